@@ -1,0 +1,44 @@
+"""A deterministic football-management benchmark for long-horizon agents."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pitch2board.evaluation.api import evaluate
+    from pitch2board.game.actions import Action
+    from pitch2board.game.episode import Episode
+    from pitch2board.game.observation import Observation
+    from pitch2board.policies.agent import Agent, Context
+    from pitch2board.settings.errors import InputError
+    from pitch2board.settings.rules import Rules, load_rules
+
+__all__ = [
+    "Action",
+    "Agent",
+    "Context",
+    "Episode",
+    "InputError",
+    "Observation",
+    "Rules",
+    "evaluate",
+    "load_rules",
+]
+
+# Imported on first use, so that `p2b --help` and the analysis load neither numba nor litellm.
+_HOMES = {
+    "Action": "game.actions",
+    "Agent": "policies.agent",
+    "Context": "policies.agent",
+    "Episode": "game.episode",
+    "InputError": "settings.errors",
+    "Observation": "game.observation",
+    "Rules": "settings.rules",
+    "evaluate": "evaluation.api",
+    "load_rules": "settings.rules",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pitch2board' has no attribute {name!r}")
+    return getattr(import_module(f"pitch2board.{_HOMES[name]}"), name)

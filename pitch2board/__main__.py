@@ -1,0 +1,3 @@
+from pitch2board.cli import main
+
+main()

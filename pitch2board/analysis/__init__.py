@@ -1,0 +1,26 @@
+"""Scores, contrasts and reports from run folders. It loads neither numba nor litellm.
+
+The statistics are in `analysis.statistics`, and the figures in `analysis.plots`.
+"""
+
+from pitch2board.analysis.contrasts import contrasts
+from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.power import power
+from pitch2board.analysis.runs import Runs, load
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.summary import behaviour, by_season, summary
+
+__all__ = [
+    "Estimate",
+    "Runs",
+    "behaviour",
+    "by_season",
+    "composition_gaps",
+    "contrasts",
+    "load",
+    "peak_seasons",
+    "power",
+    "rank_reversals",
+    "spreads",
+    "summary",
+]

@@ -1,0 +1,109 @@
+"""A cell is one agent under one tier, control, horizon and world size. Its unit is a world."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from pitch2board.analysis.runs import CELL, WORLD, Row, Runs
+from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
+from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+
+MEANS = [
+    *("points", "score", "expected_score", "expected_gap", "z", "z_expected", "z_frozen"),
+    *("matchday_edge", "net_value", "squad_value", "z_net_value", "z_squad_value"),
+]
+# Each rate's events and trials.
+RATES = {
+    "skip_rate": ("skipped", "decisions"),
+    "reject_rate": ("rejected", "decisions"),
+    "unreadable_rate": ("unreadable", "decisions"),
+    "act_rate": ("acted", "decisions"),
+    "matchday_skip_rate": ("matchday_skipped", "matchday_decisions"),
+    "neglect_rate": ("neglected", "matchday_decisions"),
+    "idle_rate": ("idle", "decisions"),
+    "unscouted_rate": ("unscouted", "signings"),
+    "goal_rate": ("goal_met", "played"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    key: Row
+    """`agent`, `model`, `scaffold`, `tier`, `control`, `seasons` and `world`."""
+    rows: pd.DataFrame
+    """Every planned season."""
+
+    @cached_property
+    def planned(self) -> int:
+        return len(self.rows.drop_duplicates([*WORLD, "repeat"]))
+
+    @cached_property
+    def finished(self) -> int:
+        return len(self.played.drop_duplicates([*WORLD, "repeat"]))
+
+    @cached_property
+    def complete(self) -> bool:
+        """Every episode has finished, and so has the reference's beside it."""
+        return self.finished == self.planned and bool(self.rows["z"].notna().all())
+
+    @cached_property
+    def played(self) -> pd.DataFrame:
+        return self.rows[self.rows["finished"]]
+
+    @cached_property
+    def worlds(self) -> pd.DataFrame:
+        """A row a world. Seasons and repeats are averaged, and counts are summed over seasons."""
+        rows = self.played.assign(played=1, goal_met=self.played["goal_met"].astype(float))
+        numbers = rows.select_dtypes("number").drop(columns=["seed"])
+        groups = numbers.groupby([rows[name] for name in WORLD])
+        return groups.sum().assign(**{name: groups[name].mean() for name in MEANS})
+
+    def during(self, first: int, last: int) -> "Cell":
+        whole = first == 1 and last >= self.key["seasons"]
+        return (
+            self if whole else Cell(self.key, self.rows[self.rows["season"].between(first, last)])
+        )
+
+    def values(self, metric: str) -> "pd.Series[Any]":
+        """One a world."""
+        if metric in RATES:
+            events, trials = RATES[metric]
+            return (self.worlds[events] / self.worlds[trials]).dropna()
+        return self.worlds[metric].dropna()
+
+    def estimate(self, metric: str) -> Estimate:
+        return self.rate(*RATES[metric]) if metric in RATES else mean_of(self.values(metric))
+
+    def rate(self, events: str, trials: str) -> Estimate:
+        worlds = self.worlds
+        return stratified_rate(worlds[events], worlds[trials], scenarios_of(worlds))
+
+
+def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
+    return list(by_world.index.get_level_values("scenario"))
+
+
+def mean_of(by_world: "pd.Series[Any]") -> Estimate:
+    return stratified_mean(by_world, scenarios_of(by_world))
+
+
+def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
+    """The second less the first, in the worlds that both have played."""
+    return (second.values(metric) - first.values(metric)).dropna()
+
+
+def setting_of(key: Row) -> tuple[Any, ...]:
+    """What must be equal for two agents to be ranked together, in the order of a report."""
+    return key["world"], key["seasons"], Control(key["control"]).code, Tier(key["tier"]).code
+
+
+def cells_of(runs: Runs) -> list[Cell]:
+    cells = []
+    for _, rows in runs.seasons.groupby(CELL, sort=True):
+        first = rows[CELL].iloc[:1].to_dict("records")[0]
+        card = runs.agents[first["agent"]]
+        key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
+        cells.append(Cell(key | {name: first[name] for name in CELL}, rows))
+    return sorted(cells, key=lambda c: (setting_of(c.key), c.key["agent"] != REFERENCE_POLICY))

@@ -1,0 +1,101 @@
+"""The effect of one factor with the rest held fixed, from differences within worlds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.statistics import ALPHA, holm, p_value
+from pitch2board.settings.errors import unknown
+from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+
+BASE_SCAFFOLD = "stateless"
+
+_SETTING = ("tier", "control", "seasons", "world")
+# Each factor is a column; beside it are the columns that must be equal.
+_HELD = {
+    "agent": _SETTING,
+    "model": ("scaffold", *_SETTING),
+    "scaffold": ("model", *_SETTING),
+    "tier": ("agent", "control", "seasons", "world"),
+    "control": ("agent", "tier", "seasons", "world"),
+    "seasons": ("agent", "tier", "control", "world"),
+}
+_IN_POINTS = ("expected_score", "score", "points")
+_FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
+_BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate")
+
+
+class Pair(NamedTuple):
+    factor: str
+    first: Cell
+    second: Cell
+
+    def describe(self) -> Row:
+        return {
+            "factor": self.factor,
+            "from": self.first.key[self.factor],
+            "to": self.second.key[self.factor],
+            "held": {name: self.first.key[name] for name in _HELD[self.factor]},
+        }
+
+
+def _order(factor: str, level: Any) -> tuple[Any, ...]:
+    if factor in ("tier", "control"):
+        return ((Tier if factor == "tier" else Control)(level).code,)
+    return (level != BASE_SCAFFOLD, level)
+
+
+def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
+    """Complete cells that differ in one factor. Horizons are cut to the seasons that they share."""
+    if baseline not in runs.agents:
+        raise unknown("baseline agent", baseline, runs.agents)
+    cells = [cell for cell in cells_of(runs) if cell.complete]
+    for factor, held in _HELD.items():
+        groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
+        for cell in cells:
+            if cell.key[factor] is not None:
+                groups[tuple(cell.key[name] for name in held)].append(cell)
+        for group in groups.values():
+            group.sort(key=lambda cell: _order(factor, cell.key[factor]))
+            if factor == "agent":
+                bases = [cell for cell in group if cell.key["agent"] == baseline]
+                yield from (Pair(factor, a, b) for a in bases for b in group if b is not a)
+                continue
+            for first, second in combinations(group, 2):
+                if first.key[factor] != second.key[factor]:
+                    yield Pair(factor, first, second.during(1, first.key["seasons"]))
+
+
+def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
+    """A row for each pair and metric. A difference is `to` less `from`.
+
+    The factor `agent` sets everyone against `baseline`. Holm's correction is over the rows that
+    share a factor and a metric; the reference's own rows are a family apart.
+    """
+    rows, families = [], defaultdict(list)
+    for pair in pairs_of(runs, baseline):
+        of_reference = pair.describe()["held"].get("agent") == REFERENCE_POLICY
+        for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
+            gaps = differences(pair.first, pair.second, metric)
+            if gaps.empty:
+                continue
+            row: Row = pair.describe() | {
+                "metric": metric,
+                "difference": mean_of(gaps),
+                "p": p_value(gaps, scenarios_of(gaps)),
+                "p_holm": None,
+                "worlds": len(gaps),
+                "verdict": "too few worlds",
+            }
+            rows.append(row)
+            if row["p"] is not None:
+                families[pair.factor, metric, of_reference].append(row)
+    for family in families.values():
+        for row, adjusted in zip(family, holm([row["p"] for row in family]), strict=True):
+            direction = "higher" if row["difference"].mean > 0 else "lower"
+            row["p_holm"] = adjusted
+            row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
+    return rows

@@ -1,0 +1,248 @@
+"""Figures for a paper. Each takes what `load` returns and gives a matplotlib `Figure`.
+
+Agents with unfinished episodes are left out. Bars and bands are 95% intervals. A figure that
+the runs hold nothing for raises `NothingToPlotError`.
+"""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from pitch2board.analysis.cells import Cell, cells_of
+from pitch2board.analysis.report.wording import SETTING, Settings, interval
+from pitch2board.analysis.runs import Runs
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.printable import single_line
+from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+
+P = ParamSpec("P")
+
+# Okabe and Ito's palette, which stays distinct to colour-blind readers.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "osD^vP"
+_REFERENCE_COLOUR = "#777777"
+_WIDTH_INCHES = 6.8
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "text.parse_math": False,  # a `$` in an agent's name is only a dollar
+}
+_AXIS_LABELS = {
+    "z_expected": "Z, luck-free",
+    "z": "Z, paired",
+    "z_frozen": "Z, frozen",
+    "expected_score": "Expected score (points a season)",
+    "expected_gap": f"Points a season over {REFERENCE_POLICY}",
+    "skip_rate": "Decisions skipped",
+    "matchday_skip_rate": "Matchdays skipped",
+    "neglect_rate": "Matchdays neglected",
+}
+
+
+class NothingToPlotError(InputError):
+    """The runs do not vary what the figure is about."""
+
+
+def _styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
+    @wraps(plot)
+    def styled(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        with mpl.rc_context(_STYLE):
+            figure = plot(*args, **kwargs)
+            figure.draw_without_rendering()  # tick labels are made late, and need the style too
+            return figure
+
+    return styled
+
+
+def _label(text: object, width: int = 28) -> str:
+    return textwrap.fill(single_line(str(text)), width, max_lines=3)
+
+
+def _panels(
+    cells: list[Cell], need: str, across: str = "", height: float = 2.9
+) -> tuple[Figure, list[tuple[Axes, list[Cell]]]]:
+    """A panel for each setting, less the factor that runs `across` a panel."""
+    if not cells:
+        raise NothingToPlotError(f"this figure needs finished episodes {need}")
+    settings = Settings(cell.key for cell in cells)
+    groups: dict[str, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        groups[settings.of({n: cell.key[n] for n in SETTING if n != across})].append(cell)
+    columns = min(len(groups), 3)
+    rows = math.ceil(len(groups) / columns)
+    figure = Figure(figsize=(_WIDTH_INCHES, height * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    for spare in grid[len(groups) :]:
+        spare.remove()
+    for axes, title in zip(grid, groups, strict=False):
+        axes.set_title(title)
+    return figure, list(zip(grid, groups.values(), strict=False))
+
+
+def _finished(runs: Runs) -> list[Cell]:
+    return [cell for cell in cells_of(runs) if cell.complete]
+
+
+def _look(runs: Runs, agent: str) -> dict[str, Any]:
+    """An agent has one colour and marker in every figure."""
+    label = _label(agent) + " (privileged)" * runs.agents[agent].privileged
+    if agent == REFERENCE_POLICY:
+        return {"color": _REFERENCE_COLOUR, "marker": ".", "label": label}
+    index = sorted(set(runs.agents) - {REFERENCE_POLICY}).index(agent)
+    colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4, "label": label}
+
+
+def _bars(estimates: Sequence[Estimate]) -> tuple[Any, Any]:
+    mean, low, high = np.array(estimates, float).T
+    return mean, np.abs([mean - low, high - mean])
+
+
+def _legend(figure: Figure) -> None:
+    entries: dict[object, Any] = {
+        bars.get_label(): bars for axes in figure.axes for bars in axes.containers
+    }
+    labels = list(map(str, entries))
+    figure.legend(list(entries.values()), labels, loc="outside lower center", ncols=3)
+
+
+def _name_axis(axis: Any, metric: str) -> None:
+    axis.set_label_text(_AXIS_LABELS.get(metric, metric.replace("_", " ").capitalize()))
+    if metric.endswith("_rate"):
+        axis.set_major_formatter(PercentFormatter(1.0, decimals=0))
+
+
+@_styled
+def leaderboard(runs: Runs, metric: str = "z_expected") -> Figure:
+    """Every agent in every setting, best at the top."""
+    cells, means = _finished(runs), defaultdict(list)
+    for cell in cells:
+        means[cell.key["agent"]].append(cell.estimate("z_expected").mean or 0.0)
+    order = sorted(means, key=lambda agent: float(np.mean(means[agent])))
+    figure, panels = _panels(cells, "of any agent", height=0.9 + 0.34 * len(order))
+    for axes, own in panels:
+        axes.axvline(0, color=_REFERENCE_COLOUR, linewidth=0.6)
+        for cell in own:
+            mean, error = _bars([cell.estimate(metric)])
+            agent = cell.key["agent"]
+            axes.errorbar(mean, order.index(agent), xerr=error, **_look(runs, agent))
+        axes.set_yticks(range(len(order)), [_look(runs, agent)["label"] for agent in order])
+        axes.set_ylim(-0.6, len(order) - 0.4)
+        if axes is not panels[0][0]:
+            axes.sharex(panels[0][0])
+        _name_axis(axes.xaxis, metric)
+    panels[0][0].autoscale(axis="x")
+    return figure
+
+
+def skip_rates(runs: Runs, metric: str = "skip_rate") -> Figure:
+    """The share of decisions skipped, or another rate, for every agent and setting."""
+    return leaderboard(runs, metric)
+
+
+def _lines(runs: Runs, axes: Axes, series: dict[str, dict[int, Estimate]], metric: str) -> None:
+    for index, (agent, points) in enumerate(series.items()):
+        mean, error = _bars(list(points.values()))
+        nudge = 0.15 * (index / len(series) - 0.5)  # so that bars do not hide each other
+        axes.errorbar(np.array(list(points)) + nudge, mean, yerr=error, **_look(runs, agent))
+    if (place := axes.get_subplotspec()) and place.is_first_col():
+        _name_axis(axes.yaxis, metric)
+
+
+def _across(runs: Runs, factor: str, levels: list[str], metric: str) -> Figure:
+    cells = _finished(runs)
+    levels = [level for level in levels if any(cell.key[factor] == level for cell in cells)]
+    need = f"at two levels of {factor}"
+    figure, panels = _panels(cells if len(levels) > 1 else [], need, factor, height=3.3)
+    for axes, own in panels:
+        series: dict[str, dict[int, Estimate]] = defaultdict(dict)
+        for cell in own:
+            series[cell.key["agent"]][levels.index(cell.key[factor])] = cell.estimate(metric)
+        _lines(runs, axes, series, metric)
+        axes.set_xticks(range(len(levels)), [level.capitalize() for level in levels])
+    _legend(figure)
+    return figure
+
+
+@_styled
+def ladder(runs: Runs, metric: str = "expected_gap") -> Figure:
+    """Each agent from Coach to Manager."""
+    return _across(runs, "tier", list(Tier), metric)
+
+
+@_styled
+def control(runs: Runs, metric: str = "expected_gap") -> Figure:
+    """Each agent with and without stops in the match."""
+    return _across(runs, "control", list(Control), metric)
+
+
+@_styled
+def horizon(runs: Runs, metric: str = "z_expected") -> Figure:
+    """Each agent, season by season."""
+    cells = [cell for cell in _finished(runs) if cell.key["seasons"] > 1]
+    figure, panels = _panels(cells, "of two seasons or more", height=3.3)
+    for axes, own in panels:
+        seasons = range(1, own[0].key["seasons"] + 1)
+        series = {
+            c.key["agent"]: {s: c.during(s, s).estimate(metric) for s in seasons} for c in own
+        }
+        _lines(runs, axes, series, metric)
+        axes.set_xticks(seasons)
+        axes.set_xlabel("Season")
+    _legend(figure)
+    return figure
+
+
+@_styled
+def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
+    """A grid with a row for each scaffold and a column for each model."""
+    cells = [cell for cell in _finished(runs) if cell.key["model"] and cell.key["scaffold"]]
+    models, scaffolds = (sorted({c.key[name] for c in cells}) for name in ("model", "scaffold"))
+    crossed = cells if len(models) * len(scaffolds) > 1 else []
+    need = "of two models or two scaffolds"
+    figure, panels = _panels(crossed, need, height=1.3 + 0.5 * len(scaffolds))
+    reach = max(abs(cell.estimate(metric).mean or 0.0) for cell in cells) or 1.0
+    for axes, own in panels:
+        grid = np.full((len(scaffolds), len(models)), np.nan)
+        for cell in own:
+            row, column = scaffolds.index(cell.key["scaffold"]), models.index(cell.key["model"])
+            estimate = cell.estimate(metric)
+            grid[row, column] = estimate.mean
+            axes.text(column, row, interval(estimate).replace(" ", "\n"), ha="center", va="center")
+        # Only the pale middle of the map is used, so that black text can be read on it.
+        axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
+        axes.set_xticks(range(len(models)), [_label(model, 14) for model in models])
+        axes.set_yticks(range(len(scaffolds)), [_label(scaffold) for scaffold in scaffolds])
+    figure.supxlabel(_AXIS_LABELS.get(metric, metric), fontsize="medium")
+    return figure
+
+
+@_styled
+def score_against_cost(runs: Runs, metric: str = "z_expected") -> Figure:
+    """Agents whose cost is known and not zero."""
+    cells = [cell for cell in _finished(runs) if cell.rows["cost_usd"].sum(skipna=False) > 0]
+    figure, panels = _panels(cells, "with a known cost", height=3.3)
+    for axes, own in panels:
+        axes.axhline(0, color=_REFERENCE_COLOUR, linewidth=0.6)
+        for cell in own:
+            mean, error = _bars([cell.estimate(metric)])
+            cost = cell.rows["cost_usd"].mean()
+            axes.errorbar(cost, mean, yerr=error, **_look(runs, cell.key["agent"]))
+        axes.set_xlim(left=0)
+        axes.set_xlabel("Dollars a season")
+    _name_axis(panels[0][0].yaxis, metric)
+    _legend(figure)
+    return figure

@@ -1,0 +1,239 @@
+"""The tables of a report, in the order in which a newcomer needs them."""
+
+from itertools import groupby
+
+from pitch2board.analysis.cells import cells_of
+from pitch2board.analysis.contrasts import contrasts
+from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.report.wording import (
+    MISSING,
+    Settings,
+    Sheet,
+    cost_text,
+    interval,
+    level,
+    number,
+    p_text,
+    percent,
+)
+from pitch2board.analysis.runs import OUTCOMES, Row, Runs
+from pitch2board.analysis.summary import behaviour, by_season, summary
+from pitch2board.settings.vocabulary import REFERENCE_POLICY
+
+_FACTORS = {
+    "agent": "Against the baseline",
+    "model": "Model",
+    "scaffold": "Scaffold",
+    "tier": "Responsibility",
+    "control": "Match control",
+    "seasons": "Horizon, on the seasons shared",
+}
+
+
+def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
+    rows = summary(runs)
+    if not rows:
+        return []
+    settings = Settings(rows)
+    sheets = [
+        _scores(rows, settings),
+        _decisions(rows, settings),
+        _usage(rows, settings),
+        *_contrasts(contrasts(runs, baseline), settings, baseline),
+        _seasons(runs, settings),
+        _values(rows, settings),
+        _kinds(runs, settings),
+        *_findings(runs, settings),
+    ]
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def _name(row: Row) -> str:
+    return str(row["agent"]) + (" (privileged)" if row["privileged"] else "")
+
+
+def _scores(rows: list[Row], settings: Settings) -> Sheet:
+    note = (
+        f"Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, with a 95% "
+        "interval. Rank is by luck-free Z; frozen Z keeps the luck of the seeds. Points are per "
+        f"season. All: {settings.shared or 'settings vary'}."
+    )
+    if any(not row["complete"] for row in rows):
+        note += " Agents with unfinished episodes are not ranked: run the same command to resume."
+    if any(row["finished"] and row["points"].low is None for row in rows):
+        note += " Too few worlds for an interval: each scenario needs 2 seeds."
+    columns = ("Setting", "#", "Agent", "Done", "Points", "Z luck-free", "Z paired", "Z frozen")
+    table = [
+        (
+            *(settings.of(row), number(row["rank"], "d"), _name(row)),
+            *(f"{row['finished']}/{row['planned']}", number(row["points"].mean)),
+            *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
+        )
+        for row in rows
+    ]
+    return Sheet("Scores", columns, table, note, labels=3)
+
+
+def _decisions(rows: list[Row], settings: Settings) -> Sheet:
+    note = (
+        "Skipped: chose Continue (with a 95% interval). Rejected: not allowed. Neglected: "
+        "matchdays left with a tired or absent player in the plan."
+    )
+    columns = ("Setting", "Agent", "Decisions", "Skipped", "Rejected", "Unreadable", "Neglected")
+    table = [
+        (
+            *(settings.of(row), _name(row), f"{row['decisions']:,}"),
+            percent(row["skip_rate"], with_interval=True),
+            *(percent(row[rate]) for rate in ("reject_rate", "unreadable_rate", "neglect_rate")),
+        )
+        for row in rows
+    ]
+    return Sheet("Decisions", columns, table, note, labels=2)
+
+
+def _usage(rows: list[Row], settings: Settings) -> Sheet:
+    counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+    table = [
+        (
+            *(settings.of(row), _name(row), *(f"{row[count]:,}" for count in counts)),
+            *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
+        )
+        for row in rows
+        if row["calls"]
+    ]
+    columns = ("Setting", "Agent", "Calls", "Tokens in", "Cached", "Tokens out", "Minutes", "Cost")
+    return Sheet("Usage", columns, table, "Minutes are the sum of the calls' times.", labels=2)
+
+
+def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet]:
+    sheets = []
+    for factor, of_factor in groupby(rows, lambda row: row["factor"]):
+        table, rates = [], []
+        for _, group in groupby(of_factor, lambda row: (row["from"], row["to"], row["held"])):
+            by = {row["metric"]: row for row in group}
+            points = by["expected_score"]
+            change = f"{level(factor, points['from'])} to {level(factor, points['to'])}"
+            # The reference gains from a wider tier too, so the agent's own part is the Z.
+            tested = by.get("z_expected", points) if factor == "tier" else points
+            z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
+            table.append(
+                (
+                    *(settings.held(points["held"]), change, tested["verdict"]),
+                    *(interval(points["difference"], "+z.1f"), z, p_text(tested["p_holm"])),
+                )
+            )
+            gap = interval(by["expected_gap"]["difference"], "+z.1f") if z != MISSING else MISSING
+            shifts = (by[rate]["difference"] for rate in ("matchday_skip_rate", "neglect_rate"))
+            rates.append((*table[-1][:2], gap, *(interval(shift, "+z.0%") for shift in shifts)))
+        note = "Luck-free points a season, and Z. p has Holm's correction."
+        if factor == "tier":
+            note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
+        columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
+        # Against the reference, the scores have said it already.
+        beside_scores = factor == "agent" and baseline == REFERENCE_POLICY
+        sheets.append(Sheet(_FACTORS[factor], columns, table, note, labels=3, detail=beside_scores))
+        if factor == "tier":
+            names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
+            note = "Skips and neglect are on matchdays, which all tiers share."
+            own = [row for row in rates if row[2] != MISSING]
+            sheets.append(Sheet("What changes at each boundary", names, own, note, labels=2))
+    return sheets
+
+
+def _seasons(runs: Runs, settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), row["agent"], str(row["season"]), number(row["points"].mean)),
+            *(interval(row["z_expected"]), interval(row["z"]), percent(row["skip_rate"])),
+        )
+        for row in by_season(runs)
+        if row["seasons"] > 1
+    ]
+    columns = ("Setting", "Agent", "Season", "Points", "Z luck-free", "Z paired", "Skipped")
+    note = "Relegation makes later seasons jump, so intervals from few seeds are too narrow there."
+    return Sheet("Season by season", columns, table, note, labels=2)
+
+
+def _values(rows: list[Row], settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), _name(row), interval(row["expected_score"], "z.1f")),
+            *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
+            *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
+            *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
+        )
+        for row in rows
+    ]
+    columns = (
+        *("Setting", "Agent", "Expected score", "Matchday edge", "Z net value", "Z squad value"),
+        *("Goal met", "Idle actions", "Unscouted signings"),
+    )
+    note = "An idle action is allowed but changes nothing."
+    return Sheet("Beside the score", columns, table, note, labels=2, detail=True)
+
+
+def _kinds(runs: Runs, settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), row["agent"], row["kind"], f"{row['decisions']:,}"),
+            *(percent(row[outcome]) for outcome in OUTCOMES),
+        )
+        for row in behaviour(runs)
+    ]
+    columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
+    return Sheet("Outcomes by kind of decision", columns, table, labels=3, detail=True)
+
+
+def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
+    gaps = [(settings.held(row), interval(row["gap"])) for row in composition_gaps(runs)]
+    ranges = [
+        (
+            row["factor"],
+            settings.held(row["held"]),
+            *(number(row[k], ".2f") for k in ("range", "sd")),
+        )
+        for row in spreads(runs)
+    ]
+    peaks = [
+        (
+            *(settings.of(row), row["agent"], str(row["peak_season"])),
+            *(str(row["peak_z_season"]), interval(row["change"])),
+        )
+        for row in peak_seasons(runs)
+    ]
+    reversals = [
+        (
+            *(settings.of(row), row["early_leader"], row["late_leader"]),
+            "clear" if row["clear"] else "not distinguishable",
+            *(interval(row["first_season"]), interval(row["last_season"])),
+        )
+        for row in rank_reversals(runs)
+    ]
+    peak_columns = ("Setting", "Agent", "By score", "By Z", "Z, last less first")
+    lead_columns = ("Setting", "Early leader", "Late leader", "Verdict", "First lead", "Last lead")
+    return [
+        Sheet("Composition gap", ("Agent", "Coach Z less Manager Z"), gaps, detail=True),
+        Sheet("Spread of Z", ("Across", "Held", "Range", "SD"), ranges, labels=2, detail=True),
+        Sheet("Peak season", peak_columns, peaks, labels=2, detail=True),
+        Sheet("Rank reversals", lead_columns, reversals, labels=4),
+    ]
+
+
+def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
+    settings = Settings(cell.key for cell in cells_of(runs))
+    table = [
+        (
+            settings.held(row["held"]),
+            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            "luck-free" if row["metric"] == "expected_score" else "paired",
+            *(number(row["sd"]), str(row["seeds"]), number(row["detectable_gap"])),
+            f"{row['seeds_needed']:,}",
+        )
+        for row in rows
+    ]
+    columns = ("Held", "Change", "Score", "SD", "Seeds", "Detects", f"Seeds for {rows[0]['gap']:g}")
+    note = (
+        "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
+        "5% test finds it four times in five. An SD from few seeds is itself rough."
+    )
+    return Sheet("Power", columns, table, note, labels=3)

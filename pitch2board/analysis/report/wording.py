@@ -1,0 +1,75 @@
+"""How figures and settings are written in reports for people."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pitch2board.analysis.runs import Row
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.settings.printable import single_line
+
+MISSING = "-"
+SETTING = ("tier", "control", "seasons", "world")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of finished text, which each format escapes in its own way."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    labels: int = 1
+    """The first columns are words, and the rest numbers."""
+    detail: bool = False
+    """Left out of the terminal's short report."""
+
+    def clean_rows(self) -> list[list[str]]:
+        return [[single_line(cell) for cell in row] for row in self.rows]
+
+
+def number(value: float | None, spec: str = "z.1f") -> str:
+    return MISSING if value is None else format(value, spec)
+
+
+def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
+    """A t interval is symmetric, so it is written as a margin."""
+    if estimate.mean is None or estimate.high is None:
+        return number(estimate.mean, spec)
+    return f"{estimate.mean:{spec}} ±{estimate.high - estimate.mean:{spec.lstrip('+')}}"
+
+
+def percent(estimate: Estimate, with_interval: bool = False) -> str:
+    if with_interval and estimate.low is not None:
+        return f"{estimate.mean:.1%} ({100 * estimate.low:.0f}-{100 * (estimate.high or 0):.0f})"
+    return number(estimate.mean, ".1%")
+
+
+def p_text(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
+
+
+def cost_text(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.2f}"
+
+
+def level(name: str, value: object) -> str:
+    return f"{value} season{'s' * (value != 1)}" if name == "seasons" else str(value)
+
+
+class Settings:
+    """Names a row's setting by what varies in the report; what never varies is said once."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        rows = list(rows)
+        self.varying = [name for name in SETTING if len({row[name] for row in rows}) > 1]
+        fixed = [name for name in SETTING if name not in self.varying and rows]
+        self.shared = ", ".join(level(name, rows[0][name]) for name in fixed)
+
+    def of(self, row: Row) -> str:
+        names = [name for name in self.varying or ["tier"] if name in row]
+        return ", ".join(level(name, row[name]) for name in names)
+
+    def held(self, held: Row) -> str:
+        who = [held[name] for name in ("agent", "model", "scaffold") if held.get(name)]
+        return ", ".join(filter(None, [*who, self.of(held)]))

@@ -1,0 +1,138 @@
+"""Plain estimators. Each takes one value a world, and the scenario that each world belongs to.
+
+Scenarios are strata of equal weight. With fewer than two worlds in any of them there is no
+interval, and its ends are None.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+ALPHA = 0.05
+POWER = 0.8
+
+Floats = NDArray[np.float64]
+
+
+class Estimate(NamedTuple):
+    """A mean with its 95% interval."""
+
+    mean: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class _Spread(NamedTuple):
+    error: float
+    freedom: float
+
+
+def _groups(values: ArrayLike, strata: ArrayLike) -> list[Floats]:
+    numbers, labels = np.asarray(values, float), np.asarray(strata)
+    return [numbers[labels == label] for label in np.unique(labels)]
+
+
+def _mean(groups: Sequence[Floats]) -> float:
+    return float(np.mean([group.mean() for group in groups]))
+
+
+def _spread(groups: Sequence[Floats]) -> _Spread | None:
+    """The standard error of the mean, with Satterthwaite's (1946) degrees of freedom."""
+    sizes = np.array([len(group) for group in groups])
+    if sizes.min() < 2:
+        return None
+    parts = np.array([group.var(ddof=1) for group in groups]) / sizes / len(groups) ** 2
+    if parts.sum() < 1e-24:
+        return _Spread(0.0, float((sizes - 1).sum()))
+    return _Spread(
+        float(np.sqrt(parts.sum())), float(parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum())
+    )
+
+
+def _critical(freedom: float) -> float:
+    return float(special.stdtrit(freedom, 1 - ALPHA / 2))
+
+
+def stratified_mean(values: ArrayLike, strata: ArrayLike) -> Estimate:
+    """The mean of the strata's means, with a t interval."""
+    groups = _groups(values, strata)
+    if not groups:
+        return Estimate(None)
+    mean, spread = _mean(groups), _spread(groups)
+    if spread is None:
+        return Estimate(mean)
+    margin = _critical(spread.freedom) * spread.error
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def p_value(differences: ArrayLike, strata: ArrayLike) -> float | None:
+    """Two-sided, that the stratified mean of paired differences is zero."""
+    groups = _groups(differences, strata)
+    spread = _spread(groups) if groups else None
+    if spread is None:
+        return None
+    mean = _mean(groups)
+    if spread.error == 0:
+        # With no spread to test against, this is the chance that every sign agrees.
+        return 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - sum(map(len, groups)))
+    return float(2 * special.stdtr(spread.freedom, -abs(mean) / spread.error))
+
+
+def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> Estimate:
+    """Events over trials, with an interval that holds near 0 and 1.
+
+    It is Clopper and Pearson's, on the number of independent trials that the spread between
+    worlds is worth (Korn and Graubard, 1998).
+    """
+    hits, tries = _groups(events, strata), _groups(trials, strata)
+    if not tries or _mean(tries) == 0:
+        return Estimate(None)
+    rate = _mean(hits) / _mean(tries)
+    spread = _spread([(h - rate * t) / _mean(tries) for h, t in zip(hits, tries, strict=True)])
+    if spread is None:
+        return Estimate(rate)
+    worth = total = float(np.sum(trials))
+    if spread.error > 0:
+        shrink = (_critical(max(total - 1, 1)) / _critical(spread.freedom)) ** 2
+        worth = min(shrink * rate * (1 - rate) / spread.error**2, total)
+    yes, no = rate * worth, (1 - rate) * worth
+    low = special.betaincinv(yes, no + 1, ALPHA / 2) if yes > 0 else 0.0
+    high = special.betaincinv(yes + 1, no, 1 - ALPHA / 2) if no > 0 else 1.0
+    return Estimate(rate, float(low), float(high))
+
+
+def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
+    """The SD between worlds of one scenario, pooled over scenarios."""
+    groups = _groups(values, strata)
+    if not groups or min(map(len, groups)) < 2:
+        return None
+    return float(np.sqrt(np.mean([group.var(ddof=1) for group in groups])))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's (1979) step-down correction for testing them all."""
+    order = np.argsort(p_values)
+    stepped = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(stepped), 1.0)
+    return [float(p) for p in adjusted]
+
+
+def detectable_gap(sd: float, seeds: int, scenarios: int) -> float:
+    """The smallest true gap that a paired test at 5% finds four times in five."""
+    freedom = scenarios * (seeds - 1)
+    shift = float(special.nctdtrinc(freedom, 1 - POWER, _critical(freedom)))
+    return shift * sd / float(np.sqrt(seeds * scenarios))
+
+
+def seeds_needed(sd: float, gap: float, scenarios: int) -> int:
+    """The fewest seeds, in each scenario, at which `gap` is detectable."""
+    # The normal approximation is a lower bound, and never more than a few short.
+    normal = float(special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER))
+    seeds = max(2, int((normal * sd / gap) ** 2 / scenarios))
+    while detectable_gap(sd, seeds, scenarios) > gap:
+        seeds += 1 + seeds // 10_000
+    return seeds

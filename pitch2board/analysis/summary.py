@@ -1,0 +1,63 @@
+"""Each agent's scores and behaviour, as lists of plain rows."""
+
+from itertools import groupby
+
+from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, setting_of
+from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
+from pitch2board.settings.vocabulary import DecisionKind
+
+
+def _describe(cell: Cell) -> Row:
+    rows, costs = cell.rows, cell.rows["cost_usd"]
+    return {
+        **cell.key,
+        "planned": cell.planned,
+        "finished": cell.finished,
+        "worlds": len(cell.worlds),
+        **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
+        **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
+        # What was spent counts whether or not the episode finished.
+        **{name: rows[name].sum().item() for name in ("calls", *USAGE)},
+        "cost_usd": None if costs.isna().any() else float(costs.sum()),
+    }
+
+
+def summary(runs: Runs) -> list[Row]:
+    """A row for each agent and setting, best first by `z_expected`.
+
+    `rank` is None for an agent with unfinished episodes, and for a privileged one.
+    """
+    table = []
+    for _, cells in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
+        rows: list[Row] = []
+        for cell in cells:
+            privileged = runs.agents[cell.key["agent"]].privileged
+            rows.append(_describe(cell) | {"complete": cell.complete, "privileged": privileged})
+        rows.sort(key=lambda row: (not row["complete"], -(row["z_expected"].mean or 0.0)))
+        ranked = [r["z_expected"].mean for r in rows if r["complete"] and not r["privileged"]]
+        for row in rows:
+            counts = row["complete"] and not row["privileged"]
+            row["rank"] = 1 + ranked.index(row["z_expected"].mean) if counts else None
+        table += rows
+    return table
+
+
+def by_season(runs: Runs) -> list[Row]:
+    """The summary's figures for each season alone."""
+    return [
+        _describe(cell.during(season, season)) | {"season": season}
+        for cell in cells_of(runs)
+        for season in range(1, cell.key["seasons"] + 1)
+    ]
+
+
+def behaviour(runs: Runs) -> list[Row]:
+    """The rate of each outcome, for each kind of decision that an agent met."""
+    return [
+        cell.key
+        | {"kind": kind.value, "decisions": count}
+        | {outcome: cell.rate(f"{kind}_{outcome}", f"{kind}_decisions") for outcome in OUTCOMES}
+        for cell in cells_of(runs)
+        for kind in DecisionKind
+        if (count := int(cell.played[f"{kind}_decisions"].sum()))
+    ]

@@ -1,0 +1,34 @@
+"""The `p2b` command. Each command imports its work late, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from pitch2board.cli import calibrate, evaluate, power, report
+from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain
+from pitch2board.settings.errors import InputError
+
+app = typer.Typer(
+    help="A deterministic football-management benchmark for long-horizon agents.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (evaluate.evaluate, report.report, power.power, calibrate.calibrate):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        complain(str(error))
+        sys.exit(BAD_INPUT)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. This keeps Python's last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        complain(f"{error}. What was written is safe; run the same command to resume")
+        sys.exit(UNFINISHED)

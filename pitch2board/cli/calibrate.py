@@ -1,0 +1,50 @@
+"""`p2b calibrate`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pitch2board.cli.options import RulesFile, flag
+from pitch2board.cli.output import CHECK_FAILED, complain, emit
+from pitch2board.settings.errors import InputError
+
+
+def calibrate(
+    check: Annotated[
+        bool, typer.Option("--check", help="Replay a sample, and compare it with the file.")
+    ] = False,
+    rules: RulesFile = None,
+    seeds: Annotated[int, typer.Option(min=2, max=10_000, metavar="N", help="In each cell.")] = 200,
+    seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="To cover.")] = 10,
+    world: Annotated[list[str] | None, flag(metavar="W", help="compact or medium [both].")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="Threads.")] = None,
+    out: Annotated[
+        Path | None,
+        flag(metavar="FILE", help="To write [calibration.json], or to check [the frozen one]."),
+    ] = None,
+) -> None:
+    """Measure the reference policy, whose mean and spread turn points into Z-scores."""
+    from pitch2board.evaluation import calibration
+    from pitch2board.evaluation.progress import Display
+    from pitch2board.settings.rules import load_rules
+    from pitch2board.settings.vocabulary import WorldSize
+
+    names = ",".join(world or WorldSize).split(",")
+    worlds = dict.fromkeys(map(WorldSize.parse, names))
+    values, threads = load_rules(rules), jobs or os.cpu_count() or 1
+    with Display() as display, display.explaining_compilation():
+        if check:
+            stored = calibration.read_calibration(out)
+            if mismatch := calibration.first_mismatch(stored, values, threads, display.advance):
+                complain(mismatch)
+                raise typer.Exit(CHECK_FAILED)
+            emit(f"The calibration holds: {len(stored.samples)} episodes replay exactly.\n")
+            return
+        path = out or Path("calibration.json")
+        if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
+            raise InputError(f"cannot write {path}")
+        made = calibration.calibrate(values, seeds, seasons, worlds, threads, display.advance)
+    made.write(path)
+    emit(f"Wrote {len(made.rows)} rows, from {seeds} seeds each, to {path}\n")

@@ -1,0 +1,82 @@
+"""`p2b evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pitch2board.cli.options import RulesFile, flag
+from pitch2board.cli.output import UNFINISHED, complain, emit
+
+Many = list[str] | None
+One = str | None
+
+
+def evaluate(
+    track: Annotated[
+        str,
+        typer.Argument(
+            help="quick, model, agent, ladder, control, horizon, dynasty, or a TOML file."
+        ),
+    ] = "model",
+    policy: Annotated[Many, flag(metavar="P", help="A scripted policy, or module:Class.")] = None,
+    model: Annotated[Many, flag(metavar="M", help="A litellm name, or a [models] table.")] = None,
+    scaffold: Annotated[Many, flag(metavar="S", help="A scaffold's name or TOML file.")] = None,
+    tier: Annotated[Many, flag(metavar="T", help="coach, recruiter or manager.")] = None,
+    control: Annotated[Many, flag(metavar="C", help="prematch or inmatch.")] = None,
+    seasons: Annotated[Many, flag(metavar="N", help="The horizon, 1 to 10.")] = None,
+    scenario: Annotated[
+        Many, flag(metavar="S", help="crisis, moneyball, rebuild, title, all.")
+    ] = None,
+    seeds: Annotated[Many, flag(metavar="42-49", help="Numbers and ranges.")] = None,
+    repeats: Annotated[One, flag(metavar="N", help="Times that each world is played.")] = None,
+    world: Annotated[Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")] = None,
+    observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
+    salt: Annotated[str, flag(metavar="TEXT", help="A secret, for private worlds.")] = "benchmark",
+    models: Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")] = None,
+    api_base: Annotated[One, flag(metavar="URL", help="The models' endpoint.")] = None,
+    price: Annotated[One, flag(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
+    reasoning_effort: Annotated[Many, flag(metavar="E", help="Such as low or high.")] = None,
+    rules: RulesFile = None,
+    calibration: Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")] = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Episodes at once [8 a model].")] = None,
+    out: Annotated[Path | None, flag(metavar="RUN", help="The run folder [runs/TRACK].")] = None,
+) -> None:
+    """Play agents through a track, and report their scores.
+
+    Flags override the track. Agent and factor flags repeat, or take a comma list, and are crossed.
+    The same command resumes an unfinished run.
+    """
+    from pitch2board.analysis import load
+    from pitch2board.analysis.report import report
+    from pitch2board.evaluation import api
+
+    try:
+        runs = api.evaluate(
+            track,
+            policy=list(policy) if policy else None,
+            out=out,
+            jobs=jobs,
+            salt=salt,
+            models_file=models,
+            rules=rules,
+            calibration=calibration,
+            model=model,
+            scaffold=scaffold,
+            tier=tier,
+            control=control,
+            seasons=seasons,
+            scenario=scenario,
+            seeds=seeds,
+            repeats=repeats,
+            world=world,
+            observation=observation,
+            api_base=api_base,
+            price=price,
+            reasoning_effort=reasoning_effort,
+        )
+    except api.UnfinishedError as error:
+        emit(report(load(error.out)))
+        complain(str(error))
+        raise typer.Exit(UNFINISHED) from None
+    emit(report(runs))

@@ -1,0 +1,27 @@
+"""`p2b power`."""
+
+from typing import Annotated
+
+from pitch2board.cli.options import Baseline, RunFolders, flag
+from pitch2board.cli.output import emit
+from pitch2board.settings.errors import unknown
+
+
+def power(
+    runs: RunFolders,
+    seeds: Annotated[int | None, flag(metavar="N", help="For each scenario [the run's].")] = None,
+    gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
+    baseline: Baseline = "greedy",
+    form: Annotated[str, flag("--format", metavar="F", help="table or json.")] = "table",
+) -> None:
+    """The smallest gap that N seeds can detect, and the seeds that a gap needs."""
+    from pitch2board import analysis
+    from pitch2board.analysis.report.data import to_json
+    from pitch2board.analysis.report.sheets import power_sheet
+    from pitch2board.analysis.report.terminal import as_table
+
+    if form.lower() not in ("table", "json"):
+        raise unknown("format", form, ["table", "json"])
+    loaded = analysis.load(*runs)
+    rows = analysis.power(loaded, seeds, gap, baseline)
+    emit(to_json(rows) if form.lower() == "json" else as_table([power_sheet(loaded, rows)]))

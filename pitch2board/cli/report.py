@@ -1,0 +1,28 @@
+"""`p2b report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pitch2board.cli.options import Baseline, RunFolders, flag
+from pitch2board.cli.output import emit
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
+
+
+def report(
+    runs: RunFolders,
+    form: Annotated[
+        str | None,
+        flag("--format", metavar="F", help="table, json, csv, markdown, latex or html."),
+    ] = None,
+    baseline: Baseline = "greedy",
+    out: Annotated[Path | None, flag(metavar="FILE", help="Its ending picks the format.")] = None,
+) -> None:
+    """Report one run, or several together."""
+    from pitch2board.analysis import load
+    from pitch2board.analysis import report as reports
+
+    chosen = reports.Format.parse(
+        form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
+    )
+    emit(reports.report(load(*runs), chosen, baseline), out)

@@ -1,0 +1,1 @@
+"""The world: players, clubs, matches, the market and the seasons, as numba kernels."""

@@ -1,0 +1,59 @@
+"""Windows, rounds and who meets whom."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import DIVISION_SIZE, NOBODY, ROUNDS
+from pitch2board.engine.state import World
+
+
+@kernel
+def open_window(world: World) -> int:
+    """0 in the summer window, 1 in the winter one, else NOBODY."""
+    calendar = world.rules.calendar
+    for window in range(2):
+        if calendar.window_opens[window] <= world.day <= calendar.window_closes[window]:
+            return window
+    return NOBODY
+
+
+@kernel
+def window_number(world: World) -> int:
+    """The open window or else the next one, counted from 1 at the start of the world."""
+    closes = world.rules.calendar.window_closes
+    return 2 * world.season + 1 + int(world.day > closes[0]) + int(world.day > closes[1])
+
+
+@kernel
+def is_market_day(world: World) -> bool:
+    calendar = world.rules.calendar
+    window = open_window(world)
+    if window == NOBODY:
+        return False
+    return (world.day - calendar.window_opens[window]) % calendar.market_interval == 0
+
+
+@kernel
+def is_matchday(world: World) -> bool:
+    """Today has a round that is still to be completed."""
+    return world.round < ROUNDS and world.rules.calendar.round_days[world.round] == world.day
+
+
+@kernel
+def today(world: World) -> int:
+    """A number for the day that is unique across seasons."""
+    return world.season * 1000 + world.day
+
+
+@kernel
+def fixture_of(world: World, club: int, round_index: int) -> tuple[int, bool]:
+    """The club's opponent, and whether it is at home: a circle round robin, then its mirror."""
+    circle = DIVISION_SIZE - 1
+    turn = round_index % circle
+    lot = world.clubs[club].lot
+    if lot == circle:
+        other, at_home = turn, turn % 2 == 0
+    elif lot == turn:
+        other, at_home = circle, turn % 2 == 1
+    else:
+        other, at_home = (2 * turn - lot) % circle, (lot - turn) % circle % 2 == 1
+    opponent = world.divisions[world.clubs[club].division].draw[other]
+    return opponent, at_home != (round_index >= circle)

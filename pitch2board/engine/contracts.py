@@ -1,0 +1,110 @@
+"""Renewals, expiries and the board's summer clear-out."""
+
+from pitch2board.engine.chronicle import announce, witness
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.finance import can_pay_wage
+from pitch2board.engine.football import NOBODY
+from pitch2board.engine.squads import (
+    count_above,
+    depth,
+    detach,
+    least_depth,
+    make_free_agent,
+    retire,
+)
+from pitch2board.engine.state import Club, Headline, Player, World
+from pitch2board.engine.valuation import usefulness, usual_contract, wage_demand
+
+
+@kernel
+def is_expiring(world: World, player: Player) -> bool:
+    """His contract ends this season, and he would sign another."""
+    return player.last_season == world.season and not (player.retiring or player.academy)
+
+
+@kernel
+def can_afford_renewal(world: World, player: Player) -> bool:
+    rise = wage_demand(world.rules, player) - player.wage
+    return can_pay_wage(world.clubs[player.club], rise)
+
+
+@kernel
+def renew(world: World, player: Player, seasons: int) -> None:
+    """The new wage is paid from today."""
+    wage = wage_demand(world.rules, player)
+    world.clubs[player.club].wage_bill += wage - player.wage
+    player.wage = wage
+    player.last_season = world.season + seasons
+    witness(world, player.key, player.last_season)
+
+
+@kernel
+def next_expiring(world: World, club: Club, below: float) -> int:
+    """The row of the most useful expiring player whose usefulness is under `below`, or NOBODY."""
+    best, highest = NOBODY, -1.0
+    for row in club.squad[: club.size]:
+        if is_expiring(world, world.players[row]):
+            worth = usefulness(world.rules, world.players[row])
+            if highest < worth < below:
+                best, highest = row, worth
+    return best
+
+
+@kernel
+def renew_by_board(world: World, club_index: int) -> None:
+    """The most useful first, while the wage budget lasts."""
+    rules, club = world.rules, world.clubs[club_index]
+    row = next_expiring(world, club, 1e9)
+    while row != NOBODY:
+        player = world.players[row]
+        worth = usefulness(rules, player)
+        ahead = 0
+        for other in club.squad[: club.size]:
+            ahead += int(usefulness(rules, world.players[other]) > worth)
+        rivals_for_place = count_above(world, club, player.position, player.reputation)
+        needed = rivals_for_place < least_depth(club, player.position)
+        if (needed or ahead < rules.squad.board_keeps) and can_afford_renewal(world, player):
+            seasons = usual_contract(rules, player)
+            renew(world, player, seasons)
+            announce(world, club_index, Headline.RENEWED, player.number, seasons)
+        row = next_expiring(world, club, worth)
+
+
+@kernel
+def see_off_leavers(world: World, club_index: int) -> None:
+    """At the end of a season: retirements, expiries and the academy's fill-ins."""
+    club = world.clubs[club_index]
+    for index in range(club.size - 1, -1, -1):
+        row = club.squad[index]
+        player = world.players[row]
+        if player.retiring or player.academy:
+            kind = Headline.RETIRED if player.retiring else Headline.LEFT
+            announce(world, club_index, kind, player.number, 0)
+            retire(world, row)
+        elif player.last_season == world.season:
+            _let_go(world, row, Headline.LEFT)
+
+
+@kernel
+def release_surplus(world: World, club_index: int) -> None:
+    """The least useful go, from positions that can spare them, until there is room to sign."""
+    club = world.clubs[club_index]
+    while club.size > world.rules.squad.after_releases:
+        worst, lowest = NOBODY, 1e9
+        for row in club.squad[: club.size]:
+            player = world.players[row]
+            worth = usefulness(world.rules, player)
+            if depth(world, club, player.position) <= least_depth(club, player.position):
+                worth += 100.0
+            if worth < lowest:
+                worst, lowest = row, worth
+        _let_go(world, worst, Headline.RELEASED)
+
+
+@kernel
+def _let_go(world: World, row: int, reason: Headline) -> None:
+    player = world.players[row]
+    announce(world, player.club, reason, player.number, 0)
+    witness(world, player.key, NOBODY)
+    detach(world, row)
+    make_free_agent(world, row)

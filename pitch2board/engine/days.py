@@ -1,0 +1,71 @@
+"""What happens on a day, to every club alike."""
+
+from pitch2board.engine.calendar import fixture_of, is_market_day, is_matchday
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.contracts import renew_by_board
+from pitch2board.engine.finance import pay_week
+from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
+from pitch2board.engine.health import MONTHS, develop, rest, train
+from pitch2board.engine.match import play_period
+from pitch2board.engine.people import call_up_fill_ins
+from pitch2board.engine.results import settle_match, sort_table
+from pitch2board.engine.rivals import trade
+from pitch2board.engine.squads import update_standing
+from pitch2board.engine.state import World
+from pitch2board.engine.teamsheet import set_up_match
+
+_WEEK = 7
+_MONTH = DAYS // MONTHS
+
+
+@kernel
+def next_morning(world: World) -> None:
+    """Move on by a day, within a season."""
+    world.day += 1
+    weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
+    in_training = weekly and 0 < world.round < ROUNDS
+    for index in range(world.club_count):
+        club = world.clubs[index]
+        for row in club.squad[: club.size]:
+            rest(world.rules.health, world.players[row])
+        if in_training:
+            for row in club.squad[: club.size]:
+                train(world, world.players[row])
+        if monthly:
+            for row in club.squad[: club.size]:
+                develop(world, world.players[row])
+            update_standing(world, club)
+        if weekly:
+            pay_week(world.rules, club)
+        if is_matchday(world):
+            call_up_fill_ins(world, index)
+    for row in world.free_agents[: world.free_count]:
+        rest(world.rules.health, world.players[row])
+        if monthly:
+            develop(world, world.players[row])
+
+
+@kernel
+def complete_round(world: World) -> None:
+    """Play today's matches, other than the managed club's."""
+    for club in range(world.club_count):
+        opponent, at_home = fixture_of(world, club, world.round)
+        if at_home and club != world.managed and opponent != world.managed:
+            set_up_match(world, world.match, club, world.rival_plan)
+            while world.match.period < PERIODS:
+                play_period(world.rules, world.match)
+            settle_match(world, world.match)
+    for division in world.divisions[: world.division_count]:
+        sort_table(world, division)
+    world.round += 1
+
+
+@kernel
+def do_business(world: World, board_renews_for_agent: bool) -> None:
+    """The rivals' transfers and the boards' renewals."""
+    if is_market_day(world):
+        trade(world)
+    if world.day == world.rules.calendar.contract_day:
+        for club in range(world.club_count):
+            if club != world.managed or board_renews_for_agent:
+                renew_by_board(world, club)

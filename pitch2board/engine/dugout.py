@@ -1,0 +1,159 @@
+"""Changes during a match: substitutions, a new shape, and what the assistant does unasked."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import (
+    ATTACKING,
+    DEFENSIVE,
+    ELEVEN,
+    GOALKEEPER,
+    NOBODY,
+    PLACES,
+    STRIKER,
+)
+from pitch2board.engine.selection import add_candidate, pick_eleven
+from pitch2board.engine.state import MAX_INCIDENTS, Happening, Match, Selection, Side
+from pitch2board.engine.strength import rating_in
+from pitch2board.settings.rules import Rules
+
+FEWEST_MEN = 7
+_LOWEST_ENERGY = 10.0
+
+
+@kernel
+def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> None:
+    if match.incident_count < MAX_INCIDENTS:
+        incident = match.incidents[match.incident_count]
+        incident.minute = match.minute
+        incident.side = team
+        incident.kind = kind.value
+        incident.row = row
+        incident.other_row = other_row
+        match.incident_count += 1
+
+
+@kernel
+def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
+    """Bring a player's energy and minutes up to `minute`."""
+    player = side.sheet[side.field[place]]
+    drain = rules.match.drain[PLACES[side.formation, place]] * player.drain
+    drain *= rules.tactics.style_effort[side.style]
+    player.energy = max(player.energy - drain * (minute - player.since), _LOWEST_ENERGY)
+    player.minutes += minute - player.since
+    player.since = minute
+
+
+@kernel
+def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> None:
+    """The player on that line of the team sheet takes over the place."""
+    side = match.sides[team]
+    tire(rules, side, place, match.minute)
+    incoming = side.sheet[line]
+    note(match, team, Happening.SUBSTITUTION, side.sheet[side.field[place]].row, incoming.row)
+    incoming.used = True
+    incoming.substitute = True
+    incoming.since = match.minute
+    side.field[place] = line
+    side.changes += 1
+
+
+@kernel
+def _best_substitute(rules: Rules, side: Side, role: int) -> int:
+    """NOBODY if the bench or the changes are used up."""
+    best, highest = NOBODY, -1e9
+    if side.changes < rules.match.substitutions:
+        for line in range(ELEVEN, side.size):
+            rating = rating_in(rules.tactics, side.sheet[line], role)
+            if not side.sheet[line].used and rating > highest:
+                best, highest = line, rating
+    return best
+
+
+@kernel
+def take_off(rules: Rules, match: Match, team: int, place: int) -> None:
+    """A player leaves and is not replaced. If he kept goal, somebody else must."""
+    side = match.sides[team]
+    tire(rules, side, place, match.minute)
+    side.field[place] = NOBODY
+    side.men -= 1
+    if place != 0:
+        return
+    spare = ELEVEN - 1
+    while side.field[spare] == NOBODY:
+        spare -= 1
+    tire(rules, side, spare, match.minute)
+    side.field[0] = side.field[spare]
+    side.field[spare] = NOBODY
+    line = _best_substitute(rules, side, GOALKEEPER)
+    if line != NOBODY and side.sheet[line].position == GOALKEEPER:
+        substitute(rules, match, team, 0, line)
+
+
+@kernel
+def replace_injured(rules: Rules, match: Match, team: int, place: int) -> None:
+    side = match.sides[team]
+    line = _best_substitute(rules, side, PLACES[side.formation, place])
+    if line != NOBODY:
+        substitute(rules, match, team, place, line)
+    elif side.men > FEWEST_MEN:
+        take_off(rules, match, team, place)
+
+
+@kernel
+def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
+    """Fresh legs where they gain most. A player who has come on is left on."""
+    side = match.sides[team]
+    for _ in range(rules.match.routine_changes[match.period]):
+        best_place, best_line, most = NOBODY, NOBODY, rules.match.routine_margin
+        role, line = NOBODY, NOBODY
+        for place in range(1, ELEVEN):
+            if side.field[place] == NOBODY or side.sheet[side.field[place]].substitute:
+                continue
+            if PLACES[side.formation, place] != role:
+                role = PLACES[side.formation, place]
+                line = _best_substitute(rules, side, role)
+            if line == NOBODY:
+                return
+            gain = rating_in(rules.tactics, side.sheet[line], role)
+            gain -= rating_in(rules.tactics, side.sheet[side.field[place]], role)
+            if gain > most:
+                best_place, best_line, most = place, line, gain
+        if best_place == NOBODY:
+            return
+        substitute(rules, match, team, best_place, best_line)
+
+
+@kernel
+def react_to_score(rules: Rules, match: Match, team: int) -> None:
+    """Late on, a rival chases the game; later still, it protects a narrow lead."""
+    side = match.sides[team]
+    lead = side.tally.goals - match.sides[1 - team].tally.goals
+    late = match.period - rules.rivals.reacts_from_period
+    if not side.reacts or late < 0:
+        return
+    if lead < 0:
+        side.style = ATTACKING
+    elif lead == 1 and late > 0:
+        side.style = DEFENSIVE
+    else:
+        side.style = side.first_style
+
+
+@kernel
+def reshape(rules: Rules, side: Side, formation: int, selection: Selection) -> None:
+    """Put the players on the pitch into another formation, by best fit."""
+    if formation == side.formation:
+        return
+    selection.count = 0
+    for line in side.field:
+        # A missing player stands in as a striker, so the gap tends to be left up front.
+        add_candidate(selection, 0.0, STRIKER if line == NOBODY else side.sheet[line].position)
+    pick_eleven(selection, formation, rules.tactics.misfit)
+    for place in range(ELEVEN):
+        selection.chosen[place] = side.field[selection.chosen[place]]
+    for place in range(ELEVEN):
+        side.field[place] = selection.chosen[place]
+    place = ELEVEN - 1
+    while side.field[0] == NOBODY:
+        side.field[0], side.field[place] = side.field[place], NOBODY
+        place -= 1
+    side.formation = formation

@@ -1,0 +1,70 @@
+"""Income, wages and the board's budgets. Every change to a balance is in the club's ledger."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import DIVISION_SIZE, WEEKS
+from pitch2board.engine.maths import grow, round_money
+from pitch2board.engine.records import wipe
+from pitch2board.engine.state import Club
+from pitch2board.settings.rules import Rules
+
+
+@kernel
+def _income(rules: Rules, club: Club) -> int:
+    finance = rules.finance
+    size = grow(finance.commercial_per_point * (club.stature - rules.market.pivot_rating))
+    return int(finance.commercial * size) + finance.broadcast[club.division % 2]
+
+
+@kernel
+def expected_revenue(rules: Rules, club: Club) -> int:
+    """With the prize for a finish in mid-table."""
+    prize = rules.finance.prize_per_place[club.division % 2] * (DIVISION_SIZE // 2)
+    return _income(rules, club) + prize
+
+
+@kernel
+def open_accounts(rules: Rules, club: Club) -> None:
+    """Start a season's ledger, and set its budgets."""
+    finance = rules.finance
+    wipe(club.ledger)
+    club.ledger.opening = club.balance
+    club.income = _income(rules, club)
+    revenue = expected_revenue(rules, club)
+    wages = finance.wage_share * revenue + finance.wage_from_balance * club.balance
+    club.wage_budget = round_money(max(wages, 0.0))
+    cash = finance.transfer_from_balance * max(club.balance, 0)
+    club.transfer_budget = round_money(finance.transfer_share * revenue + cash)
+
+
+@kernel
+def _earn(rules: Rules, club: Club, amount: int) -> None:
+    costs = int(rules.finance.running_costs * amount)
+    club.ledger.revenue += amount
+    club.ledger.costs += costs
+    club.balance += amount - costs
+
+
+@kernel
+def pay_week(rules: Rules, club: Club) -> None:
+    _earn(rules, club, club.income // WEEKS)
+    wages = club.wage_bill // WEEKS
+    club.ledger.wages += wages
+    club.balance -= wages
+
+
+@kernel
+def close_accounts(rules: Rules, club: Club, position: int) -> None:
+    """Prize money comes in, and part of any idle cash goes out."""
+    finance = rules.finance
+    _earn(rules, club, finance.prize_per_place[club.division % 2] * (DIVISION_SIZE - position))
+    # Only cash held for the whole season counts as idle, so a sale is not taxed.
+    idle = min(club.balance, club.ledger.opening) - finance.reserve * club.ledger.revenue
+    spent = int(finance.surplus_spent * max(idle, 0.0))
+    club.ledger.costs += spent
+    club.balance -= spent
+
+
+@kernel
+def can_pay_wage(club: Club, rise: int) -> bool:
+    """A club over its budget may still make a deal that does not raise the bill."""
+    return rise <= 0 or club.wage_bill + rise <= club.wage_budget

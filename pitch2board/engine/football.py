@@ -1,0 +1,54 @@
+"""The fixed frame of the game: sizes, positions, formations and the codes that kernels use."""
+
+import numpy as np
+
+from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle
+
+NOBODY = -1
+
+DIVISION_SIZE = 20
+MAX_DIVISIONS = 6
+MAX_CLUBS = MAX_DIVISIONS * DIVISION_SIZE
+MAX_SQUAD = 32
+MAX_FREE_AGENTS = 640
+MAX_PLAYERS = MAX_CLUBS * MAX_SQUAD + MAX_FREE_AGENTS
+
+DAYS = 365
+WEEKS = 52
+ROUNDS = 2 * (DIVISION_SIZE - 1)
+PAIRS = DIVISION_SIZE // 2
+RECENT = 5
+
+ELEVEN = 11
+BENCH = 9
+PERIODS = 6
+PERIOD_MINUTES = 15
+FULL_TIME = PERIODS * PERIOD_MINUTES
+HOME, AWAY = 0, 1
+
+POSITION_COUNT = len(POSITIONS)
+GOALKEEPER = POSITIONS.index("GK")
+STRIKER = POSITIONS.index("ST")
+GROUP_OF = np.array([0, 1, 1, 2, 2, 2, 3, 3])
+
+ATTRIBUTE_COUNT = 8
+PACE, STAMINA, PASSING, DRIBBLING, SHOOTING, DEFENDING, HEADING, GOALKEEPING = range(8)
+DEFENCE, MIDFIELD, ATTACK = range(3)
+
+STYLE_COUNT = len(PlayStyle)
+BALANCED = PlayStyle.BALANCED.code
+ATTACKING = PlayStyle.ATTACKING.code
+DEFENSIVE = PlayStyle.DEFENSIVE.code
+
+FORMATION_COUNT = len(Formation)
+FORMATION_PLACES = {
+    Formation.F442: "GK CB CB FB FB CM CM WG WG ST ST",
+    Formation.F433: "GK CB CB FB FB DM CM CM WG WG ST",
+    Formation.F4231: "GK CB CB FB FB DM DM AM WG WG ST",
+    Formation.F451: "GK CB CB FB FB DM CM AM WG WG ST",
+    Formation.F352: "GK CB CB CB FB FB CM CM AM ST ST",
+    Formation.F532: "GK CB CB CB FB FB DM CM CM ST ST",
+}
+# The position of each of a formation's eleven places, and its places for each position.
+PLACES = np.array([[POSITIONS.index(p) for p in FORMATION_PLACES[f].split()] for f in Formation])
+STARTERS = np.array([np.bincount(places, minlength=POSITION_COUNT) for places in PLACES])

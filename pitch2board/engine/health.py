@@ -1,0 +1,70 @@
+"""Rest, injuries, and the slow change of a player with age."""
+
+from pitch2board.engine.calendar import today
+from pitch2board.engine.chronicle import announce, witness
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import PACE, STAMINA
+from pitch2board.engine.maths import clamp, nearest
+from pitch2board.engine.people import LOWEST_OVR, centre_leans
+from pitch2board.engine.rng import Purpose, bell, keyed, unit
+from pitch2board.engine.state import Headline, Player, World
+from pitch2board.engine.valuation import usual_change, usual_growth
+from pitch2board.settings.rules import HealthRules
+
+MONTHS = 12
+
+
+@kernel
+def rest(health: HealthRules, player: Player) -> None:
+    """One night."""
+    player.condition += health.recovery * (100.0 - player.condition)
+    level = health.injured_fitness if player.days_out > 0 else health.trained_fitness
+    player.fitness += health.fitness_drift * (level - player.fitness)
+    player.morale += health.morale_drift * (health.settled_morale - player.morale)
+    player.days_out = max(player.days_out - 1, 0)
+
+
+@kernel
+def train(world: World, player: Player) -> None:
+    """One week's risk."""
+    draw = unit(keyed(player.key, Purpose.TRAINING, 0, today(world)))
+    if player.days_out == 0 and draw < world.rules.health.training_injury * player.risk:
+        injure(world, player)
+
+
+@kernel
+def injure(world: World, player: Player) -> None:
+    quantiles = world.rules.health.injury_days
+    point = unit(keyed(player.key, Purpose.LAY_OFF, 0, today(world))) * (len(quantiles) - 1)
+    below = int(point)
+    days = quantiles[below] + (point - below) * (quantiles[below + 1] - quantiles[below])
+    player.days_out = nearest(days)
+    witness(world, player.key, player.days_out)
+    announce(world, player.club, Headline.INJURED, player.number, player.days_out)
+
+
+@kernel
+def develop(world: World, player: Player) -> None:
+    """One month: the young close on their potential, faster if they play; the old decline."""
+    rules = world.rules
+    ageing = rules.ageing
+    usual = usual_change(rules, player.position, player.age) / MONTHS
+    change = usual
+    if usual > 0.0:
+        played = min(player.month_minutes / ageing.regular_minutes, 1.0)
+        pace = ageing.idle_growth + played * (ageing.regular_growth - ageing.idle_growth)
+        to_come = usual_growth(rules, player.position, player.age)
+        change = usual * pace * (player.potential - player.ovr) / to_come
+    elif usual < 0.0:
+        player.leans[PACE] += ageing.slowing * usual
+        player.leans[STAMINA] += ageing.slowing * usual
+        centre_leans(rules, player)
+    luck = ageing.change_sd * bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season)) / MONTHS
+    highest = rules.players.highest_ovr
+    player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)
+    player.potential = clamp(player.potential + luck, player.ovr, highest)
+    if usual <= 0.0:
+        player.potential = player.ovr
+    # Everyone expects the usual change; the rest shows only when he plays.
+    player.reputation += usual
+    player.month_minutes = 0

@@ -1,0 +1,231 @@
+"""A match, minute by minute, in six periods of a quarter of an hour.
+
+Each side has one draw a minute. An outcome is a band of it, nested so that a goal lies inside a
+shot on target, and that inside a shot. A slightly better team therefore keeps the goals of a
+slightly worse one and adds a few, which keeps paired episodes close.
+
+Between periods the record holds no draw that is still to come, so a copy with another key is a
+fair replay of the rest.
+"""
+
+from collections.abc import Sequence
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.dugout import (
+    FEWEST_MEN,
+    make_routine_changes,
+    note,
+    react_to_score,
+    replace_injured,
+    take_off,
+    tire,
+)
+from pitch2board.engine.football import (
+    ELEVEN,
+    HEADING,
+    NOBODY,
+    PERIOD_MINUTES,
+    PERIODS,
+    PLACES,
+    SHOOTING,
+)
+from pitch2board.engine.maths import grow
+from pitch2board.engine.rng import mix, third, unit
+from pitch2board.engine.state import Appearance, Happening, Match, Side
+from pitch2board.engine.strength import rate_side, rating_in, weigh_sides
+from pitch2board.settings.rules import Rules
+
+_OPEN_PLAY, _SET_PIECE, _FOUL = range(3)
+
+
+@kernel
+def play_period(rules: Rules, match: Match) -> None:
+    start = match.period * PERIOD_MINUTES
+    length = PERIOD_MINUTES + rules.match.added_minutes[match.period]
+    for team in range(2):
+        react_to_score(rules, match, team)
+        make_routine_changes(rules, match, team)
+        _draw_injury(rules, match, match.sides[team], length)
+        rate_side(rules.tactics, match.sides[team])
+    weigh_sides(rules, match)
+    period_key = mix(match.key, match.period)
+    for tick in range(length):
+        match.minute = start + min(tick + 1, PERIOD_MINUTES)
+        for team in range(2):
+            if _play_minute(rules, match, team, tick, mix(period_key, 2 * tick + team)):
+                weigh_sides(rules, match)
+    match.period += 1
+    for side in match.sides:
+        for place in range(ELEVEN):
+            if side.field[place] != NOBODY:
+                tire(rules, side, place, match.minute)
+        if match.period == PERIODS // 2:
+            side.tally.half_time_goals = side.tally.goals
+
+
+@kernel
+def _play_minute(rules: Rules, match: Match, team: int, tick: int, draw: int) -> bool:
+    """True if the score or the players changed."""
+    play, side = rules.match, match.sides[team]
+    goals, reshuffled = side.tally.goals, False
+    side.tally.possession += side.ball
+    shots = play.shots * side.threat
+    if third(draw, _OPEN_PLAY) < shots:
+        _shoot(rules, match, team, third(draw, _OPEN_PLAY) / shots, draw)
+    corners, penalties = play.corners * side.threat, play.penalties * side.threat
+    set_piece = third(draw, _SET_PIECE)
+    if set_piece < corners:
+        _take_corner(rules, match, team, set_piece / corners, draw)
+    elif 1.0 - set_piece < penalties:
+        _take_penalty(rules, match, team, (1.0 - set_piece) / penalties)
+    fouls = play.fouls * rules.tactics.style_fouls[side.style]
+    if third(draw, _FOUL) < fouls:
+        reshuffled = _foul(rules, match, team, third(draw, _FOUL) / fouls, draw)
+    if tick == side.hurt_at:
+        _go_down(rules, match, team)
+        reshuffled = True
+    if reshuffled:
+        rate_side(rules.tactics, side)
+    return reshuffled or side.tally.goals != goals
+
+
+@kernel
+def _pick_place(side: Side, weights: Sequence[float], if_booked: float, draw: float) -> int:
+    """A place on the pitch, with the given weight for each position."""
+    total = 0.0
+    for place in range(ELEVEN):
+        total += _weight(side, weights, if_booked, place)
+    left = draw * total
+    for place in range(ELEVEN - 1, 0, -1):
+        left -= _weight(side, weights, if_booked, place)
+        if left < 0.0:
+            return place
+    return 0
+
+
+@kernel
+def _weight(side: Side, weights: Sequence[float], if_booked: float, place: int) -> float:
+    line = side.field[place]
+    if line == NOBODY:
+        return 0.0
+    weight: float = weights[PLACES[side.formation, place]]
+    return weight * if_booked if side.sheet[line].yellows > 0 else weight
+
+
+@kernel
+def _shoot(rules: Rules, match: Match, team: int, luck: float, draw: int) -> None:
+    """`luck` is even between 0 and 1; lower is better."""
+    play, side, other = rules.match, match.sides[team], match.sides[1 - team]
+    side.tally.shots += 1
+    if luck >= play.on_target:
+        return
+    side.tally.on_target += 1
+    detail = mix(draw, _OPEN_PLAY)
+    place = _pick_place(side, play.shooters, 1.0, third(detail, 0))
+    shooter = side.sheet[side.field[place]]
+    skill = rating_in(rules.tactics, shooter, PLACES[side.formation, place])
+    skill += shooter.leans[SHOOTING]
+    if luck >= play.conversion * grow(play.finishing_per_point * (skill - other.keeper)):
+        return
+    if third(detail, 1) < play.own_goals:
+        culprit = other.field[_pick_place(other, play.foulers, 1.0, third(detail, 2))]
+        side.tally.goals += 1
+        note(match, team, Happening.OWN_GOAL, other.sheet[culprit].row, NOBODY)
+    else:
+        _score(match, team, shooter, Happening.GOAL)
+
+
+@kernel
+def _take_corner(rules: Rules, match: Match, team: int, luck: float, draw: int) -> None:
+    play, side, other = rules.match, match.sides[team], match.sides[1 - team]
+    side.tally.corners += 1
+    if luck >= play.corner_shots:
+        return
+    side.tally.shots += 1
+    luck /= play.corner_shots
+    if luck >= play.on_target:
+        return
+    side.tally.on_target += 1
+    place = _pick_place(side, play.headers, 1.0, unit(mix(draw, _SET_PIECE)))
+    header = side.sheet[side.field[place]]
+    edge = side.heading + header.leans[HEADING] - 0.5 * (other.heading + other.keeper)
+    if luck < play.corner_conversion * grow(play.finishing_per_point * edge):
+        _score(match, team, header, Happening.GOAL)
+
+
+@kernel
+def _take_penalty(rules: Rules, match: Match, team: int, luck: float) -> None:
+    """The best shot among the most advanced players takes it."""
+    side = match.sides[team]
+    taker, best = side.field[0], -1.0
+    for place in range(1, ELEVEN):
+        if side.field[place] != NOBODY:
+            player = side.sheet[side.field[place]]
+            skill = player.rating + player.leans[SHOOTING]
+            skill += rules.players.typical[player.position][SHOOTING]
+            if skill > best:
+                taker, best = side.field[place], skill
+    match.sides[1 - team].tally.fouls += 1
+    side.tally.shots += 1
+    side.tally.on_target += 1
+    if luck < rules.match.penalty_conversion:
+        _score(match, team, side.sheet[taker], Happening.PENALTY_GOAL)
+    else:
+        note(match, team, Happening.PENALTY_MISSED, side.sheet[taker].row, NOBODY)
+
+
+@kernel
+def _score(match: Match, team: int, scorer: Appearance, kind: Happening) -> None:
+    scorer.goals += 1
+    match.sides[team].tally.goals += 1
+    note(match, team, kind, scorer.row, NOBODY)
+
+
+@kernel
+def _foul(rules: Rules, match: Match, team: int, luck: float, draw: int) -> bool:
+    """True if a player is sent off."""
+    play, side = rules.match, match.sides[team]
+    side.tally.fouls += 1
+    cards = play.cards[match.period]
+    if luck >= cards or side.men == FEWEST_MEN:
+        return False
+    place = _pick_place(side, play.foulers, play.booked_caution, unit(mix(draw, _FOUL)))
+    player = side.sheet[side.field[place]]
+    if luck >= cards * play.straight_reds:
+        player.yellows += 1
+        if player.yellows == 1:
+            side.tally.yellows += 1
+            note(match, team, Happening.YELLOW, player.row, NOBODY)
+            return False
+    player.sent_off = True
+    side.tally.reds += 1
+    note(match, team, Happening.RED, player.row, NOBODY)
+    take_off(rules, match, team, place)
+    return True
+
+
+@kernel
+def _draw_injury(rules: Rules, match: Match, side: Side, length: int) -> None:
+    """Each player has a draw of his own, so the same man is hurt whoever plays beside him."""
+    play = rules.match
+    key = mix(match.key, PERIODS + match.period)
+    side.hurt, side.hurt_at = NOBODY, length
+    for line in side.field:
+        if line == NOBODY:
+            continue
+        player = side.sheet[line]
+        chance = play.injuries * player.risk * (1.0 + play.tired_injuries * (100.0 - player.energy))
+        draw = unit(mix(key, player.key))
+        if draw < chance and int(length * draw / chance) < side.hurt_at:
+            side.hurt, side.hurt_at = line, int(length * draw / chance)
+
+
+@kernel
+def _go_down(rules: Rules, match: Match, team: int) -> None:
+    side = match.sides[team]
+    for place in range(ELEVEN):
+        if side.field[place] == side.hurt:
+            side.sheet[side.hurt].injured = True
+            note(match, team, Happening.INJURY, side.sheet[side.hurt].row, NOBODY)
+            replace_injured(rules, match, team, place)
+            return

@@ -1,0 +1,90 @@
+"""How rival clubs shop. They go by reputation, so their deals give no ability away."""
+
+from pitch2board.engine.calendar import open_window, today
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import NOBODY, POSITION_COUNT
+from pitch2board.engine.records import Table
+from pitch2board.engine.rng import Purpose, bell, keyed, third
+from pitch2board.engine.squads import count_above, depth, least_depth, places_for
+from pitch2board.engine.state import Club, World
+from pitch2board.engine.transfers import asking_price, can_sign, is_for_sale, transfer, would_join
+from pitch2board.engine.valuation import usefulness, wage_demand
+
+
+@kernel
+def trade(world: World) -> None:
+    """One market day. The club that goes first changes from day to day."""
+    first = keyed(world.key, Purpose.SHOPPING, 0, today(world)) % world.club_count
+    chance = world.rules.rivals.shopping[open_window(world)]
+    for turn in range(world.club_count):
+        index = (first + turn) % world.club_count
+        club = world.clubs[index]
+        draw = keyed(club.key, Purpose.SHOPPING, 0, today(world))
+        has_room = club.size < world.rules.squad.largest
+        if index != world.managed and has_room and third(draw, 0) < chance:
+            _shop(world, index, int(third(draw, 1) * POSITION_COUNT))
+
+
+@kernel
+def _need(world: World, club: Club, first: int) -> tuple[int, float]:
+    """A position, and the reputation that a signing for it must beat.
+
+    A hole comes before anything else. Otherwise the club looks at one position, from `first` on:
+    for cover if it is thin there, else for a better starter.
+    """
+    rivals = world.rules.rivals
+    for step in range(POSITION_COUNT):
+        position = (first + step) % POSITION_COUNT
+        if depth(world, club, position) < least_depth(club, position):
+            return position, club.standing - 2.0 * rivals.cover_gap
+    position = first
+    while places_for(club, position) == 0:
+        position = (position + 1) % POSITION_COUNT
+    places, cover = places_for(club, position), club.standing - rivals.cover_gap
+    if count_above(world, club, position, cover) < 2 * places:
+        return position, cover
+    weakest = 0.0
+    for row in club.squad[: club.size]:
+        player = world.players[row]
+        if player.position == position and (
+            count_above(world, club, position, player.reputation) == places - 1
+        ):
+            weakest = player.reputation
+    return position, weakest + rivals.upgrade
+
+
+@kernel
+def _shop(world: World, index: int, first_position: int) -> None:
+    club = world.clubs[index]
+    position, least = _need(world, club, first_position)
+    free = world.free_agents[: world.free_count]
+    best, appeal = _best_among(world, club, free, position, least, NOBODY, 0.0)
+    for visit in range(world.rules.rivals.clubs_browsed):
+        seller = keyed(club.key, Purpose.BROWSING, visit, today(world)) % world.club_count
+        if seller != index:
+            squad = world.clubs[seller].squad[: world.clubs[seller].size]
+            best, appeal = _best_among(world, club, squad, position, least, best, appeal)
+    if best != NOBODY:
+        transfer(world, best, index, asking_price(world, world.players[best]))
+
+
+@kernel
+def _best_among(
+    world: World, club: Club, rows: Table[int], position: int, least: float, best: int, bar: float
+) -> tuple[int, float]:
+    """The most appealing of `rows` whom the club can get, if his appeal is above `bar`."""
+    rules = world.rules
+    wage_room = club.wage_budget * (1.0 - rules.rivals.wage_reserve) - club.wage_bill
+    for row in rows:
+        player = world.players[row]
+        if player.position != position or player.reputation < least:
+            continue
+        if not would_join(world, player, club) or wage_demand(rules, player) > wage_room:
+            continue
+        taste = rules.rivals.taste_sd * bell(keyed(club.key, Purpose.TASTE, player.key, 0))
+        appeal = usefulness(rules, player) + taste
+        if appeal <= bar or not is_for_sale(world, player):
+            continue
+        if can_sign(world, club, player, asking_price(world, player)):
+            best, bar = row, appeal
+    return best, bar

@@ -1,0 +1,117 @@
+"""Keyed randomness: a draw is a pure function of (key, purpose, entity, time).
+
+There is no stream to shift. Another line-up changes probabilities, never which numbers are
+drawn, and that is what lets two agents be compared on one seed.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from pitch2board.engine.compiler import kernel
+
+
+class Purpose(IntEnum):
+    """What a draw is for. The numbers are part of every world: never reuse or change one."""
+
+    CLUB = 1
+    CLUB_NUMBER = 2
+    LEVEL = 3
+    HABIT = 4
+    PLAYER = 5
+    PLAYER_NUMBER = 6
+    POSITION = 7
+    AGE = 8
+    ABILITY = 9
+    POTENTIAL = 10
+    LEAN = 11
+    RISK = 12
+    IMPRESSION = 13
+    CONTRACT = 14
+    INTAKE = 15
+    DEVELOPMENT = 16
+    RETIREMENT = 17
+    DRAW = 18
+    PLAN = 19
+    MATCH = 20
+    SCORING_REPLAY = 21
+    TRAINING = 22
+    LAY_OFF = 23
+    SHOPPING = 24
+    BROWSING = 25
+    TASTE = 26
+    PRICE = 27
+    LISTING = 28
+    SCOUT = 29
+    OFFER = 30
+    BIDDER = 31
+    FEE = 32
+
+
+# SplitMix64: Steele, Lea and Flood (2014), with Stafford's "variant 13" constants.
+_GOLDEN = 0x9E3779B97F4A7C15
+_FIRST = 0xBF58476D1CE4E5B9
+_SECOND = 0x94D049BB133111EB
+_MASK = 2**64 - 1
+
+_BITS_53 = 1.0 / 2**53
+_BITS_21 = 1.0 / 2**21
+_BELL_SCALE = 1.7320508075688772 / 2**15  # sqrt(3): four uniforms have a variance of 1/3
+
+
+def mix(key: int, value: int) -> int:
+    """A new 63-bit key from a key and a number."""
+    bits = (int(key) + (int(value) + 1) * _GOLDEN) & _MASK
+    bits = ((bits ^ (bits >> 30)) * _FIRST) & _MASK
+    bits = ((bits ^ (bits >> 27)) * _SECOND) & _MASK
+    return (bits ^ (bits >> 31)) >> 1
+
+
+@overload(mix, jit_options={"_nrt": False}, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_mix(key: Any, value: Any) -> Any:
+    # Every operand must be unsigned, or numba makes the result signed or a float.
+    word = np.uint64
+    golden, first, second = word(_GOLDEN), word(_FIRST), word(_SECOND)
+
+    def mix_words(key: int, value: int) -> np.int64:
+        bits = word(key) + word(value + 1) * golden
+        bits = (bits ^ (bits >> word(30))) * first
+        bits = (bits ^ (bits >> word(27))) * second
+        return np.int64((bits ^ (bits >> word(31))) >> word(1))
+
+    return mix_words
+
+
+@kernel
+def keyed(key: int, purpose: Purpose, entity: int, time: int) -> int:
+    return mix(mix(mix(key, purpose.value), entity), time)
+
+
+@kernel
+def unit(draw: int) -> float:
+    """A draw as a number in [0, 1)."""
+    return (draw >> 10) * _BITS_53
+
+
+@kernel
+def third(draw: int, part: int) -> float:
+    """One of three independent numbers in [0, 1) that a single draw holds."""
+    return ((draw >> (21 * part)) & 0x1FFFFF) * _BITS_21
+
+
+@kernel
+def bell(draw: int) -> float:
+    """A draw as a nearly normal number, with mean 0 and SD 1, within 3.5."""
+    total = (draw & 0x7FFF) + (draw >> 15 & 0x7FFF) + (draw >> 30 & 0x7FFF) + (draw >> 45 & 0x7FFF)
+    return (total - 2 * 0x7FFF) * _BELL_SCALE
+
+
+@kernel
+def permute(key: int, index: int, side: int) -> int:
+    """A keyed one-to-one shuffle of the numbers below `side * side` (a Feistel network)."""
+    left, right = index // side, index % side
+    for turn in range(4):
+        left, right = right, (left + mix(mix(key, turn), right) % side) % side
+    return left * side + right

@@ -1,0 +1,91 @@
+"""The turn of the year: closing the books, promotion, the summer's changes, a new draw."""
+
+from pitch2board.engine.chronicle import announce
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.contracts import release_surplus, see_off_leavers
+from pitch2board.engine.finance import close_accounts, open_accounts
+from pitch2board.engine.football import DIVISION_SIZE
+from pitch2board.engine.people import call_up_fill_ins, take_in_youth
+from pitch2board.engine.records import wipe
+from pitch2board.engine.rng import Purpose, bell, keyed, unit
+from pitch2board.engine.squads import retire, update_standing
+from pitch2board.engine.state import Headline, World
+from pitch2board.engine.valuation import age_index
+
+
+@kernel
+def close_season(world: World) -> None:
+    """30 June. Nobody has left yet, and the table still stands."""
+    league = world.rules.league
+    for division in world.divisions[: world.division_count]:
+        for place in range(DIVISION_SIZE):
+            club = world.clubs[division.table[place]]
+            close_accounts(world.rules, club, place + 1)
+            level = league.levels[club.division % 2][place]
+            club.stature += league.stature_drift * (level - club.stature)
+            announce(world, division.table[place], Headline.FINISHED, 0, place + 1)
+
+
+@kernel
+def turn_season(world: World) -> None:
+    """From 30 June to 1 July."""
+    _promote_and_relegate(world)
+    # Those whom nobody has signed in a whole season give up.
+    while world.free_count > 0:
+        retire(world, world.free_agents[world.free_count - 1])
+    for club in range(world.club_count):
+        see_off_leavers(world, club)
+    world.season += 1
+    for player in world.players:
+        player.age += int(player.number != 0)
+    for club in range(world.club_count):
+        world.clubs[club].call_ups = 0
+        take_in_youth(world, club)
+        release_surplus(world, club)
+        call_up_fill_ins(world, club)
+    open_season(world)
+
+
+@kernel
+def _promote_and_relegate(world: World) -> None:
+    for top in range(0, world.division_count, 2):
+        for place in range(world.rules.league.promoted):
+            down = world.divisions[top].table[DIVISION_SIZE - 1 - place]
+            up = world.divisions[top + 1].table[place]
+            world.clubs[down].division = top + 1
+            world.clubs[up].division = top
+            announce(world, down, Headline.RELEGATED, 0, 0)
+            announce(world, up, Headline.PROMOTED, 0, 0)
+
+
+@kernel
+def open_season(world: World) -> None:
+    rules = world.rules
+    world.day = 0
+    world.round = 0
+    for player in world.players:
+        if player.number != 0:
+            chance = rules.ageing.retirement[age_index(player.age)]
+            player.retiring = unit(keyed(player.key, Purpose.RETIREMENT, 0, world.season)) < chance
+            impression = bell(keyed(player.key, Purpose.IMPRESSION, 1, world.season))
+            player.impression = rules.market.reputation_sd * impression
+            player.appearances = player.goals = player.yellows = 0
+    for index in range(world.club_count):
+        club = world.clubs[index]
+        wipe(club.record)
+        open_accounts(rules, club)
+        update_standing(world, club)
+        club.lot = _lot(world, index)
+        world.divisions[club.division].draw[club.lot] = index
+        world.divisions[club.division].table[club.lot] = index
+
+
+@kernel
+def _lot(world: World, index: int) -> int:
+    """The club's rank in its division by a draw of its own, whoever else has come up."""
+    own = (keyed(world.key, Purpose.DRAW, index, world.season), index)
+    lot = 0
+    for other in range(world.club_count):
+        if world.clubs[other].division == world.clubs[index].division:
+            lot += int((keyed(world.key, Purpose.DRAW, other, world.season), other) < own)
+    return lot

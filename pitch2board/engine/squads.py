@@ -1,0 +1,134 @@
+"""Who belongs where, and how a squad is made up."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
+from pitch2board.engine.records import Table
+from pitch2board.engine.state import Club, Player, World
+
+
+@kernel
+def join(world: World, row: int, club_index: int) -> None:
+    """Put a player who belongs nowhere into a squad, on the wage that he has agreed."""
+    club, player = world.clubs[club_index], world.players[row]
+    club.squad[club.size] = row
+    club.size += 1
+    club.wage_bill += player.wage
+    player.club = club_index
+
+
+@kernel
+def detach(world: World, row: int) -> None:
+    """Take a player out of his squad, or off the list of free agents."""
+    player = world.players[row]
+    if player.club == NOBODY:
+        world.free_count = remove(world.free_agents, world.free_count, row)
+    else:
+        club = world.clubs[player.club]
+        club.size = remove(club.squad, club.size, row)
+        club.wage_bill -= player.wage
+    player.club = NOBODY
+    player.listed = False
+
+
+@kernel
+def make_free_agent(world: World, row: int) -> None:
+    """List a player who belongs nowhere. If the list is full he gives up the game."""
+    if world.free_count == MAX_FREE_AGENTS:
+        world.players[row].number = 0
+    else:
+        world.free_agents[world.free_count] = row
+        world.free_count += 1
+
+
+@kernel
+def retire(world: World, row: int) -> None:
+    detach(world, row)
+    world.players[row].number = 0
+
+
+@kernel
+def remove(items: Table[int], count: int, item: int) -> int:
+    """Take `item` from the first `count`, keeping their order. Returns the new count."""
+    kept = 0
+    for index in range(count):
+        if items[index] != item:
+            items[kept] = items[index]
+            kept += 1
+    return kept
+
+
+@kernel
+def contains(items: Table[int], count: int, item: int) -> bool:
+    for index in range(count):
+        if items[index] == item:
+            return True
+    return False
+
+
+@kernel
+def is_available(player: Player) -> bool:
+    return player.days_out == 0 and player.banned == 0
+
+
+@kernel
+def is_staying(world: World, player: Player) -> bool:
+    """He will still be at his club next season."""
+    return player.last_season > world.season and not player.retiring
+
+
+@kernel
+def senior_count(world: World, club: Club) -> int:
+    count = 0
+    for row in club.squad[: club.size]:
+        count += int(not world.players[row].academy)
+    return count
+
+
+@kernel
+def count_above(world: World, club: Club, position: int, reputation: float) -> int:
+    """The club's senior players in a position who have a higher reputation."""
+    count = 0
+    for row in club.squad[: club.size]:
+        player = world.players[row]
+        if player.position == position and player.reputation > reputation and not player.academy:
+            count += 1
+    return count
+
+
+@kernel
+def depth(world: World, club: Club, position: int) -> int:
+    return count_above(world, club, position, -1.0)
+
+
+@kernel
+def places_for(club: Club, position: int) -> int:
+    """Places for a position in the club's favourite formation."""
+    return int(STARTERS[club.formations[0], position])
+
+
+@kernel
+def least_depth(club: Club, position: int) -> int:
+    """The fewest in a position that a board will choose to be left with."""
+    places = places_for(club, position)
+    return places + int(position == GOALKEEPER or places > 1)
+
+
+@kernel
+def is_starter(world: World, player: Player) -> bool:
+    """By reputation, he is in his club's first eleven."""
+    club = world.clubs[player.club]
+    ahead = count_above(world, club, player.position, player.reputation)
+    return ahead < places_for(club, player.position)
+
+
+@kernel
+def update_standing(world: World, club: Club) -> None:
+    total = 0.0
+    for row in club.squad[: club.size]:
+        reputation = world.players[row].reputation
+        ahead = 0
+        for other in club.squad[: club.size]:
+            ahead += int(world.players[other].reputation > reputation)
+        if ahead < ELEVEN:
+            total += reputation
+    club.standing = total / ELEVEN

@@ -1,0 +1,279 @@
+"""The world as one record.
+
+A player has a `row` in `World.players`, a `key` for his draws and a public `number`. The last two
+come from his origin, so they agree between episodes that have taken different paths. Nothing may
+depend on the row.
+"""
+
+from enum import IntEnum
+from typing import Annotated
+
+from pitch2board.engine.football import (
+    ATTRIBUTE_COUNT,
+    BENCH,
+    DIVISION_SIZE,
+    ELEVEN,
+    MAX_CLUBS,
+    MAX_DIVISIONS,
+    MAX_FREE_AGENTS,
+    MAX_PLAYERS,
+    MAX_SQUAD,
+    RECENT,
+)
+from pitch2board.engine.records import Table
+from pitch2board.settings.rules import Rules
+
+MAX_INCIDENTS = 48
+MAX_NEWS = 96
+
+
+class Player:
+    number: int  # 0 in an unused row
+    club: int  # NOBODY for a free agent
+    position: int
+    age: int
+    ovr: float
+    reputation: float
+    condition: float
+    fitness: float
+    morale: float
+    days_out: int
+    banned: int  # matches
+    key: int
+    leans: Annotated[Table[float], ATTRIBUTE_COUNT]  # attribute less the usual for his ovr
+    potential: float
+    risk: float  # times the mean rate of injuries
+    impression: float  # points by which this season's football overrates him
+    wage: int
+    last_season: int  # of his contract
+    moved_in: int  # the window of his last transfer
+    retiring: bool
+    academy: bool
+    listed: bool
+    month_minutes: int
+    appearances: int
+    goals: int
+    yellows: int
+
+
+class Result:
+    """One club's side of a match."""
+
+    opponent: int
+    at_home: bool
+    scored: int
+    conceded: int
+    style: int
+    formation: int
+    their_style: int
+    their_formation: int
+
+
+class Standing:
+    won: int
+    drawn: int
+    lost: int
+    scored: int
+    conceded: int
+    points: int
+
+
+class Ledger:
+    """This season's accounts."""
+
+    opening: int
+    revenue: int
+    wages: int
+    costs: int
+    fees_paid: int
+    fees_received: int
+    signing_fees: int  # paid to free agents
+
+
+class Club:
+    key: int
+    number: int
+    division: int  # 2 * nation, plus 1 in the second division
+    stature: float  # slow-moving size, in rating points: sets income and youth
+    standing: float  # mean reputation of its first eleven
+    leans: Annotated[Table[float], ATTRIBUTE_COUNT]
+    formations: Annotated[Table[int], 2]  # favourite and second
+    styles: Annotated[Table[int], 2]
+    adapts: float
+    size: int
+    squad: Annotated[Table[int], MAX_SQUAD]  # rows, in order of arrival
+    call_ups: int  # this season
+    balance: int
+    income: int  # this season's, before prize money
+    transfer_budget: int
+    wage_budget: int
+    wage_bill: int
+    ledger: Ledger
+    record: Standing
+    lot: int  # its place in this season's draw
+    recent_count: int
+    recent: Annotated[Table[Result], RECENT]  # latest first
+
+
+class Division:
+    draw: Annotated[Table[int], DIVISION_SIZE]  # clubs, by lot
+    table: Annotated[Table[int], DIVISION_SIZE]  # clubs, from first to last
+
+
+class Plan:
+    """Named players, by public number, with a style and a formation."""
+
+    count: int
+    players: Annotated[Table[int], ELEVEN]
+    style: int
+    formation: int
+
+
+class Selection:
+    """Candidates for an eleven, the choice among them, and the solver's scratch space."""
+
+    count: int
+    merit: Annotated[Table[float], MAX_SQUAD]
+    position: Annotated[Table[int], MAX_SQUAD]
+    chosen: Annotated[Table[int], ELEVEN]  # the candidate in each place
+    place_of: Annotated[Table[int], MAX_SQUAD]  # NOBODY if left out
+    price: Annotated[Table[float], MAX_SQUAD]
+    distance: Annotated[Table[float], MAX_SQUAD]
+    reached_from: Annotated[Table[int], MAX_SQUAD]
+    settled: Annotated[Table[bool], MAX_SQUAD]
+
+
+class Appearance:
+    """A player on a team sheet."""
+
+    row: int
+    key: int
+    position: int
+    rating: float  # ovr, with his fitness and morale
+    leans: Annotated[Table[float], ATTRIBUTE_COUNT]
+    risk: float
+    energy: float
+    drain: float  # times the usual for his place
+    used: bool  # has been on the pitch
+    substitute: bool
+    since: int  # the minute up to which energy and minutes are counted
+    minutes: int
+    goals: int
+    yellows: int
+    sent_off: bool
+    injured: bool
+
+
+class Tally:
+    goals: int
+    half_time_goals: int
+    shots: int
+    on_target: int
+    corners: int
+    fouls: int
+    yellows: int
+    reds: int
+    possession: float  # minutes
+
+
+class Side:
+    club: int
+    reacts: bool  # changes style with the score by itself
+    formation: int
+    style: int
+    first_formation: int
+    first_style: int
+    size: int
+    sheet: Annotated[Table[Appearance], ELEVEN + BENCH]
+    field: Annotated[Table[int], ELEVEN]  # the line of the sheet in each place, or NOBODY
+    men: int
+    changes: int
+    tally: Tally
+    lines: Annotated[Table[float], 3]
+    keeper: float
+    heading: float
+    ball: float  # share of possession
+    threat: float  # times the rate of chances between equals
+    hurt: int  # who will go down in this period, and when
+    hurt_at: int
+
+
+class Happening(IntEnum):
+    GOAL = 0
+    PENALTY_GOAL = 1
+    OWN_GOAL = 2
+    PENALTY_MISSED = 3
+    YELLOW = 4
+    RED = 5
+    INJURY = 6
+    SUBSTITUTION = 7
+
+
+class Incident:
+    minute: int
+    side: int
+    kind: int
+    row: int
+    other_row: int  # who came on
+
+
+class Match:
+    """All that a match needs, so that a copy of it can be played on under another key."""
+
+    key: int
+    period: int  # periods completed
+    minute: int
+    sides: Annotated[Table[Side], 2]
+    incident_count: int
+    incidents: Annotated[Table[Incident], MAX_INCIDENTS]
+
+
+class Fixture:
+    clubs: Annotated[Table[int], 2]
+    tallies: Annotated[Table[Tally], 2]
+
+
+class Headline(IntEnum):
+    INJURED = 0  # amount: days
+    BANNED = 1  # matches
+    RENEWED = 2  # seasons
+    LEFT = 3
+    RETIRED = 4
+    RELEASED = 5
+    YOUTH = 6
+    CALLED_UP = 7
+    SCOUTED = 8
+    OFFER_ENDED = 9  # the offer's number
+    FINISHED = 10  # position
+    PROMOTED = 11
+    RELEGATED = 12
+
+
+class News:
+    kind: int
+    player: int  # public number
+    amount: int
+
+
+class World:
+    rules: Rules
+    key: int
+    digest: int
+    season: int  # from 0
+    day: int
+    round: int  # rounds completed
+    managed: int  # the club that an agent runs
+    division_count: int
+    club_count: int
+    divisions: Annotated[Table[Division], MAX_DIVISIONS]
+    clubs: Annotated[Table[Club], MAX_CLUBS]
+    players: Annotated[Table[Player], MAX_PLAYERS]
+    next_row: int
+    free_count: int
+    free_agents: Annotated[Table[int], MAX_FREE_AGENTS]
+    latest: Annotated[Table[Fixture], MAX_CLUBS]  # each club's last home match
+    news_count: int
+    news: Annotated[Table[News], MAX_NEWS]  # for the managed club
+    match: Match
+    selection: Selection
+    rival_plan: Plan

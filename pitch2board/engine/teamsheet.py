@@ -1,0 +1,129 @@
+"""Before kick-off: a rival's plan, and the eleven and bench that a plan gives."""
+
+from pitch2board.engine.calendar import fixture_of, today
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import (
+    ATTRIBUTE_COUNT,
+    BENCH,
+    ELEVEN,
+    GOALKEEPER,
+    NOBODY,
+    STAMINA,
+    STYLE_COUNT,
+)
+from pitch2board.engine.maths import grow
+from pitch2board.engine.records import wipe
+from pitch2board.engine.rng import Purpose, keyed, third
+from pitch2board.engine.selection import NAMED, UNAVAILABLE, add_candidate, pick_eleven
+from pitch2board.engine.squads import contains, is_available
+from pitch2board.engine.state import Club, Match, Plan, Side, World
+
+
+@kernel
+def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
+    """Today's match of `club`. The managed club, if it takes part, follows `plan`."""
+    opponent, at_home = fixture_of(world, club, world.round)
+    home, away = (club, opponent) if at_home else (opponent, club)
+    wipe(match)
+    match.key = keyed(world.key, Purpose.MATCH, home * 1000 + away, world.season)
+    for team in range(2):
+        own, other = (home, away) if team == 0 else (away, home)
+        if own != world.managed:
+            _plan_for_rival(world, world.clubs[own], world.clubs[other])
+        _write_sheet(
+            world, match.sides[team], own, plan if own == world.managed else world.rival_plan
+        )
+
+
+@kernel
+def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
+    """From habit and the opponent's past matches: it cannot see today's plan."""
+    rivals, plan = world.rules.rivals, world.rival_plan
+    draw = keyed(club.key, Purpose.PLAN, 0, today(world))
+    plan.formation = club.formations[int(third(draw, 0) >= rivals.favourite_formation)]
+    plan.style = club.styles[int(third(draw, 1) >= rivals.favourite_style)]
+    usual = _usual_style(opponent, rivals.predictable)
+    if usual == NOBODY or third(draw, 2) >= club.adapts:
+        return
+    matchup, best = world.rules.tactics.matchup, 0.0
+    for step in range(STYLE_COUNT):
+        style = (club.styles[0] + step) % STYLE_COUNT
+        edge = matchup[style][usual] - matchup[usual][style]
+        if edge > best:
+            plan.style, best = style, edge
+
+
+@kernel
+def _usual_style(club: Club, times: int) -> int:
+    for style in range(STYLE_COUNT):
+        count = 0
+        for result in club.recent[: club.recent_count]:
+            count += int(result.style == style)
+        if count >= times:
+            return style
+    return NOBODY
+
+
+@kernel
+def select(world: World, club_index: int, plan: Plan) -> None:
+    """Leave the eleven in `world.selection`, as indices into the squad.
+
+    Named players play if they can. A rival fills the other places with an eye to freshness;
+    the agent's assistant fills them by ovr and position alone.
+    """
+    club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
+    selection.count = 0
+    for row in club.squad[: club.size]:
+        player = world.players[row]
+        merit = player.ovr
+        if not is_available(player):
+            merit += UNAVAILABLE
+        elif club_index != world.managed:
+            merit -= rivals.tiredness_weight * (100.0 - player.condition)
+            merit -= rivals.rust_weight * (100.0 - player.fitness)
+        elif contains(plan.players, plan.count, player.number):
+            merit += NAMED
+        add_candidate(selection, merit, player.position)
+    pick_eleven(selection, plan.formation, world.rules.tactics.misfit)
+
+
+@kernel
+def _write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
+    club, selection = world.clubs[club_index], world.selection
+    select(world, club_index, plan)
+    side.club = club_index
+    side.reacts = club_index != world.managed
+    side.formation = side.first_formation = plan.formation
+    side.style = side.first_style = plan.style
+    side.men = ELEVEN
+    for place in range(ELEVEN):
+        side.field[place] = place
+        _add_to_sheet(world, side, club.squad[selection.chosen[place]])
+        side.sheet[place].used = True
+    # The bench: one keeper, then the best of the rest.
+    for seat in range(BENCH):
+        best, highest = NOBODY, 0.5 * UNAVAILABLE
+        for candidate in range(club.size):
+            wanted = (selection.position[candidate] == GOALKEEPER) == (seat == 0)
+            free = selection.place_of[candidate] == NOBODY
+            if wanted and free and selection.merit[candidate] > highest:
+                best, highest = candidate, selection.merit[candidate]
+        if best != NOBODY:
+            selection.place_of[best] = ELEVEN + seat
+            _add_to_sheet(world, side, club.squad[best])
+
+
+@kernel
+def _add_to_sheet(world: World, side: Side, row: int) -> None:
+    rules, player, line = world.rules, world.players[row], side.sheet[side.size]
+    side.size += 1
+    line.row = row
+    line.key = player.key
+    line.position = player.position
+    line.rating = player.ovr - rules.tactics.rust_cost * (100.0 - player.fitness)
+    line.rating += rules.tactics.morale_worth * (player.morale - rules.health.settled_morale)
+    for attribute in range(ATTRIBUTE_COUNT):
+        line.leans[attribute] = player.leans[attribute]
+    line.risk = player.risk
+    line.energy = player.condition
+    line.drain = grow(-rules.match.stamina_saving * player.leans[STAMINA])

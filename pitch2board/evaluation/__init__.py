@@ -1,0 +1,1 @@
+"""Tracks, the runner and the calibration."""

@@ -1,0 +1,78 @@
+"""From a track's names to the agents that will play."""
+
+from collections.abc import Mapping
+from itertools import product
+
+from pitch2board.evaluation.tracks import Track
+from pitch2board.journal.manifest import AgentCard
+from pitch2board.scaffolds.definition import Scaffold, load_scaffold
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.models import ModelSettings
+from pitch2board.scaffolds.provider import Provider
+from pitch2board.scaffolds.python_agent import Factory, python_entrant
+from pitch2board.scaffolds.stateless import StatelessDriver
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.spec import fingerprint
+from pitch2board.settings.vocabulary import REFERENCE_POLICY, ObservationFormat
+
+Policy = str | Factory
+Policies = Policy | list[Policy] | tuple[Policy, ...] | Mapping[str, Policy]
+
+
+def entrants_of(track: Track, classes: Policies | None = None) -> list[Entrant]:
+    """The track's agents, then the reference. `classes` takes the place of its policies."""
+    if isinstance(classes, Mapping):
+        entrants = [python_entrant(policy, label) for label, policy in classes.items()]
+    else:
+        listed = track.policy if classes is None else classes
+        entrants = list(
+            map(python_entrant, listed if isinstance(listed, list | tuple) else [listed])
+        )
+    # Tables play unasked only when nobody is named, so that `--policy` alone never costs money.
+    names = track.model if track.model is not None else [] if entrants else list(track.models)
+    scaffolds = [load_scaffold(name) for name in track.scaffold] if names else []
+    efforts: list[str | None] = [*track.reasoning_effort] or [None]
+    for crossed in product(names, scaffolds, track.observation, efforts):
+        entrants.append(_model_entrant(track, *crossed))
+    if not entrants:
+        raise InputError(
+            "nobody is named to play; give --model or --policy, or try the track quick"
+        )
+    by_label: dict[str, Entrant] = {}
+    for entrant in (*entrants, python_entrant(REFERENCE_POLICY)):
+        if by_label.setdefault(entrant.card.label, entrant).card != entrant.card:
+            raise InputError(f"two different agents have the label {entrant.card.label!r}")
+    return list(by_label.values())
+
+
+def _model_entrant(
+    track: Track, name: str, scaffold: Scaffold, form: ObservationFormat, effort: str | None
+) -> Entrant:
+    settings = track.models.get(name, ModelSettings())
+    model = settings.model or name
+    settings = settings.model_copy(
+        update={
+            "model": model,
+            "api_base": settings.api_base or track.api_base,
+            "price": settings.price or track.price,
+            "params": settings.params | ({"reasoning_effort": effort.lower()} if effort else {}),
+        }
+    )
+    # A crossed setting is always in the label, so that the label is the same in every command.
+    model_label = f"{name}[{effort.lower()}]" if effort else name
+    scaffold_label = scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")
+    card = AgentCard(
+        label=f"{scaffold_label}:{model_label}",
+        kind="model",
+        model=model_label,
+        scaffold=scaffold_label,
+        identity={
+            "model": model,
+            "params": settings.params,
+            "scaffold": scaffold.kind,
+            "prompts": fingerprint(scaffold.templates),
+            "observation": form.value,
+        },
+    )
+    provider = Provider(model, settings, settings.address_for(scaffold.name))
+    return Entrant(card, StatelessDriver(provider, scaffold, form), settings.concurrency)

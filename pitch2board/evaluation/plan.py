@@ -1,0 +1,72 @@
+"""What one command will play, worked out and checked before anything is written or paid for."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitch2board.evaluation.calibration import Calibration, staleness
+from pitch2board.evaluation.runner import Job
+from pitch2board.evaluation.tracks import Track
+from pitch2board.journal.episodes import is_finished
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.vocabulary import REFERENCE_POLICY
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: RunFolder
+    manifest: Manifest
+    """Of this command's episodes alone."""
+    entrants: dict[str, Entrant]
+    rules: Rules
+    salt: str = field(repr=False)
+
+    def unfinished(self) -> list[Job]:
+        paths = {episode: self.folder.journal_of(episode) for episode in self.manifest.episodes}
+        return [
+            Job(path.absolute(), episode, self.entrants[episode.agent], self.rules, self.salt)
+            for episode, path in paths.items()
+            if not is_finished(path)
+        ]
+
+
+def make_plan(
+    track: Track,
+    entrants: list[Entrant],
+    out: Path,
+    rules: Rules,
+    calibration: Calibration,
+    salt: str,
+) -> Plan:
+    specs = track.specs(len(entrants))
+    rows = calibration.rows_for(specs)
+    if stale := staleness(calibration, rules):
+        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
+    _compile_scoring(Scorer(specs[0], rules, salt))
+    episodes = [
+        PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
+        for repeat in range(track.repeats)
+        for spec in specs
+        for entrant in entrants
+        if repeat == 0 or entrant.card.label != REFERENCE_POLICY
+    ]
+    manifest = Manifest(
+        salt_hash=salt_hash(salt),
+        rules_fingerprint=rules.fingerprint,
+        calibration_fingerprint=calibration.fingerprint,
+        agents={entrant.card.label: entrant.card for entrant in entrants},
+        episodes=episodes,
+        calibration=rows,
+        rules=rules.model_dump(mode="json"),
+    )
+    return Plan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
+
+
+def _compile_scoring(scorer: Scorer) -> None:
+    """Play up to one match here, so that workers find every kernel in the cache."""
+    while scorer.decide(None).kind != "matchday":
+        pass

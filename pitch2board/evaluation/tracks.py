@@ -1,0 +1,143 @@
+"""A track: the agents and the grid of one experiment, from a TOML file and from flags."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from pitch2board.scaffolds.models import Address, ModelSettings, PriceSetting
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import Written, find_toml, read_toml, tidy_keys, validated
+from pitch2board.settings.spec import (
+    ControlName,
+    EpisodeSpec,
+    ScenarioName,
+    Seasons,
+    Seed,
+    TierName,
+    WorldName,
+    whole_number,
+)
+from pitch2board.settings.vocabulary import (
+    Control,
+    ObservationFormat,
+    Scenario,
+    Tier,
+    WorldSize,
+)
+
+MAX_SEEDS = 10_000
+MAX_REPEATS = 1_000
+MAX_EPISODES = 200_000
+
+T = TypeVar("T")
+_RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
+
+
+def _items(given: Any) -> list[Any]:
+    """One value, a list, a comma list, or a list of comma lists."""
+    items = []
+    for value in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(value, str):
+            items += [part.strip() for part in value.split(",") if part.strip()]
+        else:
+            items.append(value)
+    return items
+
+
+def _scenarios(given: Any) -> list[Any]:
+    items = _items(given)
+    return list(Scenario) if any(str(item).lower() == "all" for item in items) else items
+
+
+def _seeds(given: Any) -> list[int]:
+    seeds: list[int] = []
+    for item in _items(given):
+        if not isinstance(item, range):
+            found = _RANGE.fullmatch(str(item))
+            if not found or int(found[2] or found[1]) < int(found[1]):
+                raise InputError(
+                    f"bad seeds {str(item)!r:.40}; give a number, a rising range or a list, "
+                    "such as 42, 42-49 or 1,2,10-12"
+                )
+            item = range(int(found[1]), int(found[2] or found[1]) + 1)
+        seeds += item[: MAX_SEEDS + 1]
+        if len(seeds) > MAX_SEEDS:
+            raise InputError(f"too many seeds; the limit is {MAX_SEEDS:,}")
+    return seeds
+
+
+_UNIQUE = AfterValidator(lambda items: list(dict.fromkeys(items)))
+Some = Annotated[list[T], BeforeValidator(_items), _UNIQUE]
+Levels = Annotated[Some[T], Field(min_length=1)]
+
+
+class ModelsFile(Written):
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+
+
+class Track(ModelsFile):
+    """Lists are crossed."""
+
+    description: str = ""
+    policy: Some[str] = Field(default_factory=list)
+    model: Some[str] | None = None
+    """By default, every `[models.NAME]` table."""
+    scaffold: Levels[str] = Field(default=["stateless"])
+    observation: Levels[Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)]] = (
+        Field(default=[ObservationFormat.TEXT])
+    )
+    reasoning_effort: Some[str] = Field(default_factory=list)
+    api_base: Address | None = None
+    price: PriceSetting | None = None
+    tier: Levels[TierName] = Field(default=[Tier.COACH, Tier.MANAGER])
+    control: Levels[ControlName] = Field(default=[Control.PREMATCH])
+    seasons: Levels[Seasons] = Field(default=[1])
+    world: Levels[WorldName] = Field(default=[WorldSize.MEDIUM])
+    scenario: Annotated[Levels[ScenarioName], BeforeValidator(_scenarios)] = Field(
+        default=list(Scenario)
+    )
+    seeds: Annotated[Levels[Seed], BeforeValidator(_seeds)] = Field(default=list(range(42, 50)))
+    repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
+
+    def specs(self, agents: int) -> list[EpisodeSpec]:
+        """The grid, seed by seed, so that a run cut short has covered every cell alike."""
+        axes: dict[str, list[Any]] = {
+            "seed": self.seeds,
+            "scenario": self.scenario,
+            "world": self.world,
+            "seasons": self.seasons,
+            "control": self.control,
+            "tier": self.tier,
+        }
+        count = prod(map(len, axes.values())) * agents * self.repeats
+        if count > MAX_EPISODES:
+            raise InputError(f"that grid has {count:,} episodes; the limit is {MAX_EPISODES:,}")
+        return [
+            EpisodeSpec(**dict(zip(axes, cell, strict=True))) for cell in product(*axes.values())
+        ]
+
+
+def load_track(
+    name: str | Path, overrides: Mapping[str, Any], models_file: str | Path | None = None
+) -> Track:
+    """A bundled track or a TOML file, with each of `overrides` in place of the file's value."""
+    path = find_toml("track", name)
+    track = validated(Track, read_toml(path), path)
+    update = {
+        # A scaffold's path in a track is from that track's folder.
+        "scaffold": [str(find_toml("scaffold", name, path.parent)) for name in track.scaffold]
+    }
+    given = tidy_keys({k: v for k, v in overrides.items() if v is not None}, Track.model_fields)
+    flags = validated(Track, given)
+    models = track.models
+    if models_file is not None:
+        models = (
+            models | validated(ModelsFile, read_toml(Path(models_file)), Path(models_file)).models
+        )
+    update |= {key: getattr(flags, key) for key in given}
+    return track.model_copy(update=update | {"models": models | flags.models})

@@ -1,0 +1,165 @@
+"""The market list, scouting and bids."""
+
+from pitch2board.engine.calendar import window_number
+from pitch2board.engine.chronicle import announce
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.finance import can_pay_wage
+from pitch2board.engine.football import NOBODY, POSITION_COUNT
+from pitch2board.engine.maths import nearest
+from pitch2board.engine.records import wipe
+from pitch2board.engine.rng import Purpose, bell, keyed
+from pitch2board.engine.state import Headline, Player, World
+from pitch2board.engine.transfers import (
+    asking_price,
+    is_for_sale,
+    transfer,
+    usual_price,
+    would_join,
+)
+from pitch2board.engine.valuation import market_value, usefulness, wage_demand
+from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
+
+# The list's thirty places, by position.
+_QUOTAS = (3, 5, 4, 3, 4, 3, 4, 4)
+_FOLLOWED = 1e6
+_EMPTY = -1e6
+
+
+@kernel
+def find_dossier(seat: Seat, number: int) -> int:
+    for index in range(seat.dossier_count):
+        if seat.dossiers[index].number == number:
+            return index
+    return NOBODY
+
+
+@kernel
+def _dossier_for(game: Game, row: int) -> Dossier:
+    seat, player = game.seat, game.world.players[row]
+    index = find_dossier(seat, player.number)
+    if index == NOBODY:
+        index = min(seat.dossier_count, len(seat.dossiers) - 1)
+        seat.dossier_count = index + 1
+        dossier = seat.dossiers[index]
+        wipe(dossier)
+        dossier.row, dossier.number, dossier.club = row, player.number, player.club
+    return seat.dossiers[index]
+
+
+@kernel
+def refresh_market(game: Game) -> None:
+    """For each position: the players being followed, then the most appealing within reach."""
+    world, seat = game.world, game.seat
+    club, rules, window = world.clubs[world.managed], world.rules, window_number(world)
+    seat.market[:] = NOBODY
+    seat.market_appeal[:] = _EMPTY
+    for index in range(seat.dossier_count):
+        dossier = seat.dossiers[index]
+        player = world.players[dossier.row]
+        talking = dossier.failed_bids < rules.market.patience
+        if player.number == dossier.number and talking and is_for_sale(world, player):
+            _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
+    # A bound on value saves pricing most of those who are far beyond the budget.
+    cheapest = min(rules.market.free_agent_price, rules.market.spare_price)
+    for row in range(len(world.players)):
+        player = world.players[row]
+        if player.number == 0 or not would_join(world, player, club):
+            continue
+        chance = rules.market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
+        appeal = usefulness(rules, player) + chance
+        if (
+            appeal > seat.market_appeal[_last_place(player.position)]
+            and can_pay_wage(club, wage_demand(rules, player))
+            and cheapest * market_value(world, player) <= club.transfer_budget
+            and is_for_sale(world, player)
+            and usual_price(world, player) <= club.transfer_budget
+            and find_dossier(seat, player.number) == NOBODY
+        ):
+            _offer_place(seat, player.position, row, appeal)
+    seat.market_count = 0
+    for place in range(MARKET_SIZE):
+        if seat.market[place] != NOBODY:
+            seat.market[seat.market_count] = seat.market[place]
+            seat.market_count += 1
+
+
+@kernel
+def _last_place(position: int) -> int:
+    end = 0
+    for earlier in range(min(position + 1, POSITION_COUNT)):
+        end += _QUOTAS[earlier]
+    return end - 1
+
+
+@kernel
+def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
+    """Keep the position's places in order of appeal; the last one drops off."""
+    place = _last_place(position)
+    first = place - _QUOTAS[position] + 1
+    if appeal <= seat.market_appeal[place]:
+        return
+    while place > first and appeal > seat.market_appeal[place - 1]:
+        seat.market[place] = seat.market[place - 1]
+        seat.market_appeal[place] = seat.market_appeal[place - 1]
+        place -= 1
+    seat.market[place] = row
+    seat.market_appeal[place] = appeal
+
+
+@kernel
+def potential_band(world: World, player: Player, ovr: int) -> tuple[int, int]:
+    """A coach's or scout's guess at his peak, for a player taken to be of that ovr."""
+    market = world.rules.market
+    error = market.potential_sd * bell(keyed(player.key, Purpose.SCOUT, 1, 0))
+    # The band narrows with the growth that is left; at his peak it is his ovr.
+    growth = player.potential - player.ovr
+    doubt = min(growth / market.potential_band, 1.0) if market.potential_band > 0.0 else 1.0
+    middle = ovr + growth + doubt * error
+    low = max(ovr, nearest(middle - doubt * market.potential_band))
+    return low, min(max(low, nearest(middle + doubt * market.potential_band)), 99)
+
+
+@kernel
+def send_scout(game: Game, row: int) -> Effect:
+    dossier = _dossier_for(game, row)
+    dossier.report_due = game.seat.verdict.amount = game.world.rules.market.scout_days
+    return Effect.SCOUT_SENT_AGAIN if dossier.scouted else Effect.SCOUT_SENT
+
+
+@kernel
+def hear_from_scouts(game: Game) -> None:
+    """Each morning. A scout's error on a player never changes, so asking again is no use."""
+    world, seat = game.world, game.seat
+    for dossier in seat.dossiers[: seat.dossier_count]:
+        player = world.players[dossier.row]
+        if dossier.report_due == 1 and player.number == dossier.number:
+            error = world.rules.market.scout_sd * bell(keyed(player.key, Purpose.SCOUT, 0, 0))
+            dossier.scouted = True
+            dossier.reported_ovr = nearest(player.ovr + error)
+            low, high = potential_band(world, player, dossier.reported_ovr)
+            dossier.potential_low, dossier.potential_high = low, high
+            announce(world, world.managed, Headline.SCOUTED, player.number, dossier.reported_ovr)
+        dossier.report_due = max(dossier.report_due - 1, 0)
+
+
+@kernel
+def bid(game: Game, row: int, fee: int) -> Effect:
+    world, verdict = game.world, game.seat.verdict
+    market, price = world.rules.market, asking_price(world, world.players[row])
+    dossier = _dossier_for(game, row)
+    # A price once named is honoured until the window closes.
+    if dossier.quoted > 0 and dossier.club == world.players[row].club:
+        price = dossier.quoted
+    if fee >= price:
+        transfer(world, row, world.managed, fee)
+        verdict.amount, verdict.unscouted = fee, not dossier.scouted
+        return Effect.SIGNED
+    serious = fee >= market.counter_above * price
+    dossier.failed_bids += 1 if serious else 2
+    if dossier.failed_bids >= market.patience:
+        return Effect.TALKS_ENDED
+    if not serious:
+        return Effect.BID_REFUSED
+    dossier.quoted = verdict.amount = price
+    dossier.club = world.players[row].club
+    return Effect.BID_COUNTERED

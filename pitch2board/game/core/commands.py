@@ -1,0 +1,68 @@
+"""Carrying out a command that has passed its check."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.contracts import renew
+from pitch2board.engine.dugout import reshape, substitute
+from pitch2board.game.core.buying import bid, send_scout
+from pitch2board.game.core.legality import (
+    bench_line,
+    market_row,
+    own_team,
+    pitch_place,
+    squad_row,
+)
+from pitch2board.game.core.planning import revise_plan
+from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game, Verb
+from pitch2board.game.core.selling import counter, drop_offer, find_offer, sell
+
+
+@kernel
+def carry_out(game: Game, command: Command) -> Effect:
+    world, seat, verb = game.world, game.seat, command.verb
+    if verb == Verb.CONTINUE:
+        return Effect.NOTHING
+    if verb <= Verb.SET_MATCH_PLAN:
+        return Effect.PLAN_SET if revise_plan(seat.plan, command) else Effect.PLAN_KEPT
+    if verb == Verb.SUBSTITUTE:
+        place, line = pitch_place(game, command.player), bench_line(game, command.other)
+        substitute(world.rules, seat.match, own_team(game), place, line)
+        return Effect.SUBSTITUTED
+    if verb == Verb.MATCH_TACTICS:
+        return _change_tactics(game, command)
+    if verb == Verb.SCOUT:
+        return send_scout(game, market_row(game, command.player))
+    if verb == Verb.MAKE_BID:
+        return bid(game, market_row(game, command.player), command.amount)
+    if verb <= Verb.COUNTER_OFFER:
+        return _answer_offer(game, command)
+    player = world.players[squad_row(world, command.player)]
+    if verb == Verb.LIST_PLAYER:
+        player.listed = True
+        player.morale = max(player.morale - world.rules.health.listing_morale, 0.0)
+        return Effect.LISTED
+    renew(world, player, command.amount)
+    seat.verdict.amount = player.wage
+    return Effect.RENEWED
+
+
+@kernel
+def _change_tactics(game: Game, command: Command) -> Effect:
+    """For this match only."""
+    side = game.seat.match.sides[own_team(game)]
+    before = (side.style, side.formation)
+    if command.style != UNCHANGED:
+        side.style = command.style
+    if command.formation != UNCHANGED:
+        reshape(game.world.rules, side, command.formation, game.world.selection)
+    return Effect.TACTICS_KEPT if before == (side.style, side.formation) else Effect.TACTICS_SET
+
+
+@kernel
+def _answer_offer(game: Game, command: Command) -> Effect:
+    index = find_offer(game, command.other)
+    if command.verb == Verb.ACCEPT_OFFER:
+        return sell(game, index, game.seat.offers[index].fee)
+    if command.verb == Verb.COUNTER_OFFER:
+        return counter(game, index, command.amount)
+    drop_offer(game.seat, index)
+    return Effect.OFFER_REJECTED

@@ -1,0 +1,170 @@
+"""From one decision to the next."""
+
+from pitch2board.engine.calendar import is_market_day, is_matchday, open_window, window_number
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.contracts import next_expiring
+from pitch2board.engine.days import complete_round, do_business, next_morning
+from pitch2board.engine.football import DAYS, NOBODY, PERIODS
+from pitch2board.engine.generation import create_world
+from pitch2board.engine.match import play_period
+from pitch2board.engine.records import Table, wipe
+from pitch2board.engine.results import settle_match
+from pitch2board.engine.seasons import close_season, turn_season
+from pitch2board.engine.teamsheet import set_up_match
+from pitch2board.engine.valuation import usefulness
+from pitch2board.game.core.buying import hear_from_scouts, refresh_market
+from pitch2board.game.core.commands import carry_out
+from pitch2board.game.core.legality import check, stranger_in
+from pitch2board.game.core.planning import (
+    first_plan,
+    forget_departed,
+    needs_attention,
+)
+from pitch2board.game.core.scoring import mean_age, record_season, squad_value
+from pitch2board.game.core.seat import (
+    CONTRACT,
+    FIRST_STOP,
+    IN_MATCH,
+    MANAGER,
+    MARKET,
+    MATCHDAY,
+    OFFER,
+    RECRUITER,
+    Command,
+    Effect,
+    Game,
+    Phase,
+    Refusal,
+    Verb,
+)
+from pitch2board.game.core.selling import prune_offers, receive_offers
+
+_NO_DECISION = -1
+
+
+@entry
+def start(games: Table[Game], key: int, nations: int) -> None:
+    """Make the world, in a zeroed game that holds its rules and settings. `advance` is next."""
+    world, seat = games[0].world, games[0].seat
+    create_world(world, key, nations, seat.scenario)
+    club = world.clubs[world.managed]
+    first_plan(world, seat.plan)
+    seat.opening_worth = club.balance + squad_value(world, club, False)
+    seat.opening_age = mean_age(world, club)
+
+
+@entry
+def decide(games: Table[Game], commands: Table[Command]) -> None:
+    """Take a command, or refuse it and change nothing. `advance` is next."""
+    game, command = games[0], commands[0]
+    seat, verdict = game.seat, game.seat.verdict
+    wipe(verdict)
+    game.world.news_count = 0
+    seat.step += 1
+    verdict.verb, verdict.player = command.verb, command.player
+    refusal = check(game, command)
+    verdict.refusal = refusal.value
+    if refusal == Refusal.NONE:
+        verdict.effect = carry_out(game, command).value
+    elif refusal == Refusal.NOT_IN_SQUAD and command.verb <= Verb.SET_MATCH_PLAN:
+        verdict.player = command.players[stranger_in(game.world, command)]
+    forget_departed(game.world, seat.plan)
+    if seat.decision == MATCHDAY:
+        unchanged = verdict.effect != Effect.PLAN_SET
+        verdict.neglected = unchanged and needs_attention(game.world, seat.plan)
+        set_up_match(game.world, seat.match, game.world.managed, seat.plan)
+
+
+@entry
+def advance(games: Table[Game]) -> None:
+    """Run the world up to the next decision, or to the end."""
+    game, seat = games[0], games[0].seat
+    decision = _NO_DECISION
+    while decision == _NO_DECISION and not seat.done:
+        decision = _next_phase(game)
+    seat.decision = decision
+    forget_departed(game.world, seat.plan)
+    if seat.tier >= RECRUITER and decision != IN_MATCH:
+        prune_offers(game)
+        refresh_market(game)
+
+
+@kernel
+def _next_phase(game: Game) -> int:
+    """Do the next part of the day. Returns the decision that it ends in, if any."""
+    world, seat, phase = game.world, game.seat, game.seat.phase
+    seat.phase += 1
+    if phase == Phase.MATCHDAY:
+        if is_matchday(world):
+            return MATCHDAY
+        seat.phase = Phase.BUSINESS.value
+    elif phase == Phase.PLAY:
+        play_period(world.rules, seat.match)
+        if seat.match.period < PERIODS:
+            seat.phase = phase
+            stops = seat.in_match_control and seat.match.period >= FIRST_STOP
+            return IN_MATCH if stops else _NO_DECISION
+        settle_match(world, seat.match)
+        complete_round(world)
+    elif phase == Phase.BUSINESS:
+        do_business(world, seat.tier < MANAGER)
+        seat.contracts_below = 1e9
+        if seat.tier == MANAGER and open_window(world) != NOBODY:
+            prune_offers(game)
+            receive_offers(game)
+    elif phase == Phase.OFFERS and _raise_offer(game):
+        seat.phase = phase
+        return OFFER
+    elif phase == Phase.CONTRACTS and _raise_contract(game):
+        seat.phase = phase
+        return CONTRACT
+    elif phase == Phase.MARKET and seat.tier >= RECRUITER and is_market_day(world):
+        return MARKET
+    elif phase == Phase.NIGHT:
+        _pass_night(game)
+        seat.phase = Phase.MATCHDAY.value
+    return _NO_DECISION
+
+
+@kernel
+def _raise_offer(game: Game) -> bool:
+    prune_offers(game)
+    for offer in game.seat.offers[: game.seat.offer_count]:
+        if not offer.asked and offer.arrives <= game.world.day:
+            offer.asked = True
+            game.seat.subject = offer.number
+            return True
+    return False
+
+
+@kernel
+def _raise_contract(game: Game) -> bool:
+    """The most useful player first, so that he has first call on the wage budget."""
+    world, seat = game.world, game.seat
+    if seat.tier < MANAGER or world.day != world.rules.calendar.contract_day:
+        return False
+    row = next_expiring(world, world.clubs[world.managed], seat.contracts_below)
+    if row == NOBODY:
+        return False
+    seat.contracts_below = usefulness(world.rules, world.players[row])
+    seat.subject = world.players[row].number
+    return True
+
+
+@kernel
+def _pass_night(game: Game) -> None:
+    world, seat = game.world, game.seat
+    window = window_number(world)
+    if world.day < DAYS - 1:
+        next_morning(world)
+    else:
+        close_season(world)
+        record_season(game)
+        seat.done = seat.finished == seat.seasons
+        if seat.done:
+            return
+        turn_season(world)
+        seat.offers_this_season = 0
+    hear_from_scouts(game)
+    if window_number(world) != window:
+        seat.dossier_count = 0

@@ -1,0 +1,212 @@
+"""Whether a command is allowed. Masks and `allowed_actions` come from these same checks."""
+
+from pitch2board.engine.calendar import open_window
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.contracts import can_afford_renewal, is_expiring
+from pitch2board.engine.finance import can_pay_wage
+from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, NOBODY, STYLE_COUNT
+from pitch2board.engine.records import Table
+from pitch2board.engine.squads import contains, senior_count
+from pitch2board.engine.state import World
+from pitch2board.engine.transfers import may_move
+from pitch2board.engine.valuation import wage_demand
+from pitch2board.game.core.buying import find_dossier
+from pitch2board.game.core.seat import (
+    IN_MATCH,
+    MANAGER,
+    RECRUITER,
+    UNCHANGED,
+    VERB_COUNT,
+    Command,
+    Game,
+    Refusal,
+    Verb,
+)
+from pitch2board.game.core.selling import find_offer
+
+
+@kernel
+def check(game: Game, command: Command) -> Refusal:
+    verb = command.verb
+    refusal = check_verb(game, verb)
+    if refusal != Refusal.NONE or verb == Verb.CONTINUE:
+        return refusal
+    if verb == Verb.SUBSTITUTE:
+        return check_substitution(game, command.player, command.other)
+    if verb == Verb.SCOUT:
+        return check_scout(game, command.player)
+    if verb == Verb.MAKE_BID:
+        return check_bid(game, command.player, command.amount)
+    if verb == Verb.LIST_PLAYER:
+        return check_listing(game.world, command.player)
+    if verb == Verb.RENEW_CONTRACT:
+        return check_renewal(game.world, command.player, command.amount)
+    if verb >= Verb.ACCEPT_OFFER:
+        if verb == Verb.COUNTER_OFFER and command.amount < 0:
+            return Refusal.NEGATIVE_FEE
+        return check_offer(game, command.player, command.other, verb != Verb.REJECT_OFFER)
+    if not (
+        UNCHANGED <= command.style < STYLE_COUNT
+        and UNCHANGED <= command.formation < FORMATION_COUNT
+    ):
+        return Refusal.NO_SUCH_TACTIC
+    if verb == Verb.SET_LINEUP or verb == Verb.SET_MATCH_PLAN:
+        return _check_lineup(game.world, command)
+    return Refusal.NONE
+
+
+@kernel
+def check_verb(game: Game, verb: int) -> Refusal:
+    seat = game.seat
+    if seat.done:
+        return Refusal.EPISODE_OVER
+    if verb == Verb.CONTINUE:
+        return Refusal.NONE
+    if (
+        not 0 <= verb < VERB_COUNT
+        or (verb >= Verb.ACCEPT_OFFER and seat.tier < MANAGER)
+        or (verb >= Verb.SCOUT and seat.tier < RECRUITER)
+    ):
+        return Refusal.NOT_IN_TIER
+    if verb == Verb.SUBSTITUTE or verb == Verb.MATCH_TACTICS:
+        return Refusal.NONE if seat.decision == IN_MATCH else Refusal.NOT_IN_A_MATCH
+    return Refusal.IN_A_MATCH if seat.decision == IN_MATCH else Refusal.NONE
+
+
+@kernel
+def _row_among(world: World, rows: Table[int], count: int, number: int) -> int:
+    for row in rows[:count]:
+        if world.players[row].number == number:
+            return row
+    return NOBODY
+
+
+@kernel
+def squad_row(world: World, number: int) -> int:
+    club = world.clubs[world.managed]
+    return _row_among(world, club.squad, club.size, number)
+
+
+@kernel
+def market_row(game: Game, number: int) -> int:
+    return _row_among(game.world, game.seat.market, game.seat.market_count, number)
+
+
+@kernel
+def own_team(game: Game) -> int:
+    """0 if the managed club is at home in its match, else 1."""
+    return int(game.seat.match.sides[0].club != game.world.managed)
+
+
+@kernel
+def pitch_place(game: Game, number: int) -> int:
+    side = game.seat.match.sides[own_team(game)]
+    for place in range(ELEVEN):
+        line = side.field[place]
+        if line != NOBODY and game.world.players[side.sheet[line].row].number == number:
+            return place
+    return NOBODY
+
+
+@kernel
+def bench_line(game: Game, number: int) -> int:
+    side = game.seat.match.sides[own_team(game)]
+    for line in range(ELEVEN, side.size):
+        if not side.sheet[line].used and game.world.players[side.sheet[line].row].number == number:
+            return line
+    return NOBODY
+
+
+@kernel
+def stranger_in(world: World, command: Command) -> int:
+    """The index of the first named player who is not in the squad, or NOBODY."""
+    for index in range(min(command.count, ELEVEN)):
+        if squad_row(world, command.players[index]) == NOBODY:
+            return index
+    return NOBODY
+
+
+@kernel
+def _check_lineup(world: World, command: Command) -> Refusal:
+    if not 0 <= command.count <= ELEVEN:
+        return Refusal.TOO_MANY_PLAYERS
+    if stranger_in(world, command) != NOBODY:
+        return Refusal.NOT_IN_SQUAD
+    for index in range(command.count):
+        if contains(command.players, index, command.players[index]):
+            return Refusal.NAMED_TWICE
+    return Refusal.NONE
+
+
+@kernel
+def check_substitution(game: Game, leaving: int, entering: int) -> Refusal:
+    if game.seat.match.sides[own_team(game)].changes >= game.world.rules.match.substitutions:
+        return Refusal.NO_CHANGES_LEFT
+    if pitch_place(game, leaving) == NOBODY:
+        return Refusal.NOT_ON_PITCH
+    return Refusal.NOT_ON_BENCH if bench_line(game, entering) == NOBODY else Refusal.NONE
+
+
+@kernel
+def check_scout(game: Game, number: int) -> Refusal:
+    if market_row(game, number) == NOBODY:
+        return Refusal.NOT_ON_MARKET
+    index = find_dossier(game.seat, number)
+    if index != NOBODY and game.seat.dossiers[index].report_due > 0:
+        return Refusal.BEING_SCOUTED
+    return Refusal.NONE
+
+
+@kernel
+def check_bid(game: Game, number: int, fee: int) -> Refusal:
+    world, row = game.world, market_row(game, number)
+    club = world.clubs[world.managed]
+    if open_window(world) == NOBODY:
+        return Refusal.WINDOW_CLOSED
+    if row == NOBODY:
+        return Refusal.NOT_ON_MARKET
+    if fee < 0:
+        return Refusal.NEGATIVE_FEE
+    if fee > club.transfer_budget:
+        return Refusal.OVER_BUDGET
+    if club.size >= world.rules.squad.largest:
+        return Refusal.SQUAD_FULL
+    if not can_pay_wage(club, wage_demand(world.rules, world.players[row])):
+        return Refusal.OVER_WAGE_BUDGET
+    return Refusal.NONE
+
+
+@kernel
+def check_offer(game: Game, number: int, offer_number: int, may_sell: bool) -> Refusal:
+    world, index = game.world, find_offer(game, offer_number)
+    if index == NOBODY:
+        return Refusal.NO_SUCH_OFFER
+    if world.players[game.seat.offers[index].row].number != number:
+        return Refusal.OFFER_FOR_ANOTHER
+    if may_sell and senior_count(world, world.clubs[world.managed]) <= world.rules.squad.smallest:
+        return Refusal.SQUAD_TOO_SMALL
+    return Refusal.NONE
+
+
+@kernel
+def check_listing(world: World, number: int) -> Refusal:
+    row = squad_row(world, number)
+    if row == NOBODY:
+        return Refusal.NOT_IN_SQUAD
+    if not may_move(world, world.players[row]):
+        return Refusal.CANNOT_BE_SOLD
+    return Refusal.ALREADY_LISTED if world.players[row].listed else Refusal.NONE
+
+
+@kernel
+def check_renewal(world: World, number: int, years: int) -> Refusal:
+    row = squad_row(world, number)
+    if row == NOBODY:
+        return Refusal.NOT_IN_SQUAD
+    if not is_expiring(world, world.players[row]):
+        return Refusal.NOT_EXPIRING
+    if not 1 <= years <= world.rules.market.longest_contract:
+        return Refusal.BAD_YEARS
+    if not can_afford_renewal(world, world.players[row]):
+        return Refusal.OVER_WAGE_BUDGET
+    return Refusal.NONE

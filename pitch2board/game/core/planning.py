@@ -1,0 +1,64 @@
+"""The standing plan."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import BALANCED, ELEVEN, NOBODY
+from pitch2board.engine.squads import contains, is_available, remove
+from pitch2board.engine.state import Plan, World
+from pitch2board.engine.teamsheet import select
+from pitch2board.game.core.legality import squad_row
+from pitch2board.game.core.seat import UNCHANGED, Command, Verb
+
+
+@kernel
+def first_plan(world: World, plan: Plan) -> None:
+    """The best eleven by ovr, in the club's favourite formation."""
+    club = world.clubs[world.managed]
+    plan.style = BALANCED
+    plan.formation = club.formations[0]
+    select(world, world.managed, plan)
+    plan.count = ELEVEN
+    for place in range(ELEVEN):
+        plan.players[place] = world.players[club.squad[world.selection.chosen[place]]].number
+
+
+@kernel
+def revise_plan(plan: Plan, command: Command) -> bool:
+    """True if the plan is now another one. The order of the names means nothing."""
+    changed = False
+    if command.verb != Verb.SET_TACTICS:
+        changed = command.count != plan.count
+        for index in range(command.count):
+            changed = changed or not contains(plan.players, plan.count, command.players[index])
+        if changed:
+            plan.count = command.count
+            for index in range(command.count):
+                plan.players[index] = command.players[index]
+    if command.verb != Verb.SET_LINEUP:
+        if command.style != UNCHANGED and command.style != plan.style:
+            plan.style, changed = command.style, True
+        if command.formation != UNCHANGED and command.formation != plan.formation:
+            plan.formation, changed = command.formation, True
+    return changed
+
+
+@kernel
+def forget_departed(world: World, plan: Plan) -> None:
+    for index in range(plan.count - 1, -1, -1):
+        if squad_row(world, plan.players[index]) == NOBODY:
+            plan.count = remove(plan.players, plan.count, plan.players[index])
+
+
+@kernel
+def needs_attention(world: World, plan: Plan) -> bool:
+    """The plan names a player who cannot play, or would start one who is tired."""
+    club = world.clubs[world.managed]
+    select(world, world.managed, plan)
+    for index in range(club.size):
+        player = world.players[club.squad[index]]
+        if world.selection.place_of[index] != NOBODY:
+            # Judged on the rounded figure that the agent is shown.
+            if player.condition + 0.5 < world.rules.health.tired_below:
+                return True
+        elif not is_available(player) and contains(plan.players, plan.count, player.number):
+            return True
+    return False

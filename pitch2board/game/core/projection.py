@@ -1,0 +1,175 @@
+"""Writing the view: the one place that decides what is hidden."""
+
+from pitch2board.engine.calendar import open_window
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.contracts import is_expiring
+from pitch2board.engine.football import ATTRIBUTE_COUNT, ELEVEN, NOBODY, PLACES, STYLE_COUNT
+from pitch2board.engine.maths import clamp, nearest, round_money
+from pitch2board.engine.records import Table, copy_into, wipe
+from pitch2board.engine.results import league_position
+from pitch2board.engine.squads import contains
+from pitch2board.engine.state import Player, World
+from pitch2board.engine.teamsheet import select
+from pitch2board.engine.valuation import market_value, wage_demand
+from pitch2board.game.core.buying import find_dossier, potential_band
+from pitch2board.game.core.league_projection import project_league, project_match
+from pitch2board.game.core.legality import (
+    check_bid,
+    check_listing,
+    check_offer,
+    check_renewal,
+    check_scout,
+    check_substitution,
+    check_verb,
+)
+from pitch2board.game.core.seat import (
+    CONTRACT,
+    IN_MATCH,
+    MANAGER,
+    OFFER,
+    RECRUITER,
+    VERB_COUNT,
+    Game,
+    Refusal,
+    Verb,
+)
+from pitch2board.game.core.view import SquadRow, View
+
+
+@entry
+def project(games: Table[Game], views: Table[View]) -> None:
+    game, view = games[0], views[0]
+    world, seat = game.world, game.seat
+    club = world.clubs[world.managed]
+    wipe(view)
+    view.step, view.done, view.tier, view.decision = seat.step, seat.done, seat.tier, seat.decision
+    if seat.decision == OFFER or seat.decision == CONTRACT:
+        view.subject = seat.subject
+    view.season, view.seasons = world.season, seat.seasons
+    view.day, view.round = world.day, world.round
+    view.club, view.division = club.number, club.division % 2 + 1
+    view.position, view.points = league_position(world, world.managed), club.record.points
+    view.first_formation = club.formations[0]
+    copy_into(view.plan, seat.plan)
+    view.news_count = world.news_count
+    for index in range(world.news_count):
+        copy_into(view.news[index], world.news[index])
+    window = open_window(world)
+    if window != NOBODY:
+        view.window_days_left = world.rules.calendar.window_closes[window] - world.day + 1
+    _project_squad(game, view)
+    project_league(world, view)
+    if seat.tier >= RECRUITER:
+        view.transfer_budget, view.balance = club.transfer_budget, club.balance
+        view.wage_budget, view.wage_bill = club.wage_budget, club.wage_bill
+        view.longest_contract = world.rules.market.longest_contract
+    if seat.decision == IN_MATCH:
+        project_match(game, view.live)
+    elif not seat.done:
+        _project_market(game, view)
+        _project_offers(game, view)
+    _project_allowed(game, view)
+
+
+@kernel
+def _project_squad(game: Game, view: View) -> None:
+    world, plan = game.world, game.seat.plan
+    club, tactics = world.clubs[world.managed], world.rules.tactics
+    select(world, world.managed, plan)
+    view.squad_count = club.size
+    for index in range(club.size):
+        player, row = world.players[club.squad[index]], view.squad[index]
+        _project_player(world, player, row)
+        place = world.selection.place_of[index]
+        row.starts_as = NOBODY if place == NOBODY else PLACES[plan.formation, place]
+        row.named = contains(plan.players, plan.count, player.number)
+        if game.seat.tier >= RECRUITER:
+            row.wage, row.value = player.wage, market_value(world, player)
+            row.seasons_left = player.last_season - world.season
+        if game.seat.tier == MANAGER:
+            row.wage_demand = wage_demand(world.rules, player) if is_expiring(world, player) else 0
+        if check_verb(game, Verb.LIST_PLAYER.value) == Refusal.NONE:
+            row.can_list = check_listing(world, player.number) == Refusal.NONE
+            row.can_renew = check_renewal(world, player.number, 1) == Refusal.NONE
+    for style in range(STYLE_COUNT):
+        total = 0.0
+        for place in range(1, ELEVEN):
+            player = world.players[club.squad[world.selection.chosen[place]]]
+            total += player.leans[tactics.style_attribute[style]]
+        tenths = 10.0 * tactics.style_fit[style] * total / (ELEVEN - 1)
+        view.style_fit[style] = nearest(tenths) if tenths > 0.0 else -nearest(-tenths)
+
+
+@kernel
+def _project_player(world: World, player: Player, row: SquadRow) -> None:
+    row.number, row.position, row.age = player.number, player.position, player.age
+    row.ovr, row.morale = nearest(player.ovr), nearest(player.morale)
+    row.condition, row.fitness = nearest(player.condition), nearest(player.fitness)
+    for attribute in range(ATTRIBUTE_COUNT):
+        usual = player.ovr + world.rules.players.typical[player.position][attribute]
+        row.attributes[attribute] = nearest(clamp(usual + player.leans[attribute], 1.0, 99.0))
+    row.potential_low, row.potential_high = potential_band(world, player, row.ovr)
+    row.days_out, row.banned, row.yellows = player.days_out, player.banned, player.yellows
+    row.appearances, row.goals = player.appearances, player.goals
+    row.academy, row.retiring, row.listed = player.academy, player.retiring, player.listed
+
+
+@kernel
+def _project_market(game: Game, view: View) -> None:
+    world, seat = game.world, game.seat
+    view.market_count = seat.market_count
+    for index in range(seat.market_count):
+        player, row = world.players[seat.market[index]], view.market[index]
+        row.number, row.position, row.age = player.number, player.position, player.age
+        row.club = NOBODY if player.club == NOBODY else world.clubs[player.club].number
+        row.reputation, row.days_out = nearest(player.reputation), player.days_out
+        row.value, row.wage_demand = market_value(world, player), wage_demand(world.rules, player)
+        row.patience = world.rules.market.patience
+        row.can_scout = check_scout(game, player.number) == Refusal.NONE
+        row.can_bid = check_bid(game, player.number, 0) == Refusal.NONE
+        found = find_dossier(seat, player.number)
+        if found != NOBODY:
+            dossier = seat.dossiers[found]
+            row.report_due, row.scouted = dossier.report_due, dossier.scouted
+            row.reported_ovr, row.quoted = dossier.reported_ovr, dossier.quoted
+            row.potential_low, row.potential_high = dossier.potential_low, dossier.potential_high
+            row.patience -= dossier.failed_bids
+
+
+@kernel
+def _project_offers(game: Game, view: View) -> None:
+    world, rules = game.world, game.world.rules.offers
+    for offer in game.seat.offers[: game.seat.offer_count]:
+        if offer.arrives > world.day:
+            continue
+        row = view.offers[view.offer_count]
+        view.offer_count += 1
+        row.number, row.fee, row.round = offer.number, offer.fee, offer.round
+        row.player, row.bidder = world.players[offer.row].number, world.clubs[offer.bidder].number
+        row.suggested_counter = round_money(rules.suggested_counter * offer.fee)
+        row.days_left = min(offer.arrives + rules.days_open - world.day, view.window_days_left)
+        row.can_sell = check_offer(game, row.player, row.number, True) == Refusal.NONE
+
+
+@kernel
+def _project_allowed(game: Game, view: View) -> None:
+    """An action is allowed if there are parameters with which it would be taken."""
+    allowed, live = view.allowed, view.live
+    allowed[: Verb.SUBSTITUTE.value] = True
+    allowed[Verb.MATCH_TACTICS.value] = True
+    if live.bench_count > 0:
+        refusal = check_substitution(game, live.field[0].number, live.bench[0].number)
+        allowed[Verb.SUBSTITUTE.value] = refusal == Refusal.NONE
+    for target in view.market[: view.market_count]:
+        allowed[Verb.SCOUT.value] |= target.can_scout
+        allowed[Verb.MAKE_BID.value] |= target.can_bid
+    for offer in view.offers[: view.offer_count]:
+        allowed[Verb.REJECT_OFFER.value] = True
+        allowed[Verb.ACCEPT_OFFER.value] |= offer.can_sell
+        allowed[Verb.COUNTER_OFFER.value] |= offer.can_sell
+    for player in view.squad[: view.squad_count]:
+        allowed[Verb.LIST_PLAYER.value] |= player.can_list
+        allowed[Verb.RENEW_CONTRACT.value] |= player.can_renew
+    for verb in range(VERB_COUNT):
+        if check_verb(game, verb) != Refusal.NONE:
+            allowed[verb] = False

@@ -1,0 +1,60 @@
+"""A season's record: the score, and how the club stands at its end."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.results import league_position
+from pitch2board.engine.squads import is_staying
+from pitch2board.engine.state import Club, World
+from pitch2board.engine.valuation import market_value
+from pitch2board.game.core.seat import Game
+
+
+@kernel
+def point_weight(world: World) -> float:
+    """The score for a league point in the managed club's division."""
+    in_second = world.clubs[world.managed].division % 2 == 1
+    return world.rules.league.second_division_weight if in_second else 1.0
+
+
+@kernel
+def squad_value(world: World, club: Club, only_staying: bool) -> int:
+    total = 0
+    for row in club.squad[: club.size]:
+        if not only_staying or is_staying(world, world.players[row]):
+            total += market_value(world, world.players[row])
+    return total
+
+
+@kernel
+def mean_age(world: World, club: Club) -> float:
+    total = 0
+    for row in club.squad[: club.size]:
+        total += world.players[row].age
+    return total / club.size
+
+
+@kernel
+def record_season(game: Game) -> None:
+    """On 30 June. A player who is about to leave for nothing has no value."""
+    world, seat = game.world, game.seat
+    club, goal, record = world.clubs[world.managed], seat.scenario, seat.records[seat.finished]
+    seat.finished += 1
+    record.division = club.division % 2 + 1
+    record.position = league_position(world, world.managed)
+    record.points = club.record.points
+    record.score = point_weight(world) * club.record.points
+    record.won, record.drawn, record.lost = club.record.won, club.record.drawn, club.record.lost
+    record.goals_for, record.goals_against = club.record.scored, club.record.conceded
+    record.balance = club.balance
+    record.net_spend = club.ledger.fees_paid + club.ledger.signing_fees - club.ledger.fees_received
+    record.squad_value = squad_value(world, club, True)
+    record.net_value = club.balance + record.squad_value - seat.opening_worth
+    record.wage_bill = club.wage_bill
+    record.mean_age = mean_age(world, club)
+    record.squad_size = club.size
+    record.digest = world.digest
+    record.goal_met = (
+        record.division == 1
+        and record.position <= goal.goal_position
+        and (goal.goal_net_spend < 0 or record.net_spend <= goal.goal_net_spend)
+        and (not goal.goal_younger or record.mean_age < seat.opening_age)
+    )

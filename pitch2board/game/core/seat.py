@@ -1,0 +1,213 @@
+"""The agent's side of the state, and the integer command that changes it."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from pitch2board.engine.football import ELEVEN
+from pitch2board.engine.records import Table
+from pitch2board.engine.state import Match, Plan, World
+from pitch2board.settings.rules import ScenarioRules
+from pitch2board.settings.vocabulary import MAX_SEASONS, DecisionKind, Tier
+
+COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)
+MATCHDAY, IN_MATCH, OFFER, CONTRACT, MARKET = (kind.code for kind in DecisionKind)
+
+MARKET_SIZE = 30
+MAX_OFFERS = 24
+MAX_DOSSIERS = 128  # more than the decisions between the ends of two windows
+FIRST_STOP = 2  # periods played before the first stop in a match
+UNCHANGED = -1  # in a command: no style, or no formation, was given
+
+
+class Verb(IntEnum):
+    CONTINUE = 0
+    SET_LINEUP = 1
+    SET_TACTICS = 2
+    SET_MATCH_PLAN = 3
+    SUBSTITUTE = 4
+    MATCH_TACTICS = 5
+    SCOUT = 6
+    MAKE_BID = 7
+    ACCEPT_OFFER = 8
+    REJECT_OFFER = 9
+    COUNTER_OFFER = 10
+    LIST_PLAYER = 11
+    RENEW_CONTRACT = 12
+
+
+VERB_COUNT = len(Verb)
+
+
+class Command:
+    verb: int
+    player: int  # public number
+    other: int  # the player coming on, or the offer's number
+    amount: int  # a fee, or years
+    style: int
+    formation: int
+    count: int  # players named; only the first eleven are held
+    players: Annotated[Table[int], ELEVEN]
+
+
+class Refusal(IntEnum):
+    NONE = 0
+    EPISODE_OVER = 1
+    NOT_IN_TIER = 2
+    IN_A_MATCH = 3
+    NOT_IN_A_MATCH = 4
+    NO_SUCH_TACTIC = 5
+    TOO_MANY_PLAYERS = 6
+    NAMED_TWICE = 7
+    NOT_IN_SQUAD = 8
+    NOT_ON_PITCH = 9
+    NOT_ON_BENCH = 10
+    NO_CHANGES_LEFT = 11
+    NOT_ON_MARKET = 12
+    BEING_SCOUTED = 13
+    WINDOW_CLOSED = 14
+    NEGATIVE_FEE = 15
+    OVER_BUDGET = 16
+    OVER_WAGE_BUDGET = 17
+    SQUAD_FULL = 18
+    SQUAD_TOO_SMALL = 19
+    NO_SUCH_OFFER = 20
+    OFFER_FOR_ANOTHER = 21
+    CANNOT_BE_SOLD = 22
+    ALREADY_LISTED = 23
+    NOT_EXPIRING = 24
+    BAD_YEARS = 25
+
+
+class Effect(IntEnum):
+    NOTHING = 0
+    PLAN_SET = 1
+    PLAN_KEPT = 2
+    SUBSTITUTED = 3
+    TACTICS_SET = 4
+    TACTICS_KEPT = 5
+    SCOUT_SENT = 6  # amount: days
+    SCOUT_SENT_AGAIN = 7
+    SIGNED = 8  # the fee
+    BID_COUNTERED = 9  # the price
+    BID_REFUSED = 10
+    TALKS_ENDED = 11
+    SOLD = 12  # the fee
+    OFFER_REJECTED = 13
+    BIDDER_WILL_RETURN = 14
+    BIDDER_LEFT = 15
+    LISTED = 16
+    RENEWED = 17  # the wage
+
+
+class Verdict:
+    """What came of the last command."""
+
+    verb: int
+    refusal: int
+    effect: int
+    player: int
+    amount: int
+    unscouted: bool  # a signing without a report
+    neglected: bool  # a matchday's plan was left as it stood, with a tired or absent player
+
+
+class Dossier:
+    """A player whom the club has scouted or bid for since the last window closed."""
+
+    row: int
+    number: int
+    club: int
+    scouted: bool
+    report_due: int  # days; 0 when no scout is out
+    reported_ovr: int
+    potential_low: int
+    potential_high: int
+    failed_bids: int
+    quoted: int  # the seller's price, once named
+
+
+class Offer:
+    number: int
+    row: int
+    bidder: int
+    fee: int
+    limit: int  # the most that the bidder will pay
+    round: int
+    arrives: int  # day
+    asked: bool  # it has had its decision
+
+
+class SeasonRecord:
+    division: int
+    position: int
+    points: int
+    score: float
+    won: int
+    drawn: int
+    lost: int
+    goals_for: int
+    goals_against: int
+    goal_met: bool
+    balance: int
+    net_spend: int
+    squad_value: int
+    net_value: int
+    wage_bill: int
+    mean_age: float
+    squad_size: int
+    digest: int
+
+
+class Phase(IntEnum):
+    """What is next to do today."""
+
+    MATCHDAY = 0
+    PLAY = 1
+    BUSINESS = 2
+    OFFERS = 3
+    CONTRACTS = 4
+    MARKET = 5
+    NIGHT = 6
+
+
+class Seat:
+    tier: int
+    in_match_control: bool
+    seasons: int
+    scenario: ScenarioRules
+    phase: int
+    done: bool
+    step: int
+    decision: int
+    subject: int  # the offer or the player that the decision is about
+    verdict: Verdict
+    plan: Plan
+    match: Match  # the club's current or last match
+    market_count: int
+    market: Annotated[Table[int], MARKET_SIZE]  # rows
+    market_appeal: Annotated[Table[float], MARKET_SIZE]
+    dossier_count: int
+    dossiers: Annotated[Table[Dossier], MAX_DOSSIERS]
+    offer_count: int
+    offers: Annotated[Table[Offer], MAX_OFFERS]
+    offers_this_season: int
+    offers_ever: int
+    contracts_below: float  # usefulness of the last player asked about today
+    opening_worth: int  # balance plus squad value at the start
+    opening_age: float
+    finished: int  # seasons
+    records: Annotated[Table[SeasonRecord], MAX_SEASONS]
+
+
+class Trial:
+    """Scratch space for asking what a match is worth."""
+
+    plan: Plan
+    match: Match
+    replay: Match
+
+
+class Game:
+    world: World
+    seat: Seat
+    trial: Trial

@@ -1,0 +1,128 @@
+"""Rivals' offers for the agent's players, and the haggling over them."""
+
+from pitch2board.engine.calendar import open_window, today
+from pitch2board.engine.chronicle import announce
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import NOBODY
+from pitch2board.engine.maths import round_money
+from pitch2board.engine.records import copy_into
+from pitch2board.engine.rng import Purpose, keyed, third, unit
+from pitch2board.engine.state import Headline, Player
+from pitch2board.engine.transfers import can_sign, may_move, transfer, would_join
+from pitch2board.engine.valuation import market_value
+from pitch2board.game.core.seat import Effect, Game, Seat
+
+
+@kernel
+def find_offer(game: Game, number: int) -> int:
+    """The index of an offer that is on the table, or NOBODY."""
+    for index in range(game.seat.offer_count):
+        offer = game.seat.offers[index]
+        if offer.number == number and offer.arrives <= game.world.day:
+            return index
+    return NOBODY
+
+
+@kernel
+def drop_offer(seat: Seat, index: int) -> None:
+    seat.offer_count -= 1
+    for later in range(index, seat.offer_count):
+        copy_into(seat.offers[later], seat.offers[later + 1])
+
+
+@kernel
+def _may_hear_more(game: Game) -> bool:
+    window = open_window(game.world)
+    most = game.world.rules.offers.most_by_window
+    return window != NOBODY and game.seat.offers_this_season < most[window]
+
+
+@kernel
+def _number_offer(seat: Seat) -> int:
+    seat.offers_this_season += 1
+    seat.offers_ever += 1
+    return seat.offers_ever
+
+
+@kernel
+def receive_offers(game: Game) -> None:
+    world = game.world
+    club, rules = world.clubs[world.managed], world.rules.offers
+    for row in club.squad[: club.size]:
+        player = world.players[row]
+        chance = rules.listed_chance if player.listed else rules.unlisted_chance
+        wanted = unit(keyed(player.key, Purpose.OFFER, 0, today(world))) < chance
+        if wanted and _may_hear_more(game) and may_move(world, player):
+            _find_bidder(game, row, player)
+
+
+@kernel
+def _find_bidder(game: Game, row: int, player: Player) -> None:
+    """The first of a few clubs that wants him, that he would join, and that can pay."""
+    world, seat, rules = game.world, game.seat, game.world.rules.offers
+    fees = rules.listed_fee if player.listed else rules.unlisted_fee
+    for attempt in range(world.rules.rivals.clubs_browsed):
+        index = keyed(player.key, Purpose.BIDDER, attempt, today(world)) % world.club_count
+        bidder = world.clubs[index]
+        draw = keyed(player.key, Purpose.FEE, index, today(world))
+        fee = round_money(
+            market_value(world, player) * (fees[0] + (fees[1] - fees[0]) * third(draw, 0))
+        )
+        if (
+            index != world.managed
+            and player.reputation >= bidder.standing - rules.bidder_gap
+            and would_join(world, player, bidder)
+            and can_sign(world, bidder, player, fee)
+        ):
+            offer = seat.offers[seat.offer_count]
+            seat.offer_count += 1
+            offer.number = _number_offer(seat)
+            offer.row, offer.bidder, offer.fee = row, index, fee
+            offer.limit = int(fee * (1.0 + rules.headroom * third(draw, 1)))
+            offer.round, offer.arrives, offer.asked = 1, world.day, False
+            return
+
+
+@kernel
+def prune_offers(game: Game) -> None:
+    """Drop those that have lapsed, or that the bidder could no longer honour."""
+    world, seat = game.world, game.seat
+    for index in range(seat.offer_count - 1, -1, -1):
+        offer = seat.offers[index]
+        player = world.players[offer.row]
+        if player.club != world.managed:
+            drop_offer(seat, index)
+        elif (
+            open_window(world) == NOBODY
+            or world.day >= offer.arrives + world.rules.offers.days_open
+            or not can_sign(world, world.clubs[offer.bidder], player, offer.fee)
+        ):
+            announce(world, world.managed, Headline.OFFER_ENDED, player.number, offer.number)
+            drop_offer(seat, index)
+
+
+@kernel
+def sell(game: Game, index: int, fee: int) -> Effect:
+    offer = game.seat.offers[index]
+    transfer(game.world, offer.row, offer.bidder, fee)
+    game.seat.verdict.amount = fee
+    return Effect.SOLD
+
+
+@kernel
+def counter(game: Game, index: int, fee: int) -> Effect:
+    """The bidder pays, or comes back tomorrow half-way to his limit, or leaves."""
+    world, seat, rules = game.world, game.seat, game.world.rules.offers
+    offer = seat.offers[index]
+    limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)
+    if fee <= limit:
+        return sell(game, index, fee)
+    if fee > rules.insult * limit or offer.round >= rules.rounds or not _may_hear_more(game):
+        drop_offer(seat, index)
+        return Effect.BIDDER_LEFT
+    offer.number = _number_offer(seat)
+    offer.fee = max(offer.fee, min(round_money(0.5 * (offer.fee + limit)), limit))
+    offer.round += 1
+    offer.arrives = world.day + 1
+    offer.asked = False
+    return Effect.BIDDER_WILL_RETURN

@@ -1,0 +1,185 @@
+"""All that the agent may know, as one fixed-size record of whole numbers.
+
+The JSON observation, the text tables and the scripted policies all read this and nothing else.
+Players and clubs appear by public number. What a tier cannot act on is left zero.
+"""
+
+from typing import Annotated
+
+from pitch2board.engine.football import (
+    ATTRIBUTE_COUNT,
+    BENCH,
+    DIVISION_SIZE,
+    ELEVEN,
+    MAX_SQUAD,
+    RECENT,
+    STYLE_COUNT,
+)
+from pitch2board.engine.records import Table
+from pitch2board.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
+from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, VERB_COUNT
+
+UPCOMING = 5
+
+
+class SquadRow:
+    number: int
+    position: int
+    ovr: int
+    age: int
+    condition: int
+    fitness: int
+    morale: int
+    attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
+    potential_low: int
+    potential_high: int
+    days_out: int
+    banned: int
+    yellows: int
+    appearances: int
+    goals: int
+    named: bool  # in the standing plan
+    starts_as: int  # his place's position if the plan played now, or NOBODY
+    academy: bool
+    retiring: bool
+    listed: bool
+    wage: int
+    value: int
+    seasons_left: int  # after this one
+    wage_demand: int  # 0 unless he can be renewed
+    can_list: bool
+    can_renew: bool
+
+
+class MarketRow:
+    number: int
+    position: int
+    age: int
+    club: int  # NOBODY for a free agent
+    reputation: int
+    value: int
+    wage_demand: int
+    days_out: int
+    report_due: int
+    scouted: bool
+    reported_ovr: int
+    potential_low: int
+    potential_high: int
+    quoted: int
+    patience: int
+    can_scout: bool
+    can_bid: bool
+
+
+class OfferRow:
+    number: int
+    player: int
+    bidder: int
+    fee: int
+    round: int
+    suggested_counter: int
+    days_left: int
+    can_sell: bool
+
+
+class TableRow:
+    club: int
+    won: int
+    drawn: int
+    lost: int
+    scored: int
+    conceded: int
+    points: int
+
+
+class FixtureRow:
+    days: int
+    opponent: int
+    at_home: bool
+    strength: int  # mean reputation of its first eleven
+
+
+class History:
+    count: int
+    results: Annotated[Table[Result], RECENT]  # opponents by public number
+
+
+class OpponentView:
+    position: int
+    lines: Annotated[Table[int], 4]  # mean reputation of its available eleven, by group
+    history: History
+
+
+class PitchRow:
+    number: int
+    position: int
+    role: int  # NOBODY on the bench
+    ovr: int
+    energy: int
+    booked: bool
+
+
+class IncidentRow:
+    minute: int
+    ours: bool
+    kind: int
+    player: int
+    other_player: int
+
+
+class LiveView:
+    minute: int
+    goals: Annotated[Table[int], 2]  # ours, theirs
+    shots: Annotated[Table[int], 2]
+    men: Annotated[Table[int], 2]
+    styles: Annotated[Table[int], 2]
+    formations: Annotated[Table[int], 2]
+    possession: int  # percent
+    changes: int
+    most_changes: int
+    field_count: int
+    field: Annotated[Table[PitchRow], ELEVEN]
+    bench_count: int
+    bench: Annotated[Table[PitchRow], BENCH]
+    incident_count: int
+    incidents: Annotated[Table[IncidentRow], MAX_INCIDENTS]
+
+
+class View:
+    step: int
+    done: bool
+    tier: int
+    decision: int
+    subject: int
+    allowed: Annotated[Table[bool], VERB_COUNT]
+    season: int  # from 0
+    seasons: int
+    day: int
+    round: int
+    window_days_left: int  # counting today; 0 when closed
+    club: int
+    division: int  # 1 or 2
+    position: int
+    points: int
+    first_formation: int
+    plan: Plan
+    style_fit: Annotated[Table[int], STYLE_COUNT]  # tenths of a rating point, for the plan's eleven
+    transfer_budget: int
+    wage_budget: int
+    wage_bill: int
+    balance: int
+    longest_contract: int  # seasons
+    squad_count: int
+    squad: Annotated[Table[SquadRow], MAX_SQUAD]
+    market_count: int
+    market: Annotated[Table[MarketRow], MARKET_SIZE]
+    offer_count: int
+    offers: Annotated[Table[OfferRow], MAX_OFFERS]
+    table: Annotated[Table[TableRow], DIVISION_SIZE]
+    history: History
+    fixture_count: int
+    fixtures: Annotated[Table[FixtureRow], UPCOMING]
+    opponent: OpponentView  # of the first of those fixtures
+    live: LiveView
+    news_count: int
+    news: Annotated[Table[News], MAX_NEWS]

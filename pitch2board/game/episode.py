@@ -1,0 +1,135 @@
+"""One club, played from its first decision to the end of its last season."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pitch2board.engine.records import as_array, unpack
+from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.core.seat import Effect, Refusal, Verb
+from pitch2board.game.messages import verdict_text
+from pitch2board.game.names import date_of
+from pitch2board.game.observation import Observation
+from pitch2board.game.simulation import Appraisal, Simulation
+from pitch2board.game.translation import allowed_names, to_observation
+from pitch2board.settings.results import Ruling, SeasonResult
+from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
+from pitch2board.settings.vocabulary import DecisionKind, Outcome
+
+_DECISIONS = tuple(DecisionKind)
+_IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN)
+_UNREADABLE = "No action could be read from the answer, so play went on without one."
+
+
+class EpisodeOverError(RuntimeError):
+    """An action was given after the last decision."""
+
+
+class Episode:
+    """A deterministic game: the same settings and actions give the same `digest` anywhere.
+
+    It can be deep-copied or pickled at any decision. The default salt is for practice: scored
+    runs use another, so they are on other worlds.
+
+    >>> episode = Episode(tier="coach", scenario="title", seed=42)
+    >>> observation = episode.observe()
+    >>> while not observation.done:
+    ...     observation = episode.act({"action": "Continue"})
+    >>> len(episode.results)
+    1
+    """
+
+    def __init__(
+        self,
+        tier: str = "manager",
+        scenario: str = "rebuild",
+        seed: int = 42,
+        seasons: int = 1,
+        control: str = "prematch",
+        world: str = "medium",
+        *,
+        rules: Rules | None = None,
+        salt: str = PRACTICE_SALT,
+    ) -> None:
+        self.spec = EpisodeSpec.of(
+            tier=tier, scenario=scenario, seed=seed, seasons=seasons, control=control, world=world
+        )
+        self.rules = rules or load_rules()
+        self.simulation = Simulation(self.spec, self.rules, salt)
+        self._last_result = ""
+
+    @property
+    def done(self) -> bool:
+        return self.simulation.done
+
+    @property
+    def digest(self) -> str:
+        """A running hash of what has happened: results, scorers, injuries and transfers."""
+        return f"{as_array(self.simulation.games)['world']['digest'][0]:016x}"
+
+    @property
+    def results(self) -> list[SeasonResult]:
+        """One for each finished season."""
+        seat = as_array(self.simulation.games)["seat"]
+        records = seat["records"][0, : seat["finished"][0]]
+        return [
+            SeasonResult.model_validate(
+                dict(zip(records.dtype.names or (), values, strict=True))
+                | {"season": season, "digest": f"{values[-1]:016x}"}
+            )
+            for season, values in enumerate(records.tolist(), 1)
+        ]
+
+    def observe(self) -> Observation:
+        """What the agent may know now. Looking changes nothing."""
+        return to_observation(self.simulation.view(), self._last_result)
+
+    def act(self, action: Action | Mapping[str, Any]) -> Observation:
+        """Take one action and move to the next decision.
+
+        A malformed action raises `pydantic.ValidationError` and costs nothing. One that is
+        well-formed but not allowed uses up the decision, and `last_action_result` says why.
+        """
+        self.play(Action.model_validate(action))
+        return self.observe()
+
+    def play(
+        self, action: Action | None, baseline: Action | None = None
+    ) -> tuple[Ruling, Appraisal]:
+        """Take one decision without building an observation. `None` is an unreadable answer.
+
+        Given a `baseline` for the decision, its effect on the expected score is measured too.
+        """
+        if self.done:
+            raise EpisodeOverError("the episode is over; make a new Episode to play again")
+        simulation, state = self.simulation, as_array(self.simulation.games)
+        seat, world = state["seat"], state["world"]
+        step, kind = seat["step"].item(), _DECISIONS[seat["decision"].item()]
+        season, day = world["season"].item(), world["day"].item()
+        commands, appraisal = to_command(action or CONTINUE), Appraisal()
+        if baseline is None:
+            simulation.step(commands)
+        else:
+            appraisal = simulation.appraised_step(commands, to_command(baseline))
+        verdict, allowed = unpack(seat["verdict"]), []
+        if action is None:
+            outcome = Outcome.UNREADABLE
+        elif verdict.refusal != Refusal.NONE:
+            outcome, allowed = Outcome.REJECTED, allowed_names(simulation.view()[0].allowed)
+        else:
+            outcome = Outcome.SKIPPED if verdict.verb == Verb.CONTINUE else Outcome.ACTED
+        self._last_result = verdict_text(verdict, self.rules, allowed) if action else _UNREADABLE
+        ruling = Ruling(
+            step=step,
+            season=season + 1,
+            date=date_of(season, day).isoformat(),
+            kind=kind,
+            outcome=outcome,
+            result=self._last_result,
+            idle=verdict.effect in _IDLE_EFFECTS,
+            neglected=verdict.neglected,
+            signed=verdict.effect == Effect.SIGNED,
+            unscouted=verdict.unscouted,
+            digest=self.digest,
+        )
+        return ruling, appraisal

@@ -1,0 +1,110 @@
+"""The game's own sentences: what came of an action, the news, and a match's events."""
+
+from pitch2board.engine.football import NOBODY
+from pitch2board.engine.state import Happening, Headline, News
+from pitch2board.game.actions import ACTION_NAMES
+from pitch2board.game.core.seat import Effect, Refusal, Verdict
+from pitch2board.game.core.view import IncidentRow
+from pitch2board.game.names import offer_id, player_id, player_label
+from pitch2board.settings.rules import Rules
+
+_REFUSALS = {
+    Refusal.EPISODE_OVER: "the episode is over",
+    Refusal.NOT_IN_TIER: "that is not part of your job",
+    Refusal.IN_A_MATCH: "it cannot be done during a match",
+    Refusal.NOT_IN_A_MATCH: "it can only be done at a stop in a match",
+    Refusal.NO_SUCH_TACTIC: "there is no such style or formation",
+    Refusal.TOO_MANY_PLAYERS: "a line-up has at most 11 players",
+    Refusal.NAMED_TWICE: "a player is named twice",
+    Refusal.NOT_IN_SQUAD: "{id} is not in your squad; use an id from the squad",
+    Refusal.NOT_ON_PITCH: "{id} is not on the pitch",
+    Refusal.NOT_ON_BENCH: "the player coming on is not on the bench",
+    Refusal.NO_CHANGES_LEFT: "all {rules.match.substitutions} substitutions have been made",
+    Refusal.NOT_ON_MARKET: "{id} is not on the market list; use an id from it",
+    Refusal.BEING_SCOUTED: "a scout is already watching {id}",
+    Refusal.WINDOW_CLOSED: "the transfer window is closed",
+    Refusal.NEGATIVE_FEE: "a fee cannot be negative",
+    Refusal.OVER_BUDGET: "the fee is more than the transfer budget",
+    Refusal.OVER_WAGE_BUDGET: "the wage of {id} would break the wage budget",
+    Refusal.SQUAD_FULL: "the squad is full at {rules.squad.largest} players",
+    Refusal.SQUAD_TOO_SMALL: "the squad must keep {rules.squad.smallest} senior players",
+    Refusal.NO_SUCH_OFFER: "no offer with that id is open",
+    Refusal.OFFER_FOR_ANOTHER: "that offer is for another player",
+    Refusal.CANNOT_BE_SOLD: "{id} is a fill-in, is retiring, or came in this window",
+    Refusal.ALREADY_LISTED: "{id} is already listed",
+    Refusal.NOT_EXPIRING: "{id} is not in a contract's last season, or will not sign another",
+    Refusal.BAD_YEARS: "years must be from 1 to {rules.market.longest_contract}",
+}
+
+_EFFECTS = {
+    Effect.NOTHING: "Continued.",
+    Effect.PLAN_SET: "The standing plan was changed.",
+    Effect.PLAN_KEPT: "That was already the standing plan.",
+    Effect.SUBSTITUTED: "{player} was taken off.",
+    Effect.TACTICS_SET: "Tactics were changed for the rest of the match.",
+    Effect.TACTICS_KEPT: "The team was already playing that way.",
+    Effect.SCOUT_SENT: "A scout was sent to watch {player}, for {amount} days.",
+    Effect.SCOUT_SENT_AGAIN: "A scout was sent to watch {player} again; his view will not change.",
+    Effect.SIGNED: "Signed {player} for {amount}. He starts only if the standing plan lets him.",
+    Effect.BID_COUNTERED: "The bid for {player} was countered: the price is {amount}.",
+    Effect.BID_REFUSED: "The bid for {player} was refused as far too low.",
+    Effect.TALKS_ENDED: "The bid for {player} failed, and talks are over for this window.",
+    Effect.SOLD: "Sold {player} for {amount}.",
+    Effect.OFFER_REJECTED: "The offer for {player} was turned down.",
+    Effect.BIDDER_WILL_RETURN: "The bidder will not pay that for {player}, but will offer again.",
+    Effect.BIDDER_LEFT: "The bidder will not pay that for {player}, and has walked away.",
+    Effect.LISTED: "{player} was put on the transfer list.",
+    Effect.RENEWED: "{player} renewed his contract, at {amount} a year.",
+}
+
+_HEADLINES = {
+    Headline.INJURED: "{player} was injured for {amount} days.",
+    Headline.BANNED: "{player} was given a {amount}-match ban.",
+    Headline.RENEWED: "The board renewed {player} on a {amount}-year contract.",
+    Headline.LEFT: "{player} left at the end of his contract.",
+    Headline.RETIRED: "{player} retired.",
+    Headline.RELEASED: "The board released {player}.",
+    Headline.YOUTH: "{player} joined from the youth team.",
+    Headline.CALLED_UP: "The squad was short, so {player} fills in from the academy.",
+    Headline.SCOUTED: "The scout rates {player} at {amount}.",
+    Headline.OFFER_ENDED: "Offer {offer} for {player} is no longer open.",
+    Headline.FINISHED: "The season ended with the club in position {amount}.",
+    Headline.PROMOTED: "The club was promoted.",
+    Headline.RELEGATED: "The club was relegated.",
+}
+
+_HAPPENINGS = {
+    Happening.GOAL: "Goal for {side}: {player}",
+    Happening.PENALTY_GOAL: "Goal for {side}: {player}, penalty",
+    Happening.OWN_GOAL: "Goal for {side}: own goal by {player}",
+    Happening.PENALTY_MISSED: "Penalty missed for {side}: {player}",
+    Happening.YELLOW: "Yellow card for {side}: {player}",
+    Happening.RED: "Red card for {side}: {player}",
+    Happening.INJURY: "Injury for {side}: {player}",
+    Happening.SUBSTITUTION: "Change for {side}: {other} on for {player}",
+}
+
+
+def verdict_text(verdict: Verdict, rules: Rules, allowed: list[str]) -> str:
+    if verdict.refusal == Refusal.NONE:
+        template = _EFFECTS[Effect(verdict.effect)]
+        return template.format(player=player_label(verdict.player), amount=verdict.amount)
+    named = "that id" if verdict.player == NOBODY else player_id(verdict.player)
+    reason = _REFUSALS[Refusal(verdict.refusal)].format(id=named, rules=rules)
+    choices = f" Allowed now: {', '.join(allowed)}." if allowed else ""
+    return f"{ACTION_NAMES[verdict.verb]} was rejected and changed nothing: {reason}.{choices}"
+
+
+def news_text(item: News) -> str:
+    return _HEADLINES[Headline(item.kind)].format(
+        player=player_label(item.player), amount=item.amount, offer=offer_id(item.amount)
+    )
+
+
+def incident_text(incident: IncidentRow) -> str:
+    text = _HAPPENINGS[Happening(incident.kind)].format(
+        side="us" if incident.ours else "them",
+        player=player_label(incident.player),
+        other=player_label(incident.other_player),
+    )
+    return f"{incident.minute}' {text}"

@@ -1,0 +1,115 @@
+"""One game in memory, stepped by commands. `Episode` puts names and schemas over this."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.engine.records import Table, allocate, as_array, dtype_of
+from pitch2board.game.core import flow, luck
+from pitch2board.game.core.projection import project
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Verb
+from pitch2board.game.core.view import View
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.vocabulary import Control
+
+# A power of two, so that a mean over replays is exact in floating point.
+REPLAYS = 128
+
+
+class Appraisal(NamedTuple):
+    expected_score: float = 0.0
+    edge: float = 0.0
+
+
+class Simulation:
+    """The compiled state of an episode, always at a decision or at its end."""
+
+    def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
+        self.games = allocate(Game)
+        state = as_array(self.games)
+        state["world"]["rules"] = packed = _packed(rules)
+        state["seat"]["scenario"] = packed["scenarios"][spec.scenario.value]
+        seat = self.game.seat
+        seat.tier = spec.tier.code
+        seat.seasons = spec.seasons
+        seat.in_match_control = spec.control is Control.INMATCH
+        flow.start(self.games, spec.world_key(salt), spec.world.nations)
+        flow.advance(self.games)
+
+    @property
+    def game(self) -> Game:
+        return self.games[0]
+
+    @property
+    def done(self) -> bool:
+        return bool(as_array(self.games)["seat"]["done"][0])
+
+    @property
+    def on_matchday(self) -> bool:
+        return bool(as_array(self.games)["seat"]["decision"][0] == MATCHDAY)
+
+    @property
+    def seasons_finished(self) -> int:
+        return int(as_array(self.games)["seat"]["finished"][0])
+
+    def view(self) -> Table[View]:
+        """A fresh copy of what the agent may know."""
+        views = allocate(View)
+        project(self.games, views)
+        return views
+
+    def step(self, commands: Table[Command]) -> None:
+        flow.decide(self.games, commands)
+        flow.advance(self.games)
+
+    def appraised_step(
+        self, commands: Table[Command], baseline: Table[Command], replays: int = REPLAYS
+    ) -> Appraisal:
+        """Step, and measure what the decision adds to the expected score.
+
+        A match counts for its worth at kick-off, plus the change in its worth at each action in
+        it. On a matchday, `baseline` is the plan that the edge is measured from.
+        """
+        games, state = self.games, as_array(self.games)
+        decision = state["seat"]["decision"][0]
+        if decision == MATCHDAY:
+            luck.stage_plan(games, baseline)
+            flow.decide(games, commands)
+            expected = before = luck.expected_score(games, False, replays)
+            if state["trial"]["match"].tobytes() != state["seat"]["match"].tobytes():
+                before = luck.expected_score(games, True, replays)
+            appraisal = Appraisal(expected, expected - before)
+        elif decision == IN_MATCH and commands[0].verb != Verb.CONTINUE:
+            before = luck.expected_score(games, False, replays)
+            flow.decide(games, commands)
+            gain = luck.expected_score(games, False, replays) - before
+            appraisal = Appraisal(gain, gain)
+        else:
+            flow.decide(games, commands)
+            appraisal = Appraisal()
+        flow.advance(games)
+        return appraisal
+
+    # Copied as bytes: numpy copies a structured array field by field, many times slower.
+    def __getstate__(self) -> NDArray[np.uint8]:
+        return as_array(self.games).view(np.uint8)
+
+    def __setstate__(self, state: NDArray[Any]) -> None:
+        games: Any = np.require(state, requirements=["A", "W"]).view(dtype_of(Game))
+        self.games = games
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__().copy())
+        return twin
+
+
+@lru_cache(maxsize=16)
+def _packed(rules: Rules) -> NDArray[Any]:
+    def values(section: Any) -> Any:
+        return tuple(map(values, section.values())) if isinstance(section, dict) else section
+
+    return np.array([values(rules.model_dump())], dtype_of(Rules))

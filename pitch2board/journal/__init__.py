@@ -1,0 +1,1 @@
+"""The run folder: its schemas, and their one reader and writer."""

@@ -1,0 +1,82 @@
+"""A run folder: a manifest and a journal for each episode."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import validated
+
+_OWN_NAMES = {"episodes", "locks", "manifest.json", "manifest.partial"}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.path / "manifest.json"
+
+    def journal_of(self, episode: PlannedEpisode) -> Path:
+        return self.path / "episodes" / f"{episode.name}.jsonl"
+
+    def read_manifest(self) -> Manifest:
+        try:
+            values = json.loads(self.manifest_path.read_bytes())
+        except OSError:
+            raise InputError(f"{self.path} is not a run folder: it has no manifest.json") from None
+        except ValueError as error:
+            raise InputError(f"{self.manifest_path} is damaged: {error}") from None
+        if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{self.path} is in run format {values['format']!r:.20}, and this version of "
+                f"pitch2board reads format {FORMAT}; upgrade pitch2board"
+            )
+        return validated(Manifest, values, self.manifest_path)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        """All or nothing: a crash leaves the old one."""
+        partial = self.manifest_path.with_suffix(".partial")
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(manifest.model_dump_json(indent=1))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(self.manifest_path)
+
+    def extended_by(self, addition: Manifest) -> Manifest:
+        """The folder's plan with `addition`, unless that would mix results. Writes nothing."""
+        if not self.manifest_path.exists():
+            return addition
+        stored = self.read_manifest()
+        if clash := stored.clash_with(addition):
+            raise InputError(
+                f"cannot add to {self.path}: {clash}; "
+                "restore the setting, or use another --out or another name"
+            )
+        return stored.joined_with(addition)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Create the folder if need be, and keep other commands from writing to it."""
+        try:
+            names = {p.name for p in self.path.iterdir()} if self.path.exists() else set()
+            if "manifest.json" not in names and {n for n in names if n[0] != "."} - _OWN_NAMES:
+                raise InputError(f"{self.path} holds other files and is not a run folder")
+            (self.path / "episodes").mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path / "locks" / "run")
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(f"another command is writing to {self.path}") from None
+        except OSError as error:
+            raise InputError(f"cannot use {self.path} for a run: {error.strerror}") from None
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,1 @@
+"""Scripted agents, and the protocol that a user's own agent follows."""

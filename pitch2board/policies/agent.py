@@ -1,0 +1,33 @@
+"""What a Python agent looks like."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pitch2board.game.actions import Action
+from pitch2board.game.observation import Observation
+
+
+@dataclass(frozen=True)
+class PastDecision:
+    step: int
+    action: Action | None
+    """None if the answer could not be read."""
+    result: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """Given to an agent's optional `start(context)`, before its first decision."""
+
+    briefing: str
+    seed: int
+    """For the agent's own randomness: fixed for an agent, episode and repeat."""
+    history: tuple[PastDecision, ...]
+    """Empty, unless the episode is being resumed."""
+
+
+class Agent(Protocol):
+    """A class that is built once an episode, with no arguments."""
+
+    def act(self, observation: Observation) -> Action | Mapping[str, Any]: ...

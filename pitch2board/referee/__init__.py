@@ -1,0 +1,1 @@
+"""One recorded episode. Every front that is scored plays through the referee."""

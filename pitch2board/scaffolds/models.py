@@ -1,0 +1,89 @@
+"""One model's settings: a `[models.NAME]` table, or the command line's flags."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator
+
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import Written
+from pitch2board.settings.spec import whole_number
+
+MAX_CONCURRENCY = 1024
+_PER_MILLION = 1e-6
+
+# These would put a secret in the manifest, or take over what the scaffold must control.
+_RESERVED_PARAMS = {
+    *("model", "messages", "stream", "n", "timeout", "max_retries", "num_retries", "mock_response"),
+    *("api_base", "base_url", "api_key", "aws_secret_access_key", "aws_session_token"),
+    *("azure_ad_token", "vertex_credentials", "fallbacks"),
+}
+_SECRET_HEADERS = {"authorization", "api-key", "x-api-key"}
+
+
+class Price(Written):
+    """Dollars per million tokens. Cached input costs as much as other input unless given."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+    cached_input: Annotated[float, Field(ge=0)] | None = None
+
+    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        cached = self.input if self.cached_input is None else self.cached_input
+        fresh = (input_tokens - cached_tokens) * self.input
+        return (fresh + cached_tokens * cached + output_tokens * self.output) * _PER_MILLION
+
+
+def _price(given: Any) -> Any:
+    if isinstance(given, dict | Price):
+        return given
+    parts = given.replace("$", "").split(",") if isinstance(given, str) else given
+    if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
+        raise InputError(
+            f"a price is IN,OUT or IN,OUT,CACHED in dollars per million tokens, not {given!r:.60}"
+        )
+    return dict(zip(Price.model_fields, parts, strict=False))
+
+
+def _address(given: Any) -> Any:
+    if not str(given).strip().lower().startswith(("http://", "https://")):
+        raise InputError(f"api_base must start with http:// or https://, not {given!r:.60}")
+    return str(given).strip()
+
+
+PriceSetting = Annotated[Price, BeforeValidator(_price)]
+Address = Annotated[str, BeforeValidator(_address)]
+
+
+class ModelSettings(Written):
+    model: str | None = None
+    """The litellm name; by default, the table's own."""
+    api_base: Address | dict[str, Address] | None = None
+    """One address, or one for each scaffold."""
+    api_key_env: str | None = None
+    price: PriceSetting | None = None
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    """Sampling and reasoning settings, passed to litellm as they are."""
+    concurrency: Annotated[int, whole_number("concurrency", 1, MAX_CONCURRENCY)] | None = None
+    timeout: Annotated[float, Field(gt=0)] = 600.0
+    """Seconds for one call."""
+
+    @field_validator("params")
+    @classmethod
+    def _no_reserved(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        taken = _RESERVED_PARAMS & params.keys()
+        for name in ("headers", "extra_headers"):
+            if isinstance(headers := params.get(name), dict):
+                taken |= _SECRET_HEADERS & {header.lower() for header in headers}
+        if taken:
+            raise InputError(
+                f"params cannot hold {min(taken)!r}; "
+                "a key goes in the variable that api_key_env names"
+            )
+        return params
+
+    def address_for(self, scaffold: str) -> str | None:
+        if not isinstance(self.api_base, dict):
+            return self.api_base
+        if scaffold not in self.api_base:
+            raise InputError(f"api_base of {self.model!r} has no address for {scaffold!r}")
+        return self.api_base[scaffold]

@@ -1,0 +1,1 @@
+"""The shared vocabulary, the rules, and the files that ship with the package."""

@@ -1,0 +1,1 @@
+"""The game in words: the briefing, the observation as tables, and reading a reply."""

@@ -1,0 +1,72 @@
+"""Filling in prompt templates. The briefing's numbers all come from the rules."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from pitch2board.engine.football import DIVISION_SIZE, FORMATION_PLACES, ROUNDS
+from pitch2board.game.names import date_of
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import bundled, read_text
+from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.vocabulary import ATTRIBUTES, POSITIONS, Formation, PlayStyle
+
+
+def _day(day: int) -> str:
+    date = date_of(0, day)
+    return f"{date.day} {_MONTHS[date.month - 1]}"
+
+
+# Not strftime, whose names follow the locale.
+_MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+
+_ENVIRONMENT = ImmutableSandboxedEnvironment(
+    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_ENVIRONMENT.filters |= {
+    "day": _day,
+    "plain": lambda number: f"{number:g}",
+    "signed": lambda number: f"{number:+g}" if number else "0",
+    "percent": lambda share: f"{100 * share:.3g}%",
+}
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: str) -> jinja2.Template:
+    return _ENVIRONMENT.from_string(source)
+
+
+def fill(source: str, **values: Any) -> str:
+    try:
+        return _compiled(source).render(**values).strip()
+    except jinja2.TemplateError as error:
+        raise InputError(f"a prompt template cannot be filled in: {error}") from None
+
+
+@cache
+def standard_briefing() -> str:
+    return read_text(bundled("scaffolds") / "prompts" / "briefing.md.jinja")
+
+
+def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> str:
+    """The role, goal, scoring, rules and actions. It is the same for every seed."""
+    return fill(
+        standard_briefing() if template is None else template,
+        tier=spec.tier.value,
+        control=spec.control.value,
+        seasons=spec.seasons,
+        goal=getattr(rules.scenarios, spec.scenario.value),
+        rules=rules,
+        clubs=DIVISION_SIZE,
+        rounds=ROUNDS,
+        positions=POSITIONS,
+        attributes=ATTRIBUTES,
+        styles=list(PlayStyle),
+        formations=[(formation, FORMATION_PLACES[formation]) for formation in Formation],
+        ages=range(YOUNGEST, OLDEST + 1),
+    )

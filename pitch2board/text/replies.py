@@ -1,0 +1,161 @@
+"""Reading an action from what a model wrote.
+
+Form is forgiven, but meaning is never guessed: the last action in the reply counts, and if that
+one is broken the reply is unreadable, even when an earlier one is whole.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import pyjson5
+from pydantic import ValidationError
+
+from pitch2board.game.actions import CONTINUE, PARAMETERS, Action, ActionName
+from pitch2board.settings.errors import InputError, one_line
+from pitch2board.settings.vocabulary import Formation, PlayStyle, squash
+
+MAX_REPLY_CHARACTERS = 1_000_000
+_MAX_OBJECT_CHARACTERS = 50_000
+_MAX_OPENINGS = 50
+
+_THINKING = r"(?:think|thinking|thought|reasoning)"
+_END_OF_THINKING = re.compile(rf"</{_THINKING}>", re.IGNORECASE)
+_START_OF_THINKING = re.compile(rf"<{_THINKING}>", re.IGNORECASE)
+_ACTION_KEY = re.compile(r"""(?:["']action["']|(?<=\{)\s{0,20}action)\s{0,20}:""", re.IGNORECASE)
+_PYTHON_NONE = re.compile(r":\s{0,20}None\b")
+_AMOUNT = re.compile(r"(\d{1,3}(?:[,_ ]\d{3})+|\d+(?:\.\d+)?(?:e\+?\d\d?)?) ?([a-z]*)")
+_UNITS = {"": 1, "k": 10**3, "thousand": 10**3, "m": 10**6, "mil": 10**6, "million": 10**6}
+_ALIASES = {"play_style": "style", "player_out_id": "playerout", "player_in_id": "playerin"}
+
+
+class UnreadableError(ValueError):
+    """No action could be read. The message is for the agent."""
+
+
+def read_reply(reply: str) -> Action:
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise UnreadableError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    answer = without_thinking(reply)
+    if squash(answer) == "continue":
+        return CONTINUE
+    return read_object(last_object(answer))
+
+
+def without_thinking(reply: str) -> str:
+    # Some chat templates open the block themselves, and a cut-off reply never closes it.
+    return _START_OF_THINKING.split(_END_OF_THINKING.split(reply)[-1])[0]
+
+
+def last_object(answer: str) -> dict[str, Any]:
+    """The JSON object around the last `action` key."""
+    answer = _PYTHON_NONE.sub(": null", answer)
+    keys = list(_ACTION_KEY.finditer(answer))
+    if not keys:
+        found = 'has no JSON object with an "action" key' if answer.strip() else "is empty"
+        raise UnreadableError(f"the reply {found}")
+    opening = position = keys[-1].start()
+    for _ in range(_MAX_OPENINGS):
+        opening = answer.rfind("{", max(position - _MAX_OBJECT_CHARACTERS, 0), opening)
+        if opening < 0:
+            break
+        whole = _leading_object(answer[opening : opening + _MAX_OBJECT_CHARACTERS])
+        # An object that closes before the key does not hold it.
+        if whole is not None and _leading_object(answer[opening:position]) is None:
+            return whole
+    raise UnreadableError("the last action in the reply is not valid JSON")
+
+
+def _leading_object(text: str) -> dict[str, Any] | None:
+    try:
+        found: dict[str, Any] = pyjson5.decode(text, None, True)
+    except pyjson5.Json5Exception:
+        return None
+    return found
+
+
+def read_object(given: object) -> Action:
+    """An action from an object with loose names, case and number formats."""
+    if not isinstance(given, Mapping):
+        raise UnreadableError('an action is a JSON object with an "action" key')
+    fields = _squashed(given)
+    for key in ("params", "parameters", "arguments", "args"):
+        if isinstance(fields.get(key), Mapping):
+            fields = fields | _squashed(fields[key]) | {"action": fields.get("action")}
+    try:
+        name = ActionName.parse(fields.get("action"))
+        params = {}
+        for key in sum(PARAMETERS[name], ()):
+            value = fields.get(squash(key), fields.get(_ALIASES.get(key, key)))
+            if value is not None:
+                params[key] = _READERS[key](value)
+        return Action.model_validate({"action": name, "params": params or None})
+    except InputError as error:
+        raise UnreadableError(str(error)) from None
+    except ValidationError as error:
+        raise UnreadableError(one_line(error)) from None
+
+
+def _squashed(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    return {squash(str(key)): value for key, value in fields.items()}
+
+
+def _identifier(prefix: str) -> Callable[[object], str]:
+    """`p48213`, `48213` and `K. Varen (P48213)` all name P48213. Anything else stays as it is."""
+    pattern = re.compile(rf"^(\d{{1,9}})$|\b{prefix}(\d{{1,9}})\b", re.IGNORECASE)
+
+    def read(value: object) -> str:
+        if not isinstance(value, str | int):
+            raise InputError(f"an id is a string such as {prefix}123, not {value!r:.60}")
+        text = str(value).strip()
+        found = pattern.findall(text)
+        if len(found) == 1:
+            return prefix + "".join(found[0])
+        return text.encode(errors="replace").decode()
+
+    return read
+
+
+_player = _identifier("P")
+
+
+def _players(value: object) -> list[str]:
+    items = re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+    if not isinstance(items, list):
+        raise InputError("player_ids must be a list of ids")
+    return [_player(item) for item in items]
+
+
+def read_fee(value: object) -> int:
+    """`12500000`, `12,500,000`, `1.25e7` and `€12.5M` are one fee. `12.5` is none."""
+    text = re.sub(r"[€$£]|euros?|eur", "", str(value)[:60].lower()).strip()
+    found = _AMOUNT.fullmatch(text.removeprefix("-"))
+    if found and found[2] in _UNITS:
+        amount = Decimal(re.sub(r"[,_ ]", "", found[1])) * _UNITS[found[2]]
+        # A small amount with a point is likely millions or a thousands separator.
+        if amount >= 1000 or "." not in text or amount == 0:
+            return -int(amount) if text.startswith("-") else int(amount)
+    raise InputError(f"fee must be a whole number of euros, such as 12500000, not {value!r:.60}")
+
+
+def _years(value: object) -> int:
+    found = re.fullmatch(
+        r"(-?\d{1,9})(?:\.0)?(?: ?(?:years?|seasons?))?", str(value).strip().lower()
+    )
+    if not found:
+        raise InputError(f"years must be a whole number, not {value!r:.60}")
+    return int(found[1])
+
+
+_READERS: dict[str, Callable[[object], object]] = {
+    "player_ids": _players,
+    "play_style": PlayStyle.parse,
+    "formation": Formation.parse,
+    "player_out_id": _player,
+    "player_in_id": _player,
+    "player_id": _player,
+    "offer_id": _identifier("O"),
+    "fee": read_fee,
+    "years": _years,
+}

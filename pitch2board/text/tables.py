@@ -1,0 +1,218 @@
+"""An observation as compact text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from pitch2board.game.observation import (
+    Band,
+    LiveMatch,
+    MarketPlayer,
+    MatchResult,
+    Observation,
+    SquadPlayer,
+)
+from pitch2board.settings.vocabulary import POSITIONS, DecisionKind, ObservationFormat, Tier
+
+_QUESTIONS = {
+    DecisionKind.MATCHDAY: "the match kicks off after this action",
+    DecisionKind.IN_MATCH: "play resumes after this action",
+    DecisionKind.OFFER: "offer {} has arrived",
+    DecisionKind.CONTRACT: "the contract of {} ends in June",
+    DecisionKind.MARKET: "a market day",
+}
+
+
+def render(observation: Observation, form: ObservationFormat = ObservationFormat.TEXT) -> str:
+    if form is ObservationFormat.JSON:
+        return observation.model_dump_json()
+    return "\n\n".join(section for section in _sections(observation) if section)
+
+
+def _sections(seen: Observation) -> Iterator[str]:
+    yield _heading(seen)
+    if seen.news:
+        yield "\n".join(["NEWS", *seen.news])
+    if seen.live_match:
+        yield _live_match(seen, seen.live_match)
+    else:
+        yield _plan(seen)
+        yield _squad(seen)
+        yield _fixtures(seen)
+        yield _opponent(seen)
+        yield _results("OUR RESULTS, latest first", seen.recent_results)
+        yield _market(seen)
+        yield _offers(seen)
+    yield _league_table(seen)
+    if seen.decision is None:
+        yield "The episode is over."
+    else:
+        question = _QUESTIONS[seen.decision].format(seen.subject_id)
+        yield f"DECISION: {seen.decision} ({question})\nAllowed: {', '.join(seen.allowed_actions)}"
+
+
+def _table(title: str, columns: str, rows: Iterable[Sequence[object]]) -> str:
+    lines = ["|".join("" if cell is None else str(cell) for cell in row) for row in rows]
+    return "\n".join([title, columns.replace(" ", "|"), *lines]) if lines else ""
+
+
+def _heading(seen: Observation) -> str:
+    lines = [
+        f"Step {seen.step}, {seen.date}, season {seen.season} of {seen.seasons}",
+        f"{seen.team_name}: division {seen.division}, position {seen.league_position}, "
+        f"{seen.points} points",
+    ]
+    if seen.tier is not Tier.COACH:
+        window = (
+            f"open, {seen.window_days_left} days left" if seen.transfer_window_open else "closed"
+        )
+        lines.append(
+            f"Transfer budget {seen.budget}; wage bill {seen.wage_bill} of {seen.wage_budget}; "
+            f"balance {seen.balance}; window {window}"
+        )
+    if seen.last_action_result:
+        lines.append(f"Last action: {seen.last_action_result}")
+    return "\n".join(lines)
+
+
+def _plan(seen: Observation) -> str:
+    plan = seen.standing_plan
+    fit = ", ".join(f"{style} {points:+.1f}" for style, points in plan.style_fit.items())
+    return (
+        f"STANDING PLAN: {plan.play_style}, {plan.formation}\n"
+        f"Named: {' '.join(plan.player_ids) or 'nobody'}\nStyle fit: {fit}"
+    )
+
+
+def _band(band: Band | None) -> str | None:
+    if band is None:
+        return None
+    return str(band.low) if band.low == band.high else f"{band.low}-{band.high}"
+
+
+def _venue(home: bool) -> str:
+    return "home" if home else "away"
+
+
+def _squad(seen: Observation) -> str:
+    trades = seen.tier is not Tier.COACH
+    columns = "id name pos starts ovr cond fit morale age potential apps goals yellows"
+    columns += " pac sta pas dri sho def hea gk" + " wage value until" * trades + " notes"
+    players = sorted(seen.squad, key=lambda p: (POSITIONS.index(p.position), -p.ovr))
+    rows = (
+        (
+            *(p.id, p.name, p.position, p.starts_as, p.ovr, p.condition, p.fitness, p.morale),
+            *(p.age, _band(p.potential), p.appearances, p.goals, p.yellow_cards),
+            *p.attributes.values(),
+            *((p.wage, p.market_value, p.contract_end) if trades else ()),
+            squad_notes(p),
+        )
+        for p in players
+    )
+    return _table(f"SQUAD ({len(players)})", columns, rows)
+
+
+def squad_notes(player: SquadPlayer) -> str:
+    notes = {
+        f"injured {player.days_out}d": player.injured,
+        f"suspended {player.suspended}": player.suspended,
+        "academy fill-in": player.academy,
+        "retiring": player.retiring,
+        "listed": player.transfer_listed,
+        f"renews for {player.wage_demand}": player.wage_demand,
+    }
+    return ", ".join(note for note, holds in notes.items() if holds)
+
+
+def _fixtures(seen: Observation) -> str:
+    rows = ((f.days, f.opponent, _venue(f.home), f.strength) for f in seen.fixtures)
+    return _table("FIXTURES", "in_days opponent venue strength", rows)
+
+
+def _opponent(seen: Observation) -> str:
+    if seen.opponent is None:
+        return ""
+    strength = ", ".join(f"{group} {value}" for group, value in seen.opponent.strength.items())
+    lines = (
+        f"NEXT: {seen.next_fixture}; they are in position {seen.opponent.league_position}",
+        f"Their strength: {strength}",
+        _results("Their results, latest first", seen.opponent.recent_results),
+    )
+    return "\n".join(filter(None, lines))
+
+
+def _results(title: str, results: list[MatchResult]) -> str:
+    rows = (
+        (
+            *(f"{r.goals_for}-{r.goals_against}", _venue(r.home), r.play_style, r.formation),
+            *(r.opponent, r.opponent_style, r.opponent_formation),
+        )
+        for r in results
+    )
+    return _table(title, "score venue style formation against its_style its_formation", rows)
+
+
+def _market(seen: Observation) -> str:
+    rows = (
+        (
+            *(p.player_id, p.player_name, p.position, p.age, p.team or "free agent", p.reputation),
+            *(p.reported_ovr, _band(p.potential), p.market_value, p.wage_demand, p.patience),
+            market_notes(seen, p),
+        )
+        for p in seen.market
+    )
+    columns = "id name pos age team reputation scouted_ovr potential value wage patience notes"
+    return _table("MARKET", columns, rows)
+
+
+def market_notes(seen: Observation, player: MarketPlayer) -> str:
+    due = {trip.player_id: trip.days_left for trip in seen.scouting_in_progress}
+    notes = {
+        f"injured {player.days_out}d": player.days_out,
+        f"report in {due.get(player.player_id)}d": player.scouting,
+        f"price {player.asking_price}": player.asking_price,
+    }
+    return ", ".join(note for note, holds in notes.items() if holds)
+
+
+def _offers(seen: Observation) -> str:
+    rows = (
+        (
+            *(o.offer_id, o.player_id, o.player_name, o.from_team),
+            *(o.fee, o.round, o.suggested_counter, o.days_left),
+        )
+        for o in seen.offers
+    )
+    columns = "offer_id player_id name from fee round suggested_counter days_left"
+    return _table("OFFERS", columns, rows)
+
+
+def _league_table(seen: Observation) -> str:
+    rows = (
+        (e.position, e.team, e.played, f"{e.goals_for}-{e.goals_against}", e.points)
+        for e in seen.table
+    )
+    return _table("TABLE", "pos team played goals points", rows)
+
+
+def _live_match(seen: Observation, live: LiveMatch) -> str:
+    summary = [
+        f"LIVE, minute {live.minute}: us {live.goals_for}, them {live.goals_against}",
+        f"Against {seen.next_fixture}",
+        f"Shots {live.shots_for}-{live.shots_against}; our possession {live.possession}%",
+        f"We play {live.play_style}, {live.formation}, with {len(live.field)}; they play "
+        f"{live.opponent_style}, {live.opponent_formation}, with {live.opponent_players}",
+        f"Substitutions made: {live.subs_made} of {live.subs_max}",
+        *live.events,
+    ]
+    field = (
+        (p.id, p.name, p.position, p.playing_as, p.ovr, p.condition, "booked" * p.booked)
+        for p in live.field
+    )
+    bench = ((p.id, p.name, p.position, p.ovr, p.condition) for p in live.bench)
+    parts = (
+        "\n".join(summary),
+        _table("ON THE PITCH", "id name pos playing ovr cond notes", field),
+        _table("BENCH", "id name pos ovr cond", bench),
+        _plan(seen),
+        _fixtures(seen),
+    )
+    return "\n\n".join(filter(None, parts))

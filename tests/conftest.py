@@ -1,0 +1,49 @@
+import os
+import re
+import socket
+
+import pytest
+
+# Before numba and litellm are imported: every test runs with array bounds checked, and none can
+# see this machine's keys, endpoints or proxies, or load them from a .env file.
+_PROVIDER_VARIABLE = re.compile(
+    r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
+    r"|GOOGLE|VERTEX|LITELLM)",
+    re.IGNORECASE,
+)
+for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
+    del os.environ[name]
+os.environ |= {
+    "NUMBA_BOUNDSCHECK": "1",
+    "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        assert host in ("127.0.0.1", "localhost", None), f"a test reached for {host}"
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def provider():
+    from tests.fake_provider import FakeProvider
+
+    with FakeProvider() as server:
+        yield server
+
+
+@pytest.fixture
+def no_back_off(monkeypatch):
+    monkeypatch.setattr("pitch2board.scaffolds.provider._BACK_OFF", lambda state: 0)

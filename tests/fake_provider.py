@@ -1,0 +1,132 @@
+"""A real HTTP server on loopback that speaks the chat-completions format, with scripted models."""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Raw:
+    """An answer outside the usual: a status, a body and headers. Status 0 drops the connection."""
+
+    status: int
+    body: object = field(default_factory=lambda: {"error": {"message": "scripted failure"}})
+    headers: dict = field(default_factory=dict)
+
+
+def table(prompt, title):
+    """The rows of one of the observation's text tables."""
+    found = re.search(rf"^{title}.*\n((?:.*\|.*\n?)+)", prompt, re.MULTILINE)
+    lines = [line.split("|") for line in found[1].splitlines()] if found else [[]]
+    return [dict(zip(lines[0], cells, strict=True)) for cells in lines[1:]]
+
+
+def prompt_of(request):
+    return request["messages"][1]["content"]
+
+
+def step_of(request):
+    return int(re.search(r"Step (\d+)", prompt_of(request))[1])
+
+
+def plays(request):
+    """Reads the prompt and always takes an allowed action other than Continue."""
+    prompt = prompt_of(request)
+    kind, about = re.search(r"DECISION: (\w+) \((.*)\)", prompt).groups()
+    allowed = prompt.rpartition("Allowed: ")[2]
+    if kind == "in_match":
+        action = ("MatchTactics", {"play_style": "counter"})
+    elif kind == "offer":
+        offer = next(o for o in table(prompt, "OFFERS") if f" {o['offer_id']} " in about)
+        action = ("RejectOffer", {key: offer[key] for key in ("player_id", "offer_id")})
+    elif kind == "market" and "MakeBid" in allowed and step_of(request) % 5 == 0:
+        target = max(table(prompt, "MARKET"), key=lambda row: int(row["reputation"]))
+        budget = int(re.search(r"Transfer budget (\d+)", prompt)[1])
+        room = re.search(r"wage bill (\d+) of (\d+)", prompt)
+        name = "MakeBid" if int(target["wage"]) <= int(room[2]) - int(room[1]) else "SetLineup"
+        fee = min(int(1.4 * int(target["value"])), budget)
+        action = (name, {"player_id": target["id"], "fee": f"{fee:,}", "player_ids": []})
+    else:
+        fit = [p for p in table(prompt, "SQUAD") if not re.search("injured|suspended", p["notes"])]
+        fit.sort(key=lambda p: -int(p["ovr"]) - 0.4 * int(p["cond"]))
+        wanted = re.findall(r"^\S+\|[^|]+\|\w\w\|(\w\w)\|", prompt, re.MULTILINE)
+        picked = [p["id"] for pos in set(wanted) for p in _best(fit, pos, wanted.count(pos))]
+        action = ("SetMatchPlan", {"player_ids": sorted(picked), "play_style": "Balanced"})
+    text = json.dumps({"action": action[0], "params": action[1]})
+    return f"<think>Let me see.</think>Here is my move:\n```json\n{text}\n```"
+
+
+def _best(players, position, count):
+    return [player for player in players if player["pos"] == position][:count]
+
+
+def continues(request):
+    return '{"action": "Continue"}'
+
+
+def completion(request, content, **usage):
+    sent = sum(len(str(message["content"])) for message in request["messages"]) // 4
+    usage = {"prompt_tokens": sent, "completion_tokens": len(content or "") // 4} | usage
+    message = {"role": "assistant", "content": content}
+    return {
+        "id": "fake",
+        "object": "chat.completion",
+        "created": 0,
+        "model": f"{request['model']}-served",
+        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        "usage": usage | {"total_tokens": usage["prompt_tokens"] + usage["completion_tokens"]},
+    }
+
+
+class FakeProvider(ThreadingHTTPServer):
+    """Set `script` to a function from a request to a reply's text, or to a `Raw`."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, script=plays):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script, self.requests = script, []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A killed client breaks its connection, which is no fault here."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request |= {"path": self.path, "headers": {k.lower(): v for k, v in self.headers.items()}}
+        self.server.requests.append(request)
+        try:
+            answer = self.server.script(request)
+        except Exception as error:
+            answer = Raw(400, {"error": {"message": f"the script failed: {error!r}"}})
+        if not isinstance(answer, Raw):
+            answer = Raw(200, completion(request, answer))
+        if answer.status == 0:
+            self.close_connection = True
+            return
+        body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        self.send_response(answer.status)
+        headers = {"Content-Type": "application/json", "Content-Length": len(body)}
+        for name, value in (headers | answer.headers).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass

@@ -1,0 +1,67 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from pitch2board import Episode, load_rules
+from pitch2board.policies.builtin import Greedy
+
+ROOT = Path(__file__).resolve().parents[1]
+ONE_WORLD = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1, "quiet": True}
+ONE_WORLD_FLAGS = ("--tier", "coach", "--world", "compact", "--scenario", "title", "--seeds", "1")
+P2B = (sys.executable, "-m", "pitch2board")
+
+
+def episode(**settings):
+    return Episode(**{"world": "compact"} | settings)
+
+
+def act(game, name, **params):
+    return game.act({"action": name, "params": params or None})
+
+
+def play(game, agent=None, until=lambda observation: False):
+    """Play on, by default as the reference, and return the observation reached."""
+    agent, observation = agent or Greedy(), game.observe()
+    while not (observation.done or until(observation)):
+        observation = game.act(agent.act(observation))
+    return observation
+
+
+def wait_for(game, until):
+    observation = game.observe()
+    while not until(observation):
+        observation = act(game, "Continue")
+    return observation
+
+
+def world_of(game):
+    """The hidden state, writable."""
+    return game.simulation.games["world"][0]
+
+
+def hidden_player(game, identifier):
+    players = world_of(game).players
+    return players[(players["number"] == int(identifier[1:])).argmax()]
+
+
+def rules_with(**sections):
+    values = load_rules().model_dump()
+    for name, changes in sections.items():
+        values[name] |= changes
+    return type(load_rules()).model_validate(values)
+
+
+def run(*command, **variables):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
+
+
+def p2b(*arguments, **variables):
+    return run(*P2B, *arguments, **variables)
+
+
+def python(code, **variables):
+    done = run(sys.executable, "-c", code, **variables)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,76 @@
+import json
+import re
+
+import pytest
+
+from pitch2board import Observation, load_rules
+from pitch2board.game.actions import ActionName
+from pitch2board.settings.vocabulary import ObservationFormat
+from pitch2board.text.briefing import briefing
+from pitch2board.text.replies import read_reply
+from pitch2board.text.tables import render
+from tests.fake_provider import table
+from tests.helpers import act, episode, rules_with
+
+
+def briefing_for(rules=None, **settings):
+    return briefing(episode(**settings).spec, rules or load_rules())
+
+
+@pytest.mark.parametrize(
+    ("tier", "control", "count"),
+    [("coach", "prematch", 4), ("recruiter", "prematch", 6), ("manager", "inmatch", 13)],
+)
+def test_the_briefing_has_a_readable_example_of_each_action_of_the_job(tier, control, count):
+    lines = re.findall(r'^\{"action".*', briefing_for(tier=tier, control=control), re.MULTILINE)
+    names = {read_reply(line).action for line in lines}
+    assert len(names) == count
+    assert names <= set(ActionName)
+
+
+def test_the_briefing_follows_the_rules_and_not_the_seed():
+    assert briefing_for(seed=1) == briefing_for(seed=2)
+    assert "A scout takes 9 days" in briefing_for(rules_with(market={"scout_days": 9}))
+
+
+def test_the_text_holds_the_observation():
+    seen = episode().observe()
+    squad = {row["id"]: row for row in table(render(seen), "SQUAD")}
+    for player in seen.squad:
+        row = squad[player.id]
+        shown = (int(row["ovr"]), int(row["cond"]), int(row["value"]), int(row["hea"]))
+        assert shown == (
+            player.ovr,
+            player.condition,
+            player.market_value,
+            player.attributes["heading"],
+        )
+    assert [row["id"] for row in table(render(seen), "MARKET")] == [
+        p.player_id for p in seen.market
+    ]
+
+
+def test_the_json_reads_back():
+    seen = episode().observe()
+    text = render(seen, ObservationFormat.JSON)
+    assert Observation.model_validate(json.loads(text)).model_dump() == seen.model_dump()
+
+
+def test_a_manager_with_a_full_squad_and_market_is_under_12_kb():
+    rules = rules_with(
+        offers={"unlisted_chance": 0.2},
+        market={"value": 600_000, "wage": 1_600_000},
+        finance={"wage_room_per_budget": 5},
+    )
+    game = episode(scenario="title", world="medium", seasons=2, rules=rules)
+    seen, full = game.observe(), []
+    while not seen.done:
+        if (len(seen.squad), len(seen.market)) == (32, 30):
+            full.append(len(render(seen).encode()))
+        wanted = seen.market[seen.step % len(seen.market)]
+        if "MakeBid" in seen.allowed_actions:
+            seen = act(game, "MakeBid", player_id=wanted.player_id, fee=2 * wanted.market_value)
+        else:
+            seen = act(game, "Scout", player_id=wanted.player_id)
+    assert len(full) > 50
+    assert max(full) < 12_000
