@@ -8,7 +8,7 @@ from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_r
 from pitch2board.analysis.power import power
 from pitch2board.analysis.runs import Runs, load
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import behaviour, by_season, summary
+from pitch2board.analysis.summary import behaviour, by_season, frame, summary
 
 __all__ = [
     "Estimate",
@@ -17,6 +17,7 @@ __all__ = [
     "by_season",
     "composition_gaps",
     "contrasts",
+    "frame",
     "load",
     "peak_seasons",
     "power",

@@ -2,8 +2,11 @@
 
 from itertools import groupby
 
+import pandas as pd
+
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
+from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.vocabulary import DecisionKind
 
 
@@ -61,3 +64,10 @@ def behaviour(runs: Runs) -> list[Row]:
         for kind in DecisionKind
         if (count := int(cell.played[f"{kind}_decisions"].sum()))
     ]
+
+
+def frame(rows: list[Row]) -> pd.DataFrame:
+    """Any of these lists as a DataFrame. An estimate `z` becomes `z.mean`, `z.low` and `z.high`."""
+    return pd.json_normalize(
+        [{k: v._asdict() if isinstance(v, Estimate) else v for k, v in row.items()} for row in rows]
+    )

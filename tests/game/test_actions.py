@@ -108,7 +108,7 @@ def test_a_substitution_stands_and_match_tactics_last_one_match():
 
 
 def test_a_counter_names_the_price_and_meeting_it_signs_the_player():
-    game = undisturbed(tier="recruiter", scenario="title")
+    game = undisturbed(scenario="title")
     start = game.observe()
     wanted = min((p for p in start.market if p.team), key=lambda p: p.market_value)
     price = asking_price(world_of(game), hidden_player(game, wanted.player_id))

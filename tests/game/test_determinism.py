@@ -37,7 +37,15 @@ def test_a_processor_without_fma_or_avx_plays_the_same():
 
 
 def test_interpreted_kernels_play_the_same():
-    assert python(SCRIPT.format(seasons=1, steps=30), NUMBA_DISABLE_JIT="1") == played_here(1, 30)
+    # Interpreted kernels are very slow, so this season starts at once and is cut short.
+    script = """
+from pitch2board.policies.builtin import Random
+from tests.helpers import episode, play, rules_with
+game = episode(rules=rules_with(calendar={"round_days": range(1, 77, 2)}))
+seen = play(game, Random(), until=lambda seen: seen.step == 3)
+print(game.digest, seen.model_dump_json())
+"""
+    assert python(script, NUMBA_DISABLE_JIT="1") == python(script)
 
 
 @pytest.mark.parametrize(

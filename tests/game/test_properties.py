@@ -83,6 +83,7 @@ def test_any_actions_leave_the_world_whole(seed):
             assert not is_legal
             rejections += 1
             twin.play(CONTINUE)
+            twin.observe()  # as the rejection did, which leaves its mark in scratch space
             twin.simulation.games["seat"]["verdict"] = game.simulation.games["seat"]["verdict"]
             assert twin.simulation.games.tobytes() == game.simulation.games.tobytes()
             assert game.done or "Allowed now: Continue" in ruling.result

@@ -67,6 +67,9 @@ def test_a_manager_with_a_full_squad_and_market_is_under_12_kb():
     while not seen.done:
         if (len(seen.squad), len(seen.market)) == (32, 30):
             full.append(len(render(seen).encode()))
+        if not seen.market:
+            seen = act(game, "Continue")
+            continue
         wanted = seen.market[seen.step % len(seen.market)]
         if "MakeBid" in seen.allowed_actions:
             seen = act(game, "MakeBid", player_id=wanted.player_id, fee=2 * wanted.market_value)

@@ -46,7 +46,8 @@ def test_continue_as_models_write_it(reply):
 
 
 def test_a_plan_with_loose_names():
-    reply = '{"action":"set match plan","params":{"player_ids":"P1, p2","style":"high-press","formation":442}}'
+    loose = '{"player_ids": "P1, p2", "style": "high-press", "formation": 442}'
+    reply = f'{{"action": "set match plan", "params": {loose}}}'
     params = {"player_ids": ["P1", "P2"], "play_style": "HighPress", "formation": "4-4-2"}
     assert read_reply(reply).as_dict() == {"action": "SetMatchPlan", "params": params}
 

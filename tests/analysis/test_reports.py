@@ -1,0 +1,137 @@
+import csv
+import io
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from markdown_it import MarkdownIt
+from nbclient import NotebookClient
+from playwright.sync_api import sync_playwright
+
+from pitch2board import evaluate
+from pitch2board.analysis import plots
+from pitch2board.analysis.report import report
+from tests.fake_provider import FakeProvider, plays, step_of
+from tests.helpers import ONE_WORLD, ROOT
+
+NAME = "=1+1 <b>x</b> [red]|\\input{a}$_$ \x1b[31m"
+REPLY = "</script><img src=x onerror='document.title=1'>"
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    def script(request):
+        weak = '{"action": "SetTactics", "params": {"play_style": "Defensive"}}'
+        return REPLY + (weak if step_of(request) == 5 else plays(request).partition("</think>")[2])
+
+    with FakeProvider(script) as provider:
+        models = {
+            NAME: {"model": "openai/a", "api_base": provider.url, "price": [1, 2]},
+            "unpriced": {"model": "openai/b", "api_base": provider.url},
+        }
+        settings = ONE_WORLD | {"seeds": "1-2", "out": tmp_path_factory.mktemp("hostile")}
+        return evaluate(models=models, **settings)
+
+
+def test_the_table_fits_100_columns_and_holds_no_escape_codes(hostile, grid, ladder):
+    for runs in (hostile, grid, ladder):
+        text = report(runs)
+        assert max(map(len, text.splitlines())) <= 100
+        assert not re.search("[\x1b…]", text)
+    assert "[red]" in report(hostile)
+    assert "unknown" in report(hostile)
+
+
+def test_the_csv_has_the_promised_columns_and_no_live_formula(hostile):
+    rows = list(csv.DictReader(io.StringIO(report(hostile, "csv"))))
+    promised = (
+        "agent model scaffold tier control seasons world salt_hash scenario seed repeat season "
+        "division position goal_met net_value squad_value wage_bill mean_age squad_size points "
+        "input_tokens output_tokens cost_usd score expected_score reference_score mu sigma z "
+        "reference_expected_score z_expected z_frozen decisions skipped rejected unreadable "
+        "neglected matchday_edge"
+    )
+    assert set(promised.split()) <= rows[0].keys()
+    assert len(rows) == 6
+    assert {row["model"][:5] for row in rows} == {"", "'=1+1", "unpri"}
+    assert {row["cost_usd"] for row in rows if row["model"] == "unpriced"} == {""}
+
+
+def test_the_json_has_the_promised_shape(grid):
+    data = json.loads(report(grid, "json"))
+    estimates = "points score z z_expected z_frozen skip_rate matchday_skip_rate neglect_rate"
+    for row in data["summary"] + data["by_season"]:
+        assert {"agent", "tier", "control", "seasons", "planned", "finished"} <= row.keys()
+        assert all(row[name].keys() == {"mean", "low", "high"} for name in estimates.split())
+    assert {row["season"] for row in data["by_season"]} == {1, 2}
+    names = "factor from to held metric difference p p_holm worlds"
+    assert set(names.split()) <= data["contrasts"][0].keys()
+
+
+def test_a_name_stays_text_in_markdown_and_latex(hostile):
+    page = MarkdownIt().enable("table").render(report(hostile, "markdown"))
+    assert "=1+1 &lt;b&gt;x&lt;/b&gt; [red]|\\input{a}$_$ \\x1b[31m</td>" in page
+    latex = report(hostile, "latex")
+    assert r"\textbackslash{}input\{a\}\$\_\$" in latex
+    assert r"\input" not in latex
+
+
+def test_each_plot_draws_or_says_what_it_needs(hostile, grid, ladder):
+    drawn = {
+        plots.leaderboard: hostile,
+        plots.score_against_cost: hostile,
+        plots.skip_rates: ladder,
+        plots.ladder: ladder,
+        plots.scaffold_by_model: grid,
+        plots.control: grid,
+        plots.horizon: grid,
+    }
+    for plot, runs in drawn.items():
+        figure = plot(runs)
+        figure.savefig("figure.pdf")
+        assert all(axes.has_data() for axes in figure.axes)
+    with pytest.raises(plots.NothingToPlotError, match="two seasons"):
+        plots.horizon(ladder)
+
+
+@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs chromium")
+@pytest.mark.parametrize("width", [360, 1400])
+def test_the_page_in_a_browser(hostile, width):
+    Path("report.html").write_text(report(hostile, "html"), encoding="utf-8")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, faults, fetched = browser.new_page(viewport={"width": width, "height": 800}), [], []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: fetched.append(request.url.partition(":")[0]))
+        page.goto(Path("report.html").resolve().as_uri())
+        page.select_option("#agent", "stateless:unpriced")
+        page.click("#list summary")
+        page.wait_for_selector(".decision")
+        edges = [float(text) for text in page.locator(".decision b").all_inner_texts()]
+        assert (len(edges), edges) == (38, sorted(edges))
+        assert page.locator(".decision pre").first.inner_text().startswith(REPLY)
+        assert "<b>x</b>" in page.locator("#scores").inner_text()
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert (page.title(), faults, set(fetched) - {"data"}) == ("pitch2board report", [], {"file"})
+
+
+@pytest.mark.parametrize("name", ["responsibility", "model_by_scaffold", "control", "horizon"])
+def test_a_notebook_runs_on_its_own_scripted_agents(name):
+    shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
+    notebook = nbformat.read(ROOT / "analysis" / f"{name}.ipynb", 4)
+    NotebookClient(notebook, timeout=600).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("scripted agents" in output.get("text", "") for output in outputs)
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_a_notebook_takes_a_run_folder(ladder, monkeypatch):
+    monkeypatch.setenv("P2B_RUN", str(next(iter(ladder.journals.values())).parents[1]))
+    shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
+    NotebookClient(nbformat.read(ROOT / "analysis" / "responsibility.ipynb", 4)).execute()
+    assert not Path("runs").exists()
