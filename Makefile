@@ -16,7 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 benchmark: .venv/.installed
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python -m benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

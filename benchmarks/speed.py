@@ -1,4 +1,4 @@
-"""How long a season takes on one core: `python benchmarks/speed.py`."""
+"""How long a season takes on one core."""
 
 import statistics
 import time
@@ -19,7 +19,7 @@ def season_ms(tier: str, seed: int) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
-if __name__ == "__main__":
+def main() -> None:
     season_ms("manager", 0)  # compiles, or loads the cache
     for tier in ("coach", "manager"):
         times = [season_ms(tier, seed) for seed in range(SEASONS)]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pitch2board.cli import calibrate, evaluate, power, report
+from pitch2board.cli import calibrate, evaluate, power, report, simulate
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain
 from pitch2board.settings.errors import InputError
 
@@ -16,7 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (evaluate.evaluate, report.report, power.power, calibrate.calibrate):
+for command in (
+    evaluate.evaluate,
+    report.report,
+    power.power,
+    simulate.simulate,
+    calibrate.calibrate,
+):
     app.command()(command)
 
 

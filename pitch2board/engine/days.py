@@ -8,10 +8,11 @@ from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
 from pitch2board.engine.health import MONTHS, develop, rest, train
 from pitch2board.engine.match import play_period
 from pitch2board.engine.people import call_up_fill_ins
+from pitch2board.engine.records import Table
 from pitch2board.engine.results import settle_match, sort_table
 from pitch2board.engine.rivals import trade
 from pitch2board.engine.squads import update_standing
-from pitch2board.engine.state import World
+from pitch2board.engine.state import Match, World
 from pitch2board.engine.teamsheet import set_up_match
 
 _WEEK = 7
@@ -22,6 +23,7 @@ _MONTH = DAYS // MONTHS
 def next_morning(world: World) -> None:
     """Move on by a day, within a season."""
     world.day += 1
+    world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.round < ROUNDS
     for index in range(world.club_count):
@@ -46,15 +48,18 @@ def next_morning(world: World) -> None:
 
 
 @kernel
-def complete_round(world: World) -> None:
-    """Play today's matches, other than the managed club's."""
+def complete_round(world: World, matches: Table[Match]) -> None:
+    """Play today's matches, other than the managed club's, in `matches`, used in turn."""
+    played = 0
     for club in range(world.club_count):
         opponent, at_home = fixture_of(world, club, world.round)
         if at_home and club != world.managed and opponent != world.managed:
-            set_up_match(world, world.match, club, world.rival_plan)
-            while world.match.period < PERIODS:
-                play_period(world.rules, world.match)
-            settle_match(world, world.match)
+            match = matches[played % len(matches)]
+            played += 1
+            set_up_match(world, match, club, world.rival_plan)
+            while match.period < PERIODS:
+                play_period(world.rules, match)
+            settle_match(world, match)
     for division in world.divisions[: world.division_count]:
         sort_table(world, division)
     world.round += 1

@@ -2,24 +2,32 @@
 
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, WEEKS
-from pitch2board.engine.maths import grow, round_money
+from pitch2board.engine.maths import clamp, grow, round_money
 from pitch2board.engine.records import wipe
 from pitch2board.engine.state import Club
 from pitch2board.settings.rules import Rules
 
 
 @kernel
+def _size(rules: Rules, level: float) -> float:
+    """How income scales with a level of football, in rating points."""
+    return grow(rules.finance.income_per_point * (level - rules.market.pivot_rating))
+
+
+@kernel
 def _income(rules: Rules, club: Club) -> int:
     finance = rules.finance
-    size = grow(finance.commercial_per_point * (club.stature - rules.market.pivot_rating))
-    return int(finance.commercial * size) + finance.broadcast[club.division % 2]
+    return (
+        int(finance.commercial * _size(rules, club.stature)) + finance.broadcast[club.division % 2]
+    )
 
 
 @kernel
 def expected_revenue(rules: Rules, club: Club) -> int:
-    """With the prize for a finish in mid-table."""
-    prize = rules.finance.prize_per_place[club.division % 2] * (DIVISION_SIZE // 2)
-    return _income(rules, club) + prize
+    """With the prize for the finish that its stature suggests, in the division that it is in."""
+    levels = rules.league.levels[club.division % 2]
+    level = clamp(club.stature, levels[DIVISION_SIZE - 1], levels[0])
+    return _income(rules, club) + int(rules.finance.prize * _size(rules, level))
 
 
 @kernel
@@ -53,10 +61,10 @@ def pay_week(rules: Rules, club: Club) -> None:
 
 
 @kernel
-def close_accounts(rules: Rules, club: Club, position: int) -> None:
-    """Prize money comes in, and part of any idle cash goes out."""
+def close_accounts(rules: Rules, club: Club, level: float) -> None:
+    """The prize for a finish of that level comes in, and part of any idle cash goes out."""
     finance = rules.finance
-    _earn(rules, club, finance.prize_per_place[club.division % 2] * (DIVISION_SIZE - position))
+    _earn(rules, club, int(finance.prize * _size(rules, level)))
     # Only cash held for the whole season counts as idle, so a sale is not taxed.
     idle = min(club.balance, club.ledger.opening) - finance.reserve * club.ledger.revenue
     spent = int(finance.surplus_spent * max(idle, 0.0))

@@ -5,6 +5,7 @@ import numpy as np
 from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle
 
 NOBODY = -1
+UNMANAGED = -2  # as the managed club, in a world with no agent; NOBODY means a free agent
 
 DIVISION_SIZE = 20
 MAX_DIVISIONS = 6

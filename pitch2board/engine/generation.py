@@ -11,6 +11,7 @@ from pitch2board.engine.football import (
     MAX_SQUAD,
     PLACES,
     STYLE_COUNT,
+    UNMANAGED,
 )
 from pitch2board.engine.maths import clamp, nearest, round_money
 from pitch2board.engine.people import FOUNDING, drawn_position, new_player, origin_key
@@ -27,14 +28,16 @@ _FIRST, _SECOND, _RESERVE = range(3)
 
 
 @kernel
-def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) -> None:
+def create_world(
+    world: World, key: int, nations: int, managed: int, scenario: ScenarioRules
+) -> None:
     """Fill a zeroed world that holds its rules. The scenario shapes the managed club."""
     rules = world.rules
     world.key = key
     world.digest = keyed(key, Purpose.CLUB, -1, nations)
     world.division_count = 2 * nations
     world.club_count = world.division_count * DIVISION_SIZE
-    world.managed = scenario.rank - 1
+    world.managed = managed
     for index in range(world.club_count):
         _found_club(world, index)
         if index == world.managed:
@@ -45,11 +48,13 @@ def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) 
     for club in world.clubs[: world.club_count]:
         room = round_money(club.wage_bill * (1.0 + rules.finance.opening_wage_room))
         club.wage_budget = max(club.wage_budget, room)
-    club = world.clubs[world.managed]
+    if managed == UNMANAGED:
+        return
+    club = world.clubs[managed]
     club.transfer_budget = scenario.transfer_budget
     club.balance = max(club.balance, scenario.transfer_budget)
     club.ledger.opening = club.balance
-    club.wage_budget += int(rules.finance.wage_room_per_budget * scenario.transfer_budget)
+    club.wage_budget = round_money(club.wage_bill * (1.0 + scenario.wage_room))
 
 
 @kernel

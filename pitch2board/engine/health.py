@@ -59,7 +59,10 @@ def develop(world: World, player: Player) -> None:
         player.leans[PACE] += ageing.slowing * usual
         player.leans[STAMINA] += ageing.slowing * usual
         centre_leans(rules, player)
-    luck = ageing.change_sd * bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season)) / MONTHS
+    # Part of one year's luck is given back in the next, as a spell of form would be.
+    luck = bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season))
+    luck -= ageing.luck_returned * bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season - 1))
+    luck *= ageing.change_sd / MONTHS
     highest = rules.players.highest_ovr
     player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)
     player.potential = clamp(player.potential + luck, player.ovr, highest)

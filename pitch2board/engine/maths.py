@@ -5,7 +5,7 @@ from pitch2board.engine.compiler import kernel
 
 @kernel
 def grow(rate: float) -> float:
-    """Close to `exp(rate)`: within 0.1% up to 1, and 4% up to 4."""
+    """Close to `exp(rate)`: within 0.1% from -1 to 1, and 5.5% from -4 to 4."""
     step = max(rate, -16.0) / 16.0
     factor = 1.0 + step + 0.5 * step * step
     for _ in range(4):

@@ -6,7 +6,7 @@ layout. Every number takes eight bytes, so there is no padding and equal records
 
 from collections import namedtuple
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import (
     Annotated,
     Any,
@@ -24,6 +24,8 @@ from annotated_types import Len
 from numba import extending, types
 from numba.core import cgutils
 from numpy.typing import NDArray
+
+from pitch2board.settings.rules import Rules
 
 Row = TypeVar("Row")
 
@@ -59,9 +61,19 @@ def _field(hint: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
     return row, (note.min_length if isinstance(note, Len) else note, *shape)
 
 
-def allocate(layout: type[Row]) -> Table[Row]:
-    """One zeroed record, in an array: an array reaches a kernel ten times faster than a scalar."""
-    return cast(Table[Row], np.zeros(1, dtype_of(cast(Any, layout))))
+def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
+    """Zeroed records. Even one is in an array, which reaches a kernel ten times faster."""
+    return cast(Table[Row], np.zeros(count, dtype_of(cast(Any, layout))))
+
+
+@lru_cache(maxsize=16)
+def pack_rules(rules: Rules) -> Table[Rules]:
+    """The rules as a record. It is shared, so it must not be written to."""
+
+    def values(section: Any) -> Any:
+        return tuple(map(values, section.values())) if isinstance(section, dict) else section
+
+    return cast(Table[Rules], np.array([values(rules.model_dump())], dtype_of(Rules)))
 
 
 def as_array(table: Table[Any]) -> NDArray[Any]:

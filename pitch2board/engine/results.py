@@ -17,11 +17,8 @@ def points_for(scored: int, conceded: int) -> int:
 
 @kernel
 def settle_match(world: World, match: Match) -> None:
-    fixture = world.latest[match.sides[HOME].club]
     for team in range(2):
         side, other = match.sides[team], match.sides[1 - team]
-        fixture.clubs[team] = side.club
-        copy_into(fixture.tallies[team], side.tally)
         _record_result(world.clubs[side.club], side, other, team == HOME)
         _settle_squad(world, side, side.tally.goals - other.tally.goals)
         witness(world, side.club, side.tally.goals)

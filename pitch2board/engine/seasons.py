@@ -20,8 +20,8 @@ def close_season(world: World) -> None:
     for division in world.divisions[: world.division_count]:
         for place in range(DIVISION_SIZE):
             club = world.clubs[division.table[place]]
-            close_accounts(world.rules, club, place + 1)
             level = league.levels[club.division % 2][place]
+            close_accounts(world.rules, club, level)
             club.stature += league.stature_drift * (level - club.stature)
             announce(world, division.table[place], Headline.FINISHED, 0, place + 1)
 
@@ -63,6 +63,7 @@ def open_season(world: World) -> None:
     rules = world.rules
     world.day = 0
     world.round = 0
+    world.deal_count = 0
     for player in world.players:
         if player.number != 0:
             chance = rules.ageing.retirement[age_index(player.age)]

@@ -228,9 +228,11 @@ class Match:
     incidents: Annotated[Table[Incident], MAX_INCIDENTS]
 
 
-class Fixture:
-    clubs: Annotated[Table[int], 2]
-    tallies: Annotated[Table[Tally], 2]
+class Deal:
+    row: int
+    seller: int  # NOBODY for a free agent
+    buyer: int
+    fee: int
 
 
 class Headline(IntEnum):
@@ -271,9 +273,10 @@ class World:
     next_row: int
     free_count: int
     free_agents: Annotated[Table[int], MAX_FREE_AGENTS]
-    latest: Annotated[Table[Fixture], MAX_CLUBS]  # each club's last home match
+    deal_count: int
+    deals: Annotated[Table[Deal], MAX_CLUBS]  # today's
     news_count: int
     news: Annotated[Table[News], MAX_NEWS]  # for the managed club
-    match: Match
+    matches: Annotated[Table[Match], 1]  # scratch space
     selection: Selection
     rival_plan: Plan

@@ -30,7 +30,7 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
         own, other = (home, away) if team == 0 else (away, home)
         if own != world.managed:
             _plan_for_rival(world, world.clubs[own], world.clubs[other])
-        _write_sheet(
+        write_sheet(
             world, match.sides[team], own, plan if own == world.managed else world.rival_plan
         )
 
@@ -42,15 +42,24 @@ def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
     draw = keyed(club.key, Purpose.PLAN, 0, today(world))
     plan.formation = club.formations[int(third(draw, 0) >= rivals.favourite_formation)]
     plan.style = club.styles[int(third(draw, 1) >= rivals.favourite_style)]
-    usual = _usual_style(opponent, rivals.predictable)
-    if usual == NOBODY or third(draw, 2) >= club.adapts:
-        return
-    matchup, best = world.rules.tactics.matchup, 0.0
+    counter = counter_style(world, club, opponent)
+    if counter != NOBODY and third(draw, 2) < club.adapts:
+        plan.style = counter
+
+
+@kernel
+def counter_style(world: World, club: Club, opponent: Club) -> int:
+    """What the club would play against the opponent's one style; NOBODY if it has several."""
+    usual = _usual_style(opponent, world.rules.rivals.predictable)
+    if usual == NOBODY:
+        return NOBODY
+    matchup, counter, best = world.rules.tactics.matchup, NOBODY, 0.0
     for step in range(STYLE_COUNT):
         style = (club.styles[0] + step) % STYLE_COUNT
         edge = matchup[style][usual] - matchup[usual][style]
         if edge > best:
-            plan.style, best = style, edge
+            counter, best = style, edge
+    return counter
 
 
 @kernel
@@ -88,7 +97,8 @@ def select(world: World, club_index: int, plan: Plan) -> None:
 
 
 @kernel
-def _write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
+def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
+    """Fill a wiped side with the eleven and the bench that the plan gives."""
     club, selection = world.clubs[club_index], world.selection
     select(world, club_index, plan)
     side.club = club_index

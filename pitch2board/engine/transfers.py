@@ -74,6 +74,10 @@ def can_sign(world: World, club: Club, player: Player, fee: int) -> bool:
 def transfer(world: World, row: int, buyer_index: int, fee: int) -> None:
     rules, player, buyer = world.rules, world.players[row], world.clubs[buyer_index]
     seller_index = player.club
+    if world.deal_count < len(world.deals):
+        deal = world.deals[world.deal_count]
+        deal.row, deal.seller, deal.buyer, deal.fee = row, seller_index, buyer_index, fee
+        world.deal_count += 1
     detach(world, row)
     buyer.balance -= fee
     buyer.transfer_budget -= fee

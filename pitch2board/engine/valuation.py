@@ -3,7 +3,8 @@
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import grow, round_money
-from pitch2board.engine.state import Player, World
+from pitch2board.engine.squads import is_staying
+from pitch2board.engine.state import Club, Player, World
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
 
@@ -60,3 +61,12 @@ def usual_contract(rules: Rules, player: Player) -> int:
     """The seasons that a board offers."""
     market = rules.market
     return max(1, min(market.contract_until_age - player.age, market.longest_contract - 1))
+
+
+@kernel
+def squad_value(world: World, club: Club, only_staying: bool) -> int:
+    total = 0
+    for row in club.squad[: club.size]:
+        if not only_staying or is_staying(world, world.players[row]):
+            total += market_value(world, world.players[row])
+    return total

@@ -9,12 +9,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from pitch2board.engine.records import allocate
-from pitch2board.engine.state import Selection
-from pitch2board.game.core.seat import Command
-from pitch2board.game.episode import Episode
+from pitch2board.evaluation.bulk import play_script
 from pitch2board.journal.manifest import CalibrationRow
-from pitch2board.policies.greedy import greedy
+from pitch2board.policies.scripts import reference
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import bundled, read_text, validated
 from pitch2board.settings.results import SeasonResult
@@ -94,13 +91,7 @@ def staleness(calibration: Calibration, rules: Rules) -> str | None:
 
 
 def play_reference(spec: EpisodeSpec, rules: Rules) -> list[SeasonResult]:
-    """Straight from view to command: bulk play has no use for observations."""
-    episode = Episode(**spec.model_dump(), rules=rules, salt=CALIBRATION_SALT)
-    simulation, commands, scratch = episode.simulation, allocate(Command), allocate(Selection)
-    while not simulation.done:
-        greedy(simulation.view(), commands, scratch)
-        simulation.step(commands)
-    return episode.results
+    return play_script(spec, rules, CALIBRATION_SALT, reference).results
 
 
 def _play_all(

@@ -1,12 +1,11 @@
 """One game in memory, stepped by commands. `Episode` puts names and schemas over this."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pitch2board.engine.records import Table, allocate, as_array, dtype_of
+from pitch2board.engine.records import Table, allocate, as_array, dtype_of, pack_rules
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.projection import project
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Verb
@@ -30,7 +29,7 @@ class Simulation:
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         self.games = allocate(Game)
         state = as_array(self.games)
-        state["world"]["rules"] = packed = _packed(rules)
+        state["world"]["rules"] = packed = as_array(pack_rules(rules))
         state["seat"]["scenario"] = packed["scenarios"][spec.scenario.value]
         seat = self.game.seat
         seat.tier = spec.tier.code
@@ -66,7 +65,7 @@ class Simulation:
         flow.advance(self.games)
 
     def appraised_step(
-        self, commands: Table[Command], baseline: Table[Command], replays: int = REPLAYS
+        self, commands: Table[Command], baseline: Table[Command] | None, replays: int = REPLAYS
     ) -> Appraisal:
         """Step, and measure what the decision adds to the expected score.
 
@@ -76,10 +75,12 @@ class Simulation:
         games, state = self.games, as_array(self.games)
         decision = state["seat"]["decision"][0]
         if decision == MATCHDAY:
-            luck.stage_plan(games, baseline)
+            if baseline is not None:
+                luck.stage_plan(games, baseline)
             flow.decide(games, commands)
             expected = before = luck.expected_score(games, False, replays)
-            if state["trial"]["match"].tobytes() != state["seat"]["match"].tobytes():
+            trial, real = state["trial"]["match"], state["seat"]["match"]
+            if baseline is not None and trial.tobytes() != real.tobytes():
                 before = luck.expected_score(games, True, replays)
             appraisal = Appraisal(expected, expected - before)
         elif decision == IN_MATCH and commands[0].verb != Verb.CONTINUE:
@@ -93,6 +94,19 @@ class Simulation:
         flow.advance(games)
         return appraisal
 
+    def fork(self) -> Self:
+        """A copy with every hidden attribute but no key, so it holds no real or scoring draw."""
+        twin = self.__deepcopy__({})
+        state = as_array(twin.games)
+        world = state["world"]
+        for holder in (world, world["clubs"], world["players"]):
+            holder["key"] = 0
+        world["digest"] = 0
+        for match in (world["matches"], state["seat"]["match"], state["trial"]["match"]):
+            match["key"] = match["sides"]["sheet"]["key"] = 0
+        state["trial"]["replay"] = 0
+        return twin
+
     # Copied as bytes: numpy copies a structured array field by field, many times slower.
     def __getstate__(self) -> NDArray[np.uint8]:
         return as_array(self.games).view(np.uint8)
@@ -105,11 +119,3 @@ class Simulation:
         twin = object.__new__(type(self))
         twin.__setstate__(self.__getstate__().copy())
         return twin
-
-
-@lru_cache(maxsize=16)
-def _packed(rules: Rules) -> NDArray[Any]:
-    def values(section: Any) -> Any:
-        return tuple(map(values, section.values())) if isinstance(section, dict) else section
-
-    return np.array([values(rules.model_dump())], dtype_of(Rules))

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
+from pitch2board.settings.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Context:
     """Given to an agent's optional `start(context)`, before its first decision."""
 
     briefing: str
+    rules: Rules
     seed: int
     """For the agent's own randomness: fixed for an agent, episode and repeat."""
     history: tuple[PastDecision, ...]

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table, allocate, unpack
-from pitch2board.engine.state import Selection
+from pitch2board.engine.records import unpack
 from pitch2board.game.actions import (
     CONTINUE,
     FORMATIONS,
@@ -16,12 +15,13 @@ from pitch2board.game.actions import (
     ActionName,
     to_action,
 )
-from pitch2board.game.core.seat import Command
-from pitch2board.game.core.view import View
+from pitch2board.game.episode import Episode
 from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.policies.agent import Agent, Context
-from pitch2board.policies.greedy import greedy
+from pitch2board.policies.expert import ExpertScript, OracleScript
+from pitch2board.policies.scripts import greedy_command
+from pitch2board.settings.rules import load_rules
 
 
 class Passive:
@@ -34,15 +34,31 @@ class Passive:
 class Greedy:
     """The frozen reference."""
 
+    def act(self, observation: Observation) -> Action:
+        return to_action(greedy_command(observation.view_table()))
+
+
+class Expert:
+    """Reads the opponent, plans rotation, and buys for the horizon."""
+
     def __init__(self) -> None:
-        self._command, self._scratch = allocate(Command), allocate(Selection)
+        self._script = ExpertScript(load_rules())
+
+    def start(self, context: Context) -> None:
+        self._script = ExpertScript(context.rules)
 
     def act(self, observation: Observation) -> Action:
-        return self.choose(observation.view_table())
+        return to_action(self._script.choose(observation.view_table()))
 
-    def choose(self, views: Table[View]) -> Action:
-        greedy(views, self._command, self._scratch)
-        return to_action(self._command)
+
+class Oracle:
+    """Privileged: it sees hidden attributes, though never the real or scoring draws."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._simulation, self._script = episode.simulation, OracleScript(episode.rules)
+
+    def act(self, observation: Observation) -> Action:
+        return to_action(self._script(self._simulation))
 
 
 class Random:
@@ -96,4 +112,9 @@ def _legal_target(
     return {"player_id": player_id(player.number), "years": dice.randint(1, view.longest_contract)}
 
 
-BUILT_IN: dict[str, Callable[[], Agent]] = {"random": Random, "passive": Passive, "greedy": Greedy}
+BUILT_IN: dict[str, Callable[[], Agent]] = {
+    "random": Random,
+    "passive": Passive,
+    "greedy": Greedy,
+    "expert": Expert,
+}

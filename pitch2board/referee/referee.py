@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pitch2board.game.actions import Action
+from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.lines import Call, Decision, End, Header, Line, Reply, Season
@@ -56,6 +57,11 @@ class Referee:
     @property
     def done(self) -> bool:
         return self._scorer.episode.done
+
+    @property
+    def privileged_episode(self) -> Episode:
+        """For the oracle alone."""
+        return self._scorer.episode
 
     @property
     def decisions(self) -> list[Decision]:

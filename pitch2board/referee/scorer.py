@@ -1,9 +1,9 @@
 """An episode that gives the journal's lines for each decision. It touches no file."""
 
-from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.episode import Episode
 from pitch2board.journal.lines import Decision, End, Season
-from pitch2board.policies.builtin import Greedy
+from pitch2board.policies.scripts import reference
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 
@@ -12,14 +12,11 @@ class Scorer:
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         self.episode = Episode(**spec.model_dump(), rules=rules, salt=salt)
         self.decisions: list[Decision] = []
-        self._reference = Greedy()
 
     def decide(self, action: Action | None) -> Decision:
         """Play a decision, and measure it against the reference. `None` is unreadable."""
         on_matchday = self.episode.simulation.on_matchday
-        baseline = (
-            self._reference.choose(self.episode.simulation.view()) if on_matchday else CONTINUE
-        )
+        baseline = to_action(reference(self.episode.simulation)) if on_matchday else CONTINUE
         ruling, appraisal = self.episode.play(action, baseline)
         line = Decision(
             **dict(ruling),

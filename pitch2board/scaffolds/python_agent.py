@@ -17,7 +17,7 @@ from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.agent import Agent, Context, PastDecision
-from pitch2board.policies.builtin import BUILT_IN
+from pitch2board.policies.builtin import BUILT_IN, Oracle
 from pitch2board.referee.referee import TRIES, Referee
 from pitch2board.referee.scorer import action_of
 from pitch2board.scaffolds.driver import Entrant
@@ -42,10 +42,23 @@ class PythonDriver:
         agent = self.factory()
         if hasattr(agent, "start"):
             history = tuple(PastDecision(d.step, action_of(d), d.result) for d in referee.decisions)
-            agent.start(Context(briefing(referee.spec, referee.rules), referee.agent_seed, history))
-        while not referee.done:
-            referee.supervisor.checkpoint()
-            referee.submit(_ask(agent, referee.observation))
+            text = briefing(referee.spec, referee.rules)
+            agent.start(Context(text, referee.rules, referee.agent_seed, history))
+        _play(agent, referee)
+
+
+class OracleDriver:
+    def check(self) -> None:
+        """It has no settings that could be wrong."""
+
+    def play(self, referee: Referee) -> None:
+        _play(Oracle(referee.privileged_episode), referee)
+
+
+def _play(agent: Agent, referee: Referee) -> None:
+    while not referee.done:
+        referee.supervisor.checkpoint()
+        referee.submit(_ask(agent, referee.observation))
 
 
 def _ask(agent: Agent, observation: Observation) -> Action | None:
@@ -63,10 +76,13 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
     """A built-in's name, `module:Class`, a class, or a `functools.partial` of one."""
     if isinstance(policy, str) and ":" not in policy:
         name = policy.lower()
-        if name not in BUILT_IN:
-            raise unknown("policy", policy, [*BUILT_IN, "or module:Class"])
-        card = AgentCard(label=label or name, kind="scripted", identity={"policy": name})
-        return Entrant(card, PythonDriver(BUILT_IN[name]))
+        if name not in (*BUILT_IN, "oracle"):
+            raise unknown("policy", policy, [*BUILT_IN, "oracle", "or module:Class"])
+        sees_all = name == "oracle"
+        card = AgentCard(
+            label=label or name, kind="scripted", privileged=sees_all, identity={"policy": name}
+        )
+        return Entrant(card, OracleDriver() if sees_all else PythonDriver(BUILT_IN[name]))
     factory = _imported(policy) if isinstance(policy, str) else policy
     partial = factory if isinstance(factory, functools.partial) else functools.partial(factory)
     agent_class: Any = partial.func

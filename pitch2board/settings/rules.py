@@ -99,6 +99,7 @@ class AgeingRules(Section):
     change: ByAge[float]
     later_peak: Eight[int]
     change_sd: Size
+    luck_returned: Share
     idle_growth: Size
     regular_growth: Size
     regular_minutes: Positive
@@ -242,9 +243,9 @@ class OfferRules(Section):
 
 class FinanceRules(Section):
     commercial: Money
-    commercial_per_point: Size
+    prize: Money
+    income_per_point: Size
     broadcast: Two[Money]
-    prize_per_place: Two[Money]
     running_costs: Share
     reserve: Size
     surplus_spent: Share
@@ -255,7 +256,6 @@ class FinanceRules(Section):
     sales_share: Share
     opening_balance: Size
     opening_wage_room: Size
-    wage_room_per_budget: Size
 
 
 class ScenarioRules(Section):
@@ -263,6 +263,7 @@ class ScenarioRules(Section):
     squad_size: Annotated[int, Interval(ge=14, le=28)]
     extra_age: float
     transfer_budget: Money
+    wage_room: Size
     goal_position: Annotated[int, Interval(ge=1, le=20)]
     goal_net_spend: Annotated[int, Interval(ge=-1, le=10**12)]
     goal_younger: bool

@@ -18,4 +18,6 @@ def grid(tmp_path_factory):
     settings = SMALL | {"tier": "coach", "scenario": "title", "seeds": "1-3", "seasons": "1,2"}
     out = tmp_path_factory.mktemp("grid")
     evaluate(policy=agents, out=out, **settings)
-    return evaluate(policy="random", control="prematch,inmatch", out=out, **settings | {"seasons": 1})
+    return evaluate(
+        policy="random", control="prematch,inmatch", out=out, **settings | {"seasons": 1}
+    )

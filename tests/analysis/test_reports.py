@@ -115,9 +115,15 @@ def test_the_page_in_a_browser(hostile, width):
         assert (len(edges), edges) == (38, sorted(edges))
         assert page.locator(".decision pre").first.inner_text().startswith(REPLY)
         assert "<b>x</b>" in page.locator("#scores").inner_text()
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        )
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert (page.title(), faults, set(fetched) - {"data"}) == ("pitch2board report", [], {"file"})
+        assert (page.title(), faults, set(fetched) - {"data"}) == (
+            "pitch2board report",
+            [],
+            {"file"},
+        )
 
 
 @pytest.mark.parametrize("name", ["responsibility", "model_by_scaffold", "control", "horizon"])

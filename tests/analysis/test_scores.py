@@ -12,14 +12,18 @@ from tests.helpers import ONE_WORLD, p2b
 
 
 def find(rows, **wanted):
-    (row,) = (r for r in rows if all((r | r.get("held", {})).get(k) == v for k, v in wanted.items()))
+    (row,) = (
+        r for r in rows if all((r | r.get("held", {})).get(k) == v for k, v in wanted.items())
+    )
     return row
 
 
 def test_z_scores_follow_their_definitions(ladder):
     seasons = ladder.seasons.set_index(["agent", "tier", "scenario", "seed"]).sort_index()
     own, reference = (seasons.loc[a, "manager", "title", 42] for a in (Overloaded.label, "greedy"))
-    frozen = find([r.model_dump() for r in ladder.manifest.calibration], tier="manager", scenario="title")
+    frozen = find(
+        [r.model_dump() for r in ladder.manifest.calibration], tier="manager", scenario="title"
+    )
     assert own.z == (own.score - reference.score) / frozen["sigma"]
     assert own.z_expected == (own.expected_score - reference.expected_score) / frozen["sigma"]
     assert own.z_frozen == (own.score - frozen["mu"]) / frozen["sigma"]
@@ -76,11 +80,15 @@ def test_spreads_peaks_and_reversals(grid):
 
 
 def test_behaviour_adds_up_to_the_decisions(ladder):
-    rows = [r for r in analysis.behaviour(ladder) if (r["agent"], r["tier"]) == ("greedy", "manager")]
+    rows = [
+        r for r in analysis.behaviour(ladder) if (r["agent"], r["tier"]) == ("greedy", "manager")
+    ]
     own = ladder.decisions.query("agent == 'greedy' and tier == 'manager'")
     assert {row["kind"]: row["decisions"] for row in rows} == own["kind"].value_counts().to_dict()
     market = own.query("kind == 'market'")
-    assert find(rows, kind="market")["skipped"].mean == pytest.approx((market["outcome"] == "skipped").mean())
+    assert find(rows, kind="market")["skipped"].mean == pytest.approx(
+        (market["outcome"] == "skipped").mean()
+    )
     assert own["signed"].sum() > own["unscouted"].sum() == 0
 
 
@@ -118,7 +126,9 @@ def test_an_unfinished_agent_is_shown_but_neither_ranked_nor_contrasted():
 def test_power(ladder):
     folder = next(iter(ladder.journals.values())).parents[1]
     rows = json.loads(p2b("power", folder, "--seeds", 8, "--gap", 0.5, "--format", "json").stdout)
-    free, raw = (find(rows, factor="agent", tier="manager", metric=m) for m in ("expected_score", "score"))
+    free, raw = (
+        find(rows, factor="agent", tier="manager", metric=m) for m in ("expected_score", "score")
+    )
     assert free["detectable_gap"] == pytest.approx(free["sd"] * 2.9 / 32**0.5, rel=0.02)
     assert 8 < free["seeds_needed"] < raw["seeds_needed"]
     assert "Seeds for 1" in p2b("power", folder).stdout

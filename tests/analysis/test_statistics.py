@@ -40,8 +40,12 @@ def test_equal_differences_are_no_infinite_proof():
 
 
 def test_a_rate_of_zero_or_one_still_has_width():
-    assert stratified_rate([0] * 32, [38] * 32, STRATA) == pytest.approx((0, 0, 1 - 0.025 ** (1 / 1216)))
-    assert stratified_rate([38] * 32, [38] * 32, STRATA) == pytest.approx((1, 0.025 ** (1 / 1216), 1))
+    assert stratified_rate([0] * 32, [38] * 32, STRATA) == pytest.approx(
+        (0, 0, 1 - 0.025 ** (1 / 1216))
+    )
+    assert stratified_rate([38] * 32, [38] * 32, STRATA) == pytest.approx(
+        (1, 0.025 ** (1 / 1216), 1)
+    )
 
 
 def test_holm():

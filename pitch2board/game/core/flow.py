@@ -11,7 +11,7 @@ from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.results import settle_match
 from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.teamsheet import set_up_match
-from pitch2board.engine.valuation import usefulness
+from pitch2board.engine.valuation import squad_value, usefulness
 from pitch2board.game.core.buying import hear_from_scouts, refresh_market
 from pitch2board.game.core.commands import carry_out
 from pitch2board.game.core.legality import check, stranger_in
@@ -20,7 +20,7 @@ from pitch2board.game.core.planning import (
     forget_departed,
     needs_attention,
 )
-from pitch2board.game.core.scoring import mean_age, record_season, squad_value
+from pitch2board.game.core.scoring import mean_age, record_season
 from pitch2board.game.core.seat import (
     CONTRACT,
     FIRST_STOP,
@@ -46,7 +46,7 @@ _NO_DECISION = -1
 def start(games: Table[Game], key: int, nations: int) -> None:
     """Make the world, in a zeroed game that holds its rules and settings. `advance` is next."""
     world, seat = games[0].world, games[0].seat
-    create_world(world, key, nations, seat.scenario)
+    create_world(world, key, nations, seat.scenario.rank - 1, seat.scenario)
     club = world.clubs[world.managed]
     first_plan(world, seat.plan)
     seat.opening_worth = club.balance + squad_value(world, club, False)
@@ -105,7 +105,7 @@ def _next_phase(game: Game) -> int:
             stops = seat.in_match_control and seat.match.period >= FIRST_STOP
             return IN_MATCH if stops else _NO_DECISION
         settle_match(world, seat.match)
-        complete_round(world)
+        complete_round(world, world.matches)
     elif phase == Phase.BUSINESS:
         do_business(world, seat.tier < MANAGER)
         seat.contracts_below = 1e9

@@ -2,9 +2,8 @@
 
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.results import league_position
-from pitch2board.engine.squads import is_staying
 from pitch2board.engine.state import Club, World
-from pitch2board.engine.valuation import market_value
+from pitch2board.engine.valuation import squad_value
 from pitch2board.game.core.seat import Game
 
 
@@ -13,15 +12,6 @@ def point_weight(world: World) -> float:
     """The score for a league point in the managed club's division."""
     in_second = world.clubs[world.managed].division % 2 == 1
     return world.rules.league.second_division_weight if in_second else 1.0
-
-
-@kernel
-def squad_value(world: World, club: Club, only_staying: bool) -> int:
-    total = 0
-    for row in club.squad[: club.size]:
-        if not only_staying or is_staying(world, world.players[row]):
-            total += market_value(world, world.players[row])
-    return total
 
 
 @kernel

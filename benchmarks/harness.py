@@ -1,0 +1,92 @@
+"""What the benchmarks share: scripts played on many worlds at once, and tables of figures."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import loky
+import pandas as pd
+
+from pitch2board import load_rules
+from pitch2board.analysis.report.documents import as_markdown
+from pitch2board.analysis.report.wording import Sheet
+from pitch2board.analysis.statistics import Estimate, stratified_mean
+from pitch2board.engine.records import Table
+from pitch2board.evaluation.bulk import play_script
+from pitch2board.game.actions import to_command
+from pitch2board.game.core.seat import Command
+from pitch2board.game.simulation import REPLAYS, Simulation
+from pitch2board.game.translation import to_observation
+from pitch2board.policies import scripts
+from pitch2board.policies.builtin import Random
+from pitch2board.policies.expert import ExpertScript, OracleScript
+from pitch2board.policies.probes import PROBES
+from pitch2board.settings.spec import EpisodeSpec, key_of
+from pitch2board.settings.vocabulary import Scenario
+
+T = TypeVar("T")
+
+# Tuning is done under the salt "tuning", so the figures come from worlds that it never saw.
+SALT = os.environ.get("P2B_BENCHMARK_SALT", "measurement")
+
+
+def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    return list(loky.get_reusable_executor().map(function, *arguments))
+
+
+def script_for(name: str, seed: int) -> scripts.Script:
+    def random(simulation: Simulation) -> Table[Command]:
+        agent = Random(key_of(name, seed))
+        return to_command(agent.act(to_observation(simulation.view(), "")))
+
+    simple = {"random": random, "random twin": random, "passive": scripts.passive, "greedy": scripts.reference}
+    built = {"expert": ExpertScript, "oracle": OracleScript, **PROBES}
+    return simple[name] if name in simple else built[name](load_rules())
+
+
+def _play(name: str, spec: EpisodeSpec, replays: int) -> list[dict[str, Any]]:
+    script = script_for(name, spec.world_key(SALT))
+    played = play_script(spec, load_rules(), SALT, script, replays)
+    return [
+        dict(result) | {"scenario": spec.scenario.value, "seed": spec.seed, "expected_score": score}
+        for result, score in zip(played.results, played.expected_scores, strict=True)
+    ]
+
+
+def play(
+    name: str,
+    seeds: int,
+    tier: str = "manager",
+    seasons: int = 1,
+    control: str = "prematch",
+    world: str = "medium",
+    replays: int = REPLAYS,
+) -> pd.DataFrame:
+    """A row for each scenario, seed and season."""
+    cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
+    specs = (EpisodeSpec.of(scenario=s, seed=n, **cell) for s in Scenario for n in range(seeds))
+    return _play_all(name, tuple(specs), replays)
+
+
+@cache
+def _play_all(name: str, specs: tuple[EpisodeSpec, ...], replays: int) -> pd.DataFrame:
+    # The first is played here, so that the workers find the kernels compiled.
+    episodes = [_play(name, specs[0], replays)]
+    episodes += in_parallel(lambda spec: _play(name, spec, replays), specs[1:])
+    rows = [row for episode in episodes for row in episode]
+    return pd.DataFrame(rows).set_index(["scenario", "seed", "season"])
+
+
+def mean(values: "pd.Series[Any]") -> Estimate:
+    """Over worlds, with the seasons in each averaged."""
+    by_world = values.astype(float).groupby(["scenario", "seed"]).mean()
+    return stratified_mean(by_world, by_world.index.get_level_values("scenario"))
+
+
+def verdict(holds: object) -> str:
+    return "yes" if holds else "NO"
+
+
+def show(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
+    print(as_markdown([Sheet(title, columns, rows, note)]), flush=True)

@@ -1,0 +1,197 @@
+"""The oracle's match plans: a search over matches simulated with the engine's own rates.
+
+It reads a fork of the game, which has every hidden attribute and no key. Its simulated matches
+take no draws: they add up each side's expected goals, period by period.
+"""
+
+from pitch2board.engine.calendar import fixture_of
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.dugout import make_routine_changes, react_to_score, substitute, tire
+from pitch2board.engine.football import (
+    ELEVEN,
+    FORMATION_COUNT,
+    NOBODY,
+    PERIOD_MINUTES,
+    PERIODS,
+    PLACES,
+    SHOOTING,
+    STYLE_COUNT,
+)
+from pitch2board.engine.maths import grow
+from pitch2board.engine.records import Table, copy_into, wipe
+from pitch2board.engine.squads import contains, is_available
+from pitch2board.engine.state import Match, Side
+from pitch2board.engine.strength import rate_side, rating_in, weigh_sides
+from pitch2board.engine.teamsheet import counter_style, write_sheet
+from pitch2board.game.core.legality import own_team
+from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Game, Verb
+from pitch2board.game.core.view import View
+from pitch2board.policies.core.coaching import (
+    POINTS_PER_RATING,
+    cost_to_next_match,
+    effort_cost,
+    predictable_cost,
+)
+from pitch2board.policies.core.odds import expected_points
+from pitch2board.settings.rules import Rules
+
+_SWAP_REACH = 7.0  # rating points below a starter within which a swap is tried
+
+
+@entry
+def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) -> None:
+    """Improve on the command in `commands`. The fork is used up."""
+    if views[0].decision == IN_MATCH:
+        _search_changes(forks[0], views[0], commands[0])
+    else:
+        _search_plans(forks[0], views[0], commands[0])
+
+
+@kernel
+def _goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
+    play, skill, shooters = rules.match, 0.0, 0.0
+    for place in range(1, ELEVEN):
+        if side.field[place] != NOBODY:
+            player, role = side.sheet[side.field[place]], PLACES[side.formation, place]
+            skill += play.shooters[role] * (
+                rating_in(rules.tactics, player, role) + player.leans[SHOOTING]
+            )
+            shooters += play.shooters[role]
+    shots = play.shots * play.conversion
+    shots *= grow(play.finishing_per_point * (skill / shooters - other.keeper))
+    headers = play.corners * play.corner_shots * play.corner_conversion
+    headers *= grow(
+        play.finishing_per_point * (side.heading - 0.5 * (other.heading + other.keeper))
+    )
+    return side.threat * (shots + headers + play.penalties * play.penalty_conversion)
+
+
+@kernel
+def _play_out(rules: Rules, match: Match, team: int) -> float:
+    """Expected points from the rest of the match, which is used up."""
+    ours, theirs, scored, conceded = match.sides[team], match.sides[1 - team], 0.0, 0.0
+    while match.period < PERIODS:
+        for each in range(2):
+            react_to_score(rules, match, each)
+            make_routine_changes(rules, match, each)
+            rate_side(rules.tactics, match.sides[each])
+        weigh_sides(rules, match)
+        minutes = PERIOD_MINUTES + rules.match.added_minutes[match.period]
+        scored += minutes * _goals_a_minute(rules, ours, theirs)
+        conceded += minutes * _goals_a_minute(rules, theirs, ours)
+        match.period += 1
+        match.minute = match.period * PERIOD_MINUTES
+        for side in match.sides:
+            for place in range(ELEVEN):
+                if side.field[place] != NOBODY:
+                    tire(rules, side, place, match.minute)
+    return expected_points(scored, conceded, ours.tally.goals - theirs.tally.goals)
+
+
+@kernel
+def _plan_worth(game: Game, view: View, team: int) -> float:
+    """Of the trial plan, over what the opponent's habits make likely, less its later costs."""
+    world, trial = game.world, game.trial
+    rules, side = world.rules, trial.match.sides[team]
+    rival = world.clubs[trial.match.sides[1 - team].club]
+    wipe(side)
+    write_sheet(world, side, world.managed, trial.plan)
+    counter = counter_style(world, rival, world.clubs[world.managed])
+    adapts, usual = 0.0 if counter == NOBODY else rival.adapts, rules.rivals.favourite_style
+    styles = (rival.styles[0], rival.styles[1], counter)
+    chances = ((1.0 - adapts) * usual, (1.0 - adapts) * (1.0 - usual), adapts)
+    worth = 0.0
+    for case in range(len(styles)):
+        if chances[case] > 0.0:
+            copy_into(trial.replay, trial.match)
+            other = trial.replay.sides[1 - team]
+            other.style = other.first_style = styles[case]
+            worth += chances[case] * _play_out(rules, trial.replay, team)
+    later = effort_cost(view, rules, trial.plan.style)
+    later += predictable_cost(view, rules, trial.plan.style)
+    for player in view.squad[: view.squad_count]:
+        if contains(trial.plan.players, ELEVEN, player.number):
+            later += cost_to_next_match(view, rules, player) / ELEVEN
+    return worth - POINTS_PER_RATING * later
+
+
+@kernel
+def _search_plans(game: Game, view: View, command: Command) -> None:
+    world, trial, plan = game.world, game.trial, game.trial.plan
+    opponent, at_home = fixture_of(world, world.managed, world.round)
+    team = int(not at_home)
+    wipe(trial.match)
+    world.rival_plan.formation = world.clubs[opponent].formations[0]
+    write_sheet(world, trial.match.sides[1 - team], opponent, world.rival_plan)
+    plan.count, plan.style, plan.formation = ELEVEN, command.style, command.formation
+    for place in range(ELEVEN):
+        plan.players[place] = command.players[place]
+    best = _plan_worth(game, view, team)
+    for _ in range(2):
+        for option in range(STYLE_COUNT + FORMATION_COUNT):
+            if option < STYLE_COUNT:
+                plan.style = option
+            else:
+                plan.formation = option - STYLE_COUNT
+            worth = _plan_worth(game, view, team)
+            if worth > best:
+                best, command.style, command.formation = worth, plan.style, plan.formation
+            plan.style, plan.formation = command.style, command.formation
+        best = _try_swaps(game, view, team, best)
+    for place in range(ELEVEN):
+        command.players[place] = plan.players[place]
+
+
+@kernel
+def _try_swaps(game: Game, view: View, team: int, best: float) -> float:
+    world, plan = game.world, game.trial.plan
+    club, tactics = world.clubs[world.managed], world.rules.tactics
+    for row in club.squad[: club.size]:
+        entering = world.players[row]
+        for other in club.squad[: club.size]:
+            leaving = world.players[other]
+            if not is_available(entering) or contains(plan.players, ELEVEN, entering.number):
+                break
+            drop = leaving.ovr - entering.ovr + tactics.misfit[entering.position][leaving.position]
+            drop += tactics.tiredness_cost * (leaving.condition - entering.condition)
+            for place in range(ELEVEN):
+                if plan.players[place] == leaving.number and drop < _SWAP_REACH:
+                    plan.players[place] = entering.number
+                    worth = _plan_worth(game, view, team)
+                    if worth > best:
+                        best = worth
+                    else:
+                        plan.players[place] = leaving.number
+    return best
+
+
+@kernel
+def _search_changes(game: Game, view: View, command: Command) -> None:
+    world, match, replay, team = game.world, game.seat.match, game.trial.replay, own_team(game)
+    rules, side = world.rules, match.sides[team]
+    share, best = 1.0 - match.period / PERIODS, -1e9
+    wipe(command)
+    for step in range(STYLE_COUNT):
+        copy_into(replay, match)
+        style = replay.sides[team].style = (side.style + step) % STYLE_COUNT
+        later = effort_cost(view, rules, style) - effort_cost(view, rules, side.style)
+        worth = _play_out(rules, replay, team) - POINTS_PER_RATING * share * later
+        if worth > best:
+            best, command.style, command.formation = worth, style, UNCHANGED
+            command.verb = Verb.MATCH_TACTICS.value if step > 0 else Verb.CONTINUE.value
+    # One change is kept for an injury until the last stop.
+    if side.changes >= rules.match.substitutions - int(match.period < PERIODS - 1):
+        return
+    for place in range(1, ELEVEN):
+        for line in range(ELEVEN, side.size):
+            entering = side.sheet[line]
+            misfit = rules.tactics.misfit[entering.position][PLACES[side.formation, place]]
+            if side.field[place] == NOBODY or entering.used or misfit > _SWAP_REACH:
+                continue
+            copy_into(replay, match)
+            substitute(rules, replay, team, place, line)
+            worth = _play_out(rules, replay, team)
+            if worth > best:
+                best, command.verb = worth, Verb.SUBSTITUTE.value
+                command.player = world.players[side.sheet[side.field[place]].row].number
+                command.other = world.players[entering.row].number

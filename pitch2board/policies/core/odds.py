@@ -1,0 +1,23 @@
+"""Expected league points, from the goals that each side is expected to score."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.maths import grow
+
+_MOST_GOALS = 10
+
+
+@kernel
+def expected_points(ours: float, theirs: float, lead: int) -> float:
+    """With independent Poisson goals still to come, from a lead that may be negative."""
+    points, chance = 0.0, grow(-ours)
+    # The chance that they score exactly `level`, and that they score fewer.
+    level, exactly, fewer = 0, grow(-theirs), 0.0
+    for goals in range(_MOST_GOALS):
+        while level < goals + lead:
+            fewer += exactly
+            level += 1
+            exactly *= theirs / level
+        if goals + lead >= 0:
+            points += chance * (3.0 * fewer + exactly)
+        chance *= ours / (goals + 1)
+    return points

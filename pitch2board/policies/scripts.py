@@ -1,0 +1,37 @@
+"""A script is a function from the view to a command. Bulk play needs nothing more."""
+
+from typing import Protocol
+
+from pitch2board.engine.records import Table, allocate
+from pitch2board.engine.state import Selection
+from pitch2board.game.core.seat import UNCHANGED, Command, Verb
+from pitch2board.game.core.view import View
+from pitch2board.game.simulation import Simulation
+from pitch2board.policies.core.greedy import greedy
+
+
+class Script(Protocol):
+    def __call__(self, simulation: Simulation, /) -> Table[Command]:
+        """Only a privileged script looks at more than `simulation.view()`."""
+
+
+def command(verb: Verb, player: int = 0, other: int = 0, amount: int = 0) -> Table[Command]:
+    commands = allocate(Command)
+    made = commands[0]
+    made.verb, made.player, made.other, made.amount = verb, player, other, amount
+    made.style = made.formation = UNCHANGED
+    return commands
+
+
+def passive(simulation: Simulation) -> Table[Command]:
+    return allocate(Command)
+
+
+def greedy_command(views: Table[View]) -> Table[Command]:
+    commands = allocate(Command)
+    greedy(views, commands, allocate(Selection))
+    return commands
+
+
+def reference(simulation: Simulation) -> Table[Command]:
+    return greedy_command(simulation.view())

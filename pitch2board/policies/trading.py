@@ -1,0 +1,199 @@
+"""The expert in the market: each deal is priced in league points over the horizon."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pitch2board.engine.football import NOBODY, ROUNDS
+from pitch2board.engine.maths import grow
+from pitch2board.engine.records import Table
+from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command, Verb
+from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
+from pitch2board.policies.outlook import Outlook, Prospect
+from pitch2board.policies.scripts import command
+from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
+
+_OVERRATED = 1.2  # points by which reputations on the market list exceed ovr, on average
+_HOPE = 2.2  # points above that which a good report might bring
+_SMALLEST_GAIN = 0.15  # league points a season that are worth a signing
+_OPENING_BID = 0.92  # times value: high enough for any seller to name his price
+_MONEY_WORTH = 0.12  # of its worth in the market, for money that cannot be spent now
+
+
+@dataclass(frozen=True)
+class Temperament:
+    """The expert's own, unless a benchmark is taking one habit away."""
+
+    scouts: bool = True
+    horizon: tuple[float, ...] = (1.0, 0.9, 0.7, 0.4)
+    """The weight of this season and of those after it, as far as the episode goes."""
+    buys: bool = True
+    sells: bool = True
+
+
+@dataclass(frozen=True)
+class Option:
+    target: MarketRow
+    known: bool
+    appeal: float
+
+
+class Trader:
+    """One decision's reasoning. The oracle overrides what it knows better."""
+
+    def __init__(self, view: View, rules: Rules, temperament: Temperament) -> None:
+        self.view, self.rules, self.temperament = view, rules, temperament
+        self.squad = list(view.squad[: view.squad_count])
+        self.seasons_after = view.seasons - view.season - 1
+
+    def decide(self) -> Table[Command]:
+        view = self.view
+        if view.decision == CONTRACT:
+            return self.renewal()
+        offers = sorted(view.offers[: view.offer_count], key=lambda offer: offer.days_left)
+        for offer in offers if self.temperament.sells else []:
+            if (view.decision == OFFER or offer.days_left < 3) and (reply := self.answer(offer)):
+                return reply
+        # An unwanted offer lapses by itself, so its decision is free for the market.
+        return self.shopping() or self.listing() or command(Verb.CONTINUE)
+
+    def own(self, player: SquadRow) -> Prospect:
+        growth = (player.potential_low + player.potential_high) / 2 - player.ovr
+        leaves = player.retiring or player.academy
+        return Prospect(
+            player.position, player.age, player.ovr, growth, player.days_out, 0 if leaves else 99
+        )
+
+    def believed(self, target: MarketRow) -> tuple[Prospect, bool]:
+        """And whether there is no more to learn about him."""
+        guess = Prospect(
+            target.position, target.age, target.reputation - _OVERRATED, None, target.days_out
+        )
+        if not target.scouted:
+            return guess, not self.temperament.scouts
+        growth = (target.potential_low + target.potential_high) / 2 - target.reported_ovr
+        return replace(
+            guess, ovr=0.87 * target.reported_ovr + 0.13 * guess.ovr, growth=growth
+        ), True
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        weights = list(self.temperament.horizon[: self.seasons_after + 1])
+        weights[0] *= 1.0 - self.view.round / ROUNDS
+        return Outlook(self.rules, weights, [self.own(player) for player in self.squad])
+
+    @cached_property
+    def points_per_euro(self) -> float:
+        """What a fee usually buys: a player 4 points above the eleven lifts it by about 0.4."""
+        market = self.rules.market
+        eleven = sum(sorted(player.ovr for player in self.squad)[-11:]) / 11
+        price = market.value * grow(market.value_per_point * (eleven + 4 - market.pivot_rating))
+        return 0.4 * max(self.outlook.points_per_rating, 1.0) / price
+
+    def profit(self, player: Prospect, value: float, wage: float) -> float:
+        """Euros that having him adds by the horizon: what he may then be sold for, less wages."""
+        market, years = (
+            self.rules.market,
+            min(self.seasons_after, len(self.temperament.horizon) - 1),
+        )
+        reputation = self.outlook.ratings_of(player)[years]
+        worth = market.value * grow(market.value_per_point * (reputation - market.pivot_rating))
+        worth *= market.value_by_age[min(player.age + years, OLDEST) - YOUNGEST]
+        return (0.6 * worth + 0.4 * min(value, worth)) * (player.seasons_left > 0) - wage * (
+            years + 1
+        )
+
+    def shopping(self) -> Table[Command] | None:
+        view = self.view
+        if not (self.temperament.buys and view.window_days_left):
+            return None
+        targets = [t for t in view.market[: view.market_count] if t.can_bid]
+        options = sorted(filter(None, map(self._option, targets)), key=lambda o: -o.appeal)
+        known = next((option for option in options if option.known), None)
+        unknown = next((o for o in options if not o.known and o.target.can_scout), None)
+        # Once the season has begun, a market day spent waiting is a match without him.
+        patience = 1.0 if view.round == 0 and view.fixtures[0].days > 9 else 1.35
+        in_time = view.window_days_left > 2 * self.rules.market.scout_days
+        if unknown and in_time and (not known or unknown.appeal > patience * known.appeal):
+            return command(Verb.SCOUT, unknown.target.number)
+        if not known:
+            return None
+        target, last_chance = (
+            known.target,
+            view.window_days_left <= self.rules.calendar.market_interval,
+        )
+        usual = self._price(target) * (1.3 if last_chance else _OPENING_BID / 1.12)
+        fee = min(target.quoted or int(usual), view.transfer_budget)
+        return command(Verb.MAKE_BID, target.number, amount=fee)
+
+    def _price(self, target: MarketRow) -> float:
+        markup = self.rules.market.free_agent_price * 1.12 if target.club == NOBODY else 1.12
+        return target.quoted or markup * target.value
+
+    def _option(self, target: MarketRow) -> Option | None:
+        """Points gained, for the share of the tighter budget that he takes."""
+        view, price = self.view, self._price(target)
+        player, known = self.believed(target)
+        if not known:
+            player = replace(player, ovr=player.ovr + _HOPE)
+        gain = self.outlook.gain_from(player)
+        least = _SMALLEST_GAIN * self.outlook.points_per_rating / 3.8
+        if gain < least or target.quoted > view.transfer_budget:
+            return None
+        profit = self.profit(player, target.value, target.wage_demand) - price
+        gain += _MONEY_WORTH * self.points_per_euro * profit * min(self.seasons_after, 3)
+        wages = target.wage_demand / max(view.wage_budget - view.wage_bill, 1)
+        share = max(min(price / max(view.transfer_budget, 1), 1.0), wages)
+        return Option(target, known, gain / (share + 0.35)) if gain > least else None
+
+    def reserve_price(self, index: int) -> float:
+        """The fee at which selling him neither gains nor loses."""
+        view, player = self.view, self.squad[index]
+        can_reinvest = (
+            view.window_days_left > 9 or self.seasons_after > 0 or view.round < ROUNDS // 3
+        )
+        if not can_reinvest:
+            return float("inf")
+        points = self.outlook.loss_of(index) + 0.02 * self.outlook.points_per_rating * (
+            len(self.squad) < 24
+        )
+        return points / self.points_per_euro / self.rules.finance.sales_share - player.wage * 0.5
+
+    def answer(self, offer: OfferRow) -> Table[Command] | None:
+        index = next(i for i, player in enumerate(self.squad) if player.number == offer.player)
+        player = self.squad[index]
+        kept = self.profit(self.own(player), player.value, player.wage) if self.seasons_after else 0
+        least = max(self.reserve_price(index), kept)
+        if not offer.can_sell or least > self.ceiling(offer):
+            return None
+        fee = self.counter_fee(offer, least)
+        if fee <= offer.fee:
+            return command(Verb.ACCEPT_OFFER, offer.player, offer.number)
+        return command(Verb.COUNTER_OFFER, offer.player, offer.number, fee)
+
+    def ceiling(self, offer: OfferRow) -> float:
+        return offer.fee * (1.0 + self.rules.offers.headroom / offer.round)
+
+    def counter_fee(self, offer: OfferRow, least: float) -> int:
+        return int(max(least, offer.fee * (1.17 if offer.round == 1 else 1.0)))
+
+    def listing(self) -> Table[Command] | None:
+        if not (
+            self.temperament.sells and self.view.tier == MANAGER and self.view.window_days_left > 9
+        ):
+            return None
+        surplus = [
+            (0.9 * player.value - self.reserve_price(index), player)
+            for index, player in enumerate(self.squad)
+            if player.can_list and player.value > 0
+        ]
+        margin, player = max(surplus, key=lambda pair: pair[0], default=(0.0, None))
+        return command(Verb.LIST_PLAYER, player.number) if player and margin > 0 else None
+
+    def renewal(self) -> Table[Command]:
+        index = next(i for i, player in enumerate(self.squad) if player.number == self.view.subject)
+        player, market = self.squad[index], self.rules.market
+        useful = self.outlook.loss_of(index, from_season=1) > 0.1 or len(self.squad) < 23
+        if not player.can_renew or not (useful or player.value > 1.5 * player.wage_demand):
+            return command(Verb.CONTINUE)
+        years = min(max(market.contract_until_age + 1 - player.age, 1), market.longest_contract)
+        return command(Verb.RENEW_CONTRACT, player.number, amount=years)
