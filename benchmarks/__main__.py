@@ -1,12 +1,13 @@
 """`python -m benchmarks [PART...]` prints the figures in the docs, as markdown."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import depth, noise, realism, speed, tactics
 
 parser = argparse.ArgumentParser(description=__doc__)
-parts = {
+parts: dict[str, Callable[[], None]] = {
     "realism": lambda: realism.main(arguments.plot),
     "depth": depth.main,
     "tactics": tactics.main,
@@ -15,7 +16,7 @@ parts = {
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")
-arguments = parser.parse_args()
+arguments: argparse.Namespace = parser.parse_args()
 if unknown := [name for name in arguments.parts if name not in parts]:
     parser.error(f"unknown part {unknown[0]!r}; choose from {', '.join(parts)}")
 for name in arguments.parts or parts:

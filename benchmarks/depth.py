@@ -22,13 +22,18 @@ _WANTED_GAPS = {"coach": (0, 3, 3, 1), "recruiter": (0, 3, 0, 0), "manager": (0,
 
 
 def scores(name: str, seeds: int = SEEDS, **settings: Any) -> "pd.Series[Any]":
-    return play(name, seeds, replays=REPLAYS, **{"tier": "manager"} | settings)["expected_score"]
+    return play(name, seeds, replays=REPLAYS, **settings)["expected_score"]
 
 
 def _gap(title: str, gaps: "pd.Series[Any]", least: float) -> list[str]:
     estimate = mean(gaps)
     wanted = f"{least:g} or more" if least else "above 0"
-    return [title, interval(estimate, "+z.1f"), wanted, verdict((estimate.mean or 0) > max(least - 1e-9, 0))]
+    return [
+        title,
+        interval(estimate, "+z.1f"),
+        wanted,
+        verdict((estimate.mean or 0) > max(least - 1e-9, 0)),
+    ]
 
 
 def _show_ladder() -> None:
@@ -47,7 +52,11 @@ def _show_ladder() -> None:
     rows += [
         _gap("expert: Recruiter over Coach", recruiter - coach, 2),
         _gap("expert: Manager over Recruiter", manager - recruiter, 1),
-        _gap("expert: inmatch over prematch", scores("expert", tier="coach", control="inmatch") - coach, 1),
+        _gap(
+            "expert: inmatch over prematch",
+            scores("expert", tier="coach", control="inmatch") - coach,
+            1,
+        ),
         _gap("expert: scouting over none", manager - scores("never scouts"), 1),
     ]
     lead = scores("spender", SEEDS, seasons=3) - scores("builder", SEEDS, seasons=3)
@@ -62,12 +71,22 @@ def _show_ladder() -> None:
 def _show_farming() -> None:
     rows = []
     for name, seasons in (dict.fromkeys(FARMERS, 3) | {"sells the young": 5}).items():
-        own, expert = (play(n, LONG_SEEDS, seasons=seasons, replays=REPLAYS) for n in (name, "expert"))
+        own, expert = (
+            play(n, LONG_SEEDS, seasons=seasons, replays=REPLAYS) for n in (name, "expert")
+        )
         score = mean(own["expected_score"] - expert["expected_score"])
         money = (own["net_value"] - expert["net_value"]) / 1e6
         value = mean(money[money.index.get_level_values("season") == seasons])
         trails = (score.mean or 0) < 0 and ((value.mean or 0) < 0 or name not in FARMERS)
-        rows.append([name, str(seasons), interval(score, "+z.1f"), interval(value, "+z.0f"), verdict(trails)])
+        rows.append(
+            [
+                name,
+                str(seasons),
+                interval(score, "+z.1f"),
+                interval(value, "+z.0f"),
+                verdict(trails),
+            ]
+        )
     columns = ["A Manager who", "Seasons", "Score a season", "Net value, millions", "Trails"]
     show("Farming", columns, rows, f"Less expert's, on {LONG_SEEDS} seeds of each scenario.")
 
@@ -88,7 +107,10 @@ def rating_errors(seeds: int) -> tuple[float, float]:
     for scenario in Scenario:
         for seed in range(seeds):
             episode = Episode("recruiter", scenario, seed, salt=SALT)
-            players, seen = as_array(episode.simulation.games)["world"]["players"][0], episode.observe()
+            players, seen = (
+                as_array(episode.simulation.games)["world"]["players"][0],
+                episode.observe(),
+            )
             ability = {f"P{number}": ovr for number, ovr in players[["number", "ovr"]].tolist()}
             for p in seen.market:
                 money = np.log([p.market_value, p.wage_demand, seen.budget])
@@ -107,5 +129,8 @@ def main() -> None:
     _show_farming()
     _show_goals()
     public, scout = rating_errors(10)
-    rows = [["A regression on all that the market list shows", f"{public:.2f}"], ["A scout", f"{scout:.2f}"]]
+    rows = [
+        ["A regression on all that the market list shows", f"{public:.2f}"],
+        ["A scout", f"{scout:.2f}"],
+    ]
     show("Hidden ability", ["Guess", "RMS error in ovr"], rows)

@@ -37,7 +37,9 @@ class Details:
         self._days_out = players["days_out"].copy()
         for row, seller, buyer, fee in day.deals.tolist():
             if clubs["division"][buyer] % 2 == 0:
-                self.rows["deals"].append((seller >= 0, fee, players["ovr"][row], players["age"][row]))
+                self.rows["deals"].append(
+                    (seller >= 0, fee, players["ovr"][row], players["age"][row])
+                )
         if len(day.matches):
             self.rows["unavailable"].append(np.mean(players["days_out"][top] > 0))
             self._see_matches(day)
@@ -50,16 +52,21 @@ class Details:
         for match in matches:
             incidents = match["incidents"][: match["incident_count"]].tolist()
             events = [(m, side, kind, positions[row]) for m, side, kind, row, _ in incidents]
-            clubs = [(day.world["key"][0], day.season, club) for club in match["sides"]["club"].tolist()]
+            clubs = [
+                (day.world["key"][0], day.season, club) for club in match["sides"]["club"].tolist()
+            ]
             self.rows["matches"].append((clubs, events))
 
     def _see_season(self, day: Day, top: Any) -> None:
+        top = top & (day.players["academy"] == 0)
         players, change = day.players[top], (day.players["ovr"] - self._opening)[top]
         self.rows["players"] += zip(players["age"], players["appearances"], change, strict=True)
         for club in day.clubs[day.clubs["division"] % 2 == 0]:
             rating = np.sort(self._opening[club["squad"][: club["size"]]])[-14:].mean()
             book = club["ledger"]
-            self.rows["clubs"].append((rating, club["record"]["points"], book["wages"], book["revenue"]))
+            self.rows["clubs"].append(
+                (rating, club["record"]["points"], book["wages"], book["revenue"])
+            )
 
 
 def figures(rows: Rows) -> dict[str, list[float]]:
@@ -103,7 +110,9 @@ def _match_figures(matches: list[Any]) -> dict[str, Any]:
         "goals_by_position": _percent(scorers[goals]),
         "penalties_a_match": penalties.sum() / len(matches),
         "scoring_rate_after_a_red": _after_a_red(matches, by_period / 100),
-        "match_injuries_per_1000_hours": 1000 * np.sum(kind == Happening.INJURY) / (33 * len(matches)),
+        "match_injuries_per_1000_hours": 1000
+        * np.sum(kind == Happening.INJURY)
+        / (33 * len(matches)),
     }
 
 

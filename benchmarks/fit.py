@@ -13,7 +13,7 @@ from benchmarks.realism import REAL, sample
 from pitch2board import Rules, load_rules
 from pitch2board.settings.files import bundled
 
-ROUNDS = 4
+ROUNDS = 3
 SEEDS, SEASONS = range(8), 3
 
 
@@ -23,7 +23,15 @@ def _steps(rules: Rules) -> dict[str, Any]:
     means = found.figures.mean(numeric_only=True)
     ratio = {name: real / means[name] for name, (real, _) in REAL["league"].items()}
     detail = {name: np.array(real) / found.details[name] for name, real in REAL["detail"].items()}
-    home_edge = [np.log(REAL["league"]["home_goals"][0] / REAL["league"]["away_goals"][0])]
+    # One constant sets the home side's edge in both goals and shots, so it fits their mean.
+    edge = np.log([means[f"home_{n}"] / means[f"away_{n}"] for n in ("goals", "shots")]).sum()
+    shortfall = np.log([ratio[f"home_{n}"] / ratio[f"away_{n}"] for n in ("goals", "shots")]).sum()
+    # The shape within each half is from one season's events; the halves' shares, from 28 seasons.
+    periods, first = (
+        np.array(REAL["detail"]["goals_by_period"]),
+        REAL["league"]["first_half_goal_share"][0],
+    )
+    halves = np.repeat([first / periods[:3].sum(), (1 - first) / periods[3:].sum()], 3) * 100
     cards = ratio["yellows_per_match"] / ratio["fouls_per_match"]
     return {
         "shots": ratio["shots_per_match"],
@@ -33,8 +41,8 @@ def _steps(rules: Rules) -> dict[str, Any]:
         "fouls": ratio["fouls_per_match"],
         "cards": cards * detail["yellows_by_period"],
         "straight_reds": ratio["reds_per_match"] / ratio["yellows_per_match"],
-        "home_advantage": home_edge[0] / np.log(means["home_goals"] / means["away_goals"]),
-        "tempo": detail["goals_by_period"],
+        "home_advantage": 1 + shortfall / edge,
+        "tempo": detail["goals_by_period"] * halves,
         "penalties": detail["penalties_a_match"][0],
         "injuries": detail["match_injuries_per_1000_hours"][0],
     }
@@ -49,7 +57,9 @@ def main() -> None:
             moved = np.array(getattr(rules.match, name)) * step
             written = ", ".join(f"{value:.3g}" for value in np.atleast_1d(moved))
             value = f"[{written}]" if moved.ndim else written
-            text = re.sub(rf"^{name} = (\[.*?\]|\S+)", f"{name} = {value}", text, flags=re.MULTILINE)
+            text = re.sub(
+                rf"^{name} = (\[.*?\]|\S+)", f"{name} = {value}", text, flags=re.MULTILINE
+            )
         path.write_text(text)
         largest = max(float(np.abs(np.array(step) - 1).max()) for step in steps.values())
         print(f"Round {number + 1}: the largest move was {largest:.1%}")

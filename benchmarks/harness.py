@@ -40,7 +40,12 @@ def script_for(name: str, seed: int) -> scripts.Script:
         agent = Random(key_of(name, seed))
         return to_command(agent.act(to_observation(simulation.view(), "")))
 
-    simple = {"random": random, "random twin": random, "passive": scripts.passive, "greedy": scripts.reference}
+    simple = {
+        "random": random,
+        "random twin": random,
+        "passive": scripts.passive,
+        "greedy": scripts.reference,
+    }
     built = {"expert": ExpertScript, "oracle": OracleScript, **PROBES}
     return simple[name] if name in simple else built[name](load_rules())
 

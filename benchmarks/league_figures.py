@@ -27,7 +27,11 @@ def league_figures(matches: pd.DataFrame) -> pd.DataFrame:
 def _match_figures(games: pd.DataFrame) -> dict[str, Any]:
     home, away = games["home_goals"].to_numpy(), games["away_goals"].to_numpy()
     early_home, early_away = games["ht_home_goals"].to_numpy(), games["ht_away_goals"].to_numpy()
-    result, half_time, both = np.sign(home - away), np.sign(early_home - early_away), np.r_[home, away]
+    result, half_time, both = (
+        np.sign(home - away),
+        np.sign(early_home - early_away),
+        np.r_[home, away],
+    )
     figures = {f"{s}_{n}": games[f"{s}_{n}"].mean() for n in _COUNTS for s in ("home", "away")}
     figures |= {f"{n}_per_match": figures[f"home_{n}"] + figures[f"away_{n}"] for n in _COUNTS}
     return figures | {
@@ -43,10 +47,14 @@ def _match_figures(games: pd.DataFrame) -> dict[str, Any]:
 
 def _table(games: pd.DataFrame) -> pd.DataFrame:
     """From first to last, with the points of each half of the season."""
-    margin, late = games["home_goals"] - games["away_goals"], games["date"].rank(method="dense") > 19
+    margin, late = (
+        games["home_goals"] - games["away_goals"],
+        games["date"].rank(method="dense") > 19,
+    )
     sides = pd.concat(
-        pd.DataFrame({"club": games[side], "margin": sign * margin, "late": late})
-        .assign(goals=games[f"{side}_goals"], points=3 * (sign * margin > 0) + (margin == 0))
+        pd.DataFrame({"club": games[side], "margin": sign * margin, "late": late}).assign(
+            goals=games[f"{side}_goals"], points=3 * (sign * margin > 0) + (margin == 0)
+        )
         for side, sign in (("home", 1), ("away", -1))
     )
     sides["late"] = sides["late"] * sides["points"]
@@ -68,7 +76,7 @@ def _table_figures(table: pd.DataFrame, before: pd.DataFrame | None) -> dict[str
 def scoreline_shares(matches: pd.DataFrame) -> NDArray[np.float64]:
     edges = np.arange(_MOST_GOALS + 2) - 0.5
     counts = np.histogram2d(matches["home_goals"], matches["away_goals"], (edges, edges))[0]
-    return counts / len(matches)
+    return np.asarray(counts / len(matches))
 
 
 def total_variation(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:

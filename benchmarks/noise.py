@@ -33,9 +33,10 @@ def _show_bias() -> None:
     rows = []
     for name, seasons in cases.items():
         # Given all before it, a season's luck has mean zero, so seasons are uncorrelated.
-        luck = seasons["score"] - seasons["expected_score"]
-        cells = (f"{len(luck):,}", f"{luck.mean():+.2f}", f"{luck.sem():.2f}")
-        rows.append([name, *cells, verdict(abs(luck.mean()) < 3 * luck.sem())])
+        luck = (seasons["score"] - seasons["expected_score"]).to_numpy(float)
+        error = luck.std(ddof=1) / np.sqrt(len(luck))
+        cells = (f"{len(luck):,}", f"{luck.mean():+.2f}", f"{error:.2f}")
+        rows.append([name, *cells, verdict(abs(luck.mean()) < 3 * error)])
     columns = ["Policy", "Seasons", "Score less expected", "Standard error", "Within three"]
     show("Unbiased", columns, rows, "The 40-club world, three seasons an episode.")
 

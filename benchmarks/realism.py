@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,11 @@ def yearly(found: Sample) -> pd.DataFrame:
     """Means a club, by season, over both divisions."""
     names = ["mean_ovr", "mean_age", "squad_size", "wage_bill", "squad_value", "balance"]
     by_season = found.clubs.groupby("season")
-    return by_season[names].mean().assign(transfers=found.transfers.groupby("season").size() / by_season.size())
+    return (
+        by_season[names]
+        .mean()
+        .assign(transfers=found.transfers.groupby("season").size() / by_season.size())
+    )
 
 
 def _show_league(found: Sample) -> None:
@@ -74,14 +79,24 @@ def _show_league(found: Sample) -> None:
     games = (found.matches[found.matches["season"].between(*span)] for span in _SPANS.values())
     gaps = [total_variation(scoreline_shares(matches), real) for matches in games]
     cells = (f"{gap:.3f}" for gap in gaps)
-    rows.append(["scorelines: total variation", "0", "limit 0.05", *cells, verdict(max(gaps) <= 0.05)])
+    rows.append(
+        ["scorelines: total variation", "0", "limit 0.05", *cells, verdict(max(gaps) <= 0.05)]
+    )
     columns = ["Figure", "Real", "SD", *(f"Seasons {name}" for name in _SPANS), "Within one SD"]
-    show("Matches and tables", columns, rows, f"{len(spans[0])} and {len(spans[1])} league-seasons.")
+    show(
+        "Matches and tables", columns, rows, f"{len(spans[0])} and {len(spans[1])} league-seasons."
+    )
 
 
 def _show_details(found: Sample) -> None:
     rows = [
-        [name.replace("_", " "), *(", ".join(f"{round(v, 2):.3g}" for v in values) for values in (real, found.details[name]))]
+        [
+            name.replace("_", " "),
+            *(
+                ", ".join(f"{round(v, 2):.3g}" for v in values)
+                for values in (real, found.details[name])
+            ),
+        ]
         for name, real in REAL["detail"].items()
     ]
     show("Incidents, players and money", ["Figure", "Real", f"Seasons 1-{DETAILED_SEASONS}"], rows)
@@ -91,20 +106,26 @@ def _show_stability(found: Sample) -> None:
     years, rows = yearly(found), []
     for name, limit in {"mean_ovr": 1.5, "mean_age": 1.0}.items():
         drift = max(years[name] - years[name].iloc[0], key=abs)
-        rows.append([name, f"{years[name].iloc[0]:.1f}", f"{drift:+.2f}", verdict(abs(drift) <= limit)])
+        rows.append(
+            [name, f"{years[name].iloc[0]:.1f}", f"{drift:+.2f}", verdict(abs(drift) <= limit)]
+        )
     for name in ("squad_size", "transfers", "wage_bill", "squad_value"):
         drift = max(years[name] / years[name].iloc[0] - 1, key=abs)
-        rows.append([name, f"{years[name].iloc[0]:,.1f}", f"{drift:+.0%}", verdict(abs(drift) <= 0.25)])
+        rows.append(
+            [name, f"{years[name].iloc[0]:,.1f}", f"{drift:+.0%}", verdict(abs(drift) <= 0.25)]
+        )
     cash = found.clubs["balance"] / found.clubs["revenue"]
     late = cash[found.clubs["season"] >= _SPANS["20-30"][0]]
     leagues = found.figures.assign(league=found.figures["season"].eq(1).cumsum())
     note = (
-        f"A balance is {late.mean():.2f} of a year's revenue on average in seasons 20-30, and never "
-        f"left the range {cash.min():.1f} to {cash.max():.1f}. A nation had "
+        f"A balance is {late.mean():.2f} of a year's revenue on average in seasons 20-30, and "
+        f"never left the range {cash.min():.1f} to {cash.max():.1f}. A nation had "
         f"{leagues.groupby('league')['champion'].nunique().mean():.1f} different champions."
     )
     rows = [[row[0].replace("_", " "), *row[1:]] for row in rows]
-    show("Thirty seasons", ["A club's", "Season 1", "Furthest drift", "Within its limit"], rows, note)
+    show(
+        "Thirty seasons", ["A club's", "Season 1", "Furthest drift", "Within its limit"], rows, note
+    )
 
 
 def _draw(found: Sample, path: Path) -> None:
@@ -117,8 +138,11 @@ def _draw(found: Sample, path: Path) -> None:
     def detail(name: str) -> list[list[float]]:
         return [REAL["detail"][name], found.details[name]]
 
-    panels = {
-        "Goals in a match, %": (range(6), [100 * np.bincount(totals, s.ravel())[:6] for s in shares]),
+    panels: dict[str, tuple[Any, Any]] = {
+        "Goals in a match, %": (
+            range(6),
+            [100 * np.bincount(totals, s.ravel())[:6] for s in shares],
+        ),
         "Points by place": (
             ["1", "4", "10", "17", "18", "20"],
             [
@@ -128,10 +152,18 @@ def _draw(found: Sample, path: Path) -> None:
         ),
         "Goals by the minute up to, %": (range(15, 91, 15), detail("goals_by_period")),
         "Appearances by age, %": (ages, detail("appearances_by_age")),
-        "Yearly change in rating, by age from": ([17, *range(20, 35, 2)], detail("yearly_change_by_age")),
-        "Fee by age, against 25-27": (["-21", "22-24", "25-27", "28-30", "31-32", "33+"], detail("fee_factor_by_age")),
+        "Yearly change in rating, by age from": (
+            [17, *range(20, 35, 2)],
+            detail("yearly_change_by_age"),
+        ),
+        "Fee by age, against 25-27": (
+            ["-21", "22-24", "25-27", "28-30", "31-32", "33+"],
+            detail("fee_factor_by_age"),
+        ),
     }
-    for axes, (title, (labels, pair)) in zip(figure.subplots(2, 3).flat, panels.items(), strict=True):
+    for axes, (title, (labels, pair)) in zip(
+        figure.subplots(2, 3).flat, panels.items(), strict=True
+    ):
         ticks = np.arange(len(labels))
         axes.bar(ticks - 0.2, pair[0], 0.4, color="#999999", label="real")
         axes.bar(ticks + 0.2, pair[1], 0.4, color="#0072B2", label="simulated")

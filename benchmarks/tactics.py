@@ -57,19 +57,27 @@ def main(seeds: int = 8) -> None:
     worlds = in_parallel(lambda cell: fixtures(*cell), product(Scenario, range(seeds)))
     rows = [row for world in worlds for row in world]
     base = np.mean([row["greedy"] for row in rows])
-    gains = {k: ROUNDS * (np.mean([row[k] for row in rows], axis=0) - base) for k in ("grid", "reply", "expert")}
+    gains = {
+        k: ROUNDS * (np.mean([row[k] for row in rows], axis=0) - base)
+        for k in ("grid", "reply", "expert")
+    }
     shares = np.bincount([row["best"] for row in rows], minlength=STYLE_COUNT) / len(rows)
     style, formation = np.unravel_index(gains["grid"].argmax(), gains["grid"].shape)
     fixed = gains["grid"][style, formation]
     table = [
-        [name, f"{gains['grid'][name.code].mean():+.1f}", f"{share:.0%}", verdict(0.05 <= share <= 0.4)]
+        [
+            name,
+            f"{gains['grid'][name.code].mean():+.1f}",
+            f"{share:.0%}",
+            verdict(0.05 <= share <= 0.4),
+        ]
         for name, share in zip(PlayStyle, shares, strict=True)
     ]
     note = (
         f"{len(rows)} fixtures, {REPLAYS} replays each; gains are same-day points a season over "
         f"greedy. The best fixed tactic, {list(PlayStyle)[style]} in {list(Formation)[formation]}, "
         f"gains {fixed:+.1f}. The best reply, chosen on one set of keys and scored on another, "
-        f"gains {gains['reply']:+.1f}, and the expert's plan {gains['expert']:+.1f}. Fixed is under "
-        f"half of both: {verdict(fixed < min(gains['reply'], gains['expert']) / 2)}."
+        f"gains {gains['reply']:+.1f}, and the expert's plan {gains['expert']:+.1f}. Fixed is "
+        f"under half of both: {verdict(fixed < min(gains['reply'], gains['expert']) / 2)}."
     )
     show("Tactics", ["Style", "Always, over all formations", "Best reply in", "5-40%"], table, note)

@@ -6,10 +6,10 @@ from pitch2board.engine.contracts import release_surplus, see_off_leavers
 from pitch2board.engine.finance import close_accounts, open_accounts
 from pitch2board.engine.football import DIVISION_SIZE
 from pitch2board.engine.people import call_up_fill_ins, take_in_youth
-from pitch2board.engine.records import wipe
+from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.squads import retire, update_standing
-from pitch2board.engine.state import Headline, World
+from pitch2board.engine.state import Club, Headline, World
 from pitch2board.engine.valuation import age_index
 
 
@@ -23,7 +23,24 @@ def close_season(world: World) -> None:
             level = league.levels[club.division % 2][place]
             close_accounts(world.rules, club, level)
             club.stature += league.stature_drift * (level - club.stature)
+            fortune = bell(keyed(club.key, Purpose.LEVEL, 1, world.season))
+            club.stature += league.stature_sd * fortune
             announce(world, division.table[place], Headline.FINISHED, 0, place + 1)
+    for first in range(0, world.club_count, 2 * DIVISION_SIZE):
+        _anchor_statures(world, world.clubs[first : first + 2 * DIVISION_SIZE])
+
+
+@kernel
+def _anchor_statures(world: World, nation: Table[Club]) -> None:
+    """Clubs rise and fall, but a nation keeps its shape: a few giants above a long middle."""
+    league = world.rules.league
+    for club in nation:
+        club.rank = 0
+        for other in nation:
+            club.rank += int(other.stature > club.stature)
+    for club in nation:
+        level = league.levels[club.rank // DIVISION_SIZE][club.rank % DIVISION_SIZE]
+        club.stature += league.stature_anchor * (level - club.stature)
 
 
 @kernel

@@ -95,6 +95,7 @@ class Club:
     number: int
     division: int  # 2 * nation, plus 1 in the second division
     stature: float  # slow-moving size, in rating points: sets income and youth
+    rank: int  # by stature, in its nation
     standing: float  # mean reputation of its first eleven
     leans: Annotated[Table[float], ATTRIBUTE_COUNT]
     formations: Annotated[Table[int], 2]  # favourite and second

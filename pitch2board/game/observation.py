@@ -67,7 +67,7 @@ class MarketPlayer(BaseModel):
     reported_ovr: int | None
     potential: Band | None
     asking_price: int | None
-    """Known once a bid has been countered."""
+    """Known once he has been scouted, or a bid has been countered."""
     patience: int
     """Failed bids until talks end."""
 

@@ -12,10 +12,12 @@ from pitch2board.policies.outlook import Outlook, Prospect
 from pitch2board.policies.scripts import command
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
-_OVERRATED = 1.2  # points by which reputations on the market list exceed ovr, on average
-_HOPE = 2.2  # points above that which a good report might bring
+_OVERRATED = 0.28  # share of a reputation's excess over a usual one that is error
+_USUAL_REPUTATION = 70.0
+_HOPE = 2.5  # points above that which a good report might bring
 _SMALLEST_GAIN = 0.15  # league points a season that are worth a signing
 _OPENING_BID = 0.92  # times value: high enough for any seller to name his price
+_USUAL_MARKUP = 1.12  # price over value
 _MONEY_WORTH = 0.12  # of its worth in the market, for money that cannot be spent now
 
 
@@ -65,9 +67,8 @@ class Trader:
 
     def believed(self, target: MarketRow) -> tuple[Prospect, bool]:
         """And whether there is no more to learn about him."""
-        guess = Prospect(
-            target.position, target.age, target.reputation - _OVERRATED, None, target.days_out
-        )
+        ovr = target.reputation - _OVERRATED * (target.reputation - _USUAL_REPUTATION)
+        guess = Prospect(target.position, target.age, ovr, None, target.days_out)
         if not target.scouted:
             return guess, not self.temperament.scouts
         growth = (target.potential_low + target.potential_high) / 2 - target.reported_ovr
@@ -121,13 +122,13 @@ class Trader:
             known.target,
             view.window_days_left <= self.rules.calendar.market_interval,
         )
-        usual = self._price(target) * (1.3 if last_chance else _OPENING_BID / 1.12)
+        usual = self._price(target) * (1.25 if last_chance else _OPENING_BID / _USUAL_MARKUP)
         fee = min(target.quoted or int(usual), view.transfer_budget)
         return command(Verb.MAKE_BID, target.number, amount=fee)
 
     def _price(self, target: MarketRow) -> float:
-        markup = self.rules.market.free_agent_price * 1.12 if target.club == NOBODY else 1.12
-        return target.quoted or markup * target.value
+        discount = self.rules.market.free_agent_price if target.club == NOBODY else 1.0
+        return target.quoted or _USUAL_MARKUP * discount * target.value
 
     def _option(self, target: MarketRow) -> Option | None:
         """Points gained, for the share of the tighter budget that he takes."""
@@ -137,7 +138,7 @@ class Trader:
             player = replace(player, ovr=player.ovr + _HOPE)
         gain = self.outlook.gain_from(player)
         least = _SMALLEST_GAIN * self.outlook.points_per_rating / 3.8
-        if gain < least or target.quoted > view.transfer_budget:
+        if gain < least or (target.quoted or 0.85 * price) > view.transfer_budget:
             return None
         profit = self.profit(player, target.value, target.wage_demand) - price
         gain += _MONEY_WORTH * self.points_per_euro * profit * min(self.seasons_after, 3)

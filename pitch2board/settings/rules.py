@@ -59,6 +59,8 @@ class LeagueRules(Section):
     levels: Two[Annotated[tuple[Positive, ...], Len(20, 20)]]
     level_sd: Size
     stature_drift: Share
+    stature_sd: Size
+    stature_anchor: Share
 
 
 class SquadRules(Section):

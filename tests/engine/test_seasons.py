@@ -54,7 +54,7 @@ def test_second_division_points_are_weighted_down():
 
 @pytest.mark.parametrize(
     ("scenario", "rank", "budget"),
-    [("crisis", 18, 5), ("moneyball", 12, 15), ("rebuild", 8, 50), ("title", 2, 100)],
+    [("crisis", 18, 5), ("moneyball", 10, 15), ("rebuild", 6, 50), ("title", 2, 100)],
 )
 def test_scenarios_are_as_named(scenario, rank, budget):
     ranks, ages = [], []

@@ -42,7 +42,7 @@ def _dossier_for(game: Game, row: int) -> Dossier:
         seat.dossier_count = index + 1
         dossier = seat.dossiers[index]
         wipe(dossier)
-        dossier.row, dossier.number, dossier.club = row, player.number, player.club
+        dossier.row, dossier.number = row, player.number
     return seat.dossiers[index]
 
 
@@ -128,7 +128,10 @@ def send_scout(game: Game, row: int) -> Effect:
 
 @kernel
 def hear_from_scouts(game: Game) -> None:
-    """Each morning. A scout's error on a player never changes, so asking again is no use."""
+    """Each morning. A scout's error on a player never changes, so asking again is no use.
+
+    He also finds out the price.
+    """
     world, seat = game.world, game.seat
     for dossier in seat.dossiers[: seat.dossier_count]:
         player = world.players[dossier.row]
@@ -138,6 +141,8 @@ def hear_from_scouts(game: Game) -> None:
             dossier.reported_ovr = nearest(player.ovr + error)
             low, high = potential_band(world, player, dossier.reported_ovr)
             dossier.potential_low, dossier.potential_high = low, high
+            if player.club != world.managed and dossier.quoted == 0:
+                dossier.quoted = asking_price(world, player)
             announce(world, world.managed, Headline.SCOUTED, player.number, dossier.reported_ovr)
         dossier.report_due = max(dossier.report_due - 1, 0)
 
@@ -148,7 +153,7 @@ def bid(game: Game, row: int, fee: int) -> Effect:
     market, price = world.rules.market, asking_price(world, world.players[row])
     dossier = _dossier_for(game, row)
     # A price once named is honoured until the window closes.
-    if dossier.quoted > 0 and dossier.club == world.players[row].club:
+    if dossier.quoted > 0:
         price = dossier.quoted
     if fee >= price:
         transfer(world, row, world.managed, fee)
@@ -161,5 +166,4 @@ def bid(game: Game, row: int, fee: int) -> Effect:
     if not serious:
         return Effect.BID_REFUSED
     dossier.quoted = verdict.amount = price
-    dossier.club = world.players[row].club
     return Effect.BID_COUNTERED

@@ -116,7 +116,6 @@ class Dossier:
 
     row: int
     number: int
-    club: int
     scouted: bool
     report_due: int  # days; 0 when no scout is out
     reported_ovr: int
