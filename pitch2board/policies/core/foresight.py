@@ -19,6 +19,7 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.maths import grow
 from pitch2board.engine.records import Table, copy_into, wipe
+from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.squads import contains, is_available
 from pitch2board.engine.state import Match, Side
 from pitch2board.engine.strength import rate_side, rating_in, weigh_sides
@@ -35,7 +36,7 @@ from pitch2board.policies.core.coaching import (
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.settings.rules import Rules
 
-_SWAP_REACH = 7.0  # rating points below a starter within which a swap is tried
+_SWAP_REACH = 9.0  # rating points below a starter within which a swap is tried
 
 
 @entry
@@ -126,20 +127,44 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
     plan.count, plan.style, plan.formation = ELEVEN, command.style, command.formation
     for place in range(ELEVEN):
         plan.players[place] = command.players[place]
-    best = _plan_worth(game, view, team)
-    for _ in range(2):
+    # The fork's standing plan is free to hold the best so far.
+    best, chosen = _plan_worth(game, view, team), game.seat.plan
+    copy_into(chosen, plan)
+    for _ in range(3):
         for option in range(STYLE_COUNT + FORMATION_COUNT):
             if option < STYLE_COUNT:
                 plan.style = option
             else:
-                plan.formation = option - STYLE_COUNT
+                _pick_for(game, view, option - STYLE_COUNT)
             worth = _plan_worth(game, view, team)
             if worth > best:
-                best, command.style, command.formation = worth, plan.style, plan.formation
-            plan.style, plan.formation = command.style, command.formation
+                best = worth
+                copy_into(chosen, plan)
+            copy_into(plan, chosen)
         best = _try_swaps(game, view, team, best)
+        copy_into(chosen, plan)
+    command.style, command.formation = plan.style, plan.formation
     for place in range(ELEVEN):
         command.players[place] = plan.players[place]
+
+
+@kernel
+def _pick_for(game: Game, view: View, formation: int) -> None:
+    """Give the trial plan that formation, and its best eleven by unrounded ratings."""
+    world, plan, selection = game.world, game.trial.plan, game.world.selection
+    club, tactics = world.clubs[world.managed], world.rules.tactics
+    selection.count = 0
+    for index in range(club.size):
+        player = world.players[club.squad[index]]
+        merit = player.ovr - tactics.tiredness_cost * (100.0 - player.condition)
+        merit += tactics.rust_cost * player.fitness + tactics.morale_worth * player.morale
+        merit += tactics.style_fit[plan.style] * player.leans[tactics.style_attribute[plan.style]]
+        merit -= cost_to_next_match(view, world.rules, view.squad[index])
+        add_candidate(selection, merit if is_available(player) else UNAVAILABLE, player.position)
+    pick_eleven(selection, formation, tactics.misfit)
+    plan.formation = formation
+    for place in range(ELEVEN):
+        plan.players[place] = view.squad[selection.chosen[place]].number
 
 
 @kernel
