@@ -164,9 +164,10 @@ def _lines(runs: Runs, axes: Axes, series: dict[str, dict[int, Estimate]], metri
 
 def _across(runs: Runs, factor: str, levels: list[str], metric: str) -> Figure:
     cells = _finished(runs)
+    held = [tuple(cell.key[n] for n in ("agent", *SETTING) if n != factor) for cell in cells]
+    cells = [cell for cell, rest in zip(cells, held, strict=True) if held.count(rest) > 1]
     levels = [level for level in levels if any(cell.key[factor] == level for cell in cells)]
-    need = f"at two levels of {factor}"
-    figure, panels = _panels(cells if len(levels) > 1 else [], need, factor, height=3.3)
+    figure, panels = _panels(cells, f"at two levels of {factor}", factor, height=3.3)
     for axes, own in panels:
         series: dict[str, dict[int, Estimate]] = defaultdict(dict)
         for cell in own:
@@ -213,7 +214,8 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
     models, scaffolds = (sorted({c.key[name] for c in cells}) for name in ("model", "scaffold"))
     crossed = cells if len(models) * len(scaffolds) > 1 else []
     need = "of two models or two scaffolds"
-    figure, panels = _panels(crossed, need, height=1.3 + 0.5 * len(scaffolds))
+    figure, panels = _panels(crossed, need, height=1.7 + 0.5 * len(scaffolds))
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len(panels) > 1 else {}
     reach = max(abs(cell.estimate(metric).mean or 0.0) for cell in cells) or 1.0
     for axes, own in panels:
         grid = np.full((len(scaffolds), len(models)), np.nan)
@@ -224,7 +226,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
             axes.text(column, row, interval(estimate).replace(" ", "\n"), ha="center", va="center")
         # Only the pale middle of the map is used, so that black text can be read on it.
         axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
-        axes.set_xticks(range(len(models)), [_label(model, 14) for model in models])
+        axes.set_xticks(range(len(models)), [_label(model, 20) for model in models], **slant)
         axes.set_yticks(range(len(scaffolds)), [_label(scaffold) for scaffold in scaffolds])
     figure.supxlabel(_AXIS_LABELS.get(metric, metric), fontsize="medium")
     return figure

@@ -62,12 +62,12 @@ def _scores(rows: list[Row], settings: Settings) -> Sheet:
         note += " Agents with unfinished episodes are not ranked: run the same command to resume."
     if any(row["finished"] and row["points"].low is None for row in rows):
         note += " Too few worlds for an interval: each scenario needs 2 seeds."
-    columns = ("Setting", "#", "Agent", "Done", "Points", "Z luck-free", "Z paired", "Z frozen")
+    columns = ("Setting", "#", "Agent", "Z luck-free", "Z paired", "Z frozen", "Points", "Done")
     table = [
         (
             *(settings.of(row), number(row["rank"], "d"), _name(row)),
-            *(f"{row['finished']}/{row['planned']}", number(row["points"].mean)),
             *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
+            *(number(row["points"].mean), f"{row['finished']}/{row['planned']}"),
         )
         for row in rows
     ]
