@@ -58,7 +58,7 @@ def test_second_division_points_are_weighted_down():
 )
 def test_scenarios_are_as_named(scenario, rank, budget):
     ranks, ages = [], []
-    for seed in range(8):
+    for seed in range(40):
         game = episode(scenario=scenario, seed=seed)
         world, seen = world_of(game), game.observe()
         squads = (world.players["ovr"][world.players["club"] == i] for i in range(20))

@@ -3,6 +3,7 @@ import pickle
 
 import pytest
 
+from pitch2board.engine.match import play_period
 from pitch2board.policies.builtin import Greedy, Passive, Random
 from tests.helpers import act, episode, play, python, wait_for
 
@@ -36,16 +37,14 @@ def test_a_processor_without_fma_or_avx_plays_the_same():
     assert python(SCRIPT.format(seasons=3, steps=-1), **plain) == played_here(3, -1)
 
 
-def test_interpreted_kernels_play_the_same():
-    # Interpreted kernels are very slow, so this season starts at once and is cut short.
-    script = """
-from pitch2board.policies.builtin import Random
-from tests.helpers import episode, play, rules_with
-game = episode(rules=rules_with(calendar={"round_days": range(1, 77, 2)}))
-seen = play(game, Random(), until=lambda seen: seen.step == 3)
-print(game.digest, seen.model_dump_json())
-"""
-    assert python(script, NUMBA_DISABLE_JIT="1") == python(script)
+def test_an_interpreted_match_is_the_compiled_one_bit_for_bit():
+    game = episode(tier="coach", control="inmatch")
+    act(game, "Continue")
+    twin = copy.deepcopy(game).simulation.game
+    for _ in range(3):
+        act(game, "Continue")
+        play_period(twin.world.rules, twin.seat.match)
+    assert twin.seat.match.tobytes() == game.simulation.game.seat.match.tobytes()
 
 
 @pytest.mark.parametrize(

@@ -57,11 +57,8 @@ def test_the_json_reads_back():
 
 
 def test_a_manager_with_a_full_squad_and_market_is_under_12_kb():
-    rules = rules_with(
-        offers={"unlisted_chance": 0.2},
-        market={"value": 600_000, "wage": 1_600_000},
-        finance={"wage_room_per_budget": 5},
-    )
+    rich = load_rules().scenarios.title.model_dump() | {"wage_room": 20, "transfer_budget": 10**10}
+    rules = rules_with(offers={"unlisted_chance": 0.2}, scenarios={"title": rich})
     game = episode(scenario="title", world="medium", seasons=2, rules=rules)
     seen, full = game.observe(), []
     while not seen.done:
