@@ -62,7 +62,7 @@ class Details:
         players, change = day.players[top], (day.players["ovr"] - self._opening)[top]
         self.rows["players"] += zip(players["age"], players["appearances"], change, strict=True)
         for club in day.clubs[day.clubs["division"] % 2 == 0]:
-            rating = np.sort(self._opening[club["squad"][: club["size"]]])[-14:].mean()
+            rating = np.sort(self._opening[club["squad"][: club["headcount"]]])[-14:].mean()
             book = club["ledger"]
             self.rows["clubs"].append(
                 (rating, club["record"]["points"], book["wages"], book["revenue"])

@@ -34,7 +34,10 @@ def is_market_day(world: World) -> bool:
 @kernel
 def is_matchday(world: World) -> bool:
     """Today has a round that is still to be completed."""
-    return world.round < ROUNDS and world.rules.calendar.round_days[world.round] == world.day
+    return (
+        world.rounds_played < ROUNDS
+        and world.rules.calendar.round_days[world.rounds_played] == world.day
+    )
 
 
 @kernel

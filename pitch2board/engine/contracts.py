@@ -42,7 +42,7 @@ def renew(world: World, player: Player, seasons: int) -> None:
 def next_expiring(world: World, club: Club, below: float) -> int:
     """The row of the most useful expiring player whose usefulness is under `below`, or NOBODY."""
     best, highest = NOBODY, -1.0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         if is_expiring(world, world.players[row]):
             worth = usefulness(world.rules, world.players[row])
             if highest < worth < below:
@@ -59,7 +59,7 @@ def renew_by_board(world: World, club_index: int) -> None:
         player = world.players[row]
         worth = usefulness(rules, player)
         ahead = 0
-        for other in club.squad[: club.size]:
+        for other in club.squad[: club.headcount]:
             ahead += int(usefulness(rules, world.players[other]) > worth)
         rivals_for_place = count_above(world, club, player.position, player.reputation)
         needed = rivals_for_place < least_depth(club, player.position)
@@ -74,7 +74,7 @@ def renew_by_board(world: World, club_index: int) -> None:
 def see_off_leavers(world: World, club_index: int) -> None:
     """At the end of a season: retirements, expiries and the academy's fill-ins."""
     club = world.clubs[club_index]
-    for index in range(club.size - 1, -1, -1):
+    for index in range(club.headcount - 1, -1, -1):
         row = club.squad[index]
         player = world.players[row]
         if player.retiring or player.academy:
@@ -89,9 +89,9 @@ def see_off_leavers(world: World, club_index: int) -> None:
 def release_surplus(world: World, club_index: int) -> None:
     """The least useful go, from positions that can spare them, until there is room to sign."""
     club = world.clubs[club_index]
-    while club.size > world.rules.squad.after_releases:
+    while club.headcount > world.rules.squad.after_releases:
         worst, lowest = NOBODY, 1e9
-        for row in club.squad[: club.size]:
+        for row in club.squad[: club.headcount]:
             player = world.players[row]
             worth = usefulness(world.rules, player)
             if depth(world, club, player.position) <= least_depth(club, player.position):

@@ -25,16 +25,16 @@ def next_morning(world: World) -> None:
     world.day += 1
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
-    in_training = weekly and 0 < world.round < ROUNDS
+    in_training = weekly and 0 < world.rounds_played < ROUNDS
     for index in range(world.club_count):
         club = world.clubs[index]
-        for row in club.squad[: club.size]:
+        for row in club.squad[: club.headcount]:
             rest(world.rules.health, world.players[row])
         if in_training:
-            for row in club.squad[: club.size]:
+            for row in club.squad[: club.headcount]:
                 train(world, world.players[row])
         if monthly:
-            for row in club.squad[: club.size]:
+            for row in club.squad[: club.headcount]:
                 develop(world, world.players[row])
             update_standing(world, club)
         if weekly:
@@ -52,7 +52,7 @@ def complete_round(world: World, matches: Table[Match]) -> None:
     """Play today's matches, other than the managed club's, in `matches`, used in turn."""
     played = 0
     for club in range(world.club_count):
-        opponent, at_home = fixture_of(world, club, world.round)
+        opponent, at_home = fixture_of(world, club, world.rounds_played)
         if at_home and club != world.managed and opponent != world.managed:
             match = matches[played % len(matches)]
             played += 1
@@ -62,7 +62,7 @@ def complete_round(world: World, matches: Table[Match]) -> None:
             settle_match(world, match)
     for division in world.divisions[: world.division_count]:
         sort_table(world, division)
-    world.round += 1
+    world.rounds_played += 1
 
 
 @kernel

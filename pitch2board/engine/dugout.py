@@ -61,7 +61,7 @@ def _best_substitute(rules: Rules, side: Side, role: int) -> int:
     """NOBODY if the bench or the changes are used up."""
     best, highest = NOBODY, -1e9
     if side.changes < rules.match.substitutions:
-        for line in range(ELEVEN, side.size):
+        for line in range(ELEVEN, side.headcount):
             rating = rating_in(rules.tactics, side.sheet[line], role)
             if not side.sheet[line].used and rating > highest:
                 best, highest = line, rating

@@ -108,7 +108,7 @@ def take_in_youth(world: World, club_index: int) -> None:
     rules, club = world.rules, world.clubs[club_index]
     ageing = rules.ageing
     count = int(ageing.youth_per_club + unit(keyed(club.key, Purpose.INTAKE, 0, world.season)))
-    for ordinal in range(min(count, rules.squad.largest - club.size)):
+    for ordinal in range(min(count, rules.squad.largest - club.headcount)):
         key = origin_key(world, club, YOUTH, ordinal)
         position = drawn_position(rules, key)
         age = ageing.youth_age + keyed(key, Purpose.AGE, 0, 0) % 2
@@ -123,7 +123,7 @@ def take_in_youth(world: World, club_index: int) -> None:
 def call_up_fill_ins(world: World, club_index: int) -> None:
     """Add weak, unpaid players until the squad is large enough and has a keeper and a team."""
     rules, club = world.rules, world.clubs[club_index]
-    while club.size < rules.squad.largest:
+    while club.headcount < rules.squad.largest:
         position = _position_to_fill(world, club)
         if position == NOBODY:
             return
@@ -143,18 +143,18 @@ def call_up_fill_ins(world: World, club_index: int) -> None:
 @kernel
 def _position_to_fill(world: World, club: Club) -> int:
     fit, keepers = 0, 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         if is_available(world.players[row]):
             fit += 1
             keepers += int(world.players[row].position == GOALKEEPER)
     if keepers == 0:
         return GOALKEEPER
-    if fit >= world.rules.squad.fewest_fit and club.size >= world.rules.squad.smallest:
+    if fit >= world.rules.squad.fewest_fit and club.headcount >= world.rules.squad.smallest:
         return NOBODY
     thinnest, shortfall = 0, -MAX_SQUAD
     for position in range(POSITION_COUNT):
         missing = 2 * places_for(club, position)
-        for row in club.squad[: club.size]:
+        for row in club.squad[: club.headcount]:
             player = world.players[row]
             missing -= int(player.position == position and is_available(player))
         if missing > shortfall:

@@ -52,13 +52,13 @@ def _record_result(club: Club, side: Side, other: Side, at_home: bool) -> None:
 def _settle_squad(world: World, side: Side, margin: int) -> None:
     health, club = world.rules.health, world.clubs[side.club]
     mood = health.result_morale * (int(margin > 0) - int(margin < 0))
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         # Counted as left out here; those who played get it back twice over.
         left_out = health.playing_morale if is_available(player) else 0.0
         player.morale = clamp(player.morale + mood - left_out, 0.0, 100.0)
         player.banned = max(player.banned - 1, 0)
-    for line in side.sheet[: side.size]:
+    for line in side.sheet[: side.headcount]:
         if line.used:
             _settle_player(world, line)
 

@@ -20,7 +20,7 @@ def trade(world: World) -> None:
         index = (first + turn) % world.club_count
         club = world.clubs[index]
         draw = keyed(club.key, Purpose.SHOPPING, 0, today(world))
-        has_room = club.size < world.rules.squad.largest
+        has_room = club.headcount < world.rules.squad.largest
         if index != world.managed and has_room and third(draw, 0) < chance:
             _shop(world, index, int(third(draw, 1) * POSITION_COUNT))
 
@@ -44,7 +44,7 @@ def _need(world: World, club: Club, first: int) -> tuple[int, float]:
     if count_above(world, club, position, cover) < 2 * places:
         return position, cover
     weakest = 0.0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         if player.position == position and (
             count_above(world, club, position, player.reputation) == places - 1
@@ -62,7 +62,7 @@ def _shop(world: World, index: int, first_position: int) -> None:
     for visit in range(world.rules.rivals.clubs_browsed):
         seller = keyed(club.key, Purpose.BROWSING, visit, today(world)) % world.club_count
         if seller != index:
-            squad = world.clubs[seller].squad[: world.clubs[seller].size]
+            squad = world.clubs[seller].squad[: world.clubs[seller].headcount]
             best, appeal = _best_among(world, club, squad, position, least, best, appeal)
     if best != NOBODY:
         transfer(world, best, index, asking_price(world, world.players[best]))

@@ -79,7 +79,7 @@ def _promote_and_relegate(world: World) -> None:
 def open_season(world: World) -> None:
     rules = world.rules
     world.day = 0
-    world.round = 0
+    world.rounds_played = 0
     world.deal_count = 0
     for player in world.players:
         if player.number != 0:

@@ -10,8 +10,8 @@ from pitch2board.engine.state import Club, Player, World
 def join(world: World, row: int, club_index: int) -> None:
     """Put a player who belongs nowhere into a squad, on the wage that he has agreed."""
     club, player = world.clubs[club_index], world.players[row]
-    club.squad[club.size] = row
-    club.size += 1
+    club.squad[club.headcount] = row
+    club.headcount += 1
     club.wage_bill += player.wage
     player.club = club_index
 
@@ -24,7 +24,7 @@ def detach(world: World, row: int) -> None:
         world.free_count = remove(world.free_agents, world.free_count, row)
     else:
         club = world.clubs[player.club]
-        club.size = remove(club.squad, club.size, row)
+        club.headcount = remove(club.squad, club.headcount, row)
         club.wage_bill -= player.wage
     player.club = NOBODY
     player.listed = False
@@ -79,7 +79,7 @@ def is_staying(world: World, player: Player) -> bool:
 @kernel
 def senior_count(world: World, club: Club) -> int:
     count = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         count += int(not world.players[row].academy)
     return count
 
@@ -88,7 +88,7 @@ def senior_count(world: World, club: Club) -> int:
 def count_above(world: World, club: Club, position: int, reputation: float) -> int:
     """The club's senior players in a position who have a higher reputation."""
     count = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         if player.position == position and player.reputation > reputation and not player.academy:
             count += 1
@@ -124,10 +124,10 @@ def is_starter(world: World, player: Player) -> bool:
 @kernel
 def update_standing(world: World, club: Club) -> None:
     total = 0.0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         reputation = world.players[row].reputation
         ahead = 0
-        for other in club.squad[: club.size]:
+        for other in club.squad[: club.headcount]:
             ahead += int(world.players[other].reputation > reputation)
         if ahead < ELEVEN:
             total += reputation

@@ -101,7 +101,7 @@ class Club:
     formations: Annotated[Table[int], 2]  # favourite and second
     styles: Annotated[Table[int], 2]
     adapts: float
-    size: int
+    headcount: int
     squad: Annotated[Table[int], MAX_SQUAD]  # rows, in order of arrival
     call_ups: int  # this season
     balance: int
@@ -184,7 +184,7 @@ class Side:
     style: int
     first_formation: int
     first_style: int
-    size: int
+    headcount: int
     sheet: Annotated[Table[Appearance], ELEVEN + BENCH]
     field: Annotated[Table[int], ELEVEN]  # the line of the sheet in each place, or NOBODY
     men: int
@@ -264,7 +264,7 @@ class World:
     digest: int
     season: int  # from 0
     day: int
-    round: int  # rounds completed
+    rounds_played: int
     managed: int  # the club that an agent runs
     division_count: int
     club_count: int

@@ -22,7 +22,7 @@ from pitch2board.engine.state import Club, Match, Plan, Side, World
 @kernel
 def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
     """Today's match of `club`. The managed club, if it takes part, follows `plan`."""
-    opponent, at_home = fixture_of(world, club, world.round)
+    opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
     wipe(match)
     match.key = keyed(world.key, Purpose.MATCH, home * 1000 + away, world.season)
@@ -82,7 +82,7 @@ def select(world: World, club_index: int, plan: Plan) -> None:
     """
     club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
     selection.count = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         merit = player.ovr
         if not is_available(player):
@@ -113,7 +113,7 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
     # The bench: one keeper, then the best of the rest.
     for seat in range(BENCH):
         best, highest = NOBODY, 0.5 * UNAVAILABLE
-        for candidate in range(club.size):
+        for candidate in range(club.headcount):
             wanted = (selection.position[candidate] == GOALKEEPER) == (seat == 0)
             free = selection.place_of[candidate] == NOBODY
             if wanted and free and selection.merit[candidate] > highest:
@@ -125,8 +125,8 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
 
 @kernel
 def _add_to_sheet(world: World, side: Side, row: int) -> None:
-    rules, player, line = world.rules, world.players[row], side.sheet[side.size]
-    side.size += 1
+    rules, player, line = world.rules, world.players[row], side.sheet[side.headcount]
+    side.headcount += 1
     line.row = row
     line.key = player.key
     line.position = player.position

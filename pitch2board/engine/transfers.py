@@ -64,7 +64,7 @@ def asking_price(world: World, player: Player) -> int:
 @kernel
 def can_sign(world: World, club: Club, player: Player, fee: int) -> bool:
     return (
-        club.size < world.rules.squad.largest
+        club.headcount < world.rules.squad.largest
         and fee <= club.transfer_budget
         and can_pay_wage(club, wage_demand(world.rules, player))
     )

@@ -66,7 +66,7 @@ def usual_contract(rules: Rules, player: Player) -> int:
 @kernel
 def squad_value(world: World, club: Club, only_staying: bool) -> int:
     total = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         if not only_staying or is_staying(world, world.players[row]):
             total += market_value(world, world.players[row])
     return total

@@ -117,7 +117,7 @@ class Tables:
 
     def _season(self, day: Day) -> pd.DataFrame:
         clubs, players = day.clubs, day.players
-        squads = [club["squad"][: club["size"]] for club in clubs]
+        squads = [club["squad"][: club["headcount"]] for club in clubs]
         values = np.zeros(len(clubs), np.int64)
         squad_values(day.world, values)
         return pd.DataFrame(
@@ -127,7 +127,7 @@ class Tables:
                 "club": self._names,
                 "division": clubs["division"] % 2 + 1,
                 "points": clubs["record"]["points"],
-                "squad_size": clubs["size"],
+                "squad_size": clubs["headcount"],
                 "mean_age": [round(players["age"][squad].mean(), 2) for squad in squads],
                 "mean_ovr": [round(players["ovr"][squad].mean(), 2) for squad in squads],
                 "wage_bill": clubs["wage_bill"],

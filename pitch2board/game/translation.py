@@ -228,7 +228,7 @@ def _offer(row: OfferRow) -> Fields:
         "player_name": player_name(row.player),
         "from_team": club_name(row.bidder),
         "fee": row.fee,
-        "round": row.round,
+        "round": row.haggle,
         "suggested_counter": row.suggested_counter,
         "days_left": row.days_left,
     }

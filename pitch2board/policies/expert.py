@@ -54,7 +54,7 @@ class _AllSeeingTrader(Trader):
         super().__init__(view, rules, _OWN)
         world, seat = (as_array(fork.games)[part][0] for part in ("world", "seat"))
         club = world["clubs"][world["managed"]]
-        rows = [*club["squad"][: club["size"]], *seat["market"][: seat["market_count"]]]
+        rows = [*club["squad"][: club["headcount"]], *seat["market"][: seat["market_count"]]]
         hidden = world["players"][["number", "ovr", "potential", "risk"]][rows].tolist()
         self._truth = {number: facts for number, *facts in hidden}
         self._limits = dict(seat["offers"][["number", "limit"]][: seat["offer_count"]].tolist())

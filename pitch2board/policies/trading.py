@@ -79,7 +79,7 @@ class Trader:
     @cached_property
     def outlook(self) -> Outlook:
         weights = list(self.temperament.horizon[: self.seasons_after + 1])
-        weights[0] *= 1.0 - self.view.round / ROUNDS
+        weights[0] *= 1.0 - self.view.rounds_played / ROUNDS
         return Outlook(self.rules, weights, [self.own(player) for player in self.squad])
 
     @cached_property
@@ -112,7 +112,7 @@ class Trader:
         known = next((option for option in options if option.known), None)
         unknown = next((o for o in options if not o.known and o.target.can_scout), None)
         # Once the season has begun, a market day spent waiting is a match without him.
-        patience = 1.0 if view.round == 0 and view.fixtures[0].days > 9 else 1.35
+        patience = 1.0 if view.rounds_played == 0 and view.fixtures[0].days > 9 else 1.35
         in_time = view.window_days_left > 2 * self.rules.market.scout_days
         if unknown and in_time and (not known or unknown.appeal > patience * known.appeal):
             return command(Verb.SCOUT, unknown.target.number)
@@ -150,7 +150,7 @@ class Trader:
         """The fee at which selling him neither gains nor loses."""
         view, player = self.view, self.squad[index]
         can_reinvest = (
-            view.window_days_left > 9 or self.seasons_after > 0 or view.round < ROUNDS // 3
+            view.window_days_left > 9 or self.seasons_after > 0 or view.rounds_played < ROUNDS // 3
         )
         if not can_reinvest:
             return float("inf")
@@ -172,10 +172,10 @@ class Trader:
         return command(Verb.COUNTER_OFFER, offer.player, offer.number, fee)
 
     def ceiling(self, offer: OfferRow) -> float:
-        return offer.fee * (1.0 + self.rules.offers.headroom / offer.round)
+        return offer.fee * (1.0 + self.rules.offers.headroom / offer.haggle)
 
     def counter_fee(self, offer: OfferRow, least: float) -> int:
-        return int(max(least, offer.fee * (1.17 if offer.round == 1 else 1.0)))
+        return int(max(least, offer.fee * (1.17 if offer.haggle == 1 else 1.0)))
 
     def listing(self) -> Table[Command] | None:
         if not (

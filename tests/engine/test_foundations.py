@@ -83,6 +83,17 @@ def test_records_have_no_padding(layout):
     assert dtype_of(layout).itemsize == packed_size(dtype_of(layout))
 
 
+def field_names(dtype):
+    for name in dtype.base.names or ():
+        yield from (name, *field_names(dtype.base[name]))
+
+
+@pytest.mark.parametrize("layout", [Game, View])
+def test_no_field_is_hidden_from_python_by_an_attribute_of_numpy(layout):
+    # Outside numba, `record.size` would be numpy's, and not the field of that name.
+    assert [name for name in field_names(dtype_of(layout)) if hasattr(np.record, name)] == []
+
+
 def test_bounds_checks_reach_inner_kernels():
     game = episode(tier="coach")
     wait_for(game, lambda seen: seen.is_matchday)

@@ -40,13 +40,18 @@ def arbitrary(seen, dice):
 
 def check_world(world, before):
     clubs, players, rules = world.clubs[: world.club_count], world.players, world.rules
-    squads = [clubs["squad"][index][:size] for index, size in enumerate(clubs["size"])]
+    squads = [clubs["squad"][index][:size] for index, size in enumerate(clubs["headcount"])]
     placed = np.concatenate([*squads, world.free_agents[: world.free_count]])
     assert np.array_equal(np.sort(placed), np.flatnonzero(players["number"]))
     assert len(np.unique(players["number"][placed])) == len(placed)
-    owners = np.repeat([*range(len(clubs)), -1], [*clubs["size"], world.free_count])
+    owners = np.repeat([*range(len(clubs)), -1], [*clubs["headcount"], world.free_count])
     assert np.array_equal(players["club"][placed], owners)
-    assert rules.squad.smallest <= clubs["size"].min() <= clubs["size"].max() <= rules.squad.largest
+    assert (
+        rules.squad.smallest
+        <= clubs["headcount"].min()
+        <= clubs["headcount"].max()
+        <= rules.squad.largest
+    )
     assert clubs["wage_bill"].tolist() == [players["wage"][squad].sum() for squad in squads]
     assert clubs["transfer_budget"].min() >= 0
     book = clubs["ledger"]

@@ -23,11 +23,11 @@ def project_league(world: World, view: View) -> None:
         row.won, row.drawn, row.lost = club.record.won, club.record.drawn, club.record.lost
         row.scored, row.conceded = club.record.scored, club.record.conceded
     _project_history(world, own, view.history)
-    view.fixture_count = min(UPCOMING, ROUNDS - world.round)
+    view.fixture_count = min(UPCOMING, ROUNDS - world.rounds_played)
     for index in range(view.fixture_count):
         fixture = view.fixtures[index]
-        opponent, fixture.at_home = fixture_of(world, world.managed, world.round + index)
-        fixture.days = world.rules.calendar.round_days[world.round + index] - world.day
+        opponent, fixture.at_home = fixture_of(world, world.managed, world.rounds_played + index)
+        fixture.days = world.rules.calendar.round_days[world.rounds_played + index] - world.day
         fixture.opponent = world.clubs[opponent].number
         fixture.strength = nearest(world.clubs[opponent].standing)
         if index == 0:
@@ -49,7 +49,7 @@ def _project_opponent(world: World, index: int, opponent: OpponentView) -> None:
     opponent.position = league_position(world, index)
     _project_history(world, club, opponent.history)
     selection.count = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         absent = 0.0 if is_available(player) else UNAVAILABLE
         add_candidate(selection, player.reputation + absent, player.position)
@@ -81,7 +81,7 @@ def project_match(game: Game, live: LiveView) -> None:
             role = PLACES[ours.formation, place]
             _project_line(world, ours.sheet[ours.field[place]], role, live.field[live.field_count])
             live.field_count += 1
-    for line in ours.sheet[: ours.size]:
+    for line in ours.sheet[: ours.headcount]:
         if not line.used:
             _project_line(world, line, NOBODY, live.bench[live.bench_count])
             live.bench_count += 1

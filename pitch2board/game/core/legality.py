@@ -84,7 +84,7 @@ def _row_among(world: World, rows: Table[int], count: int, number: int) -> int:
 @kernel
 def squad_row(world: World, number: int) -> int:
     club = world.clubs[world.managed]
-    return _row_among(world, club.squad, club.size, number)
+    return _row_among(world, club.squad, club.headcount, number)
 
 
 @kernel
@@ -111,7 +111,7 @@ def pitch_place(game: Game, number: int) -> int:
 @kernel
 def bench_line(game: Game, number: int) -> int:
     side = game.seat.match.sides[own_team(game)]
-    for line in range(ELEVEN, side.size):
+    for line in range(ELEVEN, side.headcount):
         if not side.sheet[line].used and game.world.players[side.sheet[line].row].number == number:
             return line
     return NOBODY
@@ -169,7 +169,7 @@ def check_bid(game: Game, number: int, fee: int) -> Refusal:
         return Refusal.NEGATIVE_FEE
     if fee > club.transfer_budget:
         return Refusal.OVER_BUDGET
-    if club.size >= world.rules.squad.largest:
+    if club.headcount >= world.rules.squad.largest:
         return Refusal.SQUAD_FULL
     if not can_pay_wage(club, wage_demand(world.rules, world.players[row])):
         return Refusal.OVER_WAGE_BUDGET

@@ -53,7 +53,7 @@ def needs_attention(world: World, plan: Plan) -> bool:
     """The plan names a player who cannot play, or would start one who is tired."""
     club = world.clubs[world.managed]
     select(world, world.managed, plan)
-    for index in range(club.size):
+    for index in range(club.headcount):
         player = world.players[club.squad[index]]
         if world.selection.place_of[index] != NOBODY:
             # Judged on the rounded figure that the agent is shown.

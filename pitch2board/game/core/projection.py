@@ -46,7 +46,7 @@ def project(games: Table[Game], views: Table[View]) -> None:
     if seat.decision == OFFER or seat.decision == CONTRACT:
         view.subject = seat.subject
     view.season, view.seasons = world.season, seat.seasons
-    view.day, view.round = world.day, world.round
+    view.day, view.rounds_played = world.day, world.rounds_played
     view.club, view.division = club.number, club.division % 2 + 1
     view.position, view.points = league_position(world, world.managed), club.record.points
     view.first_formation = club.formations[0]
@@ -76,8 +76,8 @@ def _project_squad(game: Game, view: View) -> None:
     world, plan = game.world, game.seat.plan
     club, tactics = world.clubs[world.managed], world.rules.tactics
     select(world, world.managed, plan)
-    view.squad_count = club.size
-    for index in range(club.size):
+    view.squad_count = club.headcount
+    for index in range(club.headcount):
         player, row = world.players[club.squad[index]], view.squad[index]
         _project_player(world, player, row)
         place = world.selection.place_of[index]
@@ -144,7 +144,7 @@ def _project_offers(game: Game, view: View) -> None:
             continue
         row = view.offers[view.offer_count]
         view.offer_count += 1
-        row.number, row.fee, row.round = offer.number, offer.fee, offer.round
+        row.number, row.fee, row.haggle = offer.number, offer.fee, offer.haggle
         row.player, row.bidder = world.players[offer.row].number, world.clubs[offer.bidder].number
         row.suggested_counter = round_money(rules.suggested_counter * offer.fee)
         row.days_left = min(offer.arrives + rules.days_open - world.day, view.window_days_left)

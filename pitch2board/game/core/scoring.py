@@ -17,9 +17,9 @@ def point_weight(world: World) -> float:
 @kernel
 def mean_age(world: World, club: Club) -> float:
     total = 0
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         total += world.players[row].age
-    return total / club.size
+    return total / club.headcount
 
 
 @kernel
@@ -40,7 +40,7 @@ def record_season(game: Game) -> None:
     record.net_value = club.balance + record.squad_value - seat.opening_worth
     record.wage_bill = club.wage_bill
     record.mean_age = mean_age(world, club)
-    record.squad_size = club.size
+    record.squad_size = club.headcount
     record.digest = world.digest
     record.goal_met = (
         record.division == 1

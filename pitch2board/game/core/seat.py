@@ -131,7 +131,7 @@ class Offer:
     bidder: int
     fee: int
     limit: int  # the most that the bidder will pay
-    round: int
+    haggle: int  # the round of talks, from 1
     arrives: int  # day
     asked: bool  # it has had its decision
 

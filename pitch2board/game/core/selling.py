@@ -48,7 +48,7 @@ def _number_offer(seat: Seat) -> int:
 def receive_offers(game: Game) -> None:
     world = game.world
     club, rules = world.clubs[world.managed], world.rules.offers
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         player = world.players[row]
         chance = rules.listed_chance if player.listed else rules.unlisted_chance
         wanted = unit(keyed(player.key, Purpose.OFFER, 0, today(world))) < chance
@@ -79,7 +79,7 @@ def _find_bidder(game: Game, row: int, player: Player) -> None:
             offer.number = _number_offer(seat)
             offer.row, offer.bidder, offer.fee = row, index, fee
             offer.limit = int(fee * (1.0 + rules.headroom * third(draw, 1)))
-            offer.round, offer.arrives, offer.asked = 1, world.day, False
+            offer.haggle, offer.arrives, offer.asked = 1, world.day, False
             return
 
 
@@ -117,12 +117,12 @@ def counter(game: Game, index: int, fee: int) -> Effect:
     limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)
     if fee <= limit:
         return sell(game, index, fee)
-    if fee > rules.insult * limit or offer.round >= rules.rounds or not _may_hear_more(game):
+    if fee > rules.insult * limit or offer.haggle >= rules.rounds or not _may_hear_more(game):
         drop_offer(seat, index)
         return Effect.BIDDER_LEFT
     offer.number = _number_offer(seat)
     offer.fee = max(offer.fee, min(round_money(0.5 * (offer.fee + limit)), limit))
-    offer.round += 1
+    offer.haggle += 1
     offer.arrives = world.day + 1
     offer.asked = False
     return Effect.BIDDER_WILL_RETURN

@@ -76,7 +76,7 @@ class OfferRow:
     player: int
     bidder: int
     fee: int
-    round: int
+    haggle: int  # the round of talks, from 1
     suggested_counter: int
     days_left: int
     can_sell: bool
@@ -155,7 +155,7 @@ class View:
     season: int  # from 0
     seasons: int
     day: int
-    round: int
+    rounds_played: int
     window_days_left: int  # counting today; 0 when closed
     club: int
     division: int  # 1 or 2

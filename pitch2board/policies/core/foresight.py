@@ -119,7 +119,7 @@ def _plan_worth(game: Game, view: View, team: int) -> float:
 @kernel
 def _search_plans(game: Game, view: View, command: Command) -> None:
     world, trial, plan = game.world, game.trial, game.trial.plan
-    opponent, at_home = fixture_of(world, world.managed, world.round)
+    opponent, at_home = fixture_of(world, world.managed, world.rounds_played)
     team = int(not at_home)
     wipe(trial.match)
     world.rival_plan.formation = world.clubs[opponent].formations[0]
@@ -154,7 +154,7 @@ def _pick_for(game: Game, view: View, formation: int) -> None:
     world, plan, selection = game.world, game.trial.plan, game.world.selection
     club, tactics = world.clubs[world.managed], world.rules.tactics
     selection.count = 0
-    for index in range(club.size):
+    for index in range(club.headcount):
         player = world.players[club.squad[index]]
         merit = player.ovr - tactics.tiredness_cost * (100.0 - player.condition)
         merit += tactics.rust_cost * player.fitness + tactics.morale_worth * player.morale
@@ -171,9 +171,9 @@ def _pick_for(game: Game, view: View, formation: int) -> None:
 def _try_swaps(game: Game, view: View, team: int, best: float) -> float:
     world, plan = game.world, game.trial.plan
     club, tactics = world.clubs[world.managed], world.rules.tactics
-    for row in club.squad[: club.size]:
+    for row in club.squad[: club.headcount]:
         entering = world.players[row]
-        for other in club.squad[: club.size]:
+        for other in club.squad[: club.headcount]:
             leaving = world.players[other]
             if not is_available(entering) or contains(plan.players, ELEVEN, entering.number):
                 break
@@ -208,7 +208,7 @@ def _search_changes(game: Game, view: View, command: Command) -> None:
     if side.changes >= rules.match.substitutions - int(match.period < PERIODS - 1):
         return
     for place in range(1, ELEVEN):
-        for line in range(ELEVEN, side.size):
+        for line in range(ELEVEN, side.headcount):
             entering = side.sheet[line]
             misfit = rules.tactics.misfit[entering.position][PLACES[side.formation, place]]
             if side.field[place] == NOBODY or entering.used or misfit > _SWAP_REACH:

@@ -102,7 +102,7 @@ def _answer_offer(view: View, command: Command) -> None:
 @kernel
 def _consider_renewal(view: View, command: Command) -> None:
     player = view.squad[squad_index(view, view.subject)]
-    used = _is_needed(view, player) or player.appearances >= USED_SHARE * view.round
+    used = _is_needed(view, player) or player.appearances >= USED_SHARE * view.rounds_played
     if used and player.can_renew:
         command.verb = Verb.RENEW_CONTRACT.value
         command.player, command.amount = player.number, RENEWAL_YEARS
