@@ -1,5 +1,6 @@
 import itertools
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from pitch2board import InputError, evaluate
 from pitch2board.analysis import load, summary
 from pitch2board.evaluation.api import UnfinishedError
+from pitch2board.referee.supervisor import Supervisor
 from tests.fake_provider import Raw, completion, continues, plays, prompt_of, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, p2b
 
@@ -183,3 +185,23 @@ def test_a_scaffold_file_swaps_a_template(provider):
     Path("terse.toml").write_text('extends = "stateless"\n[templates]\nbriefing = "short.jinja"')
     assert season(provider, scaffold="terse.toml")["agent"] == "terse:openai/fake"
     assert provider.requests[0]["messages"][0]["content"].startswith("Win, coach.\n\n# How to")
+
+
+def test_a_rate_limit_waits_as_told_and_a_hang_times_out(provider, no_back_off, monkeypatch):
+    waits, released = [], threading.Event()
+    monkeypatch.setattr(Supervisor, "pause", lambda self, seconds: waits.append(seconds))
+
+    def script(request):
+        if len(provider.requests) == 1:
+            return Raw(429, headers={"Retry-After": "17"})
+        if len(provider.requests) == 2:
+            released.wait()
+        return continues(request)
+
+    provider.script = script
+    try:
+        row = season(provider, models={"openai/fake": {"timeout": 3}})
+    finally:
+        released.set()
+    assert waits[:2] == [17, 0]
+    assert (row["calls"], row["skipped"]) == (38, 38)
