@@ -6,19 +6,18 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
-from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, p_value
 from pitch2board.settings.errors import unknown
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
 
 BASE_SCAFFOLD = "stateless"
 
-_SETTING = ("tier", "control", "seasons", "world")
 # Each factor is a column; beside it are the columns that must be equal.
 _HELD = {
-    "agent": _SETTING,
-    "model": ("scaffold", *_SETTING),
-    "scaffold": ("model", *_SETTING),
+    "agent": SETTING,
+    "model": ("scaffold", *SETTING),
+    "scaffold": ("model", *SETTING),
     "tier": ("agent", "control", "seasons", "world"),
     "control": ("agent", "tier", "seasons", "world"),
     "seasons": ("agent", "tier", "control", "world"),

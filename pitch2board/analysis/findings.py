@@ -9,12 +9,11 @@ import pandas as pd
 
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, setting_of
 from pitch2board.analysis.contrasts import BASE_SCAFFOLD, pairs_of
-from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, Tier
 
 _METRIC = "z_expected"
-_SETTING = ("tier", "control", "seasons", "world")
 
 
 def composition_gaps(runs: Runs) -> list[Row]:
@@ -38,7 +37,7 @@ def spreads(runs: Runs) -> list[Row]:
         groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
         for cell in cells_of(runs):
             if cell.complete and cell.key[factor] is not None:
-                groups[tuple(cell.key[name] for name in (other, *_SETTING))].append(cell)
+                groups[tuple(cell.key[name] for name in (other, *SETTING))].append(cell)
         for held, cells in groups.items():
             shared = pd.DataFrame({c.key[factor]: c.values(_METRIC) for c in cells}).dropna()
             if shared.shape[1] < 2 or shared.empty:
@@ -48,7 +47,7 @@ def spreads(runs: Runs) -> list[Row]:
             rows.append(
                 {
                     "factor": factor,
-                    "held": dict(zip((other, *_SETTING), held, strict=True)),
+                    "held": dict(zip((other, *SETTING), held, strict=True)),
                     "z": z,
                     "range": max(z.values()) - min(z.values()),
                     "sd": statistics.stdev(z.values()),
@@ -97,7 +96,7 @@ def rank_reversals(runs: Runs) -> list[Row]:
             first, last = (mean_of(differences(late[i], early[i], _METRIC)) for i in range(2))
             if (first.mean or 0.0) > 0 > (last.mean or 0.0):
                 rows.append(
-                    {name: one[0].key[name] for name in _SETTING}
+                    {name: one[0].key[name] for name in SETTING}
                     | {"early_leader": early[0].key["agent"], "late_leader": late[0].key["agent"]}
                     | {"first_season": first, "last_season": last}
                     | {"clear": _excludes_zero(first) and _excludes_zero(last)}

@@ -18,8 +18,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from pitch2board.analysis.cells import Cell, cells_of
-from pitch2board.analysis.report.wording import SETTING, Settings, interval
-from pitch2board.analysis.runs import Runs
+from pitch2board.analysis.report.wording import Settings, interval
+from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.printable import single_line

@@ -17,7 +17,8 @@ from pitch2board.settings.vocabulary import REFERENCE_POLICY, DecisionKind, Outc
 
 Row = dict[str, Any]
 
-CELL = ["agent", "tier", "control", "seasons", "world"]
+SETTING = ("tier", "control", "seasons", "world")
+CELL = ["agent", *SETTING]
 WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
 
@@ -129,7 +130,7 @@ def _counts(decisions: list[Decision]) -> Row:
 
 
 def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
-    pair = [*CELL[1:], *WORLD, "season"]
+    pair = [*SETTING, *WORLD, "season"]
     reference = seasons.loc[(seasons["agent"] == REFERENCE_POLICY) & (seasons["repeat"] == 0)]
     reference = reference[pair + _PAIRED].rename(columns={n: f"reference_{n}" for n in _PAIRED})
     frozen = pd.DataFrame(

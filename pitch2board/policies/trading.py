@@ -85,10 +85,16 @@ class Trader:
     @cached_property
     def points_per_euro(self) -> float:
         """What a fee usually buys: a player 4 points above the eleven lifts it by about 0.4."""
-        market = self.rules.market
         eleven = sum(sorted(player.ovr for player in self.squad)[-11:]) / 11
-        price = market.value * grow(market.value_per_point * (eleven + 4 - market.pivot_rating))
+        price = self._peak_value(eleven + 4)
         return 0.4 * max(self.outlook.points_per_rating, 1.0) / price
+
+    def _peak_value(self, reputation: float) -> float:
+        market = self.rules.market
+        return market.value * grow(market.value_per_point * (reputation - market.pivot_rating))
+
+    def _index_of(self, number: int) -> int:
+        return next(index for index, player in enumerate(self.squad) if player.number == number)
 
     def profit(self, player: Prospect, value: float, wage: float) -> float:
         """Euros that having him adds by the horizon: what he may then be sold for, less wages."""
@@ -97,7 +103,7 @@ class Trader:
             min(self.seasons_after, len(self.temperament.horizon) - 1),
         )
         reputation = self.outlook.ratings_of(player)[years]
-        worth = market.value * grow(market.value_per_point * (reputation - market.pivot_rating))
+        worth = self._peak_value(reputation)
         worth *= market.value_by_age[min(player.age + years, OLDEST) - YOUNGEST]
         return (0.6 * worth + 0.4 * min(value, worth)) * (player.seasons_left > 0) - wage * (
             years + 1
@@ -160,7 +166,7 @@ class Trader:
         return points / self.points_per_euro / self.rules.finance.sales_share - player.wage * 0.5
 
     def answer(self, offer: OfferRow) -> Table[Command] | None:
-        index = next(i for i, player in enumerate(self.squad) if player.number == offer.player)
+        index = self._index_of(offer.player)
         player = self.squad[index]
         kept = self.profit(self.own(player), player.value, player.wage) if self.seasons_after else 0
         least = max(self.reserve_price(index), kept)
@@ -191,7 +197,7 @@ class Trader:
         return command(Verb.LIST_PLAYER, player.number) if player and margin > 0 else None
 
     def renewal(self) -> Table[Command]:
-        index = next(i for i, player in enumerate(self.squad) if player.number == self.view.subject)
+        index = self._index_of(self.view.subject)
         player, market = self.squad[index], self.rules.market
         useful = self.outlook.loss_of(index, from_season=1) > 0.1 or len(self.squad) < 23
         if not player.can_renew or not (useful or player.value > 1.5 * player.wage_demand):

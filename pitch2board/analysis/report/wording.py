@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pitch2board.analysis.runs import Row
+from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.printable import single_line
 
 MISSING = "-"
-SETTING = ("tier", "control", "seasons", "world")
 
 
 @dataclass(frozen=True)
