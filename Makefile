@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-rl test-clis lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-rl: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet --editable '.[rl]'
+	$(BIN)/pytest tests/rl
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

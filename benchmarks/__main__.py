@@ -13,6 +13,7 @@ parts: dict[str, Callable[[], None]] = {
     "tactics": tactics.main,
     "noise": noise.main,
     "speed": speed.main,
+    "memory": speed.memory,
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")

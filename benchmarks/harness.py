@@ -76,9 +76,7 @@ def play(
 
 @cache
 def _play_all(name: str, specs: tuple[EpisodeSpec, ...], replays: int) -> pd.DataFrame:
-    # The first is played here, so that the workers find the kernels compiled.
-    episodes = [_play(name, specs[0], replays)]
-    episodes += in_parallel(lambda spec: _play(name, spec, replays), specs[1:])
+    episodes = in_parallel(lambda spec: _play(name, spec, replays), specs)
     rows = [row for episode in episodes for row in episode]
     return pd.DataFrame(rows).set_index(["scenario", "seed", "season"])
 

@@ -1,26 +1,206 @@
-"""How long a season takes on one core."""
+"""The table in docs/performance.md. Run it on an idle machine."""
 
+import copy
+import itertools
+import os
+import platform
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
-from pitch2board import load_rules
-from pitch2board.evaluation.calibration import play_reference
-from pitch2board.settings.spec import EpisodeSpec
+import gymnasium
+import numba
+import numpy as np
+import psutil
 
-SEASONS = 20
+from benchmarks.harness import show, verdict
+from pitch2board import Episode
+from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
+from pitch2board.envs import ClubVectorEnv
+from pitch2board.game.actions import CONTINUE, to_command
+from pitch2board.game.core.luck import expected_score, stage_plan
+from pitch2board.policies.builtin import Greedy
+from pitch2board.policies.scripts import reference
+
+MATCHES_A_NATION = DIVISION_SIZE * ROUNDS
+P2B = (sys.executable, "-m", "pitch2board")
+FIRST_STEP = "import pitch2board; pitch2board.Episode().act({'action': 'Continue'})"
+Row = tuple[str, str, str, str, str]
 
 
-def season_ms(tier: str, seed: int) -> float:
-    spec = EpisodeSpec.of(
-        tier=tier, control="prematch", seasons=1, world="medium", scenario="rebuild", seed=seed
-    )
+def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
-    play_reference(spec, load_rules())
-    return 1000 * (time.perf_counter() - started)
+    work()
+    return time.perf_counter() - started
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    return statistics.median(seconds(work) for _ in range(repeats))
+
+
+def process_seconds(*command: object, **variables: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        return seconds(
+            lambda: subprocess.run(
+                list(map(str, command)),
+                cwd=folder,
+                env=os.environ | variables,
+                check=True,
+                capture_output=True,
+            )
+        )
+
+
+def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
+    """Each season of `greedy`, after the world has been made."""
+    simulation, times = Episode(tier, seed=seed, seasons=seasons).simulation, [0.0] * seasons
+    while not simulation.done:
+        season = simulation.seasons_finished
+        times[season] += seconds(lambda: simulation.step(reference(simulation)))
+    return times
+
+
+def replay_seconds(matches: int, replays: int) -> float:
+    times = []
+    for seed in range(matches):
+        games = Episode("coach", seed=seed, world="compact").simulation.games
+        stage_plan(games, to_command(CONTINUE))
+        times.append(seconds(lambda: expected_score(games, True, replays)) / replays)  # noqa: B023
+    return statistics.median(times)
+
+
+def print_interpreted() -> None:
+    """For a process in which numba is switched off."""
+    print(seconds(Episode), season_seconds("coach", 0)[0], replay_seconds(1, 8))
+
+
+def act_seconds(tier: str) -> float:
+    """What `act` adds to stepping a twin by the bare command."""
+    episode, extra = Episode(tier, seasons=3), []
+    twin, observation = copy.deepcopy(episode).simulation, episode.observe()
+    while not observation.done:
+        action = Greedy().act(observation)
+        commands, given, started = to_command(action), action.as_dict(), time.perf_counter()
+        observation = episode.act(given)
+        middle = time.perf_counter()
+        twin.step(commands)
+        extra.append(2 * middle - started - time.perf_counter())
+    return statistics.median(extra)
+
+
+def vector_rate(world: str, threads: int, worlds: int = 64) -> float:
+    """Masked random full actions, over two seasons and their resets."""
+    env = ClubVectorEnv(worlds, threads, "same_step", tier="coach", world=world)
+    env.reset(seed=0)
+    env.step(env.sample_action())
+    total = 0.0
+    for _ in range(2 * ROUNDS):
+        actions = env.sample_action()
+        total += seconds(lambda: env.step(actions))  # noqa: B023
+    env.close()
+    return 2 * ROUNDS * worlds / total
+
+
+def cart_pole_rate(worlds: int = 64) -> float:
+    env = gymnasium.make_vec("CartPole-v1", worlds)
+    env.reset(seed=0)
+    actions = np.zeros(worlds, int)
+    return worlds / median_seconds(lambda: env.step(actions), 1000)
+
+
+def _row(name: str, value: float, unit: str, target: float, baseline: str = "") -> Row:
+    met = value >= target if unit in ("a second", "times") else value <= target
+    digits = ",.0f" if value >= 100 else ".3g"
+    return name, f"{value:{digits}} {unit}", f"{target:,g}", verdict(met), baseline
+
+
+def _engine_rows() -> Iterator[Row]:
+    code = "from benchmarks.speed import print_interpreted; print_interpreted()"
+    switched_off = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=switched_off)
+    slow_reset, slow_season, slow_replay = map(float, printed.split())
+    for tier in ("coach", "manager"):
+        time_taken = statistics.median(season_seconds(tier, seed)[0] for seed in range(21))
+        note = f"{3 * MATCHES_A_NATION / time_taken:,.0f} matches a second"
+        note += f"; interpreted, {slow_season:.0f} s" if tier == "coach" else ""
+        yield _row(f"A 120-club season as {tier.title()}", 1e3 * time_taken, "ms", 45, note)
+    note = f"interpreted, {1e3 * slow_replay:.0f} ms"
+    yield _row("One replay of a match", 1e6 * replay_seconds(21, 1024), "µs", 6, note)
+    seeds = itertools.count()
+    reset = median_seconds(lambda: Episode("coach", seed=next(seeds)), 51)
+    note = f"interpreted, {slow_reset:.1f} s"
+    yield _row("A 120-club world, up to its first match", 1e3 * reset, "ms", 3, note)
+    reset = median_seconds(lambda: Episode("manager", seed=next(seeds)), 51)
+    yield _row("A 120-club world, up to its first market day", 1e3 * reset, "ms", 3)
+
+
+def _interface_rows() -> Iterator[Row]:
+    rates = {}
+    for world, nations, target in (("compact", 1, 2300), ("medium", 3, 780)):
+        rates[world] = rate = vector_rate(world, 1)
+        note = f"{rate * nations * DIVISION_SIZE:,.0f} matches a second"
+        note += f"; CartPole, {cart_pole_rate():,.0f} steps" if nations == 1 else ""
+        yield _row(f"Vector Coach decisions, {world}", rate, "a second", target, note)
+    for world, rate in rates.items():
+        yield _row(f"The same on two threads, {world}", vector_rate(world, 2) / rate, "times", 1.7)
+    for tier in ("coach", "manager"):
+        name = f"Episode.act as {tier.title()}, beyond the simulation"
+        yield _row(name, 1e3 * act_seconds(tier), "ms", 0.5)
+    episode = Episode()
+    copying = median_seconds(lambda: copy.deepcopy(episode), 201)
+    yield _row("Copying an episode", 1e3 * copying, "ms", 0.2)
+
+
+def _process_rows() -> Iterator[Row]:
+    track = (*P2B, "evaluate", "model", "--policy", "expert")
+    process_seconds(*track, "--seeds", 1)  # compiles the expert
+    yield _row("p2b evaluate model --policy expert, two cores", process_seconds(*track), "s", 15)
+    for name, command, target in (
+        ("p2b --help", (*P2B, "--help"), 0.3),
+        ("A new process, to its first step", (sys.executable, "-c", FIRST_STEP), 1.5),
+    ):
+        yield _row(
+            name, statistics.median(process_seconds(*command) for _ in range(5)), "s", target
+        )
+    with tempfile.TemporaryDirectory() as empty:
+        cold = process_seconds(sys.executable, "-c", FIRST_STEP, NUMBA_CACHE_DIR=empty)
+    yield _row("The same with the first compile", cold, "s", 60)
+
+
+def hardware() -> str:
+    cpus = Path("/proc/cpuinfo")
+    names = [x for x in cpus.read_text().splitlines() if "model name" in x] if cpus.exists() else []
+    name = names[0].partition(": ")[2] if names else platform.machine()
+    return (
+        f"{name}, {os.cpu_count()} cores, {platform.system()}; "
+        f"Python {platform.python_version()}, numba {numba.__version__}"
+    )
 
 
 def main() -> None:
-    season_ms("manager", 0)  # compiles, or loads the cache
-    for tier in ("coach", "manager"):
-        times = [season_ms(tier, seed) for seed in range(SEASONS)]
-        print(f"A 120-club season with greedy as {tier}: median {statistics.median(times):.0f} ms")
+    season_seconds("manager", 0), replay_seconds(1, 1)  # compiles, or loads the cache
+    rows = [*_engine_rows(), *_interface_rows(), *_process_rows()]
+    by_season = np.median([season_seconds("manager", seed, 10) for seed in range(9)], axis=0)
+    note = (
+        f"{hardware()}. Medians of wall time, on one core unless stated. Seasons are played by "
+        "greedy. Vectors are 64 worlds on masked random full actions, with resets. As Manager, "
+        f"season 1 takes {1e3 * by_season[0]:.0f} ms and season 10 {1e3 * by_season[9]:.0f} ms."
+    )
+    show("Speed", ["Measure", "Result", "Target", "Met", "Beside it"], rows, note)
+
+
+def memory(steps: int = 1_000_000, worlds: int = 256) -> None:
+    env: Any = ClubVectorEnv(worlds, tier="coach", world="compact")
+    env.reset(seed=0)
+    rows = []
+    for quarter in range(1, 5):
+        for _ in range(steps // 4 // worlds + 1):
+            env.step(env.sample_action())
+        resident = psutil.Process().memory_info().rss
+        rows.append([f"{quarter * steps // 4:,}", f"{resident / 1e6:.0f} MB"])
+    show(f"Memory of {worlds} worlds", ["Steps", "Whole process"], rows)

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pitch2board.registration import register_environments
+
 if TYPE_CHECKING:
     from pitch2board.evaluation.api import evaluate
     from pitch2board.game.actions import Action
@@ -36,6 +38,7 @@ _HOMES = {
     "evaluate": "evaluation.api",
     "load_rules": "settings.rules",
 }
+register_environments()
 
 
 def __getattr__(name: str) -> Any:

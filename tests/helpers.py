@@ -9,11 +9,18 @@ from pitch2board.policies.builtin import Greedy
 ROOT = Path(__file__).resolve().parents[1]
 ONE_WORLD = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1, "quiet": True}
 ONE_WORLD_FLAGS = ("--tier", "coach", "--world", "compact", "--scenario", "title", "--seeds", "1")
+ENV_IDS = [f"pitch2board/{tier}-v0" for tier in ("Coach", "Recruiter", "Manager")]
 P2B = (sys.executable, "-m", "pitch2board")
 
 
 def episode(**settings):
     return Episode(**{"world": "compact"} | settings)
+
+
+def make_env(**keywords):
+    from pitch2board.envs import ClubEnv
+
+    return ClubEnv(**{"world": "compact"} | keywords)
 
 
 def act(game, name, **params):

@@ -34,7 +34,7 @@ def calibrate(
     names = ",".join(world or WorldSize).split(",")
     worlds = dict.fromkeys(map(WorldSize.parse, names))
     values, threads = load_rules(rules), jobs or os.cpu_count() or 1
-    with Display() as display, display.explaining_compilation():
+    with Display() as display:
         if check:
             stored = calibration.read_calibration(out)
             if mismatch := calibration.first_mismatch(stored, values, threads, display.advance):

@@ -18,7 +18,6 @@ def simulate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("simulated"),
 ) -> None:
     """Play seasons with no agent, and write matches.csv, clubs.csv and transfers.csv."""
-    from pitch2board.evaluation.progress import Display
     from pitch2board.evaluation.simulate import MAX_SIMULATED_SEASONS, Tables, days
     from pitch2board.settings.rules import load_rules
     from pitch2board.settings.vocabulary import WorldSize
@@ -26,9 +25,8 @@ def simulate(
     if not 1 <= seasons <= MAX_SIMULATED_SEASONS:
         raise InputError(f"seasons must be from 1 to {MAX_SIMULATED_SEASONS}, not {seasons}")
     tables, size, values = Tables(), WorldSize.parse(world), load_rules(rules)
-    with Display().explaining_compilation():
-        for day in days(values, seed, seasons, size):
-            tables.see(day)
+    for day in days(values, seed, seasons, size):
+        tables.see(day)
     for name in ("matches", "clubs", "transfers"):
         table, path = getattr(tables, name), out / f"{name}.csv"
         emit(table.to_csv(index=False, lineterminator="\n"), path)

@@ -44,7 +44,7 @@ def next_expiring(world: World, club: Club, below: float) -> int:
     best, highest = NOBODY, -1.0
     for row in club.squad[: club.headcount]:
         if is_expiring(world, world.players[row]):
-            worth = usefulness(world.rules, world.players[row])
+            worth = usefulness(world.players[row])
             if highest < worth < below:
                 best, highest = row, worth
     return best
@@ -57,10 +57,10 @@ def renew_by_board(world: World, club_index: int) -> None:
     row = next_expiring(world, club, 1e9)
     while row != NOBODY:
         player = world.players[row]
-        worth = usefulness(rules, player)
+        worth = usefulness(player)
         ahead = 0
         for other in club.squad[: club.headcount]:
-            ahead += int(usefulness(rules, world.players[other]) > worth)
+            ahead += int(usefulness(world.players[other]) > worth)
         rivals_for_place = count_above(world, club, player.position, player.reputation)
         needed = rivals_for_place < least_depth(club, player.position)
         if (needed or ahead < rules.squad.board_keeps) and can_afford_renewal(world, player):
@@ -93,7 +93,7 @@ def release_surplus(world: World, club_index: int) -> None:
         worst, lowest = NOBODY, 1e9
         for row in club.squad[: club.headcount]:
             player = world.players[row]
-            worth = usefulness(world.rules, player)
+            worth = usefulness(player)
             if depth(world, club, player.position) <= least_depth(club, player.position):
                 worth += 100.0
             if worth < lowest:

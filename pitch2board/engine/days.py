@@ -26,10 +26,9 @@ def next_morning(world: World) -> None:
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.rounds_played < ROUNDS
+    rest(world.rules.health, world.players[: world.row_count])
     for index in range(world.club_count):
         club = world.clubs[index]
-        for row in club.squad[: club.headcount]:
-            rest(world.rules.health, world.players[row])
         if in_training:
             for row in club.squad[: club.headcount]:
                 train(world, world.players[row])
@@ -41,9 +40,8 @@ def next_morning(world: World) -> None:
             pay_week(world.rules, club)
         if is_matchday(world):
             call_up_fill_ins(world, index)
-    for row in world.free_agents[: world.free_count]:
-        rest(world.rules.health, world.players[row])
-        if monthly:
+    if monthly:
+        for row in world.free_agents[: world.free_count]:
             develop(world, world.players[row])
 
 

@@ -1,6 +1,6 @@
 """Changes during a match: substitutions, a new shape, and what the assistant does unasked."""
 
-from pitch2board.engine.compiler import kernel
+from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.football import (
     ATTACKING,
     DEFENSIVE,
@@ -8,6 +8,7 @@ from pitch2board.engine.football import (
     GOALKEEPER,
     NOBODY,
     PLACES,
+    POSITION_COUNT,
     STRIKER,
 )
 from pitch2board.engine.selection import add_candidate, pick_eleven
@@ -17,6 +18,7 @@ from pitch2board.settings.rules import Rules
 
 FEWEST_MEN = 7
 _LOWEST_ENERGY = 10.0
+_NO_RATING = -1e9
 
 
 @kernel
@@ -31,7 +33,7 @@ def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> 
         match.incident_count += 1
 
 
-@kernel
+@inlined
 def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
     """Bring a player's energy and minutes up to `minute`."""
     player = side.sheet[side.field[place]]
@@ -59,13 +61,27 @@ def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> 
 @kernel
 def _best_substitute(rules: Rules, side: Side, role: int) -> int:
     """NOBODY if the bench or the changes are used up."""
-    best, highest = NOBODY, -1e9
+    best, highest = NOBODY, _NO_RATING
     if side.changes < rules.match.substitutions:
         for line in range(ELEVEN, side.headcount):
             rating = rating_in(rules.tactics, side.sheet[line], role)
             if not side.sheet[line].used and rating > highest:
                 best, highest = line, rating
     return best
+
+
+@kernel
+def _rate_bench(rules: Rules, side: Side) -> None:
+    """For every role at once, the rating of `_best_substitute`."""
+    for role in range(POSITION_COUNT):
+        side.cover[role] = _NO_RATING
+    for line in range(ELEVEN, side.headcount):
+        player = side.sheet[line]
+        rating = rating_in(rules.tactics, player, player.position) + _NO_RATING * player.used
+        misfit = rules.tactics.misfit[player.position]
+        rating += misfit[player.position]
+        for role in range(POSITION_COUNT):
+            side.cover[role] = max(side.cover[role], rating - misfit[role])
 
 
 @kernel
@@ -103,23 +119,19 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
     """Fresh legs where they gain most. A player who has come on is left on."""
     side = match.sides[team]
     for _ in range(rules.match.routine_changes[match.period]):
-        best_place, best_line, most = NOBODY, NOBODY, rules.match.routine_margin
-        role, line = NOBODY, NOBODY
+        best_place, most = NOBODY, rules.match.routine_margin
+        _rate_bench(rules, side)
         for place in range(1, ELEVEN):
             if side.field[place] == NOBODY or side.sheet[side.field[place]].substitute:
                 continue
-            if PLACES[side.formation, place] != role:
-                role = PLACES[side.formation, place]
-                line = _best_substitute(rules, side, role)
-            if line == NOBODY:
-                return
-            gain = rating_in(rules.tactics, side.sheet[line], role)
-            gain -= rating_in(rules.tactics, side.sheet[side.field[place]], role)
+            role = PLACES[side.formation, place]
+            gain = side.cover[role] - rating_in(rules.tactics, side.sheet[side.field[place]], role)
             if gain > most:
-                best_place, best_line, most = place, line, gain
-        if best_place == NOBODY:
+                best_place, most = place, gain
+        if best_place == NOBODY or side.changes >= rules.match.substitutions:
             return
-        substitute(rules, match, team, best_place, best_line)
+        line = _best_substitute(rules, side, PLACES[side.formation, best_place])
+        substitute(rules, match, team, best_place, line)
 
 
 @kernel

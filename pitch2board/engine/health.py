@@ -6,22 +6,29 @@ from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import PACE, STAMINA
 from pitch2board.engine.maths import clamp, nearest
 from pitch2board.engine.people import LOWEST_OVR, centre_leans
+from pitch2board.engine.records import Table
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.state import Headline, Player, World
-from pitch2board.engine.valuation import usual_change, usual_growth
+from pitch2board.engine.valuation import usual_change
 from pitch2board.settings.rules import HealthRules
 
 MONTHS = 12
 
 
 @kernel
-def rest(health: HealthRules, player: Player) -> None:
+def rest(health: HealthRules, players: Table[Player]) -> None:
     """One night."""
-    player.condition += health.recovery * (100.0 - player.condition)
-    level = health.injured_fitness if player.days_out > 0 else health.trained_fitness
-    player.fitness += health.fitness_drift * (level - player.fitness)
-    player.morale += health.morale_drift * (health.settled_morale - player.morale)
-    player.days_out = max(player.days_out - 1, 0)
+    # Read once: the compiler cannot tell that writing to a player leaves the rules alone.
+    recovery, fitness_drift = health.recovery, health.fitness_drift
+    injured, trained = health.injured_fitness, health.trained_fitness
+    settled, morale_drift = health.settled_morale, health.morale_drift
+    for row in range(len(players)):
+        player = players[row]
+        player.condition += recovery * (100.0 - player.condition)
+        level = trained + (injured - trained) * min(player.days_out, 1)
+        player.fitness += fitness_drift * (level - player.fitness)
+        player.morale += morale_drift * (settled - player.morale)
+        player.days_out = max(player.days_out - 1, 0)
 
 
 @kernel
@@ -53,8 +60,7 @@ def develop(world: World, player: Player) -> None:
     if usual > 0.0:
         played = min(player.month_minutes / ageing.regular_minutes, 1.0)
         pace = ageing.idle_growth + played * (ageing.regular_growth - ageing.idle_growth)
-        to_come = usual_growth(rules, player.position, player.age)
-        change = usual * pace * (player.potential - player.ovr) / to_come
+        change = usual * pace * (player.potential - player.ovr) / player.growth_to_come
     elif usual < 0.0:
         player.leans[PACE] += ageing.slowing * usual
         player.leans[STAMINA] += ageing.slowing * usual

@@ -10,7 +10,7 @@ fair replay of the rest.
 
 from collections.abc import Sequence
 
-from pitch2board.engine.compiler import kernel
+from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.dugout import (
     FEWEST_MEN,
     make_routine_changes,
@@ -21,8 +21,10 @@ from pitch2board.engine.dugout import (
     tire,
 )
 from pitch2board.engine.football import (
+    AWAY,
     ELEVEN,
     HEADING,
+    HOME,
     NOBODY,
     PERIOD_MINUTES,
     PERIODS,
@@ -51,9 +53,8 @@ def play_period(rules: Rules, match: Match) -> None:
     period_key = mix(match.key, match.period)
     for tick in range(length):
         match.minute = start + min(tick + 1, PERIOD_MINUTES)
-        for team in range(2):
-            if _play_minute(rules, match, team, tick, mix(period_key, 2 * tick + team)):
-                weigh_sides(rules, match)
+        _play_minute(rules, match, HOME, tick, mix(period_key, 2 * tick + HOME))
+        _play_minute(rules, match, AWAY, tick, mix(period_key, 2 * tick + AWAY))
     match.period += 1
     for side in match.sides:
         for place in range(ELEVEN):
@@ -63,9 +64,8 @@ def play_period(rules: Rules, match: Match) -> None:
             side.tally.half_time_goals = side.tally.goals
 
 
-@kernel
-def _play_minute(rules: Rules, match: Match, team: int, tick: int, draw: int) -> bool:
-    """True if the score or the players changed."""
+@inlined
+def _play_minute(rules: Rules, match: Match, team: int, tick: int, draw: int) -> None:
     play, side = rules.match, match.sides[team]
     goals, reshuffled = side.tally.goals, False
     side.tally.possession += side.ball
@@ -86,7 +86,8 @@ def _play_minute(rules: Rules, match: Match, team: int, tick: int, draw: int) ->
         reshuffled = True
     if reshuffled:
         rate_side(rules.tactics, side)
-    return reshuffled or side.tally.goals != goals
+    if reshuffled or side.tally.goals != goals:
+        weigh_sides(rules, match)
 
 
 @kernel

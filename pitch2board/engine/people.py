@@ -16,7 +16,7 @@ from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, mix, permute, unit
 from pitch2board.engine.squads import is_available, join, places_for
 from pitch2board.engine.state import Club, Headline, Player, World
-from pitch2board.engine.valuation import usual_contract, usual_growth, wage_demand
+from pitch2board.engine.valuation import set_age, usual_contract, usual_growth, wage_demand
 from pitch2board.settings.rules import Rules
 
 FOUNDING, ACADEMY, YOUTH = range(3)
@@ -43,6 +43,7 @@ def new_player(
     """Create a player who belongs nowhere yet, and return his row."""
     while world.players[world.next_row].number != 0:
         world.next_row = (world.next_row + 1) % MAX_PLAYERS
+    world.row_count = max(world.row_count, world.next_row + 1)
     rules, club, player = world.rules, world.clubs[club_index], world.players[world.next_row]
     wipe(player)
     key = origin_key(world, club, intake, ordinal)
@@ -50,10 +51,10 @@ def new_player(
     player.number = _public_number(world, club_index, intake, ordinal)
     player.club = NOBODY
     player.position = position
-    player.age = age
+    set_age(rules, player, age)
     player.ovr = clamp(ovr, LOWEST_OVR, rules.players.highest_ovr)
     promise = 1.0 + rules.players.growth_spread * bell(keyed(key, Purpose.POTENTIAL, 0, 0))
-    growth = usual_growth(rules, position, age) * max(promise, 0.0)
+    growth = player.growth_to_come * max(promise, 0.0)
     player.potential = min(player.ovr + growth, rules.players.highest_ovr)
     for attribute in range(ATTRIBUTE_COUNT):
         own = rules.players.lean_sd * bell(keyed(key, Purpose.LEAN, attribute, 0))

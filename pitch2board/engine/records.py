@@ -63,7 +63,19 @@ def _field(hint: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
 
 def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
     """Zeroed records. Even one is in an array, which reaches a kernel ten times faster."""
-    return cast(Table[Row], np.zeros(count, dtype_of(cast(Any, layout))))
+    dtype = dtype_of(cast(Any, layout))
+    # Through bytes, as numpy would zero a structured array field by field.
+    return from_bytes(layout, np.zeros(count * dtype.itemsize, np.uint8))
+
+
+def from_bytes(layout: type[Row], data: NDArray[np.uint8] | bytearray) -> Table[Row]:
+    """Records in the memory of `data`."""
+    return cast(Table[Row], np.frombuffer(data, dtype_of(cast(Any, layout))))
+
+
+def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
+    """The same memory. numpy copies and clears it many times faster in this form."""
+    return np.frombuffer(as_array(table), np.uint8)
 
 
 @lru_cache(maxsize=16)

@@ -82,7 +82,7 @@ def _best_among(
         if not would_join(world, player, club) or wage_demand(rules, player) > wage_room:
             continue
         taste = rules.rivals.taste_sd * bell(keyed(club.key, Purpose.TASTE, player.key, 0))
-        appeal = usefulness(rules, player) + taste
+        appeal = usefulness(player) + taste
         if appeal <= bar or not is_for_sale(world, player):
             continue
         if can_sign(world, club, player, asking_price(world, player)):

@@ -48,6 +48,7 @@ class Purpose(IntEnum):
     OFFER = 30
     BIDDER = 31
     FEE = 32
+    REWARD_REPLAY = 33
 
 
 # SplitMix64: Steele, Lea and Flood (2014), with Stafford's "variant 13" constants.

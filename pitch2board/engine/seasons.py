@@ -10,7 +10,7 @@ from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.squads import retire, update_standing
 from pitch2board.engine.state import Club, Headline, World
-from pitch2board.engine.valuation import age_index
+from pitch2board.engine.valuation import age_index, set_age
 
 
 @kernel
@@ -53,8 +53,9 @@ def turn_season(world: World) -> None:
     for club in range(world.club_count):
         see_off_leavers(world, club)
     world.season += 1
-    for player in world.players:
-        player.age += int(player.number != 0)
+    world.next_row = 0
+    for player in world.players[: world.row_count]:
+        set_age(world.rules, player, player.age + 1)
     for club in range(world.club_count):
         world.clubs[club].call_ups = 0
         take_in_youth(world, club)
@@ -81,7 +82,7 @@ def open_season(world: World) -> None:
     world.day = 0
     world.rounds_played = 0
     world.deal_count = 0
-    for player in world.players:
+    for player in world.players[: world.row_count]:
         if player.number != 0:
             chance = rules.ageing.retirement[age_index(player.age)]
             player.retiring = unit(keyed(player.key, Purpose.RETIREMENT, 0, world.season)) < chance

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from pitch2board.engine.compiler import kernel
-from pitch2board.engine.football import ELEVEN, NOBODY, PLACES
+from pitch2board.engine.football import ELEVEN, MAX_SQUAD, NOBODY, PLACES, POSITION_COUNT
 from pitch2board.engine.state import Selection
 
 # Added to merit, these outweigh any difference of rating or position.
 NAMED = 1000.0
 UNAVAILABLE = -10000.0
-
+_NO_MERIT = -1e9
 _FAR = 1e18
 
 
@@ -21,58 +21,108 @@ def add_candidate(selection: Selection, merit: float, position: int) -> None:
 
 
 @kernel
+def rank_candidates(selection: Selection) -> None:
+    """Set `order`: by merit, and among equals by arrival."""
+    # Counting needs no branch, and is several times faster than sorting. The compiler would
+    # unroll a loop of a length that it knew, and not turn it into vector instructions.
+    length = max(selection.count, MAX_SQUAD)
+    for absent in range(selection.count, length):
+        selection.merit[absent] = _NO_MERIT
+    for candidate in range(selection.count):
+        merit, ahead = selection.merit[candidate], 0
+        for other in range(length):
+            earlier_equal = (selection.merit[other] == merit) & (other < candidate)
+            ahead += int((selection.merit[other] > merit) | earlier_equal)
+        selection.order[ahead] = candidate
+
+
+@kernel
 def pick_eleven(selection: Selection, formation: int, misfit: Sequence[Sequence[float]]) -> None:
     """Fill the places, from eleven candidates or more, for the most merit less misfit.
 
-    Exact: places are filled one by one along shortest augmenting paths (the Hungarian method).
+    Exact. Misfit depends only on position, so the question is which position supplies each place.
+    Places are filled one by one along shortest augmenting paths (the Hungarian method).
     """
-    for candidate in range(selection.count):
-        selection.place_of[candidate] = NOBODY
-        selection.price[candidate] = 0.0
+    _queue_by_position(selection)
     for place in range(ELEVEN):
-        candidate = _nearest_free(selection, formation, misfit, place)
+        position = _end_of_cheapest_chain(selection, formation, misfit, place)
+        queue = selection.queues[position]
+        queue.next_free = selection.behind[queue.next_free]
         filled = NOBODY
         while filled != place:
-            filled = selection.reached_from[candidate]
-            selection.place_of[candidate] = filled
-            candidate, selection.chosen[filled] = selection.chosen[filled], candidate
+            filled = selection.queues[position].reached_from
+            position, selection.supplier[filled] = selection.supplier[filled], position
+    for place in range(ELEVEN):
+        queue = selection.queues[selection.supplier[place]]
+        selection.chosen[place] = queue.first
+        selection.place_of[queue.first] = place
+        queue.first = selection.behind[queue.first]
 
 
 @kernel
-def _nearest_free(
+def _queue_by_position(selection: Selection) -> None:
+    rank_candidates(selection)
+    for position in range(POSITION_COUNT):
+        selection.queues[position].first = NOBODY
+    for rank in range(selection.count - 1, -1, -1):
+        candidate = selection.order[rank]
+        queue = selection.queues[selection.position[candidate]]
+        selection.behind[candidate], queue.first = queue.first, candidate
+        selection.place_of[candidate] = NOBODY
+    for position in range(POSITION_COUNT):
+        queue = selection.queues[position]
+        queue.next_free = queue.first
+        queue.worth = _merit_of(selection, queue.first)
+
+
+@kernel
+def _merit_of(selection: Selection, candidate: int) -> float:
+    return _NO_MERIT if candidate == NOBODY else selection.merit[candidate]
+
+
+@kernel
+def _end_of_cheapest_chain(
     selection: Selection, formation: int, misfit: Sequence[Sequence[float]], place: int
 ) -> int:
-    """The unpicked candidate at the end of the cheapest chain of moves that fills `place`."""
-    for candidate in range(selection.count):
-        selection.distance[candidate] = _FAR
-        selection.settled[candidate] = False
-    offset = 0.0
+    """The position whose next player comes in, after the best chain of moves that fills `place`."""
+    queues, role = selection.queues, PLACES[formation, place]
+    for position in range(POSITION_COUNT):
+        queue = queues[position]
+        queue.distance = misfit[position][role] - queue.worth
+        queue.reached_from, queue.settled = place, False
+    end, shortest = NOBODY, _FAR
     while True:
-        role = PLACES[formation, place]
-        best, shortest = 0, _FAR
-        for candidate in range(selection.count):
-            if selection.settled[candidate]:
-                continue
-            distance = offset + _cost(selection, misfit, candidate, role)
-            if distance < selection.distance[candidate]:
-                selection.distance[candidate] = distance
-                selection.reached_from[candidate] = place
-            if selection.distance[candidate] < shortest:
-                best, shortest = candidate, selection.distance[candidate]
-        place = selection.place_of[best]
-        if place == NOBODY:
+        nearest, distance = NOBODY, shortest
+        for position in range(POSITION_COUNT):
+            unsettled = queues[position].distance + _FAR * queues[position].settled
+            if unsettled < distance:
+                nearest, distance = position, unsettled
+        if nearest == NOBODY:
             break
-        selection.settled[best] = True
-        offset = shortest - _cost(selection, misfit, best, PLACES[formation, place])
-    for candidate in range(selection.count):
-        if selection.settled[candidate]:
-            selection.price[candidate] += shortest - selection.distance[candidate]
-    return best
+        queue = queues[nearest]
+        queue.settled = True
+        drop = queue.worth - _merit_of(selection, queue.next_free)
+        if distance + drop < shortest:
+            end, shortest = nearest, distance + drop
+        if drop <= 0.0:
+            break
+        for vacated in range(place):
+            if selection.supplier[vacated] == nearest:
+                _try_refilling(selection, misfit, vacated, PLACES[formation, vacated])
+    for position in range(POSITION_COUNT):
+        queues[position].worth -= max(shortest - queues[position].distance, 0.0)
+    return end
 
 
 @kernel
-def _cost(
-    selection: Selection, misfit: Sequence[Sequence[float]], candidate: int, role: int
-) -> float:
-    worth = selection.merit[candidate] - misfit[selection.position[candidate]][role]
-    return selection.price[candidate] - worth
+def _try_refilling(
+    selection: Selection, misfit: Sequence[Sequence[float]], place: int, role: int
+) -> None:
+    """The player in `place` moves on along the chain, and another position supplies it."""
+    supplier = selection.queues[selection.supplier[place]]
+    so_far = supplier.distance + supplier.worth - misfit[selection.supplier[place]][role]
+    for position in range(POSITION_COUNT):
+        queue = selection.queues[position]
+        distance = so_far + misfit[position][role] - queue.worth
+        if distance < queue.distance and not queue.settled:
+            queue.distance, queue.reached_from = distance, place

@@ -3,6 +3,7 @@
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
 from pitch2board.engine.records import Table
+from pitch2board.engine.selection import add_candidate, rank_candidates
 from pitch2board.engine.state import Club, Player, World
 
 
@@ -90,8 +91,8 @@ def count_above(world: World, club: Club, position: int, reputation: float) -> i
     count = 0
     for row in club.squad[: club.headcount]:
         player = world.players[row]
-        if player.position == position and player.reputation > reputation and not player.academy:
-            count += 1
+        rival = (player.position == position) & (player.reputation > reputation)
+        count += int(rival & (not player.academy))
     return count
 
 
@@ -123,12 +124,12 @@ def is_starter(world: World, player: Player) -> bool:
 
 @kernel
 def update_standing(world: World, club: Club) -> None:
-    total = 0.0
+    selection = world.selection
+    selection.count = 0
     for row in club.squad[: club.headcount]:
-        reputation = world.players[row].reputation
-        ahead = 0
-        for other in club.squad[: club.headcount]:
-            ahead += int(world.players[other].reputation > reputation)
-        if ahead < ELEVEN:
-            total += reputation
+        add_candidate(selection, world.players[row].reputation, world.players[row].position)
+    rank_candidates(selection)
+    total = 0.0
+    for rank in range(ELEVEN):
+        total += selection.merit[selection.order[rank]]
     club.standing = total / ELEVEN

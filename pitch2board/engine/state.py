@@ -18,6 +18,7 @@ from pitch2board.engine.football import (
     MAX_FREE_AGENTS,
     MAX_PLAYERS,
     MAX_SQUAD,
+    POSITION_COUNT,
     RECENT,
 )
 from pitch2board.engine.records import Table
@@ -30,16 +31,19 @@ MAX_NEWS = 96
 class Player:
     number: int  # 0 in an unused row
     club: int  # NOBODY for a free agent
+    key: int
     position: int
-    age: int
-    ovr: float
+    academy: bool
     reputation: float
+    promise: float  # points that a club adds to his reputation for his age
+    ovr: float
     condition: float
     fitness: float
     morale: float
     days_out: int
     banned: int  # matches
-    key: int
+    age: int
+    growth_to_come: float  # points, as is usual for his age and position
     leans: Annotated[Table[float], ATTRIBUTE_COUNT]  # attribute less the usual for his ovr
     potential: float
     risk: float  # times the mean rate of injuries
@@ -48,7 +52,6 @@ class Player:
     last_season: int  # of his contract
     moved_in: int  # the window of his last transfer
     retiring: bool
-    academy: bool
     listed: bool
     month_minutes: int
     appearances: int
@@ -130,6 +133,17 @@ class Plan:
     formation: int
 
 
+class Queue:
+    """The candidates of one position, from the best down."""
+
+    first: int
+    next_free: int
+    worth: float  # the merit that one more of them brings, by the best chain of moves
+    distance: float
+    reached_from: int  # a place
+    settled: bool
+
+
 class Selection:
     """Candidates for an eleven, the choice among them, and the solver's scratch space."""
 
@@ -138,10 +152,10 @@ class Selection:
     position: Annotated[Table[int], MAX_SQUAD]
     chosen: Annotated[Table[int], ELEVEN]  # the candidate in each place
     place_of: Annotated[Table[int], MAX_SQUAD]  # NOBODY if left out
-    price: Annotated[Table[float], MAX_SQUAD]
-    distance: Annotated[Table[float], MAX_SQUAD]
-    reached_from: Annotated[Table[int], MAX_SQUAD]
-    settled: Annotated[Table[bool], MAX_SQUAD]
+    order: Annotated[Table[int], MAX_SQUAD]  # the candidates, from the best down
+    behind: Annotated[Table[int], MAX_SQUAD]  # the next best of the same position
+    supplier: Annotated[Table[int], ELEVEN]  # the position that fills each place
+    queues: Annotated[Table[Queue], POSITION_COUNT]
 
 
 class Appearance:
@@ -193,6 +207,7 @@ class Side:
     lines: Annotated[Table[float], 3]
     keeper: float
     heading: float
+    cover: Annotated[Table[float], POSITION_COUNT]  # the best rating on the bench, by role
     ball: float  # share of possession
     threat: float  # times the rate of chances between equals
     hurt: int  # who will go down in this period, and when
@@ -271,7 +286,8 @@ class World:
     divisions: Annotated[Table[Division], MAX_DIVISIONS]
     clubs: Annotated[Table[Club], MAX_CLUBS]
     players: Annotated[Table[Player], MAX_PLAYERS]
-    next_row: int
+    next_row: int  # where the search for an unused row begins
+    row_count: int  # no row from here on has been used
     free_count: int
     free_agents: Annotated[Table[int], MAX_FREE_AGENTS]
     deal_count: int

@@ -1,7 +1,7 @@
 """Before kick-off: a rival's plan, and the eleven and bench that a plan gives."""
 
 from pitch2board.engine.calendar import fixture_of, today
-from pitch2board.engine.compiler import kernel
+from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     BENCH,
@@ -110,20 +110,20 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
         side.field[place] = place
         _add_to_sheet(world, side, club.squad[selection.chosen[place]])
         side.sheet[place].used = True
-    # The bench: one keeper, then the best of the rest.
-    for seat in range(BENCH):
-        best, highest = NOBODY, 0.5 * UNAVAILABLE
-        for candidate in range(club.headcount):
-            wanted = (selection.position[candidate] == GOALKEEPER) == (seat == 0)
-            free = selection.place_of[candidate] == NOBODY
-            if wanted and free and selection.merit[candidate] > highest:
-                best, highest = candidate, selection.merit[candidate]
-        if best != NOBODY:
-            selection.place_of[best] = ELEVEN + seat
-            _add_to_sheet(world, side, club.squad[best])
+    # The bench: one keeper, and the best of the rest.
+    keepers, others = 1, BENCH - 1
+    for candidate in selection.order[: selection.count]:
+        if selection.merit[candidate] < 0.5 * UNAVAILABLE:
+            break
+        if selection.place_of[candidate] == NOBODY:
+            keeps_goal = selection.position[candidate] == GOALKEEPER
+            if (keepers if keeps_goal else others) > 0:
+                _add_to_sheet(world, side, club.squad[candidate])
+            keepers -= int(keeps_goal)
+            others -= int(not keeps_goal)
 
 
-@kernel
+@inlined
 def _add_to_sheet(world: World, side: Side, row: int) -> None:
     rules, player, line = world.rules, world.players[row], side.sheet[side.headcount]
     side.headcount += 1

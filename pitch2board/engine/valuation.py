@@ -30,23 +30,31 @@ def usual_growth(rules: Rules, position: int, age: int) -> float:
 
 
 @kernel
-def usefulness(rules: Rules, player: Player) -> float:
-    """Reputation, with credit for growth to come and a debit for next year's decline."""
-    growth = usual_growth(rules, player.position, player.age)
-    decline = min(0.0, usual_change(rules, player.position, player.age))
-    return player.reputation + rules.rivals.prospect_weight * growth + decline
+def set_age(rules: Rules, player: Player, age: int) -> None:
+    """His promise is a credit for growth to come, or a debit for next year's decline."""
+    player.age = age
+    player.growth_to_come = usual_growth(rules, player.position, age)
+    decline = min(0.0, usual_change(rules, player.position, age))
+    player.promise = rules.rivals.prospect_weight * player.growth_to_come + decline
+
+
+@kernel
+def usefulness(player: Player) -> float:
+    return player.reputation + player.promise
+
+
+@kernel
+def unrounded_value(world: World, player: Player) -> float:
+    market = world.rules.market
+    value = market.value * grow(market.value_per_point * (player.reputation - market.pivot_rating))
+    value *= market.value_by_age[age_index(player.age)]
+    in_last_year = (player.club != NOBODY) & (player.last_season == world.season)
+    return value * (market.last_year_value if in_last_year else 1.0)
 
 
 @kernel
 def market_value(world: World, player: Player) -> int:
-    if player.academy or player.retiring:
-        return 0
-    market = world.rules.market
-    value = market.value * grow(market.value_per_point * (player.reputation - market.pivot_rating))
-    value *= market.value_by_age[age_index(player.age)]
-    if player.club != NOBODY and player.last_season == world.season:
-        value *= market.last_year_value
-    return round_money(value)
+    return 0 if player.academy or player.retiring else round_money(unrounded_value(world, player))
 
 
 @kernel

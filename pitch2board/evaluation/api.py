@@ -62,8 +62,7 @@ def evaluate(
     reference = read_calibration(Path(calibration) if calibration else None)
     folder = Path(out) if out else Path("runs") / Path(track).stem.lower()
     display = Display(quiet)
-    with display.explaining_compilation():
-        plan = make_plan(grid, entrants, folder, rules, reference, salt)
+    plan = make_plan(grid, entrants, folder, rules, reference, salt)
     _carry_out(plan, jobs, display)
     return load(folder)
 

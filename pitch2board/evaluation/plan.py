@@ -9,7 +9,6 @@ from pitch2board.evaluation.tracks import Track
 from pitch2board.journal.episodes import is_finished
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
-from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
@@ -46,7 +45,6 @@ def make_plan(
     rows = calibration.rows_for(specs)
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
-    _compile_scoring(Scorer(specs[0], rules, salt))
     episodes = [
         PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
         for repeat in range(track.repeats)
@@ -64,9 +62,3 @@ def make_plan(
         rules=rules.model_dump(mode="json"),
     )
     return Plan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
-
-
-def _compile_scoring(scorer: Scorer) -> None:
-    """Play up to one match here, so that workers find every kernel in the cache."""
-    while scorer.decide(None).kind != "matchday":
-        pass

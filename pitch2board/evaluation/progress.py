@@ -1,11 +1,7 @@
 """What a person sees on standard error while episodes are played."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
-from numba.core import event
 from rich.console import Console
 from rich.progress import (
     BarColumn,
@@ -62,21 +58,3 @@ class Display:
         if self._bar.disable and time.monotonic() - self._logged > _LOG_INTERVAL_SECONDS:
             self._logged, task = time.monotonic(), self._bar.tasks[0]
             self.say(f"{task.completed:.0f} of {total} episodes {task.description}".strip())
-
-    @contextmanager
-    def explaining_compilation(self) -> Iterator[None]:
-        with event.install_listener("numba:compile", _CompileNotice(self)):
-            yield
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def __init__(self, display: Display) -> None:
-        self._display: Display | None = display
-
-    def on_start(self, event: Any) -> None:
-        if self._display:
-            self._display.say("Compiling the engine. This happens once, and takes a minute or so.")
-            self._display = None
-
-    def on_end(self, event: Any) -> None:
-        pass

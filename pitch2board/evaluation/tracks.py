@@ -1,17 +1,17 @@
 """A track: the agents and the grid of one experiment, from a TOML file and from flags."""
 
-import re
 from collections.abc import Mapping
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from pitch2board.scaffolds.models import Address, ModelSettings, PriceSetting
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import Written, find_toml, read_toml, tidy_keys, validated
+from pitch2board.settings.lists import Levels, Some, scenario_items, seed_items
 from pitch2board.settings.spec import (
     ControlName,
     EpisodeSpec,
@@ -30,50 +30,8 @@ from pitch2board.settings.vocabulary import (
     WorldSize,
 )
 
-MAX_SEEDS = 10_000
 MAX_REPEATS = 1_000
 MAX_EPISODES = 200_000
-
-T = TypeVar("T")
-_RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
-
-
-def _items(given: Any) -> list[Any]:
-    """One value, a list, a comma list, or a list of comma lists."""
-    items = []
-    for value in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(value, str):
-            items += [part.strip() for part in value.split(",") if part.strip()]
-        else:
-            items.append(value)
-    return items
-
-
-def _scenarios(given: Any) -> list[Any]:
-    items = _items(given)
-    return list(Scenario) if any(str(item).lower() == "all" for item in items) else items
-
-
-def _seeds(given: Any) -> list[int]:
-    seeds: list[int] = []
-    for item in _items(given):
-        if not isinstance(item, range):
-            found = _RANGE.fullmatch(str(item))
-            if not found or int(found[2] or found[1]) < int(found[1]):
-                raise InputError(
-                    f"bad seeds {str(item)!r:.40}; give a number, a rising range or a list, "
-                    "such as 42, 42-49 or 1,2,10-12"
-                )
-            item = range(int(found[1]), int(found[2] or found[1]) + 1)
-        seeds += item[: MAX_SEEDS + 1]
-        if len(seeds) > MAX_SEEDS:
-            raise InputError(f"too many seeds; the limit is {MAX_SEEDS:,}")
-    return seeds
-
-
-_UNIQUE = AfterValidator(lambda items: list(dict.fromkeys(items)))
-Some = Annotated[list[T], BeforeValidator(_items), _UNIQUE]
-Levels = Annotated[Some[T], Field(min_length=1)]
 
 
 class ModelsFile(Written):
@@ -98,10 +56,10 @@ class Track(ModelsFile):
     control: Levels[ControlName] = Field(default=[Control.PREMATCH])
     seasons: Levels[Seasons] = Field(default=[1])
     world: Levels[WorldName] = Field(default=[WorldSize.MEDIUM])
-    scenario: Annotated[Levels[ScenarioName], BeforeValidator(_scenarios)] = Field(
+    scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
         default=list(Scenario)
     )
-    seeds: Annotated[Levels[Seed], BeforeValidator(_seeds)] = Field(default=list(range(42, 50)))
+    seeds: Annotated[Levels[Seed], BeforeValidator(seed_items)] = Field(default=list(range(42, 50)))
     repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
 
     def specs(self, agents: int) -> list[EpisodeSpec]:

@@ -5,11 +5,11 @@ from typing import Any
 
 from pitch2board.engine.records import as_array, unpack
 from pitch2board.game.actions import CONTINUE, Action, to_command
-from pitch2board.game.core.seat import Effect, Refusal, Verb
+from pitch2board.game.core.seat import Effect
 from pitch2board.game.messages import verdict_text
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import Appraisal, Simulation
+from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
 from pitch2board.game.translation import allowed_names, to_observation
 from pitch2board.settings.results import Ruling, SeasonResult
 from pitch2board.settings.rules import Rules, load_rules
@@ -56,7 +56,8 @@ class Episode:
         )
         self.rules = rules or load_rules()
         self.simulation = Simulation(self.spec, self.rules, salt)
-        self._last_result = ""
+        self.unreadable = False
+        """Whether the last decision passed without an action that could be read."""
 
     @property
     def done(self) -> bool:
@@ -70,19 +71,11 @@ class Episode:
     @property
     def results(self) -> list[SeasonResult]:
         """One for each finished season."""
-        seat = as_array(self.simulation.games)["seat"]
-        records = seat["records"][0, : seat["finished"][0]]
-        return [
-            SeasonResult.model_validate(
-                dict(zip(records.dtype.names or (), values, strict=True))
-                | {"season": season, "digest": f"{values[-1]:016x}"}
-            )
-            for season, values in enumerate(records.tolist(), 1)
-        ]
+        return season_results(self.simulation.games)
 
     def observe(self) -> Observation:
         """What the agent may know now. Looking changes nothing."""
-        return to_observation(self.simulation.view(), self._last_result)
+        return to_observation(self.simulation.view(), self._last_result())
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
         """Take one action and move to the next decision.
@@ -111,21 +104,14 @@ class Episode:
             simulation.step(commands)
         else:
             appraisal = simulation.appraised_step(commands, to_command(baseline))
-        verdict, allowed = unpack(seat["verdict"]), []
-        if action is None:
-            outcome = Outcome.UNREADABLE
-        elif verdict.refusal != Refusal.NONE:
-            outcome, allowed = Outcome.REJECTED, allowed_names(simulation.view()[0].allowed)
-        else:
-            outcome = Outcome.SKIPPED if verdict.verb == Verb.CONTINUE else Outcome.ACTED
-        self._last_result = verdict_text(verdict, self.rules, allowed) if action else _UNREADABLE
+        verdict, self.unreadable = unpack(seat["verdict"]), action is None
         ruling = Ruling(
             step=step,
             season=season + 1,
             date=date_of(season, day).isoformat(),
             kind=kind,
-            outcome=outcome,
-            result=self._last_result,
+            outcome=outcome_of(verdict.verb, verdict.refusal) if action else Outcome.UNREADABLE,
+            result=self._last_result(),
             idle=verdict.effect in _IDLE_EFFECTS,
             neglected=verdict.neglected,
             signed=verdict.effect == Effect.SIGNED,
@@ -133,3 +119,11 @@ class Episode:
             digest=self.digest,
         )
         return ruling, appraisal
+
+    def _last_result(self) -> str:
+        seat = as_array(self.simulation.games)["seat"]
+        if self.unreadable or seat["step"].item() == 0:
+            return _UNREADABLE * self.unreadable
+        verdict = unpack(seat["verdict"])
+        allowed = allowed_names(self.simulation.view()[0].allowed) if verdict.refusal else []
+        return verdict_text(verdict, self.rules, allowed)

@@ -3,12 +3,11 @@
 A field that the tier cannot act on is null or empty.
 """
 
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
-import numpy as np
 from pydantic import BaseModel, PrivateAttr
 
-from pitch2board.engine.records import Table, dtype_of
+from pitch2board.engine.records import Table, from_bytes
 from pitch2board.game.actions import ActionName
 from pitch2board.game.core.view import View
 from pitch2board.settings.vocabulary import DecisionKind, Formation, PlayStyle, Tier
@@ -227,4 +226,4 @@ class Observation(BaseModel):
         """A copy of the view in the form that kernels take."""
         if not self._view:
             raise ValueError("this observation was rebuilt from JSON, which has no view")
-        return cast(Table[View], np.frombuffer(bytearray(self._view), dtype_of(View)))
+        return from_bytes(View, bytearray(self._view))

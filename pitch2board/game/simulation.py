@@ -5,14 +5,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pitch2board.engine.records import Table, allocate, as_array, dtype_of, pack_rules
+from pitch2board.engine.records import Table, allocate, as_array, as_bytes, from_bytes, pack_rules
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.projection import project
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Verb
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verb
 from pitch2board.game.core.view import View
+from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import Control
+from pitch2board.settings.vocabulary import Control, Outcome
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
@@ -23,20 +24,43 @@ class Appraisal(NamedTuple):
     edge: float = 0.0
 
 
+def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> None:
+    """Make the world in a zeroed game, and run it up to the first decision."""
+    state = as_array(games)
+    state["world"]["rules"] = packed = as_array(pack_rules(rules))
+    state["seat"]["scenario"] = packed["scenarios"][spec.scenario.value]
+    seat = games[0].seat
+    seat.tier = spec.tier.code
+    seat.seasons = spec.seasons
+    seat.in_match_control = spec.control is Control.INMATCH
+    flow.start(games, spec.world_key(salt), spec.world.nations)
+    flow.advance(games)
+
+
+def outcome_of(verb: int, refusal: int) -> Outcome:
+    if refusal != Refusal.NONE:
+        return Outcome.REJECTED
+    return Outcome.SKIPPED if verb == Verb.CONTINUE else Outcome.ACTED
+
+
+def season_results(games: Table[Game]) -> list[SeasonResult]:
+    seat = as_array(games)["seat"]
+    records = seat["records"][0, : seat["finished"][0]]
+    return [
+        SeasonResult.model_validate(
+            dict(zip(records.dtype.names or (), values, strict=True))
+            | {"season": season, "digest": f"{values[-1]:016x}"}
+        )
+        for season, values in enumerate(records.tolist(), 1)
+    ]
+
+
 class Simulation:
     """The compiled state of an episode, always at a decision or at its end."""
 
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         self.games = allocate(Game)
-        state = as_array(self.games)
-        state["world"]["rules"] = packed = as_array(pack_rules(rules))
-        state["seat"]["scenario"] = packed["scenarios"][spec.scenario.value]
-        seat = self.game.seat
-        seat.tier = spec.tier.code
-        seat.seasons = spec.seasons
-        seat.in_match_control = spec.control is Control.INMATCH
-        flow.start(self.games, spec.world_key(salt), spec.world.nations)
-        flow.advance(self.games)
+        begin(self.games, spec, rules, salt)
 
     @property
     def game(self) -> Game:
@@ -107,13 +131,11 @@ class Simulation:
         state["trial"]["replay"] = 0
         return twin
 
-    # Copied as bytes: numpy copies a structured array field by field, many times slower.
     def __getstate__(self) -> NDArray[np.uint8]:
-        return as_array(self.games).view(np.uint8)
+        return as_bytes(self.games)
 
     def __setstate__(self, state: NDArray[Any]) -> None:
-        games: Any = np.require(state, requirements=["A", "W"]).view(dtype_of(Game))
-        self.games = games
+        self.games = from_bytes(Game, np.require(state, requirements=["A", "W"]))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = object.__new__(type(self))

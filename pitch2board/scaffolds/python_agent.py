@@ -31,6 +31,8 @@ Factory = Callable[[], Agent]
 @dataclass(frozen=True)
 class PythonDriver:
     factory: Factory
+    stamps: tuple[tuple[Path, int, int], ...] = ()
+    """Each checkpoint file's size and time when it was fingerprinted."""
 
     def check(self) -> None:
         try:
@@ -40,6 +42,9 @@ class PythonDriver:
 
     def play(self, referee: Referee) -> None:
         agent = self.factory()
+        for stamp in self.stamps:
+            if _stamp(stamp[0]) != stamp:
+                raise InputError(f"the checkpoint {stamp[0]} changed while it was being evaluated")
         if hasattr(agent, "start"):
             history = tuple(PastDecision(d.step, action_of(d), d.result) for d in referee.decisions)
             text = briefing(referee.spec, referee.rules)
@@ -88,6 +93,7 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
     agent_class: Any = partial.func
     if not (inspect.isclass(agent_class) and callable(getattr(agent_class, "act", None))):
         raise InputError(f"{policy!r:.80} is not a class with an act(observation) method")
+    stamps = tuple(map(_stamp, _checkpoint_files(partial)))
     card = AgentCard(
         label=label or getattr(agent_class, "label", None) or _default_label(partial),
         kind="python",
@@ -96,10 +102,10 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
         identity={
             "source": fingerprint([_source(base) for base in agent_class.__mro__[:-1]]),
             "arguments": _arguments(partial),
-            "checkpoints": _checkpoints(partial),
+            "checkpoints": [_file_hash(path) for path, _, _ in stamps],
         },
     )
-    return Entrant(card, PythonDriver(factory))
+    return Entrant(card, PythonDriver(factory, stamps))
 
 
 def _imported(path: str) -> Any:
@@ -159,16 +165,28 @@ def _code(code: CodeType) -> object:
     return code.co_code, code.co_names, constants
 
 
-def _checkpoints(partial: "functools.partial[Any]") -> list[str]:
-    """Hashes of the files in the class's `checkpoints`, and of any `Path` among its arguments."""
+def _checkpoint_files(partial: "functools.partial[Any]") -> list[Path]:
+    """Those in the class's `checkpoints`, and any `Path` among its arguments."""
     declared = getattr(partial.func, "checkpoints", ())
-    paths = [declared] if isinstance(declared, str | Path) else list(declared)
+    paths = [declared] if isinstance(declared, str | Path) else list(declared or ())
     paths += [v for v in (*partial.args, *partial.keywords.values()) if isinstance(v, Path)]
-    hashes = []
+    if declared is None and not paths:
+        raise InputError(
+            f"{partial.func.__name__} must name the files of its weights in `checkpoints`, so that "
+            "a retrained policy is not given old scores; if it has none, set `checkpoints = ()`"
+        )
+    files = []
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"the agent's checkpoint {path} does not exist")
-        for file in sorted(p for p in (path, *path.rglob("*")) if p.is_file()):
-            with file.open("rb") as data:
-                hashes.append(hashlib.file_digest(data, "sha256").hexdigest()[:16])
-    return hashes
+        files += sorted(p.absolute() for p in (path, *path.rglob("*")) if p.is_file())
+    return files
+
+
+def _stamp(path: Path) -> tuple[Path, int, int]:
+    return path, path.stat().st_size, path.stat().st_mtime_ns
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as data:
+        return hashlib.file_digest(data, "sha256").hexdigest()[:16]

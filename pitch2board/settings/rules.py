@@ -7,7 +7,7 @@ length and every value is a number.
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import Ge, Gt, Interval, Len
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -300,6 +300,10 @@ class Rules(Section):
         for name, scenario in self.scenarios:
             if not self.squad.smallest <= scenario.squad_size <= self.squad.largest:
                 raise ValueError(f"scenarios.{name}.squad_size is outside the squad's bounds")
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        """They cannot change, so a copy of an episode shares them."""
         return self
 
     @property

@@ -1,10 +1,12 @@
 """The market list, scouting and bids."""
 
+import numpy as np
+
 from pitch2board.engine.calendar import window_number
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
-from pitch2board.engine.football import NOBODY, POSITION_COUNT
+from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import nearest
 from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed
@@ -16,13 +18,15 @@ from pitch2board.engine.transfers import (
     usual_price,
     would_join,
 )
-from pitch2board.engine.valuation import market_value, usefulness, wage_demand
+from pitch2board.engine.valuation import unrounded_value, usefulness, wage_demand
 from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
 
 # The list's thirty places, by position.
-_QUOTAS = (3, 5, 4, 3, 4, 3, 4, 4)
+_QUOTAS = np.array([3, 5, 4, 3, 4, 3, 4, 4])
+_LAST_PLACES = np.cumsum(_QUOTAS) - 1
 _FOLLOWED = 1e6
 _EMPTY = -1e6
+_ROUNDING = 1.01  # more than rounding can change a value by
 
 
 @kernel
@@ -59,20 +63,23 @@ def refresh_market(game: Game) -> None:
         talking = dossier.failed_bids < rules.market.patience
         if player.number == dossier.number and talking and is_for_sale(world, player):
             _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
-    # A bound on value saves pricing most of those who are far beyond the budget.
-    cheapest = min(rules.market.free_agent_price, rules.market.spare_price)
-    for row in range(len(world.players)):
+    # Bounds on reputation and value save pricing most of those who are far out of reach.
+    market = rules.market
+    cheapest = min(market.free_agent_price, market.spare_price, market.starter_price)
+    too_famous, too_dear = np.inf, _ROUNDING * (club.transfer_budget / cheapest + 1000.0)
+    for row in range(world.row_count):
         player = world.players[row]
-        if player.number == 0 or not would_join(world, player, club):
+        chance = market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
+        appeal = usefulness(player) + chance
+        appealing = appeal > seat.market_appeal[_LAST_PLACES[player.position]]
+        in_reach = (player.reputation < too_famous) & (unrounded_value(world, player) < too_dear)
+        if not (appealing & in_reach & (player.number != 0)):
             continue
-        chance = rules.market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
-        appeal = usefulness(rules, player) + chance
-        if (
-            appeal > seat.market_appeal[_last_place(player.position)]
-            and can_pay_wage(club, wage_demand(rules, player))
-            and cheapest * market_value(world, player) <= club.transfer_budget
+        if not (would_join(world, player, club) and can_pay_wage(club, wage_demand(rules, player))):
+            too_famous = player.reputation
+        elif (
+            usual_price(world, player) <= club.transfer_budget
             and is_for_sale(world, player)
-            and usual_price(world, player) <= club.transfer_budget
             and find_dossier(seat, player.number) == NOBODY
         ):
             _offer_place(seat, player.position, row, appeal)
@@ -84,17 +91,9 @@ def refresh_market(game: Game) -> None:
 
 
 @kernel
-def _last_place(position: int) -> int:
-    end = 0
-    for earlier in range(min(position + 1, POSITION_COUNT)):
-        end += _QUOTAS[earlier]
-    return end - 1
-
-
-@kernel
 def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
     """Keep the position's places in order of appeal; the last one drops off."""
-    place = _last_place(position)
+    place = _LAST_PLACES[position]
     first = place - _QUOTAS[position] + 1
     if appeal <= seat.market_appeal[place]:
         return

@@ -146,7 +146,7 @@ def _raise_contract(game: Game) -> bool:
     row = next_expiring(world, world.clubs[world.managed], seat.contracts_below)
     if row == NOBODY:
         return False
-    seat.contracts_below = usefulness(world.rules, world.players[row])
+    seat.contracts_below = usefulness(world.players[row])
     seat.subject = world.players[row].number
     return True
 

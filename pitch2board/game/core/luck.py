@@ -1,11 +1,12 @@
 """Removing match luck: the mean score of replays, on keys that real play never uses."""
 
-from pitch2board.engine.compiler import entry
+from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.football import PERIODS
 from pitch2board.engine.match import play_period
 from pitch2board.engine.records import Table, copy_into
 from pitch2board.engine.results import points_for
 from pitch2board.engine.rng import Purpose, keyed
+from pitch2board.engine.state import Match
 from pitch2board.engine.teamsheet import set_up_match
 from pitch2board.game.core.planning import revise_plan
 from pitch2board.game.core.scoring import point_weight
@@ -24,13 +25,19 @@ def stage_plan(games: Table[Game], commands: Table[Command]) -> None:
 @entry
 def expected_score(games: Table[Game], of_trial: bool, replays: int) -> float:
     """What the rest of a match is worth, with the assistant at work and no further action."""
-    world, replay = games[0].world, games[0].trial.replay
     match = games[0].trial.match if of_trial else games[0].seat.match
+    return mean_of_replays(games[0], match, Purpose.SCORING_REPLAY, replays)
+
+
+@kernel
+def mean_of_replays(game: Game, match: Match, family: Purpose, replays: int) -> float:
+    """Rewards have a family of their own: picking the best on the scoring keys would be a gain."""
+    world, replay = game.world, game.trial.replay
     team = int(match.sides[0].club != world.managed)
     points = 0
     for number in range(replays):
         copy_into(replay, match)
-        replay.key = keyed(match.key, Purpose.SCORING_REPLAY, number, 0)
+        replay.key = keyed(match.key, family, number, 0)
         while replay.period < PERIODS:
             play_period(world.rules, replay)
         points += points_for(replay.sides[team].tally.goals, replay.sides[1 - team].tally.goals)

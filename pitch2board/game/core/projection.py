@@ -45,6 +45,7 @@ def project(games: Table[Game], views: Table[View]) -> None:
     view.step, view.done, view.tier, view.decision = seat.step, seat.done, seat.tier, seat.decision
     if seat.decision == OFFER or seat.decision == CONTRACT:
         view.subject = seat.subject
+    view.rejected = seat.verdict.refusal != Refusal.NONE
     view.season, view.seasons = world.season, seat.seasons
     view.day, view.rounds_played = world.day, world.rounds_played
     view.club, view.division = club.number, club.division % 2 + 1

@@ -15,6 +15,16 @@ def point_weight(world: World) -> float:
 
 
 @kernel
+def score_so_far(game: Game) -> float:
+    world, seat, score = game.world, game.seat, 0.0
+    for record in seat.records[: seat.finished]:
+        score += record.score
+    if not seat.done:
+        score += point_weight(world) * world.clubs[world.managed].record.points
+    return score
+
+
+@kernel
 def mean_age(world: World, club: Club) -> float:
     total = 0
     for row in club.squad[: club.headcount]:

@@ -151,6 +151,7 @@ class View:
     tier: int
     decision: int
     subject: int
+    rejected: bool  # the last action
     allowed: Annotated[Table[bool], VERB_COUNT]
     season: int  # from 0
     seasons: int

@@ -1,0 +1,51 @@
+"""A policy that was trained on tensors, as an agent for `p2b evaluate`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.envs.options import ActionSet
+from pitch2board.envs.tensors import Arrays, Tensors
+from pitch2board.game.actions import Action, to_action
+from pitch2board.game.observation import Observation
+from pitch2board.policies.agent import Context
+from pitch2board.settings.rules import load_rules
+from pitch2board.settings.vocabulary import Tier
+
+
+class TensorAgent(ABC):
+    """Set `tier` and `actions` as in training, and write `choose`.
+
+    `checkpoints` names the files that hold the weights, unless they are `Path` arguments. Their
+    contents are part of the agent's fingerprint, so a retrained policy is another agent. Without
+    any, set it to `()`.
+    """
+
+    tier: ClassVar[str | None] = None
+    """By default, that of the episode. In a wider one, it does only what its own tier may."""
+    actions: ClassVar[str] = "full"
+    checkpoints: ClassVar[Sequence[str | Path] | str | Path | None] = None
+    _context: Context | None = None
+    _tensors: Tensors | None = None
+
+    @abstractmethod
+    def choose(self, observation: Arrays, mask: NDArray[np.bool_]) -> Any:
+        """The action for an observation and a mask, all as the environment has them."""
+
+    def start(self, context: Context) -> None:
+        self._context = context
+
+    def act(self, observation: Observation) -> Action:
+        if self._tensors is None:
+            self._tensors = Tensors(
+                Tier.parse(self.tier or observation.tier),
+                ActionSet.parse(self.actions),
+                self._context.rules if self._context else load_rules(),
+            )
+        self._tensors.show(observation.view_table())
+        choice = self.choose(self._tensors.observations(0), self._tensors.masks()[0])
+        return to_action(self._tensors.commands(self._tensors.checked(choice, False)))

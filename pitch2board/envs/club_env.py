@@ -1,0 +1,283 @@
+"""One club as a Gymnasium environment."""
+
+import copy
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from pitch2board.engine.records import Table
+from pitch2board.envs.core.batch import step_worlds
+from pitch2board.envs.dialogue import Dialogue, MessagesSpace, ReplySpace
+from pitch2board.envs.info import Bulletin
+from pitch2board.envs.options import Interface, Options, RenderMode
+from pitch2board.envs.rendering import rendered
+from pitch2board.envs.tensors import Tensors
+from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.core.seat import Command
+from pitch2board.game.episode import Episode
+from pitch2board.policies.agent import Agent, Context
+from pitch2board.policies.builtin import BUILT_IN
+from pitch2board.scaffolds.definition import load_scaffold
+from pitch2board.settings.errors import InputError, unknown
+from pitch2board.settings.vocabulary import Outcome
+from pitch2board.text.briefing import briefing
+from pitch2board.text.conversation import Conversation
+
+Info = dict[str, Any]
+
+
+class ClubEnv(gymnasium.Env[Any, Any]):
+    """`pitch2board/Coach-v0`, `pitch2board/Recruiter-v0` and `pitch2board/Manager-v0`.
+
+    One step is one decision. The episode terminates on 30 June of its last season, and is never
+    truncated. `reset(seed=42)` is the world of `Episode(seed=42)`. Of several scenarios it plays
+    number `seed % count`, unless `options={"scenario": ...}` names one.
+
+    ## Keywords
+
+    | Keyword | Values; the first is the default |
+    |---|---|
+    | `scenario` | `"all"`, one of `crisis`, `moneyball`, `rebuild`, `title`, or a list |
+    | `seasons` | 1 to 10 |
+    | `control` | `"prematch"`, or `"inmatch"` for four stops in each match |
+    | `world` | `"medium"` (120 clubs), or `"compact"` (40; three times as fast, same spaces) |
+    | `salt` | `"practice"`; scored runs use another, so training never meets their worlds |
+    | `rules` | the benchmark's, or a `Rules`, or the path of a TOML file |
+    | `interface` | `"tensor"` or `"text"` |
+    | `actions` | `"full"` or `"simple"`; for tensors |
+    | `reward` | `"score"` or `"expected"` |
+    | `replays` | 32; of each match, for the expected reward |
+    | `observation` | `"text"` or `"json"`; for the text interface |
+    | `scaffold` | `"stateless"`, or a TOML file that swaps its prompts; for the text interface |
+    | `unreadable_penalty` | 0; taken from the reward for each unreadable reply |
+    | `render_mode` | None, `"ansi"` (the text tables), `"rgb_array"` (pitch, line-up and table) |
+
+    ## Reward
+
+    `score` is the score gained since the last step, so a return is the episode's score.
+    `expected` has the same mean with match luck removed: a match's mean score over `replays` at
+    kick-off, and the change in that mean at each action in it. Those replays are not the ones
+    that `p2b evaluate` scores with.
+
+    ## Info
+
+    `digest`, `scenario`, `seed`, the next `decision` and the last `outcome` (`acted`, `skipped`,
+    `rejected` or `unreadable`; None if no decision was taken). On the step that ends a season,
+    `season` holds its result. For tensors, `action_mask` is `action_masks()` as int8.
+
+    ## Tensor observation
+
+    A flat `Dict` of one-dimensional float32 arrays, clipped to ±5. A key with rows holds them
+    one after another, so `observation["squad"].reshape(32, -1)` has a row a player; unused rows
+    are zero. `name[n]` takes n numbers: one-hot, or one a kind. Scales: *R* is a rating as
+    (x - 75) / 10, *A* an age as (x - 26) / 8, *M* money as about log2(1 + millions) / 4, and
+    `/n` a division. The rest are 0 or 1.
+
+    - `situation`: decision[5], allowed[13], rejected (the last action), season/10,
+      seasons_left/10, day/365, rounds_played/38, second_division, position/20, points/100,
+      news[13]/4
+    - `plan`: style[6], formation[6], style_fit[6] in rating points, and its eleven's mean ovr *R*
+      and condition/100
+    - `squad`, 32 *slots* by position and then ovr: present, position[8], ovr *R*, age *A*,
+      condition/100, fitness/100, morale/100, attributes[8]/100, potential_low *R*,
+      potential_high *R*, days_out/40, suspended (matches), yellows/10, appearances/38, goals/20,
+      named, starts_as[8], academy, retiring, on_pitch, on_bench, booked. In a match, condition
+      and starts_as are those on the pitch.
+    - `opponent`: at_home (we are), position/20, lines[4] *R*, and the shares of its recent
+      styles[6] and formations[6]
+    - `opponent_results` and `results`, 5 rows, latest first: present, at_home, scored/4,
+      conceded/4, style[6], formation[6], their_style[6], their_formation[6]
+    - `fixtures`, 5 rows: present, days/20, at_home, strength *R*
+    - `table`, 20 rows: ours, next_opponent, won/38, drawn/38, lost/38, scored/100, conceded/100,
+      points/100
+    - `live`, zero outside a match: minute/90, possession/100, changes_left/5, and sides[2], ours
+      first: goals/4, shots/20, men/11, style[6], formation[6], events[8]/4
+    - `finances` (from Recruiter): window_days_left/60, transfer_budget *M*, wage_bill *M*,
+      wage_budget *M*, wage_room *M*, balance *M*
+    - `contracts` (from Recruiter), by slot: wage *M*, value *M*, seasons_left/5, listed,
+      wage_demand *M*, subject (of this decision)
+    - `market` (from Recruiter), 30 rows: present, position[8], age *A*, free_agent,
+      reputation *R*, value *M*, wage_demand *M*, days_out/40, report_due/3, scouted,
+      reported_ovr *R*, potential_low *R*, potential_high *R*, asking_price *M*, patience/3
+    - `offers` (Manager), 24 rows: present, subject, the player's slot/32, ovr *R*, age *A* and
+      starts, fee *M*, premium (fee / value - 1), haggle/3 (the round), days_left/4
+
+    | List | Order |
+    |---|---|
+    | decision | matchday, in_match, offer, contract, market |
+    | position | GK, CB, FB, DM, CM, AM, WG, ST |
+    | lines, groups | Goalkeeper, Defender, Midfielder, Forward |
+    | attributes | pace, stamina, passing, dribbling, shooting, defending, heading, goalkeeping |
+    | style | Balanced, Attacking, Defensive, Possession, Counter, HighPress |
+    | formation | 4-4-2, 4-3-3, 4-2-3-1, 4-5-1, 3-5-2, 5-3-2 |
+    | events | goal, penalty goal, own goal, penalty missed, yellow, red, injury, substitution |
+    | news | injured, banned, renewed, left, retired, released, youth, called up, scouted, offer ended, finished, promoted, relegated |
+    | verb, allowed | Continue, SetLineup, SetTactics, SetMatchPlan, Substitute, MatchTactics, Scout, MakeBid, AcceptOffer, RejectOffer, CounterOffer, ListPlayer, RenewContract |
+
+    ## Full actions
+
+    A `MultiDiscrete`. The verb reads its own dimensions and ignores the rest.
+
+    | Dimension | Choices | From |
+    |---|---|---|
+    | 0 | the verb: the first 6, 8 or 13, by tier | Coach |
+    | 1, 2 | the style and the formation; 6 keeps the present one | Coach |
+    | 3-13 | the line-up's slots; 32, or a slot named before, leaves a place to the assistant | Coach |
+    | 14, 15 | the slots that come off and on | Coach |
+    | 16, 17 | the market rows to scout and to bid for | Recruiter |
+    | 18 | the fee: 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.6 or 2 times the asking price (if unknown, the value) up to the budget, or times the offer | Recruiter |
+    | 19 | the row of the offer | Manager |
+    | 20, 21 | the slots to list and to renew | Manager |
+    | 22 | years, less one | Manager |
+
+    ## Simple actions
+
+    A `Discrete` of 16, 24 or 29, by tier. Plans name the best eleven of the day.
+
+    | Choice | Move |
+    |---|---|
+    | 0 | Continue |
+    | 1-6, 7-12 | a plan in that style, or in that formation; in a match, a change to it |
+    | 13, 14 | the strongest eleven however tired; or one that counts tiredness twice |
+    | 15 | in a match, the substitution that gains most |
+    | 16-19 | scout the best-known player of that group who has no report |
+    | 20-23 | bid the asking price for the group's best scouted player |
+    | 24-26 | accept, counter as suggested, or reject the new offer, or else the oldest |
+    | 27 | list the best-paid player outside the standing plan |
+    | 28 | renew, for three years, the player in question, or else the best who can be |
+
+    `action_masks()` is one flat boolean array, dimension after dimension. Every action that it
+    allows is playable, and `sample_action()` draws one. Any other action in the space is at worst
+    a rejected decision.
+
+    ## Text interface
+
+    The observation is the list of chat messages that the stateless scaffold would send, and the
+    action is the reply as a string. After a first unreadable reply the game waits, and the
+    messages ask once more; a second one uses up the decision. For group rollouts, `copy()` the
+    environment, step each copy with its own reply, and `finish()` it.
+
+    ## Versions
+
+    - v0: rules version 1.
+    """  # noqa: E501
+
+    metadata = {"render_modes": [mode.value for mode in RenderMode], "render_fps": 2}  # noqa: RUF012
+
+    def __init__(self, **keywords: Any) -> None:
+        self.options = options = Options.of(keywords)
+        self.render_mode = options.render_mode and options.render_mode.value
+        self._episode: Episode | None = None
+        self._tensors: Tensors | None = None
+        if options.interface is Interface.TEXT:
+            scaffold = load_scaffold(str(options.scaffold))
+            if scaffold.kind != "stateless":
+                raise InputError(f"the scaffold must be or extend stateless, not {scaffold.kind}")
+            self._templates = scaffold.templates
+            self.observation_space, self.action_space = MessagesSpace(), ReplySpace()
+        else:
+            self._tensors = Tensors(options.tier, options.actions, options.rules)
+            self.observation_space = self._tensors.observation_space()
+            self.action_space = self._tensors.action_space()
+
+    @property
+    def episode(self) -> Episode:
+        """The game being played, for its `observe()`, `results` and `digest`."""
+        if self._episode is None:
+            raise ResetNeeded("there is no episode yet; call reset() first")
+        return self._episode
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        super().reset(seed=seed)
+        spec, own = self.options.spec_for(seed, self.np_random, options), self.options
+        self._episode = Episode(**dict(spec), rules=own.rules, salt=own.salt)
+        if self._tensors is None:
+            self._conversation = Conversation(spec, own.rules, self._templates, own.observation)
+        return self._look(), self._info(0)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        seasons_before = self._running().simulation.seasons_finished
+        if self._tensors:
+            reward = self._take(self._tensors.commands(self._tensors.checked(action, False)))
+        elif read := self._dialogue.read(action):
+            reward = self._take(to_command(read))
+        else:
+            return self._step_unreadable(seasons_before)
+        return self._look(), reward, self.episode.done, False, self._info(seasons_before)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        mask: NDArray[np.bool_] = self._masked().masks()[0]
+        return mask
+
+    def sample_action(self) -> Any:
+        """A random action that the mask allows, from the generator of `action_space`."""
+        return self._masked().sample(self.action_space.np_random)[0]
+
+    def copy(self) -> Self:
+        """An independent environment at the same point. `copy.deepcopy` and pickle work too."""
+        return copy.deepcopy(self)
+
+    def finish(self, policy: str | Agent = "greedy") -> float:
+        """Play to the end with a scripted policy or an agent. Returns the reward on the way."""
+        episode = self.episode
+        if isinstance(policy, str):
+            if policy.lower() not in BUILT_IN:
+                raise unknown("policy", policy, BUILT_IN)
+            policy = BUILT_IN[policy.lower()]()
+        if hasattr(policy, "start"):
+            text = briefing(episode.spec, episode.rules)
+            policy.start(Context(text, episode.rules, episode.spec.seed, ()))
+        total = 0.0
+        while not episode.done:
+            total += self._take(to_command(Action.model_validate(policy.act(episode.observe()))))
+        self._look()
+        return total
+
+    def render(self) -> Any:
+        return rendered(self.episode.observe(), self.render_mode)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if self._tensors and self._episode:
+            self._look()
+
+    def _running(self) -> Episode:
+        if self.episode.done:
+            raise ResetNeeded("the episode is over; call reset() to start another")
+        return self.episode
+
+    def _masked(self) -> Tensors:
+        if self._tensors is None:
+            raise InputError('the text interface has no masks; use interface="tensor"')
+        if self._episode is None:
+            raise ResetNeeded("there is no mask yet; call reset() first")
+        return self._tensors
+
+    def _take(self, commands: Table[Command], unreadable: bool = False) -> float:
+        rewards: Any = np.zeros(1)
+        step_worlds(self.episode.simulation.games, commands, self.options.reward_replays, rewards)
+        self.episode.unreadable = unreadable
+        return float(rewards[0])
+
+    def _step_unreadable(self, seasons_before: int) -> tuple[Any, float, bool, bool, Info]:
+        reward, outcome = 0.0 - self.options.unreadable_penalty, None
+        if self._dialogue.exhausted:
+            reward += self._take(to_command(CONTINUE), unreadable=True)
+            outcome = Outcome.UNREADABLE.value
+            self._look()
+        info = self._info(seasons_before) | {"outcome": outcome}
+        return self._dialogue.messages, reward, self.episode.done, False, info
+
+    def _look(self) -> Any:
+        if self._tensors:
+            self._tensors.show(self.episode.simulation.view())
+            return self._tensors.observations(0)
+        self._dialogue = Dialogue(self._conversation, self.episode.observe())
+        return self._dialogue.messages
+
+    def _info(self, seasons_before: int) -> Info:
+        info = Bulletin(self.episode.simulation.games).info(0, self.episode.spec, seasons_before)
+        return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info

@@ -1,0 +1,90 @@
+"""The calls that step and describe many worlds at once. A single environment is a batch of one."""
+
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.records import Table, copy_into, wipe
+from pitch2board.engine.rng import Purpose
+from pitch2board.envs.core.full_actions import decode_full, mask_full
+from pitch2board.envs.core.layout import Desk, Features
+from pitch2board.envs.core.simple_actions import decode_simple, mask_simple
+from pitch2board.envs.core.slots import assign_slots
+from pitch2board.envs.core.team_features import describe_team
+from pitch2board.envs.core.trade_features import describe_trade
+from pitch2board.game.core import flow
+from pitch2board.game.core.luck import mean_of_replays
+from pitch2board.game.core.projection import project
+from pitch2board.game.core.scoring import score_so_far
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, RECRUITER, Command, Game, Verb
+from pitch2board.game.core.view import View
+from pitch2board.settings.rules import Rules
+
+
+@entry
+def step_worlds(
+    games: Table[Game], commands: Table[Command], replays: int, rewards: Table[float]
+) -> None:
+    """Each world that has not ended takes its command. With replays, rewards are luck-free."""
+    for index in range(len(games)):
+        one, game = games[index : index + 1], games[index]
+        rewards[index] = 0.0
+        if game.seat.done:
+            continue
+        decision, score = game.seat.decision, score_so_far(game)
+        changes_match = decision == IN_MATCH and commands[index].verb != Verb.CONTINUE
+        if replays > 0 and changes_match:
+            rewards[index] -= _worth(game, replays)
+        flow.decide(one, commands[index : index + 1])
+        if replays > 0 and (changes_match or decision == MATCHDAY):
+            rewards[index] += _worth(game, replays)
+        flow.advance(one)
+        if replays == 0:
+            rewards[index] = score_so_far(game) - score
+
+
+@kernel
+def _worth(game: Game, replays: int) -> float:
+    return mean_of_replays(game, game.seat.match, Purpose.REWARD_REPLAY, replays)
+
+
+@entry
+def project_worlds(games: Table[Game], views: Table[View]) -> None:
+    for index in range(len(games)):
+        project(games[index : index + 1], views[index : index + 1])
+
+
+@entry
+def describe(
+    views: Table[View],
+    desks: Table[Desk],
+    simple: bool,
+    features: Table[Features],
+    masks: Table[Table[bool]],
+) -> None:
+    for index in range(len(views)):
+        desk = desks[index]
+        copy_into(desk.seen, views[index])
+        assign_slots(desk)
+        wipe(features[index])
+        describe_team(desk, features[index])
+        if desk.seen.tier >= RECRUITER:
+            describe_trade(desk, features[index])
+        masks[index][:] = False
+        if simple:
+            mask_simple(desk, masks[index])
+        else:
+            mask_full(desk, masks[index])
+
+
+@entry
+def decode(
+    desks: Table[Desk],
+    rules: Table[Rules],
+    simple: bool,
+    actions: Table[Table[int]],
+    commands: Table[Command],
+) -> None:
+    for index in range(len(desks)):
+        wipe(commands[index])
+        if simple:
+            decode_simple(desks[index], rules[0].tactics, actions[index][0], commands[index])
+        else:
+            decode_full(desks[index], actions[index], commands[index])

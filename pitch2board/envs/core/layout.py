@@ -1,0 +1,197 @@
+"""The records that an environment reads and writes. `ClubEnv` explains each feature."""
+
+from typing import Annotated
+
+from pitch2board.engine.football import (
+    ATTRIBUTE_COUNT,
+    DIVISION_SIZE,
+    FORMATION_COUNT,
+    MAX_SQUAD,
+    POSITION_COUNT,
+    RECENT,
+    STYLE_COUNT,
+)
+from pitch2board.engine.records import Table
+from pitch2board.engine.state import Happening, Headline, Selection
+from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, VERB_COUNT
+from pitch2board.game.core.view import UPCOMING, View
+from pitch2board.settings.vocabulary import GROUPS, DecisionKind
+
+ByPosition = Annotated[Table[float], POSITION_COUNT]
+ByStyle = Annotated[Table[float], STYLE_COUNT]
+ByFormation = Annotated[Table[float], FORMATION_COUNT]
+
+
+class Situation:
+    decision: Annotated[Table[float], len(DecisionKind)]
+    allowed: Annotated[Table[float], VERB_COUNT]
+    rejected: float
+    season: float
+    seasons_left: float
+    day: float
+    rounds_played: float
+    second_division: float
+    position: float
+    points: float
+    news: Annotated[Table[float], len(Headline)]
+
+
+class PlanFeatures:
+    style: ByStyle
+    formation: ByFormation
+    style_fit: ByStyle
+    ovr: float
+    condition: float
+
+
+class PlayerFeatures:
+    present: float
+    position: ByPosition
+    ovr: float
+    age: float
+    condition: float
+    fitness: float
+    morale: float
+    attributes: Annotated[Table[float], ATTRIBUTE_COUNT]
+    potential_low: float
+    potential_high: float
+    days_out: float
+    suspended: float
+    yellows: float
+    appearances: float
+    goals: float
+    named: float
+    starts_as: ByPosition
+    academy: float
+    retiring: float
+    on_pitch: float
+    on_bench: float
+    booked: float
+
+
+class OpponentFeatures:
+    at_home: float
+    position: float
+    lines: Annotated[Table[float], len(GROUPS)]
+    styles: ByStyle
+    formations: ByFormation
+
+
+class ResultFeatures:
+    present: float
+    at_home: float
+    scored: float
+    conceded: float
+    style: ByStyle
+    formation: ByFormation
+    their_style: ByStyle
+    their_formation: ByFormation
+
+
+class FixtureFeatures:
+    present: float
+    days: float
+    at_home: float
+    strength: float
+
+
+class TableFeatures:
+    ours: float
+    next_opponent: float
+    won: float
+    drawn: float
+    lost: float
+    scored: float
+    conceded: float
+    points: float
+
+
+class SideFeatures:
+    goals: float
+    shots: float
+    men: float
+    style: ByStyle
+    formation: ByFormation
+    events: Annotated[Table[float], len(Happening)]
+
+
+class LiveFeatures:
+    minute: float
+    possession: float
+    changes_left: float
+    sides: Annotated[Table[SideFeatures], 2]
+
+
+class Finances:
+    window_days_left: float
+    transfer_budget: float
+    wage_bill: float
+    wage_budget: float
+    wage_room: float
+    balance: float
+
+
+class ContractFeatures:
+    wage: float
+    value: float
+    seasons_left: float
+    listed: float
+    wage_demand: float
+    subject: float
+
+
+class TargetFeatures:
+    present: float
+    position: ByPosition
+    age: float
+    free_agent: float
+    reputation: float
+    value: float
+    wage_demand: float
+    days_out: float
+    report_due: float
+    scouted: float
+    reported_ovr: float
+    potential_low: float
+    potential_high: float
+    asking_price: float
+    patience: float
+
+
+class OfferFeatures:
+    present: float
+    subject: float
+    slot: float
+    ovr: float
+    age: float
+    starts: float
+    fee: float
+    premium: float
+    haggle: float
+    days_left: float
+
+
+class Features:
+    """Each field is a key of the observation. A narrower tier has the first few."""
+
+    situation: Situation
+    plan: PlanFeatures
+    squad: Annotated[Table[PlayerFeatures], MAX_SQUAD]
+    opponent: OpponentFeatures
+    opponent_results: Annotated[Table[ResultFeatures], RECENT]
+    results: Annotated[Table[ResultFeatures], RECENT]
+    fixtures: Annotated[Table[FixtureFeatures], UPCOMING]
+    table: Annotated[Table[TableFeatures], DIVISION_SIZE]
+    live: LiveFeatures
+    finances: Finances
+    contracts: Annotated[Table[ContractFeatures], MAX_SQUAD]
+    market: Annotated[Table[TargetFeatures], MARKET_SIZE]
+    offers: Annotated[Table[OfferFeatures], MAX_OFFERS]
+
+
+class Desk:
+    """What lies before one world's agent."""
+
+    seen: View
+    slots: Annotated[Table[int], MAX_SQUAD]  # the squad's indices, by position and then ovr
+    selection: Selection

@@ -1,0 +1,31 @@
+"""A slot is a row of the observation's squad, and the number by which an action names him."""
+
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.football import NOBODY
+from pitch2board.engine.selection import add_candidate, rank_candidates
+from pitch2board.envs.core.layout import Desk
+
+
+@kernel
+def assign_slots(desk: Desk) -> None:
+    view, selection = desk.seen, desk.selection
+    selection.count = 0
+    for player in view.squad[: view.squad_count]:
+        add_candidate(selection, player.ovr - 1000.0 * player.position, player.position)
+    rank_candidates(selection)
+    for slot in range(view.squad_count):
+        desk.slots[slot] = selection.order[slot]
+
+
+@kernel
+def number_in(desk: Desk, slot: int) -> int:
+    """NOBODY for an empty slot, which the check then refuses."""
+    return desk.seen.squad[desk.slots[slot]].number if slot < desk.seen.squad_count else NOBODY
+
+
+@kernel
+def slot_of(desk: Desk, number: int) -> int:
+    slot = 0
+    while desk.seen.squad[desk.slots[slot]].number != number:
+        slot += 1
+    return slot

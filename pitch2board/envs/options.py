@@ -1,0 +1,106 @@
+"""The keywords of the environments, and the episode that a seed gives under them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from pitch2board.settings.errors import InputError, unknown
+from pitch2board.settings.files import Written, validated
+from pitch2board.settings.lists import Levels, scenario_items
+from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.settings.spec import (
+    PRACTICE_SALT,
+    ControlName,
+    EpisodeSpec,
+    ScenarioName,
+    Seasons,
+    TierName,
+    WorldName,
+    whole_number,
+)
+from pitch2board.settings.vocabulary import (
+    MAX_SEED,
+    Choice,
+    Control,
+    ObservationFormat,
+    Scenario,
+    Tier,
+    WorldSize,
+)
+
+
+class Interface(Choice):
+    TENSOR = "tensor"
+    TEXT = "text"
+
+
+class ActionSet(Choice):
+    FULL = "full"
+    SIMPLE = "simple"
+
+
+class Reward(Choice):
+    SCORE = "score"
+    EXPECTED = "expected"
+
+
+class RenderMode(Choice):
+    ANSI = "ansi"
+    RGB_ARRAY = "rgb_array"
+
+
+def _rules(given: Any) -> Any:
+    return load_rules(given) if given is None or isinstance(given, str | Path) else given
+
+
+class Options(Written):
+    tier: TierName = Tier.MANAGER
+    scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
+        default=list(Scenario)
+    )
+    seasons: Seasons = 1
+    control: ControlName = Control.PREMATCH
+    world: WorldName = WorldSize.MEDIUM
+    salt: str = Field(default=PRACTICE_SALT, repr=False)
+    rules: Annotated[Rules, BeforeValidator(_rules)] = Field(default_factory=load_rules)
+    interface: Annotated[Interface, BeforeValidator(Interface.parse)] = Interface.TENSOR
+    actions: Annotated[ActionSet, BeforeValidator(ActionSet.parse)] = ActionSet.FULL
+    reward: Annotated[Reward, BeforeValidator(Reward.parse)] = Reward.SCORE
+    replays: Annotated[int, whole_number("replays", 1, 4096)] = 32
+    observation: Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)] = (
+        ObservationFormat.TEXT
+    )
+    scaffold: str | Path = "stateless"
+    unreadable_penalty: Annotated[float, Field(ge=0)] = 0.0
+    render_mode: Annotated[RenderMode, BeforeValidator(RenderMode.parse)] | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        for key in keywords.keys() - cls.model_fields.keys():
+            if key == "seed":
+                raise InputError("seed is not a keyword of the environment; use reset(seed=...)")
+            raise unknown("keyword", key, cls.model_fields)
+        return validated(cls, dict(keywords))
+
+    @property
+    def reward_replays(self) -> int:
+        return self.replays if self.reward is Reward.EXPECTED else 0
+
+    def spec_for(
+        self, seed: int | None, dice: np.random.Generator, options: Mapping[str, Any] | None
+    ) -> EpisodeSpec:
+        """The episode for `reset(seed=seed, options=options)`."""
+        for key in (options or {}).keys() - {"scenario"}:
+            raise unknown("option of reset", key, ["scenario"])
+        seed = int(dice.integers(MAX_SEED)) if seed is None else seed
+        return EpisodeSpec.of(
+            tier=self.tier,
+            control=self.control,
+            seasons=self.seasons,
+            world=self.world,
+            scenario=(options or {}).get("scenario", self.scenario[seed % len(self.scenario)]),
+            seed=seed,
+        )

@@ -1,0 +1,215 @@
+"""Many clubs, stepped together by compiled calls on threads."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from pitch2board.engine.records import allocate, as_bytes
+from pitch2board.envs.club_env import ClubEnv, Info
+from pitch2board.envs.core.batch import project_worlds, step_worlds
+from pitch2board.envs.info import Bulletin
+from pitch2board.envs.options import Interface, Options
+from pitch2board.envs.rendering import rendered
+from pitch2board.envs.tensors import Arrays, Tensors
+from pitch2board.game.core.seat import Game
+from pitch2board.game.core.view import View
+from pitch2board.game.simulation import begin
+from pitch2board.game.translation import to_observation
+from pitch2board.settings.errors import InputError, unknown
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.vocabulary import squash
+
+MAX_WORLDS = 16_384  # 1.4 MB each
+Flags = NDArray[np.bool_]
+
+
+def make_vector(
+    num_envs: int = 1,
+    threads: int | None = None,
+    autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+    **keywords: Any,
+) -> VectorEnv[Any, Any, Any]:
+    """What `gymnasium.make_vec` calls. Text is not compiled, so its worlds step in turn."""
+    if Options.of(keywords).interface is Interface.TENSOR:
+        return ClubVectorEnv(num_envs, threads, autoreset_mode, **keywords)
+    makers = [lambda: ClubEnv(**keywords)] * _count("num_envs", num_envs)
+    return SyncVectorEnv(makers, autoreset_mode=_mode(autoreset_mode))
+
+
+def _mode(given: str | AutoresetMode) -> AutoresetMode:
+    for mode in AutoresetMode:
+        if given is mode or squash(str(given)) == squash(mode.value):
+            return mode
+    raise unknown("autoreset_mode", given, ["next_step", "same_step", "disabled"])
+
+
+def _count(what: str, given: object) -> int:
+    if not (isinstance(given, int | np.integer) and 1 <= given <= MAX_WORLDS):
+        raise InputError(f"{what} must be a whole number from 1 to {MAX_WORLDS}, not {given!r:.40}")
+    return int(given)
+
+
+class ClubVectorEnv(VectorEnv[Any, Any, Any]):
+    """The trajectories of `num_envs` single environments, with their keywords and these:
+
+    - `threads`: by default one a core. It changes no result.
+    - `autoreset_mode`: `"next_step"` (the default), `"same_step"` or `"disabled"`.
+
+    `action_masks()` and `sample_action()` have a row a world.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        threads: int | None = None,
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        **keywords: Any,
+    ) -> None:
+        self.options = options = Options.of(keywords)
+        self.num_envs = count = _count("num_envs", num_envs)
+        self._mode = _mode(autoreset_mode)
+        self.metadata = ClubEnv.metadata | {"autoreset_mode": self._mode}
+        self.render_mode = options.render_mode and options.render_mode.value
+        self._games, self._views = allocate(Game, count), allocate(View, count)
+        self._bulletin = Bulletin(self._games)
+        self._tensors = Tensors(options.tier, options.actions, options.rules, count)
+        self.single_observation_space = self._tensors.observation_space()
+        self.single_action_space = self._tensors.action_space()
+        self.observation_space = batch_space(self.single_observation_space, count)
+        self.action_space = batch_space(self.single_action_space, count)
+        self._dice = [seeding.np_random()[0] for _ in range(count)]
+        self._specs: dict[int, EpisodeSpec] = {}
+        width = min(_count("threads", (os.cpu_count() or 1) if threads is None else threads), count)
+        self._parts = [slice(count * n // width, count * (n + 1) // width) for n in range(width)]
+        self._pool: ThreadPoolExecutor | None = None
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Arrays, Info]:
+        options, count = dict(options or {}), self.num_envs
+        chosen = np.asarray(options.pop("reset_mask", np.ones(count, bool)), bool)
+        if seed is None or isinstance(seed, int | np.integer):
+            seed = [None if seed is None else int(seed) + index for index in range(count)]
+        if len(seed) != count or chosen.shape != (count,):
+            raise InputError(f"a list of seeds, or a reset_mask, must have {count} items")
+        if not (chosen.all() or self._specs):
+            raise ResetNeeded("the first reset() must start every world")
+        specs = {}
+        for index in np.flatnonzero(chosen).tolist():
+            if seed[index] is not None:
+                self._dice[index] = seeding.np_random(seed[index])[0]
+            specs[index] = self.options.spec_for(seed[index], self._dice[index], options)
+        self._specs |= specs
+        self._on_threads(lambda part: self._look(part, chosen))
+        return self._tensors.observations(), self._infos(chosen, self._bulletin.finished)
+
+    def step(self, actions: Any) -> tuple[Arrays, NDArray[np.float64], Flags, Flags, Info]:
+        self._started()
+        rows, rewards = self._tensors.checked(actions, True), np.zeros(self.num_envs)
+        ended, seasons_before = self._bulletin.done != 0, self._bulletin.finished.copy()
+        if ended.any() and self._mode is AutoresetMode.DISABLED:
+            raise ResetNeeded("a world has ended; call reset(options={'reset_mask': terminated})")
+        self._draw_specs(ended)
+
+        def work(part: slice) -> None:
+            own: Any = rewards[part]
+            commands = self._tensors.commands(rows, part)
+            step_worlds(self._games[part], commands, self.options.reward_replays, own)
+            self._look(part, ended)
+
+        self._on_threads(work)
+        terminated, final = self._bulletin.done != 0, {}
+        if self._mode is AutoresetMode.SAME_STEP and terminated.any():
+            final = self._final_infos(terminated, seasons_before)
+            self._draw_specs(terminated)
+            self._on_threads(lambda part: self._look(part, terminated))
+        infos = self._infos(np.ones(self.num_envs, bool), seasons_before) | final
+        return self._tensors.observations(), rewards, terminated, np.zeros_like(terminated), infos
+
+    def action_masks(self) -> Flags:
+        return self._started().masks()
+
+    def sample_action(self) -> NDArray[np.int64]:
+        return self._started().sample(self.action_space.np_random)
+
+    def render(self) -> Any:
+        self._started()
+        views = (self._views[index : index + 1] for index in range(self.num_envs))
+        return tuple(rendered(to_observation(view, ""), self.render_mode) for view in views)
+
+    def close_extras(self, **keywords: Any) -> None:
+        if self._pool:
+            self._pool.shutdown()
+            self._pool = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = self.__dict__ | {"_games": as_bytes(self._games), "_pool": None}
+        return {key: value for key, value in state.items() if key not in ("_bulletin", "_views")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._games, self._views = allocate(Game, self.num_envs), allocate(View, self.num_envs)
+        as_bytes(self._games)[:] = state["_games"]
+        self._bulletin = Bulletin(self._games)
+        if self._specs:
+            self._look(slice(0, self.num_envs), np.zeros(self.num_envs, bool))
+
+    def _started(self) -> Tensors:
+        if not self._specs:
+            raise ResetNeeded("there are no episodes yet; call reset() first")
+        return self._tensors
+
+    def _draw_specs(self, chosen: Flags) -> None:
+        for index in np.flatnonzero(chosen).tolist():
+            self._specs[index] = self.options.spec_for(None, self._dice[index], None)
+
+    def _on_threads(self, work: Callable[[slice], None]) -> None:
+        """Kernels release the GIL."""
+        if len(self._parts) == 1:
+            work(self._parts[0])
+        else:
+            self._pool = self._pool or ThreadPoolExecutor(len(self._parts))
+            list(self._pool.map(work, self._parts))
+
+    def _look(self, part: slice, restarting: Flags) -> None:
+        for index in (part.start + np.flatnonzero(restarting[part])).tolist():
+            game = self._games[index : index + 1]
+            as_bytes(game)[:] = 0
+            begin(game, self._specs[index], self.options.rules, self.options.salt)
+        project_worlds(self._games[part], self._views[part])
+        self._tensors.show(self._views[part], part)
+
+    def _infos(self, chosen: Flags, seasons_before: NDArray[Any]) -> Info:
+        """Laid out as Gymnasium's own vectors do: `_key` says which worlds have `key`."""
+        indices = np.flatnonzero(chosen).tolist()
+        infos: Info = {}
+        each = [self._bulletin.info(i, self._specs[i], seasons_before[i]) for i in indices]
+        for key in ("digest", "scenario", "seed", "decision", "outcome"):
+            values = np.zeros(self.num_envs, int) if key == "seed" else np.full(self.num_envs, None)
+            values[indices] = [info[key] for info in each]
+            infos |= {key: values, f"_{key}": chosen.copy()}
+        masks = (self._tensors.masks() & chosen[:, None]).view(np.int8)
+        infos |= {"action_mask": masks, "_action_mask": chosen.copy()}
+        for index, info in zip(indices, each, strict=True):
+            if "season" in info:
+                infos = self._add_info(infos, {"season": info["season"]}, index)
+        return infos
+
+    def _final_infos(self, terminated: Flags, seasons_before: NDArray[Any]) -> Info:
+        last = np.full(self.num_envs, None)
+        for index in np.flatnonzero(terminated).tolist():
+            last[index] = self._tensors.observations(index)
+        return {
+            "final_obs": last,
+            "_final_obs": terminated.copy(),
+            "final_info": self._infos(terminated, seasons_before),
+            "_final_info": terminated.copy(),
+        }

@@ -1,0 +1,49 @@
+"""Giving Gymnasium the environments' ids, without importing it.
+
+Its import would double the start-up time of every command, so the ids wait until it is loaded.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+VERSION = 0  # rises with any change to the rules, the spaces or the rewards
+TIERS = ("coach", "recruiter", "manager")
+
+
+def register_environments() -> None:
+    if "gymnasium" in sys.modules:
+        _register(sys.modules["gymnasium"])
+    else:
+        sys.meta_path.insert(0, _AfterGymnasium())
+
+
+def _register(gymnasium: Any) -> None:
+    for tier in TIERS:
+        name = f"pitch2board/{tier.title()}-v{VERSION}"
+        if name not in gymnasium.registry:
+            gymnasium.register(
+                name,
+                entry_point="pitch2board.envs.club_env:ClubEnv",
+                vector_entry_point="pitch2board.envs.vector:make_vector",
+                kwargs={"tier": tier},
+            )
+
+
+class _AfterGymnasium:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path, target) if name == "gymnasium" else None
+        if spec is None or spec.loader is None:
+            return None
+        load = spec.loader.exec_module
+
+        def load_and_register(module: ModuleType) -> None:
+            load(module)
+            _register(module)
+
+        spec.loader.exec_module = load_and_register
+        return spec  # type: ignore[no-any-return]

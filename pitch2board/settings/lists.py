@@ -1,0 +1,51 @@
+"""Lists as people write them: one value, a list, a comma list, or a range of seeds."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.vocabulary import Scenario
+
+MAX_SEEDS = 10_000
+T = TypeVar("T")
+_RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
+
+
+def _items(given: Any) -> list[Any]:
+    """One value, a list, a comma list, or a list of comma lists."""
+    items = []
+    for value in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(value, str):
+            items += [part.strip() for part in value.split(",") if part.strip()]
+        else:
+            items.append(value)
+    return items
+
+
+def scenario_items(given: Any) -> list[Any]:
+    items = _items(given)
+    return list(Scenario) if any(str(item).lower() == "all" for item in items) else items
+
+
+def seed_items(given: Any) -> list[int]:
+    seeds: list[int] = []
+    for item in _items(given):
+        if not isinstance(item, range):
+            found = _RANGE.fullmatch(str(item))
+            if not found or int(found[2] or found[1]) < int(found[1]):
+                raise InputError(
+                    f"bad seeds {str(item)!r:.40}; give a number, a rising range or a list, "
+                    "such as 42, 42-49 or 1,2,10-12"
+                )
+            item = range(int(found[1]), int(found[2] or found[1]) + 1)
+        seeds += item[: MAX_SEEDS + 1]
+        if len(seeds) > MAX_SEEDS:
+            raise InputError(f"too many seeds; the limit is {MAX_SEEDS:,}")
+    return seeds
+
+
+_UNIQUE = AfterValidator(lambda items: list(dict.fromkeys(items)))
+Some = Annotated[list[T], BeforeValidator(_items), _UNIQUE]
+Levels = Annotated[Some[T], Field(min_length=1)]
