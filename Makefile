@@ -13,6 +13,9 @@ test-rl: .venv/.installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'
 	$(BIN)/pytest tests/rl
 
+test-clis: .venv/.installed-dev
+	tests/real_clis/run
+
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -164,9 +164,8 @@ def _process_rows() -> Iterator[Row]:
         ("p2b --help", (*P2B, "--help"), 0.3),
         ("A new process, to its first step", (sys.executable, "-c", FIRST_STEP), 1.5),
     ):
-        yield _row(
-            name, statistics.median(process_seconds(*command) for _ in range(5)), "s", target
-        )
+        times = [process_seconds(*command) for _ in range(5)]
+        yield _row(name, statistics.median(times), "s", target)
     with tempfile.TemporaryDirectory() as empty:
         cold = process_seconds(sys.executable, "-c", FIRST_STEP, NUMBA_CACHE_DIR=empty)
     yield _row("The same with the first compile", cold, "s", 60)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from pitch2board.registration import register_environments
 
 if TYPE_CHECKING:
-    from pitch2board.evaluation.api import evaluate
+    from pitch2board.evaluation.api import estimate, evaluate
+    from pitch2board.evaluation.execution import UnfinishedError
     from pitch2board.game.actions import Action
     from pitch2board.game.episode import Episode
     from pitch2board.game.observation import Observation
@@ -22,6 +23,8 @@ __all__ = [
     "InputError",
     "Observation",
     "Rules",
+    "UnfinishedError",
+    "estimate",
     "evaluate",
     "load_rules",
 ]
@@ -35,6 +38,8 @@ _HOMES = {
     "InputError": "settings.errors",
     "Observation": "game.observation",
     "Rules": "settings.rules",
+    "UnfinishedError": "evaluation.execution",
+    "estimate": "evaluation.api",
     "evaluate": "evaluation.api",
     "load_rules": "settings.rules",
 }

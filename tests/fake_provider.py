@@ -1,4 +1,4 @@
-"""A real HTTP server on loopback that speaks the chat-completions format, with scripted models."""
+"""A real HTTP server on loopback with scripted models. `wire_formats` has the streamed replies."""
 
 import json
 import re
@@ -32,8 +32,13 @@ def step_of(request):
 
 
 def plays(request):
-    """Reads the prompt and always takes an allowed action other than Continue."""
-    prompt = prompt_of(request)
+    text = json.dumps(move_for(prompt_of(request)))
+    return f"<think>Let me see.</think>Here is my move:\n```json\n{text}\n```"
+
+
+def move_for(prompt):
+    """Reads an observation, and always takes an allowed action other than Continue."""
+    step = int(re.search(r"Step (\d+)", prompt)[1])
     kind, about = re.search(r"DECISION: (\w+) \((.*)\)", prompt).groups()
     allowed = prompt.rpartition("Allowed: ")[2]
     if kind == "in_match":
@@ -41,7 +46,7 @@ def plays(request):
     elif kind == "offer":
         offer = next(o for o in table(prompt, "OFFERS") if f" {o['offer_id']} " in about)
         action = ("RejectOffer", {key: offer[key] for key in ("player_id", "offer_id")})
-    elif kind == "market" and "MakeBid" in allowed and step_of(request) % 5 == 0:
+    elif kind == "market" and "MakeBid" in allowed and step % 5 == 0:
         target = max(table(prompt, "MARKET"), key=lambda row: int(row["reputation"]))
         budget = int(re.search(r"Transfer budget (\d+)", prompt)[1])
         room = re.search(r"wage bill (\d+) of (\d+)", prompt)
@@ -54,8 +59,16 @@ def plays(request):
         wanted = re.findall(r"^\S+\|[^|]+\|\w\w\|(\w\w)\|", prompt, re.MULTILINE)
         picked = [p["id"] for pos in set(wanted) for p in _best(fit, pos, wanted.count(pos))]
         action = ("SetMatchPlan", {"player_ids": sorted(picked), "play_style": "Balanced"})
-    text = json.dumps({"action": action[0], "params": action[1]})
-    return f"<think>Let me see.</think>Here is my move:\n```json\n{text}\n```"
+    return {"action": action[0], "params": action[1]}
+
+
+def tool_call_after(result):
+    """What a model that plays through tools does next; None once the episode is over."""
+    if "The episode is over" in result:
+        return None
+    if "DECISION: " not in result:
+        return "observe", {}
+    return "act", {"action": move_for(result), "step": int(re.search(r"Step (\d+)", result)[1])}
 
 
 def _best(players, position, count):

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,6 +6,9 @@ from pathlib import Path
 
 from pitch2board import Episode, load_rules
 from pitch2board.policies.builtin import Greedy
+from pitch2board.text.replies import read_object
+from pitch2board.text.tables import render
+from tests.fake_provider import move_for
 
 ROOT = Path(__file__).resolve().parents[1]
 ONE_WORLD = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1, "quiet": True}
@@ -72,3 +76,30 @@ def python(code, **variables):
     done = run(sys.executable, "-c", code, **variables)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def scripted_season(**settings):
+    """`ONE_WORLD` as the fake model plays it: the episode, and each observation's text."""
+    game = episode(
+        **{"tier": "coach", "scenario": "title", "seed": 1, "salt": "benchmark"} | settings
+    )
+    shown = [render(game.observe())]
+    while not game.done:
+        shown.append(render(game.act(read_object(move_for(shown[-1])))))
+    return game, shown
+
+
+def started(*arguments, **variables):
+    """`p2b` in the background, with its output on pipes."""
+    return subprocess.Popen(
+        [*P2B, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | variables,
+    )
+
+
+def lines_of(run, agent):
+    (path,) = Path(run, "episodes").glob(f"{agent}*")
+    return [json.loads(line) for line in path.read_text().splitlines()]

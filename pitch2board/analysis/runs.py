@@ -1,5 +1,6 @@
 """Run folders as DataFrames."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import pandas as pd
 
 from pitch2board.journal.episodes import is_finished, read_lines
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Call, Decision, End, Line, Season
+from pitch2board.journal.lines import Call, Charge, Decision, End, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, DecisionKind, Outcome
@@ -25,7 +26,8 @@ EPISODE = [*CELL, *WORLD, "repeat"]
 OUTCOMES = [outcome.value for outcome in Outcome]
 USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
 _COUNTS = [
-    *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted", "calls"),
+    *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
+    *("calls", "faults", "launches", "malformed"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -105,13 +107,20 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, lines: list[Line]) ->
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         own = [line for line in lines if getattr(line, "season", None) == season]
-        calls = [line for line in own if isinstance(line, Call)]
+        charges = [line for line in own if isinstance(line, Charge)]
         row = fields | _counts([line for line in own if isinstance(line, Decision)])
-        row |= {name: sum(getattr(call, name) for call in calls) for name in USAGE}
-        costs = [call.cost_usd for call in calls if call.cost_usd is not None]
-        # What a user's own class spends is not known here.
-        known = len(costs) == len(calls) and card.kind != "python"
-        row |= {"season": season, "calls": len(calls), "cost_usd": sum(costs) if known else None}
+        row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
+        costs = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
+        known = len(costs) == len(charges) and (card.is_paid or card.kind == "scripted")
+        kinds = Counter(line.type for line in own)
+        row |= {
+            "season": season,
+            "calls": kinds["call"] + sum(c.calls for c in charges if isinstance(c, Launch)),
+            "faults": kinds["fault"],
+            "launches": kinds["launch"],
+            "malformed": kinds["malformed"],
+            "cost_usd": math.fsum(costs) if known else None,
+        }
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
 

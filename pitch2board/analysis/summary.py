@@ -9,6 +9,8 @@ from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.vocabulary import DecisionKind
 
+_REQUESTS = ("calls", "faults", "launches", "malformed")
+
 
 def _describe(cell: Cell) -> Row:
     rows, costs = cell.rows, cell.rows["cost_usd"]
@@ -20,7 +22,7 @@ def _describe(cell: Cell) -> Row:
         **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
         # What was spent counts whether or not the episode finished.
-        **{name: rows[name].sum().item() for name in ("calls", *USAGE)},
+        **{name: rows[name].sum().item() for name in (*_REQUESTS, *USAGE)},
         "cost_usd": None if costs.isna().any() else float(costs.sum()),
     }
 

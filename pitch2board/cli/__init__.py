@@ -1,11 +1,12 @@
 """The `p2b` command. Each command imports its work late, so that `--help` is quick."""
 
 import os
+import signal
 import sys
 
 import typer
 
-from pitch2board.cli import calibrate, evaluate, power, report, simulate
+from pitch2board.cli import calibrate, evaluate, play, power, report, serve, simulate, verify
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain
 from pitch2board.settings.errors import InputError
 
@@ -19,7 +20,10 @@ app = typer.Typer(
 for command in (
     evaluate.evaluate,
     report.report,
+    verify.verify,
     power.power,
+    serve.serve,
+    play.play,
     simulate.simulate,
     calibrate.calibrate,
 ):
@@ -27,6 +31,8 @@ for command in (
 
 
 def main() -> None:
+    # A job scheduler's warning stops a run as cleanly as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except InputError as error:

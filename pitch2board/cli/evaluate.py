@@ -1,11 +1,12 @@
 """`p2b evaluate`."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pitch2board.cli.options import RulesFile, flag
+from pitch2board.cli.options import SALT, CalibrationFile, RulesFile, flag
 from pitch2board.cli.output import UNFINISHED, complain, emit
 
 Many = list[str] | None
@@ -21,7 +22,9 @@ def evaluate(
     ] = "model",
     policy: Annotated[Many, flag(metavar="P", help="A scripted policy, or module:Class.")] = None,
     model: Annotated[Many, flag(metavar="M", help="A litellm name, or a [models] table.")] = None,
-    scaffold: Annotated[Many, flag(metavar="S", help="A scaffold's name or TOML file.")] = None,
+    scaffold: Annotated[
+        Many, flag(metavar="S", help="stateless, memory, claude-code, codex, pi, or a TOML file.")
+    ] = None,
     tier: Annotated[Many, flag(metavar="T", help="coach, recruiter or manager.")] = None,
     control: Annotated[Many, flag(metavar="C", help="prematch or inmatch.")] = None,
     seasons: Annotated[Many, flag(metavar="N", help="The horizon, 1 to 10.")] = None,
@@ -32,13 +35,16 @@ def evaluate(
     repeats: Annotated[One, flag(metavar="N", help="Times that each world is played.")] = None,
     world: Annotated[Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")] = None,
     observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
-    salt: Annotated[str, flag(metavar="TEXT", help="A secret, for private worlds.")] = "benchmark",
+    salt: Annotated[str, SALT] = "benchmark",
     models: Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")] = None,
     api_base: Annotated[One, flag(metavar="URL", help="The models' endpoint.")] = None,
     price: Annotated[One, flag(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
     reasoning_effort: Annotated[Many, flag(metavar="E", help="Such as low or high.")] = None,
     rules: RulesFile = None,
-    calibration: Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")] = None,
+    calibration: CalibrationFile = None,
+    max_cost: Annotated[float | None, flag(metavar="USD", help="For the whole run.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")] = False,
+    scheduler: Annotated[One, flag(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Episodes at once [8 a model].")] = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="The run folder [runs/TRACK].")] = None,
 ) -> None:
@@ -49,34 +55,42 @@ def evaluate(
     """
     from pitch2board.analysis import load
     from pitch2board.analysis.report import report
+    from pitch2board.analysis.report.terminal import as_table
     from pitch2board.evaluation import api
+    from pitch2board.evaluation.execution import UnfinishedError
+    from pitch2board.evaluation.forecast import forecast_sheet
 
+    settings: dict[str, Any] = {
+        "model": model,
+        "scaffold": scaffold,
+        "tier": tier,
+        "control": control,
+        "seasons": seasons,
+        "scenario": scenario,
+        "seeds": seeds,
+        "repeats": repeats,
+        "world": world,
+        "observation": observation,
+        "api_base": api_base,
+        "price": price,
+        "reasoning_effort": reasoning_effort,
+        "salt": salt,
+        "rules": rules,
+        "calibration": calibration,
+        "out": out,
+        "policy": list(policy) if policy else None,
+        "models_file": models,
+    }
+    if dry_run:
+        emit(as_table([forecast_sheet(api.estimate(track, **settings))]))
+        return
     try:
-        runs = api.evaluate(
-            track,
-            policy=list(policy) if policy else None,
-            out=out,
-            jobs=jobs,
-            salt=salt,
-            models_file=models,
-            rules=rules,
-            calibration=calibration,
-            model=model,
-            scaffold=scaffold,
-            tier=tier,
-            control=control,
-            seasons=seasons,
-            scenario=scenario,
-            seeds=seeds,
-            repeats=repeats,
-            world=world,
-            observation=observation,
-            api_base=api_base,
-            price=price,
-            reasoning_effort=reasoning_effort,
-        )
-    except api.UnfinishedError as error:
+        runs = api.evaluate(track, jobs=jobs, max_cost=max_cost, scheduler=scheduler, **settings)
+    except UnfinishedError as error:
         emit(report(load(error.out)))
         complain(str(error))
         raise typer.Exit(UNFINISHED) from None
+    except KeyboardInterrupt:
+        complain("interrupted; the same command resumes")
+        os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
     emit(report(runs))

@@ -10,10 +10,9 @@ from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import TRIES
 from pitch2board.settings.errors import InputError
-from pitch2board.text.conversation import Conversation
+from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.replies import UnreadableError, read_reply
 
-Messages = list[dict[str, Any]]
 _SAMPLE_CHARACTERS = 200
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from itertools import product
+from typing import Any
 
 from pitch2board.evaluation.tracks import Track
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
-from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.driver import Driver, Entrant
+from pitch2board.scaffolds.model_loop import ModelLoop
 from pitch2board.scaffolds.models import ModelSettings
 from pitch2board.scaffolds.provider import Provider
 from pitch2board.scaffolds.python_agent import Factory, python_entrant
-from pitch2board.scaffolds.stateless import StatelessDriver
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.spec import fingerprint
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, ObservationFormat
 
 Policy = str | Factory
@@ -61,18 +62,21 @@ def _model_entrant(
     # A crossed setting is always in the label, so that the label is the same in every command.
     model_label = f"{name}[{effort.lower()}]" if effort else name
     scaffold_label = scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")
+    provider = Provider(model, settings, settings.address_for(scaffold.name))
+    identity: dict[str, Any] = {
+        "model": model,
+        "params": settings.params,
+        "observation": form.value,
+    }
+    driver: Driver = ModelLoop(provider, scaffold, form)
+    if scaffold.program:
+        driver = cli = CliDriver(provider, scaffold, scaffold.program, form)
+        identity["cli_version"] = cli.version()
     card = AgentCard(
         label=f"{scaffold_label}:{model_label}",
-        kind="model",
+        kind="cli" if scaffold.program else "model",
         model=model_label,
         scaffold=scaffold_label,
-        identity={
-            "model": model,
-            "params": settings.params,
-            "scaffold": scaffold.kind,
-            "prompts": fingerprint(scaffold.templates),
-            "observation": form.value,
-        },
+        identity=identity | scaffold.identity,
     )
-    provider = Provider(model, settings, settings.address_for(scaffold.name))
-    return Entrant(card, StatelessDriver(provider, scaffold, form), settings.concurrency)
+    return Entrant(card, driver, settings.concurrency)

@@ -1,17 +1,12 @@
 """What a person sees on standard error while episodes are played."""
 
+import datetime
 import time
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, Progress, TextColumn
 
+from pitch2board.referee.supervisor import Ledger
 from pitch2board.settings.printable import printable
 
 _LOG_INTERVAL_SECONDS = 30
@@ -25,36 +20,47 @@ class Display:
             stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
         )
         self._bar = Progress(
-            BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("episodes"),
-            TimeElapsedColumn(),
-            TimeRemainingColumn(),
-            TextColumn("left {task.description}", markup=False),
+            BarColumn(bar_width=20),
+            TextColumn("{task.description}", markup=False),
             console=self._console,
             transient=True,
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("", total=None)
-        self._logged = time.monotonic()
+        self._started = self._logged = time.monotonic()
+        self._ended, self._ledger, self._paid_decisions = 0, Ledger(), 0
 
     def __enter__(self) -> "Display":
+        self._started = time.monotonic()
         self._bar.start()
         return self
 
     def __exit__(self, *error: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
+        if self._ledger.spent_usd:
+            self.say(f"The run has cost ${self._ledger.spent_usd:,.2f} in all.")
 
     def say(self, text: str) -> None:
         self._console.print(printable(text), soft_wrap=True)
 
-    def advance(self, total: int) -> None:
-        self._bar.update(self._task, total=total, advance=1)
-        self.update(total)
+    def advance(self, episodes: int) -> None:
+        self._ended += 1
+        self.show(episodes, self._ledger, self._paid_decisions)
 
-    def update(self, total: int, note: str | None = None) -> None:
-        self._bar.update(self._task, total=total, description=note)
+    def show(self, episodes: int, ledger: Ledger, paid_decisions: int) -> None:
+        """Paid episodes are slow and end together, so their decisions set the pace."""
+        self._ledger, self._paid_decisions = ledger, paid_decisions
+        share = ledger.decisions / paid_decisions if paid_decisions else self._ended / episodes
+        parts = [f"{self._ended} of {episodes} episodes"]
+        if ledger.spent_usd or ledger.max_cost is not None:
+            cap = "" if ledger.max_cost is None else f" of ${ledger.max_cost:,.2f}"
+            parts.append(f"${ledger.spent_usd:,.2f}{cap} spent")
+        if 0 < share < 1:
+            left = (time.monotonic() - self._started) * (1 - share) / share
+            parts.append(f"about {datetime.timedelta(seconds=round(left))} left")
+        text = ", ".join(parts)
+        self._bar.update(self._task, total=1.0, completed=min(share, 1.0), description=text)
         if self._bar.disable and time.monotonic() - self._logged > _LOG_INTERVAL_SECONDS:
-            self._logged, task = time.monotonic(), self._bar.tasks[0]
-            self.say(f"{task.completed:.0f} of {total} episodes {task.description}".strip())
+            self._logged = time.monotonic()
+            self.say(text)

@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from pitch2board.journal.lines import Call, End, Line
+from pitch2board.journal.lines import Charge, End, Line
 from pitch2board.settings.errors import InputError, one_line
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Line)
@@ -61,10 +61,15 @@ class JournalWriter:
 
     def append(self, line: Line) -> None:
         data = line.model_dump_json().encode() + b"\n"
-        while data:
-            data = data[self._file.write(data) :]
-        # Only a call cannot be made again for nothing, so only a call waits for the disk.
-        if isinstance(line, Call):
+        end = self._file.seek(0, os.SEEK_END)
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError:
+            self._file.truncate(end)  # or a later line would follow half of this one
+            raise
+        # All else can be made again for nothing, and need not wait for the disk.
+        if isinstance(line, Charge):
             os.fsync(self._file.fileno())
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +14,13 @@ from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import validated
 
-_OWN_NAMES = {"episodes", "locks", "manifest.json", "manifest.partial"}
+_OWN_NAMES = {"episodes", "locks", "transcripts", "manifest.json", "manifest.partial"}
+_BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
+
+
+def transcripts_of(journal: Path) -> Path:
+    """The folder for what an episode's CLI prints."""
+    return journal.parent.parent / "transcripts" / journal.stem
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,16 @@ class RunFolder:
     def manifest_path(self) -> Path:
         return self.path / "manifest.json"
 
+    @property
+    def locks(self) -> Path:
+        return self.path / "locks"
+
     def journal_of(self, episode: PlannedEpisode) -> Path:
         return self.path / "episodes" / f"{episode.name}.jsonl"
+
+    def discard(self, episode: PlannedEpisode) -> None:
+        self.journal_of(episode).unlink(missing_ok=True)
+        shutil.rmtree(transcripts_of(self.journal_of(episode)), ignore_errors=True)
 
     def read_manifest(self) -> Manifest:
         try:
@@ -62,16 +77,23 @@ class RunFolder:
             )
         return stored.joined_with(addition)
 
+    def is_claimed(self) -> bool:
+        try:
+            with FileLock(self.locks / "run", timeout=0):
+                return False
+        except Timeout:
+            return True
+
     @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self, wait_seconds: float = _BRIEF_WAIT_SECONDS) -> Iterator[None]:
         """Create the folder if need be, and keep other commands from writing to it."""
         try:
             names = {p.name for p in self.path.iterdir()} if self.path.exists() else set()
             if "manifest.json" not in names and {n for n in names if n[0] != "."} - _OWN_NAMES:
                 raise InputError(f"{self.path} holds other files and is not a run folder")
             (self.path / "episodes").mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.path / "locks" / "run")
-            lock.acquire(timeout=0)
+            lock = FileLock(self.locks / "run")
+            lock.acquire(timeout=wait_seconds)
         except Timeout:
             raise InputError(f"another command is writing to {self.path}") from None
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The lines of an episode's journal, in the order in which they are written."""
+"""The lines of an episode's journal."""
 
 from typing import Annotated, Any, Literal
 
@@ -18,8 +18,9 @@ class Header(BaseModel):
 
 class Usage(BaseModel):
     input_tokens: int = 0
-    """Cached ones included."""
+    """Those read from a cache, or written to one, included."""
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     output_tokens: int = 0
     """Reasoning included."""
     reasoning_tokens: int = 0
@@ -28,31 +29,70 @@ class Usage(BaseModel):
     seconds: float = 0.0
 
 
-class Reply(Usage):
-    """What a model sent back."""
+class Charge(Usage):
+    """Whatever may have cost money. It is synced to disk before anything else happens."""
 
+    step: int = 0
+    season: int = 0
+
+
+class Call(Charge):
+    """A model's reply. A resume reads it again, and does not pay for it again."""
+
+    type: Literal["call"] = "call"
     reply: str
     reasoning: str | None = None
     finish_reason: str | None = None
     served_model: str | None = None
+    estimated: bool = False
+    """The provider reported no usage, so the tokens were counted here."""
 
 
-class Call(Reply):
-    """A paid reply. It is on disk before it is parsed, so a resume does not pay for it again."""
+class Fault(Charge):
+    """A request that failed and was, or could be, made again. It is no part of the play."""
 
-    type: Literal["call"] = "call"
+    type: Literal["fault"] = "fault"
+    error: str
+
+
+class Launch(Charge):
+    """One run of an agent CLI, from its start to its exit."""
+
+    type: Literal["launch"] = "launch"
+    transcript: str
+    """Its file in the episode's folder of transcripts."""
+    cli_version: str
+    session: str | None
+    """The CLI's id for the conversation, if that can be resumed."""
+    calls: int
+    served_model: str | None = None
+    exit_status: int | None = None
+    error: str | None = None
+
+
+class Malformed(BaseModel):
+    """An answer from which no action could be read."""
+
+    type: Literal["malformed"] = "malformed"
     step: int
     season: int
+    reason: str
+    answer: str | None = None
+    """Null if it is the reply of the call before."""
 
 
 class Decision(Ruling):
     type: Literal["decision"] = "decision"
     action: dict[str, Any] | None
     """Null if the answer was unreadable."""
+    seal: str
+    """A running hash of the actions, which shows an edit even to one that had no effect."""
     expected_score: float
     """This decision's part of the season's."""
     edge: float
     """Expected score gained over what the reference would have done."""
+    notebook: str | None = None
+    """The memory scaffold's, if it was rewritten."""
 
 
 class Season(SeasonResult):
@@ -66,4 +106,7 @@ class End(BaseModel):
     digest: str
 
 
-Line = Annotated[Header | Call | Decision | Season | End, Field(discriminator="type")]
+Line = Annotated[
+    Header | Call | Fault | Launch | Malformed | Decision | Season | End,
+    Field(discriminator="type"),
+]

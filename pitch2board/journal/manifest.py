@@ -15,12 +15,17 @@ class AgentCard(BaseModel):
     """An agent is a label and a fingerprint of all that shapes its play."""
 
     label: str
-    kind: Literal["scripted", "python", "model"]
+    kind: Literal["scripted", "python", "model", "cli", "mcp", "person"]
     model: str | None = None
     scaffold: str | None = None
     privileged: bool = False
     """It sees what is hidden from other agents."""
     identity: dict[str, Any]
+
+    @property
+    def is_paid(self) -> bool:
+        """The runner calls its model, and so knows what it spends."""
+        return self.kind in ("model", "cli")
 
     @property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """What a squad is worth in league points over the seasons that are left."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -43,7 +44,7 @@ class Outlook:
         self._ratings = np.array([self.ratings_of(player) for player in squad]).T.copy()
         worths = [self._worth(self._ratings, self._positions, f) for f in range(FORMATION_COUNT)]
         self._formation, self._now = int(np.argmax(worths)), max(worths)
-        self.points_per_rating = float(self._weights.sum())
+        self.points_per_rating = math.fsum(self._weights)
 
     def ratings_of(self, player: Prospect) -> list[float]:
         changes, staying, to_come = _ageing(self._rules, player.position, player.age)
@@ -76,8 +77,8 @@ class Outlook:
         out: Any = np.empty(len(ratings))
         rows: Any = np.ascontiguousarray(ratings)
         squad_rating(rows, positions, formation, self._packed, self._scratch, out)
-        # Not a dot product, whose rounding depends on the processor.
-        return float(sum((out * self._weights).tolist()))
+        # Not a dot product, nor `sum`: their rounding depends on the processor, and on Python.
+        return math.fsum((out * self._weights).tolist())
 
 
 def _ageing(rules: Rules, position: int, age: int) -> tuple[list[float], list[float], float]:
@@ -98,4 +99,4 @@ def _curve(
     staying = [1.0, 1.0]  # whether this season is his last is already known
     for season in range(1, 14):
         staying.append(staying[-1] * (1.0 - at(retirement, age + season)))
-    return changes, staying, sum(change for change in changes if change > 0)
+    return changes, staying, math.fsum(change for change in changes if change > 0)

@@ -1,49 +1,67 @@
 """The referee replays the journal on opening, then takes each answer and writes it down."""
 
+import copy
 import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pitch2board.game.actions import Action
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import JournalWriter, read_lines
-from pitch2board.journal.lines import Call, Decision, End, Header, Line, Reply, Season
-from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.folder import transcripts_of
+from pitch2board.journal.lines import (
+    Call,
+    Decision,
+    End,
+    Fault,
+    Header,
+    Launch,
+    Line,
+    Malformed,
+    Season,
+)
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.scorer import Scorer
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.settings.errors import InputError
+from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
+from pitch2board.settings.vocabulary import Outcome
 
 # An answer that cannot be read gets one free second try, under every scaffold.
 TRIES = 2
+_LONGEST_QUOTE = 2000  # characters of a malformed answer
 
 
 class Referee:
-    """Use it in a `with` block, which releases the journal."""
+    """Use it in a `with` block, which ends the journal of a finished episode and releases it."""
 
     def __init__(
         self,
         path: Path,
         planned: PlannedEpisode,
-        agent_fingerprint: str,
+        card: AgentCard,
         rules: Rules,
         salt: str,
         supervisor: Supervisor | None = None,
     ) -> None:
-        self.spec, self.rules = planned.spec, rules
+        self.spec, self.rules, self.transcripts = planned.spec, rules, transcripts_of(path)
         self.supervisor = supervisor or Supervisor()
         self.agent_seed = key_of("agent", planned.agent, planned.repeat, self.spec.world_key(salt))
         self.calls: list[Call] = []
         """The calls made for the present decision, before a resume too."""
+        self.misreadings = 0
+        """Likewise, the answers to it that could not be read."""
+        self.launches: list[Launch] = []
         self._scorer = Scorer(planned.spec, rules, salt)
         self._observation: Observation | None = None
-        self._seasons_written = 0
+        self._seasons_written, self._ended, self._paid = 0, False, card.is_paid
         self._writer = JournalWriter(path)
         try:
-            self._open(path, planned, agent_fingerprint)
+            self._open(path, planned, card.fingerprint)
         except BaseException:
             self._writer.close()
             raise
@@ -51,8 +69,12 @@ class Referee:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._writer.close()
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        try:
+            if error is None:
+                self.end_if_done()
+        finally:
+            self._writer.close()
 
     @property
     def done(self) -> bool:
@@ -68,24 +90,47 @@ class Referee:
         return self._scorer.decisions
 
     @property
+    def results(self) -> list[SeasonResult]:
+        return self._scorer.episode.results
+
+    @property
     def observation(self) -> Observation:
         if self._observation is None:
             self._observation = self._scorer.episode.observe()
         return self._observation
 
-    def record_call(self, reply: Reply) -> Call:
-        call = Call(**dict(reply), step=len(self.decisions), season=self.observation.season)
-        self._write(call)
-        self.calls.append(call)
-        return call
+    def record(self, charge: Call | Fault | Launch) -> None:
+        self._write(charge.model_copy(update=self._moment()))
 
-    def submit(self, action: Action | None) -> Decision:
+    def misread(self, reason: str, answer: str | None = None) -> bool:
+        """Count an answer that holds no action. True if there is a try left."""
+        if answer is not None:
+            answer = answer[:_LONGEST_QUOTE].encode(errors="replace").decode()
+        reason = reason.encode(errors="replace").decode()
+        self._write(Malformed(**self._moment(), reason=reason, answer=answer))
+        return self.misreadings < TRIES
+
+    def refusal_of(self, action: Action) -> str | None:
+        """Why it would be rejected. Asking is free, and tells nothing that is hidden."""
+        ruling, _ = copy.deepcopy(self._scorer.episode).play(action)
+        return ruling.result if ruling.outcome is Outcome.REJECTED else None
+
+    def submit(self, action: Action | None, notebook: str | None = None) -> Decision:
         """Play one decision. `None` records it as unreadable."""
         line = self._scorer.decide(action)
-        self._observation, self.calls = None, []
+        line.notebook, self._observation = notebook, None
         self._write(line)
-        self._write_closing_lines()
+        self._write_seasons()
         return line
+
+    def end_if_done(self) -> None:
+        """Not at the last decision, since an agent CLI reports its usage after that."""
+        if self.done and not self._ended:
+            self._write(End(digest=self._scorer.episode.digest))
+
+    def _moment(self) -> dict[str, Any]:
+        season = min(self._scorer.episode.simulation.seasons_finished + 1, self.spec.seasons)
+        return {"step": len(self.decisions), "season": season}
 
     def _open(self, path: Path, planned: PlannedEpisode, agent_fingerprint: str) -> None:
         lines = read_lines(path)
@@ -102,25 +147,35 @@ class Referee:
             if isinstance(line, Header):
                 if (line.episode, line.agent_fingerprint) != (planned, agent_fingerprint):
                     raise InputError(f"{path} was written for another agent or episode")
-            elif isinstance(line, Call):
-                self.calls.append(line)
-            elif isinstance(line, Decision):
-                self.calls = []
-                if not self._scorer.restore(line):
-                    raise InputError(
-                        f"{path} does not replay at decision {line.step}: "
-                        "it has been edited, or was written by another version of the game"
-                    )
-            elif isinstance(line, Season):
-                self._seasons_written += 1
-        if not (lines and isinstance(lines[-1], End)):
-            self._write_closing_lines()
+            elif isinstance(line, Decision) and not self._scorer.restore(line):
+                raise InputError(
+                    f"{path} does not replay at decision {line.step}: "
+                    "it has been edited, or was written by another version of the game"
+                )
+            self._note(line)
+        self._write_seasons()
+        if self.misreadings >= TRIES and not self.calls:
+            self.submit(None)
 
-    def _write_closing_lines(self) -> None:
-        for line in self._scorer.closing_lines(self._seasons_written):
+    def _write_seasons(self) -> None:
+        for line in self._scorer.seasons_after(self._seasons_written):
             self._write(line)
-            self._seasons_written += isinstance(line, Season)
 
     def _write(self, line: Line) -> None:
         self._writer.append(line)
-        self.supervisor.saw(line)
+        self._note(line)
+        if isinstance(line, Decision) and self._paid:
+            self.supervisor.add(decisions=1)
+        elif isinstance(line, Call | Fault):  # a launch is billed as it goes
+            self.supervisor.add(usd=line.cost_usd or 0.0)
+
+    def _note(self, line: Line) -> None:
+        if isinstance(line, Call):
+            self.calls.append(line)
+        elif isinstance(line, Launch):
+            self.launches.append(line)
+        elif isinstance(line, Decision):
+            self.calls, self.misreadings = [], 0
+        self.misreadings += isinstance(line, Malformed)
+        self._seasons_written += isinstance(line, Season)
+        self._ended |= isinstance(line, End)

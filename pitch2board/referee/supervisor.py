@@ -1,32 +1,108 @@
-"""What the episodes of one command share: when to stop, and what has been spent."""
+"""What the episodes of one command share: what has been spent, and when to stop."""
 
+import json
 import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
-from pitch2board.journal.lines import Call, Decision, Line
+from filelock import FileLock
+
+from pitch2board.journal.folder import RunFolder
+
+_POLL_SECONDS = 0.2
 
 
 class StoppedError(Exception):
     """The run was told to stop. The episode is safe in its journal."""
 
 
+@dataclass
+class Ledger:
+    spent_usd: float = 0.0
+    """By the whole run, earlier commands included."""
+    max_cost: float | None = None
+    decisions: int = 0
+    """Taken by paid agents, in this command."""
+    stopped: bool = False
+
+    @property
+    def capped(self) -> bool:
+        return self.max_cost is not None and self.spent_usd >= self.max_cost
+
+
 class Supervisor:
-    def __init__(self) -> None:
-        self.stop = threading.Event()
-        self.decisions = 0
-        self.spent_usd = 0.0
-        self._lock = threading.Lock()
+    """For the threads of one process."""
 
-    def saw(self, line: Line) -> None:
+    def __init__(self, ledger: Ledger | None = None) -> None:
+        self._ledger, self._lock = ledger or Ledger(), threading.Lock()
+
+    @contextmanager
+    def _opened(self) -> Iterator[Ledger]:
         with self._lock:
-            self.decisions += isinstance(line, Decision)
-            if isinstance(line, Call):
-                self.spent_usd += line.cost_usd or 0.0
+            yield self._ledger
 
-    def checkpoint(self) -> None:
-        """Call before anything that costs money or time."""
-        if self.stop.is_set():
+    @property
+    def ledger(self) -> Ledger:
+        with self._opened() as ledger:
+            return replace(ledger)
+
+    def add(self, usd: float = 0.0, decisions: int = 0) -> None:
+        with self._opened() as ledger:
+            ledger.spent_usd += usd
+            ledger.decisions += decisions
+
+    def stop(self) -> None:
+        with self._opened() as ledger:
+            ledger.stopped = True
+
+    def checkpoint(self, paid: bool = True) -> None:
+        """Call before anything that takes time. What is free goes on past the cap."""
+        ledger = self.ledger
+        if ledger.stopped or (paid and ledger.capped):
             raise StoppedError
 
     def pause(self, seconds: float) -> None:
-        self.stop.wait(seconds)
+        """Wait before something that is paid for."""
+        until = time.monotonic() + seconds
         self.checkpoint()
+        while (left := until - time.monotonic()) > 0:
+            time.sleep(min(left, _POLL_SECONDS))
+            self.checkpoint()
+
+
+class SharedSupervisor(Supervisor):
+    """For workers on many machines. Its ledger is a file in the run folder."""
+
+    def __init__(self, folder: RunFolder, ledger: Ledger) -> None:
+        self._folder = RunFolder(folder.path.absolute())
+        for old in self._folder.locks.glob("*.ledger"):
+            old.unlink()
+        self._path = self._folder.locks / f"{time.time_ns()}.ledger"
+        _store(ledger, self._path)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Ledger]:
+        with FileLock(self._folder.locks / "ledger"):
+            try:
+                before = Ledger(**json.loads(self._path.read_bytes()))
+            except FileNotFoundError:
+                yield Ledger(stopped=True)  # a later command has taken over
+                return
+            yield (ledger := replace(before))
+            if ledger != before:
+                _store(ledger, self._path)
+
+    def checkpoint(self, paid: bool = True) -> None:
+        # A cluster must not go on spending for a command that has been killed.
+        if not self._folder.is_claimed():
+            raise StoppedError
+        super().checkpoint(paid)
+
+
+def _store(ledger: Ledger, path: Path) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(asdict(ledger)))
+    partial.replace(path)

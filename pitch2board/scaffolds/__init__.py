@@ -1,1 +1,1 @@
-"""The fronts that put an agent in the seat: a language model, or a Python class."""
+"""The fronts that put an agent in the seat: a model, a CLI, an MCP client or a Python class."""

@@ -2,30 +2,70 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.scaffolds.memory import Memory
 from pitch2board.settings.errors import InputError, unknown
-from pitch2board.settings.files import Written, find_toml, read_text, read_toml, validated
+from pitch2board.settings.files import (
+    Written,
+    bundled,
+    find_toml,
+    read_text,
+    read_toml,
+    tidy_keys,
+    validated,
+)
+from pitch2board.settings.spec import fingerprint
+from pitch2board.settings.vocabulary import Choice
 
-Kind = Literal["stateless"]
-_TEMPLATES = {"stateless": ("briefing", "system", "turn", "retry")}
+
+class ScaffoldKind(Choice):
+    STATELESS = "stateless"
+    MEMORY = "memory"
+    CLI = "cli"
+
+
+# Each kind's templates, and the bundled file that each is unless another is named.
+_TEMPLATES = {
+    ScaffoldKind.STATELESS: {"system": "stateless-system", "turn": "stateless-turn"},
+    ScaffoldKind.MEMORY: {"system": "memory-system", "turn": "memory-turn"},
+    ScaffoldKind.CLI: {"prompt": "cli-prompt", "resume": "cli-resume"},
+}
 
 
 class ScaffoldFile(Written):
-    kind: Kind | None = None
+    kind: Annotated[ScaffoldKind, BeforeValidator(ScaffoldKind.parse)] | None = None
     extends: str | None = None
     templates: dict[str, str] = Field(default_factory=dict)
     """Paths, from this file's folder."""
+    memory: dict[str, Any] | None = None
+    cli: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Scaffold:
     name: str
-    kind: Kind
+    kind: ScaffoldKind
     templates: dict[str, str]
     """The text of each."""
+    memory: Memory | None
+    program: Program | None
+    folder: Path
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What shapes an agent's play. A setting left at its default is not named."""
+        identity = {"scaffold": self.kind.value, "prompts": fingerprint(self.templates)}
+        if self.memory:
+            return identity | dict(self.memory)
+        if self.program:
+            remarks = {"tested_version", "install", "omit", "usage", "providers"}
+            set_up = self.program.model_dump(exclude=remarks, exclude_defaults=True)
+            return identity | {"cli": fingerprint(set_up)}
+        return identity
 
 
 def load_scaffold(name: str, start: Path = Path(), seen: tuple[Path, ...] = ()) -> Scaffold:
@@ -34,14 +74,35 @@ def load_scaffold(name: str, start: Path = Path(), seen: tuple[Path, ...] = ()) 
         raise InputError(f"the scaffold {path} extends itself")
     file = validated(ScaffoldFile, read_toml(path), path)
     base = load_scaffold(file.extends, path.parent, (*seen, path)) if file.extends else None
-    kind = file.kind or (base.kind if base else None)
-    if kind is None:
-        raise InputError(f"{path} needs a kind, or a scaffold that it extends")
-    templates = dict(base.templates) if base else {}
+    kind = base.kind if base else file.kind
+    if kind is None or file.kind not in (None, kind):
+        raise InputError(f"{path} needs either a kind, or a scaffold that it extends")
+    templates = dict(base.templates) if base else _usual_templates(kind)
     for key, template in file.templates.items():
-        if key.lower() not in _TEMPLATES[kind]:
-            raise unknown("template", key, _TEMPLATES[kind])
+        if key.lower() not in templates:
+            raise unknown("template", key, templates)
         templates[key.lower()] = read_text(path.parent / template)
-    if missing := [key for key in _TEMPLATES[kind] if key not in templates]:
-        raise InputError(f"{path} has no template for {', '.join(missing)}")
-    return Scaffold(path.stem, kind, templates)
+    for table in (ScaffoldKind.MEMORY, ScaffoldKind.CLI):
+        if getattr(file, table) is not None and kind is not table:
+            raise InputError(f"{path} has a [{table}] table, but its kind is {kind}")
+    memory = program = None
+    if kind is ScaffoldKind.MEMORY:
+        memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
+    if kind is ScaffoldKind.CLI:
+        program = validated(Program, _merged(Program, base and base.program, file.cli), path)
+    return Scaffold(path.stem, kind, templates, memory, program, path.parent)
+
+
+def _usual_templates(kind: ScaffoldKind) -> dict[str, str]:
+    names = {"briefing": "briefing", **_TEMPLATES[kind], "retry": "retry"}
+    prompts = bundled("scaffolds") / "prompts"
+    return {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
+
+
+def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
+    """A key replaces the base's; a table within adds to it."""
+    values = dict(base or {})
+    for key, value in tidy_keys(own or {}, model.model_fields).items():
+        both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | value if both_tables else value
+    return values

@@ -1,18 +1,15 @@
 """What the runner needs of any agent."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from pitch2board.game.observation import Observation
+from pitch2board.journal.lines import Decision, Usage
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.referee.referee import Referee
-
-
-class SetupError(Exception):
-    """The agent cannot play as it is set up, so none of its episodes is worth starting."""
-
-
-class OutageError(Exception):
-    """The provider kept failing. That is no decision: the episode waits for a resume."""
+from pitch2board.scaffolds.provider import Provider
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
 
 
 class Driver(Protocol):
@@ -23,6 +20,21 @@ class Driver(Protocol):
 
     def play(self, referee: Referee) -> None:
         """Take decisions until the episode is done."""
+
+
+@runtime_checkable
+class PaidDriver(Driver, Protocol):
+    @property
+    def provider(self) -> Provider: ...
+
+    @property
+    def overshoot(self) -> str:
+        """By how much each episode in play may pass a spending cap."""
+
+    def rehearse(
+        self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
+    ) -> list[Usage]:
+        """The input that each turn would send, and the part that a provider could cache."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
+from pitch2board.journal.lines import Usage
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import Written
 from pitch2board.settings.spec import whole_number
+from pitch2board.settings.vocabulary import squash
 
 MAX_CONCURRENCY = 1024
 _PER_MILLION = 1e-6
@@ -21,25 +23,31 @@ _SECRET_HEADERS = {"authorization", "api-key", "x-api-key"}
 
 
 class Price(Written):
-    """Dollars per million tokens. Cached input costs as much as other input unless given."""
+    """Dollars per million tokens. Cache reads and writes cost as other input unless given."""
 
     input: Annotated[float, Field(ge=0)]
     output: Annotated[float, Field(ge=0)]
     cached_input: Annotated[float, Field(ge=0)] | None = None
+    cache_write: Annotated[float, Field(ge=0)] | None = None
 
-    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
-        cached = self.input if self.cached_input is None else self.cached_input
-        fresh = (input_tokens - cached_tokens) * self.input
-        return (fresh + cached_tokens * cached + output_tokens * self.output) * _PER_MILLION
+    def cost(self, usage: Usage) -> float:
+        total = usage.input_tokens * self.input + usage.output_tokens * self.output
+        for tokens, rate in (
+            (usage.cached_tokens, self.cached_input),
+            (usage.cache_write_tokens, self.cache_write),
+        ):
+            total += 0.0 if rate is None else tokens * (rate - self.input)
+        return total * _PER_MILLION
 
 
 def _price(given: Any) -> Any:
     if isinstance(given, dict | Price):
         return given
     parts = given.replace("$", "").split(",") if isinstance(given, str) else given
-    if not isinstance(parts, list | tuple) or len(parts) not in (2, 3):
+    if not isinstance(parts, list | tuple) or len(parts) not in (2, 3, 4):
         raise InputError(
-            f"a price is IN,OUT or IN,OUT,CACHED in dollars per million tokens, not {given!r:.60}"
+            "a price is IN,OUT in dollars per million tokens, then optionally the rates for "
+            f"reading and writing the cache, not {given!r:.60}"
         )
     return dict(zip(Price.model_fields, parts, strict=False))
 
@@ -58,14 +66,14 @@ class ModelSettings(Written):
     model: str | None = None
     """The litellm name; by default, the table's own."""
     api_base: Address | dict[str, Address] | None = None
-    """One address, or one for each scaffold."""
+    """One address, or one for each scaffold; `default` stands for those not named."""
     api_key_env: str | None = None
     price: PriceSetting | None = None
     params: dict[str, JsonValue] = Field(default_factory=dict)
     """Sampling and reasoning settings, passed to litellm as they are."""
     concurrency: Annotated[int, whole_number("concurrency", 1, MAX_CONCURRENCY)] | None = None
     timeout: Annotated[float, Field(gt=0)] = 600.0
-    """Seconds for one call."""
+    """Seconds for one call, or for one decision under a CLI."""
 
     @field_validator("params")
     @classmethod
@@ -84,6 +92,9 @@ class ModelSettings(Written):
     def address_for(self, scaffold: str) -> str | None:
         if not isinstance(self.api_base, dict):
             return self.api_base
-        if scaffold not in self.api_base:
-            raise InputError(f"api_base of {self.model!r} has no address for {scaffold!r}")
-        return self.api_base[scaffold]
+        addresses = {squash(name): address for name, address in self.api_base.items()}
+        if not (address := addresses.get(squash(scaffold), addresses.get("default"))):
+            raise InputError(
+                f"api_base of {self.model!r} has no address for {scaffold!r}, and no default"
+            )
+        return address

@@ -14,7 +14,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from pitch2board.game.actions import Action
-from pitch2board.game.observation import Observation
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.agent import Agent, Context, PastDecision
 from pitch2board.policies.builtin import BUILT_IN, Oracle
@@ -62,17 +61,19 @@ class OracleDriver:
 
 def _play(agent: Agent, referee: Referee) -> None:
     while not referee.done:
-        referee.supervisor.checkpoint()
-        referee.submit(_ask(agent, referee.observation))
+        referee.supervisor.checkpoint(paid=False)
+        referee.submit(_ask(agent, referee))
 
 
-def _ask(agent: Agent, observation: Observation) -> Action | None:
-    for _ in range(TRIES):
+def _ask(agent: Agent, referee: Referee) -> Action | None:
+    observation = referee.observation
+    while referee.misreadings < TRIES:
         answer = agent.act(observation)
         try:
             return Action.model_validate(answer)
         except ValidationError as error:
             reason = f"That was not an action ({one_line(error)}). Answer once more."
+            referee.misread(one_line(error), repr(answer))
             observation = observation.model_copy(update={"last_action_result": reason})
     return None
 

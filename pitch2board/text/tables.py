@@ -82,7 +82,7 @@ def _plan(seen: Observation) -> str:
     )
 
 
-def _band(band: Band | None) -> str | None:
+def band_text(band: Band | None) -> str | None:
     if band is None:
         return None
     return str(band.low) if band.low == band.high else f"{band.low}-{band.high}"
@@ -100,7 +100,7 @@ def _squad(seen: Observation) -> str:
     rows = (
         (
             *(p.id, p.name, p.position, p.starts_as, p.ovr, p.condition, p.fitness, p.morale),
-            *(p.age, _band(p.potential), p.appearances, p.goals, p.yellow_cards),
+            *(p.age, band_text(p.potential), p.appearances, p.goals, p.yellow_cards),
             *p.attributes.values(),
             *((p.wage, p.market_value, p.contract_end) if trades else ()),
             squad_notes(p),
@@ -154,7 +154,7 @@ def _market(seen: Observation) -> str:
     rows = (
         (
             *(p.player_id, p.player_name, p.position, p.age, p.team or "free agent", p.reputation),
-            *(p.reported_ovr, _band(p.potential), p.market_value, p.wage_demand, p.patience),
+            *(p.reported_ovr, band_text(p.potential), p.market_value, p.wage_demand, p.patience),
             market_notes(seen, p),
         )
         for p in seen.market

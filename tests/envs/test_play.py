@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pitch2board import InputError, evaluate
+from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.envs import TensorAgent
-from pitch2board.evaluation.api import UnfinishedError
 from pitch2board.game.actions import CONTINUE, ActionName, to_command
 from pitch2board.settings.vocabulary import POSITIONS
 from tests.fake_provider import plays

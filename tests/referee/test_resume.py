@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
+from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.analysis import load
-from pitch2board.evaluation.api import UnfinishedError
 from pitch2board.journal.folder import RunFolder
 from tests.helpers import ONE_WORLD
 

@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
-from pitch2board.evaluation.api import UnfinishedError
+from pitch2board import InputError, UnfinishedError, evaluate
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, p2b
 
 SOURCE = """

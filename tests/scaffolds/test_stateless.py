@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
+from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.analysis import load, summary
-from pitch2board.evaluation.api import UnfinishedError
 from pitch2board.referee.supervisor import Supervisor
 from tests.fake_provider import Raw, completion, continues, plays, prompt_of, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, p2b

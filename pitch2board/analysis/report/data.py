@@ -23,7 +23,8 @@ _COLUMNS = [
     *("signings", "unscouted", "goal_met", "net_value", "z_net_value", "z_frozen_net_value"),
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
-    *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "digest"),
+    *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
+    *("launches", "digest"),
 ]
 
 

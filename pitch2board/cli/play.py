@@ -1,0 +1,56 @@
+"""`p2b play`."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from pitch2board.cli import options
+from pitch2board.cli.options import flag
+
+
+def play(
+    tier: options.OneTier = "manager",
+    scenario: options.OneScenario = "rebuild",
+    seed: options.OneSeed = "42",
+    control: options.OneControl = "prematch",
+    seasons: options.OneHorizon = "1",
+    world: options.OneWorld = "medium",
+    name: Annotated[str, flag(metavar="LABEL", help="Yours, in reports [human].")] = "human",
+    repeat: options.Repeat = 0,
+    salt: Annotated[str, options.SALT] = "benchmark",
+    rules: options.RulesFile = None,
+    calibration: options.CalibrationFile = None,
+    out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
+) -> None:
+    """Play in the terminal. Every decision is saved, and the same command goes on from it."""
+    import platformdirs
+    from rich.console import Console
+
+    from pitch2board import analysis
+    from pitch2board.evaluation.solo import solo_episode
+    from pitch2board.journal.manifest import AgentCard
+    from pitch2board.settings.spec import EpisodeSpec, fingerprint
+    from pitch2board.terminal.session import Session
+
+    spec = EpisodeSpec.of(
+        tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
+    )
+    card = AgentCard(label=name, kind="person", identity={"front": "terminal"})
+    game = fingerprint(spec.model_dump(), name, repeat, salt, str(rules))
+    folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
+    console = Console(markup=False, highlight=False, emoji=False)
+    with solo_episode(card, spec, repeat, folder, salt, rules, calibration) as referee:
+        Session(referee, console).run()
+    if not referee.done:
+        console.print("Saved. The same command goes on from here.")
+        return
+    own = spec.model_dump(mode="json") | {"agent": name, "repeat": repeat}
+    for row in analysis.load(folder).seasons.to_dict("records"):
+        if own.items() <= row.items():
+            console.print(
+                f"Season {row['season']}: you scored {row['score']:g}, and the script greedy "
+                f"{row['reference_score']:g}. Without match luck, your gap to it is "
+                f"{row['expected_gap']:+.1f} points."
+            )
+    if out is None:
+        shutil.rmtree(folder)

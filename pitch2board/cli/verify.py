@@ -1,0 +1,33 @@
+"""`p2b verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pitch2board.cli.options import SALT, CalibrationFile
+from pitch2board.cli.output import CHECK_FAILED, UNFINISHED, complain, emit
+
+
+def verify(
+    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    salt: Annotated[str | None, SALT] = None,
+    calibration: CalibrationFile = None,
+) -> None:
+    """Replay every episode with no model, and recompute its scores."""
+    from pitch2board.evaluation.progress import Display
+    from pitch2board.evaluation.verify import verify as verify_run
+
+    with Display() as display:
+        found = verify_run(run, salt, calibration, display.advance)
+    if found.difference:
+        complain(found.difference)
+        raise typer.Exit(CHECK_FAILED)
+    emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
+    if not found.calibration_checked:
+        emit(
+            "The Z-scores' scale was not checked: give the run's calibration with --calibration.\n"
+        )
+    if found.unfinished:
+        complain(f"{found.unfinished} more are unfinished; what there is of them replays too")
+        raise typer.Exit(UNFINISHED)

@@ -1,0 +1,111 @@
+"""Carrying out a plan: the checks, the run's lock, the play, and what the user is told."""
+
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+
+from pitch2board.evaluation.cluster import Cluster, connected
+from pitch2board.evaluation.plan import Plan
+from pitch2board.evaluation.progress import Display
+from pitch2board.evaluation.runner import Failure, Job, Runner
+from pitch2board.evaluation.spending import check_cap, spent_so_far
+from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.lines import Charge, Decision
+from pitch2board.referee.supervisor import Ledger, SharedSupervisor, Supervisor
+from pitch2board.settings.errors import InputError
+
+
+class UnfinishedError(RuntimeError):
+    """Some episodes did not reach their end. The same call resumes them."""
+
+    def __init__(self, out: Path, count: int, failures: list[Failure], ledger: Ledger) -> None:
+        remedy = "run it again to resume"
+        if ledger.capped:
+            remedy = (
+                f"${ledger.spent_usd:,.2f} has been spent, and the cap is ${ledger.max_cost:,.2f}; "
+                "raise --max-cost to resume"
+            )
+        super().__init__(f"{count} of the episodes in {out} are unfinished; {remedy}")
+        self.out, self.failures = out, failures
+
+
+def carry_out(
+    plan: Plan, workers: int | None, max_cost: float | None, scheduler: str | None, display: Display
+) -> None:
+    labels = list(dict.fromkeys(job.planned.agent for job in plan.unfinished()))
+    for label in labels:
+        plan.entrants[label].driver.check()
+    check_cap(plan, labels, max_cost)
+    plan.folder.extended_by(plan.manifest)
+    with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
+        manifest = plan.folder.extended_by(plan.manifest)
+        plan.folder.write_manifest(manifest)
+        jobs, planned = plan.unfinished(), len(plan.manifest.episodes)
+        display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
+        ledger = Ledger(spent_so_far(plan, manifest), max_cost)
+        failures, ledger = _play(plan, jobs, workers, ledger, cluster, display)
+        if refusals := [failure for failure in failures if failure.is_setup]:
+            for label in {failure.episode.agent for failure in refusals}:
+                _withdraw_if_unplayed(plan, label)
+            raise InputError(refusals[0].message)
+        if left := plan.unfinished():
+            raise UnfinishedError(plan.folder.path, len(left), failures, ledger)
+
+
+def _play(
+    plan: Plan,
+    jobs: list[Job],
+    workers: int | None,
+    ledger: Ledger,
+    cluster: Cluster | None,
+    display: Display,
+) -> tuple[list[Failure], Ledger]:
+    supervisor, submit = Supervisor(ledger), None
+    if cluster:
+        supervisor = shared = SharedSupervisor(plan.folder, ledger)
+        submit = cluster.under(shared)
+    runner, failures = Runner(jobs, workers, supervisor, submit), []
+    told: Counter[str] = Counter([""])
+    decisions_left = sum(_decisions_left(job) for job in jobs if job.entrant.card.is_paid)
+
+    def on_end(failure: Failure | None) -> None:
+        display.advance(len(jobs))
+        if failure:
+            failures.append(failure)
+            told[failure.message] += 1
+            if told[failure.message] == 1 and not (failure.is_setup and failure.stops_run):
+                display.say(f"{failure.episode.name} is unfinished: {failure.message}")
+
+    with display:
+        try:
+            runner.run(on_end, lambda: display.show(len(jobs), supervisor.ledger, decisions_left))
+        except KeyboardInterrupt:
+            display.say(
+                "Stopping once the calls in flight are saved. Interrupt again to lose them."
+            )
+        finally:
+            runner.close()
+    return failures, supervisor.ledger
+
+
+def _decisions_left(job: Job) -> int:
+    """Roughly, for the time left: how many there will be depends on the play."""
+    spec = job.planned.spec
+    a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
+    taken = sum(isinstance(line, Decision) for line in read_lines(job.path))
+    return max(spec.seasons * a_season - taken, 1)
+
+
+def _withdraw_if_unplayed(plan: Plan, label: str) -> None:
+    """A mistyped model or setting should not stay in the run, or hold on to its label."""
+    manifest = plan.folder.read_manifest()
+    episodes = [episode for episode in manifest.episodes if episode.agent == label]
+    for episode in episodes:
+        for line in read_lines(plan.folder.journal_of(episode)):
+            if isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens):
+                return
+    del manifest.agents[label]
+    manifest.episodes = [episode for episode in manifest.episodes if episode.agent != label]
+    for episode in episodes:
+        plan.folder.discard(episode)
+    plan.folder.write_manifest(manifest)

@@ -1,0 +1,111 @@
+"""`--dry-run`: what is left of a plan would send and cost. No model is called."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from pitch2board.analysis.report.wording import Sheet
+from pitch2board.evaluation.plan import Plan
+from pitch2board.evaluation.runner import Job
+from pitch2board.game.observation import Observation
+from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.lines import Decision, Usage
+from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.driver import PaidDriver
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
+
+SHORT_REPLY, LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with reasoning
+
+
+@dataclass
+class Forecast:
+    """For one agent's unfinished episodes."""
+
+    agent: str
+    episodes: int
+    calls: int = 0
+    input_tokens: int = 0
+    low_usd: float | None = 0.0
+    """With short replies, and all that can be cached. None if no price is known."""
+    high_usd: float | None = 0.0
+    """With long replies and no caching."""
+    overshoot: str | None = None
+    """By how much each episode in play may pass a spending cap."""
+
+
+def forecasts(plan: Plan) -> list[Forecast]:
+    by_agent: dict[str, list[Job]] = defaultdict(list)
+    for job in plan.unfinished():
+        by_agent[job.planned.agent].append(job)
+    rows = []
+    for label, jobs in by_agent.items():
+        rows.append(row := Forecast(label, len(jobs)))
+        if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
+            _add_calls(row, driver, jobs)
+        elif jobs[0].entrant.card.kind == "python":
+            row.low_usd = row.high_usd = None
+    return rows
+
+
+def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
+    """One seed stands for the others of its cell."""
+    rehearsed: dict[EpisodeSpec, list[Usage]] = {}
+    cached = 0
+    for job in jobs:
+        cell = job.planned.spec.model_copy(update={"seed": 0})
+        if cell not in rehearsed:
+            rehearsed[cell] = driver.rehearse(cell, job.rules, _turns(cell, job.rules))
+        taken = sum(isinstance(line, Decision) for line in read_lines(job.path))
+        for usage in rehearsed[cell][taken:]:
+            row.calls += 1
+            row.input_tokens += usage.input_tokens
+            cached += usage.cached_tokens
+    params = driver.provider.settings.params
+    most = params.get("max_completion_tokens") or params.get("max_tokens")
+    longest = most if isinstance(most, int) else LONG_REPLY
+    sent, shortest = row.input_tokens, min(SHORT_REPLY, longest)
+    least = Usage(input_tokens=sent, cached_tokens=cached, output_tokens=row.calls * shortest)
+    row.low_usd = driver.provider.cost_of(least)
+    row.high_usd = driver.provider.cost_of(
+        Usage(input_tokens=sent, output_tokens=row.calls * longest)
+    )
+    row.overshoot = driver.overshoot
+
+
+@lru_cache(maxsize=12)
+def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]]:
+    """As the reference plays."""
+    scorer, turns = Scorer(spec, rules, PRACTICE_SALT), []
+    while not scorer.episode.done:
+        turns.append((scorer.episode.observe(), scorer.decide(scorer.reference_action())))
+    return turns
+
+
+def forecast_sheet(rows: list[Forecast]) -> Sheet:
+    lows, highs = [row.low_usd for row in rows], [row.high_usd for row in rows]
+    total = Forecast(
+        "total",
+        sum(row.episodes for row in rows),
+        sum(row.calls for row in rows),
+        sum(row.input_tokens for row in rows),
+        None if None in lows else sum(filter(None, lows)),
+        None if None in highs else sum(filter(None, highs)),
+    )
+    table = [
+        [
+            row.agent,
+            *(f"{count:,}" for count in (row.episodes, row.calls, row.input_tokens)),
+            "unknown" if row.low_usd is None else f"${row.low_usd:,.2f} to ${row.high_usd:,.2f}",
+        ]
+        for row in (*rows, total)
+    ]
+    note = (
+        "What is left to play; no model was called. Tokens are cl100k's for the prompts that the "
+        f"reference would meet. The low cost has {SHORT_REPLY} output tokens a call and full "
+        f"caching; the high one has max_tokens, or else {LONG_REPLY:,}, and none."
+    )
+    for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
+        agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
+        note += f" For {agents}, each episode in play may overshoot --max-cost by {overshoot}."
+    return Sheet("Dry run", ["Agent", "Episodes", "Calls", "Input tokens", "Cost"], table, note)

@@ -1,0 +1,47 @@
+"""One recorded episode whose agent is outside the runner: an MCP client, or a person."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.evaluation.plan import make_plan
+from pitch2board.evaluation.tracks import Track
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.python_agent import python_entrant
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.rules import load_rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.vocabulary import REFERENCE_POLICY
+
+_QUEUE_SECONDS = 60  # behind others who are adding their episodes to the same run
+
+
+@contextmanager
+def solo_episode(
+    card: AgentCard,
+    spec: EpisodeSpec,
+    repeat: int,
+    out: Path,
+    salt: str,
+    rules_file: Path | None,
+    calibration_file: Path | None,
+) -> Iterator[Referee]:
+    """Add the episode to a run, with the reference's beside it, and open or resume it."""
+    if card.label == REFERENCE_POLICY or not card.label.strip():
+        raise InputError(f"the name {card.label!r} cannot be used; choose another")
+    settings = spec.model_dump(mode="json")
+    track = Track.model_validate({"seeds": settings.pop("seed"), **settings})
+    rules, calibration = load_rules(rules_file), read_calibration(calibration_file)
+    plan = make_plan(track, [python_entrant(REFERENCE_POLICY)], out, rules, calibration, salt)
+    planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
+    own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
+    with plan.folder.claimed(_QUEUE_SECONDS):
+        plan.folder.write_manifest(plan.folder.extended_by(plan.manifest.joined_with(own)))
+        for job in plan.unfinished():
+            with job.referee() as referee:
+                job.entrant.driver.play(referee)
+    with Referee(plan.folder.journal_of(planned), planned, card, rules, salt) as referee:
+        referee.end_if_done()
+        yield referee

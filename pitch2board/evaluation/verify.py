@@ -1,0 +1,140 @@
+"""`p2b verify`: replay a run with no model, and hold every stored figure against the replay."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.journal.episodes import is_finished, read_lines
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Decision, End, Header, Season
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.referee.scorer import Scorer, action_of
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import validated
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.settings.vocabulary import REFERENCE_POLICY
+
+_NOT_REPLAYED = {"result", "notebook"}  # wording, and what the model wrote
+
+
+@dataclass(frozen=True)
+class Verification:
+    episodes: int
+    unfinished: int
+    """As far as they go, these were replayed too."""
+    calibration_checked: bool
+    difference: str | None
+    """The first, if there is any."""
+
+
+def verify(
+    run: str | Path,
+    salt: str | None = None,
+    calibration: str | Path | None = None,
+    on_episode: Callable[[int], None] = lambda total: None,
+) -> Verification:
+    """`salt` is needed if it was private, and `calibration` if it was the user's own."""
+    folder = RunFolder(Path(run))
+    manifest = folder.read_manifest()
+    salt, rules = _salt_of(manifest, salt), validated(Rules, manifest.rules, folder.manifest_path)
+    reference = read_calibration(Path(calibration) if calibration else None)
+    checked = reference.fingerprint == manifest.calibration_fingerprint
+    if calibration and not checked:
+        raise InputError(f"{calibration} is not the calibration that {run} was scored with")
+    difference = _unplanned(folder, manifest)
+    if rules.fingerprint != manifest.rules_fingerprint:
+        difference = "the manifest's rules are not those of its fingerprint"
+    elif checked and not set(manifest.calibration) <= set(reference.rows):
+        difference = "the manifest's calibration rows are not those of its calibration"
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        replays = pool.map(
+            lambda episode: _replay(folder, manifest, episode, rules, salt),
+            [] if difference else manifest.episodes,
+        )
+        try:
+            for episode, found in zip(manifest.episodes, replays, strict=False):
+                if found:
+                    difference = f"{episode.name} {found}"
+                    break
+                on_episode(len(manifest.episodes))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    unfinished = sum(not is_finished(folder.journal_of(e)) for e in manifest.episodes)
+    return Verification(len(manifest.episodes), unfinished, checked, difference)
+
+
+def _salt_of(manifest: Manifest, given: str | None) -> str:
+    for salt in (BENCHMARK_SALT, PRACTICE_SALT) if given is None else (given,):
+        if salt_hash(salt) == manifest.salt_hash:
+            return salt
+    raise InputError(
+        "the run has a private salt; give it with --salt"
+        if given is None
+        else "that is not the run's salt"
+    )
+
+
+def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
+    """Taking a bad episode out of the plan would raise a score."""
+    planned = {folder.journal_of(episode) for episode in manifest.episodes}
+    strays = sorted(set((folder.path / "episodes").glob("[!.]*.jsonl")) - planned)
+    return f"{strays[0].name} is not in the manifest" if strays else None
+
+
+def _replay(
+    folder: RunFolder, manifest: Manifest, episode: PlannedEpisode, rules: Rules, salt: str
+) -> str | None:
+    try:
+        lines = read_lines(folder.journal_of(episode))
+    except InputError as error:
+        return f"cannot be read: {error}"
+    card = manifest.agents[episode.agent]
+    if lines and not (
+        isinstance(lines[0], Header)
+        and (lines[0].episode, lines[0].agent_fingerprint) == (episode, card.fingerprint)
+    ):
+        return "was written for another agent or episode"
+    scorer, seasons = Scorer(episode.spec, rules, salt), 0
+    for line in lines:
+        if isinstance(line, Decision):
+            step = len(scorer.decisions)
+            if found := _check_decision(scorer, line, episode.agent == REFERENCE_POLICY):
+                return f"differs at decision {step}: {found}"
+        elif isinstance(line, Season):
+            due, seasons = scorer.seasons_after(seasons), seasons + 1
+            if found := _differing(line, due[0]) if due else "it has not ended":
+                return f"differs in season {seasons}: {found}"
+        elif isinstance(line, End) and (line.digest, seasons) != (
+            scorer.episode.digest,
+            episode.spec.seasons,
+        ):
+            return f"ends where the replay does not, after decision {len(scorer.decisions) - 1}"
+    return None
+
+
+def _check_decision(scorer: Scorer, line: Decision, is_reference: bool) -> str | None:
+    if scorer.episode.done:
+        return "the episode was over"
+    try:
+        action = action_of(line)
+    except ValidationError:
+        return "its action is malformed"
+    if is_reference and action != scorer.reference_action():
+        return f"its action is not the one that {REFERENCE_POLICY} takes"
+    replayed = scorer.decide(action)
+    if replayed.seal != line.seal:
+        return "its action is not the one that was sealed"
+    return _differing(line, replayed)
+
+
+def _differing(stored: BaseModel, replayed: BaseModel) -> str | None:
+    for name, value in stored:
+        if name not in _NOT_REPLAYED and value != getattr(replayed, name):
+            return f"{name} is {value} in the journal, and {getattr(replayed, name)} in the replay"
+    return None

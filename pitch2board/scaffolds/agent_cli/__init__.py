@@ -1,0 +1,1 @@
+"""Agent CLIs as scaffolds: each is launched against a server for one episode."""

@@ -1,0 +1,146 @@
+"""An agent CLI and a model, as one of a run's agents."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from typing import Any
+
+from pitch2board.game.observation import Observation
+from pitch2board.journal.lines import Decision, Usage
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.agent_cli.launcher import Launcher
+from pitch2board.scaffolds.agent_cli.program import Program, is_older, version_of
+from pitch2board.scaffolds.agent_cli.workspace import Workspace
+from pitch2board.scaffolds.definition import Scaffold
+from pitch2board.scaffolds.provider import Provider, count_tokens
+from pitch2board.scaffolds.tools import Tools
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.vocabulary import ObservationFormat
+from pitch2board.text.briefing import briefing, fill
+from pitch2board.text.tables import render
+
+# Bytes that a Manager's observation stays within.
+LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
+_OWN_PROMPT_TOKENS = 3000  # a CLI's system prompt and the tools: from 1,000 to 8,000
+_COMPACTS_AT = 0.9  # of the context window
+
+
+@dataclass(frozen=True)
+class CliDriver:
+    provider: Provider
+    scaffold: Scaffold
+    program: Program
+    observation_format: ObservationFormat
+
+    @property
+    def overshoot(self) -> str:
+        if self.program.usage.meter.counts_each_call:
+            return "the calls of a fifth of a second"
+        return "all of its cost, which this CLI reports only when it stops"
+
+    def version(self) -> str | None:
+        """None if it is not installed, or has no tested version to be held against."""
+        if not (self.program.tested_version and shutil.which(self._executable)):
+            return None
+        try:
+            return version_of(self._executable)
+        except InputError as error:
+            raise InputError(f"{error}{self._remedy}") from None
+
+    def check(self) -> None:
+        name, program, model = self.scaffold.name, self.program, self.provider.model
+        if os.name != "posix":
+            raise InputError(f"the scaffold {name} needs Linux or macOS; on Windows, use WSL")
+        if not shutil.which(self._executable):
+            raise InputError(f"{name} needs {self._executable}, which is not found{self._remedy}")
+        version, tested = self.version(), program.tested_version
+        if version and tested and is_older(version, tested):
+            raise InputError(f"{name} is {version}, and must be {tested} or later{self._remedy}")
+        if (program.longest_result or 10**9) < LONGEST_OBSERVATION[self.observation_format]:
+            raise InputError(f"{name} would cut {self.observation_format} observations; use text")
+        if others := sorted(self.provider.settings.params.keys() - {"reasoning_effort"}):
+            raise InputError(
+                f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
+                "reasoning_effort, so give it a table of its own"
+            )
+        self._model_values()
+
+    def play(self, referee: Referee) -> None:
+        # The MCP SDK takes a second to import, which no other scaffold should pay.
+        from pitch2board.scaffolds.mcp_server import new_token, serving_http
+
+        templates, token = self.scaffold.templates, new_token()
+        tools = Tools(referee, templates, self.observation_format)
+        launcher = Launcher(self.program, self.version() or "", self.provider, referee, tools)
+        launcher.settle_lost_launches()
+
+        def values(workspace: Workspace, session: str | None) -> dict[str, Any]:
+            return self._model_values() | {
+                "prompt": fill(
+                    templates["resume" if session else "prompt"], briefing=tools.briefing
+                ),
+                "session": session or workspace.name,
+                "budget": self._budget(referee),
+                "home": str(workspace.home),
+                "here": str(self.scaffold.folder),
+                "url": url,
+                "token": token,
+            }
+
+        try:
+            with serving_http(tools, token) as url:
+                launcher.play(values)
+        finally:
+            if referee.done or not referee.decisions:
+                launcher.clear_workspaces()
+
+    def rehearse(
+        self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
+    ) -> list[Usage]:
+        """Each call repeats the whole conversation, until the CLI compacts it."""
+        text = briefing(spec, rules, self.scaffold.templates["briefing"])
+        opening = history = _OWN_PROMPT_TOKENS + count_tokens([{"content": text}])
+        full, usages = _COMPACTS_AT * self.provider.context_window(), []
+        for observation, decision in turns:
+            texts = (render(observation, self.observation_format), str(decision.action))
+            turn = count_tokens([{"content": text} for text in texts])
+            usages.append(Usage(input_tokens=history + turn, cached_tokens=history))
+            history = opening if history + turn > full else history + turn
+        return usages
+
+    @property
+    def _executable(self) -> str:
+        return fill(str(self.program.command[0]), here=self.scaffold.folder)
+
+    @property
+    def _remedy(self) -> str:
+        return f"; to install it: {self.program.install}" if self.program.install else ""
+
+    def _budget(self, referee: Referee) -> str:
+        """For a CLI's own cap, which goes by its own prices and so cannot follow the user's."""
+        ledger = referee.supervisor.ledger
+        if ledger.max_cost is None or self.provider.settings.price:
+            return ""
+        already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
+        return f"{max(ledger.max_cost - ledger.spent_usd, 0.01) + already:.2f}"
+
+    def _model_values(self) -> dict[str, Any]:
+        provider, name = self.provider.split_name()
+        known = self.program.providers
+        api_base = self.provider.api_base or known.get(provider)
+        if known and not api_base:
+            raise InputError(
+                f"{self.scaffold.name} cannot use {self.provider.model}: it speaks only to "
+                f"{' and '.join(known)}; give api_base a gateway that translates, or leave this "
+                "pair out"
+            )
+        return {
+            "model": name,
+            "provider": provider,
+            "api_base": api_base or "",
+            "key": self.provider.key() or os.environ.get(f"{provider.upper()}_API_KEY", "").strip(),
+            "effort": self.provider.settings.params.get("reasoning_effort") or "",
+            "context_window": self.provider.context_window(),
+        }

@@ -1,0 +1,87 @@
+"""A child process that leaves nothing running behind it, even if this one is killed."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+import psutil
+
+# It waits for its input to close, which happens however this process ends, and kills the group.
+_GUARDIAN = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
+_DRAIN_SECONDS = 10
+
+
+class Child:
+    """Use it in a `with` block. Each line that it prints, on either stream, goes to `on_line`."""
+
+    def __init__(
+        self, command: list[str], folder: Path, env: dict[str, str], on_line: Callable[[str], None]
+    ) -> None:
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=env,
+            start_new_session=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self._guardian = subprocess.Popen(
+            [*_GUARDIAN, str(self._process.pid)],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={},
+            start_new_session=True,
+        )
+        self._descendants: set[psutil.Process] = set()
+        self._on_line, self._lock = on_line, threading.Lock()
+        self._readers = [
+            threading.Thread(target=self._read, args=(stream,), daemon=True)
+            for stream in (self._process.stdout, self._process.stderr)
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._note_descendants()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._guardian.communicate()
+        for process in self._descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+        for reader in self._readers:
+            reader.join(_DRAIN_SECONDS)
+
+    @property
+    def exit_status(self) -> int | None:
+        return self._process.returncode
+
+    def has_ended(self, within: float) -> bool:
+        self._note_descendants()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(within)
+        return self._process.returncode is not None
+
+    def _note_descendants(self) -> None:
+        """Those that start a group of their own are beyond the reach of a signal to this one."""
+        if self._process.returncode is None:
+            with suppress(psutil.Error):
+                self._descendants.update(psutil.Process(self._process.pid).children(recursive=True))
+
+    def _read(self, stream: IO[str]) -> None:
+        with stream:
+            for line in stream:
+                with self._lock:
+                    self._on_line(line)

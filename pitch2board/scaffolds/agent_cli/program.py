@@ -1,0 +1,117 @@
+"""How to run one agent CLI: the `[cli]` table of a scaffold's file."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from pitch2board.scaffolds.agent_cli.meters import MeterName
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.files import Written
+from pitch2board.settings.printable import single_line
+from pitch2board.text.briefing import fill
+
+# What any program needs to be found, to read text, and to reach its provider.
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("HTTPS_PROXY", "https_proxy"),
+)
+_VERSION = r"\d+(?:\.\d+)+"
+_QUERY_SECONDS = 120
+Arguments = list[str | list[str]]
+"""Each is a template. An inner list is left out if any of its items comes out empty."""
+
+
+class Program(Written):
+    command: Annotated[Arguments, Field(min_length=1)]
+    start: Arguments = Field(default_factory=list)
+    """Added to the command for a new conversation."""
+    resume: Arguments | None = None
+    """Added to go on with one. By default, the same as `start`."""
+    env: dict[str, str] = Field(default_factory=dict)
+    pass_env: list[str] = Field(default_factory=list)
+    files: dict[str, str] = Field(default_factory=dict)
+    """Written into its home."""
+    queries: dict[str, list[str]] = Field(default_factory=dict)
+    """Commands whose JSON output the templates get under these names."""
+    providers: dict[str, str] = Field(default_factory=dict)
+    """The providers whose own endpoints it can use, and their addresses. If none, any model."""
+    tested_version: Annotated[str, Field(pattern=f"^{_VERSION}$")] | None = None
+    """If given, `--version` must show this or a later one."""
+    install: str | None = None
+    usage: Annotated[MeterName, BeforeValidator(MeterName.parse)] = MeterName.PLAIN
+    longest_result: int | None = None
+    """Bytes of a tool's result that reach its model whole."""
+    omit: list[str] = Field(default_factory=list)
+    """A line of output that holds one of these, near its start, stays out of the transcript."""
+
+    @field_validator("files")
+    @classmethod
+    def _within_home(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise InputError(f"the file {name!r} would lie outside the CLI's home")
+        return files
+
+    def arguments(self, resuming: bool, values: dict[str, Any]) -> list[str]:
+        filled = []
+        for item in self.command + (self.resume if resuming and self.resume else self.start):
+            group = [fill(text, **values) for text in ([item] if isinstance(item, str) else item)]
+            filled += group if isinstance(item, str) or all(group) else []
+        return filled
+
+    def environment(self, values: dict[str, Any]) -> dict[str, str]:
+        passed = {name: os.environ[name] for name in self.pass_env if name in os.environ}
+        own = {name: fill(text, **values) for name, text in self.env.items()}
+        return _bare_environment(values["home"]) | passed | own
+
+    def write_files(self, values: dict[str, Any]) -> None:
+        answers = {name: json.loads(output_of(*query)) for name, query in self.queries.items()}
+        for name, text in self.files.items():
+            path = Path(values["home"]) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(fill(text, **values, **answers) + "\n", encoding="utf-8")
+
+
+def _bare_environment(home: str) -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    return inherited | {"HOME": home, "TMPDIR": home, "NO_PROXY": "127.0.0.1,localhost"}
+
+
+@cache
+def output_of(*command: str) -> str:
+    """Of a command that calls no model, run in an empty home."""
+    with tempfile.TemporaryDirectory() as home:
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                cwd=home,
+                env=_bare_environment(home),
+                timeout=_QUERY_SECONDS,
+                encoding="utf-8",
+                errors="replace",
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise InputError(f"cannot run {' '.join(command)}: {error}") from None
+    if done.returncode:
+        raise InputError(f"{' '.join(command)} failed: {single_line(done.stderr)[-200:]}")
+    return done.stdout
+
+
+def version_of(executable: str) -> str:
+    found = re.search(_VERSION, output_of(executable, "--version"))
+    if not found:
+        raise InputError(f"{executable} --version shows no version")
+    return found[0]
+
+
+def is_older(version: str, other: str) -> bool:
+    return list(map(int, version.split("."))) < list(map(int, other.split(".")))

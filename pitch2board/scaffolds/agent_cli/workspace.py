@@ -1,0 +1,48 @@
+"""Where a CLI works and keeps its conversation: outside the run, whose path it must not see."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    name: str
+    """A UUID, which is also the conversation's id for a CLI that lets us choose one."""
+
+    @classmethod
+    def new(cls) -> "Workspace":
+        workspace = cls(str(uuid.uuid4()))
+        workspace._root.mkdir(mode=0o700)
+        workspace.home.mkdir()
+        workspace.work.mkdir()
+        return workspace
+
+    @classmethod
+    def of(cls, transcript: str) -> "Workspace":
+        return cls(str(uuid.UUID(Path(transcript).stem.partition("_")[2])))
+
+    def transcript(self, number: int) -> str:
+        """The file's name is all that is known of a launch that a crash cut short."""
+        return f"{number:04}_{self.name}.jsonl"
+
+    @property
+    def _root(self) -> Path:
+        return Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
+
+    @property
+    def home(self) -> Path:
+        return self._root / "home"
+
+    @property
+    def work(self) -> Path:
+        return self._root / "work"
+
+    def exists(self) -> bool:
+        return self.work.is_dir() and self._root.lstat().st_uid == os.getuid()
+
+    def remove(self) -> None:
+        shutil.rmtree(self._root, ignore_errors=True)

@@ -1,0 +1,113 @@
+"""The tools as an MCP server, over stdio or streamable HTTP."""
+
+import asyncio
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvicorn
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from pitch2board.scaffolds.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
+from pitch2board.settings.errors import InputError
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one
+
+
+def mcp_server(tools: Tools) -> Server[Any]:
+    listing = [
+        types.Tool(
+            name=name,
+            description=description,
+            input_schema={"type": "object", "properties": ACT_PARAMETERS if name == "act" else {}},
+            _meta=_UNCUT,
+        )
+        for name, description in DESCRIPTIONS.items()
+    ]
+
+    async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
+        tools.contacted = True
+        return types.ListToolsResult(tools=listing)
+
+    async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
+        # Nothing is awaited, so calls are played whole and in the order of their arrival.
+        text, is_error = tools.call(request.name, request.arguments or {})
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    # No `instructions` and no resources: only some clients would show them to their model.
+    return Server("club", on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+def serve_stdio(tools: Tools) -> None:
+    """Until the client closes its end."""
+
+    async def serve() -> None:
+        server = mcp_server(tools)
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    asyncio.run(serve())
+
+
+def new_token() -> str:
+    return secrets.token_hex(24)
+
+
+@contextmanager
+def serving_http(tools: Tools, token: str, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+    """On a thread of its own. Gives the address; port 0 takes any that is free."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Stateless, so that no session can idle out under a slow model.
+    app = mcp_server(tools).streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    quiet = uvicorn.Config(
+        _guarded(app, token), log_config=None, log_level="critical", timeout_graceful_shutdown=1
+    )
+    server = uvicorn.Server(quiet)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        shown = f"[{host}]" if ":" in host else host
+        yield f"http://{shown}:{listener.getsockname()[1]}/mcp"
+    finally:
+        server.should_exit = True
+        thread.join()
+        listener.close()
+
+
+def _guarded(app: ASGIApp, token: str) -> ASGIApp:
+    """A web page from elsewhere is refused, token or not. This holds on any interface."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        answer = app
+        if scope["type"] != "lifespan":
+            headers = Headers(scope=scope)
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if "origin" in headers and urlsplit(headers["origin"]).hostname not in _LOOPBACK:
+                answer = PlainTextResponse("That origin is not allowed.", 403)
+            elif scheme.lower() != "bearer" or not secrets.compare_digest(
+                given.encode(), token.encode()
+            ):
+                answer = PlainTextResponse("Send the header Authorization: Bearer TOKEN.", 401)
+        await answer(scope, receive, send)
+
+    return guard

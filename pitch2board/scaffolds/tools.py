@@ -1,0 +1,120 @@
+"""The four tools through which an outside agent plays one episode."""
+
+import json
+import threading
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pitch2board.game.actions import Action
+from pitch2board.referee.referee import Referee
+from pitch2board.settings.errors import unknown
+from pitch2board.settings.vocabulary import ObservationFormat
+from pitch2board.text.briefing import briefing, fill
+from pitch2board.text.replies import UnreadableError, read_object, read_reply
+from pitch2board.text.tables import render
+
+DESCRIPTIONS = {
+    "briefing": "Your job, the scoring, the rules and the actions. Read it first, unless you have.",
+    "observe": "The present decision. Looking is free, and changes nothing.",
+    "act": "Take one action at the present decision. Returns the next decision.",
+    "score": "The results of your seasons, once the episode is over.",
+}
+# No types and nothing required: a client would turn a malformed call away uncounted.
+ACT_PARAMETERS = {
+    "action": {"description": 'A JSON object: {"action": NAME, "params": {...}}.'},
+    "step": {"description": "The observation's step. A call for another step changes nothing."},
+}
+_TOLD = {"season", "division", "position", "points", "score", "goal_met"}
+
+
+class Answer(NamedTuple):
+    text: str
+    is_error: bool = False
+
+
+class Tools:
+    """Calls are taken one at a time."""
+
+    def __init__(
+        self,
+        referee: Referee,
+        templates: Mapping[str, str],
+        form: ObservationFormat,
+        ends_journal: bool = False,
+    ) -> None:
+        self.briefing = briefing(referee.spec, referee.rules, templates["briefing"])
+        self.contacted = False
+        """A client has asked for the tools, or called one."""
+        self.calls = 0
+        self.failure: Exception | None = None
+        """Why the game could not be written down. No call is taken after it."""
+        self._referee, self._retry, self._form = referee, templates["retry"], form
+        self._ends_journal, self._lock = ends_journal, threading.Lock()
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
+        with self._lock:
+            self.contacted, self.calls = True, self.calls + 1
+            try:
+                if self.failure is None:
+                    return self._call(name, arguments)
+            except Exception as error:
+                self.failure = error
+            # The cause may name the run's path, so only the host is told.
+            return Answer("The game has stopped for a fault of its host. Stop here.", True)
+
+    def _call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
+        match name:
+            case "briefing":
+                return Answer(self.briefing)
+            case "observe":
+                return Answer(self._observation())
+            case "act":
+                return self._act(arguments)
+            case "score":
+                return self._score()
+        return Answer(str(unknown("tool", name, DESCRIPTIONS)), True)
+
+    def _observation(self) -> str:
+        return render(self._referee.observation, self._form)
+
+    def _act(self, arguments: Mapping[str, Any]) -> Answer:
+        referee, named = self._referee, arguments.get("step")
+        step = len(referee.decisions)
+        if referee.done:
+            return Answer("The episode is over. Call score for the result.", True)
+        if named is not None and str(named).strip().removesuffix(".0") != str(step):
+            notice = f"Nothing was done: the present step is {step}, not {named!r:.20}."
+            return Answer(f"{notice}\n\n{self._observation()}", True)
+        action = None
+        try:
+            action = _action_in(arguments)
+        except UnreadableError as error:
+            if referee.misread(str(error), json.dumps(arguments)):
+                allowed = ", ".join(referee.observation.allowed_actions)
+                return Answer(f"{fill(self._retry, reason=error)} Allowed now: {allowed}.", True)
+        referee.submit(action)
+        if self._ends_journal:
+            referee.end_if_done()
+        return Answer(self._observation(), action is None)
+
+    def _score(self) -> Answer:
+        if not self._referee.done:
+            return Answer("The episode is not over yet. Call observe, and go on.", True)
+        results = self._referee.results
+        score = {
+            "score": sum(result.score for result in results),
+            "points": sum(result.points for result in results),
+            "seasons": [result.model_dump(include=_TOLD) for result in results],
+            "digest": results[-1].digest,
+        }
+        return Answer(json.dumps(score))
+
+
+def _action_in(arguments: Mapping[str, Any]) -> Action:
+    """`action` is the object; or that as text; or its name, with the rest beside it."""
+    given = arguments.get("action")
+    if isinstance(given, Mapping):
+        return read_object({**arguments, "action": None, **given})
+    if isinstance(given, str) and "{" in given:
+        return read_reply(given)
+    return read_object(arguments)

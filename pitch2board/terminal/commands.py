@@ -1,0 +1,138 @@
+"""From what a person types to an action. Nothing here costs a decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pitch2board.engine.football import ELEVEN
+from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.observation import Observation, SquadPlayer
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle, squash
+from pitch2board.text.replies import read_object
+
+# For each command: its arguments, what it does, and the action that must be allowed.
+MOVES = {
+    "go": ("", "take your draft, if it differs from the plan, and move on", "Continue"),
+    "continue": ("", "move on and change nothing (also: c)", "Continue"),
+    "sub": ("OFF ON", "make a substitution", "Substitute"),
+    "scout": ("PLAYER", "send a scout to a player on the market", "Scout"),
+    "bid": ("PLAYER FEE", "bid for one, such as: bid 4 12.5m", "MakeBid"),
+    "accept": ("[OFFER]", "sell", "AcceptOffer"),
+    "reject": ("[OFFER]", "turn an offer down", "RejectOffer"),
+    "counter": ("[OFFER] FEE", "ask for more", "CounterOffer"),
+    "list": ("PLAYER", "put one of yours up for sale", "ListPlayer"),
+    "renew": ("[PLAYER] YEARS", "extend a contract that ends this season", "RenewContract"),
+}
+EDITS = {
+    "swap": ("OUT IN ...", "change players in the draft, such as: swap 3 5 12 14", "SetLineup"),
+    "pick": ("PLAYER ...", "name up to eleven; your assistant fills the rest", "SetLineup"),
+    "style": ("STYLE", ", ".join(PlayStyle), "Continue"),
+    "formation": ("FORMATION", ", ".join(Formation), "Continue"),
+}
+
+
+def in_order(seen: Observation) -> list[SquadPlayer]:
+    """The squad as it is numbered: an order that ratings do not disturb."""
+    return sorted(seen.squad, key=lambda player: POSITIONS.index(player.position))
+
+
+@dataclass
+class Draft:
+    """The plan being put together for this decision."""
+
+    players: list[str]
+    style: PlayStyle
+    formation: Formation
+
+    @classmethod
+    def of(cls, seen: Observation) -> Self:
+        plan = seen.live_match or seen.standing_plan
+        starters = [player.id for player in in_order(seen) if player.starts_as]
+        return cls(starters, plan.play_style, plan.formation)
+
+    def edit(self, seen: Observation, word: str, given: list[str]) -> None:
+        if not given or (word == "swap" and len(given) % 2):
+            raise InputError(f"type: {word} {EDITS[word][0]}")
+        if word == "style":
+            matches = [s for s in PlayStyle if squash(s).startswith(squash("".join(given)))]
+            self.style = matches[0] if len(matches) == 1 else PlayStyle.parse(" ".join(given))
+        elif word == "formation":
+            self.formation = Formation.parse("".join(given))
+        elif seen.live_match:
+            raise InputError("in a match, change players with: sub OFF ON")
+        else:
+            named = [_own(seen, each) for each in given]
+            players = named if word == "pick" else self._swapped(named, given)
+            if len(set(players)) < len(players) or len(players) > ELEVEN:
+                raise InputError("a line-up has up to eleven players, each named once")
+            self.players = players
+
+    def _swapped(self, named: list[str], given: list[str]) -> list[str]:
+        players = list(self.players)
+        for index in range(0, len(named), 2):
+            if named[index] not in players:
+                raise InputError(f"{given[index]} is not in the draft; type: swap OUT IN")
+            players[players.index(named[index])] = named[index + 1]
+        return players
+
+    def action(self, seen: Observation) -> Action:
+        standing = Draft.of(seen)
+        tactics: dict[str, Any] = {"play_style": self.style, "formation": self.formation}
+        if set(self.players) != set(standing.players):
+            return read_object({"action": "SetMatchPlan", "player_ids": self.players} | tactics)
+        if (self.style, self.formation) == (standing.style, standing.formation):
+            return CONTINUE
+        return read_object(
+            {"action": "MatchTactics" if seen.live_match else "SetTactics"} | tactics
+        )
+
+
+def move_for(seen: Observation, word: str, given: list[str]) -> Action:
+    """Any of `MOVES` but `go`."""
+    usage, _, name = MOVES[word]
+    if word in ("accept", "reject", "counter", "renew") and len(given) == len(usage.split()) - 1:
+        given = [_in_question(seen, word), *given]
+    if len(given) != len(usage.split()):
+        raise InputError(f"type: {word} {usage}")
+    params: dict[str, str] = {}
+    if word == "sub":
+        params = {"player_out_id": _own(seen, given[0]), "player_in_id": _own(seen, given[1])}
+    elif word in ("scout", "bid"):
+        targets = [(target.player_id, target.player_name) for target in seen.market]
+        params = {"player_id": _find(given[0], targets, "on the market")}
+    elif word in ("list", "renew"):
+        params = {"player_id": _own(seen, given[0]), "years": given[-1]}
+    elif given:
+        offers = {offer.offer_id: offer for offer in seen.offers}
+        found = _find(given[0], [(key, o.player_name) for key, o in offers.items()], "among offers")
+        params = {"offer_id": found, "player_id": offers[found].player_id}
+    if word in ("bid", "counter"):
+        if given[-1].isdecimal() and len(given[-1]) < 4:
+            raise InputError(f"a fee is in euros; for millions, type {given[-1]}m")
+        params["fee"] = given[-1]
+    return read_object({"action": name} | params)
+
+
+def _in_question(seen: Observation, word: str) -> str:
+    if seen.subject_id and seen.decision == ("contract" if word == "renew" else "offer"):
+        return seen.subject_id
+    if word != "renew" and len(seen.offers) == 1:
+        return seen.offers[0].offer_id
+    raise InputError(f"say which: {word} {MOVES[word][0]}")
+
+
+def _own(seen: Observation, given: str) -> str:
+    return _find(given, [(player.id, player.name) for player in in_order(seen)], "in your squad")
+
+
+def _find(given: str, rows: Sequence[tuple[str, str]], where: str) -> str:
+    """By its number in the list, its id, or a surname."""
+    found = [
+        identifier
+        for number, (identifier, name) in enumerate(rows, 1)
+        if given.lower() in (str(number), identifier.lower(), name.split()[-1].lower())
+    ]
+    if len(found) != 1:
+        raise InputError(f"{given!r:.30} is not one {where}; use the number in the first column")
+    return found[0]

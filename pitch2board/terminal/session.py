@@ -1,0 +1,149 @@
+"""The loop of the terminal game: show a decision, and read commands until one takes it."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from pitch2board.game.actions import Action
+from pitch2board.game.observation import Observation
+from pitch2board.referee.referee import Referee
+from pitch2board.settings.errors import InputError, unknown
+from pitch2board.settings.printable import single_line
+from pitch2board.settings.vocabulary import DecisionKind, Tier
+from pitch2board.terminal import screens
+from pitch2board.terminal.commands import EDITS, MOVES, Draft, in_order, move_for
+from pitch2board.text.briefing import briefing
+from pitch2board.text.replies import UnreadableError
+
+with suppress(ImportError):
+    import readline  # noqa: F401  (gives `input` line editing and history)
+
+_SHORT = {"c": "continue", "g": "go", "s": "squad", "m": "market", "t": "table", "o": "opponent"}
+_SHORT |= {"q": "quit", "exit": "quit", "h": "help", "?": "help"}
+_HINTS = {
+    DecisionKind.MATCHDAY: "swap, pick, style or formation; then go",
+    DecisionKind.IN_MATCH: "sub; or style or formation, then go",
+    DecisionKind.OFFER: "accept, reject, counter FEE, or c to let it wait",
+    DecisionKind.CONTRACT: "renew YEARS, or c to let it run out",
+    DecisionKind.MARKET: "scout PLAYER, bid PLAYER FEE, or c",
+}
+
+
+class Session:
+    def __init__(self, referee: Referee, console: Console) -> None:
+        self._referee, self._console = referee, console
+        self._draft = Draft.of(referee.observation)
+
+    def run(self) -> None:
+        """Until the episode ends, or the player quits."""
+        referee, show = self._referee, self._console.print
+        show("One action a decision. Type help for the commands, and rules for how the game works.")
+        while not referee.done:
+            before = referee.observation
+            self._draft = Draft.of(before)
+            self._show_decision(before)
+            if (action := self._ask(before)) is None:
+                return
+            show(referee.submit(action).result, style="bold")
+            after = referee.observation
+            if before.is_matchday and not after.live_match:
+                show(screens.match_report(before, after))
+        show(screens.league(referee.observation))
+
+    def _show_decision(self, seen: Observation) -> None:
+        parts: list[RenderableType] = [screens.heading(seen), *map(Text, seen.news)]
+        if seen.live_match:
+            parts += [screens.live(seen, seen.live_match), screens.plan(seen, self._draft)]
+        elif seen.decision is DecisionKind.MATCHDAY:
+            parts += [screens.squad(seen, self._draft), screens.opponent(seen)]
+            parts.append(screens.plan(seen, self._draft))
+        elif seen.decision is DecisionKind.CONTRACT:
+            number, player = next(
+                x for x in enumerate(in_order(seen), 1) if x[1].id == seen.subject_id
+            )
+            parts += [
+                screens.contracts(seen),
+                Text(f"Number {number}, {player.name}, leaves in June."),
+            ]
+        else:
+            parts += [screens.market(seen)] * (seen.decision is DecisionKind.MARKET)
+            parts += [screens.offers(seen)] * bool(seen.offers)
+        if new := [offer for offer in seen.offers if offer.offer_id == seen.subject_id]:
+            parts.append(Text(f"{new[0].from_team} have made an offer for {new[0].player_name}."))
+        for part in parts:
+            self._console.print(part)
+        self._console.print(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
+
+    def _ask(self, seen: Observation) -> Action | None:
+        while True:
+            try:
+                line = input(f"{seen.decision}> ")
+            except (EOFError, KeyboardInterrupt):
+                return None
+            # A comma parts words, except between thousands.
+            word, *given = re.sub(r",(?!\d{3}\b)", " ", line).lower().split() or [""]
+            word = _SHORT.get(word, word)
+            if word == "quit":
+                return None
+            try:
+                if word and (action := self._obey(seen, word, given)):
+                    return action
+            except (InputError, UnreadableError) as error:
+                self._console.print(single_line(str(error)), style="red")
+
+    def _obey(self, seen: Observation, word: str, given: list[str]) -> Action | None:
+        views = self._views(seen)
+        if word in views:
+            self._console.print(views[word]())
+        elif word in EDITS:
+            self._draft.edit(seen, word, given)
+            self._console.print(screens.plan(seen, self._draft))
+        elif word in MOVES:
+            if word == "go" and given:
+                raise InputError("type go by itself")
+            action = self._draft.action(seen) if word == "go" else move_for(seen, word, given)
+            if refusal := self._referee.refusal_of(action):
+                raise InputError(refusal)
+            return action
+        else:
+            raise unknown("command", word, [*MOVES, *EDITS, *views, "quit"])
+        return None
+
+    def _views(self, seen: Observation) -> dict[str, Callable[[], RenderableType]]:
+        views: dict[str, Callable[[], RenderableType]] = {
+            "squad": lambda: screens.squad(seen, self._draft),
+            "attributes": lambda: screens.attributes(seen),
+            "opponent": lambda: screens.opponent(seen),
+            "fixtures": lambda: screens.fixtures(seen),
+            "results": lambda: screens.results("Our results, latest first", seen.recent_results),
+            "table": lambda: screens.league(seen),
+        }
+        if seen.tier is not Tier.COACH:
+            views |= {"market": lambda: screens.market(seen)}
+            views |= {"contracts": lambda: screens.contracts(seen)}
+        if seen.tier is Tier.MANAGER:
+            views |= {"offers": lambda: screens.offers(seen)}
+        text = briefing(self._referee.spec, self._referee.rules).partition("# Actions")[0]
+        return views | {"rules": lambda: Text(text), "help": lambda: _help(seen, list(views))}
+
+
+def _help(seen: Observation, views: list[str]) -> RenderableType:
+    def rows(commands: dict[str, tuple[str, str, str]]) -> list[tuple[str, str]]:
+        allowed = {word: how for word, how in commands.items() if how[2] in seen.allowed_actions}
+        return [(f"  {word} {usage}", does) for word, (usage, does, _) in allowed.items()]
+
+    return screens.table(
+        "Commands. A player is a number from the first column, or a surname.",
+        "Command Does",
+        [
+            (Text("Takes the decision", "bold"), ""),
+            *rows(MOVES),
+            (Text("Free", "bold"), ""),
+            *rows(EDITS),
+            ("  to look", ", ".join([*views, "rules"])),
+            ("  quit", "the game is saved"),
+        ],
+    )

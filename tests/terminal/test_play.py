@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from pitch2board.analysis import load
+from pitch2board.cli import app
+from pitch2board.settings.errors import InputError
+from pitch2board.terminal.commands import in_order, move_for
+from tests.helpers import episode, lines_of, wait_for
+
+GAME = ["play", "--scenario", "title", "--seed", "1", "--world", "compact"]
+
+
+@pytest.fixture(autouse=True)
+def own_saved_games(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+def typed(lines, *flags):
+    done = CliRunner().invoke(app, [*GAME, *flags], input="".join(f"{x}\n" for x in lines))
+    assert done.exit_code == 0, done.exception
+    return done.output
+
+
+def actions():
+    return [line["action"] for line in lines_of("run", "human") if line["type"] == "decision"]
+
+
+def test_a_mistyped_or_impossible_command_costs_no_decision():
+    wrong = ["", "cotninue", "bid", "bid 99 5m", "bid 1 5", "bid 1 9999m", "sub 1 2", "swap 1"]
+    wrong += ["pick 1 1", "style [red]", "formation 1-2-3", "renew", "accept", "c now", "\x1b[2J"]
+    looks = "help rules squad attributes contracts market offers opponent fixtures results table"
+    output = typed([*wrong, *looks.split(), "quit"], "--out", "run")
+    assert actions() == []
+    for words in ("did you mean 'continue'", "type 5m", "more than the transfer budget", "[red]"):
+        assert words in output
+    assert "\x1b[2J" not in output
+
+
+def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
+    game, flags = (
+        episode(tier="coach", scenario="title", seed=1, salt="benchmark"),
+        ("--tier", "coach"),
+    )
+    squad = list(enumerate(in_order(game.observe()), 1))
+    (out, leaving), (_, entering) = (
+        next(x for x in squad if bool(x[1].starts_as) is b) for b in (True, False)
+    )
+    typed(
+        [f"swap {out}, {entering.name.split()[-1]}", "style high", "formation 352", "go"],
+        *flags,
+        "--out",
+        "run",
+    )
+    (plan,) = actions()
+    assert (plan["params"]["play_style"], plan["params"]["formation"]) == ("HighPress", "3-5-2")
+    assert {leaving.id, entering.id} & set(plan["params"]["player_ids"]) == {entering.id}
+    output = typed(["go"] * 37, *flags, "--out", "run")
+    for action in actions():
+        game.act(action)
+    row = load("run").seasons.set_index("agent").loc["human"]
+    assert (row["digest"], row["acted"], row["skipped"]) == (game.digest, 1, 37)
+    assert output.count("Full time") == 37
+    assert f"you scored {row['score']:g}" in output
+
+
+def test_without_a_run_folder_a_game_is_kept_until_it_ends():
+    flags = ("--control", "inmatch")
+    assert "The same command goes on" in typed(["scout 1", "c", "q"], *flags)
+    output = typed(["c"] * 400, *flags)
+    assert "2026-07-01" not in output
+    for words in ("have made an offer", "leaves in June", "Scorers: ", "bench", "you scored"):
+        assert words in output
+    assert not list(Path("state").rglob("*.jsonl"))
+
+
+def test_short_commands_name_what_is_in_question():
+    game = episode()
+    seen = wait_for(game, lambda seen: seen.decision == "offer")
+    offer = next(offer for offer in seen.offers if offer.offer_id == seen.subject_id)
+    wanted = {"player_id": offer.player_id, "offer_id": offer.offer_id, "fee": 9_500_000}
+    assert move_for(seen, "counter", ["9.5m"]).as_dict()["params"] == wanted
+    assert move_for(seen, "bid", ["2", "750k"]).params.player_id == seen.market[1].player_id
+    with pytest.raises(InputError, match="say which"):
+        move_for(seen, "renew", ["3"])
+    seen = wait_for(game, lambda seen: seen.decision == "contract")
+    wanted = {"player_id": seen.subject_id, "years": 3}
+    assert move_for(seen, "renew", ["3"]).as_dict()["params"] == wanted
