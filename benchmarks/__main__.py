@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import depth, noise, realism, speed, tactics
+from benchmarks import depth, long_runs, noise, realism, speed, tactics
 
 parser = argparse.ArgumentParser(description=__doc__)
 parts: dict[str, Callable[[], None]] = {
@@ -14,6 +14,7 @@ parts: dict[str, Callable[[], None]] = {
     "noise": noise.main,
     "speed": speed.main,
     "memory": speed.memory,
+    "long-runs": long_runs.main,
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def replay_seconds(matches: int, replays: int) -> float:
     for seed in range(matches):
         games = Episode("coach", seed=seed, world="compact").simulation.games
         stage_plan(games, to_command(CONTINUE))
-        times.append(seconds(lambda: expected_score(games, True, replays)) / replays)  # noqa: B023
+        times.append(seconds(partial(expected_score, games, True, replays)) / replays)
     return statistics.median(times)
 
 
@@ -94,16 +95,16 @@ def act_seconds(tier: str) -> float:
 
 
 def vector_rate(world: str, threads: int, worlds: int = 64) -> float:
-    """Masked random full actions, over two seasons and their resets."""
+    """Masked random full actions, over whole seasons with their resets."""
     env = ClubVectorEnv(worlds, threads, "same_step", tier="coach", world=world)
     env.reset(seed=0)
     env.step(env.sample_action())
-    total = 0.0
-    for _ in range(2 * ROUNDS):
-        actions = env.sample_action()
-        total += seconds(lambda: env.step(actions))  # noqa: B023
+    seasons = [
+        sum(seconds(partial(env.step, env.sample_action())) for _ in range(ROUNDS))
+        for _ in range(5)
+    ]
     env.close()
-    return 2 * ROUNDS * worlds / total
+    return ROUNDS * worlds / statistics.median(seasons)
 
 
 def cart_pole_rate(worlds: int = 64) -> float:

@@ -61,11 +61,11 @@ def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> 
 @kernel
 def _best_substitute(rules: Rules, side: Side, role: int) -> int:
     """NOBODY if the bench or the changes are used up."""
-    best, highest = NOBODY, _NO_RATING
+    best, highest = NOBODY, 0.5 * _NO_RATING
     if side.changes < rules.match.substitutions:
         for line in range(ELEVEN, side.headcount):
             rating = rating_in(rules.tactics, side.sheet[line], role)
-            if not side.sheet[line].used and rating > highest:
+            if rating + _NO_RATING * side.sheet[line].used > highest:
                 best, highest = line, rating
     return best
 
@@ -118,9 +118,10 @@ def replace_injured(rules: Rules, match: Match, team: int, place: int) -> None:
 def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
     """Fresh legs where they gain most. A player who has come on is left on."""
     side = match.sides[team]
-    for _ in range(rules.match.routine_changes[match.period]):
-        best_place, most = NOBODY, rules.match.routine_margin
+    changes_left = rules.match.substitutions - side.changes
+    for _ in range(min(rules.match.routine_changes[match.period], changes_left)):
         _rate_bench(rules, side)
+        best_place, most = NOBODY, rules.match.routine_margin
         for place in range(1, ELEVEN):
             if side.field[place] == NOBODY or side.sheet[side.field[place]].substitute:
                 continue
@@ -128,7 +129,7 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
             gain = side.cover[role] - rating_in(rules.tactics, side.sheet[side.field[place]], role)
             if gain > most:
                 best_place, most = place, gain
-        if best_place == NOBODY or side.changes >= rules.match.substitutions:
+        if best_place == NOBODY:
             return
         line = _best_substitute(rules, side, PLACES[side.formation, best_place])
         substitute(rules, match, team, best_place, line)

@@ -95,13 +95,13 @@ def _pick_place(side: Side, weights: Sequence[float], if_booked: float, draw: fl
     """A place on the pitch, with the given weight for each position."""
     total = 0.0
     for place in range(ELEVEN):
-        total += _weight(side, weights, if_booked, place)
-    left = draw * total
+        side.odds[place] = _weight(side, weights, if_booked, place)
+        total += side.odds[place]
+    left, chosen = draw * total, ELEVEN - 1
     for place in range(ELEVEN - 1, 0, -1):
-        left -= _weight(side, weights, if_booked, place)
-        if left < 0.0:
-            return place
-    return 0
+        left -= side.odds[place]
+        chosen -= int(left >= 0.0)
+    return chosen
 
 
 @kernel
@@ -110,7 +110,7 @@ def _weight(side: Side, weights: Sequence[float], if_booked: float, place: int) 
     if line == NOBODY:
         return 0.0
     weight: float = weights[PLACES[side.formation, place]]
-    return weight * if_booked if side.sheet[line].yellows > 0 else weight
+    return weight * (if_booked if side.sheet[line].yellows > 0 else 1.0)
 
 
 @kernel

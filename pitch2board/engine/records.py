@@ -6,7 +6,7 @@ layout. Every number takes eight bytes, so there is no padding and equal records
 
 from collections import namedtuple
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import (
     Annotated,
     Any,
@@ -93,16 +93,33 @@ def as_array(table: Table[Any]) -> NDArray[Any]:
 
 
 def unpack(table: Table[Row]) -> Row:
-    """The record as nested named tuples and lists, which Python reads far faster."""
+    """The record as nested named tuples, which Python reads far faster. Read it at once."""
     array = as_array(table)
     return cast(Row, _unpacker(array.dtype)(array.item(0)))
+
+
+class _Rows:
+    """Unpacked when they are asked for, since most of a table is usually unused."""
+
+    def __init__(self, unpack_row: Callable[[Any], Any], rows: NDArray[Any]) -> None:
+        self._unpack_row, self._rows = unpack_row, rows
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return list(map(self._unpack_row, self._rows[index].tolist()))
+        return self._unpack_row(self._rows.item(index))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[:])
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
 
 @cache
 def _unpacker(dtype: np.dtype[Any]) -> Callable[[Any], Any]:
     if dtype.shape and dtype.base.names:
-        row = _unpacker(dtype.base)
-        return lambda rows: [row(values) for values in rows.tolist()]
+        return partial(_Rows, _unpacker(dtype.base))
     if dtype.shape:
         return np.ndarray.tolist
     names = dtype.names or ()

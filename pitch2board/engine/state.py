@@ -36,6 +36,8 @@ class Player:
     academy: bool
     reputation: float
     promise: float  # points that a club adds to his reputation for his age
+    buzz: float  # points of chance in whether he makes the market list
+    buzz_window: int  # for which that was drawn
     ovr: float
     condition: float
     fitness: float
@@ -208,6 +210,7 @@ class Side:
     keeper: float
     heading: float
     cover: Annotated[Table[float], POSITION_COUNT]  # the best rating on the bench, by role
+    odds: Annotated[Table[float], ELEVEN]  # scratch space: who shoots, heads or fouls
     ball: float  # share of possession
     threat: float  # times the rate of chances between equals
     hurt: int  # who will go down in this period, and when

@@ -39,7 +39,7 @@ class Memory(Written):
         notebook = None
         for block in blocks:
             *inside, after = _CLOSING.split(block, maxsplit=1)
-            rest += after
             if inside:
+                rest += after
                 notebook = inside[0].strip()[: self.notebook_characters]
         return rest, notebook

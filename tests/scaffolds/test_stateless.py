@@ -129,7 +129,7 @@ def test_failures_of_the_provider_change_no_result(provider, no_back_off):
     turns = itertools.cycle([turn for fault in faults for turn in (fault, None, None)])
     provider.script = lambda request: next(turns) or plays(request)
     troubled = season(provider, "troubled")
-    assert troubled.drop("seconds").equals(clean.drop("seconds"))
+    assert troubled.drop(["seconds", "faults"]).equals(clean.drop(["seconds", "faults"]))
 
 
 def test_an_outage_pauses_the_episode_and_a_resume_pays_for_nothing_twice(provider, no_back_off):
@@ -146,7 +146,7 @@ def test_an_outage_pauses_the_episode_and_a_resume_pays_for_nothing_twice(provid
     (row,) = (row for row in summary(load("run")) if row["agent"] == AGENT)
     assert (row["planned"], row["finished"], row["rank"], row["calls"]) == (1, 0, None, 10)
     provider.script, provider.requests = stumbles, []
-    assert season(provider).drop("seconds").equals(clean.drop("seconds"))
+    assert season(provider).drop(["seconds", "faults"]).equals(clean.drop(["seconds", "faults"]))
     assert len(provider.requests) == 38 - 9
 
 

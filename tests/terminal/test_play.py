@@ -34,7 +34,7 @@ def test_a_mistyped_or_impossible_command_costs_no_decision():
     output = typed([*wrong, *looks.split(), "quit"], "--out", "run")
     assert actions() == []
     for words in ("did you mean 'continue'", "type 5m", "more than the transfer budget", "[red]"):
-        assert words in output
+        assert words in " ".join(output.split())
     assert "\x1b[2J" not in output
 
 

@@ -69,11 +69,14 @@ def refresh_market(game: Game) -> None:
     too_famous, too_dear = np.inf, _ROUNDING * (club.transfer_budget / cheapest + 1000.0)
     for row in range(world.row_count):
         player = world.players[row]
-        chance = market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
-        appeal = usefulness(player) + chance
+        if player.buzz_window != window:
+            player.buzz = market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
+            player.buzz_window = window
+        appeal = usefulness(player) + player.buzz
         appealing = appeal > seat.market_appeal[_LAST_PLACES[player.position]]
-        in_reach = (player.reputation < too_famous) & (unrounded_value(world, player) < too_dear)
-        if not (appealing & in_reach & (player.number != 0)):
+        if not (appealing & (player.reputation < too_famous) & (player.number != 0)):
+            continue
+        if unrounded_value(world, player) >= too_dear:
             continue
         if not (would_join(world, player, club) and can_pay_wage(club, wage_demand(rules, player))):
             too_famous = player.reputation

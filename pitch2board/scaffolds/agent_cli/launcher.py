@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import IO, Any
 
 from pitch2board.journal.lines import Launch
@@ -138,6 +139,8 @@ class Launcher:
                 calls = max(tools.calls, meter.calls)
             idle = max(tools.calls, meter.calls) - calls
             if idle > IDLE_CALLS or time.monotonic() - since > self._provider.settings.timeout:
+                break
+            if meter.status == HTTPStatus.UNAUTHORIZED:  # Claude Code would retry for minutes
                 break
         if tools.failure:
             raise tools.failure

@@ -58,6 +58,8 @@ class ClaudeCodeMeter(Meter):
     def _take(self, event: Event) -> None:
         if event["type"] == "stream_event":
             self._take_stream(event["event"])
+        elif event.get("subtype") == "api_retry":
+            self.error, self.status = str(event["error"]), event["error_status"]
         elif event["type"] == "assistant":
             self.session = event["session_id"]
         elif event["type"] == "result":
@@ -74,6 +76,7 @@ class ClaudeCodeMeter(Meter):
             sent = counts["input_tokens"] + read + written
             self._add(input_tokens=sent, cached_tokens=read, cache_write_tokens=written)
             self.calls, self._streamed = self.calls + 1, 0
+            self.error = self.status = None
         elif event["type"] == "message_delta":
             self._add(output_tokens=event["usage"]["output_tokens"] - self._streamed)
             self._streamed = event["usage"]["output_tokens"]

@@ -1,0 +1,134 @@
+"""What a long run survives, and how it scales: `p2b` against the tests' fake provider."""
+
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import show
+from tests.fake_provider import FakeProvider, Raw, plays
+
+KILLS, IN_FLIGHT = 50, 8
+CALL_SECONDS, CONCURRENT = 0.2, 64
+_VARYING = {"seconds", "faults"}
+
+
+def p2b(*arguments: object) -> "subprocess.Popen[bytes]":
+    """With none of this machine's keys."""
+    kept = ("PATH", "HOME", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
+    env = {name: os.environ[name] for name in kept if name in os.environ}
+    return subprocess.Popen(
+        [sys.executable, "-m", "pitch2board", *map(str, arguments)],
+        env=env | {"LITELLM_MODE": "PRODUCTION"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def measured(*arguments: object) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of its largest process."""
+    started = time.perf_counter()
+    _, status, usage = os.wait4((process := p2b(*arguments)).pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+
+
+def report_of(run: Path) -> Any:
+    measured("report", run, "--out", path := run.with_suffix(".json"))
+    return json.loads(
+        path.read_bytes(), object_hook=lambda row: {k: row[k] for k in row.keys() - _VARYING}
+    )
+
+
+def troubles(provider: Any, folder: Path) -> list[list[str]]:
+    command: tuple[object, ...] = (
+        "evaluate",
+        "--model",
+        "openai/fake",
+        "--api-base",
+        provider.url,
+        "--price",
+        "1,2",
+    )
+    command += ("--world", "compact", "--seeds", "1-3", "--out")
+    measured(*command, folder / "clean")
+    calls, clean, dice = len(provider.requests), report_of(folder / "clean"), random.Random(0)
+
+    provider.requests.clear()
+    for _ in range(KILLS):
+        process = p2b(*command, folder / "killed")
+        moment = len(provider.requests) + dice.randint(1, calls // KILLS)
+        while len(provider.requests) < moment and process.poll() is None:
+            time.sleep(0.001)
+        time.sleep(dice.uniform(0, 0.02))
+        process.kill()
+        if process.wait() == 0:
+            raise RuntimeError("the run ended before it could be killed")
+    measured(*command, folder / "killed")
+    same, again = report_of(folder / "killed") == clean, len(provider.requests) - calls
+    killed = f"{again} of {calls:,} calls paid again, with up to {IN_FLIGHT} in flight at each kill"
+
+    provider.requests.clear()
+    faults = [Raw(429, headers={"Retry-After": "0.1"}), Raw(500), Raw(503, b"<html>"), Raw(0)]
+    faults += [Raw(200, b"{"), Raw(200, {"choices": []}), Raw(408)]
+    provider.script = lambda request: dice.choice(faults) if dice.random() < 0.3 else plays(request)
+    measured(*command, folder / "failing", "--jobs", 24)
+    failed = (
+        f"{1 - calls / len(provider.requests):.0%} of {len(provider.requests):,} requests failed"
+    )
+    return [
+        [f"SIGKILL at {KILLS} random moments", f"{_sameness(same)}; {killed}"],
+        ["Failing requests", f"{_sameness(report_of(folder / 'failing') == clean)}; {failed}"],
+    ]
+
+
+def _sameness(same: bool) -> str:
+    return "the same report" if same else "ANOTHER REPORT"
+
+
+def throughput(provider: Any, folder: Path) -> list[str]:
+    times = []
+
+    def slow(request: Any) -> str:
+        times.append(time.perf_counter())
+        time.sleep(CALL_SECONDS)
+        return '{"action": "Continue"}'
+
+    provider.script = slow
+    grid = ("--tier", "manager", "--seeds", f"1-{CONCURRENT // 4}", "--out", folder / "wide")
+    measured("evaluate", "--policy", "greedy", *grid)
+    model = ("--model", "openai/fake", "--api-base", provider.url)
+    _, megabytes = measured("evaluate", *model, *grid, "--jobs", CONCURRENT)
+    # The middle half, while every episode is in play.
+    rate = len(times) / 2 / (times[3 * len(times) // 4] - times[len(times) // 4])
+    return [
+        f"{CONCURRENT} Manager episodes, at {CALL_SECONDS} s a call",
+        f"{rate:.0f} calls a second, {rate * CALL_SECONDS / CONCURRENT:.0%} of the ideal; "
+        f"{megabytes:.0f} MB",
+    ]
+
+
+def scaling(folder: Path) -> list[list[str]]:
+    rows = []
+    for episodes, name in itertools.product((320, 3200), ("evaluate", "report")):
+        run = folder / str(episodes)
+        grid = ("--policy", "passive", "--tier", "coach", "--world", "compact", "--seeds")
+        arguments = (*grid, f"1-{episodes // 8}", "--out", run) if name == "evaluate" else (run,)
+        seconds, megabytes = measured(name, *arguments)
+        rows.append([f"{name}, {episodes:,} episodes", f"{seconds:.1f} s; {megabytes:.0f} MB"])
+    return rows
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, FakeProvider() as provider:
+        folder = Path(name)
+        rows = [*troubles(provider, folder), throughput(provider, folder), *scaling(folder)]
+    show("Long runs", ["Trial", "Result"], rows, "Memory is the peak of the largest process.")

@@ -1,0 +1,80 @@
+import os
+import signal
+import socket
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from pitch2board import InputError, UnfinishedError, evaluate
+from pitch2board.journal.folder import RunFolder
+from pitch2board.referee.supervisor import Ledger, SharedSupervisor, StoppedError
+from tests.fake_provider import Raw, completion, plays
+from tests.helpers import ONE_WORLD
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    on_loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    folder = tmp_path_factory.mktemp("dask")
+    with LocalCluster(2, threads_per_worker=2, local_directory=folder, **on_loopback) as made:
+        yield made
+
+
+def test_killing_a_worker_changes_no_result(cluster, provider, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("own_agent.py").write_text(
+        "class Idle:\n    def act(self, seen): return {'action': 'Continue'}"
+    )
+    settings = ONE_WORLD | {"seeds": "1-4", "model": "openai/fake", "api_base": provider.url}
+    settings["policy"] = "own_agent:Idle"
+    at_home = evaluate(out="home", **settings).seasons
+    with Client(cluster) as client:
+        workers = list(client.run(os.getpid).values())
+    provider.requests, once = [], threading.Lock()
+
+    def script(request):
+        if len(provider.requests) > 30 and once.acquire(blocking=False):
+            playing = [p for p in workers if "stateless" in str(psutil.Process(p).open_files())]
+            os.kill(playing[0], signal.SIGKILL)
+        return plays(request)
+
+    provider.script = script
+    away = evaluate(out="away", scheduler=cluster.scheduler_address, **settings).seasons
+    assert away.drop(columns="seconds").equals(at_home.drop(columns="seconds"))
+    assert once.locked()
+    assert len(provider.requests) <= 4 * 38 + 2
+
+
+def test_a_cap_holds_across_workers(cluster, provider):
+    provider.script = lambda r: Raw(200, completion(r, "Continue", prompt_tokens=1000))
+    model = {"model": "openai/fake", "api_base": provider.url, "price": "1000,0", "seeds": "1-4"}
+    with pytest.raises(UnfinishedError, match="raise --max-cost"):
+        evaluate(scheduler=cluster.scheduler_address, max_cost=30, **ONE_WORLD | model)
+    assert 30 <= len(provider.requests) < 30 + 4
+
+
+def test_workers_stop_when_their_command_is_gone():
+    folder = RunFolder(Path("run"))
+    with folder.claimed():
+        first = SharedSupervisor(folder, Ledger())
+        first.checkpoint()
+    with pytest.raises(StoppedError):
+        first.checkpoint()
+    with folder.claimed():
+        SharedSupervisor(folder, Ledger()).checkpoint()
+        with pytest.raises(StoppedError):
+            first.checkpoint()
+
+
+def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
+    monkeypatch.setattr("pitch2board.evaluation.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
+            evaluate(policy="passive", scheduler=address, **ONE_WORLD)
+    assert not Path("runs").exists()
