@@ -8,12 +8,14 @@ from pitch2board.registration import register_environments
 if TYPE_CHECKING:
     from pitch2board.evaluation.api import estimate, evaluate
     from pitch2board.evaluation.execution import UnfinishedError
+    from pitch2board.evaluation.verification import verify
     from pitch2board.game.actions import Action
     from pitch2board.game.episode import Episode
     from pitch2board.game.observation import Observation
     from pitch2board.policies.agent import Agent, Context
     from pitch2board.settings.errors import InputError
     from pitch2board.settings.rules import Rules, load_rules
+    from pitch2board.text.tables import render
 
 __all__ = [
     "Action",
@@ -27,6 +29,8 @@ __all__ = [
     "estimate",
     "evaluate",
     "load_rules",
+    "render",
+    "verify",
 ]
 
 # Imported on first use, so that `p2b --help` and the analysis load neither numba nor litellm.
@@ -42,6 +46,8 @@ _HOMES = {
     "estimate": "evaluation.api",
     "evaluate": "evaluation.api",
     "load_rules": "settings.rules",
+    "render": "text.tables",
+    "verify": "evaluation.verification",
 }
 register_environments()
 

@@ -25,6 +25,17 @@ from pitch2board.settings.errors import InputError
 from pitch2board.settings.printable import single_line
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
 
+__all__ = [
+    "NothingToPlotError",
+    "control",
+    "horizon",
+    "ladder",
+    "leaderboard",
+    "scaffold_by_model",
+    "score_against_cost",
+    "skip_rates",
+]
+
 P = ParamSpec("P")
 
 # Okabe and Ito's palette, which stays distinct to colour-blind readers.

@@ -32,7 +32,8 @@ for command in (
 
 def main() -> None:
     # A job scheduler's warning stops a run as cleanly as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         app()
     except InputError as error:

@@ -16,7 +16,7 @@ def verify(
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""
     from pitch2board.evaluation.progress import Display
-    from pitch2board.evaluation.verify import verify as verify_run
+    from pitch2board.evaluation.verification import verify as verify_run
 
     with Display() as display:
         found = verify_run(run, salt, calibration, display.advance)

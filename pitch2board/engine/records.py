@@ -110,7 +110,7 @@ class _Rows:
         return self._unpack_row(self._rows.item(index))
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        return map(self._unpack_row, self._rows.tolist())
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -15,7 +15,7 @@ from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
 from pitch2board.envs.tensors import Tensors
-from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
 from pitch2board.policies.agent import Agent, Context
@@ -25,6 +25,7 @@ from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.vocabulary import Outcome
 from pitch2board.text.briefing import briefing
 from pitch2board.text.conversation import Conversation
+from pitch2board.text.replies import read_answer
 
 Info = dict[str, Any]
 
@@ -232,7 +233,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             policy.start(Context(text, episode.rules, episode.spec.seed, ()))
         total = 0.0
         while not episode.done:
-            total += self._take(to_command(Action.model_validate(policy.act(episode.observe()))))
+            total += self._take(to_command(read_answer(policy.act(episode.observe()))))
         self._look()
         return total
 

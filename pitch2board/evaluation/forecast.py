@@ -7,6 +7,7 @@ from functools import lru_cache
 from pitch2board.analysis.report.wording import Sheet
 from pitch2board.evaluation.plan import Plan
 from pitch2board.evaluation.runner import Job
+from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.lines import Decision, Usage
@@ -75,10 +76,10 @@ def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
 
 @lru_cache(maxsize=12)
 def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]]:
-    """As the reference plays."""
+    """Of an agent that always continues: an active one may meet a fifth more text, or less."""
     scorer, turns = Scorer(spec, rules, PRACTICE_SALT), []
     while not scorer.episode.done:
-        turns.append((scorer.episode.observe(), scorer.decide(scorer.reference_action())))
+        turns.append((scorer.episode.observe(), scorer.decide(CONTINUE)))
     return turns
 
 
@@ -101,8 +102,8 @@ def forecast_sheet(rows: list[Forecast]) -> Sheet:
         for row in (*rows, total)
     ]
     note = (
-        "What is left to play; no model was called. Tokens are cl100k's for the prompts that the "
-        f"reference would meet. The low cost has {SHORT_REPLY} output tokens a call and full "
+        "What is left to play; no model was called. Tokens are cl100k's for the prompts that a "
+        f"passive agent would meet. The low cost has {SHORT_REPLY} output tokens a call and full "
         f"caching; the high one has max_tokens, or else {LONG_REPLY:,}, and none."
     )
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):

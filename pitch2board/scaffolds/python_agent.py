@@ -11,8 +11,6 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from pydantic import ValidationError
-
 from pitch2board.game.actions import Action
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.agent import Agent, Context, PastDecision
@@ -20,9 +18,11 @@ from pitch2board.policies.builtin import BUILT_IN, Oracle
 from pitch2board.referee.referee import TRIES, Referee
 from pitch2board.referee.scorer import action_of
 from pitch2board.scaffolds.driver import Entrant
-from pitch2board.settings.errors import InputError, one_line, unknown
+from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.spec import fingerprint
 from pitch2board.text.briefing import briefing
+from pitch2board.text.replies import UnreadableError, read_answer
 
 Factory = Callable[[], Agent]
 
@@ -70,10 +70,10 @@ def _ask(agent: Agent, referee: Referee) -> Action | None:
     while referee.misreadings < TRIES:
         answer = agent.act(observation)
         try:
-            return Action.model_validate(answer)
-        except ValidationError as error:
-            reason = f"That was not an action ({one_line(error)}). Answer once more."
-            referee.misread(one_line(error), repr(answer))
+            return read_answer(answer)
+        except UnreadableError as error:
+            reason = f"That was not an action ({error}). Answer once more."
+            referee.misread(str(error), hide_keys(repr(answer)))
             observation = observation.model_copy(update={"last_action_result": reason})
     return None
 

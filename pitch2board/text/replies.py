@@ -43,6 +43,16 @@ def read_reply(reply: str) -> Action:
     return read_object(last_object(answer))
 
 
+def read_answer(answer: object) -> Action:
+    """What a Python agent returned: a reply as text, or else exactly an action."""
+    if isinstance(answer, str):
+        return read_reply(answer)
+    try:
+        return Action.model_validate(answer)
+    except ValidationError as error:
+        raise UnreadableError(one_line(error)) from None
+
+
 def without_thinking(reply: str) -> str:
     # Some chat templates open the block themselves, and a cut-off reply never closes it.
     return _START_OF_THINKING.split(_END_OF_THINKING.split(reply)[-1])[0]

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import UnfinishedError, evaluate
+from pitch2board import UnfinishedError, evaluate, verify
 from pitch2board.analysis import load
-from pitch2board.evaluation.verify import verify
 from tests.fake_provider import Raw, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, scripted_season, started
 

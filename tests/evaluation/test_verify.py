@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
-from pitch2board.evaluation.verify import verify
+from pitch2board import InputError, evaluate, verify
 from tests.helpers import ONE_WORLD, lines_of, p2b
 
 

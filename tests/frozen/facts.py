@@ -1,0 +1,103 @@
+"""What version 1 pins. `python -m tests.frozen.facts` prints it, as `v1.json` holds it."""
+
+import hashlib
+import inspect
+import itertools
+import json
+
+import typer
+
+import pitch2board
+from pitch2board import Episode, analysis, envs, load_rules, render
+from pitch2board.analysis import plots
+from pitch2board.cli import app
+from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.evaluation.tracks import Track
+from pitch2board.policies.builtin import BUILT_IN, Oracle, Random
+from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.scaffolds.definition import load_scaffold
+from pitch2board.scaffolds.models import ModelSettings
+from pitch2board.settings.vocabulary import Control, Scenario, Tier
+from pitch2board.text.briefing import briefing
+from tests.helpers import play
+
+
+def short_hash(parts):
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def games():
+    """Two seasons of `random`, which tries every action, with all that it was shown."""
+    found = {}
+    for tier, scenario, control in itertools.product(Tier, Scenario, Control):
+        game, shown = Episode(tier, scenario, 42, 2, control, "compact", salt="benchmark"), []
+        play(game, Random(), lambda seen: seen.step % 5 == 0 and shown.append(render(seen)))  # noqa: B023
+        found[f"{tier} {scenario} {control}"] = {
+            "digest": game.digest,
+            "briefing": short_hash([briefing(game.spec, game.rules).encode()]),
+            "observations": short_hash(map(str.encode, shown)),
+        }
+    return found
+
+
+def policies():
+    found = {}
+    for name in (*BUILT_IN, "oracle"):
+        game = Episode(control="inmatch", salt="benchmark")
+        play(game, Oracle(game) if name == "oracle" else BUILT_IN[name]())
+        found[name] = game.digest
+    return found
+
+
+def environments():
+    found = {}
+    for tier, actions in itertools.product(Tier, ("full", "simple")):
+        settings = {"control": "inmatch", "world": "compact", "reward": "expected", "replays": 4}
+        env, parts = envs.ClubEnv(tier=tier, actions=actions, **settings), []
+        env.reset(seed=42)
+        sizes = getattr(env.action_space, "nvec", None)
+        for step in range(150):
+            action = (
+                step * 7 % env.action_space.n if sizes is None else step * (sizes + 6) // 5 % sizes
+            )
+            observation, reward, *_, info = env.step(action)
+            parts += [values.tobytes() for values in (*observation.values(), info["action_mask"])]
+            parts.append(f"{reward} {info['digest']}".encode())
+        found[f"{tier} {actions}"] = short_hash(parts)
+    return found
+
+
+def fingerprints():
+    names = ("stateless", "memory", "claude-code", "codex", "pi")
+    return {name: load_scaffold(name).identity for name in names} | {
+        "rules": load_rules().fingerprint,
+        "calibration": read_calibration().fingerprint,
+    }
+
+
+def public_names():
+    """Each with its parameters or fields. Later versions may only add to these."""
+
+    def parts(thing):
+        if hasattr(thing, "model_fields"):
+            return list(thing.model_fields)
+        own = [name for name in vars(thing) if name[0] != "_"] if inspect.isclass(thing) else []
+        function = thing.__init__ if inspect.isclass(thing) else thing
+        return [*(name for name in inspect.signature(function).parameters if name != "self"), *own]
+
+    found = {
+        f"{module.__name__}.{name}": parts(getattr(module, name))
+        for module in (pitch2board, analysis, plots, envs)
+        for name in module.__all__
+    }
+    for name, command in typer.main.get_command(app).commands.items():
+        found[f"p2b {name}"] = [option for each in command.params for option in each.opts]
+    for table in (Track, ModelSettings, Program, type(envs.ClubEnv().options)):
+        found[f"keys of {table.__name__}"] = parts(table)
+    return found
+
+
+PINNED = (games, policies, environments, fingerprints)
+
+if __name__ == "__main__":
+    print(json.dumps({part.__name__: part() for part in (*PINNED, public_names)}, indent=1))

@@ -1,0 +1,55 @@
+"""The docs' snippets run as they are. Those that cannot run here are fenced as `py`."""
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from pitch2board import evaluate
+from tests.fake_provider import continues
+from tests.helpers import ROOT, p2b, python, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_snippets_run(page):
+    if page.name == "run-format.md":
+        evaluate(policy="passive", tier="coach", world="compact", seeds=1, out="runs/mine")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    output = python("\n".join(blocks(page, "python")), PATH=path)
+    assert output or list(Path().glob("*.pdf"))
+
+
+def test_the_readmes_commands_run_and_print_what_it_shows(provider):
+    provider.script = continues
+    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("p2b ")]
+    assert len(commands) == 5
+    smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
+    runs = [p2b(*command, *smaller * ("--model" in command)) for command in commands]
+    assert [done.returncode for done in runs] == [0] * 5, [done.stderr for done in runs]
+    shown = re.search(r"^```\n(SCORES.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)[1]
+    assert runs[0].stdout.split()[: len(shown.split())] == shown.split()
+    assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
+
+
+def test_the_first_loop_plays_a_season():
+    assert "points, position" in run(sys.executable, ROOT / "examples/first_loop.py").stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
