@@ -51,7 +51,7 @@ _EFFECTS = {
     Effect.TALKS_ENDED: "The bid for {player} failed, and talks are over for this window.",
     Effect.SOLD: "Sold {player} for {amount}.",
     Effect.OFFER_REJECTED: "The offer for {player} was turned down.",
-    Effect.BIDDER_WILL_RETURN: "The bidder will not pay that for {player}, but will offer again.",
+    Effect.BIDDER_WILL_RETURN: "The bidder will not pay that for {player}, but may offer again.",
     Effect.BIDDER_LEFT: "The bidder will not pay that for {player}, and has walked away.",
     Effect.LISTED: "{player} was put on the transfer list.",
     Effect.RENEWED: "{player} renewed his contract, at {amount} a year.",

@@ -152,6 +152,8 @@ def _results(title: str, results: list[MatchResult]) -> str:
 
 
 def _market(seen: Observation) -> str:
+    if not (seen.market or seen.tier is Tier.COACH or seen.done):
+        return "MARKET: nobody who would come is within both budgets."
     rows = (
         (
             *(p.player_id, p.player_name, p.position, p.age, p.team or "free agent", p.reputation),
