@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 VERSION = 0  # rises with any change to the rules, the spaces or the rewards
-TIERS = ("coach", "recruiter", "manager")
+TIERS = ("coach", "recruiter", "manager")  # not from `Tier`, whose module loads pydantic
 
 
 def register_environments() -> None:

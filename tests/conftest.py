@@ -8,7 +8,7 @@ import pytest
 # see this machine's keys, endpoints or proxies, or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
-    r"|GOOGLE|VERTEX|LITELLM)",
+    r"|GOOGLE|VERTEX|LITELLM|P2B)",
     re.IGNORECASE,
 )
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
@@ -17,6 +17,7 @@ os.environ |= {
     "NUMBA_BOUNDSCHECK": "1",
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
 
 

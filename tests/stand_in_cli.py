@@ -37,9 +37,11 @@ history.touch()
 time.sleep(0.5)  # so that the launcher notices the helpers
 if habit == "deaf":
     sys.exit("no route to the server")
+if habit == "loses its provider" and seen["resumed"]:
+    sys.exit("Error: connection refused")
 result = call("observe", {})
 for turn in range(1000):
-    if (habit, turn) == ("stops", 20) or habit == "idle":
+    if (habit in ("stops", "loses its provider") and turn == 20) or habit == "idle":
         break
     if (habit, turn) == ("dies", 20):
         os.kill(os.getpid(), signal.SIGKILL)

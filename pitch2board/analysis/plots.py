@@ -4,6 +4,7 @@ Agents with unfinished episodes are left out. Bars and bands are 95% intervals. 
 the runs hold nothing for raises `NothingToPlotError`.
 """
 
+import inspect
 import math
 import textwrap
 from collections import defaultdict
@@ -17,11 +18,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from pitch2board.analysis.cells import Cell, cells_of
+from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
 from pitch2board.analysis.report.wording import Settings, interval
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.settings.errors import InputError
+from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.printable import single_line
 from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
 
@@ -67,9 +68,21 @@ class NothingToPlotError(InputError):
     """The runs do not vary what the figure is about."""
 
 
+class _PaperFigure(Figure):
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """With TrueType fonts, as some venues refuse the default Type 3."""
+        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+
 def _styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
     @wraps(plot)
     def styled(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        given = inspect.signature(plot).bind(*args, **kwargs).arguments
+        if not isinstance(given["runs"], Runs):
+            raise InputError("a plot takes what pitch2board.analysis.load(FOLDER) returns")
+        if given.get("metric", "z") not in (*MEANS, *RATES):
+            raise unknown("metric", given["metric"], [*MEANS, *RATES])
         with mpl.rc_context(_STYLE):
             figure = plot(*args, **kwargs)
             figure.draw_without_rendering()  # tick labels are made late, and need the style too
@@ -94,7 +107,7 @@ def _panels(
         groups[settings.of({n: cell.key[n] for n in SETTING if n != across})].append(cell)
     columns = min(len(groups), 3)
     rows = math.ceil(len(groups) / columns)
-    figure = Figure(figsize=(_WIDTH_INCHES, height * rows), layout="constrained")
+    figure = _PaperFigure(figsize=(_WIDTH_INCHES, height * rows), layout="constrained")
     grid = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for spare in grid[len(groups) :]:
         spare.remove()
@@ -254,7 +267,7 @@ def score_against_cost(runs: Runs, metric: str = "z_expected") -> Figure:
             mean, error = _bars([cell.estimate(metric)])
             cost = cell.rows["cost_usd"].mean()
             axes.errorbar(cost, mean, yerr=error, **_look(runs, cell.key["agent"]))
-        axes.set_xlim(left=0)
+        axes.set_xlim(0, 1.1 * max(cell.rows["cost_usd"].mean() for cell in own))
         axes.set_xlabel("Dollars a season")
     _name_axis(panels[0][0].yaxis, metric)
     _legend(figure)

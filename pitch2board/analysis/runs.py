@@ -110,7 +110,7 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, lines: list[Line]) ->
         charges = [line for line in own if isinstance(line, Charge)]
         row = fields | _counts([line for line in own if isinstance(line, Decision)])
         row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
-        costs = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
+        costs = [cost for cost in map(card.cost_of, charges) if cost is not None]
         known = len(costs) == len(charges) and (card.is_paid or card.kind == "scripted")
         kinds = Counter(line.type for line in own)
         row |= {

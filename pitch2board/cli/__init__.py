@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from pitch2board.cli import calibrate, evaluate, play, power, report, serve, simulate, verify
-from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain
+from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
 from pitch2board.settings.errors import InputError
 
 app = typer.Typer(
@@ -16,7 +17,21 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+@app.callback(invoke_without_command=True)
+def _before_any_command(
+    show_version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if show_version:
+        from importlib.metadata import version
+
+        emit(f"pitch2board {version('pitch2board')}\n")
+        raise typer.Exit
+
+
 for command in (
     evaluate.evaluate,
     report.report,

@@ -1,12 +1,13 @@
 """`p2b evaluate`."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from pitch2board.cli.options import SALT, CalibrationFile, RulesFile, flag
+from pitch2board.cli.options import CalibrationFile, RulesFile, Salt, flag
 from pitch2board.cli.output import UNFINISHED, complain, emit
 
 Many = list[str] | None
@@ -20,8 +21,12 @@ def evaluate(
             help="quick, model, agent, ladder, control, horizon, dynasty, or a TOML file."
         ),
     ] = "model",
-    policy: Annotated[Many, flag(metavar="P", help="A scripted policy, or module:Class.")] = None,
-    model: Annotated[Many, flag(metavar="M", help="A litellm name, or a [models] table.")] = None,
+    policy: Annotated[
+        Many, flag(metavar="P", help="[LABEL=] a scripted policy, or module:Class.")
+    ] = None,
+    model: Annotated[
+        Many, flag(metavar="M", help="[LABEL=] a litellm name, or a [models] table.")
+    ] = None,
     scaffold: Annotated[
         Many, flag(metavar="S", help="stateless, memory, claude-code, codex, pi, or a TOML file.")
     ] = None,
@@ -35,14 +40,16 @@ def evaluate(
     repeats: Annotated[One, flag(metavar="N", help="Times that each world is played.")] = None,
     world: Annotated[Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")] = None,
     observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
-    salt: Annotated[str, SALT] = "benchmark",
+    salt: Salt = None,
     models: Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")] = None,
     api_base: Annotated[One, flag(metavar="URL", help="The models' endpoint.")] = None,
     price: Annotated[One, flag(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
     reasoning_effort: Annotated[Many, flag(metavar="E", help="Such as low or high.")] = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
-    max_cost: Annotated[float | None, flag(metavar="USD", help="For the whole run.")] = None,
+    max_cost: Annotated[
+        float | None, flag(metavar="USD", help="For the whole run; it is kept.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")] = False,
     scheduler: Annotated[One, flag(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Episodes at once [8 a model].")] = None,
@@ -92,5 +99,7 @@ def evaluate(
         raise typer.Exit(UNFINISHED) from None
     except KeyboardInterrupt:
         complain("interrupted; the same command resumes")
-        os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
+        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
+        raise typer.Exit(UNFINISHED) from None
     emit(report(runs))

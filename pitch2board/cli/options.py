@@ -14,7 +14,7 @@ RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run fo
 Baseline = Annotated[str, flag(metavar="AGENT", help="Set everyone against this agent [greedy].")]
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")]
-SALT = flag(metavar="TEXT", help="A secret, for private worlds.", envvar="P2B_SALT")
+Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]
 
 # The settings of a single episode.
 OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]

@@ -17,7 +17,7 @@ def play(
     world: options.OneWorld = "medium",
     name: Annotated[str, flag(metavar="LABEL", help="Yours, in reports [human].")] = "human",
     repeat: options.Repeat = 0,
-    salt: Annotated[str, options.SALT] = "benchmark",
+    salt: options.Salt = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
@@ -27,6 +27,7 @@ def play(
     from rich.console import Console
 
     from pitch2board import analysis
+    from pitch2board.evaluation.plan import chosen_salt
     from pitch2board.evaluation.solo import solo_episode
     from pitch2board.journal.manifest import AgentCard
     from pitch2board.settings.spec import EpisodeSpec, fingerprint
@@ -36,13 +37,14 @@ def play(
         tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
     )
     card = AgentCard(label=name, kind="person", identity={"front": "terminal"})
-    game = fingerprint(spec.model_dump(), name, repeat, salt, str(rules))
+    game = fingerprint(spec.model_dump(), name, repeat, chosen_salt(salt), str(rules))
     folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
     console = Console(markup=False, highlight=False, emoji=False)
     with solo_episode(card, spec, repeat, folder, salt, rules, calibration) as referee:
         Session(referee, console).run()
     if not referee.done:
-        console.print("Saved. The same command goes on from here.")
+        console.print(f"Saved in {folder}", soft_wrap=True)
+        console.print("The same command goes on from here; --repeat 1 starts the world again.")
         return
     own = spec.model_dump(mode="json") | {"agent": name, "repeat": repeat}
     for row in analysis.load(folder).seasons.to_dict("records"):

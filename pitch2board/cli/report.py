@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pitch2board.cli.options import Baseline, RunFolders, flag
 from pitch2board.cli.output import emit
+from pitch2board.settings.errors import InputError
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 
@@ -22,7 +23,11 @@ def report(
     from pitch2board.analysis import load
     from pitch2board.analysis import report as reports
 
-    chosen = reports.Format.parse(
-        form or _BY_SUFFIX.get(out.suffix.lower() if out else "", "table")
-    )
+    ending = out.suffix.lower() if out else ""
+    if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
+        raise InputError(
+            f"no format is known for {ending}; use .txt, {', '.join(_BY_SUFFIX)} or --format. "
+            "Figures come from pitch2board.analysis.plots, and are in the HTML page"
+        )
+    chosen = reports.Format.parse(form or _BY_SUFFIX.get(ending, "table"))
     emit(reports.report(load(*runs), chosen, baseline), out)

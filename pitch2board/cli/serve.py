@@ -14,8 +14,6 @@ from pitch2board.cli import options
 from pitch2board.cli.options import flag
 from pitch2board.cli.output import UNFINISHED, complain
 
-_POLL_SECONDS = 0.2
-
 
 def serve(
     tier: options.OneTier = "manager",
@@ -30,7 +28,7 @@ def serve(
     port: Annotated[int, flag(metavar="N", min=0, max=65535, help="[any that is free]")] = 0,
     name: Annotated[str, flag(metavar="LABEL", help="The agent's, in reports [mcp].")] = "mcp",
     repeat: options.Repeat = 0,
-    salt: Annotated[str, options.SALT] = "benchmark",
+    salt: options.Salt = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To record, resume and report.")] = None,
@@ -41,6 +39,7 @@ def serve(
     """
     from pitch2board.evaluation.solo import solo_episode
     from pitch2board.journal.manifest import AgentCard
+    from pitch2board.referee.supervisor import POLL_SECONDS
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.mcp_server import new_token, serve_stdio, serving_http
     from pitch2board.scaffolds.tools import Tools
@@ -64,7 +63,7 @@ def serve(
                     shown = "in P2B_TOKEN" if given else token
                     print(f"Serving on {url} with the bearer token {shown}", file=sys.stderr)
                     while tools.failure is None:
-                        time.sleep(_POLL_SECONDS)
+                        time.sleep(POLL_SECONDS)
             else:
                 serve_stdio(tools)
         if tools.failure:

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from pitch2board.cli.options import SALT, CalibrationFile
+from pitch2board.cli.options import CalibrationFile, Salt
 from pitch2board.cli.output import CHECK_FAILED, UNFINISHED, complain, emit
 
 
 def verify(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
-    salt: Annotated[str | None, SALT] = None,
+    salt: Salt = None,
     calibration: CalibrationFile = None,
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""

@@ -13,6 +13,7 @@ from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.actions import Action, to_action
 from pitch2board.game.observation import Observation
 from pitch2board.policies.agent import Context
+from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import load_rules
 from pitch2board.settings.vocabulary import Tier
 
@@ -27,7 +28,8 @@ class TensorAgent(ABC):
 
     tier: ClassVar[str | None] = None
     """By default, that of the episode. In a wider one, it does only what its own tier may."""
-    actions: ClassVar[str] = "full"
+    actions: ClassVar[str | None] = None
+    """`"full"` or `"simple"`."""
     checkpoints: ClassVar[Sequence[str | Path] | str | Path | None] = None
     _context: Context | None = None
     _tensors: Tensors | None = None
@@ -41,6 +43,8 @@ class TensorAgent(ABC):
 
     def act(self, observation: Observation) -> Action:
         if self._tensors is None:
+            if self.actions is None:
+                raise InputError(f'set {type(self).__name__}.actions to "full" or "simple"')
             self._tensors = Tensors(
                 Tier.parse(self.tier or observation.tier),
                 ActionSet.parse(self.actions),

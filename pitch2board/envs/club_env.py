@@ -22,6 +22,7 @@ from pitch2board.policies.agent import Agent, Context
 from pitch2board.policies.builtin import BUILT_IN
 from pitch2board.scaffolds.definition import load_scaffold
 from pitch2board.settings.errors import InputError, unknown
+from pitch2board.settings.spec import key_of
 from pitch2board.settings.vocabulary import Outcome
 from pitch2board.text.briefing import briefing
 from pitch2board.text.conversation import Conversation
@@ -151,7 +152,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | 28 | renew, for three years, the player in question, or else the best who can be |
 
     `action_masks()` is one flat boolean array, dimension after dimension. Every action that it
-    allows is playable, and `sample_action()` draws one. Any other action in the space is at worst
+    allows is playable, and `sample_action()` draws one. (`MultiDiscrete.sample` wants it split.)
+    Any other action in the space is at worst
     a rejected decision.
 
     ## Text interface
@@ -230,7 +232,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             policy = BUILT_IN[policy.lower()]()
         if hasattr(policy, "start"):
             text = briefing(episode.spec, episode.rules)
-            policy.start(Context(text, episode.rules, episode.spec.seed, ()))
+            policy.start(Context(text, episode.rules, key_of("rollout", episode.digest), ()))
         total = 0.0
         while not episode.done:
             total += self._take(to_command(read_answer(policy.act(episode.observe()))))

@@ -11,10 +11,10 @@ from pitch2board.evaluation.forecast import Forecast, forecasts
 from pitch2board.evaluation.plan import Plan, make_plan
 from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.tracks import load_track
+from pitch2board.journal.folder import RunFolder
 from pitch2board.scaffolds.models import MAX_CONCURRENCY
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules, load_rules
-from pitch2board.settings.spec import BENCHMARK_SALT
 
 
 def evaluate(
@@ -55,7 +55,7 @@ def _plan(
     track: str | Path | Policies,
     policy: Policies | None = None,
     out: str | Path | None = None,
-    salt: str = BENCHMARK_SALT,
+    salt: str | None = None,
     models_file: str | Path | None = None,
     rules: Rules | str | Path | None = None,
     calibration: str | Path | None = None,
@@ -68,10 +68,12 @@ def _plan(
     ):
         settings, policy = settings | {"policy": policy}, None
     grid = load_track(track, settings, models_file)
+    folder = RunFolder(Path(out) if out else Path("runs") / Path(track).stem.lower())
+    earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
     return make_plan(
         grid,
-        entrants_of(grid, policy),
-        Path(out) if out else Path("runs") / Path(track).stem.lower(),
+        entrants_of(grid, policy, earlier),
+        folder.path,
         rules if isinstance(rules, Rules) else load_rules(rules),
         read_calibration(Path(calibration) if calibration else None),
         salt,

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from pitch2board.evaluation.runner import Failure, Job, Outcome, Submit, play_episode
+from pitch2board.evaluation.jobs import Failure, Job, Pending, Submit, play_episode
 from pitch2board.referee.supervisor import SharedSupervisor
 from pitch2board.settings.errors import InputError
 
@@ -36,7 +36,7 @@ class Cluster:
     def under(self, supervisor: SharedSupervisor) -> Submit:
         import cloudpickle
 
-        def submit(job: Job) -> Outcome:
+        def submit(job: Job) -> Pending:
             # Scripts spend nothing, so they are spared the ledger's lock at every decision.
             shared = None if job.entrant.card.kind == "scripted" else supervisor
             packed = cloudpickle.dumps((job, shared))

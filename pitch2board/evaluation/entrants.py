@@ -1,6 +1,7 @@
 """From a track's names to the agents that will play."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -20,24 +21,30 @@ Policy = str | Factory
 Policies = Policy | list[Policy] | tuple[Policy, ...] | Mapping[str, Policy]
 
 
-def entrants_of(track: Track, classes: Policies | None = None) -> list[Entrant]:
-    """The track's agents, then the reference. `classes` takes the place of its policies."""
+def entrants_of(
+    track: Track, classes: Policies | None = None, earlier: Mapping[str, AgentCard] | None = None
+) -> list[Entrant]:
+    """The track's agents, then the reference. `classes` takes the place of its policies.
+
+    A model that is given no price keeps the one that it has among the `earlier` agents.
+    """
     if isinstance(classes, Mapping):
         entrants = [python_entrant(policy, label) for label, policy in classes.items()]
     else:
         listed = track.policy if classes is None else classes
         entrants = list(
-            map(python_entrant, listed if isinstance(listed, list | tuple) else [listed])
+            map(_policy_entrant, listed if isinstance(listed, list | tuple) else [listed])
         )
     # Tables play unasked only when nobody is named, so that `--policy` alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
     scaffolds = [load_scaffold(name) for name in track.scaffold] if names else []
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
-        entrants.append(_model_entrant(track, *crossed))
+        entrants.append(_model_entrant(track, *crossed, earlier or {}))
     if not entrants:
         raise InputError(
             "nobody is named to play; give --model or --policy, or try the track quick"
+            " (a scaffold needs a --model too, if only as a name)"
         )
     by_label: dict[str, Entrant] = {}
     for entrant in (*entrants, python_entrant(REFERENCE_POLICY)):
@@ -46,22 +53,43 @@ def entrants_of(track: Track, classes: Policies | None = None) -> list[Entrant]:
     return list(by_label.values())
 
 
+def _policy_entrant(policy: Policy) -> Entrant:
+    if isinstance(policy, str) and "=" in policy:
+        label, name = _labelled(policy)
+        return python_entrant(name, label)
+    return python_entrant(policy)
+
+
+def _labelled(given: str) -> tuple[str, str]:
+    """From `LABEL=NAME`, or a name that is its own label."""
+    label, _, name = map(str.strip, given.partition("="))
+    if not label or ("=" in given and not name):
+        raise InputError(f"write LABEL=NAME, not {given!r:.60}")
+    return label, name or label
+
+
 def _model_entrant(
-    track: Track, name: str, scaffold: Scaffold, form: ObservationFormat, effort: str | None
+    track: Track,
+    given: str,
+    scaffold: Scaffold,
+    form: ObservationFormat,
+    effort: str | None,
+    earlier: Mapping[str, AgentCard],
 ) -> Entrant:
-    settings = track.models.get(name, ModelSettings())
-    model = settings.model or name
+    short, name = (given, given) if given in track.models else _labelled(given)
+    # A crossed setting is always in the label, so that the label is the same in every command.
+    model_label = f"{short}[{effort.lower()}]" if effort else short
+    scaffold_label = scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")
+    label, settings = f"{scaffold_label}:{model_label}", track.models.get(name, ModelSettings())
+    model, kept_price = settings.model or name, earlier[label].price if label in earlier else None
     settings = settings.model_copy(
         update={
             "model": model,
             "api_base": settings.api_base or track.api_base,
-            "price": settings.price or track.price,
+            "price": settings.price or track.price or kept_price,
             "params": settings.params | ({"reasoning_effort": effort.lower()} if effort else {}),
         }
     )
-    # A crossed setting is always in the label, so that the label is the same in every command.
-    model_label = f"{name}[{effort.lower()}]" if effort else name
-    scaffold_label = scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")
     provider = Provider(model, settings, settings.address_for(scaffold.name))
     identity: dict[str, Any] = {
         "model": model,
@@ -70,13 +98,15 @@ def _model_entrant(
     }
     driver: Driver = ModelLoop(provider, scaffold, form)
     if scaffold.program:
-        driver = cli = CliDriver(provider, scaffold, scaffold.program, form)
-        identity["cli_version"] = cli.version()
+        cli = CliDriver(provider, scaffold, scaffold.program, form)
+        identity["cli_version"] = cli.installed_version()
+        driver = replace(cli, version=identity["cli_version"])
     card = AgentCard(
-        label=f"{scaffold_label}:{model_label}",
+        label=label,
         kind="cli" if scaffold.program else "model",
         model=model_label,
         scaffold=scaffold_label,
         identity=identity | scaffold.identity,
+        price=settings.price,
     )
     return Entrant(card, driver, settings.concurrency)

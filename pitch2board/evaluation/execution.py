@@ -5,12 +5,13 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from pitch2board.evaluation.cluster import Cluster, connected
+from pitch2board.evaluation.jobs import Failure, Job
 from pitch2board.evaluation.plan import Plan
 from pitch2board.evaluation.progress import Display
-from pitch2board.evaluation.runner import Failure, Job, Runner
-from pitch2board.evaluation.spending import check_cap, spent_so_far
-from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Charge, Decision
+from pitch2board.evaluation.runner import Runner
+from pitch2board.evaluation.spending import cap_for, spent_so_far
+from pitch2board.journal.episodes import count_decisions, read_lines
+from pitch2board.journal.lines import Malformed
 from pitch2board.referee.supervisor import Ledger, SharedSupervisor, Supervisor
 from pitch2board.settings.errors import InputError
 
@@ -35,18 +36,19 @@ def carry_out(
     labels = list(dict.fromkeys(job.planned.agent for job in plan.unfinished()))
     for label in labels:
         plan.entrants[label].driver.check()
-    check_cap(plan, labels, max_cost)
-    plan.folder.extended_by(plan.manifest)
+    cap = cap_for(plan, labels, max_cost, plan.folder.extended_by(plan.manifest).max_cost)
     with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
-        manifest = plan.folder.extended_by(plan.manifest)
-        plan.folder.write_manifest(manifest)
+        manifest = plan.folder.extend(plan.manifest, max_cost=cap)
         jobs, planned = plan.unfinished(), len(plan.manifest.episodes)
         display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
-        ledger = Ledger(spent_so_far(plan, manifest), max_cost)
-        failures, ledger = _play(plan, jobs, workers, ledger, cluster, display)
+        spent, unknown = spent_so_far(plan, manifest)
+        if unknown and cap is not None:
+            display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
+        failures, ledger = _play(plan, jobs, workers, Ledger(spent, cap), cluster, display)
+        _explain_malformed(jobs, display)
         if refusals := [failure for failure in failures if failure.is_setup]:
             for label in {failure.episode.agent for failure in refusals}:
-                _withdraw_if_unplayed(plan, label)
+                plan.folder.withdraw_if_unplayed(label)
             raise InputError(refusals[0].message)
         if left := plan.unfinished():
             raise UnfinishedError(plan.folder.path, len(left), failures, ledger)
@@ -83,8 +85,10 @@ def _play(
             display.say(
                 "Stopping once the calls in flight are saved. Interrupt again to lose them."
             )
+            raise
         finally:
             runner.close()
+            display.show(len(jobs), supervisor.ledger, decisions_left)
     return failures, supervisor.ledger
 
 
@@ -92,20 +96,16 @@ def _decisions_left(job: Job) -> int:
     """Roughly, for the time left: how many there will be depends on the play."""
     spec = job.planned.spec
     a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
-    taken = sum(isinstance(line, Decision) for line in read_lines(job.path))
-    return max(spec.seasons * a_season - taken, 1)
+    return max(spec.seasons * a_season - count_decisions(job.path), 1)
 
 
-def _withdraw_if_unplayed(plan: Plan, label: str) -> None:
-    """A mistyped model or setting should not stay in the run, or hold on to its label."""
-    manifest = plan.folder.read_manifest()
-    episodes = [episode for episode in manifest.episodes if episode.agent == label]
-    for episode in episodes:
-        for line in read_lines(plan.folder.journal_of(episode)):
-            if isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens):
-                return
-    del manifest.agents[label]
-    manifest.episodes = [episode for episode in manifest.episodes if episode.agent != label]
-    for episode in episodes:
-        plan.folder.discard(episode)
-    plan.folder.write_manifest(manifest)
+def _explain_malformed(jobs: list[Job], display: Display) -> None:
+    """In a user's own class, an answer that is no action is nearly always a bug."""
+    told = set()
+    for job in jobs:
+        if job.entrant.card.kind == "python" and job.planned.agent not in told:
+            for line in read_lines(job.path):
+                if isinstance(line, Malformed):
+                    told.add(label := job.planned.agent)
+                    display.say(f"{label} answered {line.answer:.120}, no action: {line.reason}")
+                    break

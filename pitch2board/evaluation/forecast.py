@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pitch2board.analysis.report.wording import Sheet
+from pitch2board.evaluation.jobs import Job
 from pitch2board.evaluation.plan import Plan
-from pitch2board.evaluation.runner import Job
 from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
-from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Decision, Usage
+from pitch2board.journal.episodes import count_decisions
+from pitch2board.journal.lines import Decision
+from pitch2board.journal.usage import Usage
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import PaidDriver
 from pitch2board.settings.rules import Rules
@@ -52,26 +53,26 @@ def forecasts(plan: Plan) -> list[Forecast]:
 def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
     """One seed stands for the others of its cell."""
     rehearsed: dict[EpisodeSpec, list[Usage]] = {}
-    cached = 0
+    calls = []
     for job in jobs:
         cell = job.planned.spec.model_copy(update={"seed": 0})
         if cell not in rehearsed:
             rehearsed[cell] = driver.rehearse(cell, job.rules, _turns(cell, job.rules))
-        taken = sum(isinstance(line, Decision) for line in read_lines(job.path))
-        for usage in rehearsed[cell][taken:]:
-            row.calls += 1
-            row.input_tokens += usage.input_tokens
-            cached += usage.cached_tokens
-    params = driver.provider.settings.params
+        calls += rehearsed[cell][count_decisions(job.path) :]
+    row.calls, row.input_tokens = len(calls), sum(call.input_tokens for call in calls)
+    row.overshoot, provider = driver.overshoot, driver.provider
+    if not provider.is_priced:
+        row.low_usd = row.high_usd = None
+        return
+    params = provider.settings.params
     most = params.get("max_completion_tokens") or params.get("max_tokens")
     longest = most if isinstance(most, int) else LONG_REPLY
-    sent, shortest = row.input_tokens, min(SHORT_REPLY, longest)
-    least = Usage(input_tokens=sent, cached_tokens=cached, output_tokens=row.calls * shortest)
-    row.low_usd = driver.provider.cost_of(least)
-    row.high_usd = driver.provider.cost_of(
-        Usage(input_tokens=sent, output_tokens=row.calls * longest)
-    )
-    row.overshoot = driver.overshoot
+
+    def cost(**update: int) -> float:
+        return sum(provider.cost_of(call.model_copy(update=update)) or 0.0 for call in calls)
+
+    row.low_usd = cost(output_tokens=min(SHORT_REPLY, longest))
+    row.high_usd = cost(output_tokens=longest, cached_tokens=0)
 
 
 @lru_cache(maxsize=12)
@@ -106,6 +107,8 @@ def forecast_sheet(rows: list[Forecast]) -> Sheet:
         f"passive agent would meet. The low cost has {SHORT_REPLY} output tokens a call and full "
         f"caching; the high one has max_tokens, or else {LONG_REPLY:,}, and none."
     )
+    if total.low_usd is None:
+        note += " --price IN,OUT gives a model's price."
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
         agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
         note += f" For {agents}, each episode in play may overshoot --max-cost by {overshoot}."

@@ -1,10 +1,11 @@
 """What one command will play, worked out and checked before anything is written or paid for."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pitch2board.evaluation.calibration import Calibration, staleness
-from pitch2board.evaluation.runner import Job
+from pitch2board.evaluation.jobs import Job
 from pitch2board.evaluation.tracks import Track
 from pitch2board.journal.episodes import is_finished
 from pitch2board.journal.folder import RunFolder
@@ -12,6 +13,7 @@ from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import BENCHMARK_SALT
 from pitch2board.settings.vocabulary import REFERENCE_POLICY
 
 
@@ -33,14 +35,23 @@ class Plan:
         ]
 
 
+def chosen_salt(given: str | None) -> str | None:
+    """The one that is given, or else the variable P2B_SALT, if that is set."""
+    salt = os.environ.get("P2B_SALT") if given is None else given
+    if salt is not None and not salt.strip():
+        raise InputError("the salt is empty; give some text, or leave it out for the public worlds")
+    return salt
+
+
 def make_plan(
     track: Track,
     entrants: list[Entrant],
     out: Path,
     rules: Rules,
     calibration: Calibration,
-    salt: str,
+    salt: str | None,
 ) -> Plan:
+    salt = chosen_salt(salt) or BENCHMARK_SALT
     specs = track.specs(len(entrants))
     rows = calibration.rows_for(specs)
     if stale := staleness(calibration, rules):

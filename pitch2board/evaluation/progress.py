@@ -39,7 +39,7 @@ class Display:
         if not self._bar.disable:
             self._bar.stop()
         if self._ledger.spent_usd:
-            self.say(f"The run has cost ${self._ledger.spent_usd:,.2f} in all.")
+            self.say(f"The run's known cost is ${self._ledger.spent_usd:,.2f} in all.")
 
     def say(self, text: str) -> None:
         self._console.print(printable(text), soft_wrap=True)
@@ -51,7 +51,9 @@ class Display:
     def show(self, episodes: int, ledger: Ledger, paid_decisions: int) -> None:
         """Paid episodes are slow and end together, so their decisions set the pace."""
         self._ledger, self._paid_decisions = ledger, paid_decisions
-        share = ledger.decisions / paid_decisions if paid_decisions else self._ended / episodes
+        share = (
+            ledger.decisions / paid_decisions if paid_decisions else self._ended / (episodes or 1)
+        )
         parts = [f"{self._ended} of {episodes} episodes"]
         if ledger.spent_usd or ledger.max_cost is not None:
             cap = "" if ledger.max_cost is None else f" of ${ledger.max_cost:,.2f}"

@@ -24,7 +24,7 @@ def solo_episode(
     spec: EpisodeSpec,
     repeat: int,
     out: Path,
-    salt: str,
+    salt: str | None,
     rules_file: Path | None,
     calibration_file: Path | None,
 ) -> Iterator[Referee]:
@@ -38,10 +38,10 @@ def solo_episode(
     planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
     own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
     with plan.folder.claimed(_QUEUE_SECONDS):
-        plan.folder.write_manifest(plan.folder.extended_by(plan.manifest.joined_with(own)))
+        plan.folder.extend(plan.manifest.joined_with(own))
         for job in plan.unfinished():
             with job.referee() as referee:
                 job.entrant.driver.play(referee)
-    with Referee(plan.folder.journal_of(planned), planned, card, rules, salt) as referee:
+    with Referee(plan.folder.journal_of(planned), planned, card, rules, plan.salt) as referee:
         referee.end_if_done()
         yield referee

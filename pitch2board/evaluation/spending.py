@@ -4,39 +4,48 @@ import math
 
 from pitch2board.evaluation.plan import Plan
 from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Charge
+from pitch2board.journal.folder import transcripts_of
+from pitch2board.journal.lines import Charge, Launch
 from pitch2board.journal.manifest import Manifest
+from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import PaidDriver
 from pitch2board.settings.errors import InputError
 
 
-def check_cap(plan: Plan, labels: list[str], max_cost: float | None) -> None:
-    if max_cost is None:
-        return
-    if not (math.isfinite(max_cost) and max_cost >= 0):
-        raise InputError(f"max_cost must be a number of dollars, 0 or more, not {max_cost}")
+def cap_for(plan: Plan, labels: list[str], given: float | None, kept: float | None) -> float | None:
+    """The cap that is given, or else the one that the run has kept. Infinity lifts it."""
+    if given is not None and not given >= 0:
+        raise InputError(f"max_cost must be a number of dollars, 0 or more, not {given}")
+    cap = kept if given is None else given
+    if cap is None or math.isinf(cap):
+        return None
     for label in labels:
         entrant = plan.entrants[label]
-        if entrant.card.kind == "python":
+        if entrant.card.kind == "python" and given is not None:
             raise InputError(f"what {label} spends is not known here, so it cannot be capped")
-        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.provider.price():
+        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.provider.is_priced:
             raise InputError(
-                f"--max-cost needs a price, and none is known for {entrant.driver.provider.model}; "
-                "give --price IN,OUT, or a price in its table"
+                f"a cap needs a price, and none is known for {entrant.driver.provider.model}; "
+                "give --price IN,OUT, or lift the cap with --max-cost inf"
             )
+    return cap
 
 
-def spent_so_far(plan: Plan, manifest: Manifest) -> float:
-    """By every agent in the folder. Tokens that had no price are given today's, if there is one."""
-    total = 0.0
+def spent_so_far(plan: Plan, manifest: Manifest) -> tuple[float, list[str]]:
+    """By every agent in the folder; and the agents some of whose spending is not known."""
+    total, unknown = 0.0, set()
     for episode in manifest.episodes:
-        if not manifest.agents[episode.agent].is_paid:
+        card, path = manifest.agents[episode.agent], plan.folder.journal_of(episode)
+        if not card.is_paid:
             continue
-        entrant = plan.entrants.get(episode.agent)
-        lines = read_lines(plan.folder.journal_of(episode))
-        for charge in (line for line in lines if isinstance(line, Charge)):
-            cost = charge.cost_usd
-            if cost is None and entrant and isinstance(entrant.driver, PaidDriver):
-                cost = entrant.driver.provider.cost_of(charge)
-            total += cost or 0.0
-    return total
+        charges = [line for line in read_lines(path) if isinstance(line, Charge)]
+        launches = [charge for charge in charges if isinstance(charge, Launch)]
+        costs = list(map(card.cost_of, charges))
+        entrant, transcripts = plan.entrants.get(episode.agent), transcripts_of(path)
+        if entrant and isinstance(entrant.driver, CliDriver):
+            costs += entrant.driver.unrecorded_costs(transcripts, launches)
+        elif len(list(transcripts.glob("*.jsonl"))) > len(launches):
+            costs.append(None)
+        total += sum(filter(None, costs))
+        unknown |= {card.label} if None in costs else set()
+    return total, sorted(unknown)

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.evaluation.plan import chosen_salt
 from pitch2board.journal.episodes import is_finished, read_lines
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Decision, End, Header, Season
@@ -42,7 +43,10 @@ def verify(
     """`salt` is needed if it was private, and `calibration` if it was the user's own."""
     folder = RunFolder(Path(run))
     manifest = folder.read_manifest()
-    salt, rules = _salt_of(manifest, salt), validated(Rules, manifest.rules, folder.manifest_path)
+    salt, rules = (
+        _salt_of(manifest, chosen_salt(salt)),
+        validated(Rules, manifest.rules, folder.manifest_path),
+    )
     reference = read_calibration(Path(calibration) if calibration else None)
     checked = reference.fingerprint == manifest.calibration_fingerprint
     if calibration and not checked:

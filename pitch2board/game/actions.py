@@ -8,6 +8,7 @@ from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import Table, allocate, unpack
 from pitch2board.game.core.seat import UNCHANGED, Command
 from pitch2board.game.names import number_of, offer_id, player_id
+from pitch2board.settings.errors import unknown
 from pitch2board.settings.vocabulary import Choice, Formation, PlayStyle
 
 Id = Annotated[str, Field(max_length=64)]
@@ -66,6 +67,9 @@ class Params(BaseModel):
     years: Amount | None = None
 
 
+_PARAMETER_NAMES = tuple(Params.model_fields)
+
+
 class Action(BaseModel):
     """`{"action": NAME, "params": {...}}`. Being well-formed does not make it allowed."""
 
@@ -73,6 +77,15 @@ class Action(BaseModel):
 
     action: ActionName
     params: Params | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_its_parameters(cls, given: Any) -> Any:
+        params = given.get("params") if isinstance(given, dict) else None
+        for name in params if isinstance(params, dict) else ():
+            if name not in _PARAMETER_NAMES:
+                raise unknown("parameter", name, _PARAMETER_NAMES)
+        return given
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from pitch2board.journal.lines import Charge, End, Line
+from pitch2board.journal.lines import Charge, Decision, End, Line
 from pitch2board.settings.errors import InputError, one_line
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Line)
@@ -29,6 +29,10 @@ def read_lines(path: Path) -> list[Line]:
         except ValidationError as error:
             raise InputError(f"line {number} of {path} is damaged: {one_line(error)}") from None
     return lines
+
+
+def count_decisions(path: Path) -> int:
+    return sum(isinstance(line, Decision) for line in read_lines(path))
 
 
 def is_finished(path: Path) -> bool:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.lines import Charge, Decision
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import validated
@@ -37,10 +39,6 @@ class RunFolder:
 
     def journal_of(self, episode: PlannedEpisode) -> Path:
         return self.path / "episodes" / f"{episode.name}.jsonl"
-
-    def discard(self, episode: PlannedEpisode) -> None:
-        self.journal_of(episode).unlink(missing_ok=True)
-        shutil.rmtree(transcripts_of(self.journal_of(episode)), ignore_errors=True)
 
     def read_manifest(self) -> Manifest:
         try:
@@ -70,12 +68,51 @@ class RunFolder:
         if not self.manifest_path.exists():
             return addition
         stored = self.read_manifest()
+        for label in self._replaceable(stored, addition):
+            stored = stored.without(label)
         if clash := stored.clash_with(addition):
             raise InputError(
-                f"cannot add to {self.path}: {clash}; "
-                "restore the setting, or use another --out or another name"
+                f"cannot add to {self.path}: {clash}; restore it, use another --out, "
+                "or name a changed agent anew, as in --policy NEW=... or --model NEW=..."
             )
         return stored.joined_with(addition)
+
+    def extend(self, addition: Manifest, **changes: object) -> Manifest:
+        """Under a claim."""
+        manifest = self.extended_by(addition).model_copy(update=changes)
+        if self.manifest_path.exists():
+            for label in self._replaceable(self.read_manifest(), addition):
+                self.withdraw_if_unplayed(label)
+        self.write_manifest(manifest)
+        return manifest
+
+    def withdraw_if_unplayed(self, label: str) -> None:
+        """Under a claim. A mistyped model should not stay in the run, or hold on to its label."""
+        manifest = self.read_manifest()
+        if self._is_unplayed(manifest, label):
+            for path in self._journals(manifest, label):
+                path.unlink(missing_ok=True)
+                shutil.rmtree(transcripts_of(path), ignore_errors=True)
+            self.write_manifest(manifest.without(label))
+
+    def _replaceable(self, stored: Manifest, addition: Manifest) -> list[str]:
+        """Agents that have changed before taking a decision, as when a crash has been fixed."""
+        return [
+            label
+            for label in stored.agents.keys() & addition.agents.keys()
+            if stored.agents[label].differences_from(addition.agents[label])
+            and self._is_unplayed(stored, label)
+        ]
+
+    def _journals(self, manifest: Manifest, label: str) -> list[Path]:
+        return [self.journal_of(episode) for episode in manifest.episodes if episode.agent == label]
+
+    def _is_unplayed(self, manifest: Manifest, label: str) -> bool:
+        return not any(
+            isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens)
+            for path in self._journals(manifest, label)
+            for line in read_lines(path)
+        )
 
     def is_claimed(self) -> bool:
         try:
@@ -99,6 +136,9 @@ class RunFolder:
         except OSError as error:
             raise InputError(f"cannot use {self.path} for a run: {error.strerror}") from None
         try:
+            # A cluster's workers stop when their command's ledger is gone.
+            for ledger in self.locks.glob("*.ledger"):
+                ledger.unlink()
             yield
         finally:
             lock.release()

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.usage import Usage
 from pitch2board.settings.results import Ruling, SeasonResult
 
 
@@ -16,24 +17,15 @@ class Header(BaseModel):
     agent_fingerprint: str
 
 
-class Usage(BaseModel):
-    input_tokens: int = 0
-    """Those read from a cache, or written to one, included."""
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    output_tokens: int = 0
-    """Reasoning included."""
-    reasoning_tokens: int = 0
-    cost_usd: float | None = None
-    """Null when no price is known."""
-    seconds: float = 0.0
-
-
 class Charge(Usage):
     """Whatever may have cost money. It is synced to disk before anything else happens."""
 
     step: int = 0
     season: int = 0
+    time: str = ""
+    """When it was written down, in UTC."""
+    endpoint: str | None = None
+    """The host and port of `api_base`, if one was given."""
 
 
 class Call(Charge):
@@ -44,6 +36,7 @@ class Call(Charge):
     reasoning: str | None = None
     finish_reason: str | None = None
     served_model: str | None = None
+    response_id: str | None = None
     estimated: bool = False
     """The provider reported no usage, so the tokens were counted here."""
 
@@ -52,6 +45,7 @@ class Fault(Charge):
     """A request that failed and was, or could be, made again. It is no part of the play."""
 
     type: Literal["fault"] = "fault"
+    status: int | None = None
     error: str
 
 
@@ -65,6 +59,7 @@ class Launch(Charge):
     session: str | None
     """The CLI's id for the conversation, if that can be resumed."""
     calls: int
+    """Of the model. If it played and reported none, its cost is null."""
     served_model: str | None = None
     exit_status: int | None = None
     error: str | None = None

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 from pitch2board.settings.vocabulary import Scenario, Tier, WorldSize
 
@@ -14,6 +15,8 @@ FORMAT = 1
 class AgentCard(BaseModel):
     """An agent is a label and a fingerprint of all that shapes its play."""
 
+    model_config = ConfigDict(extra="allow")
+
     label: str
     kind: Literal["scripted", "python", "model", "cli", "mcp", "person"]
     model: str | None = None
@@ -21,6 +24,22 @@ class AgentCard(BaseModel):
     privileged: bool = False
     """It sees what is hidden from other agents."""
     identity: dict[str, Any]
+    price: Price | None = None
+    """The last that the user gave."""
+
+    def cost_of(self, charge: Usage) -> float | None:
+        """Tokens that had no price when they were used take the one that is known now."""
+        if charge.cost_usd is None and self.price and charge.input_tokens:
+            return self.price.cost(charge)
+        return charge.cost_usd
+
+    def differences_from(self, other: "AgentCard") -> list[str]:
+        """A CLI that is not installed here has no version to differ in."""
+        ours, theirs = self.identity, other.identity
+        keys = ours.keys() | theirs.keys()
+        if None in (ours.get("cli_version"), theirs.get("cli_version")):
+            keys -= {"cli_version"}
+        return sorted(key for key in keys if ours.get(key) != theirs.get(key))
 
     @property
     def is_paid(self) -> bool:
@@ -66,10 +85,14 @@ class CalibrationRow(BaseModel):
 
 
 class Manifest(BaseModel):
+    model_config = ConfigDict(extra="allow")  # what a later version adds survives a rewrite
+
     format: int = FORMAT
     salt_hash: str
     rules_fingerprint: str
     calibration_fingerprint: str
+    max_cost: float | None = None
+    """The last cap that was given. It holds until another is."""
     agents: dict[str, AgentCard] = {}
     episodes: list[PlannedEpisode] = []
     calibration: list[CalibrationRow] = []
@@ -81,17 +104,27 @@ class Manifest(BaseModel):
             if getattr(self, name) != getattr(other, name):
                 return f"the {name.split('_')[0]} is not the same"
         for label in sorted(self.agents.keys() & other.agents.keys()):
-            ours, theirs = self.agents[label].identity, other.agents[label].identity
-            if changed := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+            if changed := self.agents[label].differences_from(other.agents[label]):
                 return f"the agent {label!r} differs in its {' and '.join(changed)}"
         return None
 
     def joined_with(self, other: "Manifest") -> "Manifest":
         """Both plans, each episode once. The two must not clash."""
+        agents = dict(self.agents)
+        for label, card in other.agents.items():
+            kept = agents.get(label, card)
+            agents[label] = kept.model_copy(update={"price": card.price or kept.price})
         update = {
-            "agents": self.agents | other.agents,
+            "agents": agents,
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),
             "calibration": list(dict.fromkeys(self.calibration + other.calibration)),
+        }
+        return self.model_copy(update=update)
+
+    def without(self, label: str) -> "Manifest":
+        update = {
+            "agents": {name: card for name, card in self.agents.items() if name != label},
+            "episodes": [episode for episode in self.episodes if episode.agent != label],
         }
         return self.model_copy(update=update)
 

@@ -36,6 +36,10 @@ TRIES = 2
 _LONGEST_QUOTE = 2000  # characters of a malformed answer
 
 
+def _now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+
+
 class Referee:
     """Use it in a `with` block, which ends the journal of a finished episode and releases it."""
 
@@ -100,7 +104,7 @@ class Referee:
         return self._observation
 
     def record(self, charge: Call | Fault | Launch) -> None:
-        self._write(charge.model_copy(update=self._moment()))
+        self._write(charge.model_copy(update=self._moment() | {"time": _now()}))
 
     def misread(self, reason: str, answer: str | None = None) -> bool:
         """Count an answer that holds no action. True if there is a try left."""
@@ -135,10 +139,9 @@ class Referee:
     def _open(self, path: Path, planned: PlannedEpisode, agent_fingerprint: str) -> None:
         lines = read_lines(path)
         if not lines:
-            now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
             header = Header(
                 package_version=version("pitch2board"),
-                started=now,
+                started=_now(),
                 episode=planned,
                 agent_fingerprint=agent_fingerprint,
             )

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from pitch2board.journal.folder import RunFolder
 
-_POLL_SECONDS = 0.2
+POLL_SECONDS = 0.2  # how often anything that waits looks up
 
 
 class StoppedError(Exception):
@@ -58,7 +58,7 @@ class Supervisor:
         with self._opened() as ledger:
             ledger.stopped = True
 
-    def checkpoint(self, paid: bool = True) -> None:
+    def ensure_running(self, paid: bool = True) -> None:
         """Call before anything that takes time. What is free goes on past the cap."""
         ledger = self.ledger
         if ledger.stopped or (paid and ledger.capped):
@@ -67,10 +67,10 @@ class Supervisor:
     def pause(self, seconds: float) -> None:
         """Wait before something that is paid for."""
         until = time.monotonic() + seconds
-        self.checkpoint()
+        self.ensure_running()
         while (left := until - time.monotonic()) > 0:
-            time.sleep(min(left, _POLL_SECONDS))
-            self.checkpoint()
+            time.sleep(min(left, POLL_SECONDS))
+            self.ensure_running()
 
 
 class SharedSupervisor(Supervisor):
@@ -78,8 +78,6 @@ class SharedSupervisor(Supervisor):
 
     def __init__(self, folder: RunFolder, ledger: Ledger) -> None:
         self._folder = RunFolder(folder.path.absolute())
-        for old in self._folder.locks.glob("*.ledger"):
-            old.unlink()
         self._path = self._folder.locks / f"{time.time_ns()}.ledger"
         _store(ledger, self._path)
 
@@ -95,11 +93,12 @@ class SharedSupervisor(Supervisor):
             if ledger != before:
                 _store(ledger, self._path)
 
-    def checkpoint(self, paid: bool = True) -> None:
-        # A cluster must not go on spending for a command that has been killed.
-        if not self._folder.is_claimed():
-            raise StoppedError
-        super().checkpoint(paid)
+    def ensure_running(self, paid: bool = True) -> None:
+        # A cluster must not go on spending for a command that has been killed. Workers look one
+        # at a time, or one's look would pass for the command's claim.
+        with self._opened() as ledger:
+            ledger.stopped |= not self._folder.is_claimed()
+        super().ensure_running(paid)
 
 
 def _store(ledger: Ledger, path: Path) -> None:

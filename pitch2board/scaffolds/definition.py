@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.scaffolds.fingerprints import file_hash
 from pitch2board.scaffolds.memory import Memory
 from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.files import (
@@ -54,17 +55,19 @@ class Scaffold:
     memory: Memory | None
     program: Program | None
     folder: Path
+    """Of the file that gives its command."""
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What shapes an agent's play. A setting left at its default is not named."""
+        """What shapes an agent's play."""
         identity = {"scaffold": self.kind.value, "prompts": fingerprint(self.templates)}
         if self.memory:
             return identity | dict(self.memory)
         if self.program:
-            remarks = {"tested_version", "install", "omit", "usage", "providers"}
+            remarks = {"tested_version", "install", "omit", "usage", "usage_log", "providers"}
             set_up = self.program.model_dump(exclude=remarks, exclude_defaults=True)
-            return identity | {"cli": fingerprint(set_up)}
+            sources = self.program.source_files(self.folder)
+            return identity | {"cli": fingerprint(set_up), "source": list(map(file_hash, sources))}
         return identity
 
 
@@ -90,7 +93,9 @@ def load_scaffold(name: str, start: Path = Path(), seen: tuple[Path, ...] = ()) 
         memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
     if kind is ScaffoldKind.CLI:
         program = validated(Program, _merged(Program, base and base.program, file.cli), path)
-    return Scaffold(path.stem, kind, templates, memory, program, path.parent)
+    inherits_command = base and base.program and program and base.program.command == program.command
+    folder = base.folder if base and inherits_command else path.parent
+    return Scaffold(path.stem, kind, templates, memory, program, folder)
 
 
 def _usual_templates(kind: ScaffoldKind) -> dict[str, str]:

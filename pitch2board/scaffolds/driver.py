@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from pitch2board.game.observation import Observation
-from pitch2board.journal.lines import Decision, Usage
+from pitch2board.journal.lines import Decision
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.provider import Provider
 from pitch2board.settings.rules import Rules

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pitch2board.game.observation import Observation
-from pitch2board.journal.lines import Decision, Usage
+from pitch2board.journal.lines import Decision
+from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import TRIES, Referee
+from pitch2board.scaffolds.catalogue import count_tokens
 from pitch2board.scaffolds.definition import Scaffold
-from pitch2board.scaffolds.provider import Provider, count_tokens
+from pitch2board.scaffolds.provider import Provider
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.settings.vocabulary import ObservationFormat

@@ -4,40 +4,20 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
-from pitch2board.journal.lines import Usage
+from pitch2board.journal.usage import Price
+from pitch2board.scaffolds.keys import secret_in
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import Written
 from pitch2board.settings.spec import whole_number
 from pitch2board.settings.vocabulary import squash
 
 MAX_CONCURRENCY = 1024
-_PER_MILLION = 1e-6
 
-# These would put a secret in the manifest, or take over what the scaffold must control.
+# These would take over what the scaffold must control.
 _RESERVED_PARAMS = {
     *("model", "messages", "stream", "n", "timeout", "max_retries", "num_retries", "mock_response"),
-    *("api_base", "base_url", "api_key", "aws_secret_access_key", "aws_session_token"),
-    *("azure_ad_token", "vertex_credentials", "fallbacks"),
+    *("api_base", "base_url", "fallbacks"),
 }
-_SECRET_HEADERS = {"authorization", "api-key", "x-api-key"}
-
-
-class Price(Written):
-    """Dollars per million tokens. Cache reads and writes cost as other input unless given."""
-
-    input: Annotated[float, Field(ge=0)]
-    output: Annotated[float, Field(ge=0)]
-    cached_input: Annotated[float, Field(ge=0)] | None = None
-    cache_write: Annotated[float, Field(ge=0)] | None = None
-
-    def cost(self, usage: Usage) -> float:
-        total = usage.input_tokens * self.input + usage.output_tokens * self.output
-        for tokens, rate in (
-            (usage.cached_tokens, self.cached_input),
-            (usage.cache_write_tokens, self.cache_write),
-        ):
-            total += 0.0 if rate is None else tokens * (rate - self.input)
-        return total * _PER_MILLION
 
 
 def _price(given: Any) -> Any:
@@ -78,13 +58,11 @@ class ModelSettings(Written):
     @field_validator("params")
     @classmethod
     def _no_reserved(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        taken = _RESERVED_PARAMS & params.keys()
-        for name in ("headers", "extra_headers"):
-            if isinstance(headers := params.get(name), dict):
-                taken |= _SECRET_HEADERS & {header.lower() for header in headers}
-        if taken:
+        if taken := _RESERVED_PARAMS & params.keys():
+            raise InputError(f"params cannot hold {min(taken)!r}, which the scaffold sets")
+        if secret := secret_in(params):
             raise InputError(
-                f"params cannot hold {min(taken)!r}; "
+                f"params are stored in the run, so they cannot hold {secret!r}; "
                 "a key goes in the variable that api_key_env names"
             )
         return params

@@ -3,19 +3,22 @@
 import email.utils
 import os
 import re
-import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 import tenacity
 
-from pitch2board.journal.lines import Call, Fault, Usage
+from pitch2board.journal.lines import Call, Fault
+from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.catalogue import Listing, count_tokens, listing_of, load_litellm
 from pitch2board.scaffolds.errors import OutageError, SetupError, is_lasting
 from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.scaffolds.models import ModelSettings, Price
+from pitch2board.scaffolds.models import ModelSettings
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.printable import single_line
 from pitch2board.text.conversation import Messages
@@ -23,32 +26,6 @@ from pitch2board.text.conversation import Messages
 ATTEMPTS = 10
 _BACK_OFF = tenacity.wait_random_exponential(multiplier=1, max=60)
 _LONGEST_WAIT_SECONDS = 900
-_USUAL_CONTEXT_TOKENS = 200_000
-_TOKENS_A_MESSAGE = 4  # for its role and delimiters
-_LISTED_PRICES = {
-    "input": "input_cost_per_token",
-    "output": "output_cost_per_token",
-    "cached_input": "cache_read_input_token_cost",
-    "cache_write": "cache_creation_input_token_cost",
-}
-_IMPORTING = threading.Lock()
-
-
-@cache
-def load_litellm() -> Any:
-    """Imported late, as it takes seconds, and kept from fetching its price list."""
-    with _IMPORTING:
-        os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-        import litellm
-
-        litellm.suppress_debug_info = True
-        return litellm
-
-
-def count_tokens(messages: Messages) -> int:
-    """By cl100k, which comes with litellm. A model's own tokenizer would need a download."""
-    encode = load_litellm().encoding.encode_ordinary
-    return sum(len(encode(message["content"])) + _TOKENS_A_MESSAGE for message in messages)
 
 
 class _BrokenResponseError(Exception):
@@ -65,24 +42,33 @@ class Provider:
     settings: ModelSettings
     api_base: str | None
 
-    def check(self) -> None:
-        self.split_name()
-        self.key()
+    @property
+    def listing(self) -> Listing:
+        return listing_of(self.model, self.api_base)
 
-    def split_name(self) -> tuple[str, str]:
-        """The provider, and its own name for the model."""
-        try:
-            name, provider, *_ = load_litellm().get_llm_provider(self.model, api_base=self.api_base)
-        except Exception:
+    @property
+    def endpoint(self) -> str | None:
+        return urlsplit(self.api_base).netloc.rpartition("@")[2] if self.api_base else None
+
+    @property
+    def is_priced(self) -> bool:
+        return bool(self.settings.price or self.listing.prices)
+
+    def cost_of(self, call: Usage) -> float | None:
+        """At the user's price, or else at the one in litellm's list."""
+        return self.settings.price.cost(call) if self.settings.price else self.listing.cost(call)
+
+    def check(self) -> None:
+        if not self.listing.provider:
             raise InputError(
                 f"litellm cannot tell the provider of {self.model!r}; write PROVIDER/NAME, "
                 "such as openai/NAME for any OpenAI-compatible server"
-            ) from None
-        return provider, name
+            )
+        self.key()
 
     def key(self) -> str | None:
         """None leaves litellm to find the provider's usual credentials."""
-        litellm = load_litellm()  # which reads .env
+        litellm = load_litellm()
         if name := self.settings.api_key_env:
             if not os.environ.get(name):
                 raise InputError(f"the variable that api_key_env names for {self.model} is not set")
@@ -94,23 +80,6 @@ class Provider:
         if keys:
             raise InputError(f"{self.model} needs a key: set {' or '.join(keys)}")
         return None
-
-    def price(self) -> Price | None:
-        """The user's, or else the one in litellm's list."""
-        listed = self._listing()
-        if self.settings.price or not listed.get("output_cost_per_token"):
-            return self.settings.price
-        rates = {name: listed.get(key) for name, key in _LISTED_PRICES.items()}
-        return Price.model_validate({k: 1e6 * v for k, v in rates.items() if v is not None})
-
-    def context_window(self) -> int:
-        return self._listing().get("max_input_tokens") or _USUAL_CONTEXT_TOKENS
-
-    def _listing(self) -> dict[str, Any]:
-        # Not `get_model_info`, which asks some providers over the network.
-        listed, (provider, name) = load_litellm().model_cost, self.split_name()
-        entries = (listed.get(key, {}) for key in (f"{provider}/{name}", name))
-        return next((e for e in entries if e.get("litellm_provider", "").startswith(provider)), {})
 
     def storable(self, text: object) -> str:
         return hide_keys(str(text), self.settings.api_key_env)
@@ -124,36 +93,41 @@ class Provider:
             sleep=referee.supervisor.pause,
             after=lambda state: referee.record(self._fault(state)),
         )
-        referee.supervisor.checkpoint()
+        referee.supervisor.ensure_running()
         try:
             call = retrying(self._call, messages)
         except tenacity.RetryError as error:
             cause = self._describe(error.last_attempt.exception())
             raise OutageError(f"{self.model} failed {ATTEMPTS} times: {cause}") from None
         except _provider_errors() as error:
-            raise SetupError(f"{self.model} refused the request: {self._describe(error)}") from None
+            message = f"{self.model} refused the request: {self._describe(error)}"
+            if self.api_base and getattr(error, "status_code", None) == HTTPStatus.NOT_FOUND:
+                message += "; check its name, and that api_base has its whole path, such as /v1"
+            raise SetupError(message) from None
         referee.record(call)
 
     def _fault(self, state: tenacity.RetryCallState) -> Fault:
         error = state.outcome.exception() if state.outcome else None
         usage = error.usage if isinstance(error, _BrokenResponseError) else Usage(cost_usd=0.0)
-        return Fault(**dict(usage), error=self._describe(error))
+        status = getattr(error, "status_code", None)
+        return Fault(
+            **dict(usage),
+            endpoint=self.endpoint,
+            status=status if isinstance(status, int) else None,
+            error=self._describe(error),
+        )
 
     def _call(self, messages: Messages) -> Call:
         litellm, started = load_litellm(), time.monotonic()
-        try:
-            response = litellm.completion(
-                model=self.model,
-                messages=self._marked_for_caching(messages),
-                api_base=self.api_base,
-                api_key=self.key(),
-                timeout=self.settings.timeout,
-                max_retries=0,
-                **self.settings.params,
-            )
-        except litellm.ContentPolicyViolationError:
-            # Asking again would be refused again, so it stands as an empty answer.
-            return Call(reply="", finish_reason="content_filter", cost_usd=0.0)
+        response = litellm.completion(
+            model=self.model,
+            messages=self._marked_for_caching(messages),
+            api_base=self.api_base,
+            api_key=self.key(),
+            timeout=self.settings.timeout,
+            max_retries=0,
+            **self.settings.params,
+        )
         usage = self._usage(response)
         usage.seconds = round(time.monotonic() - started, 3)
         if not response.choices:
@@ -174,6 +148,8 @@ class Provider:
             reasoning=reasoning or None,
             finish_reason=choice.finish_reason,
             served_model=self.storable(response.model),
+            response_id=self.storable(response.id),
+            endpoint=self.endpoint,
             estimated=estimated,
         )
 
@@ -184,10 +160,6 @@ class Provider:
         block = {"type": "text", "text": messages[0]["content"]}
         first = {**messages[0], "content": [block | {"cache_control": {"type": "ephemeral"}}]}
         return [first, *messages[1:]]
-
-    def cost_of(self, usage: Usage) -> float | None:
-        price = self.price()
-        return price.cost(usage) if price else None
 
     def _usage(self, response: Any) -> Usage:
         counts = getattr(response, "usage", None)
@@ -218,13 +190,26 @@ def _provider_errors() -> tuple[type[Exception], ...]:
 
 
 def _may_pass(error: BaseException) -> bool:
-    status = getattr(error, "status_code", None)
-    return isinstance(error, _provider_errors()) and not is_lasting(status)
+    litellm = load_litellm()
+    if not isinstance(error, _provider_errors()):
+        return False
+    # A filter on prompts is fickle, and its refusal is no answer of the model's.
+    if isinstance(error, litellm.ContentPolicyViolationError):
+        return True
+    # litellm calls an error in the body of a 200 a bad request, but gives it no headers.
+    gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
+    if gateway and type(error) is litellm.BadRequestError and not _headers(error):
+        return True
+    return not is_lasting(getattr(error, "status_code", None))
+
+
+def _headers(error: BaseException | None) -> Mapping[str, str]:
+    return getattr(error, "litellm_response_headers", None) or {}
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    told = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
+    told = _headers(error).get("retry-after", "")
     if re.fullmatch(r"\d+(\.\d+)?", told):
         return min(float(told), _LONGEST_WAIT_SECONDS)
     if date := email.utils.parsedate_tz(told):

@@ -15,6 +15,7 @@ from pitch2board.text.replies import read_object
 MOVES = {
     "go": ("", "take your draft, if it differs from the plan, and move on", "Continue"),
     "continue": ("", "move on and change nothing (also: c)", "Continue"),
+    "wait": ("", "continue, and on through market days until anything else", "Scout"),
     "sub": ("OFF ON", "make a substitution", "Substitute"),
     "scout": ("PLAYER", "send a scout to a player on the market", "Scout"),
     "bid": ("PLAYER FEE", "bid for one, such as: bid 4 12.5m", "MakeBid"),
@@ -90,7 +91,7 @@ class Draft:
 
 def move_for(seen: Observation, word: str, given: list[str]) -> Action:
     """Any of `MOVES` but `go`."""
-    usage, _, name = MOVES[word]
+    usage, _, name = MOVES["continue" if word == "wait" else word]
     if word in ("accept", "reject", "counter", "renew") and len(given) == len(usage.split()) - 1:
         given = [_in_question(seen, word), *given]
     if len(given) != len(usage.split()):

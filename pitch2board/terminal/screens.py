@@ -1,5 +1,6 @@
 """The parts of an observation, as rich tables."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -33,6 +34,16 @@ def table(title: str, columns: str, rows: Iterable[Sequence[object]]) -> Table:
 def money(euros: int | None) -> str:
     """Exact, since a price must be met to the euro."""
     return "" if euros is None else f"{euros / 1e6:.9g}m"
+
+
+def _for_a_person(text: str) -> str:
+    """Without ids, which the tables do not show, and with money in millions."""
+    text = re.sub(r" \(P\d+\)", "", text)
+    return re.sub(r"\b\d{4,}\b", lambda found: money(int(found[0])), text)
+
+
+def sentence(text: str) -> Text:
+    return Text(_for_a_person(text))
 
 
 def _rough(euros: int) -> str:
@@ -77,7 +88,7 @@ def squad(seen: Observation, draft: Draft) -> Table:
             *(number, Text(p.name, "bold" if p.id in draft.players else "dim"), p.position),
             (p.starts_as or "in") if p.id in draft.players else "",
             *(p.ovr, _condition(p.condition), p.fitness, p.morale, p.age, p.appearances, p.goals),
-            *(p.yellow_cards, Text(squad_notes(p), "red")),
+            *(p.yellow_cards, Text(_for_a_person(squad_notes(p)), "red")),
         )
         for number, p in enumerate(in_order(seen), 1)
     )
@@ -108,7 +119,9 @@ def market(seen: Observation) -> Table:
         (
             *(number, p.player_name, p.position, p.age, p.reputation, p.reported_ovr),
             *(band_text(p.potential), money(p.market_value), money(p.wage_demand), p.patience),
-            ", ".join(filter(None, ("free" * (p.team is None), market_notes(seen, p)))),
+            ", ".join(
+                filter(None, ("free" * (p.team is None), _for_a_person(market_notes(seen, p))))
+            ),
         )
         for number, p in enumerate(seen.market, 1)
     )
@@ -184,7 +197,7 @@ def live(seen: Observation, match: LiveMatch) -> RenderableType:
         f"substitutions {match.subs_made} of {match.subs_max}",
         f"They play {match.opponent_style} {match.opponent_formation}, "
         f"with {match.opponent_players}",
-        *match.events,
+        *map(_for_a_person, match.events),
     ]
     title = Text(f"{match.minute}'  {match.goals_for}-{match.goals_against}", "bold")
     return Group(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pitch2board.game.actions import Action
+from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import Referee
 from pitch2board.settings.errors import InputError, unknown
@@ -22,20 +22,20 @@ with suppress(ImportError):
     import readline  # noqa: F401  (gives `input` line editing and history)
 
 _SHORT = {"c": "continue", "g": "go", "s": "squad", "m": "market", "t": "table", "o": "opponent"}
-_SHORT |= {"q": "quit", "exit": "quit", "h": "help", "?": "help"}
+_SHORT |= {"q": "quit", "exit": "quit", "h": "help", "?": "help", "tactics": "style"}
 _HINTS = {
     DecisionKind.MATCHDAY: "swap, pick, style or formation; then go",
     DecisionKind.IN_MATCH: "sub; or style or formation, then go",
     DecisionKind.OFFER: "accept, reject, counter FEE, or c to let it wait",
     DecisionKind.CONTRACT: "renew YEARS, or c to let it run out",
-    DecisionKind.MARKET: "scout PLAYER, bid PLAYER FEE, or c",
+    DecisionKind.MARKET: "scout PLAYER, bid PLAYER FEE, c, or wait",
 }
 
 
 class Session:
     def __init__(self, referee: Referee, console: Console) -> None:
         self._referee, self._console = referee, console
-        self._draft = Draft.of(referee.observation)
+        self._draft, self._waiting = Draft.of(referee.observation), False
 
     def run(self) -> None:
         """Until the episode ends, or the player quits."""
@@ -44,17 +44,22 @@ class Session:
         while not referee.done:
             before = referee.observation
             self._draft = Draft.of(before)
+            self._waiting &= before.decision is DecisionKind.MARKET
+            if self._waiting:
+                show(*map(screens.sentence, before.news), sep="\n", end="\n" * bool(before.news))
+                referee.submit(CONTINUE)
+                continue
             self._show_decision(before)
             if (action := self._ask(before)) is None:
                 return
-            show(referee.submit(action).result, style="bold")
+            show(screens.sentence(referee.submit(action).result), style="bold")
             after = referee.observation
             if before.is_matchday and not after.live_match:
                 show(screens.match_report(before, after))
         show(screens.league(referee.observation))
 
     def _show_decision(self, seen: Observation) -> None:
-        parts: list[RenderableType] = [screens.heading(seen), *map(Text, seen.news)]
+        parts: list[RenderableType] = [screens.heading(seen), *map(screens.sentence, seen.news)]
         if seen.live_match:
             parts += [screens.live(seen, seen.live_match), screens.plan(seen, self._draft)]
         elif seen.decision is DecisionKind.MATCHDAY:
@@ -104,6 +109,13 @@ class Session:
         elif word in MOVES:
             if word == "go" and given:
                 raise InputError("type go by itself")
+            if word != "go" and self._draft != Draft.of(seen):
+                self._draft = Draft.of(seen)
+                raise InputError(
+                    "a decision takes one action, so the draft is dropped; repeat this command"
+                )
+            if word == "wait":
+                self._waiting = not given
             action = self._draft.action(seen) if word == "go" else move_for(seen, word, given)
             if refusal := self._referee.refusal_of(action):
                 raise InputError(refusal)

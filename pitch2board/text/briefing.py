@@ -45,7 +45,7 @@ def fill(source: str, **values: Any) -> str:
     try:
         return _compiled(source).render(**values).strip()
     except jinja2.TemplateError as error:
-        raise InputError(f"a prompt template cannot be filled in: {error}") from None
+        raise InputError(f"a template cannot be filled in: {error}") from None
 
 
 @cache

@@ -80,7 +80,7 @@ def last_object(answer: str) -> dict[str, Any]:
 def _leading_object(text: str) -> dict[str, Any] | None:
     try:
         found: dict[str, Any] = pyjson5.decode(text, None, True)
-    except pyjson5.Json5Exception:
+    except (pyjson5.Json5Exception, ValueError):  # the second, for an escape beyond Unicode
         return None
     return found
 

@@ -18,6 +18,9 @@ from tests.helpers import ONE_WORLD_FLAGS, p2b, python
         (["evaluate", "absent.toml"], "cannot read absent.toml"),
         (["evaluate"], "give --model or --policy"),
         (["evaluate", "--policy", "absent:Agent"], "cannot import 'absent'"),
+        (["report", "nowhere", "--out", "figure.pdf"], "no format is known for .pdf"),
+        (["verify", "nowhere"], "not a run folder"),
+        (["serve", "--name", "greedy"], "cannot be used"),
         (["report", "nowhere"], "not a run folder"),
         (["report", "nowhere", "--format", "pdf"], "table, json, csv"),
     ],
@@ -39,7 +42,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error():
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("import pitch2board.cli", {"numba", "litellm", "pandas"}),
+        ("import pitch2board.cli", {"numba", "litellm", "pandas", "gymnasium"}),
         ("import pitch2board.analysis", {"numba", "litellm"}),
         (
             "import pitch2board; pitch2board.evaluate('quick', seeds=1, scenario='title')",

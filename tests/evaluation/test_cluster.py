@@ -61,13 +61,13 @@ def test_workers_stop_when_their_command_is_gone():
     folder = RunFolder(Path("run"))
     with folder.claimed():
         first = SharedSupervisor(folder, Ledger())
-        first.checkpoint()
+        first.ensure_running()
     with pytest.raises(StoppedError):
-        first.checkpoint()
+        first.ensure_running()
     with folder.claimed():
-        SharedSupervisor(folder, Ledger()).checkpoint()
+        SharedSupervisor(folder, Ledger()).ensure_running()
         with pytest.raises(StoppedError):
-            first.checkpoint()
+            first.ensure_running()
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

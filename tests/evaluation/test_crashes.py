@@ -95,6 +95,16 @@ def test_an_outage_in_one_episode_leaves_the_others_to_finish(provider, no_back_
     assert (list(rows["finished"]), list(rows["faults"])) == ([True, False, True], [0, 10, 0])
 
 
+def test_an_agent_that_kills_its_process_leaves_later_episodes_to_finish(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("fatal.py").write_text("import os\nclass Fatal:\n    def act(self, seen): os._exit(1)")
+    others = {f"idle {number}": "passive" for number in range(6)}
+    with pytest.raises(UnfinishedError) as caught:
+        evaluate({"fatal": "fatal:Fatal"} | others, out="run", jobs=2, **ONE_WORLD)
+    assert "its worker failed" in caught.value.failures[0].message
+    assert load("run").seasons["finished"].iloc[-1]
+
+
 def test_a_new_agent_needs_only_its_own_key(provider, monkeypatch):
     tables = {n: {"model": "openai/fake", "api_key_env": f"{n}_PASS"} for n in ("OLD", "NEW")}
     monkeypatch.setenv("OLD_PASS", "dummy-old")

@@ -6,7 +6,8 @@ import pytest
 
 from pitch2board import InputError, UnfinishedError, estimate, evaluate
 from pitch2board.analysis import load
-from pitch2board.scaffolds.provider import count_tokens
+from pitch2board.journal.usage import Usage
+from pitch2board.scaffolds.catalogue import count_tokens, listing_of
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, lines_of, p2b
 
@@ -69,7 +70,24 @@ def test_a_cap_needs_a_price_and_then_counts_what_was_spent_without_one(provider
     evaluate(**settings | {"price": None})
     with pytest.raises(UnfinishedError, match=r"\$38.00 has been spent"):
         evaluate(max_cost=30, **settings | {"seeds": "1-2"})
-    assert len(provider.requests) == 38
+    assert len(provider.requests) == load("run").seasons["cost_usd"].sum() == 38
+
+
+def test_a_run_keeps_its_cap_and_price_until_they_are_replaced(provider, settings):
+    for given in ({"max_cost": 5}, {"price": None}):
+        with pytest.raises(UnfinishedError, match=r"the cap is \$5.00"):
+            evaluate(**settings | given)
+    assert len(provider.requests) == 5
+    lifted = evaluate(max_cost=float("inf"), **settings | {"price": None})
+    assert (lifted.seasons["cost_usd"].sum(), lifted.manifest.max_cost) == (38, None)
+
+
+def test_a_listed_price_rises_for_a_long_prompt():
+    listing = listing_of("openai/gpt-5.5", None)
+    (least, dear), (_, usual) = listing.prices
+    assert dear.input > usual.input
+    for tokens, price in ((least, usual), (least + 1, dear)):
+        assert listing.cost(Usage(input_tokens=tokens)) == pytest.approx(tokens * price.input / 1e6)
 
 
 @pytest.mark.parametrize("cap", [-1, float("nan")])
@@ -101,7 +119,7 @@ def test_the_dry_run_needs_no_key_or_cli_and_states_the_overshoot():
     rows = {line.split()[0]: line for line in done.stdout.splitlines() if "openai/" in line[:18]}
     assert " to $" in rows["stateless:openai/gpt-5.5"]
     assert rows["codex:openai/unlisted"].strip().endswith("unknown")
-    assert "reports only when it stops" in " ".join(done.stdout.split())
+    assert "overshoot --max-cost by the calls of a fifth" in " ".join(done.stdout.split())
 
 
 def test_jobs_bounds_the_calls_in_flight_over_all_models(provider, settings):

@@ -40,6 +40,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one():
         ("seasons = true", "seasons must be a whole number"),
         ('seeds = "0-999999999999999999"', "too many seeds"),
         ('[models.a]\nparams = { api_key = "x" }', "api_key_env"),
+        ('[models.a]\nparams.extra_headers.x-goog-api-key = "x"', "api_key_env"),
         ('[models.a]\nprice = "3"', "IN,OUT"),
         ("#" * 1_000_001, "larger than the limit"),
     ],
@@ -59,6 +60,13 @@ def test_flags_repeat_or_take_commas_and_are_crossed():
         *("stateless:a/x[low]", "stateless[json]:a/x[low]"),
         *("stateless:a/y[low]", "stateless[json]:a/y[low]", "greedy"),
     ]
+
+
+def test_a_label_can_be_given_with_a_name():
+    track = load_track("model", {"model": "big=a/x-70B", "policy": "idle = passive"})
+    cards = [entrant.card for entrant in entrants_of(track)]
+    assert [card.label for card in cards] == ["idle", "stateless:big", "greedy"]
+    assert cards[1].identity["model"] == "a/x-70B"
 
 
 def test_a_huge_grid_is_refused():

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import time
 from pathlib import Path
 
 import psutil
@@ -109,16 +110,18 @@ def test_a_refused_key_is_reported_before_anything_is_scored(provider, cli):
     assert list(load("run").agents) == ["greedy"]
 
 
-@pytest.mark.parametrize("price", ["3,15", None])
-def test_a_cap_stops_claude_code_and_a_higher_one_resumes_it(provider, price):
+@pytest.mark.parametrize(
+    ("cli", "price"), [("claude-code", None), *((cli, "3,15") for cli in MODELS)]
+)
+def test_a_cap_stops_it_and_a_higher_one_resumes_it(provider, cli, price):
     served = []
-    provider.script = lambda request: streamed(request, next_call(request), served)
+    provider.script = lambda r: time.sleep(0.1) or streamed(r, next_call(r), served)
     settings = {"tier": "coach", "price": price}
     for cap in (0.5, 1.0):
         with pytest.raises(UnfinishedError, match="raise --max-cost"):
-            season(provider, "claude-code", max_cost=cap, **settings)
+            season(provider, cli, max_cost=cap, **settings)
         assert cap <= load("run").seasons["cost_usd"].sum() < 2 * cap
-    row = season(provider, "claude-code", max_cost=100, **settings)
+    row = season(provider, cli, max_cost=100, **settings)
     assert (row["digest"], row["launches"]) == (scripted_season()[0].digest, 3)
 
 

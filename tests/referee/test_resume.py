@@ -6,6 +6,7 @@ import pytest
 from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.analysis import load
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import salt_hash
 from tests.helpers import ONE_WORLD
 
 SETTINGS = ONE_WORLD | {"policy": "random", "tier": "manager", "seasons": 2, "out": "run"}
@@ -49,6 +50,13 @@ def test_a_private_salt_is_not_stored_and_is_needed_to_resume():
     assert not any(b"my secret" in p.read_bytes() for p in Path("run").rglob("*.json*"))
     with pytest.raises(InputError, match="the salt is not the same"):
         evaluate(**SETTINGS)
+
+
+def test_the_salt_can_come_from_the_environment_and_is_never_empty(monkeypatch):
+    with pytest.raises(InputError, match="the salt is empty"):
+        evaluate(salt="", **SETTINGS)
+    monkeypatch.setenv("P2B_SALT", "my secret salt")
+    assert evaluate(**SETTINGS).manifest.salt_hash == salt_hash("my secret salt")
 
 
 def test_two_commands_cannot_write_one_run():

@@ -1,4 +1,6 @@
 import json
+import math
+import shutil
 import sys
 import tempfile
 import time
@@ -10,7 +12,6 @@ import pytest
 from pitch2board import InputError, UnfinishedError, evaluate, load_rules
 from pitch2board.analysis import load
 from pitch2board.scaffolds.agent_cli import launcher
-from pitch2board.scaffolds.agent_cli.program import output_of
 from pitch2board.text.briefing import briefing
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
 
@@ -28,7 +29,6 @@ def apart_from_this_machine(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", None)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("UNRELATED", "not for the agent")
-    output_of.cache_clear()
 
 
 def write_scaffold(habit):
@@ -120,10 +120,40 @@ def test_a_killed_runner_takes_its_cli_with_it_and_a_resume_counts_what_that_spe
     own, in_group, apart = printed("seen")[0]["pids"]
     psutil.Process(apart).kill()
     wait_until(lambda: not (is_running(own) or is_running(in_group)))
-    row = season("hangs")
+    with pytest.raises(UnfinishedError, match=r"\$20.00 has been spent"):
+        season("hangs", price="1000,0", max_cost=15)
+    row = season("hangs", max_cost=math.inf)
     assert (row["digest"], row["input_tokens"]) == (scripted_season()[0].digest, 38_000)
     assert [line["calls"] for line in lines_of("run", "mine") if "calls" in line] == [20, 18]
     assert printed("seen")[1]["resumed"]
+
+
+def test_an_outage_never_costs_a_conversation(monkeypatch):
+    monkeypatch.setattr(launcher, "_PAUSE_SECONDS", 0)
+    with pytest.raises(UnfinishedError):
+        season("loses its provider")
+    assert [seen["resumed"] for seen in printed("seen")] == [False, True, True, True]
+
+
+def test_the_example_plays_but_cannot_be_edited_or_capped_unnoticed():
+    Path("bin/python3").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"')
+    Path("bin/python3").chmod(0o755)
+    shutil.copytree(ROOT / "examples", "examples")
+    settings = ONE_WORLD | {"scaffold": "examples/cli_agent.toml", "model": "none"}
+    with pytest.raises(InputError, match="reports no usage"):
+        evaluate(max_cost=1, price="1,1", **settings)
+    row = evaluate(**settings).seasons.iloc[0]
+    assert (row["finished"], row["skipped"], math.isnan(row["cost_usd"])) == (True, 38, True)
+    with Path("examples/cli_agent.py").open("a") as source:
+        source.write("# another agent")
+    with pytest.raises(InputError, match="differs in its source"):
+        evaluate(**settings)
+
+
+def test_a_mistyped_name_in_a_template_is_refused_with_the_names():
+    Path("mine.toml").write_text('kind = "cli"\ncli.command = ["sleep", "{{ server }}"]')
+    with pytest.raises(InputError, match=r"'server' is undefined; the names are .*url"):
+        evaluate(scaffold="mine.toml", model="none", **ONE_WORLD)
 
 
 def test_a_cap_stops_a_cli_that_counts_as_it_goes():

@@ -125,6 +125,8 @@ def test_failures_of_the_provider_change_no_result(provider, no_back_off):
         Raw(0),
         Raw(200, b"{"),
         Raw(200, {"choices": []}),
+        Raw(200, {"error": {"message": "upstream died"}}),
+        Raw(400, {"error": {"message": "Invalid prompt: violating our usage policy"}}),
     ]
     turns = itertools.cycle([turn for fault in faults for turn in (fault, None, None)])
     provider.script = lambda request: next(turns) or plays(request)
@@ -159,6 +161,15 @@ def test_a_bad_key_fails_at_once_and_is_not_repeated(provider):
     assert "Wrong key" in done.stderr
     assert key[3:] not in done.stdout + done.stderr
     assert list(load("runs/model").agents) == ["greedy"]
+
+
+@pytest.mark.parametrize("name", ["openai/fake", "openrouter/a/b", "anthropic/claude-fake"])
+@pytest.mark.parametrize("status", [400, 403, 404, 422])
+def test_a_refused_request_is_not_tried_again(provider, no_back_off, name, status):
+    provider.script = lambda request: Raw(status)
+    with pytest.raises(InputError, match="refused the request"):
+        season(provider, model=name)
+    assert len(provider.requests) == 1
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,12 @@ def test_without_a_run_folder_a_game_is_kept_until_it_ends():
     assert not list(Path("state").rglob("*.jsonl"))
 
 
+def test_a_draft_is_not_dropped_unsaid_and_waiting_stops_at_a_match():
+    output = typed(["tactics counter", "c", "wait"], "--tier", "recruiter", "--out", "run")
+    assert "the draft is dropped" in output
+    assert actions() == [{"action": "Continue"}] * 15
+
+
 def test_short_commands_name_what_is_in_question():
     game = episode()
     seen = wait_for(game, lambda seen: seen.decision == "offer")

@@ -59,7 +59,7 @@ def _scores(rows: list[Row], settings: Settings) -> Sheet:
         f"season. All: {settings.shared or 'settings vary'}."
     )
     if any(not row["complete"] for row in rows):
-        note += " Agents with unfinished episodes are not ranked: run the same command to resume."
+        note += " Agents with unfinished episodes are not ranked: resume the run first."
     if any(row["finished"] and row["points"].low is None for row in rows):
         note += " Too few worlds for an interval: each scenario needs 2 seeds."
     columns = ("Setting", "#", "Agent", "Z luck-free", "Z paired", "Z frozen", "Points", "Done")
@@ -76,7 +76,7 @@ def _scores(rows: list[Row], settings: Settings) -> Sheet:
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     note = (
-        "Skipped: chose Continue (with a 95% interval). Rejected: not allowed. Neglected: "
+        "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Neglected: "
         "matchdays left with a tired or absent player in the plan."
     )
     columns = ("Setting", "Agent", "Decisions", "Skipped", "Rejected", "Unreadable", "Neglected")
@@ -116,16 +116,19 @@ def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet
             # The reference gains from a wider tier too, so the agent's own part is the Z.
             tested = by.get("z_expected", points) if factor == "tier" else points
             z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
+            verdict = tested["verdict"]
+            if factor == "tier" and tested is not points and verdict in ("higher", "lower"):
+                verdict = f"Z {verdict}"
             table.append(
                 (
-                    *(settings.held(points["held"]), change, tested["verdict"]),
+                    *(settings.held(points["held"]), change, verdict),
                     *(interval(points["difference"], "+z.1f"), z, p_text(tested["p_holm"])),
                 )
             )
             gap = interval(by["expected_gap"]["difference"], "+z.1f") if z != MISSING else MISSING
             shifts = (by[rate]["difference"] for rate in ("matchday_skip_rate", "neglect_rate"))
             rates.append((*table[-1][:2], gap, *(interval(shift, "+z.0%") for shift in shifts)))
-        note = "Luck-free points a season, and Z. p has Holm's correction."
+        note = "The second less the first, in luck-free points a season and Z. p is Holm-corrected."
         if factor == "tier":
             note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
         columns = ("Held", "Change", "Verdict", "Points", "Z", "p")

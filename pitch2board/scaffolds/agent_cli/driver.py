@@ -3,16 +3,22 @@
 import os
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pitch2board.game.observation import Observation
-from pitch2board.journal.lines import Decision, Usage
+from pitch2board.journal.lines import Decision, Launch
+from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.agent_cli.launcher import Launcher
+from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.scaffolds.agent_cli.program import Program, is_older, version_of
+from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
+from pitch2board.scaffolds.catalogue import count_tokens
 from pitch2board.scaffolds.definition import Scaffold
-from pitch2board.scaffolds.provider import Provider, count_tokens
+from pitch2board.scaffolds.errors import SetupError
+from pitch2board.scaffolds.provider import Provider
 from pitch2board.scaffolds.tools import Tools
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
@@ -23,6 +29,7 @@ from pitch2board.text.tables import render
 
 # Bytes that a Manager's observation stays within.
 LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
+_LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token")
 _OWN_PROMPT_TOKENS = 3000  # a CLI's system prompt and the tools: from 1,000 to 8,000
 _COMPACTS_AT = 0.9  # of the context window
 
@@ -33,14 +40,16 @@ class CliDriver:
     scaffold: Scaffold
     program: Program
     observation_format: ObservationFormat
+    version: str | None = None
+    """When the agent was fingerprinted."""
 
     @property
     def overshoot(self) -> str:
-        if self.program.usage.meter.counts_each_call:
-            return "the calls of a fifth of a second"
-        return "all of its cost, which this CLI reports only when it stops"
+        if self.program.usage is MeterName.PLAIN:
+            return "whatever it spends before it prints its usage"
+        return "the calls of a fifth of a second, and one that is cut off"
 
-    def version(self) -> str | None:
+    def installed_version(self) -> str | None:
         """None if it is not installed, or has no tested version to be held against."""
         if not (self.program.tested_version and shutil.which(self._executable)):
             return None
@@ -49,13 +58,17 @@ class CliDriver:
         except InputError as error:
             raise InputError(f"{error}{self._remedy}") from None
 
+    def unrecorded_costs(self, transcripts: Path, launches: list[Launch]) -> list[float | None]:
+        lost = Transcript.unrecorded(transcripts, launches, self.program, self.provider)
+        return [transcript.cost() for transcript in lost]
+
     def check(self) -> None:
         name, program, model = self.scaffold.name, self.program, self.provider.model
         if os.name != "posix":
             raise InputError(f"the scaffold {name} needs Linux or macOS; on Windows, use WSL")
         if not shutil.which(self._executable):
             raise InputError(f"{name} needs {self._executable}, which is not found{self._remedy}")
-        version, tested = self.version(), program.tested_version
+        version, tested = self.version, program.tested_version
         if version and tested and is_older(version, tested):
             raise InputError(f"{name} is {version}, and must be {tested} or later{self._remedy}")
         if (program.longest_result or 10**9) < LONGEST_OBSERVATION[self.observation_format]:
@@ -65,7 +78,13 @@ class CliDriver:
                 f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
                 "reasoning_effort, so give it a table of its own"
             )
-        self._model_values()
+        values = self._model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
+        try:
+            for resuming in (False, True):
+                program.arguments(resuming, values)
+            program.environment(values)
+        except InputError as error:
+            raise InputError(f"in {name}, {error}; the names are {', '.join(values)}") from None
 
     def play(self, referee: Referee) -> None:
         # The MCP SDK takes a second to import, which no other scaffold should pay.
@@ -73,10 +92,11 @@ class CliDriver:
 
         templates, token = self.scaffold.templates, new_token()
         tools = Tools(referee, templates, self.observation_format)
-        launcher = Launcher(self.program, self.version() or "", self.provider, referee, tools)
-        launcher.settle_lost_launches()
+        launcher = Launcher(self.program, self.version or "", self.provider, referee, tools)
 
         def values(workspace: Workspace, session: str | None) -> dict[str, Any]:
+            if (version := self.installed_version()) != self.version:
+                raise SetupError(f"{self.scaffold.name} was {self.version}, and is now {version}")
             return self._model_values() | {
                 "prompt": fill(
                     templates["resume" if session else "prompt"], briefing=tools.briefing
@@ -102,7 +122,7 @@ class CliDriver:
         """Each call repeats the whole conversation, until the CLI compacts it."""
         text = briefing(spec, rules, self.scaffold.templates["briefing"])
         opening = history = _OWN_PROMPT_TOKENS + count_tokens([{"content": text}])
-        full, usages = _COMPACTS_AT * self.provider.context_window(), []
+        full, usages = _COMPACTS_AT * self.provider.listing.context_window, []
         for observation, decision in turns:
             texts = (render(observation, self.observation_format), str(decision.action))
             turn = count_tokens([{"content": text} for text in texts])
@@ -123,11 +143,18 @@ class CliDriver:
         ledger = referee.supervisor.ledger
         if ledger.max_cost is None or self.provider.settings.price:
             return ""
+        # Claude Code's running total goes on over resumes.
         already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
         return f"{max(ledger.max_cost - ledger.spent_usd, 0.01) + already:.2f}"
 
+    def _key(self, provider: str) -> str:
+        """litellm says whether the provider's usual variable is set, but not which it is."""
+        usual = (f"{name}_API_KEY".upper() for name in (provider, provider.replace("_", "")))
+        found = (os.environ.get(name, "").strip() for name in usual)
+        return self.provider.key() or next(filter(None, found), "")
+
     def _model_values(self) -> dict[str, Any]:
-        provider, name = self.provider.split_name()
+        provider, name = self.provider.listing.provider, self.provider.listing.name
         known = self.program.providers
         api_base = self.provider.api_base or known.get(provider)
         if known and not api_base:
@@ -140,7 +167,7 @@ class CliDriver:
             "model": name,
             "provider": provider,
             "api_base": api_base or "",
-            "key": self.provider.key() or os.environ.get(f"{provider.upper()}_API_KEY", "").strip(),
+            "key": self._key(provider),
             "effort": self.provider.settings.params.get("reasoning_effort") or "",
-            "context_window": self.provider.context_window(),
+            "context_window": self.provider.listing.context_window,
         }

@@ -1,27 +1,28 @@
 """One episode under an agent CLI: launch it, watch the game, and launch it again until the end."""
 
+import re
 import time
-from collections import deque
 from collections.abc import Callable
 from http import HTTPStatus
-from typing import IO, Any
+from typing import Any
 
 from pitch2board.journal.lines import Launch
 from pitch2board.referee.referee import Referee
+from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.agent_cli.meters import Meter
 from pitch2board.scaffolds.agent_cli.process import Child
 from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.errors import OutageError, SetupError, is_lasting
 from pitch2board.scaffolds.provider import Provider
 from pitch2board.scaffolds.tools import Tools
-from pitch2board.settings.printable import single_line
 
 FRUITLESS_LAUNCHES = 3  # in a row, before the episode is left unfinished
 IDLE_CALLS = 40  # of tools or of the model, with no decision, before a launch is ended
+_CLOSING_CALLS = 5  # the same, once the episode is over
 _PAUSE_SECONDS = 10  # after a provider's failure, for each fruitless launch
-_POLL_SECONDS = 0.2
-_OMIT_WITHIN = 200  # characters
+_OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
 
 # The names for the templates, given the workspace and the conversation to resume, if any.
 Values = Callable[[Workspace, str | None], dict[str, Any]]
@@ -37,136 +38,111 @@ class Launcher:
         self._referee, self._tools = referee, tools
         self._billed = 0.0  # what the supervisor has been told of the present launch
 
-    def settle_lost_launches(self) -> None:
-        """Count what was spent by a launch whose runner was killed."""
-        recorded = {launch.transcript for launch in self._referee.launches}
-        for path in sorted(self._referee.transcripts.glob("*.jsonl")):
-            if path.name not in recorded:
-                meter = self._meter()
-                for line in path.read_text("utf-8", errors="replace").split("\n"):
-                    meter.read(line)
-                self._record(meter, path.name, played=True)
-
     def play(self, values: Values) -> None:
-        referee, fruitless = self._referee, 0
+        referee, fruitless, afresh = self._referee, 0, False
+        # The supervisor has counted these already.
+        for lost in Transcript.unrecorded(
+            referee.transcripts, referee.launches, self._program, self._provider
+        ):
+            referee.record(lost.as_launch(self._version, played=True))
         while not referee.done:
-            referee.supervisor.checkpoint()
+            referee.supervisor.ensure_running()
             decisions = len(referee.decisions)
-            # A conversation that cannot be resumed, or is stuck, gets a fresh start at the last.
-            meter = self._launch(values, afresh=fruitless == FRUITLESS_LAUNCHES - 1)
+            meter = self._launch(values, None if afresh else self._to_resume())
             fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
             if fruitless:
                 self._judge(meter, fruitless)
+            elif referee.launches[-1].cost_usd is None:
+                self._refuse_if_capped()
+            # A conversation that is stuck gets a new one at the last; an outage is no reason.
+            outage = _met_outage(meter.status, referee.launches[-1].error)
+            afresh = fruitless == FRUITLESS_LAUNCHES - 1 and not outage
 
     def clear_workspaces(self) -> None:
         for launch in self._referee.launches:
             Workspace.of(launch.transcript).remove()
 
+    def _to_resume(self) -> Launch | None:
+        """The last launch that took a decision; if none has, the last of all."""
+        launches = self._referee.launches
+        fruitful = [launch for launch in launches if launch.step == launches[-1].step > 0]
+        for launch in fruitful[:1] or launches[-1:]:
+            if launch.session and Workspace.of(launch.transcript).exists():
+                return launch
+        return None
+
     def _judge(self, meter: Meter, fruitless: int) -> None:
         name, error = self._program.command[0], self._referee.launches[-1].error
-        said = f": {error}" if error else ""
-        if is_lasting(meter.status) and not self._referee.decisions:
+        said, begun = f": {error}" if error else "", bool(self._referee.decisions)
+        # Later on, a bad request may only mean that the conversation has grown too long.
+        if is_lasting(meter.status) and not (begun and meter.status == HTTPStatus.BAD_REQUEST):
             raise SetupError(
                 f"{name} could not use {self._provider.model}{said}; check the key, the model's "
                 f"name, and that api_base speaks the wire format of {name}"
             )
-        if not (self._tools.contacted or self._referee.decisions):
+        if not (self._tools.contacted or begun):
             raise SetupError(
                 f"{name} never reached the game's MCP server{said}; check that the scaffold's "
                 "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1"
             )
         if fruitless == FRUITLESS_LAUNCHES:
             raise OutageError(f"{name} took no decision in {fruitless} launches{said}")
-        if meter.error:
+        if _met_outage(meter.status, error):
             self._referee.supervisor.pause(_PAUSE_SECONDS * fruitless)
 
-    def _meter(self) -> Meter:
-        self._billed = 0.0
-        return self._program.usage.meter(self._referee.launches)
+    def _refuse_if_capped(self) -> None:
+        if self._referee.supervisor.ledger.max_cost is not None:
+            name = self._program.command[0]
+            raise SetupError(f"{name} reports no usage, so --max-cost cannot hold it")
 
-    def _launch(self, values_for: Values, afresh: bool) -> Meter:
-        referee, program, meter = self._referee, self._program, self._meter()
-        last = None if afresh or not referee.launches else referee.launches[-1]
-        session = last.session if last and Workspace.of(last.transcript).exists() else None
-        workspace = Workspace.of(last.transcript) if last and session else Workspace.new()
-        meter.session = session
-        values = values_for(workspace, session)
+    def _launch(self, values_for: Values, earlier: Launch | None) -> Meter:
+        referee, program = self._referee, self._program
+        workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
+        values = values_for(workspace, earlier.session if earlier else None)
         program.write_files(values)
-        command = program.arguments(session is not None, values)
+        command, env = program.arguments(earlier is not None, values), program.environment(values)
         path = referee.transcripts / workspace.transcript(len(referee.launches))
         path.parent.mkdir(parents=True, exist_ok=True)
-        remarks: deque[str] = deque(maxlen=3)
-        child, calls, started = None, self._tools.calls, time.monotonic()
+        path.touch()
+        transcript = Transcript(path, program, self._provider)
+        transcript.meter.session = earlier.session if earlier else None
+        self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
+        child = Child(command, workspace.work, env, transcript.hear)
         try:
-            with path.open("w", encoding="utf-8", buffering=1) as transcript:
-                child = Child(
-                    command,
-                    workspace.work,
-                    program.environment(values),
-                    lambda line: self._hear(line, meter, transcript, remarks),
-                )
-                with child:
-                    self._watch(child, meter)
+            with child:
+                self._watch(child, transcript)
         finally:
-            status = child.exit_status if child else None
-            if status and not meter.error and remarks:
-                meter.error = " ".join(remarks)
-            meter.usage.seconds = round(time.monotonic() - started, 3)
-            self._record(meter, path.name, self._tools.calls > calls or bool(session), status)
-        return meter
+            self._bill(transcript)
+            played, seconds = self._tools.calls > calls, time.monotonic() - started
+            referee.record(transcript.as_launch(self._version, played, seconds, child.exit_status))
+        return transcript.meter
 
-    def _hear(self, line: str, meter: Meter, transcript: IO[str], remarks: deque[str]) -> None:
-        if any(mark in line[:_OMIT_WITHIN] for mark in self._program.omit):
-            return
-        line = self._provider.storable(line)
-        meter.read(line)
-        if not line.startswith("{"):
-            remarks.append(line)
-        try:
-            transcript.write(line)
-        except OSError as error:
-            self._tools.failure = error
-
-    def _watch(self, child: Child, meter: Meter) -> None:
+    def _watch(self, child: Child, transcript: Transcript) -> None:
         """Until it exits, hangs, or goes round in circles."""
-        referee, tools = self._referee, self._tools
-        decisions, calls, since = -1, 0, 0.0
-        while not child.has_ended(_POLL_SECONDS) and tools.failure is None:
-            self._bill(meter)
-            referee.supervisor.checkpoint(paid=not referee.done)
+        referee, tools, meter = self._referee, self._tools, transcript.meter
+        decisions, calls_then, since = -1, (0, 0), 0.0
+        while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):
+            self._bill(transcript)
+            referee.supervisor.ensure_running(paid=not referee.done)
+            calls = (tools.calls, len(meter.calls))
             if len(referee.decisions) > decisions:
-                decisions, since = len(referee.decisions), time.monotonic()
-                calls = max(tools.calls, meter.calls)
-            idle = max(tools.calls, meter.calls) - calls
-            if idle > IDLE_CALLS or time.monotonic() - since > self._provider.settings.timeout:
+                decisions, calls_then, since = len(referee.decisions), calls, time.monotonic()
+            idle = max(now - then for now, then in zip(calls, calls_then, strict=True))
+            if (
+                idle > (_CLOSING_CALLS if referee.done else IDLE_CALLS)
+                or time.monotonic() - since > self._provider.settings.timeout
+                or meter.status == HTTPStatus.UNAUTHORIZED  # Claude Code would retry for minutes
+            ):
                 break
-            if meter.status == HTTPStatus.UNAUTHORIZED:  # Claude Code would retry for minutes
-                break
-        if tools.failure:
-            raise tools.failure
+        if failure := tools.failure or transcript.failure:
+            raise failure
 
-    def _bill(self, meter: Meter) -> float | None:
-        """The user's price comes first, then the CLI's own figure, then litellm's list."""
-        own = None if self._provider.settings.price else meter.usage.cost_usd
-        cost = self._provider.cost_of(meter.usage) if own is None else own
-        self._referee.supervisor.add(usd=(cost or 0.0) - self._billed)
-        self._billed = cost or 0.0
-        return cost
+    def _bill(self, transcript: Transcript) -> None:
+        transcript.hear_usage_log()
+        cost = transcript.cost() or 0.0
+        self._referee.supervisor.add(usd=cost - self._billed)
+        self._billed = cost
 
-    def _record(
-        self, meter: Meter, transcript: str, played: bool, exit_status: int | None = None
-    ) -> None:
-        session = meter.session
-        if played and not meter.needs_session:
-            session = Workspace.of(transcript).name
-        launch = Launch(
-            **dict(meter.usage) | {"cost_usd": self._bill(meter)},
-            transcript=transcript,
-            cli_version=self._version,
-            session=session,
-            calls=meter.calls,
-            served_model=meter.served_model,
-            exit_status=exit_status,
-            error=single_line(meter.error)[-400:] if meter.error else None,
-        )
-        self._referee.record(launch)
+
+def _met_outage(status: int | None, error: str | None) -> bool:
+    return not is_lasting(status) if status else bool(_OUTAGE.search(error or ""))

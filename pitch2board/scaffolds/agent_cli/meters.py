@@ -2,27 +2,28 @@
 
 import json
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from pitch2board.journal.lines import Launch, Usage
+from pitch2board.journal.usage import TOKEN_COUNTS, Usage, total_tokens
 from pitch2board.settings.vocabulary import Choice
 
 Event = dict[str, Any]
-_COUNTS = [name for name in Usage.model_fields if name.endswith("_tokens")]
 _STATUS = re.compile(r"(?:^|status:? )([45]\d\d)\b")
 
 
 class Meter:
     """For one launch. It reads JSON lines that have a `usage` with the fields of `Usage`."""
 
-    counts_each_call = True
     needs_session = False
     """A conversation can be resumed only once the CLI has named it."""
 
-    def __init__(self, earlier: Sequence[Launch] = ()) -> None:
-        self.usage, self.calls, self._earlier = Usage(), 0, earlier
+    def __init__(self) -> None:
+        self.calls: list[Usage] = []
+        self.unlisted = Usage()
+        """What the CLI's own total holds beyond those calls."""
+        self.own_cost: float | None = None
+        """Of the whole launch, if the CLI gives one that can be trusted."""
         self.session: str | None = None
         self.served_model: str | None = None
         self.error: str | None = None
@@ -34,26 +35,29 @@ class Meter:
             self._take(json.loads(line))
 
     def _take(self, event: Event) -> None:
-        usage = Usage.model_validate(event["usage"])
-        self._add(**usage.model_dump(include=set(_COUNTS)))
-        if usage.cost_usd is not None:
-            self.usage.cost_usd = (self.usage.cost_usd or 0.0) + usage.cost_usd
-        self.calls += 1
-
-    def _add(self, **counts: int | None) -> None:
-        for name, count in counts.items():
-            setattr(self.usage, name, getattr(self.usage, name) + (count or 0))
+        self.calls.append(call := Usage.model_validate(event["usage"]))
+        if call.cost_usd is not None:
+            self.own_cost = (self.own_cost or 0.0) + call.cost_usd
 
     def _fail(self, message: object) -> None:
         self.error, found = str(message), _STATUS.search(str(message))
         self.status = int(found[1]) if found else None
 
 
+def _beside_cache(fresh: int, read: int | None, written: int | None, output: int) -> Usage:
+    """For those whose count of input leaves the cache out."""
+    return Usage(
+        input_tokens=fresh + (read or 0) + (written or 0),
+        cached_tokens=read or 0,
+        cache_write_tokens=written or 0,
+        output_tokens=output,
+    )
+
+
 class ClaudeCodeMeter(Meter):
     """Counts come from the stream of each reply, since a killed launch prints no result."""
 
     needs_session = True
-    _streamed = 0  # output tokens of the present reply, so far
 
     def _take(self, event: Event) -> None:
         if event["type"] == "stream_event":
@@ -71,57 +75,43 @@ class ClaudeCodeMeter(Meter):
     def _take_stream(self, event: Event) -> None:
         if event["type"] == "message_start":
             self.served_model, counts = event["message"]["model"], event["message"]["usage"]
-            read = counts.get("cache_read_input_tokens") or 0
-            written = counts.get("cache_creation_input_tokens") or 0
-            sent = counts["input_tokens"] + read + written
-            self._add(input_tokens=sent, cached_tokens=read, cache_write_tokens=written)
-            self.calls, self._streamed = self.calls + 1, 0
+            cache = (counts.get(f"cache_{use}_input_tokens") for use in ("read", "creation"))
+            self.calls.append(_beside_cache(counts["input_tokens"], next(cache), next(cache), 0))
             self.error = self.status = None
         elif event["type"] == "message_delta":
-            self._add(output_tokens=event["usage"]["output_tokens"] - self._streamed)
-            self._streamed = event["usage"]["output_tokens"]
+            self.calls[-1].output_tokens = event["usage"]["output_tokens"]
 
     def _take_totals(self, models: list[Event]) -> None:
         """They include requests that are not streamed, such as those that compact the history."""
-        read = sum(model["cacheReadInputTokens"] for model in models)
-        written = sum(model["cacheCreationInputTokens"] for model in models)
-        sent = sum(model["inputTokens"] for model in models) + read + written
-        if sent >= self.usage.input_tokens:
+        names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+        total = total_tokens(_beside_cache(*(model[name] for name in names)) for model in models)
+        streamed = total_tokens(self.calls)
+        if total.input_tokens >= streamed.input_tokens:
+            rest = {name: getattr(total, name) - getattr(streamed, name) for name in TOKEN_COUNTS}
+            self.unlisted = Usage(**rest)
             # For a model that it does not know, Claude Code makes a price up.
-            priced = all(model.get("costBasis") != "unknown" for model in models)
-            self.usage = Usage(
-                input_tokens=sent,
-                cached_tokens=read,
-                cache_write_tokens=written,
-                output_tokens=sum(model["outputTokens"] for model in models),
-                cost_usd=sum(model["costUSD"] for model in models) if priced else None,
-            )
+            if all(model.get("costBasis") != "unknown" for model in models):
+                self.own_cost = sum(model["costUSD"] for model in models)
 
 
 class CodexMeter(Meter):
-    """Codex counts only when it stops, and then for the whole conversation so far."""
-
-    counts_each_call = False
     needs_session = True
 
     def _take(self, event: Event) -> None:
         if event["type"] == "thread.started":
             self.session = event["thread_id"]
-        elif event["type"] == "item.completed":
-            self.calls += event["item"]["type"] in ("mcp_tool_call", "agent_message")
         elif event["type"] == "turn.failed":
             self._fail(event["error"]["message"])
-        elif event["type"] == "turn.completed":
-            counts = event["usage"]
-            self.usage = Usage(
+        elif event["type"] == "token_usage_record":
+            self.served_model, counts = event["payload"]["model"], event["payload"]["usage"]
+            call = Usage(
                 input_tokens=counts["input_tokens"],
                 cached_tokens=counts["cached_input_tokens"],
+                cache_write_tokens=counts["cache_write_input_tokens"],
                 output_tokens=counts["output_tokens"],
                 reasoning_tokens=counts["reasoning_output_tokens"],
             )
-            for launch in self._earlier:
-                if launch.session == self.session:
-                    self._add(**{name: -getattr(launch, name) for name in _COUNTS})
+            self.calls.append(call)
 
 
 class PiMeter(Meter):
@@ -137,14 +127,10 @@ class PiMeter(Meter):
                 self._fail(message["errorMessage"])
 
     def _count(self, counts: Event) -> None:
-        self._add(
-            input_tokens=counts["input"] + counts["cacheRead"] + counts["cacheWrite"],
-            cached_tokens=counts["cacheRead"],
-            cache_write_tokens=counts["cacheWrite"],
-            output_tokens=counts["output"],
-            reasoning_tokens=counts.get("reasoning"),
-        )
-        self.calls += counts["totalTokens"] > 0
+        call = _beside_cache(*(counts[n] for n in ("input", "cacheRead", "cacheWrite", "output")))
+        call.reasoning_tokens = counts.get("reasoning") or 0
+        if call.input_tokens:
+            self.calls.append(call)
 
 
 class MeterName(Choice):
@@ -153,6 +139,5 @@ class MeterName(Choice):
     CODEX = "codex"
     PI = "pi"
 
-    @property
-    def meter(self) -> type[Meter]:
-        return (Meter, ClaudeCodeMeter, CodexMeter, PiMeter)[self.code]
+    def new_meter(self) -> Meter:
+        return (Meter, ClaudeCodeMeter, CodexMeter, PiMeter)[self.code]()

@@ -41,7 +41,7 @@ class Child:
             start_new_session=True,
         )
         self._descendants: set[psutil.Process] = set()
-        self._on_line, self._lock = on_line, threading.Lock()
+        self._on_line = on_line
         self._readers = [
             threading.Thread(target=self._read, args=(stream,), daemon=True)
             for stream in (self._process.stdout, self._process.stderr)
@@ -83,5 +83,4 @@ class Child:
     def _read(self, stream: IO[str]) -> None:
         with stream:
             for line in stream:
-                with self._lock:
-                    self._on_line(line)
+                self._on_line(line)

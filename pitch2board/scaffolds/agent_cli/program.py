@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,6 +46,10 @@ class Program(Written):
     """If given, `--version` must show this or a later one."""
     install: str | None = None
     usage: Annotated[MeterName, BeforeValidator(MeterName.parse)] = MeterName.PLAIN
+    usage_log: str | None = None
+    """Files in its home whose lines about usage are read as if it had printed them."""
+    sources: list[str] = Field(default_factory=list)
+    """Files that shape its play, besides those that the command names from `here`."""
     longest_result: int | None = None
     """Bytes of a tool's result that reach its model whole."""
     omit: list[str] = Field(default_factory=list)
@@ -59,10 +63,18 @@ class Program(Written):
                 raise InputError(f"the file {name!r} would lie outside the CLI's home")
         return files
 
+    def source_files(self, here: Path) -> list[Path]:
+        words = " \n".join(chain(*(_listed(item) for item in self.command + self.start)))
+        named = [here / name.strip() for name in re.findall(r"\{\{\s*here\s*\}\}/(.*)", words)]
+        for path in (declared := [here / name for name in self.sources]):
+            if not path.is_file():
+                raise InputError(f"the scaffold's source {path} is not a file")
+        return [path for path in named if path.is_file()] + declared
+
     def arguments(self, resuming: bool, values: dict[str, Any]) -> list[str]:
         filled = []
         for item in self.command + (self.resume if resuming and self.resume else self.start):
-            group = [fill(text, **values) for text in ([item] if isinstance(item, str) else item)]
+            group = [fill(text, **values) for text in _listed(item)]
             filled += group if isinstance(item, str) or all(group) else []
         return filled
 
@@ -79,12 +91,16 @@ class Program(Written):
             path.write_text(fill(text, **values, **answers) + "\n", encoding="utf-8")
 
 
+def _listed(item: str | list[str]) -> list[str]:
+    return [item] if isinstance(item, str) else item
+
+
 def _bare_environment(home: str) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    return inherited | {"HOME": home, "TMPDIR": home, "NO_PROXY": "127.0.0.1,localhost"}
+    own = {"HOME": home, "TMPDIR": home, "NO_PROXY": "127.0.0.1,localhost"}
+    return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage would arrive only at the end
 
 
-@cache
 def output_of(*command: str) -> str:
     """Of a command that calls no model, run in an empty home."""
     with tempfile.TemporaryDirectory() as home:

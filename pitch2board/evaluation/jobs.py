@@ -1,0 +1,69 @@
+"""One episode to be played, on a thread, in a process or on another machine."""
+
+import errno
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.referee.referee import Referee
+from pitch2board.referee.supervisor import StoppedError, Supervisor
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.errors import OutageError, SetupError
+from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.rules import Rules
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    planned: PlannedEpisode
+    entrant: Entrant
+    rules: Rules
+    salt: str = field(repr=False)
+
+    def referee(self, supervisor: Supervisor | None = None) -> Referee:
+        return Referee(
+            self.path, self.planned, self.entrant.card, self.rules, self.salt, supervisor
+        )
+
+
+@dataclass(frozen=True)
+class Failure:
+    episode: PlannedEpisode
+    message: str
+    """Empty if it was only told to stop."""
+    is_setup: bool = False
+    """The agent's settings are wrong, so its other episodes were not started."""
+    stops_run: bool = False
+    """The user should see this before anything more is paid for."""
+
+
+def play_episode(job: Job, supervisor: Supervisor | None = None) -> Failure | None:
+    """Play one episode into its journal, from wherever that has got to."""
+    referee = None
+    try:
+        if supervisor:
+            supervisor.ensure_running(paid=job.entrant.card.is_paid)
+        with job.referee(supervisor) as referee:
+            job.entrant.driver.play(referee)
+    except StoppedError:
+        return Failure(job.planned, "")
+    except SetupError as error:
+        at_the_start = not (referee and referee.decisions)
+        return Failure(job.planned, str(error), is_setup=True, stops_run=at_the_start)
+    except (OutageError, InputError) as error:
+        return Failure(job.planned, str(error))
+    except (Exception, SystemExit) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            message = f"{error.strerror}; make room, and run the same command"
+            return Failure(job.planned, message, stops_run=True)
+        return Failure(job.planned, hide_keys(traceback.format_exc()))
+    return None
+
+
+Pending = Future[Failure | None]
+Submit = Callable[[Job], Pending]

@@ -1,0 +1,81 @@
+"""What litellm knows without a network: providers, prices, context windows and a tokenizer."""
+
+import os
+import re
+import threading
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pitch2board.journal.usage import Price, Usage
+from pitch2board.text.conversation import Messages
+
+_USUAL_CONTEXT_TOKENS = 200_000
+_TOKENS_A_MESSAGE = 4  # for its role and delimiters
+_LISTED_RATES = {
+    "input": "input_cost_per_token",
+    "output": "output_cost_per_token",
+    "cached_input": "cache_read_input_token_cost",
+    "cache_write": "cache_creation_input_token_cost",
+}
+_TIER = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+_IMPORTING = threading.Lock()
+
+
+@cache
+def load_litellm() -> Any:
+    """Imported late, as it takes seconds, and kept from fetching its lists."""
+    with _IMPORTING:
+        os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+        os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+        import litellm
+
+        litellm.suppress_debug_info = True
+        return litellm
+
+
+def count_tokens(messages: Messages) -> int:
+    """By cl100k, which comes with litellm. A model's own tokenizer would need a download."""
+    encode = load_litellm().encoding.encode_ordinary
+    return sum(len(encode(message["content"])) + _TOKENS_A_MESSAGE for message in messages)
+
+
+@dataclass(frozen=True)
+class Listing:
+    provider: str
+    """Empty if litellm cannot tell it."""
+    name: str
+    """The provider's own for the model."""
+    context_window: int = _USUAL_CONTEXT_TOKENS
+    prices: tuple[tuple[int, Price], ...] = ()
+    """Each holds for a call of more than that many input tokens, from the largest down."""
+
+    def cost(self, call: Usage) -> float | None:
+        fitting = (price for least, price in self.prices if call.input_tokens > least)
+        price = next(fitting, None)
+        return price.cost(call) if price else None
+
+
+@cache
+def listing_of(model: str, api_base: str | None) -> Listing:
+    litellm = load_litellm()
+    try:
+        name, provider, *_ = litellm.get_llm_provider(model, api_base=api_base)
+    except Exception:
+        return Listing("", model)
+    # Not `get_model_info`, which asks some providers over the network.
+    entries = (litellm.model_cost.get(key, {}) for key in (f"{provider}/{name}", name))
+    entry: dict[str, Any] = next(
+        (e for e in entries if e.get("litellm_provider", "").startswith(provider)), {}
+    )
+    context = entry.get("max_input_tokens") or _USUAL_CONTEXT_TOKENS
+    if not entry.get("output_cost_per_token"):
+        return Listing(provider, name, context)
+    tiers = {-1: ""} | {1000 * int(m[2]): m[1] for m in map(_TIER.fullmatch, entry) if m}
+    prices = [(least, _price_in(entry, tiers[least])) for least in sorted(tiers, reverse=True)]
+    return Listing(provider, name, context, tuple(prices))
+
+
+def _price_in(entry: dict[str, Any], tier: str) -> Price:
+    rates = {name: entry.get(key + tier, entry.get(key)) for name, key in _LISTED_RATES.items()}
+    return Price.model_validate({"input": 0} | {k: 1e6 * v for k, v in rates.items() if v})
