@@ -43,6 +43,7 @@ def make_env() -> gym.Env[Any, Any]:
 
 def train(steps: int, folder: Path) -> dict[int, Path]:
     """Checkpoints, by the steps taken."""
+    folder.mkdir(parents=True)
     torch.set_num_threads(1)
     model = MaskablePPO(
         "MultiInputPolicy",

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pitch2board.engine.football import NOBODY, ROUNDS
+from pitch2board.engine.football import ELEVEN, NOBODY, ROUNDS
 from pitch2board.engine.maths import grow
 from pitch2board.engine.records import Table
 from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command, Verb
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
+from pitch2board.policies.core.coaching import POINTS_PER_RATING
 from pitch2board.policies.outlook import Outlook, Prospect
 from pitch2board.policies.scripts import command
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
@@ -18,6 +19,21 @@ _HOPE = 2.5  # points above that which a good report might bring
 _SMALLEST_GAIN = 0.15  # league points a season that are worth a signing
 _OPENING_BID = 0.92  # times value: high enough for any seller to name his price
 _USUAL_MARKUP = 1.12  # price over value
+_SCOUT_TRUST = 0.87  # the weight of a report against a guess from reputation
+_URGENT_OFFER_DAYS = 3
+_AMPLE_DAYS = 9  # of a window, or before the first match: time for a few more deals
+_HASTE = 1.35  # times as appealing as a known player, for an unknown one to be worth waiting for
+_LAST_BID = 1.25  # times the likely price, when there will be no second bid
+_LOWEST_PRICE = 0.85  # times the likely one
+_DEAL_OVERHEAD = 0.35  # of a budget: what the decisions that a deal takes are worth
+_STAR_EDGE, _STAR_LIFT = 4, 0.4  # a player this many points above the eleven lifts it by this
+_AGEING_PRICED = 0.6  # share of a player's rise in worth that the market will come to see
+_THIN_SQUAD, _KEEP_ALL_BELOW = 24, 23  # players
+_DEPTH_WORTH = 0.02  # rating points, for any player in a thin squad
+_FIRST_COUNTER = 1.17  # times the offer
+_LISTED_FEE = 0.9  # times value
+_WORTH_KEEPING = 0.1  # league points
+_WORTH_RESELLING = 1.5  # times his yearly wage
 _MONEY_WORTH = 0.12  # of its worth in the market, for money that cannot be spent now
 
 
@@ -53,7 +69,9 @@ class Trader:
             return self.renewal()
         offers = sorted(view.offers[: view.offer_count], key=lambda offer: offer.days_left)
         for offer in offers if self.temperament.sells else []:
-            if (view.decision == OFFER or offer.days_left < 3) and (reply := self.answer(offer)):
+            if (view.decision == OFFER or offer.days_left < _URGENT_OFFER_DAYS) and (
+                reply := self.answer(offer)
+            ):
                 return reply
         # An unwanted offer lapses by itself, so its decision is free for the market.
         return self.shopping() or self.listing() or command(Verb.CONTINUE)
@@ -73,7 +91,9 @@ class Trader:
             return guess, not self.temperament.scouts
         growth = (target.potential_low + target.potential_high) / 2 - target.reported_ovr
         return replace(
-            guess, ovr=0.87 * target.reported_ovr + 0.13 * guess.ovr, growth=growth
+            guess,
+            ovr=_SCOUT_TRUST * target.reported_ovr + (1 - _SCOUT_TRUST) * guess.ovr,
+            growth=growth,
         ), True
 
     @cached_property
@@ -84,10 +104,10 @@ class Trader:
 
     @cached_property
     def points_per_euro(self) -> float:
-        """What a fee usually buys: a player 4 points above the eleven lifts it by about 0.4."""
-        eleven = sum(sorted(player.ovr for player in self.squad)[-11:]) / 11
-        price = self._peak_value(eleven + 4)
-        return 0.4 * max(self.outlook.points_per_rating, 1.0) / price
+        """What a fee usually buys."""
+        eleven = sum(sorted(player.ovr for player in self.squad)[-ELEVEN:]) / ELEVEN
+        price = self._peak_value(eleven + _STAR_EDGE)
+        return _STAR_LIFT * max(self.outlook.points_per_rating, 1.0) / price
 
     def _peak_value(self, reputation: float) -> float:
         market = self.rules.market
@@ -98,16 +118,13 @@ class Trader:
 
     def profit(self, player: Prospect, value: float, wage: float) -> float:
         """Euros that having him adds by the horizon: what he may then be sold for, less wages."""
-        market, years = (
-            self.rules.market,
-            min(self.seasons_after, len(self.temperament.horizon) - 1),
-        )
+        market = self.rules.market
+        years = min(self.seasons_after, len(self.temperament.horizon) - 1)
         reputation = self.outlook.ratings_of(player)[years]
         worth = self._peak_value(reputation)
         worth *= market.value_by_age[min(player.age + years, OLDEST) - YOUNGEST]
-        return (0.6 * worth + 0.4 * min(value, worth)) * (player.seasons_left > 0) - wage * (
-            years + 1
-        )
+        resale = _AGEING_PRICED * worth + (1 - _AGEING_PRICED) * min(value, worth)
+        return resale * (player.seasons_left > 0) - wage * (years + 1)
 
     def shopping(self) -> Table[Command] | None:
         view = self.view
@@ -118,17 +135,16 @@ class Trader:
         known = next((option for option in options if option.known), None)
         unknown = next((o for o in options if not o.known and o.target.can_scout), None)
         # Once the season has begun, a market day spent waiting is a match without him.
-        patience = 1.0 if view.rounds_played == 0 and view.fixtures[0].days > 9 else 1.35
+        unhurried = view.rounds_played == 0 and view.fixtures[0].days > _AMPLE_DAYS
+        patience = 1.0 if unhurried else _HASTE
         in_time = view.window_days_left > 2 * self.rules.market.scout_days
         if unknown and in_time and (not known or unknown.appeal > patience * known.appeal):
             return command(Verb.SCOUT, unknown.target.number)
         if not known:
             return None
-        target, last_chance = (
-            known.target,
-            view.window_days_left <= self.rules.calendar.market_interval,
-        )
-        usual = self._price(target) * (1.25 if last_chance else _OPENING_BID / _USUAL_MARKUP)
+        target = known.target
+        last_chance = view.window_days_left <= self.rules.calendar.market_interval
+        usual = self._price(target) * (_LAST_BID if last_chance else _OPENING_BID / _USUAL_MARKUP)
         fee = min(target.quoted or int(usual), view.transfer_budget)
         return command(Verb.MAKE_BID, target.number, amount=fee)
 
@@ -143,26 +159,27 @@ class Trader:
         if not known:
             player = replace(player, ovr=player.ovr + _HOPE)
         gain = self.outlook.gain_from(player)
-        least = _SMALLEST_GAIN * self.outlook.points_per_rating / 3.8
-        if gain < least or (target.quoted or 0.85 * price) > view.transfer_budget:
+        least = _SMALLEST_GAIN * self.outlook.points_per_rating / (POINTS_PER_RATING * ROUNDS)
+        if gain < least or (target.quoted or _LOWEST_PRICE * price) > view.transfer_budget:
             return None
         profit = self.profit(player, target.value, target.wage_demand) - price
         gain += _MONEY_WORTH * self.points_per_euro * profit * min(self.seasons_after, 3)
         wages = target.wage_demand / max(view.wage_budget - view.wage_bill, 1)
         share = max(min(price / max(view.transfer_budget, 1), 1.0), wages)
-        return Option(target, known, gain / (share + 0.35)) if gain > least else None
+        return Option(target, known, gain / (share + _DEAL_OVERHEAD)) if gain > least else None
 
     def reserve_price(self, index: int) -> float:
         """The fee at which selling him neither gains nor loses."""
         view, player = self.view, self.squad[index]
         can_reinvest = (
-            view.window_days_left > 9 or self.seasons_after > 0 or view.rounds_played < ROUNDS // 3
+            view.window_days_left > _AMPLE_DAYS
+            or self.seasons_after > 0
+            or view.rounds_played < ROUNDS // 3
         )
         if not can_reinvest:
             return float("inf")
-        points = self.outlook.loss_of(index) + 0.02 * self.outlook.points_per_rating * (
-            len(self.squad) < 24
-        )
+        depth = _DEPTH_WORTH * self.outlook.points_per_rating * (len(self.squad) < _THIN_SQUAD)
+        points = self.outlook.loss_of(index) + depth
         return points / self.points_per_euro / self.rules.finance.sales_share - player.wage * 0.5
 
     def answer(self, offer: OfferRow) -> Table[Command] | None:
@@ -181,15 +198,17 @@ class Trader:
         return offer.fee * (1.0 + self.rules.offers.headroom / offer.haggle)
 
     def counter_fee(self, offer: OfferRow, least: float) -> int:
-        return int(max(least, offer.fee * (1.17 if offer.haggle == 1 else 1.0)))
+        return int(max(least, offer.fee * (_FIRST_COUNTER if offer.haggle == 1 else 1.0)))
 
     def listing(self) -> Table[Command] | None:
         if not (
-            self.temperament.sells and self.view.tier == MANAGER and self.view.window_days_left > 9
+            self.temperament.sells
+            and self.view.tier == MANAGER
+            and self.view.window_days_left > _AMPLE_DAYS
         ):
             return None
         surplus = [
-            (0.9 * player.value - self.reserve_price(index), player)
+            (_LISTED_FEE * player.value - self.reserve_price(index), player)
             for index, player in enumerate(self.squad)
             if player.can_list and player.value > 0
         ]
@@ -199,8 +218,9 @@ class Trader:
     def renewal(self) -> Table[Command]:
         index = self._index_of(self.view.subject)
         player, market = self.squad[index], self.rules.market
-        useful = self.outlook.loss_of(index, from_season=1) > 0.1 or len(self.squad) < 23
-        if not player.can_renew or not (useful or player.value > 1.5 * player.wage_demand):
+        useful = self.outlook.loss_of(index, from_season=1) > _WORTH_KEEPING
+        saleable = player.value > _WORTH_RESELLING * player.wage_demand
+        if not (player.can_renew and (useful or saleable or len(self.squad) < _KEEP_ALL_BELOW)):
             return command(Verb.CONTINUE)
         years = min(max(market.contract_until_age + 1 - player.age, 1), market.longest_contract)
         return command(Verb.RENEW_CONTRACT, player.number, amount=years)

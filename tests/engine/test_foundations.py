@@ -114,7 +114,8 @@ def test_the_cache_key_covers_every_kernel_and_all_that_it_imports():
         assert path.parent in covered
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("pitch2board"):
-                assert ROOT.joinpath(*node.module.split(".")).parent in covered, path
+                source = ROOT.joinpath(*node.module.split("."))
+                assert (source if source.is_dir() else source.parent) in covered, path
 
 
 def test_kernels_use_no_arithmetic_that_varies_between_processors():
