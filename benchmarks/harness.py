@@ -19,8 +19,7 @@ from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import REPLAYS, Simulation
 from pitch2board.game.translation import to_observation
 from pitch2board.policies import scripts
-from pitch2board.policies.builtin import Random
-from pitch2board.policies.expert import ExpertScript, OracleScript
+from pitch2board.policies.builtin import SCRIPTS, Random
 from pitch2board.policies.probes import PROBES
 from pitch2board.settings.spec import EpisodeSpec, key_of
 from pitch2board.settings.vocabulary import Scenario
@@ -40,14 +39,7 @@ def script_for(name: str, seed: int) -> scripts.Script:
         agent = Random(key_of(name, seed))
         return to_command(agent.act(to_observation(simulation.view(), "")))
 
-    simple = {
-        "random": random,
-        "random twin": random,
-        "passive": scripts.passive,
-        "greedy": scripts.reference,
-    }
-    built = {"expert": ExpertScript, "oracle": OracleScript, **PROBES}
-    return simple[name] if name in simple else built[name](load_rules())
+    return random if name.startswith("random") else (SCRIPTS | PROBES)[name](load_rules())
 
 
 def _play(name: str, spec: EpisodeSpec, replays: int) -> list[dict[str, Any]]:

@@ -29,6 +29,7 @@ from pitch2board.policies.builtin import Greedy
 from pitch2board.policies.scripts import reference
 
 MATCHES_A_NATION = DIVISION_SIZE * ROUNDS
+TRIALS = 5
 P2B = (sys.executable, "-m", "pitch2board")
 FIRST_STEP = "import pitch2board; pitch2board.Episode().act({'action': 'Continue'})"
 Row = tuple[str, str, str, str, str]
@@ -42,6 +43,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(seconds(work) for _ in range(repeats))
+
+
+def best(measure: Callable[[], float]) -> float:
+    """On a shared machine, others' work only ever adds time."""
+    return min(measure() for _ in range(TRIALS))
 
 
 def process_seconds(*command: object, **variables: str) -> float:
@@ -66,6 +72,10 @@ def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
     return times
 
 
+def median_season_seconds(tier: str) -> float:
+    return statistics.median(season_seconds(tier, seed)[0] for seed in range(11))
+
+
 def replay_seconds(matches: int, replays: int) -> float:
     times = []
     for seed in range(matches):
@@ -77,7 +87,9 @@ def replay_seconds(matches: int, replays: int) -> float:
 
 def print_interpreted() -> None:
     """For a process in which numba is switched off."""
-    print(seconds(Episode), season_seconds("coach", 0)[0], replay_seconds(1, 8))
+    simulation = Episode("coach").simulation
+    one_round = seconds(lambda: simulation.step(reference(simulation)))
+    print(seconds(Episode), one_round, replay_seconds(1, 8))
 
 
 def act_seconds(tier: str) -> float:
@@ -101,10 +113,10 @@ def vector_rate(world: str, threads: int, worlds: int = 64) -> float:
     env.step(env.sample_action())
     seasons = [
         sum(seconds(partial(env.step, env.sample_action())) for _ in range(ROUNDS))
-        for _ in range(5)
+        for _ in range(TRIALS)
     ]
     env.close()
-    return ROUNDS * worlds / statistics.median(seasons)
+    return ROUNDS * worlds / min(seasons)
 
 
 def cart_pole_rate(worlds: int = 64) -> float:
@@ -124,19 +136,23 @@ def _engine_rows() -> Iterator[Row]:
     code = "from benchmarks.speed import print_interpreted; print_interpreted()"
     switched_off = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=switched_off)
-    slow_reset, slow_season, slow_replay = map(float, printed.split())
+    slow_reset, slow_round, slow_replay = map(float, printed.split())
     for tier in ("coach", "manager"):
-        time_taken = statistics.median(season_seconds(tier, seed)[0] for seed in range(21))
+        time_taken = best(partial(median_season_seconds, tier))
         note = f"{3 * MATCHES_A_NATION / time_taken:,.0f} matches a second"
-        note += f"; interpreted, {slow_season:.0f} s" if tier == "coach" else ""
+        note += (
+            f"; interpreted, {slow_round:.0f} s for one of its 38 rounds" if tier == "coach" else ""
+        )
         yield _row(f"A 120-club season as {tier.title()}", 1e3 * time_taken, "ms", 45, note)
     note = f"interpreted, {1e3 * slow_replay:.0f} ms"
-    yield _row("One replay of a match", 1e6 * replay_seconds(21, 1024), "µs", 6, note)
+    yield _row(
+        "One replay of a match", 1e6 * best(partial(replay_seconds, 21, 1024)), "µs", 6, note
+    )
     seeds = itertools.count()
-    reset = median_seconds(lambda: Episode("coach", seed=next(seeds)), 51)
+    reset = best(partial(median_seconds, lambda: Episode("coach", seed=next(seeds)), 21))
     note = f"interpreted, {slow_reset:.1f} s"
     yield _row("A 120-club world, up to its first match", 1e3 * reset, "ms", 3, note)
-    reset = median_seconds(lambda: Episode("manager", seed=next(seeds)), 51)
+    reset = best(partial(median_seconds, lambda: Episode("manager", seed=next(seeds)), 21))
     yield _row("A 120-club world, up to its first market day", 1e3 * reset, "ms", 3)
 
 
@@ -151,7 +167,7 @@ def _interface_rows() -> Iterator[Row]:
         yield _row(f"The same on two threads, {world}", vector_rate(world, 2) / rate, "times", 1.7)
     for tier in ("coach", "manager"):
         name = f"Episode.act as {tier.title()}, beyond the simulation"
-        yield _row(name, 1e3 * act_seconds(tier), "ms", 0.5)
+        yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms", 0.5)
     episode = Episode()
     copying = median_seconds(lambda: copy.deepcopy(episode), 201)
     yield _row("Copying an episode", 1e3 * copying, "ms", 0.2)
@@ -187,7 +203,8 @@ def main() -> None:
     rows = [*_engine_rows(), *_interface_rows(), *_process_rows()]
     by_season = np.median([season_seconds("manager", seed, 10) for seed in range(9)], axis=0)
     note = (
-        f"{hardware()}. Medians of wall time, on one core unless stated. Seasons are played by "
+        f"{hardware()}. Wall time on one core unless stated: the best of five trials, each a "
+        "median over seeds or steps; the track and the compile are run once. Seasons are played by "
         "greedy. Vectors are 64 worlds on masked random full actions, with resets. As Manager, "
         f"season 1 takes {1e3 * by_season[0]:.0f} ms and season 10 {1e3 * by_season[9]:.0f} ms."
     )

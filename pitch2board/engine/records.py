@@ -70,7 +70,7 @@ def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
 
 def from_bytes(layout: type[Row], data: NDArray[np.uint8] | bytearray) -> Table[Row]:
     """Records in the memory of `data`."""
-    return cast(Table[Row], np.frombuffer(data, dtype_of(cast(Any, layout))))
+    return cast("Table[Row]", np.frombuffer(data, dtype_of(cast(Any, layout))))
 
 
 def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
@@ -89,7 +89,7 @@ def pack_rules(rules: Rules) -> Table[Rules]:
 
 
 def as_array(table: Table[Any]) -> NDArray[Any]:
-    return cast(NDArray[Any], table)
+    return cast("NDArray[Any]", table)
 
 
 def unpack(table: Table[Row]) -> Row:

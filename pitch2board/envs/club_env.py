@@ -282,5 +282,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return self._dialogue.messages
 
     def _info(self, seasons_before: int) -> Info:
-        info = Bulletin(self.episode.simulation.games).info(0, self.episode.spec, seasons_before)
+        bulletin = Bulletin(self.episode.simulation.games)
+        info = {key: column[0] for key, column in bulletin.columns([self.episode.spec]).items()}
+        if bulletin.finished[0] > seasons_before:
+            info |= bulletin.last_season(0)
         return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info

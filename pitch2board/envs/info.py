@@ -1,5 +1,6 @@
 """The `info` that comes with each observation."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pitch2board.engine.records import Table, as_array
@@ -8,7 +9,8 @@ from pitch2board.game.simulation import outcome_of, season_results
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.settings.vocabulary import DecisionKind
 
-_DECISIONS = tuple(kind.value for kind in DecisionKind)
+# An episode that has ended has the decision -1.
+_DECISIONS = (*(kind.value for kind in DecisionKind), None)
 
 
 class Bulletin:
@@ -18,19 +20,19 @@ class Bulletin:
         self._games = games
         seat = as_array(games)["seat"]
         self.done, self.finished = seat["done"], seat["finished"]
-        self._step, self._decision = seat["step"], seat["decision"]
-        self._verb, self._refusal = seat["verdict"]["verb"], seat["verdict"]["refusal"]
-        self._digest = as_array(games)["world"]["digest"]
+        self._decision, self._digest = seat["decision"], as_array(games)["world"]["digest"]
+        self._last = (seat["step"], seat["verdict"]["verb"], seat["verdict"]["refusal"])
 
-    def info(self, index: int, spec: EpisodeSpec, seasons_before: int) -> dict[str, Any]:
-        outcome = outcome_of(self._verb.item(index), self._refusal.item(index))
-        info = {
-            "digest": f"{self._digest.item(index):016x}",
-            "scenario": spec.scenario.value,
-            "seed": spec.seed,
-            "decision": None if self.done.item(index) else _DECISIONS[self._decision.item(index)],
-            "outcome": outcome.value if self._step.item(index) else None,
+    def columns(self, specs: Sequence[EpisodeSpec]) -> dict[str, list[Any]]:
+        """For each key, a value a game."""
+        last = zip(*(field.tolist() for field in self._last), strict=True)
+        return {
+            "digest": [f"{digest:016x}" for digest in self._digest.tolist()],
+            "scenario": [str(spec.scenario) for spec in specs],
+            "seed": [spec.seed for spec in specs],
+            "decision": [_DECISIONS[code] for code in self._decision.tolist()],
+            "outcome": [str(outcome_of(*verdict)) if step else None for step, *verdict in last],
         }
-        if self.finished.item(index) > seasons_before:
-            return info | {"season": dict(season_results(self._games[index : index + 1])[-1])}
-        return info
+
+    def last_season(self, index: int) -> dict[str, Any]:
+        return {"season": dict(season_results(self._games[index : index + 1])[-1])}

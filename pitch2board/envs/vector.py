@@ -173,11 +173,14 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _on_threads(self, work: Callable[[slice], None]) -> None:
         """Kernels release the GIL."""
-        if len(self._parts) == 1:
-            work(self._parts[0])
-        else:
-            self._pool = self._pool or ThreadPoolExecutor(len(self._parts))
-            list(self._pool.map(work, self._parts))
+        own, *others = self._parts
+        pool = self._pool = self._pool or ThreadPoolExecutor(len(self._parts))
+        helped = [pool.submit(work, part) for part in others]
+        try:
+            work(own)
+        finally:
+            for future in helped:
+                future.result()
 
     def _look(self, part: slice, restarting: Flags) -> None:
         for index in (part.start + np.flatnonzero(restarting[part])).tolist():
@@ -189,18 +192,15 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _infos(self, chosen: Flags, seasons_before: NDArray[Any]) -> Info:
         """Laid out as Gymnasium's own vectors do: `_key` says which worlds have `key`."""
-        indices = np.flatnonzero(chosen).tolist()
         infos: Info = {}
-        each = [self._bulletin.info(i, self._specs[i], seasons_before[i]) for i in indices]
-        for key in ("digest", "scenario", "seed", "decision", "outcome"):
-            values = np.zeros(self.num_envs, int) if key == "seed" else np.full(self.num_envs, None)
-            values[indices] = [info[key] for info in each]
+        for key, column in self._bulletin.columns(list(self._specs.values())).items():
+            values = np.array(column, int if key == "seed" else object)
+            values[~chosen] = 0 if key == "seed" else None
             infos |= {key: values, f"_{key}": chosen.copy()}
         masks = (self._tensors.masks() & chosen[:, None]).view(np.int8)
         infos |= {"action_mask": masks, "_action_mask": chosen.copy()}
-        for index, info in zip(indices, each, strict=True):
-            if "season" in info:
-                infos = self._add_info(infos, {"season": info["season"]}, index)
+        for index in np.flatnonzero(chosen & (self._bulletin.finished > seasons_before)).tolist():
+            infos = self._add_info(infos, self._bulletin.last_season(index), index)
         return infos
 
     def _final_infos(self, terminated: Flags, seasons_before: NDArray[Any]) -> Info:

@@ -1,11 +1,12 @@
 """The thirteen actions, and their translation to and from the compiled command."""
 
+from array import array
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table, allocate, unpack
+from pitch2board.engine.records import Table, from_bytes, unpack
 from pitch2board.game.core.seat import UNCHANGED, Command
 from pitch2board.game.names import number_of, offer_id, player_id
 from pitch2board.settings.errors import unknown
@@ -109,22 +110,21 @@ _NO_PARAMS = Params()
 
 def to_command(action: Action) -> Table[Command]:
     """An id that is not one becomes NOBODY, which the check then refuses."""
-    commands = allocate(Command)
-    command, params = commands[0], action.params or _NO_PARAMS
-    command.verb = action.action.code
-    command.player = number_of(params.player_id or params.player_out_id or "", "P")
-    if params.offer_id is None:
-        command.other = number_of(params.player_in_id or "", "P")
-    else:
-        command.other = number_of(params.offer_id, "O")
-    command.amount = params.fee or params.years or 0
-    command.style = params.play_style.code if params.play_style else UNCHANGED
-    command.formation = params.formation.code if params.formation else UNCHANGED
-    named, players = params.player_ids or [], command.players
-    command.count = len(named)
-    for index, identifier in enumerate(named[:ELEVEN]):
-        players[index] = number_of(identifier, "P")
-    return commands
+    params = action.params or _NO_PARAMS
+    named = [number_of(identifier, "P") for identifier in params.player_ids or []]
+    offer, entering = params.offer_id, params.player_in_id or ""
+    # In the order of `Command`: numpy sets a record's fields one by one ten times slower.
+    fields = [
+        action.action.code,
+        number_of(params.player_id or params.player_out_id or "", "P"),
+        number_of(entering, "P") if offer is None else number_of(offer, "O"),
+        params.fee or params.years or 0,
+        params.play_style.code if params.play_style else UNCHANGED,
+        params.formation.code if params.formation else UNCHANGED,
+        len(named),
+        *(named + [0] * ELEVEN)[:ELEVEN],
+    ]
+    return from_bytes(Command, bytearray(array("q", fields)))
 
 
 def to_action(commands: Table[Command]) -> Action:

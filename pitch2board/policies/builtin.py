@@ -15,13 +15,12 @@ from pitch2board.game.actions import (
     ActionName,
     to_action,
 )
-from pitch2board.game.episode import Episode
 from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.policies.agent import Agent, Context
 from pitch2board.policies.expert import ExpertScript, OracleScript
-from pitch2board.policies.scripts import greedy_command
-from pitch2board.settings.rules import load_rules
+from pitch2board.policies.scripts import Script, greedy_command, passive, reference
+from pitch2board.settings.rules import Rules, load_rules
 
 
 class Passive:
@@ -49,16 +48,6 @@ class Expert:
 
     def act(self, observation: Observation) -> Action:
         return to_action(self._script.choose(observation.view_table()))
-
-
-class Oracle:
-    """Privileged: it sees hidden attributes, though never the real or scoring draws."""
-
-    def __init__(self, episode: Episode) -> None:
-        self._simulation, self._script = episode.simulation, OracleScript(episode.rules)
-
-    def act(self, observation: Observation) -> Action:
-        return to_action(self._script(self._simulation))
 
 
 class Random:
@@ -117,4 +106,10 @@ BUILT_IN: dict[str, Callable[[], Agent]] = {
     "passive": Passive,
     "greedy": Greedy,
     "expert": Expert,
+}
+SCRIPTS: dict[str, Callable[[Rules], Script]] = {
+    "passive": lambda rules: passive,
+    "greedy": lambda rules: reference,
+    "expert": ExpertScript,
+    "oracle": OracleScript,
 }

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from pitch2board.game.actions import Action
-from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
+from pitch2board.game.simulation import Simulation
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import (
@@ -85,9 +85,9 @@ class Referee:
         return self._scorer.episode.done
 
     @property
-    def privileged_episode(self) -> Episode:
-        """For the oracle alone."""
-        return self._scorer.episode
+    def simulation(self) -> Simulation:
+        """For the built-in scripts alone."""
+        return self._scorer.episode.simulation
 
     @property
     def decisions(self) -> list[Decision]:

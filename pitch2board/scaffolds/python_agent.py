@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pitch2board.game.actions import Action
+from pitch2board.game.actions import Action, to_action
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.agent import Agent, Context, PastDecision
-from pitch2board.policies.builtin import BUILT_IN, Oracle
+from pitch2board.policies.builtin import BUILT_IN, SCRIPTS
 from pitch2board.referee.referee import TRIES, Referee
 from pitch2board.referee.scorer import action_of
 from pitch2board.scaffolds.driver import Entrant
@@ -53,21 +53,25 @@ class PythonDriver:
             history = tuple(PastDecision(d.step, action_of(d), d.result) for d in referee.decisions)
             text = briefing(referee.spec, referee.rules)
             agent.start(Context(text, referee.rules, referee.agent_seed, history))
-        _play(agent, referee)
+        while not referee.done:
+            referee.supervisor.ensure_running(paid=False)
+            referee.submit(_ask(agent, referee))
 
 
-class OracleDriver:
+@dataclass(frozen=True)
+class ScriptDriver:
+    """A built-in script reads the view, and so is spared the making of observations."""
+
+    name: str
+
     def check(self) -> None:
         """It has no settings that could be wrong."""
 
     def play(self, referee: Referee) -> None:
-        _play(Oracle(referee.privileged_episode), referee)
-
-
-def _play(agent: Agent, referee: Referee) -> None:
-    while not referee.done:
-        referee.supervisor.ensure_running(paid=False)
-        referee.submit(_ask(agent, referee))
+        script, simulation = SCRIPTS[self.name](referee.rules), referee.simulation
+        while not referee.done:
+            referee.supervisor.ensure_running(paid=False)
+            referee.submit(to_action(script(simulation)))
 
 
 def _ask(agent: Agent, referee: Referee) -> Action | None:
@@ -87,13 +91,15 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
     """A built-in's name, `module:Class`, a class, or a `functools.partial` of one."""
     if isinstance(policy, str) and ":" not in policy:
         name = policy.lower()
-        if name not in (*BUILT_IN, "oracle"):
-            raise unknown("policy", policy, [*BUILT_IN, "oracle", "or module:Class"])
+        if name not in BUILT_IN | SCRIPTS:
+            raise unknown("policy", policy, [*BUILT_IN | SCRIPTS, "or module:Class"])
         sees_all = name == "oracle"
         card = AgentCard(
             label=label or name, kind="scripted", privileged=sees_all, identity={"policy": name}
         )
-        return Entrant(card, OracleDriver() if sees_all else PythonDriver(BUILT_IN[name]))
+        return Entrant(
+            card, ScriptDriver(name) if name in SCRIPTS else PythonDriver(BUILT_IN[name])
+        )
     factory = _imported(policy) if isinstance(policy, str) else policy
     partial = factory if isinstance(factory, functools.partial) else functools.partial(factory)
     agent_class: Any = partial.func

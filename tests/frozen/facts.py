@@ -11,9 +11,10 @@ import pitch2board
 from pitch2board import Episode, analysis, envs, load_rules, render
 from pitch2board.analysis import plots
 from pitch2board.cli import app
+from pitch2board.evaluation.bulk import play_script
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.tracks import Track
-from pitch2board.policies.builtin import BUILT_IN, Oracle, Random
+from pitch2board.policies.builtin import BUILT_IN, SCRIPTS, Random
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.definition import load_scaffold
 from pitch2board.scaffolds.models import ModelSettings
@@ -42,11 +43,11 @@ def games():
 
 def policies():
     found = {}
-    for name in (*BUILT_IN, "oracle"):
-        game = Episode(control="inmatch", salt="benchmark")
-        play(game, Oracle(game) if name == "oracle" else BUILT_IN[name]())
+    for name, agent in BUILT_IN.items():
+        play(game := Episode(control="inmatch", salt="benchmark"), agent())
         found[name] = game.digest
-    return found
+    oracle = play_script(game.spec, game.rules, "benchmark", SCRIPTS["oracle"](game.rules))
+    return found | {"oracle": oracle.results[0].digest}
 
 
 def environments():
