@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pitch2board.engine.records import Table, as_array, unpack
+from pitch2board.engine.records import as_array, unpack
 from pitch2board.game.actions import CONTINUE, Action, to_command
-from pitch2board.game.core.seat import Command, Effect
+from pitch2board.game.core.seat import Effect
 from pitch2board.game.messages import verdict_text
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
@@ -87,11 +87,11 @@ class Episode:
         return self.observe()
 
     def play(
-        self, action: Action | None, baseline: Table[Command] | None = None
+        self, action: Action | None, baseline: Action | None = None
     ) -> tuple[Ruling, Appraisal]:
         """Take one decision without building an observation. `None` is an unreadable answer.
 
-        Given a `baseline` command, its effect on the expected score is measured too.
+        Given a `baseline` for the decision, its effect on the expected score is measured too.
         """
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
@@ -103,7 +103,7 @@ class Episode:
         if baseline is None:
             simulation.step(commands)
         else:
-            appraisal = simulation.appraised_step(commands, baseline)
+            appraisal = simulation.appraised_step(commands, to_command(baseline))
         verdict, self.unreadable = unpack(seat["verdict"]), action is None
         ruling = Ruling(
             step=step,

@@ -2,10 +2,10 @@
 
 import math
 
-from pitch2board.game.actions import Action, to_action
+from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.episode import Episode
 from pitch2board.journal.lines import Decision, Season
-from pitch2board.policies.scripts import passive, reference
+from pitch2board.policies.scripts import reference
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
@@ -19,8 +19,7 @@ class Scorer:
 
     def decide(self, action: Action | None) -> Decision:
         """Play a decision, and measure it against the reference. `None` is unreadable."""
-        simulation = self.episode.simulation
-        baseline = reference(simulation) if simulation.on_matchday else passive(simulation)
+        baseline = self.reference_action() if self.episode.simulation.on_matchday else CONTINUE
         ruling, appraisal = self.episode.play(action, baseline)
         given = action.as_dict() if action else None
         line = Decision(
