@@ -32,7 +32,7 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     provider.script = continues
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("p2b ")]
-    assert len(commands) == 5
+    commands.insert(0, re.search(r"`p2b (evaluate \w+)`", lines[0])[1].split())
     smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
     runs = [p2b(*command, *smaller * ("--model" in command)) for command in commands]
     assert [done.returncode for done in runs] == [0] * 5, [done.stderr for done in runs]

@@ -1,0 +1,57 @@
+"""On a copy of the package with one tiny entry, since the real ones take a minute to compile."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT
+
+ENTRY = """
+from pitch2board.engine.compiler import entry
+from pitch2board.engine.maths import nearest
+
+@entry
+def rounded(value):
+    return nearest(value)
+"""
+USE = (
+    "from pitch2board.engine.tiny import rounded;"
+    "print(rounded(1.6), sum(rounded.stats.cache_misses.values()))"
+)
+
+
+@pytest.fixture(autouse=True)
+def own_copy(in_own_folder):
+    shutil.copytree(ROOT / "pitch2board", "pitch2board", ignore=shutil.ignore_patterns("*.pyc"))
+    Path("pitch2board/engine/tiny.py").write_text(ENTRY)
+
+
+def outputs(count=1, cache="cache"):
+    env = {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    started = [
+        subprocess.Popen([sys.executable, "-c", USE], env=env, **pipes) for _ in range(count)
+    ]
+    return sorted(process.communicate() for process in started)
+
+
+def test_processes_compile_once_between_them_and_again_after_an_edit_to_a_callee():
+    before = sorted(Path("pitch2board").rglob("*"))
+    printed, said = zip(*outputs(3), strict=True)
+    assert printed == ("2 0\n", "2 0\n", "2 1\n")
+    assert ["This happens once" in text for text in said] == [False, False, True]
+    maths = Path("pitch2board/engine/maths.py")
+    maths.write_text(maths.read_text().replace("int(value + 0.5)", "int(value)"))
+    assert outputs()[0][0] == "1 1\n"
+    assert sorted(Path("pitch2board").rglob("*")) == before
+
+
+def test_a_cache_that_cannot_be_written_is_done_without():
+    Path("a file").touch()
+    ((printed, said),) = outputs(cache="a file/cache")
+    assert printed == "2 1\n"
+    assert "set NUMBA_CACHE_DIR" in said
+    assert not list(Path("pitch2board").rglob("*.nb?"))
