@@ -8,8 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from benchmarks.harness import show
 from tests.fake_provider import FakeProvider, Raw, plays
@@ -32,13 +35,16 @@ def p2b(*arguments: object) -> "subprocess.Popen[bytes]":
 
 
 def measured(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of its largest process."""
-    started = time.perf_counter()
-    _, status, usage = os.wait4((process := p2b(*arguments)).pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
+    """Seconds, and the peak megabytes of all its processes together."""
+    started, process, peak = time.perf_counter(), p2b(*arguments), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            own = psutil.Process(process.pid)
+            peak = max(peak, sum(p.memory_info().rss for p in (own, *own.children(recursive=True))))
+        time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6
+    return time.perf_counter() - started, peak / 1e6
 
 
 def report_of(run: Path) -> Any:
@@ -131,4 +137,4 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, FakeProvider() as provider:
         folder = Path(name)
         rows = [*troubles(provider, folder), throughput(provider, folder), *scaling(folder)]
-    show("Long runs", ["Trial", "Result"], rows, "Memory is the peak of the largest process.")
+    show("Long runs", ["Trial", "Result"], rows, "Memory is the peak of all its processes together.")
