@@ -40,7 +40,8 @@ def measured(*arguments: object) -> tuple[float, float]:
     while process.poll() is None:
         with suppress(psutil.Error):
             own = psutil.Process(process.pid)
-            peak = max(peak, sum(p.memory_info().rss for p in (own, *own.children(recursive=True))))
+            family = (own, *own.children(recursive=True))
+            peak = max(peak, sum(each.memory_info().rss for each in family))
         time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
@@ -137,4 +138,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, FakeProvider() as provider:
         folder = Path(name)
         rows = [*troubles(provider, folder), throughput(provider, folder), *scaling(folder)]
-    show("Long runs", ["Trial", "Result"], rows, "Memory is the peak of all its processes together.")
+    show(
+        "Long runs", ["Trial", "Result"], rows, "Memory is the peak over all its processes."
+    )
