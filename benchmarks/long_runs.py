@@ -138,6 +138,4 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, FakeProvider() as provider:
         folder = Path(name)
         rows = [*troubles(provider, folder), throughput(provider, folder), *scaling(folder)]
-    show(
-        "Long runs", ["Trial", "Result"], rows, "Memory is the peak over all its processes."
-    )
+    show("Long runs", ["Trial", "Result"], rows, "Memory is the peak over all its processes.")
