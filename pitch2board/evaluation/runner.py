@@ -77,12 +77,11 @@ class Runner:
         if self._cluster:
             return _Lane(self._cluster, jobs, self._workers or _QUEUED_ON_A_CLUSTER, False)
         # A user's agent may wait on a model of its own. A script has no use for more than cores.
-        scripted = all(job.entrant.card.kind == "scripted" for job in jobs)
-        most = loky.cpu_count() if scripted or not self._workers else self._workers
-        width = min(self._workers or most, most, len(jobs))
-        seasons = sum(job.planned.spec.seasons for job in jobs)
-        worthwhile = seasons >= _FEWEST_SEASONS_FOR_PROCESSES or (self._workers and not scripted)
-        if width == 1 or not worthwhile:
+        width = min(self._workers or loky.cpu_count(), len(jobs))
+        if not self._workers or all(job.entrant.card.kind == "scripted" for job in jobs):
+            few = sum(job.planned.spec.seasons for job in jobs) < _FEWEST_SEASONS_FOR_PROCESSES
+            width = 1 if few else min(width, loky.cpu_count())
+        if width == 1:
             return _Lane(self._threads(1), jobs, 1, False)
         return _Lane(self._processes(width), jobs, 2 * width, False)
 

@@ -53,9 +53,7 @@ class PythonDriver:
             history = tuple(PastDecision(d.step, action_of(d), d.result) for d in referee.decisions)
             text = briefing(referee.spec, referee.rules)
             agent.start(Context(text, referee.rules, referee.agent_seed, history))
-        while not referee.done:
-            referee.supervisor.ensure_running(paid=False)
-            referee.submit(_ask(agent, referee))
+        _play(referee, lambda: _ask(agent, referee))
 
 
 @dataclass(frozen=True)
@@ -69,9 +67,13 @@ class ScriptDriver:
 
     def play(self, referee: Referee) -> None:
         script, simulation = SCRIPTS[self.name](referee.rules), referee.simulation
-        while not referee.done:
-            referee.supervisor.ensure_running(paid=False)
-            referee.submit(to_action(script(simulation)))
+        _play(referee, lambda: to_action(script(simulation)))
+
+
+def _play(referee: Referee, choose: Callable[[], Action | None]) -> None:
+    while not referee.done:
+        referee.supervisor.ensure_running(paid=False)
+        referee.submit(choose())
 
 
 def _ask(agent: Agent, referee: Referee) -> Action | None:
