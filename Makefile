@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-rl test-clis lint benchmark
+.PHONY: demo test test-rl test-clis test-model lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
@@ -15,6 +15,10 @@ test-rl: .venv/.installed-dev
 
 test-clis: .venv/.installed-dev
 	tests/real_clis/run
+
+test-model: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet --editable '.[local-model]'
+	$(BIN)/pytest tests/real_model --capture=no -rs
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -25,12 +25,12 @@ def fixtures(scenario: str, seed: int, replays: int = REPLAYS) -> list[dict[str,
     A formation gets the eleven that `greedy` would pick for it.
     """
     episode = Episode("coach", scenario, seed, world="compact", salt=SALT)
-    simulation, games, found = episode.simulation, episode.simulation.games, []
+    simulation, found = episode.simulation, []
 
     def worth(commands: Any, other_keys: bool = False) -> float:
-        luck.stage_plan(games, commands)
-        as_array(games)["trial"]["match"]["key"] ^= _OTHER_KEYS * other_keys
-        return luck.expected_score(games, True, replays)
+        games = simulation.having_taken(commands).games
+        as_array(games)["seat"]["match"]["key"] ^= _OTHER_KEYS * other_keys
+        return luck.expected_score(games, replays)
 
     for played in range(ROUNDS):
         own = greedy_command(simulation.view())

@@ -28,7 +28,7 @@ def _register(gymnasium: Any) -> None:
                 name,
                 entry_point="pitch2board.envs.club_env:ClubEnv",
                 vector_entry_point="pitch2board.envs.vector:make_vector",
-                kwargs={"tier": tier},
+                kwargs={"tier": tier, "registered_tier": tier},
             )
 
 

@@ -8,13 +8,16 @@ import pytest
 # see this machine's keys, endpoints or proxies, or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
-    r"|GOOGLE|VERTEX|LITELLM|P2B)",
+    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B)",
     re.IGNORECASE,
 )
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
     del os.environ[name]
 os.environ |= {
     "NUMBA_BOUNDSCHECK": "1",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "AWS_EC2_METADATA_DISABLED": "true",
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
@@ -47,4 +50,4 @@ def provider():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("pitch2board.scaffolds.provider._BACK_OFF", lambda state: 0)
+    monkeypatch.setattr("pitch2board.scaffolds.retries._BACK_OFF", lambda state: 0)

@@ -1,15 +1,22 @@
-"""A real HTTP server on loopback with scripted models. `wire_formats` has the streamed replies."""
+"""A real HTTP server on loopback with scripted models.
+
+`dialects` has each provider's whole replies, and `wire_formats` the streamed ones.
+"""
 
 import json
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @dataclass
 class Raw:
-    """An answer outside the usual: a status, a body and headers. Status 0 drops the connection."""
+    """An answer outside the usual: a status, a body and headers. Status 0 drops the connection.
+
+    A body that is an iterator is sent a part at a time.
+    """
 
     status: int
     body: object = field(default_factory=lambda: {"error": {"message": "scripted failure"}})
@@ -132,6 +139,14 @@ class _Handler(BaseHTTPRequestHandler):
             answer = Raw(200, completion(request, answer))
         if answer.status == 0:
             self.close_connection = True
+            return
+        if isinstance(answer.body, Iterator):
+            self.send_response(answer.status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.close_connection = True
+            for part in answer.body:
+                self.wfile.write(part)
             return
         body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
         self.send_response(answer.status)

@@ -89,10 +89,11 @@ def scripted_season(**settings):
     return game, shown
 
 
-def started(*arguments, **variables):
+def started(*arguments, stdin=None, **variables):
     """`p2b` in the background, with its output on pipes."""
     return subprocess.Popen(
         [*P2B, *map(str, arguments)],
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -25,6 +25,7 @@ RATES = {
     "idle_rate": ("idle", "decisions"),
     "unscouted_rate": ("unscouted", "signings"),
     "goal_rate": ("goal_met", "played"),
+    "second_division_rate": ("in_second_division", "played"),
 }
 
 
@@ -56,6 +57,7 @@ class Cell:
     def worlds(self) -> pd.DataFrame:
         """A row a world. Seasons and repeats are averaged, and counts are summed over seasons."""
         rows = self.played.assign(played=1, goal_met=self.played["goal_met"].astype(float))
+        rows["in_second_division"] = (rows["division"] == 2).astype(int)
         numbers = rows.select_dtypes("number").drop(columns=["seed"])
         groups = numbers.groupby([rows[name] for name in WORLD])
         return groups.sum().assign(**{name: groups[name].mean() for name in MEANS})

@@ -2,19 +2,22 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pitch2board.journal.episodes import is_finished, read_lines
+from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Call, Charge, Decision, End, Launch, Line, Season
+from pitch2board.journal.lines import Call, Charge, Decision, Launch, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
+from pitch2board.journal.soundness import read_sound
+from pitch2board.journal.truncation import truncated
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, DecisionKind, Outcome
+from pitch2board.settings.vocabulary import DIVISION_SIZE, REFERENCE_POLICY, DecisionKind, Outcome
 
 Row = dict[str, Any]
 
@@ -27,7 +30,7 @@ OUTCOMES = [outcome.value for outcome in Outcome]
 USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
-    *("calls", "faults", "launches", "malformed"),
+    *("calls", "faults", "launches", "malformed", "cut_off", "truncated"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -42,6 +45,8 @@ class Runs:
     journals: dict[PlannedEpisode, Path]
     seasons: pd.DataFrame
     """A row for each planned agent, episode and season. One not yet played has no results."""
+    damage: dict[PlannedEpisode, str] = field(default_factory=dict)
+    """For each journal that cannot be scored, why, and the remedy. It counts as unfinished."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -53,6 +58,7 @@ class Runs:
         rows = [
             _episode_fields(episode) | row
             for episode, path in self.journals.items()
+            if episode not in self.damage
             for row in decision_rows(path)
         ]
         return pd.DataFrame(rows, columns=[*EPISODE, *list(Decision.model_fields), "reply"]).drop(
@@ -62,9 +68,9 @@ class Runs:
 
 def decision_rows(path: Path) -> list[Row]:
     rows, reply = [], None
-    for line in read_lines(path):
+    for line in read_journal(path).lines:
         if isinstance(line, Call):
-            reply = line.reply
+            reply = line.said
         elif isinstance(line, Decision):
             rows.append(line.model_dump(mode="json") | {"reply": reply})
             reply = None
@@ -78,32 +84,38 @@ def load(*runs: str | Path) -> Runs:
     folders = [RunFolder(Path(run)) for run in runs]
     manifests = [folder.read_manifest() for folder in folders]
     manifest = manifests[0]
-    journals: dict[PlannedEpisode, Path] = {}
     for folder, own in zip(folders, manifests, strict=True):
         if clash := manifest.clash_with(own):
             raise InputError(f"{folder.path} cannot be reported with the runs before it: {clash}")
         manifest = manifest.joined_with(own)
+    journals: dict[PlannedEpisode, Path] = {}
+    rows: dict[PlannedEpisode, list[Row]] = {}
+    damage: dict[PlannedEpisode, str | None] = {}
+    for folder, own in zip(folders, manifests, strict=True):
         for episode in own.episodes:
-            if episode not in journals or not is_finished(journals[episode]):
+            if episode not in rows or not rows[episode][0]["finished"]:
                 journals[episode] = folder.journal_of(episode)
-    rows = [
-        row
-        for episode, path in journals.items()
-        for row in _season_rows(episode, manifest.agents[episode.agent], read_lines(path))
-    ]
-    columns = [*EPISODE, "model", "scaffold", "season", "finished"]
-    seasons = pd.DataFrame(rows, columns=[*columns, *_RESULTS, *_COUNTS, *USAGE, "cost_usd"])
+                journal = read_sound(journals[episode], episode, own)
+                rows[episode] = _season_rows(episode, manifest.agents[episode.agent], journal)
+                damage[episode] = journal.damage
+    columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
+    seasons = pd.DataFrame(chain(*rows.values()), columns=[*columns, "cost_usd", "served_models"])
     seasons = seasons.astype(dict.fromkeys([*_PAIRED, "points", "cost_usd"], float))
-    return Runs(manifest, journals, _with_z_scores(seasons, manifest))
+    safe = DIVISION_SIZE - manifest.rules["league"]["promoted"]
+    seasons["relegated"] = (seasons["division"] == 1) & (seasons["position"].astype(float) > safe)
+    faults = {episode: fault for episode, fault in damage.items() if fault}
+    return Runs(manifest, journals, _with_z_scores(seasons, manifest), faults)
 
 
 def _episode_fields(episode: PlannedEpisode) -> Row:
     return {"agent": episode.agent, "repeat": episode.repeat} | episode.spec.model_dump(mode="json")
 
 
-def _season_rows(episode: PlannedEpisode, card: AgentCard, lines: list[Line]) -> list[Row]:
+def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
     fields = _episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
-    fields["finished"] = bool(lines) and isinstance(lines[-1], End)
+    fields["finished"], lines = journal.finished, journal.lines
+    calls = [line for line in lines if isinstance(line, Call)]
+    cut_short = Counter(call.season for call in compress(calls, truncated(calls)))
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         own = [line for line in lines if getattr(line, "season", None) == season]
@@ -119,6 +131,11 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, lines: list[Line]) ->
             "faults": kinds["fault"],
             "launches": kinds["launch"],
             "malformed": kinds["malformed"],
+            "cut_off": sum(isinstance(c, Call) and c.cut_off for c in charges),
+            "truncated": cut_short[season],
+            "served_models": tuple(
+                sorted({getattr(c, "served_model", "") or "" for c in charges} - {""})
+            ),
             "cost_usd": math.fsum(costs) if known else None,
         }
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))

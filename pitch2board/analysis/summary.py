@@ -9,7 +9,8 @@ from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.settings.vocabulary import DecisionKind
 
-_REQUESTS = ("calls", "faults", "launches", "malformed")
+_REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated")
+SUSPECT_SHARE = 0.01  # of an agent's calls, cut off or truncated
 
 
 def _describe(cell: Cell) -> Row:
@@ -21,18 +22,27 @@ def _describe(cell: Cell) -> Row:
         "worlds": len(cell.worlds),
         **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
+        "relegations": int(cell.played["relegated"].sum()),
         # What was spent counts whether or not the episode finished.
         **{name: rows[name].sum().item() for name in (*_REQUESTS, *USAGE)},
         "cost_usd": None if costs.isna().any() else float(costs.sum()),
+        "served_models": sorted(set().union(*rows["served_models"])),
     }
+
+
+def served_models(runs: Runs) -> dict[str, list[str]]:
+    """For each agent, the names under which its provider has answered."""
+    names = runs.seasons.groupby("agent")["served_models"]
+    return {str(agent): sorted(set().union(*each)) for agent, each in names}
 
 
 def summary(runs: Runs) -> list[Row]:
     """A row for each agent and setting, best first by `z_expected`.
 
-    `rank` is None for an agent with unfinished episodes, and for a privileged one.
+    `rank` is None for an agent with unfinished episodes, and for a privileged one. A row is
+    `suspect` if replies were cut off, prompts were truncated, or the served model changed.
     """
-    table = []
+    table, served = [], served_models(runs)
     for _, cells in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
         rows: list[Row] = []
         for cell in cells:
@@ -41,6 +51,8 @@ def summary(runs: Runs) -> list[Row]:
         rows.sort(key=lambda row: (not row["complete"], -(row["z_expected"].mean or 0.0)))
         ranked = [r["z_expected"].mean for r in rows if r["complete"] and not r["privileged"]]
         for row in rows:
+            spoilt = max(row["cut_off"], row["truncated"]) / max(row["calls"], 1)
+            row["suspect"] = spoilt >= SUSPECT_SHARE or len(served[row["agent"]]) > 1
             counts = row["complete"] and not row["privileged"]
             row["rank"] = 1 + ranked.index(row["z_expected"].mean) if counts else None
         table += rows

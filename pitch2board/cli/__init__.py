@@ -1,6 +1,5 @@
 """The `p2b` command. Each command imports its work late, so that `--help` is quick."""
 
-import os
 import signal
 import sys
 from typing import Annotated
@@ -49,14 +48,14 @@ def main() -> None:
     # A job scheduler's warning stops a run as cleanly as Ctrl-C does.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # So does a closed terminal, unless `nohup` has said to go on.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         app()
     except InputError as error:
         complain(str(error))
         sys.exit(BAD_INPUT)
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. This keeps Python's last flush quiet.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         complain(f"{error}. What was written is safe; run the same command to resume")
         sys.exit(UNFINISHED)

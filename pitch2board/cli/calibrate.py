@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pitch2board.cli.options import RulesFile, flag
-from pitch2board.cli.output import CHECK_FAILED, complain, emit
+from pitch2board.cli.output import CHECK_FAILED, check_writable, complain, emit
 from pitch2board.settings.errors import InputError
 
 
@@ -45,6 +45,9 @@ def calibrate(
         path = out or Path("calibration.json")
         if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
             raise InputError(f"cannot write {path}")
+        check_writable(path)
+        if path.resolve() in (calibration.frozen_path().resolve(), rules and rules.resolve()):
+            raise InputError(f"{path} would be lost; choose another --out")
         made = calibration.calibrate(values, seeds, seasons, worlds, threads, display.advance)
-    made.write(path)
+    emit(made.as_text(), path)
     emit(f"Wrote {len(made.rows)} rows, from {seeds} seeds each, to {path}\n")

@@ -5,22 +5,34 @@ from pathlib import Path
 
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.printable import single_line
+from pitch2board.settings.streams import Remarks, silence, write_whole
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED = 1, 2, 3
 
 
 def complain(message: str) -> None:
-    print(f"p2b: {single_line(message)}", file=sys.stderr)
+    print(f"p2b: {single_line(message)}", file=Remarks())
 
 
 def emit(text: str, out: Path | None = None) -> None:
     """A result, as UTF-8 whatever the locale: to a file, or else to standard output."""
     if out is None:
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.flush()
+        try:
+            sys.stdout.buffer.write(text.encode())
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            silence(sys.stdout)
         return
+    check_writable(out)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(text.encode())
+        write_whole(out, text.encode())
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
+
+
+def check_writable(out: Path) -> None:
+    from pitch2board.journal.folder import is_part_of_a_run
+
+    if is_part_of_a_run(out):
+        raise InputError(f"{out} is part of a run, and would be lost; choose another --out")

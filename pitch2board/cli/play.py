@@ -52,7 +52,7 @@ def play(
             console.print(
                 f"Season {row['season']}: you scored {row['score']:g}, and the script greedy "
                 f"{row['reference_score']:g}. Without match luck, your gap to it is "
-                f"{row['expected_gap']:+.1f} points."
+                f"{row['expected_gap']:+z.1f} points."
             )
     if out is None:
         shutil.rmtree(folder)

@@ -1,18 +1,28 @@
 """`p2b serve`."""
 
 import os
-import sys
 import tempfile
+import threading
 import time
-from contextlib import suppress
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
 from pitch2board.cli.output import UNFINISHED, complain
+from pitch2board.settings.streams import Remarks
+
+_USUAL_OPENING_SECONDS = 5
+
+
+def _announce(line: str, ready: "Future[Any]") -> None:
+    """Once the episode is open; or sooner, if the engine must be compiled first."""
+    wait([ready], _USUAL_OPENING_SECONDS)
+    print(line, file=Remarks())
 
 
 def serve(
@@ -41,6 +51,7 @@ def serve(
     from pitch2board.journal.manifest import AgentCard
     from pitch2board.referee.supervisor import POLL_SECONDS
     from pitch2board.scaffolds.definition import load_scaffold
+    from pitch2board.scaffolds.keys import as_meant
     from pitch2board.scaffolds.mcp_server import new_token, serve_stdio, serving_http
     from pitch2board.scaffolds.tools import Tools
     from pitch2board.settings.spec import EpisodeSpec
@@ -51,21 +62,25 @@ def serve(
     )
     form = ObservationFormat.parse(observation)
     card = AgentCard(label=name, kind="mcp", identity={"front": "mcp", "observation": form.value})
-    with (
-        tempfile.TemporaryDirectory() as unsaved,
-        solo_episode(card, spec, repeat, out or Path(unsaved), salt, rules, calibration) as referee,
-    ):
+    ready: Future[Tools] = Future()
+    with ExitStack() as game, ExitStack() as serving:
+        if http:
+            given = as_meant(os.environ.get("P2B_TOKEN", ""))
+            token = given or new_token()
+            url = serving.enter_context(serving_http(ready, token, host, port))
+            shown = "in P2B_TOKEN" if given else token
+            line = f"Serving on {url} with the bearer token {shown}"
+            threading.Thread(target=_announce, args=(line, ready), daemon=True).start()
+        stdio = None if http else serve_stdio(ready)
+        folder = out or Path(game.enter_context(tempfile.TemporaryDirectory()))
+        episode = solo_episode(card, spec, repeat, folder, salt, rules, calibration)
+        referee = game.enter_context(episode)
         tools = Tools(referee, load_scaffold("stateless").templates, form, ends_journal=True)
+        ready.set_result(tools)
         with suppress(KeyboardInterrupt):
-            if http:
-                given = os.environ.get("P2B_TOKEN", "").strip()
-                with serving_http(tools, token := given or new_token(), host, port) as url:
-                    shown = "in P2B_TOKEN" if given else token
-                    print(f"Serving on {url} with the bearer token {shown}", file=sys.stderr)
-                    while tools.failure is None:
-                        time.sleep(POLL_SECONDS)
-            else:
-                serve_stdio(tools)
+            while stdio.is_alive() if stdio else tools.failure is None:
+                time.sleep(POLL_SECONDS)
+        tools.close()
         if tools.failure:
             raise tools.failure
     if not referee.done:

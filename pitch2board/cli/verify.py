@@ -20,8 +20,9 @@ def verify(
 
     with Display() as display:
         found = verify_run(run, salt, calibration, display.advance)
-    if found.difference:
-        complain(found.difference)
+    if found.differences:
+        for difference in found.differences:
+            complain(difference)
         raise typer.Exit(CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
     if not found.calibration_checked:

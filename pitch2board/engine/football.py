@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from pitch2board.settings import vocabulary
 from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle
 
 NOBODY = -1
 UNMANAGED = -2  # as the managed club, in a world with no agent; NOBODY means a free agent
 
-DIVISION_SIZE = 20
+DIVISION_SIZE = vocabulary.DIVISION_SIZE
 MAX_DIVISIONS = 6
 MAX_CLUBS = MAX_DIVISIONS * DIVISION_SIZE
 MAX_SQUAD = 32

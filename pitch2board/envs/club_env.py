@@ -224,7 +224,10 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return copy.deepcopy(self)
 
     def finish(self, policy: str | Agent = "greedy") -> float:
-        """Play to the end with a scripted policy or an agent. Returns the reward on the way."""
+        """Play to the end with a scripted policy or an agent. Returns the reward on the way.
+
+        A decision at which a reply has been unreadable is forfeited first.
+        """
         episode = self.episode
         if isinstance(policy, str):
             if policy.lower() not in BUILT_IN:
@@ -234,6 +237,9 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             text = briefing(episode.spec, episode.rules)
             policy.start(Context(text, episode.rules, key_of("rollout", episode.digest), ()))
         total = 0.0
+        if not (self._tensors or episode.done) and self._dialogue.has_failed:
+            # Or garbage would hand the decision to the script, and outscore an honest skip.
+            total += self._take(to_command(CONTINUE), unreadable=True)
         while not episode.done:
             total += self._take(to_command(read_answer(policy.act(episode.observe()))))
         self._look()

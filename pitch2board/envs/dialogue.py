@@ -68,6 +68,10 @@ class Dialogue:
         return [dict(message) for message in self._messages]
 
     @property
+    def has_failed(self) -> bool:
+        return self._failures > 0
+
+    @property
     def exhausted(self) -> bool:
         return self._failures >= TRIES
 

@@ -1,5 +1,6 @@
 """The keywords of the environments, and the episode that a seed gives under them."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -79,11 +80,20 @@ class Options(Written):
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        keywords = dict(keywords)
+        registered = keywords.pop("registered_tier", None)
         for key in keywords.keys() - cls.model_fields.keys():
             if key == "seed":
                 raise InputError("seed is not a keyword of the environment; use reset(seed=...)")
             raise unknown("keyword", key, cls.model_fields)
-        return validated(cls, dict(keywords))
+        options = validated(cls, keywords)
+        if registered not in (None, options.tier):
+            warnings.warn(
+                f"tier={options.tier.value!r} makes this a {options.tier.title()}, though its id "
+                f"is the {registered.title()}'s; use the {options.tier.title()}'s own id",
+                stacklevel=3,
+            )
+        return options
 
     @property
     def reward_replays(self) -> int:

@@ -1,6 +1,7 @@
 """Many clubs, stepped together by compiled calls on threads."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -38,7 +39,9 @@ def make_vector(
     **keywords: Any,
 ) -> VectorEnv[Any, Any, Any]:
     """What `gymnasium.make_vec` calls. Text is not compiled, so its worlds step in turn."""
-    if Options.of(keywords).interface is Interface.TENSOR:
+    interface = Options.of(keywords).interface
+    keywords.pop("registered_tier", None)  # it has been warned of
+    if interface is Interface.TENSOR:
         return ClubVectorEnv(num_envs, threads, autoreset_mode, **keywords)
     makers = [lambda: ClubEnv(**keywords)] * _count("num_envs", num_envs)
     return SyncVectorEnv(makers, autoreset_mode=_mode(autoreset_mode))
@@ -90,6 +93,9 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         width = min(_count("threads", (os.cpu_count() or 1) if threads is None else threads), count)
         self._parts = [slice(count * n // width, count * (n + 1) // width) for n in range(width)]
         self._pool: ThreadPoolExecutor | None = None
+        self._pools_process = 0
+        if options.interface is Interface.TEXT:
+            warnings.warn("ClubVectorEnv gives tensors; for text, use make_vec", stacklevel=2)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -146,9 +152,9 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         return tuple(rendered(to_observation(view, ""), self.render_mode) for view in views)
 
     def close_extras(self, **keywords: Any) -> None:
-        if self._pool:
+        if self._pool and self._pools_process == os.getpid():
             self._pool.shutdown()
-            self._pool = None
+        self._pool = None
 
     def __getstate__(self) -> dict[str, Any]:
         state = self.__dict__ | {"_games": as_bytes(self._games), "_pool": None}
@@ -174,8 +180,9 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     def _on_threads(self, work: Callable[[slice], None]) -> None:
         """Kernels release the GIL."""
         own, *others = self._parts
-        pool = self._pool = self._pool or ThreadPoolExecutor(len(self._parts))
-        helped = [pool.submit(work, part) for part in others]
+        if not self._pool or self._pools_process != os.getpid():  # a fork leaves threads behind
+            self._pool, self._pools_process = ThreadPoolExecutor(len(self._parts)), os.getpid()
+        helped = [self._pool.submit(work, part) for part in others]
         try:
             work(own)
         finally:

@@ -10,6 +10,7 @@ from pitch2board.evaluation.execution import carry_out
 from pitch2board.evaluation.forecast import Forecast, forecasts
 from pitch2board.evaluation.plan import Plan, make_plan
 from pitch2board.evaluation.progress import Display
+from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import load_track
 from pitch2board.journal.folder import RunFolder
 from pitch2board.scaffolds.models import MAX_CONCURRENCY
@@ -47,7 +48,7 @@ def evaluate(
 def estimate(track: str | Path | Policies = "model", **settings: Any) -> list[Forecast]:
     """What `evaluate` has left to play, send and pay. It needs no key, and writes nothing."""
     plan = _plan(track, **settings)
-    plan.folder.extended_by(plan.manifest)
+    refuse_strays(plan)
     return forecasts(plan)
 
 

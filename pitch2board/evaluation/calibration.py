@@ -13,7 +13,7 @@ from pitch2board.evaluation.bulk import play_script
 from pitch2board.journal.manifest import CalibrationRow
 from pitch2board.policies.scripts import reference
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import bundled, read_text, validated
+from pitch2board.settings.files import bundled, parsed, read_text, validated
 from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import CALIBRATION_SALT, EpisodeSpec, fingerprint
@@ -58,7 +58,7 @@ class Calibration(BaseModel):
             )
         return [known[cell] for cell in needed]
 
-    def write(self, path: Path) -> None:
+    def as_text(self) -> str:
         """A row to a line, so that a change reads well in a diff."""
         fields = []
         for key, value in self.model_dump(mode="json").items():
@@ -66,7 +66,7 @@ class Calibration(BaseModel):
                 fields.append(f'"{key}": [\n' + ",\n".join(map(json.dumps, value)) + "\n]")
             else:
                 fields.append(f'"{key}": {json.dumps(value)}')
-        path.write_text("{\n" + ",\n".join(fields) + "\n}\n", encoding="utf-8")
+        return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
 def frozen_path() -> Path:
@@ -76,7 +76,7 @@ def frozen_path() -> Path:
 def read_calibration(path: Path | None = None) -> Calibration:
     path = path or frozen_path()
     try:
-        return validated(Calibration, json.loads(read_text(path)), path)
+        return validated(Calibration, parsed(json.loads, read_text(path), path), path)
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from pitch2board.evaluation.cluster import Cluster, connected
 from pitch2board.evaluation.jobs import Failure, Job
+from pitch2board.evaluation.open_files import within_open_files
 from pitch2board.evaluation.plan import Plan
 from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.runner import Runner
 from pitch2board.evaluation.spending import cap_for, spent_so_far
-from pitch2board.journal.episodes import count_decisions, read_lines
+from pitch2board.evaluation.strays import refuse_strays
+from pitch2board.journal.episodes import count_decisions, read_journal
 from pitch2board.journal.lines import Malformed
 from pitch2board.referee.supervisor import Ledger, SharedSupervisor, Supervisor
 from pitch2board.settings.errors import InputError
@@ -19,9 +21,13 @@ from pitch2board.settings.errors import InputError
 class UnfinishedError(RuntimeError):
     """Some episodes did not reach their end. The same call resumes them."""
 
-    def __init__(self, out: Path, count: int, failures: list[Failure], ledger: Ledger) -> None:
+    def __init__(
+        self, out: Path, count: int, failures: list[Failure], ledger: Ledger, damaged: int = 0
+    ) -> None:
         remedy = "run it again to resume"
-        if ledger.capped:
+        if damaged == count:
+            remedy = failures[-1].message
+        elif ledger.capped:
             remedy = (
                 f"${ledger.spent_usd:,.2f} has been spent, and the cap is ${ledger.max_cost:,.2f}; "
                 "raise --max-cost to resume"
@@ -33,14 +39,17 @@ class UnfinishedError(RuntimeError):
 def carry_out(
     plan: Plan, workers: int | None, max_cost: float | None, scheduler: str | None, display: Display
 ) -> None:
-    labels = list(dict.fromkeys(job.planned.agent for job in plan.unfinished()))
+    refuse_strays(plan)
+    labels = list(dict.fromkeys(job.planned.agent for job in plan.survey()[0]))
     for label in labels:
         plan.entrants[label].driver.check()
     cap = cap_for(plan, labels, max_cost, plan.folder.extended_by(plan.manifest).max_cost)
     with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
         manifest = plan.folder.extend(plan.manifest, max_cost=cap)
-        jobs, planned = plan.unfinished(), len(plan.manifest.episodes)
+        (jobs, damaged), planned = plan.survey(), len(plan.manifest.episodes)
         display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
+        for failure in damaged:
+            display.say(f"An episode is left out: {failure.message}")
         spent, unknown = spent_so_far(plan, manifest)
         if unknown and cap is not None:
             display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
@@ -50,8 +59,8 @@ def carry_out(
             for label in {failure.episode.agent for failure in refusals}:
                 plan.folder.withdraw_if_unplayed(label)
             raise InputError(refusals[0].message)
-        if left := plan.unfinished():
-            raise UnfinishedError(plan.folder.path, len(left), failures, ledger)
+        if left := len(damaged) + sum(not read_journal(job.path).finished for job in jobs):
+            raise UnfinishedError(plan.folder.path, left, failures + damaged, ledger, len(damaged))
 
 
 def _play(
@@ -66,6 +75,8 @@ def _play(
     if cluster:
         supervisor = shared = SharedSupervisor(plan.folder, ledger)
         submit = cluster.under(shared)
+    else:
+        workers = within_open_files(jobs, workers, display.say)
     runner, failures = Runner(jobs, workers, supervisor, submit), []
     told: Counter[str] = Counter([""])
     decisions_left = sum(_decisions_left(job) for job in jobs if job.entrant.card.is_paid)
@@ -104,7 +115,7 @@ def _explain_malformed(jobs: list[Job], display: Display) -> None:
     told = set()
     for job in jobs:
         if job.entrant.card.kind == "python" and job.planned.agent not in told:
-            for line in read_lines(job.path):
+            for line in read_journal(job.path).lines:
                 if isinstance(line, Malformed):
                     told.add(label := job.planned.agent)
                     display.say(f"{label} answered {line.answer:.120}, no action: {line.reason}")

@@ -14,6 +14,7 @@ from pitch2board.journal.lines import Decision
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import PaidDriver
+from pitch2board.scaffolds.params import most_output
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
@@ -31,14 +32,14 @@ class Forecast:
     low_usd: float | None = 0.0
     """With short replies, and all that can be cached. None if no price is known."""
     high_usd: float | None = 0.0
-    """With long replies and no caching."""
+    """With long replies, and a cache that is written each time and never read."""
     overshoot: str | None = None
     """By how much each episode in play may pass a spending cap."""
 
 
 def forecasts(plan: Plan) -> list[Forecast]:
     by_agent: dict[str, list[Job]] = defaultdict(list)
-    for job in plan.unfinished():
+    for job in plan.survey()[0]:
         by_agent[job.planned.agent].append(job)
     rows = []
     for label, jobs in by_agent.items():
@@ -64,15 +65,15 @@ def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
     if not provider.is_priced:
         row.low_usd = row.high_usd = None
         return
-    params = provider.settings.params
-    most = params.get("max_completion_tokens") or params.get("max_tokens")
-    longest = most if isinstance(most, int) else LONG_REPLY
-
-    def cost(**update: int) -> float:
-        return sum(provider.cost_of(call.model_copy(update=update)) or 0.0 for call in calls)
-
-    row.low_usd = cost(output_tokens=min(SHORT_REPLY, longest))
-    row.high_usd = cost(output_tokens=longest, cached_tokens=0)
+    longest = most_output(provider.params) or LONG_REPLY
+    row.low_usd = row.high_usd = 0.0
+    for call in calls:
+        cached = call.cached_tokens if call.cached_tokens >= provider.listing.least_cached else 0
+        warm = Usage(input_tokens=call.input_tokens, output_tokens=min(SHORT_REPLY, longest))
+        cold = Usage(input_tokens=call.input_tokens, output_tokens=longest)
+        warm.cached_tokens = cold.cache_write_tokens = cached
+        row.low_usd += provider.cost_of(warm) or 0.0
+        row.high_usd += provider.cost_of(cold) or 0.0
 
 
 @lru_cache(maxsize=12)
@@ -104,8 +105,9 @@ def forecast_sheet(rows: list[Forecast]) -> Sheet:
     ]
     note = (
         "What is left to play; no model was called. Tokens are cl100k's for the prompts that a "
-        f"passive agent would meet. The low cost has {SHORT_REPLY} output tokens a call and full "
-        f"caching; the high one has max_tokens, or else {LONG_REPLY:,}, and none."
+        f"passive agent would meet. The low cost has {SHORT_REPLY} output tokens a call, and all "
+        f"that the provider would cache; the high one has max_tokens, or else {LONG_REPLY:,}, and "
+        "a cache that is always missed."
     )
     if total.low_usd is None:
         note += " --price IN,OUT gives a model's price."

@@ -11,7 +11,7 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.supervisor import StoppedError, Supervisor
 from pitch2board.scaffolds.driver import Entrant
-from pitch2board.scaffolds.errors import OutageError, SetupError
+from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError
 from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
@@ -53,8 +53,8 @@ def play_episode(job: Job, supervisor: Supervisor | None = None) -> Failure | No
     except StoppedError:
         return Failure(job.planned, "")
     except SetupError as error:
-        at_the_start = not (referee and referee.decisions)
-        return Failure(job.planned, str(error), is_setup=True, stops_run=at_the_start)
+        stops_run = isinstance(error, QuotaError) or not (referee and referee.decisions)
+        return Failure(job.planned, str(error), is_setup=True, stops_run=stops_run)
     except (OutageError, InputError) as error:
         return Failure(job.planned, str(error))
     except (Exception, SystemExit) as error:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pitch2board.evaluation.calibration import Calibration, staleness
-from pitch2board.evaluation.jobs import Job
+from pitch2board.evaluation.jobs import Failure, Job
 from pitch2board.evaluation.tracks import Track
-from pitch2board.journal.episodes import is_finished
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.soundness import read_sound
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
@@ -26,13 +26,19 @@ class Plan:
     rules: Rules
     salt: str = field(repr=False)
 
-    def unfinished(self) -> list[Job]:
-        paths = {episode: self.folder.journal_of(episode) for episode in self.manifest.episodes}
-        return [
-            Job(path.absolute(), episode, self.entrants[episode.agent], self.rules, self.salt)
-            for episode, path in paths.items()
-            if not is_finished(path)
-        ]
+    def survey(self) -> tuple[list[Job], list[Failure]]:
+        """The episodes that are left to play, and those whose journals are damaged."""
+        jobs, damaged = [], []
+        whole = self.folder.extended_by(self.manifest)
+        for episode in self.manifest.episodes:
+            path = self.folder.journal_of(episode)
+            journal = read_sound(path, episode, whole)
+            if journal.damage:
+                damaged.append(Failure(episode, journal.damage))
+            elif not journal.finished:
+                entrant = self.entrants[episode.agent]
+                jobs.append(Job(path.absolute(), episode, entrant, self.rules, self.salt))
+        return jobs, damaged
 
 
 def chosen_salt(given: str | None) -> str | None:

@@ -2,12 +2,14 @@
 
 import datetime
 import time
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from pitch2board.referee.supervisor import Ledger
 from pitch2board.settings.printable import printable
+from pitch2board.settings.streams import Remarks
 
 _LOG_INTERVAL_SECONDS = 30
 
@@ -16,14 +18,16 @@ class Display:
     """A live bar on a terminal; in a log, a line now and then."""
 
     def __init__(self, quiet: bool = False) -> None:
+        remarks: Any = Remarks()
         self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+            file=remarks, quiet=quiet, markup=False, highlight=False, emoji=False
         )
         self._bar = Progress(
             BarColumn(bar_width=20),
             TextColumn("{task.description}", markup=False),
             console=self._console,
             transient=True,
+            redirect_stderr=False,
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("", total=None)
@@ -50,6 +54,8 @@ class Display:
 
     def show(self, episodes: int, ledger: Ledger, paid_decisions: int) -> None:
         """Paid episodes are slow and end together, so their decisions set the pace."""
+        for warning in ledger.warnings[len(self._ledger.warnings) :]:
+            self.say(f"Warning: {warning}")
         self._ledger, self._paid_decisions = ledger, paid_decisions
         share = (
             ledger.decisions / paid_decisions if paid_decisions else self._ended / (episodes or 1)

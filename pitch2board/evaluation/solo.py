@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.plan import make_plan
+from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import Track
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
@@ -38,8 +40,10 @@ def solo_episode(
     planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
     own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
     with plan.folder.claimed(_QUEUE_SECONDS):
-        plan.folder.extend(plan.manifest.joined_with(own))
-        for job in plan.unfinished():
+        both = plan.manifest.joined_with(own)
+        refuse_strays(replace(plan, manifest=both))
+        plan.folder.extend(both)
+        for job in plan.survey()[0]:
             with job.referee() as referee:
                 job.entrant.driver.play(referee)
     with Referee(plan.folder.journal_of(planned), planned, card, rules, plan.salt) as referee:

@@ -3,7 +3,7 @@
 import math
 
 from pitch2board.evaluation.plan import Plan
-from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import Charge, Launch
 from pitch2board.journal.manifest import Manifest
@@ -23,7 +23,7 @@ def cap_for(plan: Plan, labels: list[str], given: float | None, kept: float | No
         entrant = plan.entrants[label]
         if entrant.card.kind == "python" and given is not None:
             raise InputError(f"what {label} spends is not known here, so it cannot be capped")
-        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.provider.is_priced:
+        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.knows_cost:
             raise InputError(
                 f"a cap needs a price, and none is known for {entrant.driver.provider.model}; "
                 "give --price IN,OUT, or lift the cap with --max-cost inf"
@@ -38,7 +38,7 @@ def spent_so_far(plan: Plan, manifest: Manifest) -> tuple[float, list[str]]:
         card, path = manifest.agents[episode.agent], plan.folder.journal_of(episode)
         if not card.is_paid:
             continue
-        charges = [line for line in read_lines(path) if isinstance(line, Charge)]
+        charges = [line for line in read_journal(path).lines if isinstance(line, Charge)]
         launches = [charge for charge in charges if isinstance(charge, Launch)]
         costs = list(map(card.cost_of, charges))
         entrant, transcripts = plan.entrants.get(episode.agent), transcripts_of(path)

@@ -1,16 +1,24 @@
 """A track: the agents and the grid of one experiment, from a TOML file and from flags."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from pitch2board.scaffolds.models import Address, ModelSettings, PriceSetting
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import Written, find_toml, read_toml, tidy_keys, validated
+from pitch2board.settings.files import (
+    Written,
+    find_toml,
+    misplaced,
+    read_toml,
+    tidy_keys,
+    tidy_name,
+    validated,
+)
 from pitch2board.settings.lists import Levels, Some, scenario_items, seed_items
 from pitch2board.settings.spec import (
     ControlName,
@@ -36,6 +44,26 @@ MAX_EPISODES = 200_000
 
 class ModelsFile(Written):
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _all_in_their_places(cls, tables: Any) -> Any:
+        """TOML reads these slips without complaint, and they would be paid for."""
+        of_track = Track.model_fields.keys() - ModelSettings.model_fields.keys()
+        for name, table in _items_of(tables):
+            for key, value in _items_of(table):
+                if tidy_name(key) in of_track - {"reasoning_effort"}:
+                    raise misplaced(key, f"[models.{name}]", "the track")
+                if isinstance(value, dict) and str(key)[:1].isdigit():
+                    raise InputError(f'quote a name that has a dot, as in [models."{name}.{key}"]')
+                for param, _ in _items_of(value if tidy_name(key) == "params" else None):
+                    if tidy_name(param) in of_track - {"reasoning_effort"}:
+                        raise misplaced(param, f"[models.{name}.params]", "the track")
+        return tables
+
+
+def _items_of(table: Any) -> Iterable[tuple[Any, Any]]:
+    return table.items() if isinstance(table, dict) else ()
 
 
 class Track(ModelsFile):

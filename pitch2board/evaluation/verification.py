@@ -10,10 +10,11 @@ from pydantic import BaseModel, ValidationError
 
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.plan import chosen_salt
-from pitch2board.journal.episodes import is_finished, read_lines
+from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Decision, End, Header, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.soundness import mismatch
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.files import validated
@@ -32,6 +33,8 @@ class Verification:
     calibration_checked: bool
     difference: str | None
     """The first, if there is any."""
+    differences: tuple[str, ...] = ()
+    """The first in each episode that has one."""
 
 
 def verify(
@@ -56,21 +59,21 @@ def verify(
         difference = "the manifest's rules are not those of its fingerprint"
     elif checked and not set(manifest.calibration) <= set(reference.rows):
         difference = "the manifest's calibration rows are not those of its calibration"
+    differences = [difference] if difference else []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         replays = pool.map(
             lambda episode: _replay(folder, manifest, episode, rules, salt),
-            [] if difference else manifest.episodes,
+            [] if rules.fingerprint != manifest.rules_fingerprint else manifest.episodes,
         )
         try:
             for episode, found in zip(manifest.episodes, replays, strict=False):
-                if found:
-                    difference = f"{episode.name} {found}"
-                    break
+                differences += [f"{episode.name} {found}"] if found else []
                 on_episode(len(manifest.episodes))
         finally:
             pool.shutdown(cancel_futures=True)
-    unfinished = sum(not is_finished(folder.journal_of(e)) for e in manifest.episodes)
-    return Verification(len(manifest.episodes), unfinished, checked, difference)
+    unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
+    first = next(iter(differences), None)
+    return Verification(len(manifest.episodes), unfinished, checked, first, tuple(differences))
 
 
 def _salt_of(manifest: Manifest, given: str | None) -> str:
@@ -87,23 +90,20 @@ def _salt_of(manifest: Manifest, given: str | None) -> str:
 def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
     """Taking a bad episode out of the plan would raise a score."""
     planned = {folder.journal_of(episode) for episode in manifest.episodes}
-    strays = sorted(set((folder.path / "episodes").glob("[!.]*.jsonl")) - planned)
+    strays = sorted(folder.stored_journals() - planned)
     return f"{strays[0].name} is not in the manifest" if strays else None
 
 
 def _replay(
     folder: RunFolder, manifest: Manifest, episode: PlannedEpisode, rules: Rules, salt: str
 ) -> str | None:
-    try:
-        lines = read_lines(folder.journal_of(episode))
-    except InputError as error:
-        return f"cannot be read: {error}"
-    card = manifest.agents[episode.agent]
-    if lines and not (
-        isinstance(lines[0], Header)
-        and (lines[0].episode, lines[0].agent_fingerprint) == (episode, card.fingerprint)
-    ):
-        return "was written for another agent or episode"
+    lines, damage = read_journal(folder.journal_of(episode))
+    if damage:
+        return f"cannot be read: {damage}"
+    if lines and not isinstance(lines[0], Header):
+        return "has no header"
+    if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
+        return other
     scorer, seasons = Scorer(episode.spec, rules, salt), 0
     for line in lines:
         if isinstance(line, Decision):

@@ -3,14 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pitch2board.engine.records import as_array, unpack
+from pitch2board.engine.records import as_array
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.core.seat import Effect
-from pitch2board.game.messages import verdict_text
+from pitch2board.game.messages import refusal_text, verdict_text
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
+from pitch2board.game.simulation import (
+    Appraisal,
+    RejectedBaselineError,
+    Simulation,
+    outcome_of,
+    season_results,
+)
 from pitch2board.game.translation import allowed_names, to_observation
+from pitch2board.settings.errors import InputError
 from pitch2board.settings.results import Ruling, SeasonResult
 from pitch2board.settings.rules import Rules, load_rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
@@ -92,6 +99,7 @@ class Episode:
         """Take one decision without building an observation. `None` is an unreadable answer.
 
         Given a `baseline` for the decision, its effect on the expected score is measured too.
+        On a matchday, a baseline line-up that would be rejected raises `InputError`.
         """
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
@@ -103,8 +111,12 @@ class Episode:
         if baseline is None:
             simulation.step(commands)
         else:
-            appraisal = simulation.appraised_step(commands, to_command(baseline))
-        verdict, self.unreadable = unpack(seat["verdict"]), action is None
+            try:
+                appraisal = simulation.appraised_step(commands, to_command(baseline))
+            except RejectedBaselineError as error:
+                reason = refusal_text(error.args[0], self.rules)
+                raise InputError(f"the baseline would be rejected: {reason}") from None
+        verdict, self.unreadable = simulation.verdict, action is None
         ruling = Ruling(
             step=step,
             season=season + 1,
@@ -120,10 +132,15 @@ class Episode:
         )
         return ruling, appraisal
 
+    def refusal_of(self, action: Action) -> str | None:
+        """Why it would be rejected. Asking is free, and tells nothing that is hidden."""
+        verdict = self.simulation.having_taken(to_command(action)).verdict
+        return refusal_text(verdict, self.rules) if verdict.refusal else None
+
     def _last_result(self) -> str:
         seat = as_array(self.simulation.games)["seat"]
         if self.unreadable or seat["step"].item() == 0:
             return _UNREADABLE * self.unreadable
-        verdict = unpack(seat["verdict"])
+        verdict = self.simulation.verdict
         allowed = allowed_names(self.simulation.view()[0].allowed) if verdict.refusal else []
         return verdict_text(verdict, self.rules, allowed)

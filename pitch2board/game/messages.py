@@ -89,10 +89,14 @@ def verdict_text(verdict: Verdict, rules: Rules, allowed: list[str]) -> str:
     if verdict.refusal == Refusal.NONE:
         template = _EFFECTS[Effect(verdict.effect)]
         return template.format(player=player_label(verdict.player), amount=verdict.amount)
-    named = "that id" if verdict.player == NOBODY else player_id(verdict.player)
-    reason = _REFUSALS[Refusal(verdict.refusal)].format(id=named, rules=rules)
+    reason = refusal_text(verdict, rules)
     choices = f" Allowed now: {', '.join(allowed)}." if allowed else ""
     return f"{ACTION_NAMES[verdict.verb]} was rejected and changed nothing: {reason}.{choices}"
+
+
+def refusal_text(verdict: Verdict, rules: Rules) -> str:
+    named = "that id" if verdict.player == NOBODY else player_id(verdict.player)
+    return _REFUSALS[Refusal(verdict.refusal)].format(id=named, rules=rules)
 
 
 def news_text(item: News) -> str:

@@ -5,10 +5,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pitch2board.engine.records import Table, allocate, as_array, as_bytes, from_bytes, pack_rules
+from pitch2board.engine.records import (
+    Table,
+    allocate,
+    as_array,
+    as_bytes,
+    from_bytes,
+    pack_rules,
+    unpack,
+)
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.projection import project
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verb
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verb, Verdict
 from pitch2board.game.core.view import View
 from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
@@ -17,6 +25,13 @@ from pitch2board.settings.vocabulary import Control, Outcome
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
+
+
+_LINE_UPS = (Verb.SET_LINEUP, Verb.SET_MATCH_PLAN)
+
+
+class RejectedBaselineError(Exception):
+    """A line-up that cannot play is nothing to measure from. It holds the verdict."""
 
 
 class Appraisal(NamedTuple):
@@ -78,6 +93,12 @@ class Simulation:
     def seasons_finished(self) -> int:
         return int(as_array(self.games)["seat"]["finished"][0])
 
+    @property
+    def verdict(self) -> Verdict:
+        """On the last command."""
+        verdicts: Table[Verdict] = as_array(self.games)["seat"]["verdict"]
+        return unpack(verdicts)
+
     def view(self) -> Table[View]:
         """A fresh copy of what the agent may know."""
         views = allocate(View)
@@ -94,29 +115,38 @@ class Simulation:
         """Step, and measure what the decision adds to the expected score.
 
         A match counts for its worth at kick-off, plus the change in its worth at each action in
-        it. On a matchday, `baseline` is the plan that the edge is measured from.
+        it. The edge is measured from `baseline`, or else in a match from going on.
         """
         games, state = self.games, as_array(self.games)
         decision = state["seat"]["decision"][0]
-        if decision == MATCHDAY:
-            if baseline is not None:
-                luck.stage_plan(games, baseline)
-            flow.decide(games, commands)
-            expected = before = luck.expected_score(games, False, replays)
-            trial, real = state["trial"]["match"], state["seat"]["match"]
-            if baseline is not None and trial.tobytes() != real.tobytes():
-                before = luck.expected_score(games, True, replays)
-            appraisal = Appraisal(expected, expected - before)
-        elif decision == IN_MATCH and commands[0].verb != Verb.CONTINUE:
-            before = luck.expected_score(games, False, replays)
-            flow.decide(games, commands)
-            gain = luck.expected_score(games, False, replays) - before
-            appraisal = Appraisal(gain, gain)
-        else:
-            flow.decide(games, commands)
-            appraisal = Appraisal()
+        if decision not in (MATCHDAY, IN_MATCH):
+            self.step(commands)
+            return Appraisal()
+        other = None
+        if baseline is not None and (decision == MATCHDAY or baseline[0].verb != Verb.CONTINUE):
+            other = self.having_taken(baseline)
+            if decision == MATCHDAY and other.verdict.refusal and baseline[0].verb in _LINE_UPS:
+                raise RejectedBaselineError(other.verdict)
+        before = state["seat"]["match"].tobytes()
+        worth_before = 0.0
+        if decision == IN_MATCH and (commands[0].verb != Verb.CONTINUE or other):
+            worth_before = luck.expected_score(games, replays)
+        flow.decide(games, commands)
+        match = state["seat"]["match"].tobytes()
+        changed = decision == MATCHDAY or match != before
+        worth = luck.expected_score(games, replays) if changed else worth_before
+        worth_otherwise = worth_before if decision == IN_MATCH else worth
+        if other:
+            same = as_array(other.games)["seat"]["match"].tobytes() == match
+            worth_otherwise = worth if same else luck.expected_score(other.games, replays)
         flow.advance(games)
-        return appraisal
+        return Appraisal(worth - worth_before, worth - worth_otherwise)
+
+    def having_taken(self, commands: Table[Command]) -> Self:
+        """A copy that has taken the command, and not yet moved on."""
+        twin = self.__deepcopy__({})
+        flow.decide(twin.games, commands)
+        return twin
 
     def fork(self) -> Self:
         """A copy with every hidden attribute but no key, so it holds no real or scoring draw."""

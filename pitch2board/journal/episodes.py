@@ -1,17 +1,20 @@
 """Reading and appending to one episode's journal."""
 
+import codecs
 import os
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from pitch2board.journal.lines import Charge, Decision, End, Line
+from pitch2board.journal.locks import held
 from pitch2board.settings.errors import InputError, one_line
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Line)
 _LOCK_WAIT_SECONDS = 5  # for a worker of a command that has just been killed
-_TAIL_BYTES = 200
 
 
 def _whole_lines(data: bytes) -> bytes:
@@ -19,49 +22,62 @@ def _whole_lines(data: bytes) -> bytes:
     return data[: data.rfind(b"\n") + 1]
 
 
-def read_lines(path: Path) -> list[Line]:
-    """Every whole line; none if the episode has not started."""
-    lines = []
-    data = _whole_lines(path.read_bytes()) if path.exists() else b""
+class Journal(NamedTuple):
+    lines: list[Line]
+    """Those that can be read; none if the episode has not started."""
+    damage: str | None = None
+    """What is wrong first, and its remedy."""
+
+    @property
+    def finished(self) -> bool:
+        return not self.damage and bool(self.lines) and isinstance(self.lines[-1], End)
+
+
+def read_journal(path: Path) -> Journal:
+    """Blank lines and a byte order mark, which an editor may add, are no damage."""
+    try:
+        data = _whole_lines(path.read_bytes()).removeprefix(codecs.BOM_UTF8)
+    except FileNotFoundError:
+        return Journal([])
+    except OSError as error:
+        return Journal([], f"cannot read {path}: {error.strerror}")
+    lines, damage = [], None
     for number, text in enumerate(data.splitlines(), 1):
         try:
-            lines.append(_LINE.validate_json(text))
+            lines += [_LINE.validate_json(text)] if text.strip() else []
         except ValidationError as error:
-            raise InputError(f"line {number} of {path} is damaged: {one_line(error)}") from None
+            damage = damage or (
+                f"line {number} of {path} is damaged ({one_line(error)}); restore the file from a "
+                "copy, or delete that line and all after it, and the episode resumes from there"
+            )
+    return Journal(lines, damage)
+
+
+def read_lines(path: Path) -> list[Line]:
+    lines, damage = read_journal(path)
+    if damage:
+        raise InputError(damage)
     return lines
 
 
 def count_decisions(path: Path) -> int:
-    return sum(isinstance(line, Decision) for line in read_lines(path))
-
-
-def is_finished(path: Path) -> bool:
-    """Reads only the end of the file."""
-    try:
-        with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
-            last = _whole_lines(file.read()).splitlines()[-1:]
-        return bool(last) and isinstance(_LINE.validate_json(last[0]), End)
-    except (FileNotFoundError, ValidationError):
-        return False
+    return sum(isinstance(line, Decision) for line in read_journal(path).lines)
 
 
 class JournalWriter:
     """The only writer of an episode's journal, until it is closed."""
 
     def __init__(self, path: Path) -> None:
-        self._lock = FileLock(path.parent.parent / "locks" / path.stem, thread_local=False)
-        try:
-            self._lock.acquire(timeout=_LOCK_WAIT_SECONDS)
-        except Timeout:
-            raise InputError(f"another process is playing {path}") from None
-        try:
-            self._file = path.open("a+b", buffering=0)
+        with ExitStack() as stack:
+            self._file = stack.enter_context(path.open("a+b", buffering=0))
+            try:
+                lock_file = path.parent.parent / "locks" / path.stem
+                stack.enter_context(held(lock_file, path, _LOCK_WAIT_SECONDS))
+            except Timeout:
+                raise InputError(f"another process is playing {path}") from None
             self._file.seek(0)
             self._file.truncate(len(_whole_lines(self._file.read())))
-        except OSError:
-            self._lock.release()
-            raise
+            self._opened = stack.pop_all()
 
     def append(self, line: Line) -> None:
         data = line.model_dump_json().encode() + b"\n"
@@ -77,5 +93,4 @@ class JournalWriter:
             os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        self._file.close()
-        self._lock.release()
+        self._opened.close()

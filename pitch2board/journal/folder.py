@@ -1,7 +1,6 @@
 """A run folder: a manifest and a journal for each episode."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,19 +9,36 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Charge, Decision
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.lines import Charge, Decision, Line
+from pitch2board.journal.locks import held
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import validated
+from pitch2board.settings.files import parsed, validated
+from pitch2board.settings.streams import write_whole
 
 _OWN_NAMES = {"episodes", "locks", "transcripts", "manifest.json", "manifest.partial"}
+_REBUILD = "the commands that made the run rebuild it, and play nothing twice"
 _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
 
 
 def transcripts_of(journal: Path) -> Path:
     """The folder for what an episode's CLI prints."""
     return journal.parent.parent / "transcripts" / journal.stem
+
+
+def is_part_of_a_run(path: Path) -> bool:
+    """It is, or would be, one of the files that a run folder is made of."""
+    path = path.resolve()
+    return any(
+        part.name.lower() in _OWN_NAMES and (part.parent / "episodes").is_dir()
+        for part in (path, *path.parents)
+        if (part.parent / "manifest.json").exists() or part.name.lower() == "manifest.json"
+    )
+
+
+def _is_play(line: Line) -> bool:
+    return isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens > 0)
 
 
 @dataclass(frozen=True)
@@ -40,13 +56,20 @@ class RunFolder:
     def journal_of(self, episode: PlannedEpisode) -> Path:
         return self.path / "episodes" / f"{episode.name}.jsonl"
 
+    def stored_journals(self) -> set[Path]:
+        return set((self.path / "episodes").glob("[!.]*.jsonl"))
+
     def read_manifest(self) -> Manifest:
         try:
-            values = json.loads(self.manifest_path.read_bytes())
+            text = self.manifest_path.read_text(encoding="utf-8-sig")
+            values = parsed(json.loads, text, self.manifest_path)
         except OSError:
-            raise InputError(f"{self.path} is not a run folder: it has no manifest.json") from None
+            remedy = f"; {_REBUILD}" if self.stored_journals() else ""
+            message = f"{self.path} is not a run folder: it has no manifest.json{remedy}"
+            raise InputError(message) from None
         except ValueError as error:
-            raise InputError(f"{self.manifest_path} is damaged: {error}") from None
+            message = f"{self.manifest_path} is damaged: {error}; once it is deleted, {_REBUILD}"
+            raise InputError(message) from None
         if isinstance(values, dict) and values.get("format", FORMAT) != FORMAT:
             raise InputError(
                 f"{self.path} is in run format {values['format']!r:.20}, and this version of "
@@ -55,13 +78,7 @@ class RunFolder:
         return validated(Manifest, values, self.manifest_path)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        """All or nothing: a crash leaves the old one."""
-        partial = self.manifest_path.with_suffix(".partial")
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(manifest.model_dump_json(indent=1))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(self.manifest_path)
+        write_whole(self.manifest_path, manifest.model_dump_json(indent=1).encode())
 
     def extended_by(self, addition: Manifest) -> Manifest:
         """The folder's plan with `addition`, unless that would mix results. Writes nothing."""
@@ -108,11 +125,8 @@ class RunFolder:
         return [self.journal_of(episode) for episode in manifest.episodes if episode.agent == label]
 
     def _is_unplayed(self, manifest: Manifest, label: str) -> bool:
-        return not any(
-            isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens)
-            for path in self._journals(manifest, label)
-            for line in read_lines(path)
-        )
+        journals = map(read_journal, self._journals(manifest, label))
+        return not any(damage or any(map(_is_play, lines)) for lines, damage in journals)
 
     def is_claimed(self) -> bool:
         try:
@@ -129,16 +143,13 @@ class RunFolder:
             if "manifest.json" not in names and {n for n in names if n[0] != "."} - _OWN_NAMES:
                 raise InputError(f"{self.path} holds other files and is not a run folder")
             (self.path / "episodes").mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.locks / "run")
-            lock.acquire(timeout=wait_seconds)
+            lock = held(self.locks / "run", self.path / "episodes", wait_seconds)
         except Timeout:
             raise InputError(f"another command is writing to {self.path}") from None
         except OSError as error:
             raise InputError(f"cannot use {self.path} for a run: {error.strerror}") from None
-        try:
+        with lock:
             # A cluster's workers stop when their command's ledger is gone.
             for ledger in self.locks.glob("*.ledger"):
                 ledger.unlink()
             yield
-        finally:
-            lock.release()

@@ -8,6 +8,9 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.usage import Usage
 from pitch2board.settings.results import Ruling, SeasonResult
 
+CUT_OFF = "length"
+_PROPER_ENDS = (None, "stop", "tool_calls", "function_call")
+
 
 class Header(BaseModel):
     type: Literal["header"] = "header"
@@ -15,6 +18,21 @@ class Header(BaseModel):
     started: str
     episode: PlannedEpisode
     agent_fingerprint: str
+    salt_hash: str | None = None
+    rules_fingerprint: str | None = None
+    """Both are null in a journal that version 1 began."""
+
+    def unlike(self, wanted: "Header") -> str | None:
+        """How its journal was played otherwise than one with that header would be."""
+        if self.episode != wanted.episode:
+            return "was written for another agent or episode"
+        if self.salt_hash not in (None, wanted.salt_hash):
+            return "was played under another salt"
+        if self.rules_fingerprint not in (None, wanted.rules_fingerprint):
+            return "was played under other rules"
+        if self.agent_fingerprint != wanted.agent_fingerprint:
+            return f"was played by {self.episode.agent!r} with other settings or code"
+        return None
 
 
 class Charge(Usage):
@@ -34,15 +52,36 @@ class Call(Charge):
     type: Literal["call"] = "call"
     reply: str
     reasoning: str | None = None
+    refusal: str | None = None
+    """What the model said in place of a reply."""
     finish_reason: str | None = None
     served_model: str | None = None
     response_id: str | None = None
     estimated: bool = False
     """The provider reported no usage, so the tokens were counted here."""
+    prompt_characters: int = 0
+    """0 in a call that version 1 made."""
+
+    @property
+    def cut_off(self) -> bool:
+        return self.finish_reason == CUT_OFF
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it is no answer, whatever it holds."""
+        if self.cut_off:
+            return "the reply ran out of tokens before its end"
+        if self.finish_reason not in _PROPER_ENDS:
+            return f"the reply was stopped before its end ({self.finish_reason})"
+        return None
+
+    @property
+    def said(self) -> str:
+        return self.reply or self.refusal or ""
 
 
 class Fault(Charge):
-    """A request that failed and was, or could be, made again. It is no part of the play."""
+    """A request that failed. It is no part of the play."""
 
     type: Literal["fault"] = "fault"
     status: int | None = None

@@ -1,9 +1,9 @@
 """`manifest.json`: who plays what, under which rules. It holds no key and no private salt."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
@@ -97,6 +97,14 @@ class Manifest(BaseModel):
     episodes: list[PlannedEpisode] = []
     calibration: list[CalibrationRow] = []
     rules: dict[str, Any]
+
+    @model_validator(mode="after")
+    def _knows_its_agents(self) -> Self:
+        if strangers := {episode.agent for episode in self.episodes} - self.agents.keys():
+            raise ValueError(
+                f"it plans episodes for {min(strangers)!r}, who is not among its agents"
+            )
+        return self
 
     def clash_with(self, other: "Manifest") -> str | None:
         """What would make results of the two incomparable, if anything."""

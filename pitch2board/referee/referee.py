@@ -1,12 +1,14 @@
 """The referee replays the journal on opening, then takes each answer and writes it down."""
 
-import copy
 import datetime
+from collections import deque
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 from pitch2board.game.actions import Action
+from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import Simulation
 from pitch2board.journal.episodes import JournalWriter, read_lines
@@ -22,14 +24,14 @@ from pitch2board.journal.lines import (
     Malformed,
     Season,
 )
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
-from pitch2board.referee.scorer import Scorer
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
+from pitch2board.journal.truncation import STEADY_CALLS
+from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.settings.errors import InputError
 from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
-from pitch2board.settings.vocabulary import Outcome
 
 # An answer that cannot be read gets one free second try, under every scaffold.
 TRIES = 2
@@ -60,12 +62,24 @@ class Referee:
         self.misreadings = 0
         """Likewise, the answers to it that could not be read."""
         self.launches: list[Launch] = []
+        self.latest_calls: deque[Call] = deque(maxlen=STEADY_CALLS)
         self._scorer = Scorer(planned.spec, rules, salt)
         self._observation: Observation | None = None
+        self._salt = salt
         self._seasons_written, self._ended, self._paid = 0, False, card.is_paid
         self._writer = JournalWriter(path)
         try:
-            self._open(path, planned, card.fingerprint)
+            self._open(
+                path,
+                Header(
+                    package_version=version("pitch2board"),
+                    started=_now(),
+                    episode=planned,
+                    agent_fingerprint=card.fingerprint,
+                    salt_hash=salt_hash(salt),
+                    rules_fingerprint=rules.fingerprint,
+                ),
+            )
         except BaseException:
             self._writer.close()
             raise
@@ -115,9 +129,14 @@ class Referee:
         return self.misreadings < TRIES
 
     def refusal_of(self, action: Action) -> str | None:
-        """Why it would be rejected. Asking is free, and tells nothing that is hidden."""
-        ruling, _ = copy.deepcopy(self._scorer.episode).play(action)
-        return ruling.result if ruling.outcome is Outcome.REJECTED else None
+        return self._scorer.episode.refusal_of(action)
+
+    def past_observations(self) -> Iterator[Observation]:
+        """What was shown at each decision so far, by playing them again."""
+        episode = Episode(**self.spec.model_dump(), rules=self.rules, salt=self._salt)
+        for line in list(self.decisions):
+            yield episode.observe()
+            episode.play(action_of(line))
 
     def submit(self, action: Action | None, notebook: str | None = None) -> Decision:
         """Play one decision. `None` records it as unreadable."""
@@ -136,20 +155,14 @@ class Referee:
         season = min(self._scorer.episode.simulation.seasons_finished + 1, self.spec.seasons)
         return {"step": len(self.decisions), "season": season}
 
-    def _open(self, path: Path, planned: PlannedEpisode, agent_fingerprint: str) -> None:
+    def _open(self, path: Path, header: Header) -> None:
         lines = read_lines(path)
         if not lines:
-            header = Header(
-                package_version=version("pitch2board"),
-                started=_now(),
-                episode=planned,
-                agent_fingerprint=agent_fingerprint,
-            )
             self._write(header)
         for line in lines:
             if isinstance(line, Header):
-                if (line.episode, line.agent_fingerprint) != (planned, agent_fingerprint):
-                    raise InputError(f"{path} was written for another agent or episode")
+                if other := line.unlike(header):
+                    raise InputError(f"{path} {other}")
             elif isinstance(line, Decision) and not self._scorer.restore(line):
                 raise InputError(
                     f"{path} does not replay at decision {line.step}: "
@@ -175,6 +188,7 @@ class Referee:
     def _note(self, line: Line) -> None:
         if isinstance(line, Call):
             self.calls.append(line)
+            self.latest_calls.append(line)
         elif isinstance(line, Launch):
             self.launches.append(line)
         elif isinstance(line, Decision):

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,6 +27,8 @@ class Ledger:
     decisions: int = 0
     """Taken by paid agents, in this command."""
     stopped: bool = False
+    warnings: list[str] = field(default_factory=list)
+    """Each once, for the user. The list is replaced, never changed."""
 
     @property
     def capped(self) -> bool:
@@ -53,6 +55,10 @@ class Supervisor:
         with self._opened() as ledger:
             ledger.spent_usd += usd
             ledger.decisions += decisions
+
+    def warn(self, message: str) -> None:
+        with self._opened() as ledger:
+            ledger.warnings = list(dict.fromkeys([*ledger.warnings, message]))
 
     def stop(self) -> None:
         with self._opened() as ledger:

@@ -11,6 +11,7 @@ from pitch2board.journal.usage import Price, Usage
 from pitch2board.text.conversation import Messages
 
 _USUAL_CONTEXT_TOKENS = 200_000
+_USUAL_LEAST_CACHED_TOKENS = 1024
 _TOKENS_A_MESSAGE = 4  # for its role and delimiters
 _LISTED_RATES = {
     "input": "input_cost_per_token",
@@ -49,6 +50,9 @@ class Listing:
     context_window: int = _USUAL_CONTEXT_TOKENS
     prices: tuple[tuple[int, Price], ...] = ()
     """Each holds for a call of more than that many input tokens, from the largest down."""
+    caches: bool = False
+    least_cached: int = _USUAL_LEAST_CACHED_TOKENS
+    """Tokens; a shorter prefix is not cached."""
 
     def cost(self, call: Usage) -> float | None:
         fitting = (price for least, price in self.prices if call.input_tokens > least)
@@ -57,25 +61,35 @@ class Listing:
 
 
 @cache
-def listing_of(model: str, api_base: str | None) -> Listing:
+def listing_of(model: str, api_base: str | None, service_tier: str = "") -> Listing:
     litellm = load_litellm()
     try:
         name, provider, *_ = litellm.get_llm_provider(model, api_base=api_base)
     except Exception:
         return Listing("", model)
     # Not `get_model_info`, which asks some providers over the network.
-    entries = (litellm.model_cost.get(key, {}) for key in (f"{provider}/{name}", name))
+    bare = re.sub(r"^(converse|invoke|responses)/", "", name)  # litellm's routes to one model
+    entries = (litellm.model_cost.get(key, {}) for key in (f"{provider}/{bare}", bare))
     entry: dict[str, Any] = next(
         (e for e in entries if e.get("litellm_provider", "").startswith(provider)), {}
     )
     context = entry.get("max_input_tokens") or _USUAL_CONTEXT_TOKENS
-    if not entry.get("output_cost_per_token"):
-        return Listing(provider, name, context)
     tiers = {-1: ""} | {1000 * int(m[2]): m[1] for m in map(_TIER.fullmatch, entry) if m}
-    prices = [(least, _price_in(entry, tiers[least])) for least in sorted(tiers, reverse=True)]
-    return Listing(provider, name, context, tuple(prices))
+    steps = sorted(tiers, reverse=True) if entry.get("output_cost_per_token") else []
+    return Listing(
+        provider,
+        name,
+        context,
+        tuple((least, _price_in(entry, tiers[least], f"_{service_tier}")) for least in steps),
+        bool(entry.get("supports_prompt_caching")),
+        entry.get("prompt_cache_min_tokens") or _USUAL_LEAST_CACHED_TOKENS,
+    )
 
 
-def _price_in(entry: dict[str, Any], tier: str) -> Price:
-    rates = {name: entry.get(key + tier, entry.get(key)) for name, key in _LISTED_RATES.items()}
-    return Price.model_validate({"input": 0} | {k: 1e6 * v for k, v in rates.items() if v})
+def _price_in(entry: dict[str, Any], size: str, service: str) -> Price:
+    rates = {"input": 0.0}
+    for name, key in _LISTED_RATES.items():
+        listed = (entry.get(key + suffix) for suffix in (size + service, size, service, ""))
+        if rate := next(filter(None, listed), None):
+            rates[name] = 1e6 * rate
+    return Price.model_validate(rates)

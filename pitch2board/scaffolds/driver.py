@@ -32,6 +32,10 @@ class PaidDriver(Driver, Protocol):
     def overshoot(self) -> str:
         """By how much each episode in play may pass a spending cap."""
 
+    @property
+    def knows_cost(self) -> bool:
+        """Of each call, as soon as it is made."""
+
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
     ) -> list[Usage]:

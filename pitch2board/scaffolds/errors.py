@@ -5,6 +5,14 @@ class SetupError(Exception):
     """The agent cannot play as it is set up, so none of its episodes is worth starting."""
 
 
+class QuotaError(SetupError):
+    """No more can be paid for until the user acts, so the whole run stops."""
+
+
+class PromptTooLongError(SetupError):
+    """For the model's context."""
+
+
 class OutageError(Exception):
     """The provider kept failing. That is no decision: the episode waits for a resume."""
 

@@ -10,13 +10,19 @@ _SECRET_SETTING = re.compile(
     re.IGNORECASE,
 )
 _SHORTEST_SECRET = 8
+_PASTED_WITH = " \t\r\n\"'`\u00a0\u200b\ufeff\u2018\u2019\u201c\u201d"
+
+
+def as_meant(pasted: str) -> str:
+    """Without the spaces, quotes and header's word that come with a key when it is copied."""
+    return pasted.strip(_PASTED_WITH).removeprefix("Bearer ").strip(_PASTED_WITH)
 
 
 def hide_keys(text: str, also: str | None = None) -> str:
     """`also` names a variable that holds a key, whatever it is called."""
     for name in os.environ:
-        if name == also or _SECRET_VARIABLE.search(name):
-            secret = os.environ.get(name, "").strip()
+        if name == (also or "").strip(" ${}") or _SECRET_VARIABLE.search(name):
+            secret = as_meant(os.environ.get(name, ""))
             # A plain number is no key, and could be a fee in a reply.
             if len(secret) >= _SHORTEST_SECRET and not secret.isdecimal():
                 text = text.replace(secret, f"[{name}]")

@@ -5,6 +5,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 from pitch2board.settings.errors import InputError
 
@@ -25,7 +27,8 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one
 
 
-def mcp_server(tools: Tools) -> Server[Any]:
+def mcp_server(tools: Future[Tools]) -> Server[Any]:
+    """It greets a client at once, though the engine is still compiling; only calls wait."""
     listing = [
         types.Tool(
             name=name,
@@ -36,28 +39,34 @@ def mcp_server(tools: Tools) -> Server[Any]:
         for name, description in DESCRIPTIONS.items()
     ]
 
+    in_turn = asyncio.Lock()
+
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
-        tools.contacted = True
+        tools.add_done_callback(lambda ready: setattr(ready.result(), "contacted", True))
         return types.ListToolsResult(tools=listing)
 
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
-        # Nothing is awaited, so calls are played whole and in the order of their arrival.
-        text, is_error = tools.call(request.name, request.arguments or {})
+        async with in_turn:
+            while not tools.done():
+                await asyncio.sleep(POLL_SECONDS)
+            text, is_error = tools.result().call(request.name, request.arguments or {})
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     # No `instructions` and no resources: only some clients would show them to their model.
     return Server("club", on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def serve_stdio(tools: Tools) -> None:
-    """Until the client closes its end."""
+def serve_stdio(tools: Future[Tools]) -> threading.Thread:
+    """On a thread of its own, which ends when the client closes its end."""
 
     async def serve() -> None:
         server = mcp_server(tools)
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
-    asyncio.run(serve())
+    thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
+    thread.start()
+    return thread
 
 
 def new_token() -> str:
@@ -65,7 +74,9 @@ def new_token() -> str:
 
 
 @contextmanager
-def serving_http(tools: Tools, token: str, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
+def serving_http(
+    tools: Future[Tools], token: str, host: str = "127.0.0.1", port: int = 0
+) -> Iterator[str]:
     """On a thread of its own. Gives the address; port 0 takes any that is free."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
-from pitch2board.journal.lines import Decision
+from pitch2board.journal.lines import Call, Decision
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import TRIES, Referee
 from pitch2board.scaffolds.catalogue import count_tokens
 from pitch2board.scaffolds.definition import Scaffold
+from pitch2board.scaffolds.errors import PromptTooLongError
 from pitch2board.scaffolds.provider import Provider
+from pitch2board.scaffolds.retries import ask
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.settings.vocabulary import ObservationFormat
@@ -25,6 +28,10 @@ class ModelLoop:
     scaffold: Scaffold
     observation_format: ObservationFormat
     overshoot = "one call"
+
+    @property
+    def knows_cost(self) -> bool:
+        return self.provider.is_priced or self.provider.dialect.states_cost
 
     def check(self) -> None:
         self.provider.check()
@@ -62,17 +69,35 @@ class ModelLoop:
         action = notebook = None
         for attempt in range(TRIES):
             # After a resume, a reply that has been paid for is read again, not asked for again.
-            if attempt == len(referee.calls):
-                self.provider.ask(messages, referee)
-            answer = reply = referee.calls[attempt].reply
+            if attempt == len(referee.calls) and not self._has_asked(messages, referee):
+                break
+            call = referee.calls[attempt]
+            answer = reply = call.reply
             if self.scaffold.memory:
                 answer, written = self.scaffold.memory.take_notebook(reply)
                 notebook = notebook if written is None else written
             try:
-                action = read_reply(answer)
+                action = _read(answer, call)
                 break
             except UnreadableError as error:
                 if attempt == referee.misreadings:
                     referee.misread(str(error))
                 messages = messages + conversation.second_try(reply, str(error))
         referee.submit(action, notebook)
+
+    def _has_asked(self, messages: Messages, referee: Referee) -> bool:
+        """False if the model's own first reply has left no room for a second."""
+        try:
+            ask(self.provider, messages, referee)
+        except PromptTooLongError:
+            if not referee.calls:
+                raise
+            return False
+        return True
+
+
+def _read(answer: str, call: Call) -> Action:
+    action = read_reply(answer)
+    if call.shortfall:
+        raise UnreadableError(call.shortfall)
+    return action

@@ -2,21 +2,23 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator
 
 from pitch2board.journal.usage import Price
 from pitch2board.scaffolds.keys import secret_in
+from pitch2board.scaffolds.params import as_sent
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import Written
+from pitch2board.settings.files import Written, misplaced, tidy_name
 from pitch2board.settings.spec import whole_number
 from pitch2board.settings.vocabulary import squash
 
 MAX_CONCURRENCY = 1024
+_LONGEST_TIMEOUT = 1e8  # seconds; a thread cannot wait for ever longer
 
 # These would take over what the scaffold must control.
 _RESERVED_PARAMS = {
     *("model", "messages", "stream", "n", "timeout", "max_retries", "num_retries", "mock_response"),
-    *("api_base", "base_url", "fallbacks"),
+    *("api_base", "base_url", "fallbacks", "logger_fn"),
 }
 
 
@@ -50,16 +52,22 @@ class ModelSettings(Written):
     api_key_env: str | None = None
     price: PriceSetting | None = None
     params: dict[str, JsonValue] = Field(default_factory=dict)
-    """Sampling and reasoning settings, passed to litellm as they are."""
+    """Sampling and reasoning settings for litellm, as written: the fingerprint is of these."""
     concurrency: Annotated[int, whole_number("concurrency", 1, MAX_CONCURRENCY)] | None = None
-    timeout: Annotated[float, Field(gt=0)] = 600.0
+    timeout: Annotated[
+        float, Field(gt=0), AfterValidator(lambda given: min(given, _LONGEST_TIMEOUT))
+    ] = 600.0
     """Seconds for one call, or for one decision under a CLI."""
 
     @field_validator("params")
     @classmethod
     def _no_reserved(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := _RESERVED_PARAMS & params.keys():
+        names = set(map(tidy_name, params))
+        if own := names & cls.model_fields.keys():
+            raise misplaced(min(own), "params", "the model's table")
+        if taken := _RESERVED_PARAMS & names:
             raise InputError(f"params cannot hold {min(taken)!r}, which the scaffold sets")
+        as_sent(params)
         if secret := secret_in(params):
             raise InputError(
                 f"params are stored in the run, so they cannot hold {secret!r}; "

@@ -50,17 +50,23 @@ class Tools:
         """Why the game could not be written down. No call is taken after it."""
         self._referee, self._retry, self._form = referee, templates["retry"], form
         self._ends_journal, self._lock = ends_journal, threading.Lock()
+        self._closed = False
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
         with self._lock:
             self.contacted, self.calls = True, self.calls + 1
             try:
-                if self.failure is None:
+                if self.failure is None and not self._closed:
                     return self._call(name, arguments)
             except Exception as error:
                 self.failure = error
             # The cause may name the run's path, so only the host is told.
             return Answer("The game has stopped for a fault of its host. Stop here.", True)
+
+    def close(self) -> None:
+        """Let the call in hand finish, and take no more."""
+        with self._lock:
+            self._closed = True
 
     def _call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
         match name:

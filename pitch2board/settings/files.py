@@ -1,7 +1,8 @@
 """Finding the files that ship with the package, and reading those that users write."""
 
+import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, ValuesView
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +11,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pitch2board.settings.errors import InputError, one_line, unknown
 
 MAX_FILE_BYTES = 1_000_000
+MAX_DEPTH = 50  # of lists and tables within each other
+_LARGEST_NUMBER = 2**64
+_SECRET_VALUE = re.compile(r"(key|token|secret|password|authorization)\W*=.*", re.IGNORECASE)
+_SLIPS = {
+    "[\u2018\u2019\u201c\u201d]": "use straight quotes, not curly ones",
+    r"^\s*\[[^\"']*[/:@ ]": 'put such a name in quotes, as in [models."openai/gpt-5.5"]',
+    r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+    r"\"[^\"]*\\": "write a path with / or between single quotes",
+    r"=[\s\[]*([A-Za-z$]|\d+\s*[-,]\s*\d)": 'put text in quotes, as in tier = "coach"',
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -25,14 +36,28 @@ class Written(BaseModel):
         return tidy_keys(values, cls.model_fields) if isinstance(values, dict) else values
 
 
+def tidy_name(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
+def misplaced(key: str, table: str, home: str) -> InputError:
+    return InputError(
+        f"{key!r} is a key of {home}, but stands in {table}: whatever follows a [heading] belongs "
+        "to it, so move the line above that heading"
+    )
+
+
 def tidy_keys(values: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
-    tidy = {}
+    tidy: dict[str, Any] = {}
     for key, value in values.items():
-        name = str(key).strip().lower().replace("-", "_")
+        name = tidy_name(key)
         if name not in known:
             raise unknown("key", key, known)
-        if name in tidy:
-            raise InputError(f"the key {name!r} is given twice")
+        if name in tidy:  # as [Scenarios.title] beside [scenarios.crisis]
+            tables = isinstance(value, dict) and isinstance(tidy[name], dict)
+            if not tables or value.keys() & tidy[name].keys():
+                raise InputError(f"the key {name!r} is given twice")
+            value = tidy[name] | value
         tidy[name] = value
     return tidy
 
@@ -57,20 +82,52 @@ def find_toml(what: str, name: str | Path, start: Path = Path()) -> Path:
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if len(text.encode()) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        values: dict[str, Any] = parsed(tomllib.loads, text, path)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        raise InputError(f"{path} is not valid TOML: {error}{_line_at(error, text)}") from None
+    return values
+
+
+def _line_at(error: tomllib.TOMLDecodeError, text: str) -> str:
+    found = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(found[1]) - 1] if found else text.rstrip().rpartition("\n")[2]
+    line = _SECRET_VALUE.sub(r"\1 = ...", line.strip()[:120])
+    hints = (f"; {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line))
+    return f", in `{line}`{next(hints, '')}"
+
+
+def parsed(parse: Callable[[str], Any], text: str, path: Path) -> Any:
+    """By a parser of TOML or JSON, whose errors of syntax are the caller's to explain."""
+    too_deep = InputError(f"{path} nests lists or tables deeper than the limit of {MAX_DEPTH}")
+    too_long = InputError(f"{path} holds a number of more than 19 digits")
+    try:
+        level = [values := parse(text)]
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise too_long if type(error) is ValueError else error from None
+    for _ in range(MAX_DEPTH + 1):
+        if any(isinstance(item, int) and abs(item) > _LARGEST_NUMBER for item in level):
+            raise too_long
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [x for items in inner if isinstance(items, list | ValuesView) for x in items]
+    if level:
+        raise too_deep
+    return values
 
 
 def validated(model: type[Model], values: object, source: Path | None = None) -> Model:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import Ge, Gt, Interval, Len
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import model_validator
 
-from pitch2board.settings.files import bundled, read_toml, validated
+from pitch2board.settings.files import Written, bundled, read_toml, validated
 from pitch2board.settings.spec import fingerprint
 
 YOUNGEST, OLDEST = 17, 40
@@ -33,8 +33,8 @@ Money = Annotated[int, Interval(ge=0, le=10**12)]
 SquadSize = Annotated[int, Interval(ge=14, le=32)]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+class Section(Written):
+    """One table of the file."""
 
 
 class CalendarRules(Section):

@@ -100,6 +100,7 @@ ATTRIBUTES = (
     *("shooting", "defending", "heading", "goalkeeping"),
 )
 
+DIVISION_SIZE = 20
 MAX_SEASONS = 10
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"

@@ -1,14 +1,14 @@
 """From what a person types to an action. Nothing here costs a decision."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.observation import Observation, SquadPlayer
+from pitch2board.game.observation import Observation
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle, squash
+from pitch2board.settings.vocabulary import Formation, PlayStyle, squash
+from pitch2board.terminal.numbering import Numbering, in_order
 from pitch2board.text.replies import read_object
 
 # For each command: its arguments, what it does, and the action that must be allowed.
@@ -33,11 +33,6 @@ EDITS = {
 }
 
 
-def in_order(seen: Observation) -> list[SquadPlayer]:
-    """The squad as it is numbered: an order that ratings do not disturb."""
-    return sorted(seen.squad, key=lambda player: POSITIONS.index(player.position))
-
-
 @dataclass
 class Draft:
     """The plan being put together for this decision."""
@@ -52,7 +47,7 @@ class Draft:
         starters = [player.id for player in in_order(seen) if player.starts_as]
         return cls(starters, plan.play_style, plan.formation)
 
-    def edit(self, seen: Observation, word: str, given: list[str]) -> None:
+    def edit(self, seen: Observation, numbers: Numbering, word: str, given: list[str]) -> None:
         if not given or (word == "swap" and len(given) % 2):
             raise InputError(f"type: {word} {EDITS[word][0]}")
         if word == "style":
@@ -63,7 +58,7 @@ class Draft:
         elif seen.live_match:
             raise InputError("in a match, change players with: sub OFF ON")
         else:
-            named = [_own(seen, each) for each in given]
+            named = [numbers.squad.find(each) for each in given]
             players = named if word == "pick" else self._swapped(named, given)
             if len(set(players)) < len(players) or len(players) > ELEVEN:
                 raise InputError("a line-up has up to eleven players, each named once")
@@ -89,24 +84,27 @@ class Draft:
         )
 
 
-def move_for(seen: Observation, word: str, given: list[str]) -> Action:
+def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str]) -> Action:
     """Any of `MOVES` but `go`."""
     usage, _, name = MOVES["continue" if word == "wait" else word]
+    if word in ("scout", "bid", "accept", "reject", "counter") and seen.live_match:
+        raise InputError(f"{word} cannot be done during a match")
     if word in ("accept", "reject", "counter", "renew") and len(given) == len(usage.split()) - 1:
         given = [_in_question(seen, word), *given]
     if len(given) != len(usage.split()):
         raise InputError(f"type: {word} {usage}")
     params: dict[str, str] = {}
     if word == "sub":
-        params = {"player_out_id": _own(seen, given[0]), "player_in_id": _own(seen, given[1])}
+        params = dict(
+            zip(("player_out_id", "player_in_id"), map(numbers.squad.find, given), strict=True)
+        )
     elif word in ("scout", "bid"):
-        targets = [(target.player_id, target.player_name) for target in seen.market]
-        params = {"player_id": _find(given[0], targets, "on the market")}
+        params = {"player_id": numbers.market.find(given[0])}
     elif word in ("list", "renew"):
-        params = {"player_id": _own(seen, given[0]), "years": given[-1]}
+        params = {"player_id": numbers.squad.find(given[0]), "years": given[-1]}
     elif given:
         offers = {offer.offer_id: offer for offer in seen.offers}
-        found = _find(given[0], [(key, o.player_name) for key, o in offers.items()], "among offers")
+        found = numbers.offers.find(given[0])
         params = {"offer_id": found, "player_id": offers[found].player_id}
     if word in ("bid", "counter"):
         if given[-1].isdecimal() and len(given[-1]) < 4:
@@ -121,19 +119,3 @@ def _in_question(seen: Observation, word: str) -> str:
     if word != "renew" and len(seen.offers) == 1:
         return seen.offers[0].offer_id
     raise InputError(f"say which: {word} {MOVES[word][0]}")
-
-
-def _own(seen: Observation, given: str) -> str:
-    return _find(given, [(player.id, player.name) for player in in_order(seen)], "in your squad")
-
-
-def _find(given: str, rows: Sequence[tuple[str, str]], where: str) -> str:
-    """By its number in the list, its id, or a surname."""
-    found = [
-        identifier
-        for number, (identifier, name) in enumerate(rows, 1)
-        if given.lower() in (str(number), identifier.lower(), name.split()[-1].lower())
-    ]
-    if len(found) != 1:
-        raise InputError(f"{given!r:.30} is not one {where}; use the number in the first column")
-    return found[0]

@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from pitch2board.game.observation import LiveMatch, MatchResult, Observation
-from pitch2board.terminal.commands import Draft, in_order
+from pitch2board.settings.rules import ScenarioRules
+from pitch2board.terminal.commands import Draft
+from pitch2board.terminal.numbering import Numbering, in_order
 from pitch2board.text.tables import band_text, market_notes, squad_notes
 
 _WORDY = {"Name", "Team", "From", "Notes", "Against", "Style", "Theirs", "Command", "Does"}
@@ -38,7 +40,7 @@ def money(euros: int | None) -> str:
 
 def _for_a_person(text: str) -> str:
     """Without ids, which the tables do not show, and with money in millions."""
-    text = re.sub(r" \(P\d+\)", "", text)
+    text = re.sub(r"Offer O\d+", "The offer", re.sub(r" \(P\d+\)", "", text))
     return re.sub(r"\b\d{4,}\b", lambda found: money(int(found[0])), text)
 
 
@@ -54,11 +56,19 @@ def _condition(value: int) -> Text:
     return Text(str(value), "green" if value >= _FRESH else "yellow" if value >= _TIRED else "red")
 
 
-def heading(seen: Observation) -> RenderableType:
+def board_goal(goal: ScenarioRules) -> str:
+    hopes = ["the title" if goal.goal_position == 1 else f"position {goal.goal_position} or higher"]
+    hopes += [f"a net spend of at most {money(goal.goal_net_spend)}"] * (goal.goal_net_spend >= 0)
+    hopes += ["a younger squad"] * goal.goal_younger
+    return f"The board's goal, which is not scored: {' and '.join(hopes)}"
+
+
+def heading(seen: Observation, goal: ScenarioRules) -> RenderableType:
     lines = [
         f"Season {seen.season} of {seen.seasons}, division {seen.division}: "
         f"position {seen.league_position}, {seen.points} points",
         f"Next: {seen.next_fixture or 'summer'}",
+        board_goal(goal),
     ]
     if seen.wage_bill is not None and seen.wage_budget is not None:
         window = f"{seen.window_days_left} days left" if seen.transfer_window_open else "closed"
@@ -70,73 +80,87 @@ def heading(seen: Observation) -> RenderableType:
     return Panel(Text("\n".join(lines)), title=title, title_align="left", border_style="cyan")
 
 
-def plan(seen: Observation, draft: Draft) -> RenderableType:
-    numbers = [str(n) for n, player in enumerate(in_order(seen), 1) if player.id in draft.players]
+def plan(seen: Observation, numbers: Numbering, draft: Draft) -> RenderableType:
+    named = [str(numbers.squad[p.id]) for p in in_order(seen) if p.id in draft.players]
     fit = ", ".join(f"{style} {gain:+.1f}" for style, gain in seen.standing_plan.style_fit.items())
     name = "Plan" if draft == Draft.of(seen) else "Draft (go takes it)"
     summary = Text(f"{name}: {draft.formation}, {draft.style}", "bold")
     return (
         summary
         if seen.live_match
-        else summary + Text(f"; {' '.join(numbers)}\nStyle fit: {fit}", "not bold")
+        else summary + Text(f"; {' '.join(named)}\nStyle fit: {fit}", "not bold")
     )
 
 
-def squad(seen: Observation, draft: Draft) -> Table:
+def squad(seen: Observation, numbers: Numbering, draft: Draft) -> Table:
     rows = (
         (
-            *(number, Text(p.name, "bold" if p.id in draft.players else "dim"), p.position),
+            *(
+                numbers.squad[p.id],
+                Text(p.name, "bold" if p.id in draft.players else "dim"),
+                p.position,
+            ),
             (p.starts_as or "in") if p.id in draft.players else "",
             *(p.ovr, _condition(p.condition), p.fitness, p.morale, p.age, p.appearances, p.goals),
             *(p.yellow_cards, Text(_for_a_person(squad_notes(p)), "red")),
         )
-        for number, p in enumerate(in_order(seen), 1)
+        for p in in_order(seen)
     )
     return table("Squad", "# Name Pos Plays Ovr Cond Fit Mor Age Apps Gls Yel Notes", rows)
 
 
-def attributes(seen: Observation) -> Table:
+def attributes(seen: Observation, numbers: Numbering) -> Table:
     rows = (
-        (number, p.name, p.position, p.ovr, band_text(p.potential), *p.attributes.values())
-        for number, p in enumerate(in_order(seen), 1)
+        (
+            numbers.squad[p.id],
+            p.name,
+            p.position,
+            p.ovr,
+            band_text(p.potential),
+            *p.attributes.values(),
+        )
+        for p in in_order(seen)
     )
     return table("Attributes", "# Name Pos Ovr Potential Pac Sta Pas Dri Sho Def Hea Gk", rows)
 
 
-def contracts(seen: Observation) -> Table:
+def contracts(seen: Observation, numbers: Numbering) -> Table:
     rows = (
         (
-            *(number, p.name, p.position, p.ovr, p.age, money(p.wage), money(p.market_value)),
+            *(numbers.squad[p.id], p.name, p.position, p.ovr, p.age),
+            *(money(p.wage), money(p.market_value)),
             *(p.contract_end, money(p.wage_demand), "listed" * p.transfer_listed),
         )
-        for number, p in enumerate(in_order(seen), 1)
+        for p in in_order(seen)
     )
     return table("Contracts", "# Name Pos Ovr Age Wage Value Until Asks Notes", rows)
 
 
-def market(seen: Observation) -> Table:
+def market(seen: Observation, numbers: Numbering) -> Table:
     rows = (
         (
-            *(number, p.player_name, p.position, p.age, p.reputation, p.reported_ovr),
+            *(numbers.market[p.player_id], p.player_name, p.position, p.age),
+            *(p.reputation, p.reported_ovr),
             *(band_text(p.potential), money(p.market_value), money(p.wage_demand), p.patience),
             ", ".join(
                 filter(None, ("free" * (p.team is None), _for_a_person(market_notes(seen, p))))
             ),
         )
-        for number, p in enumerate(seen.market, 1)
+        for p in seen.market
     )
     return table("Market", "# Name Pos Age Rep Scout Potential Value Wage Tries Notes", rows)
 
 
-def offers(seen: Observation) -> Table:
+def offers(seen: Observation, numbers: Numbering) -> Table:
     own = {player.id: player for player in seen.squad}
     rows = (
         (
-            *(number, o.player_name, own[o.player_id].position, own[o.player_id].ovr, o.from_team),
+            *(numbers.offers[o.offer_id], o.player_name),
+            *(own[o.player_id].position, own[o.player_id].ovr, o.from_team),
             *(money(o.fee), money(own[o.player_id].market_value), money(o.suggested_counter)),
             *(o.round, o.days_left),
         )
-        for number, o in enumerate(seen.offers, 1)
+        for o in seen.offers
     )
     return table("Offers", "# Name Pos Ovr From Fee Value Counter Round Days", rows)
 
@@ -183,11 +207,10 @@ def opponent(seen: Observation) -> RenderableType:
     return Group(summary, results("Their results, latest first", played)) if played else summary
 
 
-def live(seen: Observation, match: LiveMatch) -> RenderableType:
-    numbers = {player.id: number for number, player in enumerate(in_order(seen), 1)}
+def live(numbers: Numbering, match: LiveMatch) -> RenderableType:
     rows = (
         (
-            *(numbers[p.id], Text(p.name, "bold" if p.playing_as else "dim"), p.position),
+            *(numbers.squad[p.id], Text(p.name, "bold" if p.playing_as else "dim"), p.position),
             *(p.playing_as or "bench", p.ovr, _condition(p.condition), "booked" * p.booked),
         )
         for p in match.field + match.bench

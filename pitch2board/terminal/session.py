@@ -14,7 +14,8 @@ from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.printable import single_line
 from pitch2board.settings.vocabulary import DecisionKind, Tier
 from pitch2board.terminal import screens
-from pitch2board.terminal.commands import EDITS, MOVES, Draft, in_order, move_for
+from pitch2board.terminal.commands import EDITS, MOVES, Draft, move_for
+from pitch2board.terminal.numbering import Numbering
 from pitch2board.text.briefing import briefing
 from pitch2board.text.replies import UnreadableError
 
@@ -36,6 +37,8 @@ class Session:
     def __init__(self, referee: Referee, console: Console) -> None:
         self._referee, self._console = referee, console
         self._draft, self._waiting = Draft.of(referee.observation), False
+        self._numbers = Numbering(referee.past_observations())
+        self._goal = getattr(referee.rules.scenarios, referee.spec.scenario)
 
     def run(self) -> None:
         """Until the episode ends, or the player quits."""
@@ -44,6 +47,7 @@ class Session:
         while not referee.done:
             before = referee.observation
             self._draft = Draft.of(before)
+            self._numbers.see(before)
             self._waiting &= before.decision is DecisionKind.MARKET
             if self._waiting:
                 show(*map(screens.sentence, before.news), sep="\n", end="\n" * bool(before.news))
@@ -59,23 +63,20 @@ class Session:
         show(screens.league(referee.observation))
 
     def _show_decision(self, seen: Observation) -> None:
-        parts: list[RenderableType] = [screens.heading(seen), *map(screens.sentence, seen.news)]
+        numbers, draft = self._numbers, self._draft
+        parts: list[RenderableType] = [screens.heading(seen, self._goal)]
+        parts += map(screens.sentence, seen.news)
         if seen.live_match:
-            parts += [screens.live(seen, seen.live_match), screens.plan(seen, self._draft)]
+            parts += [screens.live(numbers, seen.live_match), screens.plan(seen, numbers, draft)]
         elif seen.decision is DecisionKind.MATCHDAY:
-            parts += [screens.squad(seen, self._draft), screens.opponent(seen)]
-            parts.append(screens.plan(seen, self._draft))
-        elif seen.decision is DecisionKind.CONTRACT:
-            number, player = next(
-                x for x in enumerate(in_order(seen), 1) if x[1].id == seen.subject_id
-            )
-            parts += [
-                screens.contracts(seen),
-                Text(f"Number {number}, {player.name}, leaves in June."),
-            ]
+            parts += [screens.squad(seen, numbers, draft), screens.opponent(seen)]
+            parts.append(screens.plan(seen, numbers, draft))
+        elif seen.decision is DecisionKind.CONTRACT and (subject := seen.subject_id):
+            who = f"Number {numbers.squad[subject]}, {numbers.squad.names[subject]}"
+            parts += [screens.contracts(seen, numbers), Text(f"{who}, leaves in June.")]
         else:
-            parts += [screens.market(seen)] * (seen.decision is DecisionKind.MARKET)
-            parts += [screens.offers(seen)] * bool(seen.offers)
+            parts += [screens.market(seen, numbers)] * (seen.decision is DecisionKind.MARKET)
+            parts += [screens.offers(seen, numbers)] * bool(seen.offers)
         if new := [offer for offer in seen.offers if offer.offer_id == seen.subject_id]:
             parts.append(Text(f"{new[0].from_team} have made an offer for {new[0].player_name}."))
         for part in parts:
@@ -104,8 +105,8 @@ class Session:
         if word in views:
             self._console.print(views[word]())
         elif word in EDITS:
-            self._draft.edit(seen, word, given)
-            self._console.print(screens.plan(seen, self._draft))
+            self._draft.edit(seen, self._numbers, word, given)
+            self._console.print(screens.plan(seen, self._numbers, self._draft))
         elif word in MOVES:
             if word == "go" and given:
                 raise InputError("type go by itself")
@@ -114,11 +115,15 @@ class Session:
                 raise InputError(
                     "a decision takes one action, so the draft is dropped; repeat this command"
                 )
-            if word == "wait":
-                self._waiting = not given
-            action = self._draft.action(seen) if word == "go" else move_for(seen, word, given)
+            action = (
+                self._draft.action(seen)
+                if word == "go"
+                else move_for(seen, self._numbers, word, given)
+            )
             if refusal := self._referee.refusal_of(action):
-                raise InputError(refusal)
+                reason = self._numbers.with_names(refusal.partition("; use an id")[0])
+                raise InputError(f"{' '.join([word, *given])} is not allowed: {reason}")
+            self._waiting = word == "wait"
             return action
         else:
             raise unknown("command", word, [*MOVES, *EDITS, *views, "quit"])
@@ -126,18 +131,18 @@ class Session:
 
     def _views(self, seen: Observation) -> dict[str, Callable[[], RenderableType]]:
         views: dict[str, Callable[[], RenderableType]] = {
-            "squad": lambda: screens.squad(seen, self._draft),
-            "attributes": lambda: screens.attributes(seen),
+            "squad": lambda: screens.squad(seen, self._numbers, self._draft),
+            "attributes": lambda: screens.attributes(seen, self._numbers),
             "opponent": lambda: screens.opponent(seen),
             "fixtures": lambda: screens.fixtures(seen),
             "results": lambda: screens.results("Our results, latest first", seen.recent_results),
             "table": lambda: screens.league(seen),
         }
         if seen.tier is not Tier.COACH:
-            views |= {"market": lambda: screens.market(seen)}
-            views |= {"contracts": lambda: screens.contracts(seen)}
+            views |= {"market": lambda: screens.market(seen, self._numbers)}
+            views |= {"contracts": lambda: screens.contracts(seen, self._numbers)}
         if seen.tier is Tier.MANAGER:
-            views |= {"offers": lambda: screens.offers(seen)}
+            views |= {"offers": lambda: screens.offers(seen, self._numbers)}
         text = briefing(self._referee.spec, self._referee.rules).partition("# Actions")[0]
         return views | {"rules": lambda: Text(text), "help": lambda: _help(seen, list(views))}
 

@@ -44,7 +44,7 @@ def _compiled(source: str) -> jinja2.Template:
 def fill(source: str, **values: Any) -> str:
     try:
         return _compiled(source).render(**values).strip()
-    except jinja2.TemplateError as error:
+    except Exception as error:  # a template is a program, and can fail in any way
         raise InputError(f"a template cannot be filled in: {error}") from None
 
 

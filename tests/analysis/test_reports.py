@@ -13,8 +13,11 @@ from nbclient import NotebookClient
 from playwright.sync_api import sync_playwright
 
 from pitch2board import evaluate
-from pitch2board.analysis import plots
+from pitch2board.analysis import Estimate, plots
+from pitch2board.analysis.cautions import seeming_conflict
 from pitch2board.analysis.report import report
+from pitch2board.analysis.report.sheets import sheets_of
+from pitch2board.analysis.report.wording import cost_text, interval, number
 from tests.fake_provider import FakeProvider, plays, step_of
 from tests.helpers import ONE_WORLD, ROOT
 
@@ -141,3 +144,48 @@ def test_a_notebook_takes_a_run_folder(ladder, monkeypatch):
     shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
     NotebookClient(nbformat.read(ROOT / "analysis" / "responsibility.ipynb", 4)).execute()
     assert not Path("runs").exists()
+
+
+def test_the_score_leads_and_relegations_are_shown():
+    runs = evaluate(policy="passive", **ONE_WORLD | {"scenario": "crisis", "seasons": 3})
+    own = runs.seasons.query("agent == 'passive'")
+    falls = list(own["division"].diff().shift(-1) == 1)
+    assert (list(own["relegated"])[:2], any(falls)) == (falls[:2], True)
+    scores, seasons = (
+        next(s for s in sheets_of(runs, "greedy") if s.title == title)
+        for title in ("Scores", "Season by season")
+    )
+    row = dict(zip(scores.columns, next(r for r in scores.rows if "passive" in r), strict=True))
+    assert scores.columns[scores.labels] == seasons.columns[seasons.labels + 1] == "Score"
+    assert (row["Score"], int(row["Down"])) == (
+        f"{own['score'].mean():.1f}",
+        own["relegated"].sum(),
+    )
+    shown = [r[seasons.columns.index("Division 2")] for r in seasons.rows if "passive" in r]
+    assert shown == [f"{division - 1:.0%}" for division in own["division"]]
+
+
+@pytest.mark.parametrize(
+    ("second", "verdict", "words"),
+    [
+        (Estimate(2, 1.1, 2.9), "not distinguishable", "Holm's test allows"),
+        (Estimate(1, 0.1, 1.9), "higher", "world by world"),
+        (Estimate(2, 1.1, 2.9), "higher", None),
+        (Estimate(1, 0.1, 1.9), "not distinguishable", None),
+    ],
+)
+def test_a_verdict_that_the_intervals_seem_to_deny_is_explained(second, verdict, words):
+    scores = [
+        {"model": "a", "z_expected": Estimate(0, -1, 1)},
+        {"model": "b", "z_expected": second},
+    ]
+    contrast = {"factor": "model", "from": "a", "to": "b", "held": {}, "p_holm": 0.05}
+    contrast |= {"verdict": verdict, "difference": Estimate(1, -0.1, 2.1)}
+    remark = seeming_conflict(contrast, scores)
+    assert words in remark if words else remark is None
+
+
+def test_nothing_is_minus_zero():
+    assert interval(Estimate(-0.001, -0.002, 0.0)) == "0.00 ±0.00"
+    assert [number(-1e-9, spec) for spec in (".2f", "+.1f", "+.0%")] == ["0.00", "0.0", "0%"]
+    assert cost_text(0.001) == "<$0.01"

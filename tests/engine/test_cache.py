@@ -1,5 +1,8 @@
 """On a copy of the package with one tiny entry, since the real ones take a minute to compile."""
 
+import ctypes
+import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -29,11 +32,18 @@ def own_copy(in_own_folder):
     Path("pitch2board/engine/tiny.py").write_text(ENTRY)
 
 
-def outputs(count=1, cache="cache"):
+def without_roots_privilege():
+    """Or root could write to any folder: PR_CAPBSET_DROP of CAP_DAC_OVERRIDE."""
+    if os.geteuid() == 0:
+        assert ctypes.CDLL(None).prctl(24, 1) == 0
+
+
+def outputs(count=1, cache="cache", before=None):
     env = {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     started = [
-        subprocess.Popen([sys.executable, "-c", USE], env=env, **pipes) for _ in range(count)
+        subprocess.Popen([sys.executable, "-c", USE], env=env, preexec_fn=before, **pipes)
+        for _ in range(count)
     ]
     return sorted(process.communicate() for process in started)
 
@@ -55,3 +65,33 @@ def test_a_cache_that_cannot_be_written_is_done_without():
     assert printed == "2 1\n"
     assert "set NUMBA_CACHE_DIR" in said
     assert not list(Path("pitch2board").rglob("*.nb?"))
+
+
+def flipped(data):
+    return data[: len(data) // 2] + bytes([data[len(data) // 2] ^ 1]) + data[len(data) // 2 + 1 :]
+
+
+def test_a_damaged_cache_is_compiled_again_and_then_holds():
+    outputs()
+    damages = [("nbi", lambda data: b""), ("nbi", lambda data: data[:40])]
+    for ending, damage in [*damages, ("nbc", lambda data: b""), ("nbc", flipped)]:
+        (path,) = Path("cache").rglob(f"*.{ending}")
+        path.write_bytes(damage(path.read_bytes()))
+        assert outputs()[0][0] == "2 1\n"
+    assert outputs() == [("2 0\n", "")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="drops a capability")
+def test_a_warm_cache_is_used_though_it_is_read_only_and_the_package_has_moved():
+    outputs()
+    for path in (Path("cache"), *Path("cache").rglob("*")):
+        path.chmod(0o555)
+    Path("image").mkdir()
+    Path("pitch2board").rename("image/pitch2board")
+    os.chdir("image")
+    assert outputs(cache="../cache", before=without_roots_privilege) == [("2 0\n", "")]
+
+
+def test_a_full_disk_under_the_cache_costs_only_time():
+    ((printed, said),) = outputs(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
+    assert (printed, "cannot be kept" in said) == ("2 1\n", True)

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from pitch2board import load_rules
 from pitch2board.engine import rng
-from pitch2board.engine.compiler import COMPILED_PACKAGES
+from pitch2board.engine.code_cache import COMPILED_PACKAGES
 from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, PLACES
 from pitch2board.engine.maths import grow, round_money
 from pitch2board.engine.records import allocate, dtype_of

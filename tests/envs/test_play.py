@@ -163,3 +163,12 @@ def test_a_checkpoint_that_changes_in_mid_run_is_not_scored():
             functools.partial(StillTraining, Path("weights.txt")), **ONE_WORLD | {"seeds": "1-2"}
         )
     assert "changed while it was being evaluated" in caught.value.failures[0].message
+
+
+def test_garbage_does_not_hand_a_decision_to_the_script_that_finishes():
+    returns = []
+    for reply in ("blah", "Continue"):
+        env = make_env(tier="coach", interface="text", reward="expected", replays=4)
+        env.reset(seed=1)
+        returns.append((env.step(reply)[1] + env.finish("expert"), env.episode.digest))
+    assert returns[0] == returns[1]

@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 
 import gymnasium as gym
 import numpy as np
@@ -94,3 +95,28 @@ def test_misuse_of_a_vector_says_what_to_do():
         env.reset(seed=[1, 2])
     with pytest.raises(InputError, match="num_envs must be"):
         native(count=10**6)
+
+
+def test_a_forked_child_steps_on_as_its_parent_does():
+    envs = native(threads=2, actions="simple")
+    envs.reset(seed=0)
+    envs.step(np.zeros(3, int))
+    context = multiprocessing.get_context("fork")
+    digests = context.Queue()
+
+    def step():
+        digests.put(list(envs.step(np.zeros(3, int))[4]["digest"]))
+        envs.close()
+
+    child = context.Process(target=step, daemon=True)
+    child.start()
+    theirs = digests.get(timeout=120)
+    step()
+    assert theirs == digests.get()
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_a_tier_that_is_not_the_ids_works_with_a_warning(make):
+    with pytest.warns(UserWarning, match="makes this a Manager, though its id is the Coach's"):
+        env = make(ENV_IDS[0], tier="manager", world="compact")
+    assert "offers" in env.reset(seed=0)[0]

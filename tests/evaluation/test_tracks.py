@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
+from pitch2board import InputError, estimate, evaluate, load_rules
 from pitch2board.evaluation.entrants import entrants_of
 from pitch2board.evaluation.tracks import load_track
 from pitch2board.settings.files import bundled
@@ -36,7 +36,21 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one():
     [
         ('teir = "coach"', "unknown key 'teir' .did you mean 'tier'"),
         ("tier = []", "at least 1 item"),
-        ("tier = coach", "not valid TOML"),
+        ("tier = coach", "not valid TOML.*`tier = coach`; put text in quotes"),
+        ("seeds = 1\ntier = \u201ccoach\u201d", "`tier = \u201ccoach\u201d`; use straight quotes"),
+        ("seeds = 42-49", "`seeds = 42-49`; put text in quotes"),
+        ("[models.openai/a]", "put such a name in quotes"),
+        ("[models.a]\napi_key = sk-secret", r"`api_key = \.\.\.`$"),
+        ("[models.gpt-5.5]\nprice = [1, 2]", r'quote a name .*\[models."gpt-5.5"\]'),
+        ('[models.a.params]\ntier = "coach"\nseeds = 1', "'tier' is a key of the track"),
+        ("[models.a]\nSeeds = 1", "'Seeds' is a key of the track"),
+        ("[models.a.params]\nprice = [1, 2]", "'price' is a key of the model's table"),
+        ("[models.a.params]\nStream = true", "cannot hold 'stream'"),
+        ('[models.a.params]\nmax_tokens = "8k"', "max_tokens must be a whole number"),
+        ("seeds = " + "[" * 5000 + "]" * 5000, "deeper than the limit"),
+        ("models.a.params.x = " + "[" * 200 + "]" * 200, "deeper than the limit"),
+        ("seeds = " + "9" * 5000, "more than 19 digits"),
+        ("seeds = 0x" + "f" * 5000, "more than 19 digits"),
         ("seasons = true", "seasons must be a whole number"),
         ('seeds = "0-999999999999999999"', "too many seeds"),
         ('[models.a]\nparams = { api_key = "x" }', "api_key_env"),
@@ -79,3 +93,35 @@ def test_any_number_of_jobs_gives_the_same_run():
     serial, parallel = (evaluate(out=f"run{n}", jobs=n, **settings).seasons for n in (1, 3))
     assert len(serial) == 32
     assert serial.equals(parallel)
+
+
+def test_a_rules_file_may_be_in_any_case():
+    text = (bundled("calibration") / "rules-v1.toml").read_text()
+    typed = text.replace("[league]", "[League]").replace("[scenarios.title]", "[Scenarios.TITLE]")
+    Path("mine.toml").write_text(typed.replace("home_advantage", "Home-Advantage"))
+    assert typed != text
+    assert load_rules("mine.toml").fingerprint == load_rules().fingerprint
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "message"),
+    [
+        ({"c.json": "[" * 5000}, {"calibration": "c.json"}, "deeper than the limit"),
+        ({}, {"models_file": "/dev/zero"}, "larger than the limit"),
+        (
+            {"s.toml": 'kind = "cli"\n[cli]\ncommand = ["a"]\n[cli.env]\nusage = "pi"'},
+            {"scaffold": "s.toml"},
+            r"'usage' is a key of \[cli\], but stands in \[cli.env\]",
+        ),
+        (
+            {"s.toml": 'extends = "stateless"\ntemplates.turn = "t"', "t": "{{ 1 // 0 }}"},
+            {"scaffold": "s.toml"},
+            "a template cannot be filled in",
+        ),
+    ],
+)
+def test_other_files_are_refused_as_clearly(files, settings, message):
+    for name, text in files.items():
+        Path(name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        estimate(model="openai/a", tier="coach", world="compact", seeds=1, **settings)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks.harness import script_for
-from pitch2board import Action, load_rules
+from pitch2board import Action, InputError, load_rules
 from pitch2board.evaluation.bulk import play_script
 from pitch2board.game.actions import CONTINUE
+from pitch2board.policies.builtin import Random
 from pitch2board.referee.scorer import Scorer
 from pitch2board.settings.spec import EpisodeSpec
 from tests.helpers import episode, hidden_player
@@ -68,3 +69,21 @@ def test_a_blunder_has_a_negative_edge_and_a_stop_counts_only_what_it_changes():
     assert best.edge == 0
     assert blunder.edge == blunder.expected_score - best.expected_score < -0.3
     assert game.play(CONTINUE, CONTINUE)[1] == (0, 0)
+
+
+@pytest.mark.parametrize("control", ["prematch", "inmatch"])
+def test_any_action_has_no_edge_over_itself(control):
+    game, agent = episode(control=control), Random()
+    for step in range(80):
+        action = agent.act(game.observe()) if step % 3 else CONTINUE
+        assert game.play(action, action)[1].edge == 0
+
+
+@pytest.mark.parametrize("named", [slice(None), slice(0, 12)])
+def test_a_baseline_that_cannot_play_is_refused_and_costs_nothing(named):
+    game = episode(tier="coach")
+    squad = [player.id for player in game.observe().squad]
+    for players in (squad[named], ["P1"], squad[:1] * 2):
+        with pytest.raises(InputError, match="the baseline would be rejected"):
+            game.play(CONTINUE, Action(action="SetLineup", params={"player_ids": players}))
+    assert game.observe().step == 0

@@ -3,16 +3,19 @@ import http.client
 import json
 import os
 import re
+import subprocess
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 import httpx2
 import pytest
+from filelock import FileLock
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from pitch2board import load_rules
 from pitch2board.analysis import load
+from pitch2board.engine.code_cache import cache_folder
 from pitch2board.text.briefing import briefing
 from tests.fake_provider import tool_call_after
 from tests.helpers import P2B, lines_of, scripted_season, started
@@ -124,3 +127,25 @@ def test_a_wrong_token_or_a_foreign_origin_is_refused(http_server):
         assert status(Authorization=right, Origin=origin) == 403
     assert len(lines_of("run", "mcp")) == 1
     assert status(Authorization=right, Origin="http://localhost:6274") == 200
+
+
+def test_a_client_is_greeted_while_the_engine_is_still_compiling():
+    folder = cache_folder("pitch2board.game.core")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    async def visit():
+        compiling = FileLock(folder / "compiling")
+        with compiling:
+            async with over_stdio() as client:
+                listed = await client.list_tools()
+                compiling.release()
+                return len(listed.tools), await text_of(client, "observe")
+
+    tools, seen = asyncio.run(asyncio.wait_for(visit(), 300))
+    assert (tools, "Step 0" in seen) == (4, True)
+
+
+def test_a_server_that_cannot_open_its_episode_exits_though_its_client_stays():
+    with started(*SERVE, "--name", "greedy", stdin=subprocess.PIPE) as process:
+        assert process.wait(120) == 2
+        assert len(process.stderr.readlines()) == 1

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,8 @@ from typer.testing import CliRunner
 from pitch2board.analysis import load
 from pitch2board.cli import app
 from pitch2board.settings.errors import InputError
-from pitch2board.terminal.commands import in_order, move_for
+from pitch2board.terminal.commands import move_for
+from pitch2board.terminal.numbering import Numbering, in_order
 from tests.helpers import episode, lines_of, wait_for
 
 GAME = ["play", "--scenario", "title", "--seed", "1", "--world", "compact"]
@@ -86,10 +88,40 @@ def test_short_commands_name_what_is_in_question():
     seen = wait_for(game, lambda seen: seen.decision == "offer")
     offer = next(offer for offer in seen.offers if offer.offer_id == seen.subject_id)
     wanted = {"player_id": offer.player_id, "offer_id": offer.offer_id, "fee": 9_500_000}
-    assert move_for(seen, "counter", ["9.5m"]).as_dict()["params"] == wanted
-    assert move_for(seen, "bid", ["2", "750k"]).params.player_id == seen.market[1].player_id
+    assert move_for(seen, Numbering([seen]), "counter", ["9.5m"]).as_dict()["params"] == wanted
+    assert (
+        move_for(seen, Numbering([seen]), "bid", ["2", "750k"]).params.player_id
+        == seen.market[1].player_id
+    )
     with pytest.raises(InputError, match="say which"):
-        move_for(seen, "renew", ["3"])
+        move_for(seen, Numbering([seen]), "renew", ["3"])
     seen = wait_for(game, lambda seen: seen.decision == "contract")
     wanted = {"player_id": seen.subject_id, "years": 3}
-    assert move_for(seen, "renew", ["3"]).as_dict()["params"] == wanted
+    assert move_for(seen, Numbering([seen]), "renew", ["3"]).as_dict()["params"] == wanted
+
+
+@pytest.mark.parametrize("pause", [[], ["quit"]])
+def test_a_number_keeps_its_player(pause):
+    wanted = episode(scenario="title", seed=1, salt="benchmark").observe().market[13]
+    bid = f"bid 14 {wanted.market_value}"
+    for lines in [["scout 14", *pause], [bid]] if pause else [["scout 14", bid]]:
+        typed(lines, "--out", "run")
+    assert [action["params"]["player_id"] for action in actions()] == [wanted.player_id] * 2
+
+
+def test_a_number_is_not_passed_on_when_its_player_has_gone():
+    seen = episode().observe()
+    first, second = in_order(seen)[:2]
+    numbers = Numbering([seen, seen.model_copy(update={"squad": in_order(seen)[1:]})])
+    assert numbers.squad.find("2") == second.id
+    for given, message in (("1", "no longer in your squad"), (first.id, "is not one")):
+        with pytest.raises(InputError, match=message):
+            numbers.squad.find(given)
+
+
+def test_a_refusal_is_in_the_persons_own_words_and_the_goal_is_shown():
+    output = " ".join(typed(["scout 3", "scout 3", "sub 1 2", "quit"]).split())
+    assert re.search(r"scout 3 is not allowed: a scout is already watching [A-Z]\. \w+", output)
+    assert "sub 1 2 is not allowed: it can only be done at a stop in a match" in output
+    assert not re.search(r"P\d{5}|Substitute|Allowed now", output)
+    assert "The board's goal, which is not scored: the title" in output

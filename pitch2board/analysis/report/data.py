@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import EPISODE, Runs
@@ -24,7 +25,7 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest"),
+    *("launches", "digest", "relegated", "cut_off", "truncated"),
 ]
 
 
@@ -37,6 +38,7 @@ def _inert(label: str) -> str:
 def as_csv(runs: Runs) -> str:
     """A row for each agent, episode and season. An unknown or unplayed value is blank."""
     table = runs.seasons.sort_values([*EPISODE, "season"])[_COLUMNS]
+    table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
     table[_LABELS] = table[_LABELS].map(_inert, na_action="ignore")
     return table.to_csv(index=False, lineterminator="\n")
@@ -59,7 +61,8 @@ def as_json(runs: Runs, baseline: str) -> str:
     return to_json(
         {
             "run": runs.manifest.model_dump(include=provenance),
-            "summary": summary(runs),
+            "summary": (rows := summary(runs)),
+            "warnings": [{"agent": agent, "warning": text} for agent, text in cautions(runs, rows)],
             "by_season": by_season(runs),
             "contrasts": contrasts(runs, baseline),
             "behaviour": behaviour(runs),

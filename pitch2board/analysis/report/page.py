@@ -63,7 +63,7 @@ def _episodes(runs: Runs) -> list[dict[str, Any]]:
     """Worst first, and so are the decisions in each. The reference's edge is always zero."""
     episodes: list[dict[str, Any]] = []
     for episode, path in runs.journals.items():
-        if episode.agent == REFERENCE_POLICY:
+        if episode.agent == REFERENCE_POLICY or episode in runs.damage:
             continue
         rows, spec = sorted(decision_rows(path), key=lambda row: row["edge"]), episode.spec
         setting = (spec.tier, spec.control, level("seasons", spec.seasons), spec.world)

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from pitch2board.analysis.cautions import cautions, seeming_conflict
 from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
@@ -37,9 +38,10 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     settings = Settings(rows)
     sheets = [
         _scores(rows, settings),
+        Sheet("Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
         _decisions(rows, settings),
         _usage(rows, settings),
-        *_contrasts(contrasts(runs, baseline), settings, baseline),
+        *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
         _seasons(runs, settings),
         _values(rows, settings),
         _kinds(runs, settings),
@@ -49,25 +51,29 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
 
 
 def _name(row: Row) -> str:
-    return str(row["agent"]) + (" (privileged)" if row["privileged"] else "")
+    return str(row["agent"]) + "".join(f" ({m})" for m in ("privileged", "suspect") if row[m])
 
 
 def _scores(rows: list[Row], settings: Settings) -> Sheet:
     note = (
-        f"Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, with a 95% "
-        "interval. Rank is by luck-free Z; frozen Z keeps the luck of the seeds. Points are per "
-        f"season. All: {settings.shared or 'settings vary'}."
+        "Score is league points a season, with a second-division point weighted down; Down counts "
+        f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
+        "with a 95% interval for that agent alone. Rank is by luck-free Z; frozen Z keeps the luck "
+        f"of the seeds. All: {settings.shared or 'settings vary'}."
     )
     if any(not row["complete"] for row in rows):
         note += " Agents with unfinished episodes are not ranked: resume the run first."
     if any(row["finished"] and row["points"].low is None for row in rows):
         note += " Too few worlds for an interval: each scenario needs 2 seeds."
-    columns = ("Setting", "#", "Agent", "Z luck-free", "Z paired", "Z frozen", "Points", "Done")
+    columns = (
+        *("Setting", "#", "Agent", "Score"),
+        *("Z luck-free", "Z paired", "Z frozen", "Down", "Done"),
+    )
     table = [
         (
-            *(settings.of(row), number(row["rank"], "d"), _name(row)),
+            *(settings.of(row), number(row["rank"], "d"), _name(row), number(row["score"].mean)),
             *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
-            *(number(row["points"].mean), f"{row['finished']}/{row['planned']}"),
+            *(str(row["relegations"]), f"{row['finished']}/{row['planned']}"),
         )
         for row in rows
     ]
@@ -96,19 +102,29 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             *(settings.of(row), _name(row), *(f"{row[count]:,}" for count in counts)),
+            *(f"{row[count] / row['calls']:.1%}" for count in ("cut_off", "truncated")),
             *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
         )
         for row in rows
         if row["calls"]
     ]
-    columns = ("Setting", "Agent", "Calls", "Tokens in", "Cached", "Tokens out", "Minutes", "Cost")
-    return Sheet("Usage", columns, table, "Minutes are the sum of the calls' times.", labels=2)
+    columns = (
+        *("Setting", "Agent", "Calls", "In", "Cached", "Out"),
+        *("Cut off", "Truncated", "Min", "Cost"),
+    )
+    note = (
+        "In, Cached and Out are tokens. Cut off: replies that ran out of tokens. Truncated: "
+        "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
+    )
+    return Sheet("Usage", columns, table, note, labels=2)
 
 
-def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet]:
+def _contrasts(
+    rows: list[Row], scores: list[Row], settings: Settings, baseline: str
+) -> list[Sheet]:
     sheets = []
     for factor, of_factor in groupby(rows, lambda row: row["factor"]):
-        table, rates = [], []
+        table, rates, remarks = [], [], []
         for _, group in groupby(of_factor, lambda row: (row["from"], row["to"], row["held"])):
             by = {row["metric"]: row for row in group}
             points = by["expected_score"]
@@ -117,6 +133,9 @@ def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet
             tested = by.get("z_expected", points) if factor == "tier" else points
             z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
             verdict = tested["verdict"]
+            if remark := seeming_conflict(tested, scores):
+                remarks.append(remark)
+                verdict += "*"
             if factor == "tier" and tested is not points and verdict in ("higher", "lower"):
                 verdict = f"Z {verdict}"
             table.append(
@@ -131,9 +150,10 @@ def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet
         note = "The second less the first, in luck-free points a season and Z. p is Holm-corrected."
         if factor == "tier":
             note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
+        note += "".join(f" * {remark}" for remark in dict.fromkeys(remarks))
         columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
         # Against the reference, the scores have said it already.
-        beside_scores = factor == "agent" and baseline == REFERENCE_POLICY
+        beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
         sheets.append(Sheet(_FACTORS[factor], columns, table, note, labels=3, detail=beside_scores))
         if factor == "tier":
             names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
@@ -146,14 +166,22 @@ def _contrasts(rows: list[Row], settings: Settings, baseline: str) -> list[Sheet
 def _seasons(runs: Runs, settings: Settings) -> Sheet:
     table = [
         (
-            *(settings.of(row), row["agent"], str(row["season"]), number(row["points"].mean)),
+            *(settings.of(row), row["agent"], str(row["season"]), number(row["score"].mean)),
+            *(number(row["second_division_rate"].mean, ".0%"), str(row["relegations"])),
             *(interval(row["z_expected"]), interval(row["z"]), percent(row["skip_rate"])),
         )
         for row in by_season(runs)
         if row["seasons"] > 1
     ]
-    columns = ("Setting", "Agent", "Season", "Points", "Z luck-free", "Z paired", "Skipped")
-    note = "Relegation makes later seasons jump, so intervals from few seeds are too narrow there."
+    columns = (
+        *("Setting", "Agent", "Season", "Score", "Division 2", "Down"),
+        *("Z luck-free", "Z paired", "Skipped"),
+    )
+    note = (
+        "Division 2 is the share of episodes played there, and Down those relegated at the "
+        "season's end. Relegation makes later seasons jump, so intervals from few seeds are too "
+        "narrow there."
+    )
     return Sheet("Season by season", columns, table, note, labels=2)
 
 
@@ -161,6 +189,7 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             *(settings.of(row), _name(row), interval(row["expected_score"], "z.1f")),
+            number(row["points"].mean),
             *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
             *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
             *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
@@ -168,10 +197,20 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
     ]
     columns = (
-        *("Setting", "Agent", "Expected score", "Matchday edge", "Z net value", "Z squad value"),
+        *(
+            "Setting",
+            "Agent",
+            "Expected score",
+            "League points",
+            "Matchday edge",
+            "Z net value",
+            "Z squad value",
+        ),
         *("Goal met", "Idle actions", "Unscouted signings"),
     )
-    note = "An idle action is allowed but changes nothing."
+    note = (
+        "League points count both divisions alike. An idle action is allowed but changes nothing."
+    )
     return Sheet("Beside the score", columns, table, note, labels=2, detail=True)
 
 

@@ -28,14 +28,18 @@ class Sheet:
 
 
 def number(value: float | None, spec: str = "z.1f") -> str:
-    return MISSING if value is None else format(value, spec)
+    return MISSING if value is None else _unsigned_zero(format(value, spec))
+
+
+def _unsigned_zero(text: str) -> str:
+    return text if text.strip("+-0.%") else text.lstrip("+-")
 
 
 def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
     """A t interval is symmetric, so it is written as a margin."""
     if estimate.mean is None or estimate.high is None:
         return number(estimate.mean, spec)
-    return f"{estimate.mean:{spec}} ±{estimate.high - estimate.mean:{spec.lstrip('+')}}"
+    return f"{number(estimate.mean, spec)} ±{estimate.high - estimate.mean:{spec.lstrip('+')}}"
 
 
 def percent(estimate: Estimate, with_interval: bool = False) -> str:
@@ -49,7 +53,8 @@ def p_text(p: float | None) -> str:
 
 
 def cost_text(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.2f}"
+    """What has cost something is never shown as nothing."""
+    return "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
 
 
 def level(name: str, value: object) -> str:

@@ -7,26 +7,14 @@ from pitch2board.engine.records import Table, copy_into
 from pitch2board.engine.results import points_for
 from pitch2board.engine.rng import Purpose, keyed
 from pitch2board.engine.state import Match
-from pitch2board.engine.teamsheet import set_up_match
-from pitch2board.game.core.planning import revise_plan
 from pitch2board.game.core.scoring import point_weight
-from pitch2board.game.core.seat import Command, Game
+from pitch2board.game.core.seat import Game
 
 
 @entry
-def stage_plan(games: Table[Game], commands: Table[Command]) -> None:
-    """On a matchday, set up the trial match as a legal change of plan would have it."""
-    game, trial = games[0], games[0].trial
-    copy_into(trial.plan, game.seat.plan)
-    revise_plan(trial.plan, commands[0])
-    set_up_match(game.world, trial.match, game.world.managed, trial.plan)
-
-
-@entry
-def expected_score(games: Table[Game], of_trial: bool, replays: int) -> float:
+def expected_score(games: Table[Game], replays: int) -> float:
     """What the rest of a match is worth, with the assistant at work and no further action."""
-    match = games[0].trial.match if of_trial else games[0].seat.match
-    return mean_of_replays(games[0], match, Purpose.SCORING_REPLAY, replays)
+    return mean_of_replays(games[0], games[0].seat.match, Purpose.SCORING_REPLAY, replays)
 
 
 @kernel

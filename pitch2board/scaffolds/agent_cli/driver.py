@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,10 @@ class CliDriver:
             return "whatever it spends before it prints its usage"
         return "the calls of a fifth of a second, and one that is cut off"
 
+    @property
+    def knows_cost(self) -> bool:
+        return self.provider.is_priced
+
     def installed_version(self) -> str | None:
         """None if it is not installed, or has no tested version to be held against."""
         if not (self.program.tested_version and shutil.which(self._executable)):
@@ -73,7 +78,7 @@ class CliDriver:
             raise InputError(f"{name} is {version}, and must be {tested} or later{self._remedy}")
         if (program.longest_result or 10**9) < LONGEST_OBSERVATION[self.observation_format]:
             raise InputError(f"{name} would cut {self.observation_format} observations; use text")
-        if others := sorted(self.provider.settings.params.keys() - {"reasoning_effort"}):
+        if others := sorted(self.provider.params.keys() - {"reasoning_effort"}):
             raise InputError(
                 f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
                 "reasoning_effort, so give it a table of its own"
@@ -109,8 +114,10 @@ class CliDriver:
                 "token": token,
             }
 
+        ready: Future[Tools] = Future()
+        ready.set_result(tools)
         try:
-            with serving_http(tools, token) as url:
+            with serving_http(ready, token) as url:
                 launcher.play(values)
         finally:
             if referee.done or not referee.decisions:
@@ -147,12 +154,6 @@ class CliDriver:
         already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
         return f"{max(ledger.max_cost - ledger.spent_usd, 0.01) + already:.2f}"
 
-    def _key(self, provider: str) -> str:
-        """litellm says whether the provider's usual variable is set, but not which it is."""
-        usual = (f"{name}_API_KEY".upper() for name in (provider, provider.replace("_", "")))
-        found = (os.environ.get(name, "").strip() for name in usual)
-        return self.provider.key() or next(filter(None, found), "")
-
     def _model_values(self) -> dict[str, Any]:
         provider, name = self.provider.listing.provider, self.provider.listing.name
         known = self.program.providers
@@ -167,7 +168,7 @@ class CliDriver:
             "model": name,
             "provider": provider,
             "api_base": api_base or "",
-            "key": self._key(provider),
-            "effort": self.provider.settings.params.get("reasoning_effort") or "",
+            "key": self.provider.access().get("api_key", ""),
+            "effort": self.provider.params.get("reasoning_effort") or "",
             "context_window": self.provider.listing.context_window,
         }

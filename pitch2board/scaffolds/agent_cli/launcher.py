@@ -14,7 +14,8 @@ from pitch2board.scaffolds.agent_cli.process import Child
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
-from pitch2board.scaffolds.errors import OutageError, SetupError, is_lasting
+from pitch2board.scaffolds.dialects import SPENT
+from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError, is_lasting
 from pitch2board.scaffolds.provider import Provider
 from pitch2board.scaffolds.tools import Tools
 
@@ -74,6 +75,8 @@ class Launcher:
     def _judge(self, meter: Meter, fruitless: int) -> None:
         name, error = self._program.command[0], self._referee.launches[-1].error
         said, begun = f": {error}" if error else "", bool(self._referee.decisions)
+        if SPENT.search(said) or meter.status == HTTPStatus.PAYMENT_REQUIRED:
+            raise QuotaError(f"{self._provider.model} has no quota or credit left{said}")
         # Later on, a bad request may only mean that the conversation has grown too long.
         if is_lasting(meter.status) and not (begun and meter.status == HTTPStatus.BAD_REQUEST):
             raise SetupError(

@@ -9,11 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import Written
+from pitch2board.settings.files import Written, misplaced
 from pitch2board.settings.printable import single_line
 from pitch2board.text.briefing import fill
 
@@ -54,6 +54,13 @@ class Program(Written):
     """Bytes of a tool's result that reach its model whole."""
     omit: list[str] = Field(default_factory=list)
     """A line of output that holds one of these, near its start, stays out of the transcript."""
+
+    @field_validator("env", "files", "queries", "providers", mode="before")
+    @classmethod
+    def _none_of_its_own_keys(cls, table: Any, info: ValidationInfo) -> Any:
+        if isinstance(table, dict) and (own := table.keys() & cls.model_fields.keys()):
+            raise misplaced(min(own), f"[cli.{info.field_name}]", "[cli]")
+        return table
 
     @field_validator("files")
     @classmethod

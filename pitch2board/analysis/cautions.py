@@ -1,0 +1,65 @@
+"""What a reader must know before trusting a figure, in plain words."""
+
+from collections import Counter
+
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.summary import served_models
+
+_DAMAGED_SHOWN = 20
+_COUNTED = {
+    "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
+    "server's context.",
+    "truncated": "prompts seem to have been cut by the server (truncated), so the model may not "
+    "have seen its decision. Raise the server's context, or num_ctx.",
+}
+
+
+def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
+    """Each with its agent. `scores` is the summary."""
+    found = []
+    for agent, names in served_models(runs).items():
+        own = [row for row in scores if row["agent"] == agent]
+        calls = sum(row["calls"] for row in own)
+        verdict = "Its score is suspect: " if any(row["suspect"] for row in own) else ""
+        for name, what in _COUNTED.items():
+            if count := sum(row[name] for row in own):
+                found.append((agent, f"{verdict}{count:,} of {calls:,} {what}"))
+        if len(names) > 1:
+            found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
+    damaged = list(runs.damage.items())
+    found += [(e.agent, f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]
+    others = Counter(episode.agent for episode, _ in damaged[_DAMAGED_SHOWN:])
+    return found + [
+        (a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()
+    ]
+
+
+def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
+    """Why a contrast's verdict stands, where the intervals in the report suggest another."""
+    ends = [
+        row["z_expected"]
+        for level in (contrast["from"], contrast["to"])
+        for row in scores
+        if (contrast["held"] | {contrast["factor"]: level}).items() <= row.items()
+    ]
+    comparable = len(ends) == 2 and contrast["factor"] != "seasons"
+    apart = comparable and _apart(*ends)
+    if contrast["verdict"] == "not distinguishable":
+        if apart or _apart(contrast["difference"], Estimate(0.0, 0.0, 0.0)):
+            return (
+                "The intervals are apart, but each is for one comparison alone. The verdict "
+                "stands: Holm's test allows for all those in this table."
+            )
+    elif contrast["p_holm"] is not None and comparable and not apart:
+        return (
+            "The two scores' intervals overlap, but the verdict stands: it compares them world by "
+            "world, which is sharper."
+        )
+    return None
+
+
+def _apart(one: Estimate, other: Estimate) -> bool:
+    if one.low is None or one.high is None or other.low is None or other.high is None:
+        return False
+    return one.low > other.high or other.low > one.high

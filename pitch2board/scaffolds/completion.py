@@ -1,0 +1,100 @@
+"""One request through litellm, within its time, as a line of the journal."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any
+
+from pitch2board.journal.lines import Call
+from pitch2board.journal.usage import Usage
+from pitch2board.scaffolds.catalogue import count_tokens, load_litellm
+from pitch2board.scaffolds.dialects import PROVIDER_FAILED, stated_cost
+from pitch2board.scaffolds.failures import FailedRequestError, diagnosed
+from pitch2board.scaffolds.params import most_output
+from pitch2board.scaffolds.provider import Provider
+from pitch2board.scaffolds.responses import Wiretap, ending_of, usage_of
+from pitch2board.text.conversation import Messages
+
+
+def complete(provider: Provider, messages: Messages) -> Call:
+    """Raises `FailedRequestError` if there is no reply."""
+    litellm, started, tap = load_litellm(), time.monotonic(), Wiretap()
+    characters, params = sum(len(message["content"]) for message in messages), provider.params
+    request = provider.dialect.defaults(characters, most_output(params)) | params
+    request |= {
+        "model": provider.model,
+        "messages": _marked(messages) if provider.asks_for_caching else messages,
+        **provider.access(),
+        "timeout": provider.settings.timeout,
+        "max_retries": 0,
+        "logger_fn": tap,
+    }
+    try:
+        response = _within(provider.settings.timeout, lambda: litellm.completion(**request))
+    except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
+        counts = tap.body.get("usage")
+        billed = _billed(provider, litellm.Usage(**counts)) if isinstance(counts, dict) else None
+        raise diagnosed(error, billed if billed and billed.input_tokens else None) from None
+    reckoned = response._hidden_params.get("response_cost")
+    usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
+    usage.seconds = round(time.monotonic() - started, 3)
+    ending, own_word = ending_of(response, body, provider.dialect)
+    if ending == PROVIDER_FAILED:
+        raise FailedRequestError(f"the provider gave no whole reply: {own_word}", usage)
+    reply, reasoning, refusal = (
+        provider.storable(getattr(response.choices[0].message, part, None) or "")
+        for part in ("content", "reasoning_content", "refusal")
+    )
+    if estimated := usage.input_tokens == 0:
+        usage.input_tokens = count_tokens(messages)
+        usage.output_tokens = count_tokens([{"content": reasoning + reply + refusal}])
+        usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
+    return Call(
+        **dict(usage),
+        reply=reply,
+        reasoning=reasoning or None,
+        refusal=refusal or None,
+        finish_reason=ending,
+        served_model=provider.storable(body.get("model") or response.model),
+        response_id=provider.storable(response.id),
+        endpoint=provider.endpoint,
+        estimated=estimated,
+        prompt_characters=characters,
+    )
+
+
+def _within(seconds: float, request: Callable[[], Any]) -> Any:
+    """litellm's time-out is for each read, so a server that drips would never meet it."""
+    outcome: Future[Any] = Future()
+
+    def send() -> None:
+        try:
+            outcome.set_result(request())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=send, daemon=True).start()
+    if not wait([outcome], seconds).done:
+        raise FailedRequestError(f"there was no whole reply within the timeout of {seconds:g} s")
+    return outcome.result()
+
+
+def _marked(messages: Messages) -> Messages:
+    block = {"type": "text", "text": messages[0]["content"], "cache_control": {"type": "ephemeral"}}
+    return [{**messages[0], "content": [block]}, *messages[1:]]
+
+
+def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> Usage:
+    """At the user's price; or else as the provider states; or else by litellm's list."""
+    usage, uncounted = usage_of(counts)
+    usage.cost_usd, stated = provider.cost_of(usage), stated_cost(counts)
+    if provider.settings.price:
+        return usage
+    if stated is not None:
+        usage.cost_usd = stated
+    elif reckoned and usage.input_tokens == counts.prompt_tokens:
+        # litellm's own figure knows of surcharges and hours, which a flat price does not.
+        counted = usage.model_copy(update={"output_tokens": usage.output_tokens - uncounted})
+        usage.cost_usd = reckoned + (usage.cost_usd or 0.0) - (provider.cost_of(counted) or 0.0)
+    return usage

@@ -1,0 +1,105 @@
+"""Why a request failed, and whether waiting can cure it."""
+
+import email.utils
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from enum import Enum, auto
+from http import HTTPStatus
+
+from pitch2board.journal.usage import Usage
+from pitch2board.scaffolds.catalogue import load_litellm
+from pitch2board.scaffolds.dialects import RETRY_DELAY, SPENT, TOO_LONG
+from pitch2board.scaffolds.errors import is_lasting
+
+LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
+_SECONDS = re.compile(r"\d{1,12}(\.\d+)?")
+# Faults of the set-up, which litellm reports as a failed connection. By name, since some belong
+# to packages that may not be installed.
+_OF_THE_SET_UP = {
+    *("ImportError", "ModuleNotFoundError", "SSLCertVerificationError", "InvalidURL"),
+    *("UnsupportedProtocol", "DefaultCredentialsError", "NoCredentialsError", "ProfileNotFound"),
+}
+
+
+class Cause(Enum):
+    PASSING = auto()
+    SPENT = auto()
+    TOO_LONG = auto()
+    LASTING = auto()
+
+
+class FailedRequestError(Exception):
+    """A request that gave no reply, though it may have been billed."""
+
+    def __init__(
+        self,
+        message: str,
+        usage: Usage | None = None,
+        cause: Cause = Cause.PASSING,
+        status: int | None = None,
+        wait: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.usage = usage or Usage(cost_usd=0.0)
+        self.cause, self.status, self.wait = cause, status, wait
+
+
+def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
+    """From one of litellm's errors."""
+    status = getattr(error, "status_code", None)
+    status = status if isinstance(status, int) else None
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    said = " ".join(_words_of(error))
+    wait = _wait_asked_for(headers, said)
+    cause = _cause_of(error, status, said, wait, bool(headers))
+    return FailedRequestError(str(error), usage, cause, status, wait)
+
+
+def _cause_of(
+    error: BaseException, status: int | None, said: str, wait: float | None, has_headers: bool
+) -> Cause:
+    litellm = load_litellm()
+    if SPENT.search(said) or (wait or 0) > LONGEST_WAIT_SECONDS:
+        return Cause.SPENT
+    if status == HTTPStatus.PAYMENT_REQUIRED:
+        # OpenRouter names a wait when only the calls in flight hold the credit.
+        return Cause.SPENT if wait is None else Cause.PASSING
+    if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
+        return Cause.TOO_LONG
+    if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
+        return Cause.LASTING
+    # A filter on prompts is fickle, and its refusal is no answer of the model's.
+    if isinstance(error, litellm.ContentPolicyViolationError):
+        return Cause.PASSING
+    # litellm calls an error in the body of a 200 a bad request, but gives it no headers.
+    gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
+    if gateway and type(error) is litellm.BadRequestError and not has_headers:
+        return Cause.PASSING
+    return Cause.LASTING if is_lasting(status) else Cause.PASSING
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _words_of(error: BaseException) -> Iterator[str]:
+    """litellm's message leaves out an error's code and details, which the body has."""
+    yield str(error)
+    for link in _chain(error):
+        with suppress(AttributeError, RuntimeError):  # no response, or one that was not read
+            yield link.response.text  # type: ignore[attr-defined]
+
+
+def _wait_asked_for(headers: Mapping[str, str], said: str) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if _SECONDS.fullmatch(told := headers.get(name, "")):
+            return float(told) * unit
+    if date := email.utils.parsedate_tz(headers.get("retry-after", "")):
+        return max(email.utils.mktime_tz(date) - time.time(), 0)
+    return float(found[1]) if (found := RETRY_DELAY.search(said)) else None

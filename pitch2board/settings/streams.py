@@ -1,0 +1,48 @@
+"""Output that a closed pipe or a full disk cannot spoil."""
+
+import os
+import sys
+from pathlib import Path
+from typing import IO, Any
+
+
+def silence(stream: IO[Any]) -> None:
+    """Send the rest nowhere, which keeps Python's last flush quiet too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class Remarks:
+    """Standard error. A paid run must go on, though nobody is listening."""
+
+    def write(self, text: str) -> int:
+        try:
+            sys.stderr.write(text)
+            sys.stderr.flush()
+        except OSError:
+            silence(sys.stderr)
+        return len(text)
+
+    def flush(self) -> None:
+        """Each write has been flushed."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """All or nothing: a crash or a full disk leaves the old file."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    partial = path.with_name(f".{path.name[:100]}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            partial.chmod(path.stat().st_mode)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

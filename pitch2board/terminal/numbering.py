@@ -1,0 +1,65 @@
+"""The numbers that a person types for players and offers."""
+
+import re
+from collections.abc import Iterable
+
+from pitch2board.game.observation import Observation, SquadPlayer
+from pitch2board.settings.errors import InputError
+from pitch2board.settings.vocabulary import POSITIONS
+
+
+def in_order(seen: Observation) -> list[SquadPlayer]:
+    """The squad as it is listed: an order that ratings do not disturb."""
+    return sorted(seen.squad, key=lambda player: POSITIONS.index(player.position))
+
+
+class Roll:
+    """One list. Whoever has a number keeps it, and it never passes to another."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+        self._numbers: dict[str, int] = {}
+        self.names: dict[str, str] = {}
+        """Of those who are on it now, by id."""
+
+    def __getitem__(self, identifier: str) -> int:
+        return self._numbers[identifier]
+
+    def call(self, present: Iterable[tuple[str, str]]) -> None:
+        self.names = dict(present)
+        for identifier in self.names:
+            self._numbers.setdefault(identifier, len(self._numbers) + 1)
+
+    def find(self, given: str) -> str:
+        """The id for a number, an id or a surname."""
+        found = [
+            identifier
+            for identifier, name in self.names.items()
+            if given.lower()
+            in (str(self[identifier]), identifier.lower(), name.split()[-1].lower())
+        ]
+        if len(found) == 1:
+            return found[0]
+        if given in map(str, self._numbers.values()):
+            raise InputError(f"number {given} is no longer {self._where}")
+        raise InputError(
+            f"{given!r:.30} is not one {self._where}; use the number in the first column"
+        )
+
+
+class Numbering:
+    def __init__(self, shown: Iterable[Observation]) -> None:
+        """`shown` is all that has been, so that a game taken up again has the same numbers."""
+        self.squad, self.market = Roll("in your squad"), Roll("on the market")
+        self.offers = Roll("among the offers")
+        for seen in shown:
+            self.see(seen)
+
+    def see(self, seen: Observation) -> None:
+        self.squad.call((player.id, player.name) for player in in_order(seen))
+        self.market.call((target.player_id, target.player_name) for target in seen.market)
+        self.offers.call((offer.offer_id, offer.player_name) for offer in seen.offers)
+
+    def with_names(self, text: str) -> str:
+        names = self.market.names | self.squad.names
+        return re.sub(r"\bP\d+\b", lambda found: names.get(found[0], "he"), text)
