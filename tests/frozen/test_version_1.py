@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import lzma
+import pickle
 import shutil
 from pathlib import Path
 
@@ -11,15 +13,26 @@ import pytest
 from pitch2board import analysis, evaluate, verify
 from pitch2board.analysis.report import Format, report
 from tests.fake_provider import plays
-from tests.frozen import facts
+from tests.frozen import facts, wording
 
 HERE = Path(__file__).parent
 V1 = json.loads((HERE / "v1.json").read_text())
+WORDING = json.loads((HERE / "v1-wording.json").read_text())
 
 
 @pytest.mark.parametrize("part", facts.PINNED)
 def test_play_and_prompts_are_those_of_version_1(part):
     assert part() == V1[part.__name__]
+
+
+@pytest.mark.parametrize("part", wording.PINNED)
+def test_wording_rewards_and_fingerprints_are_those_of_version_1(part):
+    assert json.loads(json.dumps(part())) == WORDING[part.__name__]
+
+
+def test_what_version_1_pickled_loads_and_plays_on():
+    things = pickle.loads(lzma.decompress(wording.PICKLES.read_bytes()))
+    assert wording.played_on(things) == WORDING["played_on"]
 
 
 def test_every_public_name_parameter_and_flag_is_still_there():
