@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.realism import REAL, sample
 from pitch2board import Rules, load_rules
-from pitch2board.settings.files import bundled
+from pitch2board.basics.files import bundled
 
 ROUNDS = 3
 SEEDS, SEASONS = range(8), 3

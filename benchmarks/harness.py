@@ -12,17 +12,13 @@ from pitch2board import load_rules
 from pitch2board.analysis.report.documents import as_markdown
 from pitch2board.analysis.report.wording import Sheet
 from pitch2board.analysis.statistics import Estimate, stratified_mean
-from pitch2board.engine.records import Table
+from pitch2board.basics.vocabulary import Scenario
 from pitch2board.evaluation.bulk import play_script
-from pitch2board.game.actions import to_command
-from pitch2board.game.core.seat import Command
-from pitch2board.game.simulation import REPLAYS, Simulation
-from pitch2board.game.translation import to_observation
+from pitch2board.game.simulation import REPLAYS
 from pitch2board.policies import scripts
-from pitch2board.policies.builtin import SCRIPTS, Random
+from pitch2board.policies.builtin import script_named
 from pitch2board.policies.probes import PROBES
 from pitch2board.settings.spec import EpisodeSpec, key_of
-from pitch2board.settings.vocabulary import Scenario
 
 T = TypeVar("T")
 
@@ -35,11 +31,10 @@ def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T
 
 
 def script_for(name: str, seed: int) -> scripts.Script:
-    def random(simulation: Simulation) -> Table[Command]:
-        agent = Random(key_of(name, seed))
-        return to_command(agent.act(to_observation(simulation.view(), "")))
-
-    return random if name.startswith("random") else (SCRIPTS | PROBES)[name](load_rules())
+    rules = load_rules()
+    if name in PROBES:
+        return PROBES[name](rules)
+    return script_named("random" if name.startswith("random") else name, rules, key_of(name, seed))
 
 
 def _play(name: str, spec: EpisodeSpec, replays: int) -> list[dict[str, Any]]:

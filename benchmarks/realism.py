@@ -13,9 +13,9 @@ from benchmarks import details
 from benchmarks.harness import in_parallel, show, verdict
 from benchmarks.league_figures import league_figures, scoreline_shares, total_variation
 from pitch2board import Rules, load_rules
+from pitch2board.basics.files import bundled, read_toml
+from pitch2board.basics.vocabulary import WorldSize
 from pitch2board.evaluation.simulate import Tables, days
-from pitch2board.settings.files import bundled, read_toml
-from pitch2board.settings.vocabulary import WorldSize
 
 REAL = read_toml(bundled("calibration") / "real-football.toml")
 DETAILED_SEASONS = 5

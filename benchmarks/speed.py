@@ -24,7 +24,7 @@ from pitch2board import Episode
 from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import CONTINUE, to_command
-from pitch2board.game.core.luck import expected_score
+from pitch2board.game.core.luck import match_worth
 from pitch2board.policies.builtin import Greedy
 from pitch2board.policies.scripts import reference
 
@@ -81,7 +81,7 @@ def replay_seconds(matches: int, replays: int) -> float:
     for seed in range(matches):
         simulation = Episode("coach", seed=seed, world="compact").simulation
         games = simulation.having_taken(to_command(CONTINUE)).games
-        times.append(seconds(partial(expected_score, games, replays)) / replays)
+        times.append(seconds(partial(match_worth, games, replays)) / replays)
     return statistics.median(times)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.harness import SALT, in_parallel, show, verdict
 from pitch2board import Episode
+from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
 from pitch2board.engine.football import FORMATION_COUNT, ROUNDS, STYLE_COUNT
 from pitch2board.engine.records import as_array
 from pitch2board.game.core import luck
 from pitch2board.policies.expert import ExpertScript
 from pitch2board.policies.scripts import greedy_command
-from pitch2board.settings.vocabulary import Formation, PlayStyle, Scenario
 
 REPLAYS = 256
 EVERY = 4  # rounds
@@ -28,9 +28,9 @@ def fixtures(scenario: str, seed: int, replays: int = REPLAYS) -> list[dict[str,
     simulation, found = episode.simulation, []
 
     def worth(commands: Any, other_keys: bool = False) -> float:
-        games = simulation.having_taken(commands).games
-        as_array(games)["seat"]["match"]["key"] ^= _OTHER_KEYS * other_keys
-        return luck.expected_score(games, replays)
+        twin = simulation.having_taken(commands)
+        as_array(twin.games)["seat"]["match"]["key"] ^= _OTHER_KEYS * other_keys
+        return luck.match_worth(twin.games, replays)
 
     for played in range(ROUNDS):
         own = greedy_command(simulation.view())

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 from pitch2board.registration import register_environments
 
 if TYPE_CHECKING:
+    from pitch2board.basics.errors import InputError
     from pitch2board.evaluation.api import estimate, evaluate
     from pitch2board.evaluation.execution import UnfinishedError
     from pitch2board.evaluation.verification import verify
     from pitch2board.game.actions import Action
+    from pitch2board.game.editions import load_rules
     from pitch2board.game.episode import Episode
     from pitch2board.game.observation import Observation
     from pitch2board.policies.agent import Agent, Context
-    from pitch2board.settings.errors import InputError
-    from pitch2board.settings.rules import Rules, load_rules
+    from pitch2board.settings.rules import Rules
     from pitch2board.text.tables import render
 
 __all__ = [
@@ -39,13 +40,13 @@ _HOMES = {
     "Agent": "policies.agent",
     "Context": "policies.agent",
     "Episode": "game.episode",
-    "InputError": "settings.errors",
+    "InputError": "basics.errors",
     "Observation": "game.observation",
     "Rules": "settings.rules",
     "UnfinishedError": "evaluation.execution",
     "estimate": "evaluation.api",
     "evaluate": "evaluation.api",
-    "load_rules": "settings.rules",
+    "load_rules": "game.editions",
     "render": "text.tables",
     "verify": "evaluation.verification",
 }

@@ -1,6 +1,7 @@
 """Giving Gymnasium the environments' ids, without importing it.
 
-Its import would double the start-up time of every command, so the ids wait until it is loaded.
+Its import would double the start-up time of every command, and since 1.0 it loads no plugins. Yet
+`gym.make` must work whichever of the two is imported first, so the ids wait in an import hook.
 """
 
 import sys

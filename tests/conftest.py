@@ -50,4 +50,4 @@ def provider():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("pitch2board.scaffolds.retries._BACK_OFF", lambda state: 0)
+    monkeypatch.setattr("pitch2board.scaffolds.models.retries._BACK_OFF", lambda state: 0)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pitch2board.analysis.runs import CELL, WORLD, Row, Runs
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
 
 MEANS = [
     *("points", "score", "expected_score", "expected_gap", "z", "z_expected", "z_frozen"),

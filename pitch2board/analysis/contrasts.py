@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
 from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, p_value
-from pitch2board.settings.errors import unknown
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.errors import unknown
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
 
 BASE_SCAFFOLD = "stateless"
 

@@ -22,9 +22,9 @@ from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
 from pitch2board.analysis.report.wording import Settings, interval
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.settings.errors import InputError, unknown
-from pitch2board.settings.printable import single_line
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
 
 __all__ = [
     "NothingToPlotError",

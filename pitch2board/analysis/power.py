@@ -4,8 +4,8 @@ from pitch2board.analysis.cells import differences, scenarios_of
 from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import detectable_gap, seeds_needed, within_sd
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points; 114 is a perfect season
 

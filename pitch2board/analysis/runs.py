@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import DIVISION_SIZE, REFERENCE_POLICY, DecisionKind, Outcome
 from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Charge, Decision, Launch, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.truncation import truncated
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import DIVISION_SIZE, REFERENCE_POLICY, DecisionKind, Outcome
 
 Row = dict[str, Any]
 
@@ -176,4 +176,4 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         sigma = table[f"{name}_sigma"]
         scores[f"z_{name}"] = (table[name] - table[f"reference_{name}"]) / sigma
         scores[f"z_frozen_{name}"] = (table[name] - table[f"{name}_mu"]) / sigma
-    return table.assign(**scores, salt_hash=manifest.salt_hash)
+    return table.assign(**scores, salt_hash=manifest.salt_hash, edition=manifest.edition)

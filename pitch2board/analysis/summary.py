@@ -7,7 +7,7 @@ import pandas as pd
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.settings.vocabulary import DecisionKind
+from pitch2board.basics.vocabulary import DecisionKind
 
 _REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated")
 SUSPECT_SHARE = 0.01  # of an agent's calls, cut off or truncated

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from pitch2board.basics.errors import InputError
 from pitch2board.cli import calibrate, evaluate, play, power, report, serve, simulate, verify
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
-from pitch2board.settings.errors import InputError
 
 app = typer.Typer(
     help="A deterministic football-management benchmark for long-horizon agents.",

@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from pitch2board.cli.options import RulesFile, flag
+from pitch2board.basics.errors import InputError
+from pitch2board.cli.options import EditionName, RulesFile, flag
 from pitch2board.cli.output import CHECK_FAILED, check_writable, complain, emit
-from pitch2board.settings.errors import InputError
 
 
 def calibrate(
     check: Annotated[
         bool, typer.Option("--check", help="Replay a sample, and compare it with the file.")
     ] = False,
+    edition: EditionName = None,
     rules: RulesFile = None,
     seeds: Annotated[int, typer.Option(min=2, max=10_000, metavar="N", help="In each cell.")] = 200,
     seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="To cover.")] = 10,
@@ -26,17 +27,17 @@ def calibrate(
     ] = None,
 ) -> None:
     """Measure the reference policy, whose mean and spread turn points into Z-scores."""
+    from pitch2board.basics.vocabulary import WorldSize
     from pitch2board.evaluation import calibration
     from pitch2board.evaluation.progress import Display
-    from pitch2board.settings.rules import load_rules
-    from pitch2board.settings.vocabulary import WorldSize
+    from pitch2board.game.editions import edition_of, load_rules
 
     names = ",".join(world or WorldSize).split(",")
     worlds = dict.fromkeys(map(WorldSize.parse, names))
-    values, threads = load_rules(rules), jobs or os.cpu_count() or 1
+    values, threads = load_rules(rules, edition), jobs or os.cpu_count() or 1
     with Display() as display:
         if check:
-            stored = calibration.read_calibration(out)
+            stored = calibration.read_calibration(out, edition_of(values))
             if mismatch := calibration.first_mismatch(stored, values, threads, display.advance):
                 complain(mismatch)
                 raise typer.Exit(CHECK_FAILED)
@@ -46,7 +47,10 @@ def calibrate(
         if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
             raise InputError(f"cannot write {path}")
         check_writable(path)
-        if path.resolve() in (calibration.frozen_path().resolve(), rules and rules.resolve()):
+        if path.resolve() in (
+            edition_of(values).calibration_file.resolve(),
+            rules and rules.resolve(),
+        ):
             raise InputError(f"{path} would be lost; choose another --out")
         made = calibration.calibrate(values, seeds, seasons, worlds, threads, display.advance)
     emit(made.as_text(), path)

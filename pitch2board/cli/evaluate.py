@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pitch2board.cli.options import CalibrationFile, RulesFile, Salt, flag
+from pitch2board.cli.options import CalibrationFile, EditionName, RulesFile, Salt, flag
 from pitch2board.cli.output import UNFINISHED, complain, emit
 
 Many = list[str] | None
@@ -45,6 +45,7 @@ def evaluate(
     api_base: Annotated[One, flag(metavar="URL", help="The models' endpoint.")] = None,
     price: Annotated[One, flag(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
     reasoning_effort: Annotated[Many, flag(metavar="E", help="Such as low or high.")] = None,
+    edition: EditionName = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
     max_cost: Annotated[
@@ -82,6 +83,7 @@ def evaluate(
         "price": price,
         "reasoning_effort": reasoning_effort,
         "salt": salt,
+        "edition": edition,
         "rules": rules,
         "calibration": calibration,
         "out": out,

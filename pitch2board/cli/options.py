@@ -12,6 +12,7 @@ def flag(*names: str, metavar: str, help: str, **more: Any) -> Any:
 
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
 Baseline = Annotated[str, flag(metavar="AGENT", help="Set everyone against this agent [greedy].")]
+EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic [classic].")]
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")]
 Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]

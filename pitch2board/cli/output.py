@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.printable import single_line
-from pitch2board.settings.streams import Remarks, silence, write_whole
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.streams import Remarks, silence, write_whole
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED = 1, 2, 3
 

@@ -18,6 +18,7 @@ def play(
     name: Annotated[str, flag(metavar="LABEL", help="Yours, in reports [human].")] = "human",
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
+    edition: options.EditionName = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
@@ -29,19 +30,25 @@ def play(
     from pitch2board import analysis
     from pitch2board.evaluation.plan import chosen_salt
     from pitch2board.evaluation.solo import solo_episode
+    from pitch2board.game.editions import CLASSIC, edition_of, load_rules
+    from pitch2board.game.episode import Episode
     from pitch2board.journal.manifest import AgentCard
-    from pitch2board.settings.spec import EpisodeSpec, fingerprint
+    from pitch2board.referee.scorer import observations_before
+    from pitch2board.settings.spec import BENCHMARK_SALT, EpisodeSpec, fingerprint
     from pitch2board.terminal.session import Session
 
     spec = EpisodeSpec.of(
         tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
     )
     card = AgentCard(label=name, kind="person", identity={"front": "terminal"})
-    game = fingerprint(spec.model_dump(), name, repeat, chosen_salt(salt), str(rules))
+    values, salt = load_rules(rules, edition), chosen_salt(salt)
+    source = rules or (None if edition_of(values) is CLASSIC else edition_of(values).name)
+    game = fingerprint(spec.model_dump(), name, repeat, salt, str(source))
     folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
     console = Console(markup=False, highlight=False, emoji=False)
-    with solo_episode(card, spec, repeat, folder, salt, rules, calibration) as referee:
-        Session(referee, console).run()
+    with solo_episode(card, spec, repeat, folder, salt, values, calibration) as referee:
+        afresh = Episode(**spec.model_dump(), rules=values, salt=salt or BENCHMARK_SALT)
+        Session(referee, console, observations_before(afresh, referee.decisions)).run()
     if not referee.done:
         console.print(f"Saved in {folder}", soft_wrap=True)
         console.print("The same command goes on from here; --repeat 1 starts the world again.")

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
+from pitch2board.basics.errors import unknown
 from pitch2board.cli.options import Baseline, RunFolders, flag
 from pitch2board.cli.output import emit
-from pitch2board.settings.errors import unknown
 
 
 def power(

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
+from pitch2board.basics.errors import InputError
 from pitch2board.cli.options import Baseline, RunFolders, flag
 from pitch2board.cli.output import emit
-from pitch2board.settings.errors import InputError
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 import typer
 
+from pitch2board.basics.streams import Remarks
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
 from pitch2board.cli.output import UNFINISHED, complain
-from pitch2board.settings.streams import Remarks
 
 _USUAL_OPENING_SECONDS = 5
 
@@ -39,6 +39,7 @@ def serve(
     name: Annotated[str, flag(metavar="LABEL", help="The agent's, in reports [mcp].")] = "mcp",
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
+    edition: options.EditionName = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To record, resume and report.")] = None,
@@ -47,19 +48,21 @@ def serve(
 
     Over HTTP, the bearer token is P2B_TOKEN, or else a new one, printed beside the address.
     """
+    from pitch2board.basics.vocabulary import ObservationFormat
     from pitch2board.evaluation.solo import solo_episode
+    from pitch2board.game.editions import edition_of, load_rules
     from pitch2board.journal.manifest import AgentCard
     from pitch2board.referee.supervisor import POLL_SECONDS
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.keys import as_meant
-    from pitch2board.scaffolds.mcp_server import new_token, serve_stdio, serving_http
-    from pitch2board.scaffolds.tools import Tools
+    from pitch2board.scaffolds.mcp.server import new_token, serve_stdio, serving_http
+    from pitch2board.scaffolds.mcp.tools import Tools
     from pitch2board.settings.spec import EpisodeSpec
-    from pitch2board.settings.vocabulary import ObservationFormat
 
     spec = EpisodeSpec.of(
         tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
     )
+    values = load_rules(rules, edition)
     form = ObservationFormat.parse(observation)
     card = AgentCard(label=name, kind="mcp", identity={"front": "mcp", "observation": form.value})
     ready: Future[Tools] = Future()
@@ -73,9 +76,14 @@ def serve(
             threading.Thread(target=_announce, args=(line, ready), daemon=True).start()
         stdio = None if http else serve_stdio(ready)
         folder = out or Path(game.enter_context(tempfile.TemporaryDirectory()))
-        episode = solo_episode(card, spec, repeat, folder, salt, rules, calibration)
+        episode = solo_episode(card, spec, repeat, folder, salt, values, calibration)
         referee = game.enter_context(episode)
-        tools = Tools(referee, load_scaffold("stateless").templates, form, ends_journal=True)
+        tools = Tools(
+            referee,
+            load_scaffold("stateless", edition_of(values)).templates,
+            form,
+            ends_journal=True,
+        )
         ready.set_result(tools)
         with suppress(KeyboardInterrupt):
             while stdio.is_alive() if stdio else tools.failure is None:

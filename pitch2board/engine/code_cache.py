@@ -16,8 +16,15 @@ from filelock import FileLock, Timeout
 from numba.core import caching, event, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
-# Every package that holds a kernel, or a constant or record that a kernel reads, lowest first.
-COMPILED_PACKAGES = ("settings", "engine", "game/core", "policies/core", "envs/core")
+# Every kernel, and every constant or record that one reads, from the lowest layer up.
+COMPILED = (
+    "basics/vocabulary.py",
+    "settings/rules.py",
+    "engine",
+    "game/core",
+    "policies/core",
+    "envs/core",
+)
 _QUIET_WAIT_SECONDS = 3
 
 
@@ -36,8 +43,8 @@ def cache_folder(home: str) -> Path:
     """
     package = Path(__file__).resolve().parents[1]
     source = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for name in COMPILED_PACKAGES:
-        for path in sorted((package / name).glob("*.py")):
+    for name in COMPILED:
+        for path in sorted((package / name).glob("*.py")) or [package / name]:
             source.update(path.read_bytes())
         if home == f"pitch2board.{name.replace('/', '.')}":
             break

@@ -1,5 +1,7 @@
 """What happens on a day, to every club alike."""
 
+from enum import IntEnum
+
 from pitch2board.engine.calendar import fixture_of, is_market_day, is_matchday
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew_by_board
@@ -11,6 +13,7 @@ from pitch2board.engine.people import call_up_fill_ins
 from pitch2board.engine.records import Table
 from pitch2board.engine.results import settle_match, sort_table
 from pitch2board.engine.rivals import trade
+from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.squads import update_standing
 from pitch2board.engine.state import Match, World
 from pitch2board.engine.teamsheet import set_up_match
@@ -19,8 +22,37 @@ _WEEK = 7
 _MONTH = DAYS // MONTHS
 
 
+class Phase(IntEnum):
+    """The parts of a day, in order. Those that do nothing here are the managed club's."""
+
+    MATCHDAY = 0
+    PLAY = 1
+    BUSINESS = 2
+    OFFERS = 3
+    CONTRACTS = 4
+    MARKET = 5
+    EVENING = 6
+    NIGHT = 7
+
+
 @kernel
-def next_morning(world: World) -> None:
+def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bool) -> None:
+    """`board_renews` is for the managed club; every other board does."""
+    last_day = world.day == DAYS - 1
+    if phase == Phase.PLAY and is_matchday(world):
+        _complete_round(world, matches)
+    elif phase == Phase.BUSINESS:
+        _do_business(world, board_renews)
+    elif phase == Phase.EVENING and last_day:
+        close_season(world)
+    elif phase == Phase.NIGHT and last_day:
+        turn_season(world)
+    elif phase == Phase.NIGHT:
+        _next_morning(world)
+
+
+@kernel
+def _next_morning(world: World) -> None:
     """Move on by a day, within a season."""
     world.day += 1
     world.deal_count = 0
@@ -46,7 +78,7 @@ def next_morning(world: World) -> None:
 
 
 @kernel
-def complete_round(world: World, matches: Table[Match]) -> None:
+def _complete_round(world: World, matches: Table[Match]) -> None:
     """Play today's matches, other than the managed club's, in `matches`, used in turn."""
     played = 0
     for club in range(world.club_count):
@@ -64,7 +96,7 @@ def complete_round(world: World, matches: Table[Match]) -> None:
 
 
 @kernel
-def do_business(world: World, board_renews_for_agent: bool) -> None:
+def _do_business(world: World, board_renews_for_agent: bool) -> None:
     """The rivals' transfers and the boards' renewals."""
     if is_market_day(world):
         trade(world)

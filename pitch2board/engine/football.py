@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pitch2board.settings import vocabulary
-from pitch2board.settings.vocabulary import POSITIONS, Formation, PlayStyle
+from pitch2board.basics import vocabulary
+from pitch2board.basics.vocabulary import POSITIONS, Formation, PlayStyle
 
 NOBODY = -1
 UNMANAGED = -2  # as the managed club, in a world with no agent; NOBODY means a free agent

@@ -80,12 +80,13 @@ def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
 
 @lru_cache(maxsize=16)
 def pack_rules(rules: Rules) -> Table[Rules]:
-    """The rules as a record. It is shared, so it must not be written to."""
+    """The sections that all editions have, as a record. It is shared, so it must not be written to."""
 
     def values(section: Any) -> Any:
         return tuple(map(values, section.values())) if isinstance(section, dict) else section
 
-    return cast(Table[Rules], np.array([values(rules.model_dump())], dtype_of(Rules)))
+    shared = rules.model_dump(include=set(Rules.model_fields))
+    return cast(Table[Rules], np.array([values(shared)], dtype_of(Rules)))
 
 
 def as_array(table: Table[Any]) -> NDArray[Any]:

@@ -2,11 +2,10 @@
 
 from pitch2board.engine.calendar import is_matchday
 from pitch2board.engine.compiler import entry
-from pitch2board.engine.days import complete_round, do_business, next_morning
-from pitch2board.engine.football import DAYS, UNMANAGED
+from pitch2board.engine.days import Phase, pass_phase
+from pitch2board.engine.football import UNMANAGED
 from pitch2board.engine.generation import create_world
 from pitch2board.engine.records import Table
-from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.state import Match, World
 from pitch2board.engine.valuation import squad_value
 
@@ -21,16 +20,11 @@ def start_unmanaged(worlds: Table[World], key: int, nations: int) -> None:
 def pass_day(worlds: Table[World], matches: Table[Match], first: bool) -> bool:
     """Play the next day, or the very first. True if it had matches, which are left in `matches`."""
     world = worlds[0]
-    if world.day == DAYS - 1:
-        turn_season(world)
-    elif not first:
-        next_morning(world)
+    if not first:
+        pass_phase(world, Phase.NIGHT.value, matches, True)
     played = is_matchday(world)
-    if played:
-        complete_round(world, matches)
-    do_business(world, True)
-    if world.day == DAYS - 1:
-        close_season(world)
+    for phase in range(Phase.NIGHT.value):
+        pass_phase(world, phase, matches, True)
     return played
 
 

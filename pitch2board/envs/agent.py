@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import Tier
 from pitch2board.envs.options import ActionSet
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.actions import Action, to_action
+from pitch2board.game.editions import load_rules
 from pitch2board.game.observation import Observation
 from pitch2board.policies.agent import Context
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.rules import load_rules
-from pitch2board.settings.vocabulary import Tier
 
 
 class TensorAgent(ABC):
@@ -52,4 +52,5 @@ class TensorAgent(ABC):
             )
         self._tensors.show(observation.view_table())
         choice = self.choose(self._tensors.observations(0), self._tensors.masks()[0])
-        return to_action(self._tensors.commands(self._tensors.checked(choice, False)))
+        commands = self._tensors.commands(self._tensors.checked(choice, False))
+        return to_action(commands, self._tensors.edition.action)

@@ -1,6 +1,7 @@
 """One club as a Gymnasium environment."""
 
 import copy
+from functools import partial
 from typing import Any, Self
 
 import gymnasium
@@ -8,25 +9,23 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from pitch2board.engine.records import Table
-from pitch2board.envs.core.batch import step_worlds
-from pitch2board.envs.dialogue import Dialogue, MessagesSpace, ReplySpace
+from pitch2board.basics.errors import InputError
+from pitch2board.envs.dialogue import MessagesSpace, ReplySpace
 from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
+from pitch2board.envs.rewards import Rewarder, rewarded_step
 from pitch2board.envs.tensors import Tensors
-from pitch2board.game.actions import CONTINUE, to_command
-from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
-from pitch2board.policies.agent import Agent, Context
-from pitch2board.policies.builtin import BUILT_IN
+from pitch2board.journal.lines import Call
+from pitch2board.policies.agent import Agent
+from pitch2board.policies.builtin import script_named
+from pitch2board.referee.dialogue import Dialogue
+from pitch2board.referee.players import play_agent, play_script
+from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.definition import load_scaffold
-from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.spec import key_of
-from pitch2board.settings.vocabulary import Outcome
-from pitch2board.text.briefing import briefing
 from pitch2board.text.conversation import Conversation
-from pitch2board.text.replies import read_answer
 
 Info = dict[str, Any]
 
@@ -42,12 +41,13 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     | Keyword | Values; the first is the default |
     |---|---|
+    | `edition` | `"classic"` |
     | `scenario` | `"all"`, one of `crisis`, `moneyball`, `rebuild`, `title`, or a list |
     | `seasons` | 1 to 10 |
     | `control` | `"prematch"`, or `"inmatch"` for four stops in each match |
     | `world` | `"medium"` (120 clubs), or `"compact"` (40; three times as fast, same spaces) |
     | `salt` | `"practice"`; scored runs use another, so training never meets their worlds |
-    | `rules` | the benchmark's, or a `Rules`, or the path of a TOML file |
+    | `rules` | the edition's, or a `Rules`, or the path of a TOML file |
     | `interface` | `"tensor"` or `"text"` |
     | `actions` | `"full"` or `"simple"`; for tensors |
     | `reward` | `"score"` or `"expected"` |
@@ -176,7 +176,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         self._episode: Episode | None = None
         self._tensors: Tensors | None = None
         if options.interface is Interface.TEXT:
-            scaffold = load_scaffold(str(options.scaffold))
+            scaffold = load_scaffold(str(options.scaffold), options.edition)
             if scaffold.kind != "stateless":
                 raise InputError(f"the scaffold must be or extend stateless, not {scaffold.kind}")
             self._templates = scaffold.templates
@@ -196,20 +196,20 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         spec, own = self.options.spec_for(seed, self.np_random, options), self.options
-        self._episode = Episode(**dict(spec), rules=own.rules, salt=own.salt)
-        if self._tensors is None:
-            self._conversation = Conversation(spec, own.rules, self._templates, own.observation)
+        self._seat(Episode(**dict(spec), rules=own.rules, salt=own.salt))
         return self._look(), self._info(0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        seasons_before = self._running().simulation.seasons_finished
+        simulation = self._running().simulation
+        seasons_before, told = simulation.seasons_finished, {}
         if self._tensors:
-            reward = self._take(self._tensors.commands(self._tensors.checked(action, False)))
-        elif read := self._dialogue.read(action):
-            reward = self._take(to_command(read))
+            commands = self._tensors.commands(self._tensors.checked(action, False))
+            reward = rewarded_step(simulation, commands, self.options.reward_replays)
+            self.episode.unreadable = False
         else:
-            return self._step_unreadable(seasons_before)
-        return self._look(), reward, self.episode.done, False, self._info(seasons_before)
+            reward, outcome = self._hear(action)
+            told = {"outcome": outcome}
+        return self._look(), reward, self.episode.done, False, self._info(seasons_before) | told
 
     def action_masks(self) -> NDArray[np.bool_]:
         mask: NDArray[np.bool_] = self._masked().masks()[0]
@@ -228,20 +228,19 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
         A decision at which a reply has been unreadable is forfeited first.
         """
-        episode = self.episode
+        seed = key_of("rollout", self.episode.digest)
+        referee, total = self._referee, 0.0
+        before, referee.agent_seed = len(referee.decisions), seed
         if isinstance(policy, str):
-            if policy.lower() not in BUILT_IN:
-                raise unknown("policy", policy, BUILT_IN)
-            policy = BUILT_IN[policy.lower()]()
-        if hasattr(policy, "start"):
-            text = briefing(episode.spec, episode.rules)
-            policy.start(Context(text, episode.rules, key_of("rollout", episode.digest), ()))
-        total = 0.0
-        if not (self._tensors or episode.done) and self._dialogue.has_failed:
-            # Or garbage would hand the decision to the script, and outscore an honest skip.
-            total += self._take(to_command(CONTINUE), unreadable=True)
-        while not episode.done:
-            total += self._take(to_command(read_answer(policy.act(episode.observe()))))
+            play = partial(play_script, script_named(policy, referee.rules, referee.agent_seed))
+        else:
+            play = partial(play_agent, policy)
+        # Or garbage would hand the decision to the script, and outscore an honest skip.
+        if referee.misreadings:
+            referee.submit(None)
+        play(referee)
+        for line in referee.decisions[before:]:
+            total += line.expected_score
         self._look()
         return total
 
@@ -250,8 +249,17 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        if self._episode and "_referee" not in state:  # version 1's
+            self._seat(self._episode)
         if self._tensors and self._episode:
             self._look()
+
+    def _seat(self, episode: Episode) -> None:
+        own, self._episode = self.options, episode
+        self._referee = Referee(Rewarder(episode, own.reward_replays))
+        if self._tensors is None:
+            conversation = Conversation(episode.spec, own.rules, self._templates, own.observation)
+            self._dialogue = Dialogue(self._referee, conversation)
 
     def _running(self) -> Episode:
         if self.episode.done:
@@ -265,26 +273,22 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             raise ResetNeeded("there is no mask yet; call reset() first")
         return self._tensors
 
-    def _take(self, commands: Table[Command], unreadable: bool = False) -> float:
-        rewards: Any = np.zeros(1)
-        step_worlds(self.episode.simulation.games, commands, self.options.reward_replays, rewards)
-        self.episode.unreadable = unreadable
-        return float(rewards[0])
-
-    def _step_unreadable(self, seasons_before: int) -> tuple[Any, float, bool, bool, Info]:
-        reward, outcome = 0.0 - self.options.unreadable_penalty, None
-        if self._dialogue.exhausted:
-            reward += self._take(to_command(CONTINUE), unreadable=True)
-            outcome = Outcome.UNREADABLE.value
-            self._look()
-        info = self._info(seasons_before) | {"outcome": outcome}
-        return self._dialogue.messages, reward, self.episode.done, False, info
+    def _hear(self, reply: Any) -> tuple[float, str | None]:
+        """The reward, and the outcome if the decision has been taken."""
+        if not isinstance(reply, str):
+            raise InputError(f"an action must be the reply as a string, not {type(reply).__name__}")
+        self._referee.record(Call(reply=reply))
+        self._dialogue.take_reply()
+        penalty = self.options.unreadable_penalty
+        if self._referee.misreadings:
+            return 0.0 - penalty, None
+        line = self._referee.decisions[-1]
+        return line.expected_score - penalty * (line.action is None), line.outcome.value
 
     def _look(self) -> Any:
         if self._tensors:
             self._tensors.show(self.episode.simulation.view())
             return self._tensors.observations(0)
-        self._dialogue = Dialogue(self._conversation, self.episode.observe())
         return self._dialogue.messages
 
     def _info(self, seasons_before: int) -> Info:

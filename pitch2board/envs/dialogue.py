@@ -1,4 +1,4 @@
-"""The text interface: the stateless scaffold's messages out, and a reply in."""
+"""The spaces of the text interface: messages out, and a reply in."""
 
 import string
 from typing import Any
@@ -6,12 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from pitch2board.game.actions import Action
-from pitch2board.game.observation import Observation
-from pitch2board.referee.referee import TRIES
-from pitch2board.settings.errors import InputError
-from pitch2board.text.conversation import Conversation, Messages
-from pitch2board.text.replies import UnreadableError, read_reply
+from pitch2board.referee.dialogue import Dialogue  # noqa: F401  (where version 1 pickled it)
+from pitch2board.text.conversation import Messages
 
 _SAMPLE_CHARACTERS = 200
 
@@ -54,34 +50,3 @@ class MessagesSpace(spaces.Space[Messages]):
 
     def __repr__(self) -> str:
         return "MessagesSpace()"
-
-
-class Dialogue:
-    """The exchange over one decision."""
-
-    def __init__(self, conversation: Conversation, observation: Observation) -> None:
-        self._conversation, self._failures = conversation, 0
-        self._messages = conversation.opening(observation)
-
-    @property
-    def messages(self) -> Messages:
-        return [dict(message) for message in self._messages]
-
-    @property
-    def has_failed(self) -> bool:
-        return self._failures > 0
-
-    @property
-    def exhausted(self) -> bool:
-        return self._failures >= TRIES
-
-    def read(self, reply: Any) -> Action | None:
-        """None if it is unreadable; the messages then ask for another."""
-        if not isinstance(reply, str):
-            raise InputError(f"an action must be the reply as a string, not {type(reply).__name__}")
-        try:
-            return read_reply(reply)
-        except UnreadableError as error:
-            self._failures += 1
-            self._messages += self._conversation.second_try(reply, str(error))
-            return None

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pitch2board.basics.vocabulary import DecisionKind
 from pitch2board.engine.records import Table, as_array
 from pitch2board.game.core.seat import Game
 from pitch2board.game.simulation import outcome_of, season_results
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import DecisionKind
 
 # An episode that has ended has the decision -1.
 _DECISIONS = (*(kind.value for kind in DecisionKind), None)

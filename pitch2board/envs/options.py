@@ -8,10 +8,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from pitch2board.settings.errors import InputError, unknown
-from pitch2board.settings.files import Written, validated
-from pitch2board.settings.lists import Levels, scenario_items
-from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.files import Written, validated
+from pitch2board.basics.lists import Levels, scenario_items
+from pitch2board.basics.vocabulary import (
+    MAX_SEED,
+    Choice,
+    Control,
+    ObservationFormat,
+    Scenario,
+    Tier,
+    WorldSize,
+)
+from pitch2board.game.editions import Edition, edition_of, load_rules
+from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import (
     PRACTICE_SALT,
     ControlName,
@@ -21,15 +31,6 @@ from pitch2board.settings.spec import (
     TierName,
     WorldName,
     whole_number,
-)
-from pitch2board.settings.vocabulary import (
-    MAX_SEED,
-    Choice,
-    Control,
-    ObservationFormat,
-    Scenario,
-    Tier,
-    WorldSize,
 )
 
 
@@ -53,10 +54,6 @@ class RenderMode(Choice):
     RGB_ARRAY = "rgb_array"
 
 
-def _rules(given: Any) -> Any:
-    return load_rules(given) if given is None or isinstance(given, str | Path) else given
-
-
 class Options(Written):
     tier: TierName = Tier.MANAGER
     scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
@@ -66,7 +63,7 @@ class Options(Written):
     control: ControlName = Control.PREMATCH
     world: WorldName = WorldSize.MEDIUM
     salt: str = Field(default=PRACTICE_SALT, repr=False)
-    rules: Annotated[Rules, BeforeValidator(_rules)] = Field(default_factory=load_rules)
+    rules: Rules
     interface: Annotated[Interface, BeforeValidator(Interface.parse)] = Interface.TENSOR
     actions: Annotated[ActionSet, BeforeValidator(ActionSet.parse)] = ActionSet.FULL
     reward: Annotated[Reward, BeforeValidator(Reward.parse)] = Reward.SCORE
@@ -82,10 +79,11 @@ class Options(Written):
     def of(cls, keywords: Mapping[str, Any]) -> "Options":
         keywords = dict(keywords)
         registered = keywords.pop("registered_tier", None)
+        keywords["rules"] = load_rules(keywords.get("rules"), keywords.pop("edition", None))
         for key in keywords.keys() - cls.model_fields.keys():
             if key == "seed":
                 raise InputError("seed is not a keyword of the environment; use reset(seed=...)")
-            raise unknown("keyword", key, cls.model_fields)
+            raise unknown("keyword", key, [*cls.model_fields, "edition"])
         options = validated(cls, keywords)
         if registered not in (None, options.tier):
             warnings.warn(
@@ -94,6 +92,10 @@ class Options(Written):
                 stacklevel=3,
             )
         return options
+
+    @property
+    def edition(self) -> Edition:
+        return edition_of(self.rules)
 
     @property
     def reward_replays(self) -> int:

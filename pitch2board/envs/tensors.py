@@ -7,36 +7,35 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import Tier
 from pitch2board.engine.records import Table, allocate, as_bytes, dtype_of, pack_rules
 from pitch2board.envs.core import batch, full_actions
 from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.scales import BOUND
 from pitch2board.envs.core.simple_actions import MENU_SIZES
 from pitch2board.envs.options import ActionSet
-from pitch2board.game.core.seat import Command, Verb
+from pitch2board.game.core.seat import Command
 from pitch2board.game.core.view import View
-from pitch2board.settings.errors import InputError
+from pitch2board.game.editions import edition_of
 from pitch2board.settings.rules import Rules
-from pitch2board.settings.vocabulary import Tier
 
 Arrays = dict[str, NDArray[np.float32]]
-# By tier, what the next one adds first: a key, a verb and a dimension of the full action.
-_ENDS = {
-    Tier.COACH: ("finances", Verb.SCOUT, full_actions.SCOUTED),
-    Tier.RECRUITER: ("offers", Verb.ACCEPT_OFFER, full_actions.OFFER),
-    Tier.MANAGER: (None, len(Verb), len(full_actions.SIZES)),
-}
+# What a Coach's observation lacks, and who has it; and each tier's dimensions of the full action.
+_FROM_TIER = dict.fromkeys(("finances", "contracts", "market"), Tier.RECRUITER)
+_FROM_TIER |= {"offers": Tier.MANAGER}
+_DIMENSIONS = (full_actions.SCOUTED, full_actions.OFFER, len(full_actions.SIZES))
 
 
 @cache
-def _columns(tier: Tier) -> dict[str, slice]:
+def _columns(tier: Tier, keys: tuple[str, ...]) -> dict[str, slice]:
     """Where each of the tier's keys lies among the features."""
-    columns, start, layout = {}, 0, dtype_of(Features)
-    for key in layout.names or ():
-        if key == _ENDS[tier][0]:
-            break
-        columns[key] = slice(start, start := start + layout[key].itemsize // 8)
-    return columns
+    fields: Any = dtype_of(Features).fields
+    return {
+        key: slice(fields[key][1] // 8, (fields[key][1] + fields[key][0].itemsize) // 8)
+        for key in keys
+        if _FROM_TIER.get(key, Tier.COACH).code <= tier.code
+    }
 
 
 class Tensors:
@@ -45,18 +44,22 @@ class Tensors:
     def __init__(self, tier: Tier, actions: ActionSet, rules: Rules, count: int = 1) -> None:
         self._settings = (tier, actions, rules, count)
         self._simple, self._rules = actions is ActionSet.SIMPLE, pack_rules(rules)
-        self._columns = _columns(tier)
+        self.edition = edition = edition_of(rules)
+        verbs = [verb for verb in edition.action.verbs.values() if verb.tier.code <= tier.code]
+        if trial := next((verb.name for verb in verbs if verb.effect), None):
+            raise InputError(f'{trial} has no kernel, and so needs interface="text"')
+        self._columns = _columns(tier, edition.tensor_keys)
+        self._codes = np.array([verb.code for verb in verbs])
         self._desks, self._features = allocate(Desk, count), allocate(Features, count)
         self._numbers = as_bytes(self._features).view(np.float64).reshape(count, -1)
         self._masks = np.zeros((count, full_actions.SIZES.sum()), bool)
-        _, verbs, dimensions = _ENDS[tier]
         if self._simple:
             self._sizes = MENU_SIZES[[tier.code]]
             self._mask_columns = np.arange(self._sizes[0])
         else:
-            self._sizes = np.array([verbs, *full_actions.SIZES[1:dimensions]])
-            starts = zip(full_actions.STARTS, self._sizes, strict=False)
-            self._mask_columns = np.concatenate([start + np.arange(n) for start, n in starts])
+            self._sizes = np.array([len(verbs), *full_actions.SIZES[1 : _DIMENSIONS[tier.code]]])
+            rest = np.arange(self._sizes[1:].sum()) + full_actions.STARTS[1]
+            self._mask_columns = np.concatenate([self._codes, rest])
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         """A copy is blank until it is shown a view."""
@@ -111,13 +114,15 @@ class Tensors:
                 f"an action must be {wanted}, as action_space.sample() gives, "
                 f"not {given.dtype.name} of shape {given.shape}"
             )
-        rows = np.ascontiguousarray(given, np.int64).reshape(count, dimensions)
+        rows = np.array(given, np.int64, order="C").reshape(count, dimensions)
         if (outside := (rows < 0) | (rows >= self._sizes)).any():
             world, dimension = np.argwhere(outside)[0]
             raise InputError(
                 f"dimension {dimension} of an action must be from 0 to "
                 f"{self._sizes[dimension] - 1}, not {rows[world, dimension]}"
             )
+        if not self._simple:
+            rows[:, full_actions.VERB] = self._codes[rows[:, full_actions.VERB]]
         return rows
 
     def commands(self, rows: NDArray[np.int64], part: slice = slice(None)) -> Table[Command]:

@@ -13,6 +13,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.vocabulary import squash
 from pitch2board.engine.records import allocate, as_bytes
 from pitch2board.envs.club_env import ClubEnv, Info
 from pitch2board.envs.core.batch import project_worlds, step_worlds
@@ -23,10 +25,9 @@ from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import begin
+from pitch2board.game.snapshots import restored, snapshot_of
 from pitch2board.game.translation import to_observation
-from pitch2board.settings.errors import InputError, unknown
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import squash
 
 MAX_WORLDS = 16_384  # 1.4 MB each
 Flags = NDArray[np.bool_]
@@ -149,7 +150,10 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         self._started()
         views = (self._views[index : index + 1] for index in range(self.num_envs))
-        return tuple(rendered(to_observation(view, ""), self.render_mode) for view in views)
+        return tuple(
+            rendered(to_observation(view, "", self.options.edition), self.render_mode)
+            for view in views
+        )
 
     def close_extras(self, **keywords: Any) -> None:
         if self._pool and self._pools_process == os.getpid():
@@ -157,13 +161,12 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self._pool = None
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__ | {"_games": as_bytes(self._games), "_pool": None}
+        state = self.__dict__ | {"_games": snapshot_of(self._games), "_pool": None}
         return {key: value for key, value in state.items() if key not in ("_bulletin", "_views")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._games, self._views = allocate(Game, self.num_envs), allocate(View, self.num_envs)
-        as_bytes(self._games)[:] = state["_games"]
+        self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
         self._bulletin = Bulletin(self._games)
         if self._specs:
             self._look(slice(0, self.num_envs), np.zeros(self.num_envs, bool))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.analysis.runs import Runs, load
+from pitch2board.basics.errors import InputError
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.entrants import Policies, entrants_of
 from pitch2board.evaluation.execution import carry_out
@@ -12,10 +13,10 @@ from pitch2board.evaluation.plan import Plan, make_plan
 from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import load_track
+from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
-from pitch2board.scaffolds.models import MAX_CONCURRENCY
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.scaffolds.models.settings import MAX_CONCURRENCY
+from pitch2board.settings.rules import Rules
 
 
 def evaluate(
@@ -71,11 +72,12 @@ def _plan(
     grid = load_track(track, settings, models_file)
     folder = RunFolder(Path(out) if out else Path("runs") / Path(track).stem.lower())
     earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
+    rules = load_rules(rules, grid.edition)
     return make_plan(
         grid,
-        entrants_of(grid, policy, earlier),
+        entrants_of(grid, policy, earlier, edition_of(rules)),
         folder.path,
-        rules if isinstance(rules, Rules) else load_rules(rules),
-        read_calibration(Path(calibration) if calibration else None),
+        rules,
+        read_calibration(Path(calibration) if calibration else None, edition_of(rules)),
         salt,
     )

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from pitch2board.basics.results import SeasonResult
 from pitch2board.game.episode import Episode
 from pitch2board.policies.scripts import Script
-from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 

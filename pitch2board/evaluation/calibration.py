@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import parsed, read_text, validated
+from pitch2board.basics.results import SeasonResult
+from pitch2board.basics.vocabulary import Scenario, Tier, WorldSize
 from pitch2board.evaluation.bulk import play_script
+from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import CalibrationRow
 from pitch2board.policies.scripts import reference
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import bundled, parsed, read_text, validated
-from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import CALIBRATION_SALT, EpisodeSpec, fingerprint
-from pitch2board.settings.vocabulary import Scenario, Tier, WorldSize
 
 _MEASURES = {"score": "", "net_value": "net_value_", "squad_value": "squad_value_"}
 _PROBE = EpisodeSpec.of(
@@ -69,12 +70,8 @@ class Calibration(BaseModel):
         return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
-def frozen_path() -> Path:
-    return bundled("calibration") / "reference-v1.json"
-
-
-def read_calibration(path: Path | None = None) -> Calibration:
-    path = path or frozen_path()
+def read_calibration(path: Path | None = None, edition: Edition = CLASSIC) -> Calibration:
+    path = path or edition.calibration_file
     try:
         return validated(Calibration, parsed(json.loads, read_text(path), path), path)
     except json.JSONDecodeError as error:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+from pitch2board.basics.errors import InputError
 from pitch2board.evaluation.jobs import Failure, Job, Pending, Submit, play_episode
 from pitch2board.referee.supervisor import SharedSupervisor
-from pitch2board.settings.errors import InputError
 
 _CONNECT_SECONDS = 20
 

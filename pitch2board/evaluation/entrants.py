@@ -5,24 +5,28 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, ObservationFormat
 from pitch2board.evaluation.tracks import Track
+from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
 from pitch2board.scaffolds.driver import Driver, Entrant
-from pitch2board.scaffolds.model_loop import ModelLoop
-from pitch2board.scaffolds.models import ModelSettings
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.scaffolds.python_agent import Factory, python_entrant
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, ObservationFormat
+from pitch2board.scaffolds.models.loop import ModelLoop
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.settings import ModelSettings
+from pitch2board.scaffolds.python_agents.driver import Factory, python_entrant
 
 Policy = str | Factory
 Policies = Policy | list[Policy] | tuple[Policy, ...] | Mapping[str, Policy]
 
 
 def entrants_of(
-    track: Track, classes: Policies | None = None, earlier: Mapping[str, AgentCard] | None = None
+    track: Track,
+    classes: Policies | None = None,
+    earlier: Mapping[str, AgentCard] | None = None,
+    edition: Edition = CLASSIC,
 ) -> list[Entrant]:
     """The track's agents, then the reference. `classes` takes the place of its policies.
 
@@ -37,7 +41,7 @@ def entrants_of(
         )
     # Tables play unasked only when nobody is named, so that `--policy` alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
-    scaffolds = [load_scaffold(name) for name in track.scaffold] if names else []
+    scaffolds = [load_scaffold(name, edition) for name in track.scaffold] if names else []
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
         entrants.append(_model_entrant(track, *crossed, earlier or {}))

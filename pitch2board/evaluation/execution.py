@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 
+from pitch2board.basics.errors import InputError
 from pitch2board.evaluation.cluster import Cluster, connected
 from pitch2board.evaluation.jobs import Failure, Job
 from pitch2board.evaluation.open_files import within_open_files
@@ -15,7 +16,6 @@ from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.journal.episodes import count_decisions, read_journal
 from pitch2board.journal.lines import Malformed
 from pitch2board.referee.supervisor import Ledger, SharedSupervisor, Supervisor
-from pitch2board.settings.errors import InputError
 
 
 class UnfinishedError(RuntimeError):

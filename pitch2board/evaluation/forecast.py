@@ -14,7 +14,7 @@ from pitch2board.journal.lines import Decision
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import PaidDriver
-from pitch2board.scaffolds.params import most_output
+from pitch2board.scaffolds.models.params import most_output
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
@@ -79,7 +79,7 @@ def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
 @lru_cache(maxsize=12)
 def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]]:
     """Of an agent that always continues: an active one may meet a fifth more text, or less."""
-    scorer, turns = Scorer(spec, rules, PRACTICE_SALT), []
+    scorer, turns = Scorer.of(spec, rules, PRACTICE_SALT), []
     while not scorer.episode.done:
         turns.append((scorer.episode.observe(), scorer.decide(CONTINUE)))
     return turns

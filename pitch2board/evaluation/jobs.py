@@ -7,13 +7,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pitch2board.basics.errors import InputError
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.supervisor import StoppedError, Supervisor
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError
 from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
 
 
@@ -26,7 +26,7 @@ class Job:
     salt: str = field(repr=False)
 
     def referee(self, supervisor: Supervisor | None = None) -> Referee:
-        return Referee(
+        return Referee.of_journal(
             self.path, self.planned, self.entrant.card, self.rules, self.salt, supervisor
         )
 

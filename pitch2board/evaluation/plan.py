@@ -4,17 +4,18 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import Calibration, staleness
 from pitch2board.evaluation.jobs import Failure, Job
 from pitch2board.evaluation.tracks import Track
+from pitch2board.game.editions import edition_of
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
 from pitch2board.scaffolds.driver import Entrant
-from pitch2board.settings.errors import InputError
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import BENCHMARK_SALT
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def make_plan(
         if repeat == 0 or entrant.card.label != REFERENCE_POLICY
     ]
     manifest = Manifest(
+        edition=edition_of(rules).name,
         salt_hash=salt_hash(salt),
         rules_fingerprint=rules.fingerprint,
         calibration_fingerprint=calibration.fingerprint,

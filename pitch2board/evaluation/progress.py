@@ -7,9 +7,9 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from pitch2board.basics.printable import printable
+from pitch2board.basics.streams import Remarks
 from pitch2board.referee.supervisor import Ledger
-from pitch2board.settings.printable import printable
-from pitch2board.settings.streams import Remarks
 
 _LOG_INTERVAL_SECONDS = 30
 

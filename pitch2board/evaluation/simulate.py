@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pitch2board.basics.vocabulary import WorldSize
 from pitch2board.engine.football import DAYS, DIVISION_SIZE, NOBODY
 from pitch2board.engine.records import allocate, as_array, pack_rules
 from pitch2board.engine.spectator import pass_day, squad_values, start_unmanaged
@@ -15,7 +16,6 @@ from pitch2board.engine.state import Match, World
 from pitch2board.game.names import club_name, date_of, player_id
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
-from pitch2board.settings.vocabulary import WorldSize
 
 MAX_SIMULATED_SEASONS = 90  # players' ids repeat after 98
 

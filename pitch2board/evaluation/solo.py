@@ -5,17 +5,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.plan import make_plan
 from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import Track
+from pitch2board.game.editions import edition_of
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.python_agent import python_entrant
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.rules import load_rules
+from pitch2board.scaffolds.python_agents.driver import python_entrant
+from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
 
 _QUEUE_SECONDS = 60  # behind others who are adding their episodes to the same run
 
@@ -27,7 +28,7 @@ def solo_episode(
     repeat: int,
     out: Path,
     salt: str | None,
-    rules_file: Path | None,
+    rules: Rules,
     calibration_file: Path | None,
 ) -> Iterator[Referee]:
     """Add the episode to a run, with the reference's beside it, and open or resume it."""
@@ -35,7 +36,7 @@ def solo_episode(
         raise InputError(f"the name {card.label!r} cannot be used; choose another")
     settings = spec.model_dump(mode="json")
     track = Track.model_validate({"seeds": settings.pop("seed"), **settings})
-    rules, calibration = load_rules(rules_file), read_calibration(calibration_file)
+    calibration = read_calibration(calibration_file, edition_of(rules))
     plan = make_plan(track, [python_entrant(REFERENCE_POLICY)], out, rules, calibration, salt)
     planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
     own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
@@ -46,6 +47,8 @@ def solo_episode(
         for job in plan.survey()[0]:
             with job.referee() as referee:
                 job.entrant.driver.play(referee)
-    with Referee(plan.folder.journal_of(planned), planned, card, rules, plan.salt) as referee:
+    with Referee.of_journal(
+        plan.folder.journal_of(planned), planned, card, rules, plan.salt
+    ) as referee:
         referee.end_if_done()
         yield referee

@@ -2,6 +2,7 @@
 
 import math
 
+from pitch2board.basics.errors import InputError
 from pitch2board.evaluation.plan import Plan
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import transcripts_of
@@ -9,7 +10,6 @@ from pitch2board.journal.lines import Charge, Launch
 from pitch2board.journal.manifest import Manifest
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import PaidDriver
-from pitch2board.settings.errors import InputError
 
 
 def cap_for(plan: Plan, labels: list[str], given: float | None, kept: float | None) -> float | None:

@@ -1,11 +1,11 @@
 """Journals that the manifest does not list, as when it has been lost."""
 
+from pitch2board.basics.errors import InputError
 from pitch2board.evaluation.plan import Plan
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Decision, Header, Line
 from pitch2board.journal.soundness import mismatch
 from pitch2board.referee.scorer import Scorer
-from pitch2board.settings.errors import InputError
 
 
 def refuse_strays(plan: Plan) -> None:
@@ -29,5 +29,5 @@ def refuse_strays(plan: Plan) -> None:
 
 def _replays(plan: Plan, header: Header, lines: list[Line]) -> bool:
     """Version 1 wrote neither salt nor rules in a journal, but its digests tell."""
-    scorer = Scorer(header.episode.spec, plan.rules, plan.salt)
+    scorer = Scorer.of(header.episode.spec, plan.rules, plan.salt)
     return all(scorer.restore(line) for line in lines if isinstance(line, Decision))

@@ -8,9 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from pitch2board.scaffolds.models import Address, ModelSettings, PriceSetting
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import (
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import (
     Written,
     find_toml,
     misplaced,
@@ -19,7 +18,16 @@ from pitch2board.settings.files import (
     tidy_name,
     validated,
 )
-from pitch2board.settings.lists import Levels, Some, scenario_items, seed_items
+from pitch2board.basics.lists import Levels, Some, scenario_items, seed_items
+from pitch2board.basics.vocabulary import (
+    Control,
+    ObservationFormat,
+    Scenario,
+    Tier,
+    WorldSize,
+)
+from pitch2board.game.editions import edition_named
+from pitch2board.scaffolds.models.settings import Address, ModelSettings, PriceSetting
 from pitch2board.settings.spec import (
     ControlName,
     EpisodeSpec,
@@ -29,13 +37,6 @@ from pitch2board.settings.spec import (
     TierName,
     WorldName,
     whole_number,
-)
-from pitch2board.settings.vocabulary import (
-    Control,
-    ObservationFormat,
-    Scenario,
-    Tier,
-    WorldSize,
 )
 
 MAX_REPEATS = 1_000
@@ -66,10 +67,19 @@ def _items_of(table: Any) -> Iterable[tuple[Any, Any]]:
     return table.items() if isinstance(table, dict) else ()
 
 
+def _one_edition(given: Any) -> str:
+    first, *others = given if isinstance(given, list | tuple) and given else str(given).split(",")
+    if others:
+        raise InputError("a run has one edition; play each into an --out of its own")
+    return edition_named(first).name
+
+
 class Track(ModelsFile):
     """Lists are crossed."""
 
     description: str = ""
+    edition: Annotated[str, BeforeValidator(_one_edition)] | None = None
+    """By default, that of the rules; or else classic."""
     policy: Some[str] = Field(default_factory=list)
     model: Some[str] | None = None
     """By default, every `[models.NAME]` table."""

@@ -8,19 +8,20 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import validated
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.plan import chosen_salt
+from pitch2board.game.editions import edition_named
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Decision, End, Header, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import mismatch
 from pitch2board.referee.scorer import Scorer, action_of
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import validated
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
 
 _NOT_REPLAYED = {"result", "notebook"}  # wording, and what the model wrote
 
@@ -46,11 +47,9 @@ def verify(
     """`salt` is needed if it was private, and `calibration` if it was the user's own."""
     folder = RunFolder(Path(run))
     manifest = folder.read_manifest()
-    salt, rules = (
-        _salt_of(manifest, chosen_salt(salt)),
-        validated(Rules, manifest.rules, folder.manifest_path),
-    )
-    reference = read_calibration(Path(calibration) if calibration else None)
+    salt, edition = _salt_of(manifest, chosen_salt(salt)), edition_named(manifest.edition)
+    rules = validated(edition.rules_model, manifest.rules, folder.manifest_path)
+    reference = read_calibration(Path(calibration) if calibration else None, edition)
     checked = reference.fingerprint == manifest.calibration_fingerprint
     if calibration and not checked:
         raise InputError(f"{calibration} is not the calibration that {run} was scored with")
@@ -104,7 +103,7 @@ def _replay(
         return "has no header"
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
         return other
-    scorer, seasons = Scorer(episode.spec, rules, salt), 0
+    scorer, seasons = Scorer.of(episode.spec, rules, salt), 0
     for line in lines:
         if isinstance(line, Decision):
             step = len(scorer.decisions)
@@ -126,7 +125,7 @@ def _check_decision(scorer: Scorer, line: Decision, is_reference: bool) -> str |
     if scorer.episode.done:
         return "the episode was over"
     try:
-        action = action_of(line)
+        action = action_of(line, scorer.episode.edition.action)
     except ValidationError:
         return "its action is malformed"
     if is_reference and action != scorer.reference_action():

@@ -1,24 +1,25 @@
-"""The thirteen actions, and their translation to and from the compiled command."""
+"""The table of verbs, the action that is made from it, and the compiled command."""
 
 from array import array
-from typing import Annotated, Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from pitch2board.basics.errors import unknown
+from pitch2board.basics.vocabulary import Choice, Formation, PlayStyle, Tier
 from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import Table, from_bytes, unpack
-from pitch2board.game.core.seat import UNCHANGED, Command
+from pitch2board.game.core.seat import UNCHANGED, Command, Game, Seat
+from pitch2board.game.core.verbs import Verb, When
 from pitch2board.game.names import number_of, offer_id, player_id
-from pitch2board.settings.errors import unknown
-from pitch2board.settings.vocabulary import Choice, Formation, PlayStyle
 
 Id = Annotated[str, Field(max_length=64)]
 Amount = Annotated[int, Field(strict=True, ge=-(10**15), le=10**15)]
 
 
 class ActionName(Choice):
-    """In the order of `Verb`."""
-
     CONTINUE = "Continue"
     SET_LINEUP = "SetLineup"
     SET_TACTICS = "SetTactics"
@@ -34,24 +35,47 @@ class ActionName(Choice):
     RENEW_CONTRACT = "RenewContract"
 
 
-# For each action, the parameters that it needs and those that it may have.
-PARAMETERS: dict[ActionName, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    ActionName.CONTINUE: ((), ()),
-    ActionName.SET_LINEUP: (("player_ids",), ()),
-    ActionName.SET_TACTICS: (("play_style",), ("formation",)),
-    ActionName.SET_MATCH_PLAN: (("player_ids", "play_style"), ("formation",)),
-    ActionName.SUBSTITUTE: (("player_out_id", "player_in_id"), ()),
-    ActionName.MATCH_TACTICS: ((), ("play_style", "formation")),
-    ActionName.SCOUT: (("player_id",), ()),
-    ActionName.MAKE_BID: (("player_id", "fee"), ()),
-    ActionName.ACCEPT_OFFER: (("player_id", "offer_id"), ()),
-    ActionName.REJECT_OFFER: (("player_id", "offer_id"), ()),
-    ActionName.COUNTER_OFFER: (("player_id", "offer_id", "fee"), ()),
-    ActionName.LIST_PLAYER: (("player_id",), ()),
-    ActionName.RENEW_CONTRACT: (("player_id", "years"), ()),
-}
+@dataclass(frozen=True)
+class VerbRow:
+    name: str
+    code: int
+    tier: Tier
+    """The narrowest that has it."""
+    when: When
+    needs: tuple[str, ...] = ()
+    may_have: tuple[str, ...] = ()
+    effect: Callable[[Game, Any], None] | None = None
+    """Gets the game and the rules. It is for trying a verb out before it has a kernel."""
 
-ACTION_NAMES, STYLES, FORMATIONS = tuple(ActionName), tuple(PlayStyle), tuple(Formation)
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.needs + self.may_have
+
+
+_COACH, _RECRUITER, _MANAGER = Tier
+_LIVE, _OUTSIDE = When.IN_A_MATCH, When.OUTSIDE_A_MATCH
+_PLAYER, _OFFER = ("player_id",), ("player_id", "offer_id")
+_ELEVEN, _STYLE, _SHAPE = ("player_ids",), ("play_style",), ("formation",)
+CLASSIC_VERBS = (
+    VerbRow("Continue", Verb.CONTINUE, _COACH, When.ALWAYS),
+    VerbRow("SetLineup", Verb.SET_LINEUP, _COACH, _OUTSIDE, _ELEVEN),
+    VerbRow("SetTactics", Verb.SET_TACTICS, _COACH, _OUTSIDE, _STYLE, _SHAPE),
+    VerbRow("SetMatchPlan", Verb.SET_MATCH_PLAN, _COACH, _OUTSIDE, _ELEVEN + _STYLE, _SHAPE),
+    VerbRow("Substitute", Verb.SUBSTITUTE, _COACH, _LIVE, ("player_out_id", "player_in_id")),
+    VerbRow("MatchTactics", Verb.MATCH_TACTICS, _COACH, _LIVE, (), _STYLE + _SHAPE),
+    VerbRow("Scout", Verb.SCOUT, _RECRUITER, _OUTSIDE, _PLAYER),
+    VerbRow("MakeBid", Verb.MAKE_BID, _RECRUITER, _OUTSIDE, (*_PLAYER, "fee")),
+    VerbRow("AcceptOffer", Verb.ACCEPT_OFFER, _MANAGER, _OUTSIDE, _OFFER),
+    VerbRow("RejectOffer", Verb.REJECT_OFFER, _MANAGER, _OUTSIDE, _OFFER),
+    VerbRow("CounterOffer", Verb.COUNTER_OFFER, _MANAGER, _OUTSIDE, (*_OFFER, "fee")),
+    VerbRow("ListPlayer", Verb.LIST_PLAYER, _MANAGER, _OUTSIDE, _PLAYER),
+    VerbRow("RenewContract", Verb.RENEW_CONTRACT, _MANAGER, _OUTSIDE, (*_PLAYER, "years")),
+)
+STYLES, FORMATIONS = tuple(PlayStyle), tuple(Formation)
+
+
+def by_name(*rows: VerbRow) -> dict[str, VerbRow]:
+    return {row.name: row for row in rows}
 
 
 class Params(BaseModel):
@@ -68,13 +92,14 @@ class Params(BaseModel):
     years: Amount | None = None
 
 
-_PARAMETER_NAMES = tuple(Params.model_fields)
-
-
 class Action(BaseModel):
     """`{"action": NAME, "params": {...}}`. Being well-formed does not make it allowed."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # Another edition's subclass has more verbs, and so `action: str`.
+    verbs: ClassVar[dict[str, VerbRow]] = by_name(*CLASSIC_VERBS)
+    parameters: ClassVar[tuple[str, ...]] = tuple(Params.model_fields)
 
     action: ActionName
     params: Params | None = None
@@ -84,13 +109,15 @@ class Action(BaseModel):
     def _knows_its_parameters(cls, given: Any) -> Any:
         params = given.get("params") if isinstance(given, dict) else None
         for name in params if isinstance(params, dict) else ():
-            if name not in _PARAMETER_NAMES:
-                raise unknown("parameter", name, _PARAMETER_NAMES)
+            if name not in cls.parameters:
+                raise unknown("parameter", name, cls.parameters)
         return given
 
     @model_validator(mode="after")
     def _has_its_parameters(self) -> Self:
-        needed, optional = PARAMETERS[self.action]
+        if (verb := self.verbs.get(self.action)) is None:
+            raise unknown("action name", self.action, self.verbs)
+        needed, optional = verb.needs, verb.may_have
         given = [name for name, value in self.params or () if value is not None]
         if missing := [name for name in needed if name not in given]:
             raise ValueError(f"{self.action} needs {' and '.join(missing)} in params")
@@ -99,6 +126,23 @@ class Action(BaseModel):
         if optional and not given:
             raise ValueError(f"{self.action} needs {' or '.join(optional)} in params")
         return self
+
+    @classmethod
+    def of(cls, given: object) -> "Action":
+        """Validated. An action of another edition will do, if this one has its verb."""
+        if isinstance(given, Action):
+            return given if given.action in cls.verbs else cls.model_validate(given.as_dict())
+        return cls.model_validate(given)
+
+    @classmethod
+    def verb_coded(cls, code: int) -> VerbRow:
+        return next(verb for verb in cls.verbs.values() if verb.code == code)
+
+    @classmethod
+    def hand_verbs_to(cls, seat: Seat) -> None:
+        """Those of its tier, for the kernels."""
+        for verb in cls.verbs.values():
+            seat.verbs[verb.code] = verb.when if verb.tier.code <= seat.tier else When.NEVER
 
     def as_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
@@ -115,7 +159,7 @@ def to_command(action: Action) -> Table[Command]:
     offer, entering = params.offer_id, params.player_in_id or ""
     # In the order of `Command`: numpy sets a record's fields one by one ten times slower.
     fields = [
-        action.action.code,
+        action.verbs[action.action].code,
         number_of(params.player_id or params.player_out_id or "", "P"),
         number_of(entering, "P") if offer is None else number_of(offer, "O"),
         params.fee or params.years or 0,
@@ -127,9 +171,9 @@ def to_command(action: Action) -> Table[Command]:
     return from_bytes(Command, bytearray(array("q", fields)))
 
 
-def to_action(commands: Table[Command]) -> Action:
+def to_action(commands: Table[Command], model: type[Action] = Action) -> Action:
     command = unpack(commands)
-    name = ACTION_NAMES[command.verb]
+    verb = model.verb_coded(command.verb)
     values = {
         "player_ids": [player_id(number) for number in command.players[: command.count]],
         "play_style": None if command.style == UNCHANGED else STYLES[command.style],
@@ -141,6 +185,5 @@ def to_action(commands: Table[Command]) -> Action:
         "fee": command.amount,
         "years": command.amount,
     }
-    needed, optional = PARAMETERS[name]
-    params = {key: values[key] for key in needed + optional}
-    return Action.model_validate({"action": name, "params": params or None})
+    params = {key: values[key] for key in verb.parameters}
+    return model.model_validate({"action": verb.name, "params": params or None})

@@ -1,11 +1,16 @@
 """One club, played from its first decision to the end of its last season."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
-from pitch2board.engine.records import as_array
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.results import Ruling, SeasonResult
+from pitch2board.basics.vocabulary import DecisionKind, Outcome
+from pitch2board.engine.records import Table, as_array
 from pitch2board.game.actions import CONTINUE, Action, to_command
-from pitch2board.game.core.seat import Effect
+from pitch2board.game.core.seat import Command, Effect
+from pitch2board.game.editions import Edition, edition_of, load_rules
 from pitch2board.game.messages import refusal_text, verdict_text
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
@@ -17,11 +22,8 @@ from pitch2board.game.simulation import (
     season_results,
 )
 from pitch2board.game.translation import allowed_names, to_observation
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.results import Ruling, SeasonResult
-from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
-from pitch2board.settings.vocabulary import DecisionKind, Outcome
 
 _DECISIONS = tuple(DecisionKind)
 _IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN)
@@ -36,7 +38,7 @@ class Episode:
     """A deterministic game: the same settings and actions give the same `digest` anywhere.
 
     It can be deep-copied or pickled at any decision. The default salt is for practice: scored
-    runs use another, so they are on other worlds.
+    runs use another, so they are on other worlds. The edition is that of `rules`, or else classic.
 
     >>> episode = Episode(tier="coach", scenario="title", seed=42)
     >>> observation = episode.observe()
@@ -57,14 +59,22 @@ class Episode:
         *,
         rules: Rules | None = None,
         salt: str = PRACTICE_SALT,
+        edition: str | None = None,
     ) -> None:
         self.spec = EpisodeSpec.of(
             tier=tier, scenario=scenario, seed=seed, seasons=seasons, control=control, world=world
         )
-        self.rules = rules or load_rules()
+        self.rules = load_rules(rules, edition)
         self.simulation = Simulation(self.spec, self.rules, salt)
         self.unreadable = False
         """Whether the last decision passed without an action that could be read."""
+
+    @cached_property
+    def edition(self) -> Edition:
+        return edition_of(self.rules)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "edition"}
 
     @property
     def done(self) -> bool:
@@ -82,7 +92,7 @@ class Episode:
 
     def observe(self) -> Observation:
         """What the agent may know now. Looking changes nothing."""
-        return to_observation(self.simulation.view(), self._last_result())
+        return to_observation(self.simulation.view(), self._last_result(), self.edition)
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
         """Take one action and move to the next decision.
@@ -90,7 +100,7 @@ class Episode:
         A malformed action raises `pydantic.ValidationError` and costs nothing. One that is
         well-formed but not allowed uses up the decision, and `last_action_result` says why.
         """
-        self.play(Action.model_validate(action))
+        self.play(self.edition.action.of(action))
         return self.observe()
 
     def play(
@@ -101,21 +111,33 @@ class Episode:
         Given a `baseline` for the decision, its effect on the expected score is measured too.
         On a matchday, a baseline line-up that would be rejected raises `InputError`.
         """
+
+        def step(commands: Table[Command]) -> Appraisal:
+            if baseline is None:
+                self.simulation.step(commands)
+                return Appraisal()
+            try:
+                return self.simulation.appraised_step(commands, to_command(baseline))
+            except RejectedBaselineError as error:
+                reason = refusal_text(error.args[0], self.rules)
+                raise InputError(f"the baseline would be rejected: {reason}") from None
+
+        return self.play_with(action, step)
+
+    def play_with(
+        self, action: Action | None, advance: Callable[[Table[Command]], Appraisal]
+    ) -> tuple[Ruling, Appraisal]:
+        """The same, for a caller who steps the simulation, and measures it, in a way of its own."""
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
         simulation, state = self.simulation, as_array(self.simulation.games)
         seat, world = state["seat"], state["world"]
         step, kind = seat["step"].item(), _DECISIONS[seat["decision"].item()]
         season, day = world["season"].item(), world["day"].item()
-        commands, appraisal = to_command(action or CONTINUE), Appraisal()
-        if baseline is None:
-            simulation.step(commands)
-        else:
-            try:
-                appraisal = simulation.appraised_step(commands, to_command(baseline))
-            except RejectedBaselineError as error:
-                reason = refusal_text(error.args[0], self.rules)
-                raise InputError(f"the baseline would be rejected: {reason}") from None
+        effect = action and action.verbs[action.action].effect
+        if action and effect and not self.refusal_of(action):
+            effect(simulation.game, self.rules)
+        appraisal = advance(to_command(action or CONTINUE))
         verdict, self.unreadable = simulation.verdict, action is None
         ruling = Ruling(
             step=step,
@@ -142,5 +164,8 @@ class Episode:
         if self.unreadable or seat["step"].item() == 0:
             return _UNREADABLE * self.unreadable
         verdict = self.simulation.verdict
-        allowed = allowed_names(self.simulation.view()[0].allowed) if verdict.refusal else []
-        return verdict_text(verdict, self.rules, allowed)
+        allowed = []
+        if verdict.refusal:
+            allowed = allowed_names(self.simulation.view()[0].allowed, self.edition)
+        verb = self.edition.action.verb_coded(verdict.verb).name
+        return verdict_text(verdict, verb, self.rules, allowed)

@@ -2,7 +2,6 @@
 
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.state import Happening, Headline, News
-from pitch2board.game.actions import ACTION_NAMES
 from pitch2board.game.core.seat import Effect, Refusal, Verdict
 from pitch2board.game.core.view import IncidentRow
 from pitch2board.game.names import offer_id, player_id, player_label
@@ -55,6 +54,7 @@ _EFFECTS = {
     Effect.BIDDER_LEFT: "The bidder will not pay that for {player}, and has walked away.",
     Effect.LISTED: "{player} was put on the transfer list.",
     Effect.RENEWED: "{player} renewed his contract, at {amount} a year.",
+    Effect.DONE: "Done.",
 }
 
 _HEADLINES = {
@@ -85,13 +85,13 @@ _HAPPENINGS = {
 }
 
 
-def verdict_text(verdict: Verdict, rules: Rules, allowed: list[str]) -> str:
+def verdict_text(verdict: Verdict, verb: str, rules: Rules, allowed: list[str]) -> str:
     if verdict.refusal == Refusal.NONE:
         template = _EFFECTS[Effect(verdict.effect)]
         return template.format(player=player_label(verdict.player), amount=verdict.amount)
     reason = refusal_text(verdict, rules)
     choices = f" Allowed now: {', '.join(allowed)}." if allowed else ""
-    return f"{ACTION_NAMES[verdict.verb]} was rejected and changed nothing: {reason}.{choices}"
+    return f"{verb} was rejected and changed nothing: {reason}.{choices}"
 
 
 def refusal_text(verdict: Verdict, rules: Rules) -> str:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, PrivateAttr
 
+from pitch2board.basics.vocabulary import DecisionKind, Formation, PlayStyle, Tier
 from pitch2board.engine.records import Table, from_bytes
 from pitch2board.game.actions import ActionName
 from pitch2board.game.core.view import View
-from pitch2board.settings.vocabulary import DecisionKind, Formation, PlayStyle, Tier
 
 
 class Band(BaseModel):

@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from pitch2board.basics.results import SeasonResult
+from pitch2board.basics.vocabulary import Control, Outcome
 from pitch2board.engine.records import (
     Table,
     allocate,
@@ -16,18 +15,16 @@ from pitch2board.engine.records import (
 )
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.projection import project
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verb, Verdict
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verdict
+from pitch2board.game.core.verbs import Verb, names_players
 from pitch2board.game.core.view import View
-from pitch2board.settings.results import SeasonResult
+from pitch2board.game.editions import edition_of
+from pitch2board.game.snapshots import Snapshot, restored, snapshot_of
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import Control, Outcome
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
-
-
-_LINE_UPS = (Verb.SET_LINEUP, Verb.SET_MATCH_PLAN)
 
 
 class RejectedBaselineError(Exception):
@@ -48,6 +45,7 @@ def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> Non
     seat.tier = spec.tier.code
     seat.seasons = spec.seasons
     seat.in_match_control = spec.control is Control.INMATCH
+    edition_of(rules).action.hand_verbs_to(seat)
     flow.start(games, spec.world_key(salt), spec.world.nations)
     flow.advance(games)
 
@@ -61,12 +59,12 @@ def outcome_of(verb: int, refusal: int) -> Outcome:
 def season_results(games: Table[Game]) -> list[SeasonResult]:
     seat = as_array(games)["seat"]
     records = seat["records"][0, : seat["finished"][0]]
+    rows = (
+        dict(zip(records.dtype.names or (), values, strict=True)) for values in records.tolist()
+    )
     return [
-        SeasonResult.model_validate(
-            dict(zip(records.dtype.names or (), values, strict=True))
-            | {"season": season, "digest": f"{values[-1]:016x}"}
-        )
-        for season, values in enumerate(records.tolist(), 1)
+        SeasonResult.model_validate(row | {"season": season, "digest": f"{row['digest']:016x}"})
+        for season, row in enumerate(rows, 1)
     ]
 
 
@@ -88,6 +86,10 @@ class Simulation:
     @property
     def on_matchday(self) -> bool:
         return bool(as_array(self.games)["seat"]["decision"][0] == MATCHDAY)
+
+    @property
+    def steps(self) -> int:
+        return int(as_array(self.games)["seat"]["step"][0])
 
     @property
     def seasons_finished(self) -> int:
@@ -114,33 +116,23 @@ class Simulation:
     ) -> Appraisal:
         """Step, and measure what the decision adds to the expected score.
 
-        A match counts for its worth at kick-off, plus the change in its worth at each action in
-        it. The edge is measured from `baseline`, or else in a match from going on.
+        The edge is over `baseline`; with none, it is zero on a matchday.
         """
-        games, state = self.games, as_array(self.games)
-        decision = state["seat"]["decision"][0]
+        decision = as_array(self.games)["seat"]["decision"][0]
         if decision not in (MATCHDAY, IN_MATCH):
             self.step(commands)
             return Appraisal()
-        other = None
-        if baseline is not None and (decision == MATCHDAY or baseline[0].verb != Verb.CONTINUE):
-            other = self.having_taken(baseline)
-            if decision == MATCHDAY and other.verdict.refusal and baseline[0].verb in _LINE_UPS:
-                raise RejectedBaselineError(other.verdict)
-        before = state["seat"]["match"].tobytes()
-        worth_before = 0.0
-        if decision == IN_MATCH and (commands[0].verb != Verb.CONTINUE or other):
-            worth_before = luck.expected_score(games, replays)
-        flow.decide(games, commands)
-        match = state["seat"]["match"].tobytes()
-        changed = decision == MATCHDAY or match != before
-        worth = luck.expected_score(games, replays) if changed else worth_before
-        worth_otherwise = worth_before if decision == IN_MATCH else worth
-        if other:
-            same = as_array(other.games)["seat"]["match"].tobytes() == match
-            worth_otherwise = worth if same else luck.expected_score(other.games, replays)
-        flow.advance(games)
-        return Appraisal(worth - worth_before, worth - worth_otherwise)
+        otherwise = None if decision == MATCHDAY else 0.0
+        if baseline is not None and as_bytes(baseline).tobytes() == as_bytes(commands).tobytes():
+            otherwise = None
+        elif baseline is not None and (decision == MATCHDAY or baseline[0].verb != Verb.CONTINUE):
+            twin = self.__deepcopy__({})
+            otherwise = luck.decide_and_score(twin.games, baseline, replays)
+            if decision == MATCHDAY and twin.verdict.refusal and names_players(baseline[0].verb):
+                raise RejectedBaselineError(twin.verdict)
+        gain = luck.decide_and_score(self.games, commands, replays)
+        flow.advance(self.games)
+        return Appraisal(gain, 0.0 if otherwise is None else gain - otherwise)
 
     def having_taken(self, commands: Table[Command]) -> Self:
         """A copy that has taken the command, and not yet moved on."""
@@ -161,13 +153,13 @@ class Simulation:
         state["trial"]["replay"] = 0
         return twin
 
-    def __getstate__(self) -> NDArray[np.uint8]:
-        return as_bytes(self.games)
+    def __getstate__(self) -> Snapshot:
+        return snapshot_of(self.games)
 
-    def __setstate__(self, state: NDArray[Any]) -> None:
-        self.games = from_bytes(Game, np.require(state, requirements=["A", "W"]))
+    def __setstate__(self, state: Snapshot) -> None:
+        self.games = restored(state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = object.__new__(type(self))
-        twin.__setstate__(self.__getstate__().copy())
+        twin.games = from_bytes(Game, as_bytes(self.games).copy())
         return twin

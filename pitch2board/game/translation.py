@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from pitch2board.basics.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 from pitch2board.engine.football import GROUP_OF, NOBODY
 from pitch2board.engine.records import Table, as_array, unpack
-from pitch2board.game.actions import ACTION_NAMES, FORMATIONS, STYLES
+from pitch2board.game.actions import FORMATIONS, STYLES
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
 from pitch2board.game.core.view import (
     History,
@@ -16,6 +17,7 @@ from pitch2board.game.core.view import (
     TableRow,
     View,
 )
+from pitch2board.game.editions import Edition
 from pitch2board.game.messages import incident_text, news_text
 from pitch2board.game.names import (
     FIRST_YEAR,
@@ -26,7 +28,6 @@ from pitch2board.game.names import (
     player_name,
 )
 from pitch2board.game.observation import Observation
-from pitch2board.settings.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 
 Fields = dict[str, Any]
 
@@ -34,18 +35,19 @@ _TIERS, _DECISIONS = tuple(Tier), tuple(DecisionKind)
 _GROUP_NAMES = tuple(GROUPS[group] for group in GROUP_OF)
 
 
-def allowed_names(allowed: Table[bool]) -> list[str]:
-    return [name for name, yes in zip(ACTION_NAMES, allowed, strict=True) if yes]
+def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
+    return [name for name, verb in edition.action.verbs.items() if allowed[verb.code]]
 
 
-def to_observation(views: Table[View], last_action_result: str) -> Observation:
+def to_observation(views: Table[View], last_action_result: str, edition: Edition) -> Observation:
     view = unpack(views)
     market = [_target(row) for row in view.market[: view.market_count]]
-    observation = Observation.model_validate(
+    observation = edition.observation.model_validate(
         {
             **_situation(view),
             **_finances(view),
             **_league(view),
+            "allowed_actions": allowed_names(view.allowed, edition),
             "last_action_result": last_action_result,
             "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
             "market": market,
@@ -53,6 +55,7 @@ def to_observation(views: Table[View], last_action_result: str) -> Observation:
             "scouting_in_progress": [target for target in market if target["scouting"]],
             "offers": [_offer(row) for row in view.offers[: view.offer_count]],
             "live_match": _live_match(view.live) if view.decision == IN_MATCH else None,
+            **edition.own_fields(view),
         }
     )
     observation._view = as_array(views).tobytes()
@@ -69,7 +72,6 @@ def _situation(view: View) -> Fields:
         "tier": _TIERS[view.tier],
         "decision": None if view.done else _DECISIONS[view.decision],
         "subject_id": subjects.get(view.decision),
-        "allowed_actions": allowed_names(view.allowed),
         "news": [news_text(item) for item in view.news[: view.news_count]],
         "team_name": club_name(view.club),
         "season": view.season + 1,

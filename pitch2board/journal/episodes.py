@@ -9,9 +9,9 @@ from typing import NamedTuple
 from filelock import Timeout
 from pydantic import TypeAdapter, ValidationError
 
+from pitch2board.basics.errors import InputError, one_line
 from pitch2board.journal.lines import Charge, Decision, End, Line
 from pitch2board.journal.locks import held
-from pitch2board.settings.errors import InputError, one_line
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Line)
 _LOCK_WAIT_SECONDS = 5  # for a worker of a command that has just been killed

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import parsed, validated
+from pitch2board.basics.streams import write_whole
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Charge, Decision, Line
 from pitch2board.journal.locks import held
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import parsed, validated
-from pitch2board.settings.streams import write_whole
 
 _OWN_NAMES = {"episodes", "locks", "transcripts", "manifest.json", "manifest.partial"}
 _REBUILD = "the commands that made the run rebuild it, and play nothing twice"

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pitch2board.basics.results import Ruling, SeasonResult
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.usage import Usage
-from pitch2board.settings.results import Ruling, SeasonResult
 
 CUT_OFF = "length"
 _PROPER_ENDS = (None, "stop", "tool_calls", "function_call")

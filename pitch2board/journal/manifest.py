@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from pitch2board.basics.vocabulary import DEFAULT_EDITION, Scenario, Tier, WorldSize
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
-from pitch2board.settings.vocabulary import Scenario, Tier, WorldSize
 
 FORMAT = 1
 
@@ -88,6 +88,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(extra="allow")  # what a later version adds survives a rewrite
 
     format: int = FORMAT
+    edition: str = DEFAULT_EDITION
     salt_hash: str
     rules_fingerprint: str
     calibration_fingerprint: str
@@ -108,6 +109,8 @@ class Manifest(BaseModel):
 
     def clash_with(self, other: "Manifest") -> str | None:
         """What would make results of the two incomparable, if anything."""
+        if self.edition != other.edition:
+            return f"it is of the {self.edition} edition, and this of {other.edition}"
         for name in ("salt_hash", "rules_fingerprint", "calibration_fingerprint"):
             if getattr(self, name) != getattr(other, name):
                 return f"the {name.split('_')[0]} is not the same"

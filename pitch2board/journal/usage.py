@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from pitch2board.settings.files import Written
+from pitch2board.basics.files import Written
 
 _PER_MILLION = 1e-6
 Rate = Annotated[float, Field(ge=0)]

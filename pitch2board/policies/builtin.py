@@ -4,23 +4,27 @@ import random
 from collections.abc import Callable
 from typing import Any
 
+from pitch2board.basics.errors import unknown
 from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import unpack
 from pitch2board.game.actions import (
     CONTINUE,
     FORMATIONS,
-    PARAMETERS,
     STYLES,
     Action,
-    ActionName,
+    VerbRow,
     to_action,
+    to_command,
 )
+from pitch2board.game.core.verbs import Verb
+from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
-from pitch2board.policies.agent import Agent, Context
+from pitch2board.game.translation import to_observation
+from pitch2board.policies.agent import Context
 from pitch2board.policies.expert import ExpertScript, OracleScript
 from pitch2board.policies.scripts import Script, greedy_command, passive, reference
-from pitch2board.settings.rules import Rules, load_rules
+from pitch2board.settings.rules import Rules
 
 
 class Passive:
@@ -54,36 +58,34 @@ class Random:
     """Chooses evenly among the allowed actions, then among that action's legal parameters."""
 
     def __init__(self, seed: int = 0) -> None:
-        self._seed = seed
+        self._seed, self._model = seed, Action
 
     def start(self, context: Context) -> None:
-        self._seed = context.seed
+        self._seed, self._model = context.seed, edition_of(context.rules).action
 
     def act(self, observation: Observation) -> Action:
         # A generator for each step, so that a resumed episode goes on as it would have.
         dice = random.Random(f"{self._seed}/{observation.step}")
         name = dice.choice(observation.allowed_actions)
+        verb = self._model.verbs[name]
         values = {
             "player_ids": [player.id for player in dice.sample(observation.squad, ELEVEN)],
             "play_style": dice.choice(STYLES),
             "formation": dice.choice(FORMATIONS),
-            **_legal_target(observation, name, dice),
+            **_legal_target(observation, verb, dice),
         }
-        needed, optional = PARAMETERS[name]
-        params = {key: values[key] for key in needed + optional}
-        return Action.model_validate({"action": name, "params": params or None})
+        params = {key: values[key] for key in verb.parameters}
+        return self._model.model_validate({"action": name, "params": params or None})
 
 
-def _legal_target(
-    observation: Observation, name: ActionName, dice: random.Random
-) -> dict[str, Any]:
-    if name is ActionName.SUBSTITUTE and (live := observation.live_match):
+def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) -> dict[str, Any]:
+    if verb.code == Verb.SUBSTITUTE and (live := observation.live_match):
         leaving, entering = dice.choice(live.field), dice.choice(live.bench)
         return {"player_out_id": leaving.id, "player_in_id": entering.id}
-    if "player_id" not in PARAMETERS[name][0]:
+    if "player_id" not in verb.needs:
         return {}
     view = unpack(observation.view_table())
-    if "offer_id" in PARAMETERS[name][0]:
+    if "offer_id" in verb.needs:
         offer = dice.choice(list(view.offers[: view.offer_count]))
         fee = dice.randint(0, 2 * offer.fee)
         return {
@@ -91,25 +93,35 @@ def _legal_target(
             "offer_id": offer_id(offer.number),
             "fee": fee,
         }
-    if name in (ActionName.SCOUT, ActionName.MAKE_BID):
-        scouts = name is ActionName.SCOUT
+    if verb.code in (Verb.SCOUT, Verb.MAKE_BID):
+        scouts = verb.code == Verb.SCOUT
         target = dice.choice([t for t in view.market if (t.can_scout if scouts else t.can_bid)])
         fee = dice.randint(0, min(2 * target.value, view.transfer_budget))
         return {"player_id": player_id(target.number), "fee": fee}
-    lists = name is ActionName.LIST_PLAYER
+    lists = verb.code == Verb.LIST_PLAYER
     player = dice.choice([p for p in view.squad if (p.can_list if lists else p.can_renew)])
     return {"player_id": player_id(player.number), "years": dice.randint(1, view.longest_contract)}
 
 
-BUILT_IN: dict[str, Callable[[], Agent]] = {
-    "random": Random,
-    "passive": Passive,
-    "greedy": Greedy,
-    "expert": Expert,
+def _random_script(rules: Rules, seed: int = 0) -> Script:
+    agent, edition = Random(), edition_of(rules)
+    agent.start(Context("", rules, seed, ()))
+    return lambda simulation: to_command(agent.act(to_observation(simulation.view(), "", edition)))
+
+
+# Each is made from the rules and, if it needs one, a seed. The classes above are some of the same,
+# for agents that build on them.
+SCRIPTS: dict[str, Callable[..., Script]] = {
+    "random": _random_script,
+    "passive": lambda rules, seed=0: passive,
+    "greedy": lambda rules, seed=0: reference,
+    "expert": lambda rules, seed=0: ExpertScript(rules),
+    "oracle": lambda rules, seed=0: OracleScript(rules),
 }
-SCRIPTS: dict[str, Callable[[Rules], Script]] = {
-    "passive": lambda rules: passive,
-    "greedy": lambda rules: reference,
-    "expert": ExpertScript,
-    "oracle": OracleScript,
-}
+PRIVILEGED = ("oracle",)
+
+
+def script_named(name: str, rules: Rules, seed: int = 0) -> Script:
+    if name.lower() not in (names := edition_of(rules).scripts):
+        raise unknown("policy", name, names)
+    return SCRIPTS[name.lower()](rules, seed)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from pitch2board.engine.football import ELEVEN, NOBODY
 from pitch2board.engine.records import Table, unpack
-from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command, Verb
+from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
 from pitch2board.policies.expert import ExpertScript

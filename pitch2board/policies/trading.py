@@ -6,7 +6,8 @@ from functools import cached_property
 from pitch2board.engine.football import ELEVEN, NOBODY, ROUNDS
 from pitch2board.engine.maths import grow
 from pitch2board.engine.records import Table
-from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command, Verb
+from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.policies.core.coaching import POINTS_PER_RATING
 from pitch2board.policies.outlook import Outlook, Prospect

@@ -1,16 +1,16 @@
-"""The referee replays the journal on opening, then takes each answer and writes it down."""
+"""The referee takes each answer and writes it down. Every front hands its answers in here."""
 
 import datetime
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+from pitch2board.basics.errors import InputError
 from pitch2board.game.actions import Action
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import Simulation
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import (
@@ -26,63 +26,76 @@ from pitch2board.journal.lines import (
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
 from pitch2board.journal.truncation import STEADY_CALLS
-from pitch2board.referee.scorer import Scorer, action_of
+from pitch2board.referee.scorer import Scorer
 from pitch2board.referee.supervisor import Supervisor
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.results import SeasonResult
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
+from pitch2board.text.replies import UnreadableError, read_answer
 
-# An answer that cannot be read gets one free second try, under every scaffold.
+# An answer that cannot be read gets one free second try, under every front.
 TRIES = 2
 _LONGEST_QUOTE = 2000  # characters of a malformed answer
+
+Reader = Callable[[Any, type[Action]], Action]
 
 
 def _now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
 
 
-class Referee:
-    """Use it in a `with` block, which ends the journal of a finished episode and releases it."""
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
-    def __init__(
-        self,
+
+class Referee:
+    """Its journal is in memory, and it can be copied; `of_journal` gives one that writes."""
+
+    def __init__(self, scorer: Scorer, supervisor: Supervisor | None = None) -> None:
+        self.episode: Episode = scorer.episode
+        """Hidden state and all: for the built-in scripts, and never for an agent."""
+        self.spec, self.rules = self.episode.spec, self.episode.rules
+        self.supervisor = supervisor or Supervisor()
+        self.agent_seed, self.transcripts = 0, Path()
+        self.calls: list[Call] = []
+        """The calls made for the present decision, before a resume too."""
+        self.misreadings: list[str] = []
+        """Likewise, why each answer to it could not be read."""
+        self.launches: list[Launch] = []
+        self.latest_calls: deque[Call] = deque(maxlen=STEADY_CALLS)
+        self._scorer, self._seasons_written, self._ended, self._paid = scorer, 0, False, False
+        self._observation: Observation | None = None
+        self._writer: JournalWriter | None = None
+
+    @classmethod
+    def of_journal(
+        cls,
         path: Path,
         planned: PlannedEpisode,
         card: AgentCard,
         rules: Rules,
         salt: str,
         supervisor: Supervisor | None = None,
-    ) -> None:
-        self.spec, self.rules, self.transcripts = planned.spec, rules, transcripts_of(path)
-        self.supervisor = supervisor or Supervisor()
-        self.agent_seed = key_of("agent", planned.agent, planned.repeat, self.spec.world_key(salt))
-        self.calls: list[Call] = []
-        """The calls made for the present decision, before a resume too."""
-        self.misreadings = 0
-        """Likewise, the answers to it that could not be read."""
-        self.launches: list[Launch] = []
-        self.latest_calls: deque[Call] = deque(maxlen=STEADY_CALLS)
-        self._scorer = Scorer(planned.spec, rules, salt)
-        self._observation: Observation | None = None
-        self._salt = salt
-        self._seasons_written, self._ended, self._paid = 0, False, card.is_paid
-        self._writer = JournalWriter(path)
+    ) -> Self:
+        """Replays what is there. Use it in a `with` block, which ends and releases the journal."""
+        referee = cls(Scorer.of(planned.spec, rules, salt), supervisor)
+        world = planned.spec.world_key(salt)
+        referee.agent_seed = key_of("agent", planned.agent, planned.repeat, world)
+        referee.transcripts, referee._paid = transcripts_of(path), card.is_paid
+        header = Header(
+            package_version=version("pitch2board"),
+            started=_now(),
+            episode=planned,
+            agent_fingerprint=card.fingerprint,
+            salt_hash=salt_hash(salt),
+            rules_fingerprint=rules.fingerprint,
+        )
+        referee._writer = JournalWriter(path)
         try:
-            self._open(
-                path,
-                Header(
-                    package_version=version("pitch2board"),
-                    started=_now(),
-                    episode=planned,
-                    agent_fingerprint=card.fingerprint,
-                    salt_hash=salt_hash(salt),
-                    rules_fingerprint=rules.fingerprint,
-                ),
-            )
+            referee._open(path, header)
         except BaseException:
-            self._writer.close()
+            referee._writer.close()
             raise
+        return referee
 
     def __enter__(self) -> Self:
         return self
@@ -92,56 +105,56 @@ class Referee:
             if error is None:
                 self.end_if_done()
         finally:
-            self._writer.close()
+            if self._writer:
+                self._writer.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_observation": None}
 
     @property
     def done(self) -> bool:
-        return self._scorer.episode.done
-
-    @property
-    def simulation(self) -> Simulation:
-        """For the built-in scripts alone."""
-        return self._scorer.episode.simulation
+        return self.episode.done
 
     @property
     def decisions(self) -> list[Decision]:
         return self._scorer.decisions
 
     @property
-    def results(self) -> list[SeasonResult]:
-        return self._scorer.episode.results
-
-    @property
     def observation(self) -> Observation:
-        if self._observation is None:
-            self._observation = self._scorer.episode.observe()
+        if self._observation is None or self._observation.step != self.episode.simulation.steps:
+            self._observation = self.episode.observe()
         return self._observation
 
     def record(self, charge: Call | Fault | Launch) -> None:
         self._write(charge.model_copy(update=self._moment() | {"time": _now()}))
 
-    def misread(self, reason: str, answer: str | None = None) -> bool:
-        """Count an answer that holds no action. True if there is a try left."""
-        if answer is not None:
-            answer = answer[:_LONGEST_QUOTE].encode(errors="replace").decode()
-        reason = reason.encode(errors="replace").decode()
-        self._write(Malformed(**self._moment(), reason=reason, answer=answer))
-        return self.misreadings < TRIES
+    def answer(
+        self,
+        given: object,
+        read: Reader = read_answer,
+        quote: Callable[[Any], str] | None = None,
+        notebook: str | None = None,
+    ) -> str | None:
+        """Take the decision; or say why `given` cannot be read, if there is a try left.
 
-    def refusal_of(self, action: Action) -> str | None:
-        return self._scorer.episode.refusal_of(action)
-
-    def past_observations(self) -> Iterator[Observation]:
-        """What was shown at each decision so far, by playing them again."""
-        episode = Episode(**self.spec.model_dump(), rules=self.rules, salt=self._salt)
-        for line in list(self.decisions):
-            yield episode.observe()
-            episode.play(action_of(line))
+        `quote` gives the text to store of an unreadable answer that is no recorded call.
+        """
+        action = None
+        try:
+            if len(self.misreadings) < TRIES:
+                action = read(given, self.episode.edition.action)
+        except UnreadableError as error:
+            text = _storable(quote(given)[:_LONGEST_QUOTE]) if quote else None
+            self._write(Malformed(**self._moment(), reason=_storable(str(error)), answer=text))
+            if len(self.misreadings) < TRIES:
+                return str(error)
+        self.submit(action, notebook)
+        return None
 
     def submit(self, action: Action | None, notebook: str | None = None) -> Decision:
         """Play one decision. `None` records it as unreadable."""
         line = self._scorer.decide(action)
-        line.notebook, self._observation = notebook, None
+        line.notebook = notebook
         self._write(line)
         self._write_seasons()
         return line
@@ -149,11 +162,12 @@ class Referee:
     def end_if_done(self) -> None:
         """Not at the last decision, since an agent CLI reports its usage after that."""
         if self.done and not self._ended:
-            self._write(End(digest=self._scorer.episode.digest))
+            self._write(End(digest=self.episode.digest))
 
     def _moment(self) -> dict[str, Any]:
-        season = min(self._scorer.episode.simulation.seasons_finished + 1, self.spec.seasons)
-        return {"step": len(self.decisions), "season": season}
+        simulation = self.episode.simulation
+        season = min(simulation.seasons_finished + 1, self.spec.seasons)
+        return {"step": simulation.steps, "season": season}
 
     def _open(self, path: Path, header: Header) -> None:
         lines = read_lines(path)
@@ -170,7 +184,7 @@ class Referee:
                 )
             self._note(line)
         self._write_seasons()
-        if self.misreadings >= TRIES and not self.calls:
+        if len(self.misreadings) >= TRIES and not self.calls:
             self.submit(None)
 
     def _write_seasons(self) -> None:
@@ -178,7 +192,8 @@ class Referee:
             self._write(line)
 
     def _write(self, line: Line) -> None:
-        self._writer.append(line)
+        if self._writer:
+            self._writer.append(line)
         self._note(line)
         if isinstance(line, Decision) and self._paid:
             self.supervisor.add(decisions=1)
@@ -191,8 +206,9 @@ class Referee:
             self.latest_calls.append(line)
         elif isinstance(line, Launch):
             self.launches.append(line)
+        elif isinstance(line, Malformed):
+            self.misreadings.append(line.reason)
         elif isinstance(line, Decision):
-            self.calls, self.misreadings = [], 0
-        self.misreadings += isinstance(line, Malformed)
+            self.calls, self.misreadings = [], []
         self._seasons_written += isinstance(line, Season)
         self._ended |= isinstance(line, End)

@@ -1,9 +1,15 @@
 """An episode that gives the journal's lines for each decision. It touches no file."""
 
+import copy
 import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
 
+from pitch2board.basics.results import Ruling
 from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.episode import Episode
+from pitch2board.game.observation import Observation
+from pitch2board.game.simulation import Appraisal
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.policies.scripts import reference
 from pitch2board.settings.rules import Rules
@@ -13,14 +19,28 @@ _SEAL_DIGITS = 8
 
 
 class Scorer:
-    def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
-        self.episode = Episode(**spec.model_dump(), rules=rules, salt=salt)
+    def __init__(self, episode: Episode) -> None:
+        self.episode = episode
         self.decisions: list[Decision] = []
 
-    def decide(self, action: Action | None) -> Decision:
-        """Play a decision, and measure it against the reference. `None` is unreadable."""
+    @classmethod
+    def of(cls, spec: EpisodeSpec, rules: Rules, salt: str) -> Self:
+        return cls(Episode(**spec.model_dump(), rules=rules, salt=salt))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Lines do not change, so a copy shares them."""
+        twin = copy.copy(self)
+        twin.episode, twin.decisions = copy.deepcopy(self.episode, memo), list(self.decisions)
+        return twin
+
+    def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
+        """Measured against the reference."""
         baseline = self.reference_action() if self.episode.simulation.on_matchday else CONTINUE
-        ruling, appraisal = self.episode.play(action, baseline)
+        return self.episode.play(action, baseline)
+
+    def decide(self, action: Action | None) -> Decision:
+        """`None` is unreadable."""
+        ruling, appraisal = self.play(action)
         given = action.as_dict() if action else None
         line = Decision(
             **dict(ruling),
@@ -33,13 +53,13 @@ class Scorer:
         return line
 
     def reference_action(self) -> Action:
-        return to_action(reference(self.episode.simulation))
+        return to_action(reference(self.episode.simulation), self.episode.edition.action)
 
     def restore(self, line: Decision) -> bool:
         """Replay a stored decision without measuring it again. False if it comes out otherwise."""
         if self.episode.done or line.seal != self._seal(line.action):
             return False
-        ruling, _ = self.episode.play(action_of(line))
+        ruling, _ = self.episode.play(action_of(line, self.episode.edition.action))
         self.decisions.append(line)
         return ruling.outcome == line.outcome and ruling.digest == line.digest
 
@@ -60,5 +80,12 @@ class Scorer:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]
 
 
-def action_of(line: Decision) -> Action | None:
-    return None if line.action is None else Action.model_validate(line.action)
+def action_of(line: Decision, model: type[Action]) -> Action | None:
+    return None if line.action is None else model.model_validate(line.action)
+
+
+def observations_before(episode: Episode, decisions: Iterable[Decision]) -> Iterator[Observation]:
+    """What was shown at each decision, by playing them again on a new episode."""
+    for line in decisions:
+        yield episode.observe()
+        episode.play(action_of(line, episode.edition.action))

@@ -13,6 +13,7 @@ from filelock import FileLock
 from pitch2board.journal.folder import RunFolder
 
 POLL_SECONDS = 0.2  # how often anything that waits looks up
+_LOCK = threading.Lock()  # one for all, so that a supervisor can be copied
 
 
 class StoppedError(Exception):
@@ -39,11 +40,11 @@ class Supervisor:
     """For the threads of one process."""
 
     def __init__(self, ledger: Ledger | None = None) -> None:
-        self._ledger, self._lock = ledger or Ledger(), threading.Lock()
+        self._ledger = ledger or Ledger()
 
     @contextmanager
     def _opened(self) -> Iterator[Ledger]:
-        with self._lock:
+        with _LOCK:
             yield self._ledger
 
     @property

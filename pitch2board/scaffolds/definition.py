@@ -6,11 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from pitch2board.scaffolds.agent_cli.program import Program
-from pitch2board.scaffolds.fingerprints import file_hash
-from pitch2board.scaffolds.memory import Memory
-from pitch2board.settings.errors import InputError, unknown
-from pitch2board.settings.files import (
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.files import (
     Written,
     bundled,
     find_toml,
@@ -19,8 +16,11 @@ from pitch2board.settings.files import (
     tidy_keys,
     validated,
 )
-from pitch2board.settings.spec import fingerprint
-from pitch2board.settings.vocabulary import Choice
+from pitch2board.basics.vocabulary import Choice
+from pitch2board.game.editions import CLASSIC, Edition
+from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.settings.spec import file_hash, fingerprint
+from pitch2board.text.memory import Memory
 
 
 class ScaffoldKind(Choice):
@@ -71,16 +71,20 @@ class Scaffold:
         return identity
 
 
-def load_scaffold(name: str, start: Path = Path(), seen: tuple[Path, ...] = ()) -> Scaffold:
+def load_scaffold(
+    name: str, edition: Edition = CLASSIC, start: Path = Path(), seen: tuple[Path, ...] = ()
+) -> Scaffold:
     path = find_toml("scaffold", name, start).resolve()
     if path in seen:
         raise InputError(f"the scaffold {path} extends itself")
     file = validated(ScaffoldFile, read_toml(path), path)
-    base = load_scaffold(file.extends, path.parent, (*seen, path)) if file.extends else None
+    base = (
+        load_scaffold(file.extends, edition, path.parent, (*seen, path)) if file.extends else None
+    )
     kind = base.kind if base else file.kind
     if kind is None or file.kind not in (None, kind):
         raise InputError(f"{path} needs either a kind, or a scaffold that it extends")
-    templates = dict(base.templates) if base else _usual_templates(kind)
+    templates = dict(base.templates) if base else _usual_templates(kind, edition)
     for key, template in file.templates.items():
         if key.lower() not in templates:
             raise unknown("template", key, templates)
@@ -98,10 +102,11 @@ def load_scaffold(name: str, start: Path = Path(), seen: tuple[Path, ...] = ()) 
     return Scaffold(path.stem, kind, templates, memory, program, folder)
 
 
-def _usual_templates(kind: ScaffoldKind) -> dict[str, str]:
-    names = {"briefing": "briefing", **_TEMPLATES[kind], "retry": "retry"}
+def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
+    names = {**_TEMPLATES[kind], "retry": "retry"}
     prompts = bundled("scaffolds") / "prompts"
-    return {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
+    texts = {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
+    return {"briefing": edition.briefing} | texts
 
 
 def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pitch2board.journal.lines import Decision
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.provider import Provider
+from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 

@@ -1,1 +1,1 @@
-"""The shared vocabulary, the rules, and the files that ship with the package."""
+"""What fixes an episode: its settings, and the rules."""

@@ -4,15 +4,13 @@ These classes also lay out the copy of the rules that kernels read, so every lis
 length and every value is a number.
 """
 
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import Ge, Gt, Interval, Len
 from pydantic import model_validator
 
-from pitch2board.settings.files import Written, bundled, read_toml, validated
+from pitch2board.basics.files import Written
 from pitch2board.settings.spec import fingerprint
 
 YOUNGEST, OLDEST = 17, 40
@@ -310,15 +308,3 @@ class Rules(Section):
     def fingerprint(self) -> str:
         """A hash of the values, so a comment or a reordered file changes nothing."""
         return fingerprint(self.model_dump())
-
-
-def load_rules(path: str | Path | None = None) -> Rules:
-    """The rules in a TOML file; by default, the benchmark's own."""
-    if path is None:
-        return _benchmark_rules()
-    return validated(Rules, read_toml(Path(path)), Path(path))
-
-
-@cache
-def _benchmark_rules() -> Rules:
-    return load_rules(bundled("calibration") / "rules-v1.toml")

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from pitch2board.settings.errors import InputError, one_line
-from pitch2board.settings.vocabulary import (
+from pitch2board.basics.errors import InputError, one_line
+from pitch2board.basics.vocabulary import (
     MAX_SEASONS,
     MAX_SEED,
     Control,
@@ -75,3 +76,8 @@ def fingerprint(*values: Any) -> str:
 def key_of(*values: Any) -> int:
     """The same hash as a 63-bit number."""
     return int(fingerprint(*values), 16) >> 1
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as data:
+        return hashlib.file_digest(data, "sha256").hexdigest()[:16]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import Formation, PlayStyle, squash
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.observation import Observation
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import Formation, PlayStyle, squash
 from pitch2board.terminal.numbering import Numbering, in_order
 from pitch2board.text.replies import read_object
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import POSITIONS
 from pitch2board.game.observation import Observation, SquadPlayer
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import POSITIONS
 
 
 def in_order(seen: Observation) -> list[SquadPlayer]:

@@ -1,18 +1,18 @@
 """The loop of the terminal game: show a decision, and read commands until one takes it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.vocabulary import DecisionKind, Tier
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import Referee
-from pitch2board.settings.errors import InputError, unknown
-from pitch2board.settings.printable import single_line
-from pitch2board.settings.vocabulary import DecisionKind, Tier
 from pitch2board.terminal import screens
 from pitch2board.terminal.commands import EDITS, MOVES, Draft, move_for
 from pitch2board.terminal.numbering import Numbering
@@ -34,10 +34,12 @@ _HINTS = {
 
 
 class Session:
-    def __init__(self, referee: Referee, console: Console) -> None:
+    def __init__(
+        self, referee: Referee, console: Console, shown_before: Iterable[Observation]
+    ) -> None:
         self._referee, self._console = referee, console
         self._draft, self._waiting = Draft.of(referee.observation), False
-        self._numbers = Numbering(referee.past_observations())
+        self._numbers = Numbering(shown_before)
         self._goal = getattr(referee.rules.scenarios, referee.spec.scenario)
 
     def run(self) -> None:
@@ -120,7 +122,7 @@ class Session:
                 if word == "go"
                 else move_for(seen, self._numbers, word, given)
             )
-            if refusal := self._referee.refusal_of(action):
+            if refusal := self._referee.episode.refusal_of(action):
                 reason = self._numbers.with_names(refusal.partition("; use an id")[0])
                 raise InputError(f"{' '.join([word, *given])} is not allowed: {reason}")
             self._waiting = word == "wait"

@@ -1,18 +1,18 @@
 """Filling in prompt templates. The briefing's numbers all come from the rules."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import ATTRIBUTES, POSITIONS, Formation, PlayStyle
 from pitch2board.engine.football import DIVISION_SIZE, FORMATION_PLACES, ROUNDS
+from pitch2board.game.editions import edition_of
 from pitch2board.game.names import date_of
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import bundled, read_text
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import ATTRIBUTES, POSITIONS, Formation, PlayStyle
 
 
 def _day(day: int) -> str:
@@ -48,15 +48,10 @@ def fill(source: str, **values: Any) -> str:
         raise InputError(f"a template cannot be filled in: {error}") from None
 
 
-@cache
-def standard_briefing() -> str:
-    return read_text(bundled("scaffolds") / "prompts" / "briefing.md.jinja")
-
-
 def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> str:
     """The role, goal, scoring, rules and actions. It is the same for every seed."""
     return fill(
-        standard_briefing() if template is None else template,
+        edition_of(rules).briefing if template is None else template,
         tier=spec.tier.value,
         control=spec.control.value,
         seasons=spec.seasons,

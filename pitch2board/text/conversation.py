@@ -1,13 +1,15 @@
 """The messages that a model is sent for a decision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.observation import Observation
+from pitch2board.journal.lines import Decision
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import ObservationFormat
 from pitch2board.text.briefing import briefing, fill
+from pitch2board.text.memory import Memory
 from pitch2board.text.replies import without_thinking
 from pitch2board.text.tables import render
 
@@ -17,10 +19,9 @@ _QUOTED_CHARACTERS = 1500
 
 
 class Conversation:
-    """The system message is fixed for the episode, so that providers can cache it.
+    """The system message is fixed for the episode, so that providers can cache it."""
 
-    `values` are further names for its template, and likewise for a turn's.
-    """
+    _memory: Memory | None = None  # as version 1 pickled it
 
     def __init__(
         self,
@@ -28,15 +29,20 @@ class Conversation:
         rules: Rules,
         templates: Mapping[str, str],
         form: ObservationFormat,
-        **values: Any,
+        memory: Memory | None = None,
     ) -> None:
-        self._templates, self._form = templates, form
+        self._templates, self._form, self._memory = templates, form, memory
         text = briefing(spec, rules, templates["briefing"])
-        self._system = fill(templates["system"], briefing=text, **values)
+        self._system = fill(templates["system"], briefing=text, **dict(memory or {}))
 
-    def opening(self, observation: Observation, **values: Any) -> Messages:
+    def opening(self, observation: Observation, past: Sequence[Decision] = ()) -> Messages:
+        values = self._memory.recalled(past) if self._memory else {}
         turn = fill(self._templates["turn"], observation=render(observation, self._form), **values)
         return [{"role": "system", "content": self._system}, {"role": "user", "content": turn}]
+
+    def split(self, reply: str) -> tuple[str, str | None]:
+        """The answer in a reply, and any new notebook."""
+        return self._memory.take_notebook(reply) if self._memory else (reply, None)
 
     def second_try(self, reply: str, reason: str) -> Messages:
         # Some providers refuse an empty message.

@@ -12,9 +12,9 @@ from typing import Any
 import pyjson5
 from pydantic import ValidationError
 
-from pitch2board.game.actions import CONTINUE, PARAMETERS, Action, ActionName
-from pitch2board.settings.errors import InputError, one_line
-from pitch2board.settings.vocabulary import Formation, PlayStyle, squash
+from pitch2board.basics.errors import InputError, one_line
+from pitch2board.basics.vocabulary import Formation, PlayStyle, choice_among, squash
+from pitch2board.game.actions import CONTINUE, Action
 
 MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_OBJECT_CHARACTERS = 50_000
@@ -34,21 +34,21 @@ class UnreadableError(ValueError):
     """No action could be read. The message is for the agent."""
 
 
-def read_reply(reply: str) -> Action:
+def read_reply(reply: str, model: type[Action] = Action) -> Action:
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise UnreadableError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
     answer = without_thinking(reply)
     if squash(answer) == "continue":
         return CONTINUE
-    return read_object(last_object(answer))
+    return read_object(last_object(answer), model)
 
 
-def read_answer(answer: object) -> Action:
+def read_answer(answer: object, model: type[Action] = Action) -> Action:
     """What a Python agent returned: a reply as text, or else exactly an action."""
     if isinstance(answer, str):
-        return read_reply(answer)
+        return read_reply(answer, model)
     try:
-        return Action.model_validate(answer)
+        return model.of(answer)
     except ValidationError as error:
         raise UnreadableError(one_line(error)) from None
 
@@ -85,7 +85,7 @@ def _leading_object(text: str) -> dict[str, Any] | None:
     return found
 
 
-def read_object(given: object) -> Action:
+def read_object(given: object, model: type[Action] = Action) -> Action:
     """An action from an object with loose names, case and number formats."""
     if not isinstance(given, Mapping):
         raise UnreadableError('an action is a JSON object with an "action" key')
@@ -94,13 +94,13 @@ def read_object(given: object) -> Action:
         if isinstance(fields.get(key), Mapping):
             fields = fields | _squashed(fields[key]) | {"action": fields.get("action")}
     try:
-        name = ActionName.parse(fields.get("action"))
+        name = choice_among("action name", fields.get("action"), model.verbs)
         params = {}
-        for key in sum(PARAMETERS[name], ()):
+        for key in model.verbs[name].parameters:
             value = fields.get(squash(key), fields.get(_ALIASES.get(key, key)))
             if value is not None:
                 params[key] = _READERS[key](value)
-        return Action.model_validate({"action": name, "params": params or None})
+        return model.model_validate({"action": name, "params": params or None})
     except InputError as error:
         raise UnreadableError(str(error)) from None
     except ValidationError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pitch2board.basics.vocabulary import POSITIONS, DecisionKind, ObservationFormat, Tier
 from pitch2board.game.observation import (
     Band,
     LiveMatch,
@@ -10,7 +11,6 @@ from pitch2board.game.observation import (
     Observation,
     SquadPlayer,
 )
-from pitch2board.settings.vocabulary import POSITIONS, DecisionKind, ObservationFormat, Tier
 
 _QUESTIONS = {
     DecisionKind.MATCHDAY: "the match kicks off after this action",

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from pitch2board import load_rules
 from pitch2board.engine import rng
-from pitch2board.engine.code_cache import COMPILED_PACKAGES
+from pitch2board.engine.code_cache import COMPILED
 from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, PLACES
 from pitch2board.engine.maths import grow, round_money
 from pitch2board.engine.records import allocate, dtype_of
@@ -108,14 +108,15 @@ def kernel_files():
 
 
 def test_the_cache_key_covers_every_kernel_and_all_that_it_imports():
-    covered = {ROOT / "pitch2board" / name for name in COMPILED_PACKAGES}
+    covered = {ROOT / "pitch2board" / name for name in COMPILED}
     assert len(kernel_files()) > 20
     for path in kernel_files():
         assert path.parent in covered
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("pitch2board"):
-                source = ROOT.joinpath(*node.module.split("."))
-                assert (source if source.is_dir() else source.parent) in covered, path
+                home = ROOT.joinpath(*node.module.split("."))
+                source = (home / node.names[0].name if home.is_dir() else home).with_suffix(".py")
+                assert {source, source.parent} & covered, path
 
 
 def test_kernels_use_no_arithmetic_that_varies_between_processors():

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from pitch2board import InputError, evaluate, load_rules
-from pitch2board.evaluation.calibration import calibrate, frozen_path, read_calibration
-from pitch2board.settings.files import bundled
-from pitch2board.settings.vocabulary import WorldSize
+from pitch2board.basics.files import bundled
+from pitch2board.basics.vocabulary import WorldSize
+from pitch2board.evaluation.calibration import calibrate, read_calibration
+from pitch2board.game.editions import CLASSIC
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, episode, p2b, play
 
 RULES = (bundled("calibration") / "rules-v1.toml").read_text()
@@ -51,7 +52,7 @@ def test_other_rules_are_refused_until_they_are_calibrated():
 
 def test_a_changed_reference_is_refused():
     Path("old.json").write_text(
-        frozen_path().read_text().replace(read_calibration().probe_digest, "0")
+        CLASSIC.calibration_file.read_text().replace(read_calibration().probe_digest, "0")
     )
     with pytest.raises(InputError, match="reference policy has changed"):
         evaluate(policy="passive", calibration="old.json", **ONE_WORLD)

@@ -7,7 +7,7 @@ import pytest
 from pitch2board import InputError, UnfinishedError, estimate, evaluate
 from pitch2board.analysis import load
 from pitch2board.journal.usage import Usage
-from pitch2board.scaffolds.catalogue import count_tokens, listing_of
+from pitch2board.scaffolds.models.catalogue import count_tokens, listing_of
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, lines_of, p2b
 

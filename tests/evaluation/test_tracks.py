@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from pitch2board import InputError, estimate, evaluate, load_rules
+from pitch2board.basics.files import bundled
 from pitch2board.evaluation.entrants import entrants_of
 from pitch2board.evaluation.tracks import load_track
-from pitch2board.settings.files import bundled
 
 TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 

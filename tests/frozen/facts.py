@@ -10,15 +10,15 @@ import typer
 import pitch2board
 from pitch2board import Episode, analysis, envs, load_rules, render
 from pitch2board.analysis import plots
+from pitch2board.basics.vocabulary import Control, Scenario, Tier
 from pitch2board.cli import app
 from pitch2board.evaluation.bulk import play_script
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.tracks import Track
-from pitch2board.policies.builtin import BUILT_IN, SCRIPTS, Random
+from pitch2board.policies.builtin import SCRIPTS, Expert, Greedy, Passive, Random
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.definition import load_scaffold
-from pitch2board.scaffolds.models import ModelSettings
-from pitch2board.settings.vocabulary import Control, Scenario, Tier
+from pitch2board.scaffolds.models.settings import ModelSettings
 from pitch2board.text.briefing import briefing
 from tests.helpers import play
 
@@ -43,9 +43,9 @@ def games():
 
 def policies():
     found = {}
-    for name, agent in BUILT_IN.items():
+    for agent in (Random, Passive, Greedy, Expert):
         play(game := Episode(control="inmatch", salt="benchmark"), agent())
-        found[name] = game.digest
+        found[agent.__name__.lower()] = game.digest
     oracle = play_script(game.spec, game.rules, "benchmark", SCRIPTS["oracle"](game.rules))
     return found | {"oracle": oracle.results[0].digest}
 

@@ -46,7 +46,7 @@ def test_the_paired_difference_is_sharp(tier, limit):
 def test_measuring_changes_nothing_that_happens():
     plain, scorer = (
         episode(tier="coach", control="inmatch", scenario="moneyball", seed=0),
-        Scorer(spec(0, control="inmatch"), load_rules(), "practice"),
+        Scorer.of(spec(0, control="inmatch"), load_rules(), "practice"),
     )
     action = Action(action="MatchTactics", params={"play_style": "Attacking"})
     while not plain.done:

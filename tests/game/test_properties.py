@@ -8,7 +8,7 @@ import pytest
 
 from pitch2board import Action, load_rules
 from pitch2board.engine.records import allocate
-from pitch2board.game.actions import CONTINUE, FORMATIONS, PARAMETERS, STYLES, ActionName
+from pitch2board.game.actions import CONTINUE, FORMATIONS, STYLES, ActionName
 from pitch2board.game.core.seat import Command
 from pitch2board.policies.builtin import Random
 from tests.helpers import episode, rules_with, world_of
@@ -35,7 +35,7 @@ def arbitrary(seen, dice):
         "years": dice.randint(-1, 7),
     }
     name = dice.choice(list(ActionName))
-    return Action(action=name, params={key: values[key] for key in sum(PARAMETERS[name], ())})
+    return Action(action=name, params={key: values[key] for key in Action.verbs[name].parameters})
 
 
 def check_world(world, before):

@@ -12,12 +12,12 @@ from benchmarks.depth import rating_errors
 from benchmarks.harness import script_for
 from pitch2board import evaluate, load_rules
 from pitch2board.analysis import summary
+from pitch2board.basics.vocabulary import Scenario
 from pitch2board.evaluation.bulk import play_script
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.policies.expert import OracleScript
 from pitch2board.policies.probes import FARMERS
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import Scenario
 from tests.helpers import ONE_WORLD, episode, world_of
 
 

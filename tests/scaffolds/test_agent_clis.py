@@ -12,6 +12,7 @@ import pytest
 from pitch2board import InputError, UnfinishedError, evaluate, load_rules
 from pitch2board.analysis import load
 from pitch2board.scaffolds.agent_cli import launcher
+from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.text.briefing import briefing
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
 
@@ -184,3 +185,14 @@ def test_a_bad_set_up_is_refused_before_anything_is_written(settings, version, m
     with pytest.raises(InputError, match=message):
         evaluate(**ONE_WORLD | {"model": "openai/x"} | settings)
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("name", list(MeterName))
+def test_a_meter_passes_over_chatter_but_not_over_an_event_of_another_shape(name):
+    meter = name.new_meter()
+    for line in ("Starting...", "[1]", "7", '{"note": 1}'):
+        meter.read(line)
+    assert meter.misread is None
+    for kind in ("stream_event", "token_usage_record", "message_end"):
+        meter.read(f'{{"type": "{kind}", "usage": 3}}')
+    assert (meter.calls, "Error" in meter.misread) == ([], True)

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from pitch2board import InputError, UnfinishedError, evaluate, render
-from pitch2board.scaffolds.fingerprints import source_of
 from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.python_agents.fingerprints import source_of
 from tests.helpers import ONE_WORLD
 
 NOTEBOOK = """

@@ -4,8 +4,8 @@ import pytest
 
 from pitch2board import UnfinishedError, evaluate, load_rules
 from pitch2board.analysis import contrasts
-from pitch2board.scaffolds.memory import Memory
 from pitch2board.text.briefing import briefing
+from pitch2board.text.memory import Memory
 from tests.fake_provider import Raw, plays, prompt_of, step_of
 from tests.helpers import ONE_WORLD, lines_of, scripted_season
 

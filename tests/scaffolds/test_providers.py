@@ -7,11 +7,11 @@ import pytest
 
 from pitch2board import InputError
 from pitch2board.referee.supervisor import Supervisor
-from pitch2board.scaffolds import retries
-from pitch2board.scaffolds.catalogue import load_litellm
 from pitch2board.scaffolds.errors import PromptTooLongError, QuotaError, SetupError
-from pitch2board.scaffolds.models import ModelSettings
-from pitch2board.scaffolds.provider import Provider
+from pitch2board.scaffolds.models import retries
+from pitch2board.scaffolds.models.catalogue import load_litellm
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.settings import ModelSettings
 from tests import dialects
 from tests.dialects import DIALECTS, Dialect, chat
 from tests.fake_provider import Raw

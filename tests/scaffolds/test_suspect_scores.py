@@ -11,7 +11,7 @@ from pitch2board.analysis import load, summary
 from pitch2board.analysis.report import report
 from pitch2board.journal.lines import Call
 from pitch2board.journal.truncation import truncated
-from pitch2board.scaffolds.catalogue import count_tokens, listing_of
+from pitch2board.scaffolds.models.catalogue import count_tokens, listing_of
 from tests.dialects import chat
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, lines_of, p2b

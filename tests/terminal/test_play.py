@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from pitch2board.analysis import load
+from pitch2board.basics.errors import InputError
 from pitch2board.cli import app
-from pitch2board.settings.errors import InputError
 from pitch2board.terminal.commands import move_for
 from pitch2board.terminal.numbering import Numbering, in_order
 from tests.helpers import episode, lines_of, wait_for

@@ -5,7 +5,7 @@ from pitch2board.analysis.report.documents import as_latex, as_markdown
 from pitch2board.analysis.report.sheets import sheets_of
 from pitch2board.analysis.report.terminal import as_table
 from pitch2board.analysis.runs import Runs
-from pitch2board.settings.vocabulary import REFERENCE_POLICY, Choice
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice
 
 
 class Format(Choice):

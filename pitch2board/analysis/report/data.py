@@ -9,7 +9,7 @@ from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_r
 from pitch2board.analysis.runs import EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, summary
-from pitch2board.settings.printable import single_line
+from pitch2board.basics.printable import single_line
 
 _LABELS = ["agent", "model", "scaffold"]
 _WHOLE = [
@@ -25,7 +25,7 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated"),
+    *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
 ]
 
 
@@ -57,7 +57,7 @@ def _plain(value: Any) -> Any:
 
 
 def as_json(runs: Runs, baseline: str) -> str:
-    provenance = {"format", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
+    provenance = {"format", "edition", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
     return to_json(
         {
             "run": runs.manifest.model_dump(include=provenance),

@@ -15,7 +15,7 @@ from pitch2board.analysis import plots
 from pitch2board.analysis.report.sheets import sheets_of
 from pitch2board.analysis.report.wording import level
 from pitch2board.analysis.runs import Runs, decision_rows
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 # A reply ends with its action, so the end is what is kept. The journal has all of it.
 SHOWN_REPLY_CHARACTERS = 4000

@@ -19,7 +19,7 @@ from pitch2board.analysis.report.wording import (
 )
 from pitch2board.analysis.runs import OUTCOMES, Row, Runs
 from pitch2board.analysis.summary import behaviour, by_season, summary
-from pitch2board.settings.vocabulary import REFERENCE_POLICY
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 _FACTORS = {
     "agent": "Against the baseline",

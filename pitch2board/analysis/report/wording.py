@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.settings.printable import single_line
+from pitch2board.basics.printable import single_line
 
 MISSING = "-"
 

@@ -1,6 +1,6 @@
 """The calls that step and describe many worlds at once. A single environment is a batch of one."""
 
-from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.compiler import entry
 from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.rng import Purpose
 from pitch2board.envs.core.full_actions import decode_full, mask_full
@@ -10,10 +10,10 @@ from pitch2board.envs.core.slots import assign_slots
 from pitch2board.envs.core.team_features import describe_team
 from pitch2board.envs.core.trade_features import describe_trade
 from pitch2board.game.core import flow
-from pitch2board.game.core.luck import mean_of_replays
+from pitch2board.game.core.luck import appraised_decision
 from pitch2board.game.core.projection import project
 from pitch2board.game.core.scoring import score_so_far
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, RECRUITER, Command, Game, Verb
+from pitch2board.game.core.seat import RECRUITER, Command, Game
 from pitch2board.game.core.view import View
 from pitch2board.settings.rules import Rules
 
@@ -28,21 +28,14 @@ def step_worlds(
         rewards[index] = 0.0
         if game.seat.done:
             continue
-        decision, score = game.seat.decision, score_so_far(game)
-        changes_match = decision == IN_MATCH and commands[index].verb != Verb.CONTINUE
-        if replays > 0 and changes_match:
-            rewards[index] -= _worth(game, replays)
-        flow.decide(one, commands[index : index + 1])
-        if replays > 0 and (changes_match or decision == MATCHDAY):
-            rewards[index] += _worth(game, replays)
+        score, command = score_so_far(game), commands[index : index + 1]
+        if replays > 0:
+            rewards[index] = appraised_decision(one, command, Purpose.REWARD_REPLAY, replays)
+        else:
+            flow.decide(one, command)
         flow.advance(one)
         if replays == 0:
             rewards[index] = score_so_far(game) - score
-
-
-@kernel
-def _worth(game: Game, replays: int) -> float:
-    return mean_of_replays(game, game.seat.match, Purpose.REWARD_REPLAY, replays)
 
 
 @entry

@@ -12,14 +12,8 @@ from pitch2board.engine.records import Table
 from pitch2board.engine.squads import contains
 from pitch2board.envs.core.layout import Desk
 from pitch2board.envs.core.slots import number_in, slot_of
-from pitch2board.game.core.seat import (
-    MARKET_SIZE,
-    MAX_OFFERS,
-    UNCHANGED,
-    VERB_COUNT,
-    Command,
-    Verb,
-)
+from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, UNCHANGED, Command
+from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer, names_players
 
 FEE_LADDER = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.6, 2.0])
 MOST_YEARS = 5
@@ -29,7 +23,7 @@ LEAVING, ENTERING, SCOUTED, WANTED, FEE, OFFER, LISTED, RENEWED, YEARS = range(1
 # The choices in each dimension. Style, formation and each place have a last one for "none".
 SIZES = np.array(
     [
-        *(VERB_COUNT, STYLE_COUNT + 1, FORMATION_COUNT + 1, *[MAX_SQUAD + 1] * ELEVEN),
+        *(VERB_SLOTS, STYLE_COUNT + 1, FORMATION_COUNT + 1, *[MAX_SQUAD + 1] * ELEVEN),
         *(MAX_SQUAD, MAX_SQUAD, MARKET_SIZE, MARKET_SIZE, len(FEE_LADDER)),
         *(MAX_OFFERS, MAX_SQUAD, MAX_SQUAD, MOST_YEARS),
     ]
@@ -41,7 +35,7 @@ STARTS = np.cumsum(SIZES) - SIZES
 def mask_full(desk: Desk, mask: Table[bool]) -> None:
     """Fill a cleared mask, laid out for the widest tier."""
     view, live = desk.seen, desk.seen.live
-    for verb in range(VERB_COUNT):
+    for verb in range(VERB_SLOTS):
         mask[verb] = view.allowed[verb]
     mask[STARTS[STYLE] : STARTS[LINEUP]] = True
     mask[STARTS[FEE] : STARTS[FEE] + SIZES[FEE]] = True
@@ -77,7 +71,7 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
     if action[STYLE] == STYLE_COUNT:
         command.style = view.live.styles[0] if verb == Verb.MATCH_TACTICS else view.plan.style
     command.formation = UNCHANGED if action[FORMATION] == FORMATION_COUNT else action[FORMATION]
-    if verb == Verb.SET_LINEUP or verb == Verb.SET_MATCH_PLAN:
+    if names_players(verb):
         for slot in action[LINEUP : LINEUP + ELEVEN]:
             number = number_in(desk, slot)
             if slot != MAX_SQUAD and not contains(command.players, command.count, number):
@@ -96,7 +90,7 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
         command.player = number_in(desk, action[LISTED])
     elif verb == Verb.RENEW_CONTRACT:
         command.player, command.amount = number_in(desk, action[RENEWED]), action[YEARS] + 1
-    elif verb >= Verb.ACCEPT_OFFER:
+    elif answers_offer(verb):
         offer = view.offers[action[OFFER]]
         command.player = offer.player
         command.other = offer.number if action[OFFER] < view.offer_count else NOBODY

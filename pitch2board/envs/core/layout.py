@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from pitch2board.basics.vocabulary import GROUPS, DecisionKind
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     DIVISION_SIZE,
@@ -13,10 +14,10 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.records import Table
 from pitch2board.engine.state import Happening, Headline, Selection
-from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, VERB_COUNT
+from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.view import UPCOMING, View
-from pitch2board.settings.vocabulary import GROUPS, DecisionKind
 
+CLASSIC_VERBS = 13  # an edition shows any more under a key of its own
 ByPosition = Annotated[Table[float], POSITION_COUNT]
 ByStyle = Annotated[Table[float], STYLE_COUNT]
 ByFormation = Annotated[Table[float], FORMATION_COUNT]
@@ -24,7 +25,7 @@ ByFormation = Annotated[Table[float], FORMATION_COUNT]
 
 class Situation:
     decision: Annotated[Table[float], len(DecisionKind)]
-    allowed: Annotated[Table[float], VERB_COUNT]
+    allowed: Annotated[Table[float], CLASSIC_VERBS]
     rejected: float
     season: float
     seasons_left: float
@@ -172,7 +173,7 @@ class OfferFeatures:
 
 
 class Features:
-    """Each field is a key of the observation. A narrower tier has the first few."""
+    """Each field is a key of the observation. An edition, and a tier, has some of them."""
 
     situation: Situation
     plan: PlanFeatures

@@ -7,7 +7,8 @@ from pitch2board.engine.football import ELEVEN, GROUP_OF, NOBODY
 from pitch2board.engine.records import Table
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.envs.core.layout import Desk
-from pitch2board.game.core.seat import CONTRACT, IN_MATCH, OFFER, UNCHANGED, Command, Verb
+from pitch2board.game.core.seat import CONTRACT, IN_MATCH, OFFER, UNCHANGED, Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, View
 from pitch2board.settings.rules import TacticRules
 

@@ -1,5 +1,6 @@
 """The features that every tier has: the team, its matches and the league."""
 
+from pitch2board.basics.vocabulary import MAX_SEASONS
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
@@ -23,9 +24,8 @@ from pitch2board.envs.core.layout import (
 )
 from pitch2board.envs.core.scales import scaled_age, scaled_rating
 from pitch2board.envs.core.slots import slot_of
-from pitch2board.game.core.seat import IN_MATCH, VERB_COUNT
+from pitch2board.game.core.seat import IN_MATCH
 from pitch2board.game.core.view import History, LiveView, SquadRow, View
-from pitch2board.settings.vocabulary import MAX_SEASONS
 
 
 @kernel
@@ -51,7 +51,7 @@ def describe_team(desk: Desk, out: Features) -> None:
 def _describe_situation(view: View, out: Situation) -> None:
     if not view.done:
         out.decision[view.decision] = 1.0
-    for verb in range(VERB_COUNT):
+    for verb in range(len(out.allowed)):
         out.allowed[verb] = view.allowed[verb]
     out.rejected = view.rejected
     out.season = view.season / MAX_SEASONS

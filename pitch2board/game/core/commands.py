@@ -12,8 +12,9 @@ from pitch2board.game.core.legality import (
     squad_row,
 )
 from pitch2board.game.core.planning import revise_plan
-from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game, Verb
+from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game
 from pitch2board.game.core.selling import counter, drop_offer, find_offer, sell
+from pitch2board.game.core.verbs import Verb, answers_offer, sets_plan
 
 
 @kernel
@@ -21,7 +22,7 @@ def carry_out(game: Game, command: Command) -> Effect:
     world, seat, verb = game.world, game.seat, command.verb
     if verb == Verb.CONTINUE:
         return Effect.NOTHING
-    if verb <= Verb.SET_MATCH_PLAN:
+    if sets_plan(verb):
         return Effect.PLAN_SET if revise_plan(seat.plan, command) else Effect.PLAN_KEPT
     if verb == Verb.SUBSTITUTE:
         place, line = pitch_place(game, command.player), bench_line(game, command.other)
@@ -33,16 +34,19 @@ def carry_out(game: Game, command: Command) -> Effect:
         return send_scout(game, market_row(game, command.player))
     if verb == Verb.MAKE_BID:
         return bid(game, market_row(game, command.player), command.amount)
-    if verb <= Verb.COUNTER_OFFER:
+    if answers_offer(verb):
         return _answer_offer(game, command)
-    player = world.players[squad_row(world, command.player)]
     if verb == Verb.LIST_PLAYER:
+        player = world.players[squad_row(world, command.player)]
         player.listed = True
         player.morale = max(player.morale - world.rules.health.listing_morale, 0.0)
         return Effect.LISTED
-    renew(world, player, command.amount)
-    seat.verdict.amount = player.wage
-    return Effect.RENEWED
+    if verb == Verb.RENEW_CONTRACT:
+        player = world.players[squad_row(world, command.player)]
+        renew(world, player, command.amount)
+        seat.verdict.amount = player.wage
+        return Effect.RENEWED
+    return Effect.DONE
 
 
 @kernel

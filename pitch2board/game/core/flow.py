@@ -3,13 +3,12 @@
 from pitch2board.engine.calendar import is_market_day, is_matchday, open_window, window_number
 from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.contracts import next_expiring
-from pitch2board.engine.days import complete_round, do_business, next_morning
+from pitch2board.engine.days import Phase, pass_phase
 from pitch2board.engine.football import DAYS, NOBODY, PERIODS
 from pitch2board.engine.generation import create_world
 from pitch2board.engine.match import play_period
 from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.results import settle_match
-from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.teamsheet import set_up_match
 from pitch2board.engine.valuation import squad_value, usefulness
 from pitch2board.game.core.buying import hear_from_scouts, refresh_market
@@ -33,11 +32,10 @@ from pitch2board.game.core.seat import (
     Command,
     Effect,
     Game,
-    Phase,
     Refusal,
-    Verb,
 )
 from pitch2board.game.core.selling import prune_offers, receive_offers
+from pitch2board.game.core.verbs import names_players
 
 _NO_DECISION = -1
 
@@ -66,7 +64,7 @@ def decide(games: Table[Game], commands: Table[Command]) -> None:
     verdict.refusal = refusal.value
     if refusal == Refusal.NONE:
         verdict.effect = carry_out(game, command).value
-    elif refusal == Refusal.NOT_IN_SQUAD and command.verb <= Verb.SET_MATCH_PLAN:
+    elif refusal == Refusal.NOT_IN_SQUAD and names_players(command.verb):
         verdict.player = command.players[stranger_in(game.world, command)]
     forget_departed(game.world, seat.plan)
     if seat.decision == MATCHDAY:
@@ -94,20 +92,18 @@ def _next_phase(game: Game) -> int:
     """Do the next part of the day. Returns the decision that it ends in, if any."""
     world, seat, phase = game.world, game.seat, game.seat.phase
     seat.phase += 1
-    if phase == Phase.MATCHDAY:
-        if is_matchday(world):
-            return MATCHDAY
-        seat.phase = Phase.BUSINESS.value
-    elif phase == Phase.PLAY:
+    if phase == Phase.MATCHDAY and is_matchday(world):
+        return MATCHDAY
+    if phase == Phase.PLAY and is_matchday(world):
         play_period(world.rules, seat.match)
         if seat.match.period < PERIODS:
             seat.phase = phase
             stops = seat.in_match_control and seat.match.period >= FIRST_STOP
             return IN_MATCH if stops else _NO_DECISION
         settle_match(world, seat.match)
-        complete_round(world, world.matches)
-    elif phase == Phase.BUSINESS:
-        do_business(world, seat.tier < MANAGER)
+    window = window_number(world)
+    pass_phase(world, phase, world.matches, seat.tier < MANAGER)
+    if phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
         if seat.tier == MANAGER and open_window(world) != NOBODY:
             prune_offers(game)
@@ -120,9 +116,11 @@ def _next_phase(game: Game) -> int:
         return CONTRACT
     elif phase == Phase.MARKET and seat.tier >= RECRUITER and is_market_day(world):
         return MARKET
+    elif phase == Phase.EVENING and world.day == DAYS - 1:
+        record_season(game)
+        seat.done = seat.finished == seat.seasons
     elif phase == Phase.NIGHT:
-        _pass_night(game)
-        seat.phase = Phase.MATCHDAY.value
+        _wake(game, window)
     return _NO_DECISION
 
 
@@ -152,19 +150,11 @@ def _raise_contract(game: Game) -> bool:
 
 
 @kernel
-def _pass_night(game: Game) -> None:
+def _wake(game: Game, last_nights_window: int) -> None:
     world, seat = game.world, game.seat
-    window = window_number(world)
-    if world.day < DAYS - 1:
-        next_morning(world)
-    else:
-        close_season(world)
-        record_season(game)
-        seat.done = seat.finished == seat.seasons
-        if seat.done:
-            return
-        turn_season(world)
+    seat.phase = Phase.MATCHDAY.value
+    if world.day == 0:
         seat.offers_this_season = 0
     hear_from_scouts(game)
-    if window_number(world) != window:
+    if window_number(world) != last_nights_window:
         seat.dossier_count = 0

@@ -13,16 +13,13 @@ from pitch2board.engine.valuation import wage_demand
 from pitch2board.game.core.buying import find_dossier
 from pitch2board.game.core.seat import (
     IN_MATCH,
-    MANAGER,
-    RECRUITER,
     UNCHANGED,
-    VERB_COUNT,
     Command,
     Game,
     Refusal,
-    Verb,
 )
 from pitch2board.game.core.selling import find_offer
+from pitch2board.game.core.verbs import VERB_SLOTS, Verb, When, answers_offer, names_players
 
 
 @kernel
@@ -41,7 +38,7 @@ def check(game: Game, command: Command) -> Refusal:
         return check_listing(game.world, command.player)
     if verb == Verb.RENEW_CONTRACT:
         return check_renewal(game.world, command.player, command.amount)
-    if verb >= Verb.ACCEPT_OFFER:
+    if answers_offer(verb):
         if verb == Verb.COUNTER_OFFER and command.amount < 0:
             return Refusal.NEGATIVE_FEE
         return check_offer(game, command.player, command.other, verb != Verb.REJECT_OFFER)
@@ -50,7 +47,7 @@ def check(game: Game, command: Command) -> Refusal:
         and UNCHANGED <= command.formation < FORMATION_COUNT
     ):
         return Refusal.NO_SUCH_TACTIC
-    if verb == Verb.SET_LINEUP or verb == Verb.SET_MATCH_PLAN:
+    if names_players(verb):
         return _check_lineup(game.world, command)
     return Refusal.NONE
 
@@ -60,17 +57,11 @@ def check_verb(game: Game, verb: int) -> Refusal:
     seat = game.seat
     if seat.done:
         return Refusal.EPISODE_OVER
-    if verb == Verb.CONTINUE:
-        return Refusal.NONE
-    if (
-        not 0 <= verb < VERB_COUNT
-        or (verb >= Verb.ACCEPT_OFFER and seat.tier < MANAGER)
-        or (verb >= Verb.SCOUT and seat.tier < RECRUITER)
-    ):
+    if not 0 <= verb < VERB_SLOTS or seat.verbs[verb] == When.NEVER:
         return Refusal.NOT_IN_TIER
-    if verb == Verb.SUBSTITUTE or verb == Verb.MATCH_TACTICS:
-        return Refusal.NONE if seat.decision == IN_MATCH else Refusal.NOT_IN_A_MATCH
-    return Refusal.IN_A_MATCH if seat.decision == IN_MATCH else Refusal.NONE
+    if seat.decision == IN_MATCH:
+        return Refusal.IN_A_MATCH if seat.verbs[verb] == When.OUTSIDE_A_MATCH else Refusal.NONE
+    return Refusal.NOT_IN_A_MATCH if seat.verbs[verb] == When.IN_A_MATCH else Refusal.NONE
 
 
 @kernel

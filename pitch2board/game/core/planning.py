@@ -6,7 +6,8 @@ from pitch2board.engine.squads import contains, is_available, remove
 from pitch2board.engine.state import Plan, World
 from pitch2board.engine.teamsheet import select
 from pitch2board.game.core.legality import squad_row
-from pitch2board.game.core.seat import UNCHANGED, Command, Verb
+from pitch2board.game.core.seat import UNCHANGED, Command
+from pitch2board.game.core.verbs import Verb
 
 
 @kernel

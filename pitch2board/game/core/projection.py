@@ -22,17 +22,8 @@ from pitch2board.game.core.legality import (
     check_substitution,
     check_verb,
 )
-from pitch2board.game.core.seat import (
-    CONTRACT,
-    IN_MATCH,
-    MANAGER,
-    OFFER,
-    RECRUITER,
-    VERB_COUNT,
-    Game,
-    Refusal,
-    Verb,
-)
+from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MANAGER, OFFER, RECRUITER, Game, Refusal
+from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer
 from pitch2board.game.core.view import SquadRow, View
 
 
@@ -156,8 +147,8 @@ def _project_offers(game: Game, view: View) -> None:
 def _project_allowed(game: Game, view: View) -> None:
     """An action is allowed if there are parameters with which it would be taken."""
     allowed, live = view.allowed, view.live
-    allowed[: Verb.SUBSTITUTE.value] = True
-    allowed[Verb.MATCH_TACTICS.value] = True
+    for verb in range(VERB_SLOTS):
+        allowed[verb] = not _needs_a_target(verb)
     if live.bench_count > 0:
         refusal = check_substitution(game, live.field[0].number, live.bench[0].number)
         allowed[Verb.SUBSTITUTE.value] = refusal == Refusal.NONE
@@ -171,6 +162,13 @@ def _project_allowed(game: Game, view: View) -> None:
     for player in view.squad[: view.squad_count]:
         allowed[Verb.LIST_PLAYER.value] |= player.can_list
         allowed[Verb.RENEW_CONTRACT.value] |= player.can_renew
-    for verb in range(VERB_COUNT):
+    for verb in range(VERB_SLOTS):
         if check_verb(game, verb) != Refusal.NONE:
             allowed[verb] = False
+
+
+@kernel
+def _needs_a_target(verb: int) -> bool:
+    buys = verb == Verb.SCOUT or verb == Verb.MAKE_BID
+    of_squad = verb == Verb.SUBSTITUTE or verb == Verb.LIST_PLAYER or verb == Verb.RENEW_CONTRACT
+    return buys or of_squad or answers_offer(verb)

@@ -3,11 +3,12 @@
 from enum import IntEnum
 from typing import Annotated
 
+from pitch2board.basics.vocabulary import MAX_SEASONS, DecisionKind, Tier
 from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import Table
 from pitch2board.engine.state import Match, Plan, World
+from pitch2board.game.core.verbs import VERB_SLOTS
 from pitch2board.settings.rules import ScenarioRules
-from pitch2board.settings.vocabulary import MAX_SEASONS, DecisionKind, Tier
 
 COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)
 MATCHDAY, IN_MATCH, OFFER, CONTRACT, MARKET = (kind.code for kind in DecisionKind)
@@ -17,25 +18,6 @@ MAX_OFFERS = 24
 MAX_DOSSIERS = 128  # more than the decisions between the ends of two windows
 FIRST_STOP = 2  # periods played before the first stop in a match
 UNCHANGED = -1  # in a command: no style, or no formation, was given
-
-
-class Verb(IntEnum):
-    CONTINUE = 0
-    SET_LINEUP = 1
-    SET_TACTICS = 2
-    SET_MATCH_PLAN = 3
-    SUBSTITUTE = 4
-    MATCH_TACTICS = 5
-    SCOUT = 6
-    MAKE_BID = 7
-    ACCEPT_OFFER = 8
-    REJECT_OFFER = 9
-    COUNTER_OFFER = 10
-    LIST_PLAYER = 11
-    RENEW_CONTRACT = 12
-
-
-VERB_COUNT = len(Verb)
 
 
 class Command:
@@ -97,6 +79,7 @@ class Effect(IntEnum):
     BIDDER_LEFT = 15
     LISTED = 16
     RENEWED = 17  # the wage
+    DONE = 18  # by a verb whose effect is in Python
 
 
 class Verdict:
@@ -157,23 +140,12 @@ class SeasonRecord:
     digest: int
 
 
-class Phase(IntEnum):
-    """What is next to do today."""
-
-    MATCHDAY = 0
-    PLAY = 1
-    BUSINESS = 2
-    OFFERS = 3
-    CONTRACTS = 4
-    MARKET = 5
-    NIGHT = 6
-
-
 class Seat:
     tier: int
     in_match_control: bool
     seasons: int
     scenario: ScenarioRules
+    verbs: Annotated[Table[int], VERB_SLOTS]  # `When` each may be used
     phase: int
     done: bool
     step: int

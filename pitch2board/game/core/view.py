@@ -17,7 +17,8 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.records import Table
 from pitch2board.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
-from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, VERB_COUNT
+from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
+from pitch2board.game.core.verbs import VERB_SLOTS
 
 UPCOMING = 5
 
@@ -152,7 +153,7 @@ class View:
     decision: int
     subject: int
     rejected: bool  # the last action
-    allowed: Annotated[Table[bool], VERB_COUNT]
+    allowed: Annotated[Table[bool], VERB_SLOTS]
     season: int  # from 0
     seasons: int
     day: int

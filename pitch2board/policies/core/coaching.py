@@ -20,7 +20,8 @@ from pitch2board.engine.maths import grow
 from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.state import Selection
-from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Verb
+from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import SquadRow, View
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.settings.rules import Rules

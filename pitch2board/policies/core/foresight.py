@@ -25,7 +25,8 @@ from pitch2board.engine.state import Match, Side
 from pitch2board.engine.strength import rate_side, rating_in, weigh_sides
 from pitch2board.engine.teamsheet import counter_style, write_sheet
 from pitch2board.game.core.legality import own_team
-from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Game, Verb
+from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Game
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.policies.core.coaching import (
     POINTS_PER_RATING,

@@ -10,7 +10,8 @@ from pitch2board.engine.football import BALANCED, ELEVEN, NOBODY, POSITION_COUNT
 from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.state import Selection
-from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command, Verb
+from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, SquadRow, View
 
 TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.observation import Observation
 from pitch2board.journal.lines import Decision, Launch
 from pitch2board.journal.usage import Usage
@@ -16,15 +18,13 @@ from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.scaffolds.agent_cli.program import Program, is_older, version_of
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
-from pitch2board.scaffolds.catalogue import count_tokens
 from pitch2board.scaffolds.definition import Scaffold
 from pitch2board.scaffolds.errors import SetupError
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.scaffolds.tools import Tools
-from pitch2board.settings.errors import InputError
+from pitch2board.scaffolds.mcp.tools import Tools
+from pitch2board.scaffolds.models.catalogue import count_tokens
+from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.settings.vocabulary import ObservationFormat
 from pitch2board.text.briefing import briefing, fill
 from pitch2board.text.tables import render
 
@@ -93,7 +93,7 @@ class CliDriver:
 
     def play(self, referee: Referee) -> None:
         # The MCP SDK takes a second to import, which no other scaffold should pay.
-        from pitch2board.scaffolds.mcp_server import new_token, serving_http
+        from pitch2board.scaffolds.mcp.server import new_token, serving_http
 
         templates, token = self.scaffold.templates, new_token()
         tools = Tools(referee, templates, self.observation_format)

@@ -14,10 +14,10 @@ from pitch2board.scaffolds.agent_cli.process import Child
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
-from pitch2board.scaffolds.dialects import SPENT
 from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError, is_lasting
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.scaffolds.tools import Tools
+from pitch2board.scaffolds.mcp.tools import Tools
+from pitch2board.scaffolds.models.dialects import SPENT
+from pitch2board.scaffolds.models.provider import Provider
 
 FRUITLESS_LAUNCHES = 3  # in a row, before the episode is left unfinished
 IDLE_CALLS = 40  # of tools or of the model, with no decision, before a launch is ended
@@ -142,6 +142,11 @@ class Launcher:
 
     def _bill(self, transcript: Transcript) -> None:
         transcript.hear_usage_log()
+        if fault := transcript.meter.misread:
+            self._referee.supervisor.warn(
+                f"{self._program.command[0]} printed an event of an unknown shape ({fault:.200}), "
+                "so its tokens and cost may be too low."
+            )
         cost = transcript.cost() or 0.0
         self._referee.supervisor.add(usd=cost - self._billed)
         self._billed = cost

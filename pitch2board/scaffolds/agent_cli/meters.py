@@ -2,11 +2,10 @@
 
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
+from pitch2board.basics.vocabulary import Choice
 from pitch2board.journal.usage import TOKEN_COUNTS, Usage, total_tokens
-from pitch2board.settings.vocabulary import Choice
 
 Event = dict[str, Any]
 _STATUS = re.compile(r"(?:^|status:? )([45]\d\d)\b")
@@ -17,6 +16,8 @@ class Meter:
 
     needs_session = False
     """A conversation can be resumed only once the CLI has named it."""
+    marker = "usage"
+    """The key that its events have."""
 
     def __init__(self) -> None:
         self.calls: list[Usage] = []
@@ -28,11 +29,19 @@ class Meter:
         self.served_model: str | None = None
         self.error: str | None = None
         self.status: int | None = None
+        self.misread: str | None = None
+        """Why an event, as of a later version of the CLI, could not be read."""
 
     def read(self, line: str) -> None:
-        # Not every line is an event, and a later version's may have another shape.
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            self._take(json.loads(line))
+        try:
+            event = json.loads(line)
+        except ValueError:
+            return  # not every line is an event
+        try:
+            if isinstance(event, dict) and self.marker in event:
+                self._take(event)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            self.misread = f"{type(error).__name__}: {error}"
 
     def _take(self, event: Event) -> None:
         self.calls.append(call := Usage.model_validate(event["usage"]))
@@ -57,7 +66,7 @@ def _beside_cache(fresh: int, read: int | None, written: int | None, output: int
 class ClaudeCodeMeter(Meter):
     """Counts come from the stream of each reply, since a killed launch prints no result."""
 
-    needs_session = True
+    needs_session, marker = True, "type"
 
     def _take(self, event: Event) -> None:
         if event["type"] == "stream_event":
@@ -95,7 +104,7 @@ class ClaudeCodeMeter(Meter):
 
 
 class CodexMeter(Meter):
-    needs_session = True
+    needs_session, marker = True, "type"
 
     def _take(self, event: Event) -> None:
         if event["type"] == "thread.started":
@@ -115,6 +124,8 @@ class CodexMeter(Meter):
 
 
 class PiMeter(Meter):
+    marker = "type"
+
     def _take(self, event: Event) -> None:
         if event["type"] == "compaction_end":
             self._count(event["result"]["usage"])

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import Written, misplaced
+from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.agent_cli.meters import MeterName
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import Written, misplaced
-from pitch2board.settings.printable import single_line
 from pitch2board.text.briefing import fill
 
 # What any program needs to be found, to read text, and to reach its provider.

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
+from pitch2board.basics.printable import single_line
 from pitch2board.journal.lines import Launch
 from pitch2board.journal.usage import total_tokens
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.settings.printable import single_line
+from pitch2board.scaffolds.models.provider import Provider
 
 _LINE_START = 200  # characters, within which a line shows what kind it is
 

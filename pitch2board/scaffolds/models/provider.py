@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from pitch2board.basics.errors import InputError
 from pitch2board.journal.usage import Usage
-from pitch2board.scaffolds.catalogue import Listing, listing_of
-from pitch2board.scaffolds.credentials import access_to, dialect_by_litellm
-from pitch2board.scaffolds.dialects import Dialect, dialect_of, must_ask_for_caching
 from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.scaffolds.models import ModelSettings
-from pitch2board.scaffolds.params import as_sent
-from pitch2board.settings.errors import InputError
+from pitch2board.scaffolds.models.catalogue import Listing, listing_of
+from pitch2board.scaffolds.models.credentials import access_to, dialect_by_litellm
+from pitch2board.scaffolds.models.dialects import Dialect, dialect_of, must_ask_for_caching
+from pitch2board.scaffolds.models.params import as_sent
+from pitch2board.scaffolds.models.settings import ModelSettings
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.files import tidy_name
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import tidy_name
 
 _OUTPUT_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "num_predict")
 _WHOLE = {*_OUTPUT_LIMITS, "num_ctx", "seed", "top_k"}

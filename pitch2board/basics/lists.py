@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pitch2board.settings.errors import InputError
-from pitch2board.settings.vocabulary import Scenario
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import Scenario
 
 MAX_SEEDS = 10_000
 T = TypeVar("T")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+from pitch2board.basics.files import Written
 from pitch2board.journal.lines import Decision
-from pitch2board.settings.files import Written
 from pitch2board.settings.spec import whole_number
 from pitch2board.text.replies import without_thinking
 

@@ -19,9 +19,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pitch2board.basics.errors import InputError
 from pitch2board.referee.supervisor import POLL_SECONDS
-from pitch2board.scaffolds.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
-from pitch2board.settings.errors import InputError
+from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one

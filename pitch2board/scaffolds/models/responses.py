@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from pitch2board.journal.usage import Usage
-from pitch2board.scaffolds.dialects import ENDINGS, PROVIDER_FAILED, Dialect
+from pitch2board.scaffolds.models.dialects import ENDINGS, PROVIDER_FAILED, Dialect
 
 
 class Wiretap:

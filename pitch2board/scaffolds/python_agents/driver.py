@@ -9,25 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pitch2board.game.actions import Action, to_action
+from pitch2board.basics.errors import InputError, unknown
 from pitch2board.journal.manifest import AgentCard
-from pitch2board.policies.agent import Agent, Context, PastDecision
-from pitch2board.policies.builtin import BUILT_IN, SCRIPTS
-from pitch2board.referee.referee import TRIES, Referee
-from pitch2board.referee.scorer import action_of
+from pitch2board.policies.agent import Agent
+from pitch2board.policies.builtin import PRIVILEGED, SCRIPTS, script_named
+from pitch2board.referee.players import play_agent, play_script
+from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.driver import Entrant
-from pitch2board.scaffolds.fingerprints import (
+from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.python_agents.fingerprints import (
     Stamp,
     arguments_of,
     checkpoint_files,
-    file_hash,
     source_of,
     stamp_of,
 )
-from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.settings.errors import InputError, unknown
-from pitch2board.text.briefing import briefing
-from pitch2board.text.replies import UnreadableError, read_answer
+from pitch2board.settings.spec import file_hash
 
 Factory = Callable[[], Agent]
 
@@ -49,59 +46,33 @@ class PythonDriver:
         for stamp in self.stamps:
             if stamp_of(stamp[0]) != stamp:
                 raise InputError(f"the checkpoint {stamp[0]} changed while it was being evaluated")
-        if hasattr(agent, "start"):
-            history = tuple(PastDecision(d.step, action_of(d), d.result) for d in referee.decisions)
-            text = briefing(referee.spec, referee.rules)
-            agent.start(Context(text, referee.rules, referee.agent_seed, history))
-        _play(referee, lambda: _ask(agent, referee))
+        play_agent(agent, referee, lambda answer: hide_keys(repr(answer)))
 
 
 @dataclass(frozen=True)
 class ScriptDriver:
-    """A built-in script reads the view, and so is spared the making of observations."""
-
     name: str
 
     def check(self) -> None:
         """It has no settings that could be wrong."""
 
     def play(self, referee: Referee) -> None:
-        script, simulation = SCRIPTS[self.name](referee.rules), referee.simulation
-        _play(referee, lambda: to_action(script(simulation)))
-
-
-def _play(referee: Referee, choose: Callable[[], Action | None]) -> None:
-    while not referee.done:
-        referee.supervisor.ensure_running(paid=False)
-        referee.submit(choose())
-
-
-def _ask(agent: Agent, referee: Referee) -> Action | None:
-    observation = referee.observation
-    while referee.misreadings < TRIES:
-        answer = agent.act(observation)
-        try:
-            return read_answer(answer)
-        except UnreadableError as error:
-            reason = f"That was not an action ({error}). Answer once more."
-            referee.misread(str(error), hide_keys(repr(answer)))
-            observation = observation.model_copy(update={"last_action_result": reason})
-    return None
+        play_script(script_named(self.name, referee.rules, referee.agent_seed), referee)
 
 
 def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
     """A built-in's name, `module:Class`, a class, or a `functools.partial` of one."""
     if isinstance(policy, str) and ":" not in policy:
         name = policy.lower()
-        if name not in BUILT_IN | SCRIPTS:
-            raise unknown("policy", policy, [*BUILT_IN | SCRIPTS, "or module:Class"])
-        sees_all = name == "oracle"
+        if name not in SCRIPTS:
+            raise unknown("policy", policy, [*SCRIPTS, "or module:Class"])
         card = AgentCard(
-            label=label or name, kind="scripted", privileged=sees_all, identity={"policy": name}
+            label=label or name,
+            kind="scripted",
+            privileged=name in PRIVILEGED,
+            identity={"policy": name},
         )
-        return Entrant(
-            card, ScriptDriver(name) if name in SCRIPTS else PythonDriver(BUILT_IN[name])
-        )
+        return Entrant(card, ScriptDriver(name))
     factory = _imported(policy) if isinstance(policy, str) else policy
     partial = factory if isinstance(factory, functools.partial) else functools.partial(factory)
     agent_class: Any = partial.func

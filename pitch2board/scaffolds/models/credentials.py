@@ -2,10 +2,10 @@
 
 import os
 
-from pitch2board.scaffolds.catalogue import load_litellm
-from pitch2board.scaffolds.dialects import Dialect
+from pitch2board.basics.errors import InputError
 from pitch2board.scaffolds.keys import as_meant
-from pitch2board.settings.errors import InputError
+from pitch2board.scaffolds.models.catalogue import load_litellm
+from pitch2board.scaffolds.models.dialects import Dialect
 
 
 def dialect_by_litellm(model: str, provider: str) -> Dialect:

@@ -4,14 +4,14 @@ from http import HTTPStatus
 
 import tenacity
 
+from pitch2board.basics.printable import single_line
 from pitch2board.journal.lines import Call, Fault
 from pitch2board.journal.truncation import truncated
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.completion import complete
 from pitch2board.scaffolds.errors import OutageError, PromptTooLongError, QuotaError, SetupError
-from pitch2board.scaffolds.failures import Cause, FailedRequestError
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.settings.printable import single_line
+from pitch2board.scaffolds.models.completion import complete
+from pitch2board.scaffolds.models.failures import Cause, FailedRequestError
+from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.text.conversation import Messages
 
 ATTEMPTS = 10

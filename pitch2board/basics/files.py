@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from pitch2board.settings.errors import InputError, one_line, unknown
+from pitch2board.basics.errors import InputError, one_line, unknown
 
 MAX_FILE_BYTES = 1_000_000
 MAX_DEPTH = 50  # of lists and tables within each other
@@ -25,7 +25,17 @@ _SLIPS = {
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Written(BaseModel):
+class Lasting(BaseModel):
+    """A pickle that is older than a field gets that field's default."""
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        for name in type(self).model_fields.keys() - state["__dict__"].keys():
+            default = type(self).model_fields[name].get_default(call_default_factory=True)
+            state["__dict__"][name] = default
+        super().__setstate__(state)
+
+
+class Written(Lasting):
     """Settings that a person writes. Keys may be in any case; an unknown one is refused."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

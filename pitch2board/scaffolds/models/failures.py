@@ -9,9 +9,9 @@ from enum import Enum, auto
 from http import HTTPStatus
 
 from pitch2board.journal.usage import Usage
-from pitch2board.scaffolds.catalogue import load_litellm
-from pitch2board.scaffolds.dialects import RETRY_DELAY, SPENT, TOO_LONG
 from pitch2board.scaffolds.errors import is_lasting
+from pitch2board.scaffolds.models.catalogue import load_litellm
+from pitch2board.scaffolds.models.dialects import RETRY_DELAY, SPENT, TOO_LONG
 
 LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?")

@@ -1,4 +1,8 @@
-"""Describing a user's class, so that a changed one is never taken for the old."""
+"""Describing a user's class, so that a changed one is never taken for the old.
+
+A class in a notebook or a piped script has no source that can be read back, so its bytecode is
+walked. Stored runs hold these fingerprints, and anything plainer would give them other values.
+"""
 
 import functools
 import hashlib
@@ -9,8 +13,8 @@ from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
+from pitch2board.basics.errors import InputError
 from pitch2board.scaffolds.keys import secret_in
-from pitch2board.settings.errors import InputError
 from pitch2board.settings.spec import fingerprint
 
 Stamp = tuple[Path, int, int]
@@ -106,8 +110,3 @@ def checkpoint_files(partial: "functools.partial[Any]") -> list[Path]:
 
 def stamp_of(path: Path) -> Stamp:
     return path, path.stat().st_size, path.stat().st_mtime_ns
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as data:
-        return hashlib.file_digest(data, "sha256").hexdigest()[:16]

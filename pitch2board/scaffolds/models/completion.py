@@ -8,12 +8,12 @@ from typing import Any
 
 from pitch2board.journal.lines import Call
 from pitch2board.journal.usage import Usage
-from pitch2board.scaffolds.catalogue import count_tokens, load_litellm
-from pitch2board.scaffolds.dialects import PROVIDER_FAILED, stated_cost
-from pitch2board.scaffolds.failures import FailedRequestError, diagnosed
-from pitch2board.scaffolds.params import most_output
-from pitch2board.scaffolds.provider import Provider
-from pitch2board.scaffolds.responses import Wiretap, ending_of, usage_of
+from pitch2board.scaffolds.models.catalogue import count_tokens, load_litellm
+from pitch2board.scaffolds.models.dialects import PROVIDER_FAILED, stated_cost
+from pitch2board.scaffolds.models.failures import FailedRequestError, diagnosed
+from pitch2board.scaffolds.models.params import most_output
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.responses import Wiretap, ending_of, usage_of
 from pitch2board.text.conversation import Messages
 
 

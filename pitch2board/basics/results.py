@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from pitch2board.settings.vocabulary import DecisionKind, Outcome
+from pitch2board.basics.vocabulary import DecisionKind, Outcome
 
 
 class Ruling(BaseModel):

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from pitch2board.basics.errors import unknown
+from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.actions import Action
 from pitch2board.referee.referee import Referee
-from pitch2board.settings.errors import unknown
-from pitch2board.settings.vocabulary import ObservationFormat
 from pitch2board.text.briefing import briefing, fill
-from pitch2board.text.replies import UnreadableError, read_object, read_reply
+from pitch2board.text.replies import read_object, read_reply
 from pitch2board.text.tables import render
 
 DESCRIPTIONS = {
@@ -91,22 +91,17 @@ class Tools:
         if named is not None and str(named).strip().removesuffix(".0") != str(step):
             notice = f"Nothing was done: the present step is {step}, not {named!r:.20}."
             return Answer(f"{notice}\n\n{self._observation()}", True)
-        action = None
-        try:
-            action = _action_in(arguments)
-        except UnreadableError as error:
-            if referee.misread(str(error), json.dumps(arguments)):
-                allowed = ", ".join(referee.observation.allowed_actions)
-                return Answer(f"{fill(self._retry, reason=error)} Allowed now: {allowed}.", True)
-        referee.submit(action)
+        if reason := referee.answer(arguments, _action_in, json.dumps):
+            allowed = ", ".join(referee.observation.allowed_actions)
+            return Answer(f"{fill(self._retry, reason=reason)} Allowed now: {allowed}.", True)
         if self._ends_journal:
             referee.end_if_done()
-        return Answer(self._observation(), action is None)
+        return Answer(self._observation(), referee.decisions[-1].action is None)
 
     def _score(self) -> Answer:
         if not self._referee.done:
             return Answer("The episode is not over yet. Call observe, and go on.", True)
-        results = self._referee.results
+        results = self._referee.episode.results
         score = {
             "score": sum(result.score for result in results),
             "points": sum(result.points for result in results),
@@ -116,11 +111,11 @@ class Tools:
         return Answer(json.dumps(score))
 
 
-def _action_in(arguments: Mapping[str, Any]) -> Action:
+def _action_in(arguments: Mapping[str, Any], model: type[Action]) -> Action:
     """`action` is the object; or that as text; or its name, with the rest beside it."""
     given = arguments.get("action")
     if isinstance(given, Mapping):
-        return read_object({**arguments, "action": None, **given})
+        return read_object({**arguments, "action": None, **given}, model)
     if isinstance(given, str) and "{" in given:
-        return read_reply(given)
-    return read_object(arguments)
+        return read_reply(given, model)
+    return read_object(arguments, model)

@@ -1,0 +1,1 @@
+"""What every layer shares: names, errors, and reading and writing files."""

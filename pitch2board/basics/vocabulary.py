@@ -1,0 +1,113 @@
+"""The names that every layer shares."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from functools import cached_property
+from typing import Self
+
+from pitch2board.basics.errors import unknown
+
+
+def squash(name: str) -> str:
+    """A name without case or separators, so that `High press` finds `HighPress`."""
+    return "".join(letter for letter in name.lower() if letter.isalnum())
+
+
+def choice_among(what: str, given: object, names: Collection[str]) -> str:
+    wanted = squash(str(given))
+    for name in names:
+        if squash(name) == wanted:
+            return name
+    raise unknown(what, given, map(str, names))
+
+
+class Choice(StrEnum):
+    """A closed list of names. The order of the members gives their codes in compiled state."""
+
+    @classmethod
+    def parse(cls, given: object) -> Self:
+        what = "".join(f" {c.lower()}" if c.isupper() else c for c in cls.__name__).strip()
+        return cls(choice_among(what, given, list(cls)))
+
+    @cached_property
+    def code(self) -> int:
+        return list(type(self)).index(self)
+
+
+class Tier(Choice):
+    COACH = "coach"
+    RECRUITER = "recruiter"
+    MANAGER = "manager"
+
+
+class Control(Choice):
+    PREMATCH = "prematch"
+    INMATCH = "inmatch"
+
+
+class Scenario(Choice):
+    CRISIS = "crisis"
+    MONEYBALL = "moneyball"
+    REBUILD = "rebuild"
+    TITLE = "title"
+
+
+class WorldSize(Choice):
+    COMPACT = "compact"
+    MEDIUM = "medium"
+
+    @property
+    def nations(self) -> int:
+        return 1 if self is WorldSize.COMPACT else 3
+
+
+class DecisionKind(Choice):
+    MATCHDAY = "matchday"
+    IN_MATCH = "in_match"
+    OFFER = "offer"
+    CONTRACT = "contract"
+    MARKET = "market"
+
+
+class Outcome(Choice):
+    ACTED = "acted"
+    SKIPPED = "skipped"
+    REJECTED = "rejected"
+    UNREADABLE = "unreadable"
+
+
+class ObservationFormat(Choice):
+    TEXT = "text"
+    JSON = "json"
+
+
+class PlayStyle(Choice):
+    BALANCED = "Balanced"
+    ATTACKING = "Attacking"
+    DEFENSIVE = "Defensive"
+    POSSESSION = "Possession"
+    COUNTER = "Counter"
+    HIGH_PRESS = "HighPress"
+
+
+class Formation(Choice):
+    F442 = "4-4-2"
+    F433 = "4-3-3"
+    F4231 = "4-2-3-1"
+    F451 = "4-5-1"
+    F352 = "3-5-2"
+    F532 = "5-3-2"
+
+
+POSITIONS = ("GK", "CB", "FB", "DM", "CM", "AM", "WG", "ST")
+GROUPS = ("Goalkeeper", "Defender", "Midfielder", "Forward")
+ATTRIBUTES = (
+    *("pace", "stamina", "passing", "dribbling"),
+    *("shooting", "defending", "heading", "goalkeeping"),
+)
+
+DIVISION_SIZE = 20
+MAX_SEASONS = 10
+MAX_SEED = 2**63 - 1
+REFERENCE_POLICY = "greedy"
+DEFAULT_EDITION = "classic"

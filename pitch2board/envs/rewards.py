@@ -1,0 +1,34 @@
+"""A single environment's reward for one decision."""
+
+from typing import Any
+
+import numpy as np
+
+from pitch2board.basics.results import Ruling
+from pitch2board.engine.records import Table
+from pitch2board.envs.core.batch import step_worlds
+from pitch2board.game.actions import Action
+from pitch2board.game.core.seat import Command
+from pitch2board.game.episode import Episode
+from pitch2board.game.simulation import Appraisal, Simulation
+from pitch2board.referee.scorer import Scorer
+
+
+def rewarded_step(simulation: Simulation, commands: Table[Command], replays: int) -> float:
+    rewards: Any = np.zeros(1)
+    step_worlds(simulation.games, commands, replays, rewards)
+    return float(rewards[0])
+
+
+class Rewarder(Scorer):
+    """Its lines hold the reward as their expected score: the scoring replays are never played."""
+
+    def __init__(self, episode: Episode, replays: int) -> None:
+        super().__init__(episode)
+        self._replays = replays
+
+    def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
+        simulation = self.episode.simulation
+        return self.episode.play_with(
+            action, lambda commands: Appraisal(rewarded_step(simulation, commands, self._replays))
+        )

@@ -1,0 +1,47 @@
+"""The verbs as kernels know them. `game/actions.py` has their table."""
+
+from enum import IntEnum
+
+from pitch2board.engine.compiler import kernel
+
+VERB_SLOTS = 16  # codes, for all editions together
+
+
+class Verb(IntEnum):
+    """The numbers are in tensors and pickles: never reuse or change one."""
+
+    CONTINUE = 0
+    SET_LINEUP = 1
+    SET_TACTICS = 2
+    SET_MATCH_PLAN = 3
+    SUBSTITUTE = 4
+    MATCH_TACTICS = 5
+    SCOUT = 6
+    MAKE_BID = 7
+    ACCEPT_OFFER = 8
+    REJECT_OFFER = 9
+    COUNTER_OFFER = 10
+    LIST_PLAYER = 11
+    RENEW_CONTRACT = 12
+
+
+class When(IntEnum):
+    NEVER = 0  # it is not in the edition, or not in the tier
+    ALWAYS = 1
+    IN_A_MATCH = 2
+    OUTSIDE_A_MATCH = 3
+
+
+@kernel
+def names_players(verb: int) -> bool:
+    return verb == Verb.SET_LINEUP or verb == Verb.SET_MATCH_PLAN
+
+
+@kernel
+def sets_plan(verb: int) -> bool:
+    return names_players(verb) or verb == Verb.SET_TACTICS
+
+
+@kernel
+def answers_offer(verb: int) -> bool:
+    return verb == Verb.ACCEPT_OFFER or verb == Verb.REJECT_OFFER or verb == Verb.COUNTER_OFFER

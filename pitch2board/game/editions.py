@@ -1,0 +1,92 @@
+"""An edition is one game: all that differs from another's is here.
+
+It travels with its rules, whose class tells it. Kernels are compiled once for all editions, and
+branch on values in the record, where zero means "as in classic".
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.files import bundled, read_text, read_toml, validated
+from pitch2board.basics.vocabulary import DEFAULT_EDITION, squash
+from pitch2board.game.actions import Action
+from pitch2board.game.core.view import View
+from pitch2board.game.observation import Observation
+from pitch2board.settings.rules import Rules
+
+
+@dataclass(frozen=True)
+class Edition:
+    name: str
+    rules_model: type[Rules]
+    """`Rules`, or a subclass with more sections."""
+    rules_file: Path
+    calibration_file: Path
+    briefing_file: Path
+    action: type[Action]
+    """It holds the table of verbs."""
+    observation: type[Observation]
+    tensor_keys: tuple[str, ...]
+    """Fields of `envs.core.layout.Features`."""
+    scripts: tuple[str, ...]
+    """Names in `policies.builtin.SCRIPTS`."""
+    own_fields: Callable[[View], dict[str, Any]] = lambda view: {}
+    """The values of what its observation adds to classic's."""
+
+    @cached_property
+    def rules(self) -> Rules:
+        return self.read_rules(self.rules_file)
+
+    @cached_property
+    def briefing(self) -> str:
+        return read_text(self.briefing_file)
+
+    def read_rules(self, path: Path) -> Rules:
+        return validated(self.rules_model, read_toml(path), path)
+
+
+CLASSIC = Edition(
+    name=DEFAULT_EDITION,
+    rules_model=Rules,
+    rules_file=bundled("calibration") / "rules-v1.toml",
+    calibration_file=bundled("calibration") / "reference-v1.json",
+    briefing_file=bundled("scaffolds") / "prompts" / "briefing.md.jinja",
+    action=Action,
+    observation=Observation,
+    tensor_keys=(
+        *("situation", "plan", "squad", "opponent", "opponent_results", "results", "fixtures"),
+        *("table", "live", "finances", "contracts", "market", "offers"),
+    ),
+    scripts=("random", "passive", "greedy", "expert", "oracle"),
+)
+EDITIONS = {edition.name: edition for edition in (CLASSIC,)}
+
+
+def edition_named(name: object) -> Edition:
+    if (found := EDITIONS.get(squash(str(name)))) is None:
+        raise unknown("edition", name, EDITIONS)
+    return found
+
+
+def edition_of(rules: Rules) -> Edition:
+    models = {edition.rules_model: edition for edition in EDITIONS.values()}
+    return next(models[base] for base in type(rules).__mro__ if base in models)
+
+
+def load_rules(path: Rules | str | Path | None = None, edition: str | None = None) -> Rules:
+    """The rules in a TOML file; by default, the edition's own. The edition is classic unless named.
+
+    `Rules` are taken as they are, if they are that edition's.
+    """
+    wanted = edition_named(edition or DEFAULT_EDITION)
+    if not isinstance(path, Rules):
+        return wanted.rules if path is None else wanted.read_rules(Path(path))
+    if edition and edition_of(path) is not wanted:
+        raise InputError(
+            f"those are rules of the {edition_of(path).name} edition, not of {edition}"
+        )
+    return path

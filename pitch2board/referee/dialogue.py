@@ -1,0 +1,43 @@
+"""The exchange with a model over each decision. All its state is in the referee's journal."""
+
+from pitch2board.game.actions import Action
+from pitch2board.journal.lines import Call
+from pitch2board.referee.referee import TRIES, Referee
+from pitch2board.text.conversation import Conversation, Messages
+from pitch2board.text.replies import UnreadableError, read_reply
+
+
+class Dialogue:
+    """Send `messages`, have the referee `record` the reply, and then `take_reply`."""
+
+    def __init__(self, referee: Referee, conversation: Conversation) -> None:
+        self._referee, self._conversation = referee, conversation
+
+    @property
+    def messages(self) -> Messages:
+        referee = self._referee
+        messages = self._conversation.opening(referee.observation, referee.decisions)
+        for call, reason in zip(referee.calls, referee.misreadings, strict=False):
+            messages += self._conversation.second_try(call.reply, reason)
+        return messages
+
+    @property
+    def has_reply(self) -> bool:
+        """After a resume, one that has been paid for is read, and not asked for again."""
+        return len(self._referee.calls) > min(len(self._referee.misreadings), TRIES - 1)
+
+    def take_reply(self) -> None:
+        self._referee.answer(self._referee.calls[-1], self.read, notebook=self._notebook())
+
+    def give_up(self) -> None:
+        self._referee.submit(None, self._notebook())
+
+    def read(self, call: Call, model: type[Action]) -> Action:
+        action = read_reply(self._conversation.split(call.reply)[0], model)
+        if call.shortfall:
+            raise UnreadableError(call.shortfall)
+        return action
+
+    def _notebook(self) -> str | None:
+        written = (self._conversation.split(call.reply)[1] for call in self._referee.calls[::-1])
+        return next((notebook for notebook in written if notebook is not None), None)

@@ -1,0 +1,36 @@
+"""Playing a Python agent, or a script, to the end of an episode."""
+
+from collections.abc import Callable
+
+from pitch2board.game.actions import to_action
+from pitch2board.policies.agent import Agent, Context, PastDecision
+from pitch2board.policies.scripts import Script
+from pitch2board.referee.referee import Referee
+from pitch2board.referee.scorer import action_of
+from pitch2board.text.briefing import briefing
+
+
+def play_agent(agent: Agent, referee: Referee, quote: Callable[[object], str] = repr) -> None:
+    if hasattr(agent, "start"):
+        model = referee.episode.edition.action
+        history = tuple(
+            PastDecision(d.step, action_of(d, model), d.result) for d in referee.decisions
+        )
+        text = briefing(referee.spec, referee.rules)
+        agent.start(Context(text, referee.rules, referee.agent_seed, history))
+    reason = None
+    while not referee.done:
+        referee.supervisor.ensure_running(paid=False)
+        observation = referee.observation
+        if reason:
+            told = f"That was not an action ({reason}). Answer once more."
+            observation = observation.model_copy(update={"last_action_result": told})
+        reason = referee.answer(agent.act(observation), quote=quote)
+
+
+def play_script(script: Script, referee: Referee) -> None:
+    """It reads the view, and so is spared the making of observations."""
+    episode = referee.episode
+    while not referee.done:
+        referee.supervisor.ensure_running(paid=False)
+        referee.submit(to_action(script(episode.simulation), episode.edition.action))

@@ -1,0 +1,66 @@
+"""The `stateless` and `memory` scaffolds: one fresh call a decision."""
+
+from dataclasses import dataclass
+
+from pitch2board.basics.vocabulary import ObservationFormat
+from pitch2board.game.observation import Observation
+from pitch2board.journal.lines import Decision
+from pitch2board.journal.usage import Usage
+from pitch2board.referee.dialogue import Dialogue
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.definition import Scaffold
+from pitch2board.scaffolds.errors import PromptTooLongError
+from pitch2board.scaffolds.models.catalogue import count_tokens
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.retries import ask
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.text.conversation import Conversation
+
+_CHARACTERS_A_TOKEN = 4  # in prose
+
+
+@dataclass(frozen=True)
+class ModelLoop:
+    provider: Provider
+    scaffold: Scaffold
+    observation_format: ObservationFormat
+    overshoot = "one call"
+
+    @property
+    def knows_cost(self) -> bool:
+        return self.provider.is_priced or self.provider.dialect.states_cost
+
+    def check(self) -> None:
+        self.provider.check()
+
+    def play(self, referee: Referee) -> None:
+        dialogue = Dialogue(referee, self.conversation(referee.spec, referee.rules))
+        while not referee.done:
+            try:
+                if not dialogue.has_reply:
+                    ask(self.provider, dialogue.messages, referee)
+                dialogue.take_reply()
+            except PromptTooLongError:
+                if not referee.calls:
+                    raise
+                dialogue.give_up()  # its own first reply has left no room for a second
+
+    def rehearse(
+        self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
+    ) -> list[Usage]:
+        conversation, memory = self.conversation(spec, rules), self.scaffold.memory
+        decisions = [decision for _, decision in turns]
+        sent = [conversation.opening(t[0], decisions[:n]) for n, t in enumerate(turns)]
+        system = count_tokens(sent[0][:1])
+        half_full = memory.notebook_characters // _CHARACTERS_A_TOKEN // 2 if memory else 0
+        return [
+            Usage(input_tokens=system + count_tokens(each[1:]) + half_full, cached_tokens=system)
+            for each in sent
+        ]
+
+    def conversation(self, spec: EpisodeSpec, rules: Rules) -> Conversation:
+        scaffold = self.scaffold
+        return Conversation(
+            spec, rules, scaffold.templates, self.observation_format, scaffold.memory
+        )

@@ -1,0 +1,1 @@
+"""A Python class or a built-in script as an agent."""

@@ -1,0 +1,154 @@
+"""A toy edition, with one more rule and one more verb, beside classic."""
+
+import dataclasses
+import json
+import pickle
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from pitch2board import (
+    Action,
+    Episode,
+    InputError,
+    Observation,
+    Rules,
+    evaluate,
+    load_rules,
+    verify,
+)
+from pitch2board.analysis import load
+from pitch2board.basics.vocabulary import Tier, WorldSize
+from pitch2board.engine.records import as_array
+from pitch2board.evaluation.calibration import calibrate
+from pitch2board.game import snapshots
+from pitch2board.game.actions import CLASSIC_VERBS, VerbRow, by_name
+from pitch2board.game.core.verbs import VERB_SLOTS, When
+from pitch2board.game.editions import CLASSIC, EDITIONS
+from pitch2board.settings.rules import Section, Size
+from tests.frozen import facts
+from tests.helpers import ONE_WORLD, ROOT, episode, make_env, p2b
+
+PEP_TALK = {"action": "PepTalk"}
+
+
+class PepRules(Section):
+    morale: Size
+
+
+class ToyRules(Rules):
+    pep: PepRules
+
+
+def lift_morale(game, rules):
+    club = game.world.clubs[game.world.managed]
+    for row in club.squad[: club.headcount]:
+        game.world.players[row].morale = min(game.world.players[row].morale + rules.pep.morale, 100)
+
+
+class ToyAction(Action):
+    verbs: ClassVar = by_name(
+        *CLASSIC_VERBS,
+        VerbRow(
+            "PepTalk", VERB_SLOTS - 1, Tier.RECRUITER, When.OUTSIDE_A_MATCH, effect=lift_morale
+        ),
+    )
+    action: str
+
+
+class ToyObservation(Observation):
+    allowed_actions: list[str]
+    mood: int
+
+
+def mood(view):
+    return {"mood": min(player.morale for player in view.squad[: view.squad_count])}
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    Path("toy.toml").write_text(CLASSIC.rules_file.read_text() + "[pep]\nmorale = 7\n")
+    Path("toy.jinja").write_text(CLASSIC.briefing + "PepTalk adds {{ rules.pep.morale|plain }}.")
+    edition = dataclasses.replace(
+        CLASSIC,
+        name="toy",
+        rules_model=ToyRules,
+        rules_file=Path("toy.toml"),
+        calibration_file=Path("toy.json"),
+        briefing_file=Path("toy.jinja"),
+        action=ToyAction,
+        observation=ToyObservation,
+        own_fields=mood,
+    )
+    monkeypatch.setitem(EDITIONS, "toy", edition)
+    return edition
+
+
+def test_the_new_verb_follows_the_new_rule_in_its_own_tiers_and_moments(toy):
+    game = episode(edition="toy", control="inmatch")
+    before = game.observe()
+    assert before.allowed_actions[-1] == "PepTalk"
+    twin = pickle.loads(pickle.dumps(game))
+    # Three nights take a little of the 7 back.
+    assert game.act(PEP_TALK).mood - twin.act({"action": "Continue"}).mood in (6, 7)
+    while not game.observe().live_match:
+        game.act({"action": "Continue"})
+    assert "cannot be done during a match" in game.act(PEP_TALK).last_action_result
+    refused = episode(edition="toy", tier="coach").act(PEP_TALK).last_action_result
+    assert "PepTalk was rejected and changed nothing: that is not part of your job" in refused
+
+
+def test_a_model_plays_the_toy_edition_into_a_run_of_its_own(toy, provider):
+    toy.calibration_file.write_text(calibrate(toy.rules, 3, 1, [WorldSize.COMPACT]).as_text())
+    provider.script = lambda request: '{"action": "pep talk"}'
+    settings = ONE_WORLD | {"tier": "recruiter", "policy": "passive", "out": "run"}
+    runs = evaluate(model="openai/fake", api_base=provider.url, edition="Toy", **settings)
+    rows = runs.seasons.set_index("agent")
+    assert "PepTalk adds 7." in provider.requests[0]["messages"][0]["content"]
+    assert (rows["acted"]["stateless:openai/fake"], set(rows["edition"])) == (70, {"toy"})
+    assert rows["expected_score"]["stateless:openai/fake"] > rows["expected_score"]["passive"]
+    assert verify("run").difference is None
+    with pytest.raises(InputError, match="it is of the toy edition, and this of classic"):
+        evaluate(**settings)
+    evaluate(**settings | {"out": "classic"})
+    with pytest.raises(InputError, match="classic edition, and this of toy"):
+        load("classic", "run")
+
+
+@pytest.mark.parametrize("part", [facts.games, facts.environments, facts.fingerprints])
+def test_classic_is_the_same_beside_it(toy, part):
+    make_env(edition="toy", interface="text").reset()
+    assert part() == json.loads((ROOT / "tests/frozen/v1.json").read_text())[part.__name__]
+
+
+def test_classic_knows_nothing_of_the_toy(toy):
+    with pytest.raises(ValidationError):
+        episode().act(ToyAction(**PEP_TALK))
+    with pytest.raises(InputError, match="unknown key 'pep'"):
+        load_rules("toy.toml")
+    with pytest.raises(InputError, match="rules of the toy edition, not of classic"):
+        Episode(rules=toy.rules, edition="classic")
+    with pytest.raises(InputError, match="PepTalk has no kernel"):
+        make_env(edition="toy")
+
+
+@pytest.mark.parametrize("command", ["evaluate", "play", "serve", "simulate", "calibrate"])
+def test_every_command_that_makes_an_episode_takes_an_edition(command):
+    done = p2b(command, "--edition", "clasic")
+    assert (done.returncode, "did you mean 'classic'" in done.stderr) == (2, True)
+
+
+def test_a_run_with_no_edition_is_classic():
+    assert load(ROOT / "tests/frozen/run-v1").manifest.edition == "classic"
+
+
+def test_a_pickle_of_another_layout_is_read_by_name_or_refused():
+    old = np.zeros(1, [("seat", [("step", "i8"), ("market", "i8", 2)])])
+    old["seat"] = (7, (3, 4))
+    seat = as_array(snapshots.restored((json.dumps(old.dtype.descr), old.view(np.uint8))))["seat"]
+    assert (seat["step"][0], list(seat["market"][0, :3]), seat["tier"][0]) == (7, [3, 4, 0], 0)
+    with pytest.raises(InputError, match="'stadium', of a later pitch2board"):
+        snapshots.restored(('[["stadium", "<i8"]]', np.zeros(8, np.uint8)))
