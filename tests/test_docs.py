@@ -45,11 +45,13 @@ def test_the_first_loop_plays_a_season():
     assert "points, position" in run(sys.executable, ROOT / "examples/first_loop.py").stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+def test_links_lead_somewhere():
+    pattern = r"\]\((?!http)([^)#]*)#?([^)]*)\)"
+    links = [(page, *link) for page in PAGES for link in re.findall(pattern, page.read_text())]
+    assert any(anchor for *_, anchor in links)
+    for page, file, anchor in links:
         target = page.parent / file if file else page
-        assert target.exists(), file
+        assert target.exists(), (page.name, file)
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], page.name

@@ -96,7 +96,7 @@ def test_each_plot_draws_or_says_what_it_needs(hostile, grid, ladder):
     for plot, runs in drawn.items():
         figure = plot(runs)
         figure.savefig("figure.pdf")
-        assert all(axes.has_data() for axes in figure.axes)
+        assert {axes.has_data() for axes in figure.axes} == {True}
     with pytest.raises(plots.NothingToPlotError, match="two seasons"):
         plots.horizon(ladder)
 

@@ -71,7 +71,7 @@ def test_a_journal_from_another_run_is_scored_by_no_command():
     evaluate(**SETTINGS | {"out": "other", "salt": "another"})
     shutil.copy(journal("greedy", "other"), journal("greedy"))
     runs = load("run")
-    assert runs.seasons.query("seed == 1")["z"].isna().all()
+    assert set(runs.seasons.query("seed == 1")["z"].isna()) == {True}
     assert "another salt" in " ".join(report(runs).split())
     assert "another salt" in verify("run").difference
     with pytest.raises(UnfinishedError, match="another salt; move it out of the run"):

@@ -22,7 +22,8 @@ def test_top_divisions_are_close_to_real_ones(found, span):
     means = found.figures[found.figures["season"].between(*span)].mean(numeric_only=True)
     # The benchmark asks for one SD; this sample is smaller.
     real = realism.REAL["league"]
-    assert [name for name, (mean, sd) in real.items() if abs(means[name] - mean) > 1.25 * sd] == []
+    close = [name for name, (mean, sd) in real.items() if abs(means[name] - mean) <= 1.25 * sd]
+    assert close == list(real)
     shares = scoreline_shares(found.matches[found.matches["season"].between(*span)])
     assert total_variation(shares, np.array(realism.REAL["scorelines"]["shares"])) < 0.05
 

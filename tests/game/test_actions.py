@@ -165,7 +165,9 @@ def offered():
 
 
 def test_accepting_sells_and_adds_a_share_to_the_budget(offered):
-    game, before, offer, ids = offered
+    game, _, offer, ids = offered
+    before = act(game, "SetLineup", player_ids=[offer.player_id])
+    assert before.standing_plan.player_ids == [offer.player_id]
     seen = act(game, "AcceptOffer", **ids)
     assert player(seen, offer.player_id) is None
     assert offer.player_id not in seen.standing_plan.player_ids

@@ -1,6 +1,7 @@
 import asyncio
 import http.client
 import json
+import math
 import os
 import re
 import subprocess
@@ -76,7 +77,7 @@ def test_a_stdio_client_stops_resumes_and_has_played_the_same_game():
     assert (score["score"], score["digest"]) == (game.results[0].score, game.digest)
     assert "expected" not in json.dumps(score)
     row = load("run").seasons.set_index("agent").loc["mcp"]
-    assert (row["finished"], row["digest"], row["z"] == row["z"]) == (True, game.digest, True)
+    assert (row["finished"], row["digest"], math.isfinite(row["z"])) == (True, game.digest, True)
 
 
 def test_an_http_client_meets_the_rules_for_malformed_stale_and_parallel_calls(http_server):

@@ -117,7 +117,7 @@ def test_a_key_is_found_in_its_usual_variable_as_people_paste_it(ask, monkeypatc
     monkeypatch.setenv(dialect.variable, pasted.format("dummy-key-123"))
     fault, _ = ask(name, error(500, "dummy-key-123 broke"))
     assert ask.requests[0]["headers"][dialect.header].removeprefix("Bearer ") == "dummy-key-123"
-    assert "dummy-key-123" not in fault.error
+    assert ("broke" in fault.error, "dummy-key-123" in fault.error) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,7 @@ def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
 def test_without_a_run_folder_a_game_is_kept_until_it_ends():
     flags = ("--control", "inmatch")
     assert "The same command goes on" in typed(["scout 1", "c", "q"], *flags)
+    assert list(Path("state").rglob("*.jsonl"))
     output = typed(["c"] * 400, *flags)
     assert "2026-07-01" not in output
     for words in ("have made an offer", "leaves in June", "Scorers: ", "bench", "you scored"):

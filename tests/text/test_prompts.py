@@ -4,8 +4,7 @@ import re
 import pytest
 
 from pitch2board import Observation, load_rules
-from pitch2board.game.actions import ActionName
-from pitch2board.settings.vocabulary import ObservationFormat
+from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.text.briefing import briefing
 from pitch2board.text.replies import read_reply
 from pitch2board.text.tables import render
@@ -17,15 +16,25 @@ def briefing_for(rules=None, **settings):
     return briefing(episode(**settings).spec, rules or load_rules())
 
 
+COACHING = {"Continue", "SetLineup", "SetTactics", "SetMatchPlan"}
+RECRUITING = COACHING | {"Scout", "MakeBid"}
+MANAGING = RECRUITING | {
+    "AcceptOffer",
+    "RejectOffer",
+    "CounterOffer",
+    "ListPlayer",
+    "RenewContract",
+}
+LIVE = {"Substitute", "MatchTactics"}
+
+
+@pytest.mark.parametrize(("control", "live"), [("prematch", set()), ("inmatch", LIVE)])
 @pytest.mark.parametrize(
-    ("tier", "control", "count"),
-    [("coach", "prematch", 4), ("recruiter", "prematch", 6), ("manager", "inmatch", 13)],
+    ("tier", "job"), [("coach", COACHING), ("recruiter", RECRUITING), ("manager", MANAGING)]
 )
-def test_the_briefing_has_a_readable_example_of_each_action_of_the_job(tier, control, count):
+def test_the_briefing_has_a_readable_example_of_each_action_of_the_job(tier, job, control, live):
     lines = re.findall(r'^\{"action".*', briefing_for(tier=tier, control=control), re.MULTILINE)
-    names = {read_reply(line).action for line in lines}
-    assert len(names) == count
-    assert names <= set(ActionName)
+    assert {read_reply(line).action for line in lines} == job | live
 
 
 def test_the_briefing_follows_the_rules_and_not_the_seed():

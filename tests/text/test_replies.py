@@ -1,9 +1,8 @@
-import contextlib
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pitch2board import Action
 from pitch2board.text.replies import UnreadableError, read_reply
 
 BID = {"action": "MakeBid", "params": {"player_id": "P12345", "fee": 12_500_000}}
@@ -94,5 +93,8 @@ PIECES = [
     st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8), st.integers(0, len(CLEAN))
 )
 def test_any_text_is_an_action_that_can_be_stored_or_is_unreadable(pieces, cut):
-    with contextlib.suppress(UnreadableError):
-        assert read_reply(CLEAN[:cut] + "".join(pieces) + CLEAN[cut:]).model_dump_json()
+    try:
+        action = read_reply(CLEAN[:cut] + "".join(pieces) + CLEAN[cut:])
+    except UnreadableError:
+        return
+    assert Action.model_validate_json(action.model_dump_json()) == action
