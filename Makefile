@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
+	$(BIN)/p2b explain runs/quick --agent passive --futures 3
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from pitch2board.basics.errors import InputError
     from pitch2board.evaluation.api import estimate, evaluate
     from pitch2board.evaluation.execution import UnfinishedError
+    from pitch2board.evaluation.explanation import explain
+    from pitch2board.evaluation.moments import episode_at
     from pitch2board.evaluation.verification import verify
     from pitch2board.game.actions import Action
     from pitch2board.game.editions import load_rules
@@ -27,8 +29,10 @@ __all__ = [
     "Observation",
     "Rules",
     "UnfinishedError",
+    "episode_at",
     "estimate",
     "evaluate",
+    "explain",
     "load_rules",
     "render",
     "verify",
@@ -44,7 +48,9 @@ _HOMES = {
     "Observation": "game.observation",
     "Rules": "settings.rules",
     "UnfinishedError": "evaluation.execution",
+    "episode_at": "evaluation.moments",
     "estimate": "evaluation.api",
+    "explain": "evaluation.explanation",
     "evaluate": "evaluation.api",
     "load_rules": "game.editions",
     "render": "text.tables",

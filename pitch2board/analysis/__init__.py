@@ -3,6 +3,7 @@
 The statistics are in `analysis.statistics`, and the figures in `analysis.plots`.
 """
 
+from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.power import power
@@ -13,9 +14,11 @@ from pitch2board.analysis.summary import behaviour, by_season, frame, summary
 __all__ = [
     "Estimate",
     "Runs",
+    "accounts",
     "behaviour",
     "by_season",
     "composition_gaps",
+    "contrast_accounts",
     "contrasts",
     "frame",
     "load",

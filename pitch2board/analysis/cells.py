@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pitch2board.analysis.runs import CELL, WORLD, Row, Runs
+from pitch2board.analysis.runs import ACCOUNT, CELL, WORLD, Row, Runs
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
 
@@ -60,7 +60,7 @@ class Cell:
         rows["in_second_division"] = (rows["division"] == 2).astype(int)
         numbers = rows.select_dtypes("number").drop(columns=["seed"])
         groups = numbers.groupby([rows[name] for name in WORLD])
-        return groups.sum().assign(**{name: groups[name].mean() for name in MEANS})
+        return groups.sum().assign(**{name: groups[name].mean() for name in MEANS + ACCOUNT})
 
     def during(self, first: int, last: int) -> "Cell":
         whole = first == 1 and last >= self.key["seasons"]

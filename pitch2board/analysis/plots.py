@@ -18,8 +18,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
-from pitch2board.analysis.report.wording import Settings, interval
+from pitch2board.analysis.report.wording import Settings, interval, number
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.basics.errors import InputError, unknown
@@ -28,6 +29,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
 
 __all__ = [
     "NothingToPlotError",
+    "account",
     "control",
     "horizon",
     "ladder",
@@ -272,3 +274,45 @@ def score_against_cost(runs: Runs, metric: str = "z_expected") -> Figure:
     _name_axis(panels[0][0].yaxis, metric)
     _legend(figure)
     return figure
+
+
+@_styled
+def account(runs: Runs, agent: str | None = None) -> Figure:
+    """A waterfall from `greedy` to each agent, or to one, cause by cause. It needs `explain`."""
+    if agent is not None and agent not in runs.agents:
+        raise unknown("agent", agent, runs.agents)
+    rows = [
+        r
+        for r in accounts(runs)
+        if r["agent"] == agent or (not agent and r["agent"] != REFERENCE_POLICY)
+    ]
+    if not rows:
+        raise NothingToPlotError("this figure needs values, which p2b explain adds")
+    causes = [name for name in rows[0]["causes"] if any(row["causes"][name].mean for row in rows)]
+    settings, columns = Settings(rows), min(len(rows), 2)
+    shape = (math.ceil(len(rows) / columns), columns)
+    size = (_WIDTH_INCHES, shape[0] * (1.3 + 0.24 * len(causes)) + 0.3)
+    figure = _PaperFigure(figsize=size, layout="constrained")
+    grid = list(figure.subplots(*shape, sharex=True, sharey=True, squeeze=False).flat)
+    for axes, row in zip(grid, rows, strict=False):
+        _waterfall(axes, [*(row["causes"][name] for name in causes), row["chance"]], row["gap"])
+        axes.set_title(_label(f"{row['agent']}, {settings.of(row)}", 44))
+    for spare in grid[len(rows) :]:
+        spare.remove()
+    grid[0].set_yticks(range(len(causes) + 2), [*causes, "chance", "gap"])
+    grid[0].invert_yaxis()
+    figure.supxlabel(_AXIS_LABELS["expected_gap"], fontsize="medium")
+    return figure
+
+
+def _waterfall(axes: Axes, steps: list[Estimate], total: Estimate) -> None:
+    means, errors = _bars([*steps, total])
+    starts, places = np.append(np.cumsum(means[:-1]) - means[:-1], 0.0), np.arange(len(means))
+    colours = [_COLOURS[int(mean < 0)] for mean in means[:-2]] + ["#bbbbbb", _REFERENCE_COLOUR]
+    axes.barh(places, means, 0.7, starts, color=colours)
+    axes.errorbar(starts + means, places, xerr=errors, fmt="none", color="black", linewidth=0.7)
+    axes.axvline(0, color=_REFERENCE_COLOUR, linewidth=0.6)
+    axes.use_sticky_edges = False
+    for place, mean in zip(places, means, strict=True):
+        where: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
+        axes.text(1.01, int(place), number(mean, "+z.1f"), **where)

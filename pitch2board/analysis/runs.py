@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, compress
@@ -11,13 +12,20 @@ from typing import Any
 import pandas as pd
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import DIVISION_SIZE, REFERENCE_POLICY, DecisionKind, Outcome
+from pitch2board.basics.vocabulary import (
+    DIVISION_SIZE,
+    REFERENCE_POLICY,
+    Cause,
+    DecisionKind,
+    Outcome,
+)
 from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Call, Charge, Decision, Launch, Season
+from pitch2board.journal.lines import Call, Charge, Decision, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.truncation import truncated
+from pitch2board.journal.values import Value, Values, read_values
 
 Row = dict[str, Any]
 
@@ -34,7 +42,12 @@ _COUNTS = [
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
-_PAIRED = ["score", "expected_score", "net_value", "squad_value"]
+# The columns of an account: the agent's values less the reference's.
+CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
+ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
+_VALUED = ["address", "value", "value_error", "deal"]
+_KEPT_COSTLIEST = 5  # decisions of each episode
+_PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,8 @@ class Runs:
     """A row for each planned agent, episode and season. One not yet played has no results."""
     damage: dict[PlannedEpisode, str] = field(default_factory=dict)
     """For each journal that cannot be scored, why, and the remedy. It counts as unfinished."""
+    costliest: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The few decisions of each explained episode that lost most, worst first."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -54,27 +69,47 @@ class Runs:
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
-        """A row for each decision, with the model's last reply to it. Read on first use."""
-        rows = [
-            _episode_fields(episode) | row
+        """A row for each decision, with the model's last reply to it. Read on first use.
+
+        `value` and `value_error` are in points to the horizon, once `explain` has run.
+        """
+        rows = (
+            row
             for episode, path in self.journals.items()
             if episode not in self.damage
-            for row in decision_rows(path)
-        ]
-        return pd.DataFrame(rows, columns=[*EPISODE, *list(Decision.model_fields), "reply"]).drop(
-            columns="type"
+            for row in decision_rows(episode, path, read_journal(path))
         )
+        return _decision_table(rows)
 
 
-def decision_rows(path: Path) -> list[Row]:
-    rows, reply = [], None
-    for line in read_journal(path).lines:
+def decision_rows(
+    episode: PlannedEpisode, path: Path, journal: Journal, values: Values | None = None
+) -> list[Row]:
+    rows, reply, values = [], None, values or read_values(path, journal)
+    fields, identifier = _episode_fields(episode), episode.id
+    for line in journal.lines:
         if isinstance(line, Call):
             reply = line.said
         elif isinstance(line, Decision):
-            rows.append(line.model_dump(mode="json") | {"reply": reply})
+            value = values.decisions[line.step] if values else None
+            own = {"reply": reply, "address": f"{identifier}:{line.step}", "deal": False}
+            rows.append(fields | line.model_dump(mode="json") | own | _valued(value))
             reply = None
     return rows
+
+
+def _valued(value: Value | None) -> Row:
+    if value is None:
+        return {"value": None, "value_error": None}
+    causes = {CAUSES[cause]: value.causes.get(cause, 0.0) for cause in Cause}
+    return {"value": value.value, "value_error": value.error, "deal": value.is_deal} | causes
+
+
+def _decision_table(rows: Iterable[Row]) -> pd.DataFrame:
+    own = [name for name in Decision.model_fields if name != "type"]
+    table = pd.DataFrame(rows, columns=[*EPISODE, *own, "reply", *_VALUED, *CAUSES.values()])
+    numbers = dict.fromkeys(["value", "value_error", *CAUSES.values()], float)
+    return table.astype(numbers | {"deal": bool})
 
 
 def load(*runs: str | Path) -> Runs:
@@ -91,6 +126,7 @@ def load(*runs: str | Path) -> Runs:
     journals: dict[PlannedEpisode, Path] = {}
     rows: dict[PlannedEpisode, list[Row]] = {}
     damage: dict[PlannedEpisode, str | None] = {}
+    costliest: list[Row] = []
     for folder, own in zip(folders, manifests, strict=True):
         for episode in own.episodes:
             if episode not in rows or not rows[episode][0]["finished"]:
@@ -98,13 +134,41 @@ def load(*runs: str | Path) -> Runs:
                 journal = read_sound(journals[episode], episode, own)
                 rows[episode] = _season_rows(episode, manifest.agents[episode.agent], journal)
                 damage[episode] = journal.damage
-    columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
+                if values := read_values(journals[episode], journal):
+                    costliest += _add_values(rows[episode], episode, journal, values)
+    columns = [
+        *EPISODE,
+        "model",
+        "scaffold",
+        "season",
+        "finished",
+        *_RESULTS,
+        *_COUNTS,
+        *USAGE,
+        *CAUSES.values(),
+    ]
     seasons = pd.DataFrame(chain(*rows.values()), columns=[*columns, "cost_usd", "served_models"])
     seasons = seasons.astype(dict.fromkeys([*_PAIRED, "points", "cost_usd"], float))
     safe = DIVISION_SIZE - manifest.rules["league"]["promoted"]
     seasons["relegated"] = (seasons["division"] == 1) & (seasons["position"].astype(float) > safe)
     faults = {episode: fault for episode, fault in damage.items() if fault}
-    return Runs(manifest, journals, _with_z_scores(seasons, manifest), faults)
+    worst_first = _decision_table(costliest).sort_values(["value", "address"], ignore_index=True)
+    return Runs(manifest, journals, _with_z_scores(seasons, manifest), faults, worst_first)
+
+
+def _add_values(
+    seasons: list[Row], episode: PlannedEpisode, journal: Journal, values: Values
+) -> list[Row]:
+    """Each counts in the season of its decision. Returns the costliest decisions."""
+    decisions = [line for line in journal.lines if isinstance(line, Decision)]
+    for row in seasons:
+        row |= dict.fromkeys(CAUSES.values(), 0.0)
+    for line, value in zip(decisions, values.decisions, strict=True):
+        for cause, points in value.causes.items():
+            seasons[line.season - 1][CAUSES[cause]] += points
+    worst = sorted(values.decisions, key=lambda value: value.value)[:_KEPT_COSTLIEST]
+    lines: list[Line] = [decisions[value.step] for value in worst if value.value < 0]
+    return decision_rows(episode, Path(), Journal(lines), values)
 
 
 def _episode_fields(episode: PlannedEpisode) -> Row:
@@ -172,6 +236,12 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         "z_frozen": (table["score"] - table["mu"]) / table["sigma"],
         "expected_gap": gap,
     }
+    references = [f"reference_{column}" for column in CAUSES.values()]
+    scores |= {column: table[column] - table[f"reference_{column}"] for column in CAUSES.values()}
+    scores["accounted"] = pd.DataFrame({c: scores[c] for c in CAUSES.values()}).sum(
+        axis=1, skipna=False
+    )
+    scores["chance"], table = gap - scores["accounted"], table.drop(columns=references)
     for name in ("net_value", "squad_value"):
         sigma = table[f"{name}_sigma"]
         scores[f"z_{name}"] = (table[name] - table[f"reference_{name}"]) / sigma

@@ -76,6 +76,19 @@ class Outcome(Choice):
     UNREADABLE = "unreadable"
 
 
+class Cause(Choice):
+    """Of points won or lost."""
+
+    LINEUPS = "lineups"
+    TACTICS = "tactics"
+    IN_MATCH = "in_match"
+    SIGNINGS = "signings"
+    SALES = "sales"
+    CONTRACTS = "contracts"
+    DIVISION = "division"
+    INVESTMENT = "investment"
+
+
 class ObservationFormat(Choice):
     TEXT = "text"
     JSON = "json"
@@ -110,4 +123,5 @@ DIVISION_SIZE = 20
 MAX_SEASONS = 10
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
+FUTURES, MAX_FUTURES = 12, 4096  # for the value of a decision
 DEFAULT_EDITION = "classic"

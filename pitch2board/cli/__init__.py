@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from pitch2board.basics.errors import InputError
-from pitch2board.cli import calibrate, evaluate, play, power, report, serve, simulate, verify
+from pitch2board.cli import (
+    ask,
+    calibrate,
+    evaluate,
+    explain,
+    play,
+    power,
+    report,
+    serve,
+    show,
+    simulate,
+    verify,
+)
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
 
 app = typer.Typer(
@@ -34,6 +46,9 @@ def _before_any_command(
 for command in (
     evaluate.evaluate,
     report.report,
+    explain.explain,
+    show.show,
+    ask.ask,
     verify.verify,
     power.power,
     serve.serve,

@@ -1,14 +1,13 @@
 """`p2b evaluate`."""
 
-import os
-import threading
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from pitch2board.cli import options
 from pitch2board.cli.options import CalibrationFile, EditionName, RulesFile, Salt, flag
-from pitch2board.cli.output import UNFINISHED, complain, emit
+from pitch2board.cli.output import UNFINISHED, complain, emit, leave_interrupted
 
 Many = list[str] | None
 One = str | None
@@ -21,12 +20,8 @@ def evaluate(
             help="quick, model, agent, ladder, control, horizon, dynasty, or a TOML file."
         ),
     ] = "model",
-    policy: Annotated[
-        Many, flag(metavar="P", help="[LABEL=] a scripted policy, or module:Class.")
-    ] = None,
-    model: Annotated[
-        Many, flag(metavar="M", help="[LABEL=] a litellm name, or a [models] table.")
-    ] = None,
+    policy: options.Policies = None,
+    model: options.Models = None,
     scaffold: Annotated[
         Many, flag(metavar="S", help="stateless, memory, claude-code, codex, pi, or a TOML file.")
     ] = None,
@@ -41,18 +36,19 @@ def evaluate(
     world: Annotated[Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")] = None,
     observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
     salt: Salt = None,
-    models: Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")] = None,
-    api_base: Annotated[One, flag(metavar="URL", help="The models' endpoint.")] = None,
-    price: Annotated[One, flag(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
-    reasoning_effort: Annotated[Many, flag(metavar="E", help="Such as low or high.")] = None,
+    models: options.ModelsFile = None,
+    api_base: options.ApiBase = None,
+    price: options.Price = None,
+    reasoning_effort: options.Efforts = None,
     edition: EditionName = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
     max_cost: Annotated[
         float | None, flag(metavar="USD", help="For the whole run; it is kept.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")] = False,
-    scheduler: Annotated[One, flag(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
+    dry_run: options.DryRun = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Then value every decision.")] = False,
+    scheduler: options.Scheduler = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Episodes at once [8 a model].")] = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="The run folder [runs/TRACK].")] = None,
 ) -> None:
@@ -94,14 +90,13 @@ def evaluate(
         emit(as_table([forecast_sheet(api.estimate(track, **settings))]))
         return
     try:
-        runs = api.evaluate(track, jobs=jobs, max_cost=max_cost, scheduler=scheduler, **settings)
+        runs = api.evaluate(
+            track, jobs=jobs, max_cost=max_cost, scheduler=scheduler, explain=explain, **settings
+        )
     except UnfinishedError as error:
         emit(report(load(error.out)))
         complain(str(error))
         raise typer.Exit(UNFINISHED) from None
     except KeyboardInterrupt:
-        complain("interrupted; the same command resumes")
-        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-            os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
-        raise typer.Exit(UNFINISHED) from None
+        leave_interrupted()
     emit(report(runs))

@@ -5,17 +5,40 @@ from typing import Annotated, Any
 
 import typer
 
+from pitch2board.basics.vocabulary import FUTURES, choice_among
+
 
 def flag(*names: str, metavar: str, help: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
 
+def wants_json(form: str) -> bool:
+    return choice_among("format", form, ("table", "json")) == "json"
+
+
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+TableOrJson = Annotated[str, flag("--format", metavar="F", help="table or json.")]
+Futures = Annotated[int | None, flag(metavar="N", help=f"For each decision's value [{FUTURES}].")]
+Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
 Baseline = Annotated[str, flag(metavar="AGENT", help="Set everyone against this agent [greedy].")]
 EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic [classic].")]
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")]
 Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]
+
+# Agents, and what they cost.
+Policies = Annotated[
+    list[str] | None, flag(metavar="P", help="[LABEL=] a scripted policy, or module:Class.")
+]
+Models = Annotated[
+    list[str] | None, flag(metavar="M", help="[LABEL=] a litellm name, or a [models] table.")
+]
+ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")]
+ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint.")]
+Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million tokens.")]
+Efforts = Annotated[list[str] | None, flag(metavar="E", help="Such as low or high.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")]
 
 # The settings of a single episode.
 OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]

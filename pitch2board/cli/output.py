@@ -1,7 +1,10 @@
 """Exit statuses, and where results and complaints go."""
 
+import os
 import sys
+import threading
 from pathlib import Path
+from typing import NoReturn
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import single_line
@@ -12,6 +15,13 @@ CHECK_FAILED, BAD_INPUT, UNFINISHED = 1, 2, 3
 
 def complain(message: str) -> None:
     print(f"p2b: {single_line(message)}", file=Remarks())
+
+
+def leave_interrupted() -> NoReturn:
+    complain("interrupted; the same command resumes")
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
+    sys.exit(UNFINISHED)
 
 
 def emit(text: str, out: Path | None = None) -> None:

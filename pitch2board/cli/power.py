@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-from pitch2board.basics.errors import unknown
-from pitch2board.cli.options import Baseline, RunFolders, flag
+from pitch2board.cli.options import Baseline, RunFolders, TableOrJson, flag, wants_json
 from pitch2board.cli.output import emit
 
 
@@ -12,7 +11,7 @@ def power(
     seeds: Annotated[int | None, flag(metavar="N", help="For each scenario [the run's].")] = None,
     gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
     baseline: Baseline = "greedy",
-    form: Annotated[str, flag("--format", metavar="F", help="table or json.")] = "table",
+    form: TableOrJson = "table",
 ) -> None:
     """The smallest gap that N seeds can detect, and the seeds that a gap needs."""
     from pitch2board import analysis
@@ -20,8 +19,7 @@ def power(
     from pitch2board.analysis.report.sheets import power_sheet
     from pitch2board.analysis.report.terminal import as_table
 
-    if form.lower() not in ("table", "json"):
-        raise unknown("format", form, ["table", "json"])
+    as_json = wants_json(form)
     loaded = analysis.load(*runs)
     rows = analysis.power(loaded, seeds, gap, baseline)
-    emit(to_json(rows) if form.lower() == "json" else as_table([power_sheet(loaded, rows)]))
+    emit(to_json(rows) if as_json else as_table([power_sheet(loaded, rows)]))

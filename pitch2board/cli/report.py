@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pitch2board.basics.errors import InputError
 from pitch2board.cli.options import Baseline, RunFolders, flag
-from pitch2board.cli.output import emit
+from pitch2board.cli.output import complain, emit
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 
@@ -22,6 +22,7 @@ def report(
     """Report one run, or several together."""
     from pitch2board.analysis import load
     from pitch2board.analysis import report as reports
+    from pitch2board.analysis.report.account_sheets import NO_VALUES
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
@@ -30,4 +31,7 @@ def report(
             "Figures come from pitch2board.analysis.plots, and are in the HTML page"
         )
     chosen = reports.Format.parse(form or _BY_SUFFIX.get(ending, "table"))
-    emit(reports.report(load(*runs), chosen, baseline), out)
+    loaded = load(*runs)
+    emit(reports.report(loaded, chosen, baseline), out)
+    if chosen is reports.Format.CSV and loaded.seasons["accounted"].isna().all():
+        complain(NO_VALUES)  # the other formats say so themselves

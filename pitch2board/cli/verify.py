@@ -25,6 +25,8 @@ def verify(
             complain(difference)
         raise typer.Exit(CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
+    if found.values_checked:
+        emit(f"A sample of {found.values_checked} values was measured again, and agrees.\n")
     if not found.calibration_checked:
         emit(
             "The Z-scores' scale was not checked: give the run's calibration with --calibration.\n"

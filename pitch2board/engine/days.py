@@ -7,6 +7,7 @@ from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew_by_board
 from pitch2board.engine.finance import pay_week
 from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
+from pitch2board.engine.futures import is_simulated
 from pitch2board.engine.health import MONTHS, develop, rest, train
 from pitch2board.engine.match import play_period
 from pitch2board.engine.people import call_up_fill_ins
@@ -15,7 +16,7 @@ from pitch2board.engine.results import settle_match, sort_table
 from pitch2board.engine.rivals import trade
 from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.squads import update_standing
-from pitch2board.engine.state import Match, World
+from pitch2board.engine.state import Match, Scope, World
 from pitch2board.engine.teamsheet import set_up_match
 
 _WEEK = 7
@@ -58,9 +59,16 @@ def _next_morning(world: World) -> None:
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.rounds_played < ROUNDS
-    rest(world.rules.health, world.players[: world.row_count])
+    everyone = world.future.scope == Scope.WORLD
+    if everyone:
+        rest(world.rules.health, world.players[: world.row_count])
     for index in range(world.club_count):
         club = world.clubs[index]
+        if not everyone:
+            if not is_simulated(world, index):
+                continue
+            for row in club.squad[: club.headcount]:
+                rest(world.rules.health, world.players[row : row + 1])
         if in_training:
             for row in club.squad[: club.headcount]:
                 train(world, world.players[row])
@@ -82,6 +90,8 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
     """Play today's matches, other than the managed club's, in `matches`, used in turn."""
     played = 0
     for club in range(world.club_count):
+        if not is_simulated(world, club):
+            continue
         opponent, at_home = fixture_of(world, club, world.rounds_played)
         if at_home and club != world.managed and opponent != world.managed:
             match = matches[played % len(matches)]

@@ -4,6 +4,7 @@ from pitch2board.engine.calendar import today
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import PACE, STAMINA
+from pitch2board.engine.futures import fortune, fortune_of_season
 from pitch2board.engine.maths import clamp, nearest
 from pitch2board.engine.people import LOWEST_OVR, centre_leans
 from pitch2board.engine.records import Table
@@ -34,7 +35,7 @@ def rest(health: HealthRules, players: Table[Player]) -> None:
 @kernel
 def train(world: World, player: Player) -> None:
     """One week's risk."""
-    draw = unit(keyed(player.key, Purpose.TRAINING, 0, today(world)))
+    draw = unit(keyed(fortune(world, player.key), Purpose.TRAINING, 0, today(world)))
     if player.days_out == 0 and draw < world.rules.health.training_injury * player.risk:
         injure(world, player)
 
@@ -42,7 +43,8 @@ def train(world: World, player: Player) -> None:
 @kernel
 def injure(world: World, player: Player) -> None:
     quantiles = world.rules.health.injury_days
-    point = unit(keyed(player.key, Purpose.LAY_OFF, 0, today(world))) * (len(quantiles) - 1)
+    draw = unit(keyed(fortune(world, player.key), Purpose.LAY_OFF, 0, today(world)))
+    point = draw * (len(quantiles) - 1)
     below = int(point)
     days = quantiles[below] + (point - below) * (quantiles[below + 1] - quantiles[below])
     player.days_out = nearest(days)
@@ -66,8 +68,8 @@ def develop(world: World, player: Player) -> None:
         player.leans[STAMINA] += ageing.slowing * usual
         centre_leans(rules, player)
     # Part of one year's luck is given back in the next, as a spell of form would be.
-    luck = bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season))
-    luck -= ageing.luck_returned * bell(keyed(player.key, Purpose.DEVELOPMENT, 0, world.season - 1))
+    luck = _form(world, player, world.season)
+    luck -= ageing.luck_returned * _form(world, player, world.season - 1)
     luck *= ageing.change_sd / MONTHS
     highest = rules.players.highest_ovr
     player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)
@@ -77,3 +79,8 @@ def develop(world: World, player: Player) -> None:
     # Everyone expects the usual change; the rest shows only when he plays.
     player.reputation += usual
     player.month_minutes = 0
+
+
+@kernel
+def _form(world: World, player: Player, season: int) -> float:
+    return bell(keyed(fortune_of_season(world, player.key, season), Purpose.DEVELOPMENT, 0, season))

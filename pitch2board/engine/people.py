@@ -11,6 +11,7 @@ from pitch2board.engine.football import (
     NOBODY,
     POSITION_COUNT,
 )
+from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import clamp
 from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, mix, permute, unit
@@ -33,7 +34,7 @@ _MAX_YOUTH = 6
 
 @kernel
 def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
-    return mix(keyed(club.key, Purpose.PLAYER, intake, world.season), ordinal)
+    return mix(keyed(fortune(world, club.key), Purpose.PLAYER, intake, world.season), ordinal)
 
 
 @kernel
@@ -108,7 +109,8 @@ def drawn_position(rules: Rules, key: int) -> int:
 def take_in_youth(world: World, club_index: int) -> None:
     rules, club = world.rules, world.clubs[club_index]
     ageing = rules.ageing
-    count = int(ageing.youth_per_club + unit(keyed(club.key, Purpose.INTAKE, 0, world.season)))
+    draw = unit(keyed(fortune(world, club.key), Purpose.INTAKE, 0, world.season))
+    count = int(ageing.youth_per_club + draw)
     for ordinal in range(min(count, rules.squad.largest - club.headcount)):
         key = origin_key(world, club, YOUTH, ordinal)
         position = drawn_position(rules, key)

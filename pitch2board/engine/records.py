@@ -80,7 +80,7 @@ def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
 
 @lru_cache(maxsize=16)
 def pack_rules(rules: Rules) -> Table[Rules]:
-    """The sections that all editions have, as a record. It is shared, so it must not be written to."""
+    """The sections that all editions have, as a record. It is shared: never write to it."""
 
     def values(section: Any) -> Any:
         return tuple(map(values, section.values())) if isinstance(section, dict) else section

@@ -3,6 +3,7 @@
 from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY, POSITION_COUNT
+from pitch2board.engine.futures import fortune, is_simulated
 from pitch2board.engine.records import Table
 from pitch2board.engine.rng import Purpose, bell, keyed, third
 from pitch2board.engine.squads import count_above, depth, least_depth, places_for
@@ -14,14 +15,15 @@ from pitch2board.engine.valuation import usefulness, wage_demand
 @kernel
 def trade(world: World) -> None:
     """One market day. The club that goes first changes from day to day."""
-    first = keyed(world.key, Purpose.SHOPPING, 0, today(world)) % world.club_count
+    first = keyed(fortune(world, world.key), Purpose.SHOPPING, 0, today(world)) % world.club_count
     chance = world.rules.rivals.shopping[open_window(world)]
     for turn in range(world.club_count):
         index = (first + turn) % world.club_count
         club = world.clubs[index]
-        draw = keyed(club.key, Purpose.SHOPPING, 0, today(world))
+        draw = keyed(fortune(world, club.key), Purpose.SHOPPING, 0, today(world))
         has_room = club.headcount < world.rules.squad.largest
-        if index != world.managed and has_room and third(draw, 0) < chance:
+        shops = index != world.managed and is_simulated(world, index)
+        if shops and has_room and third(draw, 0) < chance:
             _shop(world, index, int(third(draw, 1) * POSITION_COUNT))
 
 
@@ -60,7 +62,8 @@ def _shop(world: World, index: int, first_position: int) -> None:
     free = world.free_agents[: world.free_count]
     best, appeal = _best_among(world, club, free, position, least, NOBODY, 0.0)
     for visit in range(world.rules.rivals.clubs_browsed):
-        seller = keyed(club.key, Purpose.BROWSING, visit, today(world)) % world.club_count
+        draw = keyed(fortune(world, club.key), Purpose.BROWSING, visit, today(world))
+        seller = draw % world.club_count
         if seller != index:
             squad = world.clubs[seller].squad[: world.clubs[seller].headcount]
             best, appeal = _best_among(world, club, squad, position, least, best, appeal)

@@ -5,6 +5,7 @@ from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import release_surplus, see_off_leavers
 from pitch2board.engine.finance import close_accounts, open_accounts
 from pitch2board.engine.football import DIVISION_SIZE
+from pitch2board.engine.futures import fortune
 from pitch2board.engine.people import call_up_fill_ins, take_in_youth
 from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
@@ -23,8 +24,8 @@ def close_season(world: World) -> None:
             level = league.levels[club.division % 2][place]
             close_accounts(world.rules, club, level)
             club.stature += league.stature_drift * (level - club.stature)
-            fortune = bell(keyed(club.key, Purpose.LEVEL, 1, world.season))
-            club.stature += league.stature_sd * fortune
+            luck = bell(keyed(fortune(world, club.key), Purpose.LEVEL, 1, world.season))
+            club.stature += league.stature_sd * luck
             announce(world, division.table[place], Headline.FINISHED, 0, place + 1)
     for first in range(0, world.club_count, 2 * DIVISION_SIZE):
         _anchor_statures(world, world.clubs[first : first + 2 * DIVISION_SIZE])
@@ -84,9 +85,10 @@ def open_season(world: World) -> None:
     world.deal_count = 0
     for player in world.players[: world.row_count]:
         if player.number != 0:
+            key = fortune(world, player.key)
             chance = rules.ageing.retirement[age_index(player.age)]
-            player.retiring = unit(keyed(player.key, Purpose.RETIREMENT, 0, world.season)) < chance
-            impression = bell(keyed(player.key, Purpose.IMPRESSION, 1, world.season))
+            player.retiring = unit(keyed(key, Purpose.RETIREMENT, 0, world.season)) < chance
+            impression = bell(keyed(key, Purpose.IMPRESSION, 1, world.season))
             player.impression = rules.market.reputation_sd * impression
             player.appearances = player.goals = player.yellows = 0
     for index in range(world.club_count):
@@ -102,9 +104,10 @@ def open_season(world: World) -> None:
 @kernel
 def _lot(world: World, index: int) -> int:
     """The club's rank in its division by a draw of its own, whoever else has come up."""
-    own = (keyed(world.key, Purpose.DRAW, index, world.season), index)
+    key = fortune(world, world.key)
+    own = (keyed(key, Purpose.DRAW, index, world.season), index)
     lot = 0
     for other in range(world.club_count):
         if world.clubs[other].division == world.clubs[index].division:
-            lot += int((keyed(world.key, Purpose.DRAW, other, world.season), other) < own)
+            lot += int((keyed(key, Purpose.DRAW, other, world.season), other) < own)
     return lot

@@ -276,9 +276,28 @@ class News:
     amount: int
 
 
+class Scope(IntEnum):
+    """Who is simulated. A future may leave the rest as they stand."""
+
+    WORLD = 0
+    NATION = 1
+    DIVISION = 2
+    CLUB = 3  # and its matches, against opponents who do nothing else
+
+
+class Future:
+    """Zero in real play."""
+
+    key: int
+    season: int  # when it parted from real play: a draw that lasts through these is kept
+    window: int
+    scope: int
+
+
 class World:
     rules: Rules
     key: int
+    future: Future
     digest: int
     season: int  # from 0
     day: int

@@ -11,6 +11,7 @@ from pitch2board.engine.football import (
     STAMINA,
     STYLE_COUNT,
 )
+from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import grow
 from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, keyed, third
@@ -25,7 +26,7 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
     opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
     wipe(match)
-    match.key = keyed(world.key, Purpose.MATCH, home * 1000 + away, world.season)
+    match.key = keyed(fortune(world, world.key), Purpose.MATCH, home * 1000 + away, world.season)
     for team in range(2):
         own, other = (home, away) if team == 0 else (away, home)
         if own != world.managed:
@@ -39,7 +40,7 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
 def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
     """From habit and the opponent's past matches: it cannot see today's plan."""
     rivals, plan = world.rules.rivals, world.rival_plan
-    draw = keyed(club.key, Purpose.PLAN, 0, today(world))
+    draw = keyed(fortune(world, club.key), Purpose.PLAN, 0, today(world))
     plan.formation = club.formations[int(third(draw, 0) >= rivals.favourite_formation)]
     plan.style = club.styles[int(third(draw, 1) >= rivals.favourite_style)]
     counter = counter_style(world, club, opponent)

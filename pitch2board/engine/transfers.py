@@ -5,6 +5,7 @@ from pitch2board.engine.chronicle import witness
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
 from pitch2board.engine.football import NOBODY
+from pitch2board.engine.futures import fortune_of_window
 from pitch2board.engine.maths import round_money
 from pitch2board.engine.rng import Purpose, keyed, unit
 from pitch2board.engine.squads import (
@@ -57,7 +58,9 @@ def usual_price(world: World, player: Player) -> float:
 @kernel
 def asking_price(world: World, player: Player) -> int:
     """The least that the seller, or a free agent himself, will take in this window."""
-    mood = 2.0 * unit(keyed(player.key, Purpose.PRICE, 0, window_number(world))) - 1.0
+    window = window_number(world)
+    draw = keyed(fortune_of_window(world, player.key, window), Purpose.PRICE, 0, window)
+    mood = 2.0 * unit(draw) - 1.0
     return round_money(usual_price(world, player) * (1.0 + world.rules.market.price_spread * mood))
 
 

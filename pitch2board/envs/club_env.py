@@ -1,6 +1,7 @@
 """One club as a Gymnasium environment."""
 
 import copy
+import json
 from functools import partial
 from typing import Any, Self
 
@@ -10,12 +11,14 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import FUTURES
 from pitch2board.envs.dialogue import MessagesSpace, ReplySpace
 from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import Rewarder, rewarded_step
+from pitch2board.envs.rewards import Rewarder, advantage_of, rewarded_step
 from pitch2board.envs.tensors import Tensors
+from pitch2board.game.actions import CONTINUE, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.journal.lines import Call
 from pitch2board.policies.agent import Agent
@@ -26,6 +29,7 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.definition import load_scaffold
 from pitch2board.settings.spec import key_of
 from pitch2board.text.conversation import Conversation
+from pitch2board.text.replies import UnreadableError
 
 Info = dict[str, Any]
 
@@ -163,6 +167,16 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     messages ask once more; a second one uses up the decision. For group rollouts, `copy()` the
     environment, step each copy with its own reply, and `finish()` it.
 
+    ## Values and demonstrations
+
+    `advantage(action, futures=12)` is the value of an action or reply (docs/explaining.md), on
+    futures that are the same for every action at a decision. An unreadable reply has that of
+    `Continue`, less the penalty. It knows what is hidden, so it is for training alone. A deal's value
+    is blind to its price: train trading on whole episodes.
+
+    `policy_action("expert")` is a script's move in this action space. Text is exact. A full action
+    is too, but for a fee, which goes to a rung. A simple one is the menu's nearest move.
+
     ## Versions
 
     - v0: rules version 1.
@@ -218,6 +232,28 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     def sample_action(self) -> Any:
         """A random action that the mask allows, from the generator of `action_space`."""
         return self._masked().sample(self.action_space.np_random)[0]
+
+    def advantage(self, action: Any, futures: int = FUTURES) -> float:
+        """The value of an action or reply, in points to the horizon. Nothing changes."""
+        episode = self._running()
+        if self._tensors:
+            commands = self._tensors.commands(self._tensors.checked(action, False))
+        else:
+            try:
+                commands = to_command(self._dialogue.read(_call(action), episode.edition.action))
+            except UnreadableError:
+                skipped = advantage_of(episode.simulation, to_command(CONTINUE), futures)
+                return skipped - self.options.unreadable_penalty
+        return advantage_of(episode.simulation, commands, futures)
+
+    def policy_action(self, policy: str = "expert") -> Any:
+        """A script's move, as `step` takes it. Nothing changes."""
+        episode = self._running()
+        script = script_named(policy, episode.rules, key_of("rollout", episode.digest))
+        commands = script(episode.simulation)
+        if self._tensors:
+            return self._tensors.nearest_to(commands)
+        return json.dumps(to_action(commands, episode.edition.action).as_dict())
 
     def copy(self) -> Self:
         """An independent environment at the same point. `copy.deepcopy` and pickle work too."""
@@ -275,9 +311,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     def _hear(self, reply: Any) -> tuple[float, str | None]:
         """The reward, and the outcome if the decision has been taken."""
-        if not isinstance(reply, str):
-            raise InputError(f"an action must be the reply as a string, not {type(reply).__name__}")
-        self._referee.record(Call(reply=reply))
+        self._referee.record(_call(reply))
         self._dialogue.take_reply()
         penalty = self.options.unreadable_penalty
         if self._referee.misreadings:
@@ -297,3 +331,9 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         if bulletin.finished[0] > seasons_before:
             info |= bulletin.last_season(0)
         return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info
+
+
+def _call(reply: Any) -> Call:
+    if not isinstance(reply, str):
+        raise InputError(f"an action must be the reply as a string, not {type(reply).__name__}")
+    return Call(reply=reply)

@@ -7,6 +7,7 @@ import numpy as np
 from pitch2board.basics.results import Ruling
 from pitch2board.engine.records import Table
 from pitch2board.envs.core.batch import step_worlds
+from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
@@ -32,3 +33,8 @@ class Rewarder(Scorer):
         return self.episode.play_with(
             action, lambda commands: Appraisal(rewarded_step(simulation, commands, self._replays))
         )
+
+
+def advantage_of(simulation: Simulation, commands: Table[Command], futures: int) -> float:
+    """On futures of training's own, which no stored value uses."""
+    return Valuer(futures, Family.TRAINING).value(simulation, commands).value

@@ -14,6 +14,7 @@ from pitch2board.envs.core import batch, full_actions
 from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.scales import BOUND
 from pitch2board.envs.core.simple_actions import MENU_SIZES
+from pitch2board.envs.encoding import as_full, as_simple
 from pitch2board.envs.options import ActionSet
 from pitch2board.game.core.seat import Command
 from pitch2board.game.core.view import View
@@ -124,6 +125,17 @@ class Tensors:
         if not self._simple:
             rows[:, full_actions.VERB] = self._codes[rows[:, full_actions.VERB]]
         return rows
+
+    def nearest_to(self, commands: Table[Command], index: int = 0) -> Any:
+        """The action for a script's command in one world. The mask allows it."""
+        mask, desk = self.masks()[index], self._desks[index]
+        if self._simple:
+            choice = as_simple(desk, commands[0])
+            return np.int64(choice if mask[choice] else 0)
+        action = as_full(desk, commands[0])[: len(self._sizes)]
+        action[full_actions.VERB] = self._codes.tolist().index(commands[0].verb)
+        allowed = [part.argmax() for part in np.split(mask, np.cumsum(self._sizes)[:-1])]
+        return np.where(action < 0, allowed, action)
 
     def commands(self, rows: NDArray[np.int64], part: slice = slice(None)) -> Table[Command]:
         actions: Any = rows[part]

@@ -14,20 +14,22 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.vocabulary import squash
+from pitch2board.basics.vocabulary import FUTURES, squash
 from pitch2board.engine.records import allocate, as_bytes
 from pitch2board.envs.club_env import ClubEnv, Info
 from pitch2board.envs.core.batch import project_worlds, step_worlds
 from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import Interface, Options
 from pitch2board.envs.rendering import rendered
+from pitch2board.envs.rewards import advantage_of
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import View
-from pitch2board.game.simulation import begin
+from pitch2board.game.simulation import Simulation, begin
 from pitch2board.game.snapshots import restored, snapshot_of
 from pitch2board.game.translation import to_observation
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.policies.builtin import script_named
+from pitch2board.settings.spec import EpisodeSpec, key_of
 
 MAX_WORLDS = 16_384  # 1.4 MB each
 Flags = NDArray[np.bool_]
@@ -67,7 +69,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     - `threads`: by default one a core. It changes no result.
     - `autoreset_mode`: `"next_step"` (the default), `"same_step"` or `"disabled"`.
 
-    `action_masks()` and `sample_action()` have a row a world.
+    `action_masks()`, `sample_action()`, `policy_action()` and `advantage()` have a row a world.
     """
 
     def __init__(
@@ -146,6 +148,28 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
 
     def sample_action(self) -> NDArray[np.int64]:
         return self._started().sample(self.action_space.np_random)
+
+    def advantage(self, actions: Any, futures: int = FUTURES) -> NDArray[np.float64]:
+        """Zero for a world that has ended."""
+        commands = self._started().commands(self._tensors.checked(actions, True))
+        return np.array(
+            [
+                0.0 if one.done else advantage_of(one, commands[index : index + 1], futures)
+                for index, one in enumerate(self._simulations())
+            ]
+        )
+
+    def policy_action(self, policy: str = "expert") -> NDArray[np.int64]:
+        actions = []
+        for index, one in enumerate(self._simulations()):
+            seed = key_of("rollout", f"{one.game.world.digest:016x}")
+            script = script_named("passive" if one.done else policy, self.options.rules, seed)
+            actions.append(self._started().nearest_to(script(one), index))
+        return np.array(actions)
+
+    def _simulations(self) -> list[Simulation]:
+        self._started()
+        return [Simulation.over(self._games[n : n + 1]) for n in range(self.num_envs)]
 
     def render(self) -> Any:
         self._started()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.analysis.runs import Runs, load
-from pitch2board.basics.errors import InputError
+from pitch2board.evaluation import explanation
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.entrants import Policies, entrants_of
 from pitch2board.evaluation.execution import carry_out
@@ -13,9 +13,9 @@ from pitch2board.evaluation.plan import Plan, make_plan
 from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import load_track
+from pitch2board.evaluation.workers import check_jobs
 from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
-from pitch2board.scaffolds.models.settings import MAX_CONCURRENCY
 from pitch2board.settings.rules import Rules
 
 
@@ -26,6 +26,7 @@ def evaluate(
     max_cost: float | None = None,
     scheduler: str | None = None,
     quiet: bool = False,
+    explain: bool = False,
     **settings: Any,
 ) -> Runs:
     """Play a track into a run folder, or resume it there, and return all that the folder holds.
@@ -37,12 +38,15 @@ def evaluate(
       them by label. Given in place of `track`, it plays the track `model`.
     - `out`, `salt`, `models_file`, `rules` and `calibration`, as on the command line.
 
-    Raises `InputError` for bad settings, and `UnfinishedError` if episodes are left to play.
+    `explain` values every decision afterwards. Raises `InputError` for bad settings, and
+    `UnfinishedError` if episodes are left to play.
     """
-    if jobs is not None and not 1 <= jobs <= MAX_CONCURRENCY:
-        raise InputError(f"jobs must be from 1 to {MAX_CONCURRENCY}, not {jobs}")
+    check_jobs(jobs)
     plan = _plan(track, **settings)
     carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
+    if explain:
+        where: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "salt": plan.salt}
+        return explanation.explain(plan.folder.path, quiet=quiet, **where)
     return load(plan.folder.path)
 
 

@@ -28,7 +28,19 @@ def entrants_of(
     earlier: Mapping[str, AgentCard] | None = None,
     edition: Edition = CLASSIC,
 ) -> list[Entrant]:
-    """The track's agents, then the reference. `classes` takes the place of its policies.
+    """The track's agents, then the reference."""
+    return _each_once(
+        [*entrants_named(track, classes, earlier, edition), python_entrant(REFERENCE_POLICY)]
+    )
+
+
+def entrants_named(
+    track: Track,
+    classes: Policies | None,
+    earlier: Mapping[str, AgentCard] | None,
+    edition: Edition,
+) -> list[Entrant]:
+    """`classes` takes the place of the track's policies.
 
     A model that is given no price keeps the one that it has among the `earlier` agents.
     """
@@ -50,8 +62,12 @@ def entrants_of(
             "nobody is named to play; give --model or --policy, or try the track quick"
             " (a scaffold needs a --model too, if only as a name)"
         )
+    return _each_once(entrants)
+
+
+def _each_once(entrants: list[Entrant]) -> list[Entrant]:
     by_label: dict[str, Entrant] = {}
-    for entrant in (*entrants, python_entrant(REFERENCE_POLICY)):
+    for entrant in entrants:
         if by_label.setdefault(entrant.card.label, entrant).card != entrant.card:
             raise InputError(f"two different agents have the label {entrant.card.label!r}")
     return list(by_label.values())
@@ -112,5 +128,6 @@ def _model_entrant(
         scaffold=scaffold_label,
         identity=identity | scaffold.identity,
         price=settings.price,
+        templates=None if scaffold.program else scaffold.templates,
     )
     return Entrant(card, driver, settings.concurrency)

@@ -13,7 +13,8 @@ from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.runner import Runner
 from pitch2board.evaluation.spending import cap_for, spent_so_far
 from pitch2board.evaluation.strays import refuse_strays
-from pitch2board.journal.episodes import count_decisions, read_journal
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
 from pitch2board.referee.supervisor import Ledger, SharedSupervisor, Supervisor
 
@@ -22,7 +23,13 @@ class UnfinishedError(RuntimeError):
     """Some episodes did not reach their end. The same call resumes them."""
 
     def __init__(
-        self, out: Path, count: int, failures: list[Failure], ledger: Ledger, damaged: int = 0
+        self,
+        out: Path,
+        count: int,
+        failures: list[Failure],
+        ledger: Ledger,
+        damaged: int = 0,
+        what: str = "episodes",
     ) -> None:
         remedy = "run it again to resume"
         if damaged == count:
@@ -32,7 +39,7 @@ class UnfinishedError(RuntimeError):
                 f"${ledger.spent_usd:,.2f} has been spent, and the cap is ${ledger.max_cost:,.2f}; "
                 "raise --max-cost to resume"
             )
-        super().__init__(f"{count} of the episodes in {out} are unfinished; {remedy}")
+        super().__init__(f"{count} of the {what} in {out} are unfinished; {remedy}")
         self.out, self.failures = out, failures
 
 
@@ -43,7 +50,11 @@ def carry_out(
     labels = list(dict.fromkeys(job.planned.agent for job in plan.survey()[0]))
     for label in labels:
         plan.entrants[label].driver.check()
-    cap = cap_for(plan, labels, max_cost, plan.folder.extended_by(plan.manifest).max_cost)
+    cap = cap_for(
+        [plan.entrants[x] for x in labels],
+        max_cost,
+        plan.folder.extended_by(plan.manifest).max_cost,
+    )
     with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
         manifest = plan.folder.extend(plan.manifest, max_cost=cap)
         (jobs, damaged), planned = plan.survey(), len(plan.manifest.episodes)
@@ -53,7 +64,9 @@ def carry_out(
         spent, unknown = spent_so_far(plan, manifest)
         if unknown and cap is not None:
             display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
-        failures, ledger = _play(plan, jobs, workers, Ledger(spent, cap), cluster, display)
+        failures, ledger = play_jobs(
+            plan.folder, jobs, workers, Ledger(spent, cap), cluster, display
+        )
         _explain_malformed(jobs, display)
         if refusals := [failure for failure in failures if failure.is_setup]:
             for label in {failure.episode.agent for failure in refusals}:
@@ -63,8 +76,8 @@ def carry_out(
             raise UnfinishedError(plan.folder.path, left, failures + damaged, ledger, len(damaged))
 
 
-def _play(
-    plan: Plan,
+def play_jobs(
+    folder: RunFolder,
     jobs: list[Job],
     workers: int | None,
     ledger: Ledger,
@@ -73,13 +86,13 @@ def _play(
 ) -> tuple[list[Failure], Ledger]:
     supervisor, submit = Supervisor(ledger), None
     if cluster:
-        supervisor = shared = SharedSupervisor(plan.folder, ledger)
+        supervisor = shared = SharedSupervisor(folder, ledger)
         submit = cluster.under(shared)
     else:
         workers = within_open_files(jobs, workers, display.say)
     runner, failures = Runner(jobs, workers, supervisor, submit), []
     told: Counter[str] = Counter([""])
-    decisions_left = sum(_decisions_left(job) for job in jobs if job.entrant.card.is_paid)
+    decisions_left = sum(job.decisions_left() for job in jobs if job.entrant.card.is_paid)
 
     def on_end(failure: Failure | None) -> None:
         display.advance(len(jobs))
@@ -101,13 +114,6 @@ def _play(
             runner.close()
             display.show(len(jobs), supervisor.ledger, decisions_left)
     return failures, supervisor.ledger
-
-
-def _decisions_left(job: Job) -> int:
-    """Roughly, for the time left: how many there will be depends on the play."""
-    spec = job.planned.spec
-    a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
-    return max(spec.seasons * a_season - count_decisions(job.path), 1)
 
 
 def _explain_malformed(jobs: list[Job], display: Display) -> None:

@@ -60,20 +60,24 @@ def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
         if cell not in rehearsed:
             rehearsed[cell] = driver.rehearse(cell, job.rules, _turns(cell, job.rules))
         calls += rehearsed[cell][count_decisions(job.path) :]
-    row.calls, row.input_tokens = len(calls), sum(call.input_tokens for call in calls)
+    add_costs(row, driver, calls)
+
+
+def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:
+    row.calls += len(calls)
+    row.input_tokens += sum(call.input_tokens for call in calls)
     row.overshoot, provider = driver.overshoot, driver.provider
     if not provider.is_priced:
         row.low_usd = row.high_usd = None
         return
     longest = most_output(provider.params) or LONG_REPLY
-    row.low_usd = row.high_usd = 0.0
     for call in calls:
         cached = call.cached_tokens if call.cached_tokens >= provider.listing.least_cached else 0
         warm = Usage(input_tokens=call.input_tokens, output_tokens=min(SHORT_REPLY, longest))
         cold = Usage(input_tokens=call.input_tokens, output_tokens=longest)
         warm.cached_tokens = cold.cache_write_tokens = cached
-        row.low_usd += provider.cost_of(warm) or 0.0
-        row.high_usd += provider.cost_of(cold) or 0.0
+        row.low_usd = (row.low_usd or 0.0) + (provider.cost_of(warm) or 0.0)
+        row.high_usd = (row.high_usd or 0.0) + (provider.cost_of(cold) or 0.0)
 
 
 @lru_cache(maxsize=12)
@@ -85,7 +89,7 @@ def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]
     return turns
 
 
-def forecast_sheet(rows: list[Forecast]) -> Sheet:
+def forecast_sheet(rows: list[Forecast], unit: str = "Episodes") -> Sheet:
     lows, highs = [row.low_usd for row in rows], [row.high_usd for row in rows]
     total = Forecast(
         "total",
@@ -114,4 +118,4 @@ def forecast_sheet(rows: list[Forecast]) -> Sheet:
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
         agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
         note += f" For {agents}, each episode in play may overshoot --max-cost by {overshoot}."
-    return Sheet("Dry run", ["Agent", "Episodes", "Calls", "Input tokens", "Cost"], table, note)
+    return Sheet("Dry run", ["Agent", unit, "Calls", "Input tokens", "Cost"], table, note)

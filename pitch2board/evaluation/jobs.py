@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pitch2board.basics.errors import InputError
+from pitch2board.journal.episodes import count_decisions
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.supervisor import StoppedError, Supervisor
@@ -29,6 +30,12 @@ class Job:
         return Referee.of_journal(
             self.path, self.planned, self.entrant.card, self.rules, self.salt, supervisor
         )
+
+    def decisions_left(self) -> int:
+        """Roughly, for the time left: how many there will be depends on the play."""
+        spec = self.planned.spec
+        a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
+        return max(spec.seasons * a_season - count_decisions(self.path), 1)
 
 
 @dataclass(frozen=True)

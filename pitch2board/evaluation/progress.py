@@ -17,7 +17,8 @@ _LOG_INTERVAL_SECONDS = 30
 class Display:
     """A live bar on a terminal; in a log, a line now and then."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, quiet: bool = False, what: str = "episodes") -> None:
+        self._what = what
         remarks: Any = Remarks()
         self._console = Console(
             file=remarks, quiet=quiet, markup=False, highlight=False, emoji=False
@@ -43,7 +44,7 @@ class Display:
         if not self._bar.disable:
             self._bar.stop()
         if self._ledger.spent_usd:
-            self.say(f"The run's known cost is ${self._ledger.spent_usd:,.2f} in all.")
+            self.say(f"The known cost is ${self._ledger.spent_usd:,.2f} in all.")
 
     def say(self, text: str) -> None:
         self._console.print(printable(text), soft_wrap=True)
@@ -60,7 +61,7 @@ class Display:
         share = (
             ledger.decisions / paid_decisions if paid_decisions else self._ended / (episodes or 1)
         )
-        parts = [f"{self._ended} of {episodes} episodes"]
+        parts = [f"{self._ended} of {episodes} {self._what}"]
         if ledger.spent_usd or ledger.max_cost is not None:
             cap = "" if ledger.max_cost is None else f" of ${ledger.max_cost:,.2f}"
             parts.append(f"${ledger.spent_usd:,.2f}{cap} spent")

@@ -1,9 +1,5 @@
 """Playing many episodes at once: models on threads, Python agents in processes, or on a cluster."""
 
-import os
-import signal
-import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
@@ -12,11 +8,11 @@ from dataclasses import dataclass, field
 import loky
 
 from pitch2board.evaluation.jobs import Failure, Job, Pending, Submit, play_episode
+from pitch2board.evaluation.workers import QUEUED_ON_A_CLUSTER, processes
 from pitch2board.referee.supervisor import POLL_SECONDS, Supervisor
 from pitch2board.scaffolds.keys import hide_keys
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
-_QUEUED_ON_A_CLUSTER = 1024
 # Below this many seasons, starting worker processes takes longer than playing.
 _FEWEST_SEASONS_FOR_PROCESSES = 24
 
@@ -75,7 +71,7 @@ class Runner:
 
     def _free_lane(self, jobs: list[Job]) -> _Lane:
         if self._cluster:
-            return _Lane(self._cluster, jobs, self._workers or _QUEUED_ON_A_CLUSTER, False)
+            return _Lane(self._cluster, jobs, self._workers or QUEUED_ON_A_CLUSTER, False)
         # A user's agent may wait on a model of its own. A script has no use for more than cores.
         width = min(self._workers or loky.cpu_count(), len(jobs))
         if not self._workers or all(job.entrant.card.kind == "scripted" for job in jobs):
@@ -92,8 +88,8 @@ class Runner:
             # A crash in one agent breaks the whole pool, and the others get a new one.
             with suppress(IndexError, loky.BrokenProcessPool):
                 return pools[-1].submit(play_episode, job)
-            pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
-            self._executors.callback(pool.shutdown, kill_workers=True)
+            pool = processes(count)
+            self._executors.callback(pool.shutdown, kill_workers=True)  # type: ignore[call-arg]
             pools.append(pool)
             return pools[-1].submit(play_episode, job)
 
@@ -131,15 +127,3 @@ class Runner:
         if failure and failure.stops_run:
             self._supervisor.stop()
         return failure
-
-
-def _follow(parent: int) -> None:
-    """In a worker: leave interrupts to the parent, and do not outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(POLL_SECONDS)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

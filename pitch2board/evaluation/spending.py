@@ -9,18 +9,18 @@ from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import Charge, Launch
 from pitch2board.journal.manifest import Manifest
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
-from pitch2board.scaffolds.driver import PaidDriver
+from pitch2board.scaffolds.driver import Entrant, PaidDriver
 
 
-def cap_for(plan: Plan, labels: list[str], given: float | None, kept: float | None) -> float | None:
+def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) -> float | None:
     """The cap that is given, or else the one that the run has kept. Infinity lifts it."""
     if given is not None and not given >= 0:
         raise InputError(f"max_cost must be a number of dollars, 0 or more, not {given}")
     cap = kept if given is None else given
     if cap is None or math.isinf(cap):
         return None
-    for label in labels:
-        entrant = plan.entrants[label]
+    for entrant in entrants:
+        label = entrant.card.label
         if entrant.card.kind == "python" and given is not None:
             raise InputError(f"what {label} spends is not known here, so it cannot be capped")
         if isinstance(entrant.driver, PaidDriver) and not entrant.driver.knows_cost:

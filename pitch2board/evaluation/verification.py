@@ -1,6 +1,7 @@
 """`p2b verify`: replay a run with no model, and hold every stored figure against the replay."""
 
 import os
+import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,20 +10,23 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.files import validated
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import read_calibration
-from pitch2board.evaluation.plan import chosen_salt
-from pitch2board.game.editions import edition_named
+from pitch2board.evaluation.explanation import values_of
+from pitch2board.evaluation.stored import StoredRun
+from pitch2board.game.editions import edition_of
+from pitch2board.journal.addresses import address_of
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Decision, End, Header, Season
-from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.manifest import Manifest, PlannedEpisode
 from pitch2board.journal.soundness import mismatch
+from pitch2board.journal.values import read_values, values_path
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.settings.spec import file_hash, fingerprint
 
+_SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3  # of values, beside the largest in each episode
 _NOT_REPLAYED = {"result", "notebook"}  # wording, and what the model wrote
 
 
@@ -36,6 +40,7 @@ class Verification:
     """The first, if there is any."""
     differences: tuple[str, ...] = ()
     """The first in each episode that has one."""
+    values_checked: int = 0
 
 
 def verify(
@@ -45,10 +50,9 @@ def verify(
     on_episode: Callable[[int], None] = lambda total: None,
 ) -> Verification:
     """`salt` is needed if it was private, and `calibration` if it was the user's own."""
-    folder = RunFolder(Path(run))
-    manifest = folder.read_manifest()
-    salt, edition = _salt_of(manifest, chosen_salt(salt)), edition_named(manifest.edition)
-    rules = validated(edition.rules_model, manifest.rules, folder.manifest_path)
+    stored = StoredRun.open(run, salt)
+    folder, manifest, rules, salt = stored.folder, stored.manifest, stored.rules, stored.salt
+    edition = edition_of(rules)
     reference = read_calibration(Path(calibration) if calibration else None, edition)
     checked = reference.fingerprint == manifest.calibration_fingerprint
     if calibration and not checked:
@@ -71,19 +75,36 @@ def verify(
         finally:
             pool.shutdown(cancel_futures=True)
     unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
+    values_checked = 0
+    if not differences:
+        values_checked, differences = _sample_of_values(stored)
     first = next(iter(differences), None)
-    return Verification(len(manifest.episodes), unfinished, checked, first, tuple(differences))
-
-
-def _salt_of(manifest: Manifest, given: str | None) -> str:
-    for salt in (BENCHMARK_SALT, PRACTICE_SALT) if given is None else (given,):
-        if salt_hash(salt) == manifest.salt_hash:
-            return salt
-    raise InputError(
-        "the run has a private salt; give it with --salt"
-        if given is None
-        else "that is not the run's salt"
+    return Verification(
+        len(manifest.episodes), unfinished, checked, first, tuple(differences), values_checked
     )
+
+
+def _sample_of_values(stored: StoredRun) -> tuple[int, list[str]]:
+    """How many were measured again, and which differ. Any edit changes the sample."""
+    checked, differences = 0, []
+    paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
+    explained = [episode for episode, path in paths.items() if values_path(path).exists()]
+    dice = random.Random(fingerprint([file_hash(values_path(paths[e])) for e in explained]))
+    for episode in dice.sample(explained, min(len(explained), _SAMPLED_EPISODES)):
+        journal = stored.journal(episode)
+        if values := read_values(paths[episode], journal):
+            by_size = sorted(values.decisions, key=lambda value: abs(value.value))
+            steps = {value.step for value in (by_size[-1], *dice.sample(by_size, _SAMPLED_STEPS))}
+            task = (episode.spec, stored.rules, stored.salt, journal, values.futures, steps)
+            for again in values_of(*task):
+                checked, kept = checked + 1, values.decisions[again.step]
+                if found := _differing(kept, again):
+                    differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
+        elif journal.finished:
+            differences.append(
+                f"the values of {episode.name} are damaged or stale; run p2b explain"
+            )
+    return checked, differences
 
 
 def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
@@ -139,5 +160,5 @@ def _check_decision(scorer: Scorer, line: Decision, is_reference: bool) -> str |
 def _differing(stored: BaseModel, replayed: BaseModel) -> str | None:
     for name, value in stored:
         if name not in _NOT_REPLAYED and value != getattr(replayed, name):
-            return f"{name} is {value} in the journal, and {getattr(replayed, name)} in the replay"
+            return f"{name} is {value} as stored, and {getattr(replayed, name)} in the replay"
     return None

@@ -75,6 +75,13 @@ class Simulation:
         self.games = allocate(Game)
         begin(self.games, spec, rules, salt)
 
+    @classmethod
+    def over(cls, games: Table[Game]) -> Self:
+        """One that is already in memory."""
+        simulation = object.__new__(cls)
+        simulation.games = games
+        return simulation
+
     @property
     def game(self) -> Game:
         return self.games[0]
@@ -160,6 +167,4 @@ class Simulation:
         self.games = restored(state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = object.__new__(type(self))
-        twin.games = from_bytes(Game, as_bytes(self.games).copy())
-        return twin
+        return self.over(from_bytes(Game, as_bytes(self.games).copy()))

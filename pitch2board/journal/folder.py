@@ -17,7 +17,15 @@ from pitch2board.journal.lines import Charge, Decision, Line
 from pitch2board.journal.locks import held
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 
-_OWN_NAMES = {"episodes", "locks", "transcripts", "manifest.json", "manifest.partial"}
+_OWN_NAMES = {
+    "episodes",
+    "locks",
+    "transcripts",
+    "values",
+    "asks",
+    "manifest.json",
+    "manifest.partial",
+}
 _REBUILD = "the commands that made the run rebuild it, and play nothing twice"
 _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
 

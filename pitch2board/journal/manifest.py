@@ -10,6 +10,7 @@ from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
 FORMAT = 1
+_ID_DIGITS = 10
 
 
 class AgentCard(BaseModel):
@@ -26,6 +27,8 @@ class AgentCard(BaseModel):
     identity: dict[str, Any]
     price: Price | None = None
     """The last that the user gave."""
+    templates: dict[str, str] | None = None
+    """A model's prompts, which its identity holds only as a hash. Version 1 stored none."""
 
     def cost_of(self, charge: Usage) -> float | None:
         """Tokens that had no price when they were used take the one that is known now."""
@@ -57,6 +60,11 @@ class PlannedEpisode(BaseModel):
     agent: str
     spec: EpisodeSpec
     repeat: int = 0
+
+    @property
+    def id(self) -> str:
+        """Short, and the same in every run and version."""
+        return fingerprint(self.name)[:_ID_DIGITS]
 
     @property
     def name(self) -> str:
@@ -124,7 +132,12 @@ class Manifest(BaseModel):
         agents = dict(self.agents)
         for label, card in other.agents.items():
             kept = agents.get(label, card)
-            agents[label] = kept.model_copy(update={"price": card.price or kept.price})
+            agents[label] = kept.model_copy(
+                update={
+                    "price": card.price or kept.price,
+                    "templates": card.templates or kept.templates,
+                }
+            )
         update = {
             "agents": agents,
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),

@@ -20,8 +20,11 @@ _A_FEW_WORDS = 40  # characters
 def truncated(calls: Sequence[Call]) -> list[bool]:
     """For each of one episode's calls, in order."""
     counted = [call for call in calls if not call.estimated]
-    runs = (list(run) for _, run in groupby(counted, lambda call: call.input_tokens))
+    tries = [list(own) for _, own in groupby(counted, lambda call: call.step)]
+    runs = (list(run) for _, run in groupby((own[0] for own in tries), lambda c: c.input_tokens))
     ceilings = {run[0].input_tokens for run in runs if _is_ceiling(run)}
+    # A second try adds to the first, unless the server has dropped the decision to make room.
+    ceilings |= {own[-1].input_tokens for own in tries if _has_shrunk(own[0], own[-1])}
     densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
     least = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * statistics.median(densities or [0]))
     return [
@@ -29,6 +32,10 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
         and (call.input_tokens in ceilings or call.input_tokens < least * call.prompt_characters)
         for call in calls
     ]
+
+
+def _has_shrunk(first: Call, second: Call) -> bool:
+    return second is not first and second.input_tokens <= first.input_tokens
 
 
 def _is_ceiling(run: list[Call]) -> bool:

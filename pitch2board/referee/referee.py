@@ -1,8 +1,9 @@
 """The referee takes each answer and writes it down. Every front hands its answers in here."""
 
 import datetime
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -61,10 +62,11 @@ class Referee:
         self.misreadings: list[str] = []
         """Likewise, why each answer to it could not be read."""
         self.launches: list[Launch] = []
-        self.latest_calls: deque[Call] = deque(maxlen=STEADY_CALLS)
+        self.latest_calls: deque[Call] = deque(maxlen=TRIES * STEADY_CALLS)
         self._scorer, self._seasons_written, self._ended, self._paid = scorer, 0, False, False
         self._observation: Observation | None = None
         self._writer: JournalWriter | None = None
+        self._last_step = math.inf
 
     @classmethod
     def of_journal(
@@ -75,9 +77,18 @@ class Referee:
         rules: Rules,
         salt: str,
         supervisor: Supervisor | None = None,
+        before: Sequence[Decision] | None = None,
     ) -> Self:
-        """Replays what is there. Use it in a `with` block, which ends and releases the journal."""
+        """Replays what is there. Use it in a `with` block, which ends and releases the journal.
+
+        Given the decisions `before`, from another journal, it is for the next one alone.
+        """
         referee = cls(Scorer.of(planned.spec, rules, salt), supervisor)
+        if before is not None:
+            for line in before:
+                referee._scorer.restore(line)
+            referee._last_step = len(before)
+            referee._seasons_written = referee.episode.simulation.seasons_finished
         world = planned.spec.world_key(salt)
         referee.agent_seed = key_of("agent", planned.agent, planned.repeat, world)
         referee.transcripts, referee._paid = transcripts_of(path), card.is_paid
@@ -113,7 +124,7 @@ class Referee:
 
     @property
     def done(self) -> bool:
-        return self.episode.done
+        return self.episode.done or len(self.decisions) > self._last_step
 
     @property
     def decisions(self) -> list[Decision]:

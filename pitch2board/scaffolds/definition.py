@@ -18,6 +18,7 @@ from pitch2board.basics.files import (
 )
 from pitch2board.basics.vocabulary import Choice
 from pitch2board.game.editions import CLASSIC, Edition
+from pitch2board.journal.manifest import AgentCard
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.settings.spec import file_hash, fingerprint
 from pitch2board.text.memory import Memory
@@ -116,3 +117,17 @@ def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict
         both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if both_tables else value
     return values
+
+
+def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
+    """A model's own, as its run recorded it; None if its messages cannot be known."""
+    if card.kind != "model":
+        return None
+    kind = ScaffoldKind(card.identity["scaffold"])
+    templates = card.templates or _usual_templates(kind, edition)
+    limits = {
+        name: card.identity[name] for name in Memory.model_fields.keys() & card.identity.keys()
+    }
+    memory = Memory(**limits) if kind is ScaffoldKind.MEMORY else None
+    known = fingerprint(templates) == card.identity["prompts"]
+    return Scaffold(kind.value, kind, templates, memory, None, Path()) if known else None

@@ -93,11 +93,15 @@ def test_an_honest_count_is_not_suspected(provider, observation):
     ],
 )
 def test_truncation_is_told_from_the_counts(tokens, characters, expected):
-    pairs = zip(tokens, characters, strict=True)
-    assert (
-        truncated([Call(reply="", input_tokens=t, prompt_characters=c) for t, c in pairs])
-        == expected
-    )
+    pairs = enumerate(zip(tokens, characters, strict=True))
+    calls = [Call(reply="", step=n, input_tokens=t, prompt_characters=c) for n, (t, c) in pairs]
+    assert truncated(calls) == expected
+
+
+def test_ollamas_way_of_cutting_a_second_try_is_told_too():
+    counts = [(0, 2048, 8047), (0, 1816, 8260), (1, 2048, 8518), (1, 1816, 8732)]  # of Ollama 0.24
+    calls = [Call(reply="", step=n, input_tokens=t, prompt_characters=c) for n, t, c in counts]
+    assert (truncated(calls[:2]), truncated(calls)) == ([False, True], [True] * 4)
 
 
 def test_a_change_of_served_model_is_reported(provider):

@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.runs import EPISODE, Runs
+from pitch2board.analysis.report.account_sheets import NO_VALUES
+from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, summary
 from pitch2board.basics.printable import single_line
@@ -25,7 +27,7 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
+    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT),
 ]
 
 
@@ -63,6 +65,9 @@ def as_json(runs: Runs, baseline: str) -> str:
             "run": runs.manifest.model_dump(include=provenance),
             "summary": (rows := summary(runs)),
             "warnings": [{"agent": agent, "warning": text} for agent, text in cautions(runs, rows)],
+            "accounts": (explained := accounts(runs)),
+            "contrast_accounts": contrast_accounts(runs, baseline),
+            "notes": [] if explained else [NO_VALUES],
             "by_season": by_season(runs),
             "contrasts": contrasts(runs, baseline),
             "behaviour": behaviour(runs),

@@ -16,12 +16,14 @@ from pitch2board.analysis.report.sheets import sheets_of
 from pitch2board.analysis.report.wording import level
 from pitch2board.analysis.runs import Runs, decision_rows
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.episodes import read_journal
 
 # A reply ends with its action, so the end is what is kept. The journal has all of it.
 SHOWN_REPLY_CHARACTERS = 4000
 
 _FIGURES: dict[str, Callable[[Runs], Figure]] = {
     "Leaderboard": plots.leaderboard,
+    "Where the points went": plots.account,
     "Responsibility ladder": plots.ladder,
     "Skipped decisions": plots.skip_rates,
     "Scaffold by model": plots.scaffold_by_model,
@@ -65,7 +67,10 @@ def _episodes(runs: Runs) -> list[dict[str, Any]]:
     for episode, path in runs.journals.items():
         if episode.agent == REFERENCE_POLICY or episode in runs.damage:
             continue
-        rows, spec = sorted(decision_rows(path), key=lambda row: row["edge"]), episode.spec
+        rows, spec = (
+            sorted(decision_rows(episode, path, read_journal(path)), key=lambda row: row["edge"]),
+            episode.spec,
+        )
         setting = (spec.tier, spec.control, level("seasons", spec.seasons), spec.world)
         repeat = f", repeat {episode.repeat}" if episode.repeat else ""
         episodes.append(
@@ -86,7 +91,7 @@ def _decision(row: dict[str, Any]) -> list[Any]:
     outcome = row["outcome"] + ", neglected" * row["neglected"]
     return [
         round(row["edge"], 3),
-        row["step"],
+        row["address"],
         row["date"],
         row["kind"],
         outcome,

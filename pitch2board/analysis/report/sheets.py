@@ -6,6 +6,7 @@ from pitch2board.analysis.cautions import cautions, seeming_conflict
 from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.report.account_sheets import NO_VALUES, account_sheets
 from pitch2board.analysis.report.wording import (
     MISSING,
     Settings,
@@ -36,12 +37,15 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     if not rows:
         return []
     settings = Settings(rows)
+    own, worst, between = account_sheets(runs, settings, baseline)
+    lacking = bool((runs.seasons["finished"] & runs.seasons["accounted"].isna()).any())
     sheets = [
-        _scores(rows, settings),
+        _scores(rows, settings, lacking),
         Sheet("Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
-        _decisions(rows, settings),
+        *(own, worst, _decisions(rows, settings)),
         _usage(rows, settings),
         *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
+        between,
         _seasons(runs, settings),
         _values(rows, settings),
         _kinds(runs, settings),
@@ -54,7 +58,7 @@ def _name(row: Row) -> str:
     return str(row["agent"]) + "".join(f" ({m})" for m in ("privileged", "suspect") if row[m])
 
 
-def _scores(rows: list[Row], settings: Settings) -> Sheet:
+def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
     note = (
         "Score is league points a season, with a second-division point weighted down; Down counts "
         f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
@@ -65,6 +69,7 @@ def _scores(rows: list[Row], settings: Settings) -> Sheet:
         note += " Agents with unfinished episodes are not ranked: resume the run first."
     if any(row["finished"] and row["points"].low is None for row in rows):
         note += " Too few worlds for an interval: each scenario needs 2 seeds."
+    note += f" {NO_VALUES}" * bool(lacks_values)
     columns = (
         *("Setting", "#", "Agent", "Score"),
         *("Z luck-free", "Z paired", "Z frozen", "Down", "Done"),

@@ -23,12 +23,13 @@ def as_table(sheets: Iterable[Sheet]) -> str:
                 table.add_column(Text(name), overflow="fold")
             else:
                 table.add_column(Text(name), justify="right", no_wrap=True)
-        previous = None
+        previous: list[str] = []
         for row in sheet.clean_rows():
-            # A first label is said once for the rows that share it.
-            first = "" if row[0] == previous and sheet.labels > 1 else row[0]
-            table.add_row(*map(Text, (first, *row[1:])))
-            previous = row[0]
+            # Leading labels are said once for the rows that share them.
+            shared = sum(row[:n] == previous[:n] for n in range(1, min(sheet.labels, 3)))
+            shared = min(shared, 1) if sheet.columns[1] == "#" else shared
+            table.add_row(*map(Text, [""] * shared + row[shared:]))
+            previous = row
         console.print(Text(sheet.title.upper()), table)
         console.print(Text(f"{sheet.note}\n" if sheet.note else ""))
     return "\n".join(line.rstrip() for line in output.getvalue().rstrip().splitlines()) + "\n"

@@ -82,7 +82,7 @@ def advance(games: Table[Game]) -> None:
         decision = _next_phase(game)
     seat.decision = decision
     forget_departed(game.world, seat.plan)
-    if seat.tier >= RECRUITER and decision != IN_MATCH:
+    if seat.tier >= RECRUITER and decision != IN_MATCH and not seat.looked_after:
         prune_offers(game)
         refresh_market(game)
 
@@ -99,22 +99,26 @@ def _next_phase(game: Game) -> int:
         if seat.match.period < PERIODS:
             seat.phase = phase
             stops = seat.in_match_control and seat.match.period >= FIRST_STOP
+            stops = stops and not seat.looked_after
             return IN_MATCH if stops else _NO_DECISION
         settle_match(world, seat.match)
     window = window_number(world)
     pass_phase(world, phase, world.matches, seat.tier < MANAGER)
+    trades = seat.tier >= RECRUITER and not seat.looked_after
     if phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
-        if seat.tier == MANAGER and open_window(world) != NOBODY:
+        if trades and seat.tier == MANAGER and open_window(world) != NOBODY:
             prune_offers(game)
             receive_offers(game)
-    elif phase == Phase.OFFERS and _raise_offer(game):
+    elif phase == Phase.OFFERS and trades and _raise_offer(game):
         seat.phase = phase
         return OFFER
     elif phase == Phase.CONTRACTS and _raise_contract(game):
         seat.phase = phase
         return CONTRACT
-    elif phase == Phase.MARKET and seat.tier >= RECRUITER and is_market_day(world):
+    elif phase == Phase.MARKET and (
+        (trades and is_market_day(world)) or (seat.looked_after and world.day == DAYS - 1)
+    ):
         return MARKET
     elif phase == Phase.EVENING and world.day == DAYS - 1:
         record_season(game)

@@ -57,7 +57,7 @@ def project(games: Table[Game], views: Table[View]) -> None:
         view.longest_contract = world.rules.market.longest_contract
     if seat.decision == IN_MATCH:
         project_match(game, view.live)
-    elif not seat.done:
+    elif not (seat.done or seat.looked_after):
         _project_market(game, view)
         _project_offers(game, view)
     _project_allowed(game, view)

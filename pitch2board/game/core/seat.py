@@ -143,6 +143,7 @@ class SeasonRecord:
 class Seat:
     tier: int
     in_match_control: bool
+    looked_after: bool  # by the caretaker, who is spared all but matchdays, contracts and 30 June
     seasons: int
     scenario: ScenarioRules
     verbs: Annotated[Table[int], VERB_SLOTS]  # `When` each may be used

@@ -50,7 +50,7 @@ def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) ->
 
 
 @kernel
-def _goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
+def goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
     play, skill, shooters = rules.match, 0.0, 0.0
     for place in range(1, ELEVEN):
         if side.field[place] != NOBODY:
@@ -79,8 +79,8 @@ def _play_out(rules: Rules, match: Match, team: int) -> float:
             rate_side(rules.tactics, match.sides[each])
         weigh_sides(rules, match)
         minutes = PERIOD_MINUTES + rules.match.added_minutes[match.period]
-        scored += minutes * _goals_a_minute(rules, ours, theirs)
-        conceded += minutes * _goals_a_minute(rules, theirs, ours)
+        scored += minutes * goals_a_minute(rules, ours, theirs)
+        conceded += minutes * goals_a_minute(rules, theirs, ours)
         match.period += 1
         match.minute = match.period * PERIOD_MINUTES
         for side in match.sides:

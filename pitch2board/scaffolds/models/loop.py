@@ -15,7 +15,7 @@ from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.scaffolds.models.retries import ask
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.text.conversation import Conversation
+from pitch2board.text.conversation import Conversation, Messages
 
 _CHARACTERS_A_TOKEN = 4  # in prose
 
@@ -51,13 +51,19 @@ class ModelLoop:
     ) -> list[Usage]:
         conversation, memory = self.conversation(spec, rules), self.scaffold.memory
         decisions = [decision for _, decision in turns]
-        sent = [conversation.opening(t[0], decisions[:n]) for n, t in enumerate(turns)]
-        system = count_tokens(sent[0][:1])
         half_full = memory.notebook_characters // _CHARACTERS_A_TOKEN // 2 if memory else 0
-        return [
-            Usage(input_tokens=system + count_tokens(each[1:]) + half_full, cached_tokens=system)
-            for each in sent
+        usages = [
+            self.usage_of(conversation.opening(t[0], decisions[:n])) for n, t in enumerate(turns)
         ]
+        for usage in usages:
+            usage.input_tokens += half_full
+        return usages
+
+    @staticmethod
+    def usage_of(messages: Messages) -> Usage:
+        """Their input, and the part that a provider could cache."""
+        system = count_tokens(messages[:1])
+        return Usage(input_tokens=system + count_tokens(messages[1:]), cached_tokens=system)
 
     def conversation(self, spec: EpisodeSpec, rules: Rules) -> Conversation:
         scaffold = self.scaffold

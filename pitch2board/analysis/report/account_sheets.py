@@ -1,0 +1,68 @@
+"""The tables that say why: accounts, and the decisions that cost most."""
+
+from collections.abc import Iterator
+
+from pitch2board.analysis.accounts import accounts, contrast_accounts
+from pitch2board.analysis.report.wording import Settings, Sheet, interval, level, number
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+
+NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
+WORST_SHOWN = 5  # for each agent
+
+
+def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
+    own = [
+        (settings.held(row | {"model": None, "scaffold": None}), *line)
+        for row in accounts(runs)
+        if row["agent"] != REFERENCE_POLICY
+        for line in _lines(row, f"gap to {REFERENCE_POLICY}")
+    ]
+    note = (
+        f"Luck-free points a season: the values of its decisions, less {REFERENCE_POLICY}'s. "
+        "Division is what a season's points did to later seasons, and chance is what is left over. "
+        "A deal's value is blind to its price, so read signings and sales together."
+    )
+    between = [
+        (
+            settings.held(row["held"]),
+            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            *line,
+        )
+        for row in contrast_accounts(runs, baseline)
+        if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))
+        for line in _lines(row, "change in the gap")
+    ]
+    return [
+        Sheet("Where the points went", ("Agent", "Cause", "Points"), own, note, labels=2),
+        _worst(runs),
+        Sheet("Contrasts by cause", ("Held", "Change", "Cause", "Points"), between, labels=3),
+    ]
+
+
+def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
+    causes = row["causes"]
+    for cause, estimate in causes.items():
+        if estimate.mean:
+            yield cause, interval(estimate, "+z.1f")
+        if cause == "sales" and estimate.mean and causes["signings"].mean:
+            yield "(trading: those two)", interval(row["trading"], "+z.1f")
+    yield "chance", interval(row["chance"], "+z.1f")
+    yield f"= {total}", interval(row["gap"], "+z.1f")
+
+
+def _worst(runs: Runs) -> Sheet:
+    rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
+    table = [
+        (row["agent"], row["address"], row["kind"], row["result"], number(row["value"], "+z.2f"))
+        for row in rows.groupby("agent")
+        .head(WORST_SHOWN)
+        .sort_values("agent", kind="stable")
+        .to_dict("records")
+    ]
+    note = (
+        "Points to the horizon. p2b show RUN ADDRESS opens one. Noise makes the worst of many look "
+        "worse than it was; p2b ask --worst measures them afresh."
+    )
+    columns = ("Agent", "Address", "Kind", "What came of it", "Value")
+    return Sheet("Costliest decisions", columns, table, note, labels=4)

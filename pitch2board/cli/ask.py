@@ -1,0 +1,76 @@
+"""`p2b ask`."""
+
+from typing import Annotated
+
+import typer
+
+from pitch2board.basics.errors import InputError
+from pitch2board.cli import options
+from pitch2board.cli.options import flag
+from pitch2board.cli.output import UNFINISHED, complain, emit, leave_interrupted
+
+
+def ask(
+    run: options.RunFolder,
+    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
+    agent: Annotated[str | None, flag(metavar="A", help="Whose worst decisions.")] = None,
+    worst: Annotated[int | None, flag(metavar="N", min=1, help="How many of them.")] = None,
+    deals: Annotated[bool, typer.Option("--deals", help="Count deals among the worst.")] = False,
+    model: options.Models = None,
+    policy: options.Policies = None,
+    samples: Annotated[int, flag(metavar="K", min=1, max=1000, help="Answers each [1].")] = 1,
+    models: options.ModelsFile = None,
+    api_base: options.ApiBase = None,
+    price: options.Price = None,
+    reasoning_effort: options.Efforts = None,
+    max_cost: Annotated[
+        float | None, flag(metavar="USD", help="For all that is asked in this run; it is kept.")
+    ] = None,
+    dry_run: options.DryRun = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Other futures than explain's, as --worst has.")
+    ] = False,
+    futures: options.Futures = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Questions at once [8 a model].")] = None,
+    salt: options.Salt = None,
+    form: options.TableOrJson = "table",
+) -> None:
+    """Put decisions of a run to other models or policies, and value the answers alike.
+
+    Answers are stored, so the same command pays for nothing twice.
+    """
+    from pitch2board.analysis.report.data import to_json
+    from pitch2board.analysis.report.decisions import answers_text, comparison
+    from pitch2board.analysis.report.terminal import as_table
+    from pitch2board.evaluation.asking import Inquiry, worst_addresses
+    from pitch2board.evaluation.execution import UnfinishedError
+    from pitch2board.evaluation.forecast import forecast_sheet
+    from pitch2board.evaluation.progress import Display
+    from pitch2board.evaluation.stored import StoredRun
+    from pitch2board.futures.values import Family
+
+    as_json, stored, unfinished = options.wants_json(form), StoredRun.open(run, salt), None
+    if not (addresses or worst) or (agent and not worst):
+        raise InputError("name the decisions by their addresses, or with --agent A --worst N")
+    agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
+    agents |= {"price": price, "reasoning_effort": reasoning_effort}
+    family = Family.FRESH if fresh or worst else Family.EXPLAINING
+    chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
+    try:
+        Inquiry.of(stored, chosen, agents, samples, family, futures)  # before the long part
+        chosen += worst_addresses(stored, agent, worst, deals, None) if worst else []
+        inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
+        if dry_run:
+            emit(as_table([forecast_sheet(inquiry.forecast(), "Questions")]))
+            return
+        inquiry.put(jobs, max_cost, Display(what="questions"))
+    except UnfinishedError as error:
+        unfinished = error
+    except KeyboardInterrupt:
+        leave_interrupted()
+    found = inquiry.answers()
+    fresh = family is Family.FRESH
+    emit(to_json(found | {"agents": comparison(found)}) if as_json else answers_text(found, fresh))
+    if unfinished:
+        complain(str(unfinished))
+        raise typer.Exit(UNFINISHED)

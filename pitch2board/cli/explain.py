@@ -1,0 +1,30 @@
+"""`p2b explain`."""
+
+from typing import Annotated
+
+from pitch2board.cli import options
+from pitch2board.cli.options import flag
+from pitch2board.cli.output import emit, leave_interrupted
+
+
+def explain(
+    run: options.RunFolder,
+    agent: Annotated[str | None, flag(metavar="A", help="Only this agent's episodes.")] = None,
+    futures: options.Futures = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    scheduler: options.Scheduler = None,
+    salt: options.Salt = None,
+) -> None:
+    """Value every decision, and say where the points went. It needs no model or key."""
+    from pitch2board.analysis.cells import cells_of
+    from pitch2board.analysis.report.account_sheets import account_sheets
+    from pitch2board.analysis.report.terminal import as_table
+    from pitch2board.analysis.report.wording import Settings
+    from pitch2board.evaluation import explanation
+
+    try:
+        runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
+    except KeyboardInterrupt:
+        leave_interrupted()
+    sheets = account_sheets(runs, Settings(cell.key for cell in cells_of(runs)))
+    emit(as_table(sheet for sheet in sheets if sheet.rows))

@@ -1,0 +1,1 @@
+"""What a decision is worth, measured on copies of the world. See docs/explaining.md."""

@@ -1,0 +1,117 @@
+"""Two commands, played on one future: how much more the second scores, and by which route."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from pitch2board.engine.football import ROUNDS
+from pitch2board.engine.records import Table
+from pitch2board.engine.state import Scope
+from pitch2board.futures.rollout import REAL_PLAY, Rollout
+from pitch2board.game.core.seat import Command
+from pitch2board.game.simulation import Simulation
+
+SHORT_ROUNDS = 6  # tired legs fade in a fortnight, and rivals remember five styles
+_TODAYS_REPLAYS = 32
+# Points on either side of the relegation line over which its step is smoothed. A step would give
+# the same mean from many times the futures.
+_NEAR_THE_LINE = 7.0
+
+
+class Gain(NamedTuple):
+    direct: float
+    by_division: float = 0.0
+
+
+@dataclass
+class Season:
+    score: float
+    weight: float
+    tables: NDArray[Any] | None = None
+    """Only for a season that has another after it, as are the rest."""
+    margin: int = 0
+    on_top: bool = True
+    in_june: Rollout | None = None
+    later: float = 0.0
+    """The score of the seasons after it."""
+    _stake: float | None = field(default=None, repr=False)
+
+    def stake(self) -> float:
+        """What being in the top division next season is worth, to the horizon."""
+        if self._stake is None and self.in_june:
+            self.in_june.cross_the_line()
+            self.in_june.score = 0.0
+            self.in_june.start_next_season()
+            otherwise = sum(season.score for season in _seasons(self.in_june))
+            self._stake = self.later - otherwise if self.on_top else otherwise - self.later
+        return self._stake or 0.0
+
+    def worth_of(self, points: float) -> float:
+        """To later seasons, of that many more in this one."""
+        shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
+        return shift * self.stake() if shift and self.in_june else 0.0
+
+
+def _share_on_top(margin: float) -> float:
+    way = min(max(0.5 + margin / (2 * _NEAR_THE_LINE), 0.0), 1.0)
+    return way * way * (3.0 - 2.0 * way)
+
+
+def real_score(simulation: Simulation, commands: Table[Command]) -> float:
+    """Of the whole episode, with no short cut and real play as the future."""
+    rollout = Rollout(simulation, REAL_PLAY)
+    rollout.take(commands)
+    rollout.play_to_the_end()
+    return float(sum(record.score for record in rollout.simulation.game.seat.records))
+
+
+def short_score(simulation: Simulation, key: int, commands: Table[Command]) -> float:
+    """Of the next few matches, for a command whose effects fade."""
+    rollout = Rollout(simulation, key)
+    rollout.narrow_to(Scope.CLUB)
+    last = simulation.game.world.rounds_played + SHORT_ROUNDS
+    rollout.take(commands, _TODAYS_REPLAYS)
+    rollout.play_to_round(last)
+    return rollout.score
+
+
+def long_seasons(
+    simulation: Simulation, key: int, commands: Table[Command], like: list[Season] | None = None
+) -> list[Season]:
+    """To the horizon. Each season ends with the tables of `like`, so the two stay comparable."""
+    rollout = Rollout(simulation, key)
+    rollout.narrow_to(Scope.NATION if rollout.seasons_after else Scope.DIVISION)
+    rollout.take(commands)
+    return _seasons(rollout, like)
+
+
+def _seasons(rollout: Rollout, like: list[Season] | None = None) -> list[Season]:
+    seasons: list[Season] = []
+    moves = rollout.simulation.game.world.rules.league.promoted > 0
+    while rollout.seasons_after:
+        rollout.play_to_june()
+        seasons.append(season := Season(rollout.score, rollout.point_weight))
+        if like:
+            rollout.tables[:] = like[len(seasons) - 1].tables
+        else:
+            season.tables = rollout.tables.copy()
+            if moves:
+                (season.margin, season.on_top), season.in_june = (
+                    rollout.standing(),
+                    rollout.branch(),
+                )
+        rollout.score = 0.0
+        rollout.start_next_season()
+    rollout.narrow_to(Scope.DIVISION)
+    rollout.play_to_round(ROUNDS)
+    seasons.append(Season(rollout.score, rollout.point_weight))
+    for index, season in enumerate(seasons):
+        season.later = sum(later.score for later in seasons[index + 1 :])
+    return seasons
+
+
+def long_gain(base: list[Season], other: list[Season]) -> Gain:
+    gaps = [theirs.score - ours.score for ours, theirs in zip(base, other, strict=True)]
+    carried = (s.worth_of(gap / s.weight) for s, gap in zip(base, gaps, strict=True) if s.weight)
+    return Gain(sum(gaps), sum(carried))

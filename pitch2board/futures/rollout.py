@@ -1,0 +1,137 @@
+"""One future: a command is taken, and then the caretaker plays on.
+
+The caretaker picks teams and renews contracts as `greedy` does, and never trades. Matches, days
+and his choices are the engine's own compiled entries, so a future compiles little more.
+"""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.basics.vocabulary import DIVISION_SIZE
+from pitch2board.engine.calendar import window_number
+from pitch2board.engine.football import ROUNDS
+from pitch2board.engine.records import Table, allocate, as_array
+from pitch2board.engine.rng import mix
+from pitch2board.engine.state import Scope, Selection
+from pitch2board.game.core import flow, luck
+from pitch2board.game.core.projection import project
+from pitch2board.game.core.scoring import point_weight
+from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, Command
+from pitch2board.game.core.view import View
+from pitch2board.game.simulation import Simulation
+from pitch2board.policies.core.forecast import LEADS, forecast_score
+from pitch2board.policies.core.greedy import greedy
+from pitch2board.policies.scripts import greedy_command
+
+REAL_PLAY = 0  # as a future's key
+
+
+def caretaker(simulation: Simulation) -> Table[Command]:
+    if simulation.game.seat.decision in (MATCHDAY, CONTRACT):
+        return greedy_command(simulation.view())
+    return allocate(Command)
+
+
+class Rollout:
+    """`score` is luck-free, and counts from where it parted from real play."""
+
+    def __init__(self, simulation: Simulation, key: int) -> None:
+        self.score = 0.0
+        self._views, self._commands = allocate(View), allocate(Command)
+        self._scratch = allocate(Selection)
+        self._leads: Any = np.zeros(LEADS)
+        self._hold(copy.deepcopy(simulation))
+        world, seat = self._world, self._seat
+        seat["looked_after"] = True
+        if key != REAL_PLAY:
+            future = world["future"]
+            future["key"], future["season"] = key, world["season"]
+            future["window"] = window_number(self.simulation.game.world)
+            if seat["decision"][0] == IN_MATCH:
+                seat["match"]["key"] = mix(seat["match"]["key"][0], key)
+
+    def _hold(self, simulation: Simulation) -> None:
+        self.simulation, self._games, state = (
+            simulation,
+            simulation.games,
+            as_array(simulation.games),
+        )
+        self._world, self._seat = state["world"], state["seat"]
+        self._decision, self._rounds = self._seat["decision"], self._world["rounds_played"]
+
+    def branch(self) -> Self:
+        twin = copy.copy(self)
+        twin._hold(copy.deepcopy(self.simulation))
+        return twin
+
+    def narrow_to(self, scope: Scope) -> None:
+        self._world["future"]["scope"] = scope
+
+    def take(self, commands: Table[Command], replays: int = 0) -> None:
+        """A match counts for the mean of its replays; with none, for its forecast."""
+        if replays:
+            self.score += luck.decide_and_score(self._games, commands, replays)
+        else:
+            flow.decide(self._games, commands)
+            if self._decision[0] == MATCHDAY:
+                self.score += forecast_score(self._games, self._leads)
+        flow.advance(self._games)
+
+    def play_to_round(self, rounds: int) -> None:
+        while self._rounds[0] < min(rounds, ROUNDS):
+            self._take_care()
+
+    def play_to_june(self) -> None:
+        """The table is final, and nobody has gone up or down."""
+        while self._decision[0] != MARKET:
+            self._take_care()
+
+    def play_to_the_end(self) -> None:
+        while not self.simulation.done:
+            self._take_care()
+
+    def start_next_season(self) -> None:
+        self._take_care()
+
+    def _take_care(self) -> None:
+        project(self._games, self._views)
+        greedy(self._views, self._commands, self._scratch)
+        self.take(self._commands)
+
+    @property
+    def seasons_after(self) -> int:
+        return int(self._seat["seasons"][0] - self._world["season"][0] - 1)
+
+    @property
+    def point_weight(self) -> float:
+        return float(point_weight(self.simulation.game.world))
+
+    @property
+    def tables(self) -> NDArray[Any]:
+        """Every division's, from first to last. It can be written to."""
+        tables: NDArray[Any] = self._world["divisions"]["table"][0]
+        return tables
+
+    def standing(self) -> tuple[int, bool]:
+        """The club's points over what next season's top division takes, and whether it is there."""
+        table, place, line = self._own_table()
+        points = self._world["clubs"]["record"]["points"][0]
+        last_rival = table[line if place < line else line - 1]
+        return int(points[table[place]] - points[last_rival]), place < line
+
+    def cross_the_line(self) -> None:
+        """Change places with the nearest club that meets the other fate."""
+        table, place, line = self._own_table()
+        other = line if place < line else line - 1
+        table[place], table[other] = table[other], table[place]
+
+    def _own_table(self) -> tuple[NDArray[Any], int, int]:
+        """With the club's place in it, and how many of it will be in the top division."""
+        world = self.simulation.game.world
+        division, moving = world.clubs[world.managed].division, world.rules.league.promoted
+        table = self.tables[division]
+        line = moving if division % 2 else DIVISION_SIZE - moving
+        return table, table.tolist().index(world.managed), int(line)

@@ -1,0 +1,27 @@
+"""An address names a decision, such as `3fa9c1d27e:41`: its episode's id, and its step."""
+
+import re
+
+from pitch2board.basics.errors import InputError
+from pitch2board.journal.manifest import Manifest, PlannedEpisode
+
+_ADDRESS = re.compile(r"([0-9a-f]{4,16})\s*:\s*(\d{1,9})")
+
+
+def address_of(episode: PlannedEpisode, step: int) -> str:
+    return f"{episode.id}:{step}"
+
+
+def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
+    """The start of an id will do, if only one episode has it."""
+    found = _ADDRESS.fullmatch(str(address).strip(" \t\r\n\"'`,.").lower())
+    if not found:
+        raise InputError(
+            f"{address!r:.60} is not an address; one looks like 3fa9c1d27e:41, "
+            "and reports print them once p2b explain has run"
+        )
+    episodes = [episode for episode in manifest.episodes if episode.id.startswith(found[1])]
+    if len(episodes) != 1:
+        count = "several episodes have an id that starts" if episodes else "no episode has the id"
+        raise InputError(f"in this run, {count} {found[1]}")
+    return episodes[0], int(found[2])
