@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import depth, long_runs, noise, realism, speed, tactics
+from benchmarks import accounts, depth, long_runs, noise, realism, speed, tactics
 
 parser = argparse.ArgumentParser(description=__doc__)
 parts: dict[str, Callable[[], None]] = {
@@ -15,6 +15,7 @@ parts: dict[str, Callable[[], None]] = {
     "speed": speed.main,
     "memory": speed.memory,
     "long-runs": long_runs.main,
+    **accounts.PARTS,
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")

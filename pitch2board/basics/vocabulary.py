@@ -123,5 +123,5 @@ DIVISION_SIZE = 20
 MAX_SEASONS = 10
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
-FUTURES, MAX_FUTURES = 12, 4096  # for the value of a decision
+FUTURES, MAX_FUTURES = 8, 4096  # for the value of a decision
 DEFAULT_EDITION = "classic"

@@ -169,7 +169,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     ## Values and demonstrations
 
-    `advantage(action, futures=12)` is the value of an action or reply (docs/explaining.md), on
+    `advantage(action, futures=8)` is the value of an action or reply (docs/explaining.md), on
     futures that are the same for every action at a decision. An unreadable reply has that of
     `Continue`, less the penalty. It knows what is hidden, so it is for training alone. A deal's value
     is blind to its price: train trading on whole episodes.

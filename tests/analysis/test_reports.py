@@ -129,7 +129,9 @@ def test_the_page_in_a_browser(hostile, width):
         )
 
 
-@pytest.mark.parametrize("name", ["responsibility", "model_by_scaffold", "control", "horizon"])
+@pytest.mark.parametrize(
+    "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account"]
+)
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
     shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
     notebook = nbformat.read(ROOT / "analysis" / f"{name}.ipynb", 4)

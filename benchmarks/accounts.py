@@ -1,0 +1,161 @@
+"""Can an account be believed? The figures in docs/explaining.md."""
+
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.faults import FAULTS, Blunderer
+from benchmarks.harness import SALT, in_parallel, mean, script_for, show
+from pitch2board import Episode, load_rules
+from pitch2board.analysis.report.wording import interval
+from pitch2board.basics.vocabulary import FUTURES, Cause, Scenario
+from pitch2board.futures.comparison import real_score
+from pitch2board.futures.rollout import caretaker
+from pitch2board.futures.values import Family, Valuer
+from pitch2board.journal.values import Value
+from pitch2board.policies.scripts import Script
+from pitch2board.settings.spec import EpisodeSpec
+
+CAUSES = [cause.value for cause in Cause]
+# A mean over worlds is the same with any number of futures, so few will do for one.
+FAULT_FUTURES, SHARP_FUTURES = 2, 4
+
+
+def _valued(
+    spec: EpisodeSpec, script: Script, valuer: Valuer
+) -> tuple[list[Value], dict[str, float]]:
+    """Each value; and the score, the luck-free score and each cause, in points a season."""
+    episode = Episode(**spec.model_dump(), salt=SALT)
+    simulation, values, expected = episode.simulation, [], 0.0
+    while not simulation.done:
+        values.append(valuer.value(simulation, commands := script(simulation)))
+        expected += simulation.appraised_step(commands, None).expected_score
+    sums = {cause.value: sum(v.causes.get(cause, 0.0) for v in values) for cause in Cause}
+    sums |= {"score": sum(r.score for r in episode.results), "expected": expected}
+    sums["accounted"] = sum(value.value for value in values)
+    return values, {name: total / spec.seasons for name, total in sums.items()}
+
+
+def _specs(
+    seeds: int, scenarios: tuple[Scenario, ...] = tuple(Scenario), **given: Any
+) -> tuple[EpisodeSpec, ...]:
+    cell = {"tier": "manager", "world": "compact", "control": "prematch", "seasons": 1} | given
+    return tuple(
+        EpisodeSpec.of(scenario=s, seed=n, **cell) for s in scenarios for n in range(seeds)
+    )
+
+
+def _sums(name: str, futures: int, spec: EpisodeSpec) -> dict[str, float]:
+    script = FAULTS[name].script(load_rules()) if name in FAULTS else script_for(name, spec.seed)
+    return _valued(spec, script, Valuer(futures))[1]
+
+
+@cache
+def _table(name: str, specs: tuple[EpisodeSpec, ...], futures: int) -> pd.DataFrame:
+    worlds = [(spec.scenario.value, spec.seed) for spec in specs]
+    index = pd.MultiIndex.from_tuples(worlds, names=["scenario", "seed"])
+    return pd.DataFrame(in_parallel(partial(_sums, name, futures), specs), index)
+
+
+def _gaps(name: str, base: str, specs: tuple[EpisodeSpec, ...], futures: int) -> pd.DataFrame:
+    return _table(name, specs, futures) - _table(base, specs, futures)
+
+
+def remainder(spec: EpisodeSpec) -> float:
+    """Random play's score, less the caretaker's and its values on real play alone."""
+    start = Episode(**spec.model_dump(), salt=SALT).simulation
+    sums = _valued(spec, script_for("random", spec.seed), Valuer(family=Family.REAL))[1]
+    return (sums["score"] - sums["accounted"]) * spec.seasons - real_score(start, caretaker(start))
+
+
+def exactness() -> None:
+    specs = [s for t in ("coach", "recruiter", "manager") for s in _specs(1, tier=t)]
+    worst = max(map(abs, in_parallel(remainder, specs)))
+    row = ["random, in every tier", str(len(specs)), f"{worst:.1e}"]
+    show("It adds up", ["Play", "Episodes", "Largest remainder, points"], [row])
+
+
+def short_cuts() -> None:
+    cases = {
+        "Manager, one season": _specs(25),
+        "Coach in crisis, three seasons": _specs(100, (Scenario.CRISIS,), tier="coach", seasons=3),
+    }
+    rows = []
+    for name, specs in cases.items():
+        gaps = _gaps("expert", "greedy", specs, FUTURES)
+        parts = (gaps["expected"], gaps["accounted"], gaps["expected"] - gaps["accounted"])
+        rows.append([name, str(len(specs)), *(interval(mean(x), "+z.2f") for x in parts)])
+    columns = ["expert over greedy", "Worlds", "Gap", "Accounted", "Chance"]
+    show("What the short cuts lose", columns, rows, f"Points a season, with {FUTURES} futures.")
+
+
+def planted_faults() -> None:
+    rows = []
+    for name, fault in FAULTS.items():
+        gaps = _gaps(name, "expert", _specs(6, **fault.settings), FAULT_FUTURES)
+        causes = gaps[CAUSES].mean().sort_values()
+        first, second = (f"{cause} {points:+z.1f}" for cause, points in causes[:2].items())
+        share = causes[fault.cause.value] / gaps["expected"].mean()
+        rows.append(
+            [name, interval(mean(gaps["expected"]), "+z.1f"), first, second, f"{share:.0%}"]
+        )
+    columns = ["An expert who", "Loss", "Largest cause", "Next", "The right cause's share"]
+    note = f"Points a season against expert, on 24 worlds, with {FAULT_FUTURES} futures."
+    show("Planted faults", columns, rows, note)
+
+
+def _rank_of_blunder(spec: EpisodeSpec) -> int | None:
+    values = _valued(spec, script := Blunderer(load_rules()), Valuer())[0]
+    if script.step is None:
+        return None
+    return 1 + sum(value.value < values[script.step].value for value in values)
+
+
+def planted_blunder() -> None:
+    ranks = [rank for rank in in_parallel(_rank_of_blunder, _specs(15)) if rank]
+    row = [str(len(ranks)), *(f"{np.mean(np.array(ranks) <= n):.0%}" for n in (1, 2, 3))]
+    columns = ["Worlds with the sale", "The worst decision", "Of the worst two", "Of three"]
+    show("A planted blunder", columns, [row])
+
+
+def sharpness() -> None:
+    gaps = _gaps("expert", "greedy", _specs(8, seasons=3), SHARP_FUTURES)
+    variances = gaps.groupby("scenario").var().mean()
+    rows = [
+        [name, f"{variances[key] ** 0.5:.1f}", f"{variances[key] / variances['score']:.2f}"]
+        for name, key in (
+            ("Played", "score"),
+            ("Luck-free", "expected"),
+            ("Accounted", "accounted"),
+        )
+    ]
+    note = f"expert over greedy as Manager, on {len(gaps)} worlds, with {SHARP_FUTURES} futures."
+    show("Three seasons", ["Gap", "SD within a scenario", "Of the played variance"], rows, note)
+
+
+def cost() -> None:
+    _sums("expert", 1, _specs(1)[0])
+    rows = []
+    for seasons in (1, 3):
+        times = []
+        for spec in _specs(1, world="medium", seasons=seasons):
+            started = time.process_time()
+            _sums("expert", FUTURES, spec)
+            times.append(time.process_time() - started)
+        rows.append([str(seasons), f"{np.mean(times):.1f}", f"{max(times):.1f}"])
+    note = "Seconds of one core for expert as Manager in the 120-club world, over the scenarios."
+    show("The cost of an episode's values", ["Seasons", "Mean", "Most"], rows, note)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "adds-up": exactness,
+    "short-cuts": short_cuts,
+    "faults": planted_faults,
+    "blunder": planted_blunder,
+    "sharpness": sharpness,
+    "explain-cost": cost,
+}

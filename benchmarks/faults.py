@@ -1,0 +1,123 @@
+"""`expert` with one skill broken, for which the right account is known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pitch2board.basics.vocabulary import Cause
+from pitch2board.engine.football import ELEVEN, STYLE_COUNT
+from pitch2board.engine.records import Table, unpack
+from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command
+from pitch2board.game.core.verbs import Verb
+from pitch2board.game.core.view import View
+from pitch2board.game.simulation import Simulation
+from pitch2board.policies.expert import ExpertScript
+from pitch2board.policies.scripts import Script, command, greedy_command
+from pitch2board.settings.rules import Rules
+
+# From the view and the expert's command to the command that is given.
+Flaw = Callable[[Table[View], Table[Command], Rules], Table[Command]]
+_STARS = 3
+
+
+def _never_rests(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    """Its own style and shape, with the best eleven however tired they are."""
+    view = views[0]
+    if view.decision == MATCHDAY:
+        view.first_formation = commands[0].formation
+        for player in view.squad[: view.squad_count]:
+            player.condition = 100
+        best = greedy_command(views)[0]
+        for place in range(ELEVEN):
+            commands[0].players[place] = best.players[place]
+    return commands
+
+
+def _bad_style(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    """The one that does worst against the opponent's last."""
+    view, edges = unpack(views), rules.tactics.matchup
+    if view.decision == MATCHDAY:
+        theirs = view.opponent.history.results[0].style
+        commands[0].style = min(
+            range(STYLE_COUNT),
+            key=lambda own: edges[own][theirs] - edges[theirs][own] + view.style_fit[own] / 10,
+        )
+    return commands
+
+
+def _signs_poorly(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    """Whenever it would bid, it bids for the least known player."""
+    view = unpack(views)
+    if commands[0].verb != Verb.MAKE_BID:
+        return commands
+    worst = min(
+        (t for t in view.market[: view.market_count] if t.can_bid), key=lambda t: t.reputation
+    )
+    fee = min(worst.quoted or worst.value * 3 // 2, view.transfer_budget)
+    return command(Verb.MAKE_BID, worst.number, amount=fee)
+
+
+def _sale_of(view: View, count: int) -> Table[Command] | None:
+    """Take any offer for one of that many best players; or else list one."""
+    best = sorted(view.squad[: view.squad_count], key=lambda player: -player.ovr)[:count]
+    for offer in view.offers[: view.offer_count] if view.decision == OFFER else []:
+        if offer.can_sell and any(player.number == offer.player for player in best):
+            return command(Verb.ACCEPT_OFFER, offer.player, offer.number)
+    unlisted = next((player for player in best if player.can_list), None)
+    lists = view.decision == MARKET
+    return command(Verb.LIST_PLAYER, unlisted.number) if unlisted and lists else None
+
+
+def _sells_its_best(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    return _sale_of(unpack(views), _STARS) or commands
+
+
+def _lets_go(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    return command(Verb.CONTINUE) if views[0].decision == CONTRACT else commands
+
+
+def _bad_changes(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    """The best on the pitch makes way for the worst on the bench."""
+    view = unpack(views)
+    if view.decision != IN_MATCH or not view.allowed[Verb.SUBSTITUTE]:
+        return commands
+    live = view.live
+    leaving = max(live.field[1 : live.field_count], key=lambda player: player.ovr)
+    entering = min(live.bench[: live.bench_count], key=lambda player: player.ovr)
+    return command(Verb.SUBSTITUTE, leaving.number, entering.number)
+
+
+@dataclass(frozen=True)
+class Fault:
+    flaw: Flaw
+    cause: Cause
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Where they differ from a Manager's one season."""
+
+    def script(self, rules: Rules) -> Script:
+        expert = ExpertScript(rules)
+        return lambda simulation: self.flaw(simulation.view(), expert(simulation), rules)
+
+
+FAULTS = {
+    "never rests players": Fault(_never_rests, Cause.LINEUPS),
+    "picks a bad style": Fault(_bad_style, Cause.TACTICS),
+    "signs poorly": Fault(_signs_poorly, Cause.SIGNINGS),
+    "sells its best": Fault(_sells_its_best, Cause.SALES),
+    "lets contracts go": Fault(_lets_go, Cause.CONTRACTS, {"seasons": 2}),
+    "substitutes badly": Fault(_bad_changes, Cause.IN_MATCH, {"control": "inmatch"}),
+}
+
+
+class Blunderer:
+    """`expert`, but for one sale of its best player."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._expert = ExpertScript(rules)
+        self.step: int | None = None
+
+    def __call__(self, simulation: Simulation) -> Table[Command]:
+        sale = _sale_of(unpack(simulation.view()), 1) if self.step is None else None
+        if sale and sale[0].verb == Verb.ACCEPT_OFFER:
+            self.step = simulation.steps
+        return sale or self._expert(simulation)
