@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accounts, depth, long_runs, noise, realism, speed, tactics
+from benchmarks import accounts, depth, fog, long_runs, noise, realism, speed, tactics
 
 parser = argparse.ArgumentParser(description=__doc__)
 parts: dict[str, Callable[[], None]] = {
@@ -16,6 +16,8 @@ parts: dict[str, Callable[[], None]] = {
     "memory": speed.memory,
     "long-runs": long_runs.main,
     **accounts.PARTS,
+    **fog.PARTS,
+    "fog-realism": lambda: realism.main(edition="fog"),
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")

@@ -108,18 +108,21 @@ def planted_faults() -> None:
     show("Planted faults", columns, rows, note)
 
 
-def _rank_of_blunder(spec: EpisodeSpec) -> int | None:
+def _rank_of_blunder(spec: EpisodeSpec) -> tuple[int, bool] | None:
     values = _valued(spec, script := Blunderer(load_rules()), Valuer())[0]
     if script.step is None:
         return None
-    return 1 + sum(value.value < values[script.step].value for value in values)
+    return 1 + sum(value.value < values[script.step].value for value in values), script.in_summer
 
 
 def planted_blunder() -> None:
-    ranks = [rank for rank in in_parallel(_rank_of_blunder, _specs(15)) if rank]
-    row = [str(len(ranks)), *(f"{np.mean(np.array(ranks) <= n):.0%}" for n in (1, 2, 3))]
-    columns = ["Worlds with the sale", "The worst decision", "Of the worst two", "Of three"]
-    show("A planted blunder", columns, [row])
+    sales = list(filter(None, in_parallel(_rank_of_blunder, _specs(15))))
+    rows = []
+    for window, summer in (("Summer", True), ("Winter", False)):
+        ranks = np.array([rank for rank, in_summer in sales if in_summer == summer])
+        rows.append([window, str(len(ranks)), *(f"{np.mean(ranks <= n):.0%}" for n in (1, 2, 3))])
+    columns = ["Sold in", "Worlds", "The worst decision", "Of the worst two", "Of three"]
+    show("A planted blunder", columns, rows, "Of 60 worlds; in the rest, nobody bid for him.")
 
 
 def sharpness() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.football import ELEVEN, STYLE_COUNT
+from pitch2board.engine.football import DAYS, ELEVEN, STYLE_COUNT
 from pitch2board.engine.records import Table, unpack
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
@@ -115,9 +115,10 @@ class Blunderer:
     def __init__(self, rules: Rules) -> None:
         self._expert = ExpertScript(rules)
         self.step: int | None = None
+        self.in_summer = False
 
     def __call__(self, simulation: Simulation) -> Table[Command]:
         sale = _sale_of(unpack(simulation.view()), 1) if self.step is None else None
         if sale and sale[0].verb == Verb.ACCEPT_OFFER:
-            self.step = simulation.steps
+            self.step, self.in_summer = simulation.steps, simulation.game.world.day < DAYS // 3
         return sale or self._expert(simulation)

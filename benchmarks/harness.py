@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import loky
@@ -12,9 +12,11 @@ from pitch2board import load_rules
 from pitch2board.analysis.report.documents import as_markdown
 from pitch2board.analysis.report.wording import Sheet
 from pitch2board.analysis.statistics import Estimate, stratified_mean
-from pitch2board.basics.vocabulary import Scenario
+from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
+from pitch2board.engine.records import Table
 from pitch2board.evaluation.bulk import play_script
-from pitch2board.game.simulation import REPLAYS
+from pitch2board.game.core.seat import Command
+from pitch2board.game.simulation import REPLAYS, Simulation
 from pitch2board.policies import scripts
 from pitch2board.policies.builtin import script_named
 from pitch2board.policies.probes import PROBES
@@ -30,16 +32,31 @@ def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T
     return list(loky.get_reusable_executor().map(function, *arguments))
 
 
-def script_for(name: str, seed: int) -> scripts.Script:
-    rules = load_rules()
+# `greedy`, but always in one style and formation.
+FIXED_TACTICS = {f"always {s} {f}": (s.code, f.code) for s in PlayStyle for f in Formation}
+
+
+def _fixed(style: int, formation: int, simulation: Simulation) -> Table[Command]:
+    views = simulation.view()
+    views[0].first_formation = formation
+    commands = scripts.greedy_command(views)
+    commands[0].style = style
+    return commands
+
+
+def script_for(name: str, seed: int, edition: str | None = None) -> scripts.Script:
+    rules = load_rules(edition=edition)
     if name in PROBES:
         return PROBES[name](rules)
+    if name in FIXED_TACTICS:
+        return partial(_fixed, *FIXED_TACTICS[name])
     return script_named("random" if name.startswith("random") else name, rules, key_of(name, seed))
 
 
 def _play(name: str, spec: EpisodeSpec, replays: int) -> list[dict[str, Any]]:
-    script = script_for(name, spec.world_key(SALT))
-    played = play_script(spec, load_rules(), SALT, script, replays)
+    edition = "fog" if spec.knowledge else None
+    script = script_for(name, spec.world_key(SALT), edition)
+    played = play_script(spec, load_rules(edition=edition), SALT, script, replays)
     return [
         dict(result) | {"scenario": spec.scenario.value, "seed": spec.seed, "expected_score": score}
         for result, score in zip(played.results, played.expected_scores, strict=True)
@@ -54,9 +71,11 @@ def play(
     control: str = "prematch",
     world: str = "medium",
     replays: int = REPLAYS,
+    knowledge: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each scenario, seed and season."""
+    """A row for each scenario, seed and season. With `knowledge`, the edition is fog."""
     cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
+    cell["knowledge"] = knowledge
     specs = (EpisodeSpec.of(scenario=s, seed=n, **cell) for s in Scenario for n in range(seeds))
     return _play_all(name, tuple(specs), replays)
 

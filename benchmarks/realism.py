@@ -174,8 +174,10 @@ def _draw(found: Sample, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def main(plot: Path | None = None, seeds: range = range(100, 110)) -> None:
-    found = sample(load_rules(), seeds, 30)
+def main(
+    plot: Path | None = None, seeds: range = range(100, 110), edition: str = "classic"
+) -> None:
+    found = sample(load_rules(edition=edition), seeds, 30)
     _show_league(found)
     _show_details(found)
     _show_stability(found)

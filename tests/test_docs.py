@@ -33,11 +33,15 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("p2b ")]
     commands.insert(0, re.search(r"`p2b (evaluate \w+)`", lines[0])[1].split())
+    commands.insert(1, re.search(r"p2b (explain .*)", (ROOT / "Makefile").read_text())[1].split())
     smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
     runs = [p2b(*command, *smaller * ("--model" in command)) for command in commands]
-    assert [done.returncode for done in runs] == [0] * 5, [done.stderr for done in runs]
-    shown = re.search(r"^```\n(SCORES.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)[1]
-    assert runs[0].stdout.split()[: len(shown.split())] == shown.split()
+    assert [done.returncode for done in runs] == [0] * 7, [done.stderr for done in runs]
+    samples = re.findall(
+        r"^```\n([A-Z ]+\n.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL
+    )
+    for done, shown in zip(runs[:2], map(str.split, samples), strict=True):
+        assert done.stdout.split()[: len(shown)] == shown
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
 
 

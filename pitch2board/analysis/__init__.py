@@ -6,6 +6,7 @@ The statistics are in `analysis.statistics`, and the figures in `analysis.plots`
 from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.power import power
 from pitch2board.analysis.runs import Runs, load
 from pitch2board.analysis.statistics import Estimate
@@ -24,7 +25,10 @@ __all__ = [
     "load",
     "peak_seasons",
     "power",
+    "prices",
     "rank_reversals",
+    "recall",
     "spreads",
     "summary",
+    "withdrawals",
 ]

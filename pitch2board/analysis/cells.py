@@ -1,4 +1,4 @@
-"""A cell is one agent under one tier, control, horizon and world size. Its unit is a world."""
+"""A cell is one agent under one level of every other factor. Its unit is a world."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,8 +8,9 @@ import pandas as pd
 
 from pitch2board.analysis.runs import ACCOUNT, CELL, WORLD, Row, Runs
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice, Control, Knowledge, Tier
 
+LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
 MEANS = [
     *("points", "score", "expected_score", "expected_gap", "z", "z_expected", "z_frozen"),
     *("matchday_edge", "net_value", "squad_value", "z_net_value", "z_squad_value"),
@@ -32,7 +33,7 @@ RATES = {
 @dataclass(frozen=True, eq=False)
 class Cell:
     key: Row
-    """`agent`, `model`, `scaffold`, `tier`, `control`, `seasons` and `world`."""
+    """`agent`, `model`, `scaffold`, `tier`, `control`, `seasons`, `world` and `knowledge`."""
     rows: pd.DataFrame
     """Every planned season."""
 
@@ -98,12 +99,17 @@ def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
 
 def setting_of(key: Row) -> tuple[Any, ...]:
     """What must be equal for two agents to be ranked together, in the order of a report."""
-    return key["world"], key["seasons"], Control(key["control"]).code, Tier(key["tier"]).code
+    codes = (order_of(name, key[name]) for name in ("control", "tier", "knowledge"))
+    return key["world"], key["seasons"], *codes
+
+
+def order_of(factor: str, level: str | None) -> int:
+    return 0 if level is None else LEVELS[factor](level).code
 
 
 def cells_of(runs: Runs) -> list[Cell]:
     cells = []
-    for _, rows in runs.seasons.groupby(CELL, sort=True):
+    for _, rows in runs.seasons.groupby(CELL, sort=True, dropna=False):
         first = rows[CELL].iloc[:1].to_dict("records")[0]
         card = runs.agents[first["agent"]]
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}

@@ -5,11 +5,19 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
+from pitch2board.analysis.cells import (
+    LEVELS,
+    Cell,
+    cells_of,
+    differences,
+    mean_of,
+    order_of,
+    scenarios_of,
+)
 from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, p_value
 from pitch2board.basics.errors import unknown
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 BASE_SCAFFOLD = "stateless"
 
@@ -18,9 +26,10 @@ _HELD = {
     "agent": SETTING,
     "model": ("scaffold", *SETTING),
     "scaffold": ("model", *SETTING),
-    "tier": ("agent", "control", "seasons", "world"),
-    "control": ("agent", "tier", "seasons", "world"),
-    "seasons": ("agent", "tier", "control", "world"),
+    **{
+        factor: ("agent", *(name for name in SETTING if name != factor))
+        for factor in ("tier", "control", "seasons", "knowledge")
+    },
 }
 _IN_POINTS = ("expected_score", "score", "points")
 _FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
@@ -33,17 +42,18 @@ class Pair(NamedTuple):
     second: Cell
 
     def describe(self) -> Row:
+        key = self.first.key
         return {
             "factor": self.factor,
             "from": self.first.key[self.factor],
             "to": self.second.key[self.factor],
-            "held": {name: self.first.key[name] for name in _HELD[self.factor]},
+            "held": {name: key[name] for name in _HELD[self.factor] if key[name] is not None},
         }
 
 
 def _order(factor: str, level: Any) -> tuple[Any, ...]:
-    if factor in ("tier", "control"):
-        return ((Tier if factor == "tier" else Control)(level).code,)
+    if factor in LEVELS:
+        return (order_of(factor, level),)
     return (level != BASE_SCAFFOLD, level)
 
 

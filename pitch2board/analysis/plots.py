@@ -20,20 +20,23 @@ from matplotlib.ticker import PercentFormatter
 
 from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
+from pitch2board.analysis.knowledge import recall as recall_by_lag
 from pitch2board.analysis.report.wording import Settings, interval, number
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Tier
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Knowledge, Tier
 
 __all__ = [
     "NothingToPlotError",
     "account",
     "control",
     "horizon",
+    "knowledge",
     "ladder",
     "leaderboard",
+    "recall",
     "scaffold_by_model",
     "score_against_cost",
     "skip_rates",
@@ -60,6 +63,7 @@ _AXIS_LABELS = {
     "z_frozen": "Z, frozen",
     "expected_score": "Expected score (points a season)",
     "expected_gap": f"Points a season over {REFERENCE_POLICY}",
+    "recall_rate": "Notices heeded",
     "skip_rate": "Decisions skipped",
     "matchday_skip_rate": "Matchdays skipped",
     "neglect_rate": "Matchdays neglected",
@@ -214,6 +218,37 @@ def ladder(runs: Runs, metric: str = "expected_gap") -> Figure:
 def control(runs: Runs, metric: str = "expected_gap") -> Figure:
     """Each agent with and without stops in the match."""
     return _across(runs, "control", list(Control), metric)
+
+
+@_styled
+def knowledge(runs: Runs, metric: str = "expected_gap") -> Figure:
+    """In `fog`, the first fall is the price of learning, and the second of forgetting."""
+    return _across(runs, "knowledge", list(Knowledge), metric)
+
+
+@_styled
+def recall(runs: Runs) -> Figure:
+    """The share of notices heeded in `fog`, by lag. Dotted: what the same agent does by chance."""
+    rows = [row for row in recall_by_lag(runs) if row["agent"] != REFERENCE_POLICY]
+    bands = sorted({(row["lag_from"], row["lag_to"]) for row in rows})
+    cells = [c for c in _finished(runs) if any(c.key.items() <= row.items() for row in rows)]
+    figure, panels = _panels(cells, "of the fog edition", height=3.3)
+    for axes, own in panels:
+        series: dict[str, dict[int, Estimate]] = {}
+        for cell in own:
+            found = {
+                bands.index((r["lag_from"], r["lag_to"])): r
+                for r in rows
+                if cell.key.items() <= r.items()
+            }
+            series[agent := cell.key["agent"]] = {x: row["heeded"] for x, row in found.items()}
+            chance = [row["by_chance"].mean for row in found.values()]
+            axes.plot(list(found), chance, ":", color=_look(runs, agent)["color"])
+        _lines(runs, axes, series, "recall_rate")
+        axes.set_xticks(range(len(bands)), [f"{first}-{last}" for first, last in bands])
+        axes.set(xlabel="Lag, in matchdays", ylim=(-0.03, 1.03))
+    _legend(figure)
+    return figure
 
 
 @_styled

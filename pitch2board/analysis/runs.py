@@ -29,7 +29,7 @@ from pitch2board.journal.values import Value, Values, read_values
 
 Row = dict[str, Any]
 
-SETTING = ("tier", "control", "seasons", "world")
+SETTING = ("tier", "control", "seasons", "world", "knowledge")
 CELL = ["agent", *SETTING]
 WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
@@ -172,7 +172,8 @@ def _add_values(
 
 
 def _episode_fields(episode: PlannedEpisode) -> Row:
-    return {"agent": episode.agent, "repeat": episode.repeat} | episode.spec.model_dump(mode="json")
+    fields = {"agent": episode.agent, "repeat": episode.repeat, "knowledge": None}
+    return fields | episode.spec.model_dump(mode="json")
 
 
 def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:

@@ -6,7 +6,14 @@ from collections.abc import Callable, Collection, ValuesView
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 
 from pitch2board.basics.errors import InputError, one_line, unknown
 
@@ -33,6 +40,14 @@ class Lasting(BaseModel):
             default = type(self).model_fields[name].get_default(call_default_factory=True)
             state["__dict__"][name] = default
         super().__setstate__(state)
+
+
+class Sparse(Lasting):
+    """A field that is None is not written, so what an edition adds leaves classic's files alone."""
+
+    @model_serializer(mode="wrap")
+    def _without_what_is_off(self, usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in usual(self).items() if value is not None}
 
 
 class Written(Lasting):

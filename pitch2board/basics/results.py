@@ -25,6 +25,18 @@ class Ruling(BaseModel):
     digest: str
 
 
+class NoticeOutcome(BaseModel):
+    """A notice of `fog` whose player could have started its match."""
+
+    lag: int
+    """Matchdays from the notice to the match."""
+    advice: str
+    withdrawn: bool
+    heeded: bool
+    by_chance: float
+    """The share of nearby matchdays, with no notice about him, on which the same was done."""
+
+
 class SeasonResult(BaseModel):
     season: int
     division: int

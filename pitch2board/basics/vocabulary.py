@@ -89,6 +89,20 @@ class Cause(Choice):
     INVESTMENT = "investment"
 
 
+class Knowledge(Choice):
+    """How much of what `fog` hides is shown."""
+
+    TOLD = "told"
+    KEPT = "kept"
+    ONCE = "once"
+
+
+class Facility(Choice):
+    ACADEMY = "academy"
+    MEDICAL = "medical"
+    TRAINING = "training"
+
+
 class ObservationFormat(Choice):
     TEXT = "text"
     JSON = "json"

@@ -17,7 +17,7 @@ def evaluate(
     track: Annotated[
         str,
         typer.Argument(
-            help="quick, model, agent, ladder, control, horizon, dynasty, or a TOML file."
+            help="quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
         ),
     ] = "model",
     policy: options.Policies = None,
@@ -41,6 +41,7 @@ def evaluate(
     price: options.Price = None,
     reasoning_effort: options.Efforts = None,
     edition: EditionName = None,
+    knowledge: Annotated[Many, flag(metavar="K", help="In fog: told, kept or once.")] = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
     max_cost: Annotated[
@@ -80,6 +81,7 @@ def evaluate(
         "reasoning_effort": reasoning_effort,
         "salt": salt,
         "edition": edition,
+        "knowledge": knowledge,
         "rules": rules,
         "calibration": calibration,
         "out": out,

@@ -19,6 +19,7 @@ def play(
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
     edition: options.EditionName = None,
+    knowledge: options.OneKnowledge = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
@@ -31,24 +32,22 @@ def play(
     from pitch2board.evaluation.plan import chosen_salt
     from pitch2board.evaluation.solo import solo_episode
     from pitch2board.game.editions import CLASSIC, edition_of, load_rules
-    from pitch2board.game.episode import Episode
     from pitch2board.journal.manifest import AgentCard
-    from pitch2board.referee.scorer import observations_before
-    from pitch2board.settings.spec import BENCHMARK_SALT, EpisodeSpec, fingerprint
+    from pitch2board.settings.spec import EpisodeSpec, fingerprint
     from pitch2board.terminal.session import Session
 
-    spec = EpisodeSpec.of(
-        tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
-    )
+    values = load_rules(rules, edition)
+    cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
+    level = edition_of(values).knowledge_for(knowledge)
+    spec = EpisodeSpec.of(**cell, scenario=scenario, seed=seed, knowledge=level)
     card = AgentCard(label=name, kind="person", identity={"front": "terminal"})
-    values, salt = load_rules(rules, edition), chosen_salt(salt)
+    salt = chosen_salt(salt)
     source = rules or (None if edition_of(values) is CLASSIC else edition_of(values).name)
     game = fingerprint(spec.model_dump(), name, repeat, salt, str(source))
     folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
     console = Console(markup=False, highlight=False, emoji=False)
     with solo_episode(card, spec, repeat, folder, salt, values, calibration) as referee:
-        afresh = Episode(**spec.model_dump(), rules=values, salt=salt or BENCHMARK_SALT)
-        Session(referee, console, observations_before(afresh, referee.decisions)).run()
+        Session(referee, console, referee.shown_before()).run()
     if not referee.done:
         console.print(f"Saved in {folder}", soft_wrap=True)
         console.print("The same command goes on from here; --repeat 1 starts the world again.")

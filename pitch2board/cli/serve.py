@@ -40,6 +40,7 @@ def serve(
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
     edition: options.EditionName = None,
+    knowledge: options.OneKnowledge = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To record, resume and report.")] = None,
@@ -59,10 +60,10 @@ def serve(
     from pitch2board.scaffolds.mcp.tools import Tools
     from pitch2board.settings.spec import EpisodeSpec
 
-    spec = EpisodeSpec.of(
-        tier=tier, scenario=scenario, seed=seed, control=control, seasons=seasons, world=world
-    )
     values = load_rules(rules, edition)
+    cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
+    level = edition_of(values).knowledge_for(knowledge)
+    spec = EpisodeSpec.of(**cell, scenario=scenario, seed=seed, knowledge=level)
     form = ObservationFormat.parse(observation)
     card = AgentCard(label=name, kind="mcp", identity={"front": "mcp", "observation": form.value})
     ready: Future[Tools] = Future()

@@ -50,7 +50,7 @@ def today(world: World) -> int:
 def fixture_of(world: World, club: int, round_index: int) -> tuple[int, bool]:
     """The club's opponent, and whether it is at home: a circle round robin, then its mirror."""
     circle = DIVISION_SIZE - 1
-    turn = round_index % circle
+    turn = (round_index + world.round_shifts[round_index]) % circle
     lot = world.clubs[club].lot
     if lot == circle:
         other, at_home = turn, turn % 2 == 0

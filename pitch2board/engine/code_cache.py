@@ -20,6 +20,7 @@ from numba.core.compiler_lock import global_compiler_lock
 COMPILED = (
     "basics/vocabulary.py",
     "settings/rules.py",
+    "settings/fog_rules.py",
     "engine",
     "game/core",
     "policies/core",

@@ -5,6 +5,7 @@ from enum import IntEnum
 from pitch2board.engine.calendar import fixture_of, is_market_day, is_matchday
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew_by_board
+from pitch2board.engine.facilities import run_facilities
 from pitch2board.engine.finance import pay_week
 from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
 from pitch2board.engine.futures import is_simulated
@@ -59,6 +60,8 @@ def _next_morning(world: World) -> None:
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.rounds_played < ROUNDS
+    if world.in_fog:
+        run_facilities(world, weekly)
     everyone = world.future.scope == Scope.WORLD
     if everyone:
         rest(world.rules.health, world.players[: world.row_count])

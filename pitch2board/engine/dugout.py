@@ -13,7 +13,7 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.selection import add_candidate, pick_eleven
 from pitch2board.engine.state import MAX_INCIDENTS, Happening, Match, Selection, Side
-from pitch2board.engine.strength import rating_in
+from pitch2board.engine.strength import believed_in
 from pitch2board.settings.rules import Rules
 
 FEWEST_MEN = 7
@@ -64,7 +64,7 @@ def _best_substitute(rules: Rules, side: Side, role: int) -> int:
     best, highest = NOBODY, 0.5 * _NO_RATING
     if side.changes < rules.match.substitutions:
         for line in range(ELEVEN, side.headcount):
-            rating = rating_in(rules.tactics, side.sheet[line], role)
+            rating = believed_in(rules.tactics, side.sheet[line], role)
             if rating + _NO_RATING * side.sheet[line].used > highest:
                 best, highest = line, rating
     return best
@@ -77,7 +77,7 @@ def _rate_bench(rules: Rules, side: Side) -> None:
         side.cover[role] = _NO_RATING
     for line in range(ELEVEN, side.headcount):
         player = side.sheet[line]
-        rating = rating_in(rules.tactics, player, player.position) + _NO_RATING * player.used
+        rating = believed_in(rules.tactics, player, player.position) + _NO_RATING * player.used
         misfit = rules.tactics.misfit[player.position]
         rating += misfit[player.position]
         for role in range(POSITION_COUNT):
@@ -126,7 +126,9 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
             if side.field[place] == NOBODY or side.sheet[side.field[place]].substitute:
                 continue
             role = PLACES[side.formation, place]
-            gain = side.cover[role] - rating_in(rules.tactics, side.sheet[side.field[place]], role)
+            gain = side.cover[role] - believed_in(
+                rules.tactics, side.sheet[side.field[place]], role
+            )
             if gain > most:
                 best_place, most = place, gain
         if best_place == NOBODY:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pitch2board.basics import vocabulary
-from pitch2board.basics.vocabulary import POSITIONS, Formation, PlayStyle
+from pitch2board.basics.vocabulary import POSITIONS, Facility, Formation, PlayStyle
 
 NOBODY = -1
 UNMANAGED = -2  # as the managed club, in a world with no agent; NOBODY means a free agent
@@ -40,6 +40,9 @@ STYLE_COUNT = len(PlayStyle)
 BALANCED = PlayStyle.BALANCED.code
 ATTACKING = PlayStyle.ATTACKING.code
 DEFENSIVE = PlayStyle.DEFENSIVE.code
+
+FACILITY_COUNT = len(Facility)
+YOUTH_ACADEMY, MEDICAL, TRAINING = (facility.code for facility in Facility)
 
 FORMATION_COUNT = len(Formation)
 FORMATION_PLACES = {

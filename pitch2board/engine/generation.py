@@ -2,6 +2,7 @@
 
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import expected_revenue
+from pitch2board.engine.fog import draw_style_table
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     DIVISION_SIZE,
@@ -38,6 +39,8 @@ def create_world(
     world.division_count = 2 * nations
     world.club_count = world.division_count * DIVISION_SIZE
     world.managed = managed
+    if world.in_fog:
+        draw_style_table(world)
     for index in range(world.club_count):
         _found_club(world, index)
         if index == world.managed:

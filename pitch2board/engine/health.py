@@ -3,6 +3,7 @@
 from pitch2board.engine.calendar import today
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.compiler import kernel
+from pitch2board.engine.facilities import injury_share, yearly_gain
 from pitch2board.engine.football import PACE, STAMINA
 from pitch2board.engine.futures import fortune, fortune_of_season
 from pitch2board.engine.maths import clamp, nearest
@@ -36,7 +37,8 @@ def rest(health: HealthRules, players: Table[Player]) -> None:
 def train(world: World, player: Player) -> None:
     """One week's risk."""
     draw = unit(keyed(fortune(world, player.key), Purpose.TRAINING, 0, today(world)))
-    if player.days_out == 0 and draw < world.rules.health.training_injury * player.risk:
+    chance = world.rules.health.training_injury * player.risk * injury_share(world, player.club)
+    if player.days_out == 0 and draw < chance:
         injure(world, player)
 
 
@@ -71,6 +73,8 @@ def develop(world: World, player: Player) -> None:
     luck = _form(world, player, world.season)
     luck -= ageing.luck_returned * _form(world, player, world.season - 1)
     luck *= ageing.change_sd / MONTHS
+    if player.club == world.managed:
+        luck += yearly_gain(world, player) / MONTHS
     highest = rules.players.highest_ovr
     player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)
     player.potential = clamp(player.potential + luck, player.ovr, highest)

@@ -162,7 +162,7 @@ def _take_penalty(rules: Rules, match: Match, team: int, luck: float) -> None:
     for place in range(1, ELEVEN):
         if side.field[place] != NOBODY:
             player = side.sheet[side.field[place]]
-            skill = player.rating + player.leans[SHOOTING]
+            skill = player.rating - player.unseen + player.leans[SHOOTING]
             skill += rules.players.typical[player.position][SHOOTING]
             if skill > best:
                 taker, best = side.field[place], skill

@@ -25,6 +25,12 @@ def nearest(value: float) -> int:
 
 
 @kernel
+def rounded(value: float) -> int:
+    """The nearest whole number, with halves away from zero."""
+    return nearest(value) if value > 0.0 else -nearest(-value)
+
+
+@kernel
 def round_money(amount: float) -> int:
     """To three significant figures, and never finer than a thousand."""
     step = 1000

@@ -2,6 +2,7 @@
 
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.compiler import kernel
+from pitch2board.engine.facilities import level_at
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     GOALKEEPER,
@@ -10,6 +11,7 @@ from pitch2board.engine.football import (
     MAX_SQUAD,
     NOBODY,
     POSITION_COUNT,
+    YOUTH_ACADEMY,
 )
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import clamp
@@ -54,6 +56,8 @@ def new_player(
     player.position = position
     set_age(rules, player, age)
     player.ovr = clamp(ovr, LOWEST_OVR, rules.players.highest_ovr)
+    if world.in_fog:
+        player.unseen = world.fog.ability.error_sd * bell(keyed(key, Purpose.UNSEEN, 0, 0))
     promise = 1.0 + rules.players.growth_spread * bell(keyed(key, Purpose.POTENTIAL, 0, 0))
     growth = player.growth_to_come * max(promise, 0.0)
     player.potential = min(player.ovr + growth, rules.players.highest_ovr)
@@ -110,13 +114,15 @@ def take_in_youth(world: World, club_index: int) -> None:
     rules, club = world.rules, world.clubs[club_index]
     ageing = rules.ageing
     draw = unit(keyed(fortune(world, club.key), Purpose.INTAKE, 0, world.season))
-    count = int(ageing.youth_per_club + draw)
+    level, academy = level_at(world, club_index, YOUTH_ACADEMY), world.fog.facilities
+    count = min(int(ageing.youth_per_club + level * academy.more_youth + draw), _MAX_YOUTH)
     for ordinal in range(min(count, rules.squad.largest - club.headcount)):
         key = origin_key(world, club, YOUTH, ordinal)
         position = drawn_position(rules, key)
         age = ageing.youth_age + keyed(key, Purpose.AGE, 0, 0) % 2
         talent = ageing.youth_sd * bell(keyed(key, Purpose.ABILITY, 0, 0))
         ovr = club.stature - ageing.youth_gap + talent - usual_growth(rules, position, age)
+        ovr += level * academy.youth_gain
         row = new_player(world, club_index, YOUTH, ordinal, position, age, ovr)
         join(world, row, club_index)
         announce(world, club_index, Headline.YOUTH, world.players[row].number, 0)

@@ -25,6 +25,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from pitch2board.settings.fog_rules import Fog, FogRules
 from pitch2board.settings.rules import Rules
 
 Row = TypeVar("Row")
@@ -82,11 +83,25 @@ def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
 def pack_rules(rules: Rules) -> Table[Rules]:
     """The sections that all editions have, as a record. It is shared: never write to it."""
 
+    return _packed(Rules, rules.model_dump(include=set(Rules.model_fields)))
+
+
+@lru_cache(maxsize=16)
+def pack_fog(rules: FogRules) -> Table[Fog]:
+    return _packed(Fog, rules.fog.model_dump())
+
+
+def _packed(layout: type[Row], sections: dict[str, Any]) -> Table[Row]:
     def values(section: Any) -> Any:
         return tuple(map(values, section.values())) if isinstance(section, dict) else section
 
-    shared = rules.model_dump(include=set(Rules.model_fields))
-    return cast(Table[Rules], np.array([values(shared)], dtype_of(Rules)))
+    return cast("Table[Row]", np.array([values(sections)], dtype_of(cast(Any, layout))))
+
+
+def hand_rules_to(worlds: NDArray[Any], rules: Rules) -> None:
+    worlds["rules"] = as_array(pack_rules(rules))
+    if isinstance(rules, FogRules):
+        worlds["in_fog"], worlds["fog"] = True, as_array(pack_fog(rules))
 
 
 def as_array(table: Table[Any]) -> NDArray[Any]:
@@ -119,6 +134,9 @@ class _Rows:
 
 @cache
 def _unpacker(dtype: np.dtype[Any]) -> Callable[[Any], Any]:
+    if len(dtype.shape) > 1 and dtype.base.names:
+        unpack_row = _unpacker(np.dtype((dtype.base, dtype.shape[1:])))
+        return lambda rows: [unpack_row(row) for row in rows]
     if dtype.shape and dtype.base.names:
         return partial(_Rows, _unpacker(dtype.base))
     if dtype.shape:

@@ -49,6 +49,12 @@ class Purpose(IntEnum):
     BIDDER = 31
     FEE = 32
     REWARD_REPLAY = 33
+    STYLE_TABLE = 34
+    ROUND_ORDER = 35
+    UNSEEN = 36
+    READING = 37
+    NOTICE = 38
+    CONCESSION = 39
 
 
 # SplitMix64: Steele, Lea and Flood (2014), with Stafford's "variant 13" constants.

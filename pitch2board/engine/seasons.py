@@ -4,6 +4,7 @@ from pitch2board.engine.chronicle import announce
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import release_surplus, see_off_leavers
 from pitch2board.engine.finance import close_accounts, open_accounts
+from pitch2board.engine.fog import shuffle_rounds
 from pitch2board.engine.football import DIVISION_SIZE
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.people import call_up_fill_ins, take_in_youth
@@ -83,6 +84,8 @@ def open_season(world: World) -> None:
     world.day = 0
     world.rounds_played = 0
     world.deal_count = 0
+    if world.in_fog:
+        shuffle_rounds(world)
     for player in world.players[: world.row_count]:
         if player.number != 0:
             key = fortune(world, player.key)

@@ -13,6 +13,7 @@ from pitch2board.engine.football import (
     BENCH,
     DIVISION_SIZE,
     ELEVEN,
+    FACILITY_COUNT,
     MAX_CLUBS,
     MAX_DIVISIONS,
     MAX_FREE_AGENTS,
@@ -20,8 +21,10 @@ from pitch2board.engine.football import (
     MAX_SQUAD,
     POSITION_COUNT,
     RECENT,
+    ROUNDS,
 )
 from pitch2board.engine.records import Table
+from pitch2board.settings.fog_rules import Fog
 from pitch2board.settings.rules import Rules
 
 MAX_INCIDENTS = 48
@@ -38,7 +41,8 @@ class Player:
     promise: float  # points that a club adds to his reputation for his age
     buzz: float  # points of chance in whether he makes the market list
     buzz_window: int  # for which that was drawn
-    ovr: float
+    ovr: float  # all that anyone can know of his ability
+    unseen: float  # points by which he is better than that, in fog
     condition: float
     fitness: float
     morale: float
@@ -166,7 +170,8 @@ class Appearance:
     row: int
     key: int
     position: int
-    rating: float  # ovr, with his fitness and morale
+    rating: float  # his ability, with his fitness and morale
+    unseen: float  # the part of that which the assistant does not know of
     leans: Annotated[Table[float], ATTRIBUTE_COUNT]
     risk: float
     energy: float
@@ -268,6 +273,8 @@ class Headline(IntEnum):
     FINISHED = 10  # position
     PROMOTED = 11
     RELEGATED = 12
+    TARGET_GONE = 13
+    FACILITY_READY = 14  # the facility
 
 
 class News:
@@ -294,15 +301,29 @@ class Future:
     scope: int
 
 
+class Site:
+    """One of the managed club's facilities."""
+
+    level: int
+    days_left: int  # until the next level is ready; 0 if none is being built
+    upkeep: int  # a year
+
+
 class World:
     rules: Rules
+    in_fog: bool
+    fog: Fog
     key: int
     future: Future
     digest: int
     season: int  # from 0
     day: int
     rounds_played: int
+    round_shifts: Annotated[Table[int], ROUNDS]  # from each round to its place in the circle
     managed: int  # the club that an agent runs
+    facilities: Annotated[Table[Site], FACILITY_COUNT]
+    swung_player: int  # the number of one who is not himself, if he starts the next match
+    swing: float  # points
     division_count: int
     club_count: int
     divisions: Annotated[Table[Division], MAX_DIVISIONS]

@@ -33,6 +33,12 @@ def rating_in(tactics: TacticRules, player: Appearance, role: int) -> float:
 
 
 @kernel
+def believed_in(tactics: TacticRules, player: Appearance, role: int) -> float:
+    """What the assistant takes that to be."""
+    return rating_in(tactics, player, role) - player.unseen
+
+
+@kernel
 def rate_side(tactics: TacticRules, side: Side) -> None:
     """Each line is a weighted mean of the outfield players, plus the formation and style."""
     defence = midfield = attack = defenders = midfielders = attackers = 0.0

@@ -2,6 +2,7 @@
 
 from pitch2board.engine.calendar import fixture_of, today
 from pitch2board.engine.compiler import inlined, kernel
+from pitch2board.engine.facilities import injury_share
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     BENCH,
@@ -122,6 +123,23 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
                 _add_to_sheet(world, side, club.squad[candidate])
             keepers -= int(keeps_goal)
             others -= int(not keeps_goal)
+    if world.in_fog and club_index == world.managed:
+        _befog(world, side)
+
+
+@kernel
+def _befog(world: World, side: Side) -> None:
+    """The opponent is ready for a style that it has often seen; and a notice comes true."""
+    club, uses = world.clubs[side.club], 0
+    for result in club.recent[: club.recent_count]:
+        uses += int(result.style == side.style)
+    for index in range(side.headcount):
+        line = side.sheet[index]
+        line.rating -= world.fog.styles.habit_cost[uses]
+        line.risk *= injury_share(world, side.club)
+        if index < ELEVEN and world.players[line.row].number == world.swung_player:
+            line.rating += world.swing
+            line.unseen += world.swing
 
 
 @inlined
@@ -133,6 +151,8 @@ def _add_to_sheet(world: World, side: Side, row: int) -> None:
     line.position = player.position
     line.rating = player.ovr - rules.tactics.rust_cost * (100.0 - player.fitness)
     line.rating += rules.tactics.morale_worth * (player.morale - rules.health.settled_morale)
+    line.rating += player.unseen
+    line.unseen = player.unseen
     for attribute in range(ATTRIBUTE_COUNT):
         line.leans[attribute] = player.leans[attribute]
     line.risk = player.risk

@@ -29,6 +29,7 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.definition import load_scaffold
 from pitch2board.settings.spec import key_of
 from pitch2board.text.conversation import Conversation
+from pitch2board.text.memory import Memory
 from pitch2board.text.replies import UnreadableError
 
 Info = dict[str, Any]
@@ -45,7 +46,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     | Keyword | Values; the first is the default |
     |---|---|
-    | `edition` | `"classic"` |
+    | `edition` | `"classic"` or `"fog"` |
+    | `knowledge` | `"once"`, `"kept"` or `"told"`; only in fog |
     | `scenario` | `"all"`, one of `crisis`, `moneyball`, `rebuild`, `title`, or a list |
     | `seasons` | 1 to 10 |
     | `control` | `"prematch"`, or `"inmatch"` for four stops in each match |
@@ -57,7 +59,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | `reward` | `"score"` or `"expected"` |
     | `replays` | 32; of each match, for the expected reward |
     | `observation` | `"text"` or `"json"`; for the text interface |
-    | `scaffold` | `"stateless"`, or a TOML file that swaps its prompts; for the text interface |
+    | `scaffold` | `"stateless"`, `"memory"`, or a TOML file that extends one; for the text interface |
     | `unreadable_penalty` | 0; taken from the reward for each unreadable reply |
     | `render_mode` | None, `"ansi"` (the text tables), `"rgb_array"` (pitch, line-up and table) |
 
@@ -160,9 +162,28 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     Any other action in the space is at worst
     a rejected decision.
 
+    ## In fog
+
+    ovr is the staff's estimate. *P* is rating points/5. What a level of knowledge hides is zero.
+
+    - `report`: the standing plan's lines[3] *R*; then, after a match: present, style[6],
+      their_style[6], style_reading *P*, shots[2]/20, expected_goals[2]/4
+    - `pairings`, 36 rows, by our style and then theirs: count/38, mean *P*, truth *P*
+    - `evidence`, by slot: tag (his id/100,000), last match's minutes/90 and rating less ovr *P*,
+      the count/38 and mean *P* of those, true_ovr less ovr *P*, and next_match (1 if a notice that
+      is shown says start, -1 if rest)
+    - `notices`, the 24 nearest: present, tag, slot/32, matchdays to go/38, rest, start, withdrawn
+    - `scouting` (from Recruiter), by market row: barred, attributes[8]/100
+    - `facilities` (Manager), academy, medical and training: level/3, days_left/365, cost *M*,
+      upkeep *M*
+
+    After the tier's own verbs come SearchMarket (from Recruiter) and Invest (Manager). After its
+    own dimensions come theirs: any position or one of the 8, and one of the 3 facilities. After
+    its own simple choices come the same 9 and 3.
+
     ## Text interface
 
-    The observation is the list of chat messages that the stateless scaffold would send, and the
+    The observation is the list of chat messages that the scaffold would send, and the
     action is the reply as a string. After a first unreadable reply the game waits, and the
     messages ask once more; a second one uses up the decision. For group rollouts, `copy()` the
     environment, step each copy with its own reply, and `finish()` it.
@@ -179,10 +200,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     ## Versions
 
-    - v0: rules version 1.
+    - v0: the frozen rules of each edition.
     """  # noqa: E501
 
     metadata = {"render_modes": [mode.value for mode in RenderMode], "render_fps": 2}  # noqa: RUF012
+    _memory: Memory | None = None  # as version 1 pickled it
 
     def __init__(self, **keywords: Any) -> None:
         self.options = options = Options.of(keywords)
@@ -191,9 +213,9 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         self._tensors: Tensors | None = None
         if options.interface is Interface.TEXT:
             scaffold = load_scaffold(str(options.scaffold), options.edition)
-            if scaffold.kind != "stateless":
-                raise InputError(f"the scaffold must be or extend stateless, not {scaffold.kind}")
-            self._templates = scaffold.templates
+            if scaffold.program:
+                raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
+            self._templates, self._memory = scaffold.templates, scaffold.memory
             self.observation_space, self.action_space = MessagesSpace(), ReplySpace()
         else:
             self._tensors = Tensors(options.tier, options.actions, options.rules)
@@ -292,9 +314,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     def _seat(self, episode: Episode) -> None:
         own, self._episode = self.options, episode
-        self._referee = Referee(Rewarder(episode, own.reward_replays))
+        self._referee = Referee(Rewarder(episode, own.salt, own.reward_replays))
         if self._tensors is None:
-            conversation = Conversation(episode.spec, own.rules, self._templates, own.observation)
+            conversation = Conversation(
+                episode.spec, own.rules, self._templates, own.observation, self._memory
+            )
             self._dialogue = Dialogue(self._referee, conversation)
 
     def _running(self) -> Episode:

@@ -55,6 +55,8 @@ def as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
     elif verb == Verb.RENEW_CONTRACT:
         action[full.RENEWED] = squad.index(command.player)
         action[full.YEARS] = min(command.amount, full.MOST_YEARS) - 1
+    elif verb in (Verb.SEARCH, Verb.INVEST):
+        action[full.SOUGHT if verb == Verb.SEARCH else full.FACILITY] = command.amount
     return action
 
 
@@ -76,5 +78,9 @@ def as_simple(desk: Desk, command: Command) -> int:
         target = next(row for row in view.market if row.number == command.player)
         return int(
             (simple.SCOUTS if verb is Verb.SCOUT else simple.BIDS) + GROUP_OF[target.position]
+        )
+    if verb in (Verb.SEARCH, Verb.INVEST):
+        return int(
+            (simple.SEARCHES if verb is Verb.SEARCH else simple.INVESTMENTS) + command.amount
         )
     return _MENU.get(verb, 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, InstanceOf
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.files import Written, validated
@@ -26,6 +26,7 @@ from pitch2board.settings.spec import (
     PRACTICE_SALT,
     ControlName,
     EpisodeSpec,
+    KnowledgeName,
     ScenarioName,
     Seasons,
     TierName,
@@ -62,8 +63,9 @@ class Options(Written):
     seasons: Seasons = 1
     control: ControlName = Control.PREMATCH
     world: WorldName = WorldSize.MEDIUM
+    knowledge: KnowledgeName | None = None
     salt: str = Field(default=PRACTICE_SALT, repr=False)
-    rules: Rules
+    rules: InstanceOf[Rules]
     interface: Annotated[Interface, BeforeValidator(Interface.parse)] = Interface.TENSOR
     actions: Annotated[ActionSet, BeforeValidator(ActionSet.parse)] = ActionSet.FULL
     reward: Annotated[Reward, BeforeValidator(Reward.parse)] = Reward.SCORE
@@ -84,6 +86,9 @@ class Options(Written):
             if key == "seed":
                 raise InputError("seed is not a keyword of the environment; use reset(seed=...)")
             raise unknown("keyword", key, [*cls.model_fields, "edition"])
+        keywords["knowledge"] = edition_of(keywords["rules"]).knowledge_for(
+            keywords.get("knowledge")
+        )
         options = validated(cls, keywords)
         if registered not in (None, options.tier):
             warnings.warn(
@@ -115,4 +120,5 @@ class Options(Written):
             world=self.world,
             scenario=(options or {}).get("scenario", self.scenario[seed % len(self.scenario)]),
             seed=seed,
+            knowledge=self.knowledge,
         )

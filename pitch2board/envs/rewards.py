@@ -24,8 +24,8 @@ def rewarded_step(simulation: Simulation, commands: Table[Command], replays: int
 class Rewarder(Scorer):
     """Its lines hold the reward as their expected score: the scoring replays are never played."""
 
-    def __init__(self, episode: Episode, replays: int) -> None:
-        super().__init__(episode)
+    def __init__(self, episode: Episode, salt: str, replays: int) -> None:
+        super().__init__(episode, salt)
         self._replays = replays
 
     def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:

@@ -10,22 +10,34 @@ from numpy.typing import NDArray
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import Tier
 from pitch2board.engine.records import Table, allocate, as_bytes, dtype_of, pack_rules
-from pitch2board.envs.core import batch, full_actions
+from pitch2board.envs.core import batch
+from pitch2board.envs.core import full_actions as full
+from pitch2board.envs.core import simple_actions as simple
 from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.scales import BOUND
-from pitch2board.envs.core.simple_actions import MENU_SIZES
 from pitch2board.envs.encoding import as_full, as_simple
 from pitch2board.envs.options import ActionSet
 from pitch2board.game.core.seat import Command
+from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
 from pitch2board.settings.rules import Rules
 
 Arrays = dict[str, NDArray[np.float32]]
-# What a Coach's observation lacks, and who has it; and each tier's dimensions of the full action.
-_FROM_TIER = dict.fromkeys(("finances", "contracts", "market"), Tier.RECRUITER)
-_FROM_TIER |= {"offers": Tier.MANAGER}
-_DIMENSIONS = (full_actions.SCOUTED, full_actions.OFFER, len(full_actions.SIZES))
+# What a Coach's observation lacks, and who has it.
+_FROM_TIER = dict.fromkeys(("finances", "contracts", "market", "scouting"), Tier.RECRUITER)
+_FROM_TIER |= dict.fromkeys(("offers", "facilities"), Tier.MANAGER)
+# The dimensions of the full action, and the choices on the menu, that come with a verb.
+_PARTS = {
+    Verb.CONTINUE: (range(full.SCOUTED), range(simple.SCOUTS)),
+    Verb.SCOUT: (range(full.SCOUTED, full.OFFER), range(simple.SCOUTS, simple.ACCEPT)),
+    Verb.ACCEPT_OFFER: (range(full.OFFER, full.SOUGHT), range(simple.ACCEPT, simple.SEARCHES)),
+    Verb.SEARCH: (range(full.SOUGHT, full.FACILITY), range(simple.SEARCHES, simple.INVESTMENTS)),
+    Verb.INVEST: (
+        range(full.FACILITY, len(full.SIZES)),
+        range(simple.INVESTMENTS, simple.MENU_END),
+    ),
+}
 
 
 @cache
@@ -50,17 +62,17 @@ class Tensors:
         if trial := next((verb.name for verb in verbs if verb.effect), None):
             raise InputError(f'{trial} has no kernel, and so needs interface="text"')
         self._columns = _columns(tier, edition.tensor_keys)
-        self._codes = np.array([verb.code for verb in verbs])
         self._desks, self._features = allocate(Desk, count), allocate(Features, count)
         self._numbers = as_bytes(self._features).view(np.float64).reshape(count, -1)
-        self._masks = np.zeros((count, full_actions.SIZES.sum()), bool)
-        if self._simple:
-            self._sizes = MENU_SIZES[[tier.code]]
-            self._mask_columns = np.arange(self._sizes[0])
-        else:
-            self._sizes = np.array([len(verbs), *full_actions.SIZES[1 : _DIMENSIONS[tier.code]]])
-            rest = np.arange(self._sizes[1:].sum()) + full_actions.STARTS[1]
-            self._mask_columns = np.concatenate([self._codes, rest])
+        self._masks = np.zeros((count, full.SIZES.sum()), bool)
+        codes = [verb.code for verb in verbs]
+        parts = [part for verb, part in _PARTS.items() if verb in codes]
+        # What the kernels call each choice of the first dimension, and each dimension.
+        self._codes = np.concatenate([menu for _, menu in parts] if self._simple else [codes])
+        self._dimensions = np.concatenate([[0]] if self._simple else [own for own, _ in parts])
+        rest = [full.STARTS[d] + np.arange(full.SIZES[d]) for d in self._dimensions[1:]]
+        self._sizes = np.array([len(choices) for choices in (self._codes, *rest)])
+        self._mask_columns = np.concatenate([self._codes, *rest])
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         """A copy is blank until it is shown a view."""
@@ -122,18 +134,19 @@ class Tensors:
                 f"dimension {dimension} of an action must be from 0 to "
                 f"{self._sizes[dimension] - 1}, not {rows[world, dimension]}"
             )
-        if not self._simple:
-            rows[:, full_actions.VERB] = self._codes[rows[:, full_actions.VERB]]
-        return rows
+        rows[:, 0] = self._codes[rows[:, 0]]
+        whole = np.zeros((count, self._dimensions[-1] + 1), np.int64)
+        whole[:, self._dimensions] = rows
+        return whole
 
     def nearest_to(self, commands: Table[Command], index: int = 0) -> Any:
         """The action for a script's command in one world. The mask allows it."""
-        mask, desk = self.masks()[index], self._desks[index]
+        mask, desk, codes = self.masks()[index], self._desks[index], self._codes.tolist()
         if self._simple:
-            choice = as_simple(desk, commands[0])
+            choice = codes.index(as_simple(desk, commands[0]))
             return np.int64(choice if mask[choice] else 0)
-        action = as_full(desk, commands[0])[: len(self._sizes)]
-        action[full_actions.VERB] = self._codes.tolist().index(commands[0].verb)
+        action = as_full(desk, commands[0])[self._dimensions]
+        action[full.VERB] = codes.index(commands[0].verb)
         allowed = [part.argmax() for part in np.split(mask, np.cumsum(self._sizes)[:-1])]
         return np.where(action < 0, allowed, action)
 

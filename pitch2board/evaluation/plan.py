@@ -59,7 +59,7 @@ def make_plan(
     salt: str | None,
 ) -> Plan:
     salt = chosen_salt(salt) or BENCHMARK_SALT
-    specs = track.specs(len(entrants))
+    specs = track.specs(len(entrants), edition_of(rules))
     rows = calibration.rows_for(specs)
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")

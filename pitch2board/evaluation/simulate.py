@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pitch2board.basics.vocabulary import WorldSize
 from pitch2board.engine.football import DAYS, DIVISION_SIZE, NOBODY
-from pitch2board.engine.records import allocate, as_array, pack_rules
+from pitch2board.engine.records import allocate, as_array, hand_rules_to
 from pitch2board.engine.spectator import pass_day, squad_values, start_unmanaged
 from pitch2board.engine.state import Match, World
 from pitch2board.game.names import club_name, date_of, player_id
@@ -54,7 +54,7 @@ class Day:
 def days(rules: Rules, seed: int, seasons: int, size: WorldSize) -> Iterator[Day]:
     """Every day of a world that nobody manages."""
     worlds, matches = allocate(World), allocate(Match, size.nations * DIVISION_SIZE)
-    as_array(worlds)["rules"] = as_array(pack_rules(rules))
+    hand_rules_to(as_array(worlds), rules)
     start_unmanaged(worlds, key_of("unmanaged", seed), size.nations)
     for number in range(seasons * DAYS):
         played = pass_day(worlds, matches, number == 0)

@@ -26,11 +26,12 @@ from pitch2board.basics.vocabulary import (
     Tier,
     WorldSize,
 )
-from pitch2board.game.editions import edition_named
+from pitch2board.game.editions import Edition, edition_named
 from pitch2board.scaffolds.models.settings import Address, ModelSettings, PriceSetting
 from pitch2board.settings.spec import (
     ControlName,
     EpisodeSpec,
+    KnowledgeName,
     ScenarioName,
     Seasons,
     Seed,
@@ -92,6 +93,8 @@ class Track(ModelsFile):
     price: PriceSetting | None = None
     tier: Levels[TierName] = Field(default=[Tier.COACH, Tier.MANAGER])
     control: Levels[ControlName] = Field(default=[Control.PREMATCH])
+    knowledge: Levels[KnowledgeName] | None = None
+    """By default, the edition's usual level."""
     seasons: Levels[Seasons] = Field(default=[1])
     world: Levels[WorldName] = Field(default=[WorldSize.MEDIUM])
     scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
@@ -100,7 +103,7 @@ class Track(ModelsFile):
     seeds: Annotated[Levels[Seed], BeforeValidator(seed_items)] = Field(default=list(range(42, 50)))
     repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
 
-    def specs(self, agents: int) -> list[EpisodeSpec]:
+    def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
         """The grid, seed by seed, so that a run cut short has covered every cell alike."""
         axes: dict[str, list[Any]] = {
             "seed": self.seeds,
@@ -109,6 +112,8 @@ class Track(ModelsFile):
             "seasons": self.seasons,
             "control": self.control,
             "tier": self.tier,
+            "knowledge": [*map(edition.knowledge_for, self.knowledge or ())]
+            or [edition.usual_knowledge],
         }
         count = prod(map(len, axes.values())) * agents * self.repeats
         if count > MAX_EPISODES:

@@ -16,6 +16,7 @@ _CAUSES = {
     Effect.SOLD: Cause.SALES,
     Effect.LISTED: Cause.SALES,
     Effect.RENEWED: Cause.CONTRACTS,
+    Effect.INVESTED: Cause.INVESTMENT,
 }
 
 

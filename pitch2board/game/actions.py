@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitch2board.basics.errors import unknown
-from pitch2board.basics.vocabulary import Choice, Formation, PlayStyle, Tier
+from pitch2board.basics.vocabulary import POSITIONS, Choice, Facility, Formation, PlayStyle, Tier
 from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import Table, from_bytes, unpack
 from pitch2board.game.core.seat import UNCHANGED, Command, Game, Seat
@@ -71,7 +71,8 @@ CLASSIC_VERBS = (
     VerbRow("ListPlayer", Verb.LIST_PLAYER, _MANAGER, _OUTSIDE, _PLAYER),
     VerbRow("RenewContract", Verb.RENEW_CONTRACT, _MANAGER, _OUTSIDE, (*_PLAYER, "years")),
 )
-STYLES, FORMATIONS = tuple(PlayStyle), tuple(Formation)
+STYLES, FORMATIONS, FACILITIES = tuple(PlayStyle), tuple(Formation), tuple(Facility)
+SEARCHES = ("any", *POSITIONS)
 
 
 def by_name(*rows: VerbRow) -> dict[str, VerbRow]:
@@ -90,6 +91,11 @@ class Params(BaseModel):
     offer_id: Id | None = None
     fee: Amount | None = None
     years: Amount | None = None
+
+    @property
+    def amount(self) -> int:
+        """As a command has it."""
+        return self.fee or self.years or 0
 
 
 class Action(BaseModel):
@@ -162,7 +168,7 @@ def to_command(action: Action) -> Table[Command]:
         action.verbs[action.action].code,
         number_of(params.player_id or params.player_out_id or "", "P"),
         number_of(entering, "P") if offer is None else number_of(offer, "O"),
-        params.fee or params.years or 0,
+        params.amount,
         params.play_style.code if params.play_style else UNCHANGED,
         params.formation.code if params.formation else UNCHANGED,
         len(named),
@@ -185,5 +191,6 @@ def to_action(commands: Table[Command], model: type[Action] = Action) -> Action:
         "fee": command.amount,
         "years": command.amount,
     }
-    params = {key: values[key] for key in verb.parameters}
+    choices = {"facility": FACILITIES, "position": SEARCHES}
+    params = {k: choices[k][command.amount] if k in choices else values[k] for k in verb.parameters}
     return model.model_validate({"action": verb.name, "params": params or None})

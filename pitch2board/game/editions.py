@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.files import bundled, read_text, read_toml, validated
-from pitch2board.basics.vocabulary import DEFAULT_EDITION, squash
+from pitch2board.basics.files import bundled, read_text, read_toml, tidy_name, validated
+from pitch2board.basics.vocabulary import DEFAULT_EDITION, Knowledge, squash
 from pitch2board.game.actions import Action
 from pitch2board.game.core.view import View
+from pitch2board.game.fog import FogAction, FogObservation
+from pitch2board.game.fog_translation import add_fog
 from pitch2board.game.observation import Observation
+from pitch2board.settings.fog_rules import FogRules
 from pitch2board.settings.rules import Rules
 
 
@@ -34,8 +37,12 @@ class Edition:
     """Fields of `envs.core.layout.Features`."""
     scripts: tuple[str, ...]
     """Names in `policies.builtin.SCRIPTS`."""
-    own_fields: Callable[[View], dict[str, Any]] = lambda view: {}
-    """The values of what its observation adds to classic's."""
+    add_fields: Callable[[View, dict[str, Any]], None] = lambda view, fields: None
+    """Adds the values that its observation has beyond classic's."""
+    usual_knowledge: Knowledge | None = None
+    """None if it hides nothing, and so has no such factor."""
+    base_rules_file: Path | None = None
+    """Gives whatever a rules file of this edition leaves out."""
 
     @cached_property
     def rules(self) -> Rules:
@@ -46,7 +53,25 @@ class Edition:
         return read_text(self.briefing_file)
 
     def read_rules(self, path: Path) -> Rules:
-        return validated(self.rules_model, read_toml(path), path)
+        base = read_toml(self.base_rules_file) if self.base_rules_file else {}
+        return validated(self.rules_model, _overlaid(base, read_toml(path)), path)
+
+    def knowledge_for(self, given: Knowledge | str | None) -> Knowledge | None:
+        if given is not None and self.usual_knowledge is None:
+            raise InputError(
+                f"knowledge is a factor of the fog edition, and {self.name} has none; "
+                "add --edition fog, or leave knowledge out"
+            )
+        return self.usual_knowledge if given is None else Knowledge.parse(given)
+
+
+def _overlaid(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    values = dict(base)
+    for key, value in own.items():
+        name = tidy_name(key) if tidy_name(key) in base else key
+        tables = isinstance(value, dict) and isinstance(values.get(name), dict)
+        values[name] = _overlaid(values[name], value) if tables else value
+    return values
 
 
 CLASSIC = Edition(
@@ -61,9 +86,26 @@ CLASSIC = Edition(
         *("situation", "plan", "squad", "opponent", "opponent_results", "results", "fixtures"),
         *("table", "live", "finances", "contracts", "market", "offers"),
     ),
-    scripts=("random", "passive", "greedy", "expert", "oracle"),
+    scripts=("random", "passive", "greedy", "expert", "learner", "oracle"),
 )
-EDITIONS = {edition.name: edition for edition in (CLASSIC,)}
+FOG = Edition(
+    name="fog",
+    rules_model=FogRules,
+    rules_file=bundled("calibration") / "rules-fog.toml",
+    calibration_file=bundled("calibration") / "reference-fog.json",
+    briefing_file=bundled("scaffolds") / "prompts" / "fog-briefing.md.jinja",
+    action=FogAction,
+    observation=FogObservation,
+    tensor_keys=(
+        *CLASSIC.tensor_keys,
+        *("report", "pairings", "evidence", "notices", "scouting", "facilities"),
+    ),
+    scripts=CLASSIC.scripts,
+    add_fields=add_fog,
+    usual_knowledge=Knowledge.ONCE,
+    base_rules_file=CLASSIC.rules_file,
+)
+EDITIONS = {edition.name: edition for edition in (CLASSIC, FOG)}
 
 
 def edition_named(name: object) -> Edition:

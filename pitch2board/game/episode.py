@@ -26,7 +26,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
 _DECISIONS = tuple(DecisionKind)
-_IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN)
+_IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN, Effect.SEARCH_KEPT)
 _UNREADABLE = "No action could be read from the answer, so play went on without one."
 
 
@@ -39,6 +39,7 @@ class Episode:
 
     It can be deep-copied or pickled at any decision. The default salt is for practice: scored
     runs use another, so they are on other worlds. The edition is that of `rules`, or else classic.
+    `knowledge` is `told`, `kept` or `once` (the default), and only for `fog`.
 
     >>> episode = Episode(tier="coach", scenario="title", seed=42)
     >>> observation = episode.observe()
@@ -60,11 +61,15 @@ class Episode:
         rules: Rules | None = None,
         salt: str = PRACTICE_SALT,
         edition: str | None = None,
+        knowledge: str | None = None,
     ) -> None:
-        self.spec = EpisodeSpec.of(
-            tier=tier, scenario=scenario, seed=seed, seasons=seasons, control=control, world=world
-        )
         self.rules = load_rules(rules, edition)
+        self.spec = EpisodeSpec.of(
+            **{"tier": tier, "control": control, "seasons": seasons, "world": world},
+            scenario=scenario,
+            seed=seed,
+            knowledge=self.edition.knowledge_for(knowledge),
+        )
         self.simulation = Simulation(self.spec, self.rules, salt)
         self.unreadable = False
         """Whether the last decision passed without an action that could be read."""

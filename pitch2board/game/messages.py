@@ -1,5 +1,6 @@
 """The game's own sentences: what came of an action, the news, and a match's events."""
 
+from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.state import Happening, Headline, News
 from pitch2board.game.core.seat import Effect, Refusal, Verdict
@@ -33,6 +34,11 @@ _REFUSALS = {
     Refusal.ALREADY_LISTED: "{id} is already listed",
     Refusal.NOT_EXPIRING: "{id} is not in a contract's last season, or will not sign another",
     Refusal.BAD_YEARS: "years must be from 1 to {rules.market.longest_contract}",
+    Refusal.AT_AN_OFFER: "that decision was an offer, at which one can only answer offers",
+    Refusal.NO_SUCH_CHOICE: "there is no such facility or position",
+    Refusal.BEING_BUILT: "its next level is still being built",
+    Refusal.TOP_LEVEL: "it has no higher level",
+    Refusal.COSTS_TOO_MUCH: "it costs more than the transfer budget",
 }
 
 _EFFECTS = {
@@ -55,6 +61,9 @@ _EFFECTS = {
     Effect.LISTED: "{player} was put on the transfer list.",
     Effect.RENEWED: "{player} renewed his contract, at {amount} a year.",
     Effect.DONE: "Done.",
+    Effect.INVESTED: "Building has begun, for {amount}.",
+    Effect.SEARCH_SET: "The market list was drawn up again.",
+    Effect.SEARCH_KEPT: "That was already the search.",
 }
 
 _HEADLINES = {
@@ -71,6 +80,8 @@ _HEADLINES = {
     Headline.FINISHED: "The season ended with the club in position {amount}.",
     Headline.PROMOTED: "The club was promoted.",
     Headline.RELEGATED: "The club was relegated.",
+    Headline.TARGET_GONE: "{player} is off the market: he has moved, or his club now needs him.",
+    Headline.FACILITY_READY: "A new level is ready: {facility}.",
 }
 
 _HAPPENINGS = {
@@ -101,14 +112,19 @@ def refusal_text(verdict: Verdict, rules: Rules) -> str:
 
 def news_text(item: News) -> str:
     return _HEADLINES[Headline(item.kind)].format(
-        player=player_label(item.player), amount=item.amount, offer=offer_id(item.amount)
+        player=player_label(item.player),
+        amount=item.amount,
+        offer=offer_id(item.amount),
+        facility=list(Facility)[item.amount] if item.kind == Headline.FACILITY_READY else None,
     )
 
 
-def incident_text(incident: IncidentRow) -> str:
-    text = _HAPPENINGS[Happening(incident.kind)].format(
-        side="us" if incident.ours else "them",
-        player=player_label(incident.player),
-        other=player_label(incident.other_player),
+def incident_text(row: IncidentRow) -> str:
+    return happening_text(row.minute, row.kind, row.ours, row.player, row.other_player)
+
+
+def happening_text(minute: int, kind: int, ours: bool, player: int, other: int = 0) -> str:
+    text = _HAPPENINGS[Happening(kind)].format(
+        side="us" if ours else "them", player=player_label(player), other=player_label(other)
     )
-    return f"{incident.minute}' {text}"
+    return f"{minute}' {text}"

@@ -2,18 +2,21 @@
 
 from typing import Any, NamedTuple, Self
 
-from pitch2board.basics.results import SeasonResult
-from pitch2board.basics.vocabulary import Control, Outcome
+from pitch2board.basics.results import NoticeOutcome, SeasonResult
+from pitch2board.basics.vocabulary import Control, Knowledge, Outcome
+from pitch2board.engine.football import ROUNDS
 from pitch2board.engine.records import (
     Table,
     allocate,
     as_array,
     as_bytes,
     from_bytes,
-    pack_rules,
+    hand_rules_to,
     unpack,
 )
 from pitch2board.game.core import flow, luck
+from pitch2board.game.core.evidence import Advice
+from pitch2board.game.core.fog_projection import reveal
 from pitch2board.game.core.projection import project
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verdict
 from pitch2board.game.core.verbs import Verb, names_players
@@ -39,13 +42,18 @@ class Appraisal(NamedTuple):
 def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> None:
     """Make the world in a zeroed game, and run it up to the first decision."""
     state = as_array(games)
-    state["world"]["rules"] = packed = as_array(pack_rules(rules))
-    state["seat"]["scenario"] = packed["scenarios"][spec.scenario.value]
+    hand_rules_to(state["world"], rules)
+    state["seat"]["scenario"] = tuple(
+        rules.goal_for(spec.scenario, spec.tier).model_dump().values()
+    )
     seat = games[0].seat
     seat.tier = spec.tier.code
     seat.seasons = spec.seasons
     seat.in_match_control = spec.control is Control.INMATCH
-    edition_of(rules).action.hand_verbs_to(seat)
+    edition = edition_of(rules)
+    edition.action.hand_verbs_to(seat)
+    if knowledge := edition.knowledge_for(spec.knowledge):
+        seat.evidence.knowledge = knowledge.code
     flow.start(games, spec.world_key(salt), spec.world.nations)
     flow.advance(games)
 
@@ -54,6 +62,21 @@ def outcome_of(verb: int, refusal: int) -> Outcome:
     if refusal != Refusal.NONE:
         return Outcome.REJECTED
     return Outcome.SKIPPED if verb == Verb.CONTINUE else Outcome.ACTED
+
+
+def notice_outcomes(games: Table[Game], season: int) -> list[NoticeOutcome]:
+    """Of a finished season, counted from 1."""
+    notices = as_array(games)["seat"]["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
+    return [
+        NoticeOutcome(
+            lag=notice["lag"],
+            advice=Advice(notice["advice"]).name.lower(),
+            withdrawn=notice["withdrawn_at"] > 0,
+            heeded=notice["heeded"],
+            by_chance=notice["heeded_then"] / notice["other_days"],
+        )
+        for notice in notices[(notices["due"] > 0) & (notices["other_days"] > 0)]
+    ]
 
 
 def season_results(games: Table[Game]) -> list[SeasonResult]:
@@ -108,10 +131,12 @@ class Simulation:
         verdicts: Table[Verdict] = as_array(self.games)["seat"]["verdict"]
         return unpack(verdicts)
 
-    def view(self) -> Table[View]:
-        """A fresh copy of what the agent may know."""
+    def view(self, at_least: Knowledge | None = None) -> Table[View]:
+        """A fresh copy of what the agent may know; in fog, `at_least` what that level shows."""
         views = allocate(View)
         project(self.games, views)
+        if at_least and at_least.code < as_array(views)["fog"]["knowledge"][0]:
+            reveal(self.games, views, at_least.code)
         return views
 
     def step(self, commands: Table[Command]) -> None:

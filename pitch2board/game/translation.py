@@ -42,22 +42,21 @@ def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
 def to_observation(views: Table[View], last_action_result: str, edition: Edition) -> Observation:
     view = unpack(views)
     market = [_target(row) for row in view.market[: view.market_count]]
-    observation = edition.observation.model_validate(
-        {
-            **_situation(view),
-            **_finances(view),
-            **_league(view),
-            "allowed_actions": allowed_names(view.allowed, edition),
-            "last_action_result": last_action_result,
-            "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
-            "market": market,
-            "scout_reports": [target for target in market if target["potential"]],
-            "scouting_in_progress": [target for target in market if target["scouting"]],
-            "offers": [_offer(row) for row in view.offers[: view.offer_count]],
-            "live_match": _live_match(view.live) if view.decision == IN_MATCH else None,
-            **edition.own_fields(view),
-        }
-    )
+    fields = {
+        **_situation(view),
+        **_finances(view),
+        **_league(view),
+        "allowed_actions": allowed_names(view.allowed, edition),
+        "last_action_result": last_action_result,
+        "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
+        "market": market,
+        "scout_reports": [target for target in market if target["potential"]],
+        "scouting_in_progress": [target for target in market if target["scouting"]],
+        "offers": [_offer(row) for row in view.offers[: view.offer_count]],
+        "live_match": _live_match(view.live) if view.decision == IN_MATCH else None,
+    }
+    edition.add_fields(view, fields)
+    observation = edition.observation.model_validate(fields)
     observation._view = as_array(views).tobytes()
     return observation
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pitch2board.basics.results import Ruling, SeasonResult
+from pitch2board.basics.files import Sparse
+from pitch2board.basics.results import NoticeOutcome, Ruling, SeasonResult
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.usage import Usage
 
@@ -129,10 +130,12 @@ class Decision(Ruling):
     """The memory scaffold's, if it was rewritten."""
 
 
-class Season(SeasonResult):
+class Season(SeasonResult, Sparse):
     type: Literal["season"] = "season"
     expected_score: float
     matchday_edge: float
+    notices: list[NoticeOutcome] | None = None
+    """Only in `fog`."""
 
 
 class End(BaseModel):

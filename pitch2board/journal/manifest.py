@@ -71,8 +71,8 @@ class PlannedEpisode(BaseModel):
         """Safe as a file name. The hash keeps apart labels that differ in case or punctuation."""
         spec, label = self.spec, re.sub(r"[^a-z0-9]+", "-", self.agent.lower()).strip("-")[:48]
         cell = (spec.tier, spec.control, f"{spec.seasons}y", spec.world, spec.scenario, spec.seed)
-        parts = (label or "agent", fingerprint(self.agent)[:6], *cell, f"r{self.repeat}")
-        return "_".join(map(str, parts))
+        parts = (label or "agent", fingerprint(self.agent)[:6], *cell, spec.knowledge)
+        return "_".join(str(part) for part in (*parts, f"r{self.repeat}") if part is not None)
 
 
 class CalibrationRow(BaseModel):

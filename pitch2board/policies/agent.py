@@ -1,7 +1,7 @@
 """What a Python agent looks like."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pitch2board.game.actions import Action
@@ -15,6 +15,8 @@ class PastDecision:
     action: Action | None
     """None if the answer could not be read."""
     result: str
+    observation: Observation | None = field(default=None, compare=False, repr=False)
+    """What was shown at that decision."""
 
 
 @dataclass(frozen=True)

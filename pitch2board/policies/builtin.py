@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from pitch2board.basics.errors import unknown
+from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import unpack
+from pitch2board.engine.records import Table, unpack
 from pitch2board.game.actions import (
     CONTINUE,
     FORMATIONS,
+    SEARCHES,
     STYLES,
     Action,
     VerbRow,
@@ -17,12 +19,14 @@ from pitch2board.game.actions import (
     to_command,
 )
 from pitch2board.game.core.verbs import Verb
-from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.game.core.view import View
+from pitch2board.game.editions import FOG, edition_of, load_rules
 from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
 from pitch2board.policies.agent import Context
-from pitch2board.policies.expert import ExpertScript, OracleScript
+from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript
+from pitch2board.policies.recollection import Recollection
 from pitch2board.policies.scripts import Script, greedy_command, passive, reference
 from pitch2board.settings.rules import Rules
 
@@ -51,7 +55,30 @@ class Expert:
         self._script = ExpertScript(context.rules)
 
     def act(self, observation: Observation) -> Action:
-        return to_action(self._script.choose(observation.view_table()))
+        return _action_of(self._script, observation.view_table())
+
+
+class Learner:
+    """`Expert`, with a memory of what it was shown: of `span` matchdays, or else of all."""
+
+    def __init__(self, span: int | None = None) -> None:
+        self._script, self._memory = LearnerScript(load_rules()), Recollection(span)
+
+    def start(self, context: Context) -> None:
+        self._script = LearnerScript(context.rules)
+        for past in context.history:
+            if past.observation:
+                self._memory.see(past.observation.view_table())
+
+    def act(self, observation: Observation) -> Action:
+        self._memory.see(views := observation.view_table())
+        return _action_of(self._script, self._memory.recalled(views))
+
+
+def _action_of(script: ExpertScript, views: Table[View]) -> Action:
+    if views[0].fog.on and edition_of(script.rules) is not FOG:  # nobody has called `start`
+        script.rules = FOG.rules
+    return to_action(script.choose(views), edition_of(script.rules).action)
 
 
 class Random:
@@ -67,7 +94,8 @@ class Random:
         # A generator for each step, so that a resumed episode goes on as it would have.
         dice = random.Random(f"{self._seed}/{observation.step}")
         name = dice.choice(observation.allowed_actions)
-        verb = self._model.verbs[name]
+        model = FOG.action if isinstance(observation, FOG.observation) else self._model
+        verb = model.verbs[name]
         values = {
             "player_ids": [player.id for player in dice.sample(observation.squad, ELEVEN)],
             "play_style": dice.choice(STYLES),
@@ -75,16 +103,22 @@ class Random:
             **_legal_target(observation, verb, dice),
         }
         params = {key: values[key] for key in verb.parameters}
-        return self._model.model_validate({"action": name, "params": params or None})
+        return model.model_validate({"action": name, "params": params or None})
 
 
 def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) -> dict[str, Any]:
     if verb.code == Verb.SUBSTITUTE and (live := observation.live_match):
         leaving, entering = dice.choice(live.field), dice.choice(live.bench)
         return {"player_out_id": leaving.id, "player_in_id": entering.id}
-    if "player_id" not in verb.needs:
+    if verb.code == Verb.SEARCH:
+        return {"position": dice.choice(SEARCHES)}
+    if not {"player_id", "facility"} & {*verb.needs}:
         return {}
     view = unpack(observation.view_table())
+    if verb.code == Verb.INVEST:
+        return {
+            "facility": dice.choice([f for f in Facility if view.fog.facilities[f.code].can_invest])
+        }
     if "offer_id" in verb.needs:
         offer = dice.choice(list(view.offers[: view.offer_count]))
         fee = dice.randint(0, 2 * offer.fee)
@@ -116,6 +150,7 @@ SCRIPTS: dict[str, Callable[..., Script]] = {
     "passive": lambda rules, seed=0: passive,
     "greedy": lambda rules, seed=0: reference,
     "expert": lambda rules, seed=0: ExpertScript(rules),
+    "learner": lambda rules, seed=0: LearnerScript(rules),
     "oracle": lambda rules, seed=0: OracleScript(rules),
 }
 PRIVILEGED = ("oracle",)

@@ -1,19 +1,33 @@
-"""`expert`, the best script from the observation alone, and `oracle`, which sees what is hidden."""
+"""`expert`, which reads one observation; `learner`, which remembers; `oracle`, which sees all."""
 
 from dataclasses import replace
 
-from pitch2board.engine.records import Table, allocate, as_array, pack_rules, unpack
+from pitch2board.basics.vocabulary import Knowledge
+from pitch2board.engine.football import ROUNDS
+from pitch2board.engine.records import (
+    Table,
+    allocate,
+    as_array,
+    as_bytes,
+    from_bytes,
+    pack_fog,
+    pack_rules,
+    unpack,
+)
 from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.game.simulation import Simulation
+from pitch2board.policies.core.beliefs import believe
 from pitch2board.policies.core.coaching import coach
 from pitch2board.policies.core.foresight import foresee
 from pitch2board.policies.outlook import Prospect
 from pitch2board.policies.trading import Temperament, Trader
+from pitch2board.settings.fog_rules import FogRules
 from pitch2board.settings.rules import Rules
 
 _OWN = Temperament()
+_CURIOSITY = 0.3  # rating points given up for each point of doubt, with a season or more to go
 
 
 def in_the_dugout(views: Table[View]) -> bool:
@@ -30,18 +44,44 @@ class ExpertScript:
         return self.choose(simulation.view())
 
     def choose(self, views: Table[View]) -> Table[Command]:
+        views, rules = self.believed(views)
         if not in_the_dugout(views):
             return Trader(unpack(views), self.rules, self.temperament).decide()
         commands = allocate(Command)
-        coach(views, pack_rules(self.rules), commands, allocate(Selection))
+        coach(views, rules, commands, allocate(Selection))
         return commands
+
+    def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
+        """In fog, with its best guesses in place of what is shown."""
+        rules = pack_rules(self.rules)
+        if isinstance(self.rules, FogRules):
+            views = from_bytes(View, as_bytes(views).copy())
+            rules = from_bytes(Rules, as_bytes(rules).copy())
+            believe(views, pack_fog(self.rules), rules, self.curiosity(views[0]))
+        return views, rules
+
+    def curiosity(self, view: View) -> float:
+        return 0.0
+
+
+class LearnerScript(ExpertScript):
+    """Under `once` it reads the club's records, which are the sum of all that it was shown. So it
+    keeps nothing itself, and can take over an episode at any point.
+    """
+
+    def __call__(self, simulation: Simulation) -> Table[Command]:
+        return self.choose(simulation.view(Knowledge.KEPT))
+
+    def curiosity(self, view: View) -> float:
+        left = (view.seasons - view.season) * ROUNDS - view.rounds_played - 1
+        return float(_CURIOSITY * min(left / ROUNDS, 1.0))
 
 
 class OracleScript(ExpertScript):
     def __call__(self, simulation: Simulation) -> Table[Command]:
-        views, fork = simulation.view(), simulation.fork()
+        views, fork = simulation.view(Knowledge.TOLD), simulation.fork()
         if not in_the_dugout(views):
-            return _AllSeeingTrader(unpack(views), self.rules, fork).decide()
+            return _AllSeeingTrader(unpack(self.believed(views)[0]), self.rules, fork).decide()
         commands = self.choose(views)
         foresee(fork.games, views, commands)
         return commands
@@ -55,14 +95,14 @@ class _AllSeeingTrader(Trader):
         world, seat = (as_array(fork.games)[part][0] for part in ("world", "seat"))
         club = world["clubs"][world["managed"]]
         rows = [*club["squad"][: club["headcount"]], *seat["market"][: seat["market_count"]]]
-        hidden = world["players"][["number", "ovr", "potential", "risk"]][rows].tolist()
+        hidden = world["players"][["number", "ovr", "potential", "risk", "unseen"]][rows].tolist()
         self._truth = {number: facts for number, *facts in hidden}
         self._limits = dict(seat["offers"][["number", "limit"]][: seat["offer_count"]].tolist())
 
     def _as_he_is(self, number: int, guess: Prospect) -> Prospect:
-        ovr, potential, risk = self._truth[number]
+        ovr, potential, risk, unseen = self._truth[number]
         # A player of usual risk misses an eighth of the season, at a cost of about 6 points.
-        return replace(guess, ovr=ovr - 0.75 * (risk - 1.0), growth=potential - ovr)
+        return replace(guess, ovr=ovr + unseen - 0.75 * (risk - 1.0), growth=potential - ovr)
 
     def own(self, player: SquadRow) -> Prospect:
         return self._as_he_is(player.number, super().own(player))

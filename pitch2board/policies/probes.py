@@ -1,17 +1,19 @@
-"""Scripts that try to farm the game, or that lack one habit. Otherwise each plays as `expert`.
+"""Scripts that try to farm the game, or that lack one habit. Otherwise each plays as `learner`.
 
 They are regression tests of the rules: none should come out ahead.
 """
 
 from collections.abc import Callable
+from functools import partial
 
+from pitch2board.basics.vocabulary import Facility, Knowledge
 from pitch2board.engine.football import ELEVEN, NOBODY
 from pitch2board.engine.records import Table, unpack
 from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
-from pitch2board.policies.expert import ExpertScript
+from pitch2board.policies.expert import LearnerScript
 from pitch2board.policies.scripts import Script, command
 from pitch2board.policies.trading import Temperament
 from pitch2board.settings.rules import Rules
@@ -23,10 +25,10 @@ _VETERAN, _YOUNGSTER = 30, 25
 
 def _with_habit(habit: Habit, temperament: Temperament) -> Callable[[Rules], Script]:
     def build(rules: Rules) -> Script:
-        expert = ExpertScript(rules, temperament)
+        expert = LearnerScript(rules, temperament)
 
         def script(simulation: Simulation) -> Table[Command]:
-            views = simulation.view()
+            views = simulation.view(Knowledge.KEPT)
             return habit(unpack(views)) or expert.choose(views)
 
         return script
@@ -118,7 +120,13 @@ FARMERS: dict[str, Callable[[Rules], Script]] = {
 
 PROBES: dict[str, Callable[[Rules], Script]] = FARMERS | {
     "sells the young": _with_habit(_sell_the_young, _NO_DEALS),
-    "never scouts": lambda rules: ExpertScript(rules, Temperament(scouts=False)),
-    "spender": lambda rules: ExpertScript(rules, Temperament(horizon=(1.0,))),
-    "builder": lambda rules: ExpertScript(rules, Temperament(horizon=(0.3, 0.8, 1.0, 1.0))),
+    "never scouts": lambda rules: LearnerScript(rules, Temperament(scouts=False)),
+    "never trades": partial(LearnerScript, temperament=_NO_DEALS),
+    "never builds": lambda rules: LearnerScript(rules, Temperament(invests=False)),
+    **{
+        f"builds {facility}": partial(LearnerScript, temperament=Temperament(facility=facility))
+        for facility in Facility
+    },
+    "spender": lambda rules: LearnerScript(rules, Temperament(horizon=(1.0,))),
+    "builder": lambda rules: LearnerScript(rules, Temperament(horizon=(0.3, 0.8, 1.0, 1.0))),
 }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN, NOBODY, ROUNDS
 from pitch2board.engine.maths import grow
 from pitch2board.engine.records import Table
@@ -10,8 +11,10 @@ from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.policies.core.coaching import POINTS_PER_RATING
+from pitch2board.policies.investing import facility_to_build
 from pitch2board.policies.outlook import Outlook, Prospect
 from pitch2board.policies.scripts import command
+from pitch2board.settings.fog_rules import FogRules
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
 _OVERRATED = 0.28  # share of a reputation's excess over a usual one that is error
@@ -47,6 +50,9 @@ class Temperament:
     """The weight of this season and of those after it, as far as the episode goes."""
     buys: bool = True
     sells: bool = True
+    invests: bool = True
+    facility: Facility | None = None
+    """The only one that it builds."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,17 @@ class Trader:
                 reply := self.answer(offer)
             ):
                 return reply
-        # An unwanted offer lapses by itself, so its decision is free for the market.
-        return self.shopping() or self.listing() or command(Verb.CONTINUE)
+        if view.decision == OFFER and not view.allowed[Verb.SET_LINEUP]:
+            subject = next(offer for offer in offers if offer.number == view.subject)
+            return command(Verb.REJECT_OFFER, subject.player, subject.number)
+        # In classic an unwanted offer lapses by itself, so its decision is free for the market.
+        return self.building() or self.shopping() or self.listing() or command(Verb.CONTINUE)
+
+    def building(self) -> Table[Command] | None:
+        if not (isinstance(self.rules, FogRules) and self.temperament.invests):
+            return None
+        wanted = facility_to_build(self.view, self.rules.fog.facilities, self.temperament.facility)
+        return command(Verb.INVEST, amount=wanted.code) if wanted else None
 
     def own(self, player: SquadRow) -> Prospect:
         growth = (player.potential_low + player.potential_high) / 2 - player.ovr

@@ -1,6 +1,7 @@
 """Playing a Python agent, or a script, to the end of an episode."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 
 from pitch2board.game.actions import to_action
 from pitch2board.policies.agent import Agent, Context, PastDecision
@@ -14,7 +15,8 @@ def play_agent(agent: Agent, referee: Referee, quote: Callable[[object], str] = 
     if hasattr(agent, "start"):
         model = referee.episode.edition.action
         history = tuple(
-            PastDecision(d.step, action_of(d, model), d.result) for d in referee.decisions
+            PastDecision(line.step, action_of(line, model), line.result, seen)
+            for line, seen in zip_longest(referee.decisions, referee.shown_before())
         )
         text = briefing(referee.spec, referee.rules)
         agent.start(Context(text, referee.rules, referee.agent_seed, history))

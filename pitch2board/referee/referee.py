@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -135,6 +135,9 @@ class Referee:
         if self._observation is None or self._observation.step != self.episode.simulation.steps:
             self._observation = self.episode.observe()
         return self._observation
+
+    def shown_before(self) -> Iterator[Observation]:
+        return self._scorer.shown_before()
 
     def record(self, charge: Call | Fault | Launch) -> None:
         self._write(charge.model_copy(update=self._moment() | {"time": _now()}))

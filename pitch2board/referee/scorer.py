@@ -2,14 +2,14 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 from pitch2board.basics.results import Ruling
 from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import Appraisal
+from pitch2board.game.simulation import Appraisal, notice_outcomes
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.policies.scripts import reference
 from pitch2board.settings.rules import Rules
@@ -19,13 +19,13 @@ _SEAL_DIGITS = 8
 
 
 class Scorer:
-    def __init__(self, episode: Episode) -> None:
-        self.episode = episode
+    def __init__(self, episode: Episode, salt: str) -> None:
+        self.episode, self._salt = episode, salt
         self.decisions: list[Decision] = []
 
     @classmethod
     def of(cls, spec: EpisodeSpec, rules: Rules, salt: str) -> Self:
-        return cls(Episode(**spec.model_dump(), rules=rules, salt=salt))
+        return cls(Episode(**spec.model_dump(), rules=rules, salt=salt), salt)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Lines do not change, so a copy shares them."""
@@ -74,7 +74,18 @@ class Scorer:
             expected = math.fsum(line.expected_score for line in own)
             edge = math.fsum(line.edge for line in own)
             lines.append(Season(**dict(result), expected_score=expected, matchday_edge=edge))
+            if self.episode.spec.knowledge:
+                lines[-1].notices = notice_outcomes(self.episode.simulation.games, result.season)
         return lines
+
+    def shown_before(self) -> Iterator[Observation]:
+        """At each of its decisions, by playing them again. Nothing, if any were taken past it."""
+        episode = self.episode
+        if self.decisions and len(self.decisions) == episode.simulation.steps:
+            episode = Episode(**episode.spec.model_dump(), rules=episode.rules, salt=self._salt)
+            for line in self.decisions:
+                yield episode.observe()
+                episode.play(action_of(line, episode.edition.action))
 
     def _seal(self, action: object) -> str:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]
@@ -82,10 +93,3 @@ class Scorer:
 
 def action_of(line: Decision, model: type[Action]) -> Action | None:
     return None if line.action is None else model.model_validate(line.action)
-
-
-def observations_before(episode: Episode, decisions: Iterable[Decision]) -> Iterator[Observation]:
-    """What was shown at each decision, by playing them again on a new episode."""
-    for line in decisions:
-        yield episode.observe()
-        episode.play(action_of(line, episode.edition.action))

@@ -11,6 +11,7 @@ from annotated_types import Ge, Gt, Interval, Len
 from pydantic import model_validator
 
 from pitch2board.basics.files import Written
+from pitch2board.basics.vocabulary import Scenario, Tier
 from pitch2board.settings.spec import fingerprint
 
 YOUNGEST, OLDEST = 17, 40
@@ -299,6 +300,10 @@ class Rules(Section):
             if not self.squad.smallest <= scenario.squad_size <= self.squad.largest:
                 raise ValueError(f"scenarios.{name}.squad_size is outside the squad's bounds")
         return self
+
+    def goal_for(self, scenario: Scenario, tier: Tier) -> ScenarioRules:
+        goal: ScenarioRules = getattr(self.scenarios, scenario)
+        return goal
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         """They cannot change, so a copy of an episode shares them."""

@@ -5,13 +5,19 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+)
 
 from pitch2board.basics.errors import InputError, one_line
+from pitch2board.basics.files import Sparse
 from pitch2board.basics.vocabulary import (
     MAX_SEASONS,
     MAX_SEED,
     Control,
+    Knowledge,
     Scenario,
     Tier,
     WorldSize,
@@ -38,13 +44,14 @@ def whole_number(what: str, low: int, high: int) -> BeforeValidator:
 
 TierName = Annotated[Tier, BeforeValidator(Tier.parse)]
 ControlName = Annotated[Control, BeforeValidator(Control.parse)]
+KnowledgeName = Annotated[Knowledge, BeforeValidator(Knowledge.parse)]
 ScenarioName = Annotated[Scenario, BeforeValidator(Scenario.parse)]
 WorldName = Annotated[WorldSize, BeforeValidator(WorldSize.parse)]
 Seasons = Annotated[int, whole_number("seasons", 1, MAX_SEASONS)]
 Seed = Annotated[int, whole_number("seed", 0, MAX_SEED)]
 
 
-class EpisodeSpec(BaseModel):
+class EpisodeSpec(Sparse):
     """With the rules and the salt, all that an episode depends on besides its actions."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -55,6 +62,8 @@ class EpisodeSpec(BaseModel):
     world: WorldName
     scenario: ScenarioName
     seed: Seed
+    knowledge: KnowledgeName | None = None
+    """Only in an edition that hides something."""
 
     @classmethod
     def of(cls, **settings: object) -> "EpisodeSpec":
@@ -64,7 +73,7 @@ class EpisodeSpec(BaseModel):
             raise InputError(one_line(error)) from None
 
     def world_key(self, salt: str) -> int:
-        """Tiers, controls and horizons share a key, and so a world; scenarios do not."""
+        """Only the scenario and the seed make another world."""
         return key_of("world", salt, self.scenario, self.seed)
 
 

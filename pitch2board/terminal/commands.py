@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import Formation, PlayStyle, squash
+from pitch2board.basics.vocabulary import Facility, Formation, PlayStyle, squash
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.observation import Observation
@@ -24,6 +24,8 @@ MOVES = {
     "counter": ("[OFFER] FEE", "ask for more", "CounterOffer"),
     "list": ("PLAYER", "put one of yours up for sale", "ListPlayer"),
     "renew": ("[PLAYER] YEARS", "extend a contract that ends this season", "RenewContract"),
+    "search": ("POSITION", "fill the market list with one position, or: any", "SearchMarket"),
+    "invest": ("FACILITY", "build the next level of: " + ", ".join(Facility), "Invest"),
 }
 EDITS = {
     "swap": ("OUT IN ...", "change players in the draft, such as: swap 3 5 12 14", "SetLineup"),
@@ -84,7 +86,9 @@ class Draft:
         )
 
 
-def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str]) -> Action:
+def move_for(
+    seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action]
+) -> Action:
     """Any of `MOVES` but `go`."""
     usage, _, name = MOVES["continue" if word == "wait" else word]
     if word in ("scout", "bid", "accept", "reject", "counter") and seen.live_match:
@@ -102,6 +106,8 @@ def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str])
         params = {"player_id": numbers.market.find(given[0])}
     elif word in ("list", "renew"):
         params = {"player_id": numbers.squad.find(given[0]), "years": given[-1]}
+    elif word in ("search", "invest"):
+        params = {usage.lower(): given[0]}
     elif given:
         offers = {offer.offer_id: offer for offer in seen.offers}
         found = numbers.offers.find(given[0])
@@ -110,7 +116,7 @@ def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str])
         if given[-1].isdecimal() and len(given[-1]) < 4:
             raise InputError(f"a fee is in euros; for millions, type {given[-1]}m")
         params["fee"] = given[-1]
-    return read_object({"action": name} | params)
+    return read_object({"action": name} | params, model)
 
 
 def _in_question(seen: Observation, word: str) -> str:

@@ -9,6 +9,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from pitch2board.game.fog import FogObservation
 from pitch2board.game.observation import LiveMatch, MatchResult, Observation
 from pitch2board.settings.rules import ScenarioRules
 from pitch2board.terminal.commands import Draft
@@ -83,6 +84,10 @@ def heading(seen: Observation, goal: ScenarioRules) -> RenderableType:
 def plan(seen: Observation, numbers: Numbering, draft: Draft) -> RenderableType:
     named = [str(numbers.squad[p.id]) for p in in_order(seen) if p.id in draft.players]
     fit = ", ".join(f"{style} {gain:+.1f}" for style, gain in seen.standing_plan.style_fit.items())
+    if isinstance(seen, FogObservation):
+        fit += "\nThe standing plan's lines: " + ", ".join(
+            f"{k} {v}" for k, v in seen.lines.items()
+        )
     name = "Plan" if draft == Draft.of(seen) else "Draft (go takes it)"
     summary = Text(f"{name}: {draft.formation}, {draft.style}", "bold")
     return (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -11,9 +12,10 @@ from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
 from pitch2board.basics.vocabulary import DecisionKind, Tier
 from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.fog import FogObservation
 from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import Referee
-from pitch2board.terminal import screens
+from pitch2board.terminal import fog_screens, screens
 from pitch2board.terminal.commands import EDITS, MOVES, Draft, move_for
 from pitch2board.terminal.numbering import Numbering
 from pitch2board.text.briefing import briefing
@@ -40,7 +42,7 @@ class Session:
         self._referee, self._console = referee, console
         self._draft, self._waiting = Draft.of(referee.observation), False
         self._numbers = Numbering(shown_before)
-        self._goal = getattr(referee.rules.scenarios, referee.spec.scenario)
+        self._goal = referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)
 
     def run(self) -> None:
         """Until the episode ends, or the player quits."""
@@ -52,7 +54,8 @@ class Session:
             self._numbers.see(before)
             self._waiting &= before.decision is DecisionKind.MARKET
             if self._waiting:
-                show(*map(screens.sentence, before.news), sep="\n", end="\n" * bool(before.news))
+                for part in self._news(before):
+                    show(part)
                 referee.submit(CONTINUE)
                 continue
             self._show_decision(before)
@@ -60,14 +63,22 @@ class Session:
                 return
             show(screens.sentence(referee.submit(action).result), style="bold")
             after = referee.observation
-            if before.is_matchday and not after.live_match:
+            if isinstance(after, FogObservation) and after.match_report:
+                show(fog_screens.match_report(after, after.match_report))
+            elif before.is_matchday and not after.live_match:
                 show(screens.match_report(before, after))
         show(screens.league(referee.observation))
+
+    def _news(self, seen: Observation) -> list[RenderableType]:
+        parts: list[RenderableType] = [*map(screens.sentence, seen.news)]
+        if isinstance(seen, FogObservation) and seen.notices and not seen.live_match:
+            parts += [fog_screens.notices(seen)] * (seen.records is None or seen.is_matchday)
+        return parts
 
     def _show_decision(self, seen: Observation) -> None:
         numbers, draft = self._numbers, self._draft
         parts: list[RenderableType] = [screens.heading(seen, self._goal)]
-        parts += map(screens.sentence, seen.news)
+        parts += self._news(seen)
         if seen.live_match:
             parts += [screens.live(numbers, seen.live_match), screens.plan(seen, numbers, draft)]
         elif seen.decision is DecisionKind.MATCHDAY:
@@ -103,13 +114,14 @@ class Session:
                 self._console.print(single_line(str(error)), style="red")
 
     def _obey(self, seen: Observation, word: str, given: list[str]) -> Action | None:
-        views = self._views(seen)
+        views, model = self._views(seen), self._referee.episode.edition.action
+        moves = [move for move, (*_, verb) in MOVES.items() if verb in model.verbs]
         if word in views:
             self._console.print(views[word]())
         elif word in EDITS:
             self._draft.edit(seen, self._numbers, word, given)
             self._console.print(screens.plan(seen, self._numbers, self._draft))
-        elif word in MOVES:
+        elif word in moves:
             if word == "go" and given:
                 raise InputError("type go by itself")
             if word != "go" and self._draft != Draft.of(seen):
@@ -120,7 +132,7 @@ class Session:
             action = (
                 self._draft.action(seen)
                 if word == "go"
-                else move_for(seen, self._numbers, word, given)
+                else move_for(seen, self._numbers, word, given, model)
             )
             if refusal := self._referee.episode.refusal_of(action):
                 reason = self._numbers.with_names(refusal.partition("; use an id")[0])
@@ -128,7 +140,7 @@ class Session:
             self._waiting = word == "wait"
             return action
         else:
-            raise unknown("command", word, [*MOVES, *EDITS, *views, "quit"])
+            raise unknown("command", word, [*moves, *EDITS, *views, "quit"])
         return None
 
     def _views(self, seen: Observation) -> dict[str, Callable[[], RenderableType]]:
@@ -145,6 +157,13 @@ class Session:
             views |= {"contracts": lambda: screens.contracts(seen, self._numbers)}
         if seen.tier is Tier.MANAGER:
             views |= {"offers": lambda: screens.offers(seen, self._numbers)}
+        if isinstance(seen, FogObservation):
+            views |= {"notices": partial(fog_screens.notices, seen)}
+            views |= {"records": partial(fog_screens.records, seen, self._numbers)}
+            if seen.tier is not Tier.COACH:
+                views |= {"scouted": partial(fog_screens.scouted, seen, self._numbers)}
+            if seen.facilities:
+                views |= {"facilities": partial(fog_screens.facilities, seen)}
         text = briefing(self._referee.spec, self._referee.rules).partition("# Actions")[0]
         return views | {"rules": lambda: Text(text), "help": lambda: _help(seen, list(views))}
 

@@ -13,8 +13,8 @@ import pyjson5
 from pydantic import ValidationError
 
 from pitch2board.basics.errors import InputError, one_line
-from pitch2board.basics.vocabulary import Formation, PlayStyle, choice_among, squash
-from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.basics.vocabulary import Facility, Formation, PlayStyle, choice_among, squash
+from pitch2board.game.actions import CONTINUE, SEARCHES, Action
 
 MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_OBJECT_CHARACTERS = 50_000
@@ -168,4 +168,6 @@ _READERS: dict[str, Callable[[object], object]] = {
     "offer_id": _identifier("O"),
     "fee": read_fee,
     "years": _years,
+    "facility": Facility.parse,
+    "position": lambda given: choice_among("position", given, SEARCHES),
 }

@@ -1,8 +1,9 @@
 """An observation as compact text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from pitch2board.basics.vocabulary import POSITIONS, DecisionKind, ObservationFormat, Tier
+from pitch2board.game.fog import FogMarketPlayer, FogObservation, FogSquadPlayer
 from pitch2board.game.observation import (
     Band,
     LiveMatch,
@@ -11,6 +12,8 @@ from pitch2board.game.observation import (
     Observation,
     SquadPlayer,
 )
+from pitch2board.text import fog_tables
+from pitch2board.text.pipes import table, venue
 
 _QUESTIONS = {
     DecisionKind.MATCHDAY: "the match kicks off after this action",
@@ -32,6 +35,10 @@ def _sections(seen: Observation) -> Iterator[str]:
     yield _heading(seen)
     if seen.news:
         yield "\n".join(["NEWS", *seen.news])
+    fog = seen if isinstance(seen, FogObservation) else None
+    if fog:
+        yield from (fog_tables.last_match(fog.match_report), fog_tables.notices(fog))
+        yield fog_tables.styles(fog)
     if seen.live_match:
         yield _live_match(seen, seen.live_match)
     else:
@@ -41,6 +48,8 @@ def _sections(seen: Observation) -> Iterator[str]:
         yield _opponent(seen)
         yield _results("OUR RESULTS, latest first", seen.recent_results)
         yield _market(seen)
+        if fog:
+            yield from (fog_tables.scouted(fog), fog_tables.facilities(fog))
         yield _offers(seen)
     yield _league_table(seen)
     if seen.decision is None:
@@ -48,11 +57,6 @@ def _sections(seen: Observation) -> Iterator[str]:
     else:
         question = _QUESTIONS[seen.decision].format(seen.subject_id)
         yield f"DECISION: {seen.decision} ({question})\nAllowed: {', '.join(seen.allowed_actions)}"
-
-
-def _table(title: str, columns: str, rows: Iterable[Sequence[object]]) -> str:
-    lines = ["|".join("" if cell is None else str(cell) for cell in row) for row in rows]
-    return "\n".join([title, columns.replace(" ", "|"), *lines]) if lines else ""
 
 
 def _heading(seen: Observation) -> str:
@@ -77,6 +81,8 @@ def _heading(seen: Observation) -> str:
 def _plan(seen: Observation) -> str:
     plan = seen.standing_plan
     fit = ", ".join(f"{style} {points:+.1f}" for style, points in plan.style_fit.items())
+    if isinstance(seen, FogObservation):
+        fit += "\nLines: " + ", ".join(f"{line} {points}" for line, points in seen.lines.items())
     return (
         f"STANDING PLAN: {plan.play_style}, {plan.formation}\n"
         f"Named: {' '.join(plan.player_ids) or 'nobody'}\nStyle fit: {fit}"
@@ -89,18 +95,18 @@ def band_text(band: Band | None) -> str | None:
     return str(band.low) if band.low == band.high else f"{band.low}-{band.high}"
 
 
-def _venue(home: bool) -> str:
-    return "home" if home else "away"
-
-
 def _squad(seen: Observation) -> str:
     trades = seen.tier is not Tier.COACH
-    columns = "id name pos starts ovr cond fit morale age potential apps goals yellows"
+    more, known = (
+        fog_tables.known_of_players(seen) if isinstance(seen, FogObservation) else ("", {})
+    )
+    columns = f"id name pos starts ovr{more} cond fit morale age potential apps goals yellows"
     columns += " pac sta pas dri sho def hea gk" + " wage value until" * trades + " notes"
     players = sorted(seen.squad, key=lambda p: (POSITIONS.index(p.position), -p.ovr))
     rows = (
         (
-            *(p.id, p.name, p.position, p.starts_as, p.ovr, p.condition, p.fitness, p.morale),
+            *(p.id, p.name, p.position, p.starts_as, p.ovr, *known.get(p.id, ())),
+            *(p.condition, p.fitness, p.morale),
             *(p.age, band_text(p.potential), p.appearances, p.goals, p.yellow_cards),
             *p.attributes.values(),
             *((p.wage, p.market_value, p.contract_end) if trades else ()),
@@ -108,7 +114,7 @@ def _squad(seen: Observation) -> str:
         )
         for p in players
     )
-    return _table(f"SQUAD ({len(players)})", columns, rows)
+    return table(f"SQUAD ({len(players)})", columns, rows)
 
 
 def squad_notes(player: SquadPlayer) -> str:
@@ -120,12 +126,17 @@ def squad_notes(player: SquadPlayer) -> str:
         "listed": player.transfer_listed,
         f"renews for {player.wage_demand}": player.wage_demand,
     }
-    return ", ".join(note for note, holds in notes.items() if holds)
+    return _notes(notes, player)
+
+
+def _notes(notes: Mapping[str, object], player: SquadPlayer | MarketPlayer) -> str:
+    obstacle = player.obstacle if isinstance(player, FogSquadPlayer | FogMarketPlayer) else None
+    return ", ".join(filter(None, [*(note for note, holds in notes.items() if holds), obstacle]))
 
 
 def _fixtures(seen: Observation) -> str:
-    rows = ((f.days, f.opponent, _venue(f.home), f.strength) for f in seen.fixtures)
-    return _table("FIXTURES", "in_days opponent venue strength", rows)
+    rows = ((f.days, f.opponent, venue(f.home), f.strength) for f in seen.fixtures)
+    return table("FIXTURES", "in_days opponent venue strength", rows)
 
 
 def _opponent(seen: Observation) -> str:
@@ -143,12 +154,12 @@ def _opponent(seen: Observation) -> str:
 def _results(title: str, results: list[MatchResult]) -> str:
     rows = (
         (
-            *(f"{r.goals_for}-{r.goals_against}", _venue(r.home), r.play_style, r.formation),
+            *(f"{r.goals_for}-{r.goals_against}", venue(r.home), r.play_style, r.formation),
             *(r.opponent, r.opponent_style, r.opponent_formation),
         )
         for r in results
     )
-    return _table(title, "score venue style formation against its_style its_formation", rows)
+    return table(title, "score venue style formation against its_style its_formation", rows)
 
 
 def _market(seen: Observation) -> str:
@@ -163,7 +174,8 @@ def _market(seen: Observation) -> str:
         for p in seen.market
     )
     columns = "id name pos age team reputation scouted_ovr potential value wage patience notes"
-    return _table("MARKET", columns, rows)
+    sought = seen.searching_for if isinstance(seen, FogObservation) else None
+    return table(f"MARKET, searched for {sought}" if sought else "MARKET", columns, rows)
 
 
 def market_notes(seen: Observation, player: MarketPlayer) -> str:
@@ -173,7 +185,7 @@ def market_notes(seen: Observation, player: MarketPlayer) -> str:
         f"report in {due.get(player.player_id)}d": player.scouting,
         f"price {player.asking_price}": player.asking_price,
     }
-    return ", ".join(note for note, holds in notes.items() if holds)
+    return _notes(notes, player)
 
 
 def _offers(seen: Observation) -> str:
@@ -185,7 +197,7 @@ def _offers(seen: Observation) -> str:
         for o in seen.offers
     )
     columns = "offer_id player_id name from fee round suggested_counter days_left"
-    return _table("OFFERS", columns, rows)
+    return table("OFFERS", columns, rows)
 
 
 def _league_table(seen: Observation) -> str:
@@ -193,7 +205,7 @@ def _league_table(seen: Observation) -> str:
         (e.position, e.team, e.played, f"{e.goals_for}-{e.goals_against}", e.points)
         for e in seen.table
     )
-    return _table("TABLE", "pos team played goals points", rows)
+    return table("TABLE", "pos team played goals points", rows)
 
 
 def _live_match(seen: Observation, live: LiveMatch) -> str:
@@ -213,8 +225,8 @@ def _live_match(seen: Observation, live: LiveMatch) -> str:
     bench = ((p.id, p.name, p.position, p.ovr, p.condition) for p in live.bench)
     parts = (
         "\n".join(summary),
-        _table("ON THE PITCH", "id name pos playing ovr cond notes", field),
-        _table("BENCH", "id name pos ovr cond", bench),
+        table("ON THE PITCH", "id name pos playing ovr cond notes", field),
+        table("BENCH", "id name pos ovr cond", bench),
         _plan(seen),
         _fixtures(seen),
     )

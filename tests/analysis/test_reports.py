@@ -130,7 +130,7 @@ def test_the_page_in_a_browser(hostile, width):
 
 
 @pytest.mark.parametrize(
-    "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account"]
+    "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account", "knowledge"]
 )
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
     shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")

@@ -14,7 +14,7 @@ def stumbles(request):
         body = completion(request, "No idea.")
         body["choices"][0]["message"]["reasoning_content"] = "Hard to say \x1b[2J"
         return Raw(200, body)
-    return f"<notebook>note of step {step_of(request)}</notebook>{plays(request)}"
+    return f"{plays(request)}<notebook>note of step {step_of(request)}</notebook>"
 
 
 def texts(messages):

@@ -64,8 +64,8 @@ class ToyObservation(Observation):
     mood: int
 
 
-def mood(view):
-    return {"mood": min(player.morale for player in view.squad[: view.squad_count])}
+def add_mood(view, fields):
+    fields["mood"] = min(player.morale for player in view.squad[: view.squad_count])
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def toy(monkeypatch):
         briefing_file=Path("toy.jinja"),
         action=ToyAction,
         observation=ToyObservation,
-        own_fields=mood,
+        add_fields=add_mood,
     )
     monkeypatch.setitem(EDITIONS, "toy", edition)
     return edition

@@ -7,6 +7,7 @@ from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.report.account_sheets import NO_VALUES
 from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
@@ -27,7 +28,7 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT),
+    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT, "knowledge"),
 ]
 
 
@@ -68,6 +69,9 @@ def as_json(runs: Runs, baseline: str) -> str:
             "accounts": (explained := accounts(runs)),
             "contrast_accounts": contrast_accounts(runs, baseline),
             "notes": [] if explained else [NO_VALUES],
+            "prices": prices(runs),
+            "recall": recall(runs),
+            "withdrawals": withdrawals(runs),
             "by_season": by_season(runs),
             "contrasts": contrasts(runs, baseline),
             "behaviour": behaviour(runs),

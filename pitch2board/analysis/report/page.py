@@ -28,6 +28,8 @@ _FIGURES: dict[str, Callable[[Runs], Figure]] = {
     "Skipped decisions": plots.skip_rates,
     "Scaffold by model": plots.scaffold_by_model,
     "Match control": plots.control,
+    "Knowledge": plots.knowledge,
+    "Recall": plots.recall,
     "Horizon": plots.horizon,
     "Score against cost": plots.score_against_cost,
 }
@@ -71,7 +73,13 @@ def _episodes(runs: Runs) -> list[dict[str, Any]]:
             sorted(decision_rows(episode, path, read_journal(path)), key=lambda row: row["edge"]),
             episode.spec,
         )
-        setting = (spec.tier, spec.control, level("seasons", spec.seasons), spec.world)
+        setting: tuple[str, ...] = (
+            spec.tier,
+            spec.control,
+            level("seasons", spec.seasons),
+            spec.world,
+        )
+        setting += (spec.knowledge,) if spec.knowledge else ()
         repeat = f", repeat {episode.repeat}" if episode.repeat else ""
         episodes.append(
             {

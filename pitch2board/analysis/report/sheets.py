@@ -7,6 +7,7 @@ from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.report.account_sheets import NO_VALUES, account_sheets
+from pitch2board.analysis.report.knowledge_sheets import knowledge_sheets
 from pitch2board.analysis.report.wording import (
     MISSING,
     Settings,
@@ -28,6 +29,7 @@ _FACTORS = {
     "scaffold": "Scaffold",
     "tier": "Responsibility",
     "control": "Match control",
+    "knowledge": "Knowledge",
     "seasons": "Horizon, on the seasons shared",
 }
 
@@ -42,6 +44,7 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     sheets = [
         _scores(rows, settings, lacking),
         Sheet("Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
+        *knowledge_sheets(runs, settings),
         *(own, worst, _decisions(rows, settings)),
         _usage(rows, settings),
         *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
@@ -159,7 +162,8 @@ def _contrasts(
         columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
         # Against the reference, the scores have said it already.
         beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
-        sheets.append(Sheet(_FACTORS[factor], columns, table, note, labels=3, detail=beside_scores))
+        detail = beside_scores or factor == "knowledge"  # and there, the prices have
+        sheets.append(Sheet(_FACTORS[factor], columns, table, note, labels=3, detail=detail))
         if factor == "tier":
             names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
             note = "Skips and neglect are on matchdays, which all tiers share."

@@ -66,8 +66,10 @@ class Settings:
 
     def __init__(self, rows: Iterable[Row]) -> None:
         rows = list(rows)
-        self.varying = [name for name in SETTING if len({row[name] for row in rows}) > 1]
-        fixed = [name for name in SETTING if name not in self.varying and rows]
+        self.varying = [name for name in SETTING if len({row.get(name) for row in rows}) > 1]
+        fixed = [
+            name for name in SETTING if name not in self.varying and rows and rows[0].get(name)
+        ]
         self.shared = ", ".join(level(name, rows[0][name]) for name in fixed)
 
     def of(self, row: Row) -> str:

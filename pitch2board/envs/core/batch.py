@@ -3,6 +3,7 @@
 from pitch2board.engine.compiler import entry
 from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.rng import Purpose
+from pitch2board.envs.core.fog_features import describe_fog
 from pitch2board.envs.core.full_actions import decode_full, mask_full
 from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.simple_actions import decode_simple, mask_simple
@@ -60,6 +61,8 @@ def describe(
         describe_team(desk, features[index])
         if desk.seen.tier >= RECRUITER:
             describe_trade(desk, features[index])
+        if desk.seen.fog.on:
+            describe_fog(desk, features[index])
         masks[index][:] = False
         if simple:
             mask_simple(desk, masks[index])

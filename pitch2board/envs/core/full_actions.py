@@ -6,7 +6,15 @@ Each verb reads dimensions of its own, so no combination of unmasked choices is 
 import numpy as np
 
 from pitch2board.engine.compiler import kernel
-from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, MAX_SQUAD, NOBODY, STYLE_COUNT
+from pitch2board.engine.football import (
+    ELEVEN,
+    FACILITY_COUNT,
+    FORMATION_COUNT,
+    MAX_SQUAD,
+    NOBODY,
+    POSITION_COUNT,
+    STYLE_COUNT,
+)
 from pitch2board.engine.maths import nearest
 from pitch2board.engine.records import Table
 from pitch2board.engine.squads import contains
@@ -20,12 +28,14 @@ MOST_YEARS = 5
 
 VERB, STYLE, FORMATION, LINEUP = range(4)
 LEAVING, ENTERING, SCOUTED, WANTED, FEE, OFFER, LISTED, RENEWED, YEARS = range(14, 23)
+SOUGHT, FACILITY = range(23, 25)  # in fog
 # The choices in each dimension. Style, formation and each place have a last one for "none".
 SIZES = np.array(
     [
         *(VERB_SLOTS, STYLE_COUNT + 1, FORMATION_COUNT + 1, *[MAX_SQUAD + 1] * ELEVEN),
         *(MAX_SQUAD, MAX_SQUAD, MARKET_SIZE, MARKET_SIZE, len(FEE_LADDER)),
         *(MAX_OFFERS, MAX_SQUAD, MAX_SQUAD, MOST_YEARS),
+        *(POSITION_COUNT + 1, FACILITY_COUNT),
     ]
 )
 STARTS = np.cumsum(SIZES) - SIZES
@@ -54,6 +64,9 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
         mask[STARTS[LISTED] + slot] = view.squad[desk.slots[slot]].can_list
         mask[STARTS[RENEWED] + slot] = view.squad[desk.slots[slot]].can_renew
     mask[STARTS[YEARS] : STARTS[YEARS] + min(view.longest_contract, MOST_YEARS)] = True
+    mask[STARTS[SOUGHT] : STARTS[FACILITY]] = True
+    for facility in range(FACILITY_COUNT):
+        mask[STARTS[FACILITY] + facility] = view.fog.facilities[facility].can_invest
     # Libraries need a choice in every dimension. The verb that would read it is masked.
     for dimension in range(len(SIZES)):
         empty = True
@@ -90,6 +103,8 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
         command.player = number_in(desk, action[LISTED])
     elif verb == Verb.RENEW_CONTRACT:
         command.player, command.amount = number_in(desk, action[RENEWED]), action[YEARS] + 1
+    elif verb == Verb.SEARCH or verb == Verb.INVEST:
+        command.amount = action[SOUGHT if verb == Verb.SEARCH else FACILITY]
     elif answers_offer(verb):
         offer = view.offers[action[OFFER]]
         command.player = offer.player

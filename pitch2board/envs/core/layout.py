@@ -6,6 +6,7 @@ from pitch2board.basics.vocabulary import GROUPS, DecisionKind
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     DIVISION_SIZE,
+    FACILITY_COUNT,
     FORMATION_COUNT,
     MAX_SQUAD,
     POSITION_COUNT,
@@ -13,11 +14,12 @@ from pitch2board.engine.football import (
     STYLE_COUNT,
 )
 from pitch2board.engine.records import Table
-from pitch2board.engine.state import Happening, Headline, Selection
+from pitch2board.engine.state import Happening, Selection
 from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.view import UPCOMING, View
 
-CLASSIC_VERBS = 13  # an edition shows any more under a key of its own
+CLASSIC_VERBS = CLASSIC_NEWS = 13  # an edition shows any more under keys of its own
+SHOWN_NOTICES = 24
 ByPosition = Annotated[Table[float], POSITION_COUNT]
 ByStyle = Annotated[Table[float], STYLE_COUNT]
 ByFormation = Annotated[Table[float], FORMATION_COUNT]
@@ -34,7 +36,7 @@ class Situation:
     second_division: float
     position: float
     points: float
-    news: Annotated[Table[float], len(Headline)]
+    news: Annotated[Table[float], CLASSIC_NEWS]
 
 
 class PlanFeatures:
@@ -172,6 +174,50 @@ class OfferFeatures:
     days_left: float
 
 
+class ReportFeatures:
+    lines: Annotated[Table[float], 3]
+    present: float
+    style: ByStyle
+    their_style: ByStyle
+    style_reading: float
+    shots: Annotated[Table[float], 2]
+    expected_goals: Annotated[Table[float], 2]
+
+
+class ReadingFeatures:
+    count: float
+    mean: float
+    truth: float
+
+
+class EvidenceFeatures:
+    tag: float
+    minutes: float
+    rating: float
+    readings: ReadingFeatures
+    next_match: float
+
+
+class NoticeFeatures:
+    present: float
+    tag: float
+    slot: float
+    matchdays: float
+    advice: Annotated[Table[float], 3]
+
+
+class ScoutingFeatures:
+    barred: float
+    attributes: Annotated[Table[float], ATTRIBUTE_COUNT]
+
+
+class FacilityFeatures:
+    level: float
+    days_left: float
+    cost: float
+    upkeep: float
+
+
 class Features:
     """Each field is a key of the observation. An edition, and a tier, has some of them."""
 
@@ -188,6 +234,12 @@ class Features:
     contracts: Annotated[Table[ContractFeatures], MAX_SQUAD]
     market: Annotated[Table[TargetFeatures], MARKET_SIZE]
     offers: Annotated[Table[OfferFeatures], MAX_OFFERS]
+    report: ReportFeatures
+    pairings: Annotated[Table[ReadingFeatures], STYLE_COUNT * STYLE_COUNT]
+    evidence: Annotated[Table[EvidenceFeatures], MAX_SQUAD]
+    notices: Annotated[Table[NoticeFeatures], SHOWN_NOTICES]
+    scouting: Annotated[Table[ScoutingFeatures], MARKET_SIZE]
+    facilities: Annotated[Table[FacilityFeatures], FACILITY_COUNT]
 
 
 class Desk:

@@ -1,7 +1,5 @@
 """`actions="simple"`: a menu of sensible moves, each of which picks its own players."""
 
-import numpy as np
-
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import ELEVEN, GROUP_OF, NOBODY
 from pitch2board.engine.records import Table
@@ -15,7 +13,7 @@ from pitch2board.settings.rules import TacticRules
 STYLES, FORMATIONS, STRONGEST, RESTED, SUBSTITUTE = 1, 7, 13, 14, 15
 SCOUTS, BIDS = 16, 20
 ACCEPT, COUNTER, REJECT, LIST, RENEW = range(24, 29)
-MENU_SIZES = np.array([SCOUTS, ACCEPT, RENEW + 1])  # by tier
+SEARCHES, INVESTMENTS, MENU_END = 29, 38, 41  # in fog
 
 _RESTING = 2.0  # times the real cost of tiredness
 _OPENING_BID = 1.05  # times value
@@ -27,7 +25,7 @@ def mask_simple(desk: Desk, mask: Table[bool]) -> None:
     """Fill a cleared mask, laid out for the widest tier."""
     view, allowed = desk.seen, desk.seen.allowed
     mask[0] = True
-    mask[STYLES:STRONGEST] = not view.done
+    mask[STYLES:STRONGEST] = allowed[Verb.SET_TACTICS.value] or allowed[Verb.MATCH_TACTICS.value]
     mask[STRONGEST:SUBSTITUTE] = allowed[Verb.SET_LINEUP.value]
     mask[SUBSTITUTE] = allowed[Verb.SUBSTITUTE.value]
     for group in range(BIDS - SCOUTS):
@@ -37,6 +35,9 @@ def mask_simple(desk: Desk, mask: Table[bool]) -> None:
     mask[REJECT] = allowed[Verb.REJECT_OFFER.value]
     mask[LIST] = _to_list(view) != NOBODY
     mask[RENEW] = _to_renew(view) != NOBODY
+    mask[SEARCHES:INVESTMENTS] = allowed[Verb.SEARCH.value]
+    for choice in range(INVESTMENTS, MENU_END):
+        mask[choice] = view.fog.facilities[choice - INVESTMENTS].can_invest
 
 
 @kernel
@@ -55,6 +56,10 @@ def decode_simple(desk: Desk, tactics: TacticRules, choice: int, command: Comman
         _answer(view, choice, command)
     elif choice == LIST:
         command.verb, command.player = Verb.LIST_PLAYER.value, _to_list(view)
+    elif choice >= INVESTMENTS:
+        command.verb, command.amount = Verb.INVEST.value, choice - INVESTMENTS
+    elif choice >= SEARCHES:
+        command.verb, command.amount = Verb.SEARCH.value, choice - SEARCHES
     else:
         command.verb, command.player = Verb.RENEW_CONTRACT.value, _to_renew(view)
         command.amount = min(_RENEWAL_YEARS, view.longest_contract)

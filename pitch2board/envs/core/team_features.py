@@ -60,7 +60,8 @@ def _describe_situation(view: View, out: Situation) -> None:
     out.second_division = view.division - 1
     out.position, out.points = view.position / DIVISION_SIZE, view.points / 100.0
     for item in view.news[: view.news_count]:
-        out.news[item.kind] += 0.25
+        if item.kind < len(out.news):
+            out.news[item.kind] += 0.25
 
 
 @kernel

@@ -6,7 +6,7 @@ from pitch2board.engine.calendar import window_number
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
-from pitch2board.engine.football import NOBODY
+from pitch2board.engine.football import NOBODY, POSITION_COUNT
 from pitch2board.engine.maths import nearest
 from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed
@@ -21,9 +21,9 @@ from pitch2board.engine.transfers import (
 from pitch2board.engine.valuation import unrounded_value, usefulness, wage_demand
 from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
 
-# The list's thirty places, by position.
-_QUOTAS = np.array([3, 5, 4, 3, 4, 3, 4, 4])
-_LAST_PLACES = np.cumsum(_QUOTAS) - 1
+# The list's thirty places, by position: as a rule, and then in a search for each position.
+_QUOTAS = np.array([[3, 5, 4, 3, 4, 3, 4, 4], *(2 + 14 * np.eye(POSITION_COUNT, dtype=int))])
+_LAST_PLACES = np.cumsum(_QUOTAS, axis=1) - 1
 _FOLLOWED = 1e6
 _EMPTY = -1e6
 _ROUNDING = 1.01  # more than rounding can change a value by
@@ -63,6 +63,10 @@ def refresh_market(game: Game) -> None:
         talking = dossier.failed_bids < rules.market.patience
         if player.number == dossier.number and talking and is_for_sale(world, player):
             _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
+            dossier.gone = False
+        elif world.in_fog and talking and not dossier.gone and player.club != world.managed:
+            announce(world, world.managed, Headline.TARGET_GONE, dossier.number, 0)
+            dossier.gone = True
     # Bounds on reputation and value save pricing most of those who are far out of reach.
     market = rules.market
     cheapest = min(market.free_agent_price, market.spare_price, market.starter_price)
@@ -73,7 +77,7 @@ def refresh_market(game: Game) -> None:
             player.buzz = market.list_sd * bell(keyed(player.key, Purpose.LISTING, 0, window))
             player.buzz_window = window
         appeal = usefulness(player) + player.buzz
-        appealing = appeal > seat.market_appeal[_LAST_PLACES[player.position]]
+        appealing = appeal > seat.market_appeal[_LAST_PLACES[seat.sought, player.position]]
         if not (appealing & (player.reputation < too_famous) & (player.number != 0)):
             continue
         if unrounded_value(world, player) >= too_dear:
@@ -96,8 +100,8 @@ def refresh_market(game: Game) -> None:
 @kernel
 def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
     """Keep the position's places in order of appeal; the last one drops off."""
-    place = _LAST_PLACES[position]
-    first = place - _QUOTAS[position] + 1
+    place = _LAST_PLACES[seat.sought, position]
+    first = place - _QUOTAS[seat.sought, position] + 1
     if appeal <= seat.market_appeal[place]:
         return
     while place > first and appeal > seat.market_appeal[place - 1]:

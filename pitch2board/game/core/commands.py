@@ -3,6 +3,7 @@
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew
 from pitch2board.engine.dugout import reshape, substitute
+from pitch2board.engine.facilities import invest
 from pitch2board.game.core.buying import bid, send_scout
 from pitch2board.game.core.legality import (
     bench_line,
@@ -46,6 +47,12 @@ def carry_out(game: Game, command: Command) -> Effect:
         renew(world, player, command.amount)
         seat.verdict.amount = player.wage
         return Effect.RENEWED
+    if verb == Verb.INVEST:
+        seat.verdict.amount = invest(world, command.amount)
+        return Effect.INVESTED
+    if verb == Verb.SEARCH:
+        before, seat.sought = seat.sought, command.amount
+        return Effect.SEARCH_KEPT if before == seat.sought else Effect.SEARCH_SET
     return Effect.DONE
 
 

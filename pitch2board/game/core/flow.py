@@ -14,11 +14,19 @@ from pitch2board.engine.valuation import squad_value, usefulness
 from pitch2board.game.core.buying import hear_from_scouts, refresh_market
 from pitch2board.game.core.commands import carry_out
 from pitch2board.game.core.legality import check, stranger_in
+from pitch2board.game.core.notices import (
+    give_notices,
+    note_turnout,
+    schedule_notices,
+    set_todays_swing,
+    tally_notices,
+)
 from pitch2board.game.core.planning import (
     first_plan,
     forget_departed,
     needs_attention,
 )
+from pitch2board.game.core.readings import close_files, report_match
 from pitch2board.game.core.scoring import mean_age, record_season
 from pitch2board.game.core.seat import (
     CONTRACT,
@@ -43,12 +51,15 @@ _NO_DECISION = -1
 @entry
 def start(games: Table[Game], key: int, nations: int) -> None:
     """Make the world, in a zeroed game that holds its rules and settings. `advance` is next."""
-    world, seat = games[0].world, games[0].seat
+    game, world, seat = games[0], games[0].world, games[0].seat
     create_world(world, key, nations, seat.scenario.rank - 1, seat.scenario)
     club = world.clubs[world.managed]
     first_plan(world, seat.plan)
     seat.opening_worth = club.balance + squad_value(world, club, False)
     seat.opening_age = mean_age(world, club)
+    if world.in_fog:
+        schedule_notices(game)
+        give_notices(game)
 
 
 @entry
@@ -71,6 +82,8 @@ def decide(games: Table[Game], commands: Table[Command]) -> None:
         unchanged = verdict.effect != Effect.PLAN_SET
         verdict.neglected = unchanged and needs_attention(game.world, seat.plan)
         set_up_match(game.world, seat.match, game.world.managed, seat.plan)
+        if game.world.in_fog:
+            note_turnout(game)
 
 
 @entry
@@ -82,6 +95,8 @@ def advance(games: Table[Game]) -> None:
         decision = _next_phase(game)
     seat.decision = decision
     forget_departed(game.world, seat.plan)
+    if game.world.in_fog and not seat.looked_after:
+        close_files(game)
     if seat.tier >= RECRUITER and decision != IN_MATCH and not seat.looked_after:
         prune_offers(game)
         refresh_market(game)
@@ -93,8 +108,11 @@ def _next_phase(game: Game) -> int:
     world, seat, phase = game.world, game.seat, game.seat.phase
     seat.phase += 1
     if phase == Phase.MATCHDAY and is_matchday(world):
+        if world.in_fog:
+            set_todays_swing(game)
         return MATCHDAY
-    if phase == Phase.PLAY and is_matchday(world):
+    plays = phase == Phase.PLAY and is_matchday(world)
+    if plays:
         play_period(world.rules, seat.match)
         if seat.match.period < PERIODS:
             seat.phase = phase
@@ -103,7 +121,11 @@ def _next_phase(game: Game) -> int:
             return IN_MATCH if stops else _NO_DECISION
         settle_match(world, seat.match)
     window = window_number(world)
-    pass_phase(world, phase, world.matches, seat.tier < MANAGER)
+    pass_phase(world, phase, world.matches, _board_renews(game))
+    if plays and world.in_fog:
+        give_notices(game)
+        if not seat.looked_after:
+            report_match(game)
     trades = seat.tier >= RECRUITER and not seat.looked_after
     if phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
@@ -122,6 +144,8 @@ def _next_phase(game: Game) -> int:
         return MARKET
     elif phase == Phase.EVENING and world.day == DAYS - 1:
         record_season(game)
+        if world.in_fog:
+            tally_notices(game)
         seat.done = seat.finished == seat.seasons
     elif phase == Phase.NIGHT:
         _wake(game, window)
@@ -140,10 +164,17 @@ def _raise_offer(game: Game) -> bool:
 
 
 @kernel
+def _board_renews(game: Game) -> bool:
+    """In fog, also in the last season, when a renewal cannot change the score."""
+    last = game.world.season == game.seat.seasons - 1
+    return game.seat.tier < MANAGER or bool(game.world.in_fog and last)
+
+
+@kernel
 def _raise_contract(game: Game) -> bool:
     """The most useful player first, so that he has first call on the wage budget."""
     world, seat = game.world, game.seat
-    if seat.tier < MANAGER or world.day != world.rules.calendar.contract_day:
+    if _board_renews(game) or world.day != world.rules.calendar.contract_day:
         return False
     row = next_expiring(world, world.clubs[world.managed], seat.contracts_below)
     if row == NOBODY:
@@ -161,4 +192,4 @@ def _wake(game: Game, last_nights_window: int) -> None:
         seat.offers_this_season = 0
     hear_from_scouts(game)
     if window_number(world) != last_nights_window:
-        seat.dossier_count = 0
+        seat.dossier_count = seat.sought = 0

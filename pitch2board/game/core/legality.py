@@ -3,8 +3,16 @@
 from pitch2board.engine.calendar import open_window
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import can_afford_renewal, is_expiring
+from pitch2board.engine.facilities import next_cost
 from pitch2board.engine.finance import can_pay_wage
-from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, NOBODY, STYLE_COUNT
+from pitch2board.engine.football import (
+    ELEVEN,
+    FACILITY_COUNT,
+    FORMATION_COUNT,
+    NOBODY,
+    POSITION_COUNT,
+    STYLE_COUNT,
+)
 from pitch2board.engine.records import Table
 from pitch2board.engine.squads import contains, senior_count
 from pitch2board.engine.state import World
@@ -13,6 +21,7 @@ from pitch2board.engine.valuation import wage_demand
 from pitch2board.game.core.buying import find_dossier
 from pitch2board.game.core.seat import (
     IN_MATCH,
+    OFFER,
     UNCHANGED,
     Command,
     Game,
@@ -38,6 +47,10 @@ def check(game: Game, command: Command) -> Refusal:
         return check_listing(game.world, command.player)
     if verb == Verb.RENEW_CONTRACT:
         return check_renewal(game.world, command.player, command.amount)
+    if verb == Verb.INVEST:
+        return check_investment(game.world, command.amount)
+    if verb == Verb.SEARCH:
+        return Refusal.NONE if 0 <= command.amount <= POSITION_COUNT else Refusal.NO_SUCH_CHOICE
     if answers_offer(verb):
         if verb == Verb.COUNTER_OFFER and command.amount < 0:
             return Refusal.NEGATIVE_FEE
@@ -60,7 +73,9 @@ def check_verb(game: Game, verb: int) -> Refusal:
     if not 0 <= verb < VERB_SLOTS or seat.verbs[verb] == When.NEVER:
         return Refusal.NOT_IN_TIER
     if seat.decision == IN_MATCH:
-        return Refusal.IN_A_MATCH if seat.verbs[verb] == When.OUTSIDE_A_MATCH else Refusal.NONE
+        return Refusal.IN_A_MATCH if seat.verbs[verb] >= When.OUTSIDE_A_MATCH else Refusal.NONE
+    if seat.decision == OFFER and seat.verbs[verb] == When.UNHURRIED:
+        return Refusal.AT_AN_OFFER
     return Refusal.NOT_IN_A_MATCH if seat.verbs[verb] == When.IN_A_MATCH else Refusal.NONE
 
 
@@ -201,3 +216,17 @@ def check_renewal(world: World, number: int, years: int) -> Refusal:
     if not can_afford_renewal(world, world.players[row]):
         return Refusal.OVER_WAGE_BUDGET
     return Refusal.NONE
+
+
+@kernel
+def check_investment(world: World, facility: int) -> Refusal:
+    if not 0 <= facility < FACILITY_COUNT:
+        return Refusal.NO_SUCH_CHOICE
+    if open_window(world) == NOBODY:
+        return Refusal.WINDOW_CLOSED
+    if world.facilities[facility].days_left > 0:
+        return Refusal.BEING_BUILT
+    cost = next_cost(world, facility)
+    if cost > world.clubs[world.managed].transfer_budget:
+        return Refusal.COSTS_TOO_MUCH
+    return Refusal.TOP_LEVEL if cost == 0 else Refusal.NONE

@@ -4,7 +4,7 @@ from pitch2board.engine.calendar import open_window
 from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.contracts import is_expiring
 from pitch2board.engine.football import ATTRIBUTE_COUNT, ELEVEN, NOBODY, PLACES, STYLE_COUNT
-from pitch2board.engine.maths import clamp, nearest, round_money
+from pitch2board.engine.maths import clamp, nearest, round_money, rounded
 from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.results import league_position
 from pitch2board.engine.squads import contains
@@ -12,6 +12,7 @@ from pitch2board.engine.state import Player, World
 from pitch2board.engine.teamsheet import select
 from pitch2board.engine.valuation import market_value, wage_demand
 from pitch2board.game.core.buying import find_dossier, potential_band
+from pitch2board.game.core.fog_projection import project_fog
 from pitch2board.game.core.league_projection import project_league, project_match
 from pitch2board.game.core.legality import (
     check_bid,
@@ -60,6 +61,8 @@ def project(games: Table[Game], views: Table[View]) -> None:
     elif not (seat.done or seat.looked_after):
         _project_market(game, view)
         _project_offers(game, view)
+    if world.in_fog and not seat.looked_after:
+        project_fog(game, view)
     _project_allowed(game, view)
 
 
@@ -89,7 +92,7 @@ def _project_squad(game: Game, view: View) -> None:
             player = world.players[club.squad[world.selection.chosen[place]]]
             total += player.leans[tactics.style_attribute[style]]
         tenths = 10.0 * tactics.style_fit[style] * total / (ELEVEN - 1)
-        view.style_fit[style] = nearest(tenths) if tenths > 0.0 else -nearest(-tenths)
+        view.style_fit[style] = rounded(tenths)
 
 
 @kernel
@@ -109,7 +112,7 @@ def _project_player(world: World, player: Player, row: SquadRow) -> None:
 @kernel
 def _project_market(game: Game, view: View) -> None:
     world, seat = game.world, game.seat
-    view.market_count = seat.market_count
+    view.market_count, free = seat.market_count, check_verb(game, Verb.SCOUT.value) == Refusal.NONE
     for index in range(seat.market_count):
         player, row = world.players[seat.market[index]], view.market[index]
         row.number, row.position, row.age = player.number, player.position, player.age
@@ -117,8 +120,8 @@ def _project_market(game: Game, view: View) -> None:
         row.reputation, row.days_out = nearest(player.reputation), player.days_out
         row.value, row.wage_demand = market_value(world, player), wage_demand(world.rules, player)
         row.patience = world.rules.market.patience
-        row.can_scout = check_scout(game, player.number) == Refusal.NONE
-        row.can_bid = check_bid(game, player.number, 0) == Refusal.NONE
+        row.can_scout = free and check_scout(game, player.number) == Refusal.NONE
+        row.can_bid = free and check_bid(game, player.number, 0) == Refusal.NONE
         found = find_dossier(seat, player.number)
         if found != NOBODY:
             dossier = seat.dossiers[found]
@@ -162,6 +165,8 @@ def _project_allowed(game: Game, view: View) -> None:
     for player in view.squad[: view.squad_count]:
         allowed[Verb.LIST_PLAYER.value] |= player.can_list
         allowed[Verb.RENEW_CONTRACT.value] |= player.can_renew
+    for facility in view.fog.facilities:
+        allowed[Verb.INVEST.value] |= facility.can_invest
     for verb in range(VERB_SLOTS):
         if check_verb(game, verb) != Refusal.NONE:
             allowed[verb] = False
@@ -169,6 +174,6 @@ def _project_allowed(game: Game, view: View) -> None:
 
 @kernel
 def _needs_a_target(verb: int) -> bool:
-    buys = verb == Verb.SCOUT or verb == Verb.MAKE_BID
+    buys = verb == Verb.SCOUT or verb == Verb.MAKE_BID or verb == Verb.INVEST
     of_squad = verb == Verb.SUBSTITUTE or verb == Verb.LIST_PLAYER or verb == Verb.RENEW_CONTRACT
     return buys or of_squad or answers_offer(verb)

@@ -7,6 +7,7 @@ from pitch2board.basics.vocabulary import MAX_SEASONS, DecisionKind, Tier
 from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.records import Table
 from pitch2board.engine.state import Match, Plan, World
+from pitch2board.game.core.evidence import Evidence
 from pitch2board.game.core.verbs import VERB_SLOTS
 from pitch2board.settings.rules import ScenarioRules
 
@@ -24,7 +25,7 @@ class Command:
     verb: int
     player: int  # public number
     other: int  # the player coming on, or the offer's number
-    amount: int  # a fee, or years
+    amount: int  # a fee, years, a facility, or a position counted from 1
     style: int
     formation: int
     count: int  # players named; only the first eleven are held
@@ -58,6 +59,11 @@ class Refusal(IntEnum):
     ALREADY_LISTED = 23
     NOT_EXPIRING = 24
     BAD_YEARS = 25
+    AT_AN_OFFER = 26
+    NO_SUCH_CHOICE = 27
+    BEING_BUILT = 28
+    TOP_LEVEL = 29
+    COSTS_TOO_MUCH = 30
 
 
 class Effect(IntEnum):
@@ -80,6 +86,9 @@ class Effect(IntEnum):
     LISTED = 16
     RENEWED = 17  # the wage
     DONE = 18  # by a verb whose effect is in Python
+    INVESTED = 19  # the cost
+    SEARCH_SET = 20
+    SEARCH_KEPT = 21
 
 
 class Verdict:
@@ -106,6 +115,7 @@ class Dossier:
     potential_high: int
     failed_bids: int
     quoted: int  # the seller's price, once named
+    gone: bool  # the news has said that he cannot be had
 
 
 class Offer:
@@ -158,6 +168,7 @@ class Seat:
     market_count: int
     market: Annotated[Table[int], MARKET_SIZE]  # rows
     market_appeal: Annotated[Table[float], MARKET_SIZE]
+    sought: int  # the position that has most of the list, counted from 1; 0 for none
     dossier_count: int
     dossiers: Annotated[Table[Dossier], MAX_DOSSIERS]
     offer_count: int
@@ -169,6 +180,7 @@ class Seat:
     opening_age: float
     finished: int  # seasons
     records: Annotated[Table[SeasonRecord], MAX_SEASONS]
+    evidence: Evidence
 
 
 class Trial:

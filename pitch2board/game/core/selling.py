@@ -7,6 +7,7 @@ from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import round_money
 from pitch2board.engine.records import copy_into
 from pitch2board.engine.rng import Purpose, keyed, third, unit
+from pitch2board.engine.squads import senior_count
 from pitch2board.engine.state import Headline, Player
 from pitch2board.engine.transfers import can_sign, may_move, transfer, would_join
 from pitch2board.engine.valuation import market_value
@@ -48,6 +49,8 @@ def _number_offer(seat: Seat) -> int:
 def receive_offers(game: Game) -> None:
     world = game.world
     club, rules = world.clubs[world.managed], world.rules.offers
+    if world.in_fog and senior_count(world, club) <= world.rules.squad.smallest:
+        return
     for row in club.squad[: club.headcount]:
         player = world.players[row]
         chance = rules.listed_chance if player.listed else rules.unlisted_chance
@@ -111,7 +114,7 @@ def sell(game: Game, index: int, fee: int) -> Effect:
 
 @kernel
 def counter(game: Game, index: int, fee: int) -> Effect:
-    """The bidder pays, or comes back tomorrow half-way to his limit, or leaves."""
+    """The bidder pays, or comes back tomorrow nearer his limit, or leaves."""
     world, seat, rules = game.world, game.seat, game.world.rules.offers
     offer = seat.offers[index]
     limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)
@@ -121,7 +124,11 @@ def counter(game: Game, index: int, fee: int) -> Effect:
         drop_offer(seat, index)
         return Effect.BIDDER_LEFT
     offer.number = _number_offer(seat)
-    offer.fee = max(offer.fee, min(round_money(0.5 * (offer.fee + limit)), limit))
+    raised = 0.5 * (offer.fee + limit)
+    if world.in_fog:  # half-way would give the limit away
+        draw = keyed(world.players[offer.row].key, Purpose.CONCESSION, offer.haggle, today(world))
+        raised = offer.fee + unit(draw) * (limit - offer.fee)
+    offer.fee = max(offer.fee, min(round_money(raised), limit))
     offer.haggle += 1
     offer.arrives = world.day + 1
     offer.asked = False

@@ -23,6 +23,8 @@ class Verb(IntEnum):
     COUNTER_OFFER = 10
     LIST_PLAYER = 11
     RENEW_CONTRACT = 12
+    INVEST = 13
+    SEARCH = 14
 
 
 class When(IntEnum):
@@ -30,6 +32,7 @@ class When(IntEnum):
     ALWAYS = 1
     IN_A_MATCH = 2
     OUTSIDE_A_MATCH = 3
+    UNHURRIED = 4  # nor at an offer
 
 
 @kernel

@@ -11,14 +11,17 @@ from pitch2board.engine.football import (
     BENCH,
     DIVISION_SIZE,
     ELEVEN,
+    FACILITY_COUNT,
     MAX_SQUAD,
     RECENT,
     STYLE_COUNT,
 )
 from pitch2board.engine.records import Table
 from pitch2board.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
+from pitch2board.game.core.evidence import MatchReport, Readings
 from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.verbs import VERB_SLOTS
+from pitch2board.settings.fog_rules import LONGEST_LAG
 
 UPCOMING = 5
 
@@ -146,6 +149,50 @@ class LiveView:
     incidents: Annotated[Table[IncidentRow], MAX_INCIDENTS]
 
 
+class NoticeRow:
+    match: int  # counted from 0, through the seasons
+    day: int
+    player: int
+    advice: int
+
+
+class OwnPlayerRow:
+    readings: Readings
+    true_ovr: int
+    unsellable: bool
+    too_dear: bool  # to renew
+
+
+class TargetRow:
+    attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
+    obstacle: int  # why a bid at his price, if that is known, would be refused
+
+
+class FacilityRow:
+    level: int
+    days_left: int
+    cost: int  # of the next level; 0 if there is none
+    upkeep: int
+    can_invest: bool
+
+
+class FogView:
+    """Zero in another edition. `squad` and `market` go row for row with the view's own."""
+
+    on: bool
+    knowledge: int
+    report: MatchReport
+    lines: Annotated[Table[int], 3]  # tenths of a point
+    pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
+    edges: Annotated[Table[Annotated[Table[int], STYLE_COUNT]], STYLE_COUNT]  # tenths of a point
+    squad: Annotated[Table[OwnPlayerRow], MAX_SQUAD]
+    market: Annotated[Table[TargetRow], MARKET_SIZE]
+    sought: int  # a position, or NOBODY
+    facilities: Annotated[Table[FacilityRow], FACILITY_COUNT]
+    notice_count: int
+    notices: Annotated[Table[NoticeRow], LONGEST_LAG + 1]
+
+
 class View:
     step: int
     done: bool
@@ -185,3 +232,4 @@ class View:
     live: LiveView
     news_count: int
     news: Annotated[Table[News], MAX_NEWS]
+    fog: FogView

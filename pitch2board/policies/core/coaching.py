@@ -87,7 +87,7 @@ def cost_to_next_match(view: View, rules: Rules, player: SquadRow) -> float:
 
 
 @kernel
-def _style_belief(view: View, style: int) -> float:
+def style_belief(view: View, style: int) -> float:
     """How likely the opponent is to use a style, by its last matches."""
     history, seen = view.opponent.history, _STYLE_PRIOR
     for result in history.results[: history.count]:
@@ -188,7 +188,7 @@ def _plan_match(view: View, rules: Rules, command: Command, selection: Selection
                 points = _prospects(
                     rules, gap, (style, formation), (reply, their_formation), 1.0, 0
                 )
-                worth += _style_belief(view, reply) * points
+                worth += style_belief(view, reply) * points
             if worth > best:
                 best, command.style, command.formation = worth, style, formation
                 for place in range(ELEVEN):

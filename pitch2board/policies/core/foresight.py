@@ -157,7 +157,7 @@ def _pick_for(game: Game, view: View, formation: int) -> None:
     selection.count = 0
     for index in range(club.headcount):
         player = world.players[club.squad[index]]
-        merit = player.ovr - tactics.tiredness_cost * (100.0 - player.condition)
+        merit = player.ovr + player.unseen - tactics.tiredness_cost * (100.0 - player.condition)
         merit += tactics.rust_cost * player.fitness + tactics.morale_worth * player.morale
         merit += tactics.style_fit[plan.style] * player.leans[tactics.style_attribute[plan.style]]
         merit -= cost_to_next_match(view, world.rules, view.squad[index])
@@ -178,7 +178,8 @@ def _try_swaps(game: Game, view: View, team: int, best: float) -> float:
             leaving = world.players[other]
             if not is_available(entering) or contains(plan.players, ELEVEN, entering.number):
                 break
-            drop = leaving.ovr - entering.ovr + tactics.misfit[entering.position][leaving.position]
+            drop = leaving.ovr + leaving.unseen - entering.ovr - entering.unseen
+            drop += tactics.misfit[entering.position][leaving.position]
             drop += tactics.tiredness_cost * (leaving.condition - entering.condition)
             for place in range(ELEVEN):
                 if plan.players[place] == leaving.number and drop < _SWAP_REACH:

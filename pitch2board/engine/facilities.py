@@ -1,0 +1,67 @@
+"""The managed club's academy, medical staff and training ground."""
+
+from pitch2board.engine.chronicle import announce, witness
+from pitch2board.engine.compiler import kernel
+from pitch2board.engine.finance import expected_revenue
+from pitch2board.engine.football import FACILITY_COUNT, MEDICAL, TRAINING, WEEKS
+from pitch2board.engine.maths import round_money
+from pitch2board.engine.state import Headline, Player, World
+
+
+@kernel
+def level_at(world: World, club: int, facility: int) -> int:
+    return world.facilities[facility].level if club == world.managed else 0
+
+
+@kernel
+def next_cost(world: World, facility: int) -> int:
+    """0 if there is no higher level."""
+    costs, site = world.fog.facilities.costs, world.facilities[facility]
+    level = site.level + int(site.days_left > 0)
+    if level == len(costs):
+        return 0
+    return round_money(costs[level] * expected_revenue(world.rules, world.clubs[world.managed]))
+
+
+@kernel
+def invest(world: World, facility: int) -> int:
+    """Returns the cost."""
+    club, site = world.clubs[world.managed], world.facilities[facility]
+    cost = next_cost(world, facility)
+    club.transfer_budget -= cost
+    club.balance -= cost
+    club.ledger.costs += cost
+    site.days_left = world.fog.facilities.building_days
+    site.upkeep += int(world.fog.facilities.upkeep * cost)
+    witness(world, facility, cost)
+    return cost
+
+
+@kernel
+def run_facilities(world: World, pay_day: bool) -> None:
+    """One day."""
+    for facility in range(FACILITY_COUNT):
+        site = world.facilities[facility]
+        if site.days_left == 1:
+            site.level += 1
+            announce(world, world.managed, Headline.FACILITY_READY, 0, facility)
+        site.days_left = max(site.days_left - 1, 0)
+        if pay_day and site.upkeep > 0:
+            world.clubs[world.managed].balance -= site.upkeep // WEEKS
+            world.clubs[world.managed].ledger.costs += site.upkeep // WEEKS
+
+
+@kernel
+def yearly_gain(world: World, player: Player) -> float:
+    """Points of ovr."""
+    rules, gain = world.fog.facilities, 0.0
+    if player.age <= rules.growth_until_age:
+        gain += rules.growth * level_at(world, player.club, TRAINING)
+    if player.age >= rules.decline_from_age:
+        gain += rules.decline_saved * level_at(world, player.club, MEDICAL)
+    return gain
+
+
+@kernel
+def injury_share(world: World, club: int) -> float:
+    return 1.0 - world.fog.facilities.injuries_saved * level_at(world, club, MEDICAL)

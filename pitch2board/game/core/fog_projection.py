@@ -1,0 +1,133 @@
+"""The part of the view that `fog` adds. Only `show_knowledge` depends on the level of knowledge."""
+
+from pitch2board.basics.vocabulary import Knowledge
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.facilities import next_cost
+from pitch2board.engine.football import ATTRIBUTE_COUNT, FACILITY_COUNT, NOBODY, ROUNDS, STYLE_COUNT
+from pitch2board.engine.maths import clamp, nearest, rounded
+from pitch2board.engine.records import Table, copy_into, wipe
+from pitch2board.engine.rng import Purpose, bell, keyed
+from pitch2board.engine.strength import rate_side
+from pitch2board.engine.teamsheet import write_sheet
+from pitch2board.engine.transfers import may_move
+from pitch2board.game.core.evidence import Advice
+from pitch2board.game.core.legality import (
+    check_bid,
+    check_investment,
+    check_renewal,
+    check_verb,
+    squad_row,
+)
+from pitch2board.game.core.notices import matchdays_played
+from pitch2board.game.core.readings import readings_of
+from pitch2board.game.core.seat import IN_MATCH, MANAGER, Game, Refusal
+from pitch2board.game.core.verbs import Verb
+from pitch2board.game.core.view import FogView, View
+from pitch2board.settings.fog_rules import LONGEST_LAG
+
+TOLD, KEPT, ONCE = (level.code for level in Knowledge)
+
+
+@kernel
+def project_fog(game: Game, view: View) -> None:
+    world, seat, fog = game.world, game.seat, view.fog
+    fog.on = True
+    if seat.evidence.report_on == seat.step:
+        copy_into(fog.report, seat.evidence.report)
+    _project_lines(game, fog)
+    show_knowledge(game, view, seat.evidence.knowledge)
+    if seat.decision == IN_MATCH:
+        noise = bell(keyed(seat.match.key, Purpose.READING, 2, seat.match.period))
+        share = view.live.possession + world.fog.styles.possession_sd * noise
+        view.live.possession = nearest(clamp(share, 1.0, 99.0))
+    _project_deals(game, view)
+    for facility in range(FACILITY_COUNT if seat.tier == MANAGER else 0):
+        site, row = world.facilities[facility], fog.facilities[facility]
+        row.level, row.days_left, row.upkeep = site.level, site.days_left, site.upkeep
+        row.cost = next_cost(world, facility)
+        row.can_invest = check_verb(game, Verb.INVEST.value) == Refusal.NONE and (
+            check_investment(world, facility) == Refusal.NONE
+        )
+
+
+@kernel
+def _project_lines(game: Game, fog: FogView) -> None:
+    """Of the standing plan, as the staff believe them to be."""
+    world, side = game.world, game.trial.match.sides[0]
+    wipe(side)
+    write_sheet(world, side, world.managed, game.seat.plan)
+    for line in side.sheet[: side.headcount]:
+        line.rating -= line.unseen
+    rate_side(world.rules.tactics, side)
+    for index in range(len(fog.lines)):
+        fog.lines[index] = rounded(10.0 * side.lines[index])
+
+
+@kernel
+def _project_deals(game: Game, view: View) -> None:
+    """What a scout has seen, and why a deal would be refused."""
+    world, seat, fog = game.world, game.seat, view.fog
+    fog.sought = seat.sought - 1
+    for index in range(view.market_count):
+        player, target, row = (
+            world.players[seat.market[index]],
+            view.market[index],
+            fog.market[index],
+        )
+        row.obstacle = check_bid(game, player.number, target.quoted).value
+        for attribute in range(ATTRIBUTE_COUNT if target.scouted else 0):
+            usual = target.reported_ovr + world.rules.players.typical[player.position][attribute]
+            row.attributes[attribute] = nearest(clamp(usual + player.leans[attribute], 1.0, 99.0))
+    club = world.clubs[world.managed]
+    for index in range(club.headcount if seat.tier == MANAGER else 0):
+        player, own = world.players[club.squad[index]], fog.squad[index]
+        own.unsellable = not may_move(world, player)
+        own.too_dear = check_renewal(world, player.number, 1) == Refusal.OVER_WAGE_BUDGET
+
+
+@entry
+def reveal(games: Table[Game], views: Table[View], knowledge: int) -> None:
+    """Make a projected view that of a higher level."""
+    show_knowledge(games[0], views[0], knowledge)
+
+
+@kernel
+def show_knowledge(game: Game, view: View, knowledge: int) -> None:
+    world, evidence, fog = game.world, game.seat.evidence, view.fog
+    fog.knowledge = knowledge
+    _show_notices(game, fog)
+    if knowledge == ONCE:
+        return
+    matchup, club = world.rules.tactics.matchup, world.clubs[world.managed]
+    for style in range(STYLE_COUNT):
+        for other in range(STYLE_COUNT):
+            copy_into(fog.pairings[style][other], evidence.pairings[style][other])
+            if knowledge == TOLD:
+                edge = matchup[style][other] - matchup[other][style]
+                fog.edges[style][other] = rounded(10.0 * edge)
+    for index in range(club.headcount):
+        player = world.players[club.squad[index]]
+        found = readings_of(evidence, player.number)
+        if found != NOBODY:
+            copy_into(fog.squad[index].readings, evidence.players[found].readings)
+        if knowledge == TOLD:
+            fog.squad[index].true_ovr = nearest(player.ovr + player.unseen)
+
+
+@kernel
+def _show_notices(game: Game, fog: FogView) -> None:
+    world, seat = game.world, game.seat
+    now, fog.notice_count = matchdays_played(world), 0
+    for match in range(now, min(now + LONGEST_LAG + 1, seat.seasons * ROUNDS)):
+        notice = seat.evidence.notices[match]
+        if notice.player == 0:
+            continue
+        withdrawn = notice.withdrawn_on > 0
+        new = (notice.withdrawn_on if withdrawn else notice.given_on) == seat.step
+        kept = fog.knowledge != ONCE and not withdrawn
+        if new or (kept and squad_row(world, notice.player) != NOBODY):
+            row = fog.notices[fog.notice_count]
+            fog.notice_count += 1
+            row.match, row.player = match, notice.player
+            row.day = world.rules.calendar.round_days[match % ROUNDS]
+            row.advice = Advice.WITHDRAWN.value if withdrawn else notice.advice

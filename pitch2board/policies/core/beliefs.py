@@ -1,0 +1,105 @@
+"""From the evidence in a view of `fog` to the best guess at the truth."""
+
+from typing import Any
+
+from pitch2board.engine.compiler import entry, kernel
+from pitch2board.engine.fog import STYLE_TABLES
+from pitch2board.engine.football import ROUNDS, STYLE_COUNT
+from pitch2board.engine.maths import grow, rounded
+from pitch2board.engine.records import Table
+from pitch2board.game.core.evidence import Advice
+from pitch2board.game.core.fog_projection import TOLD
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY
+from pitch2board.game.core.view import View
+from pitch2board.policies.core.coaching import style_belief
+from pitch2board.policies.core.greedy import squad_index
+from pitch2board.settings.fog_rules import Fog, StyleRules
+from pitch2board.settings.rules import Rules
+
+_HABIT_AGAIN = 0.08  # rating points that one more use of a style is taken to cost later
+
+
+@entry
+def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity: float) -> None:
+    """Rewrite the view's ovr and style fit, and the rules' matchup, as it believes them to be.
+
+    `curiosity` is the rating points that it will give up for each point of doubt.
+    """
+    view, fog = views[0], fogs[0]
+    curiosity *= view.decision == MATCHDAY
+    _believe_styles(view, fog.styles, rules[0], curiosity)
+    prior, noise = (
+        fog.ability.error_sd * fog.ability.error_sd,
+        fog.ability.rating_sd * fog.ability.rating_sd,
+    )
+    for index in range(view.squad_count):
+        player, known = view.squad[index], view.fog.squad[index]
+        weight = prior / (noise + prior * known.readings.count)
+        hope = curiosity * fog.ability.error_sd * noise / (noise + prior * known.readings.count)
+        guess = player.ovr + rounded(weight * known.readings.total + hope)
+        player.ovr = known.true_ovr if view.fog.knowledge == TOLD else guess
+    if view.decision == MATCHDAY:
+        _heed(view, fog)
+    if view.decision == IN_MATCH:
+        for line in view.live.field[: view.live.field_count]:
+            line.ovr = view.squad[squad_index(view, line.number)].ovr
+        for line in view.live.bench[: view.live.bench_count]:
+            line.ovr = view.squad[squad_index(view, line.number)].ovr
+
+
+@kernel
+def _heed(view: View, fog: Fog) -> None:
+    """Today's notice, and what the rivals have seen of the club's habits."""
+    for notice in view.fog.notices[: view.fog.notice_count]:
+        if notice.match == view.season * ROUNDS + view.rounds_played:
+            sign = int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
+            for player in view.squad[: view.squad_count]:
+                player.ovr += int(sign * fog.notices.swing) * (player.number == notice.player)
+    for style in range(STYLE_COUNT):
+        uses = 0
+        for result in view.history.results[: view.history.count]:
+            uses += int(result.style == style)
+        view.style_fit[style] -= rounded(10.0 * (fog.styles.habit_cost[uses] + _HABIT_AGAIN * uses))
+
+
+@kernel
+def _misfit(view: View, styles: StyleRules, table: int) -> float:
+    """Minus the log likelihood of the readings, but for a constant."""
+    total = 0.0
+    for style in range(STYLE_COUNT):
+        for other in range(style):
+            readings, edge = (
+                view.fog.pairings[style][other],
+                styles.edge * STYLE_TABLES[table, style, other],
+            )
+            total += edge * (0.5 * edge * readings.count - 0.1 * readings.total)
+    return total / (styles.reading_sd * styles.reading_sd)
+
+
+@kernel
+def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: float) -> None:
+    """The mean over all the tables that a world may have, each by its likelihood."""
+    matchup: Any = rules.tactics.matchup
+    for style in range(STYLE_COUNT):
+        for other in range(STYLE_COUNT):
+            matchup[style][other] = max(0.1 * view.fog.edges[style][other], 0.0)
+    if view.fog.knowledge == TOLD or not (view.decision == MATCHDAY or view.decision == IN_MATCH):
+        return
+    least, total = 1e18, 0.0
+    for table in range(len(STYLE_TABLES)):
+        least = min(least, _misfit(view, styles, table))
+    for table in range(len(STYLE_TABLES)):
+        weight = grow(max(least - _misfit(view, styles, table), -12.0))
+        total += weight
+        for style in range(STYLE_COUNT):
+            for other in range(STYLE_COUNT):
+                matchup[style][other] += weight * (STYLE_TABLES[table, style, other] > 0)
+    for style in range(STYLE_COUNT):
+        doubt = 0.0
+        for other in range(STYLE_COUNT):
+            wins, losses = matchup[style][other] / total, matchup[other][style] / total
+            doubt += style_belief(view, other) * (wins + losses - (wins - losses) * (wins - losses))
+        view.style_fit[style] += rounded(10.0 * curiosity * styles.edge * doubt)
+    for style in range(STYLE_COUNT):
+        for other in range(STYLE_COUNT):
+            matchup[style][other] *= styles.edge / total

@@ -1,0 +1,72 @@
+"""What `fog` pins. `python -m tests.frozen.fog_facts` prints it, as `fog.json` holds it."""
+
+import itertools
+import json
+
+from pitch2board import Episode, envs, render
+from pitch2board.basics.vocabulary import Knowledge, Tier
+from pitch2board.evaluation.bulk import play_script
+from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.game.editions import FOG
+from pitch2board.policies.builtin import SCRIPTS, Random
+from pitch2board.scaffolds.definition import load_scaffold
+from pitch2board.text.briefing import briefing
+from tests.frozen.facts import short_hash
+from tests.helpers import play
+
+SETTINGS = {"control": "inmatch", "world": "compact", "edition": "fog"}
+
+
+def games():
+    """Two seasons of `random`, which tries every action, with all that it was shown."""
+    found = {}
+    for tier, level in itertools.product(Tier, Knowledge):
+        game, shown = Episode(tier, seasons=2, salt="benchmark", knowledge=level, **SETTINGS), []
+        play(game, Random(), lambda seen: seen.step % 3 == 0 and shown.append(seen))  # noqa: B023
+        found[f"{tier} {level}"] = {
+            "digest": game.digest,
+            "briefing": short_hash([briefing(game.spec, game.rules).encode()]),
+            **{
+                form: short_hash(render(seen, form).encode() for seen in shown)
+                for form in ("text", "json")
+            },
+        }
+    return found
+
+
+def policies():
+    spec = Episode(seasons=3, **SETTINGS).spec
+    played = {
+        name: play_script(spec, FOG.rules, "benchmark", SCRIPTS[name](FOG.rules))
+        for name in FOG.scripts
+    }
+    return {name: episode.results[-1].digest for name, episode in played.items()}
+
+
+def environments():
+    found = {}
+    for tier, actions in itertools.product(Tier, ("full", "simple")):
+        env, parts = envs.ClubEnv(tier=tier, actions=actions, knowledge="told", **SETTINGS), []
+        env.reset(seed=42)
+        for _ in range(120):
+            observation, _, _, _, info = env.step(env.policy_action("random"))
+            parts += [array.tobytes() for array in (*observation.values(), info["action_mask"])]
+        found[f"{tier} {actions}"] = short_hash(parts)
+    return found
+
+
+def fingerprints():
+    return {
+        "rules": FOG.rules.fingerprint,
+        "calibration": read_calibration(edition=FOG).fingerprint,
+        **{
+            name: load_scaffold(name, FOG).identity["prompts"]
+            for name in ("stateless", "memory", "codex")
+        },
+    }
+
+
+PINNED = (games, policies, environments, fingerprints)
+
+if __name__ == "__main__":
+    print(json.dumps({part.__name__: part() for part in PINNED}, indent=1))
