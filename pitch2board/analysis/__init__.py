@@ -8,7 +8,8 @@ from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.power import power
-from pitch2board.analysis.runs import Runs, load
+from pitch2board.analysis.reading import load
+from pitch2board.analysis.runs import Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, frame, summary
 

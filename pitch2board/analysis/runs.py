@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import (
     DIVISION_SIZE,
     REFERENCE_POLICY,
@@ -20,14 +19,13 @@ from pitch2board.basics.vocabulary import (
     Outcome,
 )
 from pitch2board.journal.episodes import Journal, read_journal
-from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Charge, Decision, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
-from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.truncation import truncated
 from pitch2board.journal.values import Value, Values, read_values
 
 Row = dict[str, Any]
+HUMANS = "humans"
 
 SETTING = ("tier", "control", "seasons", "world", "knowledge")
 CELL = ["agent", *SETTING]
@@ -79,7 +77,7 @@ class Runs:
             if episode not in self.damage
             for row in decision_rows(episode, path, read_journal(path))
         )
-        return _decision_table(rows)
+        return decision_table(rows)
 
 
 def decision_rows(
@@ -105,58 +103,43 @@ def _valued(value: Value | None) -> Row:
     return {"value": value.value, "value_error": value.error, "deal": value.is_deal} | causes
 
 
-def _decision_table(rows: Iterable[Row]) -> pd.DataFrame:
+def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     own = [name for name in Decision.model_fields if name != "type"]
     table = pd.DataFrame(rows, columns=[*EPISODE, *own, "reply", *_VALUED, *CAUSES.values()])
     numbers = dict.fromkeys(["value", "value_error", *CAUSES.values()], float)
     return table.astype(numbers | {"deal": bool})
 
 
-def load(*runs: str | Path) -> Runs:
-    """Read run folders together. An episode that is in two of them counts once."""
-    if not runs:
-        raise InputError("name at least one run folder")
-    folders = [RunFolder(Path(run)) for run in runs]
-    manifests = [folder.read_manifest() for folder in folders]
-    manifest = manifests[0]
-    for folder, own in zip(folders, manifests, strict=True):
-        if clash := manifest.clash_with(own):
-            raise InputError(f"{folder.path} cannot be reported with the runs before it: {clash}")
-        manifest = manifest.joined_with(own)
-    journals: dict[PlannedEpisode, Path] = {}
-    rows: dict[PlannedEpisode, list[Row]] = {}
-    damage: dict[PlannedEpisode, str | None] = {}
-    costliest: list[Row] = []
-    for folder, own in zip(folders, manifests, strict=True):
-        for episode in own.episodes:
-            if episode not in rows or not rows[episode][0]["finished"]:
-                journals[episode] = folder.journal_of(episode)
-                journal = read_sound(journals[episode], episode, own)
-                rows[episode] = _season_rows(episode, manifest.agents[episode.agent], journal)
-                damage[episode] = journal.damage
-                if values := read_values(journals[episode], journal):
-                    costliest += _add_values(rows[episode], episode, journal, values)
-    columns = [
-        *EPISODE,
-        "model",
-        "scaffold",
-        "season",
-        "finished",
-        *_RESULTS,
-        *_COUNTS,
-        *USAGE,
-        *CAUSES.values(),
+def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row]]:
+    """Each participant's game is one repeat of its world."""
+    people = [
+        label for label, card in manifest.agents.items() if card.identity.get("among") == HUMANS
     ]
-    seasons = pd.DataFrame(chain(*rows.values()), columns=[*columns, "cost_usd", "served_models"])
-    seasons = seasons.astype(dict.fromkeys([*_PAIRED, "points", "cost_usd"], float))
+    if not people or HUMANS in manifest.agents:
+        return manifest, rows
+    pooled = [
+        row | {"agent": HUMANS, "participant": row["agent"], "repeat": people.index(row["agent"])}
+        for row in rows
+        if row["agent"] in people and row["finished"]
+    ]
+    agents = manifest.agents | {HUMANS: AgentCard(label=HUMANS, kind="person", identity={})}
+    others = [row for row in rows if row["agent"] not in people]
+    return manifest.model_copy(update={"agents": agents}), others + pooled
+
+
+def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
+    columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
+    columns += [*CAUSES.values(), "cost_usd", "served_models", "episode", "participant"]
+    seasons = pd.DataFrame(rows, columns=columns)
+    seasons = seasons.astype(
+        dict.fromkeys([*_PAIRED, "points", "cost_usd"], float) | {"participant": object}
+    )
     safe = DIVISION_SIZE - manifest.rules["league"]["promoted"]
     seasons["relegated"] = (seasons["division"] == 1) & (seasons["position"].astype(float) > safe)
-    faults = {episode: fault for episode, fault in damage.items() if fault}
-    worst_first = _decision_table(costliest).sort_values(["value", "address"], ignore_index=True)
-    return Runs(manifest, journals, _with_z_scores(seasons, manifest), faults, worst_first)
+    return _with_z_scores(seasons, manifest)
 
 
-def _add_values(
+def add_values(
     seasons: list[Row], episode: PlannedEpisode, journal: Journal, values: Values
 ) -> list[Row]:
     """Each counts in the season of its decision. Returns the costliest decisions."""
@@ -176,17 +159,18 @@ def _episode_fields(episode: PlannedEpisode) -> Row:
     return fields | episode.spec.model_dump(mode="json")
 
 
-def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
+def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
     fields = _episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
-    fields["finished"], lines = journal.finished, journal.lines
+    fields["finished"], fields["episode"], lines = journal.finished, episode.id, journal.lines
     calls = [line for line in lines if isinstance(line, Call)]
     cut_short = Counter(call.season for call in compress(calls, truncated(calls)))
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         own = [line for line in lines if getattr(line, "season", None) == season]
         charges = [line for line in own if isinstance(line, Charge)]
-        row = fields | _counts([line for line in own if isinstance(line, Decision)])
+        row: Row = fields | _counts([line for line in own if isinstance(line, Decision)])
         row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
+        row["seconds"] += sum(line.seconds or 0 for line in own if isinstance(line, Decision))
         costs = [cost for cost in map(card.cost_of, charges) if cost is not None]
         known = len(costs) == len(charges) and (card.is_paid or card.kind == "scripted")
         kinds = Counter(line.type for line in own)

@@ -19,6 +19,7 @@ from pitch2board.cli import (
     show,
     simulate,
     verify,
+    view,
 )
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
 
@@ -46,6 +47,7 @@ def _before_any_command(
 for command in (
     evaluate.evaluate,
     report.report,
+    view.view,
     explain.explain,
     show.show,
     ask.ask,

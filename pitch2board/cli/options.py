@@ -26,6 +26,12 @@ EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic or
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")]
 Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]
+Participants = Annotated[bool, typer.Option("--participants", help="Each alone, not as humans.")]
+
+# The web apps.
+Host = Annotated[str, flag(metavar="ADDRESS", help="To listen on [127.0.0.1].")]
+Port = Annotated[int, flag(metavar="N", min=0, max=65535, help="[any that is free]")]
+NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]
 
 # Agents, and what they cost.
 Policies = Annotated[

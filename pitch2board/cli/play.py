@@ -1,14 +1,27 @@
 """`p2b play`."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
+from pitch2board.basics.errors import InputError
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
 
 
+def _was_given(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
+
+
 def play(
+    context: typer.Context,
+    track: Annotated[
+        str | None, typer.Argument(help="With --web: its worlds, for a study.")
+    ] = None,
     tier: options.OneTier = "manager",
     scenario: options.OneScenario = "rebuild",
     seed: options.OneSeed = "42",
@@ -23,8 +36,34 @@ def play(
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
     out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
+    web: Annotated[bool, typer.Option("--web", help="In the browser.")] = False,
+    games: Annotated[
+        int | None, flag(metavar="N", min=1, help="For each participant [all].")
+    ] = None,
+    host: options.Host = "127.0.0.1",
+    port: options.Port = 0,
+    no_open: options.NoOpen = False,
 ) -> None:
-    """Play in the terminal. Every decision is saved, and the same command goes on from it."""
+    """Play in the terminal or the browser. The same command goes on from the last decision.
+
+    With a track, each participant enters a name and is dealt its worlds.
+    """
+    if track is not None:
+        if not (web and out):
+            raise InputError("a track is played with --web, into a run: add --web --out RUN")
+        given = {"tier": tier, "scenario": scenario, "seeds": seed, "control": control}
+        given |= {"seasons": seasons, "world": world}
+        flags = {k: v for k, v in given.items() if _was_given(context, k.replace("seeds", "seed"))}
+        flags_of_edition = {"edition": edition, "knowledge": knowledge}
+        from pitch2board.cli.browser import open_app
+        from pitch2board.web.studies import study_of
+
+        study = study_of(track, flags | flags_of_edition, out, rules, calibration, salt, games)
+        with closing(study):
+            open_app(study.routes(), host, port, no_open, candid=False)
+        return
+    if games:
+        raise InputError("--games is for a track, as in: p2b play model --web --games 2 --out RUN")
     import platformdirs
     from rich.console import Console
 
@@ -40,11 +79,21 @@ def play(
     cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
     level = edition_of(values).knowledge_for(knowledge)
     spec = EpisodeSpec.of(**cell, scenario=scenario, seed=seed, knowledge=level)
-    card = AgentCard(label=name, kind="person", identity={"front": "terminal"})
+    card = AgentCard(label=name, kind="person", identity={"front": "web" if web else "terminal"})
     salt = chosen_salt(salt)
     source = rules or (None if edition_of(values) is CLASSIC else edition_of(values).name)
-    game = fingerprint(spec.model_dump(), name, repeat, salt, str(source))
+    game = fingerprint(spec.model_dump(), name, repeat, salt, str(source), *["web"] * web)
     folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
+    if web:
+        from pitch2board.cli.browser import open_app
+        from pitch2board.web.games import Games, Venue
+        from pitch2board.web.playing import Club
+
+        own_games = Games(Venue(folder, values, calibration, salt, repeat), card, [spec])
+        with closing(Club(own_games)) as club:
+            own_games.referee.end_if_done()  # opens it, so that bad settings are refused here
+            open_app(club.routes(), host, port, no_open, candid=False)
+        return
     console = Console(markup=False, highlight=False, emoji=False)
     with solo_episode(card, spec, repeat, folder, salt, values, calibration) as referee:
         Session(referee, console, referee.shown_before()).run()

@@ -34,8 +34,8 @@ def serve(
     world: options.OneWorld = "medium",
     observation: Annotated[str, flag(metavar="F", help="text or json [text].")] = "text",
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP, not stdio.")] = False,
-    host: Annotated[str, flag(metavar="ADDRESS", help="To listen on [127.0.0.1].")] = "127.0.0.1",
-    port: Annotated[int, flag(metavar="N", min=0, max=65535, help="[any that is free]")] = 0,
+    host: options.Host = "127.0.0.1",
+    port: options.Port = 0,
     name: Annotated[str, flag(metavar="LABEL", help="The agent's, in reports [mcp].")] = "mcp",
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
@@ -49,6 +49,7 @@ def serve(
 
     Over HTTP, the bearer token is P2B_TOKEN, or else a new one, printed beside the address.
     """
+    from pitch2board.basics.listening import new_token
     from pitch2board.basics.vocabulary import ObservationFormat
     from pitch2board.evaluation.solo import solo_episode
     from pitch2board.game.editions import edition_of, load_rules
@@ -56,7 +57,7 @@ def serve(
     from pitch2board.referee.supervisor import POLL_SECONDS
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.keys import as_meant
-    from pitch2board.scaffolds.mcp.server import new_token, serve_stdio, serving_http
+    from pitch2board.scaffolds.mcp.server import serve_stdio, serving_http
     from pitch2board.scaffolds.mcp.tools import Tools
     from pitch2board.settings.spec import EpisodeSpec
 

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from pitch2board.analysis.runs import Runs, load
+from pitch2board.analysis.reading import load
+from pitch2board.analysis.runs import Runs
 from pitch2board.evaluation import explanation
 from pitch2board.evaluation.calibration import read_calibration
 from pitch2board.evaluation.entrants import Policies, entrants_of

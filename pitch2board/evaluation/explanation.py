@@ -5,7 +5,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from pathlib import Path
 
-from pitch2board.analysis.runs import Runs, load
+from pitch2board.analysis.reading import load
+from pitch2board.analysis.runs import Runs
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
 from pitch2board.evaluation.progress import Display

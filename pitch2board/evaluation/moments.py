@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.journal.addresses import address_of, resolved
-from pitch2board.journal.lines import Call, Decision, Line, Malformed
+from pitch2board.journal.lines import Decision
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.tries import tries_at
 from pitch2board.journal.values import Value, read_values
 from pitch2board.policies.builtin import script_named
 from pitch2board.referee.scorer import Scorer, action_of
@@ -33,8 +35,7 @@ class Moment:
     scorer: Scorer
     """As it stood, with the decisions before."""
     decision: Decision
-    tries: list[Line]
-    """The calls and unreadable answers that came before the decision."""
+    tries: list[dict[str, Any]]
     valuer: Valuer
     stored_value: Value | None
 
@@ -74,18 +75,10 @@ class Moment:
 
     def replies(self) -> list[dict[str, Any]]:
         """Each try. `messages` is what a second one was sent, after the first one's messages."""
-        found: list[dict[str, Any]] = []
-        blank = dict.fromkeys(("reply", "reasoning", "refusal", "finish_reason", "unreadable"))
-        for line in self.tries:
-            if isinstance(line, Call):
-                found.append(blank | line.model_dump(include=set(blank)) | {"messages": None})
-                if len(found) > 1 and self.conversation:
-                    first = found[-2]["reply"], found[-2]["unreadable"]
-                    found[-1]["messages"] = self.conversation.second_try(*first)
-            elif isinstance(line, Malformed):
-                if line.answer is not None or not found:
-                    found.append(blank | {"reply": line.answer, "messages": None})
-                found[-1]["unreadable"] = line.reason
+        found = [dict(one) for one in self.tries]
+        if conversation := self.conversation:
+            for first, second in pairwise(found):
+                second["messages"] = conversation.second_try(first["reply"], first["unreadable"])
         return found
 
     def described(self) -> dict[str, Any]:
@@ -143,8 +136,7 @@ def moments_of(
     for line in replayed(scorer, journal):
         valuer.see(scorer.episode.simulation)
         if line.step in steps:
-            tries = [x for x in journal.lines if isinstance(x, Call | Malformed)]
-            own: list[Line] = [each for each in tries if each.step == line.step]
+            own = tries_at(journal.lines, line.step)
             value = kept.decisions[line.step] if kept else None
             yield Moment(planned, card, copy.deepcopy(scorer), line, own, copy.copy(valuer), value)
         if line.step == max(steps):

@@ -27,7 +27,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import file_hash, fingerprint
 
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3  # of values, beside the largest in each episode
-_NOT_REPLAYED = {"result", "notebook"}  # wording, and what the model wrote
+_NOT_REPLAYED = {"result", "notebook", "seconds"}  # wording, what a model wrote, a person's time
 
 
 @dataclass(frozen=True)

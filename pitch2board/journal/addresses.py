@@ -12,16 +12,21 @@ def address_of(episode: PlannedEpisode, step: int) -> str:
     return f"{episode.id}:{step}"
 
 
-def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
-    """The start of an id will do, if only one episode has it."""
+def parts_of(address: str) -> tuple[str, int]:
     found = _ADDRESS.fullmatch(str(address).strip(" \t\r\n\"'`,.").lower())
     if not found:
         raise InputError(
             f"{address!r:.60} is not an address; one looks like 3fa9c1d27e:41, "
             "and reports print them once p2b explain has run"
         )
-    episodes = [episode for episode in manifest.episodes if episode.id.startswith(found[1])]
+    return found[1], int(found[2])
+
+
+def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
+    """The start of an id will do, if only one episode has it."""
+    start, step = parts_of(address)
+    episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
     if len(episodes) != 1:
         count = "several episodes have an id that starts" if episodes else "no episode has the id"
-        raise InputError(f"in this run, {count} {found[1]}")
-    return episodes[0], int(found[2])
+        raise InputError(f"in this run, {count} {start}")
+    return episodes[0], step

@@ -23,6 +23,7 @@ _OWN_NAMES = {
     "transcripts",
     "values",
     "asks",
+    "participants.json",
     "manifest.json",
     "manifest.partial",
 }

@@ -128,6 +128,8 @@ class Decision(Ruling):
     """Expected score gained over what the reference would have done."""
     notebook: str | None = None
     """The memory scaffold's, if it was rewritten."""
+    seconds: float | None = None
+    """That a person took over it, in the browser."""
 
 
 class Season(SeasonResult, Sparse):

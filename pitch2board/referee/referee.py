@@ -165,10 +165,12 @@ class Referee:
         self.submit(action, notebook)
         return None
 
-    def submit(self, action: Action | None, notebook: str | None = None) -> Decision:
+    def submit(
+        self, action: Action | None, notebook: str | None = None, seconds: float | None = None
+    ) -> Decision:
         """Play one decision. `None` records it as unreadable."""
         line = self._scorer.decide(action)
-        line.notebook = notebook
+        line.notebook, line.seconds = notebook, seconds
         self._write(line)
         self._write_seasons()
         return line

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -10,7 +9,6 @@ import nbformat
 import pytest
 from markdown_it import MarkdownIt
 from nbclient import NotebookClient
-from playwright.sync_api import sync_playwright
 
 from pitch2board import evaluate
 from pitch2board.analysis import Estimate, plots
@@ -101,32 +99,11 @@ def test_each_plot_draws_or_says_what_it_needs(hostile, grid, ladder):
         plots.horizon(ladder)
 
 
-@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs chromium")
-@pytest.mark.parametrize("width", [360, 1400])
-def test_the_page_in_a_browser(hostile, width):
-    Path("report.html").write_text(report(hostile, "html"), encoding="utf-8")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, faults, fetched = browser.new_page(viewport={"width": width, "height": 800}), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: fetched.append(request.url.partition(":")[0]))
-        page.goto(Path("report.html").resolve().as_uri())
-        page.select_option("#agent", "stateless:unpriced")
-        page.click("#list summary")
-        page.wait_for_selector(".decision")
-        edges = [float(text) for text in page.locator(".decision b").all_inner_texts()]
-        assert (len(edges), edges) == (38, sorted(edges))
-        assert page.locator(".decision pre").first.inner_text().startswith(REPLY)
-        assert "<b>x</b>" in page.locator("#scores").inner_text()
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-        )
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert (page.title(), faults, set(fetched) - {"data"}) == (
-            "pitch2board report",
-            [],
-            {"file"},
-        )
+def test_the_page_has_the_worst_decisions_and_stays_under_its_limit(hostile, monkeypatch):
+    whole = report(hostile, "html")
+    assert (whole.count('class="decision"'), "&lt;/script&gt;&lt;img" in whole) == (10, True)
+    monkeypatch.setattr("pitch2board.analysis.report.page.MOST_BYTES", len(whole.encode()) - 1)
+    assert report(hostile, "html").count('class="decision"') == 9
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,11 @@ from pitch2board.analysis.runs import Row, Runs
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
+ACCOUNT_NOTE = (
+    f"Luck-free points a season: the values of its decisions, less {REFERENCE_POLICY}'s. "
+    "Division is what a season's points did to later seasons, and chance is what is left over. "
+    "A deal's value is blind to its price, so read signings and sales together."
+)
 WORST_SHOWN = 5  # for each agent
 
 
@@ -18,11 +23,6 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
         if row["agent"] != REFERENCE_POLICY
         for line in _lines(row, f"gap to {REFERENCE_POLICY}")
     ]
-    note = (
-        f"Luck-free points a season: the values of its decisions, less {REFERENCE_POLICY}'s. "
-        "Division is what a season's points did to later seasons, and chance is what is left over. "
-        "A deal's value is blind to its price, so read signings and sales together."
-    )
     between = [
         (
             settings.held(row["held"]),
@@ -33,10 +33,17 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
         if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))
         for line in _lines(row, "change in the gap")
     ]
+    between_note = "The second's account less the first's, on the worlds that both have played."
     return [
-        Sheet("Where the points went", ("Agent", "Cause", "Points"), own, note, labels=2),
+        Sheet("Where the points went", ("Agent", "Cause", "Points"), own, ACCOUNT_NOTE, labels=2),
         _worst(runs),
-        Sheet("Contrasts by cause", ("Held", "Change", "Cause", "Points"), between, labels=3),
+        Sheet(
+            "Contrasts by cause",
+            ("Held", "Change", "Cause", "Points"),
+            between,
+            between_note,
+            labels=3,
+        ),
     ]
 
 

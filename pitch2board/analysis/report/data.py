@@ -28,7 +28,17 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT, "knowledge"),
+    *(
+        "launches",
+        "digest",
+        "relegated",
+        "cut_off",
+        "truncated",
+        "edition",
+        *ACCOUNT,
+        "participant",
+        "knowledge",
+    ),
 ]
 
 
@@ -43,7 +53,8 @@ def as_csv(runs: Runs) -> str:
     table = runs.seasons.sort_values([*EPISODE, "season"])[_COLUMNS]
     table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
-    table[_LABELS] = table[_LABELS].map(_inert, na_action="ignore")
+    names = [*_LABELS, "participant"]
+    table[names] = table[names].map(_inert, na_action="ignore")
     return table.to_csv(index=False, lineterminator="\n")
 
 

@@ -9,6 +9,11 @@ from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import stratified_mean
 from pitch2board.basics.printable import printable
 
+VALUE_NOTE = (
+    "Points to the horizon, with the standard error, over a caretaker who picks teams and "
+    "renews contracts as greedy does and never trades. A deal's value is blind to its price."
+)
+
 
 def value_text(row: Row) -> str:
     error = f" ±{row['value_error']:.2f}" if row["value_error"] else ""
@@ -36,18 +41,14 @@ def decision_text(shown: Row) -> str:
         (f"DECISION {shown['address']}", f"{heading}\n{shown['outcome']}: {shown['result']}")
     )
     rows = [
-        (who, action_text(row["action"]), _causes_text(row), value_text(row))
+        (who, action_text(row["action"]), causes_text(row), value_text(row))
         for who, row in ((shown["agent"], shown), *shown["alternatives"].items())
     ]
-    note = (
-        "Points to the horizon, with the standard error, over a caretaker who picks teams and "
-        "renews contracts as greedy does and never trades. A deal's value is blind to its price."
-    )
-    values = Sheet("Value", ("Who", "Action", "By cause", "Value"), rows, note, labels=3)
+    values = Sheet("Value", ("Who", "Action", "By cause", "Value"), rows, VALUE_NOTE, labels=3)
     return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
 
 
-def _causes_text(row: Row) -> str:
+def causes_text(row: Row) -> str:
     return ", ".join(f"{cause} {number(x, '+z.2f')}" for cause, x in row["causes"].items())
 
 

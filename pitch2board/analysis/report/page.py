@@ -1,108 +1,67 @@
-"""The report as one HTML page that needs no other file and no network."""
+"""The report as one HTML file, which needs no server."""
 
 import base64
-import io
-import json
+from collections import defaultdict
 from collections.abc import Callable
-from importlib.resources import files
+from itertools import zip_longest
 from typing import Any
 
 import jinja2
-import matplotlib as mpl
-from matplotlib.figure import Figure
 
-from pitch2board.analysis import plots
+from pitch2board.analysis.report.figures import figures_of
 from pitch2board.analysis.report.sheets import sheets_of
-from pitch2board.analysis.report.wording import level
-from pitch2board.analysis.runs import Runs, decision_rows
+from pitch2board.analysis.report.templating import environment
+from pitch2board.analysis.runs import CAUSES, Row, Runs, decision_rows
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.tries import tries_at
 
-# A reply ends with its action, so the end is what is kept. The journal has all of it.
-SHOWN_REPLY_CHARACTERS = 4000
+MOST_BYTES = 2_900_000
+_WORST_EACH, _WORST_IN_ALL = 5, 30
 
-_FIGURES: dict[str, Callable[[Runs], Figure]] = {
-    "Leaderboard": plots.leaderboard,
-    "Where the points went": plots.account,
-    "Responsibility ladder": plots.ladder,
-    "Skipped decisions": plots.skip_rates,
-    "Scaffold by model": plots.scaffold_by_model,
-    "Match control": plots.control,
-    "Knowledge": plots.knowledge,
-    "Recall": plots.recall,
-    "Horizon": plots.horizon,
-    "Score against cost": plots.score_against_cost,
-}
+# A decision as `p2b show` has it, with its observation; or None if it cannot be played again.
+Reopener = Callable[[PlannedEpisode, int], tuple[Row, Any] | None]
 
 
-def as_html(runs: Runs, baseline: str) -> str:
-    source = files(__package__).joinpath("page.html.jinja").read_text("utf-8")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.from_string(source).render(
-        manifest=runs.manifest,
-        sheets=sheets_of(runs, baseline),
-        figures=_figures(runs),
-        episodes=_episodes(runs),
-        reference=REFERENCE_POLICY,
-    )
-
-
-def _figures(runs: Runs) -> dict[str, str]:
-    images = {}
-    for title, plot in _FIGURES.items():
-        try:
-            figure = plot(runs)
-        except plots.NothingToPlotError:
-            continue
-        svg = io.BytesIO()
-        # A fixed salt and no date make the same runs give the same page.
-        with mpl.rc_context({"svg.hashsalt": "pitch2board", "svg.fonttype": "none"}):
-            figure.savefig(svg, format="svg", metadata={"Date": None})
-        images[title] = base64.b64encode(svg.getvalue()).decode()
-    return images
-
-
-def _episodes(runs: Runs) -> list[dict[str, Any]]:
-    """Worst first, and so are the decisions in each. The reference's edge is always zero."""
-    episodes: list[dict[str, Any]] = []
-    for episode, path in runs.journals.items():
-        if episode.agent == REFERENCE_POLICY or episode in runs.damage:
-            continue
-        rows, spec = (
-            sorted(decision_rows(episode, path, read_journal(path)), key=lambda row: row["edge"]),
-            episode.spec,
-        )
-        setting: tuple[str, ...] = (
-            spec.tier,
-            spec.control,
-            level("seasons", spec.seasons),
-            spec.world,
-        )
-        setting += (spec.knowledge,) if spec.knowledge else ()
-        repeat = f", repeat {episode.repeat}" if episode.repeat else ""
-        episodes.append(
-            {
-                "agent": episode.agent,
-                "title": f"{spec.scenario} {spec.seed}{repeat}: {', '.join(setting)}",
-                "edge": sum(row["edge"] for row in rows),
-                "decisions": list(map(_decision, rows)),
-            }
-        )
-    return sorted(episodes, key=lambda episode: (episode["edge"], episode["title"]))
-
-
-def _decision(row: dict[str, Any]) -> list[Any]:
-    reply = json.dumps(row["action"]) if row["reply"] is None else row["reply"]
-    if len(reply) > SHOWN_REPLY_CHARACTERS:
-        reply = f"[...] {reply[-SHOWN_REPLY_CHARACTERS:]}"
-    outcome = row["outcome"] + ", neglected" * row["neglected"]
-    return [
-        round(row["edge"], 3),
-        row["address"],
-        row["date"],
-        row["kind"],
-        outcome,
-        row["result"],
-        reply,
+def as_html(
+    runs: Runs,
+    baseline: str,
+    reopen: Reopener = lambda episode, step: None,
+    templates: jinja2.Environment | None = None,
+) -> str:
+    """Decisions, and then plots, are left out from the last until it is small enough."""
+    page = (templates or environment()).get_template("report.html.jinja")
+    figures = {
+        title: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        for title, svg in figures_of(runs).items()
+    }
+    worst = [
+        (loss, *(reopen(episode, row["step"]) or (_as_written(runs, episode, row), None)))
+        for loss, episode, row in _worst(runs)
     ]
+    fixed = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
+    while True:
+        text = page.render(fixed, figures=figures, worst=sorted(worst, key=lambda one: one[0]))
+        if len(text.encode()) <= MOST_BYTES or not (worst or figures):
+            return text
+        _ = worst.pop() if worst else figures.popitem()
+
+
+def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
+    """Every agent's worst, then every agent's next, and so on."""
+    by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
+    for episode, path in runs.journals.items():
+        if episode.agent != REFERENCE_POLICY and episode not in runs.damage:
+            own = by_agent[episode.agent]
+            for row in decision_rows(episode, path, read_journal(path)):
+                loss = row["edge"] if row["value"] is None else row["value"]
+                own += [(loss, episode, row)] * (loss < 0)
+            own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:_WORST_EACH]
+    return [one for rank in zip_longest(*by_agent.values()) for one in rank if one][:_WORST_IN_ALL]
+
+
+def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:
+    causes = {cause: row[column] for cause, column in CAUSES.items() if row.get(column)}
+    replies = tries_at(read_journal(runs.journals[episode]).lines, row["step"])
+    return row | {"causes": causes, "alternatives": {}, "replies": replies}

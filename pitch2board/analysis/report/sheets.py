@@ -46,7 +46,7 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
         Sheet("Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
         *knowledge_sheets(runs, settings),
         *(own, worst, _decisions(rows, settings)),
-        _usage(rows, settings),
+        *(_usage(rows, settings), _people(rows, settings)),
         *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
         between,
         _seasons(runs, settings),
@@ -125,6 +125,23 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
         "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
     )
     return Sheet("Usage", columns, table, note, labels=2)
+
+
+def _people(rows: list[Row], settings: Settings) -> Sheet:
+    table = [
+        (
+            settings.of(row),
+            row["agent"],
+            str(row["finished"]),
+            number(row["seconds"] / row["decisions"]),
+        )
+        for row in rows
+        if row["seconds"] and row["decisions"] and not row["calls"]
+    ]
+    note = (
+        "Seconds are the mean for a decision, with breaks. Humans are participants' finished games."
+    )
+    return Sheet("People", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
 
 
 def _contrasts(
@@ -231,8 +248,9 @@ def _kinds(runs: Runs, settings: Settings) -> Sheet:
         )
         for row in behaviour(runs)
     ]
+    note = "Shares of each kind, in finished episodes."
     columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
-    return Sheet("Outcomes by kind of decision", columns, table, labels=3, detail=True)
+    return Sheet("Outcomes by kind of decision", columns, table, note, labels=3, detail=True)
 
 
 def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
@@ -262,11 +280,17 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
     ]
     peak_columns = ("Setting", "Agent", "By score", "By Z", "Z, last less first")
     lead_columns = ("Setting", "Early leader", "Late leader", "Verdict", "First lead", "Last lead")
+    notes = (
+        "What an agent loses, in luck-free Z, when it must do everything at once.",
+        "How far luck-free Z moves across models, or scaffolds. Noise widens a range.",
+        "The season of the highest mean, in luck-free score and in Z.",
+        "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",
+    )
     return [
-        Sheet("Composition gap", ("Agent", "Coach Z less Manager Z"), gaps, detail=True),
-        Sheet("Spread of Z", ("Across", "Held", "Range", "SD"), ranges, labels=2, detail=True),
-        Sheet("Peak season", peak_columns, peaks, labels=2, detail=True),
-        Sheet("Rank reversals", lead_columns, reversals, labels=4),
+        Sheet("Composition gap", ("Agent", "Coach Z less Manager Z"), gaps, notes[0], detail=True),
+        Sheet("Spread of Z", ("Across", "Held", "Range", "SD"), ranges, notes[1], 2, detail=True),
+        Sheet("Peak season", peak_columns, peaks, notes[2], labels=2, detail=True),
+        Sheet("Rank reversals", lead_columns, reversals, notes[3], labels=4),
     ]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.listening import new_token
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.observation import Observation
 from pitch2board.journal.lines import Decision, Launch
@@ -93,7 +94,7 @@ class CliDriver:
 
     def play(self, referee: Referee) -> None:
         # The MCP SDK takes a second to import, which no other scaffold should pay.
-        from pitch2board.scaffolds.mcp.server import new_token, serving_http
+        from pitch2board.scaffolds.mcp.server import serving_http
 
         templates, token = self.scaffold.templates, new_token()
         tools = Tools(referee, templates, self.observation_format)

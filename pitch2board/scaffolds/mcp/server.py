@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -19,11 +18,10 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pitch2board.basics.errors import InputError
+from pitch2board.basics.listening import LOOPBACK, listen
 from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one
 
 
@@ -69,21 +67,12 @@ def serve_stdio(tools: Future[Tools]) -> threading.Thread:
     return thread
 
 
-def new_token() -> str:
-    return secrets.token_hex(24)
-
-
 @contextmanager
 def serving_http(
     tools: Future[Tools], token: str, host: str = "127.0.0.1", port: int = 0
 ) -> Iterator[str]:
     """On a thread of its own. Gives the address; port 0 takes any that is free."""
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener, address = listen(host, port)
     # Stateless, so that no session can idle out under a slow model.
     app = mcp_server(tools).streamable_http_app(
         stateless_http=True,
@@ -97,8 +86,7 @@ def serving_http(
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
-        shown = f"[{host}]" if ":" in host else host
-        yield f"http://{shown}:{listener.getsockname()[1]}/mcp"
+        yield f"{address}/mcp"
     finally:
         server.should_exit = True
         thread.join()
@@ -113,7 +101,7 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             scheme, _, given = headers.get("authorization", "").partition(" ")
-            if "origin" in headers and urlsplit(headers["origin"]).hostname not in _LOOPBACK:
+            if "origin" in headers and urlsplit(headers["origin"]).hostname not in LOOPBACK:
                 answer = PlainTextResponse("That origin is not allowed.", 403)
             elif scheme.lower() != "bearer" or not secrets.compare_digest(
                 given.encode(), token.encode()

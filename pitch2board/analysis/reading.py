@@ -1,0 +1,115 @@
+"""Reading run folders, once or as they are written."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pitch2board.analysis.runs import (
+    Row,
+    Runs,
+    add_values,
+    decision_table,
+    season_rows,
+    season_table,
+    with_humans,
+)
+from pitch2board.basics.errors import InputError
+from pitch2board.journal.episodes import Journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
+from pitch2board.journal.soundness import read_sound
+from pitch2board.journal.values import Values, read_values, values_path
+
+
+class _Reading(NamedTuple):
+    stamp: object
+    rows: list[Row]
+    damage: str | None
+    costliest: list[Row]
+
+
+Watcher = Callable[[PlannedEpisode, Journal, Values | None], None]
+
+
+def load(*runs: str | Path, participants: bool = False) -> Runs:
+    """Read run folders together. An episode that is in two of them counts once.
+
+    The finished games of a study's participants are one agent, `humans`, unless `participants`.
+    """
+    return Reader(runs, participants).read()
+
+
+class Reader:
+    """Each `read` after the first opens only the journals that have changed."""
+
+    def __init__(
+        self, runs: Sequence[str | Path], participants: bool, watcher: Watcher | None = None
+    ) -> None:
+        if not runs:
+            raise InputError("name at least one run folder")
+        self._folders = [RunFolder(Path(run)) for run in runs]
+        self._apart, self._watcher = participants, watcher
+        self._readings: dict[Path, _Reading] = {}
+        self._last: tuple[object, Runs] | None = None
+
+    def read(self) -> Runs:
+        """The same object, if nothing has changed."""
+        stamps = {path: _stamp(path) for folder in self._folders for path in _files_of(folder)}
+        if self._last is None or self._last[0] != stamps:
+            self._last = stamps, self._joined(stamps)
+        return self._last[1]
+
+    def _joined(self, stamps: dict[Path, object]) -> Runs:
+        manifests = [folder.read_manifest() for folder in self._folders]
+        manifest = manifests[0]
+        for folder, own in zip(self._folders, manifests, strict=True):
+            if clash := manifest.clash_with(own):
+                raise InputError(
+                    f"{folder.path} cannot be reported with the runs before it: {clash}"
+                )
+            manifest = manifest.joined_with(own)
+        journals: dict[PlannedEpisode, Path] = {}
+        found: dict[PlannedEpisode, _Reading] = {}
+        for folder, own in zip(self._folders, manifests, strict=True):
+            for episode in own.episodes:
+                if episode not in found or not found[episode].rows[0]["finished"]:
+                    path = journals[episode] = folder.journal_of(episode)
+                    card = manifest.agents[episode.agent]
+                    stamp = (stamps.get(path), stamps.get(values_path(path)), card.price)
+                    if path not in self._readings or self._readings[path].stamp != stamp:
+                        self._readings[path] = self._reading(stamp, path, episode, own, card)
+                    found[episode] = self._readings[path]
+        rows = [row for reading in found.values() for row in reading.rows]
+        if not self._apart:
+            manifest, rows = with_humans(manifest, rows)
+        faults = {episode: reading.damage for episode, reading in found.items() if reading.damage}
+        costliest = decision_table(row for reading in found.values() for row in reading.costliest)
+        costliest = costliest.sort_values(["value", "address"], ignore_index=True)
+        return Runs(manifest, journals, season_table(rows, manifest), faults, costliest)
+
+    def _reading(
+        self,
+        stamp: object,
+        path: Path,
+        episode: PlannedEpisode,
+        manifest: Manifest,
+        card: AgentCard,
+    ) -> _Reading:
+        journal = read_sound(path, episode, manifest)
+        rows, values = season_rows(episode, card, journal), read_values(path, journal)
+        if self._watcher:
+            self._watcher(episode, journal, values)
+        costliest = add_values(rows, episode, journal, values) if values else []
+        return _Reading(stamp, rows, journal.damage, costliest)
+
+
+def _files_of(folder: RunFolder) -> list[Path]:
+    return [folder.manifest_path, *folder.stored_journals(), *folder.path.glob("values/*.json")]
+
+
+def _stamp(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_size, found.st_mtime_ns

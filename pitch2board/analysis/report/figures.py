@@ -1,0 +1,39 @@
+"""A report's plots, as SVG."""
+
+import io
+from collections.abc import Callable
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from pitch2board.analysis import plots
+from pitch2board.analysis.runs import Runs
+
+_PLOTS: dict[str, Callable[[Runs], Figure]] = {
+    "Leaderboard": plots.leaderboard,
+    "Where the points went": plots.account,
+    "Knowledge": plots.knowledge,
+    "Recall": plots.recall,
+    "Responsibility ladder": plots.ladder,
+    "Skipped decisions": plots.skip_rates,
+    "Scaffold by model": plots.scaffold_by_model,
+    "Match control": plots.control,
+    "Horizon": plots.horizon,
+    "Score against cost": plots.score_against_cost,
+}
+
+
+def figures_of(runs: Runs) -> dict[str, bytes]:
+    """Those that the runs allow, by title."""
+    images = {}
+    for title, plot in _PLOTS.items():
+        try:
+            figure = plot(runs)
+        except plots.NothingToPlotError:
+            continue
+        svg = io.BytesIO()
+        # A fixed salt and no date make the same runs give the same page.
+        with mpl.rc_context({"svg.hashsalt": "pitch2board", "svg.fonttype": "none"}):
+            figure.savefig(svg, format="svg", metadata={"Date": None})
+        images[title] = svg.getvalue()
+    return images

@@ -1,0 +1,24 @@
+"""`p2b view`."""
+
+from pitch2board.cli import options
+
+
+def view(
+    runs: options.RunFolders,
+    port: options.Port = 0,
+    host: options.Host = "127.0.0.1",
+    no_open: options.NoOpen = False,
+    participants: options.Participants = False,
+    salt: options.Salt = None,
+) -> None:
+    """Browse runs, from the leaderboard down to one decision. It follows a run being written."""
+    from pitch2board.cli.browser import open_app
+    from pitch2board.web import viewer
+    from pitch2board.web.library import Library
+
+    library = Library(runs, salt, participants)
+    if salt is not None:
+        for episode in list(library.shelf.runs.journals)[:1]:
+            library.shelf.replayer.run_of(episode)
+    library.follow()
+    open_app(viewer.routes(library), host, port, no_open, candid=True)

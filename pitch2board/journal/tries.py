@@ -1,0 +1,21 @@
+"""What an agent said at one decision, try by try."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pitch2board.journal.lines import Call, Line, Malformed
+
+_BLANK = dict.fromkeys(("reply", "reasoning", "refusal", "finish_reason", "unreadable", "messages"))
+
+
+def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
+    """`unreadable` is why it could not be read. A journal holds no `messages`."""
+    found: list[dict[str, Any]] = []
+    for line in lines:
+        if isinstance(line, Call) and line.step == step:
+            found.append(_BLANK | line.model_dump(include=set(_BLANK)))
+        elif isinstance(line, Malformed) and line.step == step:
+            if line.answer is not None or not found:
+                found.append(_BLANK | {"reply": line.answer})
+            found[-1]["unreadable"] = line.reason
+    return found

@@ -1,0 +1,110 @@
+"""One person's games, each through a referee of its own."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitch2board.analysis import accounts, load
+from pitch2board.analysis.runs import Row
+from pitch2board.basics.vocabulary import DecisionKind
+from pitch2board.evaluation.explanation import explain
+from pitch2board.evaluation.solo import solo_episode
+from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.referee.referee import Referee
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
+
+_ACCOUNTANT = ThreadPoolExecutor(1)  # one at a time, so that others can play on
+
+
+@dataclass(frozen=True)
+class Venue:
+    out: Path
+    rules: Rules
+    calibration: Path | None
+    salt: str | None = field(repr=False)
+    repeat: int = 0
+
+
+class Games:
+    """Not for two threads at once."""
+
+    def __init__(self, venue: Venue, card: AgentCard, specs: list[EpisodeSpec]) -> None:
+        self.venue, self.card, self.count = venue, card, len(specs)
+        self._planned = [
+            PlannedEpisode(agent=card.label, spec=s, repeat=venue.repeat) for s in specs
+        ]
+        journals = map(read_journal, map(RunFolder(venue.out).journal_of, self._planned))
+        self.index = next((n for n, one in enumerate(journals) if not one.finished), self.count - 1)
+        self._open, self._shown_at = ExitStack(), dict[int, float]()
+        self._referee: Referee | None = None
+        self._account: Future[list[Row]] | None = None
+
+    @property
+    def referee(self) -> Referee:
+        if self._referee is None:
+            venue, spec = self.venue, self._planned[self.index].spec
+            self._referee = self._open.enter_context(
+                solo_episode(
+                    self.card,
+                    spec,
+                    venue.repeat,
+                    venue.out,
+                    venue.salt,
+                    venue.rules,
+                    venue.calibration,
+                )
+            )
+        return self._referee
+
+    @property
+    def turn(self) -> str:
+        """Names the present decision. A form for another is stale."""
+        return f"{self.index}.{len(self.referee.decisions)}"
+
+    @property
+    def finished(self) -> bool:
+        return self.index == self.count - 1 and self.referee.done
+
+    def start_the_clock(self) -> None:
+        self._shown_at.setdefault(len(self.referee.decisions), time.monotonic())
+
+    def take(self, action: Action, wait: bool = False) -> None:
+        """With `wait`, it goes on through market days that bring no news."""
+        referee = self.referee
+        began = self._shown_at.pop(len(referee.decisions), None)
+        referee.submit(
+            action, seconds=None if began is None else round(time.monotonic() - began, 2)
+        )
+        while (
+            wait
+            and referee.observation.decision is DecisionKind.MARKET
+            and not referee.observation.news
+        ):
+            referee.submit(CONTINUE, seconds=0.0)
+        referee.end_if_done()
+
+    def move_on(self) -> None:
+        if self.referee.done and not self.finished:
+            self.close()
+            self.index += 1
+
+    def account(self) -> Future[list[Row]]:
+        """Only at the very end, since a later game may be in the same world."""
+        if self._account is None:
+            self._account = _ACCOUNTANT.submit(self._explained)
+        return self._account
+
+    def _explained(self) -> list[Row]:
+        explain(self.venue.out, self.card.label, jobs=1, salt=self.venue.salt, quiet=True)
+        rows = accounts(load(self.venue.out, participants=True))
+        return [row for row in rows if row["agent"] == self.card.label]
+
+    def close(self) -> None:
+        self._open.close()
+        self._referee, self._shown_at = None, {}

@@ -1,0 +1,146 @@
+"""The runs that the viewer shows, kept up with as they are written."""
+
+import json
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from pitch2board.analysis import accounts, recall, summary, withdrawals
+from pitch2board.analysis.reading import Reader
+from pitch2board.analysis.report.figures import figures_of
+from pitch2board.analysis.report.sheets import sheets_of
+from pitch2board.analysis.report.wording import Settings, Sheet
+from pitch2board.analysis.runs import CELL, Row, Runs
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.evaluation.moments import moments_of
+from pitch2board.evaluation.stored import StoredRun
+from pitch2board.game.observation import Observation
+from pitch2board.journal.episodes import Journal
+from pitch2board.journal.lines import Call, Decision
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.values import Values
+from pitch2board.settings.spec import fingerprint
+
+SEARCHED_CHARACTERS = 400  # at the end of a reply
+_COLUMNS = [
+    "episode",
+    "agent",
+    "step",
+    "date",
+    "kind",
+    "outcome",
+    "result",
+    "edge",
+    "value",
+    "text",
+]
+_REST_SECONDS = 1.0
+_REST_TIMES = 4  # as long as a refresh took, so that pages stay quick beside a large run
+
+
+def cell_id(key: Row) -> str:
+    return fingerprint(*(str(key[name]) for name in CELL))[:10]
+
+
+class Replayer:
+    """Opens an episode's run, with its rules and salt."""
+
+    def __init__(self, runs: Runs, salt: str | None) -> None:
+        self._runs, self._salt, self._opened = runs, salt, dict[Path, StoredRun]()
+
+    def run_of(self, episode: PlannedEpisode) -> StoredRun:
+        folder = self._runs.journals[episode].parents[1]
+        if folder not in self._opened:
+            self._opened[folder] = StoredRun.open(folder, self._salt)
+        return self._opened[folder]
+
+    def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Observation]:
+        moment = next(moments_of(self.run_of(episode), episode, [step]))
+        return moment.described(), moment.scorer.episode.observe()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """All that pages need, as it stood at one time."""
+
+    runs: Runs
+    replayer: Replayer
+    episodes: dict[str, PlannedEpisode]
+    decisions: pd.DataFrame
+    cells: dict[str, Row]
+    """The summary's rows, each with its `account`, `recall` and `withdrawals`."""
+    sheets: list[Sheet]
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings(self.cells.values())
+
+    @cached_property
+    def figures(self) -> dict[str, bytes]:
+        return figures_of(self.runs)
+
+    def episode(self, start: str) -> PlannedEpisode:
+        found = [one for name, one in self.episodes.items() if name.startswith(start.lower())]
+        if len(found) != 1:
+            raise InputError(
+                f"{'Several episodes have' if found else 'No episode has'} the id {start:.20}."
+            )
+        return found[0]
+
+
+class Library:
+    def __init__(self, folders: Sequence[Path], salt: str | None, participants: bool) -> None:
+        self._salt, self._indices = salt, dict[PlannedEpisode, list[tuple[object, ...]]]()
+        self._reader = Reader(folders, participants, self._index)
+        self.fault: str | None = None
+        """Why the runs could not be read again, if so. The last good reading stands."""
+        self.shelf = self._shelved(self._reader.read())
+
+    def follow(self) -> None:
+        threading.Thread(target=self._keep_up, daemon=True).start()
+
+    def _keep_up(self) -> None:
+        while True:
+            started = time.monotonic()
+            try:
+                runs, self.fault = self._reader.read(), None
+                if runs is not self.shelf.runs:
+                    self.shelf = self._shelved(runs)
+            except (InputError, OSError) as error:
+                self.fault = str(error)
+            time.sleep(max(_REST_SECONDS, _REST_TIMES * (time.monotonic() - started)))
+
+    def _index(self, episode: PlannedEpisode, journal: Journal, values: Values | None) -> None:
+        rows, reply, name = list[tuple[object, ...]](), "", episode.id
+        for line in journal.lines:
+            if isinstance(line, Call):
+                reply = line.said[-SEARCHED_CHARACTERS:]
+            elif isinstance(line, Decision):
+                value = values.decisions[line.step].value if values else None
+                text = f"{line.result} {reply or json.dumps(line.action)}".lower()
+                facts = (line.step, line.date, line.kind.value, line.outcome.value, line.result)
+                rows.append((name, episode.agent, *facts, line.edge, value, text))
+                reply = ""
+        self._indices[episode] = rows
+
+    def _shelved(self, runs: Runs) -> Shelf:
+        rows = [row for episode in runs.journals for row in self._indices[episode]]
+        decisions = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
+        decisions = decisions.astype({"value": float, "edge": float, "step": int})
+        decisions["loss"] = decisions["value"].fillna(decisions["edge"])
+        cells: dict[str, Row] = {
+            cell_id(r): r | {"account": None, "recall": []} for r in summary(runs)
+        }
+        for row in accounts(runs):
+            cells[cell_id(row)]["account"] = row
+        for row in (*recall(runs), *withdrawals(runs)):
+            cells[cell_id(row)]["recall"].append(row)
+        episodes = {episode.id: episode for episode in runs.journals}
+        sheets = sheets_of(runs, REFERENCE_POLICY)
+        return Shelf(runs, Replayer(runs, self._salt), episodes, decisions, cells, sheets)

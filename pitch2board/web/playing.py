@@ -1,0 +1,178 @@
+"""`p2b play --web`. Every handler runs on the event loop, so moves are taken strictly in turn."""
+
+import asyncio
+from contextlib import suppress
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from pitch2board.analysis.runs import HUMANS
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.listening import new_token
+from pitch2board.basics.vocabulary import Formation, PlayStyle
+from pitch2board.game.actions import SEARCHES
+from pitch2board.journal.manifest import AgentCard
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.terminal.commands import Draft
+from pitch2board.terminal.screens import board_goal
+from pitch2board.text.briefing import briefing
+from pitch2board.web.forms import Form, field, form_of, legal_action
+from pitch2board.web.games import Games, Venue
+from pitch2board.web.pages import page
+from pitch2board.web.participants import LONGEST_NAME, Roll, balanced_order
+
+_KEY = "p2b_player"
+_KEY_DIGITS = len(new_token())
+_A_YEAR = 365 * 24 * 3600  # seconds
+_ACCOUNT_SECONDS = 20  # for which a page waits
+
+
+class Club:
+    """One game, for whoever opens the page."""
+
+    def __init__(self, games: Games) -> None:
+        self._games = games
+
+    def games_of(self, request: Request) -> Games | None:
+        return self._games
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/", self._show),
+            Route("/", self._act, methods=["POST"]),
+            Route("/rules", self._rules),
+        ]
+
+    def close(self) -> None:
+        self._games.close()
+
+    async def _show(self, request: Request) -> Response:
+        if (games := self.games_of(request)) is None:
+            return RedirectResponse("/join", 303)
+        if not games.referee.done:
+            return _decision(games, request, stale="stale" in request.query_params)
+        account = games.account() if games.finished else None
+        if account:
+            await asyncio.wait([asyncio.wrap_future(account)], timeout=_ACCOUNT_SECONDS)
+        rows = account.result() if account and account.done() else None
+        results, seen = games.referee.episode.results, games.referee.observation
+        return page("finish", games=games, seen=seen, results=results, accounts=rows)
+
+    async def _act(self, request: Request) -> Response:
+        form, games = await form_of(request), self.games_of(request)
+        if games is None or field(form, "turn") != games.turn:
+            return RedirectResponse("/?stale", 303)
+        if games.referee.done:
+            games.move_on()
+            return RedirectResponse("/", 303)
+        try:
+            action = legal_action(form, games.referee)
+        except InputError as error:
+            return _decision(games, request, refusal=str(error), form=form)
+        games.take(action, wait=field(form, "action") == "Wait")
+        return RedirectResponse("/", 303)
+
+    async def _rules(self, request: Request) -> Response:
+        if (games := self.games_of(request)) is None:
+            return RedirectResponse("/join", 303)
+        text = briefing(games.referee.spec, games.referee.rules).partition("# Actions")[0]
+        return page(
+            "rules", sections=[part.partition("\n")[::2] for part in f"\n{text}".split("\n# ")[1:]]
+        )
+
+
+class Study(Club):
+    """Each participant enters a name, and is dealt `each` of the worlds."""
+
+    def __init__(self, venue: Venue, specs: list[EpisodeSpec], each: int | None) -> None:
+        self._venue, self._specs, self._each = venue, specs, each
+        self._roll, self._playing = Roll(venue.out), dict[int, Games]()
+
+    def games_of(self, request: Request) -> Games | None:
+        if (who := self._roll.holder_of(request.cookies.get(_KEY, ""))) is None:
+            return None
+        if who.number not in self._playing:
+            order = balanced_order(len(self._specs), who.number)[: self._each]
+            card = AgentCard(
+                label=f"human:{who.name}", kind="person", identity={"front": "web", "among": HUMANS}
+            )
+            self._playing[who.number] = Games(self._venue, card, [self._specs[n] for n in order])
+        return self._playing[who.number]
+
+    def routes(self) -> list[Route]:
+        own = [
+            Route("/join", self._join, methods=["GET", "POST"]),
+            Route("/return/{key}", self._return),
+        ]
+        return super().routes() + own
+
+    def close(self) -> None:
+        for games in self._playing.values():
+            with suppress(OSError):
+                games.close()
+
+    async def _join(self, request: Request) -> Response:
+        """The form holds the key, so that a double click enrols once."""
+        form, refusal = await form_of(request), None
+        if len(key := field(form, "key")) == _KEY_DIGITS and key.isascii() and key.isalnum():
+            try:
+                return _admitted(
+                    key if self._roll.holder_of(key) else self._roll.enrol(field(form, "name"), key)
+                )
+            except InputError as error:
+                refusal = str(error)
+        count = min(self._each or len(self._specs), len(self._specs))
+        return page(
+            "join",
+            422 if refusal else 200,
+            refusal=refusal,
+            key=new_token(),
+            count=count,
+            longest=LONGEST_NAME,
+        )
+
+    async def _return(self, request: Request) -> Response:
+        if self._roll.holder_of(key := request.path_params["key"]) is None:
+            raise HTTPException(404, "That link is not a participant's.")
+        return _admitted(key)
+
+
+def _admitted(key: str) -> Response:
+    response = RedirectResponse("/", 303)
+    response.set_cookie(_KEY, key, _A_YEAR, httponly=True, samesite="lax")
+    return response
+
+
+def _decision(
+    games: Games,
+    request: Request,
+    stale: bool = False,
+    refusal: str | None = None,
+    form: Form | None = None,
+) -> Response:
+    referee, seen = games.referee, games.referee.observation
+    games.start_the_clock()
+    draft = Draft.of(seen)
+    if form and field(form, "action") == "Plan":  # so that a refused plan need not be made again
+        with suppress(InputError):
+            tactics = (
+                PlayStyle.parse(field(form, "play_style")),
+                Formation.parse(field(form, "formation")),
+            )
+            draft = Draft(form.get("player_ids", []), *tactics)
+    last = referee.decisions[-1].kind if referee.decisions else None
+    return page(
+        "play",
+        422 if refusal else 200,
+        games=games,
+        seen=seen,
+        draft=draft,
+        goal=board_goal(referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)),
+        just_played=last in ("matchday", "in_match") and not seen.live_match,
+        stale=stale,
+        refusal=refusal,
+        key=request.cookies.get(_KEY) if "among" in games.card.identity else None,
+        choices={"play_style": list(PlayStyle), "formation": list(Formation), "position": SEARCHES},
+    )

@@ -1,0 +1,95 @@
+"""An episode as it went: its matches, deals, tables and points."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from pitch2board.basics.errors import InputError
+from pitch2board.evaluation.stored import StoredRun, replayed
+from pitch2board.game.core.seat import Effect
+from pitch2board.game.observation import MatchResult, TableEntry
+from pitch2board.journal.lines import Decision, Season
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.values import read_values
+from pitch2board.referee.scorer import Scorer
+
+_DEALS = (Effect.SIGNED, Effect.SOLD, Effect.RENEWED, Effect.INVESTED)
+
+
+@dataclass
+class Match:
+    decision: Decision
+    value: float | None
+    expected: float = 0.0
+    """Its luck-free score."""
+    result: MatchResult | None = None
+
+    @property
+    def points(self) -> int:
+        margin = self.result.goals_for - self.result.goals_against if self.result else -1
+        return 3 if margin > 0 else int(margin == 0)
+
+
+@dataclass
+class Chapter:
+    """One season."""
+
+    matches: list[Match] = field(default_factory=list)
+    deals: list[tuple[Decision, float | None]] = field(default_factory=list)
+    table: list[TableEntry] = field(default_factory=list)
+    """As it was last shown, before the season's last match or after."""
+    end: Season | None = None
+
+
+@dataclass
+class Story:
+    team: str
+    chapters: list[Chapter]
+
+    @property
+    def matches(self) -> list[Match]:
+        return [match for chapter in self.chapters for match in chapter.matches if match.result]
+
+
+def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
+    journal = stored.journal(planned)
+    if journal.damage:
+        raise InputError(journal.damage)
+    values = read_values(stored.folder.journal_of(planned), journal)
+    scorer = Scorer.of(planned.spec, stored.rules, stored.salt)
+    story = Story(
+        scorer.episode.observe().team_name, [Chapter() for _ in range(planned.spec.seasons)]
+    )
+    last: tuple[Decision, float | None] | None = None
+    for line in replayed(scorer, journal):
+        _note(story, scorer, last)
+        last = line, values.decisions[line.step].value if values else None
+    _note(story, scorer, last)
+    for end in (line for line in journal.lines if isinstance(line, Season)):
+        story.chapters[end.season - 1].end = end
+    return story
+
+
+def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | None) -> None:
+    """What came of the last decision."""
+    if last is None:
+        return
+    (line, value), episode = last, scorer.episode
+    chapter = story.chapters[line.season - 1]
+    if episode.simulation.verdict.effect in _DEALS:
+        chapter.deals.append(last)
+    if line.kind == "matchday":
+        chapter.matches.append(Match(line, value))
+    if line.kind in ("matchday", "in_match"):
+        chapter.matches[-1].expected += line.expected_score
+        if (seen := episode.observe()).live_match is None:
+            chapter.matches[-1].result = seen.recent_results[0]
+            chapter.table = seen.table if seen.season == line.season else chapter.table
+
+
+def leads(own: Story, reference: Story) -> dict[str, list[float]]:
+    """Over the reference, after each match that both have played."""
+    pairs = list(zip(own.matches, reference.matches, strict=False))
+    return {
+        "luck-free score": [0.0, *accumulate(a.expected - b.expected for a, b in pairs)],
+        "league points": [0.0, *accumulate(float(a.points - b.points) for a, b in pairs)],
+    }

@@ -1,0 +1,175 @@
+"""`p2b view`: from the leaderboard to an agent, an episode and one decision."""
+
+import base64
+import math
+import threading
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+import pandas as pd
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from pitch2board.analysis.runs import CELL, HUMANS, WORLD, Row
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind, Outcome, choice_among
+from pitch2board.journal.addresses import parts_of
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.web.library import SEARCHED_CHARACTERS, Library, Shelf, cell_id
+from pitch2board.web.pages import page
+from pitch2board.web.story import leads, story_of
+
+_ROWS_A_PAGE = 50
+_ORDERS = {"worst": ("loss", True), "best": ("loss", False), "date": ("step", True)}
+_DRAWING = threading.Lock()  # matplotlib's settings are global
+
+
+def routes(library: Library) -> list[Route]:
+    def on_the_shelf(view: Any, request: Request) -> Response:
+        response: Response = view(library.shelf, request)
+        return response
+
+    views = {
+        "/figures": _figures,
+        "/agent/{cell}": _agent,
+        "/episode/{episode}": _episode,
+        "/decisions": _decisions,
+        "/decision/{address}": _decision,
+    }
+    own = [Route(path, partial(on_the_shelf, view)) for path, view in views.items()]
+    return [
+        Route("/", lambda request: page("home", shelf=library.shelf, fault=library.fault)),
+        *own,
+    ]
+
+
+def _figures(shelf: Shelf, request: Request) -> Response:
+    with _DRAWING:
+        images = {t: base64.b64encode(svg).decode() for t, svg in shelf.figures.items()}
+    return page(
+        "figures", figures={t: f"data:image/svg+xml;base64,{svg}" for t, svg in images.items()}
+    )
+
+
+def _paged(request: Request, rows: pd.DataFrame) -> Row:
+    given, pages = (
+        request.query_params.get("page", "1"),
+        max(math.ceil(len(rows) / _ROWS_A_PAGE), 1),
+    )
+    number = min(max(int(given), 1), pages) if given.isdecimal() and len(given) < 10 else 1
+    shown = rows.iloc[(number - 1) * _ROWS_A_PAGE :][:_ROWS_A_PAGE].astype(object)
+
+    def link(to: int) -> str | None:
+        return "?" + urlencode({**request.query_params, "page": to}) if 1 <= to <= pages else None
+
+    paging = {"number": number, "pages": pages, "count": len(rows)}
+    paging_links = {"before": link(number - 1), "after": link(number + 1)}
+    return {
+        "rows": shown.where(shown.notna(), None).to_dict("records"),
+        "paging": paging | paging_links,
+    }
+
+
+def _episodes_of(shelf: Shelf, cell: Row) -> pd.DataFrame:
+    rows = shelf.runs.seasons
+    for name in CELL:
+        rows = rows if cell[name] is None else rows[rows[name] == cell[name]]
+    facts = dict.fromkeys([*WORLD, "participant", "finished"], "first")
+    means = dict.fromkeys(["score", "reference_score", "expected_gap", "accounted"], "mean")
+    return (
+        rows.groupby("episode")
+        .agg(facts | means)
+        .reset_index()
+        .sort_values(["expected_gap", "episode"])
+    )
+
+
+def _cell(shelf: Shelf, name: str) -> Row:
+    if name not in shelf.cells:
+        raise HTTPException(404, "These runs have no such agent and setting.")
+    return shelf.cells[name]
+
+
+def _agent(shelf: Shelf, request: Request) -> Response:
+    cell = _cell(shelf, name := request.path_params["cell"])
+    rows = _paged(request, _episodes_of(shelf, cell))
+    return page("agent", cell=cell, name=name, setting=shelf.settings.of(cell), **rows)
+
+
+def _cell_of(shelf: Shelf, planned: PlannedEpisode) -> str | None:
+    key = {"knowledge": None} | planned.spec.model_dump(mode="json")
+    names = (cell_id(key | {"agent": agent}) for agent in (planned.agent, HUMANS))
+    return next((name for name in names if name in shelf.cells), None)
+
+
+def _episode(shelf: Shelf, request: Request) -> Response:
+    planned = shelf.episode(request.path_params["episode"])
+    beside = PlannedEpisode(agent=REFERENCE_POLICY, spec=planned.spec)
+    both = [
+        planned,
+        *[beside]
+        * (beside != planned and beside in shelf.runs.journals.keys() - shelf.runs.damage.keys()),
+    ]
+    stories = {one: story_of(shelf.replayer.run_of(one), one) for one in both}
+    series = leads(*stories.values()) if len(stories) == 2 else {}
+    return page(
+        "episode", planned=planned, stories=stories, series=series, cell=_cell_of(shelf, planned)
+    )
+
+
+def _decisions(shelf: Shelf, request: Request) -> Response:
+    asked = {
+        name: request.query_params.get(name, "").strip()
+        for name in ("agent", "cell", "episode", "kind", "outcome", "search", "order")
+    }
+    rows = shelf.decisions
+    if ":" in asked["search"] and _is_an_address(shelf, asked["search"]):
+        return RedirectResponse("/decision/{}:{}".format(*parts_of(asked["search"])), 303)
+    wanted = {name: [asked[name]] for name in ("agent", "kind", "outcome") if asked[name]}
+    if asked["cell"]:
+        wanted["episode"] = list(_episodes_of(shelf, _cell(shelf, asked["cell"]))["episode"])
+    if asked["episode"]:
+        wanted["episode"] = [shelf.episode(asked["episode"]).id]
+    for name, values in wanted.items():
+        rows = rows[rows[name].isin(values)]
+    if asked["search"]:
+        rows = rows[rows["text"].str.contains(asked["search"].lower(), regex=False).astype(bool)]
+    column, rising = _ORDERS[choice_among("order", asked["order"] or "worst", _ORDERS)]
+    choices = {
+        "agent": sorted({e.agent for e in shelf.runs.journals}),
+        "kind": list(DecisionKind),
+        "outcome": list(Outcome),
+    }
+    rows = rows.loc[rows[column].sort_values(ascending=rising, kind="stable").index]
+    return page(
+        "decisions",
+        asked=asked,
+        choices=choices,
+        orders=_ORDERS,
+        searched=SEARCHED_CHARACTERS,
+        **_paged(request, rows),
+    )
+
+
+def _is_an_address(shelf: Shelf, text: str) -> bool:
+    try:
+        return bool(shelf.episode(parts_of(text)[0]))
+    except InputError:
+        return False
+
+
+def _decision(shelf: Shelf, request: Request) -> Response:
+    start, step = parts_of(request.path_params["address"])
+    shown, seen = shelf.replayer.decision(planned := shelf.episode(start), step)
+    count = int((shelf.decisions["episode"] == planned.id).sum())
+    return page(
+        "moment",
+        planned=planned,
+        shown=shown,
+        seen=seen,
+        count=count,
+        cell=_cell_of(shelf, planned),
+    )
