@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accounts, depth, fog, long_runs, noise, realism, speed, tactics
+from benchmarks import accounts, browser, depth, fog, long_runs, noise, realism, speed, tactics
 
 parser = argparse.ArgumentParser(description=__doc__)
 parts: dict[str, Callable[[], None]] = {
@@ -15,6 +15,7 @@ parts: dict[str, Callable[[], None]] = {
     "speed": speed.main,
     "memory": speed.memory,
     "long-runs": long_runs.main,
+    "browser": browser.main,
     **accounts.PARTS,
     **fog.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),

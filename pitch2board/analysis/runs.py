@@ -215,7 +215,7 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     table = seasons.merge(reference, how="left", on=pair)
     table = table.merge(frozen, how="left", on=["world", "scenario", "tier", "season"])
     gap = table["expected_score"] - table["reference_expected_score"]
-    scores = {
+    scores: Row = {
         "z": (table["score"] - table["reference_score"]) / table["sigma"],
         "z_expected": gap / table["sigma"],
         "z_frozen": (table["score"] - table["mu"]) / table["sigma"],
@@ -231,4 +231,6 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         sigma = table[f"{name}_sigma"]
         scores[f"z_{name}"] = (table[name] - table[f"reference_{name}"]) / sigma
         scores[f"z_frozen_{name}"] = (table[name] - table[f"{name}_mu"]) / sigma
-    return table.assign(**scores, salt_hash=manifest.salt_hash, edition=manifest.edition)
+    scores |= {"salt_hash": manifest.salt_hash, "edition": manifest.edition}
+    # A copy joins the columns into blocks, or pandas warns of each one that is added later.
+    return table.copy().assign(**scores).copy()

@@ -43,7 +43,7 @@ def waterfall(account: Row) -> list[Step]:
 
 def money(euros: int | None) -> str:
     """Exact, since a price must be met to the euro."""
-    return "" if euros is None else f"€{euros / 1e6:.9g}m"
+    return "" if euros is None else f"{'-' * (euros < 0)}€{abs(euros) / 1e6:.9g}m"
 
 
 def plain(text: str) -> str:
