@@ -1,13 +1,12 @@
 """What `fog` adds to the terminal's screens."""
 
 from rich.console import Group, RenderableType
-from rich.panel import Panel
 from rich.text import Text
 
 from pitch2board.basics.vocabulary import PlayStyle
 from pitch2board.game.fog import FogObservation, MatchReport
 from pitch2board.terminal.numbering import Numbering, in_order
-from pitch2board.terminal.screens import money, sentence, table
+from pitch2board.terminal.screens import full_time, money, table
 from pitch2board.text import fog_tables
 
 
@@ -25,14 +24,7 @@ def match_report(seen: FogObservation, report: MatchReport) -> RenderableType:
         fog_tables.reading(report),
         f"Ratings (less ovr): {', '.join(ratings)}",
     ]
-    margin = report.goals_for - report.goals_against
-    title = f"{seen.team_name} {report.goals_for}-{report.goals_against} {report.opponent}"
-    return Panel(
-        sentence("\n".join(lines)),
-        title=Text(f"Full time: {title}", "bold"),
-        title_align="left",
-        border_style="green" if margin > 0 else "red" if margin else "yellow",
-    )
+    return full_time(seen.team_name, report, lines)
 
 
 def notices(seen: FogObservation) -> RenderableType:

@@ -9,7 +9,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from pitch2board.game.fog import FogObservation
+from pitch2board.game.fog import FogObservation, MatchReport
 from pitch2board.game.observation import LiveMatch, MatchResult, Observation
 from pitch2board.settings.rules import ScenarioRules
 from pitch2board.terminal.commands import Draft
@@ -243,10 +243,14 @@ def match_report(before: Observation, after: Observation) -> RenderableType:
         counts = {p.name: getattr(p, name) - getattr(was[p.id], name) for p in same_season}
         named = [who + f" ({count})" * (count > 1) for who, count in counts.items() if count > 0]
         lines += [f"{label}: {', '.join(named)}"] if named else []
+    return full_time(after.team_name, result, lines)
+
+
+def full_time(team: str, result: MatchResult | MatchReport, lines: list[str]) -> RenderableType:
     margin = result.goals_for - result.goals_against
-    title = f"{after.team_name} {result.goals_for}-{result.goals_against} {result.opponent}"
+    title = f"{team} {result.goals_for}-{result.goals_against} {result.opponent}"
     return Panel(
-        Text("\n".join(lines)),
+        sentence("\n".join(lines)),
         title=Text(f"Full time: {title}", "bold"),
         title_align="left",
         border_style="green" if margin > 0 else "red" if margin else "yellow",

@@ -100,6 +100,25 @@ def go_on(client, times=1):
 STUDY = ("play", "model", "--web", "--out", "run", "--tier", "coach", "--world", "compact")
 
 
+def test_a_participant_joins_and_renews_a_contract(page, app):
+    with app(
+        "play", "model", "--web", "--out", "run", "--tier", "manager", "--world", "compact"
+    ) as address:
+        page.goto(address)
+        page.check_screen("play-join")
+        page.get_by_label("Your name").fill("Ann")
+        press(page, "Start")
+        text = page.content()
+        while "a contract</title>" not in text:
+            text = page.request.post(
+                address, form={"turn": hidden(text, "turn"), "action": "Wait"}
+            ).text()
+        page.reload()
+        page.check_screen("play-contract")
+        press(page, "Renew")
+        assert "renewed his contract" in page.get_by_role("status").inner_text()
+
+
 def test_nothing_is_lost_or_played_twice(app):
     with app(*STUDY) as address:
         client, first = joined(address, " Ann  <i> ")
