@@ -168,11 +168,12 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     - `report`: the standing plan's lines[3] *R*; then, after a match: present, style[6],
       their_style[6], style_reading *P*, shots[2]/20, expected_goals[2]/4
-    - `pairings`, 36 rows, by our style and then theirs: count/38, mean *P*, truth *P*
+    - `pairings`, 36 rows, by our style and then theirs: count/38, average *P*, truth *P*
     - `evidence`, by slot: tag (his id/100,000), last match's minutes/90 and rating less ovr *P*,
-      the count/38 and mean *P* of those, true_ovr less ovr *P*, and next_match (1 if a notice that
-      is shown says start, -1 if rest)
-    - `notices`, the 24 nearest: present, tag, slot/32, matchdays to go/38, rest, start, withdrawn
+      those readings as for a pairing, and next_match (1 if a notice that is shown says start, -1
+      if rest)
+    - `notices`, the 24 nearest: present, tag, slot/32, matchdays to go/38, advice[3]: rest,
+      start, withdrawn
     - `scouting` (from Recruiter), by market row: barred, attributes[8]/100
     - `facilities` (Manager), academy, medical and training: level/3, days_left/365, cost *M*,
       upkeep *M*

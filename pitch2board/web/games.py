@@ -76,6 +76,13 @@ class Games:
 
     def take(self, action: Action, wait: bool = False) -> None:
         """With `wait`, it goes on through market days that bring no news."""
+        try:
+            self._take(action, wait)
+        except BaseException:
+            self.close()  # the game may be ahead of its journal, so it is read again from there
+            raise
+
+    def _take(self, action: Action, wait: bool) -> None:
         referee = self.referee
         began = self._shown_at.pop(len(referee.decisions), None)
         referee.submit(

@@ -57,7 +57,7 @@ class Roll:
 
 
 def balanced_order(count: int, participant: int) -> list[int]:
-    """A row of Williams's (1949) Latin square. Over `count` participants each world comes once in
+    """A row of a Williams design. Over `count` participants each world comes once in
     each place, and follows each other equally often; for an odd count, over twice as many.
     """
     steps = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]

@@ -6,12 +6,13 @@ from pitch2board import InputError, estimate, evaluate, load_rules
 from pitch2board.basics.files import bundled
 from pitch2board.evaluation.entrants import entrants_of
 from pitch2board.evaluation.tracks import load_track
+from pitch2board.game.editions import CLASSIC
 
 TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 
 
 def test_the_tracks_are_those_of_the_benchmark():
-    assert TRACKS == ["agent", "control", "dynasty", "horizon", "ladder", "model", "quick"]
+    assert "agent control dynasty horizon knowledge ladder model quick".split() == TRACKS
     for name in set(TRACKS) - {"quick"}:
         track = load_track(name, {})
         assert (track.seeds, len(track.scenario)) == (list(range(42, 50)), 4)
@@ -69,7 +70,7 @@ def test_a_bad_file_is_named_with_its_fault(text, message):
 def test_flags_repeat_or_take_commas_and_are_crossed():
     flags = {"model": ["a/x,a/y"], "observation": ["text", "JSON"], "reasoning_effort": "low"}
     track = load_track("model", flags | {"seeds": ["1,3-4", "3"], "seasons": "1, 3"})
-    assert (track.seeds, len(track.specs(1))) == ([1, 3, 4], 3 * 4 * 2 * 2)
+    assert (track.seeds, len(track.specs(1, CLASSIC))) == ([1, 3, 4], 3 * 4 * 2 * 2)
     assert [entrant.card.label for entrant in entrants_of(track)] == [
         *("stateless:a/x[low]", "stateless[json]:a/x[low]"),
         *("stateless:a/y[low]", "stateless[json]:a/y[low]", "greedy"),

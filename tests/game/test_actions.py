@@ -8,6 +8,7 @@ from pitch2board.engine.transfers import asking_price
 from pitch2board.game.actions import ActionName
 from pitch2board.game.core.seat import Effect, Refusal
 from pitch2board.game.core.verbs import Verb
+from pitch2board.game.editions import FOG
 from pitch2board.game.episode import EpisodeOverError
 from pitch2board.game.messages import _EFFECTS, _REFUSALS
 from tests.helpers import act, episode, hidden_player, play, rules_with, wait_for, world_of
@@ -27,7 +28,8 @@ def undisturbed(**settings):
 
 
 def test_every_code_has_its_name_and_its_words():
-    assert [verb.name for verb in Verb] == [name.name for name in ActionName]
+    assert [verb.name for verb in Verb][:13] == [name.name for name in ActionName]
+    assert {verb.code for verb in FOG.action.verbs.values()} == set(Verb)
     assert (set(_REFUSALS), set(_EFFECTS)) == (set(Refusal) - {Refusal.NONE}, set(Effect))
 
 

@@ -71,6 +71,12 @@ def wait_until(condition):
     pytest.fail("it never happened")
 
 
+def test_a_cli_plays_in_the_fog_over_mcp():
+    row = season("plays", edition="fog", knowledge="kept")
+    assert row["digest"] == scripted_season(edition="fog")[0].digest
+    assert (row["knowledge"], row["acted"]) == ("kept", 38)
+
+
 def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
     row = season("plays", seeds=987654321, salt="my private salt", price="2,10")
     game, shown = scripted_season(seed=987654321, salt="my private salt")

@@ -4,6 +4,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -11,8 +12,12 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.testclient import TestClient
 
-from pitch2board import Episode, analysis, verify
+from pitch2board import Episode, analysis, load_rules, verify
 from pitch2board.analysis.report import report
+from pitch2board.game.actions import CONTINUE
+from pitch2board.journal.episodes import JournalWriter
+from pitch2board.journal.manifest import AgentCard
+from pitch2board.web.games import Games, Venue
 from pitch2board.web.participants import balanced_order
 from pitch2board.web.server import application
 from tests.helpers import lines_of, p2b
@@ -136,6 +141,27 @@ def test_nothing_is_lost_or_played_twice(app):
         "Ann <i>"
     ]
     assert link.partition("/")[2] not in Path("run/participants.json").read_text()
+
+
+def test_a_move_that_cannot_be_written_is_not_taken(monkeypatch):
+    spec = Episode("coach", world="compact").spec
+    card = AgentCard(label="me", kind="person", identity={})
+    games = Games(Venue(Path("run"), load_rules(), None, None), card, [spec])
+    games.take(CONTINUE)
+    with monkeypatch.context() as full_disk, pytest.raises(OSError, match="full"):
+        full_disk.setattr(JournalWriter, "append", Mock(side_effect=OSError("full")))
+        games.take(CONTINUE)
+    assert games.turn == "0.1"
+    games.take(CONTINUE)
+    games.close()
+    assert verify("run").difference is None
+
+
+def test_a_study_that_nobody_has_joined_can_be_viewed(app):
+    with app(*STUDY), app("view", "run") as address:
+        pages = [httpx.get(address + path, timeout=240) for path in ("", "decisions", "figures")]
+    assert [page.status_code for page in pages] == [200] * 3
+    assert "Nothing has been played" in pages[0].text
 
 
 def test_participants_are_one_row_or_each_alone(app):

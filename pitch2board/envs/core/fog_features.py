@@ -57,7 +57,7 @@ def _describe_report(report: MatchReport, out: ReportFeatures) -> None:
 @kernel
 def _describe_readings(readings: Readings, unit: float, truth: float, out: ReadingFeatures) -> None:
     out.count, out.truth = readings.count / ROUNDS, truth / _POINTS_UNIT
-    out.mean = unit * readings.total / max(readings.count, 1) / _POINTS_UNIT
+    out.average = unit * readings.total / max(readings.count, 1) / _POINTS_UNIT
 
 
 @kernel

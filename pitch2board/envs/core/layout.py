@@ -186,7 +186,7 @@ class ReportFeatures:
 
 class ReadingFeatures:
     count: float
-    mean: float
+    average: float
     truth: float
 
 
