@@ -44,7 +44,7 @@ def test_so_it_is_in_python_and_editions_are_never_mixed():
 def test_a_rules_file_holds_only_what_differs():
     Path("mine.toml").write_text(FOG.rules_file.read_text() + "[Match]\nHome-Advantage = 0\n")
     rules = load_rules("mine.toml", "fog")
-    assert (rules.match.home_advantage, rules.match.shots) == (0, load_rules().match.shots)
+    assert (rules.match.home_advantage, rules.match.fouls) == (0, load_rules().match.fouls)
 
 
 def test_the_new_verbs_are_read_as_loosely_as_the_old():

@@ -49,7 +49,8 @@ def as_html(
 
 
 def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
-    """Every agent's worst, then every agent's next, and so on."""
+    """Every agent's worst, then every agent's next, and so on; with one that was unreadable."""
+    unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
     for episode, path in runs.journals.items():
         if episode.agent != REFERENCE_POLICY and episode not in runs.damage:
@@ -57,7 +58,11 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
             for row in decision_rows(episode, path, read_journal(path)):
                 loss = row["edge"] if row["value"] is None else row["value"]
                 own += [(loss, episode, row)] * (loss < 0)
+                if row["action"] is None:
+                    unreadable.setdefault(episode.agent, (loss, episode, row))
             own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:_WORST_EACH]
+    for agent, example in unreadable.items():
+        by_agent[agent][1:1] = [example] * (example not in by_agent[agent])
     return [one for rank in zip_longest(*by_agent.values()) for one in rank if one][:_WORST_IN_ALL]
 
 
