@@ -87,7 +87,7 @@ class Draft:
 
 
 def move_for(
-    seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action]
+    seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action] = Action
 ) -> Action:
     """Any of `MOVES` but `go`."""
     usage, _, name = MOVES["continue" if word == "wait" else word]

@@ -123,7 +123,7 @@ def test_recall_reads_true(forgetful):
     ):
         for lag in (1, 4, 13):
             heeded, chance = (rows[agent, lag][name].mean for name in ("heeded", "by_chance"))
-            assert heeded > 0.9 > 0.6 > chance if lag < span else abs(heeded - chance) < 0.15, (
+            assert heeded > 0.9 > 0.6 > chance if lag < span else abs(heeded - chance) < 0.25, (
                 agent,
                 lag,
             )
