@@ -1,6 +1,8 @@
 """`p2b view`."""
 
+from pitch2board.basics.errors import InputError
 from pitch2board.cli import options
+from pitch2board.cli.output import complain
 
 
 def view(
@@ -17,8 +19,11 @@ def view(
     from pitch2board.web.library import Library
 
     library = Library(runs, salt, participants)
-    if salt is not None:
-        for episode in list(library.shelf.runs.journals)[:1]:
-            library.shelf.replayer.run_of(episode)
+    try:
+        library.warm_up()
+    except InputError as error:
+        if salt is not None:
+            raise
+        complain(f"episodes may not open: {error}")
     library.follow()
     open_app(viewer.routes(library), host, port, no_open, candid=True)

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +41,7 @@ _COLUMNS = [
     "value",
     "text",
 ]
+_DRAUGHTSMAN = ThreadPoolExecutor(1)  # matplotlib's settings are global
 _REST_SECONDS = 1.0
 _REST_TIMES = 4  # as long as a refresh took, so that pages stay quick beside a large run
 
@@ -82,8 +84,8 @@ class Shelf:
         return Settings(self.cells.values())
 
     @cached_property
-    def figures(self) -> dict[str, bytes]:
-        return figures_of(self.runs)
+    def figures(self) -> Future[dict[str, bytes]]:
+        return _DRAUGHTSMAN.submit(figures_of, self.runs)
 
     def episode(self, start: str) -> PlannedEpisode:
         found = [one for name, one in self.episodes.items() if name.startswith(start.lower())]
@@ -101,6 +103,11 @@ class Library:
         self.fault: str | None = None
         """Why the runs could not be read again, if so. The last good reading stands."""
         self.shelf = self._shelved(self._reader.read())
+
+    def warm_up(self) -> None:
+        """Load the engine, so that the first page of an episode is as quick as the rest."""
+        for name, step in self.shelf.decisions[["episode", "step"]][:1].itertuples(index=False):
+            self.shelf.replayer.decision(self.shelf.episodes[name], step)
 
     def follow(self) -> None:
         threading.Thread(target=self._keep_up, daemon=True).start()

@@ -2,7 +2,6 @@
 
 import base64
 import math
-import threading
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -24,7 +23,7 @@ from pitch2board.web.story import leads, story_of
 
 _ROWS_A_PAGE = 50
 _ORDERS = {"worst": ("loss", True), "best": ("loss", False), "date": ("step", True)}
-_DRAWING = threading.Lock()  # matplotlib's settings are global
+_CELLS_DRAWN_AT_ONCE = 30  # with more, the page does not wait for its plots
 
 
 def routes(library: Library) -> list[Route]:
@@ -47,10 +46,13 @@ def routes(library: Library) -> list[Route]:
 
 
 def _figures(shelf: Shelf, request: Request) -> Response:
-    with _DRAWING:
-        images = {t: base64.b64encode(svg).decode() for t, svg in shelf.figures.items()}
+    ready = shelf.figures.done() or len(shelf.cells) <= _CELLS_DRAWN_AT_ONCE
+    drawn = shelf.figures.result() if ready else {}
+    images = {title: base64.b64encode(svg).decode() for title, svg in drawn.items()}
     return page(
-        "figures", figures={t: f"data:image/svg+xml;base64,{svg}" for t, svg in images.items()}
+        "figures",
+        ready=ready,
+        figures={t: f"data:image/svg+xml;base64,{svg}" for t, svg in images.items()},
     )
 
 
