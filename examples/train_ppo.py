@@ -1,4 +1,4 @@
-"""Train a Coach with MaskablePPO, then score it beside the scripted policies.
+"""Train a Coach or a Manager with MaskablePPO, then score it beside the scripted policies.
 
 Needs the `rl` extra. Training is on compact practice worlds; scoring is on the track's own.
 """
@@ -21,38 +21,50 @@ from pitch2board import analysis
 from pitch2board.analysis.report import report
 from pitch2board.envs import TensorAgent
 
-KEYS = ["plan", "opponent", "fixtures"]  # enough to choose a style, and quick to learn from
 POINTS_ON_CURVE = 8
 
 
 class PpoCoach(TensorAgent):
-    tier, actions = "coach", "simple"
+    tier, actions, steps = "coach", "simple", 409_600
+    keys = ("plan", "opponent", "fixtures")  # enough to choose a style, and quick to learn from
+    gamma = 0.5  # a plan matters today, and through tired legs for a match or two
 
     def __init__(self, checkpoint: Path) -> None:
         self.model = MaskablePPO.load(checkpoint, device="cpu")
 
     def choose(self, observation: dict[str, Any], mask: Any) -> Any:
-        seen = {key: observation[key] for key in KEYS}
+        seen = {key: observation[key] for key in self.keys}
         return self.model.predict(seen, action_masks=mask, deterministic=True)[0]
 
 
-def make_env() -> gym.Env[Any, Any]:
-    env = gym.make("pitch2board/Coach-v0", actions="simple", world="compact", reward="expected")
-    return FilterObservation(env, KEYS)
+class PpoManager(PpoCoach):
+    tier, steps = "manager", 819_200
+    keys = (*PpoCoach.keys, "situation", "finances")
+    gamma = 0.98  # a signing pays until the season ends, about a hundred decisions on
 
 
-def train(steps: int, folder: Path) -> dict[int, Path]:
+LEARNERS = {learner.tier: learner for learner in (PpoCoach, PpoManager)}
+
+
+def make_env(learner: type[PpoCoach]) -> gym.Env[Any, Any]:
+    name = f"pitch2board/{learner.tier.title()}-v0"
+    env = gym.make(name, actions="simple", world="compact", reward="expected")
+    return FilterObservation(env, learner.keys)
+
+
+def train(learner: type[PpoCoach], steps: int, folder: Path) -> dict[int, Path]:
     """Checkpoints, by the steps taken."""
     folder.mkdir(parents=True)
     torch.set_num_threads(1)
+    envs = make_vec_env(functools.partial(make_env, learner), n_envs=16, seed=0)
     model = MaskablePPO(
         "MultiInputPolicy",
-        VecNormalize(make_vec_env(make_env, n_envs=16, seed=0), norm_obs=False, gamma=0.5),
+        VecNormalize(envs, norm_obs=False, gamma=learner.gamma),
         n_steps=128,
         batch_size=256,
         n_epochs=5,
         learning_rate=1e-3,
-        gamma=0.5,  # a plan matters today, and through tired legs for a match or two
+        gamma=learner.gamma,
         gae_lambda=0.5,
         ent_coef=0.01,
         seed=0,
@@ -86,18 +98,20 @@ def plot_curve(runs: analysis.Runs, labels: dict[int, str], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=409_600)
+    parser.add_argument("--tier", choices=LEARNERS, default="coach")
+    parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", default="42-49")
     parser.add_argument("--out", type=Path, default=Path("runs/ppo"))
     arguments = parser.parse_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} holds an earlier training; remove it, or pass --out")
-    checkpoints = train(arguments.steps, arguments.out / "checkpoints")
+    learner = LEARNERS[arguments.tier]
+    checkpoints = train(learner, arguments.steps or learner.steps, arguments.out / "checkpoints")
     labels = {steps: f"ppo-{steps}" for steps in checkpoints}
     agents: dict[str, Any] = {name: name for name in ("random", "passive", "expert")}
-    agents |= {labels[n]: functools.partial(PpoCoach, path) for n, path in checkpoints.items()}
+    agents |= {labels[n]: functools.partial(learner, path) for n, path in checkpoints.items()}
     scores = arguments.out / "scores"
-    runs = pitch2board.evaluate(agents, tier="coach", seeds=arguments.seeds, out=scores)
+    runs = pitch2board.evaluate(agents, tier=learner.tier, seeds=arguments.seeds, out=scores)
     plot_curve(runs, labels, arguments.out / "curve.png")
     print(report(runs, baseline=labels[max(labels)]))
 

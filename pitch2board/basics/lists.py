@@ -13,7 +13,7 @@ T = TypeVar("T")
 _RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
 
 
-def _items(given: Any) -> list[Any]:
+def items_of(given: Any) -> list[Any]:
     """One value, a list, a comma list, or a list of comma lists."""
     items = []
     for value in given if isinstance(given, list | tuple) else [given]:
@@ -25,13 +25,13 @@ def _items(given: Any) -> list[Any]:
 
 
 def scenario_items(given: Any) -> list[Any]:
-    items = _items(given)
+    items = items_of(given)
     return list(Scenario) if any(str(item).lower() == "all" for item in items) else items
 
 
 def seed_items(given: Any) -> list[int]:
     seeds: list[int] = []
-    for item in _items(given):
+    for item in items_of(given):
         if not isinstance(item, range):
             found = _RANGE.fullmatch(str(item))
             if not found or int(found[2] or found[1]) < int(found[1]):
@@ -47,5 +47,5 @@ def seed_items(given: Any) -> list[int]:
 
 
 _UNIQUE = AfterValidator(lambda items: list(dict.fromkeys(items)))
-Some = Annotated[list[T], BeforeValidator(_items), _UNIQUE]
+Some = Annotated[list[T], BeforeValidator(items_of), _UNIQUE]
 Levels = Annotated[Some[T], Field(min_length=1)]

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from pitch2board.basics.errors import InputError
 from pitch2board.cli.options import Baseline, Participants, RunFolders, Salt, flag
 from pitch2board.cli.output import complain, emit
@@ -18,6 +20,12 @@ def report(
     ] = None,
     baseline: Baseline = "greedy",
     out: Annotated[Path | None, flag(metavar="FILE", help="Its ending picks the format.")] = None,
+    table: Annotated[
+        list[str] | None, flag(metavar="NAME", help="Only this table, such as scores. It repeats.")
+    ] = None,
+    methods: Annotated[
+        bool, typer.Option("--methods", help="Only the paragraph of methods, for a paper.")
+    ] = False,
     participants: Participants = False,
     salt: Salt = None,
 ) -> None:
@@ -25,6 +33,7 @@ def report(
     from pitch2board.analysis import load
     from pitch2board.analysis import report as reports
     from pitch2board.analysis.report.account_sheets import NO_VALUES
+    from pitch2board.basics.lists import items_of
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
@@ -34,11 +43,15 @@ def report(
         )
     chosen = reports.Format.parse(form or _BY_SUFFIX.get(ending, "table"))
     loaded = load(*runs, participants=participants)
-    if chosen is reports.Format.HTML:
+    if methods and table:
+        raise InputError("give --methods or --table, not both")
+    if methods:
+        emit(reports.methods_paragraph(loaded, chosen), out)
+    elif chosen is reports.Format.HTML and not table:
         from pitch2board.web.single_file import full_page
 
         emit(full_page(loaded, baseline, salt), out)
     else:
-        emit(reports.report(loaded, chosen, baseline), out)
+        emit(reports.report(loaded, chosen, baseline, items_of(table or [])), out)
     if chosen is reports.Format.CSV and loaded.seasons["accounted"].isna().all():
         complain(NO_VALUES)  # the other formats say so themselves

@@ -34,6 +34,9 @@ def serve(
     world: options.OneWorld = "medium",
     observation: Annotated[str, flag(metavar="F", help="text or json [text].")] = "text",
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP, not stdio.")] = False,
+    detailed: Annotated[
+        bool, typer.Option("--detailed", help="Actions' shapes in act, and more figures in score.")
+    ] = False,
     host: options.Host = "127.0.0.1",
     port: options.Port = 0,
     name: Annotated[str, flag(metavar="LABEL", help="The agent's, in reports [mcp].")] = "mcp",
@@ -51,14 +54,15 @@ def serve(
     """
     from pitch2board.basics.listening import new_token
     from pitch2board.basics.vocabulary import ObservationFormat
-    from pitch2board.evaluation.solo import solo_episode
+    from pitch2board.evaluation.solo import reference_seasons, solo_episode
     from pitch2board.game.editions import edition_of, load_rules
     from pitch2board.journal.manifest import AgentCard
     from pitch2board.referee.supervisor import POLL_SECONDS
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.keys import as_meant
     from pitch2board.scaffolds.mcp.server import serve_stdio, serving_http
-    from pitch2board.scaffolds.mcp.tools import Tools
+    from pitch2board.scaffolds.mcp.shapes import detailed_parameters
+    from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, Tools
     from pitch2board.settings.spec import EpisodeSpec
 
     values = load_rules(rules, edition)
@@ -66,17 +70,21 @@ def serve(
     level = edition_of(values).knowledge_for(knowledge)
     spec = EpisodeSpec.of(**cell, scenario=scenario, seed=seed, knowledge=level)
     form = ObservationFormat.parse(observation)
-    card = AgentCard(label=name, kind="mcp", identity={"front": "mcp", "observation": form.value})
+    identity = {"front": "mcp", "observation": form.value} | (
+        {"tools": "detailed"} if detailed else {}
+    )
+    card = AgentCard(label=name, kind="mcp", identity=identity)
+    act = detailed_parameters(edition_of(values).action, spec.tier) if detailed else ACT_PARAMETERS
     ready: Future[Tools] = Future()
     with ExitStack() as game, ExitStack() as serving:
         if http:
             given = as_meant(os.environ.get("P2B_TOKEN", ""))
             token = given or new_token()
-            url = serving.enter_context(serving_http(ready, token, host, port))
+            url = serving.enter_context(serving_http(ready, token, host, port, act))
             shown = "in P2B_TOKEN" if given else token
             line = f"Serving on {url} with the bearer token {shown}"
             threading.Thread(target=_announce, args=(line, ready), daemon=True).start()
-        stdio = None if http else serve_stdio(ready)
+        stdio = None if http else serve_stdio(ready, act)
         folder = out or Path(game.enter_context(tempfile.TemporaryDirectory()))
         episode = solo_episode(card, spec, repeat, folder, salt, values, calibration)
         referee = game.enter_context(episode)
@@ -85,6 +93,7 @@ def serve(
             load_scaffold("stateless", edition_of(values)).templates,
             form,
             ends_journal=True,
+            reference=reference_seasons(spec, folder) if detailed else (),
         )
         ready.set_result(tools)
         with suppress(KeyboardInterrupt):

@@ -26,7 +26,7 @@ from pitch2board.policies.builtin import script_named
 from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.players import play_agent, play_script
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.definition import load_scaffold
+from pitch2board.scaffolds.definition import load_chat_scaffold
 from pitch2board.settings.spec import key_of
 from pitch2board.text.conversation import Conversation
 from pitch2board.text.memory import Memory
@@ -61,6 +61,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | `observation` | `"text"` or `"json"`; for the text interface |
     | `scaffold` | `"stateless"`, `"memory"`, or a TOML file that extends one; for the text interface |
     | `unreadable_penalty` | 0; taken from the reward for each unreadable reply |
+    | `steady_info` | False, or True for an `info` of one shape, as Minari's recorder needs |
     | `render_mode` | None, `"ansi"` (the text tables), `"rgb_array"` (pitch, line-up and table) |
 
     ## Reward
@@ -74,7 +75,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     `digest`, `scenario`, `seed`, the next `decision` and the last `outcome` (`acted`, `skipped`,
     `rejected` or `unreadable`; None if no decision was taken). On the step that ends a season,
-    `season` holds its result. For tensors, `action_mask` is `action_masks()` as int8.
+    `season` holds its result. For tensors, `action_mask` is `action_masks()` as int8. With
+    `steady_info`, `season` is always there, in zeros if none has ended, and `""` stands for None.
 
     ## Tensor observation
 
@@ -213,9 +215,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         self._episode: Episode | None = None
         self._tensors: Tensors | None = None
         if options.interface is Interface.TEXT:
-            scaffold = load_scaffold(str(options.scaffold), options.edition)
-            if scaffold.program:
-                raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
+            scaffold = load_chat_scaffold(str(options.scaffold), options.edition)
             self._templates, self._memory = scaffold.templates, scaffold.memory
             self.observation_space, self.action_space = MessagesSpace(), ReplySpace()
         else:
@@ -245,7 +245,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             self.episode.unreadable = False
         else:
             reward, outcome = self._hear(action)
-            told = {"outcome": outcome}
+            told = {"outcome": outcome or ("" if self.options.steady_info else None)}
         return self._look(), reward, self.episode.done, False, self._info(seasons_before) | told
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -351,10 +351,9 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return self._dialogue.messages
 
     def _info(self, seasons_before: int) -> Info:
-        bulletin = Bulletin(self.episode.simulation.games)
+        bulletin = Bulletin(self.episode.simulation.games, self.options.steady_info)
         info = {key: column[0] for key, column in bulletin.columns([self.episode.spec]).items()}
-        if bulletin.finished[0] > seasons_before:
-            info |= bulletin.last_season(0)
+        info |= bulletin.season(0, seasons_before)
         return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info
 
 

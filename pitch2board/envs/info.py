@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pitch2board.basics.results import SeasonResult
 from pitch2board.basics.vocabulary import DecisionKind
 from pitch2board.engine.records import Table, as_array
 from pitch2board.game.core.seat import Game
@@ -11,13 +12,14 @@ from pitch2board.settings.spec import EpisodeSpec
 
 # An episode that has ended has the decision -1.
 _DECISIONS = (*(kind.value for kind in DecisionKind), None)
+_NO_SEASON = {name: kind() for name, kind in SeasonResult.__annotations__.items()}
 
 
 class Bulletin:
     """Reads the state of some games, as it changes."""
 
-    def __init__(self, games: Table[Game]) -> None:
-        self._games = games
+    def __init__(self, games: Table[Game], steady: bool) -> None:
+        self._games, self._steady = games, steady
         seat = as_array(games)["seat"]
         self.done, self.finished = seat["done"], seat["finished"]
         self._decision, self._digest = seat["decision"], as_array(games)["world"]["digest"]
@@ -26,13 +28,17 @@ class Bulletin:
     def columns(self, specs: Sequence[EpisodeSpec]) -> dict[str, list[Any]]:
         """For each key, a value a game."""
         last = zip(*(field.tolist() for field in self._last), strict=True)
+        nothing = "" if self._steady else None
         return {
             "digest": [f"{digest:016x}" for digest in self._digest.tolist()],
             "scenario": [str(spec.scenario) for spec in specs],
             "seed": [spec.seed for spec in specs],
-            "decision": [_DECISIONS[code] for code in self._decision.tolist()],
-            "outcome": [str(outcome_of(*verdict)) if step else None for step, *verdict in last],
+            "decision": [_DECISIONS[code] or nothing for code in self._decision.tolist()],
+            "outcome": [str(outcome_of(*verdict)) if step else nothing for step, *verdict in last],
         }
 
-    def last_season(self, index: int) -> dict[str, Any]:
-        return {"season": dict(season_results(self._games[index : index + 1])[-1])}
+    def season(self, index: int, finished_before: int) -> dict[str, Any]:
+        """The result of a season that has ended since."""
+        if self.finished[index] > finished_before:
+            return {"season": dict(season_results(self._games[index : index + 1])[-1])}
+        return {"season": dict(_NO_SEASON)} if self._steady else {}

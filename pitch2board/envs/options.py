@@ -75,6 +75,7 @@ class Options(Written):
     )
     scaffold: str | Path = "stateless"
     unreadable_penalty: Annotated[float, Field(ge=0)] = 0.0
+    steady_info: bool = False
     render_mode: Annotated[RenderMode, BeforeValidator(RenderMode.parse)] | None = None
 
     @classmethod
@@ -110,9 +111,10 @@ class Options(Written):
         self, seed: int | None, dice: np.random.Generator, options: Mapping[str, Any] | None
     ) -> EpisodeSpec:
         """The episode for `reset(seed=seed, options=options)`."""
-        for key in (options or {}).keys() - {"scenario"}:
+        for key in (options or {}).keys() - {"scenario", "minari_autoseed"}:  # Minari passes it on
             raise unknown("option of reset", key, ["scenario"])
-        seed = int(dice.integers(MAX_SEED)) if seed is None else seed
+        # Minari draws seeds of 64 bits, which is one more than a world's.
+        seed = int(dice.integers(MAX_SEED)) if seed is None else seed & MAX_SEED
         return EpisodeSpec.of(
             tier=self.tier,
             control=self.control,

@@ -85,7 +85,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = ClubEnv.metadata | {"autoreset_mode": self._mode}
         self.render_mode = options.render_mode and options.render_mode.value
         self._games, self._views = allocate(Game, count), allocate(View, count)
-        self._bulletin = Bulletin(self._games)
+        self._bulletin = Bulletin(self._games, self.options.steady_info)
         self._tensors = Tensors(options.tier, options.actions, options.rules, count)
         self.single_observation_space = self._tensors.observation_space()
         self.single_action_space = self._tensors.action_space()
@@ -191,7 +191,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
-        self._bulletin = Bulletin(self._games)
+        self._bulletin = Bulletin(self._games, self.options.steady_info)
         if self._specs:
             self._look(slice(0, self.num_envs), np.zeros(self.num_envs, bool))
 
@@ -233,8 +233,11 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
             infos |= {key: values, f"_{key}": chosen.copy()}
         masks = (self._tensors.masks() & chosen[:, None]).view(np.int8)
         infos |= {"action_mask": masks, "_action_mask": chosen.copy()}
-        for index in np.flatnonzero(chosen & (self._bulletin.finished > seasons_before)).tolist():
-            infos = self._add_info(infos, self._bulletin.last_season(index), index)
+        told = (self._bulletin.finished > seasons_before) | self.options.steady_info
+        for index in np.flatnonzero(chosen & told).tolist():
+            infos = self._add_info(
+                infos, self._bulletin.season(index, seasons_before[index]), index
+            )
         return infos
 
     def _final_infos(self, terminated: Flags, seasons_before: NDArray[Any]) -> Info:

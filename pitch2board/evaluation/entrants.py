@@ -10,6 +10,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY, ObservationFormat
 from pitch2board.evaluation.tracks import Track
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.journal.usage import Price
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
 from pitch2board.scaffolds.driver import Driver, Entrant
@@ -99,8 +100,8 @@ def _model_entrant(
     short, name = (given, given) if given in track.models else _labelled(given)
     # A crossed setting is always in the label, so that the label is the same in every command.
     model_label = f"{short}[{effort.lower()}]" if effort else short
-    scaffold_label = scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")
-    label, settings = f"{scaffold_label}:{model_label}", track.models.get(name, ModelSettings())
+    label = f"{_scaffold_label(scaffold, form)}:{model_label}"
+    settings = track.models.get(name, ModelSettings())
     model, kept_price = settings.model or name, earlier[label].price if label in earlier else None
     settings = settings.model_copy(
         update={
@@ -111,23 +112,35 @@ def _model_entrant(
         }
     )
     provider = Provider(model, settings, settings.address_for(scaffold.name))
-    identity: dict[str, Any] = {
-        "model": model,
-        "params": settings.params,
-        "observation": form.value,
-    }
+    identity: dict[str, Any] = {"model": model, "params": settings.params}
     driver: Driver = ModelLoop(provider, scaffold, form)
     if scaffold.program:
         cli = CliDriver(provider, scaffold, scaffold.program, form)
         identity["cli_version"] = cli.installed_version()
         driver = replace(cli, version=identity["cli_version"])
-    card = AgentCard(
-        label=label,
+    card = model_card(scaffold, form, model_label, identity, settings.price)
+    return Entrant(card, driver, settings.concurrency)
+
+
+def model_card(
+    scaffold: Scaffold,
+    form: ObservationFormat,
+    model_label: str,
+    identity: Mapping[str, Any],
+    price: Price | None = None,
+) -> AgentCard:
+    """`identity` is the model's own part of it."""
+    scaffold_label = _scaffold_label(scaffold, form)
+    return AgentCard(
+        label=f"{scaffold_label}:{model_label}",
         kind="cli" if scaffold.program else "model",
         model=model_label,
         scaffold=scaffold_label,
-        identity=identity | scaffold.identity,
-        price=settings.price,
+        identity={**identity, "observation": form.value, **scaffold.identity},
+        price=price,
         templates=None if scaffold.program else scaffold.templates,
     )
-    return Entrant(card, driver, settings.concurrency)
+
+
+def _scaffold_label(scaffold: Scaffold, form: ObservationFormat) -> str:
+    return scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES, ObservationFormat
+from pitch2board.basics.vocabulary import FUTURES
 from pitch2board.evaluation.stored import StoredRun, replayed
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
@@ -47,10 +47,6 @@ class Moment:
     def action(self) -> Action | None:
         return action_of(self.decision, self.scorer.episode.edition.action)
 
-    @property
-    def form(self) -> ObservationFormat:
-        return ObservationFormat(self.card.identity.get("observation", "text"))
-
     @cached_property
     def scaffold(self) -> Scaffold | None:
         """If the messages that were sent can be known."""
@@ -60,8 +56,7 @@ class Moment:
     def conversation(self) -> Conversation | None:
         if (scaffold := self.scaffold) is None:
             return None
-        spec, rules = self.planned.spec, self.scorer.episode.rules
-        return Conversation(spec, rules, scaffold.templates, self.form, scaffold.memory)
+        return scaffold.conversation(self.planned.spec, self.scorer.episode.rules, self.card.form)
 
     def messages(self) -> Messages | None:
         seen, past = self.scorer.episode.observe(), self.scorer.decisions
@@ -101,7 +96,7 @@ class Moment:
             "alternatives": alternatives,
             "messages": self.messages(),
             "replies": self.replies(),
-            "observation": render(episode.observe(), self.form),
+            "observation": render(episode.observe(), self.card.form),
         }
 
 

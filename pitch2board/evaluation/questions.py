@@ -39,10 +39,10 @@ def question_for(stored: StoredRun, moment: Moment, entrant: Entrant, sample: in
     """A model is sent the first agent's own messages, where those are known."""
     card, driver = entrant.card, entrant.driver
     if isinstance(driver, ModelLoop) and (scaffold := moment.scaffold):
-        identity = card.identity | {"observation": moment.form.value} | scaffold.identity
+        identity = card.identity | {"observation": moment.card.form.value} | scaffold.identity
         label = f"{moment.card.scaffold}:{card.model}"
         card = card.model_copy(update={"identity": identity, "label": label})
-        driver = replace(driver, scaffold=scaffold, observation_format=moment.form)
+        driver = replace(driver, scaffold=scaffold, observation_format=moment.card.form)
     planned = moment.planned.model_copy(update={"agent": card.label, "repeat": sample})
     # By all that shapes the answer, so a changed model or a replayed episode is asked afresh.
     past = [(line.seal, line.notebook) for line in moment.scorer.decisions]

@@ -12,6 +12,9 @@ from pitch2board.evaluation.plan import make_plan
 from pitch2board.evaluation.strays import refuse_strays
 from pitch2board.evaluation.tracks import Track
 from pitch2board.game.editions import edition_of
+from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Season
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.python_agents.driver import python_entrant
@@ -52,3 +55,9 @@ def solo_episode(
     ) as referee:
         referee.end_if_done()
         yield referee
+
+
+def reference_seasons(spec: EpisodeSpec, out: Path) -> list[Season]:
+    """Once `solo_episode` has been opened there."""
+    path = RunFolder(out).journal_of(PlannedEpisode(agent=REFERENCE_POLICY, spec=spec))
+    return [line for line in read_lines(path) if isinstance(line, Season)]

@@ -42,6 +42,7 @@ from pitch2board.settings.spec import (
 
 MAX_REPEATS = 1_000
 MAX_EPISODES = 200_000
+GRID_KEYS = ("edition", "tier", "control", "knowledge", "seasons", "world", "scenario", "seeds")
 
 
 class ModelsFile(Written):
@@ -142,3 +143,9 @@ def load_track(
         )
     update |= {key: getattr(flags, key) for key in given}
     return track.model_copy(update=update | {"models": models | flags.models})
+
+
+def grid_of(usual: Mapping[str, Any], given: Mapping[str, Any]) -> Track:
+    """Worlds and settings alone, with no agents. `given` overrides `usual`."""
+    chosen = {key: value for key, value in given.items() if value is not None}
+    return validated(Track, {**usual, **tidy_keys(chosen, GRID_KEYS)})

@@ -5,7 +5,13 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from pitch2board.basics.vocabulary import DEFAULT_EDITION, Scenario, Tier, WorldSize
+from pitch2board.basics.vocabulary import (
+    DEFAULT_EDITION,
+    ObservationFormat,
+    Scenario,
+    Tier,
+    WorldSize,
+)
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
@@ -43,6 +49,10 @@ class AgentCard(BaseModel):
         if None in (ours.get("cli_version"), theirs.get("cli_version")):
             keys -= {"cli_version"}
         return sorted(key for key in keys if ours.get(key) != theirs.get(key))
+
+    @property
+    def form(self) -> ObservationFormat:
+        return ObservationFormat(self.identity.get("observation", "text"))
 
     @property
     def is_paid(self) -> bool:

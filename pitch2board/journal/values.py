@@ -10,6 +10,7 @@ from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Decision
 
 METHOD = 1  # rises with any change to how values are measured
+DEALS = {Cause.SIGNINGS, Cause.SALES, Cause.INVESTMENT}
 
 
 class Value(BaseModel):
@@ -25,7 +26,7 @@ class Value(BaseModel):
     @property
     def is_deal(self) -> bool:
         """Then it is blind to what was paid, and to what the money could do."""
-        return bool(self.causes.keys() & {Cause.SIGNINGS, Cause.SALES, Cause.INVESTMENT})
+        return bool(self.causes.keys() & DEALS)
 
 
 class Values(BaseModel):

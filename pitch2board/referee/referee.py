@@ -131,6 +131,10 @@ class Referee:
         return self._scorer.decisions
 
     @property
+    def seasons(self) -> list[Season]:
+        return self._scorer.seasons_after(0)
+
+    @property
     def observation(self) -> Observation:
         if self._observation is None or self._observation.step != self.episode.simulation.steps:
             self._observation = self.episode.observe()

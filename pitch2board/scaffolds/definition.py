@@ -16,11 +16,13 @@ from pitch2board.basics.files import (
     tidy_keys,
     validated,
 )
-from pitch2board.basics.vocabulary import Choice
+from pitch2board.basics.vocabulary import Choice, ObservationFormat
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.scaffolds.agent_cli.program import Program
-from pitch2board.settings.spec import file_hash, fingerprint
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec, file_hash, fingerprint
+from pitch2board.text.conversation import Conversation
 from pitch2board.text.memory import Memory
 
 
@@ -57,6 +59,11 @@ class Scaffold:
     program: Program | None
     folder: Path
     """Of the file that gives its command."""
+
+    def conversation(
+        self, spec: EpisodeSpec, rules: Rules, form: ObservationFormat
+    ) -> Conversation:
+        return Conversation(spec, rules, self.templates, form, self.memory)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -101,6 +108,14 @@ def load_scaffold(
     inherits_command = base and base.program and program and base.program.command == program.command
     folder = base.folder if base and inherits_command else path.parent
     return Scaffold(path.stem, kind, templates, memory, program, folder)
+
+
+def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:
+    """For a front that sends the messages itself."""
+    scaffold = load_scaffold(name, edition)
+    if scaffold.program:
+        raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
+    return scaffold
 
 
 def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:

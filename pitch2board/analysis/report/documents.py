@@ -14,14 +14,16 @@ _LATEX_SPECIALS = str.maketrans(
     # At the start of a row, these would be read as arguments of the line break before it.
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
 )
+_BEYOND_PDFLATEX = re.compile(r"[^ -~±£€À-ÏÑ-Ýß-ïñ-ýÿ]")
+_LONGEST_UNWRAPPED = 60  # characters of a cell
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", text).translate(_MARKDOWN_ENTITIES)
 
 
 def _markdown_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(map(_markdown, cells))} |"
+    return f"| {' | '.join(map(markdown_text, cells))} |"
 
 
 def as_markdown(sheets: Iterable[Sheet]) -> str:
@@ -29,23 +31,34 @@ def as_markdown(sheets: Iterable[Sheet]) -> str:
     for sheet in sheets:
         rule = "|---" * sheet.labels + "|--:" * (len(sheet.columns) - sheet.labels) + "|"
         lines = [_markdown_row(sheet.columns), rule, *map(_markdown_row, sheet.clean_rows())]
-        parts += [f"## {sheet.title}", "\n".join(lines), _markdown(sheet.note)]
+        parts += [f"## {sheet.title}", "\n".join(lines), markdown_text(sheet.note)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def latex_text(text: str) -> str:
+    # pdflatex stops at a character that it has no font for.
+    printable = _BEYOND_PDFLATEX.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    return printable.translate(_LATEX_SPECIALS)
+
+
 def _latex_row(cells: Sequence[str]) -> str:
-    return " & ".join(cell.translate(_LATEX_SPECIALS) for cell in cells) + r" \\"
+    return " & ".join(map(latex_text, cells)) + r" \\"
 
 
 def as_latex(sheets: Iterable[Sheet]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for sheet in sheets:
-        alignment = "l" * sheet.labels + "r" * (len(sheet.columns) - sheet.labels)
-        caption = f"{sheet.title}. {sheet.note}".strip().translate(_LATEX_SPECIALS)
+        rows = sheet.clean_rows()
+        widths = [max((len(row[n]) for row in rows), default=0) for n in range(sheet.labels)]
+        words = (r"p{0.6\linewidth}" if width > _LONGEST_UNWRAPPED else "l" for width in widths)
+        alignment = "".join(words) + "r" * (len(sheet.columns) - sheet.labels)
+        caption = latex_text(f"{sheet.title}. {sheet.note}".strip())
         lines += [
             *("", r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
+            rf"\label{{tab:p2b-{sheet.name}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(sheet.columns)),
-            *(r"\midrule", *map(_latex_row, sheet.clean_rows()), r"\bottomrule"),
-            *(r"\end{tabular}", r"\end{table}"),
+            *(r"\midrule", *map(_latex_row, rows), r"\bottomrule"),
+            *(r"\end{tabular}}", r"\end{table}"),
         ]
     return "\n".join(lines) + "\n"

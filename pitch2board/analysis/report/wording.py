@@ -1,5 +1,6 @@
 """How figures and settings are written in reports for people."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -23,8 +24,17 @@ class Sheet:
     detail: bool = False
     """Left out of the terminal's short report."""
 
+    @property
+    def name(self) -> str:
+        """For `--table`, and its LaTeX label."""
+        return name_of(self.title)
+
     def clean_rows(self) -> list[list[str]]:
         return [[single_line(cell) for cell in row] for row in self.rows]
+
+
+def name_of(title: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))
 
 
 def number(value: float | None, spec: str = "z.1f") -> str:

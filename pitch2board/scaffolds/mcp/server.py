@@ -22,16 +22,17 @@ from pitch2board.basics.listening import LOOPBACK, listen
 from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
+Parameters = dict[str, Any]
 _UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one
 
 
-def mcp_server(tools: Future[Tools]) -> Server[Any]:
+def mcp_server(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> Server[Any]:
     """It greets a client at once, though the engine is still compiling; only calls wait."""
     listing = [
         types.Tool(
             name=name,
             description=description,
-            input_schema={"type": "object", "properties": ACT_PARAMETERS if name == "act" else {}},
+            input_schema={"type": "object", "properties": act if name == "act" else {}},
             _meta=_UNCUT,
         )
         for name, description in DESCRIPTIONS.items()
@@ -54,11 +55,11 @@ def mcp_server(tools: Future[Tools]) -> Server[Any]:
     return Server("club", on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def serve_stdio(tools: Future[Tools]) -> threading.Thread:
+def serve_stdio(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> threading.Thread:
     """On a thread of its own, which ends when the client closes its end."""
 
     async def serve() -> None:
-        server = mcp_server(tools)
+        server = mcp_server(tools, act)
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
@@ -69,12 +70,16 @@ def serve_stdio(tools: Future[Tools]) -> threading.Thread:
 
 @contextmanager
 def serving_http(
-    tools: Future[Tools], token: str, host: str = "127.0.0.1", port: int = 0
+    tools: Future[Tools],
+    token: str,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    act: Parameters = ACT_PARAMETERS,
 ) -> Iterator[str]:
     """On a thread of its own. Gives the address; port 0 takes any that is free."""
     listener, address = listen(host, port)
     # Stateless, so that no session can idle out under a slow model.
-    app = mcp_server(tools).streamable_http_app(
+    app = mcp_server(tools, act).streamable_http_app(
         stateless_http=True,
         json_response=True,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),

@@ -2,12 +2,13 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pitch2board.basics.errors import unknown
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.actions import Action
+from pitch2board.journal.lines import Season
 from pitch2board.referee.referee import Referee
 from pitch2board.text.briefing import briefing, fill
 from pitch2board.text.replies import read_object, read_reply
@@ -20,7 +21,7 @@ DESCRIPTIONS = {
     "score": "The results of your seasons, once the episode is over.",
 }
 # No types and nothing required: a client would turn a malformed call away uncounted.
-ACT_PARAMETERS = {
+ACT_PARAMETERS: dict[str, Any] = {
     "action": {"description": 'A JSON object: {"action": NAME, "params": {...}}.'},
     "step": {"description": "The observation's step. A call for another step changes nothing."},
 }
@@ -41,7 +42,9 @@ class Tools:
         templates: Mapping[str, str],
         form: ObservationFormat,
         ends_journal: bool = False,
+        reference: Sequence[Season] = (),
     ) -> None:
+        """Given the `reference`'s seasons, `score` tells them too, and luck-free scores."""
         self.briefing = briefing(referee.spec, referee.rules, templates["briefing"])
         self.contacted = False
         """A client has asked for the tools, or called one."""
@@ -50,7 +53,7 @@ class Tools:
         """Why the game could not be written down. No call is taken after it."""
         self._referee, self._retry, self._form = referee, templates["retry"], form
         self._ends_journal, self._lock = ends_journal, threading.Lock()
-        self._closed = False
+        self._reference, self._closed = reference, False
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
         with self._lock:
@@ -108,7 +111,15 @@ class Tools:
             "seasons": [result.model_dump(include=_TOLD) for result in results],
             "digest": results[-1].digest,
         }
+        if self._reference:
+            score["expected_score"] = _totals(self._referee.seasons)["expected_score"]
+            score["reference"] = _totals(self._reference)
         return Answer(json.dumps(score))
+
+
+def _totals(seasons: Sequence[Season]) -> dict[str, float]:
+    names = ("score", "points", "expected_score")
+    return {name: sum(getattr(season, name) for season in seasons) for name in names}
 
 
 def _action_in(arguments: Mapping[str, Any], model: type[Action]) -> Action:

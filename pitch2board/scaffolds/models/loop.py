@@ -66,7 +66,4 @@ class ModelLoop:
         return Usage(input_tokens=system + count_tokens(messages[1:]), cached_tokens=system)
 
     def conversation(self, spec: EpisodeSpec, rules: Rules) -> Conversation:
-        scaffold = self.scaffold
-        return Conversation(
-            spec, rules, scaffold.templates, self.observation_format, scaffold.memory
-        )
+        return self.scaffold.conversation(spec, rules, self.observation_format)

@@ -1,0 +1,1 @@
+"""A module for each framework. Each needs its extra, and none holds a rule of the game."""

@@ -1,0 +1,257 @@
+"""The task `pitch2board/club` for Inspect. Each sample is an episode of a run folder."""
+
+import math
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+)
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
+from inspect_ai.util import store
+
+from pitch2board.analysis.reading import Reader
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import ObservationFormat
+from pitch2board.evaluation.entrants import model_card
+from pitch2board.evaluation.solo import solo_episode
+from pitch2board.evaluation.tracks import grid_of
+from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.journal.lines import CUT_OFF, Call
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.referee.dialogue import Dialogue
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.definition import Scaffold, load_chat_scaffold
+from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.text.briefing import briefing
+
+__all__ = ["club", "club_tools"]
+
+_SEASON_MEANS = ("score", "expected_score", "z", "z_expected")
+_ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
+_ENDINGS = {"max_tokens": CUT_OFF, "model_length": CUT_OFF, "unknown": None}
+# They do not shape a reply, and headers may hold a key.
+_NOT_IDENTITY = {
+    *("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"),
+    *("stream_idle_timeout", "batch", "cache", "cache_prompt", "extra_headers"),
+}
+_HOW_TO_PLAY = (
+    "\n\n# How to play\n\nCall the tool observe to see the first decision. Then call act once for "
+    "each decision, and go on until the observation says that the episode is over."
+)
+
+
+@dataclass(frozen=True)
+class _Run:
+    out: Path
+    name: str | None
+    scaffold: Scaffold
+    form: ObservationFormat
+    rules: Rules
+    calibration: Path | None
+    reader: Reader
+    salt: str | None = field(repr=False)
+
+
+class _Seat:
+    """One sample's episode. It opens once the solver shows which kind of agent it is."""
+
+    def __init__(self, run: _Run, spec: EpisodeSpec, repeat: int) -> None:
+        self.run, self.spec, self._repeat = run, spec, repeat
+        self.planned: PlannedEpisode | None = None
+        self.opened = ExitStack()
+        self._tools: Tools | None = None
+
+    def referee(self, through_tools: bool) -> Referee:
+        run, model = self.run, get_model()
+        params = model.config.model_dump(mode="json", exclude_none=True, exclude=_NOT_IDENTITY)
+        identity = {"front": "inspect", "model": str(model), "params": params}
+        card = model_card(run.scaffold, run.form, f"inspect/{model}", identity)
+        if through_tools:
+            identity["observation"] = run.form.value
+            card = AgentCard(label=f"tools:{card.model}", kind="mcp", identity=identity)
+        card = card.model_copy(update={"label": run.name or card.label})
+        self.planned = PlannedEpisode(agent=card.label, spec=self.spec, repeat=self._repeat)
+        where = (run.out, run.salt, run.rules, run.calibration)
+        return self.opened.enter_context(solo_episode(card, self.spec, self._repeat, *where))
+
+    def tools(self) -> Tools:
+        if self._tools is None:
+            referee = self.referee(through_tools=True)
+            # A solver has no fingerprint, so this may be the play of another.
+            if referee.done:
+                raise InputError(
+                    f"{self.run.out} already holds this episode under that name; "
+                    "give -T name=LABEL or -T out=RUN"
+                )
+            self._tools = Tools(referee, self.run.scaffold.templates, self.run.form, True)
+        return self._tools
+
+
+_SEATS: dict[str, _Seat] = {}  # a sample's store is logged, so it holds only the key
+
+
+def _seat() -> _Seat:
+    if (seat := _SEATS.get(store().get("pitch2board", ""))) is None:
+        raise InputError("these tools work only in the task pitch2board/club")
+    return seat
+
+
+@task
+def club(
+    tier: str = "manager",
+    edition: str | None = None,
+    knowledge: str | None = None,
+    control: str = "prematch",
+    seasons: int = 1,
+    world: str = "medium",
+    scenario: str | list[str] = "all",
+    seeds: int | str | list[int | str] = "42-49",
+    scaffold: str = "stateless",
+    observation: str = "text",
+    name: str | None = None,
+    out: str = "runs/inspect",
+    salt: str | None = None,
+    rules: str | None = None,
+    calibration: str | None = None,
+) -> Task:
+    """One setting of the benchmark, with the arguments of `p2b evaluate`. An epoch is a repeat."""
+    cell = {"tier": tier, "knowledge": knowledge, "control": control, "seasons": seasons}
+    grid = grid_of(cell, {"world": world, "scenario": scenario, "seeds": seeds})
+    values, folder = load_rules(rules, edition), Path(str(out)).absolute()
+    specs = grid.specs(1, edition_of(values))
+    if len(specs) != len(grid.scenario) * len(grid.seeds):
+        raise InputError("a task has one setting, since its scores are pooled; run it for each")
+    run = _Run(
+        out=folder,
+        name=None if name is None else str(name),
+        scaffold=load_chat_scaffold(scaffold, edition_of(values)),
+        form=ObservationFormat.parse(observation),
+        rules=values,
+        calibration=Path(calibration) if calibration else None,
+        reader=Reader([folder], participants=True),
+        salt=None if salt is None else str(salt),
+    )
+    samples = [
+        Sample(
+            briefing(spec, values, run.scaffold.templates["briefing"]) + _HOW_TO_PLAY,
+            id=f"{spec.scenario}-{spec.seed}",
+            metadata=spec.model_dump(mode="json"),
+        )
+        for spec in specs
+    ]
+
+    @solver
+    def take_seat() -> Solver:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
+            state.store.set("pitch2board", state.uuid)
+            spec = EpisodeSpec.of(**state.metadata)
+            _SEATS[state.uuid], state.tools = _Seat(run, spec, state.epoch - 1), club_tools()
+            return state
+
+        return solve
+
+    async def leave_seat(state: TaskState) -> None:
+        if seat := _SEATS.pop(state.uuid, None):
+            seat.opened.close()
+
+    return Task(samples, take_seat(), one_call_a_decision(), leave_seat, club_scores())
+
+
+def club_tools() -> list[Tool]:
+    """briefing, observe, act and score, for an agent that takes its tools as an argument."""
+
+    def tool_named(name: str) -> Tool:
+        async def call(**kwargs: Any) -> str:  # by that name, Inspect passes on whatever it gets
+            tools = _seat().tools()
+            text, is_error = tools.call(name, kwargs)
+            if tools.failure:
+                raise tools.failure
+            if is_error:
+                raise ToolError(text)
+            return text
+
+        schema = {"properties": ACT_PARAMETERS if name == "act" else {}}
+        parameters = ToolParams.model_validate(schema | {"additionalProperties": True})
+        return ToolDef(call, name, DESCRIPTIONS[name], parameters, max_output=0).as_tool()
+
+    return list(map(tool_named, DESCRIPTIONS))
+
+
+@solver
+def one_call_a_decision() -> Solver:
+    """The `stateless` or `memory` scaffold. It resumes, and asks for no reply twice."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        seat = _seat()
+        run, referee = seat.run, seat.referee(through_tools=False)
+        dialogue = Dialogue(referee, run.scaffold.conversation(seat.spec, run.rules, run.form))
+        while not referee.done:
+            if not dialogue.has_reply:
+                sent: list[ChatMessage] = [
+                    _ROLES[message["role"]](content=message["content"])
+                    for message in dialogue.messages
+                ]
+                started = time.monotonic()
+                state.output = await get_model().generate(sent)
+                referee.record(_as_call(state.output, sent, time.monotonic() - started))
+            dialogue.take_reply()
+        return state
+
+    return solve
+
+
+def _as_call(output: ModelOutput, sent: list[ChatMessage], seconds: float) -> Call:
+    if output.stop_reason == "model_length" and len(sent) == 2:  # and so on the first try
+        raise InputError(f"the prompt does not fit the context of {get_model()}")
+    usage = output.usage or ModelUsage()
+    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+    return Call(
+        reply=output.completion.encode(errors="replace").decode(),
+        finish_reason=_ENDINGS.get(output.stop_reason, output.stop_reason),
+        served_model=output.model,
+        prompt_characters=sum(len(message.text) for message in sent),
+        input_tokens=usage.input_tokens + read + written,
+        cached_tokens=read,
+        cache_write_tokens=written,
+        output_tokens=usage.output_tokens,
+        reasoning_tokens=usage.reasoning_tokens or 0,
+        cost_usd=usage.total_cost,
+        seconds=round(seconds, 3),
+    )
+
+
+@scorer(metrics={"*": [mean(), stderr()]})
+def club_scores() -> Scorer:
+    """The report's own figures, as means over seasons. An unfinished episode has none."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        seat = _seat()
+        seat.opened.close()
+        if seat.planned:
+            seasons = seat.run.reader.read().seasons
+            own = seasons[seasons["episode"] == seat.planned.id]
+            if own["finished"].all():
+                figures = {name: float(own[name].mean()) for name in _SEASON_MEANS}
+                figures["skip_rate"] = own["skipped"].sum() / own["decisions"].sum()
+                where = {"episode": seat.planned.id, "digest": own["digest"].iloc[-1]}
+                return Score(value=figures | {"finished": 1}, metadata=where)
+        unknown = dict.fromkeys((*_SEASON_MEANS, "skip_rate"), math.nan)
+        return Score(value=unknown | {"finished": 0}, explanation="The same command resumes it.")
+
+    return score

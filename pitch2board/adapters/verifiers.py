@@ -1,0 +1,144 @@
+"""An environment for verifiers, of single decisions or whole episodes, on practice worlds."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import verifiers.v1 as vf
+from openai import AsyncOpenAI
+from pydantic import Field
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import FUTURES, ObservationFormat, Outcome
+from pitch2board.evaluation.tracks import GRID_KEYS, grid_of
+from pitch2board.game.editions import edition_named
+from pitch2board.journal.lines import Call
+from pitch2board.referee.dialogue import Dialogue
+from pitch2board.referee.referee import Referee
+from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.definition import load_chat_scaffold
+from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
+from pitch2board.training import Advantage, practice_decisions
+from pitch2board.training.prompts import USUAL_GRID, USUAL_KINDS
+from pitch2board.training.rewards import PENALTY
+
+__all__ = ["ClubEnv", "ClubHarness", "ClubTaskset"]
+
+
+class ClubTaskConfig(vf.TaskConfig):
+    futures: int = FUTURES
+    penalty: float = PENALTY
+    """Points off a single decision's reward, for an unreadable or rejected reply."""
+
+
+class ClubConfig(vf.TasksetConfig):
+    unit: Literal["decision", "episode"] = "decision"
+    policy: str = "expert"
+    """Whose play the single decisions are drawn from."""
+    kinds: str = ",".join(USUAL_KINDS)
+    edition: str = "classic"
+    tier: str | None = None
+    control: str | None = None
+    knowledge: str | None = None
+    seasons: int | None = None
+    world: str | None = None
+    scenario: str | None = None
+    seeds: int | str | None = None
+    scaffold: str = "stateless"
+    observation: str = "text"
+    task: ClubTaskConfig = Field(default_factory=ClubTaskConfig)
+
+
+class ClubData(vf.TaskData):
+    situation: str | None = None
+    """Of a single decision. The rest is of a whole episode."""
+    spec: EpisodeSpec | None = None
+    edition: str = "classic"
+    scaffold: str = "stateless"
+    observation: str = "text"
+
+
+class ClubTask(vf.Task[ClubData, vf.State, ClubTaskConfig]):
+    @vf.reward
+    async def points(self, trace: vf.Trace) -> float:
+        """A reply's advantage, or an episode's luck-free score."""
+        if self.data.situation is None:
+            if "digest" not in trace.info:
+                raise InputError(
+                    "the episode is unfinished; it needs its own harness, and no limit"
+                )
+            return float(trace.metrics["expected_score"])
+        advantage = Advantage(self.config.futures, self.config.penalty)
+        reply = "" if trace.is_truncated else trace.last_reply
+        return (await asyncio.to_thread(advantage.of, self.data.situation, [reply]))[0]
+
+
+class ClubTaskset(vf.Taskset[ClubTask, ClubConfig]):
+    def load(self) -> Iterator[ClubTask]:
+        own = self.config
+        grid = own.model_dump(include=set(GRID_KEYS), exclude_none=True)
+        chat = {"scaffold": own.scaffold, "observation": own.observation}
+        if own.unit == "decision":
+            for row in practice_decisions(own.policy, kinds=own.kinds, **chat, **grid):
+                data = ClubData(name=row["kind"], prompt=row["prompt"], situation=row["situation"])
+                yield ClubTask(data, own.task)
+        else:
+            for spec in grid_of(USUAL_GRID, grid).specs(1, edition_named(own.edition)):
+                name = f"{spec.tier}-{spec.scenario}-{spec.seed}"
+                data = ClubData(name=name, prompt=name, spec=spec, edition=own.edition, **chat)
+                yield ClubTask(data, own.task)
+
+
+class ClubHarness(vf.Harness[vf.HarnessConfig]):
+    """One fresh call a decision, so a trace has a branch for each."""
+
+    APPENDS_SYSTEM_PROMPT = True
+    EXECUTES_CODE = NEEDS_CONTAINER = False
+
+    async def launch(
+        self,
+        ctx: Any,
+        trace: vf.Trace,
+        runtime: vf.Runtime,
+        endpoint: str,
+        secret: str,
+        mcp_urls: dict[str, str],
+        data: ClubData,
+    ) -> vf.ProgramResult:
+        async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as client:
+
+            async def ask(messages: list[Any]) -> Call:
+                response = await client.chat.completions.create(model=ctx.model, messages=messages)
+                choice = response.choices[0]
+                return Call(reply=choice.message.content or "", finish_reason=choice.finish_reason)
+
+            if data.spec is None:
+                await ask([message.model_dump() for message in data.prompt])
+                return vf.ProgramResult(0, "", "")
+            edition, form = edition_named(data.edition), ObservationFormat.parse(data.observation)
+            referee = Referee(Scorer.of(data.spec, edition.rules, PRACTICE_SALT))
+            scaffold = load_chat_scaffold(data.scaffold, edition)
+            dialogue = Dialogue(referee, scaffold.conversation(data.spec, edition.rules, form))
+            while not referee.done:
+                referee.record(await ask(dialogue.messages))
+                dialogue.take_reply()
+        seasons, outcomes = referee.seasons, [line.outcome for line in referee.decisions]
+        trace.info["digest"] = referee.episode.digest
+        for name in ("score", "expected_score"):
+            trace.record_metric(name, sum(getattr(s, name) for s in seasons) / len(seasons))
+        trace.record_metric("skip_rate", outcomes.count(Outcome.SKIPPED) / len(outcomes))
+        return vf.ProgramResult(0, "", "")
+
+
+class LocalAgent(vf.AgentConfig):
+    runtime: vf.RuntimeConfig = vf.SubprocessConfig()
+    """The harness runs no program, so it needs no rented sandbox."""
+
+
+class ClubEnvConfig(vf.EnvConfig):
+    agent: LocalAgent = Field(default_factory=LocalAgent)
+
+
+class ClubEnv(vf.Env[ClubEnvConfig]):
+    async def run(self, task: ClubTask, agents: Any) -> None:
+        await agents.agent.run(task)

@@ -1,0 +1,55 @@
+"""The shape of every action as JSON Schema, for clients that were not given the briefing."""
+
+from typing import Any
+
+from pitch2board.basics.vocabulary import Tier
+from pitch2board.game.actions import Action, VerbRow
+from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS
+
+# A client that checks its calls would otherwise turn a malformed one away uncounted.
+_ANYTHING = {"description": "Anything else is counted as a malformed action."}
+
+
+def detailed_parameters(model: type[Action], tier: Tier) -> dict[str, Any]:
+    """Those of `act`. The shapes are also in words, as some clients drop `anyOf`."""
+    verbs = [verb for verb in model.verbs.values() if verb.tier.code <= tier.code]
+    types = _parameter_types(model)
+    choices = (
+        f"{name} is one of {', '.join(schema['enum'])}."
+        for name, schema in types.items()
+        if "enum" in schema and any(name in verb.parameters for verb in verbs)
+    )
+    names = f"The names, with their params: {'; '.join(map(_signature, verbs))}."
+    action = {
+        "description": " ".join([ACT_PARAMETERS["action"]["description"], names, *choices]),
+        "anyOf": [*(_shape(verb, types) for verb in verbs), _ANYTHING],
+    }
+    return ACT_PARAMETERS | {"action": action}
+
+
+def _signature(verb: VerbRow) -> str:
+    names = [*verb.needs, *(f"optional {name}" for name in verb.may_have)]
+    return f"{verb.name}({', '.join(names)})"
+
+
+def _shape(verb: VerbRow, types: dict[str, Any]) -> dict[str, Any]:
+    params = _object({name: types[name] for name in verb.parameters}, verb.needs)
+    fields = {"action": {"type": "string", "enum": [verb.name]}}
+    fields |= {"params": params} if verb.parameters else {}
+    return _object(fields, tuple(fields))
+
+
+def _object(properties: dict[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def _parameter_types(model: type[Action]) -> dict[str, Any]:
+    """Each without its null, and with no reference for a client to follow."""
+    whole = model.model_json_schema()
+
+    def given(field: dict[str, Any]) -> Any:
+        schema = field["anyOf"][0]
+        return whole["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+
+    fields = given(whole["properties"]["params"])["properties"]
+    return {name: given(field) for name, field in fields.items()}

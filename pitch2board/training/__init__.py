@@ -1,0 +1,7 @@
+"""Data and rewards for training language models, in no framework's own form."""
+
+from pitch2board.training.examples import export
+from pitch2board.training.prompts import practice_decisions
+from pitch2board.training.rewards import Advantage
+
+__all__ = ["Advantage", "export", "practice_decisions"]

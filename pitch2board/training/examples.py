@@ -1,0 +1,91 @@
+"""`p2b export`: a run's decisions as chat examples for fine-tuning."""
+
+import json
+import math
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Outcome
+from pitch2board.evaluation.explanation import explain
+from pitch2board.evaluation.stored import StoredRun, replayed
+from pitch2board.game.editions import edition_of
+from pitch2board.journal.addresses import address_of
+from pitch2board.journal.lines import Call
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.values import read_values
+from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.definition import load_scaffold, stored_scaffold
+from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+
+
+class ScoredWorldsWarning(UserWarning):
+    """The examples come from worlds that are meant for scoring."""
+
+
+def export(
+    run: str | Path,
+    agent: str | None = None,
+    min_value: float | None = None,
+    *,
+    salt: str | None = None,
+    quiet: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """An example for each legal decision of a finished episode. The run is explained first.
+
+    By default they are of every agent but the reference, unless that is the only one.
+    """
+    if min_value is not None and math.isnan(min_value):
+        raise InputError("the least value must be a number of points")
+    stored = StoredRun.open(run, salt)
+    others = stored.manifest.agents.keys() - {REFERENCE_POLICY}
+    labels = {stored.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
+    if stored.salt != PRACTICE_SALT:
+        whose = "the benchmark's" if stored.salt == BENCHMARK_SALT else "a private salt's"
+        warnings.warn(
+            f"these are {whose} worlds, and a model that is trained on them cannot be scored on "
+            "them; for training data, play with --salt practice",
+            ScoredWorldsWarning,
+            stacklevel=2,
+        )
+    explain(run, agent, salt=stored.salt, quiet=quiet)
+    return (
+        example
+        for planned in stored.manifest.episodes
+        if planned.agent in labels
+        for example in _examples(stored, planned)
+        if min_value is None or example["value"] >= min_value
+    )
+
+
+def _examples(stored: StoredRun, planned: PlannedEpisode) -> Iterator[dict[str, Any]]:
+    journal, card = stored.journal(planned), stored.manifest.agents[planned.agent]
+    if not (values := read_values(stored.folder.journal_of(planned), journal)):
+        return
+    # A reply is kept only with the prompt that it answered. Any other action is written as JSON.
+    own = stored_scaffold(card, edition := edition_of(stored.rules))
+    replies = {line.step: line.reply for line in journal.lines if own and isinstance(line, Call)}
+    scaffold = own or load_scaffold("stateless", edition)
+    conversation = scaffold.conversation(planned.spec, stored.rules, card.form)
+    scorer = Scorer.of(planned.spec, stored.rules, stored.salt)
+    for line in replayed(scorer, journal):
+        if line.outcome in (Outcome.ACTED, Outcome.SKIPPED):
+            answer = {
+                "role": "assistant",
+                "content": replies.get(line.step, json.dumps(line.action)),
+            }
+            value = values.decisions[line.step]
+            yield {
+                "messages": [
+                    *conversation.opening(scorer.episode.observe(), scorer.decisions),
+                    answer,
+                ],
+                "value": value.value,
+                "value_error": value.error,
+                "deal": value.is_deal,
+                "kind": line.kind.value,
+                "agent": planned.agent,
+                "address": address_of(planned, line.step),
+            }

@@ -1,0 +1,87 @@
+"""Decisions drawn from play on practice worlds, as prompts for a model to answer."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.lists import items_of
+from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat
+from pitch2board.evaluation.stored import StoredRun, replayed
+from pitch2board.evaluation.tracks import grid_of
+from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.journal.episodes import Journal
+from pitch2board.referee.referee import Referee
+from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.definition import load_chat_scaffold
+from pitch2board.scaffolds.python_agents.driver import Factory, python_entrant
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec, key_of
+from pitch2board.training.situations import Situation
+
+# Not markets or offers, since a deal's value is blind to its price.
+USUAL_KINDS = ("matchday", "in_match", "contract")
+USUAL_GRID = {"tier": "manager", "seasons": 2, "seeds": "0-3"}  # a contract needs a later season
+
+
+def practice_decisions(
+    policy: str | Factory = "expert",
+    *,
+    run: str | Path | None = None,
+    kinds: str | Sequence[str] = USUAL_KINDS,
+    scaffold: str | Path = "stateless",
+    observation: str = "text",
+    rules: Rules | str | Path | None = None,
+    **grid: Any,
+) -> Iterator[dict[str, Any]]:
+    """For each decision, the chat messages as `prompt`, its `kind`, and its `situation`.
+
+    `policy` plays the `grid`: edition, tier, control, knowledge, seasons, world, scenario and
+    seeds, as in a track. With `run`, which must have the salt `practice`, it is instead the label
+    of an agent there, such as a model.
+    """
+    wanted = {DecisionKind.parse(kind) for kind in items_of(kinds)}
+    if run is None:
+        track = grid_of(USUAL_GRID, grid)
+        rules = load_rules(rules, track.edition)
+        plays = _played(policy, track.specs(1, edition_of(rules)), rules)
+    elif grid or rules:
+        raise InputError(f"a run has its own {min(grid, default='rules')}; leave that out")
+    else:
+        stored = StoredRun.open(run)
+        if stored.salt != PRACTICE_SALT:
+            raise InputError(f"{run} is not on practice worlds; play it with --salt practice")
+        rules, label = stored.rules, stored.label_of(str(policy))
+        plays = ((e.spec, stored.journal(e)) for e in stored.manifest.episodes if e.agent == label)
+    edition, form = edition_of(rules), ObservationFormat.parse(observation)
+    chat = load_chat_scaffold(str(scaffold), edition)
+    for spec, journal in plays:
+        scorer = Scorer.of(spec, rules, PRACTICE_SALT)
+        conversation = chat.conversation(spec, rules, form)
+        for line in replayed(scorer, journal):
+            beyond_horizon = line.kind is DecisionKind.CONTRACT and line.season == spec.seasons
+            if line.kind in wanted and not beyond_horizon:
+                situation = Situation(
+                    edition=edition.name,
+                    spec=spec,
+                    memory=chat.memory,
+                    actions=[past.action for past in scorer.decisions],
+                    digest=scorer.episode.digest,
+                )
+                yield {
+                    "prompt": conversation.opening(scorer.episode.observe(), scorer.decisions),
+                    "kind": line.kind.value,
+                    "situation": situation.model_dump_json(),
+                }
+
+
+def _played(
+    policy: str | Factory, specs: list[EpisodeSpec], rules: Rules
+) -> Iterator[tuple[EpisodeSpec, Journal]]:
+    driver = python_entrant(policy).driver
+    driver.check()
+    for spec in specs:
+        referee = Referee(Scorer.of(spec, rules, PRACTICE_SALT))
+        referee.agent_seed = key_of("agent", spec.world_key(PRACTICE_SALT))
+        driver.play(referee)
+        yield spec, Journal(list(referee.decisions))

@@ -1,0 +1,67 @@
+"""The reward for one reply, from the simulator itself."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import FUTURES, DecisionKind
+from pitch2board.futures.stages import stages_of
+from pitch2board.futures.values import Family, Valuer, checked_futures
+from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.editions import load_rules
+from pitch2board.game.episode import Episode
+from pitch2board.journal.values import DEALS
+from pitch2board.settings.rules import Rules
+from pitch2board.text.replies import UnreadableError, read_reply
+from pitch2board.training.situations import Situation
+
+PENALTY = 0.1  # points; about what a good plan gains on one matchday
+_TRADING = (DecisionKind.MARKET, DecisionKind.OFFER)
+
+
+class Advantage:
+    """A reply's value in points, on futures that all replies to a decision share.
+
+    An unreadable or rejected reply has the value of `Continue`, less `penalty`. A deal that is
+    made at a match or contract decision has that of `Continue`, or any price would be worth paying.
+    `rules` are needed only if the decisions were drawn under rules of your own.
+    """
+
+    def __init__(
+        self,
+        futures: int = FUTURES,
+        penalty: float = PENALTY,
+        rules: Rules | str | Path | None = None,
+    ) -> None:
+        if not 0 <= penalty < math.inf:
+            raise InputError(f"the penalty must be a number of points, 0 or more, not {penalty}")
+        self._futures, self._penalty, self._rules = checked_futures(futures), penalty, rules
+
+    def of(self, situation: str, replies: Iterable[str]) -> list[float]:
+        """A group is cheaper than its replies one by one."""
+        place = Situation.read(situation)
+        episode = place.episode(load_rules(self._rules, place.edition))
+        valuer, rewards = Valuer(self._futures, Family.TRAINING), []
+        for reply in replies:
+            answer = place.memory.take_notebook(reply)[0] if place.memory else reply
+            action = _legal_action(answer, episode)
+            counted = CONTINUE if action is None or _is_stray_deal(action, episode) else action
+            value = valuer.value(episode.simulation, to_command(counted)).value
+            rewards.append(value - self._penalty * (action is None))
+        return rewards
+
+
+def _legal_action(answer: str, episode: Episode) -> Action | None:
+    try:
+        action = read_reply(answer, episode.edition.action)
+    except UnreadableError:
+        return None
+    return None if episode.refusal_of(action) else action
+
+
+def _is_stray_deal(action: Action, episode: Episode) -> bool:
+    simulation = episode.simulation
+    if simulation.game.seat.decision in (kind.code for kind in _TRADING):
+        return False
+    return any(stage.cause in DEALS for stage in stages_of(simulation, to_command(action)))
