@@ -86,6 +86,13 @@ def continues(request):
     return '{"action": "Continue"}'
 
 
+def stumbles(request):
+    """Skips now and then, and is unreadable now and then, on one try or on both."""
+    if step_of(request) % 7 == 3 and (step_of(request) % 2 or len(request["messages"]) == 2):
+        return "Let me think about it."
+    return '{"action": "Continue"}' if step_of(request) % 11 == 0 else plays(request)
+
+
 def completion(request, content, **usage):
     sent = sum(len(str(message["content"])) for message in request["messages"]) // 4
     usage = {"prompt_tokens": sent, "completion_tokens": len(content or "") // 4} | usage

@@ -136,7 +136,7 @@ class LocalAgent(vf.AgentConfig):
 
 
 class ClubEnvConfig(vf.EnvConfig):
-    agent: LocalAgent = Field(default_factory=LocalAgent)
+    agent: LocalAgent = LocalAgent()
 
 
 class ClubEnv(vf.Env[ClubEnvConfig]):

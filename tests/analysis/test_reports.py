@@ -3,6 +3,7 @@ import io
 import json
 import re
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import nbformat
@@ -10,14 +11,15 @@ import pytest
 from markdown_it import MarkdownIt
 from nbclient import NotebookClient
 
-from pitch2board import evaluate
+from pitch2board import InputError, evaluate
 from pitch2board.analysis import Estimate, plots
 from pitch2board.analysis.cautions import seeming_conflict
-from pitch2board.analysis.report import report
+from pitch2board.analysis.report import methods_paragraph, report
+from pitch2board.analysis.report.documents import latex_text
 from pitch2board.analysis.report.sheets import sheets_of
 from pitch2board.analysis.report.wording import cost_text, interval, number
 from tests.fake_provider import FakeProvider, plays, step_of
-from tests.helpers import ONE_WORLD, ROOT
+from tests.helpers import ONE_WORLD, ROOT, run
 
 NAME = "=1+1 <b>x</b> [red]|\\input{a}$_$ \x1b[31m"
 REPLY = "</script><img src=x onerror='document.title=1'>"
@@ -168,3 +170,41 @@ def test_nothing_is_minus_zero():
     assert interval(Estimate(-0.001, -0.002, 0.0)) == "0.00 ±0.00"
     assert [number(-1e-9, spec) for spec in (".2f", "+.1f", "+.0%")] == ["0.00", "0.0", "0%"]
     assert cost_text(0.001) == "<$0.01"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_and_each_table_can_be_referred_to(hostile, grid, ladder):
+    for runs in (hostile, grid, ladder):
+        tables = report(runs, "latex")
+        labels = re.findall(r"\\label\{(.*)\}", tables)
+        assert len(set(labels)) == tables.count(r"\caption") == tables.count(r"\begin{table}") > 1
+        body = methods_paragraph(runs, "latex") + latex_text("東京 ő Ðß €") + tables
+        Path("paper.tex").write_text(
+            r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+            f"\n{body}\\end{{document}}"
+        )
+        done = run("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex")
+        assert done.returncode == 0, done.stdout[-2000:]
+        assert all(label in Path("paper.aux").read_text() for label in labels)
+
+
+def test_tables_can_be_chosen_singly(ladder):
+    one = report(ladder, "latex", tables=["Scores"])
+    assert re.findall(r"\\label\{(.*)\}", one) == ["tab:p2b-scores"]
+    assert one.partition("\n")[2].strip() in report(ladder, "latex")
+    with pytest.raises(InputError, match="scores"):
+        report(ladder, "latex", tables=["score"])
+    with pytest.raises(InputError, match="not as csv"):
+        report(ladder, "csv", tables=["scores"])
+
+
+def test_the_methods_name_what_a_reader_needs_to_repeat_the_run(ladder):
+    text, manifest = methods_paragraph(ladder), ladder.manifest
+    facts = [
+        f"pitch2board {version('pitch2board')} in its classic edition",
+        "seeds 42-47",
+        "public benchmark",
+    ]
+    facts += [manifest.rules_fingerprint, manifest.calibration_fingerprint]
+    facts += [card.fingerprint for card in manifest.agents.values()]
+    assert [fact for fact in facts if fact not in text] == []

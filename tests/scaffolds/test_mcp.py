@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 import httpx2
+import jsonschema
 import pytest
 from filelock import FileLock
 from mcp import Client, StdioServerParameters
@@ -150,3 +151,27 @@ def test_a_server_that_cannot_open_its_episode_exits_though_its_client_stays():
     with started(*SERVE, "--name", "greedy", stdin=subprocess.PIPE) as process:
         assert process.wait(120) == 2
         assert len(process.stderr.readlines()) == 1
+
+
+def test_detailed_tools_give_shapes_still_count_a_malformed_call_and_tell_more_at_the_end():
+    async def visit():
+        async with over_stdio("--detailed") as client:
+            act = next(tool for tool in (await client.list_tools()).tools if tool.name == "act")
+            assert (await client.call_tool("act", {"action": {"action": "Dance"}})).is_error
+            await play(client)
+            return act.input_schema, json.loads(await text_of(client, "score"))
+
+    schema, score = asyncio.run(visit())
+    *shapes, anything = schema["properties"]["action"]["anyOf"]
+    assert anything.keys() == {"description"}
+    for line in lines_of("run", "mcp"):
+        if line["type"] == "decision":
+            jsonschema.validate(line["action"], {"anyOf": shapes})
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(
+            {"action": "SetTactics", "params": {"play_style": 1}}, {"anyOf": shapes}
+        )
+    assert [line["type"] for line in lines_of("run", "mcp")].count("malformed") == 1
+    seasons = load("run", participants=True).seasons.set_index("agent")
+    assert score["expected_score"] == seasons.loc["mcp", "expected_score"]
+    assert score["reference"] == {name: seasons.loc["greedy", name] for name in score["reference"]}

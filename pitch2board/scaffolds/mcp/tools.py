@@ -105,7 +105,7 @@ class Tools:
         if not self._referee.done:
             return Answer("The episode is not over yet. Call observe, and go on.", True)
         results = self._referee.episode.results
-        score = {
+        score: dict[str, Any] = {
             "score": sum(result.score for result in results),
             "points": sum(result.points for result in results),
             "seasons": [result.model_dump(include=_TOLD) for result in results],

@@ -1,0 +1,92 @@
+"""The real `inspect eval`, against the fake provider."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from inspect_ai.log import list_eval_logs, read_eval_log
+
+from pitch2board import evaluate
+from pitch2board.analysis import load
+from tests.fake_provider import Raw, completion, plays, step_of, stumbles, tool_call_after
+from tests.helpers import ONE_WORLD, p2b, run, scripted_season
+
+SMALL = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1}
+FIGURES = ["digest", "score", "expected_score", "z", "z_expected", "decisions", "skipped"]
+
+
+def inspect_eval(provider, *more, **arguments):
+    task = [part for key, value in (SMALL | arguments).items() for part in ("-T", f"{key}={value}")]
+    model = ("--model", "openai-api/fake/a", "--model-base-url", provider.url)
+    command = (Path(sys.executable).with_name("inspect"), "eval", "pitch2board/club")
+    own = {"FAKE_API_KEY": "dummy", "XDG_DATA_HOME": str(Path.cwd())}
+    done = run(*command, *model, *task, "--display", "none", *more, **own)
+    assert done.returncode == 0, done.stderr
+    return read_eval_log(list_eval_logs("logs")[0])
+
+
+def own_seasons(runs):
+    return runs.seasons.query("agent != 'greedy'").sort_values(["seed", "season"])[FIGURES]
+
+
+@pytest.mark.parametrize(
+    "setting", [{"seeds": "1,2"}, {"tier": "manager", "edition": "fog", "scaffold": "memory"}]
+)
+def test_it_sends_and_scores_what_evaluate_does(provider, setting):
+    provider.script = stumbles
+    log = inspect_eval(provider, **setting)
+    theirs, provider.requests = provider.requests, []
+    ours = evaluate(model="openai/a", api_base=provider.url, out="ours", **ONE_WORLD | setting)
+    assert log.status == "success", log.error
+    sent = [
+        sorted(json.dumps(r["messages"], sort_keys=True) for r in each)
+        for each in (theirs, provider.requests)
+    ]
+    assert sent[0] == sent[1]
+    expected = own_seasons(ours)
+    assert own_seasons(load("runs/inspect")).values.tolist() == expected.values.tolist()
+    assert [s.scores["club_scores"].metadata["digest"] for s in log.samples] == list(
+        expected.digest
+    )
+    means = {score.name: score.metrics["mean"].value for score in log.results.scores}
+    for name in ("score", "expected_score", "z", "z_expected"):
+        assert means[name] == pytest.approx(expected[name].mean())
+    assert means["skip_rate"] > 0
+
+
+def test_a_failed_run_resumes_with_no_call_twice_and_our_commands_read_it(provider):
+    provider.script = lambda request: Raw(400) if step_of(request) == 20 else plays(request)
+    assert inspect_eval(provider).status == "error"
+    provider.script, provider.requests = plays, []
+    assert inspect_eval(provider, "--epochs", 2).status == "success"
+    assert len(provider.requests) == 38 - 20 + 38
+    assert list(own_seasons(load("runs/inspect")).digest) == [scripted_season()[0].digest] * 2
+    for command, *more in (["verify"], ["explain", "--futures", 2], ["report"]):
+        done = p2b(command, "runs/inspect", *more)
+        assert done.returncode == 0, done.stderr
+    assert "stateless:inspect/" in done.stdout
+
+
+def test_a_solver_of_ones_own_plays_through_the_tools(provider):
+    def calls_tools(request):
+        last = request["messages"][-1]
+        if not (call := tool_call_after(last["content"] if last["role"] == "tool" else "")):
+            return "That was the season."
+        body, function = (
+            completion(request, None),
+            {"name": call[0], "arguments": json.dumps(call[1])},
+        )
+        choice = body["choices"][0]
+        choice["message"]["tool_calls"] = [
+            {"id": f"c{len(request['messages'])}", "type": "function", "function": function}
+        ]
+        choice["finish_reason"] = "tool_calls"
+        return Raw(200, body)
+
+    provider.script = calls_tools
+    unfinished = inspect_eval(provider, "--solver", "generate", "--message-limit", 10)
+    assert unfinished.samples[0].scores["club_scores"].value["finished"] == 0
+    score = inspect_eval(provider, "--solver", "generate").samples[0].scores["club_scores"]
+    assert score.metadata["digest"] == scripted_season()[0].digest
+    assert "-T name=LABEL" in inspect_eval(provider, "--solver", "generate").error.message
