@@ -10,6 +10,7 @@ from pitch2board.basics.errors import InputError
 from pitch2board.cli import (
     ask,
     calibrate,
+    compile,
     evaluate,
     explain,
     export,
@@ -59,6 +60,7 @@ for command in (
     play.play,
     simulate.simulate,
     calibrate.calibrate,
+    compile.compile,
 ):
     app.command()(command)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pitch2board.cli.options import CalibrationFile, Salt
+from pitch2board.cli.options import CalibrationFile, Salt, flag
 from pitch2board.cli.output import CHECK_FAILED, UNFINISHED, complain, emit
 
 
@@ -13,13 +13,14 @@ def verify(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
     salt: Salt = None,
     calibration: CalibrationFile = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""
     from pitch2board.evaluation.progress import Display
     from pitch2board.evaluation.verification import verify as verify_run
 
     with Display() as display:
-        found = verify_run(run, salt, calibration, display.advance)
+        found = verify_run(run, salt, calibration, display.advance, jobs=jobs)
     if found.differences:
         for difference in found.differences:
             complain(difference)

@@ -1,18 +1,19 @@
 """Where compiled code is kept. A damaged, full or read-only cache costs time, and nothing else."""
 
+import gc
 import hashlib
 import logging
 import os
 import pickle
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import numba
 import platformdirs
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from numba.core import caching, event, serialize
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -27,13 +28,27 @@ COMPILED = (
     "envs/core",
 )
 _QUIET_WAIT_SECONDS = 3
+ANNOUNCED: set[Any] = set()  # the entries of whose compiling the user has been told
 
 
 def keep_compiled(dispatcher: Any) -> None:
     """Give one of numba's functions this cache in place of its own."""
-    folder = cache_folder(dispatcher.py_func.__module__.rpartition(".")[0])
     dispatcher._cache, load_or_compile = _Cache(dispatcher.py_func), dispatcher.compile
-    dispatcher.compile = lambda types: _compile_alone(load_or_compile, folder, types)
+    dispatcher.compile = lambda types: _compile_alone(dispatcher, load_or_compile, types)
+
+
+def is_kept(dispatcher: Any, types: Any) -> bool:
+    """For this processor. The code itself is not read."""
+    store = dispatcher._cache
+    with suppress(Exception):  # unpickling can raise anything
+        key = store._index_key(types, dispatcher.targetctx.codegen())
+        return key in store._cache_file._load_index()
+    return False
+
+
+def cache_root() -> Path:
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("pitch2board")
+    return Path(root).absolute()
 
 
 @cache
@@ -49,8 +64,7 @@ def cache_folder(home: str) -> Path:
             source.update(path.read_bytes())
         if home == f"pitch2board.{name.replace('/', '.')}":
             break
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("pitch2board")
-    return Path(root).absolute() / source.hexdigest()[:16]
+    return cache_root() / source.hexdigest()[:16]
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
@@ -109,23 +123,57 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             )
 
 
-def _compile_alone(load_or_compile: Callable[[Any], Any], folder: Path, types: Any) -> Any:
-    """One process compiles; the others wait, and then find the code in the cache."""
-    with global_compiler_lock, ExitStack() as stack:
-        lock = FileLock(folder / "compiling", is_singleton=True)
-        with suppress(OSError):  # where nothing can be written, there is nothing to wait for
+def lock_of(dispatcher: Any, name: str | None = None) -> BaseFileLock:
+    """Its own, or else another in its folder."""
+    path = Path(dispatcher._cache.cache_path) / f"{name or dispatcher.py_func.__name__}.compiling"
+    return FileLock(path, is_singleton=True)
+
+
+@contextmanager
+def alone(lock: BaseFileLock) -> Iterator[bool]:
+    """One process compiles; the others wait, and then find the code in the cache.
+
+    False where nothing can be written, and so there is nothing to wait for.
+    """
+    with ExitStack() as stack:
+        with suppress(OSError):
             try:
                 stack.enter_context(lock.acquire(timeout=_QUIET_WAIT_SECONDS))
             except Timeout:
                 _say_once("Waiting for another process to compile the engine.")
                 stack.enter_context(lock)
-        stack.enter_context(event.install_listener("numba:compile", _Notice()))
+        yield lock.is_locked
+
+
+def _compile_alone(dispatcher: Any, load_or_compile: Callable[[Any], Any], types: Any) -> Any:
+    notice = event.install_listener("numba:compile", _Notice(dispatcher))
+    with global_compiler_lock, alone(lock_of(dispatcher)), _unhindered(), notice:
         return load_or_compile(types)
 
 
+@contextmanager
+def _unhindered() -> Iterator[None]:
+    """numba spells out all of a record's fields for each variable, and leaves little garbage."""
+    record, collecting = numba.types.Record, gc.isenabled()
+    spelled_out, record.__repr__ = record.__repr__, lambda self: self.name
+    gc.disable()
+    try:
+        yield
+    finally:
+        record.__repr__ = spelled_out
+        if collecting:
+            gc.enable()
+
+
 class _Notice(event.Listener):  # type: ignore[misc]
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher = dispatcher
+
     def on_start(self, event: Any) -> None:
-        _say_once("Compiling the engine, which takes up to a minute. This happens once.")
+        if self._dispatcher not in ANNOUNCED:
+            _say_once(
+                f"Compiling the engine's {self._dispatcher.py_func.__name__}, for its first use."
+            )
 
     def on_end(self, event: Any) -> None:
         pass

@@ -5,10 +5,8 @@ drawn, and that is what lets two agents be compared on one seed.
 """
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from pitch2board.engine.compiler import kernel
 
@@ -76,19 +74,15 @@ def mix(key: int, value: int) -> int:
     return (bits ^ (bits >> 31)) >> 1
 
 
-@overload(mix, jit_options={"_nrt": False}, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_mix(key: Any, value: Any) -> Any:
+def _mix_words(key: int, value: int) -> np.int64:
     # Every operand must be unsigned, or numba makes the result signed or a float.
-    word = np.uint64
-    golden, first, second = word(_GOLDEN), word(_FIRST), word(_SECOND)
+    bits = np.uint64(key) + np.uint64(value + 1) * np.uint64(_GOLDEN)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(_FIRST)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(_SECOND)
+    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1))
 
-    def mix_words(key: int, value: int) -> np.int64:
-        bits = word(key) + word(value + 1) * golden
-        bits = (bits ^ (bits >> word(30))) * first
-        bits = (bits ^ (bits >> word(27))) * second
-        return np.int64((bits ^ (bits >> word(31))) >> word(1))
 
-    return mix_words
+kernel(mix, _mix_words)
 
 
 @kernel

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import Tier
+from pitch2board.engine.ahead import compile_ahead
 from pitch2board.engine.records import Table, allocate, as_bytes, dtype_of, pack_rules
 from pitch2board.envs.core import batch
 from pitch2board.envs.core import full_actions as full
@@ -21,6 +22,7 @@ from pitch2board.game.core.seat import Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
+from pitch2board.game.simulation import PLAYING
 from pitch2board.settings.rules import Rules
 
 Arrays = dict[str, NDArray[np.float32]]
@@ -61,6 +63,9 @@ class Tensors:
         verbs = [verb for verb in edition.action.verbs.values() if verb.tier.code <= tier.code]
         if trial := next((verb.name for verb in verbs if verb.effect), None):
             raise InputError(f'{trial} has no kernel, and so needs interface="text"')
+        compile_ahead(
+            *PLAYING, batch.describe, batch.decode, batch.project_worlds, batch.step_worlds
+        )
         self._columns = _columns(tier, edition.tensor_keys)
         self._desks, self._features = allocate(Desk, count), allocate(Features, count)
         self._numbers = as_bytes(self._features).view(np.float64).reshape(count, -1)

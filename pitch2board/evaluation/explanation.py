@@ -9,6 +9,7 @@ from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
+from pitch2board.evaluation.compiling import compile_for
 from pitch2board.evaluation.progress import Display
 from pitch2board.evaluation.stored import StoredRun, replayed
 from pitch2board.evaluation.workers import working
@@ -41,6 +42,8 @@ def explain(
     stored, display = StoredRun.open(run, salt), Display(quiet)
     count = FUTURES if futures is None else checked_futures(futures)
     left = _unexplained(stored, agent, futures, display)
+    if left and not scheduler:
+        compile_for(futures=True)
     seasons = sum(episode.spec.seasons for episode in left)
     waiting, running = iter(left), dict[Future[list[Value]], tuple[PlannedEpisode, str]]()
     with working(jobs, scheduler, seasons if left else 0) as workers, display:

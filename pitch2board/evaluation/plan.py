@@ -7,6 +7,7 @@ from pathlib import Path
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import Calibration, staleness
+from pitch2board.evaluation.compiling import compile_for
 from pitch2board.evaluation.jobs import Failure, Job
 from pitch2board.evaluation.tracks import Track
 from pitch2board.game.editions import edition_of
@@ -14,6 +15,8 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
 from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.python_agents.driver import ScriptDriver
+from pitch2board.settings.fog_rules import FogRules
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import BENCHMARK_SALT
 
@@ -61,6 +64,8 @@ def make_plan(
     salt = chosen_salt(salt) or BENCHMARK_SALT
     specs = track.specs(len(entrants), edition_of(rules))
     rows = calibration.rows_for(specs)
+    scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
+    compile_for(scripted, fog=isinstance(rules, FogRules))
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     episodes = [

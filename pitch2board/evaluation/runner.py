@@ -1,20 +1,27 @@
-"""Playing many episodes at once: models on threads, Python agents in processes, or on a cluster."""
+"""Playing many episodes at once: on threads, in processes, or on a cluster."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from multiprocessing import current_process
 
 import loky
 
+from pitch2board.evaluation.helpers import Helpers
 from pitch2board.evaluation.jobs import Failure, Job, Pending, Submit, play_episode
 from pitch2board.evaluation.workers import QUEUED_ON_A_CLUSTER, processes
 from pitch2board.referee.supervisor import POLL_SECONDS, Supervisor
 from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.models.catalogue import is_the_users_own
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
 # Below this many seasons, starting worker processes takes longer than playing.
 _FEWEST_SEASONS_FOR_PROCESSES = 24
+_EPISODES_A_HELPER = 16  # fewer do not keep a core busy, and a helper takes 400 MB
+
+Play = Callable[[Job], Failure | None]
 
 
 @dataclass
@@ -61,13 +68,35 @@ class Runner:
         for job in reversed(self._jobs):
             card = job.entrant.card
             by_model.setdefault(card.identity["model"] if card.is_paid else None, []).append(job)
+        widths = {model: self._width_for(jobs) for model, jobs in by_model.items() if model}
+        calling = (
+            min(width, sum(job.entrant.card.kind == "model" for job in by_model[model]))
+            for model, width in widths.items()
+        )
+        play = self._player_for(min(sum(calling), self._workers or len(self._jobs)))
         for model, jobs in by_model.items():
             if model is None:
                 self._lanes.append(self._free_lane(jobs))
             else:
-                limits = [self._workers, *(job.entrant.concurrency for job in jobs)]
-                width = min(filter(None, limits), default=EPISODES_A_MODEL)
-                self._lanes.append(_Lane(self._cluster or self._threads(width), jobs, width, True))
+                submit = self._cluster or self._threads(widths[model], play)
+                self._lanes.append(_Lane(submit, jobs, widths[model], True))
+
+    def _width_for(self, jobs: list[Job]) -> int:
+        limits = [self._workers, *(job.entrant.concurrency for job in jobs)]
+        return min(filter(None, limits), default=EPISODES_A_MODEL)
+
+    def _player_for(self, width: int) -> Play:
+        """`width` episodes will be calling models at once."""
+        count = min(math.ceil(width / _EPISODES_A_HELPER), loky.cpu_count())
+        if count < 2 or self._cluster or is_the_users_own() or current_process().daemon:
+            return self._play_here
+        helpers = self._executors.enter_context(closing(Helpers(count, width, self._supervisor)))
+        return lambda job: (helpers.play if job.entrant.card.kind == "model" else self._play_here)(
+            job
+        )
+
+    def _play_here(self, job: Job) -> Failure | None:
+        return play_episode(job, self._supervisor)
 
     def _free_lane(self, jobs: list[Job]) -> _Lane:
         if self._cluster:
@@ -78,7 +107,7 @@ class Runner:
             few = sum(job.planned.spec.seasons for job in jobs) < _FEWEST_SEASONS_FOR_PROCESSES
             width = 1 if few else min(width, loky.cpu_count())
         if width == 1:
-            return _Lane(self._threads(1), jobs, 1, False)
+            return _Lane(self._threads(1, self._play_here), jobs, 1, False)
         return _Lane(self._processes(width), jobs, 2 * width, False)
 
     def _processes(self, count: int) -> Submit:
@@ -95,9 +124,9 @@ class Runner:
 
         return submit
 
-    def _threads(self, count: int) -> Submit:
+    def _threads(self, count: int, play: Play) -> Submit:
         pool: Executor = self._executors.enter_context(ThreadPoolExecutor(count))
-        return lambda job: pool.submit(play_episode, job, self._supervisor)
+        return lambda job: pool.submit(play, job)
 
     def _topped_up(self) -> list[Pending]:
         ledger = self._supervisor.ledger

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pitch2board.basics.vocabulary import WorldSize
+from pitch2board.engine.ahead import compile_ahead
 from pitch2board.engine.football import DAYS, DIVISION_SIZE, NOBODY
 from pitch2board.engine.records import allocate, as_array, hand_rules_to
 from pitch2board.engine.spectator import pass_day, squad_values, start_unmanaged
@@ -53,6 +54,7 @@ class Day:
 
 def days(rules: Rules, seed: int, seasons: int, size: WorldSize) -> Iterator[Day]:
     """Every day of a world that nobody manages."""
+    compile_ahead(pass_day, start_unmanaged, squad_values)
     worlds, matches = allocate(World), allocate(Match, size.nations * DIVISION_SIZE)
     hand_rules_to(as_array(worlds), rules)
     start_unmanaged(worlds, key_of("unmanaged", seed), size.nations)

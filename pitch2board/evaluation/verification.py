@@ -1,9 +1,7 @@
 """`p2b verify`: replay a run with no model, and hold every stored figure against the replay."""
 
-import os
 import random
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +10,10 @@ from pydantic import BaseModel, ValidationError
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.evaluation.compiling import compile_for
 from pitch2board.evaluation.explanation import values_of
 from pitch2board.evaluation.stored import StoredRun
+from pitch2board.evaluation.workers import working
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
 from pitch2board.journal.episodes import read_journal
@@ -27,6 +27,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import file_hash, fingerprint
 
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3  # of values, beside the largest in each episode
+_SEASONS_A_SECOND = 5
 _NOT_REPLAYED = {"result", "notebook", "seconds"}  # wording, what a model wrote, a person's time
 
 
@@ -48,6 +49,8 @@ def verify(
     salt: str | None = None,
     calibration: str | Path | None = None,
     on_episode: Callable[[int], None] = lambda total: None,
+    *,
+    jobs: int | None = None,
 ) -> Verification:
     """`salt` is needed if it was private, and `calibration` if it was the user's own."""
     stored = StoredRun.open(run, salt)
@@ -63,30 +66,26 @@ def verify(
     elif checked and not set(manifest.calibration) <= set(reference.rows):
         difference = "the manifest's calibration rows are not those of its calibration"
     differences = [difference] if difference else []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        replays = pool.map(
-            lambda episode: _replay(folder, manifest, episode, rules, salt),
-            [] if rules.fingerprint != manifest.rules_fingerprint else manifest.episodes,
-        )
-        try:
-            for episode, found in zip(manifest.episodes, replays, strict=False):
-                differences += [f"{episode.name} {found}"] if found else []
-                on_episode(len(manifest.episodes))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
+    compile_for(futures=any(values_path(folder.journal_of(e)).exists() for e in episodes))
+    with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
+        tasks = ((folder.journal_of(e), e, _about(manifest, e), rules, salt) for e in episodes)
+        for episode, found in zip(episodes, workers.in_order(_replay, tasks), strict=True):
+            differences += [f"{episode.name} {found}"] if found else []
+            on_episode(len(episodes))
     unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
     values_checked = 0
     if not differences:
-        values_checked, differences = _sample_of_values(stored)
+        values_checked, differences = _sample_of_values(stored, jobs)
     first = next(iter(differences), None)
     return Verification(
         len(manifest.episodes), unfinished, checked, first, tuple(differences), values_checked
     )
 
 
-def _sample_of_values(stored: StoredRun) -> tuple[int, list[str]]:
+def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
     """How many were measured again, and which differ. Any edit changes the sample."""
-    checked, differences = 0, []
+    checked, differences, tasks, sampled = 0, [], [], []
     paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
     explained = [episode for episode, path in paths.items() if values_path(path).exists()]
     dice = random.Random(fingerprint([file_hash(values_path(paths[e])) for e in explained]))
@@ -95,15 +94,19 @@ def _sample_of_values(stored: StoredRun) -> tuple[int, list[str]]:
         if values := read_values(paths[episode], journal):
             by_size = sorted(values.decisions, key=lambda value: abs(value.value))
             steps = {value.step for value in (by_size[-1], *dice.sample(by_size, _SAMPLED_STEPS))}
-            task = (episode.spec, stored.rules, stored.salt, journal, values.futures, steps)
-            for again in values_of(*task):
-                checked, kept = checked + 1, values.decisions[again.step]
-                if found := _differing(kept, again):
-                    differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
+            tasks.append((episode.spec, stored.rules, stored.salt, journal, values.futures, steps))
+            sampled.append((episode, values))
         elif journal.finished:
             differences.append(
                 f"the values of {episode.name} are damaged or stale; run p2b explain"
             )
+    with working(jobs, None, len(tasks)) as workers:
+        measured = workers.in_order(values_of, tasks)
+        for (episode, values), anew in zip(sampled, measured, strict=True):
+            for again in anew:
+                checked, kept = checked + 1, values.decisions[again.step]
+                if found := _differing(kept, again):
+                    differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
     return checked, differences
 
 
@@ -114,10 +117,16 @@ def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
     return f"{strays[0].name} is not in the manifest" if strays else None
 
 
+def _about(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
+    """Small enough to send with each episode."""
+    agents = {label: card for label, card in manifest.agents.items() if label == episode.agent}
+    return manifest.model_copy(update={"agents": agents, "episodes": [], "calibration": []})
+
+
 def _replay(
-    folder: RunFolder, manifest: Manifest, episode: PlannedEpisode, rules: Rules, salt: str
+    path: Path, episode: PlannedEpisode, manifest: Manifest, rules: Rules, salt: str
 ) -> str | None:
-    lines, damage = read_journal(folder.journal_of(episode))
+    lines, damage = read_journal(path)
     if damage:
         return f"cannot be read: {damage}"
     if lines and not isinstance(lines[0], Header):

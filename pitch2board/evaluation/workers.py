@@ -4,10 +4,11 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import loky
 
@@ -16,6 +17,7 @@ from pitch2board.evaluation.cluster import connected
 from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.models.settings import MAX_CONCURRENCY
 
+T = TypeVar("T")
 QUEUED_ON_A_CLUSTER = 1024
 _FEWEST_TASKS_FOR_PROCESSES = 6  # of about a second each; fewer are done before they would start
 
@@ -24,6 +26,14 @@ class Workers(NamedTuple):
     submit: Callable[..., Future[Any]]
     width: int
     """How many tasks to have handed in at once."""
+
+    def in_order(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        running: deque[Future[T]] = deque()
+        for arguments in tasks:
+            running.append(self.submit(function, *arguments))
+            if len(running) == self.width:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def check_jobs(jobs: int | None) -> None:
@@ -58,11 +68,11 @@ def _at_once(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
 
 
 def processes(count: int) -> Executor:
-    pool: Executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),))
+    pool: Executor = loky.ProcessPoolExecutor(count, initializer=follow, initargs=(os.getpid(),))
     return pool
 
 
-def _follow(parent: int) -> None:
+def follow(parent: int) -> None:
     """In a worker: leave interrupts to the parent, and do not outlive it."""
 
     def watch() -> None:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from pitch2board.basics.results import NoticeOutcome, SeasonResult
 from pitch2board.basics.vocabulary import Control, Knowledge, Outcome
+from pitch2board.engine.ahead import compile_ahead
 from pitch2board.engine.football import ROUNDS
 from pitch2board.engine.records import (
     Table,
@@ -28,6 +29,7 @@ from pitch2board.settings.spec import EpisodeSpec
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
+PLAYING = (flow.advance, flow.start, project, flow.decide)  # the entries that any game needs
 
 
 class RejectedBaselineError(Exception):
@@ -41,6 +43,7 @@ class Appraisal(NamedTuple):
 
 def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> None:
     """Make the world in a zeroed game, and run it up to the first decision."""
+    compile_ahead(*PLAYING)
     state = as_array(games)
     hand_rules_to(state["world"], rules)
     state["seat"]["scenario"] = tuple(

@@ -60,7 +60,7 @@ def test_a_deal_on_a_matchday_earns_no_more_than_a_skip(rows):
         episode.edition.action.of(
             {
                 "action": "MakeBid",
-                "params": {"player_id": player.player_id, "fee": 2 * player.value},
+                "params": {"player_id": player.player_id, "fee": 2 * player.market_value},
             }
         )
         for player in seen.market

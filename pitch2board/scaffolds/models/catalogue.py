@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -24,9 +25,16 @@ _IMPORTING = threading.Lock()
 
 
 @cache
+def is_the_users_own() -> bool:
+    """Whether the program imported litellm itself, and so may have settings that only it holds."""
+    return "litellm" in sys.modules
+
+
+@cache
 def load_litellm() -> Any:
     """Imported late, as it takes seconds, and kept from fetching its lists."""
     with _IMPORTING:
+        is_the_users_own()  # settled before this import
         os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
         os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
         import litellm

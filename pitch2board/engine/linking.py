@@ -1,0 +1,106 @@
+"""An entry and all the kernels that it reaches are optimised once, as one program.
+
+numba would optimise and assemble each kernel with all of its callees, and so each of those again
+for every caller above it.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from llvmlite import binding as llvm
+from numba import types
+from numba.core import codegen, compiler, compiler_machinery, config, ir, typed_passes
+from numba.core.registry import cpu_target
+
+INLINED: set[Callable[..., Any]] = set()
+
+
+class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's code as numba wrote it, and the parts that it calls."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        return self._final_module
+
+
+class _Program(_Part):
+    _get_module_for_linking = codegen.JITCodeLibrary._get_module_for_linking
+
+    def finalize(self) -> None:
+        self._own = {function.name for function in self.get_defined_functions()}
+        reached = self._linking_libraries
+        for library in reached:
+            if type(library) is _Part:
+                reached += [each for each in library._linking_libraries if each not in reached]
+        # numba's own come last, since only what is already called is taken from them.
+        reached.sort(key=lambda library: type(library) is not _Part)
+        codegen.JITCodeLibrary.finalize(self)
+
+    def _optimize_final_module(self) -> None:
+        for function in self.get_defined_functions():
+            if function.name not in self._own:
+                function.linkage = "internal"
+        tuning = llvm.create_pipeline_tuning_options(speed_level=config.OPT)
+        tuning.slp_vectorization = bool(config.SLP_VECTORIZE)
+        builder = llvm.create_pass_builder(self.codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _IndexFromZero(compiler_machinery.FunctionPass):  # type: ignore[misc]
+    """No index counts from the end, so none is tested for it. With bounds checked, one raises."""
+
+    _name = "pitch2board_index_from_zero"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for node, call in list(state.calltypes.items()):
+            is_index = isinstance(node, ir.SetItem) or getattr(node, "op", "") == "getitem"
+            if is_index and isinstance(call.args[0], types.Array) and call.args[1] == types.intp:
+                del state.calltypes[node]
+                state.calltypes[node] = call.replace(
+                    args=(call.args[0], types.uintp, *call.args[2:])
+                )
+        return True
+
+
+class _KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
+    library: type[_Part] = _Part
+
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
+        passes.add_pass_after(_IndexFromZero, typed_passes.NoPythonSupportedFeatureValidation)
+        passes.finalize()
+        return [passes]
+
+
+class EntryCompiler(_KernelCompiler):
+    library = _Program
+
+
+@cache
+def compiled_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """numba's `CompileResult`, once for each set of types, whoever the caller is."""
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.enable_ssa = True
+    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", False
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    result = compiler.compile_extra(
+        *contexts, function, arguments, None, flags, {}, pipeline_class=_KernelCompiler
+    )
+    if function in INLINED:
+        result.library.get_function(result.fndesc.mangled_name).add_function_attribute(
+            "alwaysinline"
+        )
+    return result
