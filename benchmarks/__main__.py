@@ -4,7 +4,18 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import accounts, browser, depth, fog, long_runs, noise, realism, speed, tactics
+from benchmarks import (
+    accounts,
+    against,
+    browser,
+    depth,
+    fog,
+    long_runs,
+    noise,
+    realism,
+    speed,
+    tactics,
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parts: dict[str, Callable[[], None]] = {
@@ -22,8 +33,11 @@ parts: dict[str, Callable[[], None]] = {
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
 parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")
+parser.add_argument("--against", type=Path, metavar="FOLDER", help="time beside another checkout")
 arguments: argparse.Namespace = parser.parse_args()
 if unknown := [name for name in arguments.parts if name not in parts]:
     parser.error(f"unknown part {unknown[0]!r}; choose from {', '.join(parts)}")
-for name in arguments.parts or parts:
+if arguments.against:
+    against.main(arguments.against)
+for name in arguments.parts or ([] if arguments.against else parts):
     parts[name]()

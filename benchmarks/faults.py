@@ -6,7 +6,8 @@ from typing import Any
 
 from pitch2board.basics.vocabulary import Cause
 from pitch2board.engine.football import DAYS, ELEVEN, STYLE_COUNT
-from pitch2board.engine.records import Table, unpack
+from pitch2board.engine.records import Table
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View

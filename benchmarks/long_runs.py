@@ -17,26 +17,28 @@ import psutil
 from benchmarks.harness import show
 from tests.fake_provider import FakeProvider, Raw, plays
 
+HERE = Path(__file__).resolve().parents[1]
 KILLS, IN_FLIGHT = 50, 8
 CALL_SECONDS, CONCURRENT = 0.2, 64
 _VARYING = {"seconds", "faults"}
 
 
-def p2b(*arguments: object) -> "subprocess.Popen[bytes]":
+def p2b(*arguments: object, checkout: Path = HERE, **variables: str) -> "subprocess.Popen[bytes]":
     """With none of this machine's keys."""
     kept = ("PATH", "HOME", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
     env = {name: os.environ[name] for name in kept if name in os.environ}
     return subprocess.Popen(
         [sys.executable, "-m", "pitch2board", *map(str, arguments)],
-        env=env | {"LITELLM_MODE": "PRODUCTION"},
+        env=env | {"LITELLM_MODE": "PRODUCTION"} | variables,
+        cwd=checkout,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
 
 
-def measured(*arguments: object) -> tuple[float, float]:
+def measured(*arguments: object, **where: Any) -> tuple[float, float]:
     """Seconds, and the peak megabytes of all its processes together."""
-    started, process, peak = time.perf_counter(), p2b(*arguments), 0
+    started, process, peak = time.perf_counter(), p2b(*arguments, **where), 0
     while process.poll() is None:
         with suppress(psutil.Error):
             own = psutil.Process(process.pid)
@@ -101,7 +103,8 @@ def _sameness(same: bool) -> str:
     return "the same report" if same else "ANOTHER REPORT"
 
 
-def throughput(provider: Any, folder: Path) -> list[str]:
+def throughput(provider: Any, folder: Path, checkout: Path = HERE) -> tuple[float, float]:
+    """Calls a second, and megabytes."""
     times = []
 
     def slow(request: Any) -> str:
@@ -111,16 +114,12 @@ def throughput(provider: Any, folder: Path) -> list[str]:
 
     provider.script = slow
     grid = ("--tier", "manager", "--seeds", f"1-{CONCURRENT // 4}", "--out", folder / "wide")
-    measured("evaluate", "--policy", "greedy", *grid)
+    measured("evaluate", "--policy", "greedy", *grid, checkout=checkout)
     model = ("--model", "openai/fake", "--api-base", provider.url)
-    _, megabytes = measured("evaluate", *model, *grid, "--jobs", CONCURRENT)
+    _, megabytes = measured("evaluate", *model, *grid, "--jobs", CONCURRENT, checkout=checkout)
     # The middle half, while every episode is in play.
     rate = len(times) / 2 / (times[3 * len(times) // 4] - times[len(times) // 4])
-    return [
-        f"{CONCURRENT} Manager episodes, at {CALL_SECONDS} s a call",
-        f"{rate:.0f} calls a second, {rate * CALL_SECONDS / CONCURRENT:.0%} of the ideal; "
-        f"{megabytes:.0f} MB",
-    ]
+    return rate, megabytes
 
 
 def scaling(folder: Path) -> list[list[str]]:
@@ -137,5 +136,5 @@ def scaling(folder: Path) -> list[list[str]]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, FakeProvider() as provider:
         folder = Path(name)
-        rows = [*troubles(provider, folder), throughput(provider, folder), *scaling(folder)]
+        rows = [*troubles(provider, folder), *scaling(folder)]
     show("Long runs", ["Trial", "Result"], rows, "Memory is the peak over all its processes.")

@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,26 +18,20 @@ import numba
 import numpy as np
 import psutil
 
-from benchmarks.harness import show, verdict
+from benchmarks.harness import show
+from benchmarks.timings import act_seconds, season_seconds, seconds, vector_seconds
 from pitch2board import Episode
 from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.core.luck import match_worth
-from pitch2board.policies.builtin import Greedy
 from pitch2board.policies.scripts import reference
 
 MATCHES_A_NATION = DIVISION_SIZE * ROUNDS
 TRIALS = 5
 P2B = (sys.executable, "-m", "pitch2board")
 FIRST_STEP = "import pitch2board; pitch2board.Episode().act({'action': 'Continue'})"
-Row = tuple[str, str, str, str, str]
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+Row = tuple[str, str, str]
 
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
@@ -63,15 +56,6 @@ def process_seconds(*command: object, **variables: str) -> float:
         )
 
 
-def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
-    """Each season of `greedy`, after the world has been made."""
-    simulation, times = Episode(tier, seed=seed, seasons=seasons).simulation, [0.0] * seasons
-    while not simulation.done:
-        season = simulation.seasons_finished
-        times[season] += seconds(lambda: simulation.step(reference(simulation)))
-    return times
-
-
 def median_season_seconds(tier: str) -> float:
     return statistics.median(season_seconds(tier, seed)[0] for seed in range(11))
 
@@ -92,33 +76,6 @@ def print_interpreted() -> None:
     print(seconds(Episode), one_round, replay_seconds(1, 8))
 
 
-def act_seconds(tier: str) -> float:
-    """What `act` adds to stepping a twin by the bare command."""
-    episode, extra = Episode(tier, seasons=3), []
-    twin, observation = copy.deepcopy(episode).simulation, episode.observe()
-    while not observation.done:
-        action = Greedy().act(observation)
-        commands, given, started = to_command(action), action.as_dict(), time.perf_counter()
-        observation = episode.act(given)
-        middle = time.perf_counter()
-        twin.step(commands)
-        extra.append(2 * middle - started - time.perf_counter())
-    return statistics.median(extra)
-
-
-def vector_rate(world: str, threads: int, worlds: int = 64) -> float:
-    """Masked random full actions, over whole seasons with their resets."""
-    env = ClubVectorEnv(worlds, threads, "same_step", tier="coach", world=world)
-    env.reset(seed=0)
-    env.step(env.sample_action())
-    seasons = [
-        sum(seconds(partial(env.step, env.sample_action())) for _ in range(ROUNDS))
-        for _ in range(TRIALS)
-    ]
-    env.close()
-    return ROUNDS * worlds / min(seasons)
-
-
 def cart_pole_rate(worlds: int = 64) -> float:
     env = gymnasium.make_vec("CartPole-v1", worlds)
     env.reset(seed=0)
@@ -126,10 +83,9 @@ def cart_pole_rate(worlds: int = 64) -> float:
     return worlds / median_seconds(lambda: env.step(actions), 1000)
 
 
-def _row(name: str, value: float, unit: str, target: float, baseline: str = "") -> Row:
-    met = value >= target if unit in ("a second", "times") else value <= target
+def _row(name: str, value: float, unit: str, baseline: str = "") -> Row:
     digits = ",.0f" if value >= 100 else ".3g"
-    return name, f"{value:{digits}} {unit}", f"{target:,g}", verdict(met), baseline
+    return name, f"{value:{digits}} {unit}", baseline
 
 
 def _engine_rows() -> Iterator[Row]:
@@ -143,49 +99,47 @@ def _engine_rows() -> Iterator[Row]:
         note += (
             f"; interpreted, {slow_round:.0f} s for one of its 38 rounds" if tier == "coach" else ""
         )
-        yield _row(f"A 120-club season as {tier.title()}", 1e3 * time_taken, "ms", 45, note)
+        yield _row(f"A 120-club season as {tier.title()}", 1e3 * time_taken, "ms", note)
     note = f"interpreted, {1e3 * slow_replay:.0f} ms"
-    yield _row(
-        "One replay of a match", 1e6 * best(partial(replay_seconds, 21, 1024)), "µs", 6, note
-    )
+    yield _row("One replay of a match", 1e6 * best(partial(replay_seconds, 21, 1024)), "µs", note)
     seeds = itertools.count()
     reset = best(partial(median_seconds, lambda: Episode("coach", seed=next(seeds)), 21))
     note = f"interpreted, {slow_reset:.1f} s"
-    yield _row("A 120-club world, up to its first match", 1e3 * reset, "ms", 3, note)
+    yield _row("A 120-club world, up to its first match", 1e3 * reset, "ms", note)
     reset = best(partial(median_seconds, lambda: Episode("manager", seed=next(seeds)), 21))
-    yield _row("A 120-club world, up to its first market day", 1e3 * reset, "ms", 3)
+    yield _row("A 120-club world, up to its first market day", 1e3 * reset, "ms")
 
 
 def _interface_rows() -> Iterator[Row]:
-    rates = {}
-    for world, nations, target in (("compact", 1, 2300), ("medium", 3, 780)):
-        rates[world] = rate = vector_rate(world, 1)
+    for world, nations in (("compact", 1), ("medium", 3)):
+        rate = 1 / best(partial(vector_seconds, world, 1))
         note = f"{rate * nations * DIVISION_SIZE:,.0f} matches a second"
         note += f"; CartPole, {cart_pole_rate():,.0f} steps" if nations == 1 else ""
-        yield _row(f"Vector Coach decisions, {world}", rate, "a second", target, note)
-    for world, rate in rates.items():
-        yield _row(f"The same on two threads, {world}", vector_rate(world, 2) / rate, "times", 1.7)
+        yield _row(f"Vector Coach decisions, {world}", rate, "a second", note)
     for tier in ("coach", "manager"):
         name = f"Episode.act as {tier.title()}, beyond the simulation"
-        yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms", 0.5)
+        note = f"with every field read, {1e3 * best(partial(act_seconds, tier, 42, True)):.2f} ms"
+        yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms", note)
     episode = Episode()
     copying = median_seconds(lambda: copy.deepcopy(episode), 201)
-    yield _row("Copying an episode", 1e3 * copying, "ms", 0.2)
+    yield _row("Copying an episode", 1e3 * copying, "ms")
 
 
 def _process_rows() -> Iterator[Row]:
     track = (*P2B, "evaluate", "model", "--policy", "expert")
     process_seconds(*track, "--seeds", 1)  # compiles the expert
-    yield _row("p2b evaluate model --policy expert, two cores", process_seconds(*track), "s", 15)
-    for name, command, target in (
-        ("p2b --help", (*P2B, "--help"), 0.3),
-        ("A new process, to its first step", (sys.executable, "-c", FIRST_STEP), 1.5),
+    yield _row("p2b evaluate model --policy expert, two cores", process_seconds(*track), "s")
+    for name, command in (
+        ("p2b --help", (*P2B, "--help")),
+        ("A new process, to its first step", (sys.executable, "-c", FIRST_STEP)),
     ):
         times = [process_seconds(*command) for _ in range(5)]
-        yield _row(name, statistics.median(times), "s", target)
+        yield _row(name, statistics.median(times), "s")
     with tempfile.TemporaryDirectory() as empty:
         cold = process_seconds(sys.executable, "-c", FIRST_STEP, NUMBA_CACHE_DIR=empty)
-    yield _row("The same with the first compile", cold, "s", 60)
+        rest = process_seconds(*P2B, "compile", NUMBA_CACHE_DIR=empty)
+    yield _row("The same from an empty cache, two cores", cold, "s")
+    yield _row("p2b compile for all the rest, two cores", rest, "s")
 
 
 def hardware() -> str:
@@ -208,7 +162,7 @@ def main() -> None:
         "greedy. Vectors are 64 worlds on masked random full actions, with resets. As Manager, "
         f"season 1 takes {1e3 * by_season[0]:.0f} ms and season 10 {1e3 * by_season[9]:.0f} ms."
     )
-    show("Speed", ["Measure", "Result", "Target", "Met", "Beside it"], rows, note)
+    show("Speed", ["Measure", "Result", "Beside it"], rows, note)
 
 
 def memory(steps: int = 1_000_000, worlds: int = 256) -> None:

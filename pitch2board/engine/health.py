@@ -2,7 +2,7 @@
 
 from pitch2board.engine.calendar import today
 from pitch2board.engine.chronicle import announce, witness
-from pitch2board.engine.compiler import kernel
+from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.facilities import injury_share, yearly_gain
 from pitch2board.engine.football import PACE, STAMINA
 from pitch2board.engine.futures import fortune, fortune_of_season
@@ -20,17 +20,16 @@ MONTHS = 12
 @kernel
 def rest(health: HealthRules, players: Table[Player]) -> None:
     """One night."""
-    # Read once: the compiler cannot tell that writing to a player leaves the rules alone.
-    recovery, fitness_drift = health.recovery, health.fitness_drift
-    injured, trained = health.injured_fitness, health.trained_fitness
-    settled, morale_drift = health.settled_morale, health.morale_drift
+    trained = health.trained_fitness
+    injured = trained + (health.injured_fitness - trained)  # rounded as the digests have it
     for row in range(len(players)):
         player = players[row]
-        player.condition += recovery * (100.0 - player.condition)
-        level = trained + (injured - trained) * min(player.days_out, 1)
-        player.fitness += fitness_drift * (level - player.fitness)
-        player.morale += morale_drift * (settled - player.morale)
-        player.days_out = max(player.days_out - 1, 0)
+        is_out = player.days_out > 0
+        player.condition += health.recovery * (100.0 - player.condition)
+        player.fitness += health.fitness_drift * ((injured if is_out else trained) - player.fitness)
+        player.morale += health.morale_drift * (health.settled_morale - player.morale)
+        if is_out:
+            player.days_out -= 1
 
 
 @kernel
@@ -85,6 +84,6 @@ def develop(world: World, player: Player) -> None:
     player.month_minutes = 0
 
 
-@kernel
+@inlined
 def _form(world: World, player: Player, season: int) -> float:
     return bell(keyed(fortune_of_season(world, player.key, season), Purpose.DEVELOPMENT, 0, season))

@@ -6,18 +6,31 @@ for every caller above it.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, get_type_hints
 
 from llvmlite import binding as llvm
 from numba import types
 from numba.core import codegen, compiler, compiler_machinery, config, ir, typed_passes
 from numba.core.registry import cpu_target
+from pydantic import BaseModel
 
 INLINED: set[Callable[..., Any]] = set()
 
 
 class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A kernel's code as numba wrote it, and the parts that it calls."""
+
+    source: Callable[..., Any]
+
+    def add_ir_module(self, module: Any) -> None:
+        """Say what LLVM cannot tell: that writing to the world leaves the rules alone."""
+        hints = get_type_hints(self.source).items()
+        rules = {f"arg.{name}" for name, hint in hints if isinstance(hint, type(BaseModel))}
+        for function in module.functions:
+            for argument in function.args:
+                if argument.name in rules:
+                    argument.add_attribute("noalias")
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self.codegen._data_layout
@@ -47,9 +60,20 @@ class _Program(_Part):
             if function.name not in self._own:
                 function.linkage = "internal"
         tuning = llvm.create_pipeline_tuning_options(speed_level=config.OPT)
-        tuning.slp_vectorization = bool(config.SLP_VECTORIZE)
-        builder = llvm.create_pass_builder(self.codegen._tm, tuning)
+        tuning.slp_vectorization = True
+        builder = llvm.create_pass_builder(_machine_of(self.codegen), tuning)
         builder.getModulePassManager().run(self._final_module, builder)
+
+
+@cache
+def _machine_of(generator: Any) -> Any:
+    """numba's target, but for one habit: to gather players' fields into vectors is slower."""
+    options: dict[str, Any] = {"opt": config.OPT}
+    generator._customize_tm_options(options)
+    if (triple := llvm.get_process_triple()).startswith("x86"):
+        features = (options["features"], "+prefer-no-gather,+prefer-no-scatter")
+        options["features"] = ",".join(filter(None, features))
+    return llvm.Target.from_triple(triple).create_target_machine(**options)
 
 
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
@@ -78,6 +102,7 @@ class _KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         state = self.state
         state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.source = state.func_id.func
         state.library.enable_object_caching()
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
         passes.add_pass_after(_IndexFromZero, typed_passes.NoPythonSupportedFeatureValidation)

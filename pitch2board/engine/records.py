@@ -4,9 +4,8 @@ A record class is never instantiated. It gives mypy the fields that kernels use,
 layout. Every number takes eight bytes, so there is no padding and equal records have equal bytes.
 """
 
-from collections import namedtuple
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import (
     Annotated,
     Any,
@@ -108,52 +107,6 @@ def as_array(table: Table[Any]) -> NDArray[Any]:
     return cast("NDArray[Any]", table)
 
 
-def unpack(table: Table[Row]) -> Row:
-    """The record as nested named tuples, which Python reads far faster. Read it at once."""
-    array = as_array(table)
-    return cast(Row, _unpacker(array.dtype)(array.item(0)))
-
-
-class _Rows:
-    """Unpacked when they are asked for, since most of a table is usually unused."""
-
-    def __init__(self, unpack_row: Callable[[Any], Any], rows: NDArray[Any]) -> None:
-        self._unpack_row, self._rows = unpack_row, rows
-
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return list(map(self._unpack_row, self._rows[index].tolist()))
-        return self._unpack_row(self._rows.item(index))
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self._unpack_row, self._rows.tolist())
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-
-@cache
-def _unpacker(dtype: np.dtype[Any]) -> Callable[[Any], Any]:
-    if len(dtype.shape) > 1 and dtype.base.names:
-        unpack_row = _unpacker(np.dtype((dtype.base, dtype.shape[1:])))
-        return lambda rows: [unpack_row(row) for row in rows]
-    if dtype.shape and dtype.base.names:
-        return partial(_Rows, _unpacker(dtype.base))
-    if dtype.shape:
-        return np.ndarray.tolist
-    names = dtype.names or ()
-    make = namedtuple("Record", names)._make  # type: ignore[attr-defined]
-    nested = [(i, _unpacker(dtype[i])) for i in range(len(names)) if dtype[i].kind == "V"]
-
-    def convert(values: Any) -> Any:
-        fields = list(values)
-        for index, inner in nested:
-            fields[index] = inner(fields[index])
-        return make(fields)
-
-    return convert if nested else make
-
-
 def wipe(record: Any) -> None:
     """Set every field to zero."""
     for name in record.dtype.names:
@@ -164,6 +117,11 @@ def copy_into(target: Any, source: Any) -> None:
     """Copy a whole record. Assignment would only bind another name to the same row."""
     for name in target.dtype.names:
         target[name] = source[name]
+
+
+def copy_row(target: Table[float], source: Table[float]) -> None:
+    """Copy a field of several numbers to one of the same length, in one move."""
+    as_array(target)[:] = as_array(source)
 
 
 @extending.type_callable(wipe)  # type: ignore[untyped-decorator]
@@ -177,6 +135,7 @@ def _lower_wipe(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     return context.get_dummy_value()
 
 
+@extending.type_callable(copy_row)  # type: ignore[untyped-decorator]
 @extending.type_callable(copy_into)  # type: ignore[untyped-decorator]
 def _type_copy(context: Any) -> Any:
     return lambda target, source: types.none if target == source else None
@@ -185,4 +144,12 @@ def _type_copy(context: Any) -> Any:
 @extending.lower_builtin(copy_into, types.Record, types.Record)  # type: ignore[untyped-decorator]
 def _lower_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(signature.args[0].size), 1)
+    return context.get_dummy_value()
+
+
+@extending.lower_builtin(copy_row, types.NestedArray, types.NestedArray)  # type: ignore[untyped-decorator]
+def _lower_copy_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    row = signature.args[0]
+    data = (context.make_array(row)(context, builder, each).data for each in arguments)
+    cgutils.raw_memmove(builder, *data, cgutils.intp_t(row.nitems), row.dtype.bitwidth // 8)
     return context.get_dummy_value()

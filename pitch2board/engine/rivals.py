@@ -80,7 +80,7 @@ def _best_among(
     wage_room = club.wage_budget * (1.0 - rules.rivals.wage_reserve) - club.wage_bill
     for row in rows:
         player = world.players[row]
-        if player.position != position or player.reputation < least:
+        if (player.position != position) | (player.reputation < least):
             continue
         if not would_join(world, player, club) or wage_demand(rules, player) > wage_room:
             continue

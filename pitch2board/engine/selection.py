@@ -124,5 +124,6 @@ def _try_refilling(
     for position in range(POSITION_COUNT):
         queue = selection.queues[position]
         distance = so_far + misfit[position][role] - queue.worth
-        if distance < queue.distance and not queue.settled:
-            queue.distance, queue.reached_from = distance, place
+        nearer = (distance < queue.distance) & (not queue.settled)
+        queue.reached_from = place if nearer else queue.reached_from
+        queue.distance = distance if nearer else queue.distance

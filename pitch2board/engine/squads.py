@@ -3,7 +3,7 @@
 from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
 from pitch2board.engine.records import Table
-from pitch2board.engine.selection import add_candidate, rank_candidates
+from pitch2board.engine.selection import rank_candidates
 from pitch2board.engine.state import Club, Player, World
 
 
@@ -68,7 +68,7 @@ def contains(items: Table[int], count: int, item: int) -> bool:
 
 @kernel
 def is_available(player: Player) -> bool:
-    return player.days_out == 0 and player.banned == 0
+    return (player.days_out == 0) & (player.banned == 0)
 
 
 @kernel
@@ -125,9 +125,11 @@ def is_starter(world: World, player: Player) -> bool:
 @kernel
 def update_standing(world: World, club: Club) -> None:
     selection = world.selection
-    selection.count = 0
-    for row in club.squad[: club.headcount]:
-        add_candidate(selection, world.players[row].reputation, world.players[row].position)
+    selection.count = club.headcount
+    for candidate in range(club.headcount):
+        player = world.players[club.squad[candidate]]
+        selection.merit[candidate] = player.reputation
+        selection.position[candidate] = player.position
     rank_candidates(selection)
     total = 0.0
     for rank in range(ELEVEN):

@@ -4,7 +4,6 @@ from pitch2board.engine.calendar import fixture_of, today
 from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.facilities import injury_share
 from pitch2board.engine.football import (
-    ATTRIBUTE_COUNT,
     BENCH,
     ELEVEN,
     GOALKEEPER,
@@ -14,11 +13,11 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import wipe
+from pitch2board.engine.records import copy_row, wipe
 from pitch2board.engine.rng import Purpose, keyed, third
-from pitch2board.engine.selection import NAMED, UNAVAILABLE, add_candidate, pick_eleven
+from pitch2board.engine.selection import NAMED, UNAVAILABLE, pick_eleven
 from pitch2board.engine.squads import contains, is_available
-from pitch2board.engine.state import Club, Match, Plan, Side, World
+from pitch2board.engine.state import Appearance, Club, Match, Plan, Side, World
 
 
 @kernel
@@ -83,9 +82,9 @@ def select(world: World, club_index: int, plan: Plan) -> None:
     the agent's assistant fills them by ovr and position alone.
     """
     club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
-    selection.count = 0
-    for row in club.squad[: club.headcount]:
-        player = world.players[row]
+    selection.count = club.headcount
+    for candidate in range(club.headcount):
+        player = world.players[club.squad[candidate]]
         merit = player.ovr
         if not is_available(player):
             merit += UNAVAILABLE
@@ -94,7 +93,7 @@ def select(world: World, club_index: int, plan: Plan) -> None:
             merit -= rivals.rust_weight * (100.0 - player.fitness)
         elif contains(plan.players, plan.count, player.number):
             merit += NAMED
-        add_candidate(selection, merit, player.position)
+        selection.merit[candidate], selection.position[candidate] = merit, player.position
     pick_eleven(selection, plan.formation, world.rules.tactics.misfit)
 
 
@@ -110,19 +109,21 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
     side.men = ELEVEN
     for place in range(ELEVEN):
         side.field[place] = place
-        _add_to_sheet(world, side, club.squad[selection.chosen[place]])
+        _write_line(world, side.sheet[place], club.squad[selection.chosen[place]])
         side.sheet[place].used = True
     # The bench: one keeper, and the best of the rest.
-    keepers, others = 1, BENCH - 1
+    lines, keepers, others = ELEVEN, 1, BENCH - 1
     for candidate in selection.order[: selection.count]:
         if selection.merit[candidate] < 0.5 * UNAVAILABLE:
             break
         if selection.place_of[candidate] == NOBODY:
             keeps_goal = selection.position[candidate] == GOALKEEPER
             if (keepers if keeps_goal else others) > 0:
-                _add_to_sheet(world, side, club.squad[candidate])
+                _write_line(world, side.sheet[lines], club.squad[candidate])
+                lines += 1
             keepers -= int(keeps_goal)
             others -= int(not keeps_goal)
+    side.headcount = lines
     if world.in_fog and club_index == world.managed:
         _befog(world, side)
 
@@ -143,18 +144,13 @@ def _befog(world: World, side: Side) -> None:
 
 
 @inlined
-def _add_to_sheet(world: World, side: Side, row: int) -> None:
-    rules, player, line = world.rules, world.players[row], side.sheet[side.headcount]
-    side.headcount += 1
-    line.row = row
-    line.key = player.key
-    line.position = player.position
-    line.rating = player.ovr - rules.tactics.rust_cost * (100.0 - player.fitness)
-    line.rating += rules.tactics.morale_worth * (player.morale - rules.health.settled_morale)
-    line.rating += player.unseen
-    line.unseen = player.unseen
-    for attribute in range(ATTRIBUTE_COUNT):
-        line.leans[attribute] = player.leans[attribute]
-    line.risk = player.risk
-    line.energy = player.condition
-    line.drain = grow(-rules.match.stamina_saving * player.leans[STAMINA])
+def _write_line(world: World, line: Appearance, row: int) -> None:
+    # All is read before anything is written, which lets the compiler move several at a time.
+    rules, player = world.rules, world.players[row]
+    rating = player.ovr - rules.tactics.rust_cost * (100.0 - player.fitness)
+    rating += rules.tactics.morale_worth * (player.morale - rules.health.settled_morale)
+    drain = grow(-rules.match.stamina_saving * player.leans[STAMINA])
+    line.row, line.key, line.position = row, player.key, player.position
+    line.rating, line.unseen = rating + player.unseen, player.unseen
+    line.risk, line.energy, line.drain = player.risk, player.condition, drain
+    copy_row(line.leans, player.leans)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.records import Table, allocate, as_array, unpack
+from pitch2board.engine.records import Table, allocate, as_array
+from pitch2board.engine.unpacking import unpack
 from pitch2board.futures.rollout import caretaker
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Effect
 from pitch2board.game.simulation import Simulation

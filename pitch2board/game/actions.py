@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pitch2board.basics.errors import unknown
 from pitch2board.basics.vocabulary import POSITIONS, Choice, Facility, Formation, PlayStyle, Tier
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table, from_bytes, unpack
+from pitch2board.engine.records import Table, from_bytes
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import UNCHANGED, Command, Game, Seat
 from pitch2board.game.core.verbs import Verb, When
 from pitch2board.game.names import number_of, offer_id, player_id
@@ -98,6 +99,9 @@ class Params(BaseModel):
         return self.fee or self.years or 0
 
 
+_NO_PARAMS = Params()
+
+
 class Action(BaseModel):
     """`{"action": NAME, "params": {...}}`. Being well-formed does not make it allowed."""
 
@@ -124,7 +128,9 @@ class Action(BaseModel):
         if (verb := self.verbs.get(self.action)) is None:
             raise unknown("action name", self.action, self.verbs)
         needed, optional = verb.needs, verb.may_have
-        given = [name for name, value in self.params or () if value is not None]
+        given = [
+            name for name, value in vars(self.params or _NO_PARAMS).items() if value is not None
+        ]
         if missing := [name for name in needed if name not in given]:
             raise ValueError(f"{self.action} needs {' and '.join(missing)} in params")
         if extra := [name for name in given if name not in needed + optional]:
@@ -155,7 +161,6 @@ class Action(BaseModel):
 
 
 CONTINUE = Action(action=ActionName.CONTINUE)
-_NO_PARAMS = Params()
 
 
 def to_command(action: Action) -> Table[Command]:

@@ -24,6 +24,7 @@ _TOWN_ENDS = (
 _CLUB_WORDS = ("FC", "United", "City", "Rovers", "Town", "Athletic", "Sporting")
 
 
+@lru_cache(maxsize=8192)
 def player_id(number: int) -> str:
     return f"P{number}"
 
@@ -32,6 +33,7 @@ def offer_id(number: int) -> str:
     return f"O{number}"
 
 
+@lru_cache(maxsize=8192)
 def number_of(identifier: str, prefix: str) -> int:
     """The number in an id such as `P48213`; NOBODY if it is not one."""
     digits = identifier.removeprefix(prefix)
@@ -59,6 +61,7 @@ def club_name(number: int) -> str:
     return f"{_TOWN_STARTS[start]}{_TOWN_ENDS[end]} {_CLUB_WORDS[number % len(_CLUB_WORDS)]}"
 
 
+@lru_cache(maxsize=4096)
 def date_of(season: int, day: int) -> datetime.date:
     """Seasons count from 0 and days from 1 July. The game has no 29 February."""
     date = datetime.date(FIRST_YEAR, 7, 1) + datetime.timedelta(days=day)

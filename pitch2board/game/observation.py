@@ -11,6 +11,7 @@ from pitch2board.basics.vocabulary import DecisionKind, Formation, PlayStyle, Ti
 from pitch2board.engine.records import Table, from_bytes
 from pitch2board.game.actions import ActionName
 from pitch2board.game.core.view import View
+from pitch2board.game.deferred import Deferred
 
 
 class Band(BaseModel):
@@ -174,7 +175,7 @@ class LiveMatch(BaseModel):
     events: list[str]
 
 
-class Observation(BaseModel):
+class Observation(Deferred):
     step: int
     """Decisions taken so far."""
     date: str

@@ -13,8 +13,8 @@ from pitch2board.engine.records import (
     as_bytes,
     from_bytes,
     hand_rules_to,
-    unpack,
 )
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import reveal

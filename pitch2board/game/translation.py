@@ -4,7 +4,8 @@ from typing import Any
 
 from pitch2board.basics.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 from pitch2board.engine.football import GROUP_OF, NOBODY
-from pitch2board.engine.records import Table, as_array, unpack
+from pitch2board.engine.records import Table, as_array
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.actions import FORMATIONS, STYLES
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
 from pitch2board.game.core.view import (
@@ -41,24 +42,43 @@ def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
 
 def to_observation(views: Table[View], last_action_result: str, edition: Edition) -> Observation:
     view = unpack(views)
-    market = [_target(row) for row in view.market[: view.market_count]]
-    fields = {
-        **_situation(view),
-        **_finances(view),
-        **_league(view),
-        "allowed_actions": allowed_names(view.allowed, edition),
-        "last_action_result": last_action_result,
-        "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
-        "market": market,
-        "scout_reports": [target for target in market if target["potential"]],
-        "scouting_in_progress": [target for target in market if target["scouting"]],
-        "offers": [_offer(row) for row in view.offers[: view.offer_count]],
-        "live_match": _live_match(view.live) if view.decision == IN_MATCH else None,
-    }
+    fields = _Parts(view)
+    fields["allowed_actions"] = allowed_names(view.allowed, edition)
+    fields["last_action_result"] = last_action_result
     edition.add_fields(view, fields)
-    observation = edition.observation.model_validate(fields)
+    observation = edition.observation.drawing_on(fields)
     observation._view = as_array(views).tobytes()
     return observation
+
+
+class _Parts(Fields):
+    """The larger ones are translated when they are first asked for."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(_situation(view), **_finances(view))
+        self._view = view
+
+    def __missing__(self, name: str) -> Any:
+        view = self._view
+        match name:
+            case "squad":
+                self[name] = [_squad_player(view, row) for row in view.squad[: view.squad_count]]
+            case "market":
+                self[name] = [_target(row) for row in view.market[: view.market_count]]
+            case "scout_reports":
+                self[name] = [target for target in self["market"] if target["potential"]]
+            case "scouting_in_progress":
+                self[name] = [target for target in self["market"] if target["scouting"]]
+            case "offers":
+                self[name] = [_offer(row) for row in view.offers[: view.offer_count]]
+            case "table":
+                self[name] = [_table_entry(place, row) for place, row in enumerate(view.table, 1)]
+            case "live_match":
+                self[name] = _live_match(view.live) if view.decision == IN_MATCH else None
+            case _:
+                self.update(league := _league(view))
+                return league[name]
+        return self[name]
 
 
 def _situation(view: View) -> Fields:
@@ -116,7 +136,6 @@ def _league(view: View) -> Fields:
         "next_fixture": _fixture_text(fixtures[0]) if fixtures else None,
         "opponent": _opponent(view, fixtures[0]) if fixtures else None,
         "recent_results": _results(view.history),
-        "table": [_table_entry(place, row) for place, row in enumerate(view.table, 1)],
     }
 
 

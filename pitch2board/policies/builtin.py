@@ -7,7 +7,8 @@ from typing import Any
 from pitch2board.basics.errors import unknown
 from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table, unpack
+from pitch2board.engine.records import Table
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.actions import (
     CONTINUE,
     FORMATIONS,

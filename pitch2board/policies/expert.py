@@ -12,9 +12,9 @@ from pitch2board.engine.records import (
     from_bytes,
     pack_fog,
     pack_rules,
-    unpack,
 )
 from pitch2board.engine.state import Selection
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.game.simulation import Simulation

@@ -8,7 +8,8 @@ from functools import partial
 
 from pitch2board.basics.vocabulary import Facility, Knowledge
 from pitch2board.engine.football import ELEVEN, NOBODY
-from pitch2board.engine.records import Table, unpack
+from pitch2board.engine.records import Table
+from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View

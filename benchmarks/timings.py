@@ -1,0 +1,67 @@
+"""Timings that hold for every release. As a program, it answers a line of JSON with a timing."""
+
+import copy
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+
+from pitch2board import Episode
+from pitch2board.engine.football import ROUNDS
+from pitch2board.envs import ClubVectorEnv
+from pitch2board.game.actions import to_command
+from pitch2board.policies.builtin import Greedy
+from pitch2board.policies.scripts import reference
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
+    """Each season of `greedy`, after the world has been made."""
+    simulation, times = Episode(tier, seed=seed, seasons=seasons).simulation, [0.0] * seasons
+    while not simulation.done:
+        season = simulation.seasons_finished
+        times[season] += seconds(lambda: simulation.step(reference(simulation)))
+    return times
+
+
+def act_seconds(tier: str, seed: int = 42, read_all: bool = False) -> float:
+    """What `act` adds to stepping a twin by the bare command."""
+    episode, extra = Episode(tier, seed=seed, seasons=3), []
+    twin, observation = copy.deepcopy(episode).simulation, episode.observe()
+    while not observation.done:
+        action = Greedy().act(observation)
+        commands, given, started = to_command(action), action.as_dict(), time.perf_counter()
+        observation = episode.act(given)
+        if read_all:
+            vars(observation)
+        middle = time.perf_counter()
+        twin.step(commands)
+        extra.append(2 * middle - started - time.perf_counter())
+    return statistics.median(extra)
+
+
+def vector_seconds(world: str, threads: int, seed: int = 0, worlds: int = 64) -> float:
+    """For one world's step, on masked random full actions, over a season with its reset."""
+    env = ClubVectorEnv(worlds, threads, "same_step", tier="coach", world=world)
+    env.reset(seed=seed)
+    env.step(env.sample_action())
+    season = sum(seconds(partial(env.step, env.sample_action())) for _ in range(ROUNDS))
+    env.close()
+    return season / ROUNDS / worlds
+
+
+def first_season_seconds(tier: str, seed: int) -> float:
+    return season_seconds(tier, seed)[0]
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        name, keywords = json.loads(line)
+        print(globals()[name](**keywords), flush=True)
