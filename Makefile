@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-rl test-clis test-model lint benchmark
+.PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
+.PHONY: lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
@@ -13,6 +14,24 @@ test: .venv/.installed-dev
 test-rl: .venv/.installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'
 	$(BIN)/pytest tests/rl
+
+test-trl test-minari: test-%: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/pytest tests/frameworks/test_$*.py
+
+# verifiers pins packages of its own, so it gets an environment of its own.
+test-verifiers: .venv/.installed-uv
+	$(BIN)/uv run --isolated --no-project --with-editable '.[verifiers]' --with pytest \
+		pytest tests/frameworks/test_verifiers.py
+
+test-bounds: .venv/.installed-uv
+	for other in vllm==0.35.* verifiers==0.4.* trl inspect-ai minari; do \
+		echo "$$other" | $(BIN)/uv pip compile --quiet pyproject.toml - >/dev/null || exit 1; \
+	done
+	$(BIN)/uv venv --quiet --clear .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv/lowest pytest
+	.venv/lowest/bin/pytest tests/frozen
 
 test-clis: .venv/.installed-dev
 	tests/real_clis/run
@@ -40,3 +59,7 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.installed
+
+.venv/.installed-uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	touch $@

@@ -36,7 +36,7 @@ def timer_in(checkout: Path) -> Iterator[Timer]:
 
 
 def _row(name: str, turns: list[list[float]], digits: str, ratio: int = 1) -> list[str]:
-    """Each turn has the other's figure, then this one's. `ratio` is -1 for a rate, and 0 for none."""
+    """A turn is the other's figure, then this one's. `ratio` is -1 for a rate, 0 for none."""
     low, *_, high = ratios = sorted((theirs / ours) ** ratio for theirs, ours in turns)
     figures = (f"{statistics.median(column):{digits}}" for column in zip(*turns, strict=True))
     times = f"{statistics.median(ratios):.2f} ({low:.2f} to {high:.2f})"

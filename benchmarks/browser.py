@@ -17,7 +17,7 @@ import httpx
 import psutil
 
 from benchmarks.harness import show
-from benchmarks.speed import seconds
+from benchmarks.timings import seconds
 from pitch2board import evaluate, explain
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.values import values_path

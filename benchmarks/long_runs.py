@@ -20,6 +20,7 @@ from tests.fake_provider import FakeProvider, Raw, plays
 HERE = Path(__file__).resolve().parents[1]
 KILLS, IN_FLIGHT = 50, 8
 CALL_SECONDS, CONCURRENT = 0.2, 64
+_TIMED_CALLS = range(500, 2000)  # while every episode is in play
 _VARYING = {"seconds", "faults"}
 
 
@@ -36,14 +37,18 @@ def p2b(*arguments: object, checkout: Path = HERE, **variables: str) -> "subproc
     )
 
 
+def _bytes_of(process: "subprocess.Popen[bytes]") -> int:
+    with suppress(psutil.Error):
+        own = psutil.Process(process.pid)
+        return sum(each.memory_info().rss for each in (own, *own.children(recursive=True)))
+    return 0
+
+
 def measured(*arguments: object, **where: Any) -> tuple[float, float]:
     """Seconds, and the peak megabytes of all its processes together."""
     started, process, peak = time.perf_counter(), p2b(*arguments, **where), 0
     while process.poll() is None:
-        with suppress(psutil.Error):
-            own = psutil.Process(process.pid)
-            family = (own, *own.children(recursive=True))
-            peak = max(peak, sum(each.memory_info().rss for each in family))
+        peak = max(peak, _bytes_of(process))
         time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
@@ -116,10 +121,13 @@ def throughput(provider: Any, folder: Path, checkout: Path = HERE) -> tuple[floa
     grid = ("--tier", "manager", "--seeds", f"1-{CONCURRENT // 4}", "--out", folder / "wide")
     measured("evaluate", "--policy", "greedy", *grid, checkout=checkout)
     model = ("--model", "openai/fake", "--api-base", provider.url)
-    _, megabytes = measured("evaluate", *model, *grid, "--jobs", CONCURRENT, checkout=checkout)
-    # The middle half, while every episode is in play.
-    rate = len(times) / 2 / (times[3 * len(times) // 4] - times[len(times) // 4])
-    return rate, megabytes
+    with p2b("evaluate", *model, *grid, "--jobs", CONCURRENT, checkout=checkout) as process:
+        peak = 0
+        while len(times) <= _TIMED_CALLS.stop and process.poll() is None:
+            peak = max(peak, _bytes_of(process))
+            time.sleep(0.5)
+        process.terminate()
+    return len(_TIMED_CALLS) / (times[_TIMED_CALLS.stop] - times[_TIMED_CALLS.start]), peak / 1e6
 
 
 def scaling(folder: Path) -> list[list[str]]:

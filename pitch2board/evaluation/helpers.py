@@ -3,6 +3,7 @@
 Each episode in play has a pipe, over which it asks the command's one supervisor.
 """
 
+import gc
 import os
 import queue
 import signal
@@ -16,6 +17,9 @@ from loky.backend import get_context
 from pitch2board.evaluation.jobs import Failure, Job, play_episode
 from pitch2board.evaluation.workers import follow
 from pitch2board.referee.supervisor import Ledger, Supervisor
+from pitch2board.scaffolds.models.catalogue import load_litellm
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Helpers:
@@ -94,6 +98,10 @@ def _serve(pipes: tuple[Connection, ...], parent: int) -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):
             signal.signal(number, signal.SIG_IGN)
+    load_litellm()
+    # Its objects stay for good, and a call leaves few cycles: looking for garbage can wait.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     threads = [threading.Thread(target=_play_from, args=(pipe,)) for pipe in pipes]
     for thread in threads:
         thread.start()

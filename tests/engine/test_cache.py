@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import loky
 import pytest
 
 from tests.helpers import ROOT
@@ -17,8 +18,12 @@ from pitch2board.engine.compiler import entry
 from pitch2board.engine.maths import nearest
 
 @entry
-def rounded(value):
+def rounded(value: float) -> int:
     return nearest(value)
+
+@entry
+def doubled(value: float) -> int:
+    return 2 * rounded(value)
 """
 USE = (
     "from pitch2board.engine.tiny import rounded;"
@@ -38,11 +43,11 @@ def without_roots_privilege():
         assert ctypes.CDLL(None).prctl(24, 1) == 0
 
 
-def outputs(count=1, cache="cache", before=None):
+def outputs(count=1, cache="cache", before=None, code=USE):
     env = {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     started = [
-        subprocess.Popen([sys.executable, "-c", USE], env=env, preexec_fn=before, **pipes)
+        subprocess.Popen([sys.executable, "-c", code], env=env, preexec_fn=before, **pipes)
         for _ in range(count)
     ]
     return sorted(process.communicate() for process in started)
@@ -52,7 +57,7 @@ def test_processes_compile_once_between_them_and_again_after_an_edit_to_a_callee
     before = sorted(Path("pitch2board").rglob("*"))
     printed, said = zip(*outputs(3), strict=True)
     assert printed == ("2 0\n", "2 0\n", "2 1\n")
-    assert ["This happens once" in text for text in said] == [False, False, True]
+    assert ["Compiling the engine's rounded" in text for text in said] == [False, False, True]
     maths = Path("pitch2board/engine/maths.py")
     maths.write_text(maths.read_text().replace("int(value + 0.5)", "int(value)"))
     assert outputs()[0][0] == "1 1\n"
@@ -95,3 +100,19 @@ def test_a_warm_cache_is_used_though_it_is_read_only_and_the_package_has_moved()
 def test_a_full_disk_under_the_cache_costs_only_time():
     ((printed, said),) = outputs(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
     assert (printed, "cannot be kept" in said) == ("2 1\n", True)
+
+
+@pytest.mark.parametrize("cache", ["cache", "a file/cache"])
+def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache):
+    Path("a file").touch()
+    code = (
+        "from pitch2board.engine.ahead import compile_ahead;"
+        "from pitch2board.engine.tiny import rounded, doubled;"
+        "compile_ahead(rounded, doubled);"
+        "print(doubled(1.6), len(doubled.overloads), sum(doubled.stats.cache_misses.values()))"
+    )
+    ((printed, said),) = outputs(cache=cache, code=code)
+    by_helpers = cache == "cache" and loky.cpu_count() > 1
+    assert printed == f"4 1 {int(not by_helpers)}\n"
+    assert said.count("Compiling") == said.count("Compiling 2 parts of the engine") == 1
+    assert (outputs(cache=cache, code=code) == [("4 1 0\n", "")]) == (cache == "cache")

@@ -8,6 +8,9 @@ from pitch2board import InputError, UnfinishedError, estimate, evaluate
 from pitch2board.analysis import load
 from pitch2board.journal.usage import Usage
 from pitch2board.scaffolds.models.catalogue import count_tokens, listing_of
+from pitch2board.scaffolds.models.completion import complete
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.settings import ModelSettings
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, lines_of, p2b
 
@@ -137,3 +140,16 @@ def test_jobs_bounds_the_calls_in_flight_over_all_models(provider, settings):
     provider.script = script
     evaluate(**settings | {"model": "openai/a,openai/b", "seeds": "1-3", "jobs": 5})
     assert max(most) == 5
+
+
+def test_a_price_is_still_found_after_litellm_has_found_none_for_the_same_name(provider):
+    def cost_when(served, **headers):
+        provider.script = lambda request: Raw(
+            200, completion(request, "Yes", **A_DOLLAR) | {"model": served}, headers
+        )
+        gateway = Provider("openai/routed", ModelSettings(), provider.url)
+        return complete(gateway, [{"role": "user", "content": "Well?"}]).cost_usd
+
+    assert cost_when("unlisted") is cost_when("unlisted") is None
+    assert cost_when("gpt-4o") == pytest.approx(0.0025)
+    assert cost_when("unlisted", **{"x-litellm-response-cost": "0.5"}) == 0.5

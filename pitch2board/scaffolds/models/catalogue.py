@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from pitch2board.journal.usage import Price, Usage
+from pitch2board.scaffolds.models.shortcuts import take_shortcuts
 from pitch2board.text.conversation import Messages
 
 _USUAL_CONTEXT_TOKENS = 200_000
@@ -40,6 +41,7 @@ def load_litellm() -> Any:
         import litellm
 
         litellm.suppress_debug_info = True
+        take_shortcuts()
         return litellm
 
 

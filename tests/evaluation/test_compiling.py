@@ -1,0 +1,25 @@
+import re
+
+from pitch2board import evaluate
+from pitch2board.basics.vocabulary import WorldSize
+from pitch2board.engine.ahead import signature_of
+from pitch2board.envs import ClubVectorEnv
+from pitch2board.evaluation.compiling import EVERY_ENTRY
+from pitch2board.evaluation.simulate import days
+from pitch2board.game.editions import load_rules
+from tests.helpers import ONE_WORLD, ROOT, p2b
+
+
+def test_the_command_compiles_every_entry_for_the_types_that_it_is_called_with():
+    source = "".join(path.read_text() for path in (ROOT / "pitch2board").rglob("*.py"))
+    names = sorted(entry.__name__ for entry in EVERY_ENTRY)
+    assert names == sorted(re.findall(r"^@entry\ndef (\w+)", source, re.MULTILINE))
+    assert f"All {len(names)} parts of the engine are compiled" in p2b("compile").stdout
+
+    evaluate(policy="oracle", edition="fog", **ONE_WORLD | {"tier": "manager"})
+    next(days(load_rules(), 0, 1, WorldSize.COMPACT))
+    env = ClubVectorEnv(2, world="compact")
+    env.reset(seed=0)
+    env.step(env.sample_action())
+    for entry in EVERY_ENTRY:
+        assert entry.signatures in ([], [signature_of(entry)]), entry.__name__

@@ -1,0 +1,84 @@
+"""Twenty episodes at once, which is enough for two helper processes."""
+
+import os
+import signal
+import subprocess
+import threading
+
+import loky
+import psutil
+import pytest
+
+from pitch2board import verify
+from pitch2board.analysis import load
+from tests.fake_provider import Raw, completion, plays, step_of
+from tests.helpers import ONE_WORLD_FLAGS, P2B, ROOT, scripted_season
+
+EPISODES = 20
+pytestmark = pytest.mark.skipif(loky.cpu_count() < 2, reason="one core has no helpers")
+
+
+def start(provider, *more):
+    model = ("--model", "openai/fake", "--api-base", provider.url, "--price", "1000,0")
+    wide = ("--seeds", f"2-{EPISODES}", "--jobs", str(EPISODES), "--out", "run")
+    return subprocess.Popen(
+        [*P2B, "evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        start_new_session=True,
+    )
+
+
+def for_a_dollar(request):
+    return Raw(200, completion(request, plays(request), prompt_tokens=1000))
+
+
+def callers(process, provider):
+    return [
+        child
+        for child in psutil.Process(process.pid).children()
+        if any(c.raddr and c.raddr.port == provider.server_port for c in child.net_connections())
+    ]
+
+
+def test_a_cap_a_signal_to_all_and_a_dead_helper_change_no_result(provider):
+    provider.script = for_a_dollar
+    with start(provider, "--max-cost", "100") as process:
+        assert "raise --max-cost" in process.communicate()[1]
+    assert 100 <= len(provider.requests) < 100 + EPISODES
+    assert load("run").seasons["cost_usd"].sum() == len(provider.requests)
+
+    reached, heard = threading.Event(), threading.Event()
+
+    def held_at(step):
+        def script(request):
+            if step_of(request) >= step:
+                reached.set()
+                heard.wait(120)
+            return for_a_dollar(request)
+
+        reached.clear(), heard.clear()
+        return script
+
+    provider.script = held_at(15)
+    with start(provider, "--max-cost", "inf") as process:
+        assert reached.wait(120)
+        os.killpg(process.pid, signal.SIGINT)
+        assert any("Stopping once the calls in flight" in line for line in process.stderr)
+        heard.set()
+        assert process.wait() == 3
+    assert load("run").seasons["calls"].sum() == len(provider.requests)
+
+    provider.script = held_at(30)
+    with start(provider) as process:
+        assert reached.wait(120)
+        callers(process, provider)[0].kill()
+        heard.set()
+        process.communicate()
+        assert process.returncode == 0
+    rows = load("run").seasons.query("agent != 'greedy'").sort_values("seed")
+    assert list(rows["digest"][:3]) == [scripted_season(seed=n)[0].digest for n in (1, 2, 3)]
+    assert rows["calls"].sum() == 38 * EPISODES < len(provider.requests) <= 38.5 * EPISODES
+    assert verify("run", jobs=2).difference is None
