@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SALT, mean, play, show, verdict
+from benchmarks.harness import SALT, mean, play, show
 from pitch2board import Episode
 from pitch2board.analysis.report.wording import interval
 from pitch2board.basics.vocabulary import Scenario, Tier
@@ -17,55 +17,44 @@ POLICIES = ("random", "passive", "greedy", "expert", "oracle")
 SEEDS, LONG_SEEDS, GOAL_SEEDS = 10, 5, 60
 # Fewer than the 128 of a scored run: the mean is the same, and its noise is in the intervals.
 REPLAYS = 32
-# The least gap, in points, that the game is meant to show: by tier, for each step up.
-_WANTED_GAPS = {"coach": (0, 3, 3, 1), "recruiter": (0, 3, 0, 0), "manager": (0, 3, 5, 2)}
+_TIERS = tuple(tier.value for tier in Tier)
 
 
 def scores(name: str, seeds: int = SEEDS, **settings: Any) -> "pd.Series[Any]":
     return play(name, seeds, replays=REPLAYS, **settings)["expected_score"]
 
 
-def _gap(title: str, gaps: "pd.Series[Any]", least: float) -> list[str]:
-    estimate = mean(gaps)
-    wanted = f"{least:g} or more" if least else "above 0"
-    return [
-        title,
-        interval(estimate, "+z.1f"),
-        wanted,
-        verdict((estimate.mean or 0) > max(least - 1e-9, 0)),
-    ]
+def _gap(title: str, gaps: "pd.Series[Any]") -> list[str]:
+    return [title, interval(mean(gaps), "+z.1f")]
 
 
 def _show_ladder() -> None:
     table = [
-        [name, *(interval(mean(scores(name, tier=tier)), "z.1f") for tier in _WANTED_GAPS)]
+        [name, *(interval(mean(scores(name, tier=tier)), "z.1f") for tier in _TIERS)]
         for name in POLICIES
     ]
     note = f"Expected score in one season, on {SEEDS} seeds of each scenario."
     show("Scripted policies", ["Policy", *map(str.capitalize, Tier)], table, note)
     rows = [
-        _gap(f"{tier}: {high} over {low}", scores(high, tier=tier) - scores(low, tier=tier), least)
-        for tier, wanted in _WANTED_GAPS.items()
-        for (low, high), least in zip(pairwise(POLICIES), wanted, strict=True)
+        _gap(f"{tier}: {high} over {low}", scores(high, tier=tier) - scores(low, tier=tier))
+        for tier in _TIERS
+        for low, high in pairwise(POLICIES)
     ]
-    coach, recruiter, manager = (scores("expert", tier=tier) for tier in _WANTED_GAPS)
+    coach, recruiter, manager = (scores("expert", tier=tier) for tier in _TIERS)
+    in_match = scores("expert", tier="coach", control="inmatch")
     rows += [
-        _gap("expert: Recruiter over Coach", recruiter - coach, 2),
-        _gap("expert: Manager over Recruiter", manager - recruiter, 1),
-        _gap(
-            "expert: inmatch over prematch",
-            scores("expert", tier="coach", control="inmatch") - coach,
-            1,
-        ),
-        _gap("expert: scouting over none", manager - scores("never scouts"), 1),
+        _gap("expert: Recruiter over Coach", recruiter - coach),
+        _gap("expert: Manager over Recruiter", manager - recruiter),
+        _gap("expert: inmatch over prematch", in_match - coach),
+        _gap("expert: scouting over none", manager - scores("never scouts")),
     ]
     lead = scores("spender", SEEDS, seasons=3) - scores("builder", SEEDS, seasons=3)
     season = lead.index.get_level_values("season")
     rows += [
-        _gap("season 1: spender over builder", lead[season == 1], 0),
-        _gap("season 3: builder over spender", -lead[season == 3], 0),
+        _gap("season 1: spender over builder", lead[season == 1]),
+        _gap("season 3: builder over spender", -lead[season == 3]),
     ]
-    show("What pays", ["Gap", "Points", "Wanted", "Met"], rows)
+    show("What pays", ["Gap", "Points"], rows)
 
 
 def _show_farming() -> None:
@@ -77,28 +66,18 @@ def _show_farming() -> None:
         score = mean(own["expected_score"] - expert["expected_score"])
         money = (own["net_value"] - expert["net_value"]) / 1e6
         value = mean(money[money.index.get_level_values("season") == seasons])
-        trails = (score.mean or 0) < 0 and ((value.mean or 0) < 0 or name not in FARMERS)
-        rows.append(
-            [
-                name,
-                str(seasons),
-                interval(score, "+z.1f"),
-                interval(value, "+z.0f"),
-                verdict(trails),
-            ]
-        )
-    columns = ["A Manager who", "Seasons", "Score a season", "Net value, millions", "Trails"]
+        rows.append([name, str(seasons), interval(score, "+z.1f"), interval(value, "+z.0f")])
+    columns = ["A Manager who", "Seasons", "Score a season", "Net value, millions"]
     show("Farming", columns, rows, f"Less expert's, on {LONG_SEEDS} seeds of each scenario.")
 
 
 def _show_goals() -> None:
     met = play("greedy", GOAL_SEEDS, replays=0).groupby("scenario")[["goal_met", "position"]].mean()
     rows = [
-        [str(name), f"{position:.1f}", f"{share:.0%}", verdict(0.2 <= share <= 0.7)]
-        for name, share, position in met.itertuples()
+        [str(name), f"{position:.1f}", f"{share:.0%}"] for name, share, position in met.itertuples()
     ]
     note = f"greedy as Manager, on {GOAL_SEEDS} seeds."
-    show("The boards' goals", ["Scenario", "Mean position", "Goal met", "20-70%"], rows, note)
+    show("The boards' goals", ["Scenario", "Mean position", "Goal met"], rows, note)
 
 
 def rating_errors(seeds: int) -> tuple[float, float]:

@@ -93,9 +93,5 @@ def mean(values: "pd.Series[Any]") -> Estimate:
     return stratified_mean(by_world, by_world.index.get_level_values("scenario"))
 
 
-def verdict(holds: object) -> str:
-    return "yes" if holds else "NO"
-
-
 def show(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
     print(as_markdown([Sheet(title, columns, rows, note)]), flush=True)

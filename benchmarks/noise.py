@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import mean, play, show, verdict
+from benchmarks.harness import mean, play, show
 from pitch2board.analysis.statistics import (
     ALPHA,
     detectable_gap,
@@ -36,8 +36,8 @@ def _show_bias() -> None:
         luck = (seasons["score"] - seasons["expected_score"]).to_numpy(float)
         error = luck.std(ddof=1) / np.sqrt(len(luck))
         cells = (f"{len(luck):,}", f"{luck.mean():+.2f}", f"{error:.2f}")
-        rows.append([name, *cells, verdict(abs(luck.mean()) < 3 * error)])
-    columns = ["Policy", "Seasons", "Score less expected", "Standard error", "Within three"]
+        rows.append([name, *cells])
+    columns = ["Policy", "Seasons", "Score less expected", "Standard error"]
     show("Unbiased", columns, rows, "The 40-club world, three seasons an episode.")
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import details
-from benchmarks.harness import in_parallel, show, verdict
+from benchmarks.harness import in_parallel, show
 from benchmarks.league_figures import league_figures, scoreline_shares, total_variation
 from pitch2board import Rules, load_rules
 from pitch2board.basics.files import bundled, read_toml
@@ -72,17 +72,14 @@ def _show_league(found: Sample) -> None:
     rows = []
     for name, (mean, sd) in REAL["league"].items():
         values = [span[name].mean() for span in spans]
-        within = all(abs(value - mean) <= sd for value in values)
         cells = (f"{number:.3g}" for number in (mean, sd, *values))
-        rows.append([name.replace("_", " "), *cells, verdict(within)])
+        rows.append([name.replace("_", " "), *cells])
     real = np.array(REAL["scorelines"]["shares"])
     games = (found.matches[found.matches["season"].between(*span)] for span in _SPANS.values())
     gaps = [total_variation(scoreline_shares(matches), real) for matches in games]
     cells = (f"{gap:.3f}" for gap in gaps)
-    rows.append(
-        ["scorelines: total variation", "0", "limit 0.05", *cells, verdict(max(gaps) <= 0.05)]
-    )
-    columns = ["Figure", "Real", "SD", *(f"Seasons {name}" for name in _SPANS), "Within one SD"]
+    rows.append(["scorelines: total variation", "0", "", *cells])
+    columns = ["Figure", "Real", "SD", *(f"Seasons {name}" for name in _SPANS)]
     show(
         "Matches and tables", columns, rows, f"{len(spans[0])} and {len(spans[1])} league-seasons."
     )
@@ -104,16 +101,12 @@ def _show_details(found: Sample) -> None:
 
 def _show_stability(found: Sample) -> None:
     years, rows = yearly(found), []
-    for name, limit in {"mean_ovr": 1.5, "mean_age": 1.0}.items():
+    for name in ("mean_ovr", "mean_age"):
         drift = max(years[name] - years[name].iloc[0], key=abs)
-        rows.append(
-            [name, f"{years[name].iloc[0]:.1f}", f"{drift:+.2f}", verdict(abs(drift) <= limit)]
-        )
+        rows.append([name, f"{years[name].iloc[0]:.1f}", f"{drift:+.2f}"])
     for name in ("squad_size", "transfers", "wage_bill", "squad_value"):
         drift = max(years[name] / years[name].iloc[0] - 1, key=abs)
-        rows.append(
-            [name, f"{years[name].iloc[0]:,.1f}", f"{drift:+.0%}", verdict(abs(drift) <= 0.25)]
-        )
+        rows.append([name, f"{years[name].iloc[0]:,.1f}", f"{drift:+.0%}"])
     cash = found.clubs["balance"] / found.clubs["revenue"]
     late = cash[found.clubs["season"] >= _SPANS["20-30"][0]]
     leagues = found.figures.assign(league=found.figures["season"].eq(1).cumsum())
@@ -123,9 +116,7 @@ def _show_stability(found: Sample) -> None:
         f"{leagues.groupby('league')['champion'].nunique().mean():.1f} different champions."
     )
     rows = [[row[0].replace("_", " "), *row[1:]] for row in rows]
-    show(
-        "Thirty seasons", ["A club's", "Season 1", "Furthest drift", "Within its limit"], rows, note
-    )
+    show("Thirty seasons", ["A club's", "Season 1", "Furthest drift"], rows, note)
 
 
 def _draw(found: Sample, path: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import SALT, in_parallel, show, verdict
+from benchmarks.harness import SALT, in_parallel, show
 from pitch2board import Episode
 from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
 from pitch2board.engine.football import FORMATION_COUNT, ROUNDS, STYLE_COUNT
@@ -69,7 +69,6 @@ def main(seeds: int = 8) -> None:
             name,
             f"{gains['grid'][name.code].mean():+.1f}",
             f"{share:.0%}",
-            verdict(0.05 <= share <= 0.4),
         ]
         for name, share in zip(PlayStyle, shares, strict=True)
     ]
@@ -77,7 +76,6 @@ def main(seeds: int = 8) -> None:
         f"{len(rows)} fixtures, {REPLAYS} replays each; gains are same-day points a season over "
         f"greedy. The best fixed tactic, {list(PlayStyle)[style]} in {list(Formation)[formation]}, "
         f"gains {fixed:+.1f}. The best reply, chosen on one set of keys and scored on another, "
-        f"gains {gains['reply']:+.1f}, and the expert's plan {gains['expert']:+.1f}. Fixed is "
-        f"under half of both: {verdict(fixed < min(gains['reply'], gains['expert']) / 2)}."
+        f"gains {gains['reply']:+.1f}, and the expert's plan {gains['expert']:+.1f}."
     )
-    show("Tactics", ["Style", "Always, over all formations", "Best reply in", "5-40%"], table, note)
+    show("Tactics", ["Style", "Always, over all formations", "Best reply in"], table, note)

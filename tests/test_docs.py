@@ -40,7 +40,7 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     samples = re.findall(
         r"^```\n([A-Z ]+\n.*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL
     )
-    for done, shown in zip(runs[:2], map(str.split, samples), strict=True):
+    for done, shown in zip((runs[1], runs[0]), map(str.split, samples), strict=True):
         assert done.stdout.split()[: len(shown)] == shown
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
 

@@ -8,7 +8,7 @@ import json
 import typer
 
 import pitch2board
-from pitch2board import Episode, analysis, envs, load_rules, render
+from pitch2board import Episode, analysis, envs, load_rules, render, training
 from pitch2board.analysis import plots
 from pitch2board.basics.vocabulary import Control, Scenario, Tier
 from pitch2board.cli import app
@@ -88,7 +88,7 @@ def public_names():
 
     found = {
         f"{module.__name__}.{name}": parts(getattr(module, name))
-        for module in (pitch2board, analysis, plots, envs)
+        for module in (pitch2board, analysis, plots, envs, training)
         for name in module.__all__
     }
     for name, command in typer.main.get_command(app).commands.items():
