@@ -27,6 +27,8 @@ class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
         hints = get_type_hints(self.source).items()
         rules = {f"arg.{name}" for name, hint in hints if isinstance(hint, type(BaseModel))}
         for function in module.functions:
+            if self.source in INLINED and not function.is_declaration:
+                function.attributes.add("alwaysinline")
             for argument in function.args:
                 if argument.name in rules:
                     argument.add_attribute("noalias")
@@ -121,11 +123,6 @@ def compiled_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) ->
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.enable_ssa = True
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", False
     contexts = cpu_target.typing_context, cpu_target.target_context
-    result = compiler.compile_extra(
+    return compiler.compile_extra(
         *contexts, function, arguments, None, flags, {}, pipeline_class=_KernelCompiler
     )
-    if function in INLINED:
-        result.library.get_function(result.fndesc.mangled_name).add_function_attribute(
-            "alwaysinline"
-        )
-    return result

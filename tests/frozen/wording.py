@@ -16,7 +16,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from pitch2board import Episode, evaluate, render
 from pitch2board.envs import ClubEnv
@@ -139,7 +139,7 @@ def mcp_results():
     async def visit():
         arguments = [*P2B[1:], "serve", "--tier", "coach", "--world", "compact"]
         server = StdioServerParameters(command=P2B[0], args=arguments, env=dict(os.environ))
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
             listed = (await client.list_tools()).tools
             calls = [("briefing", {}), ("observe", {}), ("score", {}), ("cheat", {})]
             calls += [("act", {"action": reply}) for reply in GARBAGE]
