@@ -7,6 +7,7 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import served_models
 
 _DAMAGED_SHOWN = 20
+_MOSTLY_FORM = 0.1  # of decisions unreadable, at which a score says more of form than of play
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
     "server's context.",
@@ -25,6 +26,10 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
         for name, what in _COUNTED.items():
             if count := sum(row[name] for row in own):
                 found.append((agent, f"{verdict}{count:,} of {calls:,} {what}"))
+        unread, asked = (sum(row[name] for row in own) for name in ("unreadable", "decisions"))
+        if unread and unread >= _MOSTLY_FORM * asked:
+            words = "had no action that could be read, so play went on without one"
+            found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
         if len(names) > 1:
             found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
     damaged = list(runs.damage.items())

@@ -37,7 +37,8 @@ def ask(
 ) -> None:
     """Put decisions of a run to other models or policies, and value the answers alike.
 
-    Answers are stored, so the same command pays for nothing twice.
+    Answers are stored, so the same command pays for nothing twice. With no model or policy, the
+    decisions are only valued again.
     """
     from pitch2board.analysis.report.data import to_json
     from pitch2board.analysis.report.decisions import answers_text, comparison

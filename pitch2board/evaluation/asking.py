@@ -75,7 +75,8 @@ class Inquiry:
         """`agents` has `models_file`, and a track's keys for models and policies."""
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
-        entrants = entrants_named(track, None, {}, edition_of(stored.rules))
+        anybody = track.policy or track.model or track.models
+        entrants = entrants_named(track, None, {}, edition_of(stored.rules)) if anybody else []
         if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
             raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
         return cls(stored, addresses, entrants, samples, family, futures)
@@ -106,6 +107,8 @@ class Inquiry:
     def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:
         """The cap is over all that has been asked in this run, and is kept."""
         check_jobs(jobs)
+        if not self.entrants:
+            return
         folder, home = self.stored.folder, asks_of(self.stored.folder.path)
         questions = [question for _, own in self.each() for question in own]
         asked = list({q.planned.agent: q.entrant for q in questions if _is_open(q)}.values())

@@ -59,6 +59,8 @@ def carry_out(
         manifest = plan.folder.extend(plan.manifest, max_cost=cap)
         (jobs, damaged), planned = plan.survey(), len(plan.manifest.episodes)
         display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
+        if not jobs and not damaged:
+            display.say("No episode is played twice. To start over, give a new --out.")
         for failure in damaged:
             display.say(f"An episode is left out: {failure.message}")
         spent, unknown = spent_so_far(plan, manifest)

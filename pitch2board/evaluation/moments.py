@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES
+from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
 from pitch2board.evaluation.stored import StoredRun, replayed
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
@@ -76,9 +76,23 @@ class Moment:
                 second["messages"] = conversation.second_try(first["reply"], first["unreadable"])
         return found
 
+    def _swaps(self, reference: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        """Who plays, and who does not, for this eleven in place of the reference's."""
+        squad = self.scorer.episode.observe().squad
+        theirs = set(reference.get("params", {}).get("player_ids", ()))
+        taken = self.action.as_dict() if self.action and self.decision.outcome == "acted" else {}
+        own = set(taken.get("params", {}).get("player_ids") or (p.id for p in squad if p.starts_as))
+        fields = {"id", "name", "position", "ovr", "condition"}
+        return {
+            side: [player.model_dump(include=fields) for player in squad if player.id in ids]
+            for side, ids in (("in", own - theirs), ("out", theirs - own))
+            if theirs
+        }
+
     def described(self) -> dict[str, Any]:
         """As `p2b show --format json` gives it."""
-        episode, alternatives = self.scorer.episode, {}
+        episode = self.scorer.episode
+        alternatives: dict[str, dict[str, Any]] = {}
         for name in ALTERNATIVES:
             commands = script_named(name, episode.rules)(episode.simulation)
             action = to_action(commands, episode.edition.action)
@@ -94,6 +108,7 @@ class Moment:
             **self.decision.model_dump(mode="json", include=told),
             **value_fields(self.own_value()),
             "alternatives": alternatives,
+            "swaps": self._swaps(alternatives[REFERENCE_POLICY]["action"]),
             "messages": self.messages(),
             "replies": self.replies(),
             "observation": render(episode.observe(), self.card.form),

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import evaluate
+from pitch2board import episode_at, evaluate, explain
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, p2b
 
@@ -101,3 +101,19 @@ def test_the_worst_are_valued_afresh_so_the_same_agent_gains_nothing():
     afresh = {row["address"]: row["value"] for row in found["originals"]}
     assert afresh.keys() == set(stored["address"])
     assert not set(afresh.values()) & set(stored["value"])
+    alone = asked("--worst", 5, "--agent", "passive")
+    assert (alone["originals"], alone["answers"]) == (found["originals"], [])
+
+
+@pytest.mark.parametrize("edition", ["classic", "fog"])
+def test_show_names_who_played_in_place_of_the_references_choice(edition):
+    evaluate(policy="passive", edition=edition, out="run", **ONE_WORLD)
+    worst = explain("run", "passive", futures=2).costliest.query("agent == 'passive'").iloc[0]
+    shown = json.loads(p2b("show", "run", worst["address"], "--format", "json").stdout)
+    picked = set(shown["alternatives"]["greedy"]["action"]["params"]["player_ids"])
+    left = {p.id for p in episode_at("run", worst["address"]).observe().squad if p.starts_as}
+    swaps = {side: {p["id"] for p in players} for side, players in shown["swaps"].items()}
+    assert swaps == {"in": left - picked, "out": picked - left}
+    out = shown["swaps"]["out"][0]
+    assert f"out: {out['id']} {out['name']}, " in p2b("show", "run", worst["address"]).stdout
+    assert f"{worst['address']} lineups " in " ".join(p2b("report", "run").stdout.split())

@@ -51,6 +51,12 @@ def test_a_reply_that_did_not_end_is_never_played(provider, capsys):
     assert [(line["cut_off"], line["truncated"]) for line in table] == [("0", "0"), ("3", "0")]
 
 
+def test_a_model_that_cannot_be_read_is_warned_of(provider):
+    provider.script = lambda request: "I am not sure."
+    assert not season(provider)["suspect"]
+    assert "38 of 38 decisions had no action that could be read" in words()
+
+
 def test_a_refusal_is_stored_and_shown(provider):
     body = chat(None, "stop")
     body["choices"][0]["message"]["refusal"] = "I will not pick a team."

@@ -10,7 +10,7 @@ from pitch2board.analysis.statistics import stratified_mean
 from pitch2board.basics.printable import printable
 
 VALUE_NOTE = (
-    "Points to the horizon, with the standard error, over a caretaker who picks teams and "
+    "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
     "renews contracts as greedy does and never trades. A deal's value is blind to its price."
 )
 
@@ -44,8 +44,17 @@ def decision_text(shown: Row) -> str:
         (who, action_text(row["action"]), causes_text(row), value_text(row))
         for who, row in ((shown["agent"], shown), *shown["alternatives"].items())
     ]
+    parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
     values = Sheet("Value", ("Who", "Action", "By cause", "Value"), rows, VALUE_NOTE, labels=3)
     return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
+
+
+def _swaps_text(shown: Row) -> str:
+    return "\n".join(
+        "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}".format(side, **player)
+        for side, players in shown["swaps"].items()
+        for player in players
+    )
 
 
 def causes_text(row: Row) -> str:
@@ -101,9 +110,6 @@ def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
         "values, any other answer will look better than it is: add --fresh."
     )
     columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
-    return as_table(
-        [
-            Sheet("Answers", ("Address", "Agent", "Action", "Value"), each, labels=3),
-            Sheet("On the same decisions", columns, means, note),
-        ]
-    )
+    answers = Sheet("Answers", ("Address", "Agent", "Action", "Value"), each, VALUE_NOTE, labels=3)
+    paired = Sheet("On the same decisions", columns, means, note)
+    return as_table([answers, paired] if means else [answers])

@@ -65,8 +65,9 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
     note = (
         "Score is league points a season, with a second-division point weighted down; Down counts "
         f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
-        "with a 95% interval for that agent alone. Rank is by luck-free Z; frozen Z keeps the luck "
-        f"of the seeds. All: {settings.shared or 'settings vary'}."
+        "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
+        f"of the matches, and frozen Z that of the seeds too. "
+        f"All: {settings.shared or 'settings vary'}."
     )
     if any(not row["complete"] for row in rows):
         note += " Agents with unfinished episodes are not ranked: resume the run first."
@@ -90,8 +91,8 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     note = (
-        "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Neglected: "
-        "matchdays left with a tired or absent player in the plan."
+        "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Unreadable: no "
+        "action in the answer. Neglected: matchdays left with a tired or absent player in the plan."
     )
     columns = ("Setting", "Agent", "Decisions", "Skipped", "Rejected", "Unreadable", "Neglected")
     table = [

@@ -44,7 +44,7 @@ def _is_ours(call: Any) -> bool:
 def _is_left_to_the_list(response: Any) -> bool:
     """It counts some tokens, and no gateway has said what they cost."""
     hidden, usage = getattr(response, "_hidden_params", None), getattr(response, "usage", None)
-    if not (isinstance(hidden, dict) and getattr(usage, "prompt_tokens", 0)):
+    if not (isinstance(hidden, dict) and getattr(usage, "prompt_tokens", None)):
         return False
     stated = any("cost" in name for name in hidden.get("additional_headers") or ())
     return not (stated or hidden.get("response_cost") or getattr(usage, "cost", None))
