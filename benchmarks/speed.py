@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 import os
 import platform
 import statistics
@@ -26,6 +27,7 @@ from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.core.luck import match_worth
 from pitch2board.policies.scripts import reference
+from pitch2board.training import Advantage, practice_decisions
 
 MATCHES_A_NATION = DIVISION_SIZE * ROUNDS
 TRIALS = 5
@@ -76,6 +78,19 @@ def print_interpreted() -> None:
     print(seconds(Episode), one_round, replay_seconds(1, 8))
 
 
+def group_seconds() -> list[float]:
+    """On each matchday of a Manager's first season, where the most seasons are still to come."""
+    plans = itertools.product(("Balanced", "Attacking", "Defensive", "Counter"), ("4-4-2", "4-3-3"))
+    replies = [
+        json.dumps({"action": "SetTactics", "params": {"play_style": style, "formation": shape}})
+        for style, shape in plans
+    ]
+    rows = itertools.islice(practice_decisions(kinds="matchday", seeds=0), ROUNDS)
+    groups = [partial(Advantage().of, row["situation"], replies) for row in rows]
+    groups[0]()  # compiles, or loads the cache
+    return list(map(seconds, groups))
+
+
 def cart_pole_rate(worlds: int = 64) -> float:
     env = gymnasium.make_vec("CartPole-v1", worlds)
     env.reset(seed=0)
@@ -120,6 +135,9 @@ def _interface_rows() -> Iterator[Row]:
         name = f"Episode.act as {tier.title()}, beyond the simulation"
         note = f"with every field read, {1e3 * best(partial(act_seconds, tier, 42, True)):.2f} ms"
         yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms", note)
+    groups = sorted(group_seconds())
+    note = f"the slowest of {len(groups)}, {groups[-1]:.2f} s"
+    yield _row("Rewarding eight replies on a matchday", statistics.median(groups), "s", note)
     episode = Episode()
     copying = median_seconds(lambda: copy.deepcopy(episode), 201)
     yield _row("Copying an episode", 1e3 * copying, "ms")

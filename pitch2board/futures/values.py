@@ -3,7 +3,7 @@
 import copy
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 
 from pitch2board.basics.errors import InputError
@@ -18,6 +18,7 @@ from pitch2board.journal.values import Value
 from pitch2board.settings.spec import key_of
 
 _ROUNDS_A_FORECAST = 10  # for which one estimate of a point's worth to later seasons serves
+Measure = Callable[[Stage], Gain]
 
 
 class Family(StrEnum):
@@ -61,11 +62,20 @@ class Valuer:
             self._forecast_from = copy.deepcopy(simulation)
 
     def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
+        return self.values(simulation, [commands])[0]
+
+    def values(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[Value]:
+        """Choices at one decision. What they have in common is played once."""
         self.see(simulation)
+        measures = [self._measurer(simulation, key) for key in self._keys(simulation, "value")]
+        return [self._value(simulation, commands, measures) for commands in choices]
+
+    def _value(
+        self, simulation: Simulation, commands: Table[Command], measures: list[Measure]
+    ) -> Value:
         stages, causes = stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
         totals = []
-        for key in self._keys(simulation, "value") if stages else ():
-            measure = self._measurer(simulation, key)
+        for measure in measures if stages else ():
             gains = [measure(stage) for stage in stages]
             for stage, gain in zip(stages, gains, strict=True):
                 causes[stage.cause] += gain.direct / self._count
@@ -83,7 +93,7 @@ class Valuer:
         first = key_of(self._family, purpose, int(simulation.game.world.key), simulation.steps)
         return [key_of(first, number) or 1 for number in range(self._count)]
 
-    def _measurer(self, simulation: Simulation, key: int) -> Callable[[Stage], Gain]:
+    def _measurer(self, simulation: Simulation, key: int) -> Measure:
         scores: dict[bytes, float] = {}
 
         def score(commands: Table[Command]) -> float:

@@ -42,14 +42,15 @@ class Advantage:
         """A group is cheaper than its replies one by one."""
         place = Situation.read(situation)
         episode = place.episode(load_rules(self._rules, place.edition))
-        valuer, rewards = Valuer(self._futures, Family.TRAINING), []
+        commands, penalties = [], []
         for reply in replies:
             answer = place.memory.take_notebook(reply)[0] if place.memory else reply
             action = _legal_action(answer, episode)
             counted = CONTINUE if action is None or _is_stray_deal(action, episode) else action
-            value = valuer.value(episode.simulation, to_command(counted)).value
-            rewards.append(value - self._penalty * (action is None))
-        return rewards
+            commands.append(to_command(counted))
+            penalties.append(self._penalty * (action is None))
+        values = Valuer(self._futures, Family.TRAINING).values(episode.simulation, commands)
+        return [each.value - penalty for each, penalty in zip(values, penalties, strict=True)]
 
 
 def _legal_action(answer: str, episode: Episode) -> Action | None:
