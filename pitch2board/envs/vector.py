@@ -1,5 +1,6 @@
 """Many clubs, stepped together by compiled calls on threads."""
 
+import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -63,6 +64,16 @@ def _count(what: str, given: object) -> int:
     return int(given)
 
 
+def _parts_of(worlds: int, threads: int) -> list[slice]:
+    """Ever smaller, so that threads which take them in turn end together, even on unequal cores."""
+    parts, start = [], 0
+    while (left := worlds - start) > 0:
+        size = math.ceil(left / (1.5 * threads)) if threads > 1 else left
+        parts.append(slice(start, start + size))
+        start += size
+    return parts
+
+
 class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     """The trajectories of `num_envs` single environments, with their keywords and these:
 
@@ -94,7 +105,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self._dice = [seeding.np_random()[0] for _ in range(count)]
         self._specs: dict[int, EpisodeSpec] = {}
         width = min(_count("threads", (os.cpu_count() or 1) if threads is None else threads), count)
-        self._parts = [slice(count * n // width, count * (n + 1) // width) for n in range(width)]
+        self._threads, self._parts = width, _parts_of(count, width)
         self._pool: ThreadPoolExecutor | None = None
         self._pools_process = 0
         if options.interface is Interface.TEXT:
@@ -189,7 +200,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         return {key: value for key, value in state.items() if key not in ("_bulletin", "_views")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update({"_threads": len(state["_parts"])} | state)  # none in version 1
         self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
         self._bulletin = Bulletin(self._games, self.options.steady_info)
         if self._specs:
@@ -206,12 +217,17 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _on_threads(self, work: Callable[[slice], None]) -> None:
         """Kernels release the GIL."""
-        own, *others = self._parts
+        left = iter(self._parts)
+
+        def take_parts() -> None:
+            for part in left:
+                work(part)
+
         if not self._pool or self._pools_process != os.getpid():  # a fork leaves threads behind
-            self._pool, self._pools_process = ThreadPoolExecutor(len(self._parts)), os.getpid()
-        helped = [self._pool.submit(work, part) for part in others]
+            self._pool, self._pools_process = ThreadPoolExecutor(self._threads), os.getpid()
+        helped = [self._pool.submit(take_parts) for _ in range(1, self._threads)]
         try:
-            work(own)
+            take_parts()
         finally:
             for future in helped:
                 future.result()
