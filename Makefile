@@ -8,7 +8,9 @@ demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
 	$(BIN)/p2b explain runs/quick --agent passive --futures 3
 
+# Tests start hundreds of processes. Where Python may write no bytecode, each would compile it all.
 test: .venv/.installed-dev
+	$(BIN)/python -m compileall -q pitch2board
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-rl: .venv/.installed-dev

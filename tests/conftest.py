@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+from pitch2board.basics.garbage import collect_seldom
+
 # Before numba and litellm are imported: every test runs with array bounds checked, and none can
 # see this machine's keys, endpoints or proxies, or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
@@ -15,6 +17,7 @@ for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
     del os.environ[name]
 os.environ |= {
     "NUMBA_BOUNDSCHECK": "1",
+    "OPENBLAS_NUM_THREADS": "1",  # idle ones spin in each process that a test starts
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -22,6 +25,7 @@ os.environ |= {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
+collect_seldom()
 
 
 @pytest.fixture(autouse=True)

@@ -58,4 +58,6 @@ def test_links_lead_somewhere():
         assert target.exists(), (page.name, file)
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], page.name
+            assert anchor in [
+                re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings
+            ], page.name

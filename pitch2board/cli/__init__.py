@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.garbage import collect_seldom
 from pitch2board.cli import (
     ask,
     calibrate,
@@ -66,6 +67,7 @@ for command in (
 
 
 def main() -> None:
+    collect_seldom()
     # A job scheduler's warning stops a run as cleanly as Ctrl-C does.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

@@ -19,8 +19,6 @@ from pitch2board.evaluation.workers import follow
 from pitch2board.referee.supervisor import Ledger, Supervisor
 from pitch2board.scaffolds.models.catalogue import load_litellm
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 
 class Helpers:
     """`count` processes, with room for `width` episodes between them."""
@@ -99,9 +97,7 @@ def _serve(pipes: tuple[Connection, ...], parent: int) -> None:
         if number := getattr(signal, name, None):
             signal.signal(number, signal.SIG_IGN)
     load_litellm()
-    # Its objects stay for good, and a call leaves few cycles: looking for garbage can wait.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.freeze()  # its objects stay for good
     threads = [threading.Thread(target=_play_from, args=(pipe,)) for pipe in pipes]
     for thread in threads:
         thread.start()

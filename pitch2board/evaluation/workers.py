@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import loky
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.garbage import collect_seldom
 from pitch2board.evaluation.cluster import connected
 from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.models.settings import MAX_CONCURRENCY
@@ -80,5 +81,6 @@ def follow(parent: int) -> None:
             time.sleep(POLL_SECONDS)
         os._exit(1)
 
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

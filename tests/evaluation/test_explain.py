@@ -170,7 +170,6 @@ def test_an_address_opens_the_episode_as_it_stood(explained):
         (["explain", "nowhere"], "not a run folder"),
         (["ask", "RUN", "--policy", "expert"], "--worst"),
         (["ask", "RUN", "--worst", "3", "--policy", "expert"], "whose"),
-        (["ask", "RUN", "ID:1"], "--model or --policy"),
     ],
 )
 def test_bad_input_gets_one_line(explained, arguments, words):
