@@ -58,6 +58,5 @@ def test_links_lead_somewhere():
         assert target.exists(), (page.name, file)
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [
-                re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings
-            ], page.name
+            slugs = [re.sub(r"[^\w-]", "", words.lower().replace(" ", "-")) for words in headings]
+            assert anchor in slugs, page.name
