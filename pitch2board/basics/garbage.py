@@ -1,9 +1,9 @@
-"""For processes that are our own: imports leave millions of objects, and little garbage."""
+"""For processes that are our own: imports leave many objects, and little garbage."""
 
 import atexit
 import gc
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own 700 adds a third to the time of starting
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # Python's own 700 slows every start
 
 
 def collect_seldom() -> None:

@@ -75,8 +75,7 @@ class Inquiry:
         """`agents` has `models_file`, and a track's keys for models and policies."""
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
-        anybody = track.policy or track.model or track.models
-        entrants = entrants_named(track, None, {}, edition_of(stored.rules)) if anybody else []
+        entrants = entrants_named(track, None, {}, edition_of(stored.rules))
         if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
             raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
         return cls(stored, addresses, entrants, samples, family, futures)

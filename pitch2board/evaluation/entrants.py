@@ -30,9 +30,12 @@ def entrants_of(
     edition: Edition = CLASSIC,
 ) -> list[Entrant]:
     """The track's agents, then the reference."""
-    return _each_once(
-        [*entrants_named(track, classes, earlier, edition), python_entrant(REFERENCE_POLICY)]
-    )
+    if not (named := entrants_named(track, classes, earlier, edition)):
+        raise InputError(
+            "nobody is named to play; give --model or --policy, or try the track quick"
+            " (a scaffold needs a --model too, if only as a name)"
+        )
+    return _each_once([*named, python_entrant(REFERENCE_POLICY)])
 
 
 def entrants_named(
@@ -58,11 +61,6 @@ def entrants_named(
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
         entrants.append(_model_entrant(track, *crossed, earlier or {}))
-    if not entrants:
-        raise InputError(
-            "nobody is named to play; give --model or --policy, or try the track quick"
-            " (a scaffold needs a --model too, if only as a name)"
-        )
     return _each_once(entrants)
 
 

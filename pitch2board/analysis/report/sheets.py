@@ -66,7 +66,7 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
         "Score is league points a season, with a second-division point weighted down; Down counts "
         f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
         "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
-        f"of the matches, and frozen Z that of the seeds too. "
+        "of the matches, and frozen Z that of the seeds too. "
         f"All: {settings.shared or 'settings vary'}."
     )
     if any(not row["complete"] for row in rows):
