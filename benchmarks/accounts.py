@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks.faults import FAULTS, Blunderer
 from benchmarks.harness import SALT, in_parallel, mean, script_for, show
 from pitch2board import Episode, load_rules
-from pitch2board.analysis.report.wording import interval
+from pitch2board.analysis.wording import interval
 from pitch2board.basics.vocabulary import FUTURES, Cause, Scenario
 from pitch2board.futures.comparison import real_score
 from pitch2board.futures.rollout import caretaker

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SALT, mean, play, show
+from benchmarks.probes import FARMERS
 from pitch2board import Episode
-from pitch2board.analysis.report.wording import interval
+from pitch2board.analysis.wording import interval
 from pitch2board.basics.vocabulary import Scenario, Tier
-from pitch2board.engine.records import as_array
-from pitch2board.policies.probes import FARMERS
+from pitch2board.jit.records import as_array
 
 POLICIES = ("random", "passive", "greedy", "expert", "oracle")
 SEEDS, LONG_SEEDS, GOAL_SEEDS = 10, 5, 60

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pitch2board.calibrating.simulate import Day
 from pitch2board.engine.football import DAYS, FULL_TIME, GROUP_OF, PERIOD_MINUTES, PERIODS
 from pitch2board.engine.state import Happening
-from pitch2board.evaluation.simulate import Day
 
 Rows = dict[str, list[Any]]
 
@@ -63,7 +63,7 @@ class Details:
         self.rows["players"] += zip(players["age"], players["appearances"], change, strict=True)
         for club in day.clubs[day.clubs["division"] % 2 == 0]:
             rating = np.sort(self._opening[club["squad"][: club["headcount"]]])[-14:].mean()
-            book = club["ledger"]
+            book = club["books"]
             self.rows["clubs"].append(
                 (rating, club["record"]["points"], book["wages"], book["revenue"])
             )

@@ -6,12 +6,12 @@ from typing import Any
 
 from pitch2board.basics.vocabulary import Cause
 from pitch2board.engine.football import DAYS, ELEVEN, STYLE_COUNT
-from pitch2board.engine.records import Table
-from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table
+from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.expert import ExpertScript
 from pitch2board.policies.scripts import Script, command, greedy_command
 from pitch2board.settings.rules import Rules

@@ -11,11 +11,11 @@ import pandas as pd
 
 from benchmarks import forgetful
 from benchmarks.harness import FIXED_TACTICS, SALT, mean, play, show
+from benchmarks.probes import FARMERS
 from pitch2board import Episode, analysis, evaluate, render
-from pitch2board.analysis.report.wording import interval, percent
+from pitch2board.analysis.wording import interval, percent
 from pitch2board.basics.vocabulary import Facility, Knowledge, Scenario, Tier
 from pitch2board.policies.builtin import Greedy
-from pitch2board.policies.probes import FARMERS
 from pitch2board.policies.scripts import reference
 from pitch2board.scaffolds.models.catalogue import count_tokens
 from pitch2board.text.briefing import briefing

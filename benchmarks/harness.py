@@ -8,18 +8,18 @@ from typing import Any, TypeVar
 import loky
 import pandas as pd
 
+from benchmarks.probes import PROBES
 from pitch2board import load_rules
-from pitch2board.analysis.report.documents import as_markdown
-from pitch2board.analysis.report.wording import Sheet
 from pitch2board.analysis.statistics import Estimate, stratified_mean
 from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
-from pitch2board.engine.records import Table
-from pitch2board.evaluation.bulk import play_script
+from pitch2board.calibrating.bulk import play_script
 from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import REPLAYS, Simulation
+from pitch2board.jit.records import Table
 from pitch2board.policies import scripts
 from pitch2board.policies.builtin import script_named
-from pitch2board.policies.probes import PROBES
+from pitch2board.reports.documents import as_markdown
+from pitch2board.reports.sheet import Sheet
 from pitch2board.settings.spec import EpisodeSpec, key_of
 
 T = TypeVar("T")

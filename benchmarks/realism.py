@@ -15,7 +15,7 @@ from benchmarks.league_figures import league_figures, scoreline_shares, total_va
 from pitch2board import Rules, load_rules
 from pitch2board.basics.files import bundled, read_toml
 from pitch2board.basics.vocabulary import WorldSize
-from pitch2board.evaluation.simulate import Tables, days
+from pitch2board.calibrating.simulate import Tables, days
 
 REAL = read_toml(bundled("calibration") / "real-football.toml")
 DETAILED_SEASONS = 5

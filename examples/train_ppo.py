@@ -18,8 +18,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import pitch2board
 from pitch2board import analysis
-from pitch2board.analysis.report import report
 from pitch2board.envs import TensorAgent
+from pitch2board.reports import report
 
 POINTS_ON_CURVE = 8
 

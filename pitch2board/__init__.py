@@ -3,20 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pitch2board.old_paths import forward_old_paths
 from pitch2board.registration import register_environments
 
 if TYPE_CHECKING:
+    from pitch2board.api import estimate, evaluate
     from pitch2board.basics.errors import InputError
-    from pitch2board.evaluation.api import estimate, evaluate
-    from pitch2board.evaluation.execution import UnfinishedError
-    from pitch2board.evaluation.explanation import explain
-    from pitch2board.evaluation.moments import episode_at
-    from pitch2board.evaluation.verification import verify
     from pitch2board.game.actions import Action
     from pitch2board.game.editions import load_rules
     from pitch2board.game.episode import Episode
     from pitch2board.game.observation import Observation
     from pitch2board.policies.agent import Agent, Context
+    from pitch2board.review.explanation import explain
+    from pitch2board.review.moments import episode_at
+    from pitch2board.review.verification import verify
+    from pitch2board.running.execution import UnfinishedError
     from pitch2board.settings.rules import Rules
     from pitch2board.text.tables import render
 
@@ -47,15 +48,16 @@ _HOMES = {
     "InputError": "basics.errors",
     "Observation": "game.observation",
     "Rules": "settings.rules",
-    "UnfinishedError": "evaluation.execution",
-    "episode_at": "evaluation.moments",
-    "estimate": "evaluation.api",
-    "explain": "evaluation.explanation",
-    "evaluate": "evaluation.api",
+    "UnfinishedError": "running.execution",
+    "episode_at": "review.moments",
+    "estimate": "api",
+    "explain": "review.explanation",
+    "evaluate": "api",
     "load_rules": "game.editions",
     "render": "text.tables",
-    "verify": "evaluation.verification",
+    "verify": "review.verification",
 }
+forward_old_paths()
 register_environments()
 
 

@@ -26,14 +26,14 @@ from inspect_ai.util import store
 from pitch2board.analysis.reading import Reader
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import ObservationFormat
-from pitch2board.evaluation.entrants import model_card
-from pitch2board.evaluation.solo import solo_episode
-from pitch2board.evaluation.tracks import grid_of
 from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.journal.lines import CUT_OFF, Call
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.planning.entrants import model_card
+from pitch2board.planning.tracks import grid_of
 from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
+from pitch2board.running.solo import solo_episode
 from pitch2board.scaffolds.definition import Scaffold, load_chat_scaffold
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 from pitch2board.settings.rules import Rules

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, ObservationFormat, Outcome
-from pitch2board.evaluation.tracks import GRID_KEYS, grid_of
 from pitch2board.game.editions import edition_named
 from pitch2board.journal.lines import Call
+from pitch2board.planning.tracks import GRID_KEYS, grid_of
 from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.scorer import Scorer

@@ -21,9 +21,9 @@ from matplotlib.ticker import PercentFormatter
 from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
 from pitch2board.analysis.knowledge import recall as recall_by_lag
-from pitch2board.analysis.report.wording import Settings, interval, number
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.wording import Settings, interval, number
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Knowledge, Tier
@@ -128,7 +128,7 @@ def _finished(runs: Runs) -> list[Cell]:
 
 def _look(runs: Runs, agent: str) -> dict[str, Any]:
     """An agent has one colour and marker in every figure."""
-    label = _label(agent) + " (privileged)" * runs.agents[agent].privileged
+    label = _label(agent) + (" (privileged)" if runs.agents[agent].privileged else "")
     if agent == REFERENCE_POLICY:
         return {"color": _REFERENCE_COLOUR, "marker": ".", "label": label}
     index = sorted(set(runs.agents) - {REFERENCE_POLICY}).index(agent)

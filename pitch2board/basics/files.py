@@ -36,10 +36,10 @@ class Lasting(BaseModel):
     """A pickle that is older than a field gets that field's default."""
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        for name in type(self).model_fields.keys() - state["__dict__"].keys():
-            default = type(self).model_fields[name].get_default(call_default_factory=True)
-            state["__dict__"][name] = default
         super().__setstate__(state)
+        for name, field in type(self).model_fields.items():
+            if name not in vars(self):
+                vars(self)[name] = field.get_default(call_default_factory=True)
 
 
 class Sparse(Lasting):

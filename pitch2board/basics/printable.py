@@ -1,4 +1,4 @@
-"""Keeping text from users and models inert where it is shown."""
+"""Writing for people: counts, money, and text from users and models that must stay inert."""
 
 import re
 
@@ -13,3 +13,18 @@ def printable(text: str) -> str:
 
 def single_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 season` or `3 seasons`."""
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def money_text(euros: int | None) -> str:
+    """Such as `€14.04m`. A price, which is always whole thousands, is written exactly."""
+    if euros is None:
+        return ""
+    sign, size = "-" if euros < 0 else "", abs(euros)
+    if size < 100_000:
+        return f"{sign}€{size:,}"
+    return f"{sign}€{size / 1e6:{'.9g' if size % 1000 == 0 else ',.2f'}}m"

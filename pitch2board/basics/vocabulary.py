@@ -135,6 +135,7 @@ ATTRIBUTES = (
 
 DIVISION_SIZE = 20
 MAX_SEASONS = 10
+MAX_CONCURRENCY = 1024  # episodes in play at once
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
 FUTURES, MAX_FUTURES = 8, 4096  # for the value of a decision

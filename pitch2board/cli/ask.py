@@ -40,15 +40,15 @@ def ask(
     Answers are stored, so the same command pays for nothing twice. With no model or policy, the
     decisions are only valued again.
     """
-    from pitch2board.analysis.report.data import to_json
-    from pitch2board.analysis.report.decisions import answers_text, comparison
-    from pitch2board.analysis.report.terminal import as_table
-    from pitch2board.evaluation.asking import Inquiry, worst_addresses
-    from pitch2board.evaluation.execution import UnfinishedError
-    from pitch2board.evaluation.forecast import forecast_sheet
-    from pitch2board.evaluation.progress import Display
-    from pitch2board.evaluation.stored import StoredRun
     from pitch2board.futures.values import Family
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.decisions import answers_text, comparison
+    from pitch2board.reports.dry_run import forecast_sheet
+    from pitch2board.reports.plain_text import as_table
+    from pitch2board.review.asking import Inquiry, worst_addresses
+    from pitch2board.review.stored import StoredRun
+    from pitch2board.running.execution import UnfinishedError
+    from pitch2board.running.progress import Display
 
     as_json, stored, unfinished = options.wants_json(form), StoredRun.open(run, salt), None
     if not (addresses or worst) or (agent and not worst):

@@ -20,7 +20,7 @@ def calibrate(
     seeds: Annotated[int, typer.Option(min=2, max=10_000, metavar="N", help="In each cell.")] = 200,
     seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="To cover.")] = 10,
     world: Annotated[list[str] | None, flag(metavar="W", help="compact or medium [both].")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="Threads.")] = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
     out: Annotated[
         Path | None,
         flag(metavar="FILE", help="To write [calibration.json], or to check [the frozen one]."),
@@ -28,17 +28,17 @@ def calibrate(
 ) -> None:
     """Measure the reference policy, whose mean and spread turn points into Z-scores."""
     from pitch2board.basics.vocabulary import WorldSize
-    from pitch2board.evaluation import calibration
-    from pitch2board.evaluation.progress import Display
+    from pitch2board.calibrating import calibration
     from pitch2board.game.editions import edition_of, load_rules
+    from pitch2board.running.progress import Display
 
     names = ",".join(world or WorldSize).split(",")
     worlds = dict.fromkeys(map(WorldSize.parse, names))
-    values, threads = load_rules(rules, edition), jobs or os.cpu_count() or 1
+    values = load_rules(rules, edition)
     with Display() as display:
         if check:
             stored = calibration.read_calibration(out, edition_of(values))
-            if mismatch := calibration.first_mismatch(stored, values, threads, display.advance):
+            if mismatch := calibration.first_mismatch(stored, values, jobs, display.advance):
                 complain(mismatch)
                 raise typer.Exit(CHECK_FAILED)
             emit(f"The calibration holds: {len(stored.samples)} episodes replay exactly.\n")
@@ -52,6 +52,6 @@ def calibrate(
             rules and rules.resolve(),
         ):
             raise InputError(f"{path} would be lost; choose another --out")
-        made = calibration.calibrate(values, seeds, seasons, worlds, threads, display.advance)
+        made = calibration.calibrate(values, seeds, seasons, worlds, jobs, display.advance)
     emit(made.as_text(), path)
     emit(f"Wrote {len(made.rows)} rows, from {seeds} seeds each, to {path}\n")

@@ -58,12 +58,12 @@ def evaluate(
     Flags override the track. Agent and factor flags repeat, or take a comma list, and are crossed.
     The same command resumes an unfinished run.
     """
+    from pitch2board import api
     from pitch2board.analysis import load
-    from pitch2board.analysis.report import report
-    from pitch2board.analysis.report.terminal import as_table
-    from pitch2board.evaluation import api
-    from pitch2board.evaluation.execution import UnfinishedError
-    from pitch2board.evaluation.forecast import forecast_sheet
+    from pitch2board.reports import report
+    from pitch2board.reports.dry_run import forecast_sheet
+    from pitch2board.reports.plain_text import as_table
+    from pitch2board.running.execution import UnfinishedError
 
     settings: dict[str, Any] = {
         "model": model,

@@ -17,10 +17,10 @@ def explain(
 ) -> None:
     """Value every decision, and say where the points went. It needs no model or key."""
     from pitch2board.analysis.cells import cells_of
-    from pitch2board.analysis.report.account_sheets import account_sheets
-    from pitch2board.analysis.report.terminal import as_table
-    from pitch2board.analysis.report.wording import Settings
-    from pitch2board.evaluation import explanation
+    from pitch2board.analysis.wording import Settings
+    from pitch2board.reports.account_tables import account_sheets
+    from pitch2board.reports.plain_text import as_table
+    from pitch2board.review import explanation
 
     try:
         runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)

@@ -68,10 +68,10 @@ def play(
     from rich.console import Console
 
     from pitch2board import analysis
-    from pitch2board.evaluation.plan import chosen_salt
-    from pitch2board.evaluation.solo import solo_episode
     from pitch2board.game.editions import CLASSIC, edition_of, load_rules
     from pitch2board.journal.manifest import AgentCard
+    from pitch2board.planning.plan import chosen_salt
+    from pitch2board.running.solo import solo_episode
     from pitch2board.settings.spec import EpisodeSpec, fingerprint
     from pitch2board.terminal.session import Session
 
@@ -82,7 +82,8 @@ def play(
     card = AgentCard(label=name, kind="person", identity={"front": "web" if web else "terminal"})
     salt = chosen_salt(salt)
     source = rules or (None if edition_of(values) is CLASSIC else edition_of(values).name)
-    game = fingerprint(spec.model_dump(), name, repeat, salt, str(source), *["web"] * web)
+    front = ["web"] if web else []
+    game = fingerprint(spec.model_dump(), name, repeat, salt, str(source), *front)
     folder = out or platformdirs.user_state_path("pitch2board") / "games" / game
     if web:
         from pitch2board.cli.browser import open_app

@@ -15,9 +15,9 @@ def power(
 ) -> None:
     """The smallest gap that N seeds can detect, and the seeds that a gap needs."""
     from pitch2board import analysis
-    from pitch2board.analysis.report.data import to_json
-    from pitch2board.analysis.report.sheets import power_sheet
-    from pitch2board.analysis.report.terminal import as_table
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.plain_text import as_table
+    from pitch2board.reports.tables import power_sheet
 
     as_json = wants_json(form)
     loaded = analysis.load(*runs)

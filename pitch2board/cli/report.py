@@ -30,10 +30,10 @@ def report(
     salt: Salt = None,
 ) -> None:
     """Report one run, or several together."""
+    from pitch2board import reports
     from pitch2board.analysis import load
-    from pitch2board.analysis import report as reports
-    from pitch2board.analysis.report.account_sheets import NO_VALUES
     from pitch2board.basics.lists import items_of
+    from pitch2board.reports.account_tables import NO_VALUES
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
@@ -47,11 +47,7 @@ def report(
         raise InputError("give --methods or --table, not both")
     if methods:
         emit(reports.methods_paragraph(loaded, chosen), out)
-    elif chosen is reports.Format.HTML and not table:
-        from pitch2board.web.single_file import full_page
-
-        emit(full_page(loaded, baseline, salt), out)
     else:
-        emit(reports.report(loaded, chosen, baseline, items_of(table or [])), out)
+        emit(reports.report(loaded, chosen, baseline, items_of(table or []), salt), out)
     if chosen is reports.Format.CSV and loaded.seasons["accounted"].isna().all():
         complain(NO_VALUES)  # the other formats say so themselves

@@ -54,10 +54,10 @@ def serve(
     """
     from pitch2board.basics.listening import new_token
     from pitch2board.basics.vocabulary import ObservationFormat
-    from pitch2board.evaluation.solo import reference_seasons, solo_episode
     from pitch2board.game.editions import edition_of, load_rules
     from pitch2board.journal.manifest import AgentCard
-    from pitch2board.referee.supervisor import POLL_SECONDS
+    from pitch2board.parallel.pools import POLL_SECONDS
+    from pitch2board.running.solo import reference_seasons, solo_episode
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.keys import as_meant
     from pitch2board.scaffolds.mcp.server import serve_stdio, serving_http
@@ -103,5 +103,5 @@ def serve(
         if tools.failure:
             raise tools.failure
     if not referee.done:
-        complain("the episode is unfinished" + "; the same command resumes it" * bool(out))
+        complain(f"the episode is unfinished{'; the same command resumes it' if out else ''}")
         raise typer.Exit(UNFINISHED)

@@ -16,10 +16,10 @@ def show(
     salt: options.Salt = None,
 ) -> None:
     """One decision: what was sent, every try, its value, and what greedy and expert would do."""
-    from pitch2board.analysis.report.data import to_json
-    from pitch2board.analysis.report.decisions import decision_text
-    from pitch2board.evaluation.moments import moment_at
-    from pitch2board.evaluation.stored import StoredRun
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.decisions import decision_text
+    from pitch2board.review.moments import moment_at
+    from pitch2board.review.stored import StoredRun
 
     write = to_json if options.wants_json(form) else decision_text
     emit(write(moment_at(StoredRun.open(run, salt), address, futures).described()))

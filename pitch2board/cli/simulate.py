@@ -20,7 +20,7 @@ def simulate(
 ) -> None:
     """Play seasons with no agent, and write matches.csv, clubs.csv and transfers.csv."""
     from pitch2board.basics.vocabulary import WorldSize
-    from pitch2board.evaluation.simulate import MAX_SIMULATED_SEASONS, Tables, days
+    from pitch2board.calibrating.simulate import MAX_SIMULATED_SEASONS, Tables, days
     from pitch2board.game.editions import load_rules
 
     if not 1 <= seasons <= MAX_SIMULATED_SEASONS:

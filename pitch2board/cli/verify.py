@@ -16,8 +16,8 @@ def verify(
     jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""
-    from pitch2board.evaluation.progress import Display
-    from pitch2board.evaluation.verification import verify as verify_run
+    from pitch2board.review.verification import verify as verify_run
+    from pitch2board.running.progress import Display
 
     with Display() as display:
         found = verify_run(run, salt, calibration, display.advance, jobs=jobs)

@@ -1,8 +1,8 @@
 """Windows, rounds and who meets whom."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, NOBODY, ROUNDS
 from pitch2board.engine.state import World
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

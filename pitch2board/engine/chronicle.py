@@ -1,8 +1,8 @@
 """What the world remembers of events: the digest, and news for the managed club."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import MAX_NEWS, Headline, World
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

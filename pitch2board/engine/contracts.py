@@ -1,7 +1,6 @@
 """Renewals, expiries and the board's summer clear-out."""
 
 from pitch2board.engine.chronicle import announce, witness
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.squads import (
@@ -14,6 +13,7 @@ from pitch2board.engine.squads import (
 )
 from pitch2board.engine.state import Club, Headline, Player, World
 from pitch2board.engine.valuation import usefulness, usual_contract, wage_demand
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

@@ -3,7 +3,6 @@
 from enum import IntEnum
 
 from pitch2board.engine.calendar import fixture_of, is_market_day, is_matchday
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew_by_board
 from pitch2board.engine.facilities import run_facilities
 from pitch2board.engine.finance import pay_week
@@ -12,13 +11,14 @@ from pitch2board.engine.futures import is_simulated
 from pitch2board.engine.health import MONTHS, develop, rest, train
 from pitch2board.engine.match import play_period
 from pitch2board.engine.people import call_up_fill_ins
-from pitch2board.engine.records import Table
 from pitch2board.engine.results import settle_match, sort_table
 from pitch2board.engine.rivals import trade
 from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.squads import update_standing
 from pitch2board.engine.state import Match, Scope, World
 from pitch2board.engine.teamsheet import set_up_match
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import Table
 
 _WEEK = 7
 _MONTH = DAYS // MONTHS
@@ -60,7 +60,7 @@ def _next_morning(world: World) -> None:
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.rounds_played < ROUNDS
-    if world.in_fog:
+    if world.switches.facilities:
         run_facilities(world, weekly)
     everyone = world.future.scope == Scope.WORLD
     if everyone:

@@ -1,11 +1,11 @@
 """The managed club's academy, medical staff and training ground."""
 
 from pitch2board.engine.chronicle import announce, witness
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import expected_revenue
 from pitch2board.engine.football import FACILITY_COUNT, MEDICAL, TRAINING, WEEKS
 from pitch2board.engine.maths import round_money
 from pitch2board.engine.state import Headline, Player, World
+from pitch2board.jit.compiler import kernel
 
 
 @kernel
@@ -30,7 +30,7 @@ def invest(world: World, facility: int) -> int:
     cost = next_cost(world, facility)
     club.transfer_budget -= cost
     club.balance -= cost
-    club.ledger.costs += cost
+    club.books.costs += cost
     site.days_left = world.fog.facilities.building_days
     site.upkeep += int(world.fog.facilities.upkeep * cost)
     witness(world, facility, cost)
@@ -48,7 +48,7 @@ def run_facilities(world: World, pay_day: bool) -> None:
         site.days_left = max(site.days_left - 1, 0)
         if pay_day and site.upkeep > 0:
             world.clubs[world.managed].balance -= site.upkeep // WEEKS
-            world.clubs[world.managed].ledger.costs += site.upkeep // WEEKS
+            world.clubs[world.managed].books.costs += site.upkeep // WEEKS
 
 
 @kernel

@@ -1,10 +1,10 @@
-"""Income, wages and the board's budgets. Every change to a balance is in the club's ledger."""
+"""Income, wages and the board's budgets. Every change to a balance is in the club's books."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, WEEKS
 from pitch2board.engine.maths import clamp, grow, round_money
-from pitch2board.engine.records import wipe
 from pitch2board.engine.state import Club
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import wipe
 from pitch2board.settings.rules import Rules
 
 
@@ -32,10 +32,10 @@ def expected_revenue(rules: Rules, club: Club) -> int:
 
 @kernel
 def open_accounts(rules: Rules, club: Club) -> None:
-    """Start a season's ledger, and set its budgets."""
+    """Start a season's books, and set its budgets."""
     finance = rules.finance
-    wipe(club.ledger)
-    club.ledger.opening = club.balance
+    wipe(club.books)
+    club.books.opening = club.balance
     club.income = _income(rules, club)
     revenue = expected_revenue(rules, club)
     wages = finance.wage_share * revenue + finance.wage_from_balance * club.balance
@@ -47,8 +47,8 @@ def open_accounts(rules: Rules, club: Club) -> None:
 @kernel
 def _earn(rules: Rules, club: Club, amount: int) -> None:
     costs = int(rules.finance.running_costs * amount)
-    club.ledger.revenue += amount
-    club.ledger.costs += costs
+    club.books.revenue += amount
+    club.books.costs += costs
     club.balance += amount - costs
 
 
@@ -56,7 +56,7 @@ def _earn(rules: Rules, club: Club, amount: int) -> None:
 def pay_week(rules: Rules, club: Club) -> None:
     _earn(rules, club, club.income // WEEKS)
     wages = club.wage_bill // WEEKS
-    club.ledger.wages += wages
+    club.books.wages += wages
     club.balance -= wages
 
 
@@ -66,9 +66,9 @@ def close_accounts(rules: Rules, club: Club, level: float) -> None:
     finance = rules.finance
     _earn(rules, club, int(finance.prize * _size(rules, level)))
     # Only cash held for the whole season counts as idle, so a sale is not taxed.
-    idle = min(club.balance, club.ledger.opening) - finance.reserve * club.ledger.revenue
+    idle = min(club.balance, club.books.opening) - finance.reserve * club.books.revenue
     spent = int(finance.surplus_spent * max(idle, 0.0))
-    club.ledger.costs += spent
+    club.books.costs += spent
     club.balance -= spent
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, STYLE_COUNT
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.rng import Purpose, keyed
 from pitch2board.engine.state import World
+from pitch2board.jit.compiler import kernel
 
 
 def _balanced_tables() -> NDArray[np.int8]:
@@ -39,7 +39,7 @@ def draw_style_table(world: World) -> None:
     for style in range(STYLE_COUNT):
         for other in range(STYLE_COUNT):
             beats = STYLE_TABLES[drawn, style, other] > 0
-            matchup[style][other] = world.fog.styles.edge * beats
+            matchup[style][other] = world.fog.styles.edge if beats else 0.0
 
 
 @kernel

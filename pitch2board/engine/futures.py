@@ -3,9 +3,9 @@
 Only draws that are still to come take it. Who everyone is, and all that has been shown, stays.
 """
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import Scope, World
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

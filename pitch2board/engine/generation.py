@@ -1,6 +1,5 @@
 """Inventing a world from its key."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import expected_revenue
 from pitch2board.engine.fog import draw_style_table
 from pitch2board.engine.football import (
@@ -21,6 +20,7 @@ from pitch2board.engine.seasons import open_season
 from pitch2board.engine.squads import join, make_free_agent
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.valuation import usual_contract
+from pitch2board.jit.compiler import kernel
 from pitch2board.settings.rules import YOUNGEST, ScenarioRules
 
 CLUB_NUMBER_SIDE = 24
@@ -39,7 +39,7 @@ def create_world(
     world.division_count = 2 * nations
     world.club_count = world.division_count * DIVISION_SIZE
     world.managed = managed
-    if world.in_fog:
+    if world.switches.drawn_style_table:
         draw_style_table(world)
     for index in range(world.club_count):
         _found_club(world, index)
@@ -56,7 +56,7 @@ def create_world(
     club = world.clubs[managed]
     club.transfer_budget = scenario.transfer_budget
     club.balance = max(club.balance, scenario.transfer_budget)
-    club.ledger.opening = club.balance
+    club.books.opening = club.balance
     club.wage_budget = round_money(club.wage_bill * (1.0 + scenario.wage_room))
 
 

@@ -2,16 +2,16 @@
 
 from pitch2board.engine.calendar import today
 from pitch2board.engine.chronicle import announce, witness
-from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.facilities import injury_share, yearly_gain
 from pitch2board.engine.football import PACE, STAMINA
 from pitch2board.engine.futures import fortune, fortune_of_season
 from pitch2board.engine.maths import clamp, nearest
 from pitch2board.engine.people import LOWEST_OVR, centre_leans
-from pitch2board.engine.records import Table
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.state import Headline, Player, World
 from pitch2board.engine.valuation import usual_change
+from pitch2board.jit.compiler import inlined, kernel
+from pitch2board.jit.records import Table
 from pitch2board.settings.rules import HealthRules
 
 MONTHS = 12

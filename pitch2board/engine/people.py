@@ -1,7 +1,6 @@
 """New players: the first squads, each summer's youth, and the academy's fill-ins."""
 
 from pitch2board.engine.chronicle import announce
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.facilities import level_at
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
@@ -15,11 +14,12 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import clamp
-from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, mix, permute, unit
 from pitch2board.engine.squads import is_available, join, places_for
 from pitch2board.engine.state import Club, Headline, Player, World
 from pitch2board.engine.valuation import set_age, usual_contract, usual_growth, wage_demand
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import wipe
 from pitch2board.settings.rules import Rules
 
 FOUNDING, ACADEMY, YOUTH = range(3)
@@ -56,7 +56,7 @@ def new_player(
     player.position = position
     set_age(rules, player, age)
     player.ovr = clamp(ovr, LOWEST_OVR, rules.players.highest_ovr)
-    if world.in_fog:
+    if world.switches.hidden_ability:
         player.unseen = world.fog.ability.error_sd * bell(keyed(key, Purpose.UNSEEN, 0, 0))
     promise = 1.0 + rules.players.growth_spread * bell(keyed(key, Purpose.POTENTIAL, 0, 0))
     growth = player.growth_to_come * max(promise, 0.0)

@@ -1,13 +1,13 @@
 """After the final whistle: what a match does to the players, the clubs and the table."""
 
 from pitch2board.engine.chronicle import announce, witness
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, FULL_TIME, HOME, RECENT
 from pitch2board.engine.health import injure
 from pitch2board.engine.maths import clamp
-from pitch2board.engine.records import copy_into
 from pitch2board.engine.squads import is_available
 from pitch2board.engine.state import Appearance, Club, Division, Headline, Match, Side, World
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import copy_into
 
 
 @kernel

@@ -1,15 +1,15 @@
 """How rival clubs shop. They go by reputation, so their deals give no ability away."""
 
 from pitch2board.engine.calendar import open_window, today
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY, POSITION_COUNT
 from pitch2board.engine.futures import fortune, is_simulated
-from pitch2board.engine.records import Table
 from pitch2board.engine.rng import Purpose, bell, keyed, third
 from pitch2board.engine.squads import count_above, depth, least_depth, places_for
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.transfers import asking_price, can_sign, is_for_sale, transfer, would_join
 from pitch2board.engine.valuation import usefulness, wage_demand
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import Table
 
 
 @kernel

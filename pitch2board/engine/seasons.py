@@ -1,18 +1,18 @@
 """The turn of the year: closing the books, promotion, the summer's changes, a new draw."""
 
 from pitch2board.engine.chronicle import announce
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import release_surplus, see_off_leavers
 from pitch2board.engine.finance import close_accounts, open_accounts
 from pitch2board.engine.fog import shuffle_rounds
 from pitch2board.engine.football import DIVISION_SIZE
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.people import call_up_fill_ins, take_in_youth
-from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.squads import retire, update_standing
 from pitch2board.engine.state import Club, Headline, World
 from pitch2board.engine.valuation import age_index, set_age
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import Table, wipe
 
 
 @kernel
@@ -84,7 +84,7 @@ def open_season(world: World) -> None:
     world.day = 0
     world.rounds_played = 0
     world.deal_count = 0
-    if world.in_fog:
+    if world.switches.shuffled_rounds:
         shuffle_rounds(world)
     for player in world.players[: world.row_count]:
         if player.number != 0:

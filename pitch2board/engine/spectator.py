@@ -1,13 +1,13 @@
 """A world with no agent, a day at a time."""
 
 from pitch2board.engine.calendar import is_matchday
-from pitch2board.engine.compiler import entry
 from pitch2board.engine.days import Phase, pass_phase
 from pitch2board.engine.football import UNMANAGED
 from pitch2board.engine.generation import create_world
-from pitch2board.engine.records import Table
 from pitch2board.engine.state import Match, World
 from pitch2board.engine.valuation import squad_value
+from pitch2board.jit.compiler import entry
+from pitch2board.jit.records import Table
 
 
 @entry

@@ -23,7 +23,7 @@ from pitch2board.engine.football import (
     RECENT,
     ROUNDS,
 )
-from pitch2board.engine.records import Table
+from pitch2board.jit.records import Table
 from pitch2board.settings.fog_rules import Fog
 from pitch2board.settings.rules import Rules
 
@@ -87,7 +87,7 @@ class Standing:
     points: int
 
 
-class Ledger:
+class Books:
     """This season's accounts."""
 
     opening: int
@@ -118,7 +118,7 @@ class Club:
     transfer_budget: int
     wage_budget: int
     wage_bill: int
-    ledger: Ledger
+    books: Books
     record: Standing
     lot: int  # its place in this season's draw
     recent_count: int
@@ -309,9 +309,25 @@ class Site:
     upkeep: int  # a year
 
 
+class Switches:
+    """Behaviours that an edition can turn on, each by itself. All are off in `classic`."""
+
+    drawn_style_table: bool  # each world draws which style beats which
+    hidden_ability: bool  # a player's true ability differs from his ovr
+    style_habits: bool  # opponents prepare for a style that the managed club uses often
+    notices: bool  # advice to rest or start a player comes true in a later match
+    evidence: bool  # the agent is shown match reports, ratings and the club's records
+    facilities: bool  # the managed club's academy, medical and training levels take effect
+    shuffled_rounds: bool  # each season draws the order of its rounds
+    lost_target_news: bool  # the news says when a followed player leaves the market
+    offers_need_spare_players: bool  # no offers come while the squad is too small to sell from
+    random_concessions: bool  # a bidder raises his offer by a random share, not by half
+    board_renews_last_season: bool  # a Manager is not asked about contracts in the last season
+
+
 class World:
     rules: Rules
-    in_fog: bool
+    switches: Switches
     fog: Fog
     key: int
     future: Future

@@ -1,7 +1,6 @@
 """Before kick-off: a rival's plan, and the eleven and bench that a plan gives."""
 
 from pitch2board.engine.calendar import fixture_of, today
-from pitch2board.engine.compiler import inlined, kernel
 from pitch2board.engine.facilities import injury_share
 from pitch2board.engine.football import (
     BENCH,
@@ -13,11 +12,12 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import copy_row, wipe
 from pitch2board.engine.rng import Purpose, keyed, third
 from pitch2board.engine.selection import NAMED, UNAVAILABLE, pick_eleven
 from pitch2board.engine.squads import contains, is_available
 from pitch2board.engine.state import Appearance, Club, Match, Plan, Side, World
+from pitch2board.jit.compiler import inlined, kernel
+from pitch2board.jit.records import copy_row, wipe
 
 
 @kernel
@@ -124,21 +124,24 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
             keepers -= int(keeps_goal)
             others -= int(not keeps_goal)
     side.headcount = lines
-    if world.in_fog and club_index == world.managed:
-        _befog(world, side)
+    if club_index == world.managed:
+        _apply_switches(world, side)
 
 
 @kernel
-def _befog(world: World, side: Side) -> None:
-    """The opponent is ready for a style that it has often seen; and a notice comes true."""
-    club, uses = world.clubs[side.club], 0
+def _apply_switches(world: World, side: Side) -> None:
+    """Adjust the managed club's team sheet for the behaviours that its edition has turned on."""
+    switches, club, uses = world.switches, world.clubs[side.club], 0
     for result in club.recent[: club.recent_count]:
         uses += int(result.style == side.style)
     for index in range(side.headcount):
         line = side.sheet[index]
-        line.rating -= world.fog.styles.habit_cost[uses]
-        line.risk *= injury_share(world, side.club)
-        if index < ELEVEN and world.players[line.row].number == world.swung_player:
+        if switches.style_habits:
+            line.rating -= world.fog.styles.habit_cost[uses]
+        if switches.facilities:
+            line.risk *= injury_share(world, side.club)
+        has_notice = switches.notices and world.players[line.row].number == world.swung_player
+        if has_notice and index < ELEVEN:
             line.rating += world.swing
             line.unseen += world.swing
 

@@ -2,7 +2,6 @@
 
 from pitch2board.engine.calendar import window_number
 from pitch2board.engine.chronicle import witness
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.futures import fortune_of_window
@@ -19,6 +18,7 @@ from pitch2board.engine.squads import (
 )
 from pitch2board.engine.state import Club, Player, World
 from pitch2board.engine.valuation import market_value, usual_contract, wage_demand
+from pitch2board.jit.compiler import kernel
 
 
 @kernel
@@ -85,11 +85,11 @@ def transfer(world: World, row: int, buyer_index: int, fee: int) -> None:
     buyer.balance -= fee
     buyer.transfer_budget -= fee
     if seller_index == NOBODY:
-        buyer.ledger.signing_fees += fee
+        buyer.books.signing_fees += fee
     else:
         seller = world.clubs[seller_index]
-        buyer.ledger.fees_paid += fee
-        seller.ledger.fees_received += fee
+        buyer.books.fees_paid += fee
+        seller.books.fees_received += fee
         seller.balance += fee
         seller.transfer_budget += int(rules.finance.sales_share * fee)
         update_standing(world, seller)

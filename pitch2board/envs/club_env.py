@@ -342,7 +342,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         if self._referee.misreadings:
             return 0.0 - penalty, None
         line = self._referee.decisions[-1]
-        return line.expected_score - penalty * (line.action is None), line.outcome.value
+        reward = line.expected_score - penalty if line.action is None else line.expected_score
+        return reward, line.outcome.value
 
     def _look(self) -> Any:
         if self._tensors:

@@ -5,9 +5,9 @@ from typing import Any
 
 from pitch2board.basics.results import SeasonResult
 from pitch2board.basics.vocabulary import DecisionKind
-from pitch2board.engine.records import Table, as_array
 from pitch2board.game.core.seat import Game
 from pitch2board.game.simulation import outcome_of, season_results
+from pitch2board.jit.records import Table, as_array
 from pitch2board.settings.spec import EpisodeSpec
 
 # An episode that has ended has the decision -1.

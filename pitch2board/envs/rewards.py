@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from pitch2board.basics.results import Ruling
-from pitch2board.engine.records import Table
 from pitch2board.envs.core.batch import step_worlds
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
 from pitch2board.game.simulation import Appraisal, Simulation
+from pitch2board.jit.records import Table
 from pitch2board.referee.scorer import Scorer
 
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import Tier
-from pitch2board.engine.ahead import compile_ahead
-from pitch2board.engine.records import Table, allocate, as_bytes, dtype_of, pack_rules
+from pitch2board.engine.rulebook import pack_rules
 from pitch2board.envs.core import batch
 from pitch2board.envs.core import full_actions as full
 from pitch2board.envs.core import simple_actions as simple
@@ -23,6 +22,8 @@ from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
 from pitch2board.game.simulation import PLAYING
+from pitch2board.jit.ahead import compile_ahead
+from pitch2board.jit.records import Table, allocate, as_bytes, dtype_of
 from pitch2board.settings.rules import Rules
 
 Arrays = dict[str, NDArray[np.float32]]
@@ -121,7 +122,8 @@ class Tensors:
     def checked(self, actions: Any, batched: bool) -> NDArray[np.int64]:
         """The actions as one row a world, or an error that says what is wanted."""
         count, dimensions = len(self._masks), len(self._sizes)
-        shape = (count,) * batched + (dimensions,) * (not self._simple)
+        one_action = () if self._simple else (dimensions,)
+        shape = (count, *one_action) if batched else one_action
         try:
             given = np.asarray(actions)
         except ValueError:

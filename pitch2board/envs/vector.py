@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.vocabulary import FUTURES, squash
-from pitch2board.engine.records import allocate, as_bytes
 from pitch2board.envs.club_env import ClubEnv, Info
 from pitch2board.envs.core.batch import project_worlds, step_worlds
 from pitch2board.envs.info import Bulletin
@@ -29,6 +28,8 @@ from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation, begin
 from pitch2board.game.snapshots import restored, snapshot_of
 from pitch2board.game.translation import to_observation
+from pitch2board.jit.records import allocate, as_bytes
+from pitch2board.parallel.pools import granted_cores
 from pitch2board.policies.builtin import script_named
 from pitch2board.settings.spec import EpisodeSpec, key_of
 
@@ -104,7 +105,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, count)
         self._dice = [seeding.np_random()[0] for _ in range(count)]
         self._specs: dict[int, EpisodeSpec] = {}
-        width = min(_count("threads", (os.cpu_count() or 1) if threads is None else threads), count)
+        width = min(_count("threads", granted_cores() if threads is None else threads), count)
         self._threads, self._parts = width, _parts_of(count, width)
         self._pool: ThreadPoolExecutor | None = None
         self._pools_process = 0

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from pitch2board.engine.football import ROUNDS
-from pitch2board.engine.records import Table
 from pitch2board.engine.state import Scope
 from pitch2board.futures.rollout import REAL_PLAY, Rollout
 from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table
 
 SHORT_ROUNDS = 6  # tired legs fade in a fortnight, and rivals remember five styles
 _TODAYS_REPLAYS = 32

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from pitch2board.basics.vocabulary import DIVISION_SIZE
 from pitch2board.engine.calendar import window_number
 from pitch2board.engine.football import ROUNDS
-from pitch2board.engine.records import Table, allocate, as_array
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import Scope, Selection
 from pitch2board.game.core import flow, luck
@@ -22,6 +21,7 @@ from pitch2board.game.core.scoring import point_weight
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, Command
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table, allocate, as_array
 from pitch2board.policies.core.forecast import LEADS, forecast_score
 from pitch2board.policies.core.greedy import greedy
 from pitch2board.policies.scripts import greedy_command

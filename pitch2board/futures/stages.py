@@ -3,22 +3,13 @@
 from typing import NamedTuple
 
 from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.records import Table, allocate, as_array
-from pitch2board.engine.unpacking import unpack
 from pitch2board.futures.rollout import caretaker
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Effect
+from pitch2board.game.editions import consequence_of
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table, allocate, as_array
+from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.scripts import greedy_command
-
-# What changes the world outside a match. Scouting, haggling and a plan between matches do not
-# touch anything that the caretaker uses.
-_CAUSES = {
-    Effect.SIGNED: Cause.SIGNINGS,
-    Effect.SOLD: Cause.SALES,
-    Effect.LISTED: Cause.SALES,
-    Effect.RENEWED: Cause.CONTRACTS,
-    Effect.INVESTED: Cause.INVESTMENT,
-}
 
 
 class Stage(NamedTuple):
@@ -30,17 +21,20 @@ class Stage(NamedTuple):
 
 
 def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
-    """None if, to the caretaker, it is all the same."""
+    """The steps from the caretaker's command to the agent's. Empty if both have the same effect.
+
+    Scouting, haggling and a plan made between matches change nothing that the caretaker uses.
+    """
     seat, nothing, own = simulation.game.seat, allocate(Command), caretaker(simulation)
-    taken = simulation.having_taken(commands)
-    effect = Effect(taken.verdict.effect)
+    verdict = simulation.having_taken(commands).verdict
     if seat.decision == IN_MATCH:
-        changes = effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
-        return [Stage(Cause.IN_MATCH, nothing, commands, False)] * changes
-    cause = _CAUSES.get(effect)
-    if cause is Cause.CONTRACTS and not _matters(simulation, commands):
-        cause = None
-    deal = [Stage(cause, nothing, commands, effect is not Effect.LISTED)] if cause else []
+        changes = verdict.effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
+        return [Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
+    change = consequence_of(verdict)
+    if change and change.cause is Cause.CONTRACTS and not _matters(simulation, commands):
+        change = None
+    cause = change.cause if change else None
+    deal = [Stage(change.cause, nothing, commands, change.lasts)] if change else []
     if seat.decision == MATCHDAY:
         return _plan_stages(simulation, own, nothing if cause else commands) + deal
     if not (own[0].verb and _matters(simulation, own)):
@@ -71,9 +65,10 @@ def _plan_stages(
     between = greedy_command(views)
     between[0].style = plan.style
     first, second, third = (_match_after(simulation, each) for each in (own, between, commands))
-    tactics = [Stage(Cause.TACTICS, own, between, False)] * (first != second)
-    before = between if tactics else own
-    return tactics + [Stage(Cause.LINEUPS, before, commands, False)] * (second != third)
+    tactics = [Stage(Cause.TACTICS, own, between, False)] if first != second else []
+    if second == third:
+        return tactics
+    return [*tactics, Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
 
 
 def _match_after(simulation: Simulation, commands: Table[Command]) -> bytes:

@@ -8,12 +8,12 @@ from enum import StrEnum
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, MAX_FUTURES, Cause
-from pitch2board.engine.records import Table, as_bytes
 from pitch2board.futures.comparison import Gain, long_gain, long_seasons, real_score, short_score
 from pitch2board.futures.rollout import caretaker
 from pitch2board.futures.stages import Stage, stages_of
 from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table, as_bytes
 from pitch2board.journal.values import Value
 from pitch2board.settings.spec import key_of
 

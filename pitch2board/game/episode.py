@@ -7,11 +7,10 @@ from typing import Any
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.results import Ruling, SeasonResult
 from pitch2board.basics.vocabulary import DecisionKind, Outcome
-from pitch2board.engine.records import Table, as_array
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.core.seat import Command, Effect
 from pitch2board.game.editions import Edition, edition_of, load_rules
-from pitch2board.game.messages import refusal_text, verdict_text
+from pitch2board.game.messages import FOR_AGENTS, Voice, refusal_text, verdict_text
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import (
@@ -22,6 +21,7 @@ from pitch2board.game.simulation import (
     season_results,
 )
 from pitch2board.game.translation import allowed_names, to_observation
+from pitch2board.jit.records import Table, as_array
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
@@ -97,7 +97,11 @@ class Episode:
 
     def observe(self) -> Observation:
         """What the agent may know now. Looking changes nothing."""
-        return to_observation(self.simulation.view(), self._last_result(), self.edition)
+        return self.observe_in(FOR_AGENTS)
+
+    def observe_in(self, voice: Voice) -> Observation:
+        """The observation, with its sentences worded for agents or for people."""
+        return to_observation(self.simulation.view(), self._last_result(voice), self.edition, voice)
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
         """Take one action and move to the next decision.
@@ -159,18 +163,18 @@ class Episode:
         )
         return ruling, appraisal
 
-    def refusal_of(self, action: Action) -> str | None:
+    def refusal_of(self, action: Action, voice: Voice = FOR_AGENTS) -> str | None:
         """Why it would be rejected. Asking is free, and tells nothing that is hidden."""
         verdict = self.simulation.having_taken(to_command(action)).verdict
-        return refusal_text(verdict, self.rules) if verdict.refusal else None
+        return refusal_text(verdict, self.rules, voice) if verdict.refusal else None
 
-    def _last_result(self) -> str:
+    def _last_result(self, voice: Voice = FOR_AGENTS) -> str:
         seat = as_array(self.simulation.games)["seat"]
         if self.unreadable or seat["step"].item() == 0:
-            return _UNREADABLE * self.unreadable
+            return _UNREADABLE if self.unreadable else ""
         verdict = self.simulation.verdict
         allowed = []
         if verdict.refusal:
             allowed = allowed_names(self.simulation.view()[0].allowed, self.edition)
         verb = self.edition.action.verb_coded(verdict.verb).name
-        return verdict_text(verdict, verb, self.rules, allowed)
+        return verdict_text(verdict, verb, self.rules, allowed, voice)

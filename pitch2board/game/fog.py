@@ -5,14 +5,18 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
-from pitch2board.basics.vocabulary import Facility, Knowledge, PlayStyle, Tier
-from pitch2board.game.actions import CLASSIC_VERBS, SEARCHES, Action, Params, VerbRow, by_name
+from pitch2board.basics.vocabulary import POSITIONS, Cause, Facility, Knowledge, PlayStyle, Tier
+from pitch2board.game.actions import Action, Params
+from pitch2board.game.core.seat import Effect
 from pitch2board.game.core.verbs import Verb, When
 from pitch2board.game.observation import MarketPlayer, Observation, ScoutReport, SquadPlayer
+from pitch2board.game.verb_table import CLASSIC_VERBS, Consequence, VerbRow, by_name, one_of
+
+SEARCHES = ("any", *POSITIONS)
 
 
 def _not_at_an_offer(verb: VerbRow) -> VerbRow:
-    free = verb.when is When.OUTSIDE_A_MATCH and "offer_id" not in verb.needs
+    free = verb.when is When.OUTSIDE_A_MATCH and "offer_id" not in verb.parameters
     return dataclasses.replace(verb, when=When.UNHURRIED) if free else verb
 
 
@@ -20,18 +24,19 @@ class FogParams(Params):
     facility: Facility | None = None
     position: Literal["any", "GK", "CB", "FB", "DM", "CM", "AM", "WG", "ST"] | None = None
 
-    @property
-    def amount(self) -> int:
-        if self.facility:
-            return self.facility.code
-        return SEARCHES.index(self.position) if self.position else super().amount
-
 
 class FogAction(Action):
     verbs: ClassVar[dict[str, VerbRow]] = by_name(
         *map(_not_at_an_offer, CLASSIC_VERBS),
-        VerbRow("SearchMarket", Verb.SEARCH, Tier.RECRUITER, When.UNHURRIED, ("position",)),
-        VerbRow("Invest", Verb.INVEST, Tier.MANAGER, When.UNHURRIED, ("facility",)),
+        VerbRow(
+            *("SearchMarket", Verb.SEARCH, Tier.RECRUITER, When.UNHURRIED),
+            needs=(one_of("position", SEARCHES),),
+        ),
+        VerbRow(
+            *("Invest", Verb.INVEST, Tier.MANAGER, When.UNHURRIED),
+            needs=(one_of("facility", tuple(Facility)),),
+            consequence=Consequence(Effect.INVESTED, Cause.INVESTMENT),
+        ),
     )
     parameters: ClassVar[tuple[str, ...]] = tuple(FogParams.model_fields)
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from pitch2board.basics.vocabulary import ATTRIBUTES, POSITIONS, Facility, Knowledge
 from pitch2board.engine.football import DAYS, NOBODY, ROUNDS
-from pitch2board.game.actions import STYLES
 from pitch2board.game.core.evidence import Advice, MatchReport
 from pitch2board.game.core.seat import MANAGER, Refusal
 from pitch2board.game.core.view import NoticeRow, OwnPlayerRow, View
-from pitch2board.game.messages import happening_text
+from pitch2board.game.messages import Voice, happening_text
 from pitch2board.game.names import club_name, date_of, player_id, player_name
+from pitch2board.game.verb_table import STYLES
 
 Fields = dict[str, Any]
 
@@ -21,7 +21,7 @@ _OBSTACLES: dict[int, str] = {
 }
 
 
-def add_fog(view: View, fields: Fields) -> None:
+def add_fog(view: View, fields: Fields, voice: Voice) -> None:
     fog, knowledge = view.fog, _LEVELS[view.fog.knowledge]
     own = list(zip(fields["squad"], fog.squad[: view.squad_count], strict=True))
     for player, row in own:
@@ -34,7 +34,7 @@ def add_fog(view: View, fields: Fields) -> None:
         "knowledge": knowledge,
         "lines": {name: tenths / 10 for name, tenths in lines},
         "notices": [_notice(view, row) for row in fog.notices[: fog.notice_count]],
-        "match_report": _report(fog.report) if fog.report.rating_count else None,
+        "match_report": _report(fog.report, voice) if fog.report.rating_count else None,
         "records": None if knowledge is Knowledge.ONCE else _records(view, own),
         "style_table": _style_table(view) if knowledge is Knowledge.TOLD else None,
         "searching_for": None if fog.sought == NOBODY else POSITIONS[fog.sought],
@@ -64,7 +64,7 @@ def _notice(view: View, row: NoticeRow) -> Fields:
     }
 
 
-def _report(report: MatchReport) -> Fields:
+def _report(report: MatchReport, voice: Voice) -> Fields:
     fields: Fields = {}
     for index, side in enumerate(("for", "against")):
         fields[f"goals_{side}"], fields[f"shots_{side}"] = report.goals[index], report.shots[index]
@@ -73,7 +73,7 @@ def _report(report: MatchReport) -> Fields:
         "opponent": club_name(report.opponent),
         "home": report.at_home,
         "scorers": [
-            happening_text(goal.minute, goal.kind, goal.ours, goal.player)
+            happening_text(voice, goal.minute, goal.kind, goal.ours, goal.player)
             for goal in report.scorers[: report.scorer_count]
         ],
         "play_style": STYLES[report.styles[0]],

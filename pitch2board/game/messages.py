@@ -1,12 +1,28 @@
-"""The game's own sentences: what came of an action, the news, and a match's events."""
+"""The game's sentences, made from its codes: what came of an action, the news, a match's events.
 
+A `Voice` says how a sentence writes players and money. The wording for agents is frozen.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pitch2board.basics.printable import money_text
 from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.state import Happening, Headline, News
 from pitch2board.game.core.seat import Effect, Refusal, Verdict
-from pitch2board.game.core.view import IncidentRow
-from pitch2board.game.names import offer_id, player_id, player_label
+from pitch2board.game.names import offer_id, player_id, player_label, player_name
 from pitch2board.settings.rules import Rules
+
+
+class Voice(NamedTuple):
+    player: Callable[[int], str]
+    money: Callable[[int], str]
+    uses_ids: bool
+
+
+FOR_AGENTS = Voice(player_label, str, uses_ids=True)
+FOR_PEOPLE = Voice(player_name, money_text, uses_ids=False)
 
 _REFUSALS = {
     Refusal.EPISODE_OVER: "the episode is over",
@@ -16,11 +32,11 @@ _REFUSALS = {
     Refusal.NO_SUCH_TACTIC: "there is no such style or formation",
     Refusal.TOO_MANY_PLAYERS: "a line-up has at most 11 players",
     Refusal.NAMED_TWICE: "a player is named twice",
-    Refusal.NOT_IN_SQUAD: "{id} is not in your squad; use an id from the squad",
+    Refusal.NOT_IN_SQUAD: "{id} is not in your squad",
     Refusal.NOT_ON_PITCH: "{id} is not on the pitch",
     Refusal.NOT_ON_BENCH: "the player coming on is not on the bench",
     Refusal.NO_CHANGES_LEFT: "all {rules.match.substitutions} substitutions have been made",
-    Refusal.NOT_ON_MARKET: "{id} is not on the market list; use an id from it",
+    Refusal.NOT_ON_MARKET: "{id} is not on the market list",
     Refusal.BEING_SCOUTED: "a scout is already watching {id}",
     Refusal.WINDOW_CLOSED: "the transfer window is closed",
     Refusal.NEGATIVE_FEE: "a fee cannot be negative",
@@ -41,6 +57,11 @@ _REFUSALS = {
     Refusal.COSTS_TOO_MUCH: "it costs more than the transfer budget",
 }
 
+_ID_HINTS = {
+    Refusal.NOT_IN_SQUAD: "; use an id from the squad",
+    Refusal.NOT_ON_MARKET: "; use an id from it",
+}
+
 _EFFECTS = {
     Effect.NOTHING: "Continued.",
     Effect.PLAN_SET: "The standing plan was changed.",
@@ -50,21 +71,23 @@ _EFFECTS = {
     Effect.TACTICS_KEPT: "The team was already playing that way.",
     Effect.SCOUT_SENT: "A scout was sent to watch {player}, for {amount} days.",
     Effect.SCOUT_SENT_AGAIN: "A scout was sent to watch {player} again; his view will not change.",
-    Effect.SIGNED: "Signed {player} for {amount}. He starts only if the standing plan lets him.",
-    Effect.BID_COUNTERED: "The bid for {player} was countered: the price is {amount}.",
+    Effect.SIGNED: "Signed {player} for {money}.",
+    Effect.BID_COUNTERED: "The bid for {player} was countered: the price is {money}.",
     Effect.BID_REFUSED: "The bid for {player} was refused as far too low.",
     Effect.TALKS_ENDED: "The bid for {player} failed, and talks are over for this window.",
-    Effect.SOLD: "Sold {player} for {amount}.",
+    Effect.SOLD: "Sold {player} for {money}.",
     Effect.OFFER_REJECTED: "The offer for {player} was turned down.",
     Effect.BIDDER_WILL_RETURN: "The bidder will not pay that for {player}, but may offer again.",
     Effect.BIDDER_LEFT: "The bidder will not pay that for {player}, and has walked away.",
     Effect.LISTED: "{player} was put on the transfer list.",
-    Effect.RENEWED: "{player} renewed his contract, at {amount} a year.",
+    Effect.RENEWED: "{player} renewed his contract, at {money} a year.",
     Effect.DONE: "Done.",
-    Effect.INVESTED: "Building has begun, for {amount}.",
+    Effect.INVESTED: "Building has begun, for {money}.",
     Effect.SEARCH_SET: "The market list was drawn up again.",
     Effect.SEARCH_KEPT: "That was already the search.",
 }
+
+_REMINDERS = {Effect.SIGNED: " He starts only if the standing plan lets him."}
 
 _HEADLINES = {
     Headline.INJURED: "{player} was injured for {amount} days.",
@@ -76,7 +99,7 @@ _HEADLINES = {
     Headline.YOUTH: "{player} joined from the youth team.",
     Headline.CALLED_UP: "The squad was short, so {player} fills in from the academy.",
     Headline.SCOUTED: "The scout rates {player} at {amount}.",
-    Headline.OFFER_ENDED: "Offer {offer} for {player} is no longer open.",
+    Headline.OFFER_ENDED: "{offer} for {player} is no longer open.",
     Headline.FINISHED: "The season ended with the club in position {amount}.",
     Headline.PROMOTED: "The club was promoted.",
     Headline.RELEGATED: "The club was relegated.",
@@ -96,35 +119,45 @@ _HAPPENINGS = {
 }
 
 
-def verdict_text(verdict: Verdict, verb: str, rules: Rules, allowed: list[str]) -> str:
+def verdict_text(
+    verdict: Verdict, verb: str, rules: Rules, allowed: list[str], voice: Voice
+) -> str:
+    """What the player of the game is told about the last command."""
     if verdict.refusal == Refusal.NONE:
-        template = _EFFECTS[Effect(verdict.effect)]
-        return template.format(player=player_label(verdict.player), amount=verdict.amount)
-    reason = refusal_text(verdict, rules)
+        return effect_text(verdict, voice) + _REMINDERS.get(Effect(verdict.effect), "")
+    reason = refusal_text(verdict, rules, voice)
     choices = f" Allowed now: {', '.join(allowed)}." if allowed else ""
     return f"{verb} was rejected and changed nothing: {reason}.{choices}"
 
 
-def refusal_text(verdict: Verdict, rules: Rules) -> str:
-    named = "that id" if verdict.player == NOBODY else player_id(verdict.player)
-    return _REFUSALS[Refusal(verdict.refusal)].format(id=named, rules=rules)
+def effect_text(verdict: Verdict, voice: Voice) -> str:
+    return _EFFECTS[Effect(verdict.effect)].format(
+        player=voice.player(verdict.player),
+        amount=verdict.amount,
+        money=voice.money(verdict.amount),
+    )
 
 
-def news_text(item: News) -> str:
+def refusal_text(verdict: Verdict, rules: Rules, voice: Voice = FOR_AGENTS) -> str:
+    refusal, name = Refusal(verdict.refusal), player_id if voice.uses_ids else voice.player
+    named = "that id" if verdict.player == NOBODY else name(verdict.player)
+    hint = _ID_HINTS.get(refusal, "") if voice.uses_ids else ""
+    return _REFUSALS[refusal].format(id=named, rules=rules) + hint
+
+
+def news_text(item: News, voice: Voice) -> str:
     return _HEADLINES[Headline(item.kind)].format(
-        player=player_label(item.player),
+        player=voice.player(item.player),
         amount=item.amount,
-        offer=offer_id(item.amount),
+        offer=f"Offer {offer_id(item.amount)}" if voice.uses_ids else "The offer",
         facility=list(Facility)[item.amount] if item.kind == Headline.FACILITY_READY else None,
     )
 
 
-def incident_text(row: IncidentRow) -> str:
-    return happening_text(row.minute, row.kind, row.ours, row.player, row.other_player)
-
-
-def happening_text(minute: int, kind: int, ours: bool, player: int, other: int = 0) -> str:
+def happening_text(
+    voice: Voice, minute: int, kind: int, ours: bool, player: int, other: int = 0
+) -> str:
     text = _HAPPENINGS[Happening(kind)].format(
-        side="us" if ours else "them", player=player_label(player), other=player_label(other)
+        side="us" if ours else "them", player=voice.player(player), other=voice.player(other)
     )
     return f"{minute}' {text}"

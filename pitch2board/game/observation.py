@@ -3,15 +3,29 @@
 A field that the tier cannot act on is null or empty.
 """
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import BaseModel, PrivateAttr
 
 from pitch2board.basics.vocabulary import DecisionKind, Formation, PlayStyle, Tier
-from pitch2board.engine.records import Table, from_bytes
 from pitch2board.game.actions import ActionName
 from pitch2board.game.core.view import View
-from pitch2board.game.deferred import Deferred
+from pitch2board.jit.records import Table, from_bytes
+from pitch2board.patches import apply_patch
+
+
+class _Whole(BaseModel):
+    @classmethod
+    def drawing_on(cls, source: Mapping[str, Any]) -> Self:
+        """An instance whose fields are looked up by name in `source`."""
+        return cls.model_validate({name: source[name] for name in cls.model_fields})
+
+
+if TYPE_CHECKING:
+    _Base = _Whole
+else:
+    _Base = apply_patch("pydantic_fields") or _Whole
 
 
 class Band(BaseModel):
@@ -175,7 +189,7 @@ class LiveMatch(BaseModel):
     events: list[str]
 
 
-class Observation(Deferred):
+class Observation(_Base):
     step: int
     """Decisions taken so far."""
     date: str

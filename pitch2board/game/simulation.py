@@ -4,17 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from pitch2board.basics.results import NoticeOutcome, SeasonResult
 from pitch2board.basics.vocabulary import Control, Knowledge, Outcome
-from pitch2board.engine.ahead import compile_ahead
 from pitch2board.engine.football import ROUNDS
-from pitch2board.engine.records import (
-    Table,
-    allocate,
-    as_array,
-    as_bytes,
-    from_bytes,
-    hand_rules_to,
-)
-from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import reveal
@@ -24,6 +14,9 @@ from pitch2board.game.core.verbs import Verb, names_players
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
 from pitch2board.game.snapshots import Snapshot, restored, snapshot_of
+from pitch2board.jit.ahead import compile_ahead
+from pitch2board.jit.records import Table, allocate, as_array, as_bytes, from_bytes
+from pitch2board.jit.unpacking import unpack
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 
@@ -45,7 +38,8 @@ def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> Non
     """Make the world in a zeroed game, and run it up to the first decision."""
     compile_ahead(*PLAYING)
     state = as_array(games)
-    hand_rules_to(state["world"], rules)
+    edition = edition_of(rules)
+    edition.hand_rules_to(state["world"], rules)
     state["seat"]["scenario"] = tuple(
         rules.goal_for(spec.scenario, spec.tier).model_dump().values()
     )
@@ -53,7 +47,6 @@ def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> Non
     seat.tier = spec.tier.code
     seat.seasons = spec.seasons
     seat.in_match_control = spec.control is Control.INMATCH
-    edition = edition_of(rules)
     edition.action.hand_verbs_to(seat)
     if knowledge := edition.knowledge_for(spec.knowledge):
         seat.evidence.knowledge = knowledge.code

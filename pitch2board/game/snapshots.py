@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError
-from pitch2board.engine.records import Table, allocate, as_array, as_bytes, dtype_of, from_bytes
 from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Game
+from pitch2board.game.editions import FOG
+from pitch2board.jit.records import Table, allocate, as_array, as_bytes, dtype_of, from_bytes
 
 Snapshot = tuple[str, NDArray[np.uint8]]
+_RENAMED = {"ledger": "books"}  # the name in an older pickle, and today's
 
 
 @cache
@@ -52,6 +54,10 @@ def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
         new[tuple(map(slice, old.shape))] = old
         return
     for name in old.dtype.names:
-        if name not in (new.dtype.names or ()):
+        if name == "in_fog":  # version 2 had this one flag for all of fog's behaviours
+            for switch in FOG.switches:
+                new["switches"][switch] = old[name]
+        elif (today := _RENAMED.get(name, name)) in (new.dtype.names or ()):
+            _carry_over(old[name], new[today])
+        else:
             raise InputError(f"that pickle has {name!r}, of a later pitch2board; upgrade this one")
-        _carry_over(old[name], new[name])

@@ -4,9 +4,6 @@ from typing import Any
 
 from pitch2board.basics.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 from pitch2board.engine.football import GROUP_OF, NOBODY
-from pitch2board.engine.records import Table, as_array
-from pitch2board.engine.unpacking import unpack
-from pitch2board.game.actions import FORMATIONS, STYLES
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
 from pitch2board.game.core.view import (
     History,
@@ -19,7 +16,7 @@ from pitch2board.game.core.view import (
     View,
 )
 from pitch2board.game.editions import Edition
-from pitch2board.game.messages import incident_text, news_text
+from pitch2board.game.messages import FOR_AGENTS, Voice, happening_text, news_text
 from pitch2board.game.names import (
     FIRST_YEAR,
     club_name,
@@ -29,6 +26,9 @@ from pitch2board.game.names import (
     player_name,
 )
 from pitch2board.game.observation import Observation
+from pitch2board.game.verb_table import FORMATIONS, STYLES
+from pitch2board.jit.records import Table, as_array
+from pitch2board.jit.unpacking import unpack
 
 Fields = dict[str, Any]
 
@@ -40,12 +40,14 @@ def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
     return [name for name, verb in edition.action.verbs.items() if allowed[verb.code]]
 
 
-def to_observation(views: Table[View], last_action_result: str, edition: Edition) -> Observation:
+def to_observation(
+    views: Table[View], last_action_result: str, edition: Edition, voice: Voice = FOR_AGENTS
+) -> Observation:
     view = unpack(views)
-    fields = _Parts(view)
+    fields = _Parts(view, voice)
     fields["allowed_actions"] = allowed_names(view.allowed, edition)
     fields["last_action_result"] = last_action_result
-    edition.add_fields(view, fields)
+    edition.add_fields(view, fields, voice)
     observation = edition.observation.drawing_on(fields)
     observation._view = as_array(views).tobytes()
     return observation
@@ -54,9 +56,9 @@ def to_observation(views: Table[View], last_action_result: str, edition: Edition
 class _Parts(Fields):
     """The larger ones are translated when they are first asked for."""
 
-    def __init__(self, view: View) -> None:
-        super().__init__(_situation(view), **_finances(view))
-        self._view = view
+    def __init__(self, view: View, voice: Voice) -> None:
+        super().__init__(_situation(view, voice), **_finances(view))
+        self._view, self._voice = view, voice
 
     def __missing__(self, name: str) -> Any:
         view = self._view
@@ -74,14 +76,15 @@ class _Parts(Fields):
             case "table":
                 self[name] = [_table_entry(place, row) for place, row in enumerate(view.table, 1)]
             case "live_match":
-                self[name] = _live_match(view.live) if view.decision == IN_MATCH else None
+                in_match = view.decision == IN_MATCH
+                self[name] = _live_match(view.live, self._voice) if in_match else None
             case _:
                 self.update(league := _league(view))
                 return league[name]
         return self[name]
 
 
-def _situation(view: View) -> Fields:
+def _situation(view: View, voice: Voice) -> Fields:
     subjects = {OFFER: offer_id(view.subject), CONTRACT: player_id(view.subject)}
     plan = view.plan
     return {
@@ -91,7 +94,7 @@ def _situation(view: View) -> Fields:
         "tier": _TIERS[view.tier],
         "decision": None if view.done else _DECISIONS[view.decision],
         "subject_id": subjects.get(view.decision),
-        "news": [news_text(item) for item in view.news[: view.news_count]],
+        "news": [news_text(item, voice) for item in view.news[: view.news_count]],
         "team_name": club_name(view.club),
         "season": view.season + 1,
         "seasons": view.seasons,
@@ -254,7 +257,7 @@ def _offer(row: OfferRow) -> Fields:
     }
 
 
-def _live_match(live: LiveView) -> Fields:
+def _live_match(live: LiveView, voice: Voice) -> Fields:
     return {
         "minute": live.minute,
         "goals_for": live.goals[0],
@@ -271,7 +274,10 @@ def _live_match(live: LiveView) -> Fields:
         "subs_max": live.most_changes,
         "field": [_match_player(row) for row in live.field[: live.field_count]],
         "bench": [_match_player(row) for row in live.bench[: live.bench_count]],
-        "events": [incident_text(row) for row in live.incidents[: live.incident_count]],
+        "events": [
+            happening_text(voice, row.minute, row.kind, row.ours, row.player, row.other_player)
+            for row in live.incidents[: live.incident_count]
+        ],
     }
 
 

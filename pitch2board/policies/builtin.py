@@ -7,24 +7,17 @@ from typing import Any
 from pitch2board.basics.errors import unknown
 from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table
-from pitch2board.engine.unpacking import unpack
-from pitch2board.game.actions import (
-    CONTINUE,
-    FORMATIONS,
-    SEARCHES,
-    STYLES,
-    Action,
-    VerbRow,
-    to_action,
-    to_command,
-)
+from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
-from pitch2board.game.editions import FOG, edition_of, load_rules
+from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rules
+from pitch2board.game.fog import SEARCHES
 from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
+from pitch2board.game.verb_table import FORMATIONS, STYLES, VerbRow
+from pitch2board.jit.records import Table
+from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.agent import Context
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript
 from pitch2board.policies.recollection import Recollection
@@ -95,7 +88,7 @@ class Random:
         # A generator for each step, so that a resumed episode goes on as it would have.
         dice = random.Random(f"{self._seed}/{observation.step}")
         name = dice.choice(observation.allowed_actions)
-        model = FOG.action if isinstance(observation, FOG.observation) else self._model
+        model = self._model if name in self._model.verbs else edition_showing(observation).action
         verb = model.verbs[name]
         values = {
             "player_ids": [player.id for player in dice.sample(observation.squad, ELEVEN)],
@@ -113,14 +106,14 @@ def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) 
         return {"player_out_id": leaving.id, "player_in_id": entering.id}
     if verb.code == Verb.SEARCH:
         return {"position": dice.choice(SEARCHES)}
-    if not {"player_id", "facility"} & {*verb.needs}:
+    if not {"player_id", "facility"} & {*verb.parameters}:
         return {}
     view = unpack(observation.view_table())
     if verb.code == Verb.INVEST:
         return {
             "facility": dice.choice([f for f in Facility if view.fog.facilities[f.code].can_invest])
         }
-    if "offer_id" in verb.needs:
+    if "offer_id" in verb.parameters:
         offer = dice.choice(list(view.offers[: view.offer_count]))
         fee = dice.randint(0, 2 * offer.fee)
         return {

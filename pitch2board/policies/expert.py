@@ -4,26 +4,19 @@ from dataclasses import replace
 
 from pitch2board.basics.vocabulary import Knowledge
 from pitch2board.engine.football import ROUNDS
-from pitch2board.engine.records import (
-    Table,
-    allocate,
-    as_array,
-    as_bytes,
-    from_bytes,
-    pack_fog,
-    pack_rules,
-)
+from pitch2board.engine.rulebook import pack_fog, pack_rules
 from pitch2board.engine.state import Selection
-from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table, allocate, as_array, as_bytes, from_bytes
+from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.core.beliefs import believe
 from pitch2board.policies.core.coaching import coach
 from pitch2board.policies.core.foresight import foresee
 from pitch2board.policies.outlook import Prospect
 from pitch2board.policies.trading import Temperament, Trader
-from pitch2board.settings.fog_rules import FogRules
+from pitch2board.settings.fog_rules import fog_of
 from pitch2board.settings.rules import Rules
 
 _OWN = Temperament()
@@ -54,10 +47,10 @@ class ExpertScript:
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
         """In fog, with its best guesses in place of what is shown."""
         rules = pack_rules(self.rules)
-        if isinstance(self.rules, FogRules):
+        if fog := fog_of(self.rules):
             views = from_bytes(View, as_bytes(views).copy())
             rules = from_bytes(Rules, as_bytes(rules).copy())
-            believe(views, pack_fog(self.rules), rules, self.curiosity(views[0]))
+            believe(views, pack_fog(fog), rules, self.curiosity(views[0]))
         return views, rules
 
     def curiosity(self, view: View) -> float:

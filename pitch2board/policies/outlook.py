@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitch2board.engine.football import FORMATION_COUNT, MAX_SQUAD, ROUNDS
-from pitch2board.engine.records import allocate, pack_rules
+from pitch2board.engine.rulebook import pack_rules
 from pitch2board.engine.state import Selection
+from pitch2board.jit.records import allocate
 from pitch2board.policies.core.coaching import POINTS_PER_RATING, squad_rating
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
@@ -52,7 +53,7 @@ class Outlook:
         ratings, rating = [], player.ovr
         for season in range(len(self._weights)):
             change = changes[season] * (pace if changes[season] > 0 else 1.0)
-            there = staying[season] * (season <= player.seasons_left)
+            there = staying[season] if season <= player.seasons_left else 0.0
             if season == 0:
                 there *= max(1.0 - player.days_out / _DAYS_IN_A_SEASON, 0.0)
             # An absent starter costs only the gap to his stand-in, taken as 8 points.

@@ -4,11 +4,11 @@ from collections import deque
 from typing import NamedTuple
 
 from pitch2board.engine.football import ROUNDS
-from pitch2board.engine.records import Table, as_array, as_bytes, from_bytes
-from pitch2board.engine.unpacking import unpack
 from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import KEPT, ONCE
 from pitch2board.game.core.view import NoticeRow, View
+from pitch2board.jit.records import Table, as_array, as_bytes, from_bytes
+from pitch2board.jit.unpacking import unpack
 
 
 class _Sight(NamedTuple):

@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
-from pitch2board.engine.records import Table, allocate
 from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
+from pitch2board.jit.records import Table, allocate
 from pitch2board.policies.core.greedy import greedy
 
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN, NOBODY, ROUNDS
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import Table
 from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
+from pitch2board.jit.records import Table
 from pitch2board.policies.core.coaching import POINTS_PER_RATING
 from pitch2board.policies.investing import facility_to_build
 from pitch2board.policies.outlook import Outlook, Prospect
 from pitch2board.policies.scripts import command
-from pitch2board.settings.fog_rules import FogRules
+from pitch2board.settings.fog_rules import fog_of
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
 _OVERRATED = 0.28  # share of a reputation's excess over a usual one that is error
@@ -87,9 +87,9 @@ class Trader:
         return self.building() or self.shopping() or self.listing() or command(Verb.CONTINUE)
 
     def building(self) -> Table[Command] | None:
-        if not (isinstance(self.rules, FogRules) and self.temperament.invests):
+        if not ((fog := fog_of(self.rules)) and self.temperament.invests):
             return None
-        wanted = facility_to_build(self.view, self.rules.fog.facilities, self.temperament.facility)
+        wanted = facility_to_build(self.view, fog.facilities, self.temperament.facility)
         return command(Verb.INVEST, amount=wanted.code) if wanted else None
 
     def own(self, player: SquadRow) -> Prospect:
@@ -140,7 +140,7 @@ class Trader:
         worth = self._peak_value(reputation)
         worth *= market.value_by_age[min(player.age + years, OLDEST) - YOUNGEST]
         resale = _AGEING_PRICED * worth + (1 - _AGEING_PRICED) * min(value, worth)
-        return resale * (player.seasons_left > 0) - wage * (years + 1)
+        return (resale if player.seasons_left > 0 else 0.0) - wage * (years + 1)
 
     def shopping(self) -> Table[Command] | None:
         view = self.view
@@ -194,7 +194,8 @@ class Trader:
         )
         if not can_reinvest:
             return float("inf")
-        depth = _DEPTH_WORTH * self.outlook.points_per_rating * (len(self.squad) < _THIN_SQUAD)
+        is_thin = len(self.squad) < _THIN_SQUAD
+        depth = _DEPTH_WORTH * self.outlook.points_per_rating if is_thin else 0.0
         points = self.outlook.loss_of(index) + depth
         return points / self.points_per_euro / self.rules.finance.sales_share - player.wage * 0.5
 

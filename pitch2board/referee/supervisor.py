@@ -1,18 +1,13 @@
 """What the episodes of one command share: what has been spent, and when to stop."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
-from filelock import FileLock
+from pitch2board.parallel.pools import POLL_SECONDS
 
-from pitch2board.journal.folder import RunFolder
-
-POLL_SECONDS = 0.2  # how often anything that waits looks up
 _LOCK = threading.Lock()  # one for all, so that a supervisor can be copied
 
 
@@ -37,7 +32,7 @@ class Ledger:
 
 
 class Supervisor:
-    """For the threads of one process."""
+    """Keeps the ledger for all of a command's episodes. Any thread may call it."""
 
     def __init__(self, ledger: Ledger | None = None) -> None:
         self._ledger = ledger or Ledger()
@@ -47,8 +42,8 @@ class Supervisor:
         with _LOCK:
             yield self._ledger
 
-    @property
-    def ledger(self) -> Ledger:
+    def read(self) -> Ledger:
+        """A copy of the ledger as it stands now."""
         with self._opened() as ledger:
             return replace(ledger)
 
@@ -67,7 +62,7 @@ class Supervisor:
 
     def ensure_running(self, paid: bool = True) -> None:
         """Call before anything that takes time. What is free goes on past the cap."""
-        ledger = self.ledger
+        ledger = self.read()
         if ledger.stopped or (paid and ledger.capped):
             raise StoppedError
 
@@ -78,37 +73,3 @@ class Supervisor:
         while (left := until - time.monotonic()) > 0:
             time.sleep(min(left, POLL_SECONDS))
             self.ensure_running()
-
-
-class SharedSupervisor(Supervisor):
-    """For workers on many machines. Its ledger is a file in the run folder."""
-
-    def __init__(self, folder: RunFolder, ledger: Ledger) -> None:
-        self._folder = RunFolder(folder.path.absolute())
-        self._path = self._folder.locks / f"{time.time_ns()}.ledger"
-        _store(ledger, self._path)
-
-    @contextmanager
-    def _opened(self) -> Iterator[Ledger]:
-        with FileLock(self._folder.locks / "ledger"):
-            try:
-                before = Ledger(**json.loads(self._path.read_bytes()))
-            except FileNotFoundError:
-                yield Ledger(stopped=True)  # a later command has taken over
-                return
-            yield (ledger := replace(before))
-            if ledger != before:
-                _store(ledger, self._path)
-
-    def ensure_running(self, paid: bool = True) -> None:
-        # A cluster must not go on spending for a command that has been killed. Workers look one
-        # at a time, or one's look would pass for the command's claim.
-        with self._opened() as ledger:
-            ledger.stopped |= not self._folder.is_claimed()
-        super().ensure_running(paid)
-
-
-def _store(ledger: Ledger, path: Path) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(asdict(ledger)))
-    partial.replace(path)

@@ -80,3 +80,8 @@ class FogRules(Rules):
         goal = super().goal_for(scenario, tier)
         beyond_a_coach = {"goal_younger": False, "goal_net_spend": -1}
         return goal.model_copy(update=beyond_a_coach) if tier is Tier.COACH else goal
+
+
+def fog_of(rules: Rules) -> Fog | None:
+    """The `[fog]` section of the rules, or None for an edition without one."""
+    return rules.fog if isinstance(rules, FogRules) else None

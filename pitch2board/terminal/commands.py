@@ -1,15 +1,14 @@
 """From what a person types to an action. Nothing here costs a decision."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import replace
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import Facility, Formation, PlayStyle, squash
 from pitch2board.engine.football import ELEVEN
-from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
-from pitch2board.terminal.numbering import Numbering, in_order
-from pitch2board.text.replies import read_object
+from pitch2board.screens.choices import Draft, typed_action
+from pitch2board.terminal.numbering import Numbering
 
 # For each command: its arguments, what it does, and the action that must be allowed.
 MOVES = {
@@ -35,61 +34,37 @@ EDITS = {
 }
 
 
-@dataclass
-class Draft:
-    """The plan being put together for this decision."""
-
-    players: list[str]
-    style: PlayStyle
-    formation: Formation
-
-    @classmethod
-    def of(cls, seen: Observation) -> Self:
-        plan = seen.live_match or seen.standing_plan
-        starters = [player.id for player in in_order(seen) if player.starts_as]
-        return cls(starters, plan.play_style, plan.formation)
-
-    def edit(self, seen: Observation, numbers: Numbering, word: str, given: list[str]) -> None:
-        if not given or (word == "swap" and len(given) % 2):
-            raise InputError(f"type: {word} {EDITS[word][0]}")
-        if word == "style":
-            matches = [s for s in PlayStyle if squash(s).startswith(squash("".join(given)))]
-            self.style = matches[0] if len(matches) == 1 else PlayStyle.parse(" ".join(given))
-        elif word == "formation":
-            self.formation = Formation.parse("".join(given))
-        elif seen.live_match:
-            raise InputError("in a match, change players with: sub OFF ON")
-        else:
-            named = [numbers.squad.find(each) for each in given]
-            players = named if word == "pick" else self._swapped(named, given)
-            if len(set(players)) < len(players) or len(players) > ELEVEN:
-                raise InputError("a line-up has up to eleven players, each named once")
-            self.players = players
-
-    def _swapped(self, named: list[str], given: list[str]) -> list[str]:
-        players = list(self.players)
-        for index in range(0, len(named), 2):
-            if named[index] not in players:
-                raise InputError(f"{given[index]} is not in the draft; type: swap OUT IN")
-            players[players.index(named[index])] = named[index + 1]
-        return players
-
-    def action(self, seen: Observation) -> Action:
-        standing = Draft.of(seen)
-        tactics: dict[str, Any] = {"play_style": self.style, "formation": self.formation}
-        if set(self.players) != set(standing.players):
-            return read_object({"action": "SetMatchPlan", "player_ids": self.players} | tactics)
-        if (self.style, self.formation) == (standing.style, standing.formation):
-            return CONTINUE
-        return read_object(
-            {"action": "MatchTactics" if seen.live_match else "SetTactics"} | tactics
+def edited(
+    draft: Draft, seen: Observation, numbers: Numbering, word: str, given: list[str]
+) -> Draft:
+    """The draft after one of the commands in `EDITS`."""
+    if not given or (word == "swap" and len(given) % 2):
+        raise InputError(f"type: {word} {EDITS[word][0]}")
+    if word == "style":
+        found = [style for style in PlayStyle if squash(style).startswith(squash("".join(given)))]
+        return replace(
+            draft, style=found[0] if len(found) == 1 else PlayStyle.parse(" ".join(given))
         )
+    if word == "formation":
+        return replace(draft, formation=Formation.parse("".join(given)))
+    if seen.live_match:
+        raise InputError("in a match, change players with: sub OFF ON")
+    players = named = [numbers.squad.find(each) for each in given]
+    if word == "swap":
+        players = list(draft.players)
+        for typed, leaving, entering in zip(given[::2], named[::2], named[1::2], strict=True):
+            if leaving not in players:
+                raise InputError(f"{typed} is not in the draft; type: swap OUT IN")
+            players[players.index(leaving)] = entering
+    if len(set(players)) < len(players) or len(players) > ELEVEN:
+        raise InputError("a line-up has up to eleven players, each named once")
+    return replace(draft, players=players)
 
 
 def move_for(
     seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action] = Action
 ) -> Action:
-    """Any of `MOVES` but `go`."""
+    """The action for any command in `MOVES` but `go`."""
     usage, _, name = MOVES["continue" if word == "wait" else word]
     if word in ("scout", "bid", "accept", "reject", "counter") and seen.live_match:
         raise InputError(f"{word} cannot be done during a match")
@@ -97,26 +72,15 @@ def move_for(
         given = [_in_question(seen, word), *given]
     if len(given) != len(usage.split()):
         raise InputError(f"type: {word} {usage}")
-    params: dict[str, str] = {}
-    if word == "sub":
-        params = dict(
-            zip(("player_out_id", "player_in_id"), map(numbers.squad.find, given), strict=True)
-        )
-    elif word in ("scout", "bid"):
-        params = {"player_id": numbers.market.find(given[0])}
-    elif word in ("list", "renew"):
-        params = {"player_id": numbers.squad.find(given[0]), "years": given[-1]}
-    elif word in ("search", "invest"):
-        params = {usage.lower(): given[0]}
-    elif given:
+    fields, parameters = {"action": name}, model.verbs[name].parameters
+    if "offer_id" in parameters:  # an offer names its player too
         offers = {offer.offer_id: offer for offer in seen.offers}
-        found = numbers.offers.find(given[0])
-        params = {"offer_id": found, "player_id": offers[found].player_id}
-    if word in ("bid", "counter"):
-        if given[-1].isdecimal() and len(given[-1]) < 4:
-            raise InputError(f"a fee is in euros; for millions, type {given[-1]}m")
-        params["fee"] = given[-1]
-    return read_object({"action": name} | params, model)
+        offer = offers[numbers.offers.find(given[0])]
+        given = [offer.player_id, offer.offer_id, *given[1:]]
+    players = numbers.market if word in ("scout", "bid") else numbers.squad
+    for key, typed in zip(parameters, given, strict=True):
+        fields[key] = players.find(typed) if key.startswith("player") else typed
+    return typed_action(fields, model)
 
 
 def _in_question(seen: Observation, word: str) -> str:

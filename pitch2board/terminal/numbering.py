@@ -1,16 +1,10 @@
 """The numbers that a person types for players and offers."""
 
-import re
 from collections.abc import Iterable
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import POSITIONS
-from pitch2board.game.observation import Observation, SquadPlayer
-
-
-def in_order(seen: Observation) -> list[SquadPlayer]:
-    """The squad as it is listed: an order that ratings do not disturb."""
-    return sorted(seen.squad, key=lambda player: POSITIONS.index(player.position))
+from pitch2board.game.observation import Observation
+from pitch2board.text.player_notes import by_position
 
 
 class Roll:
@@ -56,10 +50,10 @@ class Numbering:
             self.see(seen)
 
     def see(self, seen: Observation) -> None:
-        self.squad.call((player.id, player.name) for player in in_order(seen))
+        self.squad.call((player.id, player.name) for player in by_position(seen.squad))
         self.market.call((target.player_id, target.player_name) for target in seen.market)
         self.offers.call((offer.offer_id, offer.player_name) for offer in seen.offers)
 
-    def with_names(self, text: str) -> str:
-        names = self.market.names | self.squad.names
-        return re.sub(r"\bP\d+\b", lambda found: names.get(found[0], "he"), text)
+    def __getitem__(self, identifier: str) -> int:
+        rolls = (self.squad, self.market, self.offers)
+        return next(roll[identifier] for roll in rolls if identifier in roll.names)

@@ -1,24 +1,26 @@
 """The loop of the terminal game: show a decision, and read commands until one takes it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
-from rich.console import Console, RenderableType
-from rich.text import Text
+from rich.console import Console
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import DecisionKind, Tier
+from pitch2board.basics.vocabulary import DecisionKind
 from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.fog import FogObservation
+from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import Referee
-from pitch2board.terminal import fog_screens, screens
-from pitch2board.terminal.commands import EDITS, MOVES, Draft, move_for
+from pitch2board.screens.choices import Draft
+from pitch2board.screens.screen import Screen, board_goal, screen_of
+from pitch2board.screens.sections import Section, row
+from pitch2board.terminal.commands import EDITS, MOVES, edited, move_for
+from pitch2board.terminal.drawing import drawn
 from pitch2board.terminal.numbering import Numbering
-from pitch2board.text.briefing import briefing
+from pitch2board.text.briefing import rules_text
 from pitch2board.text.replies import UnreadableError
 
 with suppress(ImportError):
@@ -45,61 +47,65 @@ class Session:
         self._goal = referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)
 
     def run(self) -> None:
-        """Until the episode ends, or the player quits."""
+        """Play until the episode ends, or the person quits."""
         referee, show = self._referee, self._console.print
         show("One action a decision. Type help for the commands, and rules for how the game works.")
+        screen = screen_of(referee.episode)
+        news = screen.news()
         while not referee.done:
-            before = referee.observation
-            self._draft = Draft.of(before)
-            self._numbers.see(before)
-            self._waiting &= before.decision is DecisionKind.MARKET
+            seen = screen.seen
+            self._draft = Draft.of(seen)
+            self._numbers.see(seen)
+            self._waiting &= seen.decision is DecisionKind.MARKET
             if self._waiting:
-                for part in self._news(before):
-                    show(part)
-                referee.submit(CONTINUE)
-                continue
-            self._show_decision(before)
-            if (action := self._ask(before)) is None:
+                self._draw(section for section in news if section.fleeting)
+            else:
+                self._show_decision(screen, news)
+            if (action := CONTINUE if self._waiting else self._ask(screen)) is None:
                 return
-            show(screens.sentence(referee.submit(action).result), style="bold")
-            after = referee.observation
-            if isinstance(after, FogObservation) and after.match_report:
-                show(fog_screens.match_report(after, after.match_report))
-            elif before.is_matchday and not after.live_match:
-                show(screens.match_report(before, after))
-        show(screens.league(referee.observation))
+            referee.submit(action)
+            screen = screen_of(referee.episode)
+            news = screen.news(seen.is_matchday and not screen.seen.live_match, seen)
+            if not (self._waiting and action is CONTINUE):
+                show(screen.seen.last_action_result, style="bold")
+        self._draw([*news, *screen.topics()["table"]])
 
-    def _news(self, seen: Observation) -> list[RenderableType]:
-        parts: list[RenderableType] = [*map(screens.sentence, seen.news)]
-        if isinstance(seen, FogObservation) and seen.notices and not seen.live_match:
-            parts += [fog_screens.notices(seen)] * (seen.records is None or seen.is_matchday)
-        return parts
+    def _draw(self, sections: Iterable[Section]) -> None:
+        for section in filter(None, sections):
+            self._console.print(drawn(section, self._numbers.__getitem__))
 
-    def _show_decision(self, seen: Observation) -> None:
-        numbers, draft = self._numbers, self._draft
-        parts: list[RenderableType] = [screens.heading(seen, self._goal)]
-        parts += self._news(seen)
-        if seen.live_match:
-            parts += [screens.live(numbers, seen.live_match), screens.plan(seen, numbers, draft)]
-        elif seen.decision is DecisionKind.MATCHDAY:
-            parts += [screens.squad(seen, numbers, draft), screens.opponent(seen)]
-            parts.append(screens.plan(seen, numbers, draft))
+    def _show_decision(self, screen: Screen, news: list[Section]) -> None:
+        seen, standing, show = screen.seen, screen.standing(), self._console.print
+        more = [f"Next: {seen.next_fixture or 'summer'}", board_goal(self._goal)]
+        self._draw([*news, replace(standing, lines=[*standing.lines, *more])])
+        if seen.is_matchday:
+            self._draw(screen.live() or [screen.squad(), *screen.opponent()])
+            self._show_draft(screen)
         elif seen.decision is DecisionKind.CONTRACT and (subject := seen.subject_id):
-            who = f"Number {numbers.squad[subject]}, {numbers.squad.names[subject]}"
-            parts += [screens.contracts(seen, numbers), Text(f"{who}, leaves in June.")]
+            self._draw([screen.contracts()])
+            name = self._numbers.squad.names[subject]
+            show(f"Number {self._numbers[subject]}, {name}, leaves in June.")
+        elif seen.decision is DecisionKind.MARKET:
+            self._draw([screen.market(), screen.offers()])
         else:
-            parts += [screens.market(seen, numbers)] * (seen.decision is DecisionKind.MARKET)
-            parts += [screens.offers(seen, numbers)] * bool(seen.offers)
-        if new := [offer for offer in seen.offers if offer.offer_id == seen.subject_id]:
-            parts.append(Text(f"{new[0].from_team} have made an offer for {new[0].player_name}."))
-        for part in parts:
-            self._console.print(part)
-        self._console.print(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
+            self._draw([screen.offers()])
+        for offer in seen.offers:
+            if offer.offer_id == seen.subject_id:
+                show(f"{offer.from_team} have made an offer for {offer.player_name}.")
+        show(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
 
-    def _ask(self, seen: Observation) -> Action | None:
+    def _show_draft(self, screen: Screen) -> None:
+        draft, show = self._draft, self._console.print
+        name = "Plan" if draft == Draft.of(screen.seen) else "Draft (go takes it)"
+        show(f"{name}: {draft.formation}, {draft.style}", style="bold")
+        if not screen.seen.live_match:
+            named = " ".join(str(self._numbers[player]) for player in draft.players)
+            show("\n".join([f"Players: {named}", *screen.plan_notes()]))
+
+    def _ask(self, screen: Screen) -> Action | None:
         while True:
             try:
-                line = input(f"{seen.decision}> ")
+                line = input(f"{screen.seen.decision}> ")
             except (EOFError, KeyboardInterrupt):
                 return None
             # A comma parts words, except between thousands.
@@ -108,80 +114,61 @@ class Session:
             if word == "quit":
                 return None
             try:
-                if word and (action := self._obey(seen, word, given)):
+                if word and (action := self._obey(screen, word, given)):
                     return action
             except (InputError, UnreadableError) as error:
                 self._console.print(single_line(str(error)), style="red")
 
-    def _obey(self, seen: Observation, word: str, given: list[str]) -> Action | None:
-        views, model = self._views(seen), self._referee.episode.edition.action
-        moves = [move for move, (*_, verb) in MOVES.items() if verb in model.verbs]
-        if word in views:
-            self._console.print(views[word]())
-        elif word in EDITS:
-            self._draft.edit(seen, self._numbers, word, given)
-            self._console.print(screens.plan(seen, self._numbers, self._draft))
-        elif word in moves:
-            if word == "go" and given:
-                raise InputError("type go by itself")
-            if word != "go" and self._draft != Draft.of(seen):
-                self._draft = Draft.of(seen)
-                raise InputError(
-                    "a decision takes one action, so the draft is dropped; repeat this command"
-                )
-            action = (
-                self._draft.action(seen)
-                if word == "go"
-                else move_for(seen, self._numbers, word, given, model)
+    def _obey(self, screen: Screen, word: str, given: list[str]) -> Action | None:
+        """Carry out one command. Returns its action, if it is one that takes the decision."""
+        referee, seen = self._referee, screen.seen
+        topics = screen.topics() | {"squad": [screen.squad(self._draft.players)]}
+        moves = [
+            word for word, how in MOVES.items() if how[2] in referee.episode.edition.action.verbs
+        ]
+        if word in moves:
+            return self._move(seen, word, given)
+        if word in topics:
+            self._draw(
+                topics[word] if any(topics[word]) else [Section(word.title(), lines=["None."])]
             )
-            if refusal := self._referee.episode.refusal_of(action):
-                reason = self._numbers.with_names(refusal.partition("; use an id")[0])
-                raise InputError(f"{' '.join([word, *given])} is not allowed: {reason}")
-            self._waiting = word == "wait"
-            return action
+        elif word in EDITS:
+            self._draft = edited(self._draft, seen, self._numbers, word, given)
+            self._show_draft(screen)
+        elif word == "rules":
+            self._console.print(rules_text(referee.spec, referee.rules))
+        elif word == "help":
+            self._draw([_help(seen, [*topics, "rules"])])
         else:
-            raise unknown("command", word, [*moves, *EDITS, *views, "quit"])
+            raise unknown("command", word, [*moves, *EDITS, *topics, "rules", "help", "quit"])
         return None
 
-    def _views(self, seen: Observation) -> dict[str, Callable[[], RenderableType]]:
-        views: dict[str, Callable[[], RenderableType]] = {
-            "squad": lambda: screens.squad(seen, self._numbers, self._draft),
-            "attributes": lambda: screens.attributes(seen, self._numbers),
-            "opponent": lambda: screens.opponent(seen),
-            "fixtures": lambda: screens.fixtures(seen),
-            "results": lambda: screens.results("Our results, latest first", seen.recent_results),
-            "table": lambda: screens.league(seen),
-        }
-        if seen.tier is not Tier.COACH:
-            views |= {"market": lambda: screens.market(seen, self._numbers)}
-            views |= {"contracts": lambda: screens.contracts(seen, self._numbers)}
-        if seen.tier is Tier.MANAGER:
-            views |= {"offers": lambda: screens.offers(seen, self._numbers)}
-        if isinstance(seen, FogObservation):
-            views |= {"notices": partial(fog_screens.notices, seen)}
-            views |= {"records": partial(fog_screens.records, seen, self._numbers)}
-            if seen.tier is not Tier.COACH:
-                views |= {"scouted": partial(fog_screens.scouted, seen, self._numbers)}
-            if seen.facilities:
-                views |= {"facilities": partial(fog_screens.facilities, seen)}
-        text = briefing(self._referee.spec, self._referee.rules).partition("# Actions")[0]
-        return views | {"rules": lambda: Text(text), "help": lambda: _help(seen, list(views))}
+    def _move(self, seen: Observation, word: str, given: list[str]) -> Action:
+        episode = self._referee.episode
+        if word == "go":
+            if given:
+                raise InputError("type go by itself")
+            action = self._draft.action(seen)
+        elif self._draft != Draft.of(seen):
+            self._draft = Draft.of(seen)
+            raise InputError(
+                "a decision takes one action, so the draft is dropped; repeat this command"
+            )
+        else:
+            action = move_for(seen, self._numbers, word, given, episode.edition.action)
+        if refusal := episode.refusal_of(action, FOR_PEOPLE):
+            raise InputError(f"{' '.join([word, *given])} is not allowed: {refusal}")
+        self._waiting = word == "wait"
+        return action
 
 
-def _help(seen: Observation, views: list[str]) -> RenderableType:
-    def rows(commands: dict[str, tuple[str, str, str]]) -> list[tuple[str, str]]:
-        allowed = {word: how for word, how in commands.items() if how[2] in seen.allowed_actions}
-        return [(f"  {word} {usage}", does) for word, (usage, does, _) in allowed.items()]
-
-    return screens.table(
-        "Commands. A player is a number from the first column, or a surname.",
-        "Command Does",
-        [
-            (Text("Takes the decision", "bold"), ""),
-            *rows(MOVES),
-            (Text("Free", "bold"), ""),
-            *rows(EDITS),
-            ("  to look", ", ".join([*views, "rules"])),
-            ("  quit", "the game is saved"),
-        ],
-    )
+def _help(seen: Observation, topics: list[str]) -> Section:
+    rows = []
+    for heading, commands in (("Takes the decision", MOVES), ("Free", EDITS)):
+        rows.append(row(heading, "", marked=True))
+        for word, (usage, does, verb) in commands.items():
+            if verb in seen.allowed_actions:
+                rows.append(row(f"  {word} {usage}", does))
+    rows += [row("  to look", ", ".join(topics)), row("  quit", "the game is saved")]
+    title = "Commands. A player is a number from the first column, or a surname."
+    return Section(title, ("Command", "Does"), rows)

@@ -66,3 +66,8 @@ def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> st
         formations=[(formation, FORMATION_PLACES[formation]) for formation in Formation],
         ages=range(YOUNGEST, OLDEST + 1),
     )
+
+
+def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
+    """The briefing for a person, who has no need of its last part, on writing actions as JSON."""
+    return briefing(spec, rules).partition("# Actions")[0]

@@ -2,12 +2,42 @@
 
 from pitch2board.basics.vocabulary import PlayStyle
 from pitch2board.game.fog import FogObservation, MatchReport
+from pitch2board.text.additions import Additions, Cells
 from pitch2board.text.pipes import table, venue
 
-Cells = dict[str, tuple[object, ...]]
+
+class FogAdditions(Additions):
+    seen: FogObservation
+
+    def after_news(self) -> tuple[str, ...]:
+        return _last_match(self.seen.match_report), _notices(self.seen), _styles(self.seen)
+
+    def after_plan(self) -> str:
+        return "\nLines: " + ", ".join(f"{name} {x}" for name, x in self.seen.lines.items())
+
+    def after_ovr(self) -> tuple[str, Cells]:
+        if (seen := self.seen).records is None:
+            return "", {}
+        rated = {r.player_id: (r.readings, f"{r.mean:+.1f}") for r in seen.records.players}
+        cells: Cells = {p.id: rated.get(p.id, (0, None)) for p in seen.squad}
+        if seen.style_table is None:
+            return " ratings mean_less_ovr", cells
+        with_truth: Cells = {p.id: (p.true_ovr, *cells[p.id]) for p in seen.squad}
+        return " true_ovr ratings mean_less_ovr", with_truth
+
+    def market_title(self) -> str:
+        sought = self.seen.searching_for
+        return f"MARKET, searched for {sought}" if sought else "MARKET"
+
+    def after_market(self) -> tuple[str, ...]:
+        return _scouted(self.seen), _facilities(self.seen)
+
+    def obstacles(self) -> dict[str, str | None]:
+        own = {player.id: player.obstacle for player in self.seen.squad}
+        return own | {target.player_id: target.obstacle for target in self.seen.market}
 
 
-def last_match(report: MatchReport | None) -> str:
+def _last_match(report: MatchReport | None) -> str:
     if report is None:
         return ""
     ratings = (f"{r.player_id} {r.rating} ({r.rating - r.ovr:+d})" for r in report.ratings)
@@ -30,7 +60,7 @@ def reading(report: MatchReport) -> str:
     return f"Style reading: {pairing}, {report.style_reading:+.1f}"
 
 
-def notices(seen: FogObservation) -> str:
+def _notices(seen: FogObservation) -> str:
     rows = (
         (n.notice_id, n.advice, n.player_id, n.player_name, n.date, n.days) for n in seen.notices
     )
@@ -56,7 +86,7 @@ def true_rows(seen: FogObservation) -> list[list[object]]:
     ]
 
 
-def styles(seen: FogObservation) -> str:
+def _styles(seen: FogObservation) -> str:
     columns = " ".join(["ours", *PlayStyle])
     parts = (
         table("TRUE STYLE TABLE: our edge over each of theirs", columns, true_rows(seen)),
@@ -69,21 +99,11 @@ def styles(seen: FogObservation) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def known_of_players(seen: FogObservation) -> tuple[str, Cells]:
-    """Columns to stand after ovr, and each player's cells."""
-    if seen.records is None:
-        return "", {}
-    rated = {r.player_id: (r.readings, f"{r.mean:+.1f}") for r in seen.records.players}
-    told = seen.style_table is not None
-    cells: Cells = {p.id: (p.true_ovr,) * told + rated.get(p.id, (0, None)) for p in seen.squad}
-    return " true_ovr" * told + " ratings mean_less_ovr", cells
-
-
-def scouted(seen: FogObservation) -> str:
+def _scouted(seen: FogObservation) -> str:
     rows = ((report.player_id, *report.attributes.values()) for report in seen.scout_reports)
     return table("SCOUTED ATTRIBUTES", "id pac sta pas dri sho def hea gk", rows)
 
 
-def facilities(seen: FogObservation) -> str:
+def _facilities(seen: FogObservation) -> str:
     rows = ((f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in seen.facilities)
     return table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", rows)

@@ -13,8 +13,8 @@ import pyjson5
 from pydantic import ValidationError
 
 from pitch2board.basics.errors import InputError, one_line
-from pitch2board.basics.vocabulary import Facility, Formation, PlayStyle, choice_among, squash
-from pitch2board.game.actions import CONTINUE, SEARCHES, Action
+from pitch2board.basics.vocabulary import choice_among, squash
+from pitch2board.game.actions import CONTINUE, Action
 
 MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_OBJECT_CHARACTERS = 50_000
@@ -95,10 +95,12 @@ def read_object(given: object, model: type[Action] = Action) -> Action:
             fields = fields | _squashed(fields[key]) | {"action": fields.get("action")}
     try:
         name = choice_among("action name", fields.get("action"), model.verbs)
-        params = {}
-        for key in model.verbs[name].parameters:
+        params: dict[str, object] = {}
+        for key, parameter in model.verbs[name].parameters.items():
             value = fields.get(squash(key), fields.get(_ALIASES.get(key, key)))
-            if value is not None:
+            if value is not None and parameter.choices:
+                params[key] = choice_among(key.replace("_", " "), value, parameter.choices)
+            elif value is not None:
                 params[key] = _READERS[key](value)
         return model.model_validate({"action": name, "params": params or None})
     except InputError as error:
@@ -160,14 +162,10 @@ def _years(value: object) -> int:
 
 _READERS: dict[str, Callable[[object], object]] = {
     "player_ids": _players,
-    "play_style": PlayStyle.parse,
-    "formation": Formation.parse,
     "player_out_id": _player,
     "player_in_id": _player,
     "player_id": _player,
     "offer_id": _identifier("O"),
     "fee": read_fee,
     "years": _years,
-    "facility": Facility.parse,
-    "position": lambda given: choice_among("position", given, SEARCHES),
 }

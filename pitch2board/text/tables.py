@@ -1,19 +1,17 @@
 """An observation as compact text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from pitch2board.basics.vocabulary import POSITIONS, DecisionKind, ObservationFormat, Tier
-from pitch2board.game.fog import FogMarketPlayer, FogObservation, FogSquadPlayer
+from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat, Tier
+from pitch2board.game.editions import edition_showing
 from pitch2board.game.observation import (
-    Band,
     LiveMatch,
-    MarketPlayer,
     MatchResult,
     Observation,
-    SquadPlayer,
 )
-from pitch2board.text import fog_tables
+from pitch2board.text.additions import Additions
 from pitch2board.text.pipes import table, venue
+from pitch2board.text.player_notes import band_text, by_position, notes_by_id
 
 _QUESTIONS = {
     DecisionKind.MATCHDAY: "the match kicks off after this action",
@@ -35,21 +33,19 @@ def _sections(seen: Observation) -> Iterator[str]:
     yield _heading(seen)
     if seen.news:
         yield "\n".join(["NEWS", *seen.news])
-    fog = seen if isinstance(seen, FogObservation) else None
-    if fog:
-        yield from (fog_tables.last_match(fog.match_report), fog_tables.notices(fog))
-        yield fog_tables.styles(fog)
+    more: Additions = edition_showing(seen).text_additions(seen)
+    yield from more.after_news()
     if seen.live_match:
-        yield _live_match(seen, seen.live_match)
+        yield _live_match(seen, seen.live_match, more)
     else:
-        yield _plan(seen)
-        yield _squad(seen)
+        notes = notes_by_id(seen)
+        yield _plan(seen, more)
+        yield _squad(seen, notes, more)
         yield _fixtures(seen)
         yield _opponent(seen)
         yield _results("OUR RESULTS, latest first", seen.recent_results)
-        yield _market(seen)
-        if fog:
-            yield from (fog_tables.scouted(fog), fog_tables.facilities(fog))
+        yield _market(seen, notes, more)
+        yield from more.after_market()
         yield _offers(seen)
     yield _league_table(seen)
     if seen.decision is None:
@@ -78,31 +74,21 @@ def _heading(seen: Observation) -> str:
     return "\n".join(lines)
 
 
-def _plan(seen: Observation) -> str:
+def _plan(seen: Observation, more: Additions) -> str:
     plan = seen.standing_plan
     fit = ", ".join(f"{style} {points:+.1f}" for style, points in plan.style_fit.items())
-    if isinstance(seen, FogObservation):
-        fit += "\nLines: " + ", ".join(f"{line} {points}" for line, points in seen.lines.items())
     return (
         f"STANDING PLAN: {plan.play_style}, {plan.formation}\n"
-        f"Named: {' '.join(plan.player_ids) or 'nobody'}\nStyle fit: {fit}"
+        f"Named: {' '.join(plan.player_ids) or 'nobody'}\nStyle fit: {fit}{more.after_plan()}"
     )
 
 
-def band_text(band: Band | None) -> str | None:
-    if band is None:
-        return None
-    return str(band.low) if band.low == band.high else f"{band.low}-{band.high}"
-
-
-def _squad(seen: Observation) -> str:
-    trades = seen.tier is not Tier.COACH
-    more, known = (
-        fog_tables.known_of_players(seen) if isinstance(seen, FogObservation) else ("", {})
-    )
-    columns = f"id name pos starts ovr{more} cond fit morale age potential apps goals yellows"
-    columns += " pac sta pas dri sho def hea gk" + " wage value until" * trades + " notes"
-    players = sorted(seen.squad, key=lambda p: (POSITIONS.index(p.position), -p.ovr))
+def _squad(seen: Observation, notes: dict[str, str], more: Additions) -> str:
+    trades, (added, known) = seen.tier is not Tier.COACH, more.after_ovr()
+    columns = f"id name pos starts ovr{added} cond fit morale age potential apps goals yellows"
+    columns += " pac sta pas dri sho def hea gk"
+    columns += " wage value until notes" if trades else " notes"
+    players = by_position(seen.squad)
     rows = (
         (
             *(p.id, p.name, p.position, p.starts_as, p.ovr, *known.get(p.id, ())),
@@ -110,28 +96,11 @@ def _squad(seen: Observation) -> str:
             *(p.age, band_text(p.potential), p.appearances, p.goals, p.yellow_cards),
             *p.attributes.values(),
             *((p.wage, p.market_value, p.contract_end) if trades else ()),
-            squad_notes(p),
+            notes[p.id],
         )
         for p in players
     )
     return table(f"SQUAD ({len(players)})", columns, rows)
-
-
-def squad_notes(player: SquadPlayer) -> str:
-    notes = {
-        f"injured {player.days_out}d": player.injured,
-        f"suspended {player.suspended}": player.suspended,
-        "academy fill-in": player.academy,
-        "retiring": player.retiring,
-        "listed": player.transfer_listed,
-        f"renews for {player.wage_demand}": player.wage_demand,
-    }
-    return _notes(notes, player)
-
-
-def _notes(notes: Mapping[str, object], player: SquadPlayer | MarketPlayer) -> str:
-    obstacle = player.obstacle if isinstance(player, FogSquadPlayer | FogMarketPlayer) else None
-    return ", ".join(filter(None, [*(note for note, holds in notes.items() if holds), obstacle]))
 
 
 def _fixtures(seen: Observation) -> str:
@@ -162,30 +131,19 @@ def _results(title: str, results: list[MatchResult]) -> str:
     return table(title, "score venue style formation against its_style its_formation", rows)
 
 
-def _market(seen: Observation) -> str:
+def _market(seen: Observation, notes: dict[str, str], more: Additions) -> str:
     if not (seen.market or seen.tier is Tier.COACH or seen.done):
         return "MARKET: nobody who would come is within both budgets."
     rows = (
         (
             *(p.player_id, p.player_name, p.position, p.age, p.team or "free agent", p.reputation),
             *(p.reported_ovr, band_text(p.potential), p.market_value, p.wage_demand, p.patience),
-            market_notes(seen, p),
+            notes[p.player_id],
         )
         for p in seen.market
     )
     columns = "id name pos age team reputation scouted_ovr potential value wage patience notes"
-    sought = seen.searching_for if isinstance(seen, FogObservation) else None
-    return table(f"MARKET, searched for {sought}" if sought else "MARKET", columns, rows)
-
-
-def market_notes(seen: Observation, player: MarketPlayer) -> str:
-    due = {trip.player_id: trip.days_left for trip in seen.scouting_in_progress}
-    notes = {
-        f"injured {player.days_out}d": player.days_out,
-        f"report in {due.get(player.player_id)}d": player.scouting,
-        f"price {player.asking_price}": player.asking_price,
-    }
-    return _notes(notes, player)
+    return table(more.market_title(), columns, rows)
 
 
 def _offers(seen: Observation) -> str:
@@ -208,7 +166,7 @@ def _league_table(seen: Observation) -> str:
     return table("TABLE", "pos team played goals points", rows)
 
 
-def _live_match(seen: Observation, live: LiveMatch) -> str:
+def _live_match(seen: Observation, live: LiveMatch, more: Additions) -> str:
     summary = [
         f"LIVE, minute {live.minute}: us {live.goals_for}, them {live.goals_against}",
         f"Against {seen.next_fixture}",
@@ -219,7 +177,7 @@ def _live_match(seen: Observation, live: LiveMatch) -> str:
         *live.events,
     ]
     field = (
-        (p.id, p.name, p.position, p.playing_as, p.ovr, p.condition, "booked" * p.booked)
+        (p.id, p.name, p.position, p.playing_as, p.ovr, p.condition, "booked" if p.booked else "")
         for p in live.field
     )
     bench = ((p.id, p.name, p.position, p.ovr, p.condition) for p in live.bench)
@@ -227,7 +185,7 @@ def _live_match(seen: Observation, live: LiveMatch) -> str:
         "\n".join(summary),
         table("ON THE PITCH", "id name pos playing ovr cond notes", field),
         table("BENCH", "id name pos ovr cond", bench),
-        _plan(seen),
+        _plan(seen, more),
         _fixtures(seen),
     )
     return "\n\n".join(filter(None, parts))

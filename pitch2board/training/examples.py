@@ -9,14 +9,14 @@ from typing import Any
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Outcome
-from pitch2board.evaluation.explanation import explain
-from pitch2board.evaluation.stored import StoredRun, replayed
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
 from pitch2board.journal.lines import Call
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import read_values
 from pitch2board.referee.scorer import Scorer
+from pitch2board.review.explanation import explain
+from pitch2board.review.stored import StoredRun, replayed
 from pitch2board.scaffolds.definition import load_scaffold, stored_scaffold
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 

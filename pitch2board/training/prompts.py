@@ -7,12 +7,12 @@ from typing import Any
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.lists import items_of
 from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat
-from pitch2board.evaluation.stored import StoredRun, replayed
-from pitch2board.evaluation.tracks import grid_of
 from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.journal.episodes import Journal
+from pitch2board.planning.tracks import grid_of
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.scorer import Scorer
+from pitch2board.review.stored import StoredRun, replayed
 from pitch2board.scaffolds.definition import load_chat_scaffold
 from pitch2board.scaffolds.python_agents.driver import Factory, python_entrant
 from pitch2board.settings.rules import Rules

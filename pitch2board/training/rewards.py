@@ -48,7 +48,7 @@ class Advantage:
             action = _legal_action(answer, episode)
             counted = CONTINUE if action is None or _is_stray_deal(action, episode) else action
             commands.append(to_command(counted))
-            penalties.append(self._penalty * (action is None))
+            penalties.append(self._penalty if action is None else 0.0)
         values = Valuer(self._futures, Family.TRAINING).values(episode.simulation, commands)
         return [each.value - penalty for each, penalty in zip(values, penalties, strict=True)]
 

@@ -1,6 +1,5 @@
 """From a form to an action. Nothing here costs a decision."""
 
-import re
 from urllib.parse import parse_qs
 
 from starlette.exceptions import HTTPException
@@ -10,9 +9,11 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import Formation, PlayStyle
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.messages import FOR_PEOPLE
+from pitch2board.game.observation import Observation
 from pitch2board.referee.referee import Referee
-from pitch2board.terminal.commands import Draft
-from pitch2board.text.replies import UnreadableError, read_object
+from pitch2board.screens.choices import Draft, typed_action
+from pitch2board.text.replies import UnreadableError
 
 Form = dict[str, list[str]]
 _LARGEST_FORM = 16_000  # bytes
@@ -30,19 +31,20 @@ def field(form: Form, name: str) -> str:
     return form.get(name, [""])[-1].strip()
 
 
+def draft_in(form: Form, seen: Observation) -> Draft:
+    players = Draft.of(seen).players if seen.live_match else form.get("player_ids", [])
+    style, formation = field(form, "play_style"), field(form, "formation")
+    return Draft(players, PlayStyle.parse(style), Formation.parse(formation))
+
+
 def legal_action(form: Form, referee: Referee) -> Action:
-    """Or an `InputError` that says why not."""
-    seen = referee.observation
+    """The form's action. Raises `InputError` with the reason if the game would reject it."""
     try:
         action = _action(form, referee)
     except UnreadableError as error:
         raise InputError(str(error)) from None
-    if refusal := referee.episode.refusal_of(action):
-        names = {p.id: p.name for p in seen.squad} | {
-            p.player_id: p.player_name for p in seen.market
-        }
-        reason = refusal.partition("; use an id")[0]
-        raise InputError(re.sub(r"P\d+", lambda found: names.get(found[0], found[0]), reason))
+    if refusal := referee.episode.refusal_of(action, FOR_PEOPLE):
+        raise InputError(refusal)
     return action
 
 
@@ -50,19 +52,9 @@ def _action(form: Form, referee: Referee) -> Action:
     name, seen = field(form, "action"), referee.observation
     if name == "Wait":
         return CONTINUE
-    if name == "Plan":
-        players = Draft.of(seen).players if seen.live_match else form.get("player_ids", [])
-        if len(players) > ELEVEN:
-            raise InputError(f"you have picked {len(players)}, and a line-up has at most {ELEVEN}")
-        style, shape = (
-            PlayStyle.parse(field(form, "play_style")),
-            Formation.parse(field(form, "formation")),
-        )
-        return Draft(players, style, shape).action(seen)
-    if (
-        (fee := field(form, "fee")).isdecimal()
-        and len(fee) < 4
-        and name in ("MakeBid", "CounterOffer")
-    ):
-        raise InputError(f"a fee is in euros; for millions, type {fee}m")
-    return read_object({key: field(form, key) for key in form}, referee.episode.edition.action)
+    if name != "Plan":
+        return typed_action({key: field(form, key) for key in form}, referee.episode.edition.action)
+    draft = draft_in(form, seen)
+    if (count := len(draft.players)) > ELEVEN:
+        raise InputError(f"you have picked {count}, and a line-up has at most {ELEVEN}")
+    return draft.action(seen)

@@ -9,13 +9,13 @@ from pathlib import Path
 from pitch2board.analysis import accounts, load
 from pitch2board.analysis.runs import Row
 from pitch2board.basics.vocabulary import DecisionKind
-from pitch2board.evaluation.explanation import explain
-from pitch2board.evaluation.solo import solo_episode
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
+from pitch2board.review.explanation import explain
+from pitch2board.running.solo import solo_episode
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 

@@ -13,19 +13,18 @@ import pandas as pd
 
 from pitch2board.analysis import accounts, recall, summary, withdrawals
 from pitch2board.analysis.reading import Reader
-from pitch2board.analysis.report.figures import figures_of
-from pitch2board.analysis.report.sheets import sheets_of
-from pitch2board.analysis.report.wording import Settings, Sheet
 from pitch2board.analysis.runs import CELL, Row, Runs
+from pitch2board.analysis.wording import Settings
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.evaluation.moments import moments_of
-from pitch2board.evaluation.stored import StoredRun
-from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Call, Decision
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Values
+from pitch2board.reports.figures import figures_of
+from pitch2board.reports.replayer import Replayer
+from pitch2board.reports.sheet import Sheet
+from pitch2board.reports.tables import sheets_of
 from pitch2board.settings.spec import fingerprint
 
 SEARCHED_CHARACTERS = 400  # at the end of a reply
@@ -48,23 +47,6 @@ _REST_TIMES = 4  # as long as a refresh took, so that pages stay quick beside a 
 
 def cell_id(key: Row) -> str:
     return fingerprint(*(str(key[name]) for name in CELL))[:10]
-
-
-class Replayer:
-    """Opens an episode's run, with its rules and salt."""
-
-    def __init__(self, runs: Runs, salt: str | None) -> None:
-        self._runs, self._salt, self._opened = runs, salt, dict[Path, StoredRun]()
-
-    def run_of(self, episode: PlannedEpisode) -> StoredRun:
-        folder = self._runs.journals[episode].parents[1]
-        if folder not in self._opened:
-            self._opened[folder] = StoredRun.open(folder, self._salt)
-        return self._opened[folder]
-
-    def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Observation]:
-        moment = next(moments_of(self.run_of(episode), episode, [step]))
-        return moment.described(), moment.scorer.episode.observe()
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,9 @@ from typing import Any
 
 from starlette.responses import HTMLResponse
 
-from pitch2board.analysis.report.templating import environment
-from pitch2board.text.tables import band_text, market_notes, squad_notes
+from pitch2board.reports.templating import environment
 
-TEMPLATES = environment(
-    __package__, band=band_text, market_notes=market_notes, squad_notes=squad_notes
-)
+TEMPLATES = environment(__package__)
 # Back must not show a past decision, nor a notice again.
 _HEADERS = {
     "Cache-Control": "no-store",

@@ -12,13 +12,14 @@ from pitch2board.analysis.runs import HUMANS
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import new_token
 from pitch2board.basics.vocabulary import Formation, PlayStyle
-from pitch2board.game.actions import SEARCHES
+from pitch2board.game.core.verbs import Verb, sets_plan
+from pitch2board.game.fog import SEARCHES
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.screens.choices import Draft
+from pitch2board.screens.screen import board_goal, screen_of
 from pitch2board.settings.spec import EpisodeSpec
-from pitch2board.terminal.commands import Draft
-from pitch2board.terminal.screens import board_goal
-from pitch2board.text.briefing import briefing
-from pitch2board.web.forms import Form, field, form_of, legal_action
+from pitch2board.text.briefing import rules_text
+from pitch2board.web.forms import Form, draft_in, field, form_of, legal_action
 from pitch2board.web.games import Games, Venue
 from pitch2board.web.pages import page
 from pitch2board.web.participants import LONGEST_NAME, Roll, balanced_order
@@ -77,7 +78,7 @@ class Club:
     async def _rules(self, request: Request) -> Response:
         if (games := self.games_of(request)) is None:
             return RedirectResponse("/join", 303)
-        text = briefing(games.referee.spec, games.referee.rules).partition("# Actions")[0]
+        text = rules_text(games.referee.spec, games.referee.rules)
         return page(
             "rules", sections=[part.partition("\n")[::2] for part in f"\n{text}".split("\n# ")[1:]]
         )
@@ -152,25 +153,27 @@ def _decision(
     refusal: str | None = None,
     form: Form | None = None,
 ) -> Response:
-    referee, seen = games.referee, games.referee.observation
+    referee, screen = games.referee, screen_of(games.referee.episode)
+    seen = screen.seen
     games.start_the_clock()
     draft = Draft.of(seen)
     if form and field(form, "action") == "Plan":  # so that a refused plan need not be made again
         with suppress(InputError):
-            tactics = (
-                PlayStyle.parse(field(form, "play_style")),
-                Formation.parse(field(form, "formation")),
-            )
-            draft = Draft(form.get("player_ids", []), *tactics)
+            draft = draft_in(form, seen)
     last = referee.decisions[-1].kind if referee.decisions else None
+    just_played = last in ("matchday", "in_match") and not seen.live_match
+    verdict = referee.episode.simulation.verdict
+    goes_without_saying = verdict.verb == Verb.CONTINUE or (just_played and sets_plan(verdict.verb))
     return page(
         "play",
         422 if refusal else 200,
         games=games,
+        screen=screen,
         seen=seen,
         draft=draft,
         goal=board_goal(referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)),
-        just_played=last in ("matchday", "in_match") and not seen.live_match,
+        just_played=just_played,
+        confirmation=None if goes_without_saying else seen.last_action_result,
         stale=stale,
         refusal=refusal,
         key=request.cookies.get(_KEY) if "among" in games.card.identity else None,

@@ -34,7 +34,7 @@ def application(routes: Sequence[Route], token: str | None, candid: bool) -> ASG
             return trouble(400, str(error))
         return trouble(500, "Something failed here, and the terminal says what. Nothing is lost.")
 
-    caught = (HTTPException, Exception, *[InputError] * candid)
+    caught = (HTTPException, Exception, InputError) if candid else (HTTPException, Exception)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(caught, explained))
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:

@@ -4,15 +4,14 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from pitch2board.basics.errors import InputError
-from pitch2board.evaluation.stored import StoredRun, replayed
-from pitch2board.game.core.seat import Effect
+from pitch2board.game.editions import consequence_of
+from pitch2board.game.messages import FOR_PEOPLE, effect_text
 from pitch2board.game.observation import MatchResult, TableEntry
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import read_values
 from pitch2board.referee.scorer import Scorer
-
-_DEALS = (Effect.SIGNED, Effect.SOLD, Effect.RENEWED, Effect.INVESTED)
+from pitch2board.review.stored import StoredRun, replayed
 
 
 @dataclass
@@ -34,7 +33,8 @@ class Chapter:
     """One season."""
 
     matches: list[Match] = field(default_factory=list)
-    deals: list[tuple[Decision, float | None]] = field(default_factory=list)
+    deals: list[tuple[Decision, float | None, str]] = field(default_factory=list)
+    """Each deal's decision, its value, and a sentence on what was done."""
     table: list[TableEntry] = field(default_factory=list)
     """As it was last shown, before the season's last match or after."""
     end: Season | None = None
@@ -75,8 +75,8 @@ def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | No
         return
     (line, value), episode = last, scorer.episode
     chapter = story.chapters[line.season - 1]
-    if episode.simulation.verdict.effect in _DEALS:
-        chapter.deals.append(last)
+    if (change := consequence_of(verdict := episode.simulation.verdict)) and change.lasts:
+        chapter.deals.append((line, value, effect_text(verdict, FOR_PEOPLE)))
     if line.kind == "matchday":
         chapter.matches.append(Match(line, value))
     if line.kind in ("matchday", "in_match"):

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.evaluation.calibration import read_calibration
-from pitch2board.evaluation.plan import chosen_salt, make_plan
-from pitch2board.evaluation.strays import refuse_strays
-from pitch2board.evaluation.tracks import load_track
+from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.planning.plan import chosen_salt, make_plan
+from pitch2board.planning.strays import refuse_strays
+from pitch2board.planning.tracks import load_track
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.web.games import Venue
 from pitch2board.web.playing import Study

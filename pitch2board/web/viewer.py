@@ -110,11 +110,8 @@ def _cell_of(shelf: Shelf, planned: PlannedEpisode) -> str | None:
 def _episode(shelf: Shelf, request: Request) -> Response:
     planned = shelf.episode(request.path_params["episode"])
     beside = PlannedEpisode(agent=REFERENCE_POLICY, spec=planned.spec)
-    both = [
-        planned,
-        *[beside]
-        * (beside != planned and beside in shelf.runs.journals.keys() - shelf.runs.damage.keys()),
-    ]
+    has_reference = beside in shelf.runs.journals and beside not in shelf.runs.damage
+    both = [planned, beside] if has_reference and beside != planned else [planned]
     stories = {one: story_of(shelf.replayer.run_of(one), one) for one in both}
     series = leads(*stories.values()) if len(stories) == 2 else {}
     return page(
@@ -165,13 +162,13 @@ def _is_an_address(shelf: Shelf, text: str) -> bool:
 
 def _decision(shelf: Shelf, request: Request) -> Response:
     start, step = parts_of(request.path_params["address"])
-    shown, seen = shelf.replayer.decision(planned := shelf.episode(start), step)
+    shown, screen = shelf.replayer.decision(planned := shelf.episode(start), step)
     count = int((shelf.decisions["episode"] == planned.id).sum())
     return page(
         "moment",
         planned=planned,
         shown=shown,
-        seen=seen,
+        screen=screen,
         count=count,
         cell=_cell_of(shelf, planned),
     )

@@ -14,10 +14,10 @@ from nbclient import NotebookClient
 from pitch2board import InputError, evaluate
 from pitch2board.analysis import Estimate, plots
 from pitch2board.analysis.cautions import seeming_conflict
-from pitch2board.analysis.report import methods_paragraph, report
-from pitch2board.analysis.report.documents import latex_text
-from pitch2board.analysis.report.sheets import sheets_of
-from pitch2board.analysis.report.wording import cost_text, interval, number
+from pitch2board.analysis.wording import cost_text, interval, number
+from pitch2board.reports import methods_paragraph, report
+from pitch2board.reports.documents import latex_text
+from pitch2board.reports.tables import sheets_of
 from tests.fake_provider import FakeProvider, plays, step_of
 from tests.helpers import ONE_WORLD, ROOT, run
 
@@ -104,7 +104,7 @@ def test_each_plot_draws_or_says_what_it_needs(hostile, grid, ladder):
 def test_the_page_has_the_worst_decisions_and_stays_under_its_limit(hostile, monkeypatch):
     whole = report(hostile, "html")
     assert (whole.count('class="decision"'), "&lt;/script&gt;&lt;img" in whole) == (10, True)
-    monkeypatch.setattr("pitch2board.analysis.report.page.MOST_BYTES", len(whole.encode()) - 1)
+    monkeypatch.setattr("pitch2board.reports.page.MOST_BYTES", len(whole.encode()) - 1)
     assert report(hostile, "html").count('class="decision"') == 9
 
 

@@ -2,8 +2,8 @@
 
 from pitch2board.basics.vocabulary import POSITIONS
 from pitch2board.engine.football import ELEVEN, PLACES
-from pitch2board.engine.records import allocate
 from pitch2board.engine.state import Match
+from pitch2board.jit.records import allocate
 
 GK, CB, FB, DM, CM, AM, WG, ST = map(POSITIONS.index, "GK CB FB DM CM AM WG ST".split())
 F442, F433 = 0, 1

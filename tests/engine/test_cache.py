@@ -14,7 +14,7 @@ import pytest
 from tests.helpers import ROOT
 
 ENTRY = """
-from pitch2board.engine.compiler import entry
+from pitch2board.jit.compiler import entry
 from pitch2board.engine.maths import nearest
 
 @entry
@@ -106,7 +106,7 @@ def test_a_full_disk_under_the_cache_costs_only_time():
 def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache):
     Path("a file").touch()
     code = (
-        "from pitch2board.engine.ahead import compile_ahead;"
+        "from pitch2board.jit.ahead import compile_ahead;"
         "from pitch2board.engine.tiny import rounded, doubled;"
         "compile_ahead(rounded, doubled);"
         "print(doubled(1.6), len(doubled.overloads), sum(doubled.stats.cache_misses.values()))"

@@ -47,9 +47,9 @@ def test_revenue_follows_stature_but_the_prize_stays_within_the_division(
 
 
 def test_a_new_ledger_holds_only_the_balance_and_income_leaves_out_the_prize():
-    club = blank(Club, stature=70, balance=7 * M, ledger={"opening": 1, "wages": 2, "costs": 3})
+    club = blank(Club, stature=70, balance=7 * M, books={"opening": 1, "wages": 2, "costs": 3})
     open_accounts(rules_for(), club)
-    assert club.ledger.item() == (7 * M, 0, 0, 0, 0, 0, 0)
+    assert club.books.item() == (7 * M, 0, 0, 0, 0, 0, 0)
     assert (club.balance, club.income) == (7 * M, (20 + 10) * M)
 
 
@@ -75,14 +75,14 @@ def test_each_week_brings_a_52nd_of_income_less_costs_and_wages_even_into_debt()
     club = blank(Club, balance=100, income=52 * 1000 + 51, wage_bill=52 * 900 + 51)
     for _ in range(2):
         pay_week(rules_for(running_costs=0.25), club)
-    assert (club.ledger.revenue, club.ledger.costs, club.ledger.wages) == (2000, 500, 1800)
+    assert (club.books.revenue, club.books.costs, club.books.wages) == (2000, 500, 1800)
     assert club.balance == 100 + 2 * (1000 - 250 - 900)
 
 
 def test_the_prize_follows_the_finish_and_bears_running_costs():
     club = blank(Club, stature=70)
     close_accounts(rules_for(income_per_point=DOUBLING, running_costs=0.25), club, 80)
-    books = club.ledger.revenue, club.ledger.costs, club.balance
+    books = club.books.revenue, club.books.costs, club.balance
     assert books == approx((2 * 30 * M, 60 / 4 * M, (60 - 15) * M), rel=0.001)
 
 
@@ -98,10 +98,10 @@ def test_the_prize_follows_the_finish_and_bears_running_costs():
 )
 def test_a_share_of_the_cash_that_lay_idle_above_the_reserve_is_spent(opening, closing, spent):
     # With the prize of 30, revenue is 40, and so the reserve is 20.
-    ledger = {"opening": opening * M, "revenue": 10 * M, "costs": 3 * M}
-    club = blank(Club, balance=(closing - 30) * M, ledger=ledger)
+    books = {"opening": opening * M, "revenue": 10 * M, "costs": 3 * M}
+    club = blank(Club, balance=(closing - 30) * M, books=books)
     close_accounts(rules_for(reserve=0.5, surplus_spent=0.25), club, 70)
-    assert (club.balance, club.ledger.costs) == ((closing - spent) * M, (3 + spent) * M)
+    assert (club.balance, club.books.costs) == ((closing - spent) * M, (3 + spent) * M)
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,14 @@ from scipy.optimize import linear_sum_assignment
 
 from pitch2board import load_rules
 from pitch2board.engine import rng
-from pitch2board.engine.code_cache import COMPILED
 from pitch2board.engine.football import ELEVEN, FORMATION_COUNT, PLACES
 from pitch2board.engine.maths import grow, round_money
-from pitch2board.engine.records import allocate, dtype_of
 from pitch2board.engine.selection import add_candidate, pick_eleven
 from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import View
+from pitch2board.jit.code_cache import COMPILED
+from pitch2board.jit.records import allocate, dtype_of
 from tests.helpers import ROOT, episode, wait_for, world_of
 
 compiled_mix = numba.njit(lambda key, value: rng.mix(key, value))

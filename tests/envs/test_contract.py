@@ -12,10 +12,10 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from pitch2board import InputError
 from pitch2board.basics.vocabulary import POSITIONS
-from pitch2board.engine.records import dtype_of
 from pitch2board.envs import ClubEnv
 from pitch2board.envs.core.layout import Features
 from pitch2board.envs.core.scales import BOUND
+from pitch2board.jit.records import dtype_of
 from tests.helpers import ENV_IDS, make_env, python
 
 INTERFACES = [{"actions": "full"}, {"actions": "simple"}, {"interface": "text"}]

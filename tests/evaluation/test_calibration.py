@@ -6,7 +6,7 @@ import pytest
 from pitch2board import InputError, evaluate, load_rules
 from pitch2board.basics.files import bundled
 from pitch2board.basics.vocabulary import WorldSize
-from pitch2board.evaluation.calibration import calibrate, read_calibration
+from pitch2board.calibrating.calibration import calibrate, read_calibration
 from pitch2board.game.editions import CLASSIC
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, episode, p2b, play
 

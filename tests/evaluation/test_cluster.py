@@ -10,7 +10,8 @@ from distributed import Client, LocalCluster
 
 from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.journal.folder import RunFolder
-from pitch2board.referee.supervisor import Ledger, SharedSupervisor, StoppedError
+from pitch2board.referee.supervisor import Ledger, StoppedError
+from pitch2board.running.on_cluster import ClusterSupervisor
 from tests.fake_provider import Raw, completion, plays
 from tests.helpers import ONE_WORLD
 
@@ -60,18 +61,18 @@ def test_a_cap_holds_across_workers(cluster, provider):
 def test_workers_stop_when_their_command_is_gone():
     folder = RunFolder(Path("run"))
     with folder.claimed():
-        first = SharedSupervisor(folder, Ledger())
+        first = ClusterSupervisor(folder, Ledger())
         first.ensure_running()
     with pytest.raises(StoppedError):
         first.ensure_running()
     with folder.claimed():
-        SharedSupervisor(folder, Ledger()).ensure_running()
+        ClusterSupervisor(folder, Ledger()).ensure_running()
         with pytest.raises(StoppedError):
             first.ensure_running()
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
-    monkeypatch.setattr("pitch2board.evaluation.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pitch2board.parallel.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

@@ -2,11 +2,11 @@ import re
 
 from pitch2board import evaluate
 from pitch2board.basics.vocabulary import WorldSize
-from pitch2board.engine.ahead import signature_of
+from pitch2board.calibrating.simulate import days
 from pitch2board.envs import ClubVectorEnv
-from pitch2board.evaluation.compiling import EVERY_ENTRY
-from pitch2board.evaluation.simulate import days
 from pitch2board.game.editions import load_rules
+from pitch2board.jit.ahead import signature_of
+from pitch2board.planning.compiling import EVERY_ENTRY
 from tests.helpers import ONE_WORLD, ROOT, p2b
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from pitch2board import analysis, episode_at, evaluate, explain
 from pitch2board.analysis import plots
-from pitch2board.analysis.report import report
 from pitch2board.basics.errors import InputError
-from pitch2board.evaluation.verification import verify
+from pitch2board.reports import report
+from pitch2board.review.verification import verify
 from tests.helpers import ONE_WORLD, ROOT, p2b, started
 
 SOME_WORLDS = ONE_WORLD | {"seeds": "1-3", "tier": "coach,manager"}

@@ -13,8 +13,8 @@ import pytest
 
 from pitch2board import InputError, UnfinishedError, evaluate, verify
 from pitch2board.analysis import load, summary
-from pitch2board.analysis.report import Format, report
 from pitch2board.journal.episodes import JournalWriter
+from pitch2board.reports import Format, report
 from tests.fake_provider import continues, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, P2B, ROOT, p2b, started
 

@@ -4,9 +4,9 @@ import pytest
 
 from pitch2board import InputError, estimate, evaluate, load_rules
 from pitch2board.basics.files import bundled
-from pitch2board.evaluation.entrants import entrants_of
-from pitch2board.evaluation.tracks import load_track
 from pitch2board.game.editions import CLASSIC
+from pitch2board.planning.entrants import entrants_of
+from pitch2board.planning.tracks import load_track
 
 TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 

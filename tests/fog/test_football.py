@@ -7,11 +7,11 @@ import pytest
 
 from pitch2board import load_rules, render
 from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.records import as_array
 from pitch2board.futures.comparison import real_score
 from pitch2board.futures.rollout import caretaker
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import to_command
+from pitch2board.jit.records import as_array
 from pitch2board.policies.builtin import Passive, script_named
 from pitch2board.text.briefing import briefing
 from tests.helpers import act, episode, hidden_player, play, wait_for, world_of

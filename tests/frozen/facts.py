@@ -11,10 +11,10 @@ import pitch2board
 from pitch2board import Episode, analysis, envs, load_rules, render, training
 from pitch2board.analysis import plots
 from pitch2board.basics.vocabulary import Control, Scenario, Tier
+from pitch2board.calibrating.bulk import play_script
+from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.cli import app
-from pitch2board.evaluation.bulk import play_script
-from pitch2board.evaluation.calibration import read_calibration
-from pitch2board.evaluation.tracks import Track
+from pitch2board.planning.tracks import Track
 from pitch2board.policies.builtin import SCRIPTS, Expert, Greedy, Passive, Random
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.definition import load_scaffold

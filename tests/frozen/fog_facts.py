@@ -5,8 +5,8 @@ import json
 
 from pitch2board import Episode, envs, render
 from pitch2board.basics.vocabulary import Knowledge, Tier
-from pitch2board.evaluation.bulk import play_script
-from pitch2board.evaluation.calibration import read_calibration
+from pitch2board.calibrating.bulk import play_script
+from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.game.editions import FOG
 from pitch2board.policies.builtin import SCRIPTS, Random
 from pitch2board.scaffolds.definition import load_scaffold

@@ -21,9 +21,9 @@ import httpx
 import numpy as np
 
 from pitch2board import Episode, analysis, estimate, evaluate, explain, render, training, verify
-from pitch2board.analysis.report import report
 from pitch2board.envs import ClubEnv
 from pitch2board.policies.builtin import Expert, Random
+from pitch2board.reports import report
 from tests.fake_provider import FakeProvider, plays, stumbles
 from tests.frozen.wording import hashed, move
 from tests.helpers import p2b, play, started

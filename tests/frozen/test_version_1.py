@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pitch2board import analysis, evaluate, verify
-from pitch2board.analysis.report import Format, report
+from pitch2board.reports import Format, report
 from tests.fake_provider import plays
 from tests.frozen import facts, wording
 

@@ -3,11 +3,11 @@ import copy
 import pytest
 
 from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.records import as_array, as_bytes
 from pitch2board.futures.comparison import real_score
 from pitch2board.futures.rollout import Rollout, caretaker
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import Action, to_command
+from pitch2board.jit.records import as_array, as_bytes
 from pitch2board.policies.builtin import script_named
 from tests.helpers import episode, play, wait_for
 

@@ -22,12 +22,12 @@ from pitch2board import (
 )
 from pitch2board.analysis import load
 from pitch2board.basics.vocabulary import Tier, WorldSize
-from pitch2board.engine.records import as_array
-from pitch2board.evaluation.calibration import calibrate
+from pitch2board.calibrating.calibration import calibrate
 from pitch2board.game import snapshots
-from pitch2board.game.actions import CLASSIC_VERBS, VerbRow, by_name
 from pitch2board.game.core.verbs import VERB_SLOTS, When
 from pitch2board.game.editions import CLASSIC, EDITIONS
+from pitch2board.game.verb_table import CLASSIC_VERBS, VerbRow, by_name
+from pitch2board.jit.records import as_array
 from pitch2board.settings.rules import Section, Size
 from tests.frozen import facts
 from tests.helpers import ONE_WORLD, ROOT, episode, make_env, p2b
@@ -64,7 +64,7 @@ class ToyObservation(Observation):
     mood: int
 
 
-def add_mood(view, fields):
+def add_mood(view, fields, voice):
     fields["mood"] = min(player.morale for player in view.squad[: view.squad_count])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.harness import script_for
 from pitch2board import Action, InputError, load_rules
-from pitch2board.evaluation.bulk import play_script
+from pitch2board.calibrating.bulk import play_script
 from pitch2board.game.actions import CONTINUE
 from pitch2board.policies.builtin import Random
 from pitch2board.referee.scorer import Scorer

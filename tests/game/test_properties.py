@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from pitch2board import Action, load_rules
-from pitch2board.engine.records import allocate
-from pitch2board.game.actions import CONTINUE, FORMATIONS, STYLES, ActionName
+from pitch2board.game.actions import CONTINUE, ActionName
 from pitch2board.game.core.seat import Command
+from pitch2board.game.verb_table import FORMATIONS, STYLES
+from pitch2board.jit.records import allocate
 from pitch2board.policies.builtin import Random
 from tests.helpers import episode, rules_with, world_of
 
@@ -54,7 +55,7 @@ def check_world(world, before):
     )
     assert clubs["wage_bill"].tolist() == [players["wage"][squad].sum() for squad in squads]
     assert clubs["transfer_budget"].min() >= 0
-    book = clubs["ledger"]
+    book = clubs["books"]
     assert book["fees_paid"].sum() == book["fees_received"].sum()
     income = book["revenue"] + book["fees_received"]
     spending = book["wages"] + book["costs"] + book["fees_paid"] + book["signing_fees"]

@@ -10,13 +10,13 @@ from scipy import stats
 
 from benchmarks.depth import rating_errors
 from benchmarks.harness import script_for
+from benchmarks.probes import FARMERS
 from pitch2board import evaluate, load_rules
 from pitch2board.analysis import summary
 from pitch2board.basics.vocabulary import Scenario
-from pitch2board.evaluation.bulk import play_script
+from pitch2board.calibrating.bulk import play_script
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.policies.expert import OracleScript
-from pitch2board.policies.probes import FARMERS
 from pitch2board.settings.spec import EpisodeSpec
 from tests.helpers import ONE_WORLD, episode, world_of
 

@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from pitch2board import load_rules
 from pitch2board.analysis import load
-from pitch2board.engine.code_cache import cache_folder
+from pitch2board.jit.code_cache import cache_folder
 from pitch2board.text.briefing import briefing
 from tests.fake_provider import tool_call_after
 from tests.helpers import P2B, lines_of, scripted_season, started

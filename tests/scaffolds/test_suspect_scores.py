@@ -8,9 +8,9 @@ import pytest
 
 from pitch2board import InputError, UnfinishedError, estimate, evaluate
 from pitch2board.analysis import load, summary
-from pitch2board.analysis.report import report
 from pitch2board.journal.lines import Call
 from pitch2board.journal.truncation import truncated
+from pitch2board.reports import report
 from pitch2board.scaffolds.models.catalogue import count_tokens, listing_of
 from tests.dialects import chat
 from tests.fake_provider import Raw, completion, continues, plays, step_of

@@ -8,7 +8,8 @@ from pitch2board.analysis import load
 from pitch2board.basics.errors import InputError
 from pitch2board.cli import app
 from pitch2board.terminal.commands import move_for
-from pitch2board.terminal.numbering import Numbering, in_order
+from pitch2board.terminal.numbering import Numbering
+from pitch2board.text.player_notes import by_position
 from tests.helpers import episode, lines_of, wait_for
 
 GAME = ["play", "--scenario", "title", "--seed", "1", "--world", "compact"]
@@ -45,7 +46,7 @@ def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
         episode(tier="coach", scenario="title", seed=1, salt="benchmark"),
         ("--tier", "coach"),
     )
-    squad = list(enumerate(in_order(game.observe()), 1))
+    squad = list(enumerate(by_position(game.observe().squad), 1))
     (out, leaving), (_, entering) = (
         next(x for x in squad if bool(x[1].starts_as) is b) for b in (True, False)
     )
@@ -112,8 +113,8 @@ def test_a_number_keeps_its_player(pause):
 
 def test_a_number_is_not_passed_on_when_its_player_has_gone():
     seen = episode().observe()
-    first, second = in_order(seen)[:2]
-    numbers = Numbering([seen, seen.model_copy(update={"squad": in_order(seen)[1:]})])
+    first, second = by_position(seen.squad)[:2]
+    numbers = Numbering([seen, seen.model_copy(update={"squad": by_position(seen.squad)[1:]})])
     assert numbers.squad.find("2") == second.id
     for given, message in (("1", "no longer in your squad"), (first.id, "is not one")):
         with pytest.raises(InputError, match=message):

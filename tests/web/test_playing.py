@@ -13,10 +13,10 @@ from starlette.routing import Route
 from starlette.testclient import TestClient
 
 from pitch2board import Episode, analysis, load_rules, verify
-from pitch2board.analysis.report import report
 from pitch2board.game.actions import CONTINUE
 from pitch2board.journal.episodes import JournalWriter
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.reports import report
 from pitch2board.web.games import Games, Venue
 from pitch2board.web.participants import balanced_order
 from pitch2board.web.server import application

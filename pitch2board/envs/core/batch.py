@@ -1,7 +1,5 @@
 """The calls that step and describe many worlds at once. A single environment is a batch of one."""
 
-from pitch2board.engine.compiler import entry
-from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.rng import Purpose
 from pitch2board.envs.core.fog_features import describe_fog
 from pitch2board.envs.core.full_actions import decode_full, mask_full
@@ -16,6 +14,8 @@ from pitch2board.game.core.projection import project
 from pitch2board.game.core.scoring import score_so_far
 from pitch2board.game.core.seat import RECRUITER, Command, Game
 from pitch2board.game.core.view import View
+from pitch2board.jit.compiler import entry
+from pitch2board.jit.records import Table, copy_into, wipe
 from pitch2board.settings.rules import Rules
 
 

@@ -1,9 +1,9 @@
 """A slot is a row of the observation's squad, and the number by which an action names him."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.selection import add_candidate, rank_candidates
 from pitch2board.envs.core.layout import Desk
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

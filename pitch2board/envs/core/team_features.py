@@ -1,7 +1,6 @@
 """The features that every tier has: the team, its matches and the league."""
 
 from pitch2board.basics.vocabulary import MAX_SEASONS
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
     DAYS,
@@ -13,7 +12,6 @@ from pitch2board.engine.football import (
     ROUNDS,
     STYLE_COUNT,
 )
-from pitch2board.engine.records import Table
 from pitch2board.envs.core.layout import (
     Desk,
     Features,
@@ -26,6 +24,8 @@ from pitch2board.envs.core.scales import scaled_age, scaled_rating
 from pitch2board.envs.core.slots import slot_of
 from pitch2board.game.core.seat import IN_MATCH
 from pitch2board.game.core.view import History, LiveView, SquadRow, View
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import Table
 
 
 @kernel

@@ -1,12 +1,12 @@
 """The features of money, the market and offers."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import MAX_SQUAD, NOBODY
 from pitch2board.envs.core.layout import Desk, Features, OfferFeatures, TargetFeatures
 from pitch2board.envs.core.scales import scaled_age, scaled_money, scaled_rating
 from pitch2board.envs.core.slots import slot_of
 from pitch2board.game.core.seat import CONTRACT, OFFER
 from pitch2board.game.core.view import MarketRow, OfferRow
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

@@ -4,11 +4,9 @@ import numpy as np
 
 from pitch2board.engine.calendar import window_number
 from pitch2board.engine.chronicle import announce
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.finance import can_pay_wage
 from pitch2board.engine.football import NOBODY, POSITION_COUNT
 from pitch2board.engine.maths import nearest
-from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed
 from pitch2board.engine.state import Headline, Player, World
 from pitch2board.engine.transfers import (
@@ -20,6 +18,8 @@ from pitch2board.engine.transfers import (
 )
 from pitch2board.engine.valuation import unrounded_value, usefulness, wage_demand
 from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import wipe
 
 # The list's thirty places, by position: as a rule, and then in a search for each position.
 _QUOTAS = np.array([[3, 5, 4, 3, 4, 3, 4, 4], *(2 + 14 * np.eye(POSITION_COUNT, dtype=int))])
@@ -64,8 +64,9 @@ def refresh_market(game: Game) -> None:
         if player.number == dossier.number and talking and is_for_sale(world, player):
             _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
             dossier.gone = False
-        elif world.in_fog and talking and not dossier.gone and player.club != world.managed:
-            announce(world, world.managed, Headline.TARGET_GONE, dossier.number, 0)
+        elif world.switches.lost_target_news and talking and player.club != world.managed:
+            if not dossier.gone:
+                announce(world, world.managed, Headline.TARGET_GONE, dossier.number, 0)
             dossier.gone = True
     # Bounds on reputation and value save pricing most of those who are far out of reach.
     market = rules.market

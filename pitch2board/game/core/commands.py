@@ -1,6 +1,5 @@
 """Carrying out a command that has passed its check."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import renew
 from pitch2board.engine.dugout import reshape, substitute
 from pitch2board.engine.facilities import invest
@@ -16,6 +15,7 @@ from pitch2board.game.core.planning import revise_plan
 from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game
 from pitch2board.game.core.selling import counter, drop_offer, find_offer, sell
 from pitch2board.game.core.verbs import Verb, answers_offer, sets_plan
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

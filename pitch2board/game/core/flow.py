@@ -1,13 +1,11 @@
 """From one decision to the next."""
 
 from pitch2board.engine.calendar import is_market_day, is_matchday, open_window, window_number
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.contracts import next_expiring
 from pitch2board.engine.days import Phase, pass_phase
 from pitch2board.engine.football import DAYS, NOBODY, PERIODS
 from pitch2board.engine.generation import create_world
 from pitch2board.engine.match import play_period
-from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.results import settle_match
 from pitch2board.engine.teamsheet import set_up_match
 from pitch2board.engine.valuation import squad_value, usefulness
@@ -44,6 +42,8 @@ from pitch2board.game.core.seat import (
 )
 from pitch2board.game.core.selling import prune_offers, receive_offers
 from pitch2board.game.core.verbs import names_players
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, wipe
 
 _NO_DECISION = -1
 
@@ -57,7 +57,7 @@ def start(games: Table[Game], key: int, nations: int) -> None:
     first_plan(world, seat.plan)
     seat.opening_worth = club.balance + squad_value(world, club, False)
     seat.opening_age = mean_age(world, club)
-    if world.in_fog:
+    if world.switches.notices:
         schedule_notices(game)
         give_notices(game)
 
@@ -82,7 +82,7 @@ def decide(games: Table[Game], commands: Table[Command]) -> None:
         unchanged = verdict.effect != Effect.PLAN_SET
         verdict.neglected = unchanged and needs_attention(game.world, seat.plan)
         set_up_match(game.world, seat.match, game.world.managed, seat.plan)
-        if game.world.in_fog:
+        if game.world.switches.notices:
             note_turnout(game)
 
 
@@ -95,7 +95,7 @@ def advance(games: Table[Game]) -> None:
         decision = _next_phase(game)
     seat.decision = decision
     forget_departed(game.world, seat.plan)
-    if game.world.in_fog and not seat.looked_after:
+    if game.world.switches.evidence and not seat.looked_after:
         close_files(game)
     if seat.tier >= RECRUITER and decision != IN_MATCH and not seat.looked_after:
         prune_offers(game)
@@ -108,7 +108,7 @@ def _next_phase(game: Game) -> int:
     world, seat, phase = game.world, game.seat, game.seat.phase
     seat.phase += 1
     if phase == Phase.MATCHDAY and is_matchday(world):
-        if world.in_fog:
+        if world.switches.notices:
             set_todays_swing(game)
         return MATCHDAY
     plays = phase == Phase.PLAY and is_matchday(world)
@@ -122,10 +122,10 @@ def _next_phase(game: Game) -> int:
         settle_match(world, seat.match)
     window = window_number(world)
     pass_phase(world, phase, world.matches, _board_renews(game))
-    if plays and world.in_fog:
+    if plays and world.switches.notices:
         give_notices(game)
-        if not seat.looked_after:
-            report_match(game)
+    if plays and world.switches.evidence and not seat.looked_after:
+        report_match(game)
     trades = seat.tier >= RECRUITER and not seat.looked_after
     if phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
@@ -144,7 +144,7 @@ def _next_phase(game: Game) -> int:
         return MARKET
     elif phase == Phase.EVENING and world.day == DAYS - 1:
         record_season(game)
-        if world.in_fog:
+        if world.switches.notices:
             tally_notices(game)
         seat.done = seat.finished == seat.seasons
     elif phase == Phase.NIGHT:
@@ -165,9 +165,9 @@ def _raise_offer(game: Game) -> bool:
 
 @kernel
 def _board_renews(game: Game) -> bool:
-    """In fog, also in the last season, when a renewal cannot change the score."""
+    """Whether the board renews contracts, so that the agent is not asked about them."""
     last = game.world.season == game.seat.seasons - 1
-    return game.seat.tier < MANAGER or bool(game.world.in_fog and last)
+    return game.seat.tier < MANAGER or bool(game.world.switches.board_renews_last_season and last)
 
 
 @kernel

@@ -1,11 +1,9 @@
 """The part of the view that `fog` adds. Only `show_knowledge` depends on the level of knowledge."""
 
 from pitch2board.basics.vocabulary import Knowledge
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.facilities import next_cost
 from pitch2board.engine.football import ATTRIBUTE_COUNT, FACILITY_COUNT, NOBODY, ROUNDS, STYLE_COUNT
 from pitch2board.engine.maths import clamp, nearest, rounded
-from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.rng import Purpose, bell, keyed
 from pitch2board.engine.strength import rate_side
 from pitch2board.engine.teamsheet import write_sheet
@@ -23,6 +21,8 @@ from pitch2board.game.core.readings import readings_of
 from pitch2board.game.core.seat import IN_MATCH, MANAGER, Game, Refusal
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import FogView, View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, copy_into, wipe
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
 TOLD, KEPT, ONCE = (level.code for level in Knowledge)

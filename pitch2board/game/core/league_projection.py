@@ -1,10 +1,8 @@
 """The parts of the view that concern other clubs: table, fixtures, opponent and live match."""
 
 from pitch2board.engine.calendar import fixture_of
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import DIVISION_SIZE, ELEVEN, GROUP_OF, NOBODY, PLACES, ROUNDS
 from pitch2board.engine.maths import nearest
-from pitch2board.engine.records import copy_into
 from pitch2board.engine.results import league_position
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.squads import is_available
@@ -12,6 +10,8 @@ from pitch2board.engine.state import Appearance, Club, World
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import UPCOMING, History, LiveView, OpponentView, PitchRow, View
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import copy_into
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Whether a command is allowed. Masks and `allowed_actions` come from these same checks."""
 
 from pitch2board.engine.calendar import open_window
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.contracts import can_afford_renewal, is_expiring
 from pitch2board.engine.facilities import next_cost
 from pitch2board.engine.finance import can_pay_wage
@@ -13,7 +12,6 @@ from pitch2board.engine.football import (
     POSITION_COUNT,
     STYLE_COUNT,
 )
-from pitch2board.engine.records import Table
 from pitch2board.engine.squads import contains, senior_count
 from pitch2board.engine.state import World
 from pitch2board.engine.transfers import may_move
@@ -29,6 +27,8 @@ from pitch2board.game.core.seat import (
 )
 from pitch2board.game.core.selling import find_offer
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, When, answers_offer, names_players
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import Table
 
 
 @kernel

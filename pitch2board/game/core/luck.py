@@ -1,9 +1,7 @@
 """Removing match luck: the mean score of replays, on keys that real play never uses."""
 
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.football import PERIODS
 from pitch2board.engine.match import play_period
-from pitch2board.engine.records import Table, copy_into
 from pitch2board.engine.results import points_for
 from pitch2board.engine.rng import Purpose, keyed
 from pitch2board.engine.state import Match
@@ -11,6 +9,8 @@ from pitch2board.game.core import flow
 from pitch2board.game.core.scoring import point_weight
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game
 from pitch2board.game.core.verbs import Verb
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, copy_into
 
 
 @entry

@@ -1,6 +1,5 @@
 """Notices in `fog`: when they come, whom they name, what they do, and whether they were heeded."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, NOBODY, ROUNDS
 from pitch2board.engine.rng import Purpose, keyed, mix, third
 from pitch2board.engine.selection import add_candidate, pick_eleven
@@ -9,6 +8,7 @@ from pitch2board.engine.state import World
 from pitch2board.game.core.evidence import Advice, Notice
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import Game
+from pitch2board.jit.compiler import kernel
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
 _RESERVES = 7  # the best outside the eleven, of whom a notice may name one

@@ -1,6 +1,5 @@
 """The standing plan."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import BALANCED, ELEVEN, NOBODY
 from pitch2board.engine.squads import contains, is_available, remove
 from pitch2board.engine.state import Plan, World
@@ -8,6 +7,7 @@ from pitch2board.engine.teamsheet import select
 from pitch2board.game.core.legality import squad_row
 from pitch2board.game.core.seat import UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
+from pitch2board.jit.compiler import kernel
 
 
 @kernel

@@ -1,11 +1,9 @@
 """Writing the view: the one place that decides what is hidden."""
 
 from pitch2board.engine.calendar import open_window
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.contracts import is_expiring
 from pitch2board.engine.football import ATTRIBUTE_COUNT, ELEVEN, NOBODY, PLACES, STYLE_COUNT
 from pitch2board.engine.maths import clamp, nearest, round_money, rounded
-from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.results import league_position
 from pitch2board.engine.squads import contains
 from pitch2board.engine.state import Player, World
@@ -26,6 +24,8 @@ from pitch2board.game.core.legality import (
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MANAGER, OFFER, RECRUITER, Game, Refusal
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer
 from pitch2board.game.core.view import SquadRow, View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, copy_into, wipe
 
 
 @entry
@@ -61,7 +61,7 @@ def project(games: Table[Game], views: Table[View]) -> None:
     elif not (seat.done or seat.looked_after):
         _project_market(game, view)
         _project_offers(game, view)
-    if world.in_fog and not seat.looked_after:
+    if world.switches.evidence and not seat.looked_after:
         project_fog(game, view)
     _project_allowed(game, view)
 

@@ -1,14 +1,14 @@
 """After a match in `fog`: the report, its readings of the truth, and the club's sums of them."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import clamp, nearest, rounded
-from pitch2board.engine.records import wipe
 from pitch2board.engine.rng import Purpose, bell, keyed
 from pitch2board.engine.state import Happening, Match
 from pitch2board.game.core.evidence import MAX_SCORERS, Evidence, Readings
 from pitch2board.game.core.legality import own_team, squad_row
 from pitch2board.game.core.seat import Game
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import wipe
 from pitch2board.settings.rules import MatchRules
 
 _WIDE_SHOT = 0.04  # goals

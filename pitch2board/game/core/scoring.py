@@ -1,10 +1,10 @@
 """A season's record: the score, and how the club stands at its end."""
 
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.results import league_position
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.valuation import squad_value
 from pitch2board.game.core.seat import Game
+from pitch2board.jit.compiler import kernel
 
 
 @kernel
@@ -45,7 +45,7 @@ def record_season(game: Game) -> None:
     record.won, record.drawn, record.lost = club.record.won, club.record.drawn, club.record.lost
     record.goals_for, record.goals_against = club.record.scored, club.record.conceded
     record.balance = club.balance
-    record.net_spend = club.ledger.fees_paid + club.ledger.signing_fees - club.ledger.fees_received
+    record.net_spend = club.books.fees_paid + club.books.signing_fees - club.books.fees_received
     record.squad_value = squad_value(world, club, True)
     record.net_value = club.balance + record.squad_value - seat.opening_worth
     record.wage_bill = club.wage_bill

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pitch2board.basics.vocabulary import MAX_SEASONS, DecisionKind, Tier
 from pitch2board.engine.football import ELEVEN
-from pitch2board.engine.records import Table
 from pitch2board.engine.state import Match, Plan, World
 from pitch2board.game.core.evidence import Evidence
 from pitch2board.game.core.verbs import VERB_SLOTS
+from pitch2board.jit.records import Table
 from pitch2board.settings.rules import ScenarioRules
 
 COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)

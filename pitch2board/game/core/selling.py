@@ -2,16 +2,16 @@
 
 from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.chronicle import announce
-from pitch2board.engine.compiler import kernel
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import round_money
-from pitch2board.engine.records import copy_into
 from pitch2board.engine.rng import Purpose, keyed, third, unit
 from pitch2board.engine.squads import senior_count
 from pitch2board.engine.state import Headline, Player
 from pitch2board.engine.transfers import can_sign, may_move, transfer, would_join
 from pitch2board.engine.valuation import market_value
 from pitch2board.game.core.seat import Effect, Game, Seat
+from pitch2board.jit.compiler import kernel
+from pitch2board.jit.records import copy_into
 
 
 @kernel
@@ -49,7 +49,8 @@ def _number_offer(seat: Seat) -> int:
 def receive_offers(game: Game) -> None:
     world = game.world
     club, rules = world.clubs[world.managed], world.rules.offers
-    if world.in_fog and senior_count(world, club) <= world.rules.squad.smallest:
+    needs_spare = world.switches.offers_need_spare_players
+    if needs_spare and senior_count(world, club) <= world.rules.squad.smallest:
         return
     for row in club.squad[: club.headcount]:
         player = world.players[row]
@@ -125,7 +126,7 @@ def counter(game: Game, index: int, fee: int) -> Effect:
         return Effect.BIDDER_LEFT
     offer.number = _number_offer(seat)
     raised = 0.5 * (offer.fee + limit)
-    if world.in_fog:  # half-way would give the limit away
+    if world.switches.random_concessions:  # going half-way would reveal the bidder's limit
         draw = keyed(world.players[offer.row].key, Purpose.CONCESSION, offer.haggle, today(world))
         raised = offer.fee + unit(draw) * (limit - offer.fee)
     offer.fee = max(offer.fee, min(round_money(raised), limit))

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.fog import STYLE_TABLES
 from pitch2board.engine.football import ROUNDS, STYLE_COUNT
 from pitch2board.engine.maths import grow, rounded
-from pitch2board.engine.records import Table
 from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import TOLD
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY
 from pitch2board.game.core.view import View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table
 from pitch2board.policies.core.coaching import style_belief
 from pitch2board.policies.core.greedy import squad_index
 from pitch2board.settings.fog_rules import Fog, StyleRules
@@ -54,7 +54,8 @@ def _heed(view: View, fog: Fog) -> None:
         if notice.match == view.season * ROUNDS + view.rounds_played:
             sign = int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
             for player in view.squad[: view.squad_count]:
-                player.ovr += int(sign * fog.notices.swing) * (player.number == notice.player)
+                if player.number == notice.player:
+                    player.ovr += int(sign * fog.notices.swing)
     for style in range(STYLE_COUNT):
         uses = 0
         for result in view.history.results[: view.history.count]:
@@ -93,7 +94,7 @@ def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: flo
         total += weight
         for style in range(STYLE_COUNT):
             for other in range(STYLE_COUNT):
-                matchup[style][other] += weight * (STYLE_TABLES[table, style, other] > 0)
+                matchup[style][other] += weight if STYLE_TABLES[table, style, other] > 0 else 0.0
     for style in range(STYLE_COUNT):
         doubt = 0.0
         for other in range(STYLE_COUNT):

@@ -1,6 +1,5 @@
 """The expert's match plans. It works from the view and from numbers that the briefing gives."""
 
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.football import (
     ATTACK,
     ATTACKING,
@@ -17,12 +16,13 @@ from pitch2board.engine.football import (
     STYLE_COUNT,
 )
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import SquadRow, View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, wipe
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.settings.rules import Rules
 

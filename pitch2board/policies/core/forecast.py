@@ -4,15 +4,15 @@ It leaves out cards, injuries and a rival's late changes of style. Between two l
 less noisy than replays, which suits the many matches of a future.
 """
 
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.dugout import make_routine_changes, tire
 from pitch2board.engine.football import ELEVEN, PERIOD_MINUTES, PERIODS
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import Table, copy_into
 from pitch2board.engine.strength import rate_side, weigh_sides
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.scoring import point_weight
 from pitch2board.game.core.seat import Game
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, copy_into
 from pitch2board.policies.core.foresight import goals_a_minute
 from pitch2board.settings.rules import Rules
 
@@ -58,8 +58,8 @@ def _pass_minutes(
         for lead in range(LEADS):
             ours = push if lead < LEVEL else ease if lead > LEVEL else 1.0
             theirs = ease if lead < LEVEL else push if lead > LEVEL else 1.0
-            up = leads[lead] * scoring * ours * (lead < LEADS - 1)
-            down = leads[lead] * leaking * theirs * (lead > 0)
+            up = leads[lead] * scoring * ours if lead < LEADS - 1 else 0.0
+            down = leads[lead] * leaking * theirs if lead > 0 else 0.0
             leads[lead] += rising - up - down
             leads[max(lead - 1, 0)] += down
             rising = up

@@ -5,7 +5,6 @@ take no draws: they add up each side's expected goals, period by period.
 """
 
 from pitch2board.engine.calendar import fixture_of
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.dugout import make_routine_changes, react_to_score, substitute, tire
 from pitch2board.engine.football import (
     ELEVEN,
@@ -18,7 +17,6 @@ from pitch2board.engine.football import (
     STYLE_COUNT,
 )
 from pitch2board.engine.maths import grow
-from pitch2board.engine.records import Table, copy_into, wipe
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.squads import contains, is_available
 from pitch2board.engine.state import Match, Side
@@ -28,6 +26,8 @@ from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Game
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, copy_into, wipe
 from pitch2board.policies.core.coaching import (
     POINTS_PER_RATING,
     cost_to_next_match,

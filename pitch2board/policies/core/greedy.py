@@ -5,14 +5,14 @@ Every Z-score is measured from it, so a change here needs a new calibration.
 
 import numpy as np
 
-from pitch2board.engine.compiler import entry, kernel
 from pitch2board.engine.football import BALANCED, ELEVEN, NOBODY, POSITION_COUNT, STARTERS
-from pitch2board.engine.records import Table, wipe
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, SquadRow, View
+from pitch2board.jit.compiler import entry, kernel
+from pitch2board.jit.records import Table, wipe
 
 TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
 RUST_WEIGHT = 0.2  # and of fitness

@@ -148,7 +148,7 @@ class CliDriver:
 
     def _budget(self, referee: Referee) -> str:
         """For a CLI's own cap, which goes by its own prices and so cannot follow the user's."""
-        ledger = referee.supervisor.ledger
+        ledger = referee.supervisor.read()
         if ledger.max_cost is None or self.provider.settings.price:
             return ""
         # Claude Code's running total goes on over resumes.

@@ -7,8 +7,8 @@ from http import HTTPStatus
 from typing import Any
 
 from pitch2board.journal.lines import Launch
+from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.referee.referee import Referee
-from pitch2board.referee.supervisor import POLL_SECONDS
 from pitch2board.scaffolds.agent_cli.meters import Meter
 from pitch2board.scaffolds.agent_cli.process import Child
 from pitch2board.scaffolds.agent_cli.program import Program
@@ -94,7 +94,7 @@ class Launcher:
             self._referee.supervisor.pause(_PAUSE_SECONDS * fruitless)
 
     def _refuse_if_capped(self) -> None:
-        if self._referee.supervisor.ledger.max_cost is not None:
+        if self._referee.supervisor.read().max_cost is not None:
             name = self._program.command[0]
             raise SetupError(f"{name} reports no usage, so --max-cost cannot hold it")
 

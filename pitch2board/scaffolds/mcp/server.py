@@ -19,7 +19,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pitch2board.basics.listening import LOOPBACK, listen
-from pitch2board.referee.supervisor import POLL_SECONDS
+from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
 Parameters = dict[str, Any]

@@ -3,7 +3,8 @@
 from typing import Any
 
 from pitch2board.basics.vocabulary import Tier
-from pitch2board.game.actions import Action, VerbRow
+from pitch2board.game.actions import Action
+from pitch2board.game.verb_table import VerbRow
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS
 
 # A client that checks its calls would otherwise turn a malformed one away uncounted.
@@ -28,12 +29,13 @@ def detailed_parameters(model: type[Action], tier: Tier) -> dict[str, Any]:
 
 
 def _signature(verb: VerbRow) -> str:
-    names = [*verb.needs, *(f"optional {name}" for name in verb.may_have)]
+    names = [each.name for each in verb.needs] + [f"optional {each.name}" for each in verb.may_have]
     return f"{verb.name}({', '.join(names)})"
 
 
 def _shape(verb: VerbRow, types: dict[str, Any]) -> dict[str, Any]:
-    params = _object({name: types[name] for name in verb.parameters}, verb.needs)
+    required = tuple(each.name for each in verb.needs)
+    params = _object({name: types[name] for name in verb.parameters}, required)
     fields = {"action": {"type": "string", "enum": [verb.name]}}
     fields |= {"params": params} if verb.parameters else {}
     return _object(fields, tuple(fields))

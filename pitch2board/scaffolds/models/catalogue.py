@@ -9,7 +9,8 @@ from functools import cache
 from typing import Any
 
 from pitch2board.journal.usage import Price, Usage
-from pitch2board.scaffolds.models.shortcuts import take_shortcuts
+from pitch2board.patches import apply_patch
+from pitch2board.scaffolds.models.responses import Wiretap
 from pitch2board.text.conversation import Messages
 
 _USUAL_CONTEXT_TOKENS = 200_000
@@ -31,18 +32,22 @@ def is_the_users_own() -> bool:
     return "litellm" in sys.modules
 
 
-@cache
 def load_litellm() -> Any:
-    """Imported late, as it takes seconds, and kept from fetching its lists."""
+    """The litellm module, set to download nothing. Its import takes seconds, so it is done late."""
     with _IMPORTING:
-        is_the_users_own()  # settled before this import
-        os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
-        os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
-        import litellm
+        return _import_litellm()
 
-        litellm.suppress_debug_info = True
-        take_shortcuts()
-        return litellm
+
+@cache
+def _import_litellm() -> Any:
+    is_the_users_own()  # cache the answer before our own import changes it
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    apply_patch("litellm_pricing", Wiretap)
+    return litellm
 
 
 def count_tokens(messages: Messages) -> int:

@@ -44,7 +44,7 @@ def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
         raise _final(provider, failure) from None
     referee.record(call)
     _warn_of(provider, call, referee)
-    if call.cost_usd is None and referee.supervisor.ledger.max_cost is not None:
+    if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
         raise QuotaError(f"{provider.model} stated no cost, so a cap cannot hold it; give --price")
 
 

@@ -6,13 +6,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_va
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import Written, misplaced, tidy_name
-from pitch2board.basics.vocabulary import squash
+from pitch2board.basics.vocabulary import MAX_CONCURRENCY, squash
 from pitch2board.journal.usage import Price
 from pitch2board.scaffolds.keys import secret_in
 from pitch2board.scaffolds.models.params import as_sent
 from pitch2board.settings.spec import whole_number
 
-MAX_CONCURRENCY = 1024
 _LONGEST_TIMEOUT = 1e8  # seconds; a thread cannot wait for ever longer
 
 # These would take over what the scaffold must control.

@@ -1,0 +1,1 @@
+"""Play that is measured but not recorded: the calibration, and worlds with no agent."""

@@ -1,1 +1,0 @@
-"""Tracks, the runner and the calibration."""

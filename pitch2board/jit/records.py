@@ -1,0 +1,136 @@
+"""Annotated classes as numpy records.
+
+A record class is never instantiated. It gives mypy the fields that kernels use, and numpy their
+layout. Every number takes eight bytes, so there is no padding and equal records have equal bytes.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import (
+    Annotated,
+    Any,
+    Protocol,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+    overload,
+)
+
+import numpy as np
+from annotated_types import Len
+from numba import extending, types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+Row = TypeVar("Row")
+
+
+class Table(Protocol[Row]):
+    """A fixed number of rows, declared as `Annotated[Table[Row], length]`."""
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Table[Row]": ...
+    def __setitem__(self, index: int | slice, value: Row) -> None: ...
+    def __iter__(self) -> Iterator[Row]: ...
+    def __len__(self) -> int: ...
+
+
+@cache
+def dtype_of(layout: Any) -> np.dtype[Any]:
+    """The dtype for a record class or a section of the rules."""
+    hints = get_type_hints(layout, include_extras=True)
+    fields = [(name, *_field(hints[name])) for name in layout.__annotations__]
+    return np.dtype((np.record, fields))
+
+
+def _field(hint: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    if get_origin(hint) is not Annotated:
+        numbers = {int: "i8", bool: "i8", float: "f8"}
+        return np.dtype(numbers[hint]) if hint in numbers else dtype_of(hint), ()
+    inner, note, *_ = get_args(hint)
+    if get_origin(inner) is None:
+        return _field(inner)
+    row, shape = _field(get_args(inner)[0])
+    return row, (note.min_length if isinstance(note, Len) else note, *shape)
+
+
+def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
+    """Zeroed records. Even one is in an array, which reaches a kernel ten times faster."""
+    dtype = dtype_of(cast(Any, layout))
+    # Through bytes, as numpy would zero a structured array field by field.
+    return from_bytes(layout, np.zeros(count * dtype.itemsize, np.uint8))
+
+
+def from_bytes(layout: type[Row], data: NDArray[np.uint8] | bytearray) -> Table[Row]:
+    """Records in the memory of `data`."""
+    return cast("Table[Row]", np.frombuffer(data, dtype_of(cast(Any, layout))))
+
+
+def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
+    """The same memory. numpy copies and clears it many times faster in this form."""
+    return np.frombuffer(as_array(table), np.uint8)
+
+
+def packed(layout: type[Row], fields: dict[str, Any]) -> Table[Row]:
+    """One record, from nested dicts whose keys are in the order of `layout`."""
+
+    def values(field: Any) -> Any:
+        return tuple(map(values, field.values())) if isinstance(field, dict) else field
+
+    return cast("Table[Row]", np.array([values(fields)], dtype_of(cast(Any, layout))))
+
+
+def as_array(table: Table[Any]) -> NDArray[Any]:
+    return cast("NDArray[Any]", table)
+
+
+def wipe(record: Any) -> None:
+    """Set every field to zero."""
+    for name in record.dtype.names:
+        record[name] = 0
+
+
+def copy_into(target: Any, source: Any) -> None:
+    """Copy a whole record. Assignment would only bind another name to the same row."""
+    for name in target.dtype.names:
+        target[name] = source[name]
+
+
+def copy_row(target: Table[float], source: Table[float]) -> None:
+    """Copy a field of several numbers to one of the same length, in one move."""
+    as_array(target)[:] = as_array(source)
+
+
+@extending.type_callable(wipe)  # type: ignore[untyped-decorator]
+def _type_wipe(context: Any) -> Any:
+    return lambda record: types.none
+
+
+@extending.lower_builtin(wipe, types.Record)  # type: ignore[untyped-decorator]
+def _lower_wipe(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cgutils.memset(builder, arguments[0], cgutils.intp_t(signature.args[0].size), 0)
+    return context.get_dummy_value()
+
+
+@extending.type_callable(copy_row)  # type: ignore[untyped-decorator]
+@extending.type_callable(copy_into)  # type: ignore[untyped-decorator]
+def _type_copy(context: Any) -> Any:
+    return lambda target, source: types.none if target == source else None
+
+
+@extending.lower_builtin(copy_into, types.Record, types.Record)  # type: ignore[untyped-decorator]
+def _lower_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(signature.args[0].size), 1)
+    return context.get_dummy_value()
+
+
+@extending.lower_builtin(copy_row, types.NestedArray, types.NestedArray)  # type: ignore[untyped-decorator]
+def _lower_copy_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    row = signature.args[0]
+    data = (context.make_array(row)(context, builder, each).data for each in arguments)
+    cgutils.raw_memmove(builder, *data, cgutils.intp_t(row.nitems), row.dtype.bitwidth // 8)
+    return context.get_dummy_value()

@@ -1,0 +1,1 @@
+"""What a command will play and what that will cost, worked out before anything is paid."""

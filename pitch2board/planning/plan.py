@@ -1,0 +1,88 @@
+"""What one command will play, worked out and checked before anything is written or paid for."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.calibrating.calibration import Calibration, staleness
+from pitch2board.game.editions import edition_of
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.soundness import read_sound
+from pitch2board.planning.compiling import compile_for
+from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.tracks import Track
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.python_agents.driver import ScriptDriver
+from pitch2board.settings.fog_rules import fog_of
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import BENCHMARK_SALT
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    folder: RunFolder
+    manifest: Manifest
+    """Of this command's episodes alone."""
+    entrants: dict[str, Entrant]
+    rules: Rules
+    salt: str = field(repr=False)
+
+    def survey(self) -> tuple[list[Job], list[Failure]]:
+        """The episodes that are left to play, and those whose journals are damaged."""
+        jobs, damaged = [], []
+        whole = self.folder.extended_by(self.manifest)
+        for episode in self.manifest.episodes:
+            path = self.folder.journal_of(episode)
+            journal = read_sound(path, episode, whole)
+            if journal.damage:
+                damaged.append(Failure(episode, journal.damage))
+            elif not journal.finished:
+                entrant = self.entrants[episode.agent]
+                jobs.append(Job(path.absolute(), episode, entrant, self.rules, self.salt))
+        return jobs, damaged
+
+
+def chosen_salt(given: str | None) -> str | None:
+    """The one that is given, or else the variable P2B_SALT, if that is set."""
+    salt = os.environ.get("P2B_SALT") if given is None else given
+    if salt is not None and not salt.strip():
+        raise InputError("the salt is empty; give some text, or leave it out for the public worlds")
+    return salt
+
+
+def make_plan(
+    track: Track,
+    entrants: list[Entrant],
+    out: Path,
+    rules: Rules,
+    calibration: Calibration,
+    salt: str | None,
+) -> RunPlan:
+    salt = chosen_salt(salt) or BENCHMARK_SALT
+    specs = track.specs(len(entrants), edition_of(rules))
+    rows = calibration.rows_for(specs)
+    scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
+    compile_for(scripted, fog=fog_of(rules) is not None)
+    if stale := staleness(calibration, rules):
+        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
+    episodes = [
+        PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
+        for repeat in range(track.repeats)
+        for spec in specs
+        for entrant in entrants
+        if repeat == 0 or entrant.card.label != REFERENCE_POLICY
+    ]
+    manifest = Manifest(
+        edition=edition_of(rules).name,
+        salt_hash=salt_hash(salt),
+        rules_fingerprint=rules.fingerprint,
+        calibration_fingerprint=calibration.fingerprint,
+        agents={entrant.card.label: entrant.card for entrant in entrants},
+        episodes=episodes,
+        calibration=rows,
+        rules=rules.model_dump(mode="json"),
+    )
+    return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)

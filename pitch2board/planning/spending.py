@@ -1,0 +1,51 @@
+"""What a run has cost so far, and whether it can be held to a cap."""
+
+import math
+
+from pitch2board.basics.errors import InputError
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import transcripts_of
+from pitch2board.journal.lines import Charge, Launch
+from pitch2board.journal.manifest import Manifest
+from pitch2board.planning.plan import RunPlan
+from pitch2board.scaffolds.agent_cli.driver import CliDriver
+from pitch2board.scaffolds.driver import Entrant, PaidDriver
+
+
+def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) -> float | None:
+    """The cap that is given, or else the one that the run has kept. Infinity lifts it."""
+    if given is not None and not given >= 0:
+        raise InputError(f"max_cost must be a number of dollars, 0 or more, not {given}")
+    cap = kept if given is None else given
+    if cap is None or math.isinf(cap):
+        return None
+    for entrant in entrants:
+        label = entrant.card.label
+        if entrant.card.kind == "python" and given is not None:
+            raise InputError(f"what {label} spends is not known here, so it cannot be capped")
+        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.knows_cost:
+            raise InputError(
+                f"a cap needs a price, and none is known for {entrant.driver.provider.model}; "
+                "give --price IN,OUT, or lift the cap with --max-cost inf"
+            )
+    return cap
+
+
+def spent_so_far(plan: RunPlan, manifest: Manifest) -> tuple[float, list[str]]:
+    """By every agent in the folder; and the agents some of whose spending is not known."""
+    total, unknown = 0.0, set()
+    for episode in manifest.episodes:
+        card, path = manifest.agents[episode.agent], plan.folder.journal_of(episode)
+        if not card.is_paid:
+            continue
+        charges = [line for line in read_journal(path).lines if isinstance(line, Charge)]
+        launches = [charge for charge in charges if isinstance(charge, Launch)]
+        costs = list(map(card.cost_of, charges))
+        entrant, transcripts = plan.entrants.get(episode.agent), transcripts_of(path)
+        if entrant and isinstance(entrant.driver, CliDriver):
+            costs += entrant.driver.unrecorded_costs(transcripts, launches)
+        elif len(list(transcripts.glob("*.jsonl"))) > len(launches):
+            costs.append(None)
+        total += sum(filter(None, costs))
+        unknown |= {card.label} if None in costs else set()
+    return total, sorted(unknown)

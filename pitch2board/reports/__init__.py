@@ -1,0 +1,86 @@
+"""`p2b report`: one set of figures, in six formats."""
+
+from collections.abc import Callable, Sequence
+
+from pitch2board.analysis.runs import Runs
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice
+from pitch2board.reports.data import as_csv, as_json
+from pitch2board.reports.documents import as_latex, as_markdown, latex_text, markdown_text
+from pitch2board.reports.methods import methods
+from pitch2board.reports.plain_text import as_table
+from pitch2board.reports.sheet import Sheet, name_of
+from pitch2board.reports.tables import sheets_of
+
+
+class Format(Choice):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    HTML = "html"
+
+
+# How each format of a document writes plain text.
+_DOCUMENTS: dict[Format, Callable[[str], str]] = {
+    Format.TABLE: str,
+    Format.MARKDOWN: markdown_text,
+    Format.LATEX: latex_text,
+}
+
+
+def report(
+    runs: Runs,
+    form: str = Format.TABLE,
+    baseline: str = REFERENCE_POLICY,
+    tables: Sequence[str] = (),
+    salt: str | None = None,
+) -> str:
+    """The whole report as text; or only the `tables` with those names or titles.
+
+    The HTML page plays its worst decisions again, for which a run's private `salt` is needed.
+    """
+    chosen = Format.parse(form)
+    if tables:
+        _check_is_document(chosen, "single tables")
+    match chosen:
+        case Format.TABLE:
+            sheets = _sheets(runs, baseline, tables)
+            return as_table([sheet for sheet in sheets if tables or not sheet.detail])
+        case Format.JSON:
+            return as_json(runs, baseline)
+        case Format.CSV:
+            return as_csv(runs)
+        case Format.MARKDOWN:
+            return as_markdown(_sheets(runs, baseline, tables))
+        case Format.LATEX:
+            return as_latex(_sheets(runs, baseline, tables))
+        case Format.HTML:
+            # Only this format needs matplotlib and the engine, which are slow to import.
+            from pitch2board.reports.page import as_html
+
+            return as_html(runs, baseline, salt)
+
+
+def methods_paragraph(runs: Runs, form: str = Format.TABLE) -> str:
+    """For a paper: versions, edition, seeds, agents and fingerprints."""
+    _check_is_document(chosen := Format.parse(form), "methods")
+    return f"{_DOCUMENTS[chosen](methods(runs))}\n"
+
+
+def _check_is_document(form: Format, what: str) -> None:
+    if form not in _DOCUMENTS:
+        raise InputError(f"{what} come as {', '.join(_DOCUMENTS)}, and not as {form}")
+
+
+def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[Sheet]:
+    sheets = sheets_of(runs, baseline)
+    by_name = {sheet.name: sheet for sheet in sheets}
+    by_title = {name_of(sheet.title): sheet for sheet in sheets}
+    chosen = {}
+    for name in names:
+        if (sheet := by_name.get(name_of(name)) or by_title.get(name_of(name))) is None:
+            raise unknown("table", name, by_name)
+        chosen[sheet.name] = sheet
+    return list(chosen.values()) or sheets

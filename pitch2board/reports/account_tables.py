@@ -1,0 +1,96 @@
+"""The tables that say why: accounts, and the decisions that cost most."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pitch2board.analysis.accounts import accounts, contrast_accounts
+from pitch2board.analysis.runs import CAUSES, Row, Runs
+from pitch2board.analysis.wording import Settings, interval, level
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.reports.decisions import value_text
+from pitch2board.reports.sheet import Sheet
+
+NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
+_GAP_NOTE = (
+    f"Luck-free points a season: the values of its decisions, less {REFERENCE_POLICY}'s, so a loss "
+    "is negative. Chance is what is left over."
+)
+_CAUSE_NOTES = {
+    "division": " Division is what a season's points did to later seasons.",
+    "signings": " A deal's value is blind to its price, so read signings and sales together.",
+}
+ACCOUNT_NOTE = _GAP_NOTE + "".join(_CAUSE_NOTES.values())
+WORST_SHOWN = 5  # for each agent
+
+
+def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
+    own = [
+        (settings.held(row | {"model": None, "scaffold": None}), *line)
+        for row in accounts(runs)
+        if row["agent"] != REFERENCE_POLICY
+        for line in _lines(row, f"gap to {REFERENCE_POLICY}")
+    ]
+    between = [
+        (
+            settings.held(row["held"]),
+            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            *line,
+        )
+        for row in contrast_accounts(runs, baseline)
+        if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))
+        for line in _lines(row, "change in the gap")
+    ]
+    shown = {"signings" if cause == "sales" else cause for _, cause, _ in own}
+    note = _GAP_NOTE + "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
+    between_note = "The second's account less the first's, on the worlds that both have played."
+    return [
+        Sheet(
+            "Where the points went",
+            ("Agent", "Cause", "Points"),
+            own,
+            note,
+            labels=2,
+            name="where-the-points-went",
+        ),
+        _worst(runs),
+        Sheet(
+            "Contrasts by cause",
+            ("Held", "Change", "Cause", "Points"),
+            between,
+            between_note,
+            labels=3,
+            name="contrasts-by-cause",
+        ),
+    ]
+
+
+def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
+    causes = row["causes"]
+    for cause, estimate in causes.items():
+        if estimate.mean:
+            yield cause, interval(estimate, "+z.1f")
+        if cause == "sales" and estimate.mean and causes["signings"].mean:
+            yield "(trading: those two)", interval(row["trading"], "+z.1f")
+    yield "chance", interval(row["chance"], "+z.1f")
+    yield f"= {total}", interval(row["gap"], "+z.1f")
+
+
+def _worst(runs: Runs) -> Sheet:
+    rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
+    first = rows.groupby("agent").head(WORST_SHOWN)
+    worst: list[Any] = first.sort_values("agent", kind="stable").to_dict("records")
+    table = [
+        (row["agent"], row["address"], _chief_cause(row), row["result"], value_text(row))
+        for row in worst
+    ]
+    note = (
+        "Points until the episode ends, with the standard error. p2b show RUN ADDRESS opens one. "
+        "Noise makes the worst of many look worse than it was: p2b ask RUN --agent AGENT --worst 5 "
+        "measures them afresh."
+    )
+    columns = ("Agent", "Address", "Mostly", "What came of it", "Value")
+    return Sheet("Costliest decisions", columns, table, note, labels=4, name="costliest-decisions")
+
+
+def _chief_cause(row: Row) -> str:
+    return min(CAUSES, key=lambda cause: row[CAUSES[cause]])

@@ -1,0 +1,116 @@
+"""`p2b show` and `p2b ask`, for a person."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from pitch2board.analysis.runs import Row
+from pitch2board.analysis.statistics import stratified_mean
+from pitch2board.analysis.wording import cost_text, interval, level, number
+from pitch2board.basics.printable import printable
+from pitch2board.reports.plain_text import as_table
+from pitch2board.reports.sheet import Sheet
+
+VALUE_NOTE = (
+    "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
+    "renews contracts as greedy does and never trades. A deal's value is blind to its price."
+)
+
+
+def value_text(row: Row) -> str:
+    error = f" ±{row['value_error']:.2f}" if row["value_error"] else ""
+    return number(row["value"], "+z.2f") + error
+
+
+def action_text(action: Row | None) -> str:
+    if action is None:
+        return "(unreadable)"
+    parts = (" ".join(x) if isinstance(x, list) else x for x in action.get("params", {}).values())
+    return " ".join([action["action"], *map(str, parts)])
+
+
+def decision_text(shown: Row) -> str:
+    """What it was sent and said comes first, so that the verdict is left on the screen."""
+    parts = [(f"SENT, AS {m['role'].upper()}", m["content"]) for m in shown["messages"] or []]
+    parts = parts or [("OBSERVATION (the messages, if any, are not known)", shown["observation"])]
+    for count, reply in enumerate(shown["replies"], 1):
+        parts += [("SENT, FOR A SECOND TRY", m["content"]) for m in (reply["messages"] or [])[1:]]
+        for name in ("reasoning", "reply", "refusal", "unreadable"):
+            parts += [(f"TRY {count}: {name.upper()}", reply[name])] if reply[name] else []
+    setting = (shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"])
+    heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {shown['kind']}, {shown['date']}"
+    parts.append(
+        (f"DECISION {shown['address']}", f"{heading}\n{shown['outcome']}: {shown['result']}")
+    )
+    rows = [
+        (who, action_text(row["action"]), causes_text(row), value_text(row))
+        for who, row in ((shown["agent"], shown), *shown["alternatives"].items())
+    ]
+    parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
+    values = Sheet("Value", ("Who", "Action", "By cause", "Value"), rows, VALUE_NOTE, labels=3)
+    return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
+
+
+def _swaps_text(shown: Row) -> str:
+    return "\n".join(
+        "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}".format(side, **player)
+        for side, players in shown["swaps"].items()
+        for player in players
+    )
+
+
+def causes_text(row: Row) -> str:
+    return ", ".join(f"{cause} {number(x, '+z.2f')}" for cause, x in row["causes"].items())
+
+
+def comparison(found: dict[str, list[Row]]) -> list[Row]:
+    """For each agent that was asked. The unit is a decision, with its samples averaged."""
+    first = {row["address"]: row["value"] for row in found["originals"]}
+    by_agent: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in found["answers"]:
+        by_agent[row["agent"]][row["address"]].append(row)
+    rows = []
+    for agent, by_address in by_agent.items():
+        values = {at: fmean(row["value"] for row in own) for at, own in by_address.items()}
+        answers, alike = [row for own in by_address.values() for row in own], [0] * len(values)
+        costs = [row["cost_usd"] for row in answers]
+        rows.append(
+            {
+                "agent": agent,
+                "decisions": len(values),
+                "value": stratified_mean(list(values.values()), alike),
+                "over_original": stratified_mean(
+                    [v - first[at] for at, v in values.items()], alike
+                ),
+                "unreadable": sum(row["action"] is None for row in answers),
+                "cost_usd": None if None in costs else sum(costs),
+            }
+        )
+    return rows
+
+
+def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
+    every: list[Row] = [row | {"agent": f"{row['agent']} (original)"} for row in found["originals"]]
+    every += found["answers"]
+    each = [
+        (row["address"], row["agent"], action_text(row["action"]), value_text(row))
+        for original in found["originals"]
+        for row in every
+        if row["address"] == original["address"]
+    ]
+    means = [
+        (
+            *(row["agent"], str(row["decisions"]), interval(row["value"])),
+            *(interval(row["over_original"]), str(row["unreadable"]), cost_text(row["cost_usd"])),
+        )
+        for row in comparison(found)
+    ]
+    note = "Points a decision, with 95% intervals. " + (
+        "The futures are not those on which the decisions were chosen."
+        if fresh
+        else "The futures are those of p2b explain. If you chose these decisions for their low "
+        "values, any other answer will look better than it is: add --fresh."
+    )
+    columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
+    answers = Sheet("Answers", ("Address", "Agent", "Action", "Value"), each, VALUE_NOTE, labels=3)
+    paired = Sheet("On the same decisions", columns, means, note)
+    return as_table([answers, paired] if means else [answers])

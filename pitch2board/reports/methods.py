@@ -1,0 +1,74 @@
+"""The paragraph of methods that a paper needs, from what the run itself records."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+from pitch2board.analysis.runs import SETTING, Runs
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.lines import Charge, Header
+from pitch2board.journal.manifest import AgentCard, salt_hash
+from pitch2board.journal.values import read_values
+from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+
+_WORLDS = {salt_hash(BENCHMARK_SALT): "public benchmark", salt_hash(PRACTICE_SALT): "practice"}
+
+
+def methods(runs: Runs) -> str:
+    manifest, seasons = runs.manifest, runs.seasons
+    versions, days, futures, finished = set(), set(), set(), 0
+    for episode, path in runs.journals.items():
+        journal = read_journal(path)
+        finished += journal.finished and episode not in runs.damage
+        for line in journal.lines:
+            if isinstance(line, Header):
+                versions.add(line.package_version)
+                days.add(line.started[:10])
+            elif isinstance(line, Charge) and line.time:
+                days.add(line.time[:10])
+        if values := read_values(path, journal):
+            futures.add(values.futures)
+    if not versions:
+        return "No episode has been played."
+    specs = [episode.spec for episode in manifest.episodes]
+    levels = {name: _listed(getattr(spec, name) for spec in specs) for name in SETTING}
+    cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
+    served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))
+    repeats = len({episode.repeat for episode in manifest.episodes})
+    sentences = [
+        f"We used pitch2board {_listed(versions)} in its {manifest.edition} edition (rules "
+        f"{manifest.rules_fingerprint}, calibration {manifest.calibration_fingerprint}), on "
+        f"{_WORLDS.get(manifest.salt_hash, 'private')} worlds (salt hash {manifest.salt_hash}).",
+        f"The scenarios were {_listed(spec.scenario for spec in specs)}, with seeds "
+        f"{_ranges({spec.seed for spec in specs})}"
+        + (f" and up to {repeats} plays of each world" if repeats > 1 else "")
+        + f"; {'; '.join(f'{name}: {text}' for name, text in levels.items() if text)}.",
+        f"The agents were {'; '.join(_agent(card, served.get(card.label, '')) for card in cards)}.",
+        f"{finished:,} of {len(runs.journals):,} episodes were finished, "
+        + (f"from {min(days)} to {max(days)}." if len(days) > 1 else f"on {min(days)}."),
+        f"Z is the gap to the scripted policy {REFERENCE_POLICY} on the same worlds, in standard "
+        "deviations of its score. Luck-free scores put the mean over replays in place of each "
+        "match's result, and intervals are at 95%.",
+        f"Each decision's value is a mean over {_listed(futures)} futures." if futures else "",
+    ]
+    return single_line(" ".join(filter(None, sentences)))
+
+
+def _agent(card: AgentCard, served: str) -> str:
+    identity = card.identity
+    facts = [f"served as {served}"] if served else []
+    if cli_version := identity.get("cli_version"):
+        facts.append(f"CLI {cli_version}")
+    facts += [f"{name}={value}" for name, value in identity.get("params", {}).items()]
+    return f"{card.label} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
+
+
+def _listed(values: Iterable[str | int | None]) -> str:
+    return ", ".join(map(str, sorted({value for value in values if value is not None})))
+
+
+def _ranges(numbers: set[int]) -> str:
+    stretches = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in stretch] for _, stretch in stretches)
+    return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)

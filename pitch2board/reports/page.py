@@ -1,0 +1,72 @@
+"""The report as one HTML file, which needs no server."""
+
+import base64
+from collections import defaultdict
+from itertools import zip_longest
+
+from pitch2board.analysis.runs import CAUSES, Row, Runs, decision_rows
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.tries import tries_at
+from pitch2board.reports.figures import figures_of
+from pitch2board.reports.replayer import Replayer
+from pitch2board.reports.tables import sheets_of
+from pitch2board.reports.templating import environment
+from pitch2board.screens.screen import Screen
+
+MOST_BYTES = 2_900_000
+_WORST_EACH, _WORST_IN_ALL = 5, 30
+
+
+def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
+    """The last decisions, and then the last plots, are dropped until the page is small enough."""
+    page, replayer = environment().get_template("report.html.jinja"), Replayer(runs, salt)
+
+    def opened(episode: PlannedEpisode, row: Row) -> tuple[Row, Screen | None]:
+        """Without the run's private salt, only what the journal holds can be shown."""
+        try:
+            return replayer.decision(episode, row["step"])
+        except InputError:
+            if salt is not None:
+                raise
+            return _as_written(runs, episode, row), None
+
+    figures = {
+        title: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        for title, svg in figures_of(runs).items()
+    }
+    worst = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
+    fixed = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
+    while True:
+        text = page.render(fixed, figures=figures, worst=sorted(worst, key=lambda one: one[0]))
+        if len(text.encode()) <= MOST_BYTES or not (worst or figures):
+            return text
+        _ = worst.pop() if worst else figures.popitem()
+
+
+def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
+    """Every agent's worst, then every agent's next, and so on; with one that was unreadable."""
+    unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
+    by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
+    for episode, path in runs.journals.items():
+        if episode.agent != REFERENCE_POLICY and episode not in runs.damage:
+            own = by_agent[episode.agent]
+            for row in decision_rows(episode, path, read_journal(path)):
+                loss = row["edge"] if row["value"] is None else row["value"]
+                if loss < 0:
+                    own.append((loss, episode, row))
+                if row["action"] is None:
+                    unreadable.setdefault(episode.agent, (loss, episode, row))
+            own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:_WORST_EACH]
+    for agent, example in unreadable.items():
+        if example not in by_agent[agent]:
+            by_agent[agent].insert(1, example)
+    return [one for rank in zip_longest(*by_agent.values()) for one in rank if one][:_WORST_IN_ALL]
+
+
+def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:
+    causes = {cause: row[column] for cause, column in CAUSES.items() if row.get(column)}
+    replies = tries_at(read_journal(runs.journals[episode]).lines, row["step"])
+    return row | {"causes": causes, "alternatives": {}, "replies": replies}

@@ -1,0 +1,27 @@
+"""Playing a stored episode again, to show one of its decisions with the game as it stood."""
+
+from pathlib import Path
+
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.review.moments import moments_of
+from pitch2board.review.stored import StoredRun
+from pitch2board.screens.screen import Screen, screen_of
+
+
+class Replayer:
+    """`salt` is needed only if the runs have a private one."""
+
+    def __init__(self, runs: Runs, salt: str | None) -> None:
+        self._runs, self._salt, self._opened = runs, salt, dict[Path, StoredRun]()
+
+    def run_of(self, episode: PlannedEpisode) -> StoredRun:
+        folder = self._runs.journals[episode].parents[1]
+        if folder not in self._opened:
+            self._opened[folder] = StoredRun.open(folder, self._salt)
+        return self._opened[folder]
+
+    def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Screen]:
+        """The decision as `p2b show --format json` gives it, and its screen."""
+        moment = next(moments_of(self.run_of(episode), episode, [step]))
+        return moment.described(), screen_of(moment.scorer.episode)

@@ -1,0 +1,357 @@
+"""The tables of a report, in the order in which a newcomer needs them."""
+
+from itertools import groupby
+
+from pitch2board.analysis.cautions import cautions, seeming_conflict
+from pitch2board.analysis.cells import cells_of
+from pitch2board.analysis.contrasts import contrasts
+from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.runs import OUTCOMES, Row, Runs
+from pitch2board.analysis.summary import behaviour, by_season, summary
+from pitch2board.analysis.wording import (
+    MISSING,
+    Settings,
+    cost_text,
+    interval,
+    level,
+    number,
+    p_text,
+    percent,
+)
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.reports.account_tables import NO_VALUES, account_sheets
+from pitch2board.reports.knowledge_tables import knowledge_sheets
+from pitch2board.reports.sheet import Sheet
+
+_FACTORS = {  # the name and the title of each factor's table
+    "agent": ("against-the-baseline", "Against the baseline"),
+    "model": ("model", "Model"),
+    "scaffold": ("scaffold", "Scaffold"),
+    "tier": ("responsibility", "Responsibility"),
+    "control": ("match-control", "Match control"),
+    "knowledge": ("knowledge", "Knowledge"),
+    "seasons": ("horizon-on-the-seasons-shared", "Horizon, on the seasons shared"),
+}
+
+
+def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
+    rows = summary(runs)
+    if not rows:
+        return []
+    settings = Settings(rows)
+    own, worst, between = account_sheets(runs, settings, baseline)
+    lacking = bool((runs.seasons["finished"] & runs.seasons["accounted"].isna()).any())
+    sheets = [
+        _scores(rows, settings, lacking),
+        Sheet(
+            "Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2, name="warnings"
+        ),
+        *knowledge_sheets(runs, settings),
+        *(own, worst, _decisions(rows, settings)),
+        *(_usage(rows, settings), _people(rows, settings)),
+        *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
+        between,
+        _seasons(runs, settings),
+        _values(rows, settings),
+        _kinds(runs, settings),
+        *_findings(runs, settings),
+    ]
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def _name(row: Row) -> str:
+    return str(row["agent"]) + "".join(f" ({m})" for m in ("privileged", "suspect") if row[m])
+
+
+def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
+    note = (
+        "Score is league points a season, with a second-division point weighted down; Down counts "
+        f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
+        "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
+        "of the matches, and frozen Z that of the seeds too. "
+        f"All: {settings.shared or 'settings vary'}."
+    )
+    if any(not row["complete"] for row in rows):
+        note += " Agents with unfinished episodes are not ranked: resume the run first."
+    if any(row["finished"] and row["points"].low is None for row in rows):
+        note += " Too few worlds for an interval: each scenario needs 2 seeds."
+    if lacks_values:
+        note += f" {NO_VALUES}"
+    columns = (
+        *("Setting", "#", "Agent", "Score"),
+        *("Z luck-free", "Z paired", "Z frozen", "Down", "Done"),
+    )
+    table = [
+        (
+            *(settings.of(row), number(row["rank"], "d"), _name(row), number(row["score"].mean)),
+            *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
+            *(str(row["relegations"]), f"{row['finished']}/{row['planned']}"),
+        )
+        for row in rows
+    ]
+    return Sheet("Scores", columns, table, note, labels=3, name="scores")
+
+
+def _decisions(rows: list[Row], settings: Settings) -> Sheet:
+    note = (
+        "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Unreadable: no "
+        "action in the answer. Neglected: matchdays left with a tired or absent player in the plan."
+    )
+    columns = ("Setting", "Agent", "Decisions", "Skipped", "Rejected", "Unreadable", "Neglected")
+    table = [
+        (
+            *(settings.of(row), _name(row), f"{row['decisions']:,}"),
+            percent(row["skip_rate"], with_interval=True),
+            *(percent(row[rate]) for rate in ("reject_rate", "unreadable_rate", "neglect_rate")),
+        )
+        for row in rows
+    ]
+    return Sheet("Decisions", columns, table, note, labels=2, name="decisions")
+
+
+def _usage(rows: list[Row], settings: Settings) -> Sheet:
+    counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+    table = [
+        (
+            *(settings.of(row), _name(row), *(f"{row[count]:,}" for count in counts)),
+            *(f"{row[count] / row['calls']:.1%}" for count in ("cut_off", "truncated")),
+            *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
+        )
+        for row in rows
+        if row["calls"]
+    ]
+    columns = (
+        *("Setting", "Agent", "Calls", "In", "Cached", "Out"),
+        *("Cut off", "Truncated", "Min", "Cost"),
+    )
+    note = (
+        "In, Cached and Out are tokens. Cut off: replies that ran out of tokens. Truncated: "
+        "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
+    )
+    return Sheet("Usage", columns, table, note, labels=2, name="usage")
+
+
+def _people(rows: list[Row], settings: Settings) -> Sheet:
+    table = [
+        (
+            settings.of(row),
+            row["agent"],
+            str(row["finished"]),
+            number(row["seconds"] / row["decisions"]),
+        )
+        for row in rows
+        if row["seconds"] and row["decisions"] and not row["calls"]
+    ]
+    note = (
+        "Seconds are the mean for a decision, with breaks. Humans are participants' finished games."
+    )
+    return Sheet(
+        "People", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2, name="people"
+    )
+
+
+def _contrasts(
+    rows: list[Row], scores: list[Row], settings: Settings, baseline: str
+) -> list[Sheet]:
+    sheets = []
+    for factor, of_factor in groupby(rows, lambda row: row["factor"]):
+        table, rates, remarks = [], [], []
+        for _, group in groupby(of_factor, lambda row: (row["from"], row["to"], row["held"])):
+            by = {row["metric"]: row for row in group}
+            points = by["expected_score"]
+            change = f"{level(factor, points['from'])} to {level(factor, points['to'])}"
+            # The reference gains from a wider tier too, so the agent's own part is the Z.
+            tested = by.get("z_expected", points) if factor == "tier" else points
+            z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
+            verdict = tested["verdict"]
+            if remark := seeming_conflict(tested, scores):
+                remarks.append(remark)
+                verdict += "*"
+            if factor == "tier" and tested is not points and verdict in ("higher", "lower"):
+                verdict = f"Z {verdict}"
+            table.append(
+                (
+                    *(settings.held(points["held"]), change, verdict),
+                    *(interval(points["difference"], "+z.1f"), z, p_text(tested["p_holm"])),
+                )
+            )
+            gap = interval(by["expected_gap"]["difference"], "+z.1f") if z != MISSING else MISSING
+            shifts = (by[rate]["difference"] for rate in ("matchday_skip_rate", "neglect_rate"))
+            rates.append((*table[-1][:2], gap, *(interval(shift, "+z.0%") for shift in shifts)))
+        note = "The second less the first, in luck-free points a season and Z. p is Holm-corrected."
+        if factor == "tier":
+            note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
+        note += "".join(f" * {remark}" for remark in dict.fromkeys(remarks))
+        columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
+        # Against the reference, the scores have said it already.
+        beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
+        detail = beside_scores or factor == "knowledge"  # and there, the prices have
+        name, title = _FACTORS[factor]
+        sheets.append(Sheet(title, columns, table, note, labels=3, detail=detail, name=name))
+        if factor == "tier":
+            names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
+            note = "Skips and neglect are on matchdays, which all tiers share."
+            own = [row for row in rates if row[2] != MISSING]
+            sheets.append(
+                Sheet(
+                    "What changes at each boundary",
+                    names,
+                    own,
+                    note,
+                    labels=2,
+                    name="what-changes-at-each-boundary",
+                )
+            )
+    return sheets
+
+
+def _seasons(runs: Runs, settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), row["agent"], str(row["season"]), number(row["score"].mean)),
+            *(number(row["second_division_rate"].mean, ".0%"), str(row["relegations"])),
+            *(interval(row["z_expected"]), interval(row["z"]), percent(row["skip_rate"])),
+        )
+        for row in by_season(runs)
+        if row["seasons"] > 1
+    ]
+    columns = (
+        *("Setting", "Agent", "Season", "Score", "Division 2", "Down"),
+        *("Z luck-free", "Z paired", "Skipped"),
+    )
+    note = (
+        "Division 2 is the share of episodes played there, and Down those relegated at the "
+        "season's end. Relegation makes later seasons jump, so intervals from few seeds are too "
+        "narrow there."
+    )
+    return Sheet("Season by season", columns, table, note, labels=2, name="season-by-season")
+
+
+def _values(rows: list[Row], settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), _name(row), interval(row["expected_score"], "z.1f")),
+            number(row["points"].mean),
+            *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
+            *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
+            *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
+        )
+        for row in rows
+    ]
+    columns = (
+        *(
+            "Setting",
+            "Agent",
+            "Expected score",
+            "League points",
+            "Matchday edge",
+            "Z net value",
+            "Z squad value",
+        ),
+        *("Goal met", "Idle actions", "Unscouted signings"),
+    )
+    note = (
+        "League points count both divisions alike. An idle action is allowed but changes nothing."
+    )
+    return Sheet(
+        "Beside the score", columns, table, note, labels=2, detail=True, name="beside-the-score"
+    )
+
+
+def _kinds(runs: Runs, settings: Settings) -> Sheet:
+    table = [
+        (
+            *(settings.of(row), row["agent"], row["kind"], f"{row['decisions']:,}"),
+            *(percent(row[outcome]) for outcome in OUTCOMES),
+        )
+        for row in behaviour(runs)
+    ]
+    note = "Shares of each kind, in finished episodes."
+    columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
+    return Sheet(
+        "Outcomes by kind of decision",
+        columns,
+        table,
+        note,
+        labels=3,
+        detail=True,
+        name="outcomes-by-kind-of-decision",
+    )
+
+
+def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
+    gaps = [(settings.held(row), interval(row["gap"])) for row in composition_gaps(runs)]
+    ranges = [
+        (
+            row["factor"],
+            settings.held(row["held"]),
+            *(number(row[k], ".2f") for k in ("range", "sd")),
+        )
+        for row in spreads(runs)
+    ]
+    peaks = [
+        (
+            *(settings.of(row), row["agent"], str(row["peak_season"])),
+            *(str(row["peak_z_season"]), interval(row["change"])),
+        )
+        for row in peak_seasons(runs)
+    ]
+    reversals = [
+        (
+            *(settings.of(row), row["early_leader"], row["late_leader"]),
+            "clear" if row["clear"] else "not distinguishable",
+            *(interval(row["first_season"]), interval(row["last_season"])),
+        )
+        for row in rank_reversals(runs)
+    ]
+    peak_columns = ("Setting", "Agent", "By score", "By Z", "Z, last less first")
+    lead_columns = ("Setting", "Early leader", "Late leader", "Verdict", "First lead", "Last lead")
+    notes = (
+        "What an agent loses, in luck-free Z, when it must do everything at once.",
+        "How far luck-free Z moves across models, or scaffolds. Noise widens a range.",
+        "The season of the highest mean, in luck-free score and in Z.",
+        "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",
+    )
+    return [
+        Sheet(
+            "Composition gap",
+            ("Agent", "Coach Z less Manager Z"),
+            gaps,
+            notes[0],
+            detail=True,
+            name="composition-gap",
+        ),
+        Sheet(
+            "Spread of Z",
+            ("Across", "Held", "Range", "SD"),
+            ranges,
+            notes[1],
+            2,
+            detail=True,
+            name="spread-of-z",
+        ),
+        Sheet(
+            "Peak season", peak_columns, peaks, notes[2], labels=2, detail=True, name="peak-season"
+        ),
+        Sheet("Rank reversals", lead_columns, reversals, notes[3], labels=4, name="rank-reversals"),
+    ]
+
+
+def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
+    settings = Settings(cell.key for cell in cells_of(runs))
+    table = [
+        (
+            settings.held(row["held"]),
+            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            "luck-free" if row["metric"] == "expected_score" else "paired",
+            *(number(row["sd"]), str(row["seeds"]), number(row["detectable_gap"])),
+            f"{row['seeds_needed']:,}",
+        )
+        for row in rows
+    ]
+    columns = ("Held", "Change", "Score", "SD", "Seeds", "Detects", f"Seeds for {rows[0]['gap']:g}")
+    note = (
+        "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
+        "5% test finds it four times in five. An SD from few seeds is itself rough."
+    )
+    return Sheet("Power", columns, table, note, labels=3)

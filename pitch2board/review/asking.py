@@ -1,0 +1,172 @@
+"""`p2b ask`: put stored decisions to other agents, and value their answers on the same futures."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pitch2board.analysis.runs import Row
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.streams import write_whole
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.futures.values import Family
+from pitch2board.game.editions import edition_of
+from pitch2board.journal.addresses import resolved
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.lines import Call, Charge, Decision
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.parallel.tasks import check_jobs
+from pitch2board.planning.entrants import entrants_named
+from pitch2board.planning.forecast import Forecast, add_costs
+from pitch2board.planning.jobs import Job
+from pitch2board.planning.spending import cap_for
+from pitch2board.planning.tracks import load_track
+from pitch2board.referee.scorer import action_of
+from pitch2board.referee.supervisor import Ledger
+from pitch2board.review.explanation import explain
+from pitch2board.review.moments import Moment, moments_of, value_fields
+from pitch2board.review.questions import Question, asks_of, question_for
+from pitch2board.review.stored import StoredRun
+from pitch2board.running.execution import UnfinishedError, play_jobs
+from pitch2board.running.progress import Display
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.models.loop import ModelLoop
+
+MAX_QUESTIONS = 100_000
+
+
+def worst_addresses(
+    stored: StoredRun, agent: str | None, count: int, deals: bool, jobs: int | None
+) -> list[str]:
+    """By the stored values, which are made first if need be."""
+    others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
+    if agent is None and len(others) != 1:
+        raise InputError(f"say whose worst decisions with --agent: {', '.join(others)}")
+    label = others[0] if agent is None else stored.label_of(agent)
+    rows = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt).decisions
+    rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
+    if rows.empty:
+        raise InputError(f"{label} has no finished episode")
+    return list(rows.sort_values(["value", "address"])["address"][:count])
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    stored: StoredRun
+    addresses: Sequence[str]
+    entrants: list[Entrant]
+    samples: int
+    family: Family
+    futures: int | None
+
+    @classmethod
+    def of(
+        cls,
+        stored: StoredRun,
+        addresses: Sequence[str],
+        agents: dict[str, Any],
+        samples: int,
+        family: Family,
+        futures: int | None,
+    ) -> "Inquiry":
+        """`agents` has `models_file`, and a track's keys for models and policies."""
+        named = {key: value for key, value in agents.items() if key != "models_file"}
+        track = load_track("model", named, agents.get("models_file"))
+        entrants = entrants_named(track, None, {}, edition_of(stored.rules))
+        if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
+            raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
+        return cls(stored, addresses, entrants, samples, family, futures)
+
+    def each(self) -> Iterator[tuple[Moment, list[Question]]]:
+        """A moment holds a whole world, so they are opened one at a time."""
+        steps: dict[PlannedEpisode, set[int]] = defaultdict(set)
+        for planned, step in (resolved(self.stored.manifest, a) for a in self.addresses):
+            steps[planned].add(step)
+        for planned, own in steps.items():
+            for moment in moments_of(self.stored, planned, own, self.family, self.futures):
+                asked = ((entrant, n) for entrant in self.entrants for n in range(self.samples))
+                yield moment, [question_for(self.stored, moment, *pair) for pair in asked]
+
+    def forecast(self) -> list[Forecast]:
+        rows: dict[str, Forecast] = {}
+        for moment, questions in self.each():
+            for question in filter(_is_open, questions):
+                label, driver = question.planned.agent, question.entrant.driver
+                row = rows.setdefault(label, Forecast(label, 0))
+                row.episodes += 1
+                if isinstance(driver, ModelLoop):
+                    seen, past = moment.scorer.episode.observe(), moment.scorer.decisions
+                    conversation = driver.conversation(moment.planned.spec, self.stored.rules)
+                    add_costs(row, driver, [driver.usage_of(conversation.opening(seen, past))])
+        return list(rows.values())
+
+    def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:
+        """The cap is over all that has been asked in this run, and is kept."""
+        check_jobs(jobs)
+        if not self.entrants:
+            return
+        folder, home = self.stored.folder, asks_of(self.stored.folder.path)
+        questions = [question for _, own in self.each() for question in own]
+        asked = list({q.planned.agent: q.entrant for q in questions if _is_open(q)}.values())
+        for entrant in asked:
+            entrant.driver.check()
+        with folder.claimed():
+            cap = cap_for(asked, max_cost, _kept_cap(home))
+            home.mkdir(exist_ok=True)
+            write_whole(home / "cap.json", json.dumps(cap).encode())
+            left: list[Job] = [question for question in questions if _is_open(question)]
+            display.say(f"{len(left)} of {len(questions)} questions to put")
+            ledger = Ledger(_spent(home), cap)
+            failures, ledger = play_jobs(folder, left, jobs, ledger, None, display)
+        if refusal := next((failure for failure in failures if failure.is_setup), None):
+            raise InputError(refusal.message)
+        if count := sum(map(_is_open, left)):
+            raise UnfinishedError(home, count, failures, ledger, what="questions")
+
+    def answers(self) -> dict[str, list[Row]]:
+        """`originals` are the first agents' own, valued on the same futures."""
+        answers, originals = [], []
+        for moment, questions in self.each():
+            originals.append(_row(moment, moment.planned.agent, moment.decision, []))
+            for question in questions:
+                lines = read_journal(question.path).lines
+                calls = [line for line in lines if isinstance(line, Call)]
+                for line in (line for line in lines if isinstance(line, Decision)):
+                    row = _row(moment, question.planned.agent, line, calls)
+                    answers.append(row | {"sample": question.planned.repeat})
+        return {"answers": answers, "originals": originals}
+
+
+def _row(moment: Moment, agent: str, line: Decision, calls: list[Call]) -> Row:
+    action = action_of(line, moment.scorer.episode.edition.action)
+    costs = [call.cost_usd for call in calls]
+    return {
+        "address": moment.address,
+        "agent": agent,
+        **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
+        **value_fields(moment.own_value() if action == moment.action else moment.value_of(action)),
+        "reply": calls[-1].said if calls else None,
+        "cut_off": sum(call.cut_off for call in calls),
+        "cost_usd": None if None in costs else sum(filter(None, costs)),
+    }
+
+
+def _is_open(question: Job) -> bool:
+    return not read_journal(question.path).finished
+
+
+def _kept_cap(home: Path) -> float | None:
+    with suppress(FileNotFoundError, TypeError):
+        try:
+            return float(json.loads((home / "cap.json").read_bytes()))
+        except ValueError:
+            raise InputError(f"{home / 'cap.json'} is damaged; delete it") from None
+    return None
+
+
+def _spent(home: Path) -> float:
+    lines = (line for path in home.glob("*.jsonl") for line in read_journal(path).lines)
+    return sum(line.cost_usd or 0.0 for line in lines if isinstance(line, Charge))

@@ -1,0 +1,163 @@
+"""One decision of a stored run, opened again."""
+
+import copy
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
+from pitch2board.futures.values import Family, Valuer
+from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
+from pitch2board.game.episode import Episode
+from pitch2board.journal.addresses import address_of, resolved
+from pitch2board.journal.lines import Decision
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.tries import tries_at
+from pitch2board.journal.values import Value, read_values
+from pitch2board.policies.builtin import script_named
+from pitch2board.referee.scorer import Scorer, action_of
+from pitch2board.review.stored import StoredRun, replayed
+from pitch2board.scaffolds.definition import Scaffold, stored_scaffold
+from pitch2board.text.conversation import Conversation, Messages
+from pitch2board.text.tables import render
+
+ALTERNATIVES = ("greedy", "expert")
+
+
+@dataclass(frozen=True)
+class Moment:
+    planned: PlannedEpisode
+    card: AgentCard
+    scorer: Scorer
+    """As it stood, with the decisions before."""
+    decision: Decision
+    tries: list[dict[str, Any]]
+    valuer: Valuer
+    stored_value: Value | None
+
+    @property
+    def address(self) -> str:
+        return address_of(self.planned, self.decision.step)
+
+    @property
+    def action(self) -> Action | None:
+        return action_of(self.decision, self.scorer.episode.edition.action)
+
+    @cached_property
+    def scaffold(self) -> Scaffold | None:
+        """If the messages that were sent can be known."""
+        return stored_scaffold(self.card, self.scorer.episode.edition)
+
+    @cached_property
+    def conversation(self) -> Conversation | None:
+        if (scaffold := self.scaffold) is None:
+            return None
+        return scaffold.conversation(self.planned.spec, self.scorer.episode.rules, self.card.form)
+
+    def messages(self) -> Messages | None:
+        seen, past = self.scorer.episode.observe(), self.scorer.decisions
+        return self.conversation.opening(seen, past) if self.conversation else None
+
+    def value_of(self, action: Action | None) -> Value:
+        return self.valuer.value(self.scorer.episode.simulation, to_command(action or CONTINUE))
+
+    def own_value(self) -> Value:
+        return self.stored_value or self.value_of(self.action)
+
+    def replies(self) -> list[dict[str, Any]]:
+        """Each try. `messages` is what a second one was sent, after the first one's messages."""
+        found = [dict(one) for one in self.tries]
+        if conversation := self.conversation:
+            for first, second in pairwise(found):
+                second["messages"] = conversation.second_try(first["reply"], first["unreadable"])
+        return found
+
+    def _swaps(self, reference: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        """Who plays, and who does not, for this eleven in place of the reference's."""
+        squad = self.scorer.episode.observe().squad
+        theirs = set(reference.get("params", {}).get("player_ids", ()))
+        taken = self.action.as_dict() if self.action and self.decision.outcome == "acted" else {}
+        own = set(taken.get("params", {}).get("player_ids") or (p.id for p in squad if p.starts_as))
+        fields = {"id", "name", "position", "ovr", "condition"}
+        return {
+            side: [player.model_dump(include=fields) for player in squad if player.id in ids]
+            for side, ids in (("in", own - theirs), ("out", theirs - own))
+            if theirs
+        }
+
+    def described(self) -> dict[str, Any]:
+        """As `p2b show --format json` gives it."""
+        episode = self.scorer.episode
+        alternatives: dict[str, dict[str, Any]] = {}
+        for name in ALTERNATIVES:
+            commands = script_named(name, episode.rules)(episode.simulation)
+            action = to_action(commands, episode.edition.action)
+            result = copy.deepcopy(episode).play(action)[0].result
+            alternatives[name] = {"action": action.as_dict(), "result": result}
+            alternatives[name] |= value_fields(self.value_of(action))
+        told = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
+        return {
+            "address": self.address,
+            "agent": self.planned.agent,
+            **self.planned.spec.model_dump(mode="json"),
+            "repeat": self.planned.repeat,
+            **self.decision.model_dump(mode="json", include=told),
+            **value_fields(self.own_value()),
+            "alternatives": alternatives,
+            "swaps": self._swaps(alternatives[REFERENCE_POLICY]["action"]),
+            "messages": self.messages(),
+            "replies": self.replies(),
+            "observation": render(episode.observe(), self.card.form),
+        }
+
+
+def value_fields(value: Value) -> dict[str, Any]:
+    causes = {cause.value: points for cause, points in value.causes.items()}
+    return {"value": value.value, "value_error": value.error, "causes": causes}
+
+
+def moments_of(
+    stored: StoredRun,
+    planned: PlannedEpisode,
+    steps: Collection[int],
+    family: Family = Family.EXPLAINING,
+    futures: int | None = None,
+) -> Iterator[Moment]:
+    """In the order of play. By default, with as many futures as the stored values have."""
+    journal = stored.journal(planned)
+    if journal.damage:
+        raise InputError(journal.damage)
+    count = sum(isinstance(line, Decision) for line in journal.lines)
+    if max(steps) >= count:
+        has = f"its decisions are 0 to {count - 1}" if count else "it has not begun"
+        raise InputError(f"episode {planned.id} has no decision {max(steps)}; {has}")
+    kept = read_values(stored.folder.journal_of(planned), journal)
+    valuer = Valuer(futures or (kept.futures if kept else FUTURES), family)
+    if family is not Family.EXPLAINING or (kept and futures not in (None, kept.futures)):
+        kept = None
+    scorer, card = (
+        Scorer.of(planned.spec, stored.rules, stored.salt),
+        stored.manifest.agents[planned.agent],
+    )
+    for line in replayed(scorer, journal):
+        valuer.see(scorer.episode.simulation)
+        if line.step in steps:
+            own = tries_at(journal.lines, line.step)
+            value = kept.decisions[line.step] if kept else None
+            yield Moment(planned, card, copy.deepcopy(scorer), line, own, copy.copy(valuer), value)
+        if line.step == max(steps):
+            return
+
+
+def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Moment:
+    planned, step = resolved(stored.manifest, address)
+    return next(moments_of(stored, planned, [step], futures=futures))
+
+
+def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:
+    """The episode as it stood at that decision, ready for another. `salt`, if it was private."""
+    return moment_at(StoredRun.open(run, salt), address).scorer.episode

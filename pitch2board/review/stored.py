@@ -1,0 +1,69 @@
+"""A run that has been played, with the rules and the salt that play it again."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.files import validated
+from pitch2board.game.editions import edition_named
+from pitch2board.journal.episodes import Journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Decision
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.soundness import read_sound
+from pitch2board.planning.plan import chosen_salt
+from pitch2board.referee.scorer import Scorer
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: RunFolder
+    manifest: Manifest
+    rules: Rules
+    salt: str = field(repr=False)
+
+    @classmethod
+    def open(cls, run: str | Path, salt: str | None = None) -> "StoredRun":
+        """`salt` is needed if it was private."""
+        folder = RunFolder(Path(run))
+        manifest = folder.read_manifest()
+        model = edition_named(manifest.edition).rules_model
+        rules = validated(model, manifest.rules, folder.manifest_path)
+        return cls(folder, manifest, rules, _salt_of(manifest, salt))
+
+    def journal(self, episode: PlannedEpisode) -> Journal:
+        return read_sound(self.folder.journal_of(episode), episode, self.manifest)
+
+    def label_of(self, given: str) -> str:
+        """An agent's whole label, or else its model's."""
+        agents = self.manifest.agents
+        found = [label for label in agents if label == given]
+        found = found or [
+            x for x, card in agents.items() if given.lower() in (x.lower(), card.model)
+        ]
+        if len(found) != 1:
+            raise unknown("agent", given, agents)
+        return found[0]
+
+
+def _salt_of(manifest: Manifest, given: str | None) -> str:
+    for salt in (BENCHMARK_SALT, PRACTICE_SALT, chosen_salt(None)) if given is None else (given,):
+        if salt is not None and salt_hash(salt) == manifest.salt_hash:
+            return salt
+    raise InputError(
+        "the run has a private salt; give it with --salt"
+        if chosen_salt(given) is None
+        else "that is not the run's salt"
+    )
+
+
+def replayed(scorer: Scorer, journal: Journal) -> Iterator[Decision]:
+    """Each decision, while the scorer stands just before it."""
+    for line in journal.lines:
+        if isinstance(line, Decision):
+            yield line
+            if not scorer.restore(line):
+                raise InputError(f"decision {line.step} does not replay; p2b verify says why")

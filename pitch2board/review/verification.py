@@ -1,0 +1,173 @@
+"""`p2b verify`: replay a run with no model, and hold every stored figure against the replay."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.calibrating.calibration import read_calibration
+from pitch2board.game.editions import edition_of
+from pitch2board.journal.addresses import address_of
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Decision, End, Header, Season
+from pitch2board.journal.manifest import Manifest, PlannedEpisode
+from pitch2board.journal.soundness import mismatch
+from pitch2board.journal.values import read_values, values_path
+from pitch2board.parallel.tasks import working
+from pitch2board.planning.compiling import compile_for
+from pitch2board.referee.scorer import Scorer, action_of
+from pitch2board.review.explanation import values_of
+from pitch2board.review.stored import StoredRun
+from pitch2board.settings.rules import Rules
+from pitch2board.settings.spec import file_hash, fingerprint
+
+_SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3  # of values, beside the largest in each episode
+_SEASONS_A_SECOND = 5
+_NOT_REPLAYED = {"result", "notebook", "seconds"}  # wording, what a model wrote, a person's time
+
+
+@dataclass(frozen=True)
+class Verification:
+    episodes: int
+    unfinished: int
+    """As far as they go, these were replayed too."""
+    calibration_checked: bool
+    difference: str | None
+    """The first, if there is any."""
+    differences: tuple[str, ...] = ()
+    """The first in each episode that has one."""
+    values_checked: int = 0
+
+
+def verify(
+    run: str | Path,
+    salt: str | None = None,
+    calibration: str | Path | None = None,
+    on_episode: Callable[[int], None] = lambda total: None,
+    *,
+    jobs: int | None = None,
+) -> Verification:
+    """`salt` is needed if it was private, and `calibration` if it was the user's own."""
+    stored = StoredRun.open(run, salt)
+    folder, manifest, rules, salt = stored.folder, stored.manifest, stored.rules, stored.salt
+    edition = edition_of(rules)
+    reference = read_calibration(Path(calibration) if calibration else None, edition)
+    checked = reference.fingerprint == manifest.calibration_fingerprint
+    if calibration and not checked:
+        raise InputError(f"{calibration} is not the calibration that {run} was scored with")
+    difference = _unplanned(folder, manifest)
+    if rules.fingerprint != manifest.rules_fingerprint:
+        difference = "the manifest's rules are not those of its fingerprint"
+    elif checked and not set(manifest.calibration) <= set(reference.rows):
+        difference = "the manifest's calibration rows are not those of its calibration"
+    differences = [difference] if difference else []
+    episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
+    compile_for(futures=any(values_path(folder.journal_of(e)).exists() for e in episodes))
+    with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
+        tasks = ((folder.journal_of(e), e, _about(manifest, e), rules, salt) for e in episodes)
+        for episode, found in zip(episodes, workers.in_order(_replay, tasks), strict=True):
+            differences += [f"{episode.name} {found}"] if found else []
+            on_episode(len(episodes))
+    unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
+    values_checked = 0
+    if not differences:
+        values_checked, differences = _sample_of_values(stored, jobs)
+    first = next(iter(differences), None)
+    return Verification(
+        len(manifest.episodes), unfinished, checked, first, tuple(differences), values_checked
+    )
+
+
+def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
+    """How many were measured again, and which differ. Any edit changes the sample."""
+    checked, differences, tasks, sampled = 0, [], [], []
+    paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
+    explained = [episode for episode, path in paths.items() if values_path(path).exists()]
+    dice = random.Random(fingerprint([file_hash(values_path(paths[e])) for e in explained]))
+    for episode in dice.sample(explained, min(len(explained), _SAMPLED_EPISODES)):
+        journal = stored.journal(episode)
+        if values := read_values(paths[episode], journal):
+            by_size = sorted(values.decisions, key=lambda value: abs(value.value))
+            steps = {value.step for value in (by_size[-1], *dice.sample(by_size, _SAMPLED_STEPS))}
+            tasks.append((episode.spec, stored.rules, stored.salt, journal, values.futures, steps))
+            sampled.append((episode, values))
+        elif journal.finished:
+            differences.append(
+                f"the values of {episode.name} are damaged or stale; run p2b explain"
+            )
+    with working(jobs, None, len(tasks)) as workers:
+        measured = workers.in_order(values_of, tasks)
+        for (episode, values), anew in zip(sampled, measured, strict=True):
+            for again in anew:
+                checked, kept = checked + 1, values.decisions[again.step]
+                if found := _differing(kept, again):
+                    differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
+    return checked, differences
+
+
+def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
+    """Taking a bad episode out of the plan would raise a score."""
+    planned = {folder.journal_of(episode) for episode in manifest.episodes}
+    strays = sorted(folder.stored_journals() - planned)
+    return f"{strays[0].name} is not in the manifest" if strays else None
+
+
+def _about(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
+    """Small enough to send with each episode."""
+    agents = {label: card for label, card in manifest.agents.items() if label == episode.agent}
+    return manifest.model_copy(update={"agents": agents, "episodes": [], "calibration": []})
+
+
+def _replay(
+    path: Path, episode: PlannedEpisode, manifest: Manifest, rules: Rules, salt: str
+) -> str | None:
+    lines, damage = read_journal(path)
+    if damage:
+        return f"cannot be read: {damage}"
+    if lines and not isinstance(lines[0], Header):
+        return "has no header"
+    if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
+        return other
+    scorer, seasons = Scorer.of(episode.spec, rules, salt), 0
+    for line in lines:
+        if isinstance(line, Decision):
+            step = len(scorer.decisions)
+            if found := _check_decision(scorer, line, episode.agent == REFERENCE_POLICY):
+                return f"differs at decision {step}: {found}"
+        elif isinstance(line, Season):
+            due, seasons = scorer.seasons_after(seasons), seasons + 1
+            if found := _differing(line, due[0]) if due else "it has not ended":
+                return f"differs in season {seasons}: {found}"
+        elif isinstance(line, End) and (line.digest, seasons) != (
+            scorer.episode.digest,
+            episode.spec.seasons,
+        ):
+            return f"ends where the replay does not, after decision {len(scorer.decisions) - 1}"
+    return None
+
+
+def _check_decision(scorer: Scorer, line: Decision, is_reference: bool) -> str | None:
+    if scorer.episode.done:
+        return "the episode was over"
+    try:
+        action = action_of(line, scorer.episode.edition.action)
+    except ValidationError:
+        return "its action is malformed"
+    if is_reference and action != scorer.reference_action():
+        return f"its action is not the one that {REFERENCE_POLICY} takes"
+    replayed = scorer.decide(action)
+    if replayed.seal != line.seal:
+        return "its action is not the one that was sealed"
+    return _differing(line, replayed)
+
+
+def _differing(stored: BaseModel, replayed: BaseModel) -> str | None:
+    for name, value in stored:
+        if name not in _NOT_REPLAYED and value != getattr(replayed, name):
+            return f"{name} is {value} as stored, and {getattr(replayed, name)} in the replay"
+    return None

@@ -1,0 +1,132 @@
+"""Carrying out a plan: the checks, the run's lock, the play, and what the user is told."""
+
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+
+from pitch2board.basics.errors import InputError
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Malformed
+from pitch2board.parallel.cluster import Cluster, connected
+from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.plan import RunPlan
+from pitch2board.planning.spending import cap_for, spent_so_far
+from pitch2board.planning.strays import refuse_strays
+from pitch2board.referee.supervisor import Ledger, Supervisor
+from pitch2board.running.on_cluster import ClusterSupervisor
+from pitch2board.running.open_files import within_open_files
+from pitch2board.running.progress import Display
+from pitch2board.running.runner import Runner
+
+
+class UnfinishedError(RuntimeError):
+    """Some episodes did not reach their end. The same call resumes them."""
+
+    def __init__(
+        self,
+        out: Path,
+        count: int,
+        failures: list[Failure],
+        ledger: Ledger,
+        damaged: int = 0,
+        what: str = "episodes",
+    ) -> None:
+        remedy = "run it again to resume"
+        if damaged == count:
+            remedy = failures[-1].message
+        elif ledger.capped:
+            remedy = (
+                f"${ledger.spent_usd:,.2f} has been spent, and the cap is ${ledger.max_cost:,.2f}; "
+                "raise --max-cost to resume"
+            )
+        super().__init__(f"{count} of the {what} in {out} are unfinished; {remedy}")
+        self.out, self.failures = out, failures
+
+
+def carry_out(
+    plan: RunPlan,
+    workers: int | None,
+    max_cost: float | None,
+    scheduler: str | None,
+    display: Display,
+) -> None:
+    refuse_strays(plan)
+    labels = list(dict.fromkeys(job.planned.agent for job in plan.survey()[0]))
+    for label in labels:
+        plan.entrants[label].driver.check()
+    cap = cap_for(
+        [plan.entrants[x] for x in labels],
+        max_cost,
+        plan.folder.extended_by(plan.manifest).max_cost,
+    )
+    with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
+        manifest = plan.folder.extend(plan.manifest, max_cost=cap)
+        (jobs, damaged), planned = plan.survey(), len(plan.manifest.episodes)
+        display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
+        if not jobs and not damaged:
+            display.say("No episode is played twice. To start over, give a new --out.")
+        for failure in damaged:
+            display.say(f"An episode is left out: {failure.message}")
+        spent, unknown = spent_so_far(plan, manifest)
+        if unknown and cap is not None:
+            display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
+        failures, ledger = play_jobs(
+            plan.folder, jobs, workers, Ledger(spent, cap), cluster, display
+        )
+        _explain_malformed(jobs, display)
+        if refusals := [failure for failure in failures if failure.is_setup]:
+            for label in {failure.episode.agent for failure in refusals}:
+                plan.folder.withdraw_if_unplayed(label)
+            raise InputError(refusals[0].message)
+        if left := len(damaged) + sum(not read_journal(job.path).finished for job in jobs):
+            raise UnfinishedError(plan.folder.path, left, failures + damaged, ledger, len(damaged))
+
+
+def play_jobs(
+    folder: RunFolder,
+    jobs: list[Job],
+    workers: int | None,
+    ledger: Ledger,
+    cluster: Cluster | None,
+    display: Display,
+) -> tuple[list[Failure], Ledger]:
+    supervisor = ClusterSupervisor(folder, ledger) if cluster else Supervisor(ledger)
+    if not cluster:
+        workers = within_open_files(jobs, workers, display.say)
+    runner, failures = Runner(jobs, workers, supervisor, cluster), []
+    told: Counter[str] = Counter([""])
+    decisions_left = sum(job.decisions_left() for job in jobs if job.entrant.card.is_paid)
+
+    def on_end(failure: Failure | None) -> None:
+        display.advance(len(jobs))
+        if failure:
+            failures.append(failure)
+            told[failure.message] += 1
+            if told[failure.message] == 1 and not (failure.is_setup and failure.stops_run):
+                display.say(f"{failure.episode.name} is unfinished: {failure.message}")
+
+    with display:
+        try:
+            runner.run(on_end, lambda: display.show(len(jobs), supervisor.read(), decisions_left))
+        except KeyboardInterrupt:
+            display.say(
+                "Stopping once the calls in flight are saved. Interrupt again to lose them."
+            )
+            raise
+        finally:
+            runner.close()
+            display.show(len(jobs), supervisor.read(), decisions_left)
+    return failures, supervisor.read()
+
+
+def _explain_malformed(jobs: list[Job], display: Display) -> None:
+    """In a user's own class, an answer that is no action is nearly always a bug."""
+    told = set()
+    for job in jobs:
+        if job.entrant.card.kind == "python" and job.planned.agent not in told:
+            for line in read_journal(job.path).lines:
+                if isinstance(line, Malformed):
+                    told.add(label := job.planned.agent)
+                    display.say(f"{label} answered {line.answer:.120}, no action: {line.reason}")
+                    break

@@ -1,0 +1,42 @@
+"""Keeping the episodes in play within the limit on open files."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from pitch2board.parallel.pools import granted_cores
+from pitch2board.planning.jobs import Job
+from pitch2board.running.runner import EPISODES_A_MODEL
+
+# A journal, its two locks and a socket; a CLI has a server and pipes, and a process its pipes.
+_FILES_AN_EPISODE = {"model": 5, "cli": 20, "python": 4}
+_SPARE_FILES = 48  # for imports, the manifest and the workers' queues
+
+
+def within_open_files(
+    jobs: list[Job], workers: int | None, say: Callable[[str], None]
+) -> int | None:
+    """Raise the limit as far as is needed and allowed; beyond that, give fewer workers."""
+    cards = [job.entrant.card for job in jobs]
+    if sys.platform == "win32" or not cards:
+        return workers
+    import resource
+
+    each = max(_FILES_AN_EPISODE.get(card.kind, 1) for card in cards)
+    limits = {job.planned.agent: job.entrant.concurrency or EPISODES_A_MODEL for job in jobs}
+    at_once = min(workers or max(sum(limits.values()), granted_cores()), len(jobs))
+    taken = psutil.Process().num_fds() + _SPARE_FILES
+    needed, (soft, hard) = taken + each * at_once, resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft == resource.RLIM_INFINITY or needed <= soft:
+        return workers
+    with suppress(ValueError, OSError):
+        allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+        soft = allowed
+    if needed <= soft:
+        return workers
+    fewer = max((soft - taken) // each, 1)
+    say(f"Playing {fewer} episodes at once, as only {soft} files may be open; see ulimit -n.")
+    return fewer

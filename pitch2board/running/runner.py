@@ -1,0 +1,163 @@
+"""Playing many episodes at once: on threads, in processes, or on a cluster."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from pitch2board.parallel.cluster import QUEUED_ON_A_CLUSTER, Cluster
+from pitch2board.parallel.pools import (
+    POLL_SECONDS,
+    ProcessPool,
+    may_start_processes,
+    process_limit,
+)
+from pitch2board.planning.jobs import Failure, Job
+from pitch2board.referee.supervisor import Supervisor
+from pitch2board.running.model_workers import ModelWorkers
+from pitch2board.running.on_cluster import play_on_worker
+from pitch2board.running.playing import play_episode
+from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.models.catalogue import is_the_users_own
+
+EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
+# Below this many seasons, starting worker processes takes longer than playing.
+_FEWEST_SEASONS_FOR_PROCESSES = 24
+_EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400 MB
+
+Play = Callable[[Job], Failure | None]
+Pending = Future[Failure | None]
+Submit = Callable[[Job], Pending]
+
+
+@dataclass
+class _Lane:
+    """Jobs that wait their turn: one model's, or all that are free."""
+
+    submit: Submit
+    waiting: list[Job]
+    width: int
+    paid: bool
+    stops_cleanly: bool = True
+    """The lane's episodes hear the supervisor's stop, so they are waited for and not killed."""
+    running: dict[Pending, Job] = field(default_factory=dict)
+
+
+class Runner:
+    """`workers` bounds the paid episodes in play, and likewise the free ones."""
+
+    def __init__(
+        self, jobs: list[Job], workers: int | None, supervisor: Supervisor, cluster: Cluster | None
+    ) -> None:
+        self._jobs, self._workers, self._supervisor = jobs, workers, supervisor
+        self._cluster = cluster
+        self._halted: set[str] = set()
+        self._lanes: list[_Lane] = []
+        self._executors = ExitStack()
+
+    def run(self, on_end: Callable[[Failure | None], None], on_tick: Callable[[], None]) -> None:
+        """`on_end` hears what came of each episode that was started."""
+        self._make_lanes()
+        while futures := self._topped_up():
+            wait(futures, POLL_SECONDS, FIRST_COMPLETED)
+            for lane in self._lanes:
+                for future in [future for future in lane.running if future.done()]:
+                    on_end(self._result_of(future, lane.running.pop(future)))
+            on_tick()
+
+    def close(self) -> None:
+        """The calls in flight come back and are written down first."""
+        self._supervisor.stop()
+        with self._executors:  # also if the wait is interrupted
+            wait([job for lane in self._lanes if lane.stops_cleanly for job in lane.running])
+
+    def _make_lanes(self) -> None:
+        by_model: dict[str | None, list[Job]] = {}
+        for job in reversed(self._jobs):
+            card = job.entrant.card
+            by_model.setdefault(card.identity["model"] if card.is_paid else None, []).append(job)
+        widths = {model: self._width_for(jobs) for model, jobs in by_model.items() if model}
+        calling = (
+            min(width, sum(job.entrant.card.kind == "model" for job in by_model[model]))
+            for model, width in widths.items()
+        )
+        play = self._player_for(min(sum(calling), self._workers or len(self._jobs)))
+        for model, jobs in by_model.items():
+            if model is None:
+                self._lanes.append(self._free_lane(jobs))
+            else:
+                submit = self._on_cluster() or self._threads(widths[model], play)
+                self._lanes.append(_Lane(submit, jobs, widths[model], True))
+
+    def _width_for(self, jobs: list[Job]) -> int:
+        limits = [self._workers, *(job.entrant.concurrency for job in jobs)]
+        return min(filter(None, limits), default=EPISODES_A_MODEL)
+
+    def _player_for(self, width: int) -> Play:
+        """How to play paid episodes, when `width` of them will be calling models at once."""
+        count = min(math.ceil(width / _EPISODES_A_WORKER), process_limit())
+        if count < 2 or self._cluster or is_the_users_own():
+            return self._play_here
+        workers = ModelWorkers(count, self._supervisor, self._executors)
+
+        def play(job: Job) -> Failure | None:
+            return workers.play(job) if job.entrant.card.kind == "model" else self._play_here(job)
+
+        return play
+
+    def _play_here(self, job: Job) -> Failure | None:
+        return play_episode(job, self._supervisor)
+
+    def _on_cluster(self) -> Submit | None:
+        if cluster := self._cluster:
+            return lambda job: cluster.submit(play_on_worker, job, self._supervisor)
+        return None
+
+    def _free_lane(self, jobs: list[Job]) -> _Lane:
+        if submit := self._on_cluster():
+            return _Lane(submit, jobs, self._workers or QUEUED_ON_A_CLUSTER, False, False)
+        # A user's agent may spend its time waiting for a model, so `--jobs` can exceed the cores.
+        width = min(self._workers or process_limit(), len(jobs))
+        if not self._workers or all(job.entrant.card.kind == "scripted" for job in jobs):
+            few = sum(job.planned.spec.seasons for job in jobs) < _FEWEST_SEASONS_FOR_PROCESSES
+            width = 1 if few else min(width, process_limit())
+        if width == 1 or not may_start_processes():
+            return _Lane(self._threads(1, self._play_here), jobs, 1, False)
+        pool = self._executors.enter_context(ProcessPool(width))
+        return _Lane(partial(pool.submit, play_episode), jobs, 2 * width, False, False)
+
+    def _threads(self, count: int, play: Play) -> Submit:
+        pool = ThreadPoolExecutor(count)
+        self._executors.callback(pool.shutdown, wait=False)
+        return lambda job: pool.submit(play, job)
+
+    def _topped_up(self) -> list[Pending]:
+        ledger = self._supervisor.read()
+        while not ledger.stopped and (lanes := self._with_room(ledger.capped)):
+            lane = min(lanes, key=lambda lane: len(lane.running))
+            job = lane.waiting.pop()
+            if job.planned.agent not in self._halted:
+                lane.running[lane.submit(job)] = job
+        return [future for lane in self._lanes for future in lane.running]
+
+    def _with_room(self, capped: bool) -> list[_Lane]:
+        paying = sum(len(lane.running) for lane in self._lanes if lane.paid)
+        may_pay = not capped and paying < (self._workers or paying + 1)
+        return [
+            lane
+            for lane in self._lanes
+            if lane.waiting and len(lane.running) < lane.width and (may_pay or not lane.paid)
+        ]
+
+    def _result_of(self, future: Pending, job: Job) -> Failure | None:
+        error = "it was cancelled" if future.cancelled() else future.exception()
+        if error:
+            return Failure(job.planned, hide_keys(f"its worker failed: {error}"))
+        failure = future.result()
+        if failure and failure.is_setup:
+            self._halted.add(job.planned.agent)
+        if failure and failure.stops_run:
+            self._supervisor.stop()
+        return failure

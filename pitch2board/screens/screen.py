@@ -1,0 +1,252 @@
+"""One observation as sections for a person. It shows nothing that an agent would not be shown."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from pitch2board.basics.printable import money_text as money
+from pitch2board.basics.vocabulary import ATTRIBUTES, Tier
+from pitch2board.game.episode import Episode
+from pitch2board.game.messages import FOR_PEOPLE
+from pitch2board.game.observation import MatchResult, Observation, SquadPlayer, TableEntry
+from pitch2board.screens.sections import Cell, Row, Section, row
+from pitch2board.settings.rules import ScenarioRules
+from pitch2board.text.pipes import venue
+from pitch2board.text.player_notes import band_text, by_position, notes_by_id
+
+ATTRIBUTE_COLUMNS = tuple(map(str.capitalize, ATTRIBUTES))
+_FRESH, _TIRED = 85, 72  # condition
+
+
+def screen_of(episode: Episode) -> "Screen":
+    screen: Screen = episode.edition.screen(episode.observe_in(FOR_PEOPLE))
+    return screen
+
+
+class Screen:
+    """The sections of `classic`. An edition names its own subclass as its `screen_class`."""
+
+    def __init__(self, seen: Observation) -> None:
+        self.seen = seen
+
+    @cached_property
+    def _notes(self) -> dict[str, str]:
+        return notes_by_id(self.seen, money)
+
+    def topics(self) -> dict[str, list[Section]]:
+        """All that a person may look up at this decision, by the word that asks for it."""
+        found = {
+            "squad": [self.squad()],
+            "attributes": [self.attributes()],
+            "opponent": self.opponent(),
+            "fixtures": [self.fixtures()],
+            "results": [results("Our results, latest first", self.seen.recent_results)],
+            "table": [
+                league(f"Division {self.seen.division}", self.seen.table, self.seen.team_name)
+            ],
+        }
+        if self.seen.tier is not Tier.COACH:
+            found |= {"market": [self.market()], "contracts": [self.contracts()]}
+        if self.seen.tier is Tier.MANAGER:
+            found["offers"] = [self.offers()]
+        return found
+
+    def standing(self) -> Section:
+        seen = self.seen
+        lines = [
+            f"Season {seen.season} of {seen.seasons}, division {seen.division}: "
+            f"position {seen.league_position}, {seen.points} points"
+        ]
+        if seen.tier is not Tier.COACH:
+            window = f"open for {seen.window_days_left} days" if seen.window_days_left else "closed"
+            lines.append(
+                f"Transfer budget {money(seen.budget)}; wages {money(seen.wage_bill)} of "
+                f"{money(seen.wage_budget)}; balance {money(seen.balance)}; window {window}"
+            )
+        return Section(f"{seen.team_name}, {seen.date}", lines=lines)
+
+    def full_time(self, before: Observation | None = None) -> Section:
+        """The match just played. Its scorers are the change since the observation `before`."""
+        result = self.seen.recent_results[0]
+        lines = [f"They played {result.opponent_style} {result.opponent_formation}."]
+        was = (
+            {p.id: p for p in before.squad} if before and before.season == self.seen.season else {}
+        )
+        for label, tally in (("Scorers", "goals"), ("Booked", "yellow_cards")):
+            kept = (p for p in self.seen.squad if p.id in was)
+            counts = {p.name: getattr(p, tally) - getattr(was[p.id], tally) for p in kept}
+            if named := [f"{who} ({n})" if n > 1 else who for who, n in counts.items() if n > 0]:
+                lines.append(f"{label}: {', '.join(named)}")
+        return self._result(result.opponent, result.goals_for, result.goals_against, lines)
+
+    def _result(self, opponent: str, scored: int, conceded: int, lines: list[str]) -> Section:
+        return Section(
+            f"Full time: {self.seen.team_name} {scored}-{conceded} {opponent}",
+            lines=lines,
+            tone="gain" if scored > conceded else "loss" if scored < conceded else "warn",
+            fleeting=True,
+        )
+
+    def news(self, just_played: bool = False, before: Observation | None = None) -> list[Section]:
+        """What has happened since the last decision."""
+        news = Section("News", lines=self.seen.news, fleeting=True)
+        return [self.full_time(before), news] if just_played else [news]
+
+    def plan_notes(self) -> list[str]:
+        return [f"Style fit: {listed(self.seen.standing_plan.style_fit, '+z.1f')}"]
+
+    def live(self) -> list[Section]:
+        """The match in progress; empty outside a match."""
+        if not ((match := self.seen.live_match) and self.seen.opponent):
+            return []
+        lines = [
+            f"Shots {match.shots_for}-{match.shots_against}; our possession {match.possession}%; "
+            f"{match.subs_made} of {match.subs_max} substitutions made",
+            f"They play {match.opponent_style} {match.opponent_formation}, "
+            f"with {match.opponent_players} men",
+            *match.events,
+        ]
+        rows = [
+            row(
+                *(p.name, p.position, p.playing_as or "bench", p.ovr, condition(p.condition)),
+                Cell("booked" if p.booked else "", "warn"),
+                key=p.id,
+                marked=bool(p.playing_as),
+            )
+            for p in match.field + match.bench
+        ]
+        score = f"{match.goals_for}-{match.goals_against} against {self.seen.opponent.team}"
+        return [
+            Section(f"Minute {match.minute}: {score}", lines=lines),
+            Section("Team", "Name Pos Plays Ovr Cond Notes".split(), rows, dense=True),
+        ]
+
+    def squad(self, picked: Collection[str] | None = None) -> Section:
+        """`picked` are the players to mark, by default the standing plan's eleven."""
+        rows = []
+        for p in by_position(self.seen.squad):
+            starts = bool(p.starts_as) if picked is None else p.id in picked
+            form = (condition(p.condition), p.fitness, p.morale, p.age)
+            tallies = (p.appearances, p.goals, p.yellow_cards, Cell(self._notes[p.id], "loss"))
+            place = (p.starts_as or "in") if starts else None
+            rows.append(_own(p, starts, place, p.ovr, *self.evidence(p).values(), *form, *tallies))
+        columns = ["Name", "Pos", "Plays", "Ovr", *self.evidence(self.seen.squad[0])]
+        columns += "Cond Fit Morale Age Apps Goals Yellows Notes".split()
+        return Section("Squad", columns, rows, dense=True)
+
+    def evidence(self, player: SquadPlayer) -> dict[str, object]:
+        """What the edition tells of a player's ability beyond his ovr, by column."""
+        return {}
+
+    def attributes(self) -> Section:
+        rows = [
+            _own(p, False, p.ovr, band_text(p.potential), *p.attributes.values())
+            for p in by_position(self.seen.squad)
+        ]
+        columns = ("Name", "Pos", "Ovr", "Potential", *ATTRIBUTE_COLUMNS)
+        return Section("Attributes", columns, rows, dense=True)
+
+    def contracts(self) -> Section:
+        rows = [
+            _own(
+                *(p, p.id == self.seen.subject_id, p.ovr, p.age),
+                *(money(p.wage), money(p.market_value), p.contract_end, self._notes[p.id]),
+            )
+            for p in by_position(self.seen.squad)
+        ]
+        return Section("Contracts", "Name Pos Ovr Age Wage Value Until Notes".split(), rows)
+
+    def market(self) -> Section:
+        if not self.seen.market:
+            return Section("Market", lines=["Nobody who would come is within both budgets."])
+        rows = [
+            row(
+                *(p.player_name, p.position, p.age, p.team or "free agent", p.reputation),
+                *(p.reported_ovr, band_text(p.potential), money(p.market_value)),
+                *(money(p.wage_demand), p.patience, self._notes[p.player_id]),
+                key=p.player_id,
+                subject=p,
+            )
+            for p in self.seen.market
+        ]
+        columns = "Name Pos Age Club Rep Scouted Potential Value Wage Tries Notes".split()
+        note = "Rep is reputation, a rough guide to ovr. Tries is how many failed bids end talks."
+        return Section("Market", columns, rows, note=note)
+
+    def offers(self) -> Section:
+        squad, rows = {player.id: player for player in self.seen.squad}, []
+        for offer in self.seen.offers:
+            p, in_question = squad[offer.player_id], offer.offer_id == self.seen.subject_id
+            terms = (offer.from_team, money(offer.fee), money(offer.suggested_counter))
+            cells = (p.name, p.position, p.ovr, money(p.market_value), *terms, offer.round)
+            rows.append(
+                row(*cells, offer.days_left, key=offer.offer_id, subject=offer, marked=in_question)
+            )
+        return Section("Offers", "Name Pos Ovr Value From Fee Counter Round Days".split(), rows)
+
+    def opponent(self) -> list[Section]:
+        if (rival := self.seen.opponent) is None:
+            return [Section("Next", lines=["There are no more matches this season."])]
+        lines = [f"They are in position {rival.league_position}: {listed(rival.strength)}"]
+        if later := self.seen.fixtures[1:]:
+            games = (
+                f"{_fixture(f.opponent, f.home)}, strength {f.strength}, in {f.days} days"
+                for f in later
+            )
+            lines.append(f"Then: {'; '.join(games)}")
+        return [
+            Section(f"Next: {self.seen.next_fixture}", lines=lines),
+            results("Their results, latest first", rival.recent_results),
+        ]
+
+    def fixtures(self) -> Section:
+        rows = [row(f.days, f.opponent, venue(f.home), f.strength) for f in self.seen.fixtures]
+        return Section("Fixtures", ("Days", "Team", "Venue", "Strength"), rows, dense=True)
+
+
+def _own(player: SquadPlayer, marked: bool, *cells: object) -> Row:
+    return row(player.name, player.position, *cells, key=player.id, subject=player, marked=marked)
+
+
+def _fixture(opponent: str, home: bool) -> str:
+    return f"{opponent} ({'H' if home else 'A'})"
+
+
+def condition(value: int) -> Cell:
+    return Cell(str(value), "" if value >= _FRESH else "warn" if value >= _TIRED else "loss")
+
+
+def listed(numbers: Mapping[Any, float], form: str = "") -> str:
+    return ", ".join(f"{name} {number:{form}}" for name, number in numbers.items())
+
+
+def results(title: str, played: Iterable[MatchResult]) -> Section:
+    rows = [
+        row(
+            *(f"{r.goals_for}-{r.goals_against}", _fixture(r.opponent, r.home)),
+            *(f"{r.play_style} {r.formation}", f"{r.opponent_style} {r.opponent_formation}"),
+        )
+        for r in played
+    ]
+    return Section(title, ("Score", "Against", "Played", "Met"), rows)
+
+
+def league(title: str, table: Iterable[TableEntry], own_team: str) -> Section:
+    rows = [
+        row(
+            *(e.position, e.team, e.played, e.won, e.drawn, e.lost),
+            *(f"{e.goals_for}-{e.goals_against}", e.points),
+            marked=e.team == own_team,
+        )
+        for e in table
+    ]
+    return Section(title, "# Team P W D L Goals Pts".split(), rows, dense=True)
+
+
+def board_goal(goal: ScenarioRules) -> str:
+    hopes = ["the title" if goal.goal_position == 1 else f"position {goal.goal_position} or higher"]
+    if goal.goal_net_spend >= 0:
+        hopes.append(f"a net spend of at most {money(goal.goal_net_spend)}")
+    if goal.goal_younger:
+        hopes.append("a younger squad")
+    return f"The board's goal, which is not scored: {' and '.join(hopes)}"

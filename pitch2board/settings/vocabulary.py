@@ -1,3 +1,0 @@
-"""Version 1's pickles look for these names here."""
-
-from pitch2board.basics.vocabulary import *  # noqa: F403
