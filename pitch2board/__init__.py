@@ -7,37 +7,21 @@ from pitch2board.old_paths import forward_old_paths
 from pitch2board.registration import register_environments
 
 if TYPE_CHECKING:
-    from pitch2board.api import estimate, evaluate
-    from pitch2board.basics.errors import InputError
-    from pitch2board.game.actions import Action
-    from pitch2board.game.editions import load_rules
-    from pitch2board.game.episode import Episode
-    from pitch2board.game.observation import Observation
-    from pitch2board.policies.agent import Agent, Context
-    from pitch2board.review.explanation import explain
-    from pitch2board.review.moments import episode_at
-    from pitch2board.review.verification import verify
-    from pitch2board.running.execution import UnfinishedError
-    from pitch2board.settings.rules import Rules
-    from pitch2board.text.tables import render
-
-__all__ = [
-    "Action",
-    "Agent",
-    "Context",
-    "Episode",
-    "InputError",
-    "Observation",
-    "Rules",
-    "UnfinishedError",
-    "episode_at",
-    "estimate",
-    "evaluate",
-    "explain",
-    "load_rules",
-    "render",
-    "verify",
-]
+    from pitch2board.api import estimate as estimate
+    from pitch2board.api import evaluate as evaluate
+    from pitch2board.basics.errors import InputError as InputError
+    from pitch2board.game.actions import Action as Action
+    from pitch2board.game.editions import load_rules as load_rules
+    from pitch2board.game.episode import Episode as Episode
+    from pitch2board.game.observation import Observation as Observation
+    from pitch2board.policies.agent import Agent as Agent
+    from pitch2board.policies.agent import Context as Context
+    from pitch2board.review.explanation import explain as explain
+    from pitch2board.review.moments import episode_at as episode_at
+    from pitch2board.review.verification import verify as verify
+    from pitch2board.running.execution import UnfinishedError as UnfinishedError
+    from pitch2board.settings.rules import Rules as Rules
+    from pitch2board.text.tables import render as render
 
 # Imported on first use, so that `p2b --help` and the analysis load neither numba nor litellm.
 _HOMES = {
@@ -57,6 +41,7 @@ _HOMES = {
     "render": "text.tables",
     "verify": "review.verification",
 }
+__all__ = list(_HOMES)
 forward_old_paths()
 register_environments()
 

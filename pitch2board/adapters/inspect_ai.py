@@ -3,7 +3,7 @@
 import math
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,9 @@ from pitch2board.planning.entrants import model_card
 from pitch2board.planning.tracks import grid_of
 from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
-from pitch2board.running.solo import solo_episode
+from pitch2board.running.solo import Venue
 from pitch2board.scaffolds.definition import Scaffold, load_chat_scaffold
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
-from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.text.briefing import briefing
 
@@ -58,14 +57,11 @@ _HOW_TO_PLAY = (
 
 @dataclass(frozen=True)
 class _Run:
-    out: Path
+    venue: Venue
     name: str | None
     scaffold: Scaffold
     form: ObservationFormat
-    rules: Rules
-    calibration: Path | None
     reader: Reader
-    salt: str | None = field(repr=False)
 
 
 class _Seat:
@@ -87,8 +83,7 @@ class _Seat:
             card = AgentCard(label=f"tools:{card.model}", kind="mcp", identity=identity)
         card = card.model_copy(update={"label": run.name or card.label})
         self.planned = PlannedEpisode(agent=card.label, spec=self.spec, repeat=self._repeat)
-        where = (run.out, run.salt, run.rules, run.calibration)
-        return self.opened.enter_context(solo_episode(card, self.spec, self._repeat, *where))
+        return self.opened.enter_context(run.venue.episode(card, self.spec, self._repeat))
 
     def tools(self) -> Tools:
         if self._tools is None:
@@ -96,7 +91,7 @@ class _Seat:
             # A solver has no fingerprint, so this may be the play of another.
             if referee.done:
                 raise InputError(
-                    f"{self.run.out} already holds this episode under that name; "
+                    f"{self.run.venue.out} already holds this episode under that name; "
                     "give -T name=LABEL or -T out=RUN"
                 )
             self._tools = Tools(referee, self.run.scaffold.templates, self.run.form, True)
@@ -137,15 +132,13 @@ def club(
     specs = grid.specs(1, edition_of(values))
     if len(specs) != len(grid.scenario) * len(grid.seeds):
         raise InputError("a task has one setting, since its scores are pooled; run it for each")
+    calibration_file = Path(calibration) if calibration else None
     run = _Run(
-        out=folder,
+        venue=Venue(folder, values, calibration_file, None if salt is None else str(salt)),
         name=None if name is None else str(name),
         scaffold=load_chat_scaffold(scaffold, edition_of(values)),
         form=ObservationFormat.parse(observation),
-        rules=values,
-        calibration=Path(calibration) if calibration else None,
         reader=Reader([folder], participants=True),
-        salt=None if salt is None else str(salt),
     )
     samples = [
         Sample(
@@ -200,7 +193,9 @@ def one_call_a_decision() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         seat = _seat()
         run, referee = seat.run, seat.referee(through_tools=False)
-        dialogue = Dialogue(referee, run.scaffold.conversation(seat.spec, run.rules, run.form))
+        dialogue = Dialogue(
+            referee, run.scaffold.conversation(seat.spec, run.venue.rules, run.form)
+        )
         while not referee.done:
             if not dialogue.has_reply:
                 sent: list[ChatMessage] = [

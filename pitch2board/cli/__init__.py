@@ -2,28 +2,13 @@
 
 import signal
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.garbage import collect_seldom
-from pitch2board.cli import (
-    ask,
-    calibrate,
-    compile,
-    evaluate,
-    explain,
-    export,
-    play,
-    power,
-    report,
-    serve,
-    show,
-    simulate,
-    verify,
-    view,
-)
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
 
 app = typer.Typer(
@@ -47,23 +32,10 @@ def _before_any_command(
         raise typer.Exit
 
 
-for command in (
-    evaluate.evaluate,
-    report.report,
-    view.view,
-    explain.explain,
-    show.show,
-    ask.ask,
-    export.export,
-    verify.verify,
-    power.power,
-    serve.serve,
-    play.play,
-    simulate.simulate,
-    calibrate.calibrate,
-    compile.compile,
-):
-    app.command()(command)
+# In the order of `--help`. Each is the function of that name in the module of that name.
+_COMMANDS = "evaluate report view explain show ask export verify power serve play".split()
+for name in (*_COMMANDS, "simulate", "calibrate", "compile"):
+    app.command()(getattr(import_module(f"{__name__}.{name}"), name))
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """`p2b evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,6 +11,7 @@ from pitch2board.cli.output import UNFINISHED, complain, emit, leave_interrupted
 
 Many = list[str] | None
 One = str | None
+_OF_THE_COMMAND = ("track", "models", "max_cost", "dry_run", "explain", "scheduler", "jobs")
 
 
 def evaluate(
@@ -58,6 +59,7 @@ def evaluate(
     Flags override the track. Agent and factor flags repeat, or take a comma list, and are crossed.
     The same command resumes an unfinished run.
     """
+    flags = dict(locals())
     from pitch2board import api
     from pitch2board.analysis import load
     from pitch2board.reports import report
@@ -65,29 +67,9 @@ def evaluate(
     from pitch2board.reports.plain_text import as_table
     from pitch2board.running.execution import UnfinishedError
 
-    settings: dict[str, Any] = {
-        "model": model,
-        "scaffold": scaffold,
-        "tier": tier,
-        "control": control,
-        "seasons": seasons,
-        "scenario": scenario,
-        "seeds": seeds,
-        "repeats": repeats,
-        "world": world,
-        "observation": observation,
-        "api_base": api_base,
-        "price": price,
-        "reasoning_effort": reasoning_effort,
-        "salt": salt,
-        "edition": edition,
-        "knowledge": knowledge,
-        "rules": rules,
-        "calibration": calibration,
-        "out": out,
-        "policy": list(policy) if policy else None,
-        "models_file": models,
-    }
+    # Every other flag is a setting of `api.evaluate` by the same name.
+    settings = {name: value for name, value in flags.items() if name not in _OF_THE_COMMAND}
+    settings["models_file"] = models
     if dry_run:
         emit(as_table([forecast_sheet(api.estimate(track, **settings))]))
         return

@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pitch2board.basics.vocabulary import FUTURES, choice_among
+
+if TYPE_CHECKING:
+    from pitch2board.settings.rules import Rules
+    from pitch2board.settings.spec import EpisodeSpec
 
 
 def flag(*names: str, metavar: str, help: str, **more: Any) -> Any:
@@ -55,3 +59,14 @@ OneHorizon = Annotated[str, flag(metavar="N", help="1 to 10 [1].")]
 OneWorld = Annotated[str, flag(metavar="W", help="medium or compact [medium].")]
 OneKnowledge = Annotated[str | None, flag(metavar="K", help="In fog: told, kept or once [once].")]
 Repeat = Annotated[int, flag(metavar="N", min=0, help="To play one world again in a run [0].")]
+
+
+def one_episode(flags: dict[str, Any]) -> tuple["EpisodeSpec", "Rules"]:
+    """The episode and the rules that the flags of `p2b play` or `p2b serve` name."""
+    from pitch2board.game.editions import edition_of, load_rules
+    from pitch2board.settings.spec import EpisodeSpec
+
+    rules = load_rules(flags["rules"], flags["edition"])
+    settings = {name: flags[name] for name in EpisodeSpec.model_fields}
+    settings["knowledge"] = edition_of(rules).knowledge_for(flags["knowledge"])
+    return EpisodeSpec.of(**settings), rules

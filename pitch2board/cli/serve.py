@@ -52,23 +52,20 @@ def serve(
 
     Over HTTP, the bearer token is P2B_TOKEN, or else a new one, printed beside the address.
     """
+    flags = dict(locals())
     from pitch2board.basics.listening import new_token
     from pitch2board.basics.vocabulary import ObservationFormat
-    from pitch2board.game.editions import edition_of, load_rules
+    from pitch2board.game.editions import edition_of
     from pitch2board.journal.manifest import AgentCard
     from pitch2board.parallel.pools import POLL_SECONDS
-    from pitch2board.running.solo import reference_seasons, solo_episode
+    from pitch2board.running.solo import Venue
     from pitch2board.scaffolds.definition import load_scaffold
     from pitch2board.scaffolds.keys import as_meant
     from pitch2board.scaffolds.mcp.server import serve_stdio, serving_http
     from pitch2board.scaffolds.mcp.shapes import detailed_parameters
     from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, Tools
-    from pitch2board.settings.spec import EpisodeSpec
 
-    values = load_rules(rules, edition)
-    cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
-    level = edition_of(values).knowledge_for(knowledge)
-    spec = EpisodeSpec.of(**cell, scenario=scenario, seed=seed, knowledge=level)
+    spec, values = options.one_episode(flags)
     form = ObservationFormat.parse(observation)
     identity = {"front": "mcp", "observation": form.value} | (
         {"tools": "detailed"} if detailed else {}
@@ -86,14 +83,14 @@ def serve(
             threading.Thread(target=_announce, args=(line, ready), daemon=True).start()
         stdio = None if http else serve_stdio(ready, act)
         folder = out or Path(game.enter_context(tempfile.TemporaryDirectory()))
-        episode = solo_episode(card, spec, repeat, folder, salt, values, calibration)
-        referee = game.enter_context(episode)
+        venue = Venue(folder, values, calibration, salt)
+        referee = game.enter_context(venue.episode(card, spec, repeat))
         tools = Tools(
             referee,
             load_scaffold("stateless", edition_of(values)).templates,
             form,
             ends_journal=True,
-            reference=reference_seasons(spec, folder) if detailed else (),
+            reference=venue.reference_seasons(spec) if detailed else (),
         )
         ready.set_result(tools)
         with suppress(KeyboardInterrupt):

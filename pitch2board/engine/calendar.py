@@ -2,7 +2,7 @@
 
 from pitch2board.engine.football import DIVISION_SIZE, NOBODY, ROUNDS
 from pitch2board.engine.state import World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

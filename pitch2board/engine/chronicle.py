@@ -2,7 +2,7 @@
 
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import MAX_NEWS, Headline, World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -13,7 +13,7 @@ from pitch2board.engine.squads import (
 )
 from pitch2board.engine.state import Club, Headline, Player, World
 from pitch2board.engine.valuation import usefulness, usual_contract, wage_demand
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -17,8 +17,7 @@ from pitch2board.engine.seasons import close_season, turn_season
 from pitch2board.engine.squads import update_standing
 from pitch2board.engine.state import Match, Scope, World
 from pitch2board.engine.teamsheet import set_up_match
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 _WEEK = 7
 _MONTH = DAYS // MONTHS

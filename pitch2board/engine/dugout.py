@@ -13,7 +13,7 @@ from pitch2board.engine.football import (
 from pitch2board.engine.selection import add_candidate, pick_eleven
 from pitch2board.engine.state import MAX_INCIDENTS, Happening, Match, Selection, Side
 from pitch2board.engine.strength import believed_in
-from pitch2board.jit.compiler import inlined, kernel
+from pitch2board.jit import inlined, kernel
 from pitch2board.settings.rules import Rules
 
 FEWEST_MEN = 7

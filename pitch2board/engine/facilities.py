@@ -5,7 +5,7 @@ from pitch2board.engine.finance import expected_revenue
 from pitch2board.engine.football import FACILITY_COUNT, MEDICAL, TRAINING, WEEKS
 from pitch2board.engine.maths import round_money
 from pitch2board.engine.state import Headline, Player, World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -3,8 +3,7 @@
 from pitch2board.engine.football import DIVISION_SIZE, WEEKS
 from pitch2board.engine.maths import clamp, grow, round_money
 from pitch2board.engine.state import Club
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import wipe
+from pitch2board.jit import kernel, wipe
 from pitch2board.settings.rules import Rules
 
 

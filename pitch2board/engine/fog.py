@@ -10,7 +10,7 @@ from pitch2board.engine.football import DIVISION_SIZE, STYLE_COUNT
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.rng import Purpose, keyed
 from pitch2board.engine.state import World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 def _balanced_tables() -> NDArray[np.int8]:

@@ -5,7 +5,7 @@ Only draws that are still to come take it. Who everyone is, and all that has bee
 
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import Scope, World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -20,7 +20,7 @@ from pitch2board.engine.seasons import open_season
 from pitch2board.engine.squads import join, make_free_agent
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.valuation import usual_contract
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 from pitch2board.settings.rules import YOUNGEST, ScenarioRules
 
 CLUB_NUMBER_SIDE = 24

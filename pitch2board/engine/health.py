@@ -10,8 +10,7 @@ from pitch2board.engine.people import LOWEST_OVR, centre_leans
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.state import Headline, Player, World
 from pitch2board.engine.valuation import usual_change
-from pitch2board.jit.compiler import inlined, kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, inlined, kernel
 from pitch2board.settings.rules import HealthRules
 
 MONTHS = 12

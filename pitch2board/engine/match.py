@@ -34,7 +34,7 @@ from pitch2board.engine.maths import grow
 from pitch2board.engine.rng import mix, third, unit
 from pitch2board.engine.state import Appearance, Happening, Match, Side
 from pitch2board.engine.strength import rate_side, rating_in, weigh_sides
-from pitch2board.jit.compiler import inlined, kernel
+from pitch2board.jit import inlined, kernel
 from pitch2board.settings.rules import Rules
 
 _OPEN_PLAY, _SET_PIECE, _FOUL = range(3)

@@ -1,6 +1,6 @@
 """Arithmetic that gives the same bits on every processor."""
 
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

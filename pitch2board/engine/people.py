@@ -18,8 +18,7 @@ from pitch2board.engine.rng import Purpose, bell, keyed, mix, permute, unit
 from pitch2board.engine.squads import is_available, join, places_for
 from pitch2board.engine.state import Club, Headline, Player, World
 from pitch2board.engine.valuation import set_age, usual_contract, usual_growth, wage_demand
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import wipe
+from pitch2board.jit import kernel, wipe
 from pitch2board.settings.rules import Rules
 
 FOUNDING, ACADEMY, YOUTH = range(3)

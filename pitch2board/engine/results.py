@@ -6,8 +6,7 @@ from pitch2board.engine.health import injure
 from pitch2board.engine.maths import clamp
 from pitch2board.engine.squads import is_available
 from pitch2board.engine.state import Appearance, Club, Division, Headline, Match, Side, World
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import copy_into
+from pitch2board.jit import copy_into, kernel
 
 
 @kernel

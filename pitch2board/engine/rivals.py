@@ -8,8 +8,7 @@ from pitch2board.engine.squads import count_above, depth, least_depth, places_fo
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.transfers import asking_price, can_sign, is_for_sale, transfer, would_join
 from pitch2board.engine.valuation import usefulness, wage_demand
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 
 @kernel

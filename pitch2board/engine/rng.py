@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 class Purpose(IntEnum):

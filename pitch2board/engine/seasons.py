@@ -11,8 +11,7 @@ from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.squads import retire, update_standing
 from pitch2board.engine.state import Club, Headline, World
 from pitch2board.engine.valuation import age_index, set_age
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table, wipe
+from pitch2board.jit import Table, kernel, wipe
 
 
 @kernel

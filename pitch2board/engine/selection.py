@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pitch2board.engine.football import ELEVEN, MAX_SQUAD, NOBODY, PLACES, POSITION_COUNT
 from pitch2board.engine.state import Selection
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 # Added to merit, these outweigh any difference of rating or position.
 NAMED = 1000.0

@@ -6,8 +6,7 @@ from pitch2board.engine.football import UNMANAGED
 from pitch2board.engine.generation import create_world
 from pitch2board.engine.state import Match, World
 from pitch2board.engine.valuation import squad_value
-from pitch2board.jit.compiler import entry
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, entry
 
 
 @entry

@@ -3,8 +3,7 @@
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
 from pitch2board.engine.selection import rank_candidates
 from pitch2board.engine.state import Club, Player, World
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 
 @kernel

@@ -23,7 +23,7 @@ from pitch2board.engine.football import (
     RECENT,
     ROUNDS,
 )
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.settings.fog_rules import Fog
 from pitch2board.settings.rules import Rules
 

@@ -19,7 +19,7 @@ from pitch2board.engine.football import (
 )
 from pitch2board.engine.maths import clamp, grow
 from pitch2board.engine.state import Appearance, Match, Side
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 from pitch2board.settings.rules import Rules, TacticRules
 
 _LEAST_BALL = 0.15

@@ -16,8 +16,7 @@ from pitch2board.engine.rng import Purpose, keyed, third
 from pitch2board.engine.selection import NAMED, UNAVAILABLE, pick_eleven
 from pitch2board.engine.squads import contains, is_available
 from pitch2board.engine.state import Appearance, Club, Match, Plan, Side, World
-from pitch2board.jit.compiler import inlined, kernel
-from pitch2board.jit.records import copy_row, wipe
+from pitch2board.jit import copy_row, inlined, kernel, wipe
 
 
 @kernel

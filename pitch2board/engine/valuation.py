@@ -4,7 +4,7 @@ from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import grow, round_money
 from pitch2board.engine.squads import is_staying
 from pitch2board.engine.state import Club, Player, World
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
 

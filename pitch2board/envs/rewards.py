@@ -11,7 +11,7 @@ from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
 from pitch2board.game.simulation import Appraisal, Simulation
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.referee.scorer import Scorer
 
 

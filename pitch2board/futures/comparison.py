@@ -10,7 +10,7 @@ from pitch2board.engine.state import Scope
 from pitch2board.futures.rollout import REAL_PLAY, Rollout
 from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 
 SHORT_ROUNDS = 6  # tired legs fade in a fortnight, and rivals remember five styles
 _TODAYS_REPLAYS = 32

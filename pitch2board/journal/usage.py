@@ -48,3 +48,9 @@ class Price(Written):
         ):
             total += 0.0 if rate is None else tokens * (rate - self.input)
         return total * _PER_MILLION
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum in dollars, or None if any cost is unknown."""
+    costs = list(costs)
+    return None if None in costs else sum(filter(None, costs), 0.0)

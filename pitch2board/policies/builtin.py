@@ -16,7 +16,7 @@ from pitch2board.game.names import offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
 from pitch2board.game.verb_table import FORMATIONS, STYLES, VerbRow
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.agent import Context
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript

@@ -9,7 +9,7 @@ from pitch2board.engine.maths import grow
 from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.policies.core.coaching import POINTS_PER_RATING
 from pitch2board.policies.investing import facility_to_build
 from pitch2board.policies.outlook import Outlook, Prospect

@@ -8,7 +8,7 @@ from pitch2board.analysis.runs import CAUSES, Row, Runs
 from pitch2board.analysis.wording import Settings, interval, level
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.decisions import value_text
-from pitch2board.reports.sheet import Sheet
+from pitch2board.reports.sheet import Sheet, report_sheet
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
 _GAP_NOTE = (
@@ -44,22 +44,14 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
     note = _GAP_NOTE + "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
     between_note = "The second's account less the first's, on the worlds that both have played."
     return [
-        Sheet(
-            "Where the points went",
-            ("Agent", "Cause", "Points"),
-            own,
-            note,
-            labels=2,
-            name="where-the-points-went",
-        ),
+        report_sheet("where-the-points-went", ("Agent", "Cause", "Points"), own, note, labels=2),
         _worst(runs),
-        Sheet(
-            "Contrasts by cause",
+        report_sheet(
+            "contrasts-by-cause",
             ("Held", "Change", "Cause", "Points"),
             between,
             between_note,
             labels=3,
-            name="contrasts-by-cause",
         ),
     ]
 
@@ -89,7 +81,7 @@ def _worst(runs: Runs) -> Sheet:
         "measures them afresh."
     )
     columns = ("Agent", "Address", "Mostly", "What came of it", "Value")
-    return Sheet("Costliest decisions", columns, table, note, labels=4, name="costliest-decisions")
+    return report_sheet("costliest-decisions", columns, table, note, labels=4)
 
 
 def _chief_cause(row: Row) -> str:

@@ -28,17 +28,8 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *(
-        "launches",
-        "digest",
-        "relegated",
-        "cut_off",
-        "truncated",
-        "edition",
-        *ACCOUNT,
-        "participant",
-        "knowledge",
-    ),
+    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT),
+    *("participant", "knowledge"),
 ]
 
 

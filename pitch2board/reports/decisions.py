@@ -7,6 +7,7 @@ from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import stratified_mean
 from pitch2board.analysis.wording import cost_text, interval, level, number
 from pitch2board.basics.printable import printable
+from pitch2board.journal.usage import total_cost
 from pitch2board.reports.plain_text import as_table
 from pitch2board.reports.sheet import Sheet
 
@@ -72,7 +73,6 @@ def comparison(found: dict[str, list[Row]]) -> list[Row]:
     for agent, by_address in by_agent.items():
         values = {at: fmean(row["value"] for row in own) for at, own in by_address.items()}
         answers, alike = [row for own in by_address.values() for row in own], [0] * len(values)
-        costs = [row["cost_usd"] for row in answers]
         rows.append(
             {
                 "agent": agent,
@@ -82,7 +82,7 @@ def comparison(found: dict[str, list[Row]]) -> list[Row]:
                     [v - first[at] for at, v in values.items()], alike
                 ),
                 "unreadable": sum(row["action"] is None for row in answers),
-                "cost_usd": None if None in costs else sum(costs),
+                "cost_usd": total_cost(row["cost_usd"] for row in answers),
             }
         )
     return rows

@@ -1,18 +1,18 @@
 """The table that `--dry-run` prints."""
 
+from pitch2board.journal.usage import total_cost
 from pitch2board.planning.forecast import LONG_REPLY, SHORT_REPLY, Forecast
 from pitch2board.reports.sheet import Sheet
 
 
 def forecast_sheet(rows: list[Forecast], unit: str = "Episodes") -> Sheet:
-    lows, highs = [row.low_usd for row in rows], [row.high_usd for row in rows]
     total = Forecast(
         "total",
         sum(row.episodes for row in rows),
         sum(row.calls for row in rows),
         sum(row.input_tokens for row in rows),
-        None if None in lows else sum(filter(None, lows)),
-        None if None in highs else sum(filter(None, highs)),
+        total_cost(row.low_usd for row in rows),
+        total_cost(row.high_usd for row in rows),
     )
     table = [
         [

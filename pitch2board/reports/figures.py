@@ -1,5 +1,6 @@
 """A report's plots, as SVG."""
 
+import base64
 import io
 from collections.abc import Callable
 
@@ -23,8 +24,8 @@ _PLOTS: dict[str, Callable[[Runs], Figure]] = {
 }
 
 
-def figures_of(runs: Runs) -> dict[str, bytes]:
-    """Those that the runs allow, by title."""
+def figures_of(runs: Runs) -> dict[str, str]:
+    """The plots that these runs have the data for, as `data:` addresses keyed by title."""
     images = {}
     for title, plot in _PLOTS.items():
         try:
@@ -35,5 +36,5 @@ def figures_of(runs: Runs) -> dict[str, bytes]:
         # A fixed salt and no date make the same runs give the same page.
         with mpl.rc_context({"svg.hashsalt": "pitch2board", "svg.fonttype": "none"}):
             figure.savefig(svg, format="svg", metadata={"Date": None})
-        images[title] = svg.getvalue()
+        images[title] = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return images

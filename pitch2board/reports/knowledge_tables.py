@@ -4,7 +4,7 @@ from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.wording import Settings, interval, percent
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.reports.sheet import Sheet
+from pitch2board.reports.sheet import Sheet, report_sheet
 
 
 def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
@@ -31,13 +31,12 @@ def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
     )
     columns = ("Setting", "Agent", "Notices", "Due", "Heeded", "By chance")
     return [
-        Sheet(
-            "The price of learning and of forgetting",
+        report_sheet(
+            "the-price-of-learning-and-of-forgetting",
             ("Agent", "Price of", "Points"),
             paid,
             price_note,
             labels=2,
-            name="the-price-of-learning-and-of-forgetting",
         ),
-        Sheet("Recall", columns, lines, recall_note, labels=3, name="recall"),
+        report_sheet("recall", columns, lines, recall_note, labels=3),
     ]

@@ -1,6 +1,5 @@
 """The report as one HTML file, which needs no server."""
 
-import base64
 from collections import defaultdict
 from itertools import zip_longest
 
@@ -33,10 +32,7 @@ def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
                 raise
             return _as_written(runs, episode, row), None
 
-    figures = {
-        title: f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-        for title, svg in figures_of(runs).items()
-    }
+    figures = figures_of(runs)
     worst = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
     fixed = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
     while True:

@@ -21,16 +21,13 @@ from pitch2board.analysis.wording import (
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
 from pitch2board.reports.knowledge_tables import knowledge_sheets
-from pitch2board.reports.sheet import Sheet
+from pitch2board.reports.sheet import Sheet, report_sheet
 
-_FACTORS = {  # the name and the title of each factor's table
-    "agent": ("against-the-baseline", "Against the baseline"),
-    "model": ("model", "Model"),
-    "scaffold": ("scaffold", "Scaffold"),
-    "tier": ("responsibility", "Responsibility"),
-    "control": ("match-control", "Match control"),
-    "knowledge": ("knowledge", "Knowledge"),
-    "seasons": ("horizon-on-the-seasons-shared", "Horizon, on the seasons shared"),
+_FACTOR_TABLES = {  # for the factors whose table has another name than their own
+    "agent": "against-the-baseline",
+    "tier": "responsibility",
+    "control": "match-control",
+    "seasons": "horizon-on-the-seasons-shared",
 }
 
 
@@ -43,9 +40,7 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     lacking = bool((runs.seasons["finished"] & runs.seasons["accounted"].isna()).any())
     sheets = [
         _scores(rows, settings, lacking),
-        Sheet(
-            "Warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2, name="warnings"
-        ),
+        report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
         *knowledge_sheets(runs, settings),
         *(own, worst, _decisions(rows, settings)),
         *(_usage(rows, settings), _people(rows, settings)),
@@ -89,7 +84,7 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
         )
         for row in rows
     ]
-    return Sheet("Scores", columns, table, note, labels=3, name="scores")
+    return report_sheet("scores", columns, table, note, labels=3)
 
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
@@ -106,7 +101,7 @@ def _decisions(rows: list[Row], settings: Settings) -> Sheet:
         )
         for row in rows
     ]
-    return Sheet("Decisions", columns, table, note, labels=2, name="decisions")
+    return report_sheet("decisions", columns, table, note, labels=2)
 
 
 def _usage(rows: list[Row], settings: Settings) -> Sheet:
@@ -128,7 +123,7 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
         "In, Cached and Out are tokens. Cut off: replies that ran out of tokens. Truncated: "
         "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
     )
-    return Sheet("Usage", columns, table, note, labels=2, name="usage")
+    return report_sheet("usage", columns, table, note, labels=2)
 
 
 def _people(rows: list[Row], settings: Settings) -> Sheet:
@@ -145,9 +140,7 @@ def _people(rows: list[Row], settings: Settings) -> Sheet:
     note = (
         "Seconds are the mean for a decision, with breaks. Humans are participants' finished games."
     )
-    return Sheet(
-        "People", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2, name="people"
-    )
+    return report_sheet("people", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
 
 
 def _contrasts(
@@ -186,22 +179,13 @@ def _contrasts(
         # Against the reference, the scores have said it already.
         beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
         detail = beside_scores or factor == "knowledge"  # and there, the prices have
-        name, title = _FACTORS[factor]
-        sheets.append(Sheet(title, columns, table, note, labels=3, detail=detail, name=name))
+        name = _FACTOR_TABLES.get(factor, factor)
+        sheets.append(report_sheet(name, columns, table, note, labels=3, detail=detail))
         if factor == "tier":
             names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
             note = "Skips and neglect are on matchdays, which all tiers share."
             own = [row for row in rates if row[2] != MISSING]
-            sheets.append(
-                Sheet(
-                    "What changes at each boundary",
-                    names,
-                    own,
-                    note,
-                    labels=2,
-                    name="what-changes-at-each-boundary",
-                )
-            )
+            sheets.append(report_sheet("what-changes-at-each-boundary", names, own, note, labels=2))
     return sheets
 
 
@@ -224,7 +208,7 @@ def _seasons(runs: Runs, settings: Settings) -> Sheet:
         "season's end. Relegation makes later seasons jump, so intervals from few seeds are too "
         "narrow there."
     )
-    return Sheet("Season by season", columns, table, note, labels=2, name="season-by-season")
+    return report_sheet("season-by-season", columns, table, note, labels=2)
 
 
 def _values(rows: list[Row], settings: Settings) -> Sheet:
@@ -239,23 +223,14 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
     ]
     columns = (
-        *(
-            "Setting",
-            "Agent",
-            "Expected score",
-            "League points",
-            "Matchday edge",
-            "Z net value",
-            "Z squad value",
-        ),
+        *("Setting", "Agent", "Expected score", "League points", "Matchday edge"),
+        *("Z net value", "Z squad value"),
         *("Goal met", "Idle actions", "Unscouted signings"),
     )
     note = (
         "League points count both divisions alike. An idle action is allowed but changes nothing."
     )
-    return Sheet(
-        "Beside the score", columns, table, note, labels=2, detail=True, name="beside-the-score"
-    )
+    return report_sheet("beside-the-score", columns, table, note, labels=2, detail=True)
 
 
 def _kinds(runs: Runs, settings: Settings) -> Sheet:
@@ -268,15 +243,7 @@ def _kinds(runs: Runs, settings: Settings) -> Sheet:
     ]
     note = "Shares of each kind, in finished episodes."
     columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
-    return Sheet(
-        "Outcomes by kind of decision",
-        columns,
-        table,
-        note,
-        labels=3,
-        detail=True,
-        name="outcomes-by-kind-of-decision",
-    )
+    return report_sheet("outcomes-by-kind-of-decision", columns, table, note, labels=3, detail=True)
 
 
 def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
@@ -313,27 +280,14 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
         "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",
     )
     return [
-        Sheet(
-            "Composition gap",
-            ("Agent", "Coach Z less Manager Z"),
-            gaps,
-            notes[0],
-            detail=True,
-            name="composition-gap",
+        report_sheet(
+            "composition-gap", ("Agent", "Coach Z less Manager Z"), gaps, notes[0], detail=True
         ),
-        Sheet(
-            "Spread of Z",
-            ("Across", "Held", "Range", "SD"),
-            ranges,
-            notes[1],
-            2,
-            detail=True,
-            name="spread-of-z",
+        report_sheet(
+            "spread-of-z", ("Across", "Held", "Range", "SD"), ranges, notes[1], 2, detail=True
         ),
-        Sheet(
-            "Peak season", peak_columns, peaks, notes[2], labels=2, detail=True, name="peak-season"
-        ),
-        Sheet("Rank reversals", lead_columns, reversals, notes[3], labels=4, name="rank-reversals"),
+        report_sheet("peak-season", peak_columns, peaks, notes[2], labels=2, detail=True),
+        report_sheet("rank-reversals", lead_columns, reversals, notes[3], labels=4),
     ]
 
 

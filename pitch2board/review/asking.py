@@ -18,6 +18,7 @@ from pitch2board.journal.addresses import resolved
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Charge, Decision
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.usage import total_cost
 from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import entrants_named
 from pitch2board.planning.forecast import Forecast, add_costs
@@ -142,7 +143,6 @@ class Inquiry:
 
 def _row(moment: Moment, agent: str, line: Decision, calls: list[Call]) -> Row:
     action = action_of(line, moment.scorer.episode.edition.action)
-    costs = [call.cost_usd for call in calls]
     return {
         "address": moment.address,
         "agent": agent,
@@ -150,7 +150,7 @@ def _row(moment: Moment, agent: str, line: Decision, calls: list[Call]) -> Row:
         **value_fields(moment.own_value() if action == moment.action else moment.value_of(action)),
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),
-        "cost_usd": None if None in costs else sum(filter(None, costs)),
+        "cost_usd": total_cost(call.cost_usd for call in calls),
     }
 
 

@@ -1,8 +1,8 @@
-"""One recorded episode whose agent is outside the runner: an MCP client, or a person."""
+"""Recording single episodes for agents that the runner does not drive: MCP clients and people."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pitch2board.basics.errors import InputError
@@ -13,7 +13,7 @@ from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Season
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
-from pitch2board.planning.plan import make_plan
+from pitch2board.planning.plan import RunPlan, make_plan
 from pitch2board.planning.strays import refuse_strays
 from pitch2board.planning.tracks import Track
 from pitch2board.referee.referee import Referee
@@ -21,43 +21,46 @@ from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 
-_QUEUE_SECONDS = 60  # behind others who are adding their episodes to the same run
+_QUEUE_SECONDS = 60  # the longest wait for others who are adding episodes to the same run
 
 
-@contextmanager
-def solo_episode(
-    card: AgentCard,
-    spec: EpisodeSpec,
-    repeat: int,
-    out: Path,
-    salt: str | None,
-    rules: Rules,
-    calibration_file: Path | None,
-) -> Iterator[Referee]:
-    """Add the episode to a run, with the reference's beside it, and open or resume it."""
-    if card.label == REFERENCE_POLICY or not card.label.strip():
-        raise InputError(f"the name {card.label!r} cannot be used; choose another")
-    settings = spec.model_dump(mode="json")
-    track = Track.model_validate({"seeds": settings.pop("seed"), **settings})
-    calibration = read_calibration(calibration_file, edition_of(rules))
-    plan = make_plan(track, [python_entrant(REFERENCE_POLICY)], out, rules, calibration, salt)
-    planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
-    own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
-    with plan.folder.claimed(_QUEUE_SECONDS):
-        both = plan.manifest.joined_with(own)
-        refuse_strays(replace(plan, manifest=both))
-        plan.folder.extend(both)
-        for job in plan.survey()[0]:
-            with job.referee() as referee:
-                job.entrant.driver.play(referee)
-    with Referee.of_journal(
-        plan.folder.journal_of(planned), planned, card, rules, plan.salt
-    ) as referee:
-        referee.end_if_done()
-        yield referee
+@dataclass(frozen=True)
+class Venue:
+    """The run folder that such episodes go into, and the rules and salt that they are played by."""
 
+    out: Path
+    rules: Rules
+    calibration: Path | None
+    salt: str | None = field(repr=False)
 
-def reference_seasons(spec: EpisodeSpec, out: Path) -> list[Season]:
-    """Once `solo_episode` has been opened there."""
-    path = RunFolder(out).journal_of(PlannedEpisode(agent=REFERENCE_POLICY, spec=spec))
-    return [line for line in read_lines(path) if isinstance(line, Season)]
+    def plan_for(self, track: Track) -> RunPlan:
+        """The plan in which only the reference plays the track's worlds."""
+        calibration = read_calibration(self.calibration, edition_of(self.rules))
+        reference = python_entrant(REFERENCE_POLICY)
+        return make_plan(track, [reference], self.out, self.rules, calibration, self.salt)
+
+    @contextmanager
+    def episode(self, card: AgentCard, spec: EpisodeSpec, repeat: int) -> Iterator[Referee]:
+        """Add an episode to the run, play the reference beside it, and open or resume it."""
+        if card.label == REFERENCE_POLICY or not card.label.strip():
+            raise InputError(f"the name {card.label!r} cannot be used; choose another")
+        settings = spec.model_dump(mode="json")
+        plan = self.plan_for(Track.model_validate({"seeds": settings.pop("seed"), **settings}))
+        planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
+        own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
+        with plan.folder.claimed(_QUEUE_SECONDS):
+            both = plan.manifest.joined_with(own)
+            refuse_strays(replace(plan, manifest=both))
+            plan.folder.extend(both)
+            for job in plan.survey()[0]:
+                with job.referee() as referee:
+                    job.entrant.driver.play(referee)
+        path = plan.folder.journal_of(planned)
+        with Referee.of_journal(path, planned, card, self.rules, plan.salt) as referee:
+            referee.end_if_done()
+            yield referee
+
+    def reference_seasons(self, spec: EpisodeSpec) -> list[Season]:
+        """The reference's results in that world. They exist once `episode` has been opened."""
+        path = RunFolder(self.out).journal_of(PlannedEpisode(agent=REFERENCE_POLICY, spec=spec))
+        return [line for line in read_lines(path) if isinstance(line, Season)]

@@ -7,7 +7,7 @@ from pitch2board.game.observation import Observation
 from pitch2board.text.player_notes import by_position
 
 
-class Roll:
+class NumberedList:
     """One list. Whoever has a number keeps it, and it never passes to another."""
 
     def __init__(self, where: str) -> None:
@@ -19,7 +19,7 @@ class Roll:
     def __getitem__(self, identifier: str) -> int:
         return self._numbers[identifier]
 
-    def call(self, present: Iterable[tuple[str, str]]) -> None:
+    def update(self, present: Iterable[tuple[str, str]]) -> None:
         self.names = dict(present)
         for identifier in self.names:
             self._numbers.setdefault(identifier, len(self._numbers) + 1)
@@ -44,16 +44,16 @@ class Roll:
 class Numbering:
     def __init__(self, shown: Iterable[Observation]) -> None:
         """`shown` is all that has been, so that a game taken up again has the same numbers."""
-        self.squad, self.market = Roll("in your squad"), Roll("on the market")
-        self.offers = Roll("among the offers")
+        self.squad, self.market = NumberedList("in your squad"), NumberedList("on the market")
+        self.offers = NumberedList("among the offers")
         for seen in shown:
             self.see(seen)
 
     def see(self, seen: Observation) -> None:
-        self.squad.call((player.id, player.name) for player in by_position(seen.squad))
-        self.market.call((target.player_id, target.player_name) for target in seen.market)
-        self.offers.call((offer.offer_id, offer.player_name) for offer in seen.offers)
+        self.squad.update((player.id, player.name) for player in by_position(seen.squad))
+        self.market.update((target.player_id, target.player_name) for target in seen.market)
+        self.offers.update((offer.offer_id, offer.player_name) for offer in seen.offers)
 
     def __getitem__(self, identifier: str) -> int:
-        rolls = (self.squad, self.market, self.offers)
-        return next(roll[identifier] for roll in rolls if identifier in roll.names)
+        lists = (self.squad, self.market, self.offers)
+        return next(each[identifier] for each in lists if identifier in each.names)

@@ -13,10 +13,13 @@ from pitch2board.basics.vocabulary import DecisionKind
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
+from pitch2board.journal.manifest import AgentCard
 from pitch2board.referee.referee import Referee
+from pitch2board.running.solo import Venue
 from pitch2board.screens.choices import Draft
 from pitch2board.screens.screen import Screen, board_goal, screen_of
 from pitch2board.screens.sections import Section, row
+from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.terminal.commands import EDITS, MOVES, edited, move_for
 from pitch2board.terminal.drawing import drawn
 from pitch2board.terminal.numbering import Numbering
@@ -37,13 +40,29 @@ _HINTS = {
 }
 
 
+def play_in_terminal(venue: Venue, card: AgentCard, spec: EpisodeSpec, repeat: int) -> bool:
+    """Start or resume a game. Returns whether the person played it to its end."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    with venue.episode(card, spec, repeat) as referee:
+        Session(referee, console).run()
+    if not referee.done:
+        console.print(f"Saved in {venue.out}", soft_wrap=True)
+        console.print("The same command goes on from here; --repeat 1 starts the world again.")
+        return False
+    for own, reference in zip(referee.seasons, venue.reference_seasons(spec), strict=True):
+        console.print(
+            f"Season {own.season}: you scored {own.score:g}, and the script greedy "
+            f"{reference.score:g}. Without match luck, your gap to it is "
+            f"{own.expected_score - reference.expected_score:+z.1f} points."
+        )
+    return True
+
+
 class Session:
-    def __init__(
-        self, referee: Referee, console: Console, shown_before: Iterable[Observation]
-    ) -> None:
+    def __init__(self, referee: Referee, console: Console) -> None:
         self._referee, self._console = referee, console
         self._draft, self._waiting = Draft.of(referee.observation), False
-        self._numbers = Numbering(shown_before)
+        self._numbers = Numbering(referee.shown_before())
         self._goal = referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)
 
     def run(self) -> None:

@@ -3,8 +3,6 @@
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from pitch2board.analysis import accounts, load
 from pitch2board.analysis.runs import Row
@@ -15,30 +13,20 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.review.explanation import explain
-from pitch2board.running.solo import solo_episode
-from pitch2board.settings.rules import Rules
+from pitch2board.running.solo import Venue
 from pitch2board.settings.spec import EpisodeSpec
 
-_ACCOUNTANT = ThreadPoolExecutor(1)  # one at a time, so that others can play on
-
-
-@dataclass(frozen=True)
-class Venue:
-    out: Path
-    rules: Rules
-    calibration: Path | None
-    salt: str | None = field(repr=False)
-    repeat: int = 0
+_EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one at a time, so that others can play on
 
 
 class Games:
     """Not for two threads at once."""
 
-    def __init__(self, venue: Venue, card: AgentCard, specs: list[EpisodeSpec]) -> None:
+    def __init__(
+        self, venue: Venue, card: AgentCard, specs: list[EpisodeSpec], repeat: int = 0
+    ) -> None:
         self.venue, self.card, self.count = venue, card, len(specs)
-        self._planned = [
-            PlannedEpisode(agent=card.label, spec=s, repeat=venue.repeat) for s in specs
-        ]
+        self._planned = [PlannedEpisode(agent=card.label, spec=s, repeat=repeat) for s in specs]
         journals = map(read_journal, map(RunFolder(venue.out).journal_of, self._planned))
         self.index = next((n for n, one in enumerate(journals) if not one.finished), self.count - 1)
         self._open, self._shown_at = ExitStack(), dict[int, float]()
@@ -48,18 +36,9 @@ class Games:
     @property
     def referee(self) -> Referee:
         if self._referee is None:
-            venue, spec = self.venue, self._planned[self.index].spec
-            self._referee = self._open.enter_context(
-                solo_episode(
-                    self.card,
-                    spec,
-                    venue.repeat,
-                    venue.out,
-                    venue.salt,
-                    venue.rules,
-                    venue.calibration,
-                )
-            )
+            planned = self._planned[self.index]
+            opening = self.venue.episode(self.card, planned.spec, planned.repeat)
+            self._referee = self._open.enter_context(opening)
         return self._referee
 
     @property
@@ -104,7 +83,7 @@ class Games:
     def account(self) -> Future[list[Row]]:
         """Only at the very end, since a later game may be in the same world."""
         if self._account is None:
-            self._account = _ACCOUNTANT.submit(self._explained)
+            self._account = _EXPLAINING_THREAD.submit(self._explained)
         return self._account
 
     def _explained(self) -> list[Row]:

@@ -28,19 +28,8 @@ from pitch2board.reports.tables import sheets_of
 from pitch2board.settings.spec import fingerprint
 
 SEARCHED_CHARACTERS = 400  # at the end of a reply
-_COLUMNS = [
-    "episode",
-    "agent",
-    "step",
-    "date",
-    "kind",
-    "outcome",
-    "result",
-    "edge",
-    "value",
-    "text",
-]
-_DRAUGHTSMAN = ThreadPoolExecutor(1)  # matplotlib's settings are global
+_COLUMNS = "episode agent step date kind outcome result edge value text".split()
+_PLOTTING_THREAD = ThreadPoolExecutor(1)  # matplotlib's settings are global
 _REST_SECONDS = 1.0
 _REST_TIMES = 4  # as long as a refresh took, so that pages stay quick beside a large run
 
@@ -66,8 +55,8 @@ class Shelf:
         return Settings(self.cells.values())
 
     @cached_property
-    def figures(self) -> Future[dict[str, bytes]]:
-        return _DRAUGHTSMAN.submit(figures_of, self.runs)
+    def figures(self) -> Future[dict[str, str]]:
+        return _PLOTTING_THREAD.submit(figures_of, self.runs)
 
     def episode(self, start: str) -> PlannedEpisode:
         found = [one for name, one in self.episodes.items() if name.startswith(start.lower())]

@@ -19,16 +19,18 @@ class Participant(BaseModel):
     key_hash: str
 
 
-_ROLL = TypeAdapter(list[Participant])
+_PARTICIPANTS = TypeAdapter(list[Participant])
 
 
-class Roll:
+class Register:
     """It is kept in the run folder, so a restart knows everyone again."""
 
     def __init__(self, run: Path) -> None:
         self._path = run / "participants.json"
         try:
-            self._all = _ROLL.validate_json(self._path.read_bytes()) if self._path.exists() else []
+            self._all = (
+                _PARTICIPANTS.validate_json(self._path.read_bytes()) if self._path.exists() else []
+            )
         except ValidationError:
             raise InputError(f"{self._path} is damaged; restore it from a copy") from None
 
@@ -51,7 +53,7 @@ class Roll:
             *self._all,
             Participant(name=name, number=len(self._all), key_hash=fingerprint(key)),
         ]
-        write_whole(self._path, _ROLL.dump_json(joined, indent=1))
+        write_whole(self._path, _PARTICIPANTS.dump_json(joined, indent=1))
         self._all = joined
         return key
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,14 +16,16 @@ from pitch2board.basics.vocabulary import Formation, PlayStyle
 from pitch2board.game.core.verbs import Verb, sets_plan
 from pitch2board.game.fog import SEARCHES
 from pitch2board.journal.manifest import AgentCard
+from pitch2board.planning.strays import refuse_strays
+from pitch2board.planning.tracks import Track
+from pitch2board.running.solo import Venue
 from pitch2board.screens.choices import Draft
 from pitch2board.screens.screen import board_goal, screen_of
-from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.text.briefing import rules_text
 from pitch2board.web.forms import Form, draft_in, field, form_of, legal_action
-from pitch2board.web.games import Games, Venue
+from pitch2board.web.games import Games
 from pitch2board.web.pages import page
-from pitch2board.web.participants import LONGEST_NAME, Roll, balanced_order
+from pitch2board.web.participants import LONGEST_NAME, Register, balanced_order
 
 _KEY = "p2b_player"
 _KEY_DIGITS = len(new_token())
@@ -30,7 +33,7 @@ _A_YEAR = 365 * 24 * 3600  # seconds
 _ACCOUNT_SECONDS = 20  # for which a page waits
 
 
-class Club:
+class GameSite:
     """One game, for whoever opens the page."""
 
     def __init__(self, games: Games) -> None:
@@ -84,15 +87,22 @@ class Club:
         )
 
 
-class Study(Club):
+class Study(GameSite):
     """Each participant enters a name, and is dealt `each` of the worlds."""
 
-    def __init__(self, venue: Venue, specs: list[EpisodeSpec], each: int | None) -> None:
-        self._venue, self._specs, self._each = venue, specs, each
-        self._roll, self._playing = Roll(venue.out), dict[int, Games]()
+    def __init__(self, venue: Venue, track: Track, each: int | None) -> None:
+        """Bad settings are refused here, before anyone comes to play."""
+        plan = venue.plan_for(track)
+        nothing_yet = plan.manifest.model_copy(update={"episodes": []})
+        with plan.folder.claimed():
+            refuse_strays(replace(plan, manifest=nothing_yet))
+            plan.folder.extend(nothing_yet)
+        self._venue, self._each = venue, each
+        self._specs = [episode.spec for episode in plan.manifest.episodes]
+        self._register, self._playing = Register(venue.out), dict[int, Games]()
 
     def games_of(self, request: Request) -> Games | None:
-        if (who := self._roll.holder_of(request.cookies.get(_KEY, ""))) is None:
+        if (who := self._register.holder_of(request.cookies.get(_KEY, ""))) is None:
             return None
         if who.number not in self._playing:
             order = balanced_order(len(self._specs), who.number)[: self._each]
@@ -120,7 +130,9 @@ class Study(Club):
         if len(key := field(form, "key")) == _KEY_DIGITS and key.isascii() and key.isalnum():
             try:
                 return _admitted(
-                    key if self._roll.holder_of(key) else self._roll.enrol(field(form, "name"), key)
+                    key
+                    if self._register.holder_of(key)
+                    else self._register.enrol(field(form, "name"), key)
                 )
             except InputError as error:
                 refusal = str(error)
@@ -135,7 +147,7 @@ class Study(Club):
         )
 
     async def _return(self, request: Request) -> Response:
-        if self._roll.holder_of(key := request.path_params["key"]) is None:
+        if self._register.holder_of(key := request.path_params["key"]) is None:
             raise HTTPException(404, "That link is not a participant's.")
         return _admitted(key)
 

@@ -15,7 +15,7 @@ from pitch2board.review.stored import StoredRun, replayed
 
 
 @dataclass
-class Match:
+class PlayedMatch:
     decision: Decision
     value: float | None
     expected: float = 0.0
@@ -32,7 +32,7 @@ class Match:
 class Chapter:
     """One season."""
 
-    matches: list[Match] = field(default_factory=list)
+    matches: list[PlayedMatch] = field(default_factory=list)
     deals: list[tuple[Decision, float | None, str]] = field(default_factory=list)
     """Each deal's decision, its value, and a sentence on what was done."""
     table: list[TableEntry] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Story:
     chapters: list[Chapter]
 
     @property
-    def matches(self) -> list[Match]:
+    def matches(self) -> list[PlayedMatch]:
         return [match for chapter in self.chapters for match in chapter.matches if match.result]
 
 
@@ -78,7 +78,7 @@ def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | No
     if (change := consequence_of(verdict := episode.simulation.verdict)) and change.lasts:
         chapter.deals.append((line, value, effect_text(verdict, FOR_PEOPLE)))
     if line.kind == "matchday":
-        chapter.matches.append(Match(line, value))
+        chapter.matches.append(PlayedMatch(line, value))
     if line.kind in ("matchday", "in_match"):
         chapter.matches[-1].expected += line.expected_score
         if (seen := episode.observe()).live_match is None:

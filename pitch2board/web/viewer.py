@@ -1,6 +1,5 @@
 """`p2b view`: from the leaderboard to an agent, an episode and one decision."""
 
-import base64
 import math
 from functools import partial
 from typing import Any
@@ -47,13 +46,7 @@ def routes(library: Library) -> list[Route]:
 
 def _figures(shelf: Shelf, request: Request) -> Response:
     ready = shelf.figures.done() or len(shelf.cells) <= _CELLS_DRAWN_AT_ONCE
-    drawn = shelf.figures.result() if ready else {}
-    images = {title: base64.b64encode(svg).decode() for title, svg in drawn.items()}
-    return page(
-        "figures",
-        ready=ready,
-        figures={t: f"data:image/svg+xml;base64,{svg}" for t, svg in images.items()},
-    )
+    return page("figures", ready=ready, figures=shelf.figures.result() if ready else {})
 
 
 def _paged(request: Request, rows: pd.DataFrame) -> Row:

@@ -17,7 +17,8 @@ from pitch2board.game.actions import CONTINUE
 from pitch2board.journal.episodes import JournalWriter
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.reports import report
-from pitch2board.web.games import Games, Venue
+from pitch2board.running.solo import Venue
+from pitch2board.web.games import Games
 from pitch2board.web.participants import balanced_order
 from pitch2board.web.server import application
 from tests.helpers import lines_of, p2b

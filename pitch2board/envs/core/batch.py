@@ -14,8 +14,7 @@ from pitch2board.game.core.projection import project
 from pitch2board.game.core.scoring import score_so_far
 from pitch2board.game.core.seat import RECRUITER, Command, Game
 from pitch2board.game.core.view import View
-from pitch2board.jit.compiler import entry
-from pitch2board.jit.records import Table, copy_into, wipe
+from pitch2board.jit import Table, copy_into, entry, wipe
 from pitch2board.settings.rules import Rules
 
 

@@ -13,7 +13,7 @@ from pitch2board.envs.core.layout import Desk, Features, ReadingFeatures, Report
 from pitch2board.envs.core.scales import scaled_money, scaled_rating
 from pitch2board.game.core.evidence import Advice, MatchReport, Readings
 from pitch2board.game.core.view import View
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 _POINTS_UNIT = 5.0  # of a reading
 _NUMBERS = 100_000.0

@@ -20,8 +20,7 @@ from pitch2board.envs.core.layout import Desk
 from pitch2board.envs.core.slots import number_in, slot_of
 from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS, UNCHANGED, Command
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer, names_players
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 FEE_LADDER = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.6, 2.0])
 MOST_YEARS = 5

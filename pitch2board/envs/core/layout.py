@@ -16,7 +16,7 @@ from pitch2board.engine.football import (
 from pitch2board.engine.state import Happening, Selection
 from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.view import UPCOMING, View
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 
 CLASSIC_VERBS = CLASSIC_NEWS = 13  # an edition shows any more under keys of its own
 SHOWN_NOTICES = 24

@@ -1,6 +1,6 @@
 """Each kind of quantity, brought near the range from -1 to 1."""
 
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 BOUND = 5.0  # every feature is clipped to this on either side
 _MIDDLE_RATING, _RATING_UNIT = 75.0, 10.0

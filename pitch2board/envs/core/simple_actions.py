@@ -6,8 +6,7 @@ from pitch2board.envs.core.layout import Desk
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, OFFER, UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, View
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 from pitch2board.settings.rules import TacticRules
 
 STYLES, FORMATIONS, STRONGEST, RESTED, SUBSTITUTE = 1, 7, 13, 14, 15

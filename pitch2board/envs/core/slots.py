@@ -3,7 +3,7 @@
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.selection import add_candidate, rank_candidates
 from pitch2board.envs.core.layout import Desk
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -24,8 +24,7 @@ from pitch2board.envs.core.scales import scaled_age, scaled_rating
 from pitch2board.envs.core.slots import slot_of
 from pitch2board.game.core.seat import IN_MATCH
 from pitch2board.game.core.view import History, LiveView, SquadRow, View
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 
 @kernel

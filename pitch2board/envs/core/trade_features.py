@@ -6,7 +6,7 @@ from pitch2board.envs.core.scales import scaled_age, scaled_money, scaled_rating
 from pitch2board.envs.core.slots import slot_of
 from pitch2board.game.core.seat import CONTRACT, OFFER
 from pitch2board.game.core.view import MarketRow, OfferRow
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

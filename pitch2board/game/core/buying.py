@@ -18,8 +18,7 @@ from pitch2board.engine.transfers import (
 )
 from pitch2board.engine.valuation import unrounded_value, usefulness, wage_demand
 from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import wipe
+from pitch2board.jit import kernel, wipe
 
 # The list's thirty places, by position: as a rule, and then in a search for each position.
 _QUOTAS = np.array([[3, 5, 4, 3, 4, 3, 4, 4], *(2 + 14 * np.eye(POSITION_COUNT, dtype=int))])

@@ -15,7 +15,7 @@ from pitch2board.game.core.planning import revise_plan
 from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game
 from pitch2board.game.core.selling import counter, drop_offer, find_offer, sell
 from pitch2board.game.core.verbs import Verb, answers_offer, sets_plan
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pitch2board.basics.vocabulary import MAX_SEASONS
 from pitch2board.engine.football import BENCH, ELEVEN, MAX_SQUAD, ROUNDS, STYLE_COUNT
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 
 MAX_SCORERS = 20
 

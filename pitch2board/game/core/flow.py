@@ -42,8 +42,7 @@ from pitch2board.game.core.seat import (
 )
 from pitch2board.game.core.selling import prune_offers, receive_offers
 from pitch2board.game.core.verbs import names_players
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, wipe
+from pitch2board.jit import Table, entry, kernel, wipe
 
 _NO_DECISION = -1
 

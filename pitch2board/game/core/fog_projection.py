@@ -21,8 +21,7 @@ from pitch2board.game.core.readings import readings_of
 from pitch2board.game.core.seat import IN_MATCH, MANAGER, Game, Refusal
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import FogView, View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, copy_into, wipe
+from pitch2board.jit import Table, copy_into, entry, kernel, wipe
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
 TOLD, KEPT, ONCE = (level.code for level in Knowledge)

@@ -10,8 +10,7 @@ from pitch2board.engine.state import Appearance, Club, World
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import UPCOMING, History, LiveView, OpponentView, PitchRow, View
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import copy_into
+from pitch2board.jit import copy_into, kernel
 
 
 @kernel

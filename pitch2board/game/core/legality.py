@@ -27,8 +27,7 @@ from pitch2board.game.core.seat import (
 )
 from pitch2board.game.core.selling import find_offer
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, When, answers_offer, names_players
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, kernel
 
 
 @kernel

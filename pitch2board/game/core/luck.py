@@ -9,8 +9,7 @@ from pitch2board.game.core import flow
 from pitch2board.game.core.scoring import point_weight
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game
 from pitch2board.game.core.verbs import Verb
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, copy_into
+from pitch2board.jit import Table, copy_into, entry, kernel
 
 
 @entry

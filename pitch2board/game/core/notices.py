@@ -8,7 +8,7 @@ from pitch2board.engine.state import World
 from pitch2board.game.core.evidence import Advice, Notice
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import Game
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
 _RESERVES = 7  # the best outside the eleven, of whom a notice may name one

@@ -7,7 +7,7 @@ from pitch2board.engine.teamsheet import select
 from pitch2board.game.core.legality import squad_row
 from pitch2board.game.core.seat import UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -24,8 +24,7 @@ from pitch2board.game.core.legality import (
 from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MANAGER, OFFER, RECRUITER, Game, Refusal
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer
 from pitch2board.game.core.view import SquadRow, View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, copy_into, wipe
+from pitch2board.jit import Table, copy_into, entry, kernel, wipe
 
 
 @entry

@@ -7,8 +7,7 @@ from pitch2board.engine.state import Happening, Match
 from pitch2board.game.core.evidence import MAX_SCORERS, Evidence, Readings
 from pitch2board.game.core.legality import own_team, squad_row
 from pitch2board.game.core.seat import Game
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import wipe
+from pitch2board.jit import kernel, wipe
 from pitch2board.settings.rules import MatchRules
 
 _WIDE_SHOT = 0.04  # goals

@@ -4,7 +4,7 @@ from pitch2board.engine.results import league_position
 from pitch2board.engine.state import Club, World
 from pitch2board.engine.valuation import squad_value
 from pitch2board.game.core.seat import Game
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 
 @kernel

@@ -8,7 +8,7 @@ from pitch2board.engine.football import ELEVEN
 from pitch2board.engine.state import Match, Plan, World
 from pitch2board.game.core.evidence import Evidence
 from pitch2board.game.core.verbs import VERB_SLOTS
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.settings.rules import ScenarioRules
 
 COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)

@@ -10,8 +10,7 @@ from pitch2board.engine.state import Headline, Player
 from pitch2board.engine.transfers import can_sign, may_move, transfer, would_join
 from pitch2board.engine.valuation import market_value
 from pitch2board.game.core.seat import Effect, Game, Seat
-from pitch2board.jit.compiler import kernel
-from pitch2board.jit.records import copy_into
+from pitch2board.jit import copy_into, kernel
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 VERB_SLOTS = 16  # codes, for all editions together
 

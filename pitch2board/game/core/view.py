@@ -20,7 +20,7 @@ from pitch2board.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
 from pitch2board.game.core.evidence import MatchReport, Readings
 from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.verbs import VERB_SLOTS
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
 UPCOMING = 5

@@ -9,8 +9,7 @@ from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import TOLD
 from pitch2board.game.core.seat import IN_MATCH, MATCHDAY
 from pitch2board.game.core.view import View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table
+from pitch2board.jit import Table, entry, kernel
 from pitch2board.policies.core.coaching import style_belief
 from pitch2board.policies.core.greedy import squad_index
 from pitch2board.settings.fog_rules import Fog, StyleRules

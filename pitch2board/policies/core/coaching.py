@@ -21,8 +21,7 @@ from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import SquadRow, View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, wipe
+from pitch2board.jit import Table, entry, kernel, wipe
 from pitch2board.policies.core.odds import expected_points
 from pitch2board.settings.rules import Rules
 

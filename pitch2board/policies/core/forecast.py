@@ -11,8 +11,7 @@ from pitch2board.engine.strength import rate_side, weigh_sides
 from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.scoring import point_weight
 from pitch2board.game.core.seat import Game
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, copy_into
+from pitch2board.jit import Table, copy_into, entry, kernel
 from pitch2board.policies.core.foresight import goals_a_minute
 from pitch2board.settings.rules import Rules
 

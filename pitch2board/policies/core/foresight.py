@@ -26,8 +26,7 @@ from pitch2board.game.core.legality import own_team
 from pitch2board.game.core.seat import IN_MATCH, UNCHANGED, Command, Game
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, copy_into, wipe
+from pitch2board.jit import Table, copy_into, entry, kernel, wipe
 from pitch2board.policies.core.coaching import (
     POINTS_PER_RATING,
     cost_to_next_match,

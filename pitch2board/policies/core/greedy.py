@@ -11,8 +11,7 @@ from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import MarketRow, SquadRow, View
-from pitch2board.jit.compiler import entry, kernel
-from pitch2board.jit.records import Table, wipe
+from pitch2board.jit import Table, entry, kernel, wipe
 
 TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
 RUST_WEIGHT = 0.2  # and of fitness

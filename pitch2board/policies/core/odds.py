@@ -1,7 +1,7 @@
 """Expected league points, from the goals that each side is expected to score."""
 
 from pitch2board.engine.maths import grow
-from pitch2board.jit.compiler import kernel
+from pitch2board.jit import kernel
 
 _MOST_GOALS = 10
 

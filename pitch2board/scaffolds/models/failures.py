@@ -23,7 +23,7 @@ _OF_THE_SET_UP = {
 }
 
 
-class Cause(Enum):
+class Trouble(Enum):
     PASSING = auto()
     SPENT = auto()
     TOO_LONG = auto()
@@ -37,7 +37,7 @@ class FailedRequestError(Exception):
         self,
         message: str,
         usage: Usage | None = None,
-        cause: Cause = Cause.PASSING,
+        cause: Trouble = Trouble.PASSING,
         status: int | None = None,
         wait: float | None = None,
     ) -> None:
@@ -59,25 +59,25 @@ def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
 
 def _cause_of(
     error: BaseException, status: int | None, said: str, wait: float | None, has_headers: bool
-) -> Cause:
+) -> Trouble:
     litellm = load_litellm()
     if SPENT.search(said) or (wait or 0) > LONGEST_WAIT_SECONDS:
-        return Cause.SPENT
+        return Trouble.SPENT
     if status == HTTPStatus.PAYMENT_REQUIRED:
         # OpenRouter names a wait when only the calls in flight hold the credit.
-        return Cause.SPENT if wait is None else Cause.PASSING
+        return Trouble.SPENT if wait is None else Trouble.PASSING
     if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
-        return Cause.TOO_LONG
+        return Trouble.TOO_LONG
     if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
-        return Cause.LASTING
+        return Trouble.LASTING
     # A filter on prompts is fickle, and its refusal is no answer of the model's.
     if isinstance(error, litellm.ContentPolicyViolationError):
-        return Cause.PASSING
+        return Trouble.PASSING
     # litellm calls an error in the body of a 200 a bad request, but gives it no headers.
     gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
     if gateway and type(error) is litellm.BadRequestError and not has_headers:
-        return Cause.PASSING
-    return Cause.LASTING if is_lasting(status) else Cause.PASSING
+        return Trouble.PASSING
+    return Trouble.LASTING if is_lasting(status) else Trouble.PASSING
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

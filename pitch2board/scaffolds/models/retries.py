@@ -10,7 +10,7 @@ from pitch2board.journal.truncation import truncated
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.errors import OutageError, PromptTooLongError, QuotaError, SetupError
 from pitch2board.scaffolds.models.completion import complete
-from pitch2board.scaffolds.models.failures import Cause, FailedRequestError
+from pitch2board.scaffolds.models.failures import FailedRequestError, Trouble
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.text.conversation import Messages
 
@@ -31,7 +31,7 @@ def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
             raise
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: getattr(e, "cause", None) is Cause.PASSING),
+        retry=tenacity.retry_if_exception(lambda e: getattr(e, "cause", None) is Trouble.PASSING),
         wait=_wait,
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         sleep=referee.supervisor.pause,
@@ -60,13 +60,13 @@ def _described(provider: Provider, failure: FailedRequestError) -> str:
 def _final(provider: Provider, failure: FailedRequestError) -> Exception:
     model, said = provider.model, _described(provider, failure)
     match failure.cause:
-        case Cause.PASSING:
+        case Trouble.PASSING:
             return OutageError(f"{model} failed {ATTEMPTS} times: {said}")
-        case Cause.SPENT:
+        case Trouble.SPENT:
             return QuotaError(
                 f"{model} has no quota or credit left: {said}; the same command resumes once it has"
             )
-        case Cause.TOO_LONG:
+        case Trouble.TOO_LONG:
             return PromptTooLongError(
                 f"the prompt does not fit the context of {model}: {said}; "
                 f"raise {provider.dialect.context_setting}"

@@ -1,0 +1,52 @@
+"""The two things that `p2b play` starts: one person's game, and a study."""
+
+import shutil
+from collections.abc import Collection
+from contextlib import closing
+from typing import Any
+
+import platformdirs
+
+from pitch2board.cli.browser import open_app
+from pitch2board.cli.options import one_episode
+from pitch2board.game.editions import CLASSIC, edition_of, load_rules
+from pitch2board.journal.manifest import AgentCard
+from pitch2board.planning.plan import chosen_salt
+from pitch2board.planning.tracks import GRID_KEYS, load_track
+from pitch2board.running.solo import Venue
+from pitch2board.settings.spec import fingerprint
+from pitch2board.terminal.session import play_in_terminal
+from pitch2board.web.games import Games
+from pitch2board.web.playing import GameSite, Study
+
+
+def study(flags: dict[str, Any], typed: Collection[str]) -> None:
+    """Only the flags that the user `typed` override the track, and not their defaults."""
+    given = {"seeds" if name == "seed" else name: flags[name] for name in typed}
+    track = load_track(flags["track"], {key: given.get(key) for key in GRID_KEYS})
+    rules, salt = load_rules(flags["rules"], track.edition), chosen_salt(flags["salt"])
+    venue = Venue(flags["out"], rules, flags["calibration"], salt)
+    _serve(Study(venue, track, flags["games"]), flags)
+
+
+def one_game(flags: dict[str, Any]) -> None:
+    """Without `--out`, the game is saved in the user's state folder, named by its settings."""
+    (spec, rules), salt = one_episode(flags), chosen_salt(flags["salt"])
+    name, repeat, front = flags["name"], flags["repeat"], "web" if flags["web"] else "terminal"
+    card = AgentCard(label=name, kind="person", identity={"front": front})
+    source = flags["rules"] or (None if edition_of(rules) is CLASSIC else edition_of(rules).name)
+    settings = (spec.model_dump(), name, repeat, salt, str(source))
+    game = fingerprint(*settings, front) if flags["web"] else fingerprint(*settings)
+    folder = flags["out"] or platformdirs.user_state_path("pitch2board") / "games" / game
+    venue = Venue(folder, rules, flags["calibration"], salt)
+    if flags["web"]:
+        games = Games(venue, card, [spec], repeat)
+        games.referee.end_if_done()  # opens the game, so that bad settings are refused here
+        _serve(GameSite(games), flags)
+    elif play_in_terminal(venue, card, spec, repeat) and flags["out"] is None:
+        shutil.rmtree(folder)
+
+
+def _serve(site: GameSite, flags: dict[str, Any]) -> None:
+    with closing(site):
+        open_app(site.routes(), flags["host"], flags["port"], flags["no_open"], candid=False)
