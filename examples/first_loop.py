@@ -1,4 +1,4 @@
-"""One season as Coach, with random legal moves. `help(env.unwrapped)` is the manual."""
+"""Play one season as Coach with random legal actions. `help(env.unwrapped)` describes the env."""
 
 import gymnasium as gym
 

@@ -1,4 +1,4 @@
-"""Record the expert as a Minari data set, for offline RL. Needs the `minari` extra."""
+"""Record the `expert` policy as a Minari data set, for offline RL. Needs the `minari` extra."""
 
 import gymnasium as gym
 import minari

@@ -1,4 +1,4 @@
-"""GRPO on single decisions, rewarded by the simulator. Needs the `trl` extra."""
+"""Train a model with GRPO on single decisions, rewarded by the simulator. Needs the `trl` extra."""
 
 import argparse
 
@@ -10,8 +10,8 @@ from pitch2board.adapters.trl import AdvantageReward, decision_dataset
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="Qwen/Qwen2.5-1.5B-Instruct")
 parser.add_argument("--steps", type=int, default=200)
-parser.add_argument("--group", type=int, default=8, help="replies to each decision")
-parser.add_argument("--tokens", type=int, default=256, help="in a reply, at most")
+parser.add_argument("--group", type=int, default=8, help="replies sampled for each decision")
+parser.add_argument("--tokens", type=int, default=256, help="the most tokens that a reply may have")
 parser.add_argument("--tier", default="manager")
 parser.add_argument("--seeds", default="0-3")
 parser.add_argument("--out", default="runs/grpo")
@@ -28,7 +28,7 @@ trainer = GRPOTrainer(
         per_device_train_batch_size=1,
         gradient_accumulation_steps=arguments.group,
         max_completion_length=arguments.tokens,
-        scale_rewards="none",  # they are all in points, so a decision that matters counts for more
+        scale_rewards="none",  # rewards stay in points, so important decisions weigh more
         bf16=torch.cuda.is_available(),
         logging_steps=1,
     ),

@@ -1,6 +1,6 @@
-"""Train a Coach or a Manager with MaskablePPO, then score it beside the scripted policies.
+"""Train a Coach or a Manager with MaskablePPO, then score it against the scripted policies.
 
-Needs the `rl` extra. Training is on compact practice worlds; scoring is on the track's own.
+Needs the `rl` extra. Training uses compact practice worlds, and scoring uses benchmark worlds.
 """
 
 import argparse
@@ -53,7 +53,7 @@ def make_env(learner: type[PpoCoach]) -> gym.Env[Any, Any]:
 
 
 def train(learner: type[PpoCoach], steps: int, folder: Path) -> dict[int, Path]:
-    """Checkpoints, by the steps taken."""
+    """Train for `steps` steps. Return the checkpoints' paths, keyed by the steps taken at each."""
     folder.mkdir(parents=True)
     torch.set_num_threads(1)
     envs = make_vec_env(functools.partial(make_env, learner), n_envs=16, seed=0)

@@ -1,4 +1,4 @@
-"""Fine-tune on the examples of `p2b export`. Needs the `trl` extra."""
+"""Fine-tune a model on the examples that `p2b export` writes. Needs the `trl` extra."""
 
 import argparse
 
@@ -14,7 +14,7 @@ parser.add_argument("--batch", type=int, default=8)
 parser.add_argument("--out", default="runs/sft")
 arguments = parser.parse_args()
 
-# Split so that only the reply is learnt, and not the briefing.
+# Split each example into prompt and completion, so that the loss covers only the reply.
 examples = Dataset.from_json(arguments.data).map(
     lambda row: {"prompt": row["messages"][:-1], "completion": row["messages"][-1:]},
     remove_columns="messages",

@@ -1,6 +1,6 @@
-"""Scores, contrasts and reports from run folders. It loads neither numba nor litellm.
+"""Scores, contrasts and accounts, computed from run folders without loading numba or litellm.
 
-The statistics are in `analysis.statistics`, and the figures in `analysis.plots`.
+The estimators are in `analysis.statistics`, and the plots in `analysis.plots`.
 """
 
 from pitch2board.analysis.accounts import accounts, contrast_accounts

@@ -1,4 +1,7 @@
-"""An account splits a gap into its causes: the agent's values less the reference's."""
+"""Accounts, which split an agent's gap to the reference policy by cause, such as `lineups`.
+
+A cause's part is the value of the agent's decisions under that cause, minus the reference's.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,19 +15,22 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 
 def accounts(runs: Runs) -> list[Row]:
-    """A row for each agent and setting that has values, in luck-free points a season.
+    """Split each agent's gap to the reference by cause, in luck-free points per season.
 
-    `causes` add up to `accounted`, and that and `chance` to `gap`. `trading` is signings and
-    sales together, as a sale may pay for a signing.
+    Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
+    to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
+    a sale may pay for a signing.
     """
     cells = filter(None, map(_explained, cells_of(runs)))
     return [cell.key | _split(cell.values) for cell in cells]
 
 
 def contrast_accounts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
-    """Each contrast, as the difference between its two accounts.
+    """For each pair of cells that differ in one factor, split the change in the gap by cause.
 
-    Not horizons: a value runs to its own horizon, and cannot be cut to the seasons shared.
+    A row is the second cell's account minus the first's, on the worlds that both have played. Pairs
+    that differ in horizon are left out, because a decision's value covers the rest of its episode
+    and cannot be cut to the seasons that the two share.
     """
     rows = []
     for pair in pairs_of(runs, baseline):

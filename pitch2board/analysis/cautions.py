@@ -1,4 +1,4 @@
-"""What a reader must know before trusting a figure, in plain words."""
+"""The warnings and footnotes that tell a report's reader when a result may mislead."""
 
 from collections import Counter
 
@@ -7,7 +7,8 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import served_models
 
 _DAMAGED_SHOWN = 20
-_MOSTLY_FORM = 0.1  # of decisions unreadable, at which a score says more of form than of play
+# With this share of decisions unreadable, a score reflects the answers' format more than play.
+_MOSTLY_FORM = 0.1
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
     "server's context.",
@@ -17,7 +18,11 @@ _COUNTED = {
 
 
 def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
-    """Each with its agent. `scores` is the summary."""
+    """Return an (agent, warning) pair for each reason to doubt an agent's score.
+
+    The reasons are cut-off replies, truncated prompts, many unreadable answers, a change of served
+    model, and damaged journals. `scores` is the result of `summary(runs)`.
+    """
     found = []
     for agent, names in served_models(runs).items():
         own = [row for row in scores if row["agent"] == agent]
@@ -41,7 +46,10 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
 
 
 def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
-    """Why a contrast's verdict stands, where the intervals in the report suggest another."""
+    """Return a footnote if the report's 95% CIs seem to contradict a contrast's verdict, else None.
+
+    The footnote says why the verdict still holds. `scores` is the result of `summary(runs)`.
+    """
     ends = [
         row["z_expected"]
         for level in (contrast["from"], contrast["to"])

@@ -1,4 +1,4 @@
-"""A cell is one agent under one level of every other factor. Its unit is a world."""
+"""Cells: the results of one agent in one setting. Each world counts as one sample."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ MEANS = [
     *("points", "score", "expected_score", "expected_gap", "z", "z_expected", "z_frozen"),
     *("matchday_edge", "net_value", "squad_value", "z_net_value", "z_squad_value"),
 ]
-# Each rate's events and trials.
+# For each rate, the columns that count its events (numerator) and its trials (denominator).
 RATES = {
     "skip_rate": ("skipped", "decisions"),
     "reject_rate": ("rejected", "decisions"),
@@ -33,9 +33,9 @@ RATES = {
 @dataclass(frozen=True, eq=False)
 class Cell:
     key: Row
-    """`agent`, `model`, `scaffold`, `tier`, `control`, `seasons`, `world` and `knowledge`."""
+    """The fields that identify the cell: `agent`, `model`, `scaffold` and those in `SETTING`."""
     rows: pd.DataFrame
-    """Every planned season."""
+    """The cell's rows of `Runs.seasons`: one per planned season, whether played or not."""
 
     @cached_property
     def planned(self) -> int:
@@ -47,7 +47,7 @@ class Cell:
 
     @cached_property
     def complete(self) -> bool:
-        """Every episode has finished, and so has the reference's beside it."""
+        """Whether all the cell's episodes, and the reference's matching ones, have finished."""
         return self.finished == self.planned and bool(self.rows["z"].notna().all())
 
     @cached_property
@@ -56,7 +56,10 @@ class Cell:
 
     @cached_property
     def worlds(self) -> pd.DataFrame:
-        """A row a world. Seasons and repeats are averaged, and counts are summed over seasons."""
+        """The cell's finished episodes, reduced to one row per world.
+
+        Scores are averaged over seasons and repeats, and counts are summed over both.
+        """
         rows = self.played.assign(played=1, goal_met=self.played["goal_met"].astype(float))
         rows["in_second_division"] = (rows["division"] == 2).astype(int)
         numbers = rows.select_dtypes("number").drop(columns=["seed"])
@@ -70,7 +73,7 @@ class Cell:
         )
 
     def values(self, metric: str) -> "pd.Series[Any]":
-        """One a world."""
+        """Return the metric's value in each world, leaving out the worlds where it is undefined."""
         if metric in RATES:
             events, trials = RATES[metric]
             return (self.worlds[events] / self.worlds[trials]).dropna()
@@ -93,12 +96,15 @@ def mean_of(by_world: "pd.Series[Any]") -> Estimate:
 
 
 def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
-    """The second less the first, in the worlds that both have played."""
+    """Return `second`'s metric minus `first`'s, for each world that both cells have played."""
     return (second.values(metric) - first.values(metric)).dropna()
 
 
 def setting_of(key: Row) -> tuple[Any, ...]:
-    """What must be equal for two agents to be ranked together, in the order of a report."""
+    """Return a key for a cell's setting, which sorts settings in the order that reports use.
+
+    Agents are ranked against each other only if their keys are equal.
+    """
     codes = (order_of(name, key[name]) for name in ("control", "tier", "knowledge"))
     return key["world"], key["seasons"], *codes
 

@@ -1,4 +1,4 @@
-"""The effect of one factor with the rest held fixed, from differences within worlds."""
+"""Contrasts: the effect of changing one factor, such as the tier, paired world by world."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 BASE_SCAFFOLD = "stateless"
 
-# Each factor is a column; beside it are the columns that must be equal.
+# For each factor that can be compared, the columns that must be equal in the two cells.
 _HELD = {
     "agent": SETTING,
     "model": ("scaffold", *SETTING),
@@ -58,7 +58,11 @@ def _order(factor: str, level: Any) -> tuple[Any, ...]:
 
 
 def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
-    """Complete cells that differ in one factor. Horizons are cut to the seasons that they share."""
+    """Yield the pairs of finished cells that differ in one factor, such as the tier or the model.
+
+    For the factor `agent`, each agent is paired with `baseline`. If two cells differ in horizon,
+    the longer is cut to the seasons of the shorter.
+    """
     if baseline not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
     cells = [cell for cell in cells_of(runs) if cell.complete]
@@ -79,10 +83,12 @@ def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
 
 
 def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
-    """A row for each pair and metric. A difference is `to` less `from`.
+    """Test the difference between each two cells that differ in one factor, such as the tier.
 
-    The factor `agent` sets everyone against `baseline`. Holm's correction is over the rows that
-    share a factor and a metric; the reference's own rows are a family apart.
+    Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
+    the factor `agent`, each agent is compared with `baseline`. Holm's correction is applied over
+    the rows that share a factor and a metric. Rows that compare the reference policy with itself in
+    another setting are corrected separately.
     """
     rows, families = [], defaultdict(list)
     for pair in pairs_of(runs, baseline):

@@ -17,7 +17,10 @@ _METRIC = "z_expected"
 
 
 def composition_gaps(runs: Runs) -> list[Row]:
-    """Z as Coach less Z as Manager: what an agent loses when it must do everything at once."""
+    """Return each agent's luck-free Z as Coach minus its luck-free Z as Manager.
+
+    This measures what the agent loses when it has all the responsibilities at once.
+    """
     return [
         pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _METRIC))}
         for pair in pairs_of(runs)
@@ -27,10 +30,11 @@ def composition_gaps(runs: Runs) -> list[Row]:
 
 
 def spreads(runs: Runs) -> list[Row]:
-    """How far Z moves across models under one scaffold, and across scaffolds for one model.
+    """Return the range and SD of mean luck-free Z across models, and across scaffolds.
 
-    It is measured on the worlds that all of them have played. The range of noisy means is itself
-    biased upwards; the contrasts say which gaps are real.
+    Each row compares the models under one scaffold, or the scaffolds for one model, on the worlds
+    that all of them have played. Noise biases a range upwards, so use `contrasts` to see which
+    differences are significant.
     """
     rows = []
     for factor, other in (("model", "scaffold"), ("scaffold", "model")):
@@ -63,7 +67,10 @@ def _long_cells(runs: Runs) -> list[Cell]:
 
 
 def peak_seasons(runs: Runs) -> list[Row]:
-    """The season of each agent's highest mean, in expected score and in Z."""
+    """For each multi-season cell, return the seasons in which mean luck-free score and Z peak.
+
+    Each row also has `change`: luck-free Z in the last season minus that in the first.
+    """
     rows = []
     for cell in _long_cells(runs):
         seasons = {s: cell.during(s, s) for s in range(1, cell.key["seasons"] + 1)}
@@ -83,9 +90,9 @@ def _excludes_zero(estimate: Estimate) -> bool:
 
 
 def rank_reversals(runs: Runs) -> list[Row]:
-    """Pairs of agents whose order in the last season is not their order in the first.
+    """Return the pairs of agents in which one leads in the first season and the other in the last.
 
-    A reversal is `clear` when both gaps have intervals that exclude zero.
+    Leads are in luck-free Z. A reversal is `clear` if the 95% CIs of both leads exclude zero.
     """
     rows = []
     for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):

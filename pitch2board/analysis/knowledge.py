@@ -1,4 +1,4 @@
-"""What `fog` measures: the price of learning, the price of forgetting, and recall by lag."""
+"""The `fog` edition's measures: points lost to learning and forgetting, and recall of notices."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,8 +18,11 @@ _PRICES = {
 
 
 def prices(runs: Runs) -> list[Row]:
-    """Luck-free points a season. Of `learning`: told less kept. Of `forgetting`: kept less once,
-    which includes the work of keeping the sums.
+    """Return the luck-free points per season that each agent loses to learning and to forgetting.
+
+    The price of `learning` is the score at knowledge level `told` minus the score at `kept`. The
+    price of `forgetting` is `kept` minus `once`, so it includes the agent's work of keeping running
+    totals for itself.
     """
     rows = []
     for pair in pairs_of(runs):
@@ -32,10 +35,12 @@ def prices(runs: Runs) -> list[Row]:
 
 
 def recall(runs: Runs) -> list[Row]:
-    """For each band of lags, the share of the notices `due` that were `heeded`.
+    """Return the share of notices that each agent followed, with one row per cell and band of lags.
 
-    `by_chance` is how often the same agent made that choice for that player on nearby matchdays
-    with no notice. The last band's `lag_to` is the longest lag that the rules allow.
+    A lag is the number of matchdays from a notice to the match that it is about. `due` counts the
+    notices, and `heeded` is the share followed. `by_chance` is how often the same agent made that
+    choice for that player on nearby matchdays with no notice. The last band's `lag_to` is the
+    longest lag that the rules allow.
     """
     rows = []
     for cell, notices in _notices_of(runs, withdrawn=False):
@@ -50,7 +55,10 @@ def recall(runs: Runs) -> list[Row]:
 
 
 def withdrawals(runs: Runs) -> list[Row]:
-    """The same for notices that were withdrawn, to heed which is a mistake."""
+    """Return the share of withdrawn notices that each agent still followed, which is a mistake.
+
+    There is one row per cell, with `due`, `heeded` and `by_chance` as in `recall`.
+    """
     return [cell.key | _shares(notices) for cell, notices in _notices_of(runs, withdrawn=True)]
 
 

@@ -1,7 +1,7 @@
-"""Figures for a paper. Each takes what `load` returns and gives a matplotlib `Figure`.
+"""Plots for a paper. Each function takes the `Runs` from `load` and returns a matplotlib `Figure`.
 
-Agents with unfinished episodes are left out. Bars and bands are 95% intervals. A figure that
-the runs hold nothing for raises `NothingToPlotError`.
+Agents with unfinished episodes are left out. Error bars are 95% CIs. A function raises
+`NothingToPlotError` if the runs lack the data for its plot.
 """
 
 import inspect
@@ -55,7 +55,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
-    "text.parse_math": False,  # a `$` in an agent's name is only a dollar
+    "text.parse_math": False,  # so that a `$` in an agent's name does not start math text
 }
 _AXIS_LABELS = {
     "z_expected": "Z, luck-free",
@@ -71,12 +71,12 @@ _AXIS_LABELS = {
 
 
 class NothingToPlotError(InputError):
-    """The runs do not vary what the figure is about."""
+    """The runs lack the data that a plot needs, such as results at two tiers."""
 
 
 class _PaperFigure(Figure):
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        """With TrueType fonts, as some venues refuse the default Type 3."""
+        """Save the figure with TrueType fonts, since some publishers refuse the default Type 3."""
         with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
             super().savefig(*args, **kwargs)
 
@@ -91,7 +91,7 @@ def _styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
             raise unknown("metric", given["metric"], [*MEANS, *RATES])
         with mpl.rc_context(_STYLE):
             figure = plot(*args, **kwargs)
-            figure.draw_without_rendering()  # tick labels are made late, and need the style too
+            figure.draw_without_rendering()  # create the tick labels while the style applies
             return figure
 
     return styled
@@ -104,7 +104,11 @@ def _label(text: object, width: int = 28) -> str:
 def _panels(
     cells: list[Cell], need: str, across: str = "", height: float = 2.9
 ) -> tuple[Figure, list[tuple[Axes, list[Cell]]]]:
-    """A panel for each setting, less the factor that runs `across` a panel."""
+    """Create a figure with one panel per setting, and return it with each panel's axes and cells.
+
+    Cells that differ only in the factor `across` share a panel. If `cells` is empty, raises
+    `NothingToPlotError` with `need` as the end of its message.
+    """
     if not cells:
         raise NothingToPlotError(f"this figure needs finished episodes {need}")
     settings = Settings(cell.key for cell in cells)
@@ -127,7 +131,7 @@ def _finished(runs: Runs) -> list[Cell]:
 
 
 def _look(runs: Runs, agent: str) -> dict[str, Any]:
-    """An agent has one colour and marker in every figure."""
+    """Return the agent's colour, marker and label, which are the same in every plot of `runs`."""
     label = _label(agent) + (" (privileged)" if runs.agents[agent].privileged else "")
     if agent == REFERENCE_POLICY:
         return {"color": _REFERENCE_COLOUR, "marker": ".", "label": label}
@@ -157,7 +161,7 @@ def _name_axis(axis: Any, metric: str) -> None:
 
 @_styled
 def leaderboard(runs: Runs, metric: str = "z_expected") -> Figure:
-    """Every agent in every setting, best at the top."""
+    """Plot `metric` for every agent, with a panel per setting and the best luck-free Z on top."""
     cells, means = _finished(runs), defaultdict(list)
     for cell in cells:
         means[cell.key["agent"]].append(cell.estimate("z_expected").mean or 0.0)
@@ -179,7 +183,7 @@ def leaderboard(runs: Runs, metric: str = "z_expected") -> Figure:
 
 
 def skip_rates(runs: Runs, metric: str = "skip_rate") -> Figure:
-    """The share of decisions skipped, or another rate, for every agent and setting."""
+    """Plot the share of decisions skipped, or another rate, for every agent and setting."""
     return leaderboard(runs, metric)
 
 
@@ -210,25 +214,31 @@ def _across(runs: Runs, factor: str, levels: list[str], metric: str) -> Figure:
 
 @_styled
 def ladder(runs: Runs, metric: str = "expected_gap") -> Figure:
-    """Each agent from Coach to Manager."""
+    """Plot each agent's `metric` at each tier, from Coach to Manager."""
     return _across(runs, "tier", list(Tier), metric)
 
 
 @_styled
 def control(runs: Runs, metric: str = "expected_gap") -> Figure:
-    """Each agent with and without stops in the match."""
+    """Plot each agent's `metric` by match control: with and without decisions during a match."""
     return _across(runs, "control", list(Control), metric)
 
 
 @_styled
 def knowledge(runs: Runs, metric: str = "expected_gap") -> Figure:
-    """In `fog`, the first fall is the price of learning, and the second of forgetting."""
+    """Plot each agent's `metric` at the `fog` edition's knowledge levels: told, kept and once.
+
+    The drop from told to kept is the price of learning, and from kept to once that of forgetting.
+    """
     return _across(runs, "knowledge", list(Knowledge), metric)
 
 
 @_styled
 def recall(runs: Runs) -> Figure:
-    """The share of notices heeded in `fog`, by lag. Dotted: what the same agent does by chance."""
+    """Plot the share of `fog` notices that each agent followed, by matchdays since the notice.
+
+    A dotted line shows how often the same agent makes that choice with no notice.
+    """
     rows = [row for row in recall_by_lag(runs) if row["agent"] != REFERENCE_POLICY]
     bands = sorted({(row["lag_from"], row["lag_to"]) for row in rows})
     cells = [c for c in _finished(runs) if any(c.key.items() <= row.items() for row in rows)]
@@ -253,7 +263,7 @@ def recall(runs: Runs) -> Figure:
 
 @_styled
 def horizon(runs: Runs, metric: str = "z_expected") -> Figure:
-    """Each agent, season by season."""
+    """Plot each agent's `metric` season by season, for episodes of two seasons or more."""
     cells = [cell for cell in _finished(runs) if cell.key["seasons"] > 1]
     figure, panels = _panels(cells, "of two seasons or more", height=3.3)
     for axes, own in panels:
@@ -270,7 +280,7 @@ def horizon(runs: Runs, metric: str = "z_expected") -> Figure:
 
 @_styled
 def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
-    """A grid with a row for each scaffold and a column for each model."""
+    """Plot `metric` as a heat map, with a row for each scaffold and a column for each model."""
     cells = [cell for cell in _finished(runs) if cell.key["model"] and cell.key["scaffold"]]
     models, scaffolds = (sorted({c.key[name] for c in cells}) for name in ("model", "scaffold"))
     crossed = cells if len(models) * len(scaffolds) > 1 else []
@@ -285,7 +295,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
             estimate = cell.estimate(metric)
             grid[row, column] = estimate.mean
             axes.text(column, row, interval(estimate).replace(" ", "\n"), ha="center", va="center")
-        # Only the pale middle of the map is used, so that black text can be read on it.
+        # Only the pale middle of the colour map is used, so that black text stays readable.
         axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
         axes.set_xticks(range(len(models)), [_label(model, 20) for model in models], **slant)
         axes.set_yticks(range(len(scaffolds)), [_label(scaffold) for scaffold in scaffolds])
@@ -295,7 +305,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
 
 @_styled
 def score_against_cost(runs: Runs, metric: str = "z_expected") -> Figure:
-    """Agents whose cost is known and not zero."""
+    """Plot `metric` against dollars per season, for agents with a known cost above zero."""
     cells = [cell for cell in _finished(runs) if cell.rows["cost_usd"].sum(skipna=False) > 0]
     figure, panels = _panels(cells, "with a known cost", height=3.3)
     for axes, own in panels:
@@ -313,7 +323,10 @@ def score_against_cost(runs: Runs, metric: str = "z_expected") -> Figure:
 
 @_styled
 def account(runs: Runs, agent: str | None = None) -> Figure:
-    """A waterfall from `greedy` to each agent, or to one, cause by cause. It needs `explain`."""
+    """Plot each agent's gap to `greedy`, or only `agent`'s, as a waterfall chart split by cause.
+
+    The run must have been through `p2b explain`.
+    """
     if agent is not None and agent not in runs.agents:
         raise unknown("agent", agent, runs.agents)
     rows = [
@@ -322,7 +335,7 @@ def account(runs: Runs, agent: str | None = None) -> Figure:
         if r["agent"] == agent or (not agent and r["agent"] != REFERENCE_POLICY)
     ]
     if not rows:
-        raise NothingToPlotError("this figure needs values, which p2b explain adds")
+        raise NothingToPlotError("this figure needs the decisions' values; run p2b explain first")
     causes = [name for name in rows[0]["causes"] if any(row["causes"][name].mean for row in rows)]
     settings, columns = Settings(rows), min(len(rows), 2)
     shape = (math.ceil(len(rows) / columns), columns)

@@ -1,4 +1,4 @@
-"""How many seeds a comparison needs, judged from the noise in a run."""
+"""Power analysis: how many seeds a comparison needs, estimated from the variance in a run."""
 
 from pitch2board.analysis.cells import differences, scenarios_of
 from pitch2board.analysis.contrasts import pairs_of
@@ -7,16 +7,17 @@ from pitch2board.analysis.statistics import detectable_gap, seeds_needed, within
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
-_SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points; 114 is a perfect season
+_SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfect season
 
 
 def power(
     runs: Runs, seeds: int | None = None, gap: float = 1.0, baseline: str = REFERENCE_POLICY
 ) -> list[Row]:
-    """For each contrast, luck-free and raw: what `seeds` can detect, and what `gap` needs.
+    """Estimate the smallest gap detectable with `seeds`, and the seeds needed to detect `gap`.
 
-    Gaps are in points a season, and seeds are for each scenario; by default, the run's own.
-    Detecting means a 5% test that succeeds four times in five, before Holm's correction.
+    Each contrast gets a row for the luck-free score and one for the raw score. Gaps are in points
+    per season. Seeds are counted per scenario, and default to the run's number. Detecting means 80%
+    power at the 5% level, before Holm's correction.
     """
     if seeds is not None and seeds < 2:
         raise InputError(f"an interval needs at least 2 seeds, not {seeds}")
@@ -39,7 +40,7 @@ def power(
             )
     if not rows:
         raise InputError(
-            "there is no spread to measure: the run needs two finished agents that differ, "
-            "on at least 2 seeds"
+            "there is no variance to estimate power from: the run needs two finished agents "
+            "whose scores differ, on at least 2 seeds"
         )
     return rows

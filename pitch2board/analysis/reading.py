@@ -1,4 +1,4 @@
-"""Reading run folders, once or as they are written."""
+"""Loading run folders into `Runs`, either once or repeatedly while they are being written."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,15 +32,16 @@ Watcher = Callable[[PlannedEpisode, Journal, Values | None], None]
 
 
 def load(*runs: str | Path, participants: bool = False) -> Runs:
-    """Read run folders together. An episode that is in two of them counts once.
+    """Load one or more run folders as one `Runs`. An episode found in two folders counts once.
 
-    The finished games of a study's participants are one agent, `humans`, unless `participants`.
+    The finished games of a study's participants are pooled as one agent, `humans`. With
+    `participants=True`, each participant is a separate agent.
     """
     return Reader(runs, participants).read()
 
 
 class Reader:
-    """Each `read` after the first opens only the journals that have changed."""
+    """Loads run folders repeatedly. Each `read` reopens only the journals that have changed."""
 
     def __init__(
         self, runs: Sequence[str | Path], participants: bool, watcher: Watcher | None = None
@@ -53,7 +54,7 @@ class Reader:
         self._last: tuple[object, Runs] | None = None
 
     def read(self) -> Runs:
-        """The same object, if nothing has changed."""
+        """Load the run folders. If no file has changed, returns the same object as last time."""
         stamps = {path: _stamp(path) for folder in self._folders for path in _files_of(folder)}
         if self._last is None or self._last[0] != stamps:
             self._last = stamps, self._joined(stamps)

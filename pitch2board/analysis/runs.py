@@ -1,4 +1,4 @@
-"""Run folders as DataFrames."""
+"""`Runs`, which holds run folders as DataFrames, and the code that builds those from journals."""
 
 import math
 from collections import Counter
@@ -40,26 +40,29 @@ _COUNTS = [
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
-# The columns of an account: the agent's values less the reference's.
+# The column for each cause. In `Runs.seasons` it holds the agent's values minus the reference's.
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
 _VALUED = ["address", "value", "value_error", "deal"]
-_KEPT_COSTLIEST = 5  # decisions of each episode
+_KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
 
 @dataclass(frozen=True)
 class Runs:
-    """One or more run folders that share their rules, calibration and salt."""
+    """The results of one or more run folders that share their rules, calibration and salt."""
 
     manifest: Manifest
     journals: dict[PlannedEpisode, Path]
     seasons: pd.DataFrame
-    """A row for each planned agent, episode and season. One not yet played has no results."""
+    """One row per season of each planned episode. A season not yet played has no results."""
     damage: dict[PlannedEpisode, str] = field(default_factory=dict)
-    """For each journal that cannot be scored, why, and the remedy. It counts as unfinished."""
+    """The fault and its remedy, for each episode whose journal cannot be scored.
+
+    Such an episode counts as unfinished.
+    """
     costliest: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The few decisions of each explained episode that lost most, worst first."""
+    """The decisions that lost the most points, worst first: up to five per explained episode."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -67,9 +70,10 @@ class Runs:
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
-        """A row for each decision, with the model's last reply to it. Read on first use.
+        """A table with one row per decision, including the model's last reply. Read on first use.
 
-        `value` and `value_error` are in points to the horizon, once `explain` has run.
+        `value` and its standard error, `value_error`, are in points over the rest of the episode.
+        They are NaN until `explain` has run.
         """
         rows = (
             row
@@ -111,7 +115,10 @@ def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
 
 
 def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row]]:
-    """Each participant's game is one repeat of its world."""
+    """Pool a study's participants into one agent, `humans`, and return the new manifest and rows.
+
+    Each participant's finished game becomes one repeat of its world. Unfinished games are dropped.
+    """
     people = [
         label for label, card in manifest.agents.items() if card.identity.get("among") == HUMANS
     ]
@@ -142,7 +149,10 @@ def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
 def add_values(
     seasons: list[Row], episode: PlannedEpisode, journal: Journal, values: Values
 ) -> list[Row]:
-    """Each counts in the season of its decision. Returns the costliest decisions."""
+    """Add each decision's value, by cause, to the row in `seasons` of the season when it was made.
+
+    Returns rows for the decisions with the most negative values, five at most.
+    """
     decisions = [line for line in journal.lines if isinstance(line, Decision)]
     for row in seasons:
         row |= dict.fromkeys(CAUSES.values(), 0.0)
@@ -232,5 +242,5 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         scores[f"z_{name}"] = (table[name] - table[f"reference_{name}"]) / sigma
         scores[f"z_frozen_{name}"] = (table[name] - table[f"{name}_mu"]) / sigma
     scores |= {"salt_hash": manifest.salt_hash, "edition": manifest.edition}
-    # A copy joins the columns into blocks, or pandas warns of each one that is added later.
+    # Copying defragments the DataFrame. Otherwise pandas warns whenever a column is added.
     return table.copy().assign(**scores).copy()

@@ -1,7 +1,7 @@
-"""Plain estimators. Each takes one value a world, and the scenario that each world belongs to.
+"""Estimators that take one value per world, and each world's scenario as its stratum.
 
-Scenarios are strata of equal weight. With fewer than two worlds in any of them there is no
-interval, and its ends are None.
+Every scenario has equal weight. If any scenario has fewer than two worlds, there is no confidence
+interval, and an estimate's `low` and `high` are None.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
-    """A mean with its 95% interval."""
+    """A mean and its 95% CI. The ends, or all three, are None if there is too little data."""
 
     mean: float | None
     low: float | None = None
@@ -40,7 +40,10 @@ def _mean(groups: Sequence[Floats]) -> float:
 
 
 def _spread(groups: Sequence[Floats]) -> _Spread | None:
-    """The standard error of the mean, with Satterthwaite's (1946) degrees of freedom."""
+    """Return the stratified mean's standard error and Satterthwaite's (1946) degrees of freedom.
+
+    Returns None if any group has fewer than two values.
+    """
     sizes = np.array([len(group) for group in groups])
     if sizes.min() < 2:
         return None
@@ -57,7 +60,7 @@ def _critical(freedom: float) -> float:
 
 
 def stratified_mean(values: ArrayLike, strata: ArrayLike) -> Estimate:
-    """The mean of the strata's means, with a t interval."""
+    """Return the unweighted mean of the strata's means, with a 95% t interval."""
     groups = _groups(values, strata)
     if not groups:
         return Estimate(None)
@@ -69,23 +72,26 @@ def stratified_mean(values: ArrayLike, strata: ArrayLike) -> Estimate:
 
 
 def p_value(differences: ArrayLike, strata: ArrayLike) -> float | None:
-    """Two-sided, that the stratified mean of paired differences is zero."""
+    """Return the two-sided p-value of a t test that the differences' stratified mean is zero.
+
+    Returns None if there are no differences, or any stratum has fewer than two.
+    """
     groups = _groups(differences, strata)
     spread = _spread(groups) if groups else None
     if spread is None:
         return None
     mean = _mean(groups)
     if spread.error == 0:
-        # With no spread to test against, this is the chance that every sign agrees.
+        # With zero variance, use a sign test: the chance that all differences have the same sign.
         return 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - sum(map(len, groups)))
     return float(2 * special.stdtr(spread.freedom, -abs(mean) / spread.error))
 
 
 def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> Estimate:
-    """Events over trials, with an interval that holds near 0 and 1.
+    """Return the rate of events per trial, with a 95% CI that stays valid near 0 and 1.
 
-    It is Clopper and Pearson's, on the number of independent trials that the spread between
-    worlds is worth (Korn and Graubard, 1998).
+    The interval is Clopper and Pearson's, with an effective number of trials estimated from the
+    variance between worlds (Korn and Graubard, 1998).
     """
     hits, tries = _groups(events, strata), _groups(trials, strata)
     if not tries or _mean(tries) == 0:
@@ -105,7 +111,10 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
 
 
 def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
-    """The SD between worlds of one scenario, pooled over scenarios."""
+    """Return the SD between the worlds of a scenario, pooled over scenarios.
+
+    Returns None if there are no values, or any scenario has fewer than two.
+    """
     groups = _groups(values, strata)
     if not groups or min(map(len, groups)) < 2:
         return None
@@ -113,7 +122,7 @@ def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's (1979) step-down correction for testing them all."""
+    """Return the p-values, in the order given, adjusted by Holm's (1979) step-down method."""
     order = np.argsort(p_values)
     stepped = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
     adjusted = np.empty(len(order))
@@ -122,15 +131,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def detectable_gap(sd: float, seeds: int, scenarios: int) -> float:
-    """The smallest true gap that a paired test at 5% finds four times in five."""
+    """Return the smallest true gap that a paired t test at the 5% level detects with 80% power.
+
+    `sd` is the SD of the paired differences, and `seeds` is the number in each scenario.
+    """
     freedom = scenarios * (seeds - 1)
     shift = float(special.nctdtrinc(freedom, 1 - POWER, _critical(freedom)))
     return shift * sd / float(np.sqrt(seeds * scenarios))
 
 
 def seeds_needed(sd: float, gap: float, scenarios: int) -> int:
-    """The fewest seeds, in each scenario, at which `gap` is detectable."""
-    # The normal approximation is a lower bound, and never more than a few short.
+    """Return the seeds per scenario needed to detect `gap` with 80% power at the 5% level."""
+    # The normal approximation is a lower bound, and at most a few seeds too low.
     normal = float(special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER))
     seeds = max(2, int((normal * sd / gap) ** 2 / scenarios))
     while detectable_gap(sd, seeds, scenarios) > gap:

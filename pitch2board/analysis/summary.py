@@ -1,4 +1,4 @@
-"""Each agent's scores and behaviour, as lists of plain rows."""
+"""Summaries of each agent's scores and behaviour, as lists of dicts."""
 
 from itertools import groupby
 
@@ -10,7 +10,7 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.basics.vocabulary import DecisionKind
 
 _REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated")
-SUSPECT_SHARE = 0.01  # of an agent's calls, cut off or truncated
+SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
 
 
 def _describe(cell: Cell) -> Row:
@@ -23,7 +23,7 @@ def _describe(cell: Cell) -> Row:
         **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
         "relegations": int(cell.played["relegated"].sum()),
-        # What was spent counts whether or not the episode finished.
+        # Usage and cost include unfinished episodes.
         **{name: rows[name].sum().item() for name in (*_REQUESTS, *USAGE)},
         "cost_usd": None if costs.isna().any() else float(costs.sum()),
         "served_models": sorted(set().union(*rows["served_models"])),
@@ -31,16 +31,17 @@ def _describe(cell: Cell) -> Row:
 
 
 def served_models(runs: Runs) -> dict[str, list[str]]:
-    """For each agent, the names under which its provider has answered."""
+    """Return, for each agent, the model names that its provider reported in its responses."""
     names = runs.seasons.groupby("agent")["served_models"]
     return {str(agent): sorted(set().union(*each)) for agent, each in names}
 
 
 def summary(runs: Runs) -> list[Row]:
-    """A row for each agent and setting, best first by `z_expected`.
+    """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
     `rank` is None for an agent with unfinished episodes, and for a privileged one. A row is
-    `suspect` if replies were cut off, prompts were truncated, or the served model changed.
+    `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were truncated,
+    or the served model changed.
     """
     table, served = [], served_models(runs)
     for _, cells in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
@@ -60,7 +61,7 @@ def summary(runs: Runs) -> list[Row]:
 
 
 def by_season(runs: Runs) -> list[Row]:
-    """The summary's figures for each season alone."""
+    """Return scores and usage as in `summary`, with one row per agent, setting and season."""
     return [
         _describe(cell.during(season, season)) | {"season": season}
         for cell in cells_of(runs)
@@ -69,7 +70,7 @@ def by_season(runs: Runs) -> list[Row]:
 
 
 def behaviour(runs: Runs) -> list[Row]:
-    """The rate of each outcome, for each kind of decision that an agent met."""
+    """Return the rate of each outcome, such as skipped, per agent, setting and kind of decision."""
     return [
         cell.key
         | {"kind": kind.value, "decisions": count}
@@ -81,7 +82,10 @@ def behaviour(runs: Runs) -> list[Row]:
 
 
 def frame(rows: list[Row]) -> pd.DataFrame:
-    """Any of these lists as a DataFrame. An estimate `z` becomes `z.mean`, `z.low` and `z.high`."""
+    """Convert the rows from an analysis function, such as `summary`, to a DataFrame.
+
+    An `Estimate` named `z` becomes the columns `z.mean`, `z.low` and `z.high`.
+    """
     return pd.json_normalize(
         [{k: v._asdict() if isinstance(v, Estimate) else v for k, v in row.items()} for row in rows]
     )

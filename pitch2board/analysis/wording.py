@@ -1,4 +1,4 @@
-"""How figures and settings are written in tables and plots."""
+"""Formatting of numbers and settings for tables and plots."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,7 +19,10 @@ def _unsigned_zero(text: str) -> str:
 
 
 def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
-    """A t interval is symmetric, so it is written as a margin."""
+    """Format an estimate as "mean ±margin", or as the mean alone if it has no interval.
+
+    The interval must be symmetric, as a t interval is.
+    """
     if estimate.mean is None or estimate.high is None:
         return number(estimate.mean, spec)
     return f"{number(estimate.mean, spec)} ±{estimate.high - estimate.mean:{spec.lstrip('+')}}"
@@ -36,7 +39,7 @@ def p_text(p: float | None) -> str:
 
 
 def cost_text(cost: float | None) -> str:
-    """What has cost something is never shown as nothing."""
+    """Format a cost in dollars. None is "unknown", and a tiny cost is "<$0.01", never "$0.00"."""
     return "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
 
 
@@ -45,7 +48,10 @@ def level(name: str, value: Any) -> str:
 
 
 class Settings:
-    """Names a row's setting by what varies in the report; what never varies is said once."""
+    """Labels each row of a report with only those parts of its setting that vary between rows.
+
+    `shared` names the parts that all rows have in common, so that the report can state them once.
+    """
 
     def __init__(self, rows: Iterable[Row]) -> None:
         rows = list(rows)

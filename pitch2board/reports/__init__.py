@@ -1,4 +1,4 @@
-"""`p2b report`: one set of figures, in six formats."""
+"""`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
 from collections.abc import Callable, Sequence
 
@@ -22,7 +22,7 @@ class Format(Choice):
     HTML = "html"
 
 
-# How each format of a document writes plain text.
+# The formats that can hold single tables or a paragraph, each with its function to escape text.
 _DOCUMENTS: dict[Format, Callable[[str], str]] = {
     Format.TABLE: str,
     Format.MARKDOWN: markdown_text,
@@ -37,9 +37,10 @@ def report(
     tables: Sequence[str] = (),
     salt: str | None = None,
 ) -> str:
-    """The whole report as text; or only the `tables` with those names or titles.
+    """Return the report in the format `form`, or only the `tables` with the given names or titles.
 
-    The HTML page plays its worst decisions again, for which a run's private `salt` is needed.
+    The HTML page replays the worst decisions to show the game at each. If the run has a private
+    salt, that needs `salt`.
     """
     chosen = Format.parse(form)
     if tables:
@@ -64,14 +65,14 @@ def report(
 
 
 def methods_paragraph(runs: Runs, form: str = Format.TABLE) -> str:
-    """For a paper: versions, edition, seeds, agents and fingerprints."""
+    """Return a paper's methods paragraph: the runs' versions, edition, seeds, agents and hashes."""
     _check_is_document(chosen := Format.parse(form), "methods")
     return f"{_DOCUMENTS[chosen](methods(runs))}\n"
 
 
 def _check_is_document(form: Format, what: str) -> None:
     if form not in _DOCUMENTS:
-        raise InputError(f"{what} come as {', '.join(_DOCUMENTS)}, and not as {form}")
+        raise InputError(f"{what} can be written as {', '.join(_DOCUMENTS)}, but not as {form}")
 
 
 def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[Sheet]:

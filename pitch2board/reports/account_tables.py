@@ -1,4 +1,4 @@
-"""The tables that say why: accounts, and the decisions that cost most."""
+"""The report tables that explain scores: each gap split by cause, and the costliest decisions."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +20,7 @@ _CAUSE_NOTES = {
     "signings": " A deal's value is blind to its price, so read signings and sales together.",
 }
 ACCOUNT_NOTE = _GAP_NOTE + "".join(_CAUSE_NOTES.values())
-WORST_SHOWN = 5  # for each agent
+WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 
 
 def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:

@@ -1,4 +1,4 @@
-"""Reports for programs."""
+"""The machine-readable report formats: CSV and JSON."""
 
 import json
 from typing import Any
@@ -34,13 +34,13 @@ _COLUMNS = [
 
 
 def _inert(label: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Return the label on one line, prefixed with `'` if a spreadsheet would see a formula."""
     text = single_line(label)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
 def as_csv(runs: Runs) -> str:
-    """A row for each agent, episode and season. An unknown or unplayed value is blank."""
+    """Return CSV with a row per agent, episode and season. Unknown or unplayed cells are blank."""
     table = runs.seasons.sort_values([*EPISODE, "season"])[_COLUMNS]
     table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))

@@ -1,4 +1,4 @@
-"""`p2b show` and `p2b ask`, for a person."""
+"""The human-readable output of `p2b show` and `p2b ask`."""
 
 from collections import defaultdict
 from statistics import fmean
@@ -30,7 +30,10 @@ def action_text(action: Row | None) -> str:
 
 
 def decision_text(shown: Row) -> str:
-    """What it was sent and said comes first, so that the verdict is left on the screen."""
+    """Format a decision for `p2b show`: the prompt, the agent's replies, the result and its value.
+
+    The long prompt and replies come first, so that the result and value stay on the screen.
+    """
     parts = [(f"SENT, AS {m['role'].upper()}", m["content"]) for m in shown["messages"] or []]
     parts = parts or [("OBSERVATION (the messages, if any, are not known)", shown["observation"])]
     for count, reply in enumerate(shown["replies"], 1):
@@ -64,7 +67,11 @@ def causes_text(row: Row) -> str:
 
 
 def comparison(found: dict[str, list[Row]]) -> list[Row]:
-    """For each agent that was asked. The unit is a decision, with its samples averaged."""
+    """Return each agent's mean value in `p2b ask`, and its mean gain over the original decisions.
+
+    `found` is the result of `Inquiry.answers`. An agent's samples at one decision are averaged
+    first, so each decision counts once in the 95% CIs.
+    """
     first = {row["address"]: row["value"] for row in found["originals"]}
     by_agent: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in found["answers"]:

@@ -1,4 +1,4 @@
-"""Sheets as markdown and as LaTeX."""
+"""Formatting a report's tables as markdown and as LaTeX."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ _LATEX_SPECIALS = str.maketrans(
     | {"[": "{[}", "]": "{]}", "*": "{*}"}
 )
 _BEYOND_PDFLATEX = re.compile(r"[^ -~±£€À-ÏÑ-Ýß-ïñ-ýÿ]")
-_LONGEST_UNWRAPPED = 60  # characters of a cell
+_LONGEST_UNWRAPPED = 60  # characters; a LaTeX text column with a longer cell is wrapped
 
 
 def markdown_text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The table that `--dry-run` prints."""
+"""The table of forecast calls, tokens and cost that `--dry-run` prints."""
 
 from pitch2board.journal.usage import total_cost
 from pitch2board.planning.forecast import LONG_REPLY, SHORT_REPLY, Forecast

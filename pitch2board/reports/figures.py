@@ -1,4 +1,4 @@
-"""A report's plots, as SVG."""
+"""Rendering a report's plots as SVG images to embed in HTML."""
 
 import base64
 import io
@@ -25,7 +25,7 @@ _PLOTS: dict[str, Callable[[Runs], Figure]] = {
 
 
 def figures_of(runs: Runs) -> dict[str, str]:
-    """The plots that these runs have the data for, as `data:` addresses keyed by title."""
+    """Return the plots that these runs have the data for, as SVG `data:` URLs keyed by title."""
     images = {}
     for title, plot in _PLOTS.items():
         try:
@@ -33,7 +33,7 @@ def figures_of(runs: Runs) -> dict[str, str]:
         except plots.NothingToPlotError:
             continue
         svg = io.BytesIO()
-        # A fixed salt and no date make the same runs give the same page.
+        # With a fixed hash salt and no date, the same runs always give the same SVG.
         with mpl.rc_context({"svg.hashsalt": "pitch2board", "svg.fonttype": "none"}):
             figure.savefig(svg, format="svg", metadata={"Date": None})
         images[title] = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

@@ -1,4 +1,4 @@
-"""The tables that say whether an agent failed to learn or to remember."""
+"""The report tables for `fog`, which show whether an agent failed to learn or to remember."""
 
 from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.runs import Row, Runs

@@ -1,4 +1,4 @@
-"""The paragraph of methods that a paper needs, from what the run itself records."""
+"""Writes the methods paragraph for a paper from a run's manifest and journals."""
 
 from collections.abc import Iterable
 from itertools import groupby

@@ -20,11 +20,18 @@ _WORST_EACH, _WORST_IN_ALL = 5, 30
 
 
 def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
-    """The last decisions, and then the last plots, are dropped until the page is small enough."""
+    """Return the report as one self-contained HTML page.
+
+    While the page is larger than `MOST_BYTES`, example decisions are dropped, and then plots.
+    """
     page, replayer = environment().get_template("report.html.jinja"), Replayer(runs, salt)
 
     def opened(episode: PlannedEpisode, row: Row) -> tuple[Row, Screen | None]:
-        """Without the run's private salt, only what the journal holds can be shown."""
+        """Replay a decision, and return its details and its screen.
+
+        If the replay fails and no salt was given, as for a run with a private salt, returns only
+        what the journal holds, and None for the screen.
+        """
         try:
             return replayer.decision(episode, row["step"])
         except InputError:
@@ -43,7 +50,12 @@ def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
 
 
 def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
-    """Every agent's worst, then every agent's next, and so on; with one that was unreadable."""
+    """Choose the decisions that the HTML report shows, as (loss, episode, row) tuples.
+
+    The list has every agent's worst decision, then every agent's second worst, and so on. An agent
+    that gave unreadable answers also gets one example of those. The loss is the decision's value in
+    points, or its `edge` if `explain` has not run.
+    """
     unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
     for episode, path in runs.journals.items():

@@ -1,4 +1,4 @@
-"""Sheets as plain text, at most 100 columns wide."""
+"""Formatting a report's tables as plain text, at most 100 columns wide."""
 
 import io
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def as_table(sheets: Iterable[Sheet]) -> str:
                 table.add_column(Text(name), justify="right", no_wrap=True)
         previous: list[str] = []
         for row in sheet.clean_rows():
-            # Leading labels are said once for the rows that share them.
+            # Leading labels that repeat those of the row above are left blank.
             shared = sum(row[:n] == previous[:n] for n in range(1, min(sheet.labels, 3)))
             shared = min(shared, 1) if sheet.columns[1] == "#" else shared
             table.add_row(*map(Text, [""] * shared + row[shared:]))

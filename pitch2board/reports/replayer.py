@@ -1,4 +1,4 @@
-"""Playing a stored episode again, to show one of its decisions with the game as it stood."""
+"""Replaying a stored episode, to show one of its decisions with the game as it was then."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from pitch2board.screens.screen import Screen, screen_of
 
 
 class Replayer:
-    """`salt` is needed only if the runs have a private one."""
+    """Replays stored episodes to show their decisions. `salt` is needed only if it is private."""
 
     def __init__(self, runs: Runs, salt: str | None) -> None:
         self._runs, self._salt, self._opened = runs, salt, dict[Path, StoredRun]()
@@ -22,6 +22,6 @@ class Replayer:
         return self._opened[folder]
 
     def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Screen]:
-        """The decision as `p2b show --format json` gives it, and its screen."""
+        """Replay to `step`, and return that decision's `p2b show` data and the game's screen."""
         moment = next(moments_of(self.run_of(episode), episode, [step]))
         return moment.described(), screen_of(moment.scorer.episode)

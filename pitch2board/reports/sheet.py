@@ -1,4 +1,4 @@
-"""One table of a report, before any format has laid it out."""
+"""`Sheet`: one table of a report, independent of the output format."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from typing import Any
 
 from pitch2board.basics.printable import single_line
 
-# A report's tables, by name. Users' scripts and papers rely on a name, for `--table`, the LaTeX
-# label and the HTML anchor, so a name never changes. A title may.
+# The title of each report table, keyed by its name. A title may change, but a name never does:
+# users' scripts and papers rely on it for `--table`, the LaTeX label and the HTML anchor.
 TITLES = {
     "against-the-baseline": "Against the baseline",
     "beside-the-score": "Beside the score",
@@ -40,18 +40,18 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table of finished text, which each format escapes in its own way."""
+    """One table of a report. Its cells are formatted strings, which each output format escapes."""
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
     labels: int = 1
-    """The first columns are words, and the rest numbers."""
+    """How many leading columns hold text and are left-aligned. The rest hold numbers."""
     detail: bool = False
-    """Left out of the terminal's short report."""
+    """If true, the plain-text report omits this table unless it is asked for by name."""
     name: str = ""
-    """A key of `TITLES`. Empty for a table outside a report, such as a dry run's."""
+    """The table's permanent name, a key of `TITLES`. Empty outside a report, as in a dry run."""
 
     def clean_rows(self) -> list[list[str]]:
         return [[single_line(cell) for cell in row] for row in self.rows]

@@ -1,4 +1,4 @@
-"""The tables of a report, in the order in which a newcomer needs them."""
+"""Builds the tables of a report, in the order in which a new reader needs them."""
 
 from itertools import groupby
 
@@ -23,7 +23,7 @@ from pitch2board.reports.account_tables import NO_VALUES, account_sheets
 from pitch2board.reports.knowledge_tables import knowledge_sheets
 from pitch2board.reports.sheet import Sheet, report_sheet
 
-_FACTOR_TABLES = {  # for the factors whose table has another name than their own
+_FACTOR_TABLES = {  # table names by factor; any other factor's table is named after it
     "agent": "against-the-baseline",
     "tier": "responsibility",
     "control": "match-control",
@@ -153,7 +153,7 @@ def _contrasts(
             by = {row["metric"]: row for row in group}
             points = by["expected_score"]
             change = f"{level(factor, points['from'])} to {level(factor, points['to'])}"
-            # The reference gains from a wider tier too, so the agent's own part is the Z.
+            # The reference also gains from a wider tier, so test Z, which subtracts that gain.
             tested = by.get("z_expected", points) if factor == "tier" else points
             z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
             verdict = tested["verdict"]
@@ -176,9 +176,9 @@ def _contrasts(
             note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
         note += "".join(f" * {remark}" for remark in dict.fromkeys(remarks))
         columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
-        # Against the reference, the scores have said it already.
+        # The Scores table already compares each agent with the reference.
         beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
-        detail = beside_scores or factor == "knowledge"  # and there, the prices have
+        detail = beside_scores or factor == "knowledge"  # the table of prices covers knowledge
         name = _FACTOR_TABLES.get(factor, factor)
         sheets.append(report_sheet(name, columns, table, note, labels=3, detail=detail))
         if factor == "tier":

@@ -1,4 +1,4 @@
-"""The templates of every page, in a file or in the app. All text in them is escaped."""
+"""The Jinja environment and filters for the HTML report and the web app. All text is escaped."""
 
 import re
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     estimate: Estimate
     left: float
     width: float
-    """Both are percent of the bars' span."""
+    """The bar's width. This and `left`, its offset, are percentages of the chart's width."""
 
 
 def waterfall(account: Row) -> list[Step]:
@@ -41,17 +41,20 @@ def waterfall(account: Row) -> list[Step]:
 
 
 def stored_result(text: str) -> str:
-    """A journal's `result` for a person: without ids, and with money in millions.
+    """Reword a journal's `result` sentence for a person: drop player ids and abbreviate money.
 
-    A journal stores only the sentence that the agent was told. Wherever the game itself is at hand,
-    `game.messages` words the sentence for people instead.
+    A journal stores only the sentence that the agent was told. Code that has the live game uses
+    `game.messages` to word the sentence for people instead.
     """
     text = re.sub(r" \(P\d+\)", "", text)
     return re.sub(r"\b\d{5,}\b", lambda found: money_text(int(found[0])), text)
 
 
 def described(action: Row | None, screen: Screen | None) -> str:
-    """An action in words: names for ids, and a line-up as its changes to the standing plan."""
+    """Describe an action for a person, or return "(unreadable)" if it is None.
+
+    Player ids become names, and a line-up is given as its changes to the standing plan.
+    """
     if action is None:
         return "(unreadable)"
     squad, market = (screen.seen.squad, screen.seen.market) if screen else ([], [])
@@ -70,13 +73,13 @@ def described(action: Row | None, screen: Screen | None) -> str:
 
 
 def clipped(text: str, times: int = 1) -> str:
-    """A reply ends with its action, so the end is what is kept."""
+    """Shorten a text to its last `times` * 5,000 characters, since a reply ends with its action."""
     most = times * _CLIPPED_CHARACTERS
     return text if len(text) <= most else f"[...] {text[-most:]}"
 
 
 def environment(*packages: str) -> jinja2.Environment:
-    """With the templates of this package, and of any others."""
+    """Return a Jinja environment that loads the templates of this package and of `packages`."""
     loaders = [jinja2.PackageLoader(package) for package in (__package__, *packages)]
     made = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),

@@ -1,1 +1,1 @@
-"""Going back over a stored run, for the commands explain, show, ask and verify."""
+"""Replaying stored runs, for the commands `explain`, `show`, `ask` and `verify`."""

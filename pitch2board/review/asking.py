@@ -42,10 +42,14 @@ MAX_QUESTIONS = 100_000
 def worst_addresses(
     stored: StoredRun, agent: str | None, count: int, deals: bool, jobs: int | None
 ) -> list[str]:
-    """By the stored values, which are made first if need be."""
+    """Return the addresses of an agent's `count` lowest-valued decisions, worst first.
+
+    Runs `explain` first if values are missing. Signings, sales and investments are included only if
+    `deals` is true. `agent` may be None if the run has just one agent besides the reference.
+    """
     others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
     if agent is None and len(others) != 1:
-        raise InputError(f"say whose worst decisions with --agent: {', '.join(others)}")
+        raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
     label = others[0] if agent is None else stored.label_of(agent)
     rows = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt).decisions
     rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
@@ -73,7 +77,10 @@ class Inquiry:
         family: Family,
         futures: int | None,
     ) -> "Inquiry":
-        """`agents` has `models_file`, and a track's keys for models and policies."""
+        """Build an inquiry that puts each addressed decision to each agent, `samples` times.
+
+        `agents` selects the agents with a track's keys for models and policies, and `models_file`.
+        """
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
         entrants = entrants_named(track, None, {}, edition_of(stored.rules))
@@ -82,7 +89,10 @@ class Inquiry:
         return cls(stored, addresses, entrants, samples, family, futures)
 
     def each(self) -> Iterator[tuple[Moment, list[Question]]]:
-        """A moment holds a whole world, so they are opened one at a time."""
+        """Yield each addressed decision, replayed, with the questions to ask about it.
+
+        They are yielded one at a time because each `Moment` holds a copy of the whole world.
+        """
         steps: dict[PlannedEpisode, set[int]] = defaultdict(set)
         for planned, step in (resolved(self.stored.manifest, a) for a in self.addresses):
             steps[planned].add(step)
@@ -105,7 +115,11 @@ class Inquiry:
         return list(rows.values())
 
     def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:
-        """The cap is over all that has been asked in this run, and is kept."""
+        """Ask every unanswered question, and store the answers in the run's `asks/` folder.
+
+        `max_cost` caps the dollars spent on all questions ever asked of this run, and is saved for
+        later calls.
+        """
         check_jobs(jobs)
         if not self.entrants:
             return
@@ -128,7 +142,10 @@ class Inquiry:
             raise UnfinishedError(home, count, failures, ledger, what="questions")
 
     def answers(self) -> dict[str, list[Row]]:
-        """`originals` are the first agents' own, valued on the same futures."""
+        """Return rows for the asked agents' `answers` and for the run's own actions, `originals`.
+
+        Both are valued on the same futures, so that they can be compared.
+        """
         answers, originals = [], []
         for moment, questions in self.each():
             originals.append(_row(moment, moment.planned.agent, moment.decision, []))

@@ -34,10 +34,10 @@ def explain(
     salt: str | None = None,
     quiet: bool = False,
 ) -> Runs:
-    """Value the decisions of a run's finished episodes, and return all that the folder holds.
+    """Value the decisions of a run's finished episodes, store the values, and return the run.
 
-    With `agent`, only its episodes and the reference's beside them. Values that are stored are
-    kept, unless they were made with another number of `futures` than is asked for.
+    With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
+    Stored values are reused, unless `futures` is given and they were made with a different number.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     count = FUTURES if futures is None else checked_futures(futures)
@@ -93,7 +93,7 @@ def values_of(
     futures: int,
     steps: Collection[int] | None = None,
 ) -> list[Value]:
-    """Of every decision, or of those at `steps`."""
+    """Replay a journal and return the value of every decision, or only of those at `steps`."""
     scorer, valuer, values = Scorer.of(spec, rules, salt), Valuer(futures), []
     episode = scorer.episode
     for line in replayed(scorer, journal):

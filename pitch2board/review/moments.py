@@ -1,4 +1,4 @@
-"""One decision of a stored run, opened again."""
+"""`Moment`: one decision of a stored run, replayed so that it can be shown or valued."""
 
 import copy
 from collections.abc import Collection, Iterator
@@ -33,7 +33,7 @@ class Moment:
     planned: PlannedEpisode
     card: AgentCard
     scorer: Scorer
-    """As it stood, with the decisions before."""
+    """The game replayed to just before this decision, with the decisions made so far."""
     decision: Decision
     tries: list[dict[str, Any]]
     valuer: Valuer
@@ -49,7 +49,7 @@ class Moment:
 
     @cached_property
     def scaffold(self) -> Scaffold | None:
-        """If the messages that were sent can be known."""
+        """The scaffold that the model played with, or None if its messages cannot be rebuilt."""
         return stored_scaffold(self.card, self.scorer.episode.edition)
 
     @cached_property
@@ -69,7 +69,11 @@ class Moment:
         return self.stored_value or self.value_of(self.action)
 
     def replies(self) -> list[dict[str, Any]]:
-        """Each try. `messages` is what a second one was sent, after the first one's messages."""
+        """Return one dict for each of the agent's tries at this decision.
+
+        A second try's `messages` are those that were added to the first try's prompt. They are None
+        if they cannot be rebuilt.
+        """
         found = [dict(one) for one in self.tries]
         if conversation := self.conversation:
             for first, second in pairwise(found):
@@ -77,7 +81,11 @@ class Moment:
         return found
 
     def _swaps(self, reference: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-        """Who plays, and who does not, for this eleven in place of the reference's."""
+        """Compare the agent's eleven with the one that the `reference` action names.
+
+        Returns the players that only the agent picked under `in`, and those that only the reference
+        picked under `out`. Empty if the reference's action names no eleven.
+        """
         squad = self.scorer.episode.observe().squad
         theirs = set(reference.get("params", {}).get("player_ids", ()))
         taken = self.action.as_dict() if self.action and self.decision.outcome == "acted" else {}
@@ -90,7 +98,7 @@ class Moment:
         }
 
     def described(self) -> dict[str, Any]:
-        """As `p2b show --format json` gives it."""
+        """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
         episode = self.scorer.episode
         alternatives: dict[str, dict[str, Any]] = {}
         for name in ALTERNATIVES:
@@ -127,7 +135,10 @@ def moments_of(
     family: Family = Family.EXPLAINING,
     futures: int | None = None,
 ) -> Iterator[Moment]:
-    """In the order of play. By default, with as many futures as the stored values have."""
+    """Replay an episode, and yield a `Moment` for each decision in `steps`, in the order of play.
+
+    `futures` defaults to the number that the episode's stored values were made with, if it has any.
+    """
     journal = stored.journal(planned)
     if journal.damage:
         raise InputError(journal.damage)
@@ -159,5 +170,8 @@ def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Mo
 
 
 def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:
-    """The episode as it stood at that decision, ready for another. `salt`, if it was private."""
+    """Return a stored episode, replayed to just before the decision at `address` and playable.
+
+    `salt` is needed only if the run has a private salt.
+    """
     return moment_at(StoredRun.open(run, salt), address).scorer.episode

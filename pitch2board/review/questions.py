@@ -1,4 +1,4 @@
-"""One stored decision, put to another agent. It has a journal of its own, in `asks/`."""
+"""A question is a stored decision put to another agent. Each has its own journal in `asks/`."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,7 +16,10 @@ from pitch2board.settings.spec import fingerprint
 
 @dataclass(frozen=True)
 class Question(Job):
-    """Its `planned` has the asked agent's label, and the sample's number as its repeat."""
+    """A job that asks one agent to answer one stored decision.
+
+    In `planned`, `agent` is the label of the agent asked, and `repeat` is the sample's number.
+    """
 
     address: str
     before: tuple[Decision, ...]
@@ -36,7 +39,10 @@ def asks_of(run: Path) -> Path:
 
 
 def question_for(stored: StoredRun, moment: Moment, entrant: Entrant, sample: int) -> Question:
-    """A model is sent the first agent's own messages, where those are known."""
+    """Build the question that puts the decision `moment` to `entrant`, as sample number `sample`.
+
+    A model is sent the same messages as the original agent, if those can be rebuilt.
+    """
     card, driver = entrant.card, entrant.driver
     if isinstance(driver, ModelLoop) and (scaffold := moment.scaffold):
         identity = card.identity | {"observation": moment.card.form.value} | scaffold.identity
@@ -44,7 +50,8 @@ def question_for(stored: StoredRun, moment: Moment, entrant: Entrant, sample: in
         card = card.model_copy(update={"identity": identity, "label": label})
         driver = replace(driver, scaffold=scaffold, observation_format=moment.card.form)
     planned = moment.planned.model_copy(update={"agent": card.label, "repeat": sample})
-    # By all that shapes the answer, so a changed model or a replayed episode is asked afresh.
+    # The file's name hashes everything that affects the answer, so the question is asked again if
+    # the model has changed or the episode has been played differently.
     past = [(line.seal, line.notebook) for line in moment.scorer.decisions]
     name = f"{moment.address.replace(':', '_')}_{fingerprint(card.label, card.identity, past)}"
     return Question(

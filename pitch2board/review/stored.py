@@ -1,4 +1,4 @@
-"""A run that has been played, with the rules and the salt that play it again."""
+"""`StoredRun`: a run folder, together with the rules and the salt needed to replay it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class StoredRun:
 
     @classmethod
     def open(cls, run: str | Path, salt: str | None = None) -> "StoredRun":
-        """`salt` is needed if it was private."""
+        """Open a run folder for replay. `salt` is needed only if the run has a private salt."""
         folder = RunFolder(Path(run))
         manifest = folder.read_manifest()
         model = edition_named(manifest.edition).rules_model
@@ -38,7 +38,10 @@ class StoredRun:
         return read_sound(self.folder.journal_of(episode), episode, self.manifest)
 
     def label_of(self, given: str) -> str:
-        """An agent's whole label, or else its model's."""
+        """Return the label of the one agent whose label or model name is `given`.
+
+        Raises `InputError` if no agent matches, or several do.
+        """
         agents = self.manifest.agents
         found = [label for label in agents if label == given]
         found = found or [
@@ -61,7 +64,10 @@ def _salt_of(manifest: Manifest, given: str | None) -> str:
 
 
 def replayed(scorer: Scorer, journal: Journal) -> Iterator[Decision]:
-    """Each decision, while the scorer stands just before it."""
+    """Replay a journal on `scorer`, yielding each decision just before it is applied.
+
+    Raises `InputError` if a decision does not replay as it was recorded.
+    """
     for line in journal.lines:
         if isinstance(line, Decision):
             yield line

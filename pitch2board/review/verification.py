@@ -1,4 +1,4 @@
-"""`p2b verify`: replay a run with no model, and hold every stored figure against the replay."""
+"""`p2b verify`: replay a run without calling a model, and check the stored results against it."""
 
 import random
 from collections.abc import Callable
@@ -26,21 +26,23 @@ from pitch2board.review.stored import StoredRun
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import file_hash, fingerprint
 
-_SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3  # of values, beside the largest in each episode
+# Values are recomputed in this many episodes: at this many random steps, and at the largest value.
+_SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
-_NOT_REPLAYED = {"result", "notebook", "seconds"}  # wording, what a model wrote, a person's time
+# Fields that are not compared: a result's wording, a model's notes, and the time a person took.
+_NOT_REPLAYED = {"result", "notebook", "seconds"}
 
 
 @dataclass(frozen=True)
 class Verification:
     episodes: int
     unfinished: int
-    """As far as they go, these were replayed too."""
+    """The number of unfinished episodes. These were replayed too, as far as they were played."""
     calibration_checked: bool
     difference: str | None
-    """The first, if there is any."""
+    """The first mismatch found between the stored run and its replay, or None if there is none."""
     differences: tuple[str, ...] = ()
-    """The first in each episode that has one."""
+    """All the mismatches found. An episode's replay reports only its first mismatch."""
     values_checked: int = 0
 
 
@@ -52,7 +54,11 @@ def verify(
     *,
     jobs: int | None = None,
 ) -> Verification:
-    """`salt` is needed if it was private, and `calibration` if it was the user's own."""
+    """Replay every episode of a run, and report where the stored results differ from the replay.
+
+    `salt` is needed only if the run has a private salt, and `calibration` only if it was scored
+    with a custom calibration file.
+    """
     stored = StoredRun.open(run, salt)
     folder, manifest, rules, salt = stored.folder, stored.manifest, stored.rules, stored.salt
     edition = edition_of(rules)
@@ -84,7 +90,10 @@ def verify(
 
 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
-    """How many were measured again, and which differ. Any edit changes the sample."""
+    """Recompute a sample of the stored decision values. Return how many, and a list of mismatches.
+
+    The sample is seeded by the hashes of the value files, so any edit to them changes it.
+    """
     checked, differences, tasks, sampled = 0, [], [], []
     paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
     explained = [episode for episode, path in paths.items() if values_path(path).exists()]
@@ -111,14 +120,20 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
 
 
 def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
-    """Taking a bad episode out of the plan would raise a score."""
+    """Return a message that names a journal missing from the manifest, or None if there is none.
+
+    This catches a score that was raised by removing a bad episode from the manifest.
+    """
     planned = {folder.journal_of(episode) for episode in manifest.episodes}
     strays = sorted(folder.stored_journals() - planned)
     return f"{strays[0].name} is not in the manifest" if strays else None
 
 
 def _about(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
-    """Small enough to send with each episode."""
+    """Return a copy of the manifest with only what a worker needs to check `episode`.
+
+    It keeps only that episode's agent, so it is small enough to send with every task.
+    """
     agents = {label: card for label, card in manifest.agents.items() if label == episode.agent}
     return manifest.model_copy(update={"agents": agents, "episodes": [], "calibration": []})
 

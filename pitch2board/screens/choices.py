@@ -13,7 +13,7 @@ from pitch2board.text.replies import read_object
 
 @dataclass
 class Draft:
-    """The plan that a person is putting together for this decision."""
+    """The players, style and formation that a person has chosen but not yet submitted."""
 
     players: list[str]
     style: PlayStyle
@@ -21,7 +21,7 @@ class Draft:
 
     @classmethod
     def of(cls, seen: Observation) -> Self:
-        """The draft that would change nothing."""
+        """Return a draft equal to the current plan, so that submitting it would change nothing."""
         plan = seen.live_match or seen.standing_plan
         starters = [player.id for player in by_position(seen.squad) if player.starts_as]
         return cls(starters, plan.play_style, plan.formation)
@@ -39,7 +39,10 @@ class Draft:
 
 
 def typed_action(fields: dict[str, str], model: type[Action]) -> Action:
-    """The action for a verb's name and its parameters, as a person typed them."""
+    """Parse an action from the verb's name and the parameters that a person typed.
+
+    A fee of under four digits raises `InputError`, since the person probably meant millions.
+    """
     if (fee := fields.get("fee", "")).isdecimal() and len(fee) < 4:
         raise InputError(f"a fee is in euros; for millions, type {fee}m")
     return read_object(fields, model)

@@ -1,4 +1,4 @@
-"""One observation as sections for a person. It shows nothing that an agent would not be shown."""
+"""Lays out an observation as sections for a person, who sees nothing that an agent would not."""
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
@@ -15,7 +15,7 @@ from pitch2board.text.pipes import venue
 from pitch2board.text.player_notes import band_text, by_position, notes_by_id
 
 ATTRIBUTE_COLUMNS = tuple(map(str.capitalize, ATTRIBUTES))
-_FRESH, _TIRED = 85, 72  # condition
+_FRESH, _TIRED = 85, 72  # condition below the first is shown as a warning, below the second as bad
 
 
 def screen_of(episode: Episode) -> "Screen":
@@ -24,7 +24,10 @@ def screen_of(episode: Episode) -> "Screen":
 
 
 class Screen:
-    """The sections of `classic`. An edition names its own subclass as its `screen_class`."""
+    """Builds the sections that a person is shown for one observation of the `classic` edition.
+
+    Another edition subclasses this, and names the subclass as its `screen_class`.
+    """
 
     def __init__(self, seen: Observation) -> None:
         self.seen = seen
@@ -34,7 +37,7 @@ class Screen:
         return notes_by_id(self.seen, money)
 
     def topics(self) -> dict[str, list[Section]]:
-        """All that a person may look up at this decision, by the word that asks for it."""
+        """Return the sections that a person can look up now, keyed by topic, such as "squad"."""
         found = {
             "squad": [self.squad()],
             "attributes": [self.attributes()],
@@ -66,7 +69,11 @@ class Screen:
         return Section(f"{seen.team_name}, {seen.date}", lines=lines)
 
     def full_time(self, before: Observation | None = None) -> Section:
-        """The match just played. Its scorers are the change since the observation `before`."""
+        """Return a section with the result of the match just played.
+
+        Our scorers and bookings are found by comparing the squad's totals with those in `before`,
+        an earlier observation. Without `before`, they are left out.
+        """
         result = self.seen.recent_results[0]
         lines = [f"They played {result.opponent_style} {result.opponent_formation}."]
         was = (
@@ -88,7 +95,7 @@ class Screen:
         )
 
     def news(self, just_played: bool = False, before: Observation | None = None) -> list[Section]:
-        """What has happened since the last decision."""
+        """Return the news since the last decision, led by the match's result if `just_played`."""
         news = Section("News", lines=self.seen.news, fleeting=True)
         return [self.full_time(before), news] if just_played else [news]
 
@@ -96,7 +103,7 @@ class Screen:
         return [f"Style fit: {listed(self.seen.standing_plan.style_fit, '+z.1f')}"]
 
     def live(self) -> list[Section]:
-        """The match in progress; empty outside a match."""
+        """Return the score and team sections of the match in progress. Empty outside a match."""
         if not ((match := self.seen.live_match) and self.seen.opponent):
             return []
         lines = [
@@ -122,7 +129,7 @@ class Screen:
         ]
 
     def squad(self, picked: Collection[str] | None = None) -> Section:
-        """`picked` are the players to mark, by default the standing plan's eleven."""
+        """Return the squad table, marking the ids in `picked` (default: the standing eleven)."""
         rows = []
         for p in by_position(self.seen.squad):
             starts = bool(p.starts_as) if picked is None else p.id in picked
@@ -135,7 +142,10 @@ class Screen:
         return Section("Squad", columns, rows, dense=True)
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
-        """What the edition tells of a player's ability beyond his ovr, by column."""
+        """Return extra squad-table cells about a player's ability, keyed by column heading.
+
+        `classic` has none. An edition that shows more than ovr overrides this.
+        """
         return {}
 
     def attributes(self) -> Section:

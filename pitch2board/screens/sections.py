@@ -1,4 +1,4 @@
-"""The parts of a screen, with no layout: the terminal and the HTML each draw them in their way."""
+"""The parts of a screen, with no layout. The terminal and the HTML templates each draw them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ class Row(NamedTuple):
     key: str | None = None
     """The id of the player or offer that the row is about."""
     subject: Any = None
-    """That player, offer or facility, for a front that puts controls beside the row."""
+    """The player, offer or facility that the row is about, so a page can add controls for it."""
     marked: bool = False
-    """The row should stand out: a starter, the player's own club, or the matter in question."""
+    """Whether to highlight the row: a starter, the person's club, or the decision's subject."""
 
 
 def row(*values: object, key: str | None = None, subject: Any = None, marked: bool = False) -> Row:
-    """A value of None gives an empty cell."""
+    """Build a table row with one cell per value. None gives an empty cell."""
     cells = [v if isinstance(v, Cell) else Cell("" if v is None else str(v)) for v in values]
     return Row(cells, key, subject, marked)
 
@@ -37,12 +37,12 @@ class Section:
     rows: Sequence[Row] = ()
     lines: Sequence[str] = ()
     note: str = ""
-    """Explains the table's columns."""
+    """A note, shown with the table, that explains its columns."""
     dense: bool = False
-    """The table is a grid of short cells, which should stay a grid on a narrow screen."""
+    """Whether the table has only short cells, and so should stay a grid on a narrow screen."""
     tone: Tone = ""
     fleeting: bool = False
-    """The next decision will not show this again, so it must not be skipped over."""
+    """Whether the section is shown only once, so must be drawn even when a decision is skipped."""
 
     def __bool__(self) -> bool:
         return bool(self.rows or self.lines)

@@ -1,1 +1,1 @@
-"""The game for a person, with the information and the actions that any agent has."""
+"""The game in a terminal, where a person has the same information and actions as an agent."""

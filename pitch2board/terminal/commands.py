@@ -1,4 +1,4 @@
-"""From what a person types to an action. Nothing here costs a decision."""
+"""Parses typed commands into actions or edits to the draft plan. A mistake costs no decision."""
 
 from dataclasses import replace
 
@@ -10,18 +10,19 @@ from pitch2board.game.observation import Observation
 from pitch2board.screens.choices import Draft, typed_action
 from pitch2board.terminal.numbering import Numbering
 
-# For each command: its arguments, what it does, and the action that must be allowed.
+# `MOVES` submit an action, and `EDITS` only change the draft. For each command: its arguments, its
+# help text, and the action that must be allowed for `help` to list it.
 MOVES = {
-    "go": ("", "take your draft, if it differs from the plan, and move on", "Continue"),
+    "go": ("", "submit your draft, if it differs from the plan, and move on", "Continue"),
     "continue": ("", "move on and change nothing (also: c)", "Continue"),
-    "wait": ("", "continue, and on through market days until anything else", "Scout"),
+    "wait": ("", "continue, and skip market days until another decision comes", "Scout"),
     "sub": ("OFF ON", "make a substitution", "Substitute"),
     "scout": ("PLAYER", "send a scout to a player on the market", "Scout"),
-    "bid": ("PLAYER FEE", "bid for one, such as: bid 4 12.5m", "MakeBid"),
-    "accept": ("[OFFER]", "sell", "AcceptOffer"),
+    "bid": ("PLAYER FEE", "bid for a player, such as: bid 4 12.5m", "MakeBid"),
+    "accept": ("[OFFER]", "accept an offer and sell the player", "AcceptOffer"),
     "reject": ("[OFFER]", "turn an offer down", "RejectOffer"),
-    "counter": ("[OFFER] FEE", "ask for more", "CounterOffer"),
-    "list": ("PLAYER", "put one of yours up for sale", "ListPlayer"),
+    "counter": ("[OFFER] FEE", "answer an offer by asking for a higher fee", "CounterOffer"),
+    "list": ("PLAYER", "put one of your players up for sale", "ListPlayer"),
     "renew": ("[PLAYER] YEARS", "extend a contract that ends this season", "RenewContract"),
     "search": ("POSITION", "fill the market list with one position, or: any", "SearchMarket"),
     "invest": ("FACILITY", "build the next level of: " + ", ".join(Facility), "Invest"),
@@ -37,7 +38,7 @@ EDITS = {
 def edited(
     draft: Draft, seen: Observation, numbers: Numbering, word: str, given: list[str]
 ) -> Draft:
-    """The draft after one of the commands in `EDITS`."""
+    """Return the draft after applying `word`, a command in `EDITS`, with the arguments `given`."""
     if not given or (word == "swap" and len(given) % 2):
         raise InputError(f"type: {word} {EDITS[word][0]}")
     if word == "style":
@@ -64,7 +65,10 @@ def edited(
 def move_for(
     seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action] = Action
 ) -> Action:
-    """The action for any command in `MOVES` but `go`."""
+    """Return the action for the typed command `word` and its arguments `given`.
+
+    `word` is any command in `MOVES` except `go`. Raises `InputError` if the arguments are wrong.
+    """
     usage, _, name = MOVES["continue" if word == "wait" else word]
     if word in ("scout", "bid", "accept", "reject", "counter") and seen.live_match:
         raise InputError(f"{word} cannot be done during a match")
@@ -73,7 +77,7 @@ def move_for(
     if len(given) != len(usage.split()):
         raise InputError(f"type: {word} {usage}")
     fields, parameters = {"action": name}, model.verbs[name].parameters
-    if "offer_id" in parameters:  # an offer names its player too
+    if "offer_id" in parameters:  # the action also needs the offer's player
         offers = {offer.offer_id: offer for offer in seen.offers}
         offer = offers[numbers.offers.find(given[0])]
         given = [offer.player_id, offer.offer_id, *given[1:]]

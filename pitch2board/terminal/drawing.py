@@ -20,7 +20,10 @@ _CLUB_LETTERS = 4
 
 
 def drawn(section: Section, number_of: Callable[[str], int]) -> RenderableType:
-    """`number_of` gives the number that a person types for a row's key."""
+    """Render a section with rich: as a table if it has rows, and otherwise as a panel of text.
+
+    `number_of` maps a row's key, the id of a player or offer, to the number that a person types.
+    """
     title = Text(section.title, "bold")
     if not section.rows:
         body = Text("\n".join(section.lines))

@@ -8,13 +8,13 @@ from pitch2board.text.player_notes import by_position
 
 
 class NumberedList:
-    """One list. Whoever has a number keeps it, and it never passes to another."""
+    """Numbers the players or offers in one list. A number never changes and is never reused."""
 
     def __init__(self, where: str) -> None:
         self._where = where
         self._numbers: dict[str, int] = {}
         self.names: dict[str, str] = {}
-        """Of those who are on it now, by id."""
+        """The player's name for each entry that is on the list now, keyed by the entry's id."""
 
     def __getitem__(self, identifier: str) -> int:
         return self._numbers[identifier]
@@ -25,7 +25,10 @@ class NumberedList:
             self._numbers.setdefault(identifier, len(self._numbers) + 1)
 
     def find(self, given: str) -> str:
-        """The id for a number, an id or a surname."""
+        """Return the id of the one entry whose number, id or surname is `given`.
+
+        Raises `InputError` if no entry matches, or several do.
+        """
         found = [
             identifier
             for identifier, name in self.names.items()
@@ -43,7 +46,10 @@ class NumberedList:
 
 class Numbering:
     def __init__(self, shown: Iterable[Observation]) -> None:
-        """`shown` is all that has been, so that a game taken up again has the same numbers."""
+        """Number the squad, the market and the offers, starting from the earlier observations.
+
+        `shown` is every observation shown so far, so that a resumed game keeps its numbers.
+        """
         self.squad, self.market = NumberedList("in your squad"), NumberedList("on the market")
         self.offers = NumberedList("among the offers")
         for seen in shown:

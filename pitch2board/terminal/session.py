@@ -1,4 +1,4 @@
-"""The loop of the terminal game: show a decision, and read commands until one takes it."""
+"""The terminal game's loop: show a decision, then read commands until one submits an action."""
 
 import re
 from collections.abc import Iterable
@@ -127,7 +127,7 @@ class Session:
                 line = input(f"{screen.seen.decision}> ")
             except (EOFError, KeyboardInterrupt):
                 return None
-            # A comma parts words, except between thousands.
+            # A comma separates words, unless it is a thousands separator.
             word, *given = re.sub(r",(?!\d{3}\b)", " ", line).lower().split() or [""]
             word = _SHORT.get(word, word)
             if word == "quit":
@@ -139,7 +139,7 @@ class Session:
                 self._console.print(single_line(str(error)), style="red")
 
     def _obey(self, screen: Screen, word: str, given: list[str]) -> Action | None:
-        """Carry out one command. Returns its action, if it is one that takes the decision."""
+        """Carry out one typed command. Return the action to submit, or None if it submits none."""
         referee, seen = self._referee, screen.seen
         topics = screen.topics() | {"squad": [screen.squad(self._draft.players)]}
         moves = [

@@ -1,4 +1,4 @@
-"""From a form to an action. Nothing here costs a decision."""
+"""Parses a submitted HTML form into an action. A mistake costs the person no decision."""
 
 from urllib.parse import parse_qs
 
@@ -38,7 +38,7 @@ def draft_in(form: Form, seen: Observation) -> Draft:
 
 
 def legal_action(form: Form, referee: Referee) -> Action:
-    """The form's action. Raises `InputError` with the reason if the game would reject it."""
+    """Return the form's action. Raises `InputError` with the reason if the game would reject it."""
     try:
         action = _action(form, referee)
     except UnreadableError as error:

@@ -1,4 +1,4 @@
-"""One person's games, each through a referee of its own."""
+"""The sequence of games that one person plays in the browser. Each game has its own referee."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,11 +16,11 @@ from pitch2board.review.explanation import explain
 from pitch2board.running.solo import Venue
 from pitch2board.settings.spec import EpisodeSpec
 
-_EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one at a time, so that others can play on
+_EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one `explain` at a time, so others can keep playing
 
 
 class Games:
-    """Not for two threads at once."""
+    """The games that one person plays in the browser, one after another. Not thread-safe."""
 
     def __init__(
         self, venue: Venue, card: AgentCard, specs: list[EpisodeSpec], repeat: int = 0
@@ -43,7 +43,7 @@ class Games:
 
     @property
     def turn(self) -> str:
-        """Names the present decision. A form for another is stale."""
+        """An id for the current decision. A form submitted with any other id is out of date."""
         return f"{self.index}.{len(self.referee.decisions)}"
 
     @property
@@ -54,11 +54,11 @@ class Games:
         self._shown_at.setdefault(len(self.referee.decisions), time.monotonic())
 
     def take(self, action: Action, wait: bool = False) -> None:
-        """With `wait`, it goes on through market days that bring no news."""
+        """Submit the person's action. With `wait`, then skip market days until there is news."""
         try:
             self._take(action, wait)
         except BaseException:
-            self.close()  # the game may be ahead of its journal, so it is read again from there
+            self.close()  # the game may be ahead of its journal, so reload it on next use
             raise
 
     def _take(self, action: Action, wait: bool) -> None:
@@ -81,7 +81,11 @@ class Games:
             self.index += 1
 
     def account(self) -> Future[list[Row]]:
-        """Only at the very end, since a later game may be in the same world."""
+        """Return a future for the person's gap to the reference, split by cause.
+
+        The first call starts the work in a background thread. Call it only after the last game,
+        since the result could help in a later game in the same world.
+        """
         if self._account is None:
             self._account = _EXPLAINING_THREAD.submit(self._explained)
         return self._account

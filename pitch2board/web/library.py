@@ -1,4 +1,4 @@
-"""The runs that the viewer shows, kept up with as they are written."""
+"""The runs that the viewer shows, reloaded in the background as their folders change."""
 
 import json
 import threading
@@ -27,11 +27,12 @@ from pitch2board.reports.sheet import Sheet
 from pitch2board.reports.tables import sheets_of
 from pitch2board.settings.spec import fingerprint
 
-SEARCHED_CHARACTERS = 400  # at the end of a reply
+SEARCHED_CHARACTERS = 400  # a search covers only this many characters at the end of a reply
 _COLUMNS = "episode agent step date kind outcome result edge value text".split()
-_PLOTTING_THREAD = ThreadPoolExecutor(1)  # matplotlib's settings are global
+_PLOTTING_THREAD = ThreadPoolExecutor(1)  # one thread, because matplotlib's settings are global
 _REST_SECONDS = 1.0
-_REST_TIMES = 4  # as long as a refresh took, so that pages stay quick beside a large run
+# After a reload, sleep this many times as long as it took, so that pages stay quick on a large run.
+_REST_TIMES = 4
 
 
 def cell_id(key: Row) -> str:
@@ -40,14 +41,17 @@ def cell_id(key: Row) -> str:
 
 @dataclass(frozen=True)
 class Shelf:
-    """All that pages need, as it stood at one time."""
+    """A snapshot of the runs, with all the data that the viewer's pages need."""
 
     runs: Runs
     replayer: Replayer
     episodes: dict[str, PlannedEpisode]
     decisions: pd.DataFrame
     cells: dict[str, Row]
-    """The summary's rows, each with its `account`, `recall` and `withdrawals`."""
+    """The rows of `summary`, keyed by `cell_id`, each with its `account` and `recall` added.
+
+    The `recall` list also holds the cell's row from `withdrawals`.
+    """
     sheets: list[Sheet]
 
     @cached_property
@@ -72,11 +76,11 @@ class Library:
         self._salt, self._indices = salt, dict[PlannedEpisode, list[tuple[object, ...]]]()
         self._reader = Reader(folders, participants, self._index)
         self.fault: str | None = None
-        """Why the runs could not be read again, if so. The last good reading stands."""
+        """The error from the latest reload, or None. After an error, `shelf` keeps its old data."""
         self.shelf = self._shelved(self._reader.read())
 
     def warm_up(self) -> None:
-        """Load the engine, so that the first page of an episode is as quick as the rest."""
+        """Replay one decision to load the engine, so that the first episode page is not slow."""
         for name, step in self.shelf.decisions[["episode", "step"]][:1].itertuples(index=False):
             self.shelf.replayer.decision(self.shelf.episodes[name], step)
 

@@ -1,4 +1,4 @@
-"""Filling in the app's templates."""
+"""Renders the web app's templates as HTTP responses."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from starlette.responses import HTMLResponse
 from pitch2board.reports.templating import environment
 
 TEMPLATES = environment(__package__)
-# Back must not show a past decision, nor a notice again.
+# `no-store` stops the browser's Back button from showing a past decision or notice again.
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Frame-Options": "DENY",

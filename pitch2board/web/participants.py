@@ -1,4 +1,4 @@
-"""Who takes part in a study, and the order in which each is dealt the worlds."""
+"""The participants in a study, and the order in which each plays the worlds."""
 
 import unicodedata
 from pathlib import Path
@@ -23,7 +23,7 @@ _PARTICIPANTS = TypeAdapter(list[Participant])
 
 
 class Register:
-    """It is kept in the run folder, so a restart knows everyone again."""
+    """A study's list of participants, stored in the run folder so that it survives a restart."""
 
     def __init__(self, run: Path) -> None:
         self._path = run / "participants.json"
@@ -38,7 +38,11 @@ class Register:
         return next((one for one in self._all if one.key_hash == fingerprint(key)), None)
 
     def enrol(self, given: str, key: str | None = None) -> str:
-        """Returns the key to their games."""
+        """Add a participant with the name `given`, and return the secret key to their games.
+
+        The key is `key`, or a new one if that is None. Raises `InputError` if the name is invalid
+        or taken, or the study is full.
+        """
         name = " ".join(unicodedata.normalize("NFC", given).split())
         if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
             raise InputError(f"A name has 1 to {LONGEST_NAME} printable characters.")
@@ -59,8 +63,10 @@ class Register:
 
 
 def balanced_order(count: int, participant: int) -> list[int]:
-    """A row of a Williams design. Over `count` participants each world comes once in
-    each place, and follows each other equally often; for an odd count, over twice as many.
+    """Return the order, as indices, in which a participant plays `count` worlds.
+
+    The order is a row of a Williams design. Over `count` participants, or twice as many if `count`
+    is odd, each world comes equally often in each position and after each other world.
     """
     steps = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
     row = [(participant + step) % count for step in steps]

@@ -1,4 +1,4 @@
-"""`p2b play --web`. Every handler runs on the event loop, so moves are taken strictly in turn."""
+"""The pages of `p2b play --web`. Handlers all run on the event loop, so moves never overlap."""
 
 import asyncio
 from contextlib import suppress
@@ -30,11 +30,11 @@ from pitch2board.web.participants import LONGEST_NAME, Register, balanced_order
 _KEY = "p2b_player"
 _KEY_DIGITS = len(new_token())
 _A_YEAR = 365 * 24 * 3600  # seconds
-_ACCOUNT_SECONDS = 20  # for which a page waits
+_ACCOUNT_SECONDS = 20  # how long the final page waits for the person's account to be computed
 
 
 class GameSite:
-    """One game, for whoever opens the page."""
+    """The site for a single game, which anyone who opens the page can play."""
 
     def __init__(self, games: Games) -> None:
         self._games = games
@@ -88,10 +88,13 @@ class GameSite:
 
 
 class Study(GameSite):
-    """Each participant enters a name, and is dealt `each` of the worlds."""
+    """The site for a study: each participant enters a name and plays `each` of the track's worlds.
+
+    If `each` is None, every participant plays them all.
+    """
 
     def __init__(self, venue: Venue, track: Track, each: int | None) -> None:
-        """Bad settings are refused here, before anyone comes to play."""
+        """Set up the study's run folder, so that bad settings are refused before anyone joins."""
         plan = venue.plan_for(track)
         nothing_yet = plan.manifest.model_copy(update={"episodes": []})
         with plan.folder.claimed():
@@ -125,7 +128,10 @@ class Study(GameSite):
                 games.close()
 
     async def _join(self, request: Request) -> Response:
-        """The form holds the key, so that a double click enrols once."""
+        """Show the form for joining the study, or enrol the participant who submitted it.
+
+        The form already holds the participant's new key, so a double click enrols them only once.
+        """
         form, refusal = await form_of(request), None
         if len(key := field(form, "key")) == _KEY_DIGITS and key.isascii() and key.isalnum():
             try:

@@ -1,4 +1,4 @@
-"""Serving an app: where it listens, whom it answers, and what a failure looks like."""
+"""Serves the web apps, with their access checks and error pages."""
 
 import secrets
 import socket
@@ -22,8 +22,11 @@ _TOKEN = "p2b_token"
 
 
 def application(routes: Sequence[Route], token: str | None, candid: bool) -> ASGIApp:
-    """With no token it answers only to loopback's names. Unless `candid`, it hides a fault's cause,
-    which may name a journal, and so a seed.
+    """Build an ASGI app for `routes`, with access checks and error pages.
+
+    Requests must carry `token`. If it is None, their Host header must be a loopback name instead.
+    Error pages show an `InputError`'s message only if `candid` is true, because the message may
+    name a journal and so reveal a seed.
     """
 
     def explained(request: Request, error: Exception) -> Response:
@@ -47,7 +50,7 @@ def application(routes: Sequence[Route], token: str | None, candid: bool) -> ASG
 def _refusal(request: Request, token: str | None) -> Response | None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     if origin is not None and origin.partition("://")[2] != host:
-        return trouble(403, "A page from elsewhere may not use this one.")
+        return trouble(403, "Requests from other sites are not allowed.")
     if token is None:
         with suppress(ValueError):
             if urlsplit(f"//{host}").hostname in LOOPBACK:
@@ -63,7 +66,7 @@ def _refusal(request: Request, token: str | None) -> Response | None:
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
-    """Until it is interrupted."""
+    """Serve `app` on the socket `listener`, and block until the process is interrupted."""
     quiet = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(quiet).run([listener])

@@ -1,4 +1,4 @@
-"""An episode as it went: its matches, deals, tables and points."""
+"""Replays an episode to collect its matches, deals, league tables and points for the viewer."""
 
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -19,7 +19,7 @@ class PlayedMatch:
     decision: Decision
     value: float | None
     expected: float = 0.0
-    """Its luck-free score."""
+    """The luck-free score that the match earned, in points."""
     result: MatchResult | None = None
 
     @property
@@ -30,13 +30,13 @@ class PlayedMatch:
 
 @dataclass
 class Chapter:
-    """One season."""
+    """The matches, deals and league table of one season of an episode."""
 
     matches: list[PlayedMatch] = field(default_factory=list)
     deals: list[tuple[Decision, float | None, str]] = field(default_factory=list)
     """Each deal's decision, its value, and a sentence on what was done."""
     table: list[TableEntry] = field(default_factory=list)
-    """As it was last shown, before the season's last match or after."""
+    """The league table as last shown in this season, which may be before the final match."""
     end: Season | None = None
 
 
@@ -70,7 +70,10 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
 
 
 def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | None) -> None:
-    """What came of the last decision."""
+    """Add to `story` the deal or match that came of `last`, the decision just replayed.
+
+    `last` is the decision and its value. If it is None, nothing is added.
+    """
     if last is None:
         return
     (line, value), episode = last, scorer.episode
@@ -87,7 +90,10 @@ def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | No
 
 
 def leads(own: Story, reference: Story) -> dict[str, list[float]]:
-    """Over the reference, after each match that both have played."""
+    """Return the agent's cumulative lead over the reference, in luck-free score and league points.
+
+    Each series starts at 0, and has one more entry for each match that both have played.
+    """
     pairs = list(zip(own.matches, reference.matches, strict=False))
     return {
         "luck-free score": [0.0, *accumulate(a.expected - b.expected for a, b in pairs)],

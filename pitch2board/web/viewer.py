@@ -1,4 +1,4 @@
-"""`p2b view`: from the leaderboard to an agent, an episode and one decision."""
+"""The pages of `p2b view`: the leaderboard, and each agent, episode and decision."""
 
 import math
 from functools import partial
@@ -22,7 +22,7 @@ from pitch2board.web.story import leads, story_of
 
 _ROWS_A_PAGE = 50
 _ORDERS = {"worst": ("loss", True), "best": ("loss", False), "date": ("step", True)}
-_CELLS_DRAWN_AT_ONCE = 30  # with more, the page does not wait for its plots
+_CELLS_DRAWN_AT_ONCE = 30  # with more cells, the page does not wait for its plots to be drawn
 
 
 def routes(library: Library) -> list[Route]:
