@@ -1,1 +1,1 @@
-"""A module for each framework. Each needs its extra, and none holds a rule of the game."""
+"""Adapters for Inspect, verifiers and TRL. Each needs its install extra; none holds game rules."""

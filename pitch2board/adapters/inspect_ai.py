@@ -1,4 +1,4 @@
-"""The task `pitch2board/club` for Inspect. Each sample is an episode of a run folder."""
+"""The Inspect task `pitch2board/club`. Each sample is one episode, recorded in a run folder."""
 
 import math
 import time
@@ -44,7 +44,7 @@ __all__ = ["club", "club_tools"]
 _SEASON_MEANS = ("score", "expected_score", "z", "z_expected")
 _ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
 _ENDINGS = {"max_tokens": CUT_OFF, "model_length": CUT_OFF, "unknown": None}
-# They do not shape a reply, and headers may hold a key.
+# Model settings left out of the fingerprint: they do not affect replies, and headers may hold keys.
 _NOT_IDENTITY = {
     *("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"),
     *("stream_idle_timeout", "batch", "cache", "cache_prompt", "extra_headers"),
@@ -65,7 +65,10 @@ class _Run:
 
 
 class _Seat:
-    """One sample's episode. It opens once the solver shows which kind of agent it is."""
+    """The episode of one Inspect sample.
+
+    Its journal is opened on first use, when it is known whether the solver plays through tools.
+    """
 
     def __init__(self, run: _Run, spec: EpisodeSpec, repeat: int) -> None:
         self.run, self.spec, self._repeat = run, spec, repeat
@@ -88,7 +91,7 @@ class _Seat:
     def tools(self) -> Tools:
         if self._tools is None:
             referee = self.referee(through_tools=True)
-            # A solver has no fingerprint, so this may be the play of another.
+            # Solvers are not fingerprinted, so another solver may have played this episode.
             if referee.done:
                 raise InputError(
                     f"{self.run.venue.out} already holds this episode under that name; "
@@ -98,7 +101,7 @@ class _Seat:
         return self._tools
 
 
-_SEATS: dict[str, _Seat] = {}  # a sample's store is logged, so it holds only the key
+_SEATS: dict[str, _Seat] = {}  # Inspect logs a sample's store, so that holds only a key to this
 
 
 def _seat() -> _Seat:
@@ -125,13 +128,16 @@ def club(
     rules: str | None = None,
     calibration: str | None = None,
 ) -> Task:
-    """One setting of the benchmark, with the arguments of `p2b evaluate`. An epoch is a repeat."""
+    """Build the Inspect task for one setting of the benchmark.
+
+    The arguments are those of `p2b evaluate`. Each Inspect epoch is one repeat of an episode.
+    """
     cell = {"tier": tier, "knowledge": knowledge, "control": control, "seasons": seasons}
     grid = grid_of(cell, {"world": world, "scenario": scenario, "seeds": seeds})
     values, folder = load_rules(rules, edition), Path(str(out)).absolute()
     specs = grid.specs(1, edition_of(values))
     if len(specs) != len(grid.scenario) * len(grid.seeds):
-        raise InputError("a task has one setting, since its scores are pooled; run it for each")
+        raise InputError("a task has one setting, since its scores are pooled; run each separately")
     calibration_file = Path(calibration) if calibration else None
     run = _Run(
         venue=Venue(folder, values, calibration_file, None if salt is None else str(salt)),
@@ -167,10 +173,10 @@ def club(
 
 
 def club_tools() -> list[Tool]:
-    """briefing, observe, act and score, for an agent that takes its tools as an argument."""
+    """Return the tools briefing, observe, act and score, to pass to an Inspect agent."""
 
     def tool_named(name: str) -> Tool:
-        async def call(**kwargs: Any) -> str:  # by that name, Inspect passes on whatever it gets
+        async def call(**kwargs: Any) -> str:  # Inspect passes any argument if this is `kwargs`
             tools = _seat().tools()
             text, is_error = tools.call(name, kwargs)
             if tools.failure:
@@ -188,7 +194,10 @@ def club_tools() -> list[Tool]:
 
 @solver
 def one_call_a_decision() -> Solver:
-    """The `stateless` or `memory` scaffold. It resumes, and asks for no reply twice."""
+    """Return a solver that plays the `stateless` or `memory` scaffold: a fresh call a decision.
+
+    It resumes an unfinished episode from its journal, and never requests a recorded reply again.
+    """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         seat = _seat()
@@ -212,7 +221,7 @@ def one_call_a_decision() -> Solver:
 
 
 def _as_call(output: ModelOutput, sent: list[ChatMessage], seconds: float) -> Call:
-    if output.stop_reason == "model_length" and len(sent) == 2:  # and so on the first try
+    if output.stop_reason == "model_length" and len(sent) == 2:  # two messages: a first try
         raise InputError(f"the prompt does not fit the context of {get_model()}")
     usage = output.usage or ModelUsage()
     read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
@@ -233,7 +242,10 @@ def _as_call(output: ModelOutput, sent: list[ChatMessage], seconds: float) -> Ca
 
 @scorer(metrics={"*": [mean(), stderr()]})
 def club_scores() -> Scorer:
-    """The report's own figures, as means over seasons. An unfinished episode has none."""
+    """Return a scorer that gives the same scores as `p2b report`, as means over the seasons.
+
+    An unfinished episode's scores are NaN.
+    """
 
     async def score(state: TaskState, target: Target) -> Score:
         seat = _seat()

@@ -13,12 +13,15 @@ Completion = str | list[dict[str, Any]]
 
 
 def decision_dataset(*arguments: Any, **keywords: Any) -> Dataset:
-    """The rows of `pitch2board.training.practice_decisions`, which takes the same arguments."""
+    """Return `pitch2board.training.practice_decisions`, with these arguments, as a `Dataset`."""
     return Dataset.from_list(list(practice_decisions(*arguments, **keywords)))
 
 
 class AdvantageReward(Advantage):
-    """For `reward_funcs`. The trainer passes it the data set's column `situation`."""
+    """A reward function for TRL's `reward_funcs`, which gives each completion's value in points.
+
+    The trainer passes it the data set's column `situation`, which identifies each decision.
+    """
 
     def __call__(
         self, completions: list[Completion], situation: list[str], **others: Any

@@ -1,4 +1,4 @@
-"""An environment for verifiers, of single decisions or whole episodes, on practice worlds."""
+"""An environment for the verifiers library: single decisions or episodes, on practice worlds."""
 
 import asyncio
 from collections.abc import Iterator
@@ -28,13 +28,13 @@ __all__ = ["ClubEnv", "ClubHarness", "ClubTaskset"]
 class ClubTaskConfig(vf.TaskConfig):
     futures: int = FUTURES
     penalty: float = PENALTY
-    """Points off a single decision's reward, for an unreadable or rejected reply."""
+    """The points taken off a single decision's reward if the reply is unreadable or rejected."""
 
 
 class ClubConfig(vf.TasksetConfig):
     unit: Literal["decision", "episode"] = "decision"
     policy: str = "expert"
-    """Whose play the single decisions are drawn from."""
+    """The built-in policy from whose episodes the single decisions are taken."""
     kinds: str = ",".join(USUAL_KINDS)
     edition: str = "classic"
     tier: str | None = None
@@ -51,7 +51,10 @@ class ClubConfig(vf.TasksetConfig):
 
 class ClubData(vf.TaskData):
     situation: str | None = None
-    """Of a single decision. The rest is of a whole episode."""
+    """Identifies the decision in a single-decision task.
+
+    It is None in a whole-episode task, which uses the fields below instead.
+    """
     spec: EpisodeSpec | None = None
     edition: str = "classic"
     scaffold: str = "stateless"
@@ -61,12 +64,10 @@ class ClubData(vf.TaskData):
 class ClubTask(vf.Task[ClubData, vf.State, ClubTaskConfig]):
     @vf.reward
     async def points(self, trace: vf.Trace) -> float:
-        """A reply's advantage, or an episode's luck-free score."""
+        """Return the reward: a reply's value in points, or an episode's mean luck-free score."""
         if self.data.situation is None:
             if "digest" not in trace.info:
-                raise InputError(
-                    "the episode is unfinished; it needs its own harness, and no limit"
-                )
+                raise InputError("the episode is unfinished; run it with ClubHarness and no limits")
             return float(trace.metrics["expected_score"])
         advantage = Advantage(self.config.futures, self.config.penalty)
         reply = "" if trace.is_truncated else trace.last_reply
@@ -90,7 +91,7 @@ class ClubTaskset(vf.Taskset[ClubTask, ClubConfig]):
 
 
 class ClubHarness(vf.Harness[vf.HarnessConfig]):
-    """One fresh call a decision, so a trace has a branch for each."""
+    """Plays a task with a fresh model call for each decision, so each is a branch of the trace."""
 
     APPENDS_SYSTEM_PROMPT = True
     EXECUTES_CODE = NEEDS_CONTAINER = False
@@ -132,7 +133,7 @@ class ClubHarness(vf.Harness[vf.HarnessConfig]):
 
 class LocalAgent(vf.AgentConfig):
     runtime: vf.RuntimeConfig = vf.SubprocessConfig()
-    """The harness runs no program, so it needs no rented sandbox."""
+    """Where the agent runs. It is local, since the harness runs no program and needs no sandbox."""
 
 
 class ClubEnvConfig(vf.EnvConfig):

@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
-    """The error for a name that is not among `choices`."""
+    """Build the error for a name that is not among `choices`, suggesting the closest one."""
     names = list(choices)
     nearest = difflib.get_close_matches(str(given).lower(), names, n=1)
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
@@ -19,7 +19,7 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
 
 
 def one_line(error: ValidationError) -> str:
-    """The first few faults that pydantic found, without its layout and links."""
+    """Return the first three validation errors as one line, without pydantic's links."""
     faults = []
     for fault in error.errors()[:3]:
         cause = fault.get("ctx", {}).get("error")

@@ -18,7 +18,7 @@ from pydantic import (
 from pitch2board.basics.errors import InputError, one_line, unknown
 
 MAX_FILE_BYTES = 1_000_000
-MAX_DEPTH = 50  # of lists and tables within each other
+MAX_DEPTH = 50  # the deepest nesting of lists and tables in a file
 _LARGEST_NUMBER = 2**64
 _SECRET_VALUE = re.compile(r"(key|token|secret|password|authorization)\W*=.*", re.IGNORECASE)
 _SLIPS = {
@@ -33,7 +33,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Lasting(BaseModel):
-    """A pickle that is older than a field gets that field's default."""
+    """A model that can load older pickles: a field missing from the pickle gets its default."""
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         super().__setstate__(state)
@@ -43,7 +43,10 @@ class Lasting(BaseModel):
 
 
 class Sparse(Lasting):
-    """A field that is None is not written, so what an edition adds leaves classic's files alone."""
+    """A model that omits fields that are None when it is serialised.
+
+    A field added for a new edition therefore does not change the files of the `classic` edition.
+    """
 
     @model_serializer(mode="wrap")
     def _without_what_is_off(self, usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -51,7 +54,7 @@ class Sparse(Lasting):
 
 
 class Written(Lasting):
-    """Settings that a person writes. Keys may be in any case; an unknown one is refused."""
+    """Base for settings that a user writes. Keys are case-insensitive; unknown keys are errors."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -88,14 +91,20 @@ def tidy_keys(values: dict[str, Any], known: Collection[str]) -> dict[str, Any]:
 
 
 def bundled(folder: str) -> Path:
-    """`calibration`, `scaffolds` or `tracks`: inside an installed wheel, else in the checkout."""
+    """Return the path of a folder that ships with the package, in the wheel or the checkout.
+
+    `folder` is `calibration`, `scaffolds` or `tracks`.
+    """
     package = Path(__file__).resolve().parents[1]
     in_wheel = package / "_bundled" / folder
     return in_wheel if in_wheel.is_dir() else package.parent / folder
 
 
 def find_toml(what: str, name: str | Path, start: Path = Path()) -> Path:
-    """The bundled track or scaffold called `name`, or the user's file at that path."""
+    """Return the path of the bundled TOML file called `name`, or else of the user's own file.
+
+    `what` is "track" or "scaffold". A relative path is taken from the folder `start`.
+    """
     shipped = {path.stem: path for path in sorted(bundled(f"{what}s").glob("*.toml"))}
     if str(name).lower() in shipped:
         return shipped[str(name).lower()]
@@ -136,7 +145,11 @@ def _line_at(error: tomllib.TOMLDecodeError, text: str) -> str:
 
 
 def parsed(parse: Callable[[str], Any], text: str, path: Path) -> Any:
-    """By a parser of TOML or JSON, whose errors of syntax are the caller's to explain."""
+    """Parse `text` with a TOML or JSON parser, refusing too deep nesting and huge integers.
+
+    Those two raise `InputError`. The parser's syntax errors pass through, for the caller to
+    explain.
+    """
     too_deep = InputError(f"{path} nests lists or tables deeper than the limit of {MAX_DEPTH}")
     too_long = InputError(f"{path} holds a number of more than 19 digits")
     try:
@@ -156,7 +169,7 @@ def parsed(parse: Callable[[str], Any], text: str, path: Path) -> Any:
 
 
 def validated(model: type[Model], values: object, source: Path | None = None) -> Model:
-    """`values` as a `model`, or an `InputError` that names the file and the fault."""
+    """Validate `values` as a `model`, or raise an `InputError` that names the file and problem."""
     try:
         return model.model_validate(values)
     except ValidationError as error:

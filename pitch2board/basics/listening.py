@@ -1,4 +1,4 @@
-"""Opening a port."""
+"""Opening a TCP port for a server, and making its access token."""
 
 import secrets
 import socket
@@ -9,7 +9,7 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """The socket, and its address. Port 0 takes any that is free."""
+    """Open a listening socket, and return it with its http:// URL. Port 0 picks a free port."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)

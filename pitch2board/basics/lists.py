@@ -1,4 +1,4 @@
-"""Lists as people write them: one value, a list, a comma list, or a range of seeds."""
+"""Parsing list settings: one value, a list, comma-separated text, or a range of seeds."""
 
 import re
 from typing import Annotated, Any, TypeVar
@@ -14,7 +14,7 @@ _RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
 
 
 def items_of(given: Any) -> list[Any]:
-    """One value, a list, a comma list, or a list of comma lists."""
+    """Flatten a value or a list of values into one list, splitting any text at its commas."""
     items = []
     for value in given if isinstance(given, list | tuple) else [given]:
         if isinstance(value, str):

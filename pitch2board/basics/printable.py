@@ -1,4 +1,4 @@
-"""Writing for people: counts, money, and text from users and models that must stay inert."""
+"""Formatting counts and money for display, and escaping control characters in untrusted text."""
 
 import re
 
@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """`text` with escape codes and the like spelt out."""
+    """Return `text` with control characters shown as escapes, so that it is safe to print."""
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
@@ -16,12 +16,15 @@ def single_line(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 season` or `3 seasons`."""
+    """Return the count with its noun in singular or plural, such as `1 season` or `3 seasons`."""
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def money_text(euros: int | None) -> str:
-    """Such as `€14.04m`. A price, which is always whole thousands, is written exactly."""
+    """Format an amount such as `€14.04m`, or return "" for None.
+
+    A multiple of 1,000 euros, as every price is, is written without rounding.
+    """
     if euros is None:
         return ""
     sign, size = "-" if euros < 0 else "", abs(euros)

@@ -1,4 +1,4 @@
-"""What a decision and a season come to. The game makes these, and the journal stores them."""
+"""The results of a decision and of a season. The game makes them, and the journal stores them."""
 
 from pydantic import BaseModel
 
@@ -6,7 +6,7 @@ from pitch2board.basics.vocabulary import DecisionKind, Outcome
 
 
 class Ruling(BaseModel):
-    """What came of one decision."""
+    """The result of one decision: when it was taken, and what the agent's action did."""
 
     step: int
     season: int
@@ -14,27 +14,33 @@ class Ruling(BaseModel):
     kind: DecisionKind
     outcome: Outcome
     result: str
-    """As the agent is told."""
+    """The message that tells the agent what its action did."""
     idle: bool
-    """An allowed action that changed nothing."""
+    """Whether the action was allowed but changed nothing."""
     neglected: bool
-    """A matchday's plan was left as it stood, although it held a tired or absent player."""
+    """Whether the agent kept its standing plan on a matchday despite a tired or absent player."""
     signed: bool
     unscouted: bool
-    """The player was signed without a scout's report."""
+    """Whether a player was signed without a scout's report."""
     digest: str
 
 
 class NoticeOutcome(BaseModel):
-    """A notice of `fog` whose player could have started its match."""
+    """Whether the agent followed one notice: advice, in `fog`, to rest or start a player.
+
+    It is recorded only if the player could have started the match in question.
+    """
 
     lag: int
-    """Matchdays from the notice to the match."""
+    """The number of matchdays from the notice to the match that it is about."""
     advice: str
     withdrawn: bool
     heeded: bool
     by_chance: float
-    """The share of nearby matchdays, with no notice about him, on which the same was done."""
+    """The base rate for `heeded`: how often the agent made the advised choice without a notice.
+
+    It is a share of the nearby matchdays that had no notice about this player.
+    """
 
 
 class SeasonResult(BaseModel):
@@ -43,7 +49,7 @@ class SeasonResult(BaseModel):
     position: int
     points: int
     score: float
-    """Points, with those of the second division weighted down."""
+    """League points, with second-division points weighted down."""
     won: int
     drawn: int
     lost: int
@@ -53,9 +59,9 @@ class SeasonResult(BaseModel):
     balance: int
     net_spend: int
     squad_value: int
-    """Of the players who stay for next season."""
+    """The total value, in euros, of the players who stay for next season."""
     net_value: int
-    """The change in balance plus squad value since the start of the episode."""
+    """The change in (balance + squad value) since the start of the episode, in euros."""
     wage_bill: int
     mean_age: float
     squad_size: int

@@ -1,4 +1,4 @@
-"""Output that a closed pipe or a full disk cannot spoil."""
+"""Writing to standard error and to files in ways that survive a closed pipe or a full disk."""
 
 import os
 import sys
@@ -7,12 +7,12 @@ from typing import IO, Any
 
 
 def silence(stream: IO[Any]) -> None:
-    """Send the rest nowhere, which keeps Python's last flush quiet too."""
+    """Redirect `stream` to the null device, so that later writes and the flush at exit succeed."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class Remarks:
-    """Standard error. A paid run must go on, though nobody is listening."""
+    """Standard error, with write errors ignored so that a closed pipe cannot stop a paid run."""
 
     def write(self, text: str) -> int:
         try:
@@ -23,14 +23,14 @@ class Remarks:
         return len(text)
 
     def flush(self) -> None:
-        """Each write has been flushed."""
+        """Do nothing, since `write` has already flushed."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(sys.stderr, name)
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """All or nothing: a crash or a full disk leaves the old file."""
+    """Write `data` to `path` atomically: a crash or a full disk leaves the old file intact."""
     if path.exists() and not path.is_file():  # such as /dev/stdout
         path.write_bytes(data)
         return

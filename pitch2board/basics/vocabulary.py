@@ -1,4 +1,4 @@
-"""The names that every layer shares."""
+"""The enums and constants that every layer of the package shares."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -9,7 +9,7 @@ from pitch2board.basics.errors import unknown
 
 
 def squash(name: str) -> str:
-    """A name without case or separators, so that `High press` finds `HighPress`."""
+    """Lower-case `name` and drop its separators, so that `High press` matches `HighPress`."""
     return "".join(letter for letter in name.lower() if letter.isalnum())
 
 
@@ -22,7 +22,7 @@ def choice_among(what: str, given: object, names: Collection[str]) -> str:
 
 
 class Choice(StrEnum):
-    """A closed list of names. The order of the members gives their codes in compiled state."""
+    """A string enum whose members also have integer codes, by position, for the compiled code."""
 
     @classmethod
     def parse(cls, given: object) -> Self:
@@ -77,7 +77,7 @@ class Outcome(Choice):
 
 
 class Cause(Choice):
-    """Of points won or lost."""
+    """The heading under which the points that a decision won or lost are counted."""
 
     LINEUPS = "lineups"
     TACTICS = "tactics"
@@ -90,7 +90,11 @@ class Cause(Choice):
 
 
 class Knowledge(Choice):
-    """How much of what `fog` hides is shown."""
+    """How much the agent is shown in the `fog` edition.
+
+    `once` shows each match report and notice one time. `kept` also shows running records and all
+    open notices. `told` also shows the hidden true values.
+    """
 
     TOLD = "told"
     KEPT = "kept"
@@ -138,5 +142,5 @@ MAX_SEASONS = 10
 MAX_CONCURRENCY = 1024  # episodes in play at once
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
-FUTURES, MAX_FUTURES = 8, 4096  # for the value of a decision
+FUTURES, MAX_FUTURES = 8, 4096  # rollouts to value one decision: the default, and the limit
 DEFAULT_EDITION = "classic"

@@ -1,1 +1,1 @@
-"""The run folder: its schemas, and their one reader and writer."""
+"""The files of a run folder: their schemas, and the only code that reads and writes them."""

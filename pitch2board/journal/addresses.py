@@ -1,4 +1,4 @@
-"""An address names a decision, such as `3fa9c1d27e:41`: its episode's id, and its step."""
+"""Decision addresses, such as `3fa9c1d27e:41`: an episode's id, then the decision's step."""
 
 import re
 
@@ -23,7 +23,7 @@ def parts_of(address: str) -> tuple[str, int]:
 
 
 def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
-    """The start of an id will do, if only one episode has it."""
+    """Return the episode and step that `address` names. A unique prefix of the id is enough."""
     start, step = parts_of(address)
     episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
     if len(episodes) != 1:

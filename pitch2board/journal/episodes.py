@@ -14,19 +14,19 @@ from pitch2board.journal.lines import Charge, Decision, End, Line
 from pitch2board.journal.locks import held
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Line)
-_LOCK_WAIT_SECONDS = 5  # for a worker of a command that has just been killed
+_LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
 
 
 def _whole_lines(data: bytes) -> bytes:
-    """A last line with no newline was torn by a crash, and never took effect."""
+    """Drop a last line that has no newline: a crash cut it short, and it never took effect."""
     return data[: data.rfind(b"\n") + 1]
 
 
 class Journal(NamedTuple):
     lines: list[Line]
-    """Those that can be read; none if the episode has not started."""
+    """The lines that could be parsed. Empty if the episode has not started."""
     damage: str | None = None
-    """What is wrong first, and its remedy."""
+    """A message giving the journal's first problem and how to fix it, or None if it has none."""
 
     @property
     def finished(self) -> bool:
@@ -34,7 +34,11 @@ class Journal(NamedTuple):
 
 
 def read_journal(path: Path) -> Journal:
-    """Blank lines and a byte order mark, which an editor may add, are no damage."""
+    """Parse the journal at `path`, reporting any problem in `damage` instead of raising.
+
+    A missing file gives an empty journal. Blank lines and a byte order mark, which an editor may
+    add, are ignored.
+    """
     try:
         data = _whole_lines(path.read_bytes()).removeprefix(codecs.BOM_UTF8)
     except FileNotFoundError:
@@ -65,7 +69,7 @@ def count_decisions(path: Path) -> int:
 
 
 class JournalWriter:
-    """The only writer of an episode's journal, until it is closed."""
+    """Appends to an episode's journal, and locks out other writers until it is closed."""
 
     def __init__(self, path: Path) -> None:
         with ExitStack() as stack:
@@ -86,9 +90,9 @@ class JournalWriter:
             while data:
                 data = data[self._file.write(data) :]
         except OSError:
-            self._file.truncate(end)  # or a later line would follow half of this one
+            self._file.truncate(end)  # remove the partial line, so that no later line joins it
             raise
-        # All else can be made again for nothing, and need not wait for the disk.
+        # Only lines that cost money are synced to disk. The rest can be replayed for free.
         if isinstance(line, Charge):
             os.fsync(self._file.fileno())
 

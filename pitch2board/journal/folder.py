@@ -32,12 +32,12 @@ _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
 
 
 def transcripts_of(journal: Path) -> Path:
-    """The folder for what an episode's CLI prints."""
+    """Return the folder that holds the agent CLI transcripts of this journal's episode."""
     return journal.parent.parent / "transcripts" / journal.stem
 
 
 def is_part_of_a_run(path: Path) -> bool:
-    """It is, or would be, one of the files that a run folder is made of."""
+    """Whether `path` is, or if created would be, one of a run folder's own files or subfolders."""
     path = path.resolve()
     return any(
         part.name.lower() in _OWN_NAMES and (part.parent / "episodes").is_dir()
@@ -90,7 +90,10 @@ class RunFolder:
         write_whole(self.manifest_path, manifest.model_dump_json(indent=1).encode())
 
     def extended_by(self, addition: Manifest) -> Manifest:
-        """The folder's plan with `addition`, unless that would mix results. Writes nothing."""
+        """Return the stored manifest merged with `addition`, without writing anything.
+
+        Raises `InputError` if the results of the two would not be comparable.
+        """
         if not self.manifest_path.exists():
             return addition
         stored = self.read_manifest()
@@ -99,12 +102,15 @@ class RunFolder:
         if clash := stored.clash_with(addition):
             raise InputError(
                 f"cannot add to {self.path}: {clash}; restore it, use another --out, "
-                "or name a changed agent anew, as in --policy NEW=... or --model NEW=..."
+                "or give the changed agent a new name, as in --policy NEW=... or --model NEW=..."
             )
         return stored.joined_with(addition)
 
     def extend(self, addition: Manifest, **changes: object) -> Manifest:
-        """Under a claim."""
+        """Merge `addition` into the stored manifest, set the fields in `changes`, and save it.
+
+        Returns the new manifest. The caller must hold the `claimed` lock.
+        """
         manifest = self.extended_by(addition).model_copy(update=changes)
         if self.manifest_path.exists():
             for label in self._replaceable(self.read_manifest(), addition):
@@ -113,7 +119,10 @@ class RunFolder:
         return manifest
 
     def withdraw_if_unplayed(self, label: str) -> None:
-        """Under a claim. A mistyped model should not stay in the run, or hold on to its label."""
+        """Remove an agent and its files from the run, if it has not played yet.
+
+        This frees the label of, say, a mistyped model. The caller must hold the `claimed` lock.
+        """
         manifest = self.read_manifest()
         if self._is_unplayed(manifest, label):
             for path in self._journals(manifest, label):
@@ -122,7 +131,10 @@ class RunFolder:
             self.write_manifest(manifest.without(label))
 
     def _replaceable(self, stored: Manifest, addition: Manifest) -> list[str]:
-        """Agents that have changed before taking a decision, as when a crash has been fixed."""
+        """Return the labels of stored agents that differ in `addition` but have not played yet.
+
+        Such an agent can be replaced, as when its user has fixed a crash.
+        """
         return [
             label
             for label in stored.agents.keys() & addition.agents.keys()
@@ -146,7 +158,7 @@ class RunFolder:
 
     @contextmanager
     def claimed(self, wait_seconds: float = _BRIEF_WAIT_SECONDS) -> Iterator[None]:
-        """Create the folder if need be, and keep other commands from writing to it."""
+        """Create the run folder if needed, and lock it so that no other command can write to it."""
         try:
             names = {p.name for p in self.path.iterdir()} if self.path.exists() else set()
             if "manifest.json" not in names and {n for n in names if n[0] != "."} - _OWN_NAMES:
@@ -158,7 +170,7 @@ class RunFolder:
         except OSError as error:
             raise InputError(f"cannot use {self.path} for a run: {error.strerror}") from None
         with lock:
-            # A cluster's workers stop when their command's ledger is gone.
+            # Deleting an earlier command's ledger stops any cluster workers that it left running.
             for ledger in self.locks.glob("*.ledger"):
                 ledger.unlink()
             yield

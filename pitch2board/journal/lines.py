@@ -1,4 +1,4 @@
-"""The lines of an episode's journal."""
+"""The schemas of the JSON lines in an episode's journal."""
 
 from typing import Annotated, Any, Literal
 
@@ -21,10 +21,13 @@ class Header(BaseModel):
     agent_fingerprint: str
     salt_hash: str | None = None
     rules_fingerprint: str | None = None
-    """Both are null in a journal that version 1 began."""
+    """This and `salt_hash` are null in a journal started by pitch2board version 1."""
 
     def unlike(self, wanted: "Header") -> str | None:
-        """How its journal was played otherwise than one with that header would be."""
+        """Return a phrase saying how this header conflicts with `wanted`, or None if it does not.
+
+        The episode, salt, rules and agent are compared.
+        """
         if self.episode != wanted.episode:
             return "was written for another agent or episode"
         if self.salt_hash not in (None, wanted.salt_hash):
@@ -37,31 +40,31 @@ class Header(BaseModel):
 
 
 class Charge(Usage):
-    """Whatever may have cost money. It is synced to disk before anything else happens."""
+    """Base for journal lines that may have cost money. Each is synced to disk at once."""
 
     step: int = 0
     season: int = 0
     time: str = ""
-    """When it was written down, in UTC."""
+    """When the line was written, as an ISO 8601 time in UTC."""
     endpoint: str | None = None
     """The host and port of `api_base`, if one was given."""
 
 
 class Call(Charge):
-    """A model's reply. A resume reads it again, and does not pay for it again."""
+    """One model call and its reply. A resumed run reuses the reply instead of paying again."""
 
     type: Literal["call"] = "call"
     reply: str
     reasoning: str | None = None
     refusal: str | None = None
-    """What the model said in place of a reply."""
+    """The model's refusal message, if it gave one in place of a reply."""
     finish_reason: str | None = None
     served_model: str | None = None
     response_id: str | None = None
     estimated: bool = False
-    """The provider reported no usage, so the tokens were counted here."""
+    """Whether the token counts are local estimates, because the provider reported no usage."""
     prompt_characters: int = 0
-    """0 in a call that version 1 made."""
+    """The prompt's length in characters. It is 0 in calls recorded by pitch2board version 1."""
 
     @property
     def cut_off(self) -> bool:
@@ -69,7 +72,7 @@ class Call(Charge):
 
     @property
     def shortfall(self) -> str | None:
-        """Why it is no answer, whatever it holds."""
+        """Why the reply ended early and so cannot count as an answer; None if it ended normally."""
         if self.cut_off:
             return "the reply ran out of tokens before its end"
         if self.finish_reason not in _PROPER_ENDS:
@@ -82,7 +85,7 @@ class Call(Charge):
 
 
 class Fault(Charge):
-    """A request that failed. It is no part of the play."""
+    """A failed request to a model's provider. It has no effect on the game."""
 
     type: Literal["fault"] = "fault"
     status: int | None = None
@@ -94,12 +97,15 @@ class Launch(Charge):
 
     type: Literal["launch"] = "launch"
     transcript: str
-    """Its file in the episode's folder of transcripts."""
+    """The name of this launch's file in the episode's folder of transcripts."""
     cli_version: str
     session: str | None
     """The CLI's id for the conversation, if that can be resumed."""
     calls: int
-    """Of the model. If it played and reported none, its cost is null."""
+    """The number of model calls that the CLI reported.
+
+    If the CLI played but reported none, `cost_usd` is null.
+    """
     served_model: str | None = None
     exit_status: int | None = None
     error: str | None = None
@@ -113,23 +119,26 @@ class Malformed(BaseModel):
     season: int
     reason: str
     answer: str | None = None
-    """Null if it is the reply of the call before."""
+    """The unreadable text, or null if that text is the reply in the preceding `Call` line."""
 
 
 class Decision(Ruling):
     type: Literal["decision"] = "decision"
     action: dict[str, Any] | None
-    """Null if the answer was unreadable."""
+    """The agent's action, or null if its answer was unreadable."""
     seal: str
-    """A running hash of the actions, which shows an edit even to one that had no effect."""
+    """A running hash of the actions so far. It reveals an edit even to an action with no effect."""
     expected_score: float
-    """This decision's part of the season's."""
+    """This decision's contribution to the season's luck-free score, in points."""
     edge: float
-    """Expected score gained over what the reference would have done."""
+    """The luck-free points that this action gained over the reference policy's choice.
+
+    It is 0 except at matchday and in-match decisions.
+    """
     notebook: str | None = None
-    """The memory scaffold's, if it was rewritten."""
+    """The new text of the memory scaffold's notebook, if the model rewrote it at this decision."""
     seconds: float | None = None
-    """That a person took over it, in the browser."""
+    """How long a person playing in the browser took over this decision."""
 
 
 class Season(SeasonResult, Sparse):
@@ -137,7 +146,7 @@ class Season(SeasonResult, Sparse):
     expected_score: float
     matchday_edge: float
     notices: list[NoticeOutcome] | None = None
-    """Only in `fog`."""
+    """Whether the agent followed each of the season's notices. None outside the `fog` edition."""
 
 
 class End(BaseModel):

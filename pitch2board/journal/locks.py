@@ -1,4 +1,4 @@
-"""Keeping two processes from writing the same thing."""
+"""File locks that keep two processes from writing to the same journal or run folder."""
 
 import os
 import sys
@@ -12,13 +12,14 @@ _POLL_SECONDS = 0.05
 
 
 def held(lock_file: Path, guarded: Path, wait_seconds: float) -> ExitStack:
-    """Both are locked until the result is closed. Raises `Timeout` if either is taken.
+    """Lock both `lock_file` and the path `guarded`, until the returned stack is closed.
 
-    A lock file works across machines, but people delete those. What it guards, they do not.
+    Raises `Timeout` if either stays locked by another holder for `wait_seconds`. A lock file works
+    across machines, but users sometimes delete it, so the guarded path is locked too.
     """
     with ExitStack() as stack:
         stack.enter_context(FileLock(lock_file, timeout=wait_seconds, thread_local=False))
-        if sys.platform != "win32":  # where a file that is open cannot be deleted
+        if sys.platform != "win32":  # on Windows, an open lock file cannot be deleted anyway
             descriptor = os.open(guarded, os.O_RDONLY)
             stack.callback(os.close, descriptor)
             until = time.monotonic() + wait_seconds
@@ -32,7 +33,7 @@ def held(lock_file: Path, guarded: Path, wait_seconds: float) -> ExitStack:
 def _locks(descriptor: int) -> bool:
     import fcntl
 
-    with suppress(OSError):  # a network's file system may offer only the lock file
+    with suppress(OSError):  # a network file system may lack flock; the lock file still holds
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

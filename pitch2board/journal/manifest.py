@@ -1,4 +1,4 @@
-"""`manifest.json`: who plays what, under which rules. It holds no key and no private salt."""
+"""A run's `manifest.json`: its agents, episodes and rules. It holds no API key or secret salt."""
 
 import re
 from typing import Any, Literal, Self
@@ -20,7 +20,7 @@ _ID_DIGITS = 10
 
 
 class AgentCard(BaseModel):
-    """An agent is a label and a fingerprint of all that shapes its play."""
+    """An agent's entry in the manifest: its label, and in `identity` all that affects its play."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -29,21 +29,30 @@ class AgentCard(BaseModel):
     model: str | None = None
     scaffold: str | None = None
     privileged: bool = False
-    """It sees what is hidden from other agents."""
+    """Whether the agent sees game state that is hidden from other agents."""
     identity: dict[str, Any]
     price: Price | None = None
-    """The last that the user gave."""
+    """The token price that the user most recently gave for this agent, if any."""
     templates: dict[str, str] | None = None
-    """A model's prompts, which its identity holds only as a hash. Version 1 stored none."""
+    """A model agent's prompt templates, of which `identity` holds only a hash.
+
+    None in runs made by pitch2board version 1.
+    """
 
     def cost_of(self, charge: Usage) -> float | None:
-        """Tokens that had no price when they were used take the one that is known now."""
+        """Return the cost of `charge` in dollars, or None if it is unknown.
+
+        A charge that was recorded without a cost is priced at the agent's current price.
+        """
         if charge.cost_usd is None and self.price and charge.input_tokens:
             return self.price.cost(charge)
         return charge.cost_usd
 
     def differences_from(self, other: "AgentCard") -> list[str]:
-        """A CLI that is not installed here has no version to differ in."""
+        """Return the keys of `identity` whose values differ between the two cards.
+
+        `cli_version` is ignored if either card has none, as when the CLI is not installed here.
+        """
         ours, theirs = self.identity, other.identity
         keys = ours.keys() | theirs.keys()
         if None in (ours.get("cli_version"), theirs.get("cli_version")):
@@ -56,7 +65,7 @@ class AgentCard(BaseModel):
 
     @property
     def is_paid(self) -> bool:
-        """The runner calls its model, and so knows what it spends."""
+        """Whether this is a model or an agent CLI, whose spending the runner can track."""
         return self.kind in ("model", "cli")
 
     @property
@@ -73,12 +82,16 @@ class PlannedEpisode(BaseModel):
 
     @property
     def id(self) -> str:
-        """Short, and the same in every run and version."""
+        """A short hash that identifies the episode. It is the same in every run and version."""
         return fingerprint(self.name)[:_ID_DIGITS]
 
     @property
     def name(self) -> str:
-        """Safe as a file name. The hash keeps apart labels that differ in case or punctuation."""
+        """The episode's descriptive name, which is safe to use as a file name.
+
+        It includes a hash of the agent's label, to tell apart labels that differ only in case or
+        punctuation.
+        """
         spec, label = self.spec, re.sub(r"[^a-z0-9]+", "-", self.agent.lower()).strip("-")[:48]
         cell = (spec.tier, spec.control, f"{spec.seasons}y", spec.world, spec.scenario, spec.seed)
         parts = (label or "agent", fingerprint(self.agent)[:6], *cell, spec.knowledge)
@@ -86,7 +99,10 @@ class PlannedEpisode(BaseModel):
 
 
 class CalibrationRow(BaseModel):
-    """The reference policy's mean in one season of one cell, and the SD that scales it."""
+    """The reference policy's mean and standard deviation in one season, used to compute Z.
+
+    There is one row for each world size, scenario, tier and season.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -103,7 +119,7 @@ class CalibrationRow(BaseModel):
 
 
 class Manifest(BaseModel):
-    model_config = ConfigDict(extra="allow")  # what a later version adds survives a rewrite
+    model_config = ConfigDict(extra="allow")  # keep fields that later versions add, on rewriting
 
     format: int = FORMAT
     edition: str = DEFAULT_EDITION
@@ -111,7 +127,7 @@ class Manifest(BaseModel):
     rules_fingerprint: str
     calibration_fingerprint: str
     max_cost: float | None = None
-    """The last cap that was given. It holds until another is."""
+    """The run's spending cap in dollars, if any. It applies until a command gives another."""
     agents: dict[str, AgentCard] = {}
     episodes: list[PlannedEpisode] = []
     calibration: list[CalibrationRow] = []
@@ -126,7 +142,7 @@ class Manifest(BaseModel):
         return self
 
     def clash_with(self, other: "Manifest") -> str | None:
-        """What would make results of the two incomparable, if anything."""
+        """Return why the two manifests' results would not be comparable, or None if they would."""
         if self.edition != other.edition:
             return f"it is of the {self.edition} edition, and this of {other.edition}"
         for name in ("salt_hash", "rules_fingerprint", "calibration_fingerprint"):
@@ -138,7 +154,7 @@ class Manifest(BaseModel):
         return None
 
     def joined_with(self, other: "Manifest") -> "Manifest":
-        """Both plans, each episode once. The two must not clash."""
+        """Return both manifests merged, with no episode twice. Check `clash_with` first."""
         agents = dict(self.agents)
         for label, card in other.agents.items():
             kept = agents.get(label, card)

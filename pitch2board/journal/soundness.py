@@ -1,4 +1,4 @@
-"""Whether a journal may be scored: it is whole, and was played under the manifest's settings."""
+"""Checking that a journal can be scored: no lines are missing, and it matches the manifest."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,10 @@ from pitch2board.journal.manifest import Manifest, PlannedEpisode
 
 
 def read_sound(path: Path, episode: PlannedEpisode, manifest: Manifest) -> Journal:
-    """Of a journal that is not sound, only what it has cost is kept."""
+    """Read a journal, and check that it is intact and was played under the manifest's settings.
+
+    If not, `damage` says why, and only the lines that record costs are returned.
+    """
     lines, damage = read_journal(path)
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
         damage = f"{path} {other}; move it out of the run, and the episode is played afresh"
@@ -19,7 +22,10 @@ def read_sound(path: Path, episode: PlannedEpisode, manifest: Manifest) -> Journ
 
 
 def mismatch(header: Header, episode: PlannedEpisode, manifest: Manifest) -> str | None:
-    """For an agent that the manifest lacks, only the salt and the rules can differ."""
+    """Return how a journal's header conflicts with the manifest, or None if it does not.
+
+    The agent's fingerprint is compared only if the manifest lists that agent.
+    """
     card = manifest.agents.get(episode.agent)
     wanted = {
         "episode": episode,
@@ -31,7 +37,7 @@ def mismatch(header: Header, episode: PlannedEpisode, manifest: Manifest) -> str
 
 
 def _first_gap(lines: Sequence[Line], episode: PlannedEpisode) -> str | None:
-    """Where a line has been lost, or stands twice."""
+    """Return a phrase that says where a line is first missing or repeated, or None if none is."""
     steps, seasons, digest = 0, 0, None
     for index, line in enumerate(lines):
         if isinstance(line, Header) != (index == 0):

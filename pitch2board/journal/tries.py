@@ -1,4 +1,4 @@
-"""What an agent said at one decision, try by try."""
+"""Reading from a journal each attempt that an agent made to answer one decision."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +9,11 @@ _BLANK = dict.fromkeys(("reply", "reasoning", "refusal", "finish_reason", "unrea
 
 
 def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
-    """`unreadable` is why it could not be read. A journal holds no `messages`."""
+    """Return one dict for each model reply or unreadable answer at decision `step`, in order.
+
+    The key `unreadable` says why the answer could not be read, if so. `messages` is always None,
+    since journals do not store prompts.
+    """
     found: list[dict[str, Any]] = []
     for line in lines:
         if isinstance(line, Call) and line.step == step:

@@ -1,4 +1,4 @@
-"""Tokens, and what they cost."""
+"""Token counts and prices, and the cost in dollars that follows from them."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -13,14 +13,14 @@ Rate = Annotated[float, Field(ge=0)]
 
 class Usage(BaseModel):
     input_tokens: int = 0
-    """Those read from a cache, or written to one, included."""
+    """All input tokens, including those read from or written to the prompt cache."""
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
-    """Reasoning included."""
+    """All output tokens, including reasoning tokens."""
     reasoning_tokens: int = 0
     cost_usd: float | None = None
-    """Null when it is not known."""
+    """The cost in dollars, or null if it is unknown."""
     seconds: float = 0.0
 
 
@@ -33,7 +33,7 @@ def total_tokens(usages: Iterable[Usage]) -> Usage:
 
 
 class Price(Written):
-    """Dollars per million tokens. Cache reads and writes cost as other input unless given."""
+    """A model's rates in dollars per million tokens. The cache rates default to the input rate."""
 
     input: Rate
     output: Rate

@@ -1,4 +1,4 @@
-"""The values of an episode's decisions, which `p2b explain` stores beside its journal."""
+"""The points that each decision of an episode gained, as `p2b explain` stores them in the run."""
 
 from pathlib import Path
 
@@ -9,23 +9,26 @@ from pitch2board.basics.vocabulary import Cause
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Decision
 
-METHOD = 1  # rises with any change to how values are measured
+METHOD = 1  # increase this after any change to how values are measured
 DEALS = {Cause.SIGNINGS, Cause.SALES, Cause.INVESTMENT}
 
 
 class Value(BaseModel):
-    """In points of score, to the horizon, over the caretaker's decision."""
+    """What one decision gained over the caretaker baseline's choice, in points to the horizon."""
 
     step: int
     value: float
     error: float | None
-    """The standard error over the futures; null with only one."""
+    """The standard error of `value` over the futures (rollouts), or null if there was only one."""
     causes: dict[Cause, float]
-    """They add up to the value. Those that are zero are left out."""
+    """The value split by cause. The parts sum to `value`, and parts that are zero are left out."""
 
     @property
     def is_deal(self) -> bool:
-        """Then it is blind to what was paid, and to what the money could do."""
+        """Whether the decision includes a signing, a sale or an investment.
+
+        The value of such a decision ignores the price, and what else the money could have bought.
+        """
         return bool(self.causes.keys() & DEALS)
 
 
@@ -33,7 +36,7 @@ class Values(BaseModel):
     method: int = METHOD
     futures: int
     play: str
-    """The journal's last digest and seal, which tie the values to it."""
+    """The digest and seal of the journal's last decision, which tie the values to the journal."""
     decisions: list[Value]
 
 
@@ -47,7 +50,10 @@ def play_of(journal: Journal) -> str:
 
 
 def read_values(path: Path, journal: Journal) -> Values | None:
-    """Those of the journal at `path`. Any that are damaged or stale can simply be made again."""
+    """Return the stored decision values for the journal at `path`.
+
+    Returns None if they are missing, damaged or out of date, since they can be computed again.
+    """
     try:
         values = Values.model_validate_json(values_path(path).read_bytes())
     except (OSError, ValidationError):

@@ -1,4 +1,4 @@
-"""Which of the compiled entries each kind of work needs."""
+"""Compiling, ahead of time, the numba functions that each kind of work needs."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,10 @@ EVERY_ENTRY = (
 
 
 def compile_for(policies: Iterable[str] = (), fog: bool = False, futures: bool = False) -> None:
-    """Scored episodes, and what the built-in `policies` and the valuing of decisions add."""
+    """Compile the numba functions needed to play scored episodes with the built-in `policies`.
+
+    `fog` adds what those policies need in that edition, and `futures` what valuing decisions needs.
+    """
     scripts = [entry for name in policies for entry in _POLICIES.get(name, ())]
     entries: list[object] = [*_SCORING, *scripts]
     if fog and scripts:

@@ -1,4 +1,4 @@
-"""From a track's names to the agents that will play."""
+"""Building the agents that will play from the policy and model names in a track."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -29,7 +29,7 @@ def entrants_of(
     earlier: Mapping[str, AgentCard] | None = None,
     edition: Edition = CLASSIC,
 ) -> list[Entrant]:
-    """The track's agents, then the reference."""
+    """Return the track's agents, followed by the reference policy unless it is among them."""
     if not (named := entrants_named(track, classes, earlier, edition)):
         raise InputError(
             "nobody is named to play; give --model or --policy, or try the track quick"
@@ -44,9 +44,10 @@ def entrants_named(
     earlier: Mapping[str, AgentCard] | None,
     edition: Edition,
 ) -> list[Entrant]:
-    """`classes` takes the place of the track's policies.
+    """Return the agents that the track names, without adding the reference policy.
 
-    A model that is given no price keeps the one that it has among the `earlier` agents.
+    `classes`, if given, replaces the track's policies. A model that is given no price keeps the
+    price on its card in `earlier`.
     """
     if isinstance(classes, Mapping):
         entrants = [python_entrant(policy, label) for label, policy in classes.items()]
@@ -55,7 +56,8 @@ def entrants_named(
         entrants = list(
             map(_policy_entrant, listed if isinstance(listed, list | tuple) else [listed])
         )
-    # Tables play unasked only when nobody is named, so that `--policy` alone never costs money.
+    # The `[models.NAME]` tables play by default only if no agent is named, so that `--policy`
+    # alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
     scaffolds = [load_scaffold(name, edition) for name in track.scaffold] if names else []
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
@@ -80,7 +82,7 @@ def _policy_entrant(policy: Policy) -> Entrant:
 
 
 def _labelled(given: str) -> tuple[str, str]:
-    """From `LABEL=NAME`, or a name that is its own label."""
+    """Split `LABEL=NAME` into (label, name). A bare name is used as both."""
     label, _, name = map(str.strip, given.partition("="))
     if not label or ("=" in given and not name):
         raise InputError(f"write LABEL=NAME, not {given!r:.60}")
@@ -96,7 +98,7 @@ def _model_entrant(
     earlier: Mapping[str, AgentCard],
 ) -> Entrant:
     short, name = (given, given) if given in track.models else _labelled(given)
-    # A crossed setting is always in the label, so that the label is the same in every command.
+    # An effort is in the label even if only one is given, so that labels match across commands.
     model_label = f"{short}[{effort.lower()}]" if effort else short
     label = f"{_scaffold_label(scaffold, form)}:{model_label}"
     settings = track.models.get(name, ModelSettings())
@@ -127,7 +129,11 @@ def model_card(
     identity: Mapping[str, Any],
     price: Price | None = None,
 ) -> AgentCard:
-    """`identity` is the model's own part of it."""
+    """Build the manifest entry for a model under a scaffold.
+
+    `identity` holds the model's settings. The scaffold's and the observation format are added to
+    it.
+    """
     scaffold_label = _scaffold_label(scaffold, form)
     return AgentCard(
         label=f"{scaffold_label}:{model_label}",

@@ -1,4 +1,4 @@
-"""`--dry-run`: what is left of a plan would send and cost. No model is called."""
+"""Estimating the tokens and cost of a plan's remaining episodes for `--dry-run`, with no calls."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,18 +22,18 @@ SHORT_REPLY, LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with
 
 @dataclass
 class Forecast:
-    """For one agent's unfinished episodes."""
+    """The estimated model calls, input tokens and cost of one agent's unfinished episodes."""
 
     agent: str
     episodes: int
     calls: int = 0
     input_tokens: int = 0
     low_usd: float | None = 0.0
-    """With short replies, and all that can be cached. None if no price is known."""
+    """The low cost estimate: short replies and full use of the cache. None if no price is known."""
     high_usd: float | None = 0.0
-    """With long replies, and a cache that is written each time and never read."""
+    """The high cost estimate: long replies, and a cache that is always written and never read."""
     overshoot: str | None = None
-    """By how much each episode in play may pass a spending cap."""
+    """A phrase that says how far each running episode can exceed a spending cap."""
 
 
 def forecasts(plan: RunPlan) -> list[Forecast]:
@@ -51,7 +51,10 @@ def forecasts(plan: RunPlan) -> list[Forecast]:
 
 
 def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
-    """One seed stands for the others of its cell."""
+    """Add the estimated remaining calls of `jobs`, and their cost, to `row`.
+
+    Jobs that differ only in their seed share one simulated episode.
+    """
     rehearsed: dict[EpisodeSpec, list[Usage]] = {}
     calls = []
     for job in jobs:
@@ -81,7 +84,10 @@ def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:
 
 @lru_cache(maxsize=12)
 def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]]:
-    """Of an agent that always continues: an active one may meet a fifth more text, or less."""
+    """Return each observation and decision of a practice episode in which the agent only skips.
+
+    An active agent may see up to a fifth more text, or less.
+    """
     scorer, turns = Scorer.of(spec, rules, PRACTICE_SALT), []
     while not scorer.episode.done:
         turns.append((scorer.episode.observe(), scorer.decide(CONTINUE)))

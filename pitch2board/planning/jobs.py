@@ -25,7 +25,10 @@ class Job:
         )
 
     def decisions_left(self) -> int:
-        """Roughly, for the time left: how many there will be depends on the play."""
+        """Estimate how many decisions remain (at least 1), for predicting the time left.
+
+        The true number depends on how the agent plays.
+        """
         spec = self.planned.spec
         a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
         return max(spec.seasons * a_season - count_decisions(self.path), 1)
@@ -35,8 +38,8 @@ class Job:
 class Failure:
     episode: PlannedEpisode
     message: str
-    """Empty if it was only told to stop."""
+    """Why the episode did not finish. Empty if it was only told to stop."""
     is_setup: bool = False
-    """The agent's settings are wrong, so its other episodes were not started."""
+    """Whether the agent's setup is wrong, in which case its other episodes are not started."""
     stops_run: bool = False
-    """The user should see this before anything more is paid for."""
+    """Whether the whole run must stop, so that the user sees this before more money is spent."""

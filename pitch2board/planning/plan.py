@@ -25,13 +25,13 @@ from pitch2board.settings.spec import BENCHMARK_SALT
 class RunPlan:
     folder: RunFolder
     manifest: Manifest
-    """Of this command's episodes alone."""
+    """A manifest of only this command's episodes, without others already in the folder."""
     entrants: dict[str, Entrant]
     rules: Rules
     salt: str = field(repr=False)
 
     def survey(self) -> tuple[list[Job], list[Failure]]:
-        """The episodes that are left to play, and those whose journals are damaged."""
+        """Return a job for each episode left to play, and a failure for each damaged journal."""
         jobs, damaged = [], []
         whole = self.folder.extended_by(self.manifest)
         for episode in self.manifest.episodes:
@@ -46,7 +46,7 @@ class RunPlan:
 
 
 def chosen_salt(given: str | None) -> str | None:
-    """The one that is given, or else the variable P2B_SALT, if that is set."""
+    """Return the salt `given`, or else the environment variable P2B_SALT, or else None."""
     salt = os.environ.get("P2B_SALT") if given is None else given
     if salt is not None and not salt.strip():
         raise InputError("the salt is empty; give some text, or leave it out for the public worlds")

@@ -1,4 +1,4 @@
-"""What a run has cost so far, and whether it can be held to a cap."""
+"""Adding up what a run has cost so far, and checking that a spending cap can be enforced."""
 
 import math
 
@@ -13,7 +13,11 @@ from pitch2board.scaffolds.driver import Entrant, PaidDriver
 
 
 def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) -> float | None:
-    """The cap that is given, or else the one that the run has kept. Infinity lifts it."""
+    """Return the spending cap in dollars: `given`, or else `kept`, the run's stored cap.
+
+    Returns None if there is no cap, or it is infinite. Raises `InputError` if an agent's costs are
+    unknown, so that the cap could not be enforced.
+    """
     if given is not None and not given >= 0:
         raise InputError(f"max_cost must be a number of dollars, 0 or more, not {given}")
     cap = kept if given is None else given
@@ -22,7 +26,7 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
     for entrant in entrants:
         label = entrant.card.label
         if entrant.card.kind == "python" and given is not None:
-            raise InputError(f"what {label} spends is not known here, so it cannot be capped")
+            raise InputError(f"the spending of {label} is not known here, so it cannot be capped")
         if isinstance(entrant.driver, PaidDriver) and not entrant.driver.knows_cost:
             raise InputError(
                 f"a cap needs a price, and none is known for {entrant.driver.provider.model}; "
@@ -32,7 +36,7 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
 
 
 def spent_so_far(plan: RunPlan, manifest: Manifest) -> tuple[float, list[str]]:
-    """By every agent in the folder; and the agents some of whose spending is not known."""
+    """Return the run's known spending in dollars, and the labels of agents with unknown costs."""
     total, unknown = 0.0, set()
     for episode in manifest.episodes:
         card, path = manifest.agents[episode.agent], plan.folder.journal_of(episode)

@@ -1,4 +1,4 @@
-"""A track: the agents and the grid of one experiment, from a TOML file and from flags."""
+"""Tracks: the agents, settings and seeds of one experiment, read from a TOML file and flags."""
 
 from collections.abc import Iterable, Mapping
 from itertools import product
@@ -51,7 +51,10 @@ class ModelsFile(Written):
     @field_validator("models", mode="before")
     @classmethod
     def _all_in_their_places(cls, tables: Any) -> Any:
-        """TOML reads these slips without complaint, and they would be paid for."""
+        """Reject track keys placed under a model's heading, and unquoted model names with a dot.
+
+        Both are valid TOML, so they would otherwise go unnoticed until money had been spent.
+        """
         of_track = Track.model_fields.keys() - ModelSettings.model_fields.keys()
         for name, table in _items_of(tables):
             for key, value in _items_of(table):
@@ -72,19 +75,19 @@ def _items_of(table: Any) -> Iterable[tuple[Any, Any]]:
 def _one_edition(given: Any) -> str:
     first, *others = given if isinstance(given, list | tuple) and given else str(given).split(",")
     if others:
-        raise InputError("a run has one edition; play each into an --out of its own")
+        raise InputError("a run has one edition; play each edition with a separate --out")
     return edition_named(first).name
 
 
 class Track(ModelsFile):
-    """Lists are crossed."""
+    """The agents, settings and seeds of an experiment. Every combination of them is played."""
 
     description: str = ""
     edition: Annotated[str, BeforeValidator(_one_edition)] | None = None
-    """By default, that of the rules; or else classic."""
+    """The edition to play. By default it is the edition of the rules file, or else `classic`."""
     policy: Some[str] = Field(default_factory=list)
     model: Some[str] | None = None
-    """By default, every `[models.NAME]` table."""
+    """The models to play. By default, every `[models.NAME]` table, unless a policy is named."""
     scaffold: Levels[str] = Field(default=["stateless"])
     observation: Levels[Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)]] = (
         Field(default=[ObservationFormat.TEXT])
@@ -95,7 +98,7 @@ class Track(ModelsFile):
     tier: Levels[TierName] = Field(default=[Tier.COACH, Tier.MANAGER])
     control: Levels[ControlName] = Field(default=[Control.PREMATCH])
     knowledge: Levels[KnowledgeName] | None = None
-    """By default, the edition's usual level."""
+    """The levels of knowledge to play. By default, the edition's usual level."""
     seasons: Levels[Seasons] = Field(default=[1])
     world: Levels[WorldName] = Field(default=[WorldSize.MEDIUM])
     scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
@@ -105,7 +108,11 @@ class Track(ModelsFile):
     repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
 
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
-        """The grid, seed by seed, so that a run cut short has covered every cell alike."""
+        """Return an episode spec for each combination of settings, ordered by seed.
+
+        With that order, a run that is cut short has covered all settings equally. `agents` is the
+        number of agents, used only to check the limit on episodes.
+        """
         axes: dict[str, list[Any]] = {
             "seed": self.seeds,
             "scenario": self.scenario,
@@ -127,11 +134,11 @@ class Track(ModelsFile):
 def load_track(
     name: str | Path, overrides: Mapping[str, Any], models_file: str | Path | None = None
 ) -> Track:
-    """A bundled track or a TOML file, with each of `overrides` in place of the file's value."""
+    """Load a bundled track or a TOML file. `overrides` that are not None replace its values."""
     path = find_toml("track", name)
     track = validated(Track, read_toml(path), path)
     update = {
-        # A scaffold's path in a track is from that track's folder.
+        # A scaffold's path in a track is relative to that track's folder.
         "scaffold": [str(find_toml("scaffold", name, path.parent)) for name in track.scaffold]
     }
     given = tidy_keys({k: v for k, v in overrides.items() if v is not None}, Track.model_fields)
@@ -146,6 +153,9 @@ def load_track(
 
 
 def grid_of(usual: Mapping[str, Any], given: Mapping[str, Any]) -> Track:
-    """Worlds and settings alone, with no agents. `given` overrides `usual`."""
+    """Return a track of only settings and seeds, with no agents.
+
+    Values in `given` that are not None override the defaults in `usual`.
+    """
     chosen = {key: value for key, value in given.items() if value is not None}
     return validated(Track, {**usual, **tidy_keys(chosen, GRID_KEYS)})

@@ -1,1 +1,1 @@
-"""One recorded episode. Every front that is scored plays through the referee."""
+"""Playing and recording one episode. Every scored way to play goes through the referee."""

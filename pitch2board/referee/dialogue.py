@@ -1,4 +1,4 @@
-"""The exchange with a model over each decision. All its state is in the referee's journal."""
+"""The messages to and from a model at each decision. All state comes from the referee's journal."""
 
 from pitch2board.game.actions import Action
 from pitch2board.journal.lines import Call
@@ -8,7 +8,10 @@ from pitch2board.text.replies import UnreadableError, read_reply
 
 
 class Dialogue:
-    """Send `messages`, have the referee `record` the reply, and then `take_reply`."""
+    """Builds a model's prompt for each decision, and passes its replies to the referee.
+
+    Send `messages` to the model, give the reply to `Referee.record`, and then call `take_reply`.
+    """
 
     def __init__(self, referee: Referee, conversation: Conversation) -> None:
         self._referee, self._conversation = referee, conversation
@@ -23,7 +26,10 @@ class Dialogue:
 
     @property
     def has_reply(self) -> bool:
-        """After a resume, one that has been paid for is read, and not asked for again."""
+        """Whether a recorded model reply is waiting to be read, so that no new call is needed.
+
+        This keeps a resumed run from paying for the same reply twice.
+        """
         return len(self._referee.calls) > min(len(self._referee.misreadings), TRIES - 1)
 
     def take_reply(self) -> None:

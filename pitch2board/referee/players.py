@@ -31,7 +31,10 @@ def play_agent(agent: Agent, referee: Referee, quote: Callable[[object], str] = 
 
 
 def play_script(script: Script, referee: Referee) -> None:
-    """It reads the view, and so is spared the making of observations."""
+    """Play a built-in policy to the end of the episode.
+
+    A script reads the simulation's view directly, which saves building observations.
+    """
     episode = referee.episode
     while not referee.done:
         referee.supervisor.ensure_running(paid=False)

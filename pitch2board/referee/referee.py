@@ -1,4 +1,4 @@
-"""The referee takes each answer and writes it down. Every front hands its answers in here."""
+"""The referee, which takes an agent's answers, plays them, and writes the episode's journal."""
 
 import datetime
 import math
@@ -33,7 +33,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
 from pitch2board.text.replies import UnreadableError, read_answer
 
-# An answer that cannot be read gets one free second try, under every front.
+# However the agent plays, an unreadable answer gets one second try without penalty.
 TRIES = 2
 _LONGEST_QUOTE = 2000  # characters of a malformed answer
 
@@ -49,18 +49,22 @@ def _storable(text: str) -> str:
 
 
 class Referee:
-    """Its journal is in memory, and it can be copied; `of_journal` gives one that writes."""
+    """Takes an agent's answers for one episode, allows a second try, and records the results.
+
+    A referee that is built directly keeps its record in memory, and can be copied. Use `of_journal`
+    for one that writes a journal file.
+    """
 
     def __init__(self, scorer: Scorer, supervisor: Supervisor | None = None) -> None:
         self.episode: Episode = scorer.episode
-        """Hidden state and all: for the built-in scripts, and never for an agent."""
+        """The full game, hidden state included. For built-in scripts; never pass it to an agent."""
         self.spec, self.rules = self.episode.spec, self.episode.rules
         self.supervisor = supervisor or Supervisor()
         self.agent_seed, self.transcripts = 0, Path()
         self.calls: list[Call] = []
-        """The calls made for the present decision, before a resume too."""
+        """The model calls made for the current decision, including any from before a resume."""
         self.misreadings: list[str] = []
-        """Likewise, why each answer to it could not be read."""
+        """The reason for each unreadable answer to the current decision, also across a resume."""
         self.launches: list[Launch] = []
         self.latest_calls: deque[Call] = deque(maxlen=TRIES * STEADY_CALLS)
         self._scorer, self._seasons_written, self._ended, self._paid = scorer, 0, False, False
@@ -79,9 +83,11 @@ class Referee:
         supervisor: Supervisor | None = None,
         before: Sequence[Decision] | None = None,
     ) -> Self:
-        """Replays what is there. Use it in a `with` block, which ends and releases the journal.
+        """Return a referee that writes to the journal at `path`, after replaying what it holds.
 
-        Given the decisions `before`, from another journal, it is for the next one alone.
+        Use it in a `with` block, which ends a finished journal and releases its lock. If `before`
+        gives decisions from another journal, they are replayed first, and the referee takes only
+        the one decision that follows them.
         """
         referee = cls(Scorer.of(planned.spec, rules, salt), supervisor)
         if before is not None:
@@ -153,9 +159,11 @@ class Referee:
         quote: Callable[[Any], str] | None = None,
         notebook: str | None = None,
     ) -> str | None:
-        """Take the decision; or say why `given` cannot be read, if there is a try left.
+        """Read an action from the agent's answer `given`, play it, and return None.
 
-        `quote` gives the text to store of an unreadable answer that is no recorded call.
+        If the answer is unreadable and a try is left, play nothing and return the reason. With no
+        try left, the decision is recorded as unreadable. `quote` turns an unreadable answer into
+        text for the journal; omit it if the answer is a model call that is already recorded.
         """
         action = None
         try:
@@ -172,7 +180,7 @@ class Referee:
     def submit(
         self, action: Action | None, notebook: str | None = None, seconds: float | None = None
     ) -> Decision:
-        """Play one decision. `None` records it as unreadable."""
+        """Play and record one decision, and return its journal line. None means unreadable."""
         line = self._scorer.decide(action)
         line.notebook, line.seconds = notebook, seconds
         self._write(line)
@@ -180,7 +188,10 @@ class Referee:
         return line
 
     def end_if_done(self) -> None:
-        """Not at the last decision, since an agent CLI reports its usage after that."""
+        """Write the journal's `End` line, if the episode is over and the line is not yet there.
+
+        This is separate from the last decision, since an agent CLI reports its usage after that.
+        """
         if self.done and not self._ended:
             self._write(End(digest=self.episode.digest))
 
@@ -217,7 +228,7 @@ class Referee:
         self._note(line)
         if isinstance(line, Decision) and self._paid:
             self.supervisor.add(decisions=1)
-        elif isinstance(line, Call | Fault):  # a launch is billed as it goes
+        elif isinstance(line, Call | Fault):  # a CLI launch is billed while it runs
             self.supervisor.add(usd=line.cost_usd or 0.0)
 
     def _note(self, line: Line) -> None:

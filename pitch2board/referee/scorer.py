@@ -1,4 +1,4 @@
-"""An episode that gives the journal's lines for each decision. It touches no file."""
+"""Playing an episode and building the journal line for each decision, without any file access."""
 
 import copy
 import math
@@ -28,18 +28,21 @@ class Scorer:
         return cls(Episode(**spec.model_dump(), rules=rules, salt=salt), salt)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Lines do not change, so a copy shares them."""
+        """Copy the episode, but share the past decision lines, which never change."""
         twin = copy.copy(self)
         twin.episode, twin.decisions = copy.deepcopy(self.episode, memo), list(self.decisions)
         return twin
 
     def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
-        """Measured against the reference."""
+        """Play `action`, and return its result and its luck-free score and gain over a baseline.
+
+        The baseline is the reference policy's action on a matchday, and `Continue` elsewhere.
+        """
         baseline = self.reference_action() if self.episode.simulation.on_matchday else CONTINUE
         return self.episode.play(action, baseline)
 
     def decide(self, action: Action | None) -> Decision:
-        """`None` is unreadable."""
+        """Play `action`, and keep and return its journal line. None means an unreadable answer."""
         ruling, appraisal = self.play(action)
         given = action.as_dict() if action else None
         line = Decision(
@@ -56,7 +59,7 @@ class Scorer:
         return to_action(reference(self.episode.simulation), self.episode.edition.action)
 
     def restore(self, line: Decision) -> bool:
-        """Replay a stored decision without measuring it again. False if it comes out otherwise."""
+        """Replay a stored decision without rescoring it. Return whether it matches the journal."""
         if self.episode.done or line.seal != self._seal(line.action):
             return False
         ruling, _ = self.episode.play(action_of(line, self.episode.edition.action))
@@ -64,7 +67,7 @@ class Scorer:
         return ruling.outcome == line.outcome and ruling.digest == line.digest
 
     def seasons_after(self, count: int) -> list[Season]:
-        """The finished seasons beyond the first `count`."""
+        """Return a journal line for each finished season after the first `count`."""
         if self.episode.simulation.seasons_finished <= count:
             return []
         lines = []
@@ -79,7 +82,11 @@ class Scorer:
         return lines
 
     def shown_before(self) -> Iterator[Observation]:
-        """At each of its decisions, by playing them again. Nothing, if any were taken past it."""
+        """Yield the observation shown at each past decision, by replaying the episode.
+
+        Yields nothing if some decisions were played on the episode directly, not through this
+        scorer.
+        """
         episode = self.episode
         if self.decisions and len(self.decisions) == episode.simulation.steps:
             episode = Episode(**episode.spec.model_dump(), rules=episode.rules, salt=self._salt)

@@ -1,4 +1,4 @@
-"""What the episodes of one command share: what has been spent, and when to stop."""
+"""The state that one command's episodes share: the money spent, and whether to stop."""
 
 import threading
 import time
@@ -8,23 +8,23 @@ from dataclasses import dataclass, field, replace
 
 from pitch2board.parallel.pools import POLL_SECONDS
 
-_LOCK = threading.Lock()  # one for all, so that a supervisor can be copied
+_LOCK = threading.Lock()  # not an attribute, so that a supervisor can be copied
 
 
 class StoppedError(Exception):
-    """The run was told to stop. The episode is safe in its journal."""
+    """The run was stopped or reached its spending cap. The episode can resume from its journal."""
 
 
 @dataclass
 class Ledger:
     spent_usd: float = 0.0
-    """By the whole run, earlier commands included."""
+    """Dollars spent by the whole run, including earlier commands."""
     max_cost: float | None = None
     decisions: int = 0
-    """Taken by paid agents, in this command."""
+    """The number of decisions that paid agents have taken during this command."""
     stopped: bool = False
     warnings: list[str] = field(default_factory=list)
-    """Each once, for the user. The list is replaced, never changed."""
+    """Warnings for the user, without duplicates. The list is replaced, never changed in place."""
 
     @property
     def capped(self) -> bool:
@@ -32,7 +32,7 @@ class Ledger:
 
 
 class Supervisor:
-    """Keeps the ledger for all of a command's episodes. Any thread may call it."""
+    """Tracks spending and the stop signal for all of a command's episodes. It is thread-safe."""
 
     def __init__(self, ledger: Ledger | None = None) -> None:
         self._ledger = ledger or Ledger()
@@ -61,13 +61,16 @@ class Supervisor:
             ledger.stopped = True
 
     def ensure_running(self, paid: bool = True) -> None:
-        """Call before anything that takes time. What is free goes on past the cap."""
+        """Raise `StoppedError` if the run was stopped or, for `paid` work, has reached its cap.
+
+        Call this before anything slow.
+        """
         ledger = self.read()
         if ledger.stopped or (paid and ledger.capped):
             raise StoppedError
 
     def pause(self, seconds: float) -> None:
-        """Wait before something that is paid for."""
+        """Sleep, but raise `StoppedError` as soon as the run is stopped or reaches its cap."""
         until = time.monotonic() + seconds
         self.ensure_running()
         while (left := until - time.monotonic()) > 0:

@@ -1,1 +1,1 @@
-"""The fronts that put an agent in the seat: a model, a CLI, an MCP client or a Python class."""
+"""The kinds of agent that the runner can play: a model, a CLI, an MCP client or a Python class."""

@@ -1,4 +1,4 @@
-"""A scaffold's TOML file. One may extend another and swap its templates: a prompt ablation."""
+"""Loading a scaffold's TOML file. One can extend another and swap templates, to ablate prompts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ class ScaffoldKind(Choice):
     CLI = "cli"
 
 
-# Each kind's templates, and the bundled file that each is unless another is named.
+# The templates that each kind of scaffold uses, with the default bundled file for each.
 _TEMPLATES = {
     ScaffoldKind.STATELESS: {"system": "stateless-system", "turn": "stateless-turn"},
     ScaffoldKind.MEMORY: {"system": "memory-system", "turn": "memory-turn"},
@@ -44,7 +44,7 @@ class ScaffoldFile(Written):
     kind: Annotated[ScaffoldKind, BeforeValidator(ScaffoldKind.parse)] | None = None
     extends: str | None = None
     templates: dict[str, str] = Field(default_factory=dict)
-    """Paths, from this file's folder."""
+    """The path of each template to override, by name, relative to the scaffold file's folder."""
     memory: dict[str, Any] | None = None
     cli: dict[str, Any] | None = None
 
@@ -54,11 +54,11 @@ class Scaffold:
     name: str
     kind: ScaffoldKind
     templates: dict[str, str]
-    """The text of each."""
+    """The text of each prompt template, by name."""
     memory: Memory | None
     program: Program | None
     folder: Path
-    """Of the file that gives its command."""
+    """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
 
     def conversation(
         self, spec: EpisodeSpec, rules: Rules, form: ObservationFormat
@@ -67,7 +67,7 @@ class Scaffold:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What shapes an agent's play."""
+        """The scaffold's settings that affect play, which go into the agent's fingerprint."""
         identity = {"scaffold": self.kind.value, "prompts": fingerprint(self.templates)}
         if self.memory:
             return identity | dict(self.memory)
@@ -111,7 +111,10 @@ def load_scaffold(
 
 
 def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:
-    """For a front that sends the messages itself."""
+    """Load a `stateless` or `memory` scaffold, for a caller that sends the messages itself.
+
+    Raises `InputError` for a CLI scaffold.
+    """
     scaffold = load_scaffold(name, edition)
     if scaffold.program:
         raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
@@ -126,7 +129,7 @@ def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
 
 
 def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
-    """A key replaces the base's; a table within adds to it."""
+    """Return the settings in `base` overridden by `own`. Nested tables are merged by key."""
     values = dict(base or {})
     for key, value in tidy_keys(own or {}, model.model_fields).items():
         both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
@@ -135,7 +138,10 @@ def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict
 
 
 def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
-    """A model's own, as its run recorded it; None if its messages cannot be known."""
+    """Rebuild the scaffold that a model agent played with, from its card in the manifest.
+
+    Returns None for other kinds of agent, or if the exact prompt templates cannot be recovered.
+    """
     if card.kind != "model":
         return None
     kind = ScaffoldKind(card.identity["scaffold"])

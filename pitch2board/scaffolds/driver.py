@@ -1,4 +1,4 @@
-"""What the runner needs of any agent."""
+"""The interfaces through which the runner plays any kind of agent."""
 
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -14,10 +14,10 @@ from pitch2board.settings.spec import EpisodeSpec
 
 
 class Driver(Protocol):
-    """Picklable, and shared by all of an agent's episodes."""
+    """Plays episodes for one agent. It must be picklable, and all the agent's episodes share it."""
 
     def check(self) -> None:
-        """Raise `InputError` for whatever can be seen to be wrong before playing."""
+        """Raise `InputError` for any setup problem that can be detected before playing."""
 
     def play(self, referee: Referee) -> None:
         """Take decisions until the episode is done."""
@@ -30,16 +30,16 @@ class PaidDriver(Driver, Protocol):
 
     @property
     def overshoot(self) -> str:
-        """By how much each episode in play may pass a spending cap."""
+        """A phrase that says how far each running episode can exceed a spending cap."""
 
     @property
     def knows_cost(self) -> bool:
-        """Of each call, as soon as it is made."""
+        """Whether the cost of each model call is known as soon as the call is made."""
 
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
     ) -> list[Usage]:
-        """The input that each turn would send, and the part that a provider could cache."""
+        """Estimate each turn's input tokens, and how many are cacheable, with no model call."""
 
 
 @dataclass(frozen=True)
@@ -47,4 +47,4 @@ class Entrant:
     card: AgentCard
     driver: Driver
     concurrency: int | None = None
-    """The most episodes at once that its provider should see."""
+    """The most episodes that this agent may play at once, to limit the load on its provider."""

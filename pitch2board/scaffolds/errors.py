@@ -1,4 +1,4 @@
-"""Why an agent's episode can stop short."""
+"""The errors that stop an agent's episode before its end."""
 
 
 class SetupError(Exception):
@@ -6,21 +6,24 @@ class SetupError(Exception):
 
 
 class QuotaError(SetupError):
-    """No more can be paid for until the user acts, so the whole run stops."""
+    """Paid calls cannot continue until the user acts, as when credit runs out. The run stops."""
 
 
 class PromptTooLongError(SetupError):
-    """For the model's context."""
+    """The prompt does not fit in the model's context window."""
 
 
 class OutageError(Exception):
-    """The provider kept failing. That is no decision: the episode waits for a resume."""
+    """The provider kept failing. No decision is recorded, and the episode can be resumed later."""
 
 
-# Statuses below 500 after which the same request may yet succeed.
+# HTTP statuses below 500 after which a retry of the same request may succeed.
 _PASSING_STATUSES = (408, 409, 425, 429, 499)
 
 
 def is_lasting(status: int | None) -> bool:
-    """A bad key, model or request; not a rate limit, a server's fault or a time-out."""
+    """Whether an HTTP status means that retrying will not help: a bad key, model or request.
+
+    False for a rate limit, a server error, a timeout, or no status.
+    """
     return status is not None and 400 <= status < 500 and status not in _PASSING_STATUSES

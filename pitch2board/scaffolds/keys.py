@@ -1,4 +1,4 @@
-"""Keeping keys out of what is stored or shown. A provider's message can repeat the one it got."""
+"""Keeping API keys out of stored and displayed text, such as a provider error that echoes one."""
 
 import os
 import re
@@ -14,24 +14,31 @@ _PASTED_WITH = " \t\r\n\"'`\u00a0\u200b\ufeff\u2018\u2019\u201c\u201d"
 
 
 def as_meant(pasted: str) -> str:
-    """Without the spaces, quotes and header's word that come with a key when it is copied."""
+    """Strip the whitespace, quotes and `Bearer ` prefix that get copied along with an API key."""
     return pasted.strip(_PASTED_WITH).removeprefix("Bearer ").strip(_PASTED_WITH)
 
 
 def hide_keys(text: str, also: str | None = None) -> str:
-    """`also` names a variable that holds a key, whatever it is called."""
+    """Return `text` with each secret from the environment replaced by `[VARIABLE_NAME]`.
+
+    Secret variables are recognised by their names. `also` names one more to treat as secret.
+    """
     for name in os.environ:
         if name == (also or "").strip(" ${}") or _SECRET_VARIABLE.search(name):
             secret = as_meant(os.environ.get(name, ""))
-            # A plain number is no key, and could be a fee in a reply.
+            # A plain number is not a key, and could match a transfer fee in a reply.
             if len(secret) >= _SHORTEST_SECRET and not secret.isdecimal():
                 text = text.replace(secret, f"[{name}]")
-    # JSON allows half a character, and UTF-8 does not.
+    # Replace lone surrogates, which JSON allows but UTF-8 cannot encode.
     return text.encode(errors="replace").decode()
 
 
 def secret_in(value: object, name: str = "an argument") -> str | None:
-    """The name of a setting, at any depth, that is called like a key or holds a known one."""
+    """Return the name of the first setting in `value`, at any depth, that seems to be a secret.
+
+    A text setting counts if it is named like a credential, or contains a secret from the
+    environment. Returns None if there is none.
+    """
     if isinstance(value, str):
         return name if _SECRET_SETTING.search(name) or hide_keys(value) != value else None
     if isinstance(value, dict):

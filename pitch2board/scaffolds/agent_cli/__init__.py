@@ -1,1 +1,1 @@
-"""Agent CLIs as scaffolds: each is launched against a server for one episode."""
+"""Agent CLIs, such as Claude Code, as scaffolds. Each plays an episode through an MCP server."""

@@ -1,4 +1,4 @@
-"""An agent CLI and a model, as one of a run's agents."""
+"""The driver for an agent that consists of an agent CLI and a model."""
 
 import os
 import shutil
@@ -29,7 +29,7 @@ from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.text.briefing import briefing, fill
 from pitch2board.text.tables import render
 
-# Bytes that a Manager's observation stays within.
+# An upper bound, in bytes, on an observation at the Manager tier.
 LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
 _LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token")
 _OWN_PROMPT_TOKENS = 3000  # a CLI's system prompt and the tools: from 1,000 to 8,000
@@ -43,7 +43,7 @@ class CliDriver:
     program: Program
     observation_format: ObservationFormat
     version: str | None = None
-    """When the agent was fingerprinted."""
+    """The CLI's installed version at the time when the agent was fingerprinted."""
 
     @property
     def overshoot(self) -> str:
@@ -56,7 +56,7 @@ class CliDriver:
         return self.provider.is_priced
 
     def installed_version(self) -> str | None:
-        """None if it is not installed, or has no tested version to be held against."""
+        """Return the CLI's version; None if it is not installed or has no `tested_version` set."""
         if not (self.program.tested_version and shutil.which(self._executable)):
             return None
         try:
@@ -82,7 +82,7 @@ class CliDriver:
         if others := sorted(self.provider.params.keys() - {"reasoning_effort"}):
             raise InputError(
                 f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
-                "reasoning_effort, so give it a table of its own"
+                "reasoning_effort, so give the CLI a separate [models.NAME] table"
             )
         values = self._model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
         try:
@@ -127,7 +127,10 @@ class CliDriver:
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
     ) -> list[Usage]:
-        """Each call repeats the whole conversation, until the CLI compacts it."""
+        """Estimate each turn's input tokens, and how many are cacheable, without calling a model.
+
+        Each call resends the whole conversation, until the CLI compacts it.
+        """
         text = briefing(spec, rules, self.scaffold.templates["briefing"])
         opening = history = _OWN_PROMPT_TOKENS + count_tokens([{"content": text}])
         full, usages = _COMPACTS_AT * self.provider.listing.context_window, []
@@ -147,11 +150,15 @@ class CliDriver:
         return f"; to install it: {self.program.install}" if self.program.install else ""
 
     def _budget(self, referee: Referee) -> str:
-        """For a CLI's own cap, which goes by its own prices and so cannot follow the user's."""
+        """Return the dollar amount to pass as the CLI's own spending limit, or "" for no limit.
+
+        It is "" if the run has no cap, or if the user gave a price, since the CLI uses its own
+        prices.
+        """
         ledger = referee.supervisor.read()
         if ledger.max_cost is None or self.provider.settings.price:
             return ""
-        # Claude Code's running total goes on over resumes.
+        # Claude Code's running total includes the earlier launches of a resumed conversation.
         already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
         return f"{max(ledger.max_cost - ledger.spent_usd, 0.01) + already:.2f}"
 

@@ -1,4 +1,4 @@
-"""One episode under an agent CLI: launch it, watch the game, and launch it again until the end."""
+"""Playing one episode with an agent CLI: launch it, monitor it, and relaunch it until the end."""
 
 import re
 import time
@@ -19,29 +19,32 @@ from pitch2board.scaffolds.mcp.tools import Tools
 from pitch2board.scaffolds.models.dialects import SPENT
 from pitch2board.scaffolds.models.provider import Provider
 
-FRUITLESS_LAUNCHES = 3  # in a row, before the episode is left unfinished
-IDLE_CALLS = 40  # of tools or of the model, with no decision, before a launch is ended
-_CLOSING_CALLS = 5  # the same, once the episode is over
-_PAUSE_SECONDS = 10  # after a provider's failure, for each fruitless launch
+FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
+IDLE_CALLS = 40  # the most tool calls, or model calls, with no decision before a launch is ended
+_CLOSING_CALLS = 5  # replaces IDLE_CALLS once the episode is over
+_PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
 _OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
 
-# The names for the templates, given the workspace and the conversation to resume, if any.
+# Returns the template variables, given the workspace and the id of any conversation to resume.
 Values = Callable[[Workspace, str | None], dict[str, Any]]
 
 
 class Launcher:
-    """Progress is judged from the referee, since a CLI may exit with 0 whatever went wrong."""
+    """Launches an agent CLI as many times as it takes to finish one episode.
+
+    Progress is judged by the referee's decisions, since a CLI may exit with 0 even after a failure.
+    """
 
     def __init__(
         self, program: Program, version: str, provider: Provider, referee: Referee, tools: Tools
     ) -> None:
         self._program, self._version, self._provider = program, version, provider
         self._referee, self._tools = referee, tools
-        self._billed = 0.0  # what the supervisor has been told of the present launch
+        self._billed = 0.0  # dollars already reported to the supervisor for the current launch
 
     def play(self, values: Values) -> None:
         referee, fruitless, afresh = self._referee, 0, False
-        # The supervisor has counted these already.
+        # Record launches that a crash left out. The supervisor has already counted their cost.
         for lost in Transcript.unrecorded(
             referee.transcripts, referee.launches, self._program, self._provider
         ):
@@ -55,7 +58,7 @@ class Launcher:
                 self._judge(meter, fruitless)
             elif referee.launches[-1].cost_usd is None:
                 self._refuse_if_capped()
-            # A conversation that is stuck gets a new one at the last; an outage is no reason.
+            # The last attempt starts a new conversation, unless the cause was an outage.
             outage = _met_outage(meter.status, referee.launches[-1].error)
             afresh = fruitless == FRUITLESS_LAUNCHES - 1 and not outage
 
@@ -64,7 +67,11 @@ class Launcher:
             Workspace.of(launch.transcript).remove()
 
     def _to_resume(self) -> Launch | None:
-        """The last launch that took a decision; if none has, the last of all."""
+        """Return the launch whose conversation should be resumed, or None to start a new one.
+
+        It is the last launch that took a decision or, if none did, the latest. It must have a
+        conversation id, and its workspace must still exist.
+        """
         launches = self._referee.launches
         fruitful = [launch for launch in launches if launch.step == launches[-1].step > 0]
         for launch in fruitful[:1] or launches[-1:]:
@@ -96,7 +103,7 @@ class Launcher:
     def _refuse_if_capped(self) -> None:
         if self._referee.supervisor.read().max_cost is not None:
             name = self._program.command[0]
-            raise SetupError(f"{name} reports no usage, so --max-cost cannot hold it")
+            raise SetupError(f"{name} reports no usage, so --max-cost cannot be enforced")
 
     def _launch(self, values_for: Values, earlier: Launch | None) -> Meter:
         referee, program = self._referee, self._program
@@ -121,7 +128,7 @@ class Launcher:
         return transcript.meter
 
     def _watch(self, child: Child, transcript: Transcript) -> None:
-        """Until it exits, hangs, or goes round in circles."""
+        """Bill the running CLI's usage until it exits, times out, or makes too many idle calls."""
         referee, tools, meter = self._referee, self._tools, transcript.meter
         decisions, calls_then, since = -1, (0, 0), 0.0
         while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):

@@ -12,25 +12,28 @@ _STATUS = re.compile(r"(?:^|status:? )([45]\d\d)\b")
 
 
 class Meter:
-    """For one launch. It reads JSON lines that have a `usage` with the fields of `Usage`."""
+    """Collects token usage, cost and errors from the output of one launch of an agent CLI.
+
+    This base class reads JSON lines whose `usage` key holds the fields of `Usage`.
+    """
 
     needs_session = False
-    """A conversation can be resumed only once the CLI has named it."""
+    """Whether a conversation can be resumed only after the CLI has printed its id."""
     marker = "usage"
-    """The key that its events have."""
+    """The key that a JSON line must have to be read as an event."""
 
     def __init__(self) -> None:
         self.calls: list[Usage] = []
         self.unlisted = Usage()
-        """What the CLI's own total holds beyond those calls."""
+        """The tokens in the CLI's reported total that are not in any entry of `calls`."""
         self.own_cost: float | None = None
-        """Of the whole launch, if the CLI gives one that can be trusted."""
+        """The whole launch's cost in dollars, if the CLI reports a figure that can be trusted."""
         self.session: str | None = None
         self.served_model: str | None = None
         self.error: str | None = None
         self.status: int | None = None
         self.misread: str | None = None
-        """Why an event, as of a later version of the CLI, could not be read."""
+        """Why an event could not be parsed, as when a newer CLI changes its format; else None."""
 
     def read(self, line: str) -> None:
         try:
@@ -54,7 +57,7 @@ class Meter:
 
 
 def _beside_cache(fresh: int, read: int | None, written: int | None, output: int) -> Usage:
-    """For those whose count of input leaves the cache out."""
+    """Build a `Usage` for a CLI whose input count, `fresh`, excludes cache reads and writes."""
     return Usage(
         input_tokens=fresh + (read or 0) + (written or 0),
         cached_tokens=read or 0,
@@ -64,7 +67,7 @@ def _beside_cache(fresh: int, read: int | None, written: int | None, output: int
 
 
 class ClaudeCodeMeter(Meter):
-    """Counts come from the stream of each reply, since a killed launch prints no result."""
+    """Reads Claude Code's usage from its stream events, since a killed launch prints no totals."""
 
     needs_session, marker = True, "type"
 
@@ -91,7 +94,10 @@ class ClaudeCodeMeter(Meter):
             self.calls[-1].output_tokens = event["usage"]["output_tokens"]
 
     def _take_totals(self, models: list[Event]) -> None:
-        """They include requests that are not streamed, such as those that compact the history."""
+        """Record the launch's cost, and any tokens not seen in the stream, from its final totals.
+
+        The totals include requests that are not streamed, such as those that compact the history.
+        """
         names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
         total = total_tokens(_beside_cache(*(model[name] for name in names)) for model in models)
         streamed = total_tokens(self.calls)

@@ -1,4 +1,4 @@
-"""A child process that leaves nothing running behind it, even if this one is killed."""
+"""Running a child process so that none of its processes outlives this one, even after a kill."""
 
 import os
 import signal
@@ -11,13 +11,17 @@ from typing import IO, Self
 
 import psutil
 
-# It waits for its input to close, which happens however this process ends, and kills the group.
+# A watchdog that kills the child's process group when its own standard input closes, which happens
+# however this process ends.
 _GUARDIAN = ("/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"')
 _DRAIN_SECONDS = 10
 
 
 class Child:
-    """Use it in a `with` block. Each line that it prints, on either stream, goes to `on_line`."""
+    """A child process that is killed, with its descendants, when its `with` block ends.
+
+    Each line that it prints, on standard output or standard error, is passed to `on_line`.
+    """
 
     def __init__(
         self, command: list[str], folder: Path, env: dict[str, str], on_line: Callable[[str], None]
@@ -75,7 +79,10 @@ class Child:
         return self._process.returncode is not None
 
     def _note_descendants(self) -> None:
-        """Those that start a group of their own are beyond the reach of a signal to this one."""
+        """Remember the child's current descendants, so that each can be killed at the end.
+
+        A descendant that starts its own process group would survive a signal to the child's group.
+        """
         if self._process.returncode is None:
             with suppress(psutil.Error):
                 self._descendants.update(psutil.Process(self._process.pid).children(recursive=True))

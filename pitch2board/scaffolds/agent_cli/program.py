@@ -17,7 +17,7 @@ from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.text.briefing import fill
 
-# What any program needs to be found, to read text, and to reach its provider.
+# Environment variables that every CLI inherits: the search path, locale, certificates and proxy.
 _INHERITED = (
     *("PATH", "LANG", "LC_ALL", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
     *("HTTPS_PROXY", "https_proxy"),
@@ -25,35 +25,38 @@ _INHERITED = (
 _VERSION = r"\d+(?:\.\d+)+"
 _QUERY_SECONDS = 120
 Arguments = list[str | list[str]]
-"""Each is a template. An inner list is left out if any of its items comes out empty."""
+"""Command-line arguments, each a template. An inner list is dropped if any item renders empty."""
 
 
 class Program(Written):
     command: Annotated[Arguments, Field(min_length=1)]
     start: Arguments = Field(default_factory=list)
-    """Added to the command for a new conversation."""
+    """The arguments added to `command` to start a new conversation."""
     resume: Arguments | None = None
-    """Added to go on with one. By default, the same as `start`."""
+    """The arguments added to `command` to resume a conversation. By default, those of `start`."""
     env: dict[str, str] = Field(default_factory=dict)
     pass_env: list[str] = Field(default_factory=list)
     files: dict[str, str] = Field(default_factory=dict)
-    """Written into its home."""
+    """Files to write into the CLI's home folder before each launch: relative path to template."""
     queries: dict[str, list[str]] = Field(default_factory=dict)
-    """Commands whose JSON output the templates get under these names."""
+    """Commands to run before each launch. Each one's JSON output is a variable for `files`."""
     providers: dict[str, str] = Field(default_factory=dict)
-    """The providers whose own endpoints it can use, and their addresses. If none, any model."""
+    """The providers that the CLI can call directly, with their URLs. If empty, any is allowed."""
     tested_version: Annotated[str, Field(pattern=f"^{_VERSION}$")] | None = None
-    """If given, `--version` must show this or a later one."""
+    """The oldest version of the CLI that is accepted, checked against its `--version` output."""
     install: str | None = None
     usage: Annotated[MeterName, BeforeValidator(MeterName.parse)] = MeterName.PLAIN
     usage_log: str | None = None
-    """Files in its home whose lines about usage are read as if it had printed them."""
+    """A glob for log files in the CLI's home, whose usage lines are read as if it printed them."""
     sources: list[str] = Field(default_factory=list)
-    """Files that shape its play, besides those that the command names from `here`."""
+    """Extra files to hash into the agent's fingerprint, relative to the scaffold's folder.
+
+    Files that the command names as `{{ here }}/...` are hashed without being listed.
+    """
     longest_result: int | None = None
-    """Bytes of a tool's result that reach its model whole."""
+    """The longest tool result, in bytes, that the CLI passes to its model without truncating it."""
     omit: list[str] = Field(default_factory=list)
-    """A line of output that holds one of these, near its start, stays out of the transcript."""
+    """Output lines with any of these strings near their start are left out of the transcript."""
 
     @field_validator("env", "files", "queries", "providers", mode="before")
     @classmethod
@@ -105,11 +108,14 @@ def _listed(item: str | list[str]) -> list[str]:
 def _bare_environment(home: str) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     own = {"HOME": home, "TMPDIR": home, "NO_PROXY": "127.0.0.1,localhost"}
-    return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage would arrive only at the end
+    return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage is printed only at exit
 
 
 def output_of(*command: str) -> str:
-    """Of a command that calls no model, run in an empty home."""
+    """Run a command in an empty home folder, and return its standard output.
+
+    It is for commands that call no model. Raises `InputError` if the command fails.
+    """
     with tempfile.TemporaryDirectory() as home:
         try:
             done = subprocess.run(

@@ -1,4 +1,4 @@
-"""What one launch printed: on disk without its keys, and read for what it has cost."""
+"""The output of one agent CLI launch: saved with API keys hidden, and parsed for its cost."""
 
 import threading
 from collections import deque
@@ -13,7 +13,7 @@ from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.models.provider import Provider
 
-_LINE_START = 200  # characters, within which a line shows what kind it is
+_LINE_START = 200  # how many leading characters are searched to tell a line's kind
 
 
 class Transcript:
@@ -21,7 +21,7 @@ class Transcript:
         self.path, self.meter = path, program.usage.new_meter()
         self.workspace = Workspace.of(path.name)
         self.remarks: deque[str] = deque(maxlen=3)
-        """The last lines that were not events."""
+        """The CLI's last three output lines that were not JSON events, for error messages."""
         self.failure: OSError | None = None
         self._program, self._provider, self._lock = program, provider, threading.Lock()
         self._offsets = {log: log.stat().st_size for log in self._logs()}
@@ -30,7 +30,10 @@ class Transcript:
     def unrecorded(
         cls, folder: Path, launches: Iterable[Launch], program: Program, provider: Provider
     ) -> list[Self]:
-        """Those of launches whose runner was killed."""
+        """Load the transcripts in `folder` that are missing from the journal's `launches`.
+
+        Such a transcript is left when the runner is killed during a launch.
+        """
         recorded = {launch.transcript for launch in launches}
         paths = (path for path in sorted(folder.glob("[0-9]*.jsonl")) if path.name not in recorded)
         found = [cls(path, program, provider) for path in paths]
@@ -68,7 +71,10 @@ class Transcript:
         return sorted(self.workspace.home.glob(pattern)) if pattern else []
 
     def cost(self) -> float | None:
-        """The user's price comes first, then the CLI's own figure, then litellm's list."""
+        """Return the launch's cost so far in dollars, or None if no price is known.
+
+        The user's price is preferred, then the CLI's own figure, then litellm's price list.
+        """
         meter, provider = self.meter, self._provider
         if meter.own_cost is not None and not provider.settings.price:
             return meter.own_cost

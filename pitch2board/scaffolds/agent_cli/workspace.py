@@ -1,4 +1,4 @@
-"""Where a CLI works and keeps its conversation: outside the run, whose path it must not see."""
+"""An agent CLI's temporary home and working folders, kept outside the run to hide its path."""
 
 import os
 import shutil
@@ -26,7 +26,11 @@ class Workspace:
         return cls(str(uuid.UUID(Path(transcript).stem.partition("_")[2])))
 
     def transcript(self, number: int) -> str:
-        """The file's name is all that is known of a launch that a crash cut short."""
+        """Return the transcript's file name for launch `number`.
+
+        It includes the workspace's name, since nothing else records that if a crash cuts the launch
+        short.
+        """
         return f"{number:04}_{self.name}.jsonl"
 
     @property

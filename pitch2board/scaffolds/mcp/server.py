@@ -1,4 +1,4 @@
-"""The tools as an MCP server, over stdio or streamable HTTP."""
+"""Serving the game's tools as an MCP server, over stdio or streamable HTTP."""
 
 import asyncio
 import secrets
@@ -23,11 +23,15 @@ from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
 Parameters = dict[str, Any]
-_UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shows a preview of a long one
+_UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shortens long results
 
 
 def mcp_server(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> Server[Any]:
-    """It greets a client at once, though the engine is still compiling; only calls wait."""
+    """Build the MCP server for the game's tools. `act` is the schema of the act tool's parameters.
+
+    A client can connect and list the tools while the engine is still compiling. Only tool calls
+    wait for `tools` to be ready.
+    """
     listing = [
         types.Tool(
             name=name,
@@ -56,7 +60,7 @@ def mcp_server(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> Server
 
 
 def serve_stdio(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> threading.Thread:
-    """On a thread of its own, which ends when the client closes its end."""
+    """Serve MCP over stdio on a new thread, and return it. It ends when the client disconnects."""
 
     async def serve() -> None:
         server = mcp_server(tools, act)
@@ -76,7 +80,10 @@ def serving_http(
     port: int = 0,
     act: Parameters = ACT_PARAMETERS,
 ) -> Iterator[str]:
-    """On a thread of its own. Gives the address; port 0 takes any that is free."""
+    """Serve MCP over HTTP on a new thread during the `with` block, and yield the server's URL.
+
+    Clients must send `token` as a bearer token. Port 0 picks a free port.
+    """
     listener, address = listen(host, port)
     # Stateless, so that no session can idle out under a slow model.
     app = mcp_server(tools, act).streamable_http_app(
@@ -99,7 +106,10 @@ def serving_http(
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
-    """A web page from elsewhere is refused, token or not. This holds on any interface."""
+    """Wrap `app` to refuse requests that lack the bearer token or come from a non-local web page.
+
+    The check on the `Origin` header applies even with a valid token, and on any network interface.
+    """
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         answer = app

@@ -7,12 +7,15 @@ from pitch2board.game.actions import Action
 from pitch2board.game.verb_table import VerbRow
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS
 
-# A client that checks its calls would otherwise turn a malformed one away uncounted.
+# Without this, a client that validates calls would reject a malformed one before it is counted.
 _ANYTHING = {"description": "Anything else is counted as a malformed action."}
 
 
 def detailed_parameters(model: type[Action], tier: Tier) -> dict[str, Any]:
-    """Those of `act`. The shapes are also in words, as some clients drop `anyOf`."""
+    """Return the JSON Schema of the `act` tool's parameters, with every action that `tier` allows.
+
+    The description lists the actions in words too, since some clients drop `anyOf`.
+    """
     verbs = [verb for verb in model.verbs.values() if verb.tier.code <= tier.code]
     types = _parameter_types(model)
     choices = (
@@ -46,7 +49,7 @@ def _object(properties: dict[str, Any], required: tuple[str, ...]) -> dict[str, 
 
 
 def _parameter_types(model: type[Action]) -> dict[str, Any]:
-    """Each without its null, and with no reference for a client to follow."""
+    """Return each action parameter's JSON Schema by name, without null and with `$ref` inlined."""
     whole = model.model_json_schema()
 
     def given(field: dict[str, Any]) -> Any:

@@ -20,7 +20,7 @@ DESCRIPTIONS = {
     "act": "Take one action at the present decision. Returns the next decision.",
     "score": "The results of your seasons, once the episode is over.",
 }
-# No types and nothing required: a client would turn a malformed call away uncounted.
+# No types and nothing required, or a client would reject a malformed call before it is counted.
 ACT_PARAMETERS: dict[str, Any] = {
     "action": {"description": 'A JSON object: {"action": NAME, "params": {...}}.'},
     "step": {"description": "The observation's step. A call for another step changes nothing."},
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 
 class Tools:
-    """Calls are taken one at a time."""
+    """Runs the tools briefing, observe, act and score for one episode, one call at a time."""
 
     def __init__(
         self,
@@ -44,13 +44,18 @@ class Tools:
         ends_journal: bool = False,
         reference: Sequence[Season] = (),
     ) -> None:
-        """Given the `reference`'s seasons, `score` tells them too, and luck-free scores."""
+        """Set up the tools for the referee's episode.
+
+        If `reference` gives the reference policy's seasons, `score` also reports their totals and
+        the agent's luck-free score. With `ends_journal`, the last action also writes the journal's
+        `End` line.
+        """
         self.briefing = briefing(referee.spec, referee.rules, templates["briefing"])
         self.contacted = False
-        """A client has asked for the tools, or called one."""
+        """Whether a client has listed the tools or called one."""
         self.calls = 0
         self.failure: Exception | None = None
-        """Why the game could not be written down. No call is taken after it."""
+        """The exception that a call raised, such as a failed write. Later calls are refused."""
         self._referee, self._retry, self._form = referee, templates["retry"], form
         self._ends_journal, self._lock = ends_journal, threading.Lock()
         self._reference, self._closed = reference, False
@@ -63,11 +68,11 @@ class Tools:
                     return self._call(name, arguments)
             except Exception as error:
                 self.failure = error
-            # The cause may name the run's path, so only the host is told.
+            # The exception may contain the run's path, so the agent is not shown it.
             return Answer("The game has stopped for a fault of its host. Stop here.", True)
 
     def close(self) -> None:
-        """Let the call in hand finish, and take no more."""
+        """Wait for any call in progress to finish, and refuse all later calls."""
         with self._lock:
             self._closed = True
 
@@ -123,7 +128,11 @@ def _totals(seasons: Sequence[Season]) -> dict[str, float]:
 
 
 def _action_in(arguments: Mapping[str, Any], model: type[Action]) -> Action:
-    """`action` is the object; or that as text; or its name, with the rest beside it."""
+    """Read an action from the arguments of an `act` call.
+
+    The argument `action` may be the action object, that object as JSON text, or the action's name
+    with its parameters as further arguments.
+    """
     given = arguments.get("action")
     if isinstance(given, Mapping):
         return read_object({**arguments, "action": None, **given}, model)

@@ -1,1 +1,1 @@
-"""A model through litellm: each provider's habits, one request, the retries and the loop."""
+"""Playing a language model through litellm: provider differences, requests and retries."""

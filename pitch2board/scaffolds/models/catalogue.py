@@ -28,12 +28,15 @@ _IMPORTING = threading.Lock()
 
 @cache
 def is_the_users_own() -> bool:
-    """Whether the program imported litellm itself, and so may have settings that only it holds."""
+    """Whether the user's program imported litellm before pitch2board did.
+
+    If so, litellm may have settings that exist only in this process.
+    """
     return "litellm" in sys.modules
 
 
 def load_litellm() -> Any:
-    """The litellm module, set to download nothing. Its import takes seconds, so it is done late."""
+    """Import and return litellm, set to download nothing. The import takes seconds, so is lazy."""
     with _IMPORTING:
         return _import_litellm()
 
@@ -51,7 +54,10 @@ def _import_litellm() -> Any:
 
 
 def count_tokens(messages: Messages) -> int:
-    """By cl100k, which comes with litellm. A model's own tokenizer would need a download."""
+    """Estimate the tokens in `messages` with the cl100k tokenizer, which ships with litellm.
+
+    The model's own tokenizer would need a download.
+    """
     encode = load_litellm().encoding.encode_ordinary
     return sum(len(encode(message["content"])) + _TOKENS_A_MESSAGE for message in messages)
 
@@ -59,15 +65,18 @@ def count_tokens(messages: Messages) -> int:
 @dataclass(frozen=True)
 class Listing:
     provider: str
-    """Empty if litellm cannot tell it."""
+    """litellm's name for the model's provider, or empty if litellm cannot identify the provider."""
     name: str
-    """The provider's own for the model."""
+    """The provider's name for the model, without litellm's provider prefix."""
     context_window: int = _USUAL_CONTEXT_TOKENS
     prices: tuple[tuple[int, Price], ...] = ()
-    """Each holds for a call of more than that many input tokens, from the largest down."""
+    """(threshold, price) pairs, largest threshold first. Empty if no price is listed.
+
+    A call is charged at the first price whose threshold its input tokens exceed.
+    """
     caches: bool = False
     least_cached: int = _USUAL_LEAST_CACHED_TOKENS
-    """Tokens; a shorter prefix is not cached."""
+    """The shortest prompt prefix, in tokens, that the provider will cache."""
 
     def cost(self, call: Usage) -> float | None:
         fitting = (price for least, price in self.prices if call.input_tokens > least)
@@ -83,7 +92,7 @@ def listing_of(model: str, api_base: str | None, service_tier: str = "") -> List
     except Exception:
         return Listing("", model)
     # Not `get_model_info`, which asks some providers over the network.
-    bare = re.sub(r"^(converse|invoke|responses)/", "", name)  # litellm's routes to one model
+    bare = re.sub(r"^(converse|invoke|responses)/", "", name)  # drop litellm's API route prefix
     entries = (litellm.model_cost.get(key, {}) for key in (f"{provider}/{bare}", bare))
     entry: dict[str, Any] = next(
         (e for e in entries if e.get("litellm_provider", "").startswith(provider)), {}

@@ -1,4 +1,4 @@
-"""One request through litellm, within its time, as a line of the journal."""
+"""Sending one model request through litellm, with a timeout, and making its journal line."""
 
 import threading
 import time
@@ -18,7 +18,10 @@ from pitch2board.text.conversation import Messages
 
 
 def complete(provider: Provider, messages: Messages) -> Call:
-    """Raises `FailedRequestError` if there is no reply."""
+    """Send one request, and return the reply with its usage and cost as a journal line.
+
+    Raises `FailedRequestError` if there is no reply.
+    """
     litellm, started, tap = load_litellm(), time.monotonic(), Wiretap()
     characters, params = sum(len(message["content"]) for message in messages), provider.params
     request = provider.dialect.defaults(characters, most_output(params)) | params
@@ -65,7 +68,10 @@ def complete(provider: Provider, messages: Messages) -> Call:
 
 
 def _within(seconds: float, request: Callable[[], Any]) -> Any:
-    """litellm's time-out is for each read, so a server that drips would never meet it."""
+    """Return `request()`, or raise `FailedRequestError` if it takes over `seconds` in total.
+
+    litellm's own timeout applies to each read, so it never stops a server that sends data slowly.
+    """
     outcome: Future[Any] = Future()
 
     def send() -> None:
@@ -86,7 +92,11 @@ def _marked(messages: Messages) -> Messages:
 
 
 def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> Usage:
-    """At the user's price; or else as the provider states; or else by litellm's list."""
+    """Convert litellm's token `counts` to a `Usage` with its cost in dollars.
+
+    The cost comes from the user's price, or else the provider's stated cost, or else litellm's
+    price list. `reckoned` is litellm's own figure for the call, if it has one.
+    """
     usage, uncounted = usage_of(counts)
     usage.cost_usd, stated = provider.cost_of(usage), stated_cost(counts)
     if provider.settings.price:
@@ -94,7 +104,7 @@ def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> U
     if stated is not None:
         usage.cost_usd = stated
     elif reckoned and usage.input_tokens == counts.prompt_tokens:
-        # litellm's own figure knows of surcharges and hours, which a flat price does not.
+        # litellm's figure includes surcharges and time-of-day rates, unlike a flat price.
         counted = usage.model_copy(update={"output_tokens": usage.output_tokens - uncounted})
         usage.cost_usd = reckoned + (usage.cost_usd or 0.0) - (provider.cost_of(counted) or 0.0)
     return usage

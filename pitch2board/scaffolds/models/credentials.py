@@ -1,4 +1,4 @@
-"""Finding a provider's key in the environment."""
+"""Finding a provider's API key and address in environment variables."""
 
 import os
 
@@ -9,7 +9,10 @@ from pitch2board.scaffolds.models.dialects import Dialect
 
 
 def dialect_by_litellm(model: str, provider: str) -> Dialect:
-    """For a provider that has none of its own. litellm names only the variables that are unset."""
+    """Build a `Dialect` for a provider with no built-in one, by asking litellm for its key names.
+
+    litellm lists only the variables that are unset, so the fallback is `<PROVIDER>_API_KEY`.
+    """
     missing = load_litellm().validate_environment(model)["missing_keys"]
     keys = tuple(name for name in missing if name.endswith("_API_KEY"))
     usual = (f"{name}_API_KEY".upper() for name in (provider, provider.replace("_", "")))
@@ -19,8 +22,12 @@ def dialect_by_litellm(model: str, provider: str) -> Dialect:
 def access_to(
     model: str, dialect: Dialect, own_variable: str | None, api_base: str | None
 ) -> dict[str, str]:
-    """litellm's parameters for the address and the key. With no key, it signs in by itself."""
-    load_litellm()  # which reads a .env file
+    """Return the litellm parameters that give the model's address and API key.
+
+    The key is left out if litellm can authenticate by itself, or none is needed. Raises
+    `InputError` if a required key or address is missing.
+    """
+    load_litellm()  # importing litellm loads any .env file
     address = api_base or _first_of(dialect.addresses)
     if dialect.addresses and not address:
         raise InputError(
@@ -52,5 +59,5 @@ def _first_of(variables: tuple[str, ...]) -> str:
 def _key_in(variable: str) -> str:
     key = as_meant(os.environ.get(variable, ""))
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable} holds a character that no key has; paste it again")
+        raise InputError(f"{variable} holds a character that no API key has; paste it again")
     return key

@@ -1,7 +1,7 @@
-"""All that differs between providers, beyond what litellm evens out.
+"""The differences between providers that litellm does not hide.
 
-docs/long-runs.md says how each was checked. The words for an ending or an error are not kept by
-provider, since a gateway passes on those of whoever stands behind it.
+docs/long-runs.md says how each was checked. Stop reasons and error patterns are shared by all
+providers, since a gateway passes on those of the provider behind it.
 """
 
 import re
@@ -11,7 +11,7 @@ from typing import Any
 from pitch2board.journal.lines import CUT_OFF
 
 PROVIDER_FAILED = "error"
-# A provider's own reason for stopping, where litellm would take it for a proper end.
+# Providers' stop reasons that litellm would report as a normal end, mapped to our finish reasons.
 ENDINGS = {
     **dict.fromkeys(("max_tokens", "max_output_tokens", "model_length"), CUT_OFF),
     "model_armor": "content_filter",  # Vertex
@@ -21,7 +21,8 @@ ENDINGS = {
     **dict.fromkeys(("insufficient_system_resource", "aborted"), PROVIDER_FAILED),  # DeepSeek
     "abort": PROVIDER_FAILED,  # vLLM
 }
-# Not "exceeded your current quota", which Gemini says of a limit for one minute too.
+# Errors that mean that the quota or credit is used up. "exceeded your current quota" is left out,
+# since Gemini also says that of a per-minute rate limit.
 SPENT = re.compile(
     r"insufficient_quota|(spend|usage)_limit_(exceeded|reached)|credit_balance_exhausted"  # OpenAI
     r"|credit balance is too low|specified (workspace )?API usage limits"  # Anthropic
@@ -50,16 +51,19 @@ _FEWEST_CHARACTERS_A_TOKEN = 1.8  # of our tables, where every digit is a token
 @dataclass(frozen=True)
 class Dialect:
     keys: tuple[str, ...] = ()
-    """The variables that may hold its key; the first that is set is used."""
+    """The environment variables that may hold the API key. The first that is set is used."""
     logins: tuple[str, ...] = ()
-    """Variables with which litellm signs in by itself, if there is no key."""
+    """The environment variables that litellm authenticates with if there is no API key."""
     needs_key: bool = True
     tokens: tuple[str, ...] = ()
-    """Variables for a token in place of a key, which litellm takes as `azure_ad_token`."""
+    """The environment variables that may hold a token to use if no API key is set.
+
+    litellm takes the token as `azure_ad_token`.
+    """
     addresses: tuple[str, ...] = ()
-    """If it has no address of its own: the variables that stand in for `api_base`."""
+    """For a provider with no fixed URL, the environment variables that can supply `api_base`."""
     reason_field: str | None = None
-    """Of a response's body, where litellm drops the reason for stopping."""
+    """The response body's field for the stop reason, for providers whose reason litellm drops."""
     states_cost: bool = False
     context_setting: str = (
         "the server's context (llama.cpp: -c, which its slots share; vLLM: --max-model-len; "
@@ -67,13 +71,16 @@ class Dialect:
     )
 
     def defaults(self, prompt_characters: int, most_output: int | None) -> dict[str, Any]:
-        """Parameters that keep a prompt whole, sent unless the user gives them."""
+        """Return default request parameters that stop the provider from truncating the prompt."""
         return {}
 
 
 class _Ollama(Dialect):
     def defaults(self, prompt_characters: int, most_output: int | None) -> dict[str, Any]:
-        """It cuts a prompt to its context unasked. Each new size reloads the model."""
+        """Return a `num_ctx` large enough for the prompt and reply, or Ollama silently truncates.
+
+        The size is rounded up to a power of two, since each new size reloads the model.
+        """
         needed = prompt_characters / _FEWEST_CHARACTERS_A_TOKEN
         needed += most_output or _OLLAMA_REPLY_TOKENS
         return {"num_ctx": max(_LEAST_OLLAMA_CONTEXT, 1 << int(needed).bit_length())}
@@ -81,7 +88,10 @@ class _Ollama(Dialect):
 
 class _OpenRouter(Dialect):
     def defaults(self, prompt_characters: int, most_output: int | None) -> dict[str, Any]:
-        """For a model with a small context, it cuts the middle out of a prompt unasked."""
+        """Return parameters that turn off OpenRouter's context compression.
+
+        Otherwise, for a model with a small context, it silently cuts out the middle of a prompt.
+        """
         return {"plugins": [{"id": "context-compression", "enabled": False}]}
 
 
@@ -92,7 +102,7 @@ _OLLAMA = _Ollama(
     reason_field="done_reason",
     context_setting="num_ctx in the model's params, as far as the model allows",
 )
-# By litellm's name for the provider. llama.cpp is `openai` at another address.
+# Keyed by litellm's provider name. llama.cpp is `openai` at another address.
 _DIALECTS = {
     "openai": Dialect(("OPENAI_API_KEY",)),
     "azure": Dialect(
@@ -135,7 +145,10 @@ def dialect_of(provider: str) -> Dialect | None:
 
 
 def must_ask_for_caching(provider: str, name: str, listed_as_caching: bool) -> bool:
-    """Claude caches a prefix only if it is marked. Bedrock refuses a mark that a model lacks."""
+    """Whether requests to this model must mark a prompt prefix for it to be cached.
+
+    Claude caches only a marked prefix. Bedrock rejects the mark if the model does not support it.
+    """
     if provider == "bedrock":
         return listed_as_caching and ("claude" in name or "nova" in name)
     resellers = ("openrouter", "vertex_ai", "azure_ai")
@@ -143,7 +156,11 @@ def must_ask_for_caching(provider: str, name: str, listed_as_caching: bool) -> b
 
 
 def stated_cost(usage: Any) -> float | None:
-    """OpenRouter's. With a key of the user's own, `cost` is its fee alone."""
+    """Return the cost in dollars that OpenRouter reports in `usage`, or None if there is none.
+
+    If the user brings their own provider key, `cost` is only OpenRouter's fee, so the upstream cost
+    is added.
+    """
     cost = getattr(usage, "cost", None)
     if not isinstance(cost, int | float) or cost < 0:
         return None

@@ -1,4 +1,4 @@
-"""Why a request failed, and whether waiting can cure it."""
+"""Classifying why a model request failed, and whether a retry can succeed."""
 
 import email.utils
 import re
@@ -15,8 +15,8 @@ from pitch2board.scaffolds.models.dialects import RETRY_DELAY, SPENT, TOO_LONG
 
 LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?")
-# Faults of the set-up, which litellm reports as a failed connection. By name, since some belong
-# to packages that may not be installed.
+# Setup errors that litellm reports as a failed connection. They are matched by class name, since
+# some belong to packages that may not be installed.
 _OF_THE_SET_UP = {
     *("ImportError", "ModuleNotFoundError", "SSLCertVerificationError", "InvalidURL"),
     *("UnsupportedProtocol", "DefaultCredentialsError", "NoCredentialsError", "ProfileNotFound"),
@@ -47,7 +47,7 @@ class FailedRequestError(Exception):
 
 
 def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
-    """From one of litellm's errors."""
+    """Convert a litellm exception to a `FailedRequestError` with its cause and retry delay."""
     status = getattr(error, "status_code", None)
     status = status if isinstance(status, int) else None
     headers = getattr(error, "litellm_response_headers", None) or {}
@@ -64,16 +64,16 @@ def _cause_of(
     if SPENT.search(said) or (wait or 0) > LONGEST_WAIT_SECONDS:
         return Trouble.SPENT
     if status == HTTPStatus.PAYMENT_REQUIRED:
-        # OpenRouter names a wait when only the calls in flight hold the credit.
+        # OpenRouter gives a retry delay if the credit is only reserved by calls in flight.
         return Trouble.SPENT if wait is None else Trouble.PASSING
     if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
         return Trouble.TOO_LONG
     if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
         return Trouble.LASTING
-    # A filter on prompts is fickle, and its refusal is no answer of the model's.
+    # Retry: prompt filters are inconsistent, and their refusal is not the model's answer.
     if isinstance(error, litellm.ContentPolicyViolationError):
         return Trouble.PASSING
-    # litellm calls an error in the body of a 200 a bad request, but gives it no headers.
+    # litellm reports an error in the body of an HTTP 200 as a bad request with no headers.
     gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
     if gateway and type(error) is litellm.BadRequestError and not has_headers:
         return Trouble.PASSING
@@ -89,7 +89,10 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _words_of(error: BaseException) -> Iterator[str]:
-    """litellm's message leaves out an error's code and details, which the body has."""
+    """Yield the error's message, then the body of each HTTP response in its exception chain.
+
+    The bodies hold the error code and details, which litellm's message leaves out.
+    """
     yield str(error)
     for link in _chain(error):
         with suppress(AttributeError, RuntimeError):  # no response, or one that was not read

@@ -1,4 +1,4 @@
-"""The `stateless` and `memory` scaffolds: one fresh call a decision."""
+"""Playing a model under the `stateless` or `memory` scaffold: a fresh call for each decision."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ class ModelLoop:
             except PromptTooLongError:
                 if not referee.calls:
                     raise
-                dialogue.give_up()  # its own first reply has left no room for a second
+                dialogue.give_up()  # the model's first reply left no room for a second try
 
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
@@ -61,7 +61,7 @@ class ModelLoop:
 
     @staticmethod
     def usage_of(messages: Messages) -> Usage:
-        """Their input, and the part that a provider could cache."""
+        """Estimate the input tokens of `messages`, counting the system message as cacheable."""
         system = count_tokens(messages[:1])
         return Usage(input_tokens=system + count_tokens(messages[1:]), cached_tokens=system)
 

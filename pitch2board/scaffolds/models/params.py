@@ -1,4 +1,4 @@
-"""A model's `params`, from how they are written to how they are sent."""
+"""Normalising a model's `params`, as the user wrote them, into the form that litellm is sent."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,10 @@ _NUMBER = re.compile(r"-?(\d{1,9}(\.\d{0,20})?|\.\d{1,20})")
 
 
 def as_sent(params: Mapping[str, Any]) -> dict[str, Any]:
-    """The usual ones may be in any case, and their numbers in quotes. Others go as they are."""
+    """Return `params` with well-known names normalised and their numeric values parsed.
+
+    A well-known name may be in any case, and its number in quotes. Other parameters are unchanged.
+    """
     sent = {}
     for key, value in params.items():
         name = tidy_name(key) if tidy_name(key) in _WHOLE | _FRACTIONAL | _WORDS else key
@@ -39,5 +42,5 @@ def _number(name: str, value: Any) -> float | None:
 
 
 def most_output(sent: Mapping[str, Any]) -> int | None:
-    """Tokens, if a reply has a limit."""
+    """Return the limit on output tokens in the request parameters, or None if there is none."""
     return next((sent[name] for name in _OUTPUT_LIMITS if (sent.get(name) or 0) > 0), None)

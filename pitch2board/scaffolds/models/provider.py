@@ -1,4 +1,4 @@
-"""One model at one address: its key, its price and its provider's habits."""
+"""One model at one API address, with its key, its price and its provider's special handling."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +47,7 @@ class Provider:
         return must_ask_for_caching(listing.provider, listing.name, listing.caches)
 
     def cost_of(self, call: Usage) -> float | None:
-        """At the user's price, or else at the one in litellm's list."""
+        """Return a call's cost in dollars, at the user's price or else litellm's, or None."""
         return self.settings.price.cost(call) if self.settings.price else self.listing.cost(call)
 
     def check(self) -> None:

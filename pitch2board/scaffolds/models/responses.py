@@ -1,4 +1,4 @@
-"""What a provider's response holds: how the reply ended, and what it used."""
+"""Reading the stop reason and the token usage from a provider's response."""
 
 import json
 from typing import Any
@@ -8,7 +8,7 @@ from pitch2board.scaffolds.models.dialects import ENDINGS, PROVIDER_FAILED, Dial
 
 
 class Wiretap:
-    """As litellm's `logger_fn`, it keeps the response's own body, parts of which litellm drops."""
+    """A litellm `logger_fn` that captures the raw response body, parts of which litellm drops."""
 
     def __init__(self) -> None:
         self._text = ""
@@ -27,7 +27,7 @@ class Wiretap:
 
 
 def ending_of(response: Any, body: dict[str, Any], dialect: Dialect) -> tuple[str, str]:
-    """The reason for stopping, in our words and in the provider's."""
+    """Return why the reply ended, as (our normalised finish reason, the provider's own wording)."""
     if not response.choices:
         return PROVIDER_FAILED, "the response has no choices"
     choice = response.choices[0]
@@ -42,7 +42,10 @@ def ending_of(response: Any, body: dict[str, Any], dialect: Dialect) -> tuple[st
 
 
 def usage_of(counts: Any) -> tuple[Usage, int]:
-    """From litellm's usage; and how many output tokens its own count leaves out."""
+    """Convert litellm's token counts to a `Usage`, correcting for known undercounts.
+
+    Also returns how many output tokens were added because `completion_tokens` left them out.
+    """
     usage = Usage(
         input_tokens=_count(counts, "prompt_tokens"),
         cached_tokens=_count(counts, "prompt_tokens_details", "cached_tokens"),
@@ -53,7 +56,7 @@ def usage_of(counts: Any) -> tuple[Usage, int]:
     # Some gateways pass on Anthropic's count of input, which leaves the cache out.
     if (cache := usage.cached_tokens + usage.cache_write_tokens) > usage.input_tokens:
         usage.input_tokens += cache
-    # Thinking is billed as output, though some count it only in the total, or only apart.
+    # Reasoning is billed as output, but some providers count it only in the total, or separately.
     beside = _count(counts, "total_tokens") - usage.input_tokens - usage.output_tokens
     if usage.reasoning_tokens > usage.output_tokens:
         beside = max(beside, usage.reasoning_tokens)

@@ -1,4 +1,4 @@
-"""Getting one reply recorded, under one retry policy for every provider."""
+"""Requesting and recording one model reply, with the same retry policy for every provider."""
 
 from http import HTTPStatus
 
@@ -19,7 +19,10 @@ _BACK_OFF = tenacity.wait_random_exponential(multiplier=1, max=60)
 
 
 def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
-    """Raises `SetupError` at once, or `OutageError` in the end."""
+    """Request a reply, retrying temporary failures, and record each attempt with the referee.
+
+    Raises `SetupError` at once if a retry cannot help, and `OutageError` if every attempt fails.
+    """
 
     def attempt() -> Call:
         try:
@@ -45,7 +48,7 @@ def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
     referee.record(call)
     _warn_of(provider, call, referee)
     if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
-        raise QuotaError(f"{provider.model} stated no cost, so a cap cannot hold it; give --price")
+        raise QuotaError(f"{provider.model} stated no cost, so a cap cannot be kept; give --price")
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
@@ -77,7 +80,10 @@ def _final(provider: Provider, failure: FailedRequestError) -> Exception:
 
 
 def _warn_of(provider: Provider, call: Call, referee: Referee) -> None:
-    """While the user can still stop the run, and pay no more for it."""
+    """Warn if the reply ran out of tokens or the prompt seems to have been truncated.
+
+    The warning comes during the run, so that the user can stop it before paying for more.
+    """
     setting = provider.dialect.context_setting
     if call.cut_off:
         referee.supervisor.warn(

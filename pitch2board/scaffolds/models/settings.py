@@ -12,9 +12,9 @@ from pitch2board.scaffolds.keys import secret_in
 from pitch2board.scaffolds.models.params import as_sent
 from pitch2board.settings.spec import whole_number
 
-_LONGEST_TIMEOUT = 1e8  # seconds; a thread cannot wait for ever longer
+_LONGEST_TIMEOUT = 1e8  # seconds; a far longer one would overflow a thread's wait
 
-# These would take over what the scaffold must control.
+# Request parameters that the scaffold must control, so the user cannot set them.
 _RESERVED_PARAMS = {
     *("model", "messages", "stream", "n", "timeout", "max_retries", "num_retries", "mock_response"),
     *("api_base", "base_url", "fallbacks", "logger_fn"),
@@ -45,18 +45,18 @@ Address = Annotated[str, BeforeValidator(_address)]
 
 class ModelSettings(Written):
     model: str | None = None
-    """The litellm name; by default, the table's own."""
+    """The model's name in litellm. By default, the NAME of its `[models.NAME]` table."""
     api_base: Address | dict[str, Address] | None = None
-    """One address, or one for each scaffold; `default` stands for those not named."""
+    """The API's URL, or a table of URLs by scaffold name, where `default` covers the others."""
     api_key_env: str | None = None
     price: PriceSetting | None = None
     params: dict[str, JsonValue] = Field(default_factory=dict)
-    """Sampling and reasoning settings for litellm, as written: the fingerprint is of these."""
+    """Sampling and reasoning parameters for litellm, stored and fingerprinted as written."""
     concurrency: Annotated[int, whole_number("concurrency", 1, MAX_CONCURRENCY)] | None = None
     timeout: Annotated[
         float, Field(gt=0), AfterValidator(lambda given: min(given, _LONGEST_TIMEOUT))
     ] = 600.0
-    """Seconds for one call, or for one decision under a CLI."""
+    """The time limit in seconds for one model call or, under an agent CLI, for one decision."""
 
     @field_validator("params")
     @classmethod

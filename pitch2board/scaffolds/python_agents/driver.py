@@ -33,7 +33,7 @@ Factory = Callable[[], Agent]
 class PythonDriver:
     factory: Factory
     stamps: tuple[Stamp, ...] = ()
-    """Each checkpoint file's size and time when it was fingerprinted."""
+    """The path, size and modification time of each checkpoint file when it was fingerprinted."""
 
     def check(self) -> None:
         try:
@@ -54,14 +54,17 @@ class ScriptDriver:
     name: str
 
     def check(self) -> None:
-        """It has no settings that could be wrong."""
+        """Do nothing: a built-in policy has no settings to check."""
 
     def play(self, referee: Referee) -> None:
         play_script(script_named(self.name, referee.rules, referee.agent_seed), referee)
 
 
 def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
-    """A built-in's name, `module:Class`, a class, or a `functools.partial` of one."""
+    """Build the agent for a built-in policy or a user's Python class.
+
+    `policy` is a built-in's name, `module:Class`, a class, or a `functools.partial` of a class.
+    """
     if isinstance(policy, str) and ":" not in policy:
         name = policy.lower()
         if name not in SCRIPTS:

@@ -1,7 +1,8 @@
-"""Describing a user's class, so that a changed one is never taken for the old.
+"""Fingerprinting a user's agent class, so that a changed class is never mistaken for the old one.
 
-A class in a notebook or a piped script has no source that can be read back, so its bytecode is
-walked. Stored runs hold these fingerprints, and anything plainer would give them other values.
+A class in a notebook or a piped script has no readable source, so its bytecode is used instead.
+Stored runs hold these fingerprints, so do not simplify this code in a way that changes their
+values.
 """
 
 import functools
@@ -47,7 +48,11 @@ def source_of(agent_class: type) -> str:
 
 
 def _source(agent_class: type) -> object:
-    """The whole module, since helpers shape play too; in a script or notebook, what it uses."""
+    """Return what is hashed for one class: normally the source of its whole module.
+
+    The module's helpers affect play too. A class in a script or notebook gives a description of its
+    members and what they use. A class from pitch2board or the standard library gives only its name.
+    """
     if agent_class.__module__.partition(".")[0] in {"pitch2board", *sys.stdlib_module_names}:
         return agent_class.__qualname__
     file = getattr(sys.modules.get(agent_class.__module__), "__file__", None)
@@ -58,7 +63,11 @@ def _source(agent_class: type) -> object:
 
 
 def _described(value: Any, within: tuple[int, ...]) -> object:
-    """As JSON values that are the same in every process. Of other objects, only the type."""
+    """Describe `value` as JSON data that is the same in every process, for hashing.
+
+    An unsupported object gives only its type's name. `within` holds the ids of the enclosing
+    objects, to detect cycles.
+    """
     if id(value) in within:
         return "itself"
     within = (*within, id(value))
@@ -81,7 +90,10 @@ def _described(value: Any, within: tuple[int, ...]) -> object:
 
 
 def _globals_of(function: FunctionType) -> Iterator[tuple[str, object]]:
-    """Constants and functions. A list or dict at the top of a notebook is as often a log."""
+    """Yield the name and value of each global constant or function that `function` uses.
+
+    Global lists and dicts are skipped, since in a notebook they are often logs that change.
+    """
     codes = [function.__code__]
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
@@ -91,7 +103,10 @@ def _globals_of(function: FunctionType) -> Iterator[tuple[str, object]]:
 
 
 def checkpoint_files(partial: "functools.partial[Any]") -> list[Path]:
-    """Those in the class's `checkpoints`, and any `Path` among its arguments."""
+    """Return the agent's checkpoint files: the class's `checkpoints`, and any `Path` argument.
+
+    A folder is expanded to all the files under it.
+    """
     declared = getattr(partial.func, "checkpoints", ())
     paths = [declared] if isinstance(declared, str | Path) else list(declared or ())
     paths += [v for v in (*partial.args, *partial.keywords.values()) if isinstance(v, Path)]
