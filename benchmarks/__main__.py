@@ -32,8 +32,12 @@ parts: dict[str, Callable[[], None]] = {
     "fog-realism": lambda: realism.main(edition="fog"),
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
-parser.add_argument("--plot", type=Path, metavar="PNG", help="draw simulated beside real")
-parser.add_argument("--against", type=Path, metavar="FOLDER", help="time beside another checkout")
+parser.add_argument(
+    "--plot", type=Path, metavar="PNG", help="save charts of simulated and real football"
+)
+parser.add_argument(
+    "--against", type=Path, metavar="FOLDER", help="compare speed with another checkout"
+)
 arguments: argparse.Namespace = parser.parse_args()
 if unknown := [name for name in arguments.parts if name not in parts]:
     parser.error(f"unknown part {unknown[0]!r}; choose from {', '.join(parts)}")

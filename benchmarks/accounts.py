@@ -1,4 +1,4 @@
-"""Can an account be believed? The figures in docs/explaining.md."""
+"""Checks the accuracy and cost of accounts. It prints the figures in docs/explaining.md."""
 
 import time
 from collections.abc import Callable
@@ -21,14 +21,17 @@ from pitch2board.policies.scripts import Script
 from pitch2board.settings.spec import EpisodeSpec
 
 CAUSES = [cause.value for cause in Cause]
-# A mean over worlds is the same with any number of futures, so few will do for one.
+# The number of futures does not bias a mean over worlds, so a few per decision are enough.
 FAULT_FUTURES, SHARP_FUTURES = 2, 4
 
 
 def _valued(
     spec: EpisodeSpec, script: Script, valuer: Valuer
 ) -> tuple[list[Value], dict[str, float]]:
-    """Each value; and the score, the luck-free score and each cause, in points a season."""
+    """Play an episode, and return each decision's value and a dict of totals in points a season.
+
+    The totals are the score, the luck-free score, each cause, and the sum of all values.
+    """
     episode = Episode(**spec.model_dump(), salt=SALT)
     simulation, values, expected = episode.simulation, [], 0.0
     while not simulation.done:
@@ -66,7 +69,10 @@ def _gaps(name: str, base: str, specs: tuple[EpisodeSpec, ...], futures: int) ->
 
 
 def remainder(spec: EpisodeSpec) -> float:
-    """Random play's score, less the caretaker's and its values on real play alone."""
+    """Return the points of `random`'s gap to the caretaker that its values leave unexplained.
+
+    The values use real play as their only future, so the result should be zero.
+    """
     start = Episode(**spec.model_dump(), salt=SALT).simulation
     sums = _valued(spec, script_for("random", spec.seed), Valuer(family=Family.REAL))[1]
     return (sums["score"] - sums["accounted"]) * spec.seasons - real_score(start, caretaker(start))

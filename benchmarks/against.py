@@ -1,4 +1,7 @@
-"""This checkout beside another. They take turns, as a shared machine's speed drifts by half."""
+"""Compares the speed of this checkout with another's.
+
+The two are timed alternately, because a shared machine's speed can drift by half.
+"""
 
 import json
 import os
@@ -22,7 +25,7 @@ Timer = Callable[..., float]
 
 @contextmanager
 def timer_in(checkout: Path) -> Iterator[Timer]:
-    """Runs a function of `timings` on that checkout's package."""
+    """Yield a timer that runs a named function of `timings` on the package in `checkout`."""
     command, env = [sys.executable, "-P", timings.__file__], {"PYTHONPATH": str(checkout)}
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | env, **pipes) as process:
@@ -36,7 +39,11 @@ def timer_in(checkout: Path) -> Iterator[Timer]:
 
 
 def _row(name: str, turns: list[list[float]], digits: str, ratio: int = 1) -> list[str]:
-    """A turn is the other's figure, then this one's. `ratio` is -1 for a rate, 0 for none."""
+    """Return a table row with each checkout's median and this checkout's speed-up.
+
+    Each turn is a pair: the other checkout's figure, then this one's. `ratio` is 1 for a duration,
+    -1 for a rate, and 0 to show no speed-up.
+    """
     low, *_, high = ratios = sorted((theirs / ours) ** ratio for theirs, ours in turns)
     figures = (f"{statistics.median(column):{digits}}" for column in zip(*turns, strict=True))
     times = f"{statistics.median(ratios):.2f} ({low:.2f} to {high:.2f})"

@@ -1,4 +1,4 @@
-"""The web apps on a large run and with many players. For docs/browser.md."""
+"""Times the viewer on a large run, and the browser game with many players, for docs/browser.md."""
 
 import re
 import shutil
@@ -26,7 +26,7 @@ AGENTS, PLAYERS, MOVES = 100, 20, 10
 
 
 def _large_run(out: Path) -> None:
-    """32 explained episodes of `random` as Manager, copied under other labels."""
+    """Write a large run to `out` by copying 32 explained episodes of `random` under many labels."""
     evaluate(policy="agent0=random", tier="manager", out=out, quiet=True)
     manifest, folder = explain(out, futures=1, quiet=True).manifest, RunFolder(out)
     played = [episode for episode in manifest.episodes if episode.agent == "agent0"]

@@ -1,4 +1,7 @@
-"""Does good management pay, and does farming not? Luck-free scores of scripts on paired worlds."""
+"""Checks that better management scores more, and that exploiting the rules does not.
+
+It compares the luck-free scores of scripts on the same worlds.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -15,7 +18,7 @@ from pitch2board.jit.records import as_array
 
 POLICIES = ("random", "passive", "greedy", "expert", "oracle")
 SEEDS, LONG_SEEDS, GOAL_SEEDS = 10, 5, 60
-# Fewer than the 128 of a scored run: the mean is the same, and its noise is in the intervals.
+# A scored run uses 128 replays. Fewer give the same mean, and the intervals cover the added noise.
 REPLAYS = 32
 _TIERS = tuple(tier.value for tier in Tier)
 
@@ -81,7 +84,10 @@ def _show_goals() -> None:
 
 
 def rating_errors(seeds: int) -> tuple[float, float]:
-    """RMS error in ovr: of the best linear guess from a market row, and of a scout."""
+    """Return the RMS errors, in rating points, of two estimates of a market player's ovr.
+
+    The first is a linear regression on the market list's columns, and the second a scout's report.
+    """
     shown, truth, scouting = [], [], []
     for scenario in Scenario:
         for seed in range(seeds):

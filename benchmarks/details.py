@@ -1,4 +1,4 @@
-"""What the CSV files do not show of a top division: incidents, injuries, ages and fees."""
+"""Top-division statistics that the simulated CSV files lack: incidents, injuries, ages and fees."""
 
 from collections import defaultdict
 from typing import Any
@@ -19,7 +19,7 @@ _PEAK_BAND = 2
 
 
 class Details:
-    """Show it each day of a world, then give its `rows`, with other worlds', to `figures`."""
+    """Collects the raw `rows` for `figures` from one world. Pass each simulated day to `see`."""
 
     def __init__(self) -> None:
         self.rows: Rows = defaultdict(list)
@@ -70,7 +70,10 @@ class Details:
 
 
 def figures(rows: Rows) -> dict[str, list[float]]:
-    """Named as in the `detail` table of `calibration/real-football.toml`."""
+    """Compute the detailed statistics from the `Details.rows` of one or more worlds.
+
+    The keys are those of the `detail` table in `calibration/real-football.toml`.
+    """
     age, appearances, change = np.array(rows["players"]).T
     rating, points, wages, revenue = np.array(rows["clubs"]).T
     bands = np.digitize(age, _CHANGE_BANDS)
@@ -117,7 +120,11 @@ def _match_figures(matches: list[Any]) -> dict[str, Any]:
 
 
 def _after_a_red(matches: list[Any], by_period: Any) -> list[float]:
-    """Goals after a match's only red card, over what the two clubs' seasons would give then."""
+    """Return goals scored over goals expected after a red card, for the carded side and the other.
+
+    Only matches with exactly one red card count. Expected goals come from both clubs' season totals
+    and the time left.
+    """
     scored: dict[Any, int] = defaultdict(int)
     conceded: dict[Any, int] = defaultdict(int)
     for clubs, events in matches:

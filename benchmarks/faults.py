@@ -1,4 +1,4 @@
-"""`expert` with one skill broken, for which the right account is known."""
+"""Versions of `expert` with one skill broken, to check that an account blames the right cause."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,13 +16,13 @@ from pitch2board.policies.expert import ExpertScript
 from pitch2board.policies.scripts import Script, command, greedy_command
 from pitch2board.settings.rules import Rules
 
-# From the view and the expert's command to the command that is given.
+# A flaw takes the view, the expert's command and the rules, and returns the command to play.
 Flaw = Callable[[Table[View], Table[Command], Rules], Table[Command]]
 _STARS = 3
 
 
 def _never_rests(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
-    """Its own style and shape, with the best eleven however tired they are."""
+    """On a matchday, keep the expert's tactics, but pick the best eleven however tired they are."""
     view = views[0]
     if view.decision == MATCHDAY:
         view.first_formation = commands[0].formation
@@ -35,7 +35,7 @@ def _never_rests(views: Table[View], commands: Table[Command], rules: Rules) -> 
 
 
 def _bad_style(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
-    """The one that does worst against the opponent's last."""
+    """On a matchday, switch to the style that does worst against the opponent's last style."""
     view, edges = unpack(views), rules.tactics.matchup
     if view.decision == MATCHDAY:
         theirs = view.opponent.history.results[0].style
@@ -47,7 +47,7 @@ def _bad_style(views: Table[View], commands: Table[Command], rules: Rules) -> Ta
 
 
 def _signs_poorly(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
-    """Whenever it would bid, it bids for the least known player."""
+    """Replace any bid by the expert with a bid for the player with the lowest reputation."""
     view = unpack(views)
     if commands[0].verb != Verb.MAKE_BID:
         return commands
@@ -59,7 +59,7 @@ def _signs_poorly(views: Table[View], commands: Table[Command], rules: Rules) ->
 
 
 def _sale_of(view: View, count: int) -> Table[Command] | None:
-    """Take any offer for one of that many best players; or else list one."""
+    """Return a command that sells or lists one of the `count` best players, or None if none can."""
     best = sorted(view.squad[: view.squad_count], key=lambda player: -player.ovr)[:count]
     for offer in view.offers[: view.offer_count] if view.decision == OFFER else []:
         if offer.can_sell and any(player.number == offer.player for player in best):
@@ -78,7 +78,7 @@ def _lets_go(views: Table[View], commands: Table[Command], rules: Rules) -> Tabl
 
 
 def _bad_changes(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
-    """The best on the pitch makes way for the worst on the bench."""
+    """During a match, replace the best outfield player with the worst player on the bench."""
     view = unpack(views)
     if view.decision != IN_MATCH or not view.allowed[Verb.SUBSTITUTE]:
         return commands
@@ -93,7 +93,7 @@ class Fault:
     flaw: Flaw
     cause: Cause
     settings: dict[str, Any] = field(default_factory=dict)
-    """Where they differ from a Manager's one season."""
+    """The episode settings that differ from the default of one season as Manager."""
 
     def script(self, rules: Rules) -> Script:
         expert = ExpertScript(rules)
@@ -111,7 +111,7 @@ FAULTS = {
 
 
 class Blunderer:
-    """`expert`, but for one sale of its best player."""
+    """A script that plays as `expert`, except that it sells its best player once."""
 
     def __init__(self, rules: Rules) -> None:
         self._expert = ExpertScript(rules)

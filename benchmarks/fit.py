@@ -1,7 +1,8 @@
 """Fit the match constants to real football: `python -m benchmarks.fit` rewrites the rules file.
 
-Each constant is tied to the one figure that it mostly sets, and moved by the ratio of real to
-simulated until they agree. The seeds are fixed, and are not those on which realism is reported.
+Each constant is paired with the statistic that it affects most, and is repeatedly multiplied by the
+ratio of the real value to the simulated one. The seeds are fixed, and differ from those on which
+realism is reported.
 """
 
 import re
@@ -18,7 +19,7 @@ SEEDS, SEASONS = range(8), 3
 
 
 def _steps(rules: Rules) -> dict[str, Any]:
-    """The factor by which each constant should move."""
+    """Simulate under `rules`, and return the factor by which to multiply each match constant."""
     found = sample(rules, SEEDS, SEASONS)
     means = found.figures.mean(numeric_only=True)
     ratio = {name: real / means[name] for name, (real, _) in REAL["league"].items()}

@@ -1,4 +1,4 @@
-"""Must `fog` be learnt and remembered, and does its instrument read true? For docs/fog.md."""
+"""Measures how `fog` rewards learning and memory, and checks the recall metric, for docs/fog.md."""
 
 import statistics
 import tempfile

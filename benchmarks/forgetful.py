@@ -1,4 +1,4 @@
-"""Agents whose recall is known, on which the measure of it is tried."""
+"""Agents with known memory limits, used to check the metric of how well notices are recalled."""
 
 from pitch2board import Action, Observation
 from pitch2board.game.fog import FogObservation
@@ -20,7 +20,7 @@ class LastTwelve(Learner):
 
 
 class BenchesForGood(Expert):
-    """It remembers whom it was told to rest, but not when."""
+    """An agent that benches a player for good once a notice says to rest him for one match."""
 
     label = "benches for good"
 

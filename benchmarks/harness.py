@@ -1,4 +1,4 @@
-"""What the benchmarks share: scripts played on many worlds at once, and tables of figures."""
+"""Shared helpers for the benchmarks: playing scripts on many worlds, and printing tables."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +24,7 @@ from pitch2board.settings.spec import EpisodeSpec, key_of
 
 T = TypeVar("T")
 
-# Tuning is done under the salt "tuning", so the figures come from worlds that it never saw.
+# The rules are tuned under the salt "tuning", so these figures come from held-out worlds.
 SALT = os.environ.get("P2B_BENCHMARK_SALT", "measurement")
 
 
@@ -73,7 +73,10 @@ def play(
     replays: int = REPLAYS,
     knowledge: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each scenario, seed and season. With `knowledge`, the edition is fog."""
+    """Play the named script in every scenario, and return a row per scenario, seed and season.
+
+    The edition is `fog` if `knowledge` is given, and `classic` otherwise.
+    """
     cell = {"tier": tier, "control": control, "seasons": seasons, "world": world}
     cell["knowledge"] = knowledge
     specs = (EpisodeSpec.of(scenario=s, seed=n, **cell) for s in Scenario for n in range(seeds))
@@ -88,7 +91,7 @@ def _play_all(name: str, specs: tuple[EpisodeSpec, ...], replays: int) -> pd.Dat
 
 
 def mean(values: "pd.Series[Any]") -> Estimate:
-    """Over worlds, with the seasons in each averaged."""
+    """Return the mean over worlds with its 95% CI, after averaging each world's seasons."""
     by_world = values.astype(float).groupby(["scenario", "seed"]).mean()
     return stratified_mean(by_world, by_world.index.get_level_values("scenario"))
 

@@ -1,4 +1,4 @@
-"""The figures of a top division's seasons, from the columns of `matches.csv`."""
+"""Statistics of a top division's seasons, computed from the columns of `matches.csv`."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _MOST_GOALS = 5
 
 
 def league_figures(matches: pd.DataFrame) -> pd.DataFrame:
-    """A row for each league and season."""
+    """Return match and league-table statistics, with one row per league and season."""
     rows = []
     for _, league in matches.groupby("league"):
         before = None
@@ -46,7 +46,7 @@ def _match_figures(games: pd.DataFrame) -> dict[str, Any]:
 
 
 def _table(games: pd.DataFrame) -> pd.DataFrame:
-    """From first to last, with the points of each half of the season."""
+    """Return a season's league table from first to last. `late` holds the second half's points."""
     margin, late = (
         games["home_goals"] - games["away_goals"],
         games["date"].rank(method="dense") > 19,
@@ -80,5 +80,8 @@ def scoreline_shares(matches: pd.DataFrame) -> NDArray[np.float64]:
 
 
 def total_variation(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
-    """Scorelines beyond the grid count as one more cell."""
+    """Return the total variation distance between two grids of scoreline shares.
+
+    All scorelines outside the grid count as one more cell.
+    """
     return float(np.abs(one - other).sum() + abs(one.sum() - other.sum())) / 2

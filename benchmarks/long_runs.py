@@ -1,4 +1,7 @@
-"""What a long run survives, and how it scales: `p2b` against the tests' fake provider."""
+"""Measures how `p2b` survives kills and failing requests, and how it scales to large runs.
+
+Model calls go to the tests' fake provider.
+"""
 
 import itertools
 import json
@@ -25,7 +28,7 @@ _VARYING = {"seconds", "faults"}
 
 
 def p2b(*arguments: object, checkout: Path = HERE, **variables: str) -> "subprocess.Popen[bytes]":
-    """With none of this machine's keys."""
+    """Start `p2b` in a subprocess whose environment has none of this machine's API keys."""
     kept = ("PATH", "HOME", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME")
     env = {name: os.environ[name] for name in kept if name in os.environ}
     return subprocess.Popen(
@@ -45,7 +48,7 @@ def _bytes_of(process: "subprocess.Popen[bytes]") -> int:
 
 
 def measured(*arguments: object, **where: Any) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of all its processes together."""
+    """Run `p2b`, and return its wall time in seconds and its processes' peak total memory in MB."""
     started, process, peak = time.perf_counter(), p2b(*arguments, **where), 0
     while process.poll() is None:
         peak = max(peak, _bytes_of(process))
@@ -109,7 +112,7 @@ def _sameness(same: bool) -> str:
 
 
 def throughput(provider: Any, folder: Path, checkout: Path = HERE) -> tuple[float, float]:
-    """Calls a second, and megabytes."""
+    """Run many episodes at once on a slow fake model, and return calls per second and peak MB."""
     times = []
 
     def slow(request: Any) -> str:

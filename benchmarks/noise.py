@@ -1,4 +1,4 @@
-"""Is the luck-free score unbiased and sharp, and are the intervals honest?"""
+"""Checks the luck-free score's bias and variance, and the coverage of the confidence intervals."""
 
 from functools import partial
 from typing import Any
@@ -32,7 +32,7 @@ def _show_bias() -> None:
     }
     rows = []
     for name, seasons in cases.items():
-        # Given all before it, a season's luck has mean zero, so seasons are uncorrelated.
+        # A season's luck has mean zero whatever came before, so seasons are uncorrelated.
         luck = (seasons["score"] - seasons["expected_score"]).to_numpy(float)
         error = luck.std(ddof=1) / np.sqrt(len(luck))
         cells = (f"{len(luck):,}", f"{luck.mean():+.2f}", f"{error:.2f}")
@@ -64,7 +64,7 @@ def _show_sharpness() -> None:
 
 
 def resampled(values: "pd.Series[Any]", draws: int = DRAWS) -> Any:
-    """Tracks of eight seeds a scenario, drawn with replacement from the worlds played."""
+    """Return `draws` bootstrap samples of the worlds' values, each of eight seeds per scenario."""
     worlds = values.to_numpy(float).reshape(4, -1)
     picks = np.random.default_rng(0).integers(worlds.shape[1], size=(draws, 4, TRACK_SEEDS))
     return np.take_along_axis(worlds[None], picks, axis=2).reshape(draws, -1)
@@ -76,7 +76,10 @@ def coverage(values: "pd.Series[Any]", draws: int = DRAWS) -> float:
 
 
 def _rare_rate_coverage(rate: float, clustering: float) -> float:
-    """Worlds' rates follow a beta distribution; `clustering` is the correlation within a world."""
+    """Return the share of simulated tracks whose confidence interval contains the true `rate`.
+
+    Worlds' rates follow a beta distribution, and `clustering` is the correlation within a world.
+    """
     dice, weight = np.random.default_rng(0), 1 / clustering - 1
     events = dice.binomial(38, dice.beta(weight * rate, weight * (1 - rate), (DRAWS, len(_STRATA))))
     ends = np.array([stratified_rate(e, np.full(len(e), 38), _STRATA)[1:] for e in events])

@@ -1,6 +1,6 @@
-"""Scripts that try to farm the game, or that lack one habit. Otherwise each plays as `learner`.
+"""Variants of `learner` that try to exploit the rules, or that lack one of its habits.
 
-They are regression tests of the rules: none should come out ahead.
+They are regression tests of the rules: none should outscore `learner`.
 """
 
 from collections.abc import Callable
@@ -38,7 +38,10 @@ def _with_habit(habit: Habit, temperament: Temperament) -> Callable[[Rules], Scr
 
 
 def _sell(view: View, oldest: int = 99) -> Table[Command] | None:
-    """Take any offer for such a player; on a market day, list the most valuable."""
+    """Accept any offer for a player aged `oldest` or less, or list the most valuable such player.
+
+    Players are listed only on market days. Returns None if there is nothing to sell or list.
+    """
     squad = {p.number: p for p in view.squad[: view.squad_count] if p.age <= oldest}
     for offer in view.offers[: view.offer_count]:
         if offer.can_sell and offer.player in squad and view.decision == OFFER:
@@ -50,7 +53,10 @@ def _sell(view: View, oldest: int = 99) -> Table[Command] | None:
 
 
 def _flip(view: View) -> Table[Command] | None:
-    """Buy the cheapest for his value, free agents first, and sell whoever draws a premium."""
+    """Trade for profit: bid below value, for free agents first, and counter offers above value.
+
+    Returns None if there is no such deal.
+    """
     values = {player.number: player.value for player in view.squad[: view.squad_count]}
     for offer in view.offers[: view.offer_count] if view.decision == OFFER else []:
         if offer.can_sell and offer.suggested_counter > values[offer.player]:
@@ -84,7 +90,7 @@ def _live_off_the_academy(view: View) -> Table[Command] | None:
 
 
 def _go_down(view: View) -> Table[Command] | None:
-    """The worst eleven, all through the first season."""
+    """Pick the worst eleven on every matchday of the first season, and return None otherwise."""
     if view.decision != MATCHDAY or view.season > 0:
         return None
     commands = command(Verb.SET_LINEUP)

@@ -1,4 +1,4 @@
-"""Is the football true, and does it last? Worlds with no agent, beside real leagues."""
+"""Compares worlds with no agent to real leagues, and checks their stability over 30 seasons."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _SPANS = {"1-3": (1, 3), "20-30": (20, 30)}
 @dataclass(frozen=True)
 class Sample:
     matches: pd.DataFrame
-    """Top divisions only, as are `figures` and `details`."""
+    """The top divisions' matches. `figures` and `details` also cover only the top divisions."""
     figures: pd.DataFrame
     clubs: pd.DataFrame
     transfers: pd.DataFrame
@@ -57,7 +57,7 @@ def sample(rules: Rules, seeds: range, seasons: int) -> Sample:
 
 
 def yearly(found: Sample) -> pd.DataFrame:
-    """Means a club, by season, over both divisions."""
+    """Return each season's squad, money and transfer figures, as means over all clubs."""
     names = ["mean_ovr", "mean_age", "squad_size", "wage_bill", "squad_value", "balance"]
     by_season = found.clubs.groupby("season")
     return (

@@ -1,4 +1,4 @@
-"""The table in docs/performance.md. Run it on an idle machine."""
+"""Measures speed and memory for docs/performance.md. Run it on an idle machine."""
 
 import copy
 import itertools
@@ -41,7 +41,7 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def best(measure: Callable[[], float]) -> float:
-    """On a shared machine, others' work only ever adds time."""
+    """Return the lowest of several timings, since other work on the machine only ever adds time."""
     return min(measure() for _ in range(TRIALS))
 
 
@@ -72,14 +72,20 @@ def replay_seconds(matches: int, replays: int) -> float:
 
 
 def print_interpreted() -> None:
-    """For a process in which numba is switched off."""
+    """Print the seconds taken to create an episode, play one round and replay one match.
+
+    It is meant to run in a process in which numba's compiler is switched off.
+    """
     simulation = Episode("coach").simulation
     one_round = seconds(lambda: simulation.step(reference(simulation)))
     print(seconds(Episode), one_round, replay_seconds(1, 8))
 
 
 def group_seconds() -> list[float]:
-    """On each matchday of a Manager's first season, where the most seasons are still to come."""
+    """Return the seconds taken to reward eight replies, for each matchday of a Manager's season.
+
+    The first season is timed, because it has the most seasons still to simulate.
+    """
     plans = itertools.product(("Balanced", "Attacking", "Defensive", "Counter"), ("4-4-2", "4-3-3"))
     replies = [
         json.dumps({"action": "SetTactics", "params": {"play_style": style, "formation": shape}})

@@ -1,4 +1,4 @@
-"""Does any tactic dominate? Each style and formation is tried in fixtures that `greedy` meets."""
+"""Checks that no tactic dominates, by trying every style and formation in `greedy`'s fixtures."""
 
 from itertools import product
 from typing import Any
@@ -20,9 +20,10 @@ _OTHER_KEYS = 1
 
 
 def fixtures(scenario: str, seed: int, replays: int = REPLAYS) -> list[dict[str, Any]]:
-    """Expected points of `greedy`'s plan, of the expert's, and of each tactic on two sets of keys.
+    """Play a season as `greedy`, and return the expected points of other plans in sampled matches.
 
-    A formation gets the eleven that `greedy` would pick for it.
+    Each row covers `greedy`'s plan, the expert's, and every style and formation with the eleven
+    that `greedy` would pick. The best style is chosen on one set of replays and scored on another.
     """
     episode = Episode("coach", scenario, seed, world="compact", salt=SALT)
     simulation, found = episode.simulation, []

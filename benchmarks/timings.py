@@ -1,4 +1,7 @@
-"""Timings that hold for every release. As a program, it answers a line of JSON with a timing."""
+"""Timing functions that work on every release of the package, so that releases can be compared.
+
+Run as a program, it reads `[function name, keywords]` as lines of JSON, and prints each timing.
+"""
 
 import copy
 import json
@@ -23,7 +26,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
-    """Each season of `greedy`, after the world has been made."""
+    """Return the seconds that `greedy` takes to play each season, excluding world creation."""
     simulation, times = Episode(tier, seed=seed, seasons=seasons).simulation, [0.0] * seasons
     while not simulation.done:
         season = simulation.seasons_finished
@@ -32,7 +35,7 @@ def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
 
 
 def act_seconds(tier: str, seed: int = 42, read_all: bool = False) -> float:
-    """What `act` adds to stepping a twin by the bare command."""
+    """Return the median seconds by which `Episode.act` is slower than a bare simulation step."""
     episode, extra = Episode(tier, seed=seed, seasons=3), []
     twin, observation = copy.deepcopy(episode).simulation, episode.observe()
     while not observation.done:
@@ -48,7 +51,10 @@ def act_seconds(tier: str, seed: int = 42, read_all: bool = False) -> float:
 
 
 def vector_seconds(world: str, threads: int, seed: int = 0, worlds: int = 64) -> float:
-    """For one world's step, on masked random full actions, over a season with its reset."""
+    """Return the mean seconds per step per world in a vector environment.
+
+    The timing covers one season and its reset, with random full actions that the masks allow.
+    """
     env = ClubVectorEnv(worlds, threads, "same_step", tier="coach", world=world)
     env.reset(seed=seed)
     env.step(env.sample_action())

@@ -1,1 +1,1 @@
-"""Play that is measured but not recorded: the calibration, and worlds with no agent."""
+"""Play that is measured without a journal: the calibration, and worlds with no agent."""

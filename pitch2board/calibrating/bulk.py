@@ -1,4 +1,4 @@
-"""Scripts played straight from view to command, with no observations and no journal."""
+"""Plays a script through an episode quickly, with no observations and no journal."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from pitch2board.settings.spec import EpisodeSpec
 class Played:
     results: list[SeasonResult]
     expected_scores: list[float]
-    """One a season; all zero without replays."""
+    """The luck-free score of each season. All are zero if no replays were played."""
 
 
 def play_script(

@@ -1,4 +1,4 @@
-"""Measuring the reference policy, whose mean and spread turn points into Z-scores."""
+"""Measures the reference policy, whose mean and standard deviation turn points into Z-scores."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -35,10 +35,13 @@ class Sample(BaseModel):
 class Calibration(BaseModel):
     rules_fingerprint: str
     probe_digest: str
-    """Of one short episode, replayed before every run: it notices a changed engine or reference."""
+    """The digest of one short episode, which is replayed before every run.
+
+    A different digest shows that the engine or the reference policy has changed.
+    """
     seeds: int
     samples: list[Sample]
-    """The first seed of each cell, for `p2b calibrate --check`."""
+    """The digest of seed 0 in each world size, scenario and tier, for `p2b calibrate --check`."""
     rows: list[CalibrationRow]
 
     @property
@@ -61,7 +64,7 @@ class Calibration(BaseModel):
         return [known[cell] for cell in needed]
 
     def as_text(self) -> str:
-        """A row to a line, so that a change reads well in a diff."""
+        """Return the calibration as JSON with one row per line, so that diffs are easy to read."""
         fields = []
         for key, value in self.model_dump(mode="json").items():
             if isinstance(value, list):
@@ -80,7 +83,7 @@ def read_calibration(path: Path | None = None, edition: Edition = CLASSIC) -> Ca
 
 
 def staleness(calibration: Calibration, rules: Rules) -> str | None:
-    """Why the calibration no longer holds, if it does not."""
+    """Return the reason that the calibration is out of date, or None if it is still valid."""
     if calibration.rules_fingerprint != rules.fingerprint:
         return "the calibration was made for other rules"
     if calibration.probe_digest != play_reference(_PROBE, rules)[-1].digest:
@@ -112,7 +115,10 @@ def calibrate(
     jobs: int | None = 1,
     on_episode: Callable[[int], None] = lambda total: None,
 ) -> Calibration:
-    """Play `greedy` in every scenario and tier. It never acts in a match, so control is moot."""
+    """Build a calibration by playing `greedy` in every scenario and tier of the given world sizes.
+
+    Match control is not varied, because `greedy` never acts during a match.
+    """
     probe = play_reference(_PROBE, rules)[-1].digest
     groups = {
         (world, scenario): [
@@ -143,7 +149,11 @@ def calibrate(
 def _rows(
     world: WorldSize, scenario: Scenario, episodes: list[list[SeasonResult]]
 ) -> list[CalibrationRow]:
-    """`episodes` runs tier by tier. One SD, of the first season within tiers, serves every row."""
+    """Return a calibration row for each tier and season of one world size and scenario.
+
+    `episodes` must be ordered by tier. All rows share one standard deviation per measure: that of
+    the first season, pooled within tiers.
+    """
     seasons = len(episodes[0])
     figures: dict[tuple[Tier, int], dict[str, float]] = {
         cell: {} for cell in product(Tier, range(seasons))
@@ -166,7 +176,7 @@ def _rows(
 def first_mismatch(
     calibration: Calibration, rules: Rules, jobs: int | None, on_episode: Callable[[int], None]
 ) -> str | None:
-    """Replay the stored samples. Returns what differs, if anything."""
+    """Replay the calibration's sample episodes. Return the first difference, or None."""
     if stale := staleness(calibration, rules):
         return stale
     results = _play_all([sample.spec for sample in calibration.samples], rules, jobs, on_episode)

@@ -1,4 +1,4 @@
-"""Seasons with no agent, as tables: what `p2b simulate` writes, and what realism is judged on."""
+"""Simulates seasons with no agent, as tables for `p2b simulate` and the realism benchmark."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from pitch2board.jit.records import allocate, as_array
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import key_of
 
-MAX_SIMULATED_SEASONS = 90  # players' ids repeat after 98
+MAX_SIMULATED_SEASONS = 90  # players' ids repeat after 98 seasons
 
 _LEAGUES = np.array(["north", "south", "west"])
 _SIDES = ("home", "away")
@@ -29,13 +29,13 @@ _TRANSFER_COLUMNS = ["season", "date", "player", "from_club", "to_club", "fee"]
 
 @dataclass(frozen=True)
 class Day:
-    """Views of the world's own memory, which the next day overwrites."""
+    """One simulated day. Its arrays share the world's memory, so the next day overwrites them."""
 
     season: int
     day: int
     world: NDArray[Any]
     matches: NDArray[Any]
-    """Today's, if any."""
+    """The matches played on this day. Empty if there were none."""
 
     @property
     def clubs(self) -> NDArray[Any]:
@@ -54,7 +54,7 @@ class Day:
 
 
 def days(rules: Rules, seed: int, seasons: int, size: WorldSize) -> Iterator[Day]:
-    """Every day of a world that nobody manages."""
+    """Simulate a world with no agent for `seasons` seasons, and yield each day."""
     compile_ahead(pass_day, start_unmanaged, squad_values)
     worlds, matches = allocate(World), allocate(Match, size.nations * DIVISION_SIZE)
     edition_of(rules).hand_rules_to(as_array(worlds), rules)
@@ -67,7 +67,10 @@ def days(rules: Rules, seed: int, seasons: int, size: WorldSize) -> Iterator[Day
 
 
 class Tables:
-    """Show it each day; then read `matches`, `clubs` and `transfers`. Seasons count from 1."""
+    """Collects simulated days into the data frames `matches`, `clubs` and `transfers`.
+
+    Pass each day to `see`, in order. Seasons are numbered from 1.
+    """
 
     def __init__(self) -> None:
         self._rounds: list[dict[str, NDArray[Any]]] = []

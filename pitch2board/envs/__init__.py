@@ -1,4 +1,4 @@
-"""The game as Gymnasium environments. `ClubEnv` is their manual."""
+"""The game as Gymnasium environments. The docstring of `ClubEnv` is their manual."""
 
 from pitch2board.envs.agent import TensorAgent
 from pitch2board.envs.club_env import ClubEnv

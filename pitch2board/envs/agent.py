@@ -19,24 +19,29 @@ from pitch2board.policies.agent import Context
 
 
 class TensorAgent(ABC):
-    """Set `tier` and `actions` as in training, and write `choose`.
+    """A base class that lets a policy trained on `ClubEnv`'s tensors play as a Python agent.
 
-    `checkpoints` names the files that hold the weights, unless they are `Path` arguments. Their
-    contents are part of the agent's fingerprint, so a retrained policy is another agent. Without
-    any, set it to `()`.
+    In a subclass, set `tier` and `actions` as they were in training, and implement `choose`.
+
+    Set `checkpoints` to the files that hold the weights, unless they are passed as `Path`
+    arguments, or to `()` if there are none. The files' contents are part of the agent's
+    fingerprint, so a retrained policy counts as a different agent.
     """
 
     tier: ClassVar[str | None] = None
-    """By default, that of the episode. In a wider one, it does only what its own tier may."""
+    """The tier that the policy was trained in. By default, the episode's tier.
+
+    In an episode of a higher tier, the agent still takes only the actions of this tier.
+    """
     actions: ClassVar[str | None] = None
-    """`"full"` or `"simple"`."""
+    """The action set that the policy was trained with: `"full"` or `"simple"`."""
     checkpoints: ClassVar[Sequence[str | Path] | str | Path | None] = None
     _context: Context | None = None
     _tensors: Tensors | None = None
 
     @abstractmethod
     def choose(self, observation: Arrays, mask: NDArray[np.bool_]) -> Any:
-        """The action for an observation and a mask, all as the environment has them."""
+        """Return the action for an observation and an action mask, all in `ClubEnv`'s formats."""
 
     def start(self, context: Context) -> None:
         self._context = context

@@ -36,11 +36,13 @@ Info = dict[str, Any]
 
 
 class ClubEnv(gymnasium.Env[Any, Any]):
-    """`pitch2board/Coach-v0`, `pitch2board/Recruiter-v0` and `pitch2board/Manager-v0`.
+    """A Gymnasium environment in which the agent runs one football club.
+
+    Its ids are `pitch2board/Coach-v0`, `pitch2board/Recruiter-v0` and `pitch2board/Manager-v0`.
 
     One step is one decision. The episode terminates on 30 June of its last season, and is never
-    truncated. `reset(seed=42)` is the world of `Episode(seed=42)`. Of several scenarios it plays
-    number `seed % count`, unless `options={"scenario": ...}` names one.
+    truncated. `reset(seed=42)` gives the world of `Episode(seed=42)`. With several scenarios, it
+    plays number `seed % count`, unless `options={"scenario": ...}` names one.
 
     ## Keywords
 
@@ -57,11 +59,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | `interface` | `"tensor"` or `"text"` |
     | `actions` | `"full"` or `"simple"`; for tensors |
     | `reward` | `"score"` or `"expected"` |
-    | `replays` | 32; of each match, for the expected reward |
+    | `replays` | 32; the number of replays of each match, for the expected reward |
     | `observation` | `"text"` or `"json"`; for the text interface |
     | `scaffold` | `"stateless"`, `"memory"`, or a TOML file that extends one; for the text interface |
-    | `unreadable_penalty` | 0; taken from the reward for each unreadable reply |
-    | `steady_info` | False, or True for an `info` of one shape, as Minari's recorder needs |
+    | `unreadable_penalty` | 0; subtracted from the reward for each unreadable reply |
+    | `steady_info` | False, or True for an `info` whose keys and types never change, as Minari's recorder needs |
     | `render_mode` | None, `"ansi"` (the text tables), `"rgb_array"` (pitch, line-up and table) |
 
     ## Reward
@@ -76,15 +78,15 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     `digest`, `scenario`, `seed`, the next `decision` and the last `outcome` (`acted`, `skipped`,
     `rejected` or `unreadable`; None if no decision was taken). On the step that ends a season,
     `season` holds its result. For tensors, `action_mask` is `action_masks()` as int8. With
-    `steady_info`, `season` is always there, in zeros if none has ended, and `""` stands for None.
+    `steady_info`, `season` is always there, in zeros if none has ended, and `""` replaces None.
 
     ## Tensor observation
 
     A flat `Dict` of one-dimensional float32 arrays, clipped to ±5. A key with rows holds them
-    one after another, so `observation["squad"].reshape(32, -1)` has a row a player; unused rows
-    are zero. `name[n]` takes n numbers: one-hot, or one a kind. Scales: *R* is a rating as
-    (x - 75) / 10, *A* an age as (x - 26) / 8, *M* money as about log2(1 + millions) / 4, and
-    `/n` a division. The rest are 0 or 1.
+    one after another, so `observation["squad"].reshape(32, -1)` has one row per player. Unused
+    rows are zero. `name[n]` takes n numbers: a one-hot vector, or one number per kind. Scales: *R*
+    is a rating as (x - 75) / 10, *A* an age as (x - 26) / 8, *M* money as about
+    log2(1 + millions) / 4, and `/n` means divided by n. The other features are 0 or 1.
 
     - `situation`: decision[5], allowed[13], rejected (the last action), season/10,
       seasons_left/10, day/365, rounds_played/38, second_division, position/20, points/100,
@@ -129,7 +131,8 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     ## Full actions
 
-    A `MultiDiscrete`. The verb reads its own dimensions and ignores the rest.
+    A `MultiDiscrete`. Each verb reads only the dimensions that it needs. The last column gives the
+    lowest tier that has the dimension.
 
     | Dimension | Choices | From |
     |---|---|---|
@@ -141,7 +144,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | 18 | the fee: 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.6 or 2 times the asking price (if unknown, the value) up to the budget, or times the offer | Recruiter |
     | 19 | the row of the offer | Manager |
     | 20, 21 | the slots to list and to renew | Manager |
-    | 22 | years, less one | Manager |
+    | 22 | the contract's years, minus one | Manager |
 
     ## Simple actions
 
@@ -153,16 +156,15 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     | 1-6, 7-12 | a plan in that style, or in that formation; in a match, a change to it |
     | 13, 14 | the strongest eleven however tired; or one that counts tiredness twice |
     | 15 | in a match, the substitution that gains most |
-    | 16-19 | scout the best-known player of that group who has no report |
+    | 16-19 | scout the most reputed player of that group who has no report |
     | 20-23 | bid the asking price for the group's best scouted player |
     | 24-26 | accept, counter as suggested, or reject the new offer, or else the oldest |
     | 27 | list the best-paid player outside the standing plan |
-    | 28 | renew, for three years, the player in question, or else the best who can be |
+    | 28 | renew for three years the player whom the decision is about, or else the best renewable one |
 
     `action_masks()` is one flat boolean array, dimension after dimension. Every action that it
-    allows is playable, and `sample_action()` draws one. (`MultiDiscrete.sample` wants it split.)
-    Any other action in the space is at worst
-    a rejected decision.
+    allows is playable, and `sample_action()` draws one. (`MultiDiscrete.sample` needs the mask
+    split by dimension.) Any other action in the space is at worst a rejected decision.
 
     ## In fog
 
@@ -171,18 +173,18 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     - `report`: the standing plan's lines[3] *R*; then, after a match: present, style[6],
       their_style[6], style_reading *P*, shots[2]/20, expected_goals[2]/4
     - `pairings`, 36 rows, by our style and then theirs: count/38, average *P*, truth *P*
-    - `evidence`, by slot: tag (his id/100,000), last match's minutes/90 and rating less ovr *P*,
-      those readings as for a pairing, and next_match (1 if a notice that is shown says start, -1
-      if rest)
+    - `evidence`, by slot: tag (his id/100,000), last match's minutes/90 and rating minus ovr *P*,
+      his readings so far (laid out as in `pairings`), and next_match (1 if a notice that is shown
+      says start, -1 if rest)
     - `notices`, the 24 nearest: present, tag, slot/32, matchdays to go/38, advice[3]: rest,
       start, withdrawn
     - `scouting` (from Recruiter), by market row: barred, attributes[8]/100
     - `facilities` (Manager), academy, medical and training: level/3, days_left/365, cost *M*,
       upkeep *M*
 
-    After the tier's own verbs come SearchMarket (from Recruiter) and Invest (Manager). After its
-    own dimensions come theirs: any position or one of the 8, and one of the 3 facilities. After
-    its own simple choices come the same 9 and 3.
+    Two verbs follow the tier's usual ones: SearchMarket (from Recruiter) and Invest (Manager). Each
+    appends a dimension to the full action: the position to search for (any, or one of the 8), and
+    the facility (one of 3). The simple actions end with the same 9 and 3 choices.
 
     ## Text interface
 
@@ -194,12 +196,13 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     ## Values and demonstrations
 
     `advantage(action, futures=8)` is the value of an action or reply (docs/explaining.md), on
-    futures that are the same for every action at a decision. An unreadable reply has that of
-    `Continue`, less the penalty. It knows what is hidden, so it is for training alone. A deal's value
-    is blind to its price: train trading on whole episodes.
+    futures that are the same for every action at a decision. An unreadable reply gets the value of
+    `Continue` minus the penalty. Values use hidden state, so they are only for training. A deal's
+    value does not depend on its price, so train trading on whole episodes.
 
-    `policy_action("expert")` is a script's move in this action space. Text is exact. A full action
-    is too, but for a fee, which goes to a rung. A simple one is the menu's nearest move.
+    `policy_action("expert")` is a script's move in this action space. A text action is exact. So
+    is a full action, except that a fee is rounded to one of the listed multiples. A simple action
+    is the closest choice on the menu.
 
     ## Versions
 
@@ -207,7 +210,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     """  # noqa: E501
 
     metadata = {"render_modes": [mode.value for mode in RenderMode], "render_fps": 2}  # noqa: RUF012
-    _memory: Memory | None = None  # as version 1 pickled it
+    _memory: Memory | None = None  # the default for version 1 pickles, which lack this attribute
 
     def __init__(self, **keywords: Any) -> None:
         self.options = options = Options.of(keywords)
@@ -225,7 +228,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     @property
     def episode(self) -> Episode:
-        """The game being played, for its `observe()`, `results` and `digest`."""
+        """The `Episode` being played, which gives access to `observe()`, `results` and `digest`."""
         if self._episode is None:
             raise ResetNeeded("there is no episode yet; call reset() first")
         return self._episode
@@ -253,11 +256,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return mask
 
     def sample_action(self) -> Any:
-        """A random action that the mask allows, from the generator of `action_space`."""
+        """Return a random action that the mask allows, using the generator of `action_space`."""
         return self._masked().sample(self.action_space.np_random)[0]
 
     def advantage(self, action: Any, futures: int = FUTURES) -> float:
-        """The value of an action or reply, in points to the horizon. Nothing changes."""
+        """Return the value of an action or reply, in points to the horizon, without taking it."""
         episode = self._running()
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
@@ -270,7 +273,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return advantage_of(episode.simulation, commands, futures)
 
     def policy_action(self, policy: str = "expert") -> Any:
-        """A script's move, as `step` takes it. Nothing changes."""
+        """Return the named script's action, in the form that `step` accepts, without taking it."""
         episode = self._running()
         script = script_named(policy, episode.rules, key_of("rollout", episode.digest))
         commands = script(episode.simulation)
@@ -279,13 +282,13 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return json.dumps(to_action(commands, episode.edition.action).as_dict())
 
     def copy(self) -> Self:
-        """An independent environment at the same point. `copy.deepcopy` and pickle work too."""
+        """Return an independent copy in the same state. `copy.deepcopy` and pickle also work."""
         return copy.deepcopy(self)
 
     def finish(self, policy: str | Agent = "greedy") -> float:
-        """Play to the end with a scripted policy or an agent. Returns the reward on the way.
+        """Play the rest of the episode with a script or an agent, and return the reward gained.
 
-        A decision at which a reply has been unreadable is forfeited first.
+        If the current decision has already had an unreadable reply, it is forfeited first.
         """
         seed = key_of("rollout", self.episode.digest)
         referee, total = self._referee, 0.0
@@ -294,7 +297,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
             play = partial(play_script, script_named(policy, referee.rules, referee.agent_seed))
         else:
             play = partial(play_agent, policy)
-        # Or garbage would hand the decision to the script, and outscore an honest skip.
+        # Otherwise an unreadable reply would pass the decision to the script, and beat `Continue`.
         if referee.misreadings:
             referee.submit(None)
         play(referee)
@@ -308,7 +311,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        if self._episode and "_referee" not in state:  # version 1's
+        if self._episode and "_referee" not in state:  # a version 1 pickle has no referee
             self._seat(self._episode)
         if self._tensors and self._episode:
             self._look()
@@ -335,7 +338,10 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return self._tensors
 
     def _hear(self, reply: Any) -> tuple[float, str | None]:
-        """The reward, and the outcome if the decision has been taken."""
+        """Submit a text reply, and return its reward and outcome.
+
+        The outcome is None if the reply was unreadable and the agent gets a second try.
+        """
         self._referee.record(_call(reply))
         self._dialogue.take_reply()
         penalty = self.options.unreadable_penalty

@@ -1,4 +1,4 @@
-"""The spaces of the text interface: messages out, and a reply in."""
+"""The Gymnasium spaces of the text interface: chat messages to observe, and a reply to act."""
 
 import string
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from pitch2board.referee.dialogue import Dialogue  # noqa: F401  (where version 1 pickled it)
+from pitch2board.referee.dialogue import Dialogue  # noqa: F401  (for version 1 pickles)
 from pitch2board.text.conversation import Messages
 
 _SAMPLE_CHARACTERS = 200
 
 
 class ReplySpace(spaces.Text):
-    """Any string. Samples are short and printable."""
+    """The space of text replies. It contains every string, but samples are short and printable."""
 
     def __init__(self) -> None:
         super().__init__(_SAMPLE_CHARACTERS, min_length=0, charset=string.printable)
@@ -27,7 +27,7 @@ class ReplySpace(spaces.Text):
 
 
 class MessagesSpace(spaces.Space[Messages]):
-    """A list of chat messages, each with a `role` and a `content`."""
+    """The space of lists of chat messages, each with a `role` and a `content`."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Messages:
         letters = self.np_random.choice(np.array(list(string.ascii_letters)), _SAMPLE_CHARACTERS)

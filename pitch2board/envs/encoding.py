@@ -1,4 +1,4 @@
-"""A script's command as an action of a tensor space: the nearest that the space has."""
+"""Converts a script's command to the closest action in a tensor action space."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ _MENU = {
 
 
 def as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
-    """Only a fee can differ: a bid goes up to the next rung, and a counter down."""
+    """Encode a command as a full action, with -1 in the dimensions that are left unset.
+
+    Only a fee is inexact: a bid is rounded up to a step of `FEE_LADDER`, and a counter-offer down.
+    """
     view, verb, action = desk.seen, command.verb, np.full(len(full.SIZES), -1)
     squad = [view.squad[index].number for index in desk.slots[: view.squad_count]]
     market = [row.number for row in view.market[: view.market_count]]
@@ -66,7 +69,10 @@ def _rungs(amount: int) -> NDArray[Any]:
 
 
 def as_simple(desk: Desk, command: Command) -> int:
-    """The same kind of move. The menu picks its own players, and changes a style or a shape."""
+    """Return the simple action for the same kind of move as `command`, or 0 if there is none.
+
+    A simple action picks its own players, and changes the style or the formation but not both.
+    """
     view, verb = desk.seen, Verb(command.verb)
     if sets_plan(verb) or verb is Verb.MATCH_TACTICS:
         style = view.live.styles[0] if verb is Verb.MATCH_TACTICS else view.plan.style

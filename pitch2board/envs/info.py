@@ -16,7 +16,7 @@ _NO_SEASON = {name: kind() for name, kind in SeasonResult.__annotations__.items(
 
 
 class Bulletin:
-    """Reads the state of some games, as it changes."""
+    """Builds `info` entries from the current state of a batch of games."""
 
     def __init__(self, games: Table[Game], steady: bool) -> None:
         self._games, self._steady = games, steady
@@ -26,7 +26,7 @@ class Bulletin:
         self._last = (seat["step"], seat["verdict"]["verb"], seat["verdict"]["refusal"])
 
     def columns(self, specs: Sequence[EpisodeSpec]) -> dict[str, list[Any]]:
-        """For each key, a value a game."""
+        """Return each `info` key with a list that holds one value per game."""
         last = zip(*(field.tolist() for field in self._last), strict=True)
         nothing = "" if self._steady else None
         return {
@@ -38,7 +38,11 @@ class Bulletin:
         }
 
     def season(self, index: int, finished_before: int) -> dict[str, Any]:
-        """The result of a season that has ended since."""
+        """Return the `season` entry of `info` for the game at `index`.
+
+        It holds the latest result if more than `finished_before` seasons have ended. Otherwise the
+        dict is empty, or with `steady_info` holds a result of zeros.
+        """
         if self.finished[index] > finished_before:
             return {"season": dict(season_results(self._games[index : index + 1])[-1])}
         return {"season": dict(_NO_SEASON)} if self._steady else {}

@@ -1,4 +1,4 @@
-"""The keywords of the environments, and the episode that a seed gives under them."""
+"""The environments' keyword arguments, and the episode that each seed selects."""
 
 import warnings
 from collections.abc import Mapping
@@ -110,10 +110,10 @@ class Options(Written):
     def spec_for(
         self, seed: int | None, dice: np.random.Generator, options: Mapping[str, Any] | None
     ) -> EpisodeSpec:
-        """The episode for `reset(seed=seed, options=options)`."""
+        """Return the spec of the episode that `reset(seed=seed, options=options)` starts."""
         for key in (options or {}).keys() - {"scenario", "minari_autoseed"}:  # Minari passes it on
             raise unknown("option of reset", key, ["scenario"])
-        # Minari draws seeds of 64 bits, which is one more than a world's.
+        # Minari draws 64-bit seeds, but a world's seed has only 63 bits.
         seed = int(dice.integers(MAX_SEED)) if seed is None else seed & MAX_SEED
         return EpisodeSpec.of(
             tier=self.tier,

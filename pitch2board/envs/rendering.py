@@ -1,4 +1,4 @@
-"""An observation for the eye: as text, or as a picture of the pitch, line-up and table."""
+"""Renders an observation for a person: as text, or as an image of the pitch, line-up and table."""
 
 from collections import defaultdict
 from functools import cache
@@ -17,7 +17,8 @@ _LEFT, _TOP, _RIGHT, _BOTTOM = 16, 64, 448, 528
 _PAPER, _INK, _FAINT, _CHALK = "#14201a", "#f2f5f0", "#9fb3a6", "#cfe3d2"
 _GRASS = ("#2e7d46", "#2a7441")
 _FRESH, _WEARY, _SPENT = "#8fe388", "#ffd166", "#ff6b5e"
-# How far up the pitch each position stands, and how far apart its players are, as shares.
+# For each position: how far up the pitch it stands, as a share of the length, and how far apart
+# its players are, as a share of the width.
 _PLACES = {
     "GK": (0.09, 0.0),
     "CB": (0.26, 0.22),
@@ -70,7 +71,7 @@ def _pitch(pen: ImageDraw.ImageDraw) -> None:
 
 
 def _line_up(pen: ImageDraw.ImageDraw, seen: Observation) -> None:
-    """Each player's ovr, in a ring as full as his condition."""
+    """Draw each player of the eleven as his ovr, inside a ring that shows his condition."""
     by_place: dict[str | None, list[MatchPlayer | SquadPlayer]] = defaultdict(list)
     for playing in seen.live_match.field if seen.live_match else []:
         by_place[playing.playing_as].append(playing)

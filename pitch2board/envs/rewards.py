@@ -22,7 +22,10 @@ def rewarded_step(simulation: Simulation, commands: Table[Command], replays: int
 
 
 class Rewarder(Scorer):
-    """Its lines hold the reward as their expected score: the scoring replays are never played."""
+    """A `Scorer` that records the environment's reward as each decision's expected score.
+
+    It never plays the replays that evaluation scores with.
+    """
 
     def __init__(self, episode: Episode, salt: str, replays: int) -> None:
         super().__init__(episode, salt)
@@ -36,5 +39,5 @@ class Rewarder(Scorer):
 
 
 def advantage_of(simulation: Simulation, commands: Table[Command], futures: int) -> float:
-    """On futures of training's own, which no stored value uses."""
+    """Return a command's value in points, on training futures that no stored value uses."""
     return Valuer(futures, Family.TRAINING).value(simulation, commands).value

@@ -27,10 +27,10 @@ from pitch2board.jit.records import Table, allocate, as_bytes, dtype_of
 from pitch2board.settings.rules import Rules
 
 Arrays = dict[str, NDArray[np.float32]]
-# What a Coach's observation lacks, and who has it.
+# The observation keys that a Coach lacks, each with the lowest tier that has it.
 _FROM_TIER = dict.fromkeys(("finances", "contracts", "market", "scouting"), Tier.RECRUITER)
 _FROM_TIER |= dict.fromkeys(("offers", "facilities"), Tier.MANAGER)
-# The dimensions of the full action, and the choices on the menu, that come with a verb.
+# The full-action dimensions and the simple choices that a tier gets if it has the verb.
 _PARTS = {
     Verb.CONTINUE: (range(full.SCOUTED), range(simple.SCOUTS)),
     Verb.SCOUT: (range(full.SCOUTED, full.OFFER), range(simple.SCOUTS, simple.ACCEPT)),
@@ -45,7 +45,7 @@ _PARTS = {
 
 @cache
 def _columns(tier: Tier, keys: tuple[str, ...]) -> dict[str, slice]:
-    """Where each of the tier's keys lies among the features."""
+    """Return the slice of the flat feature array for each of the `keys` that the tier has."""
     fields: Any = dtype_of(Features).fields
     return {
         key: slice(fields[key][1] // 8, (fields[key][1] + fields[key][0].itemsize) // 8)
@@ -55,7 +55,10 @@ def _columns(tier: Tier, keys: tuple[str, ...]) -> dict[str, slice]:
 
 
 class Tensors:
-    """One tier's translation, for `count` worlds. `part` picks some of them, for one thread."""
+    """Converts views to observations and masks, and actions to commands, for `count` worlds.
+
+    A method's `part` argument selects the worlds that one thread works on.
+    """
 
     def __init__(self, tier: Tier, actions: ActionSet, rules: Rules, count: int = 1) -> None:
         self._settings = (tier, actions, rules, count)
@@ -73,7 +76,7 @@ class Tensors:
         self._masks = np.zeros((count, full.SIZES.sum()), bool)
         codes = [verb.code for verb in verbs]
         parts = [part for verb, part in _PARTS.items() if verb in codes]
-        # What the kernels call each choice of the first dimension, and each dimension.
+        # The kernels' number for each choice in the first dimension, and for each dimension.
         self._codes = np.concatenate([menu for _, menu in parts] if self._simple else [codes])
         self._dimensions = np.concatenate([[0]] if self._simple else [own for own, _ in parts])
         rest = [full.STARTS[d] + np.arange(full.SIZES[d]) for d in self._dimensions[1:]]
@@ -81,7 +84,7 @@ class Tensors:
         self._mask_columns = np.concatenate([self._codes, *rest])
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        """A copy is blank until it is shown a view."""
+        """Pickle only the settings. A copy has no observations or masks until `show` is called."""
         return type(self), self._settings
 
     def observation_space(self) -> spaces.Dict:
@@ -113,14 +116,17 @@ class Tensors:
         return self._masks.take(self._mask_columns, axis=1)
 
     def sample(self, dice: np.random.Generator) -> NDArray[np.int64]:
-        """For each world, an even choice among what its mask allows in each dimension."""
+        """Return a random action per world, uniform in each dimension over what the mask allows."""
         lots = self.masks() * (1.0 + dice.random((len(self._masks), len(self._mask_columns))))
         dimensions = np.split(lots, np.cumsum(self._sizes)[:-1], axis=1)
         choices = np.column_stack([dimension.argmax(axis=1) for dimension in dimensions])
         return choices[:, 0] if self._simple else choices
 
     def checked(self, actions: Any, batched: bool) -> NDArray[np.int64]:
-        """The actions as one row a world, or an error that says what is wanted."""
+        """Validate actions, and return them in the kernels' numbering with one row per world.
+
+        Raises `InputError` if the shape, type or range is wrong.
+        """
         count, dimensions = len(self._masks), len(self._sizes)
         one_action = () if self._simple else (dimensions,)
         shape = (count, *one_action) if batched else one_action
@@ -147,7 +153,7 @@ class Tensors:
         return whole
 
     def nearest_to(self, commands: Table[Command], index: int = 0) -> Any:
-        """The action for a script's command in one world. The mask allows it."""
+        """Return the action closest to a script's command that the mask of world `index` allows."""
         mask, desk, codes = self.masks()[index], self._desks[index], self._codes.tolist()
         if self._simple:
             choice = codes.index(as_simple(desk, commands[0]))

@@ -1,4 +1,4 @@
-"""Many clubs, stepped together by compiled calls on threads."""
+"""A vector environment that steps many worlds at once, with compiled code on several threads."""
 
 import math
 import os
@@ -43,9 +43,12 @@ def make_vector(
     autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
     **keywords: Any,
 ) -> VectorEnv[Any, Any, Any]:
-    """What `gymnasium.make_vec` calls. Text is not compiled, so its worlds step in turn."""
+    """Build the vector environment for `gymnasium.make_vec`.
+
+    The text interface is not compiled, so it gets a `SyncVectorEnv`, which steps worlds one by one.
+    """
     interface = Options.of(keywords).interface
-    keywords.pop("registered_tier", None)  # it has been warned of
+    keywords.pop("registered_tier", None)  # `Options.of` has already warned of any mismatch
     if interface is Interface.TENSOR:
         return ClubVectorEnv(num_envs, threads, autoreset_mode, **keywords)
     makers = [lambda: ClubEnv(**keywords)] * _count("num_envs", num_envs)
@@ -66,7 +69,10 @@ def _count(what: str, given: object) -> int:
 
 
 def _parts_of(worlds: int, threads: int) -> list[slice]:
-    """Ever smaller, so that threads which take them in turn end together, even on unequal cores."""
+    """Split the worlds into slices of decreasing size, for threads to take one after another.
+
+    Small last slices let the threads finish together, even on cores of unequal speed.
+    """
     parts, start = [], 0
     while (left := worlds - start) > 0:
         size = math.ceil(left / (1.5 * threads)) if threads > 1 else left
@@ -76,12 +82,14 @@ def _parts_of(worlds: int, threads: int) -> list[slice]:
 
 
 class ClubVectorEnv(VectorEnv[Any, Any, Any]):
-    """The trajectories of `num_envs` single environments, with their keywords and these:
+    """A vector environment that gives the same trajectories as `num_envs` separate `ClubEnv`s.
 
-    - `threads`: by default one a core. It changes no result.
+    It takes the keywords of `ClubEnv`, and these:
+
+    - `threads`: by default one per core. The number does not affect results.
     - `autoreset_mode`: `"next_step"` (the default), `"same_step"` or `"disabled"`.
 
-    `action_masks()`, `sample_action()`, `policy_action()` and `advantage()` have a row a world.
+    `action_masks()`, `sample_action()`, `policy_action()` and `advantage()` give one row per world.
     """
 
     def __init__(
@@ -162,7 +170,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         return self._started().sample(self.action_space.np_random)
 
     def advantage(self, actions: Any, futures: int = FUTURES) -> NDArray[np.float64]:
-        """Zero for a world that has ended."""
+        """Return the value of each world's action, in points, or 0 if its episode has ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
         return np.array(
             [
@@ -201,7 +209,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         return {key: value for key, value in state.items() if key not in ("_bulletin", "_views")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update({"_threads": len(state["_parts"])} | state)  # none in version 1
+        self.__dict__.update({"_threads": len(state["_parts"])} | state)  # absent in version 1
         self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
         self._bulletin = Bulletin(self._games, self.options.steady_info)
         if self._specs:
@@ -217,14 +225,14 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
             self._specs[index] = self.options.spec_for(None, self._dice[index], None)
 
     def _on_threads(self, work: Callable[[slice], None]) -> None:
-        """Kernels release the GIL."""
+        """Call `work` on every slice of the worlds, in parallel, since kernels release the GIL."""
         left = iter(self._parts)
 
         def take_parts() -> None:
             for part in left:
                 work(part)
 
-        if not self._pool or self._pools_process != os.getpid():  # a fork leaves threads behind
+        if not self._pool or self._pools_process != os.getpid():  # threads do not survive a fork
             self._pool, self._pools_process = ThreadPoolExecutor(self._threads), os.getpid()
         helped = [self._pool.submit(take_parts) for _ in range(1, self._threads)]
         try:
@@ -242,7 +250,10 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self._tensors.show(self._views[part], part)
 
     def _infos(self, chosen: Flags, seasons_before: NDArray[Any]) -> Info:
-        """Laid out as Gymnasium's own vectors do: `_key` says which worlds have `key`."""
+        """Return the `chosen` worlds' infos in Gymnasium's vector layout.
+
+        In that layout, the boolean array `_key` says which worlds have a value for `key`.
+        """
         infos: Info = {}
         for key, column in self._bulletin.columns(list(self._specs.values())).items():
             values = np.array(column, int if key == "seed" else object)

@@ -1,1 +1,1 @@
-"""What a decision is worth, measured on copies of the world. See docs/explaining.md."""
+"""The value of a decision, measured on copies of the world. See docs/explaining.md."""

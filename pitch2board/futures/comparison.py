@@ -1,4 +1,4 @@
-"""Two commands, played on one future: how much more the second scores, and by which route."""
+"""The score that one command gains over another when both are played on the same future."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,10 +12,10 @@ from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import Simulation
 from pitch2board.jit import Table
 
-SHORT_ROUNDS = 6  # tired legs fade in a fortnight, and rivals remember five styles
+SHORT_ROUNDS = 6  # tiredness fades in a fortnight, and rivals remember a club's last five styles
 _TODAYS_REPLAYS = 32
-# Points on either side of the relegation line over which its step is smoothed. A step would give
-# the same mean from many times the futures.
+# Promotion and relegation are smoothed over this many league points on either side of the cut-off.
+# A sharp cut-off would give the same mean, but would need many times as many futures.
 _NEAR_THE_LINE = 7.0
 
 
@@ -29,16 +29,16 @@ class Season:
     score: float
     weight: float
     tables: NDArray[Any] | None = None
-    """Only for a season that has another after it, as are the rest."""
+    """The final league tables. This and the later fields are set only if a season follows."""
     margin: int = 0
     on_top: bool = True
     in_june: Rollout | None = None
     later: float = 0.0
-    """The score of the seasons after it."""
+    """The total score of all later seasons."""
     _stake: float | None = field(default=None, repr=False)
 
     def stake(self) -> float:
-        """What being in the top division next season is worth, to the horizon."""
+        """Return the score, to the horizon, gained by being in the top division next season."""
         if self._stake is None and self.in_june:
             self.in_june.cross_the_line()
             self.in_june.score = 0.0
@@ -48,7 +48,10 @@ class Season:
         return self._stake or 0.0
 
     def worth_of(self, points: float) -> float:
-        """To later seasons, of that many more in this one."""
+        """Return the score that `points` more league points in this season add to later seasons.
+
+        The gain comes from a better chance of being in the top division next season.
+        """
         shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
         return shift * self.stake() if shift and self.in_june else 0.0
 
@@ -59,7 +62,10 @@ def _share_on_top(margin: float) -> float:
 
 
 def real_score(simulation: Simulation, commands: Table[Command]) -> float:
-    """Of the whole episode, with no short cut and real play as the future."""
+    """Return the whole episode's score if `commands` is taken and the caretaker then plays on.
+
+    The rollout uses the random draws of real play, and takes no short cuts.
+    """
     rollout = Rollout(simulation, REAL_PLAY)
     rollout.take(commands)
     rollout.play_to_the_end()
@@ -67,7 +73,10 @@ def real_score(simulation: Simulation, commands: Table[Command]) -> float:
 
 
 def short_score(simulation: Simulation, key: int, commands: Table[Command]) -> float:
-    """Of the next few matches, for a command whose effects fade."""
+    """Return the luck-free score of the next few matches after `commands`, on the future `key`.
+
+    This is enough to value a command whose effects fade, such as a match plan.
+    """
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.CLUB)
     last = simulation.game.world.rounds_played + SHORT_ROUNDS
@@ -79,7 +88,11 @@ def short_score(simulation: Simulation, key: int, commands: Table[Command]) -> f
 def long_seasons(
     simulation: Simulation, key: int, commands: Table[Command], like: list[Season] | None = None
 ) -> list[Season]:
-    """To the horizon. Each season ends with the tables of `like`, so the two stay comparable."""
+    """Return the seasons of future `key`, in which the caretaker plays on after `commands`.
+
+    If `like` is given, each season ends with the league tables of that earlier rollout, so that the
+    same clubs go up and down and the two rollouts stay comparable.
+    """
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.NATION if rollout.seasons_after else Scope.DIVISION)
     rollout.take(commands)

@@ -1,7 +1,7 @@
-"""One future: a command is taken, and then the caretaker plays on.
+"""Rollouts of one future: a command is taken, and then the caretaker plays on.
 
-The caretaker picks teams and renews contracts as `greedy` does, and never trades. Matches, days
-and his choices are the engine's own compiled entries, so a future compiles little more.
+The caretaker picks teams and renews contracts as `greedy` does, and never trades. Matches, days and
+the caretaker's choices reuse existing compiled entries, so rollouts need little more compiling.
 """
 
 import copy
@@ -26,7 +26,7 @@ from pitch2board.policies.core.forecast import LEADS, forecast_score
 from pitch2board.policies.core.greedy import greedy
 from pitch2board.policies.scripts import greedy_command
 
-REAL_PLAY = 0  # as a future's key
+REAL_PLAY = 0  # the future key that keeps the random draws of real play
 
 
 def caretaker(simulation: Simulation) -> Table[Command]:
@@ -36,7 +36,10 @@ def caretaker(simulation: Simulation) -> Table[Command]:
 
 
 class Rollout:
-    """`score` is luck-free, and counts from where it parted from real play."""
+    """A copy of a simulation that the caretaker plays on, with the random draws of future `key`.
+
+    `score` is the luck-free score gained since the copy was made.
+    """
 
     def __init__(self, simulation: Simulation, key: int) -> None:
         self.score = 0.0
@@ -71,7 +74,10 @@ class Rollout:
         self._world["future"]["scope"] = scope
 
     def take(self, commands: Table[Command], replays: int = 0) -> None:
-        """A match counts for the mean of its replays; with none, for its forecast."""
+        """Apply a command, add its luck-free score to `score`, and advance to the next decision.
+
+        A match is scored as the mean of `replays` replays, or by `forecast_score` if that is 0.
+        """
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
         else:
@@ -85,7 +91,7 @@ class Rollout:
             self._take_care()
 
     def play_to_june(self) -> None:
-        """The table is final, and nobody has gone up or down."""
+        """Play to the season's last day, when tables are final but no club has changed division."""
         while self._decision[0] != MARKET:
             self._take_care()
 
@@ -111,25 +117,32 @@ class Rollout:
 
     @property
     def tables(self) -> NDArray[Any]:
-        """Every division's, from first to last. It can be written to."""
+        """A writable array of every division's clubs, ordered from first place to last."""
         tables: NDArray[Any] = self._world["divisions"]["table"][0]
         return tables
 
     def standing(self) -> tuple[int, bool]:
-        """The club's points over what next season's top division takes, and whether it is there."""
+        """Return the club's margin in league points, and whether it will be in the top division.
+
+        The margin is over the nearest club on the other side of the promotion or relegation
+        cut-off. It is negative if the club is behind.
+        """
         table, place, line = self._own_table()
         points = self._world["clubs"]["record"]["points"][0]
         last_rival = table[line if place < line else line - 1]
         return int(points[table[place]] - points[last_rival]), place < line
 
     def cross_the_line(self) -> None:
-        """Change places with the nearest club that meets the other fate."""
+        """Swap the club with the nearest one across the promotion or relegation cut-off."""
         table, place, line = self._own_table()
         other = line if place < line else line - 1
         table[place], table[other] = table[other], table[place]
 
     def _own_table(self) -> tuple[NDArray[Any], int, int]:
-        """With the club's place in it, and how many of it will be in the top division."""
+        """Return the table of the club's division, the club's index in it, and the cut-off.
+
+        The cut-off is the number of the table's clubs that will be in the top division next season.
+        """
         world = self.simulation.game.world
         division, moving = world.clubs[world.managed].division, world.rules.league.promoted
         table = self.tables[division]

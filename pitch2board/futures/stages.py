@@ -1,4 +1,4 @@
-"""From the caretaker's command to the agent's, in stages that each change one thing."""
+"""Splits the change from the caretaker's command to the agent's into one stage per cause."""
 
 from typing import NamedTuple
 
@@ -17,13 +17,14 @@ class Stage(NamedTuple):
     before: Table[Command]
     after: Table[Command]
     lasts: bool
-    """Its effects do not fade within a few matches."""
+    """True if the change's effects last beyond the next few matches."""
 
 
 def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
-    """The steps from the caretaker's command to the agent's. Empty if both have the same effect.
+    """Return the stages from the caretaker's command to the agent's, each with a single cause.
 
-    Scouting, haggling and a plan made between matches change nothing that the caretaker uses.
+    The list is empty if both commands have the same effect. Scouting, haggling and a plan made
+    between matches have no stage, because they change nothing that the caretaker uses.
     """
     seat, nothing, own = simulation.game.seat, allocate(Command), caretaker(simulation)
     verdict = simulation.having_taken(commands).verdict
@@ -46,7 +47,7 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
 
 
 def _renewal(simulation: Simulation, commands: Table[Command]) -> tuple[int, int]:
-    """The player, and his new seasons within the horizon."""
+    """Return a renewal's player number, and how many of its seasons fall within the horizon."""
     game = simulation.game
     return commands[0].player, min(commands[0].amount, game.seat.seasons - game.world.season - 1)
 
@@ -58,7 +59,11 @@ def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
 def _plan_stages(
     simulation: Simulation, own: Table[Command], commands: Table[Command]
 ) -> list[Stage]:
-    """Between the two stand the agent's style and formation, with the caretaker's eleven."""
+    """Split the change from the caretaker's plan `own` to the agent's into tactics and line-up.
+
+    The intermediate plan has the agent's style and formation, with the caretaker's eleven. A stage
+    that changes nothing is left out.
+    """
     plan = unpack(as_array(simulation.having_taken(commands).games)["seat"]["plan"])
     views = simulation.view()
     views[0].first_formation = plan.formation

@@ -1,4 +1,4 @@
-"""A decision's value: the mean score if it is taken, less that if the caretaker takes it."""
+"""A decision's value: the mean score after the agent's choice, minus that after the caretaker's."""
 
 import copy
 import math
@@ -17,18 +17,21 @@ from pitch2board.jit.records import Table, as_bytes
 from pitch2board.journal.values import Value
 from pitch2board.settings.spec import key_of
 
-_ROUNDS_A_FORECAST = 10  # for which one estimate of a point's worth to later seasons serves
+_ROUNDS_A_FORECAST = 10  # rounds between estimates of what a point is worth to later seasons
 Measure = Callable[[Stage], Gain]
 
 
 class Family(StrEnum):
-    """Sets of futures that share no luck. What is chosen on one is measured on another."""
+    """Sets of futures with independent random draws.
+
+    A decision that was selected on one set can be valued without bias on another.
+    """
 
     EXPLAINING = "explaining"
     FRESH = "fresh"
     TRAINING = "training"
     REAL = "real"
-    """Real play alone, to the horizon and with no short cut, on which values add up exactly."""
+    """The draws of real play, to the horizon with no short cuts. Values then add up exactly."""
 
 
 def checked_futures(given: object) -> int:
@@ -40,7 +43,11 @@ def checked_futures(given: object) -> int:
 
 
 class Valuer:
-    """For one episode. Let it `see` each decision in turn, and it forecasts less often."""
+    """Computes the values of one episode's decisions.
+
+    Pass each decision to `see` in order, so that nearby decisions share one forecast of what a
+    point is worth to later seasons.
+    """
 
     def __init__(self, futures: int = FUTURES, family: Family = Family.EXPLAINING) -> None:
         self._count = 1 if family is Family.REAL else checked_futures(futures)
@@ -51,7 +58,7 @@ class Valuer:
 
     def see(self, simulation: Simulation) -> None:
         world = simulation.game.world
-        # The summer's deals change the outlook, so it has a forecast of its own.
+        # Summer deals change the outlook, so the pre-season gets a separate forecast.
         begun = world.rounds_played > 0 or simulation.on_matchday
         period = (
             int(world.season),
@@ -65,7 +72,10 @@ class Valuer:
         return self.values(simulation, [commands])[0]
 
     def values(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[Value]:
-        """Choices at one decision. What they have in common is played once."""
+        """Return the value of each alternative command at one decision.
+
+        Short rollouts that the alternatives share are played only once.
+        """
         self.see(simulation)
         measures = [self._measurer(simulation, key) for key in self._keys(simulation, "value")]
         return [self._value(simulation, commands, measures) for commands in choices]
@@ -118,7 +128,7 @@ class Valuer:
         return measure
 
     def _carried(self) -> float:
-        """What one point more of score in this season is worth to the later ones."""
+        """Return the score that one more point of score in this season adds to later seasons."""
         if self._carry is None and (simulation := self._forecast_from):
             game, self._carry = simulation.game, 0.0
             for key in (

@@ -1,4 +1,4 @@
-"""What a Python agent looks like."""
+"""The interface that a Python agent implements, and the context that it is given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,10 +13,10 @@ from pitch2board.settings.rules import Rules
 class PastDecision:
     step: int
     action: Action | None
-    """None if the answer could not be read."""
+    """The action that the agent chose, or None if its answer could not be read."""
     result: str
     observation: Observation | None = field(default=None, compare=False, repr=False)
-    """What was shown at that decision."""
+    """The observation that the agent was shown at this decision."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,12 @@ class Context:
     briefing: str
     rules: Rules
     seed: int
-    """For the agent's own randomness: fixed for an agent, episode and repeat."""
+    """A seed for the agent's own randomness, fixed by the agent, episode and repeat."""
     history: tuple[PastDecision, ...]
-    """Empty, unless the episode is being resumed."""
+    """The decisions already taken. Empty unless the episode is being resumed."""
 
 
 class Agent(Protocol):
-    """A class that is built once an episode, with no arguments."""
+    """A Python agent. Its class is instantiated once per episode, with no arguments."""
 
     def act(self, observation: Observation) -> Action | Mapping[str, Any] | str: ...

@@ -1,4 +1,4 @@
-"""The scripted agents, by name."""
+"""The built-in policies, as agent classes and as scripts that are looked up by name."""
 
 import random
 from collections.abc import Callable
@@ -26,21 +26,21 @@ from pitch2board.settings.rules import Rules
 
 
 class Passive:
-    """Always continues."""
+    """An agent that answers `Continue` at every decision."""
 
     def act(self, observation: Observation) -> Action:
         return CONTINUE
 
 
 class Greedy:
-    """The frozen reference."""
+    """The reference policy `greedy` as an agent. Its behaviour is frozen."""
 
     def act(self, observation: Observation) -> Action:
         return to_action(greedy_command(observation.view_table()))
 
 
 class Expert:
-    """Reads the opponent, plans rotation, and buys for the horizon."""
+    """An agent that adapts to the opponent, rotates players and trades for the seasons left."""
 
     def __init__(self) -> None:
         self._script = ExpertScript(load_rules())
@@ -53,7 +53,10 @@ class Expert:
 
 
 class Learner:
-    """`Expert`, with a memory of what it was shown: of `span` matchdays, or else of all."""
+    """The `Expert` agent with a memory of earlier observations, for the `fog` edition.
+
+    It remembers the last `span` matchdays, or everything if `span` is None.
+    """
 
     def __init__(self, span: int | None = None) -> None:
         self._script, self._memory = LearnerScript(load_rules()), Recollection(span)
@@ -76,7 +79,7 @@ def _action_of(script: ExpertScript, views: Table[View]) -> Action:
 
 
 class Random:
-    """Chooses evenly among the allowed actions, then among that action's legal parameters."""
+    """An agent that picks an allowed action uniformly, then legal parameters at random."""
 
     def __init__(self, seed: int = 0) -> None:
         self._seed, self._model = seed, Action
@@ -85,7 +88,7 @@ class Random:
         self._seed, self._model = context.seed, edition_of(context.rules).action
 
     def act(self, observation: Observation) -> Action:
-        # A generator for each step, so that a resumed episode goes on as it would have.
+        # Seed a new generator at each step, so that a resumed episode makes the same choices.
         dice = random.Random(f"{self._seed}/{observation.step}")
         name = dice.choice(observation.allowed_actions)
         model = self._model if name in self._model.verbs else edition_showing(observation).action
@@ -137,8 +140,8 @@ def _random_script(rules: Rules, seed: int = 0) -> Script:
     return lambda simulation: to_command(agent.act(to_observation(simulation.view(), "", edition)))
 
 
-# Each is made from the rules and, if it needs one, a seed. The classes above are some of the same,
-# for agents that build on them.
+# A factory for each built-in script, which takes the rules and an optional seed. The classes above
+# offer most of the same policies as agents, for other agents to build on.
 SCRIPTS: dict[str, Callable[..., Script]] = {
     "random": _random_script,
     "passive": lambda rules, seed=0: passive,
@@ -147,7 +150,7 @@ SCRIPTS: dict[str, Callable[..., Script]] = {
     "learner": lambda rules, seed=0: LearnerScript(rules),
     "oracle": lambda rules, seed=0: OracleScript(rules),
 }
-PRIVILEGED = ("oracle",)
+PRIVILEGED = ("oracle",)  # the scripts that read hidden state
 
 
 def script_named(name: str, rules: Rules, seed: int = 0) -> Script:

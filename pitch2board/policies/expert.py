@@ -1,4 +1,8 @@
-"""`expert`, which reads one observation; `learner`, which remembers; `oracle`, which sees all."""
+"""The scripts `expert`, `learner` and `oracle`.
+
+`expert` uses only the current observation, `learner` also uses earlier ones, and `oracle` reads the
+hidden state.
+"""
 
 from dataclasses import replace
 
@@ -20,15 +24,19 @@ from pitch2board.settings.fog_rules import fog_of
 from pitch2board.settings.rules import Rules
 
 _OWN = Temperament()
-_CURIOSITY = 0.3  # rating points given up for each point of doubt, with a season or more to go
+_CURIOSITY = 0.3  # rating points paid per point of uncertainty, with a season or more left
 
 
 def in_the_dugout(views: Table[View]) -> bool:
+    """Return whether the decision is a matchday or an in-match one."""
     return as_array(views)["decision"][0] in (MATCHDAY, IN_MATCH)
 
 
 class ExpertScript:
-    """It keeps nothing between decisions, so a resumed episode goes on as it would have."""
+    """The `expert` policy as a script.
+
+    It keeps no state between decisions, so a resumed episode makes the same choices.
+    """
 
     def __init__(self, rules: Rules, temperament: Temperament = _OWN) -> None:
         self.rules, self.temperament = rules, temperament
@@ -45,7 +53,10 @@ class ExpertScript:
         return commands
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
-        """In fog, with its best guesses in place of what is shown."""
+        """Return the view and the packed rules on which the policy bases its choice.
+
+        In `fog`, both are copies that hold its best estimates in place of the values shown.
+        """
         rules = pack_rules(self.rules)
         if fog := fog_of(self.rules):
             views = from_bytes(View, as_bytes(views).copy())
@@ -58,8 +69,10 @@ class ExpertScript:
 
 
 class LearnerScript(ExpertScript):
-    """Under `once` it reads the club's records, which are the sum of all that it was shown. So it
-    keeps nothing itself, and can take over an episode at any point.
+    """The `learner` policy: `expert`, plus the evidence from all earlier observations.
+
+    Even at knowledge level `once`, it reads the club's records, which sum up all that it has been
+    shown. It therefore keeps no state, and can take over an episode at any point.
     """
 
     def __call__(self, simulation: Simulation) -> Table[Command]:
@@ -81,7 +94,7 @@ class OracleScript(ExpertScript):
 
 
 class _AllSeeingTrader(Trader):
-    """It knows every ability, potential and injury risk, and each bidder's limit."""
+    """The oracle's trader, which knows every ability, potential, injury risk and bidder's limit."""
 
     def __init__(self, view: View, rules: Rules, fork: Simulation) -> None:
         super().__init__(view, rules, _OWN)

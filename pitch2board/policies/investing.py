@@ -1,17 +1,21 @@
-"""When the expert builds, in `fog`."""
+"""How the expert chooses a facility to invest in, in the `fog` edition."""
 
 from pitch2board.basics.vocabulary import Facility
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.core.view import View
 from pitch2board.settings.fog_rules import FacilityRules
 
-_SEASONS_TO_PAY = 2  # after this one
+_SEASONS_TO_PAY = 2  # seasons that must remain after this one for an investment to pay off
 _REGULARS = ELEVEN + 5
-_MEDICAL_BONUS = 0.1  # share of the regulars that fewer injuries are taken to be worth
+_MEDICAL_BONUS = 0.1  # the benefit of fewer injuries, counted as this share of the regulars
 
 
 def facility_to_build(view: View, rules: FacilityRules, only: Facility | None) -> Facility | None:
-    """One at a time: that which helps more of its regulars, at the ages that they will have."""
+    """Return the facility that would most help the regular players at next season's ages.
+
+    If `only` is set, no other facility is considered. Returns None if the season has begun, too few
+    seasons remain, a facility is being built, or no investment is allowed.
+    """
     if view.seasons - view.season - 1 < _SEASONS_TO_PAY or view.rounds_played > 0:
         return None
     if any(site.days_left for site in view.fog.facilities):

@@ -1,4 +1,4 @@
-"""What a squad is worth in league points over the seasons that are left."""
+"""Estimates of what a squad is worth, in league points, over the remaining seasons."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
 Floats = NDArray[np.float64]
 
-_GONE = 55.0  # the rating of whoever stands in for a player who has left
+_GONE = 55.0  # the rating assumed for the replacement of a player who has left
 _DAYS_IN_A_SEASON = 280
 
 
@@ -30,13 +30,16 @@ class Prospect:
     age: int
     ovr: float
     growth: float | None
-    """Points still to gain, if known."""
+    """The rating points that the player has yet to gain, or None if unknown."""
     days_out: int = 0
     seasons_left: int = 99
 
 
 class Outlook:
-    """`weights` are for this season and each one after it."""
+    """Estimates the league points that a squad gains or loses with one player more or fewer.
+
+    `weights` holds the weight of the current season, then that of each later season.
+    """
 
     def __init__(self, rules: Rules, weights: Sequence[float], squad: Sequence[Prospect]) -> None:
         self._rules, self._packed, self._scratch = rules, pack_rules(rules), allocate(Selection)
@@ -78,7 +81,7 @@ class Outlook:
         out: Any = np.empty(len(ratings))
         rows: Any = np.ascontiguousarray(ratings)
         squad_rating(rows, positions, formation, self._packed, self._scratch, out)
-        # Not a dot product, nor `sum`: their rounding depends on the processor, and on Python.
+        # A dot product's rounding depends on the processor, and `sum`'s on the Python version.
         return math.fsum((out * self._weights).tolist())
 
 
@@ -91,7 +94,11 @@ def _ageing(rules: Rules, position: int, age: int) -> tuple[list[float], list[fl
 def _curve(
     change: tuple[float, ...], retirement: tuple[float, ...], later: int, age: int
 ) -> tuple[list[float], list[float], float]:
-    """By coming season, the usual change and the chance that he still plays; and all growth."""
+    """Return the ageing forecast for a player of `age` whose position peaks `later` years late.
+
+    The three items are the usual rating change in each coming season, the probability that he still
+    plays in each, and the sum of the positive changes.
+    """
 
     def at(table: tuple[float, ...], years: int) -> float:
         return table[min(max(years, YOUNGEST), OLDEST) - YOUNGEST]

@@ -1,4 +1,4 @@
-"""A memory of what `fog` shows once."""
+"""An agent's memory of the evidence that `fog` shows only once."""
 
 from collections import deque
 from typing import NamedTuple
@@ -22,7 +22,10 @@ class _Sight(NamedTuple):
 
 
 class Recollection:
-    """Let it `see` each view in turn. It holds one for `span` matchdays, or else for good."""
+    """Remembers the match reports and notices in the views that are passed to `see`, in order.
+
+    Each view is kept for `span` matchdays, or forever if `span` is None.
+    """
 
     def __init__(self, span: int | None = None) -> None:
         self._span = span
@@ -48,7 +51,11 @@ class Recollection:
             self._sights.popleft()
 
     def recalled(self, views: Table[View]) -> Table[View]:
-        """The last view that it saw, with the records and open notices that `kept` would show."""
+        """Return a copy of the latest view, with the remembered records and open notices added.
+
+        The copy is laid out as at knowledge level `kept`. It is unchanged unless the level is
+        `once`.
+        """
         views = from_bytes(View, as_bytes(views).copy())
         fog, last = as_array(views)["fog"][0], self._sights[-1]
         if not fog["on"] or fog["knowledge"] != ONCE:

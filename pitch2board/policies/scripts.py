@@ -1,4 +1,7 @@
-"""A script is a function from the view to a command. Bulk play needs nothing more."""
+"""The `Script` protocol and the simplest scripts.
+
+A script maps a simulation to a command, so it can play many episodes without building observations.
+"""
 
 from typing import Protocol
 
@@ -13,7 +16,10 @@ from pitch2board.policies.core.greedy import greedy
 
 class Script(Protocol):
     def __call__(self, simulation: Simulation, /) -> Table[Command]:
-        """Only a privileged script looks at more than `simulation.view()`."""
+        """Return the command for the current decision.
+
+        Only a privileged script reads more than `simulation.view()`.
+        """
 
 
 def command(verb: Verb, player: int = 0, other: int = 0, amount: int = 0) -> Table[Command]:

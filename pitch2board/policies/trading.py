@@ -1,4 +1,4 @@
-"""The expert in the market: each deal is priced in league points over the horizon."""
+"""The expert's transfers and contracts. Each deal is valued in league points to the horizon."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,20 +17,20 @@ from pitch2board.policies.scripts import command
 from pitch2board.settings.fog_rules import fog_of
 from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
 
-_OVERRATED = 0.28  # share of a reputation's excess over a usual one that is error
+_OVERRATED = 0.28  # share of a reputation's excess over the usual one that is taken as error
 _USUAL_REPUTATION = 70.0
-_HOPE = 2.5  # points above that which a good report might bring
-_SMALLEST_GAIN = 0.15  # league points a season that are worth a signing
+_HOPE = 2.5  # rating points added to an unscouted player's estimate, as a report may be good
+_SMALLEST_GAIN = 0.15  # league points a season that a signing must add
 _OPENING_BID = 0.92  # times value: high enough for any seller to name his price
 _USUAL_MARKUP = 1.12  # price over value
 _SCOUT_TRUST = 0.87  # the weight of a report against a guess from reputation
 _URGENT_OFFER_DAYS = 3
 _AMPLE_DAYS = 9  # of a window, or before the first match: time for a few more deals
-_HASTE = 1.35  # times as appealing as a known player, for an unknown one to be worth waiting for
+_HASTE = 1.35  # when short of time, scout only a player this many times as appealing as a known one
 _LAST_BID = 1.25  # times the likely price, when there will be no second bid
-_LOWEST_PRICE = 0.85  # times the likely one
-_DEAL_OVERHEAD = 0.35  # of a budget: what the decisions that a deal takes are worth
-_STAR_EDGE, _STAR_LIFT = 4, 0.4  # a player this many points above the eleven lifts it by this
+_LOWEST_PRICE = 0.85  # times the likely price
+_DEAL_OVERHEAD = 0.35  # the cost of the decisions that a deal uses up, as a share of a budget
+_STAR_EDGE, _STAR_LIFT = 4, 0.4  # a player 4 rating points above the eleven lifts its mean by 0.4
 _AGEING_PRICED = 0.6  # share of a player's rise in worth that the market will come to see
 _THIN_SQUAD, _KEEP_ALL_BELOW = 24, 23  # players
 _DEPTH_WORTH = 0.02  # rating points, for any player in a thin squad
@@ -38,21 +38,21 @@ _FIRST_COUNTER = 1.17  # times the offer
 _LISTED_FEE = 0.9  # times value
 _WORTH_KEEPING = 0.1  # league points
 _WORTH_RESELLING = 1.5  # times his yearly wage
-_MONEY_WORTH = 0.12  # of its worth in the market, for money that cannot be spent now
+_MONEY_WORTH = 0.12  # what money that cannot be spent now is worth, relative to money that can
 
 
 @dataclass(frozen=True)
 class Temperament:
-    """The expert's own, unless a benchmark is taking one habit away."""
+    """Settings for the expert's trading. Benchmarks change the defaults to test one habit."""
 
     scouts: bool = True
     horizon: tuple[float, ...] = (1.0, 0.9, 0.7, 0.4)
-    """The weight of this season and of those after it, as far as the episode goes."""
+    """The weights of the current and later seasons. Seasons beyond the episode are ignored."""
     buys: bool = True
     sells: bool = True
     invests: bool = True
     facility: Facility | None = None
-    """The only one that it builds."""
+    """If set, the expert invests in this facility and no other."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,10 @@ class Option:
 
 
 class Trader:
-    """One decision's reasoning. The oracle overrides what it knows better."""
+    """Chooses the expert's command at one market, offer or contract decision.
+
+    The oracle's subclass overrides the estimates with the true values.
+    """
 
     def __init__(self, view: View, rules: Rules, temperament: Temperament) -> None:
         self.view, self.rules, self.temperament = view, rules, temperament
@@ -83,7 +86,7 @@ class Trader:
         if view.decision == OFFER and not view.allowed[Verb.SET_LINEUP]:
             subject = next(offer for offer in offers if offer.number == view.subject)
             return command(Verb.REJECT_OFFER, subject.player, subject.number)
-        # In classic an unwanted offer lapses by itself, so its decision is free for the market.
+        # In classic an unwanted offer lapses by itself, so this decision can go to another deal.
         return self.building() or self.shopping() or self.listing() or command(Verb.CONTINUE)
 
     def building(self) -> Table[Command] | None:
@@ -100,7 +103,7 @@ class Trader:
         )
 
     def believed(self, target: MarketRow) -> tuple[Prospect, bool]:
-        """And whether there is no more to learn about him."""
+        """Return the estimate of a market player, and whether there is no need to scout him."""
         ovr = target.reputation - _OVERRATED * (target.reputation - _USUAL_REPUTATION)
         guess = Prospect(target.position, target.age, ovr, None, target.days_out)
         if not target.scouted:
@@ -120,7 +123,7 @@ class Trader:
 
     @cached_property
     def points_per_euro(self) -> float:
-        """What a fee usually buys."""
+        """The league points that one euro of transfer fee typically buys."""
         eleven = sum(sorted(player.ovr for player in self.squad)[-ELEVEN:]) / ELEVEN
         price = self._peak_value(eleven + _STAR_EDGE)
         return _STAR_LIFT * max(self.outlook.points_per_rating, 1.0) / price
@@ -133,7 +136,7 @@ class Trader:
         return next(index for index, player in enumerate(self.squad) if player.number == number)
 
     def profit(self, player: Prospect, value: float, wage: float) -> float:
-        """Euros that having him adds by the horizon: what he may then be sold for, less wages."""
+        """Return the euros that owning a player adds by the horizon: resale value minus wages."""
         market = self.rules.market
         years = min(self.seasons_after, len(self.temperament.horizon) - 1)
         reputation = self.outlook.ratings_of(player)[years]
@@ -169,7 +172,11 @@ class Trader:
         return target.quoted or _USUAL_MARKUP * discount * target.value
 
     def _option(self, target: MarketRow) -> Option | None:
-        """Points gained, for the share of the tighter budget that he takes."""
+        """Rate a market player as a signing. Return None if he adds too little or costs too much.
+
+        His appeal is the league points gained, divided by an overhead plus his share of the
+        transfer or wage budget, whichever share is larger.
+        """
         view, price = self.view, self._price(target)
         player, known = self.believed(target)
         if not known:
@@ -185,7 +192,10 @@ class Trader:
         return Option(target, known, gain / (share + _DEAL_OVERHEAD)) if gain > least else None
 
     def reserve_price(self, index: int) -> float:
-        """The fee at which selling him neither gains nor loses."""
+        """Return the break-even fee, in euros, for selling the squad's player at `index`.
+
+        It is infinite if no time is left to reinvest the money.
+        """
         view, player = self.view, self.squad[index]
         can_reinvest = (
             view.window_days_left > _AMPLE_DAYS

@@ -1,1 +1,1 @@
-"""The game in words: the briefing, the observation as tables, and reading a reply."""
+"""The text that a model is shown (briefing, tables and notebook), and the parser of its replies."""

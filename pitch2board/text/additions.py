@@ -6,7 +6,10 @@ Cells = dict[str, tuple[object, ...]]
 
 
 class Additions:
-    """Adds nothing, as in `classic`. An edition names its own subclass as its `text_class`."""
+    """Hooks through which an edition adds to the text of an observation.
+
+    This base class adds nothing, as in `classic`. An edition names a subclass as its `text_class`.
+    """
 
     def __init__(self, seen: Observation) -> None:
         self.seen = seen
@@ -18,7 +21,7 @@ class Additions:
         return ""
 
     def after_ovr(self) -> tuple[str, Cells]:
-        """More columns for the squad, and their cells by player's id."""
+        """Return the headings of extra squad columns after `ovr`, and their cells by player id."""
         return "", {}
 
     def market_title(self) -> str:
@@ -28,5 +31,5 @@ class Additions:
         return ()
 
     def obstacles(self) -> dict[str, str | None]:
-        """By player's id, what stands in the way of a deal for him."""
+        """Return, by player id, the reason that a deal for the player is blocked, or None."""
         return {}

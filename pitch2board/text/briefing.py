@@ -49,7 +49,10 @@ def fill(source: str, **values: Any) -> str:
 
 
 def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> str:
-    """The role, goal, scoring, rules and actions. It is the same for every seed."""
+    """Return the text that gives an agent its role, goal, scoring, rules and actions.
+
+    The text is the same for every seed.
+    """
     return fill(
         edition_of(rules).briefing if template is None else template,
         tier=spec.tier.value,
@@ -69,5 +72,5 @@ def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> st
 
 
 def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
-    """The briefing for a person, who has no need of its last part, on writing actions as JSON."""
+    """Return the briefing for a person, without the last part on writing actions as JSON."""
     return briefing(spec, rules).partition("# Actions")[0]

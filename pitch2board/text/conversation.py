@@ -14,14 +14,17 @@ from pitch2board.text.replies import without_thinking
 from pitch2board.text.tables import render
 
 Messages = list[dict[str, Any]]
-# Of an unreadable reply, quoted back. A runaway one must not overflow the model's context.
+# The most of an unreadable reply that is quoted back, so that it cannot overflow the context.
 _QUOTED_CHARACTERS = 1500
 
 
 class Conversation:
-    """The system message is fixed for the episode, so that providers can cache it."""
+    """Builds the chat messages for each decision of one episode.
 
-    _memory: Memory | None = None  # as version 1 pickled it
+    The system message is the same throughout, so that providers can cache it.
+    """
+
+    _memory: Memory | None = None  # the default for version 1 pickles, which lack this attribute
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class Conversation:
         return [{"role": "system", "content": self._system}, {"role": "user", "content": turn}]
 
     def split(self, reply: str) -> tuple[str, str | None]:
-        """The answer in a reply, and any new notebook."""
+        """Split a reply into its answer and its new notebook, which is None if it has none."""
         return self._memory.take_notebook(reply) if self._memory else (reply, None)
 
     def second_try(self, reply: str, reason: str) -> Messages:

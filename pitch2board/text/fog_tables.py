@@ -1,4 +1,4 @@
-"""What an observation of `fog` adds, as text."""
+"""The extra text and tables in an observation of the `fog` edition."""
 
 from pitch2board.basics.vocabulary import PlayStyle
 from pitch2board.game.fog import FogObservation, MatchReport

@@ -1,4 +1,7 @@
-"""What the `memory` scaffold carries from one decision to the next. It all lies in the journal."""
+"""The notebook and recent decisions that the `memory` scaffold shows at each decision.
+
+Both are read from the journal, so the scaffold keeps no other state.
+"""
 
 import json
 import re
@@ -19,7 +22,7 @@ class Memory(Written):
     recent_decisions: Annotated[int, whole_number("recent_decisions", 0, 1000)] = 8
 
     def recalled(self, decisions: Sequence[Decision]) -> dict[str, Any]:
-        """The names that the turn's template gets."""
+        """Return the turn template's variables: the latest notebook and the recent decisions."""
         notebook = next((d.notebook for d in reversed(decisions) if d.notebook is not None), "")
         recent = [
             {
@@ -34,7 +37,10 @@ class Memory(Written):
         return {"notebook": notebook, "notebook_full": full, "recent": recent}
 
     def take_notebook(self, reply: str) -> tuple[str, str | None]:
-        """The reply without its notebooks, which may quote actions, and the last of them."""
+        """Return the reply without its notebook blocks, and the last notebook's text or None.
+
+        The blocks are removed because they may quote actions.
+        """
         rest, *blocks = _OPENING.split(without_thinking(reply))
         notebook = None
         for block in blocks:

@@ -1,4 +1,4 @@
-"""How players are listed and annotated, alike in agents' text and on people's screens."""
+"""The order and notes of players, shared by the text for agents and the screens for people."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -11,7 +11,7 @@ P = TypeVar("P", bound=SquadPlayer)
 
 
 def by_position(players: Iterable[P]) -> list[P]:
-    """From goalkeepers to strikers, with the best of each position first."""
+    """Sort players from goalkeepers to strikers, with the highest ovr first in each position."""
     return sorted(players, key=lambda player: (POSITIONS.index(player.position), -player.ovr))
 
 
@@ -22,7 +22,7 @@ def band_text(band: Band | None) -> str | None:
 
 
 def notes_by_id(seen: Observation, money: Callable[[int], str] = str) -> dict[str, str]:
-    """For each player of the squad and the market, a note such as `injured 12d, listed`."""
+    """Return a note such as `injured 12d, listed` for each squad and market player, by id."""
     due = {trip.player_id: trip.days_left for trip in seen.scouting_in_progress}
     facts: dict[str, dict[str | None, object]] = {}
     for player in seen.squad:

@@ -1,7 +1,7 @@
-"""Reading an action from what a model wrote.
+"""Parses an action from a model's reply.
 
-Form is forgiven, but meaning is never guessed: the last action in the reply counts, and if that
-one is broken the reply is unreadable, even when an earlier one is whole.
+Loose formatting is accepted, but meaning is never guessed. Only the last action in the reply
+counts: if it is malformed, the reply is unreadable, even when an earlier action is valid.
 """
 
 import re
@@ -44,7 +44,10 @@ def read_reply(reply: str, model: type[Action] = Action) -> Action:
 
 
 def read_answer(answer: object, model: type[Action] = Action) -> Action:
-    """What a Python agent returned: a reply as text, or else exactly an action."""
+    """Convert what a Python agent returned into an action, or raise `UnreadableError`.
+
+    A string is parsed as a model's reply. Anything else must match the action schema exactly.
+    """
     if isinstance(answer, str):
         return read_reply(answer, model)
     try:
@@ -59,7 +62,7 @@ def without_thinking(reply: str) -> str:
 
 
 def last_object(answer: str) -> dict[str, Any]:
-    """The JSON object around the last `action` key."""
+    """Return the JSON object that holds the last `action` key, or raise `UnreadableError`."""
     answer = _PYTHON_NONE.sub(": null", answer)
     keys = list(_ACTION_KEY.finditer(answer))
     if not keys:
@@ -80,13 +83,13 @@ def last_object(answer: str) -> dict[str, Any]:
 def _leading_object(text: str) -> dict[str, Any] | None:
     try:
         found: dict[str, Any] = pyjson5.decode(text, None, True)
-    except (pyjson5.Json5Exception, ValueError):  # the second, for an escape beyond Unicode
+    except (pyjson5.Json5Exception, ValueError):  # ValueError: an escape beyond Unicode
         return None
     return found
 
 
 def read_object(given: object, model: type[Action] = Action) -> Action:
-    """An action from an object with loose names, case and number formats."""
+    """Build an action from a mapping, accepting loose names, letter case and number formats."""
     if not isinstance(given, Mapping):
         raise UnreadableError('an action is a JSON object with an "action" key')
     fields = _squashed(given)
@@ -114,7 +117,11 @@ def _squashed(fields: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _identifier(prefix: str) -> Callable[[object], str]:
-    """`p48213`, `48213` and `K. Varen (P48213)` all name P48213. Anything else stays as it is."""
+    """Return a function that normalises ids that start with `prefix`.
+
+    With the prefix `P`, it reads `p48213`, `48213` and `K. Varen (P48213)` as `P48213`. Text that
+    does not hold exactly one id is passed through.
+    """
     pattern = re.compile(rf"^(\d{{1,9}})$|\b{prefix}(\d{{1,9}})\b", re.IGNORECASE)
 
     def read(value: object) -> str:
@@ -140,12 +147,15 @@ def _players(value: object) -> list[str]:
 
 
 def read_fee(value: object) -> int:
-    """`12500000`, `12,500,000`, `1.25e7` and `€12.5M` are one fee. `12.5` is none."""
+    """Parse a fee in euros, such as `12500000`, `12,500,000`, `1.25e7` or `€12.5M`.
+
+    Raises `InputError` for anything else, including an ambiguous amount such as `12.5`.
+    """
     text = re.sub(r"[€$£]|euros?|eur", "", str(value)[:60].lower()).strip()
     found = _AMOUNT.fullmatch(text.removeprefix("-"))
     if found and found[2] in _UNITS:
         amount = Decimal(re.sub(r"[,_ ]", "", found[1])) * _UNITS[found[2]]
-        # A small amount with a point is likely millions or a thousands separator.
+        # Refuse a small amount with a point: it may mean millions, or the point may mark thousands.
         if amount >= 1000 or "." not in text or amount == 0:
             return -int(amount) if text.startswith("-") else int(amount)
     raise InputError(f"fee must be a whole number of euros, such as 12500000, not {value!r:.60}")

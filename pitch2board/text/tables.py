@@ -23,7 +23,7 @@ _QUESTIONS = {
 
 
 def render(observation: Observation, form: str = "text") -> str:
-    """The observation as every scaffold shows it: as `text` tables, or as `json`."""
+    """Return the observation as every scaffold shows it: as `text` tables, or as `json`."""
     if ObservationFormat.parse(form) is ObservationFormat.JSON:
         return observation.model_dump_json()
     return "\n\n".join(section for section in _sections(observation) if section)

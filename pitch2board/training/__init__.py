@@ -1,4 +1,4 @@
-"""Data and rewards for training language models, in no framework's own form."""
+"""Data and rewards for training language models, independent of any training framework."""
 
 from pitch2board.training.examples import export
 from pitch2board.training.prompts import practice_decisions

@@ -22,7 +22,7 @@ from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 
 
 class ScoredWorldsWarning(UserWarning):
-    """The examples come from worlds that are meant for scoring."""
+    """Warns that training examples come from worlds that are meant for scoring."""
 
 
 def export(
@@ -33,12 +33,13 @@ def export(
     salt: str | None = None,
     quiet: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """An example for each legal decision of a finished episode. The run is explained first.
+    """Return a chat example for each legal decision in the run's finished episodes.
 
-    By default they are of every agent but the reference, unless that is the only one.
+    The run is explained first, so each example has a value in points, which `min_value` filters on.
+    Without `agent`, every agent but the reference is exported, or the reference if it is alone.
     """
     if min_value is not None and math.isnan(min_value):
-        raise InputError("the least value must be a number of points")
+        raise InputError("the minimum value must be a number of points")
     stored = StoredRun.open(run, salt)
     others = stored.manifest.agents.keys() - {REFERENCE_POLICY}
     labels = {stored.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
@@ -64,7 +65,7 @@ def _examples(stored: StoredRun, planned: PlannedEpisode) -> Iterator[dict[str, 
     journal, card = stored.journal(planned), stored.manifest.agents[planned.agent]
     if not (values := read_values(stored.folder.journal_of(planned), journal)):
         return
-    # A reply is kept only with the prompt that it answered. Any other action is written as JSON.
+    # Use the model's own reply only if its prompt can be rebuilt. Else write the action as JSON.
     own = stored_scaffold(card, edition := edition_of(stored.rules))
     replies = {line.step: line.reply for line in journal.lines if own and isinstance(line, Call)}
     scaffold = own or load_scaffold("stateless", edition)

@@ -19,7 +19,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec, key_of
 from pitch2board.training.situations import Situation
 
-# Not markets or offers, since a deal's value is blind to its price.
+# Market and offer decisions are left out, because a deal's value does not depend on its price.
 USUAL_KINDS = ("matchday", "in_match", "contract")
 USUAL_GRID = {"tier": "manager", "seasons": 2, "seeds": "0-3"}  # a contract needs a later season
 
@@ -34,11 +34,13 @@ def practice_decisions(
     rules: Rules | str | Path | None = None,
     **grid: Any,
 ) -> Iterator[dict[str, Any]]:
-    """For each decision, the chat messages as `prompt`, its `kind`, and its `situation`.
+    """Yield a training row for each decision of the given `kinds` in play on practice worlds.
 
-    `policy` plays the `grid`: edition, tier, control, knowledge, seasons, world, scenario and
-    seeds, as in a track. With `run`, which must have the salt `practice`, it is instead the label
-    of an agent there, such as a model.
+    A row holds the chat messages as `prompt`, the decision's `kind`, and its `situation`.
+
+    `policy` plays the episodes of `grid`: edition, tier, control, knowledge, seasons, world,
+    scenario and seeds, as in a track. If `run` is given, the decisions come from that stored run,
+    which must have the salt `practice`, and `policy` is the label of one of its agents.
     """
     wanted = {DecisionKind.parse(kind) for kind in items_of(kinds)}
     if run is None:

@@ -1,4 +1,4 @@
-"""The reward for one reply, from the simulator itself."""
+"""The training reward for a model's reply, computed by the simulator."""
 
 import math
 from collections.abc import Iterable
@@ -21,11 +21,11 @@ _TRADING = (DecisionKind.MARKET, DecisionKind.OFFER)
 
 
 class Advantage:
-    """A reply's value in points, on futures that all replies to a decision share.
+    """Rewards a reply with its value in points, on futures shared by all replies to the decision.
 
-    An unreadable or rejected reply has the value of `Continue`, less `penalty`. A deal that is
-    made at a match or contract decision has that of `Continue`, or any price would be worth paying.
-    `rules` are needed only if the decisions were drawn under rules of your own.
+    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. A deal made at a
+    match or contract decision gets the value of `Continue`, because values ignore price and would
+    reward paying any fee. Pass `rules` only if the decisions were drawn under custom rules.
     """
 
     def __init__(
@@ -39,7 +39,10 @@ class Advantage:
         self._futures, self._penalty, self._rules = checked_futures(futures), penalty, rules
 
     def of(self, situation: str, replies: Iterable[str]) -> list[float]:
-        """A group is cheaper than its replies one by one."""
+        """Return the reward, in points, for each reply to the decision that `situation` encodes.
+
+        One call for a group of replies is faster than a call for each.
+        """
         place = Situation.read(situation)
         episode = place.episode(load_rules(self._rules, place.edition))
         commands, penalties = [], []

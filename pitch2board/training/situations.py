@@ -1,4 +1,4 @@
-"""One decision of a practice world, as a short text from which any process can play it again."""
+"""A decision in a practice world, encoded as text from which any process can rebuild the game."""
 
 from typing import Any
 
@@ -14,13 +14,16 @@ from pitch2board.text.memory import Memory
 
 
 class Situation(BaseModel):
-    """It holds no salt, so it can never lead to a world that is scored."""
+    """The settings and earlier actions that are needed to replay an episode up to one decision.
+
+    It holds no salt, so it can only rebuild a practice world, never one that is used for scoring.
+    """
 
     edition: str
     spec: EpisodeSpec
     memory: Memory | None
     actions: list[dict[str, Any] | None]
-    """Those before it."""
+    """The actions taken before this decision, with None for an unreadable answer."""
     digest: str
 
     @classmethod
@@ -28,7 +31,9 @@ class Situation(BaseModel):
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:
-            raise InputError(f"that is no situation of a data set: {one_line(error)}") from None
+            raise InputError(
+                f"the text holds no situation from a training data set: {one_line(error)}"
+            ) from None
 
     def episode(self, rules: Rules | None = None) -> Episode:
         episode = Episode(**dict(self.spec), rules=load_rules(rules, self.edition))

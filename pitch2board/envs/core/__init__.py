@@ -1,1 +1,1 @@
-"""The compiled half of the environments: the view as features, and numbers as commands."""
+"""The environments' kernels, which turn views into features and actions into commands."""

@@ -1,4 +1,4 @@
-"""The calls that step and describe many worlds at once. A single environment is a batch of one."""
+"""Compiled entries that step and observe a batch of worlds, or the one world of a `ClubEnv`."""
 
 from pitch2board.engine.rng import Purpose
 from pitch2board.envs.core.fog_features import describe_fog
@@ -22,7 +22,10 @@ from pitch2board.settings.rules import Rules
 def step_worlds(
     games: Table[Game], commands: Table[Command], replays: int, rewards: Table[float]
 ) -> None:
-    """Each world that has not ended takes its command. With replays, rewards are luck-free."""
+    """Apply each unfinished world's command, and write the score gained to `rewards`.
+
+    If `replays` is positive, the rewards are luck-free.
+    """
     for index in range(len(games)):
         one, game = games[index : index + 1], games[index]
         rewards[index] = 0.0

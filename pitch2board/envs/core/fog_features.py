@@ -1,4 +1,4 @@
-"""The features that `fog` adds."""
+"""The observation features that the `fog` edition adds."""
 
 from pitch2board.engine.football import (
     ATTRIBUTE_COUNT,
@@ -15,7 +15,7 @@ from pitch2board.game.core.evidence import Advice, MatchReport, Readings
 from pitch2board.game.core.view import View
 from pitch2board.jit import kernel
 
-_POINTS_UNIT = 5.0  # of a reading
+_POINTS_UNIT = 5.0  # rating points that scale to 1 in a reading's feature
 _NUMBERS = 100_000.0
 
 

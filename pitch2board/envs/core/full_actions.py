@@ -1,6 +1,6 @@
-"""`actions="full"`: a verb, and a choice for every parameter that any verb has.
+"""The action set `"full"`: a verb, and a choice for every parameter that any verb has.
 
-Each verb reads dimensions of its own, so no combination of unmasked choices is forbidden.
+Each verb reads only the dimensions that it needs, so any combination of unmasked choices is legal.
 """
 
 import numpy as np
@@ -28,7 +28,8 @@ MOST_YEARS = 5
 VERB, STYLE, FORMATION, LINEUP = range(4)
 LEAVING, ENTERING, SCOUTED, WANTED, FEE, OFFER, LISTED, RENEWED, YEARS = range(14, 23)
 SOUGHT, FACILITY = range(23, 25)  # in fog
-# The choices in each dimension. Style, formation and each place have a last one for "none".
+# The number of choices in each dimension. The last choice of a style, a formation or a line-up
+# place means "none".
 SIZES = np.array(
     [
         *(VERB_SLOTS, STYLE_COUNT + 1, FORMATION_COUNT + 1, *[MAX_SQUAD + 1] * ELEVEN),
@@ -42,7 +43,10 @@ STARTS = np.cumsum(SIZES) - SIZES
 
 @kernel
 def mask_full(desk: Desk, mask: Table[bool]) -> None:
-    """Fill a cleared mask, laid out for the widest tier."""
+    """Mark the allowed full-action choices in `mask`, which must be all False on entry.
+
+    The mask has the layout of the highest tier.
+    """
     view, live = desk.seen, desk.seen.live
     for verb in range(VERB_SLOTS):
         mask[verb] = view.allowed[verb]
@@ -66,7 +70,8 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
     mask[STARTS[SOUGHT] : STARTS[FACILITY]] = True
     for facility in range(FACILITY_COUNT):
         mask[STARTS[FACILITY] + facility] = view.fog.facilities[facility].can_invest
-    # Libraries need a choice in every dimension. The verb that would read it is masked.
+    # RL libraries need an allowed choice in every dimension, so allow the first if there is none.
+    # This is safe, because the verb that reads such a dimension is masked.
     for dimension in range(len(SIZES)):
         empty = True
         for choice in range(STARTS[dimension], STARTS[dimension] + SIZES[dimension]):
@@ -76,7 +81,7 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
 
 @kernel
 def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
-    """Fill a wiped command."""
+    """Decode a full action into `command`, which must be zeroed on entry."""
     view, verb = desk.seen, action[VERB]
     command.verb = verb
     command.style = action[STYLE]

@@ -18,7 +18,7 @@ from pitch2board.game.core.seat import MARKET_SIZE, MAX_OFFERS
 from pitch2board.game.core.view import UPCOMING, View
 from pitch2board.jit import Table
 
-CLASSIC_VERBS = CLASSIC_NEWS = 13  # an edition shows any more under keys of its own
+CLASSIC_VERBS = CLASSIC_NEWS = 13  # other editions show further verbs and news under their own keys
 SHOWN_NOTICES = 24
 ByPosition = Annotated[Table[float], POSITION_COUNT]
 ByStyle = Annotated[Table[float], STYLE_COUNT]
@@ -219,7 +219,7 @@ class FacilityFeatures:
 
 
 class Features:
-    """Each field is a key of the observation. An edition, and a tier, has some of them."""
+    """One world's tensor observation, with a field per key. Editions and tiers use a subset."""
 
     situation: Situation
     plan: PlanFeatures
@@ -243,7 +243,7 @@ class Features:
 
 
 class Desk:
-    """What lies before one world's agent."""
+    """One world's working state in an environment: its view, squad slots and scratch space."""
 
     seen: View
     slots: Annotated[Table[int], MAX_SQUAD]  # the squad's indices, by position and then ovr

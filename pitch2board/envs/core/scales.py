@@ -1,4 +1,4 @@
-"""Each kind of quantity, brought near the range from -1 to 1."""
+"""Scales ratings, ages and money to features of roughly -1 to 1."""
 
 from pitch2board.jit import kernel
 
@@ -21,7 +21,10 @@ def scaled_age(years: int) -> float:
 
 @kernel
 def scaled_money(euros: int) -> float:
-    """Close to log2(1 + millions) / 4, with the sign; exact at powers of two."""
+    """Scale euros to about log2(1 + millions) / 4, keeping the sign.
+
+    The logarithm is exact at powers of two, and linear between them.
+    """
     left, doublings = 1.0 + abs(euros) / _MILLION, 0.0
     while left >= 2.0:
         left *= 0.5

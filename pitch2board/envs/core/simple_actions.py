@@ -1,4 +1,4 @@
-"""`actions="simple"`: a menu of sensible moves, each of which picks its own players."""
+"""The action set `"simple"`: a menu of sensible moves, each of which picks its own players."""
 
 from pitch2board.engine.football import ELEVEN, GROUP_OF, NOBODY
 from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
@@ -21,7 +21,10 @@ _RENEWAL_YEARS = 3
 
 @kernel
 def mask_simple(desk: Desk, mask: Table[bool]) -> None:
-    """Fill a cleared mask, laid out for the widest tier."""
+    """Mark the allowed simple actions in `mask`, which must be all False on entry.
+
+    The mask has the layout of the highest tier.
+    """
     view, allowed = desk.seen, desk.seen.allowed
     mask[0] = True
     mask[STYLES:STRONGEST] = allowed[Verb.SET_TACTICS.value] or allowed[Verb.MATCH_TACTICS.value]
@@ -41,7 +44,10 @@ def mask_simple(desk: Desk, mask: Table[bool]) -> None:
 
 @kernel
 def decode_simple(desk: Desk, tactics: TacticRules, choice: int, command: Command) -> None:
-    """Fill a wiped command. A move with nobody to pick names NOBODY, and is refused."""
+    """Decode a simple action into `command`, which must be zeroed on entry.
+
+    If the move has no player to pick, the command names NOBODY and will be refused.
+    """
     view = desk.seen
     if choice == 0:
         return
@@ -119,7 +125,7 @@ def _price(target: MarketRow) -> int:
 
 @kernel
 def _to_scout(view: View, group: int) -> int:
-    """The index of the group's best-known player who has no report."""
+    """Return the market index of the most reputed unscouted player in `group`, or NOBODY."""
     best, highest = NOBODY, 0
     for index in range(view.market_count):
         target = view.market[index]
@@ -131,7 +137,7 @@ def _to_scout(view: View, group: int) -> int:
 
 @kernel
 def _to_buy(view: View, group: int) -> int:
-    """The index of the group's best scouted player whose price can be met."""
+    """Return the market index of the best affordable scouted player in `group`, or NOBODY."""
     best, highest = NOBODY, 0
     for index in range(view.market_count):
         target = view.market[index]
@@ -143,7 +149,7 @@ def _to_buy(view: View, group: int) -> int:
 
 @kernel
 def _answer(view: View, choice: int, command: Command) -> None:
-    """The offer that has just arrived, or else the oldest."""
+    """Write a command that accepts, counters or rejects the new offer, or else the oldest one."""
     index = 0
     for other in range(view.offer_count):
         if view.decision == OFFER and view.offers[other].number == view.subject:
@@ -157,7 +163,7 @@ def _answer(view: View, choice: int, command: Command) -> None:
 
 @kernel
 def _to_list(view: View) -> int:
-    """The number of the best-paid player who does not start."""
+    """Return the number of the best-paid listable player outside the standing plan, or NOBODY."""
     best, highest = NOBODY, 0
     for player in view.squad[: view.squad_count]:
         if player.can_list and not player.named and player.wage > highest:
@@ -167,7 +173,10 @@ def _to_list(view: View) -> int:
 
 @kernel
 def _to_renew(view: View) -> int:
-    """The number of the player in question, or else of the best who can be renewed."""
+    """Return the number of the player whose contract to renew, or NOBODY if none can be.
+
+    At a contract decision this is the decision's player. Otherwise it is the best renewable one.
+    """
     best, highest = NOBODY, 0
     for player in view.squad[: view.squad_count]:
         in_question = view.decision != CONTRACT or player.number == view.subject

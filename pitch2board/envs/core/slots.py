@@ -1,4 +1,4 @@
-"""A slot is a row of the observation's squad, and the number by which an action names him."""
+"""Squad slots. A slot is a player's row in the observation, and the index that actions use."""
 
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.selection import add_candidate, rank_candidates
@@ -19,7 +19,10 @@ def assign_slots(desk: Desk) -> None:
 
 @kernel
 def number_in(desk: Desk, slot: int) -> int:
-    """NOBODY for an empty slot, which the check then refuses."""
+    """Return the number of the player in `slot`, or NOBODY if the slot is empty.
+
+    The legality check refuses a command that names NOBODY.
+    """
     return desk.seen.squad[desk.slots[slot]].number if slot < desk.seen.squad_count else NOBODY
 
 

@@ -133,7 +133,7 @@ def _describe_match(live: LiveView, out: LiveFeatures) -> None:
 
 @kernel
 def _describe_team_sheet(desk: Desk, out: Table[PlayerFeatures]) -> None:
-    """In a match, places and condition are those on the pitch."""
+    """Update the squad's features with the live match's line-up, bench, condition and bookings."""
     live = desk.seen.live
     for slot in range(desk.seen.squad_count):
         for position in range(POSITION_COUNT):

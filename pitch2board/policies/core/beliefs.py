@@ -1,4 +1,4 @@
-"""From the evidence in a view of `fog` to the best guess at the truth."""
+"""Estimates of the hidden values in `fog`, made from the evidence in a view."""
 
 from typing import Any
 
@@ -20,9 +20,9 @@ _HABIT_AGAIN = 0.08  # rating points that one more use of a style is taken to co
 
 @entry
 def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity: float) -> None:
-    """Rewrite the view's ovr and style fit, and the rules' matchup, as it believes them to be.
+    """Overwrite the view's ovr and style fit, and the rules' style matchups, with estimates.
 
-    `curiosity` is the rating points that it will give up for each point of doubt.
+    `curiosity` is the exploration bonus: the rating points added for each point of uncertainty.
     """
     view, fog = views[0], fogs[0]
     curiosity *= view.decision == MATCHDAY
@@ -48,7 +48,7 @@ def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity
 
 @kernel
 def _heed(view: View, fog: Fog) -> None:
-    """Today's notice, and what the rivals have seen of the club's habits."""
+    """Adjust the view's ovr for today's notice, and its style fit for recently repeated styles."""
     for notice in view.fog.notices[: view.fog.notice_count]:
         if notice.match == view.season * ROUNDS + view.rounds_played:
             sign = int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
@@ -64,7 +64,7 @@ def _heed(view: View, fog: Fog) -> None:
 
 @kernel
 def _misfit(view: View, styles: StyleRules, table: int) -> float:
-    """Minus the log likelihood of the readings, but for a constant."""
+    """Return the negative log likelihood, up to a constant, of the readings under a style table."""
     total = 0.0
     for style in range(STYLE_COUNT):
         for other in range(style):
@@ -78,7 +78,11 @@ def _misfit(view: View, styles: StyleRules, table: int) -> float:
 
 @kernel
 def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: float) -> None:
-    """The mean over all the tables that a world may have, each by its likelihood."""
+    """Set the rules' style matchups to their likelihood-weighted mean over all possible tables.
+
+    Uncertain styles also get an exploration bonus in the view's style fit. If the true table is
+    shown, or no match is being planned or played, the matchups are copied from the view.
+    """
     matchup: Any = rules.tactics.matchup
     for style in range(STYLE_COUNT):
         for other in range(STYLE_COUNT):

@@ -1,4 +1,4 @@
-"""The expert's match plans. It works from the view and from numbers that the briefing gives."""
+"""The expert's match plans and in-match changes, based only on the view and the briefing."""
 
 from pitch2board.engine.football import (
     ATTACK,
@@ -27,12 +27,12 @@ from pitch2board.settings.rules import Rules
 
 GOALS_BETWEEN_EQUALS = 1.3
 POINTS_PER_RATING = 0.1  # league points a match, for one rating point on every player
-MATCH_DRAIN = 30.0  # condition
-_STYLE_PRIOR = 0.12  # matches' worth of belief in a style that the opponent has not shown
+MATCH_DRAIN = 30.0  # condition points that a player loses in a match
+_STYLE_PRIOR = 0.12  # pseudo-count, in matches, added to each style that the opponent might use
 _KICK_OFF_TO_MEAN_ENERGY = 11.0  # condition lost on average over a match, with substitutes
 _USUAL_TIREDNESS = 12.0  # condition that a rotated side lacks at kick-off
 _ROTATION_LOSS = 2.0  # rating points between a rival's best eleven and the one that it fields
-_PLAYER_MORE = 8.0  # rating points
+_PLAYER_MORE = 8.0  # rating points that one more player on the pitch is worth
 
 
 @entry
@@ -48,7 +48,7 @@ def coach(
 
 @kernel
 def carry_over(view: View, rules: Rules) -> float:
-    """The share of today's lost condition that is still missing at the next match."""
+    """Return the share of the condition lost today that is still missing at the next match."""
     if view.fixture_count < 2:
         return 0.0
     share = 1.0
@@ -67,7 +67,10 @@ def _today(rules: Rules, player: SquadRow) -> float:
 
 @kernel
 def cost_to_next_match(view: View, rules: Rules, player: SquadRow) -> float:
-    """Rating points that the next eleven loses if he starts today: never more than resting him."""
+    """Return the rating points that starting a player today costs in the next match.
+
+    The cost is capped by what the team would lose by resting him in that match.
+    """
     ahead, understudy = 0, 0.0
     for other in view.squad[: view.squad_count]:
         if other.number == player.number or other.days_out > 0:
@@ -87,7 +90,7 @@ def cost_to_next_match(view: View, rules: Rules, player: SquadRow) -> float:
 
 @kernel
 def style_belief(view: View, style: int) -> float:
-    """How likely the opponent is to use a style, by its last matches."""
+    """Return the probability that the opponent uses `style`, judging by its recent matches."""
     history, seen = view.opponent.history, _STYLE_PRIOR
     for result in history.results[: history.count]:
         seen += int(result.style == style)
@@ -103,7 +106,10 @@ def _prospects(
     share: float,
     lead: int,
 ) -> float:
-    """Expected points over a share of a match. Each side is a (style, formation)."""
+    """Return our expected league points when `share` of a match remains and we lead by `lead`.
+
+    `gap` is our advantage in rating points. `ours` and `theirs` are (style, formation) pairs.
+    """
     tactics, play = rules.tactics, rules.match
     gap += tactics.matchup[ours[0]][theirs[0]] - tactics.matchup[theirs[0]][ours[0]]
     ball = 2.0 * play.possession_per_point
@@ -122,9 +128,9 @@ def _line(rules: Rules, side: tuple[int, int], line: int) -> float:
 
 @kernel
 def effort_cost(view: View, rules: Rules, style: int) -> float:
-    """Rating points, of the whole eleven, that a style's effort takes from the next match."""
+    """Return the rating points per player that a style's extra effort costs in the next match."""
     extra = MATCH_DRAIN * (rules.tactics.style_effort[style] - 1.0)
-    # Some of those who tire will be rested anyway.
+    # Discounted, because some of the tired players will be rested anyway.
     return 0.6 * rules.tactics.tiredness_cost * extra * carry_over(view, rules)
 
 
@@ -138,7 +144,7 @@ def _style_bonus(view: View, rules: Rules, style: int, energy: float, share: flo
 
 @kernel
 def _their_rating(view: View, rules: Rules) -> float:
-    """With the venue. Their players are taken to be as fresh as a rotated side is."""
+    """Estimate the opponent's mean rating, allowing for the venue, rotation and usual tiredness."""
     lines = view.opponent.lines
     rating = (lines[0] + 4 * lines[1] + 3 * lines[2] + 3 * lines[3]) / ELEVEN
     venue = -1.0 if view.fixtures[0].at_home else 1.0
@@ -152,7 +158,10 @@ def _their_rating(view: View, rules: Rules) -> float:
 
 @kernel
 def predictable_cost(view: View, rules: Rules, style: int) -> float:
-    """Rating points lost next time, if today's style would be the one that invites a counter."""
+    """Return the rating points lost in the next match if using `style` today makes us predictable.
+
+    Rivals counter a style that the club has used often. The cost is 0 below that threshold.
+    """
     same = 1
     for result in view.history.results[: min(view.history.count, len(view.history.results) - 1)]:
         same += int(result.style == style)
@@ -196,7 +205,10 @@ def _plan_match(view: View, rules: Rules, command: Command, selection: Selection
 
 @kernel
 def _their_next_style(view: View, rules: Rules) -> int:
-    """Late on, a rival attacks when behind and defends a one-goal lead."""
+    """Predict the opponent's style in the next period of the match.
+
+    Late in a match, a rival attacks when behind and defends a one-goal lead.
+    """
     live = view.live
     late = live.minute // PERIOD_MINUTES - rules.rivals.reacts_from_period
     if late >= 0 and live.goals[1] < live.goals[0]:
@@ -206,7 +218,7 @@ def _their_next_style(view: View, rules: Rules) -> int:
 
 @kernel
 def _manage_match(view: View, rules: Rules, command: Command) -> None:
-    """Whichever gains more: the best change of style, or the best substitution."""
+    """Write the best change of style or substitution into `command`, if any is an improvement."""
     live, tactics = view.live, rules.tactics
     share, lead = 1.0 - live.minute / FULL_TIME, live.goals[0] - live.goals[1]
     theirs = (_their_next_style(view, rules), live.formations[1])
@@ -227,7 +239,7 @@ def _manage_match(view: View, rules: Rules, command: Command) -> None:
         elif worth > best:
             best, command.verb = worth, Verb.MATCH_TACTICS.value
             command.style, command.formation = style, UNCHANGED
-    # The assistant will make his routine changes, so only those beyond them are free.
+    # Keep back enough substitutions for the routine ones that the assistant has yet to make.
     routine = 0
     for period in range(live.minute // PERIOD_MINUTES, len(rules.match.routine_changes)):
         routine += rules.match.routine_changes[period]
@@ -254,7 +266,11 @@ def squad_rating(
     selections: Table[Selection],
     out: Table[float],
 ) -> None:
-    """For each row of ratings: the mean of its first eleven and, with less weight, its second."""
+    """Write one squad rating to `out` for each row of player ratings.
+
+    A squad rating is a weighted mean of the best eleven and, with less weight, of the eleven for a
+    second match.
+    """
     selection, misfit = selections[0], rules[0].tactics.misfit
     for row in range(len(ratings)):
         selection.count = 0
@@ -269,5 +285,5 @@ def squad_rating(
                     selection.merit[chosen] - misfit[positions[chosen]][PLACES[formation, place]]
                 )
                 out[row] += weight * worth / ELEVEN
-                # He can play the other match too, but tired; a keeper hardly tires.
+                # A starter can also play the second match, but tired. A keeper hardly tires.
                 selection.merit[chosen] -= 2.0 if place == 0 else 9.0

@@ -1,7 +1,7 @@
-"""A match's expected score with no draw at all, from the engine's own rates.
+"""A match's expected score, computed from the engine's scoring rates with no random draws.
 
-It leaves out cards, injuries and a rival's late changes of style. Between two like teams it is far
-less noisy than replays, which suits the many matches of a future.
+The forecast leaves out cards, injuries and a rival's late changes of style. For comparing two
+similar teams it is far less noisy than replays, which suits the many matches of a future.
 """
 
 from pitch2board.engine.dugout import make_routine_changes, tire
@@ -15,13 +15,16 @@ from pitch2board.jit import Table, copy_into, entry, kernel
 from pitch2board.policies.core.foresight import goals_a_minute
 from pitch2board.settings.rules import Rules
 
-LEVEL = 5  # the index of a level score among the leads, from five down to five up
+LEVEL = 5  # the index of a tied score among the goal leads, which run from -5 to +5
 LEADS = 2 * LEVEL + 1
 
 
 @entry
 def forecast_score(games: Table[Game], leads: Table[float]) -> float:
-    """At kick-off. `leads` is scratch space for the chance of each."""
+    """Return the agent's expected score from the match that is about to kick off.
+
+    `leads` is scratch space for the probability of each goal lead.
+    """
     game, team = games[0], own_team(games[0])
     rules, match = game.world.rules, game.trial.replay
     copy_into(match, game.seat.match)

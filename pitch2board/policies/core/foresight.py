@@ -1,7 +1,7 @@
-"""The oracle's match plans: a search over matches simulated with the engine's own rates.
+"""The oracle's match plans, found by searching over matches simulated with the engine's rates.
 
-It reads a fork of the game, which has every hidden attribute and no key. Its simulated matches
-take no draws: they add up each side's expected goals, period by period.
+The search reads a fork of the game, which has every hidden attribute but no random keys. Its
+matches use no random draws: they add up each side's expected goals, period by period.
 """
 
 from pitch2board.engine.calendar import fixture_of
@@ -41,7 +41,10 @@ _SWAP_REACH = 9.0  # rating points below a starter within which a swap is tried
 
 @entry
 def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) -> None:
-    """Improve on the command in `commands`. The fork is used up."""
+    """Search for a better match plan or in-match change, and overwrite `commands[0]` with it.
+
+    The search modifies the forked game in `forks`, which cannot be used again.
+    """
     if views[0].decision == IN_MATCH:
         _search_changes(forks[0], views[0], commands[0])
     else:
@@ -69,7 +72,7 @@ def goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
 
 @kernel
 def _play_out(rules: Rules, match: Match, team: int) -> float:
-    """Expected points from the rest of the match, which is used up."""
+    """Play `match` to its end in place, and return the expected league points of side `team`."""
     ours, theirs, scored, conceded = match.sides[team], match.sides[1 - team], 0.0, 0.0
     while match.period < PERIODS:
         for each in range(2):
@@ -91,7 +94,10 @@ def _play_out(rules: Rules, match: Match, team: int) -> float:
 
 @kernel
 def _plan_worth(game: Game, view: View, team: int) -> float:
-    """Of the trial plan, over what the opponent's habits make likely, less its later costs."""
+    """Return the expected league points of `game.trial.plan`, minus its cost to the next match.
+
+    The points are averaged over the styles that the opponent is likely to use.
+    """
     world, trial = game.world, game.trial
     rules, side = world.rules, trial.match.sides[team]
     rival = world.clubs[trial.match.sides[1 - team].club]
@@ -127,7 +133,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
     plan.count, plan.style, plan.formation = ELEVEN, command.style, command.formation
     for place in range(ELEVEN):
         plan.players[place] = command.players[place]
-    # The fork's standing plan is free to hold the best so far.
+    # The fork's standing plan is not needed, so it stores the best plan so far.
     best, chosen = _plan_worth(game, view, team), game.seat.plan
     copy_into(chosen, plan)
     for _ in range(3):
@@ -150,7 +156,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
 
 @kernel
 def _pick_for(game: Game, view: View, formation: int) -> None:
-    """Give the trial plan that formation, and its best eleven by unrounded ratings."""
+    """Set the trial plan to `formation` and to its best eleven by true, unrounded ratings."""
     world, plan, selection = game.world, game.trial.plan, game.world.selection
     club, tactics = world.clubs[world.managed], world.rules.tactics
     selection.count = 0

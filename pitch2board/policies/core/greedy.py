@@ -1,6 +1,6 @@
-"""The frozen reference policy, after the one in the FromPitch2Board paper.
+"""The frozen reference policy `greedy`, modelled on the one in the FromPitch2Board paper.
 
-Every Z-score is measured from it, so a change here needs a new calibration.
+Every Z-score is measured against it, so a change here needs a new calibration.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from pitch2board.game.core.view import MarketRow, SquadRow, View
 from pitch2board.jit import Table, entry, kernel, wipe
 
 TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
-RUST_WEIGHT = 0.2  # and of fitness
+RUST_WEIGHT = 0.2  # rating points for each point of fitness below 100
 OUT_OF_POSITION = 8.0  # rating points
 UPGRADE = 4.0  # rating points above the squad's mean
 OPENING_BID = 1.05  # times value
@@ -69,7 +69,10 @@ def squad_index(view: View, number: int) -> int:
 
 @kernel
 def _rank(view: View, player: SquadRow) -> int:
-    """How many in his position are ahead of him, less the places: negative for a starter."""
+    """Return the number of better players in a player's position, minus its starting places.
+
+    The result is negative for a starter, and 0 for the first reserve.
+    """
     ahead = 0
     for other in view.squad[: view.squad_count]:
         better = (other.ovr, other.number) > (player.ovr, player.number)
@@ -79,7 +82,7 @@ def _rank(view: View, player: SquadRow) -> int:
 
 @kernel
 def _is_needed(view: View, player: SquadRow) -> bool:
-    """A starter, or the first cover for a position that the formation uses."""
+    """Return whether a player is a starter or first reserve in a position of the formation."""
     return _rank(view, player) <= 0 and bool(STARTERS[view.first_formation, player.position] > 0)
 
 
@@ -110,7 +113,7 @@ def _consider_renewal(view: View, command: Command) -> None:
 
 @kernel
 def _work_market(view: View, command: Command) -> None:
-    """Bid for the best scouted target; else scout the best-known one; else list a player."""
+    """Bid for the best scouted target, or else scout the most reputed, or else list a player."""
     total = 0
     for player in view.squad[: view.squad_count]:
         total += player.ovr
@@ -138,7 +141,10 @@ def _work_market(view: View, command: Command) -> None:
 
 @kernel
 def _bid_for(view: View, target: MarketRow) -> int:
-    """The named price if it is near his value, else an opening bid. 0 if he is out of reach."""
+    """Return the bid for a target, in euros: his quoted price, or an opening bid if he has none.
+
+    Returns 0 if the quoted price is over the budget or too far above his value.
+    """
     if target.quoted == 0:
         return min(int(OPENING_BID * target.value), view.transfer_budget)
     within_reach = target.quoted <= min(HIGHEST_BID * target.value, view.transfer_budget)

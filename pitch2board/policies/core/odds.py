@@ -8,9 +8,13 @@ _MOST_GOALS = 10
 
 @kernel
 def expected_points(ours: float, theirs: float, lead: int) -> float:
-    """With independent Poisson goals still to come, from a lead that may be negative."""
+    """Return a side's expected league points from a match that it leads by `lead` goals.
+
+    `ours` and `theirs` are the means of the goals still to come, which are independent Poisson
+    counts. `lead` may be negative.
+    """
     points, chance = 0.0, grow(-ours)
-    # The chance that they score exactly `level`, and that they score fewer.
+    # The probabilities that the opponent scores exactly `level` goals, and that it scores fewer.
     level, exactly, fewer = 0, grow(-theirs), 0.0
     for goals in range(_MOST_GOALS):
         while level < goals + lead:
