@@ -1,1 +1,1 @@
-"""The world: players, clubs, matches, the market and the seasons, as numba kernels."""
+"""The football simulation: players, clubs, matches, transfers and seasons, as numba kernels."""

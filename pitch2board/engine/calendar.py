@@ -1,4 +1,4 @@
-"""Windows, rounds and who meets whom."""
+"""The calendar: transfer windows, matchdays and fixtures."""
 
 from pitch2board.engine.football import DIVISION_SIZE, NOBODY, ROUNDS
 from pitch2board.engine.state import World
@@ -7,7 +7,7 @@ from pitch2board.jit import kernel
 
 @kernel
 def open_window(world: World) -> int:
-    """0 in the summer window, 1 in the winter one, else NOBODY."""
+    """Return which transfer window is open today: 0 for summer, 1 for winter, NOBODY for none."""
     calendar = world.rules.calendar
     for window in range(2):
         if calendar.window_opens[window] <= world.day <= calendar.window_closes[window]:
@@ -17,7 +17,10 @@ def open_window(world: World) -> int:
 
 @kernel
 def window_number(world: World) -> int:
-    """The open window or else the next one, counted from 1 at the start of the world."""
+    """Return the number of the open transfer window, or of the next one if none is open.
+
+    Windows are counted across seasons, from 1.
+    """
     closes = world.rules.calendar.window_closes
     return 2 * world.season + 1 + int(world.day > closes[0]) + int(world.day > closes[1])
 
@@ -33,7 +36,7 @@ def is_market_day(world: World) -> bool:
 
 @kernel
 def is_matchday(world: World) -> bool:
-    """Today has a round that is still to be completed."""
+    """Return whether a league round is scheduled for today and has not yet been completed."""
     return (
         world.rounds_played < ROUNDS
         and world.rules.calendar.round_days[world.rounds_played] == world.day
@@ -42,13 +45,17 @@ def is_matchday(world: World) -> bool:
 
 @kernel
 def today(world: World) -> int:
-    """A number for the day that is unique across seasons."""
+    """Return a number that identifies the current day and is unique across seasons."""
     return world.season * 1000 + world.day
 
 
 @kernel
 def fixture_of(world: World, club: int, round_index: int) -> tuple[int, bool]:
-    """The club's opponent, and whether it is at home: a circle round robin, then its mirror."""
+    """Return a club's opponent in a round, and whether the club plays at home.
+
+    The first half of the season is a round robin by the circle method. The second half repeats its
+    pairings with the venues swapped.
+    """
     circle = DIVISION_SIZE - 1
     turn = (round_index + world.round_shifts[round_index]) % circle
     lot = world.clubs[club].lot

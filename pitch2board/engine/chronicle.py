@@ -1,4 +1,4 @@
-"""What the world remembers of events: the digest, and news for the managed club."""
+"""Records events in the world's digest (a running hash) and in the managed club's news."""
 
 from pitch2board.engine.rng import mix
 from pitch2board.engine.state import MAX_NEWS, Headline, World
@@ -7,12 +7,13 @@ from pitch2board.jit import kernel
 
 @kernel
 def witness(world: World, subject: int, detail: int) -> None:
-    """Fold an event into the digest, the running hash that proves a replay."""
+    """Mix an event into the world's digest, the running hash used to verify a replayed game."""
     world.digest = mix(mix(world.digest, subject), detail)
 
 
 @kernel
 def announce(world: World, club: int, kind: Headline, player_number: int, amount: int) -> None:
+    """Add a news item for the agent. Does nothing for a rival club, or if the news list is full."""
     if club == world.managed and world.news_count < MAX_NEWS:
         item = world.news[world.news_count]
         item.kind = kind.value

@@ -1,4 +1,4 @@
-"""Renewals, expiries and the board's summer clear-out."""
+"""Contract renewals and expiries, and the release of surplus players each summer."""
 
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.finance import can_pay_wage
@@ -18,7 +18,10 @@ from pitch2board.jit import kernel
 
 @kernel
 def is_expiring(world: World, player: Player) -> bool:
-    """His contract ends this season, and he would sign another."""
+    """Return whether a player's contract ends this season and can be renewed.
+
+    Retiring players and academy fill-ins cannot be renewed.
+    """
     return player.last_season == world.season and not (player.retiring or player.academy)
 
 
@@ -30,7 +33,7 @@ def can_afford_renewal(world: World, player: Player) -> bool:
 
 @kernel
 def renew(world: World, player: Player, seasons: int) -> None:
-    """The new wage is paid from today."""
+    """Extend a player's contract to `seasons` after this one, at his demanded wage from today."""
     wage = wage_demand(world.rules, player)
     world.clubs[player.club].wage_bill += wage - player.wage
     player.wage = wage
@@ -40,7 +43,11 @@ def renew(world: World, player: Player, seasons: int) -> None:
 
 @kernel
 def next_expiring(world: World, club: Club, below: float) -> int:
-    """The row of the most useful expiring player whose usefulness is under `below`, or NOBODY."""
+    """Return the row of the club's most useful player with an expiring contract, or NOBODY.
+
+    Only players whose `usefulness` is less than `below` count, so repeated calls can go down the
+    list.
+    """
     best, highest = NOBODY, -1.0
     for row in club.squad[: club.headcount]:
         if is_expiring(world, world.players[row]):
@@ -52,7 +59,10 @@ def next_expiring(world: World, club: Club, below: float) -> int:
 
 @kernel
 def renew_by_board(world: World, club_index: int) -> None:
-    """The most useful first, while the wage budget lasts."""
+    """Renew the expiring contracts that a club's board wants, as far as the wage budget allows.
+
+    The most useful players are renewed first.
+    """
     rules, club = world.rules, world.clubs[club_index]
     row = next_expiring(world, club, 1e9)
     while row != NOBODY:
@@ -72,7 +82,11 @@ def renew_by_board(world: World, club_index: int) -> None:
 
 @kernel
 def see_off_leavers(world: World, club_index: int) -> None:
-    """At the end of a season: retirements, expiries and the academy's fill-ins."""
+    """Remove a club's departing players at the end of a season.
+
+    Retiring players and academy fill-ins leave the game. Players whose contracts have expired
+    become free agents.
+    """
     club = world.clubs[club_index]
     for index in range(club.headcount - 1, -1, -1):
         row = club.squad[index]
@@ -87,7 +101,10 @@ def see_off_leavers(world: World, club_index: int) -> None:
 
 @kernel
 def release_surplus(world: World, club_index: int) -> None:
-    """The least useful go, from positions that can spare them, until there is room to sign."""
+    """Release a club's least useful players until the squad is down to `after_releases`.
+
+    This leaves room for signings. Players in positions with no one to spare are released last.
+    """
     club = world.clubs[club_index]
     while club.headcount > world.rules.squad.after_releases:
         worst, lowest = NOBODY, 1e9

@@ -1,4 +1,4 @@
-"""What happens on a day, to every club alike."""
+"""The daily steps of the simulation that apply to every club."""
 
 from enum import IntEnum
 
@@ -24,7 +24,11 @@ _MONTH = DAYS // MONTHS
 
 
 class Phase(IntEnum):
-    """The parts of a day, in order. Those that do nothing here are the managed club's."""
+    """The phases of a day, in order.
+
+    MATCHDAY, OFFERS, CONTRACTS and MARKET are for the agent's decisions, so `pass_phase` does
+    nothing in them.
+    """
 
     MATCHDAY = 0
     PLAY = 1
@@ -38,7 +42,11 @@ class Phase(IntEnum):
 
 @kernel
 def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bool) -> None:
-    """`board_renews` is for the managed club; every other board does."""
+    """Simulate one phase of the current day. Rival clubs' matches are played in `matches`.
+
+    `board_renews` says whether the managed club's board renews its contracts. The boards of all
+    other clubs always do.
+    """
     last_day = world.day == DAYS - 1
     if phase == Phase.PLAY and is_matchday(world):
         _complete_round(world, matches)
@@ -54,7 +62,7 @@ def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bo
 
 @kernel
 def _next_morning(world: World) -> None:
-    """Move on by a day, within a season."""
+    """Advance one day within a season: rest, training, development and wages, as each falls due."""
     world.day += 1
     world.deal_count = 0
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
@@ -89,7 +97,10 @@ def _next_morning(world: World) -> None:
 
 @kernel
 def _complete_round(world: World, matches: Table[Match]) -> None:
-    """Play today's matches, other than the managed club's, in `matches`, used in turn."""
+    """Play today's matches other than the managed club's, then update the league tables.
+
+    Each match is played in the next record of `matches`, wrapping around at the end.
+    """
     played = 0
     for club in range(world.club_count):
         if not is_simulated(world, club):
@@ -109,7 +120,7 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
 
 @kernel
 def _do_business(world: World, board_renews_for_agent: bool) -> None:
-    """The rivals' transfers and the boards' renewals."""
+    """Run rival clubs' transfers on a market day, and boards' renewals on the contract day."""
     if is_market_day(world):
         trade(world)
     if world.day == world.rules.calendar.contract_day:

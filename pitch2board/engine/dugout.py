@@ -1,4 +1,4 @@
-"""Changes during a match: substitutions, a new shape, and what the assistant does unasked."""
+"""Changes during a match: substitutions and changes of tactics, including automatic ones."""
 
 from pitch2board.engine.football import (
     ATTACKING,
@@ -23,6 +23,7 @@ _NO_RATING = -1e9
 
 @kernel
 def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> None:
+    """Add an incident to the match's list at the current minute, unless the list is full."""
     if match.incident_count < MAX_INCIDENTS:
         incident = match.incidents[match.incident_count]
         incident.minute = match.minute
@@ -35,7 +36,7 @@ def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> 
 
 @inlined
 def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
-    """Bring a player's energy and minutes up to `minute`."""
+    """Update the energy and minutes played of the player in `place`, up to the given minute."""
     player = side.sheet[side.field[place]]
     drain = rules.match.drain[PLACES[side.formation, place]] * player.drain
     drain *= rules.tactics.style_effort[side.style]
@@ -46,7 +47,7 @@ def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
 
 @kernel
 def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> None:
-    """The player on that line of the team sheet takes over the place."""
+    """Replace the player in formation slot `place` with the one at index `line` of the sheet."""
     side = match.sides[team]
     tire(rules, side, place, match.minute)
     incoming = side.sheet[line]
@@ -60,7 +61,10 @@ def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> 
 
 @kernel
 def _best_substitute(rules: Rules, side: Side, role: int) -> int:
-    """NOBODY if the bench or the changes are used up."""
+    """Return the team-sheet index of the best unused substitute for the position `role`.
+
+    Returns NOBODY if the bench is empty or no substitutions are left.
+    """
     best, highest = NOBODY, 0.5 * _NO_RATING
     if side.changes < rules.match.substitutions:
         for line in range(ELEVEN, side.headcount):
@@ -72,7 +76,7 @@ def _best_substitute(rules: Rules, side: Side, role: int) -> int:
 
 @kernel
 def _rate_bench(rules: Rules, side: Side) -> None:
-    """For every role at once, the rating of `_best_substitute`."""
+    """Set `side.cover` to the best unused substitute's estimated rating in each position."""
     for role in range(POSITION_COUNT):
         side.cover[role] = _NO_RATING
     for line in range(ELEVEN, side.headcount):
@@ -86,7 +90,11 @@ def _rate_bench(rules: Rules, side: Side) -> None:
 
 @kernel
 def take_off(rules: Rules, match: Match, team: int, place: int) -> None:
-    """A player leaves and is not replaced. If he kept goal, somebody else must."""
+    """Remove the player in `place` from the pitch, leaving his team one player short.
+
+    If he was in goal, an outfield player takes over, and is then substituted by a goalkeeper from
+    the bench if possible.
+    """
     side = match.sides[team]
     tire(rules, side, place, match.minute)
     side.field[place] = NOBODY
@@ -116,7 +124,10 @@ def replace_injured(rules: Rules, match: Match, team: int, place: int) -> None:
 
 @kernel
 def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
-    """Fresh legs where they gain most. A player who has come on is left on."""
+    """Make a team's automatic substitutions for this period, where they gain the most rating.
+
+    A player who came on as a substitute is never taken off.
+    """
     side = match.sides[team]
     changes_left = rules.match.substitutions - side.changes
     for _ in range(min(rules.match.routine_changes[match.period], changes_left)):
@@ -139,7 +150,11 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
 
 @kernel
 def react_to_score(rules: Rules, match: Match, team: int) -> None:
-    """Late on, a rival chases the game; later still, it protects a narrow lead."""
+    """Set a rival team's style from the score, late in a match.
+
+    From period `reacts_from_period` it attacks when behind. From the next period it also defends a
+    one-goal lead.
+    """
     side = match.sides[team]
     lead = side.tally.goals - match.sides[1 - team].tally.goals
     late = match.period - rules.rivals.reacts_from_period
@@ -155,12 +170,12 @@ def react_to_score(rules: Rules, match: Match, team: int) -> None:
 
 @kernel
 def reshape(rules: Rules, side: Side, formation: int, selection: Selection) -> None:
-    """Put the players on the pitch into another formation, by best fit."""
+    """Switch a side to `formation`, giving the players on the pitch the places that fit best."""
     if formation == side.formation:
         return
     selection.count = 0
     for line in side.field:
-        # A missing player stands in as a striker, so the gap tends to be left up front.
+        # An empty place counts as a striker, so a short-handed team tends to lack a forward.
         add_candidate(selection, 0.0, STRIKER if line == NOBODY else side.sheet[line].position)
     pick_eleven(selection, formation, rules.tactics.misfit)
     for place in range(ELEVEN):

@@ -1,4 +1,4 @@
-"""The managed club's academy, medical staff and training ground."""
+"""The managed club's facilities in `fog`: its academy, medical staff and training ground."""
 
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.finance import expected_revenue
@@ -15,7 +15,10 @@ def level_at(world: World, club: int, facility: int) -> int:
 
 @kernel
 def next_cost(world: World, facility: int) -> int:
-    """0 if there is no higher level."""
+    """Return the cost in euros of a facility's next level, or 0 if there is no higher level.
+
+    A level that is being built counts as already reached.
+    """
     costs, site = world.fog.facilities.costs, world.facilities[facility]
     level = site.level + int(site.days_left > 0)
     if level == len(costs):
@@ -25,7 +28,7 @@ def next_cost(world: World, facility: int) -> int:
 
 @kernel
 def invest(world: World, facility: int) -> int:
-    """Returns the cost."""
+    """Pay for a facility's next level and start building it. Return the cost in euros."""
     club, site = world.clubs[world.managed], world.facilities[facility]
     cost = next_cost(world, facility)
     club.transfer_budget -= cost
@@ -39,7 +42,7 @@ def invest(world: World, facility: int) -> int:
 
 @kernel
 def run_facilities(world: World, pay_day: bool) -> None:
-    """One day."""
+    """Advance all building work by one day, and pay a week's upkeep if `pay_day` is true."""
     for facility in range(FACILITY_COUNT):
         site = world.facilities[facility]
         if site.days_left == 1:
@@ -53,7 +56,7 @@ def run_facilities(world: World, pay_day: bool) -> None:
 
 @kernel
 def yearly_gain(world: World, player: Player) -> float:
-    """Points of ovr."""
+    """Return the ovr points a year that a player gains from training and medical facilities."""
     rules, gain = world.fog.facilities, 0.0
     if player.age <= rules.growth_until_age:
         gain += rules.growth * level_at(world, player.club, TRAINING)
@@ -64,4 +67,5 @@ def yearly_gain(world: World, player: Player) -> float:
 
 @kernel
 def injury_share(world: World, club: int) -> float:
+    """Return the factor by which a club's medical facility multiplies injury risk (1 with none)."""
     return 1.0 - world.fog.facilities.injuries_saved * level_at(world, club, MEDICAL)

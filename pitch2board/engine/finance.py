@@ -9,7 +9,7 @@ from pitch2board.settings.rules import Rules
 
 @kernel
 def _size(rules: Rules, level: float) -> float:
-    """How income scales with a level of football, in rating points."""
+    """Return the income multiplier for a `level` in rating points. It is 1 at the pivot rating."""
     return grow(rules.finance.income_per_point * (level - rules.market.pivot_rating))
 
 
@@ -23,7 +23,11 @@ def _income(rules: Rules, club: Club) -> int:
 
 @kernel
 def expected_revenue(rules: Rules, club: Club) -> int:
-    """With the prize for the finish that its stature suggests, in the division that it is in."""
+    """Return a club's expected revenue for a season, in euros.
+
+    It includes the prize money for the finish that the club's stature predicts in its current
+    division.
+    """
     levels = rules.league.levels[club.division % 2]
     level = clamp(club.stature, levels[DIVISION_SIZE - 1], levels[0])
     return _income(rules, club) + int(rules.finance.prize * _size(rules, level))
@@ -31,7 +35,7 @@ def expected_revenue(rules: Rules, club: Club) -> int:
 
 @kernel
 def open_accounts(rules: Rules, club: Club) -> None:
-    """Start a season's books, and set its budgets."""
+    """Reset a club's accounts for a new season, and set its wage and transfer budgets."""
     finance = rules.finance
     wipe(club.books)
     club.books.opening = club.balance
@@ -61,10 +65,14 @@ def pay_week(rules: Rules, club: Club) -> None:
 
 @kernel
 def close_accounts(rules: Rules, club: Club, level: float) -> None:
-    """The prize for a finish of that level comes in, and part of any idle cash goes out."""
+    """End a club's financial year: pay it prize money, then spend part of its surplus cash.
+
+    `level` sets the prize. It is the usual strength, in rating points, of a club that finishes in
+    this club's league position.
+    """
     finance = rules.finance
     _earn(rules, club, int(finance.prize * _size(rules, level)))
-    # Only cash held for the whole season counts as idle, so a sale is not taxed.
+    # Only cash held for the whole season counts as surplus, so this season's sales are exempt.
     idle = min(club.balance, club.books.opening) - finance.reserve * club.books.revenue
     spent = int(finance.surplus_spent * max(idle, 0.0))
     club.books.costs += spent
@@ -73,5 +81,8 @@ def close_accounts(rules: Rules, club: Club, level: float) -> None:
 
 @kernel
 def can_pay_wage(club: Club, rise: int) -> bool:
-    """A club over its budget may still make a deal that does not raise the bill."""
+    """Return whether a club's wage budget allows its yearly wage bill to go up by `rise` euros.
+
+    A rise of zero or less is always allowed, even if the club is over its budget.
+    """
     return rise <= 0 or club.wage_bill + rise <= club.wage_budget

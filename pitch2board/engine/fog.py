@@ -1,4 +1,4 @@
-"""What a world of `fog` draws for itself: which style beats which, and the rounds' order."""
+"""Random draws for a `fog` world: which play style beats which, and the order of the rounds."""
 
 from itertools import combinations
 from typing import Any
@@ -14,7 +14,7 @@ from pitch2board.jit import kernel
 
 
 def _balanced_tables() -> NDArray[np.int8]:
-    """Every way for each style to beat two, lose to two, and be level with one."""
+    """Return all matchup tables in which each style beats two, loses to two and ties with one."""
     pairs, tables = list(combinations(range(STYLE_COUNT), 2)), []
     for level in combinations(pairs, STYLE_COUNT // 2):
         if len({style for pair in level for style in pair}) == STYLE_COUNT:
@@ -26,14 +26,14 @@ def _balanced_tables() -> NDArray[np.int8]:
     return np.concatenate(tables)
 
 
-# 1 where the row beats the column. No style is better on the whole, so the reference, which has
-# only one, is about as strong in every world.
+# An entry is 1 where the row's style beats the column's. No style is better overall, so the
+# reference policy, which always plays one style, is about equally strong in every world.
 STYLE_TABLES = _balanced_tables()
 
 
 @kernel
 def draw_style_table(world: World) -> None:
-    """Into the world's own copy of the rules."""
+    """Draw which play style beats which, and write the table into the world's copy of the rules."""
     matchup: Any = world.rules.tactics.matchup
     drawn = keyed(world.key, Purpose.STYLE_TABLE, 0, 0) % len(STYLE_TABLES)
     for style in range(STYLE_COUNT):
@@ -44,7 +44,10 @@ def draw_style_table(world: World) -> None:
 
 @kernel
 def shuffle_rounds(world: World) -> None:
-    """Each half of the season by itself, so that venues and opponents come in no pattern."""
+    """Shuffle the order of this season's rounds, so that venues and opponents follow no pattern.
+
+    Each half of the season is shuffled separately.
+    """
     half, key = DIVISION_SIZE - 1, fortune(world, world.key)
     for first in (0, half):
         for own in range(first, first + half):

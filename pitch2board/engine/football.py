@@ -1,4 +1,4 @@
-"""The fixed frame of the game: sizes, positions, formations and the codes that kernels use."""
+"""Constants that no rules file changes: sizes, positions, formations and their integer codes."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from pitch2board.basics import vocabulary
 from pitch2board.basics.vocabulary import POSITIONS, Facility, Formation, PlayStyle
 
 NOBODY = -1
-UNMANAGED = -2  # as the managed club, in a world with no agent; NOBODY means a free agent
+UNMANAGED = -2  # `World.managed` when there is no agent; NOBODY would match free agents' club
 
 DIVISION_SIZE = vocabulary.DIVISION_SIZE
 MAX_DIVISIONS = 6
@@ -53,6 +53,7 @@ FORMATION_PLACES = {
     Formation.F352: "GK CB CB CB FB FB CM CM AM ST ST",
     Formation.F532: "GK CB CB CB FB FB DM CM CM ST ST",
 }
-# The position of each of a formation's eleven places, and its places for each position.
+# PLACES[formation, place] is the position played in each of a formation's eleven places.
+# STARTERS[formation, position] is the number of places that the formation has for a position.
 PLACES = np.array([[POSITIONS.index(p) for p in FORMATION_PLACES[f].split()] for f in Formation])
 STARTERS = np.array([np.bincount(places, minlength=POSITION_COUNT) for places in PLACES])

@@ -1,6 +1,7 @@
-"""A future is a copy of the world whose luck from here on has another key.
+"""Random keys for futures: copies of the world that play on with fresh random draws.
 
-Only draws that are still to come take it. Who everyone is, and all that has been shown, stays.
+A future mixes its own key only into draws that are still to come. Existing players and clubs, and
+all that the agent has been shown, stay the same.
 """
 
 from pitch2board.engine.rng import mix
@@ -10,17 +11,19 @@ from pitch2board.jit import kernel
 
 @kernel
 def fortune(world: World, key: int) -> int:
-    """The key for a draw that is used once, on its own day."""
+    """Return the key for a one-off draw: `key` in real play, or a new key from it in a rollout."""
     return key if world.future.key == 0 else mix(key, world.future.key)
 
 
 @kernel
 def fortune_of_season(world: World, key: int, season: int) -> int:
+    """Return the key for a draw that lasts for `season`. A rollout redraws only later seasons."""
     return key if season <= world.future.season else fortune(world, key)
 
 
 @kernel
 def fortune_of_window(world: World, key: int, window: int) -> int:
+    """Return the key for a draw that lasts a transfer window. A rollout redraws only later ones."""
     return key if window <= world.future.window else fortune(world, key)
 
 

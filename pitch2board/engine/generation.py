@@ -1,4 +1,4 @@
-"""Inventing a world from its key."""
+"""Generates a world's clubs and players from its random key."""
 
 from pitch2board.engine.finance import expected_revenue
 from pitch2board.engine.fog import draw_style_table
@@ -32,7 +32,10 @@ _FIRST, _SECOND, _RESERVE = range(3)
 def create_world(
     world: World, key: int, nations: int, managed: int, scenario: ScenarioRules
 ) -> None:
-    """Fill a zeroed world that holds its rules. The scenario shapes the managed club."""
+    """Generate the clubs and players in a `world` that is all zeros except for its rules.
+
+    `scenario` sets the squad size, ages and budgets of the club with index `managed`.
+    """
     rules = world.rules
     world.key = key
     world.digest = keyed(key, Purpose.CLUB, -1, nations)
@@ -81,9 +84,13 @@ def _found_club(world: World, index: int) -> None:
 
 @kernel
 def _found_squad(world: World, index: int, size: int, extra_age: float) -> None:
-    """Two elevens for the favourite formation, then reserves; and a few free agents."""
+    """Create a club's first squad of `size` players, and a few free agents.
+
+    The squad is two elevens for the club's favourite formation, followed by reserves. `extra_age`
+    is added to the ages of the two elevens, in years.
+    """
     rules, club = world.rules, world.clubs[index]
-    # The first eleven's luck is taken out, so that a club has the rank that it was given.
+    # Subtract the first eleven's mean random talent, so that the club keeps its intended rank.
     luck = 0.0
     for ordinal in range(ELEVEN):
         luck += _talent(world, club, ordinal) / ELEVEN
@@ -115,6 +122,11 @@ def _talent(world: World, club: Club, ordinal: int) -> float:
 def _founder(
     world: World, index: int, ordinal: int, position: int, rank: int, older: float, better: float
 ) -> int:
+    """Create one of the world's initial players for club `index`, and return his row.
+
+    `rank` is 0 for the first eleven, 1 for the second and 2 for a reserve. `older` (years) is added
+    to his age, and `better` (rating points) to his ovr.
+    """
     rules, club = world.rules.players, world.clubs[index]
     draw = bell(keyed(origin_key(world, club, FOUNDING, ordinal), Purpose.AGE, 0, 0))
     age = rules.rank_age[rank] + older + rules.rank_age_sd[rank] * draw

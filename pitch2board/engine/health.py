@@ -1,4 +1,4 @@
-"""Rest, injuries, and the slow change of a player with age."""
+"""Players' recovery, injuries, and development with age."""
 
 from pitch2board.engine.calendar import today
 from pitch2board.engine.chronicle import announce, witness
@@ -18,9 +18,9 @@ MONTHS = 12
 
 @kernel
 def rest(health: HealthRules, players: Table[Player]) -> None:
-    """One night."""
+    """Apply one night's recovery to each player's condition, fitness, morale and injury."""
     trained = health.trained_fitness
-    injured = trained + (health.injured_fitness - trained)  # rounded as the digests have it
+    injured = trained + (health.injured_fitness - trained)  # digests depend on this rounding
     for row in range(len(players)):
         player = players[row]
         is_out = player.days_out > 0
@@ -33,7 +33,7 @@ def rest(health: HealthRules, players: Table[Player]) -> None:
 
 @kernel
 def train(world: World, player: Player) -> None:
-    """One week's risk."""
+    """Apply one week of training to a player, whose only effect is a small chance of injury."""
     draw = unit(keyed(fortune(world, player.key), Purpose.TRAINING, 0, today(world)))
     chance = world.rules.health.training_injury * player.risk * injury_share(world, player.club)
     if player.days_out == 0 and draw < chance:
@@ -54,7 +54,10 @@ def injure(world: World, player: Player) -> None:
 
 @kernel
 def develop(world: World, player: Player) -> None:
-    """One month: the young close on their potential, faster if they play; the old decline."""
+    """Apply one month of growth or decline to a player's ability.
+
+    Young players approach their potential, faster if they play regularly. Old players decline.
+    """
     rules = world.rules
     ageing = rules.ageing
     usual = usual_change(rules, player.position, player.age) / MONTHS
@@ -67,7 +70,7 @@ def develop(world: World, player: Player) -> None:
         player.leans[PACE] += ageing.slowing * usual
         player.leans[STAMINA] += ageing.slowing * usual
         centre_leans(rules, player)
-    # Part of one year's luck is given back in the next, as a spell of form would be.
+    # Part of each year's random change is reversed the next year, like a passing spell of form.
     luck = _form(world, player, world.season)
     luck -= ageing.luck_returned * _form(world, player, world.season - 1)
     luck *= ageing.change_sd / MONTHS
@@ -78,7 +81,7 @@ def develop(world: World, player: Player) -> None:
     player.potential = clamp(player.potential + luck, player.ovr, highest)
     if usual <= 0.0:
         player.potential = player.ovr
-    # Everyone expects the usual change; the rest shows only when he plays.
+    # Reputation follows the usual change for his age. It reflects the rest only when he plays.
     player.reputation += usual
     player.month_minutes = 0
 

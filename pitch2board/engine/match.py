@@ -1,11 +1,12 @@
-"""A match, minute by minute, in six periods of a quarter of an hour.
+"""Simulates a match minute by minute, in six periods of 15 minutes.
 
-Each side has one draw a minute. An outcome is a band of it, nested so that a goal lies inside a
-shot on target, and that inside a shot. A slightly better team therefore keeps the goals of a
-slightly worse one and adds a few, which keeps paired episodes close.
+Each side gets one random draw a minute, and each outcome is a range of that draw. The ranges are
+nested: a goal lies inside a shot on target, which lies inside a shot. A slightly better team
+therefore scores the goals of a slightly worse one and a few more, which keeps episodes on the same
+world close.
 
-Between periods the record holds no draw that is still to come, so a copy with another key is a
-fair replay of the rest.
+Between periods the match record holds no draw that is still to come, so a copy with another key is
+an unbiased replay of the rest of the match.
 """
 
 from collections.abc import Sequence
@@ -92,7 +93,10 @@ def _play_minute(rules: Rules, match: Match, team: int, tick: int, draw: int) ->
 
 @kernel
 def _pick_place(side: Side, weights: Sequence[float], if_booked: float, draw: float) -> int:
-    """A place on the pitch, with the given weight for each position."""
+    """Return a random place in the side's formation, weighted by `weights` for its position.
+
+    A booked player's weight is multiplied by `if_booked`. `draw` is uniform between 0 and 1.
+    """
     total = 0.0
     for place in range(ELEVEN):
         side.odds[place] = _weight(side, weights, if_booked, place)
@@ -115,7 +119,7 @@ def _weight(side: Side, weights: Sequence[float], if_booked: float, place: int) 
 
 @kernel
 def _shoot(rules: Rules, match: Match, team: int, luck: float, draw: int) -> None:
-    """`luck` is even between 0 and 1; lower is better."""
+    """Resolve an open-play shot by `team`. `luck` is uniform from 0 to 1, and lower is better."""
     play, side, other = rules.match, match.sides[team], match.sides[1 - team]
     side.tally.shots += 1
     if luck >= play.on_target:
@@ -156,7 +160,7 @@ def _take_corner(rules: Rules, match: Match, team: int, luck: float, draw: int) 
 
 @kernel
 def _take_penalty(rules: Rules, match: Match, team: int, luck: float) -> None:
-    """The best shot among the most advanced players takes it."""
+    """Resolve a penalty for `team`, taken by the outfield player thought to shoot best."""
     side = match.sides[team]
     taker, best = side.field[0], -1.0
     for place in range(1, ELEVEN):
@@ -184,7 +188,7 @@ def _score(match: Match, team: int, scorer: Appearance, kind: Happening) -> None
 
 @kernel
 def _foul(rules: Rules, match: Match, team: int, luck: float, draw: int) -> bool:
-    """True if a player is sent off."""
+    """Record a foul by `team` and any card for it. Return True if a player is sent off."""
     play, side = rules.match, match.sides[team]
     side.tally.fouls += 1
     cards = play.cards[match.period]
@@ -207,7 +211,11 @@ def _foul(rules: Rules, match: Match, team: int, luck: float, draw: int) -> bool
 
 @kernel
 def _draw_injury(rules: Rules, match: Match, side: Side, length: int) -> None:
-    """Each player has a draw of his own, so the same man is hurt whoever plays beside him."""
+    """Draw which of a side's players, if any, is injured in this period, and in which minute.
+
+    The result goes in `side.hurt` and `side.hurt_at`. Each player has a separate draw, so his draw
+    does not depend on who else is playing.
+    """
     play = rules.match
     key = mix(match.key, PERIODS + match.period)
     side.hurt, side.hurt_at = NOBODY, length
@@ -223,6 +231,7 @@ def _draw_injury(rules: Rules, match: Match, side: Side, length: int) -> None:
 
 @kernel
 def _go_down(rules: Rules, match: Match, team: int) -> None:
+    """Injure the player whom `_draw_injury` chose, if he is still on the pitch, and replace him."""
     side = match.sides[team]
     for place in range(ELEVEN):
         if side.field[place] == side.hurt:

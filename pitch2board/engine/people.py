@@ -1,4 +1,4 @@
-"""New players: the first squads, each summer's youth, and the academy's fill-ins."""
+"""Creates players: the initial squads, each summer's youth intake, and academy fill-ins."""
 
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.facilities import level_at
@@ -24,8 +24,8 @@ from pitch2board.settings.rules import Rules
 FOUNDING, ACADEMY, YOUTH = range(3)
 LOWEST_OVR = 30.0
 
-# Public numbers have five digits. A club has 750 of them: 32 for its founders, 32 for each of
-# four seasons' fill-ins, who stay one season, and 6 a season for 98 seasons of youth.
+# Public numbers have five digits. A club has 750 of them: 32 for its initial players, 32 for each
+# of four seasons' fill-ins, who stay one season, and 6 a season for 98 seasons of youth.
 _FIRST_NUMBER = 10_000
 _NUMBER_SIDE = 300
 _ACADEMY_CYCLE = 4
@@ -35,6 +35,7 @@ _MAX_YOUTH = 6
 
 @kernel
 def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
+    """Return a new player's random key, from his club, intake, season and index in that intake."""
     return mix(keyed(fortune(world, club.key), Purpose.PLAYER, intake, world.season), ordinal)
 
 
@@ -42,7 +43,7 @@ def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
 def new_player(
     world: World, club_index: int, intake: int, ordinal: int, position: int, age: int, ovr: float
 ) -> int:
-    """Create a player who belongs nowhere yet, and return his row."""
+    """Create a player and return his row. He is not yet in a squad or on the free-agent list."""
     while world.players[world.next_row].number != 0:
         world.next_row = (world.next_row + 1) % MAX_PLAYERS
     world.row_count = max(world.row_count, world.next_row + 1)
@@ -89,7 +90,7 @@ def _public_number(world: World, club_index: int, intake: int, ordinal: int) -> 
 
 @kernel
 def centre_leans(rules: Rules, player: Player) -> None:
-    """Shift the attributes so that ovr is exactly their weighted mean."""
+    """Shift all of a player's attributes equally, so that their weighted mean equals his ovr."""
     excess = 0.0
     for attribute in range(ATTRIBUTE_COUNT):
         offset = rules.players.typical[player.position][attribute] + player.leans[attribute]
@@ -129,7 +130,10 @@ def take_in_youth(world: World, club_index: int) -> None:
 
 @kernel
 def call_up_fill_ins(world: World, club_index: int) -> None:
-    """Add weak, unpaid players until the squad is large enough and has a keeper and a team."""
+    """Add weak, unpaid academy players to a club until it has enough players.
+
+    A club needs the minimum squad size, enough available players, and an available goalkeeper.
+    """
     rules, club = world.rules, world.clubs[club_index]
     while club.headcount < rules.squad.largest:
         position = _position_to_fill(world, club)
@@ -150,6 +154,7 @@ def call_up_fill_ins(world: World, club_index: int) -> None:
 
 @kernel
 def _position_to_fill(world: World, club: Club) -> int:
+    """Return the position in which a club most needs a fill-in, or NOBODY if it needs none."""
     fit, keepers = 0, 0
     for row in club.squad[: club.headcount]:
         if is_available(world.players[row]):

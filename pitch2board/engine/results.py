@@ -1,4 +1,4 @@
-"""After the final whistle: what a match does to the players, the clubs and the table."""
+"""Applies a finished match to the players, the clubs and the league table."""
 
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.football import DIVISION_SIZE, FULL_TIME, HOME, RECENT
@@ -53,7 +53,7 @@ def _settle_squad(world: World, side: Side, margin: int) -> None:
     mood = health.result_morale * (int(margin > 0) - int(margin < 0))
     for row in club.squad[: club.headcount]:
         player = world.players[row]
-        # Counted as left out here; those who played get it back twice over.
+        # Each available player loses this morale; `_settle_player` adds double if he played.
         left_out = health.playing_morale if is_available(player) else 0.0
         player.morale = clamp(player.morale + mood - left_out, 0.0, 100.0)
         player.banned = max(player.banned - 1, 0)
@@ -90,7 +90,7 @@ def _settle_player(world: World, line: Appearance) -> None:
 
 @kernel
 def sort_table(world: World, division: Division) -> None:
-    """By points, goal difference and goals scored; clubs level on all three keep their order."""
+    """Sort a league table by points, goal difference and goals scored. Ties keep their order."""
     table = division.table
     for index in range(1, DIVISION_SIZE):
         club, place = table[index], index

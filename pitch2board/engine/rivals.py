@@ -1,4 +1,4 @@
-"""How rival clubs shop. They go by reputation, so their deals give no ability away."""
+"""How rival clubs buy players. They judge by reputation, so deals reveal no hidden ability."""
 
 from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.football import NOBODY, POSITION_COUNT
@@ -13,7 +13,10 @@ from pitch2board.jit import Table, kernel
 
 @kernel
 def trade(world: World) -> None:
-    """One market day. The club that goes first changes from day to day."""
+    """Give each rival club a chance to sign one player on a market day.
+
+    The club that goes first is drawn at random each day.
+    """
     first = keyed(fortune(world, world.key), Purpose.SHOPPING, 0, today(world)) % world.club_count
     chance = world.rules.rivals.shopping[open_window(world)]
     for turn in range(world.club_count):
@@ -28,10 +31,11 @@ def trade(world: World) -> None:
 
 @kernel
 def _need(world: World, club: Club, first: int) -> tuple[int, float]:
-    """A position, and the reputation that a signing for it must beat.
+    """Return the position that a club wants to buy for, and the lowest reputation it will accept.
 
-    A hole comes before anything else. Otherwise the club looks at one position, from `first` on:
-    for cover if it is thin there, else for a better starter.
+    A position with too few players takes priority. Otherwise the club takes the first position in
+    its formation, counting from `first`. It seeks a backup if it lacks good ones there, and a
+    better starter if not.
     """
     rivals = world.rules.rivals
     for step in range(POSITION_COUNT):
@@ -74,7 +78,11 @@ def _shop(world: World, index: int, first_position: int) -> None:
 def _best_among(
     world: World, club: Club, rows: Table[int], position: int, least: float, best: int, bar: float
 ) -> tuple[int, float]:
-    """The most appealing of `rows` whom the club can get, if his appeal is above `bar`."""
+    """Return the row and appeal of the most appealing player in `rows` whom the club can sign.
+
+    He must play in `position` and have a reputation of at least `least`. If no such player's appeal
+    is above `bar`, returns `(best, bar)` unchanged.
+    """
     rules = world.rules
     wage_room = club.wage_budget * (1.0 - rules.rivals.wage_reserve) - club.wage_bill
     for row in rows:

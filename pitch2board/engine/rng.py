@@ -1,7 +1,7 @@
 """Keyed randomness: a draw is a pure function of (key, purpose, entity, time).
 
-There is no stream to shift. Another line-up changes probabilities, never which numbers are
-drawn, and that is what lets two agents be compared on one seed.
+There is no generator state, so one extra draw never changes another. A different line-up changes
+probabilities but not the numbers drawn, which lets two agents be compared on the same seed.
 """
 
 from enum import IntEnum
@@ -12,7 +12,7 @@ from pitch2board.jit import kernel
 
 
 class Purpose(IntEnum):
-    """What a draw is for. The numbers are part of every world: never reuse or change one."""
+    """What a random draw is for. Every world depends on these values: never reuse or change one."""
 
     CLUB = 1
     CLUB_NUMBER = 2
@@ -67,7 +67,7 @@ _BELL_SCALE = 1.7320508075688772 / 2**15  # sqrt(3): four uniforms have a varian
 
 
 def mix(key: int, value: int) -> int:
-    """A new 63-bit key from a key and a number."""
+    """Hash a key and an integer into a new 63-bit key."""
     bits = (int(key) + (int(value) + 1) * _GOLDEN) & _MASK
     bits = ((bits ^ (bits >> 30)) * _FIRST) & _MASK
     bits = ((bits ^ (bits >> 27)) * _SECOND) & _MASK
@@ -87,31 +87,32 @@ kernel(mix, _mix_words)
 
 @kernel
 def keyed(key: int, purpose: Purpose, entity: int, time: int) -> int:
+    """Return a random 63-bit draw, hashed from a key, a purpose, an entity and a time."""
     return mix(mix(mix(key, purpose.value), entity), time)
 
 
 @kernel
 def unit(draw: int) -> float:
-    """A draw as a number in [0, 1)."""
+    """Convert a 63-bit random draw to a uniform number in [0, 1)."""
     return (draw >> 10) * _BITS_53
 
 
 @kernel
 def third(draw: int, part: int) -> float:
-    """One of three independent numbers in [0, 1) that a single draw holds."""
+    """Return one of three independent uniform numbers in [0, 1) from a draw; `part` is 0 to 2."""
     return ((draw >> (21 * part)) & 0x1FFFFF) * _BITS_21
 
 
 @kernel
 def bell(draw: int) -> float:
-    """A draw as a nearly normal number, with mean 0 and SD 1, within 3.5."""
+    """Convert a random draw to a nearly normal number with mean 0 and SD 1, from -3.5 to 3.5."""
     total = (draw & 0x7FFF) + (draw >> 15 & 0x7FFF) + (draw >> 30 & 0x7FFF) + (draw >> 45 & 0x7FFF)
     return (total - 2 * 0x7FFF) * _BELL_SCALE
 
 
 @kernel
 def permute(key: int, index: int, side: int) -> int:
-    """A keyed one-to-one shuffle of the numbers below `side * side` (a Feistel network)."""
+    """Map `index` through a keyed permutation of `range(side * side)`, using a Feistel network."""
     left, right = index // side, index % side
     for turn in range(4):
         left, right = right, (left + mix(mix(key, turn), right) % side) % side

@@ -9,7 +9,10 @@ from pitch2board.settings.rules import Rules
 
 @lru_cache(maxsize=16)
 def pack_rules(rules: Rules) -> Table[Rules]:
-    """The sections that every edition has. Callers share the record, so never write to it."""
+    """Return the rule sections common to all editions, as a numpy record that kernels can read.
+
+    The record is cached and shared between callers, so never write to it.
+    """
     return packed(Rules, rules.model_dump(include=set(Rules.model_fields)))
 
 

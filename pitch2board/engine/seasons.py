@@ -1,4 +1,4 @@
-"""The turn of the year: closing the books, promotion, the summer's changes, a new draw."""
+"""The change of season: accounts, promotion and relegation, squad changes and new fixtures."""
 
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.contracts import release_surplus, see_off_leavers
@@ -16,7 +16,10 @@ from pitch2board.jit import Table, kernel, wipe
 
 @kernel
 def close_season(world: World) -> None:
-    """30 June. Nobody has left yet, and the table still stands."""
+    """Close every club's accounts on 30 June, and update its stature from its league finish.
+
+    No player leaves yet, and the league tables stay as they are.
+    """
     league = world.rules.league
     for division in world.divisions[: world.division_count]:
         for place in range(DIVISION_SIZE):
@@ -33,7 +36,10 @@ def close_season(world: World) -> None:
 
 @kernel
 def _anchor_statures(world: World, nation: Table[Club]) -> None:
-    """Clubs rise and fall, but a nation keeps its shape: a few giants above a long middle."""
+    """Move each club's stature towards the usual level for its rank in the nation.
+
+    Clubs still rise and fall, but the nation keeps a few very strong clubs and many average ones.
+    """
     league = world.rules.league
     for club in nation:
         club.rank = 0
@@ -46,9 +52,9 @@ def _anchor_statures(world: World, nation: Table[Club]) -> None:
 
 @kernel
 def turn_season(world: World) -> None:
-    """From 30 June to 1 July."""
+    """Advance from 30 June to 1 July: promotion, departures, ageing, youth and a new season."""
     _promote_and_relegate(world)
-    # Those whom nobody has signed in a whole season give up.
+    # Free agents who went unsigned for a whole season retire.
     while world.free_count > 0:
         retire(world, world.free_agents[world.free_count - 1])
     for club in range(world.club_count):
@@ -105,7 +111,10 @@ def open_season(world: World) -> None:
 
 @kernel
 def _lot(world: World, index: int) -> int:
-    """The club's rank in its division by a draw of its own, whoever else has come up."""
+    """Return a club's index in this season's fixture draw for its division.
+
+    Clubs are ranked by one random number each, which does not depend on who else was promoted.
+    """
     key = fortune(world, world.key)
     own = (keyed(key, Purpose.DRAW, index, world.season), index)
     lot = 0

@@ -1,4 +1,4 @@
-"""The one routine that picks an eleven: for rivals, for the assistant and for policies."""
+"""Picks the best starting eleven. Rival clubs, the agent's assistant and policies all use it."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from pitch2board.engine.football import ELEVEN, MAX_SQUAD, NOBODY, PLACES, POSIT
 from pitch2board.engine.state import Selection
 from pitch2board.jit import kernel
 
-# Added to merit, these outweigh any difference of rating or position.
+# Added to the merit of a named or unavailable player, these outweigh any rating or misfit.
 NAMED = 1000.0
 UNAVAILABLE = -10000.0
 _NO_MERIT = -1e9
@@ -22,9 +22,9 @@ def add_candidate(selection: Selection, merit: float, position: int) -> None:
 
 @kernel
 def rank_candidates(selection: Selection) -> None:
-    """Set `order`: by merit, and among equals by arrival."""
-    # Counting needs no branch, and is several times faster than sorting. The compiler would
-    # unroll a loop of a length that it knew, and not turn it into vector instructions.
+    """Fill `selection.order` with the candidates, highest merit first. Ties keep their order."""
+    # Counting the better candidates needs no branch, and is several times faster than sorting.
+    # `max` hides the loop's length from the compiler, which would unroll it and not vectorise it.
     length = max(selection.count, MAX_SQUAD)
     for absent in range(selection.count, length):
         selection.merit[absent] = _NO_MERIT
@@ -38,10 +38,14 @@ def rank_candidates(selection: Selection) -> None:
 
 @kernel
 def pick_eleven(selection: Selection, formation: int, misfit: Sequence[Sequence[float]]) -> None:
-    """Fill the places, from eleven candidates or more, for the most merit less misfit.
+    """Assign candidates to a formation's eleven places, maximising total merit minus misfit.
 
-    Exact. Misfit depends only on position, so the question is which position supplies each place.
-    Places are filled one by one along shortest augmenting paths (the Hungarian method).
+    Needs at least eleven candidates, and writes `selection.chosen` and `selection.place_of`.
+    `misfit[position][role]` is the penalty for playing out of position.
+
+    The result is optimal. Misfit depends only on position, so the solver chooses which position
+    supplies each place. It fills places one by one along shortest augmenting paths (the Hungarian
+    method).
     """
     _queue_by_position(selection)
     for place in range(ELEVEN):
@@ -84,7 +88,10 @@ def _merit_of(selection: Selection, candidate: int) -> float:
 def _end_of_cheapest_chain(
     selection: Selection, formation: int, misfit: Sequence[Sequence[float]], place: int
 ) -> int:
-    """The position whose next player comes in, after the best chain of moves that fills `place`."""
+    """Find the cheapest chain of moves (the shortest augmenting path) that fills `place`.
+
+    Returns the position at the end of the chain, whose best unused candidate joins the eleven.
+    """
     queues, role = selection.queues, PLACES[formation, place]
     for position in range(POSITION_COUNT):
         queue = queues[position]
@@ -118,7 +125,10 @@ def _end_of_cheapest_chain(
 def _try_refilling(
     selection: Selection, misfit: Sequence[Sequence[float]], place: int, role: int
 ) -> None:
-    """The player in `place` moves on along the chain, and another position supplies it."""
+    """Update the shortest-path distances for chains that move the player out of `place`.
+
+    Each position is tried as the new supplier of that place, which calls for the position `role`.
+    """
     supplier = selection.queues[selection.supplier[place]]
     so_far = supplier.distance + supplier.worth - misfit[selection.supplier[place]][role]
     for position in range(POSITION_COUNT):

@@ -1,4 +1,4 @@
-"""A world with no agent, a day at a time."""
+"""Simulates a world that has no agent, one day at a time."""
 
 from pitch2board.engine.calendar import is_matchday
 from pitch2board.engine.days import Phase, pass_phase
@@ -11,13 +11,16 @@ from pitch2board.jit import Table, entry
 
 @entry
 def start_unmanaged(worlds: Table[World], key: int, nations: int) -> None:
-    # With no managed club, the scenario shapes nothing.
+    # The scenario affects only the managed club, so any scenario will do here.
     create_world(worlds[0], key, nations, UNMANAGED, worlds[0].rules.scenarios.title)
 
 
 @entry
 def pass_day(worlds: Table[World], matches: Table[Match], first: bool) -> bool:
-    """Play the next day, or the very first. True if it had matches, which are left in `matches`."""
+    """Simulate the next day of a world with no agent, or its opening day if `first` is true.
+
+    Returns True if matches were played that day. Their records are left in `matches`.
+    """
     world = worlds[0]
     if not first:
         pass_phase(world, Phase.NIGHT.value, matches, True)

@@ -1,4 +1,4 @@
-"""Who belongs where, and how a squad is made up."""
+"""Moves players in and out of squads, and answers questions about a squad's depth."""
 
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
 from pitch2board.engine.selection import rank_candidates
@@ -8,7 +8,7 @@ from pitch2board.jit import Table, kernel
 
 @kernel
 def join(world: World, row: int, club_index: int) -> None:
-    """Put a player who belongs nowhere into a squad, on the wage that he has agreed."""
+    """Add a player who has no club to a club's squad, and add his wage to its wage bill."""
     club, player = world.clubs[club_index], world.players[row]
     club.squad[club.headcount] = row
     club.headcount += 1
@@ -32,7 +32,7 @@ def detach(world: World, row: int) -> None:
 
 @kernel
 def make_free_agent(world: World, row: int) -> None:
-    """List a player who belongs nowhere. If the list is full he gives up the game."""
+    """Add a player who has no club to the free-agent list. If the list is full, he retires."""
     if world.free_count == MAX_FREE_AGENTS:
         world.players[row].number = 0
     else:
@@ -48,7 +48,7 @@ def retire(world: World, row: int) -> None:
 
 @kernel
 def remove(items: Table[int], count: int, item: int) -> int:
-    """Take `item` from the first `count`, keeping their order. Returns the new count."""
+    """Remove `item` from the first `count` of `items`, keeping order. Return the new count."""
     kept = 0
     for index in range(count):
         if items[index] != item:
@@ -72,7 +72,7 @@ def is_available(player: Player) -> bool:
 
 @kernel
 def is_staying(world: World, player: Player) -> bool:
-    """He will still be at his club next season."""
+    """Return whether a player is under contract for next season and is not retiring."""
     return player.last_season > world.season and not player.retiring
 
 
@@ -86,7 +86,7 @@ def senior_count(world: World, club: Club) -> int:
 
 @kernel
 def count_above(world: World, club: Club, position: int, reputation: float) -> int:
-    """The club's senior players in a position who have a higher reputation."""
+    """Count a club's players in `position` with reputation above `reputation`, except fill-ins."""
     count = 0
     for row in club.squad[: club.headcount]:
         player = world.players[row]
@@ -97,25 +97,26 @@ def count_above(world: World, club: Club, position: int, reputation: float) -> i
 
 @kernel
 def depth(world: World, club: Club, position: int) -> int:
+    """Count a club's players in `position`, except academy fill-ins."""
     return count_above(world, club, position, -1.0)
 
 
 @kernel
 def places_for(club: Club, position: int) -> int:
-    """Places for a position in the club's favourite formation."""
+    """Return how many players in `position` start in the club's favourite formation."""
     return int(STARTERS[club.formations[0], position])
 
 
 @kernel
 def least_depth(club: Club, position: int) -> int:
-    """The fewest in a position that a board will choose to be left with."""
+    """Return the fewest players in `position` that a club's board wants to keep in the squad."""
     places = places_for(club, position)
     return places + int(position == GOALKEEPER or places > 1)
 
 
 @kernel
 def is_starter(world: World, player: Player) -> bool:
-    """By reputation, he is in his club's first eleven."""
+    """Return whether a player would start in his club's favourite formation, by reputation."""
     club = world.clubs[player.club]
     ahead = count_above(world, club, player.position, player.reputation)
     return ahead < places_for(club, player.position)
@@ -123,6 +124,7 @@ def is_starter(world: World, player: Player) -> bool:
 
 @kernel
 def update_standing(world: World, club: Club) -> None:
+    """Set `club.standing` to the mean of the club's eleven highest player reputations."""
     selection = world.selection
     selection.count = club.headcount
     for candidate in range(club.headcount):

@@ -1,8 +1,11 @@
-"""The world as one record.
+"""The state of the simulated world, declared as one numpy record.
 
-A player has a `row` in `World.players`, a `key` for his draws and a public `number`. The last two
-come from his origin, so they agree between episodes that have taken different paths. Nothing may
-depend on the row.
+A player has three identifiers: a `row` in `World.players`, a `key` for his random draws, and a
+public `number`. The key and number come from the club and intake that created him, so they agree
+between episodes in which different actions were taken. No outcome may depend on the row.
+
+A place is one of the eleven slots of a formation, and its role is the position that it calls for.
+Abilities and reputations are in rating points, and money is in euros.
 """
 
 from enum import IntEnum
@@ -32,31 +35,31 @@ MAX_NEWS = 96
 
 
 class Player:
-    number: int  # 0 in an unused row
+    number: int  # his public number; 0 in an unused row
     club: int  # NOBODY for a free agent
     key: int
     position: int
-    academy: bool
-    reputation: float
-    promise: float  # points that a club adds to his reputation for his age
-    buzz: float  # points of chance in whether he makes the market list
-    buzz_window: int  # for which that was drawn
-    ovr: float  # all that anyone can know of his ability
-    unseen: float  # points by which he is better than that, in fog
+    academy: bool  # a weak, unpaid fill-in, who leaves at the end of the season
+    reputation: float  # the market's estimate of his ability
+    promise: float  # rating points that clubs add to his reputation for growth or decline to come
+    buzz: float  # random rating points added to his appeal when the market list is drawn up
+    buzz_window: int  # the transfer window for which `buzz` was drawn
+    ovr: float  # his overall ability, as far as anyone can know it
+    unseen: float  # true ability minus `ovr`; 0 except in fog
     condition: float
     fitness: float
     morale: float
     days_out: int
-    banned: int  # matches
+    banned: int  # matches of suspension left
     age: int
-    growth_to_come: float  # points, as is usual for his age and position
-    leans: Annotated[Table[float], ATTRIBUTE_COUNT]  # attribute less the usual for his ovr
+    growth_to_come: float  # rating points that a player of his age and position usually still gains
+    leans: Annotated[Table[float], ATTRIBUTE_COUNT]  # each attribute minus its usual value
     potential: float
-    risk: float  # times the mean rate of injuries
-    impression: float  # points by which this season's football overrates him
+    risk: float  # his injury rate, as a multiple of the mean
+    impression: float  # rating points by which this season's performances overrate him
     wage: int
-    last_season: int  # of his contract
-    moved_in: int  # the window of his last transfer
+    last_season: int  # the last season of his contract
+    moved_in: int  # the number of the window in which he last moved
     retiring: bool
     listed: bool
     month_minutes: int
@@ -66,7 +69,7 @@ class Player:
 
 
 class Result:
-    """One club's side of a match."""
+    """The result of a match from one club's point of view, with the tactics at kick-off."""
 
     opponent: int
     at_home: bool
@@ -88,9 +91,9 @@ class Standing:
 
 
 class Books:
-    """This season's accounts."""
+    """A club's accounts for the current season, in euros."""
 
-    opening: int
+    opening: int  # the balance at the start of the season
     revenue: int
     wages: int
     costs: int
@@ -103,79 +106,79 @@ class Club:
     key: int
     number: int
     division: int  # 2 * nation, plus 1 in the second division
-    stature: float  # slow-moving size, in rating points: sets income and youth
-    rank: int  # by stature, in its nation
-    standing: float  # mean reputation of its first eleven
+    stature: float  # the club's long-term size, in rating points; sets income and youth quality
+    rank: int  # by stature within its nation, from 0
+    standing: float  # the mean of its eleven highest player reputations
     leans: Annotated[Table[float], ATTRIBUTE_COUNT]
-    formations: Annotated[Table[int], 2]  # favourite and second
+    formations: Annotated[Table[int], 2]  # its favourite, then its second choice
     styles: Annotated[Table[int], 2]
-    adapts: float
+    adapts: float  # the probability that it counters a predictable opponent's style
     headcount: int
-    squad: Annotated[Table[int], MAX_SQUAD]  # rows, in order of arrival
-    call_ups: int  # this season
+    squad: Annotated[Table[int], MAX_SQUAD]  # player rows, in order of arrival
+    call_ups: int  # academy fill-ins called up this season
     balance: int
-    income: int  # this season's, before prize money
+    income: int  # this season's income, without prize money
     transfer_budget: int
     wage_budget: int
     wage_bill: int
     books: Books
     record: Standing
-    lot: int  # its place in this season's draw
+    lot: int  # its index in this season's fixture draw
     recent_count: int
     recent: Annotated[Table[Result], RECENT]  # latest first
 
 
 class Division:
-    draw: Annotated[Table[int], DIVISION_SIZE]  # clubs, by lot
+    draw: Annotated[Table[int], DIVISION_SIZE]  # club indices, in order of `Club.lot`
     table: Annotated[Table[int], DIVISION_SIZE]  # clubs, from first to last
 
 
 class Plan:
-    """Named players, by public number, with a style and a formation."""
+    """A team's plan for a match: the players named to start, a style and a formation."""
 
     count: int
-    players: Annotated[Table[int], ELEVEN]
+    players: Annotated[Table[int], ELEVEN]  # public numbers
     style: int
     formation: int
 
 
 class Queue:
-    """The candidates of one position, from the best down."""
+    """The line-up solver's state for one position, whose candidates are queued best first."""
 
-    first: int
-    next_free: int
-    worth: float  # the merit that one more of them brings, by the best chain of moves
-    distance: float
-    reached_from: int  # a place
+    first: int  # the best candidate
+    next_free: int  # the best candidate who has no place yet
+    worth: float  # the merit gained by using one more of this position, by the best chain of moves
+    distance: float  # the cost of the shortest path found to this position
+    reached_from: int  # the place from which that path arrives
     settled: bool
 
 
 class Selection:
-    """Candidates for an eleven, the choice among them, and the solver's scratch space."""
+    """The candidates for a starting eleven, the chosen eleven, and the solver's scratch space."""
 
     count: int
     merit: Annotated[Table[float], MAX_SQUAD]
     position: Annotated[Table[int], MAX_SQUAD]
     chosen: Annotated[Table[int], ELEVEN]  # the candidate in each place
-    place_of: Annotated[Table[int], MAX_SQUAD]  # NOBODY if left out
+    place_of: Annotated[Table[int], MAX_SQUAD]  # each candidate's place, or NOBODY if left out
     order: Annotated[Table[int], MAX_SQUAD]  # the candidates, from the best down
-    behind: Annotated[Table[int], MAX_SQUAD]  # the next best of the same position
+    behind: Annotated[Table[int], MAX_SQUAD]  # the next best candidate in the same position
     supplier: Annotated[Table[int], ELEVEN]  # the position that fills each place
     queues: Annotated[Table[Queue], POSITION_COUNT]
 
 
 class Appearance:
-    """A player on a team sheet."""
+    """One player's entry on a team sheet, with his state during the match."""
 
     row: int
     key: int
     position: int
-    rating: float  # his ability, with his fitness and morale
-    unseen: float  # the part of that which the assistant does not know of
+    rating: float  # his true ability, adjusted for fitness and morale
+    unseen: float  # the part of `rating` that is hidden from the assistant manager
     leans: Annotated[Table[float], ATTRIBUTE_COUNT]
     risk: float
     energy: float
-    drain: float  # times the usual for his place
+    drain: float  # how fast he loses energy, as a multiple of the usual rate for his place
     used: bool  # has been on the pitch
     substitute: bool
     since: int  # the minute up to which energy and minutes are counted
@@ -200,26 +203,26 @@ class Tally:
 
 class Side:
     club: int
-    reacts: bool  # changes style with the score by itself
+    reacts: bool  # changes style automatically with the score, as rival clubs do
     formation: int
     style: int
-    first_formation: int
+    first_formation: int  # at kick-off, as is `first_style`
     first_style: int
     headcount: int
     sheet: Annotated[Table[Appearance], ELEVEN + BENCH]
-    field: Annotated[Table[int], ELEVEN]  # the line of the sheet in each place, or NOBODY
-    men: int
-    changes: int
+    field: Annotated[Table[int], ELEVEN]  # each place's index into `sheet`, or NOBODY if empty
+    men: int  # players on the pitch
+    changes: int  # substitutions made
     tally: Tally
-    lines: Annotated[Table[float], 3]
+    lines: Annotated[Table[float], 3]  # the ratings of defence, midfield and attack
     keeper: float
     heading: float
     cover: Annotated[Table[float], POSITION_COUNT]  # the best rating on the bench, by role
-    odds: Annotated[Table[float], ELEVEN]  # scratch space: who shoots, heads or fouls
+    odds: Annotated[Table[float], ELEVEN]  # scratch space: each place's weight to shoot or foul
     ball: float  # share of possession
-    threat: float  # times the rate of chances between equals
-    hurt: int  # who will go down in this period, and when
-    hurt_at: int
+    threat: float  # its rate of chances, as a multiple of the rate between equal teams
+    hurt: int  # the index into `sheet` of the player to be injured in this period, or NOBODY
+    hurt_at: int  # the minute of the period, from 0, at which he is injured
 
 
 class Happening(IntEnum):
@@ -238,11 +241,11 @@ class Incident:
     side: int
     kind: int
     row: int
-    other_row: int  # who came on
+    other_row: int  # in a substitution, the player who came on
 
 
 class Match:
-    """All that a match needs, so that a copy of it can be played on under another key."""
+    """The whole state of a match, so that a copy can be played on with another random key."""
 
     key: int
     period: int  # periods completed
@@ -260,7 +263,9 @@ class Deal:
 
 
 class Headline(IntEnum):
-    INJURED = 0  # amount: days
+    """The kinds of news item. The comments say what `News.amount` holds for each."""
+
+    INJURED = 0  # days
     BANNED = 1  # matches
     RENEWED = 2  # seasons
     LEFT = 3
@@ -270,7 +275,7 @@ class Headline(IntEnum):
     CALLED_UP = 7
     SCOUTED = 8
     OFFER_ENDED = 9  # the offer's number
-    FINISHED = 10  # position
+    FINISHED = 10  # the league position
     PROMOTED = 11
     RELEGATED = 12
     TARGET_GONE = 13
@@ -284,20 +289,20 @@ class News:
 
 
 class Scope(IntEnum):
-    """Who is simulated. A future may leave the rest as they stand."""
+    """Which clubs are simulated. To save time, a rollout may leave the other clubs unchanged."""
 
     WORLD = 0
     NATION = 1
     DIVISION = 2
-    CLUB = 3  # and its matches, against opponents who do nothing else
+    CLUB = 3  # only the managed club and its matches; its opponents do nothing else
 
 
 class Future:
-    """Zero in real play."""
+    """Marks a world as a future: a rollout with fresh random draws. All zero in real play."""
 
     key: int
-    season: int  # when it parted from real play: a draw that lasts through these is kept
-    window: int
+    season: int  # the season in which the rollout began; draws that last for it are not redrawn
+    window: int  # the transfer window in which it began; draws that last for it are not redrawn
     scope: int
 
 
@@ -306,11 +311,11 @@ class Site:
 
     level: int
     days_left: int  # until the next level is ready; 0 if none is being built
-    upkeep: int  # a year
+    upkeep: int  # euros a year
 
 
 class Switches:
-    """Behaviours that an edition can turn on, each by itself. All are off in `classic`."""
+    """Independent flags for behaviours that an edition can turn on. All are off in `classic`."""
 
     drawn_style_table: bool  # each world draws which style beats which
     hidden_ability: bool  # a player's true ability differs from his ovr
@@ -335,22 +340,22 @@ class World:
     season: int  # from 0
     day: int
     rounds_played: int
-    round_shifts: Annotated[Table[int], ROUNDS]  # from each round to its place in the circle
-    managed: int  # the club that an agent runs
+    round_shifts: Annotated[Table[int], ROUNDS]  # added to a round's index to shuffle the rounds
+    managed: int  # the index of the agent's club, or UNMANAGED
     facilities: Annotated[Table[Site], FACILITY_COUNT]
-    swung_player: int  # the number of one who is not himself, if he starts the next match
-    swing: float  # points
+    swung_player: int  # the public number of the player whom a notice affects today; 0 if none
+    swing: float  # rating points added to that player if he starts; negative for "rest"
     division_count: int
     club_count: int
     divisions: Annotated[Table[Division], MAX_DIVISIONS]
     clubs: Annotated[Table[Club], MAX_CLUBS]
     players: Annotated[Table[Player], MAX_PLAYERS]
     next_row: int  # where the search for an unused row begins
-    row_count: int  # no row from here on has been used
+    row_count: int  # rows from this index on have never been used
     free_count: int
     free_agents: Annotated[Table[int], MAX_FREE_AGENTS]
     deal_count: int
-    deals: Annotated[Table[Deal], MAX_CLUBS]  # today's
+    deals: Annotated[Table[Deal], MAX_CLUBS]  # today's transfers
     news_count: int
     news: Annotated[Table[News], MAX_NEWS]  # for the managed club
     matches: Annotated[Table[Match], 1]  # scratch space

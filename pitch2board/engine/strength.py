@@ -1,4 +1,4 @@
-"""From the players on the pitch to each side's share of the ball and rate of chances."""
+"""Computes each side's possession and rate of chances from the players on the pitch."""
 
 from pitch2board.engine.football import (
     ATTACK,
@@ -27,20 +27,24 @@ _LEAST_BALL = 0.15
 
 @kernel
 def rating_in(tactics: TacticRules, player: Appearance, role: int) -> float:
-    """What he is worth now, in a place of that position."""
+    """Return a player's true rating in the position `role`, less tiredness and position misfit."""
     tiredness = tactics.tiredness_cost * (100.0 - player.energy)
     return player.rating - tiredness - tactics.misfit[player.position][role]
 
 
 @kernel
 def believed_in(tactics: TacticRules, player: Appearance, role: int) -> float:
-    """What the assistant takes that to be."""
+    """Return the assistant's estimate of a player's rating in `role`, without hidden ability."""
     return rating_in(tactics, player, role) - player.unseen
 
 
 @kernel
 def rate_side(tactics: TacticRules, side: Side) -> None:
-    """Each line is a weighted mean of the outfield players, plus the formation and style."""
+    """Set a side's ratings for defence, midfield, attack, heading and goalkeeping.
+
+    The first three are weighted means of the outfield players' ratings, plus adjustments for the
+    formation and style.
+    """
     defence = midfield = attack = defenders = midfielders = attackers = 0.0
     suited = energy = heading = 0.0
     lean = tactics.lean_weight
@@ -75,7 +79,10 @@ def rate_side(tactics: TacticRules, side: Side) -> None:
 
 @kernel
 def weigh_sides(rules: Rules, match: Match) -> None:
-    """Set the two rated sides against each other, given the styles, the venue and the score."""
+    """Set each side's possession and rate of chances from the ratings, styles, venue and score.
+
+    Both sides must already have been rated by `rate_side`.
+    """
     home, away = match.sides[HOME], match.sides[AWAY]
     matchup = rules.tactics.matchup
     edge = matchup[home.style][away.style] - matchup[away.style][home.style]

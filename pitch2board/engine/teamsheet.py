@@ -1,4 +1,4 @@
-"""Before kick-off: a rival's plan, and the eleven and bench that a plan gives."""
+"""Sets up a match: chooses rival clubs' tactics, and picks each side's eleven and bench."""
 
 from pitch2board.engine.calendar import fixture_of, today
 from pitch2board.engine.facilities import injury_share
@@ -21,7 +21,10 @@ from pitch2board.jit import copy_row, inlined, kernel, wipe
 
 @kernel
 def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
-    """Today's match of `club`. The managed club, if it takes part, follows `plan`."""
+    """Prepare `match` for the kick-off of `club`'s fixture today.
+
+    The managed club, if it is playing, uses `plan`. Rival clubs choose their own plans.
+    """
     opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
     wipe(match)
@@ -37,7 +40,11 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
 
 @kernel
 def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
-    """From habit and the opponent's past matches: it cannot see today's plan."""
+    """Choose a rival club's formation and style for today, and store them in `world.rival_plan`.
+
+    The club goes by its own habits and the opponent's past matches. It cannot see the opponent's
+    plan for today.
+    """
     rivals, plan = world.rules.rivals, world.rival_plan
     draw = keyed(fortune(world, club.key), Purpose.PLAN, 0, today(world))
     plan.formation = club.formations[int(third(draw, 0) >= rivals.favourite_formation)]
@@ -49,7 +56,10 @@ def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
 
 @kernel
 def counter_style(world: World, club: Club, opponent: Club) -> int:
-    """What the club would play against the opponent's one style; NOBODY if it has several."""
+    """Return the style that best counters the opponent's usual style in its recent matches.
+
+    Returns NOBODY if the opponent has no usual style, or if no style beats it.
+    """
     usual = _usual_style(opponent, world.rules.rivals.predictable)
     if usual == NOBODY:
         return NOBODY
@@ -75,10 +85,10 @@ def _usual_style(club: Club, times: int) -> int:
 
 @kernel
 def select(world: World, club_index: int, plan: Plan) -> None:
-    """Leave the eleven in `world.selection`, as indices into the squad.
+    """Pick a club's starting eleven, and store it in `world.selection` as indices into the squad.
 
-    Named players play if they can. A rival fills the other places with an eye to freshness;
-    the agent's assistant fills them by ovr and position alone.
+    For the managed club, players named in `plan` start if available, and other places are filled by
+    ovr and position alone. A rival club also takes condition and fitness into account.
     """
     club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
     selection.count = club.headcount
@@ -98,7 +108,7 @@ def select(world: World, club_index: int, plan: Plan) -> None:
 
 @kernel
 def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
-    """Fill a wiped side with the eleven and the bench that the plan gives."""
+    """Fill a zeroed `side` with the club's starting eleven, bench and tactics under `plan`."""
     club, selection = world.clubs[club_index], world.selection
     select(world, club_index, plan)
     side.club = club_index
@@ -129,7 +139,7 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
 
 @kernel
 def _apply_switches(world: World, side: Side) -> None:
-    """Adjust the managed club's team sheet for the behaviours that its edition has turned on."""
+    """Apply any style-habit, facility and notice effects to the managed club's team sheet."""
     switches, club, uses = world.switches, world.clubs[side.club], 0
     for result in club.recent[: club.recent_count]:
         uses += int(result.style == side.style)
@@ -147,7 +157,7 @@ def _apply_switches(world: World, side: Side) -> None:
 
 @inlined
 def _write_line(world: World, line: Appearance, row: int) -> None:
-    # All is read before anything is written, which lets the compiler move several at a time.
+    # Reading every field before writing any lets the compiler copy several fields at a time.
     rules, player = world.rules, world.players[row]
     rating = player.ovr - rules.tactics.rust_cost * (100.0 - player.fitness)
     rating += rules.tactics.morale_worth * (player.morale - rules.health.settled_morale)

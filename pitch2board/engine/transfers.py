@@ -1,4 +1,4 @@
-"""The terms on which a player moves, the same for every buyer."""
+"""The prices and conditions of transfers, which are the same for every buying club."""
 
 from pitch2board.engine.calendar import window_number
 from pitch2board.engine.chronicle import witness
@@ -23,7 +23,10 @@ from pitch2board.jit import kernel
 
 @kernel
 def may_move(world: World, player: Player) -> bool:
-    """Not a fill-in, not about to retire, and not signed in this window."""
+    """Return whether a player can be transferred.
+
+    He cannot if he is an academy fill-in, is retiring, or has already moved in this window.
+    """
     return not (player.academy or player.retiring or player.moved_in == window_number(world))
 
 
@@ -34,7 +37,7 @@ def would_join(world: World, player: Player, club: Club) -> bool:
 
 @kernel
 def is_for_sale(world: World, player: Player) -> bool:
-    """He is a free agent, or at a rival club that can spare him."""
+    """Return whether a player can be bought: he is a free agent, or a rival club can spare him."""
     if player.club == world.managed or not may_move(world, player):
         return False
     if player.club == NOBODY:
@@ -57,7 +60,10 @@ def usual_price(world: World, player: Player) -> float:
 
 @kernel
 def asking_price(world: World, player: Player) -> int:
-    """The least that the seller, or a free agent himself, will take in this window."""
+    """Return the lowest fee, in euros, that a player's club will accept in this transfer window.
+
+    For a free agent, it is the signing fee that he asks himself.
+    """
     window = window_number(world)
     draw = keyed(fortune_of_window(world, player.key, window), Purpose.PRICE, 0, window)
     mood = 2.0 * unit(draw) - 1.0

@@ -1,4 +1,4 @@
-"""What the football world thinks a player is worth. It knows his reputation, never his ability."""
+"""Players' market values and wage demands. They depend on reputation, never on true ability."""
 
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import grow, round_money
@@ -15,13 +15,16 @@ def age_index(age: int) -> int:
 
 @kernel
 def usual_change(rules: Rules, position: int, age: int) -> float:
-    """Rating points that a player usually gains or loses in a year."""
+    """Return the rating points that a player of this position and age usually gains in a year.
+
+    The result is negative for a player in decline.
+    """
     return rules.ageing.change[age_index(age - rules.ageing.later_peak[position])]
 
 
 @kernel
 def usual_growth(rules: Rules, position: int, age: int) -> float:
-    """Rating points that a player usually has still to gain."""
+    """Return the rating points that a player of this position and age usually has yet to gain."""
     total = 0.0
     while age <= OLDEST and usual_change(rules, position, age) > 0.0:
         total += usual_change(rules, position, age)
@@ -31,7 +34,10 @@ def usual_growth(rules: Rules, position: int, age: int) -> float:
 
 @kernel
 def set_age(rules: Rules, player: Player, age: int) -> None:
-    """His promise is a credit for growth to come, or a debit for next year's decline."""
+    """Set a player's age, and update the `growth_to_come` and `promise` that depend on it.
+
+    `promise` is a share of his usual remaining growth, or minus his usual decline in the next year.
+    """
     player.age = age
     player.growth_to_come = usual_growth(rules, player.position, age)
     decline = min(0.0, usual_change(rules, player.position, age))
@@ -40,6 +46,7 @@ def set_age(rules: Rules, player: Player, age: int) -> None:
 
 @kernel
 def usefulness(player: Player) -> float:
+    """Return how highly clubs rate a player, in rating points: reputation adjusted for age."""
     return player.reputation + player.promise
 
 
@@ -66,7 +73,7 @@ def wage_demand(rules: Rules, player: Player) -> int:
 
 @kernel
 def usual_contract(rules: Rules, player: Player) -> int:
-    """The seasons that a board offers."""
+    """Return the length, in seasons, of the contract that a board offers a player of this age."""
     market = rules.market
     return max(1, min(market.contract_until_age - player.age, market.longest_contract - 1))
 

@@ -1,1 +1,1 @@
-"""The agent's seat in the world: what it is shown, and what it may do."""
+"""The agent's side of the game: what the agent is shown, and which actions it may take."""

@@ -1,4 +1,4 @@
-"""An action as agents write it, and its translation to and from the command that kernels read."""
+"""Actions as agents write them, and their conversion to and from the kernels' integer commands."""
 
 from array import array
 from typing import Annotated, Any, ClassVar, Self
@@ -56,7 +56,7 @@ class Action(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    # Another edition's subclass has more verbs, and so `action: str`.
+    # Another edition's subclass adds verbs, so it redeclares `action` as a `str`.
     verbs: ClassVar[dict[str, VerbRow]] = by_name(*CLASSIC_VERBS)
     parameters: ClassVar[tuple[str, ...]] = tuple(Params.model_fields)
 
@@ -90,7 +90,10 @@ class Action(BaseModel):
 
     @classmethod
     def of(cls, given: object) -> "Action":
-        """Validated. An action of another edition will do, if this one has its verb."""
+        """Validate `given` and return it as an action.
+
+        An `Action` from another edition is accepted if this edition has its verb.
+        """
         if isinstance(given, Action):
             return given if given.action in cls.verbs else cls.model_validate(given.as_dict())
         return cls.model_validate(given)
@@ -101,7 +104,7 @@ class Action(BaseModel):
 
     @classmethod
     def hand_verbs_to(cls, seat: Seat) -> None:
-        """Those of its tier, for the kernels."""
+        """Write into `seat.verbs` when each verb may be used: never, if the tier lacks it."""
         for verb in cls.verbs.values():
             seat.verbs[verb.code] = verb.when if verb.tier.code <= seat.tier else When.NEVER
 
@@ -116,7 +119,10 @@ _BLANK_COMMAND |= {"style": UNCHANGED, "formation": UNCHANGED}
 
 
 def to_command(action: Action) -> Table[Command]:
-    """A malformed id becomes NOBODY, which the legality check then refuses."""
+    """Convert an action to the integer command that kernels read.
+
+    A malformed id becomes NOBODY, which the legality check then rejects.
+    """
     verb, named = action.verbs[action.action], []
     fields = _BLANK_COMMAND | {"verb": verb.code}
     for name, parameter in verb.parameters.items():

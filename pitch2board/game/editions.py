@@ -1,7 +1,7 @@
-"""An edition is one game: all that differs from another's is here.
+"""The editions of the game. An `Edition` holds everything that differs between them.
 
-It travels with its rules, whose class tells it. Kernels are compiled once for all editions, and
-branch on values in the record, where zero means "as in classic".
+The class of a `Rules` object identifies its edition. Kernels are compiled once for all editions,
+and branch on values in the world record, where zero means "as in classic".
 """
 
 import pkgutil
@@ -36,29 +36,32 @@ _resolved = cache(pkgutil.resolve_name)
 class Edition:
     name: str
     rules_model: type[Rules]
-    """`Rules`, or a subclass with more sections."""
+    """The class that validates the edition's rules: `Rules`, or a subclass with more sections."""
     rules_file: Path
     calibration_file: Path
     briefing_file: Path
     action: type[Action]
-    """It holds the table of verbs."""
+    """The edition's action class, which also holds its table of verbs."""
     observation: type[Observation]
     tensor_keys: tuple[str, ...]
-    """Fields of `envs.core.layout.Features`."""
+    """The fields of `envs.core.layout.Features` that the edition's tensor observations include."""
     scripts: tuple[str, ...]
-    """Names in `policies.builtin.SCRIPTS`."""
+    """The scripted policies that can play the edition, as names in `policies.builtin.SCRIPTS`."""
     add_fields: Callable[[View, dict[str, Any], Voice], None] = lambda view, fields, voice: None
-    """Adds the values that its observation has beyond classic's."""
+    """A function that adds the edition's extra observation fields to the dict of classic's."""
     switches: tuple[str, ...] = ()
-    """The fields of `engine.state.Switches` that it turns on."""
+    """The names of the flags in `engine.state.Switches` that the edition turns on."""
     text_class: str = "pitch2board.text.additions:Additions"
-    """Adds the edition's own tables to the text that agents are shown."""
+    """The import path of the class that adds the edition's tables to the text shown to agents."""
     screen_class: str = "pitch2board.screens.screen:Screen"
-    """Lays an observation out for people. Both classes are in layers above, and so are named."""
+    """The import path of the class that lays out an observation for people.
+
+    This and `text_class` are paths because their packages are in higher import layers.
+    """
     usual_knowledge: Knowledge | None = None
-    """None if it hides nothing, and so has no such factor."""
+    """The default knowledge level. None if the edition hides nothing and has no such setting."""
     base_rules_file: Path | None = None
-    """Gives whatever a rules file of this edition leaves out."""
+    """If set, a rules file that supplies every value that this edition's rules files leave out."""
 
     @cached_property
     def rules(self) -> Rules:
@@ -157,22 +160,26 @@ def edition_of(rules: Rules) -> Edition:
 
 
 def edition_showing(observation: Observation) -> Edition:
-    """The edition that an observation comes from, which its class tells."""
+    """Return the edition that an observation comes from, judging by the observation's class."""
     models = {edition.observation: edition for edition in reversed(EDITIONS.values())}
     return next(models[base] for base in type(observation).__mro__ if base in models)
 
 
 def consequence_of(verdict: Verdict) -> Consequence | None:
-    """How the judged command changed the club outside a match. None if it changed nothing there."""
+    """Return how a command changed the club outside a match, given the command's verdict.
+
+    Returns None unless it went through as a signing, sale, listing, renewal or investment.
+    """
     rows = (row for edition in EDITIONS.values() for row in edition.action.verbs.values())
     consequence = next(row.consequence for row in rows if row.code == verdict.verb)
     return consequence if consequence and consequence.effect == verdict.effect else None
 
 
 def load_rules(path: Rules | str | Path | None = None, edition: str | None = None) -> Rules:
-    """The rules in a TOML file; by default, the edition's own. The edition is classic unless named.
+    """Return the rules read from the TOML file `path`, or the edition's default rules if None.
 
-    `Rules` are taken as they are, if they are that edition's.
+    The edition defaults to classic. If `path` is already a `Rules` object, it is returned
+    unchanged, but `InputError` is raised if `edition` is given and does not match it.
     """
     wanted = edition_named(edition or DEFAULT_EDITION)
     if not isinstance(path, Rules):

@@ -1,4 +1,4 @@
-"""One club, played from its first decision to the end of its last season."""
+"""`Episode`: one agent playing one club, from its first decision to the end of its last season."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -37,9 +37,10 @@ class EpisodeOverError(RuntimeError):
 class Episode:
     """A deterministic game: the same settings and actions give the same `digest` anywhere.
 
-    It can be deep-copied or pickled at any decision. The default salt is for practice: scored
-    runs use another, so they are on other worlds. The edition is that of `rules`, or else classic.
-    `knowledge` is `told`, `kept` or `once` (the default), and only for `fog`.
+    An episode can be deep-copied or pickled at any decision. The default salt selects practice
+    worlds; scored runs use another salt, and so other worlds. `edition` defaults to the edition
+    of `rules`, or to classic. `knowledge` applies only to `fog`, and is `told`, `kept` or `once`
+    (the default).
 
     >>> episode = Episode(tier="coach", scenario="title", seed=42)
     >>> observation = episode.observe()
@@ -72,7 +73,7 @@ class Episode:
         )
         self.simulation = Simulation(self.spec, self.rules, salt)
         self.unreadable = False
-        """Whether the last decision passed without an action that could be read."""
+        """Whether the agent's answer to the last decision held no readable action."""
 
     @cached_property
     def edition(self) -> Edition:
@@ -92,22 +93,22 @@ class Episode:
 
     @property
     def results(self) -> list[SeasonResult]:
-        """One for each finished season."""
+        """The result of each finished season, in order."""
         return season_results(self.simulation.games)
 
     def observe(self) -> Observation:
-        """What the agent may know now. Looking changes nothing."""
+        """Return what the agent may know at the current decision. This does not change the game."""
         return self.observe_in(FOR_AGENTS)
 
     def observe_in(self, voice: Voice) -> Observation:
-        """The observation, with its sentences worded for agents or for people."""
+        """Return the current observation, with its messages worded for agents or for people."""
         return to_observation(self.simulation.view(), self._last_result(voice), self.edition, voice)
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
-        """Take one action and move to the next decision.
+        """Take one action, advance to the next decision, and return the new observation.
 
-        A malformed action raises `pydantic.ValidationError` and costs nothing. One that is
-        well-formed but not allowed uses up the decision, and `last_action_result` says why.
+        A malformed action raises `pydantic.ValidationError` and leaves the game unchanged. One that
+        is well-formed but not allowed uses up the decision, and `last_action_result` says why.
         """
         self.play(self.edition.action.of(action))
         return self.observe()
@@ -115,10 +116,12 @@ class Episode:
     def play(
         self, action: Action | None, baseline: Action | None = None
     ) -> tuple[Ruling, Appraisal]:
-        """Take one decision without building an observation. `None` is an unreadable answer.
+        """Take an action and advance, without building an observation.
 
-        Given a `baseline` for the decision, its effect on the expected score is measured too.
-        On a matchday, a baseline line-up that would be rejected raises `InputError`.
+        An `action` of None stands for an unreadable answer. Returns the ruling on the action, and
+        an appraisal of its effect on the expected score, which is zero unless a `baseline` action
+        is given to compare with. On a matchday, a baseline line-up that would be rejected raises
+        `InputError`.
         """
 
         def step(commands: Table[Command]) -> Appraisal:
@@ -136,7 +139,10 @@ class Episode:
     def play_with(
         self, action: Action | None, advance: Callable[[Table[Command]], Appraisal]
     ) -> tuple[Ruling, Appraisal]:
-        """The same, for a caller who steps the simulation, and measures it, in a way of its own."""
+        """Take an action as `play` does, but let the caller's `advance` step the simulation.
+
+        `advance` receives the action as a command, and returns the caller's own appraisal of it.
+        """
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
         simulation, state = self.simulation, as_array(self.simulation.games)
@@ -164,7 +170,10 @@ class Episode:
         return ruling, appraisal
 
     def refusal_of(self, action: Action, voice: Voice = FOR_AGENTS) -> str | None:
-        """Why it would be rejected. Asking is free, and tells nothing that is hidden."""
+        """Return the reason why `action` would be rejected now, or None if it is allowed.
+
+        Asking does not change the game, and reveals no hidden information.
+        """
         verdict = self.simulation.having_taken(to_command(action)).verdict
         return refusal_text(verdict, self.rules, voice) if verdict.refusal else None
 

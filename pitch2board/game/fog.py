@@ -46,14 +46,14 @@ class FogAction(Action):
 
 class FogSquadPlayer(SquadPlayer):
     true_ovr: int | None
-    """Only under `told`."""
+    """The player's true ability. None unless the knowledge level is `told`."""
     obstacle: str | None
-    """Why he cannot be sold, or renewed."""
+    """Why the player cannot be sold (he just joined) or renewed (over budget). Otherwise None."""
 
 
 class FogMarketPlayer(MarketPlayer):
     obstacle: str | None
-    """Why a bid would be rejected."""
+    """Why a bid for the player would be rejected: the budgets or a full squad. Otherwise None."""
 
 
 class FogScoutReport(ScoutReport):
@@ -65,9 +65,9 @@ class Notice(BaseModel):
     player_id: str
     player_name: str
     date: str
-    """Of the match."""
+    """The date of the match that the notice is about, in ISO format."""
     days: int
-    """Until then."""
+    """The number of days until the match that the notice is about."""
     advice: Literal["rest", "start", "withdrawn"]
 
 
@@ -75,9 +75,9 @@ class PlayerRating(BaseModel):
     player_id: str
     minutes: int
     ovr: int
-    """On the day."""
+    """The player's ovr on the day of the match."""
     rating: int
-    """His true ability, with noise."""
+    """The player's match rating: his true ability plus random noise."""
 
 
 class MatchReport(BaseModel):
@@ -93,7 +93,10 @@ class MatchReport(BaseModel):
     play_style: PlayStyle
     opponent_style: PlayStyle
     style_reading: float
-    """The edge of our style over theirs, with noise. 0 if they were the same."""
+    """A noisy measure of our style's advantage over the opponent's, in rating points.
+
+    It is 0 if both teams played the same style.
+    """
     ratings: list[PlayerRating]
 
 
@@ -108,12 +111,12 @@ class PlayerRecord(BaseModel):
     player_id: str
     readings: int
     mean: float
-    """Of his ratings less his ovr."""
+    """The mean, over the player's rated matches, of his match rating minus his ovr."""
 
 
 class Records(BaseModel):
     pairings: list[PairingRecord]
-    """Each one that has been read, both ways round."""
+    """A record for each pair of styles with at least one reading, listed in both orders."""
     players: list[PlayerRecord]
 
 
@@ -121,9 +124,9 @@ class FacilityState(BaseModel):
     facility: Facility
     level: int
     days_left: int
-    """Until the next level is ready; 0 if none is being built."""
+    """Days until the facility's next level is ready; 0 if none is being built."""
     cost: int | None
-    """Of the next level, if there is one."""
+    """The cost of the facility's next level, in euros. None if there is no higher level."""
     upkeep: int
 
 
@@ -136,14 +139,17 @@ class FogObservation(Observation):
     scout_reports: list[FogScoutReport]  # type: ignore[assignment]
     knowledge: Knowledge
     lines: dict[str, float]
-    """Of the standing plan, as the staff believe them to be."""
+    """The staff's rating of the standing plan's defence, midfield and attack, in ovr points."""
     notices: list[Notice]
-    """Those that are new; and all that are open, but under `once`."""
+    """The new notices. Unless the knowledge level is `once`, also all that are still open."""
     match_report: MatchReport | None
-    """In the first observation after a match."""
+    """The report on the last match. None except in the first observation after a match."""
     records: Records | None
-    """Null under `once`."""
+    """The club's running means of style readings and player ratings. None at knowledge `once`."""
     style_table: dict[PlayStyle, dict[PlayStyle, float]] | None
-    """Under `told`: the edge of each style over each other."""
+    """Each style's true advantage over each other style, in rating points.
+
+    None unless the knowledge level is `told`.
+    """
     searching_for: str | None
     facilities: list[FacilityState]

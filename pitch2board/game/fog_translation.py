@@ -1,4 +1,4 @@
-"""From the view's `fog` to what that edition's observation adds."""
+"""Converts the `fog` part of the view into the extra fields of that edition's observation."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
-"""The game's sentences, made from its codes: what came of an action, the news, a match's events.
+"""Turns the game's integer codes into sentences: action results, news and match events.
 
-A `Voice` says how a sentence writes players and money. The wording for agents is frozen.
+A `Voice` sets how players and money are written. The wording for agents must never change.
 """
 
 from collections.abc import Callable
@@ -122,7 +122,7 @@ _HAPPENINGS = {
 def verdict_text(
     verdict: Verdict, verb: str, rules: Rules, allowed: list[str], voice: Voice
 ) -> str:
-    """What the player of the game is told about the last command."""
+    """Return the message that tells an agent or person the result of their last action."""
     if verdict.refusal == Refusal.NONE:
         return effect_text(verdict, voice) + _REMINDERS.get(Effect(verdict.effect), "")
     reason = refusal_text(verdict, rules, voice)

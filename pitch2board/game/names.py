@@ -1,4 +1,4 @@
-"""Ids, invented names and dates. Each follows from a public number, and so gives nothing away."""
+"""Ids, invented names and dates. They are derived from public numbers, so reveal nothing hidden."""
 
 import datetime
 from functools import cache, lru_cache
@@ -35,7 +35,7 @@ def offer_id(number: int) -> str:
 
 @lru_cache(maxsize=8192)
 def number_of(identifier: str, prefix: str) -> int:
-    """The number in an id such as `P48213`; NOBODY if it is not one."""
+    """Return the number in an id such as `P48213`, or NOBODY unless it is `prefix` plus digits."""
     digits = identifier.removeprefix(prefix)
     is_id = identifier.startswith(prefix) and digits.isdecimal() and len(digits) < 10
     return int(digits) if is_id else NOBODY
@@ -43,7 +43,7 @@ def number_of(identifier: str, prefix: str) -> int:
 
 @lru_cache(maxsize=8192)
 def player_name(number: int) -> str:
-    # The factor is coprime to the count of names, so no two numbers share one.
+    # The factor is coprime to the count of possible names, so no two players share a name.
     rest, parts = number * 104_729, []
     for choices in (_INITIALS, _ONSETS, _VOWELS, _MIDDLES, _ENDINGS):
         rest, index = divmod(rest, len(choices))
@@ -63,6 +63,9 @@ def club_name(number: int) -> str:
 
 @lru_cache(maxsize=4096)
 def date_of(season: int, day: int) -> datetime.date:
-    """Seasons count from 0 and days from 1 July. The game has no 29 February."""
+    """Return the calendar date of a game day. `season` counts from 0, and day 0 is 1 July.
+
+    The game has no 29 February.
+    """
     date = datetime.date(FIRST_YEAR, 7, 1) + datetime.timedelta(days=day)
     return date.replace(year=date.year + season)

@@ -1,6 +1,6 @@
 """What an agent is shown at a decision. Money is in euros, and wages are yearly.
 
-A field that the tier cannot act on is null or empty.
+A field is null or empty if the agent's tier has no action that could use it.
 """
 
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from pitch2board.patches import apply_patch
 class _Whole(BaseModel):
     @classmethod
     def drawing_on(cls, source: Mapping[str, Any]) -> Self:
-        """An instance whose fields are looked up by name in `source`."""
+        """Build an instance, taking each field's value from `source` by the field's name."""
         return cls.model_validate({name: source[name] for name in cls.model_fields})
 
 
@@ -46,24 +46,27 @@ class SquadPlayer(BaseModel):
     injured: bool
     days_out: int
     suspended: int
-    """Matches still to miss."""
+    """The number of matches that the player must still miss through suspension."""
     yellow_cards: int
     appearances: int
     goals: int
     attributes: dict[str, int]
     potential: Band
     starts_as: str | None
-    """His place if the standing plan played now."""
+    """The position in which the player would start under the standing plan, or None if left out."""
     academy: bool
-    """A fill-in, who cannot be sold and leaves in June."""
+    """Whether the player is a fill-in from the academy, who cannot be sold and leaves in June."""
     retiring: bool
     transfer_listed: bool
     wage: int | None
     market_value: int | None
     contract_end: int | None
-    """The year in whose June it ends."""
+    """The year in which the player's contract ends, on 30 June. None for a Coach."""
     wage_demand: int | None
-    """To renew; null unless his contract ends this season."""
+    """The yearly wage that the player asks to renew his contract.
+
+    None unless the agent is a Manager, and the contract ends this season and can be renewed.
+    """
 
 
 class MarketPlayer(BaseModel):
@@ -72,7 +75,7 @@ class MarketPlayer(BaseModel):
     position: str
     age: int
     team: str | None
-    """Null for a free agent."""
+    """The name of the player's club. None for a free agent."""
     reputation: int
     market_value: int
     wage_demand: int
@@ -81,9 +84,9 @@ class MarketPlayer(BaseModel):
     reported_ovr: int | None
     potential: Band | None
     asking_price: int | None
-    """Known once he has been scouted, or a bid has been countered."""
+    """The seller's price in euros. None until the player is scouted or a bid is countered."""
     patience: int
-    """Failed bids until talks end."""
+    """The number of further failed bids that will end talks. A far too low bid counts as two."""
 
 
 class ScoutReport(BaseModel):
@@ -115,7 +118,7 @@ class StandingPlan(BaseModel):
     play_style: PlayStyle
     formation: Formation
     style_fit: dict[PlayStyle, float]
-    """Rating points that the attributes of the eleven add in each style."""
+    """For each play style, the rating points that the starting eleven's attributes add in it."""
 
 
 class TableEntry(BaseModel):
@@ -146,7 +149,7 @@ class UpcomingFixture(BaseModel):
     opponent: str
     home: bool
     strength: int
-    """Mean reputation of its first eleven."""
+    """The mean of the eleven highest player reputations in the opponent's squad."""
 
 
 class Opponent(BaseModel):
@@ -155,7 +158,7 @@ class Opponent(BaseModel):
     """Whether the agent's club is at home."""
     league_position: int
     strength: dict[str, int]
-    """Mean reputation of its available eleven, by group."""
+    """The mean reputation of the opponent's best available eleven, for each group of positions."""
     form: str
     recent_results: list[MatchResult]
 
@@ -191,13 +194,16 @@ class LiveMatch(BaseModel):
 
 class Observation(_Base):
     step: int
-    """Decisions taken so far."""
+    """The number of decisions taken so far."""
     date: str
     done: bool
     tier: Tier
     decision: DecisionKind | None
     subject_id: str | None
-    """The offer, or the player's contract, that this decision is about."""
+    """The id of the offer, or of the player with an expiring contract, that the decision is about.
+
+    None at other kinds of decision.
+    """
     allowed_actions: list[ActionName]
     last_action_result: str
     news: list[str]
@@ -214,7 +220,7 @@ class Observation(_Base):
     transfer_window_open: bool
     window_days_left: int
     budget: int
-    """For transfer fees; 0 for a Coach."""
+    """The euros available for transfer fees; 0 for a Coach."""
     wage_bill: int | None
     wage_budget: int | None
     balance: int | None
@@ -226,7 +232,7 @@ class Observation(_Base):
     fixtures: list[UpcomingFixture]
     opponent: Opponent | None
     recent_results: list[MatchResult]
-    """Latest first."""
+    """The results of the club's last few matches, latest first."""
     table: list[TableEntry]
     live_match: LiveMatch | None
 
@@ -234,11 +240,11 @@ class Observation(_Base):
 
     @property
     def view(self) -> Any:
-        """The same facts as a numpy record, laid out as `game.core.view.View`."""
+        """The observation's data as a numpy record, laid out as `game.core.view.View`."""
         return self.view_table()[0]
 
     def view_table(self) -> Table[View]:
-        """A copy of the view in the form that kernels take."""
+        """Return a copy of the observation's view record, as a one-row array for kernels."""
         if not self._view:
             raise ValueError("this observation was rebuilt from JSON, which has no view")
         return from_bytes(View, bytearray(self._view))

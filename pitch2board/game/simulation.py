@@ -1,4 +1,4 @@
-"""One game in memory, stepped by commands. `Episode` puts names and schemas over this."""
+"""One game's state in memory, stepped by integer commands. `Episode` wraps it in typed models."""
 
 from typing import Any, NamedTuple, Self
 
@@ -22,20 +22,25 @@ from pitch2board.settings.spec import EpisodeSpec
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
-PLAYING = (flow.advance, flow.start, project, flow.decide)  # the entries that any game needs
+PLAYING = (flow.advance, flow.start, project, flow.decide)  # the kernels that every game calls
 
 
 class RejectedBaselineError(Exception):
-    """A line-up that cannot play is nothing to measure from. It holds the verdict."""
+    """Raised when the baseline's line-up is rejected, so an action cannot be compared with it.
+
+    Its argument is the `Verdict` on that line-up.
+    """
 
 
 class Appraisal(NamedTuple):
+    """What a decision adds to the luck-free score, and its `edge` over a baseline decision."""
+
     expected_score: float = 0.0
     edge: float = 0.0
 
 
 def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> None:
-    """Make the world in a zeroed game, and run it up to the first decision."""
+    """Generate the world in a zeroed game record, and simulate up to the first decision."""
     compile_ahead(*PLAYING)
     state = as_array(games)
     edition = edition_of(rules)
@@ -61,7 +66,11 @@ def outcome_of(verb: int, refusal: int) -> Outcome:
 
 
 def notice_outcomes(games: Table[Game], season: int) -> list[NoticeOutcome]:
-    """Of a finished season, counted from 1."""
+    """Return whether each notice of a finished season was heeded. `season` counts from 1.
+
+    A notice is left out if its player could not start its match, or any nearby match to compare
+    with.
+    """
     notices = as_array(games)["seat"]["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
     return [
         NoticeOutcome(
@@ -88,7 +97,7 @@ def season_results(games: Table[Game]) -> list[SeasonResult]:
 
 
 class Simulation:
-    """The compiled state of an episode, always at a decision or at its end."""
+    """An episode's state as the record that kernels use, always at a decision or at the end."""
 
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         self.games = allocate(Game)
@@ -96,7 +105,7 @@ class Simulation:
 
     @classmethod
     def over(cls, games: Table[Game]) -> Self:
-        """One that is already in memory."""
+        """Wrap an existing game record in a `Simulation`, without copying it."""
         simulation = object.__new__(cls)
         simulation.games = games
         return simulation
@@ -123,12 +132,16 @@ class Simulation:
 
     @property
     def verdict(self) -> Verdict:
-        """On the last command."""
+        """The result of the last command: its effect, or the reason why it was rejected."""
         verdicts: Table[Verdict] = as_array(self.games)["seat"]["verdict"]
         return unpack(verdicts)
 
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
-        """A fresh copy of what the agent may know; in fog, `at_least` what that level shows."""
+        """Return a new view record of what the agent may know now.
+
+        In `fog`, `at_least` raises the knowledge level for this view, if it reveals more than the
+        episode's own level.
+        """
         views = allocate(View)
         project(self.games, views)
         if at_least and at_least.code < as_array(views)["fog"]["knowledge"][0]:
@@ -142,9 +155,11 @@ class Simulation:
     def appraised_step(
         self, commands: Table[Command], baseline: Table[Command] | None, replays: int = REPLAYS
     ) -> Appraisal:
-        """Step, and measure what the decision adds to the expected score.
+        """Take a command and advance. Return what the command adds to the expected score.
 
-        The edge is over `baseline`; with none, it is zero on a matchday.
+        The appraisal's `edge` is that gain minus the gain from `baseline`. With no baseline, the
+        edge is zero on a matchday, and is measured against `Continue` during a match. At all other
+        decisions, both numbers are zero.
         """
         decision = as_array(self.games)["seat"]["decision"][0]
         if decision not in (MATCHDAY, IN_MATCH):
@@ -163,13 +178,16 @@ class Simulation:
         return Appraisal(gain, 0.0 if otherwise is None else gain - otherwise)
 
     def having_taken(self, commands: Table[Command]) -> Self:
-        """A copy that has taken the command, and not yet moved on."""
+        """Return a copy that has applied the command but not advanced to the next decision."""
         twin = self.__deepcopy__({})
         flow.decide(twin.games, commands)
         return twin
 
     def fork(self) -> Self:
-        """A copy with every hidden attribute but no key, so it holds no real or scoring draw."""
+        """Return a copy that keeps all hidden attributes but has every random key set to zero.
+
+        The copy therefore cannot predict the draws of real play or of the scoring replays.
+        """
         twin = self.__deepcopy__({})
         state = as_array(twin.games)
         world = state["world"]

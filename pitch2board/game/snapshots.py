@@ -1,4 +1,4 @@
-"""Games as they are pickled: with their layout, so that a later version can read them."""
+"""Pickling of games. A snapshot includes the record's layout, so later versions can read it."""
 
 import json
 from functools import cache
@@ -15,7 +15,7 @@ from pitch2board.game.editions import FOG
 from pitch2board.jit.records import Table, allocate, as_array, as_bytes, dtype_of, from_bytes
 
 Snapshot = tuple[str, NDArray[np.uint8]]
-_RENAMED = {"ledger": "books"}  # the name in an older pickle, and today's
+_RENAMED = {"ledger": "books"}  # maps a field's name in older pickles to its current name
 
 
 @cache
@@ -28,7 +28,11 @@ def snapshot_of(games: Table[Game]) -> Snapshot:
 
 
 def restored(state: Snapshot | NDArray[np.uint8]) -> Table[Game]:
-    """Fields are matched by name, and a new one starts at zero. Version 1 kept only the bytes."""
+    """Rebuild a game record from a pickled snapshot, which may come from an older version.
+
+    Fields are matched by name, and a field that the snapshot lacks starts at zero. A version 1
+    snapshot is a bare array of bytes, with no layout.
+    """
     if not isinstance(state, tuple):
         games = restored((files(__package__).joinpath("layout-v1.json").read_text(), state))
         for game in games:
@@ -60,4 +64,6 @@ def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
         elif (today := _RENAMED.get(name, name)) in (new.dtype.names or ()):
             _carry_over(old[name], new[today])
         else:
-            raise InputError(f"that pickle has {name!r}, of a later pitch2board; upgrade this one")
+            raise InputError(
+                f"the pickle has the field {name!r}, of a later pitch2board; upgrade to load it"
+            )

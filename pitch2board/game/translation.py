@@ -1,4 +1,4 @@
-"""From the view to the observation: numbers become names, and nothing is added."""
+"""Converts a view record to an observation: codes become names, and no information is added."""
 
 from typing import Any
 
@@ -54,7 +54,7 @@ def to_observation(
 
 
 class _Parts(Fields):
-    """The larger ones are translated when they are first asked for."""
+    """A dict of an observation's fields, which builds the larger fields on first access."""
 
     def __init__(self, view: View, voice: Voice) -> None:
         super().__init__(_situation(view, voice), **_finances(view))
@@ -222,7 +222,7 @@ def _squad_player(view: View, row: SquadRow) -> Fields:
 
 
 def _target(row: MarketRow) -> Fields:
-    """The fields of a market player, of his report and of his scout's trip."""
+    """Return one dict with the `MarketPlayer`, `ScoutReport` and `ScoutTrip` fields of a player."""
     return {
         "player_id": player_id(row.number),
         "player_name": player_name(row.number),

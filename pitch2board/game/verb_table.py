@@ -1,4 +1,4 @@
-"""Each verb's row: who may use the verb and when, its parameters, and what it is blamed for."""
+"""The table of verbs (kinds of action): who may use each and when, its parameters and its cause."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ class Parameter(NamedTuple):
 
     name: str
     field: str
-    """The field of `Command` that holds the number. `players` holds one for each item of a list."""
+    """The `Command` field that stores the encoded value. `players` stores a list of numbers."""
     encode: Callable[[Any], int] = int
     decode: Callable[[int], Any] = int
     choices: Sequence[str] = ()
 
 
 def one_of(name: str, choices: Sequence[str], field: str = "amount") -> Parameter:
-    """A parameter whose number is the position of its value in `choices`."""
+    """Return a parameter that takes one of `choices`, encoded as its index in `choices`."""
     return Parameter(name, field, choices.index, choices.__getitem__, choices)
 
 
@@ -32,14 +32,14 @@ def _player(name: str, field: str) -> Parameter:
 
 
 class Consequence(NamedTuple):
-    """How a verb can change the club outside a match."""
+    """How a verb can change the club outside a match, such as by a signing or a sale."""
 
     effect: Effect
-    """The verdict's effect when the move has gone through."""
+    """The `Verdict.effect` which shows that the action succeeded."""
     cause: Cause
-    """The cause under which an account lists the points that the move won or lost."""
+    """The heading, such as `sales`, under which reports count the points the action won or lost."""
     lasts: bool = True
-    """False if the change fades within a few matches."""
+    """Whether the change to the club is long-term. False if it fades within a few matches."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class VerbRow:
     name: str
     code: int
     tier: Tier
-    """The narrowest tier that has the verb."""
+    """The lowest tier that may use the verb, in the order Coach, Recruiter, Manager."""
     when: When
     needs: tuple[Parameter, ...] = ()
     may_have: tuple[Parameter, ...] = ()
     consequence: Consequence | None = None
     effect: Callable[[Game, Any], None] | None = None
-    """Carries the verb out in Python, given the game and the rules, until it has a kernel."""
+    """For a verb with no kernel, a Python function of the game and rules that carries it out."""
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:

@@ -1,1 +1,1 @@
-"""What fixes an episode: its settings, and the rules."""
+"""The inputs that define an episode: its settings and the rules of the game."""

@@ -1,6 +1,7 @@
-"""The shape of what `fog` adds to the rules. `calibration/rules-fog.toml` has the values and units.
+"""The schema of the rules that the `fog` edition adds.
 
-In a world of another edition, every one of them is zero.
+`calibration/rules-fog.toml` has the values and units. In a world of any other edition, all of these
+values are zero.
 """
 
 from typing import Annotated, Self
@@ -48,7 +49,7 @@ class NoticeRules(Section):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if not self.lags_from[0] < self.lags_from[1] < self.lags_from[2] <= self.longest_lag:
-            raise ValueError("lags_from must rise, and end no higher than longest_lag")
+            raise ValueError("lags_from must be strictly increasing, and at most longest_lag")
         return self
 
 
@@ -76,7 +77,7 @@ class FogRules(Rules):
     fog: Fog
 
     def goal_for(self, scenario: Scenario, tier: Tier) -> ScenarioRules:
-        """A Coach is asked for nothing that takes a transfer."""
+        """Return the scenario's rules. A Coach cannot trade, so has no age or net-spend goal."""
         goal = super().goal_for(scenario, tier)
         beyond_a_coach = {"goal_younger": False, "goal_net_spend": -1}
         return goal.model_copy(update=beyond_a_coach) if tier is Tier.COACH else goal

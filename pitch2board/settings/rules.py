@@ -1,4 +1,4 @@
-"""The shape and limits of the rules. `calibration/rules-v1.toml` has the values and units.
+"""The schema of the game's rules. `calibration/rules-v1.toml` has the values and units.
 
 These classes also lay out the copy of the rules that kernels read, so every list has a fixed
 length and every value is a number.
@@ -33,7 +33,7 @@ SquadSize = Annotated[int, Interval(ge=14, le=32)]
 
 
 class Section(Written):
-    """One table of the file."""
+    """The base class for one table of a rules TOML file."""
 
 
 class CalendarRules(Section):
@@ -48,7 +48,7 @@ class CalendarRules(Section):
         opens, closes = self.window_opens, self.window_closes
         for days in (self.round_days, (opens[0], closes[0], opens[1], closes[1])):
             if any(later <= earlier for earlier, later in pairwise(days)):
-                raise ValueError("the days of rounds and of windows must rise")
+                raise ValueError("round days and window days must each be strictly increasing")
         return self
 
 
@@ -302,14 +302,15 @@ class Rules(Section):
         return self
 
     def goal_for(self, scenario: Scenario, tier: Tier) -> ScenarioRules:
+        """Return the scenario's rules: the club's starting conditions and the board's goal."""
         goal: ScenarioRules = getattr(self.scenarios, scenario)
         return goal
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        """They cannot change, so a copy of an episode shares them."""
+        """Return the same object. Rules are immutable, so copies of an episode can share them."""
         return self
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the values, so a comment or a reordered file changes nothing."""
+        """A hash of the rules' values. Comments and key order in the TOML file do not affect it."""
         return fingerprint(self.model_dump())

@@ -1,4 +1,4 @@
-"""What fixes an episode, and the keys that follow from it."""
+"""The settings of an episode, and the hashes that give world keys and fingerprints."""
 
 import hashlib
 import json
@@ -29,7 +29,10 @@ CALIBRATION_SALT = "calibration"
 
 
 def whole_number(what: str, low: int, high: int) -> BeforeValidator:
-    """A validator for an integer, or its digits, from `low` to `high`."""
+    """Return a validator that accepts an integer from `low` to `high`, or a string of its digits.
+
+    `what` names the setting in the error message.
+    """
 
     def check(given: object) -> int:
         digits = str(given).strip()
@@ -52,7 +55,7 @@ Seed = Annotated[int, whole_number("seed", 0, MAX_SEED)]
 
 
 class EpisodeSpec(Sparse):
-    """With the rules and the salt, all that an episode depends on besides its actions."""
+    """The settings of one episode. With the rules, the salt and the actions, they determine it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -63,7 +66,7 @@ class EpisodeSpec(Sparse):
     scenario: ScenarioName
     seed: Seed
     knowledge: KnowledgeName | None = None
-    """Only in an edition that hides something."""
+    """How much hidden information the agent is shown. None in an edition that hides nothing."""
 
     @classmethod
     def of(cls, **settings: object) -> "EpisodeSpec":
@@ -73,17 +76,17 @@ class EpisodeSpec(Sparse):
             raise InputError(one_line(error)) from None
 
     def world_key(self, salt: str) -> int:
-        """Only the scenario and the seed make another world."""
+        """Return the world's random key, which depends only on the salt, scenario and seed."""
         return key_of("world", salt, self.scenario, self.seed)
 
 
 def fingerprint(*values: Any) -> str:
-    """A hash of JSON values that does not depend on the order of their keys."""
+    """Return a hash of JSON values as 16 hex digits. The order of dict keys does not affect it."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def key_of(*values: Any) -> int:
-    """The same hash as a 63-bit number."""
+    """Return the `fingerprint` of JSON values as a 63-bit integer, for use as a random key."""
     return int(fingerprint(*values), 16) >> 1
 
 

@@ -1,1 +1,1 @@
-"""The compiled half of the game. It reads a `Command` and writes a `View`."""
+"""The game's numba kernels, which apply the agent's `Command` and write the `View` it sees."""

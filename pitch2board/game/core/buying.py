@@ -1,4 +1,4 @@
-"""The market list, scouting and bids."""
+"""The agent's side of buying players: the market list, scouting and bids."""
 
 import numpy as np
 
@@ -20,12 +20,13 @@ from pitch2board.engine.valuation import unrounded_value, usefulness, wage_deman
 from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
 from pitch2board.jit import kernel, wipe
 
-# The list's thirty places, by position: as a rule, and then in a search for each position.
+# How many of the market list's 30 slots each position gets. Row 0 is the default, and row n is
+# for a search for position n, counted from 1.
 _QUOTAS = np.array([[3, 5, 4, 3, 4, 3, 4, 4], *(2 + 14 * np.eye(POSITION_COUNT, dtype=int))])
 _LAST_PLACES = np.cumsum(_QUOTAS, axis=1) - 1
 _FOLLOWED = 1e6
 _EMPTY = -1e6
-_ROUNDING = 1.01  # more than rounding can change a value by
+_ROUNDING = 1.01  # a margin larger than the relative error of `round_money`
 
 
 @kernel
@@ -51,7 +52,11 @@ def _dossier_for(game: Game, row: int) -> Dossier:
 
 @kernel
 def refresh_market(game: Game) -> None:
-    """For each position: the players being followed, then the most appealing within reach."""
+    """Rebuild the list of players whom the agent can scout or bid for.
+
+    Each position's slots go first to players already scouted or bid for, and then to the most
+    appealing players whom the club can afford and who would join it.
+    """
     world, seat = game.world, game.seat
     club, rules, window = world.clubs[world.managed], world.rules, window_number(world)
     seat.market[:] = NOBODY
@@ -67,7 +72,7 @@ def refresh_market(game: Game) -> None:
             if not dossier.gone:
                 announce(world, world.managed, Headline.TARGET_GONE, dossier.number, 0)
             dossier.gone = True
-    # Bounds on reputation and value save pricing most of those who are far out of reach.
+    # Upper bounds on reputation and value avoid pricing most players whom the club cannot get.
     market = rules.market
     cheapest = min(market.free_agent_price, market.spare_price, market.starter_price)
     too_famous, too_dear = np.inf, _ROUNDING * (club.transfer_budget / cheapest + 1000.0)
@@ -99,7 +104,10 @@ def refresh_market(game: Game) -> None:
 
 @kernel
 def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
-    """Keep the position's places in order of appeal; the last one drops off."""
+    """Insert a player into his position's slots on the market list, in order of appeal.
+
+    If the slots are full, the least appealing player is dropped, who may be the new one.
+    """
     place = _LAST_PLACES[seat.sought, position]
     first = place - _QUOTAS[seat.sought, position] + 1
     if appeal <= seat.market_appeal[place]:
@@ -114,10 +122,10 @@ def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
 
 @kernel
 def potential_band(world: World, player: Player, ovr: int) -> tuple[int, int]:
-    """A coach's or scout's guess at his peak, for a player taken to be of that ovr."""
+    """Return the (low, high) estimate of a player's peak ovr, taking `ovr` as his current one."""
     market = world.rules.market
     error = market.potential_sd * bell(keyed(player.key, Purpose.SCOUT, 1, 0))
-    # The band narrows with the growth that is left; at his peak it is his ovr.
+    # The range narrows as less growth remains. At his peak, both ends equal his ovr.
     growth = player.potential - player.ovr
     doubt = min(growth / market.potential_band, 1.0) if market.potential_band > 0.0 else 1.0
     middle = ovr + growth + doubt * error
@@ -134,9 +142,10 @@ def send_scout(game: Game, row: int) -> Effect:
 
 @kernel
 def hear_from_scouts(game: Game) -> None:
-    """Each morning. A scout's error on a player never changes, so asking again is no use.
+    """Count down each scouting trip by one day, and deliver the reports that are due.
 
-    He also finds out the price.
+    A report gives the player's estimated ovr, potential and price. The error on a player is always
+    the same, so scouting him again does not reduce it.
     """
     world, seat = game.world, game.seat
     for dossier in seat.dossiers[: seat.dossier_count]:
@@ -158,7 +167,7 @@ def bid(game: Game, row: int, fee: int) -> Effect:
     world, verdict = game.world, game.seat.verdict
     market, price = world.rules.market, asking_price(world, world.players[row])
     dossier = _dossier_for(game, row)
-    # A price once named is honoured until the window closes.
+    # Once the seller has quoted a price, it holds until the window closes.
     if dossier.quoted > 0:
         price = dossier.quoted
     if fee >= price:

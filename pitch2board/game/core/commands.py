@@ -1,4 +1,4 @@
-"""Carrying out a command that has passed its check."""
+"""Carries out a command that has passed the legality check."""
 
 from pitch2board.engine.contracts import renew
 from pitch2board.engine.dugout import reshape, substitute
@@ -58,7 +58,7 @@ def carry_out(game: Game, command: Command) -> Effect:
 
 @kernel
 def _change_tactics(game: Game, command: Command) -> Effect:
-    """For this match only."""
+    """Change the managed club's style or formation for the rest of the current match only."""
     side = game.seat.match.sides[own_team(game)]
     before = (side.style, side.formation)
     if command.style != UNCHANGED:

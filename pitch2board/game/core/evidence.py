@@ -1,4 +1,4 @@
-"""The records of `fog`: what the club is told about what is hidden."""
+"""Records of the evidence that the agent gets in `fog`: match reports, readings and notices."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -32,7 +32,7 @@ class Goal:
 
 
 class MatchReport:
-    """Pairs are ours, then theirs."""
+    """The report on the managed club's last match. Each pair holds our value, then theirs."""
 
     rating_count: int  # 0 if there is no report
     ratings: Annotated[Table[Rating], ELEVEN + BENCH]
@@ -40,7 +40,7 @@ class MatchReport:
     at_home: bool
     goals: Annotated[Table[int], 2]
     shots: Annotated[Table[int], 2]
-    expected_goals: Annotated[Table[int], 2]  # tenths
+    expected_goals: Annotated[Table[int], 2]  # tenths of a goal
     styles: Annotated[Table[int], 2]  # at kick-off
     style_reading: int  # tenths of a point
     scorer_count: int
@@ -48,8 +48,10 @@ class MatchReport:
 
 
 class Readings:
+    """The count and sum of noisy measurements of one style pairing or one player."""
+
     count: int
-    total: int  # of a pairing, tenths of a point; of a player, his ratings less his ovr
+    total: int  # for styles, in tenths of a rating point; for a player, of rating minus ovr
 
 
 class PlayerReadings:
@@ -58,23 +60,23 @@ class PlayerReadings:
 
 
 class Notice:
-    """Times are matchdays played, counted through the seasons."""
+    """Advice to rest or start a player in one later match, and whether the agent followed it."""
 
     advice: int
-    lag: int
-    withdrawn_at: int  # 0 if it stands
-    player: int  # 0 until it has been given
-    given_on: int  # the step at which it is new
-    withdrawn_on: int  # likewise, once it has been
-    # Filled in at the end of its season.
-    due: bool  # he could have started
+    lag: int  # matchdays from the notice to its match
+    withdrawn_at: int  # matchdays played, across seasons, when it is withdrawn; 0 if it never is
+    player: int  # his public number; 0 until the notice has been given
+    given_on: int  # the step at which the agent first sees the notice
+    withdrawn_on: int  # the step at which the agent sees the withdrawal; 0 until then
+    # The remaining fields are filled in at the end of the match's season.
+    due: bool  # the player was available for the match
     heeded: bool
-    other_days: int  # nearby, on which he could have, with no notice about him
-    heeded_then: int
+    other_days: int  # nearby matchdays on which he was available and had no notice
+    heeded_then: int  # how many of those matchdays' line-ups also matched the advice
 
 
 class Turnout:
-    """Who could have started a match. The first eleven did."""
+    """The managed club's players who were available for one match. The first eleven started it."""
 
     count: int
     players: Annotated[Table[int], MAX_SQUAD]
@@ -83,8 +85,8 @@ class Turnout:
 class Evidence:
     knowledge: int
     report: MatchReport
-    report_on: int  # the step at which it is new
+    report_on: int  # the step at which the report is shown
     pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
     players: Annotated[Table[PlayerReadings], MAX_SQUAD]
-    notices: Annotated[Table[Notice], MAX_SEASONS * ROUNDS]  # one for each match, or none
+    notices: Annotated[Table[Notice], MAX_SEASONS * ROUNDS]  # by match; most have no advice
     turnouts: Annotated[Table[Turnout], ROUNDS]  # this season's

@@ -1,4 +1,4 @@
-"""From one decision to the next."""
+"""The game loop: applies the agent's command, then simulates up to the next decision."""
 
 from pitch2board.engine.calendar import is_market_day, is_matchday, open_window, window_number
 from pitch2board.engine.contracts import next_expiring
@@ -49,7 +49,10 @@ _NO_DECISION = -1
 
 @entry
 def start(games: Table[Game], key: int, nations: int) -> None:
-    """Make the world, in a zeroed game that holds its rules and settings. `advance` is next."""
+    """Generate the world in a game record that holds only its rules and settings.
+
+    Call `advance` next, to reach the first decision.
+    """
     game, world, seat = games[0], games[0].world, games[0].seat
     create_world(world, key, nations, seat.scenario.rank - 1, seat.scenario)
     club = world.clubs[world.managed]
@@ -63,7 +66,10 @@ def start(games: Table[Game], key: int, nations: int) -> None:
 
 @entry
 def decide(games: Table[Game], commands: Table[Command]) -> None:
-    """Take a command, or refuse it and change nothing. `advance` is next."""
+    """Apply the agent's command, or reject it, and store the result in `seat.verdict`.
+
+    A rejected command has no effect, but uses up the decision. Call `advance` next.
+    """
     game, command = games[0], commands[0]
     seat, verdict = game.seat, game.seat.verdict
     wipe(verdict)
@@ -87,7 +93,7 @@ def decide(games: Table[Game], commands: Table[Command]) -> None:
 
 @entry
 def advance(games: Table[Game]) -> None:
-    """Run the world up to the next decision, or to the end."""
+    """Simulate the world up to the agent's next decision, or to the end of the episode."""
     game, seat = games[0], games[0].seat
     decision = _NO_DECISION
     while decision == _NO_DECISION and not seat.done:
@@ -103,7 +109,7 @@ def advance(games: Table[Game]) -> None:
 
 @kernel
 def _next_phase(game: Game) -> int:
-    """Do the next part of the day. Returns the decision that it ends in, if any."""
+    """Simulate the day's next phase. Return the kind of decision now due, or `_NO_DECISION`."""
     world, seat, phase = game.world, game.seat, game.seat.phase
     seat.phase += 1
     if phase == Phase.MATCHDAY and is_matchday(world):
@@ -153,6 +159,7 @@ def _next_phase(game: Game) -> int:
 
 @kernel
 def _raise_offer(game: Game) -> bool:
+    """Make the next new offer the subject of a decision. Return False if there is none."""
     prune_offers(game)
     for offer in game.seat.offers[: game.seat.offer_count]:
         if not offer.asked and offer.arrives <= game.world.day:
@@ -164,14 +171,17 @@ def _raise_offer(game: Game) -> bool:
 
 @kernel
 def _board_renews(game: Game) -> bool:
-    """Whether the board renews contracts, so that the agent is not asked about them."""
+    """Return whether the board renews the managed club's contracts instead of the agent."""
     last = game.world.season == game.seat.seasons - 1
     return game.seat.tier < MANAGER or bool(game.world.switches.board_renews_last_season and last)
 
 
 @kernel
 def _raise_contract(game: Game) -> bool:
-    """The most useful player first, so that he has first call on the wage budget."""
+    """Make the next expiring contract the subject of a decision. Return False if there is none.
+
+    The most useful player comes first, so that he has first claim on the wage budget.
+    """
     world, seat = game.world, game.seat
     if _board_renews(game) or world.day != world.rules.calendar.contract_day:
         return False

@@ -1,4 +1,4 @@
-"""The part of the view that `fog` adds. Only `show_knowledge` depends on the level of knowledge."""
+"""Writes the `fog` part of the view. Only `show_knowledge` depends on the knowledge level."""
 
 from pitch2board.basics.vocabulary import Knowledge
 from pitch2board.engine.facilities import next_cost
@@ -51,7 +51,7 @@ def project_fog(game: Game, view: View) -> None:
 
 @kernel
 def _project_lines(game: Game, fog: FogView) -> None:
-    """Of the standing plan, as the staff believe them to be."""
+    """Write the staff's ratings of the standing plan's defence, midfield and attack to the view."""
     world, side = game.world, game.trial.match.sides[0]
     wipe(side)
     write_sheet(world, side, world.managed, game.seat.plan)
@@ -64,7 +64,7 @@ def _project_lines(game: Game, fog: FogView) -> None:
 
 @kernel
 def _project_deals(game: Game, view: View) -> None:
-    """What a scout has seen, and why a deal would be refused."""
+    """Add to the view scouted players' attributes, and why a bid, sale or renewal would fail."""
     world, seat, fog = game.world, game.seat, view.fog
     fog.sought = seat.sought - 1
     for index in range(view.market_count):
@@ -86,7 +86,7 @@ def _project_deals(game: Game, view: View) -> None:
 
 @entry
 def reveal(games: Table[Game], views: Table[View], knowledge: int) -> None:
-    """Make a projected view that of a higher level."""
+    """Add to an existing view the information shown at a more revealing `knowledge` level."""
     show_knowledge(games[0], views[0], knowledge)
 
 

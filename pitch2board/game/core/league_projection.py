@@ -1,4 +1,4 @@
-"""The parts of the view that concern other clubs: table, fixtures, opponent and live match."""
+"""Writes the league table, fixtures, next opponent and live match into the agent's view."""
 
 from pitch2board.engine.calendar import fixture_of
 from pitch2board.engine.football import DIVISION_SIZE, ELEVEN, GROUP_OF, NOBODY, PLACES, ROUNDS
@@ -43,7 +43,10 @@ def _project_history(world: World, club: Club, history: History) -> None:
 
 @kernel
 def _project_opponent(world: World, index: int, opponent: OpponentView) -> None:
-    """Its strength is that of the eleven which the press would pick: by reputation."""
+    """Write the next opponent's league position, recent results and strength into the view.
+
+    Its strength is that of its best available eleven by reputation, which is public knowledge.
+    """
     club, selection = world.clubs[index], world.selection
     opponent.position = league_position(world, index)
     _project_history(world, club, opponent.history)

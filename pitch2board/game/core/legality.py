@@ -1,4 +1,4 @@
-"""Whether a command is allowed. Masks and `allowed_actions` come from these same checks."""
+"""Checks whether a command is allowed. Action masks and `allowed_actions` use the same checks."""
 
 from pitch2board.engine.calendar import open_window
 from pitch2board.engine.contracts import can_afford_renewal, is_expiring
@@ -99,7 +99,7 @@ def market_row(game: Game, number: int) -> int:
 
 @kernel
 def own_team(game: Game) -> int:
-    """0 if the managed club is at home in its match, else 1."""
+    """Return the managed club's index in `match.sides`: 0 if it is at home, 1 if away."""
     return int(game.seat.match.sides[0].club != game.world.managed)
 
 
@@ -124,7 +124,7 @@ def bench_line(game: Game, number: int) -> int:
 
 @kernel
 def stranger_in(world: World, command: Command) -> int:
-    """The index of the first named player who is not in the squad, or NOBODY."""
+    """Return the index in `command.players` of the first player not in the squad, or NOBODY."""
     for index in range(min(command.count, ELEVEN)):
         if squad_row(world, command.players[index]) == NOBODY:
             return index

@@ -1,4 +1,4 @@
-"""Removing match luck: the mean score of replays, on keys that real play never uses."""
+"""Luck-free scoring: the mean score over replays of a match, on keys that real play never uses."""
 
 from pitch2board.engine.football import PERIODS
 from pitch2board.engine.match import play_period
@@ -19,6 +19,7 @@ def decide_and_score(games: Table[Game], commands: Table[Command], replays: int)
 
 @entry
 def match_worth(games: Table[Game], replays: int) -> float:
+    """Return the expected score of the managed club's current match, as a mean over replays."""
     return mean_of_replays(games[0], games[0].seat.match, Purpose.SCORING_REPLAY, replays)
 
 
@@ -26,9 +27,10 @@ def match_worth(games: Table[Game], replays: int) -> float:
 def appraised_decision(
     games: Table[Game], commands: Table[Command], family: Purpose, replays: int
 ) -> float:
-    """Take a command, and give what it adds to the expected score. `advance` is next.
+    """Apply a command, and return what it adds to the expected score. Call `flow.advance` next.
 
-    A match counts for its worth at kick-off, plus the change in its worth at each action in it.
+    A matchday decision adds the match's whole expected score at kick-off. An action during a match
+    adds the change that it makes to that expectation. Any other decision adds 0.
     """
     game, decision = games[0], games[0].seat.decision
     changes_match = decision == IN_MATCH and commands[0].verb != Verb.CONTINUE
@@ -41,9 +43,12 @@ def appraised_decision(
 
 @kernel
 def mean_of_replays(game: Game, match: Match, family: Purpose, replays: int) -> float:
-    """What the rest of a match is worth, with the assistant at work and no further action.
+    """Return the managed club's mean score from `match`, over replays from its current state.
 
-    Rewards have a family of their own: picking the best on the scoring keys would be a gain.
+    The score is league points, weighted by division. In a replay the assistant makes the automatic
+    substitutions, and the agent takes no action. `family` selects the random keys. Rewards use
+    other keys than scoring, so that choosing the action with the best reward cannot exploit the
+    scoring draws.
     """
     world, replay = game.world, game.trial.replay
     team = int(match.sides[0].club != world.managed)

@@ -1,4 +1,4 @@
-"""Notices in `fog`: when they come, whom they name, what they do, and whether they were heeded."""
+"""Notices in `fog`, which advise resting or starting a player: timing, effect and compliance."""
 
 from pitch2board.engine.football import ELEVEN, GOALKEEPER, NOBODY, ROUNDS
 from pitch2board.engine.rng import Purpose, keyed, mix, third
@@ -11,8 +11,8 @@ from pitch2board.game.core.seat import Game
 from pitch2board.jit import kernel
 from pitch2board.settings.fog_rules import LONGEST_LAG
 
-_RESERVES = 7  # the best outside the eleven, of whom a notice may name one
-_NEARBY = 3  # matchdays on each side
+_RESERVES = 7  # a "start" notice names one of this many best outfield players outside the eleven
+_NEARBY = 3  # matchdays before and after a notice's match that `tally_notices` compares it with
 
 
 @kernel
@@ -22,8 +22,11 @@ def matchdays_played(world: World) -> int:
 
 @kernel
 def schedule_notices(game: Game) -> None:
-    """Apart from play. No match too early for the longest band has one, so that a lag's band says
-    nothing about the time of season.
+    """Draw which of the episode's matches have a notice, with its advice, lag and any withdrawal.
+
+    The schedule does not depend on play. The lag (matchdays of warning) comes from one of three
+    ranges. Matches too early for the longest range get no notice, so the range is independent of
+    the time of season.
     """
     world, rules = game.world, game.world.fog.notices
     earliest = rules.lags_from[2]
@@ -41,7 +44,7 @@ def schedule_notices(game: Game) -> None:
 
 @kernel
 def give_notices(game: Game) -> None:
-    """At the start, and after each round."""
+    """Issue and withdraw the notices that are due now. Runs at the start and after each round."""
     world, seat = game.world, game.seat
     now = matchdays_played(world)
     for match in range(now, min(now + LONGEST_LAG + 1, seat.seasons * ROUNDS)):
@@ -54,7 +57,11 @@ def give_notices(game: Game) -> None:
 
 @kernel
 def _subject(world: World, notice: Notice, match: int) -> int:
-    """An outfield player of the best eleven by ovr, or of the next few; 0 if there is none."""
+    """Draw the outfield player whom a notice names. Return his public number, or 0 if none fits.
+
+    A "rest" notice names one of the best eleven by ovr, and a "start" notice one of the best
+    reserves.
+    """
     club, selection = world.clubs[world.managed], world.selection
     selection.count = 0
     for row in club.squad[: club.headcount]:
@@ -74,6 +81,7 @@ def _subject(world: World, notice: Notice, match: int) -> int:
 
 @kernel
 def set_todays_swing(game: Game) -> None:
+    """Record which player today's notice affects, and the rating change he gets if he starts."""
     world = game.world
     notice, swing = game.seat.evidence.notices[matchdays_played(world)], world.fog.notices.swing
     world.swung_player = notice.player if notice.withdrawn_at == 0 else 0
@@ -82,7 +90,7 @@ def set_todays_swing(game: Game) -> None:
 
 @kernel
 def note_turnout(game: Game) -> None:
-    """At kick-off."""
+    """Record at kick-off which of the managed club's players start, and who else is available."""
     world, side = game.world, game.seat.match.sides[own_team(game)]
     club, turnout = world.clubs[world.managed], game.seat.evidence.turnouts[world.rounds_played]
     for place in range(ELEVEN):
@@ -97,8 +105,10 @@ def note_turnout(game: Game) -> None:
 
 @kernel
 def tally_notices(game: Game) -> None:
-    """At a season's end. The days to compare with are those since the notice was given, so
-    benching a player for good is no recall.
+    """Record at the end of a season whether the agent followed each notice's advice.
+
+    As a baseline, also count how often it made the same choice on nearby matchdays after the notice
+    was given. Benching a player permanently then does not count as remembering the notice.
     """
     evidence, first = game.seat.evidence, game.world.season * ROUNDS
     for due in range(ROUNDS):

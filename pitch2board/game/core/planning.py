@@ -1,4 +1,4 @@
-"""The standing plan."""
+"""The standing plan: the eleven, style and formation that play unless the agent changes them."""
 
 from pitch2board.engine.football import BALANCED, ELEVEN, NOBODY
 from pitch2board.engine.squads import contains, is_available, remove
@@ -12,7 +12,7 @@ from pitch2board.jit import kernel
 
 @kernel
 def first_plan(world: World, plan: Plan) -> None:
-    """The best eleven by ovr, in the club's favourite formation."""
+    """Set `plan` to the initial plan: the best eleven by ovr, in the club's favourite formation."""
     club = world.clubs[world.managed]
     plan.style = BALANCED
     plan.formation = club.formations[0]
@@ -24,7 +24,10 @@ def first_plan(world: World, plan: Plan) -> None:
 
 @kernel
 def revise_plan(plan: Plan, command: Command) -> bool:
-    """True if the plan is now another one. The order of the names means nothing."""
+    """Apply a line-up or tactics command to the plan, and return True if the plan changed.
+
+    Naming the same players in a different order is not a change.
+    """
     changed = False
     if command.verb != Verb.SET_TACTICS:
         changed = command.count != plan.count
@@ -51,7 +54,7 @@ def forget_departed(world: World, plan: Plan) -> None:
 
 @kernel
 def needs_attention(world: World, plan: Plan) -> bool:
-    """The plan names a player who cannot play, or would start one who is tired."""
+    """Return whether the plan names an unavailable player, or would start a tired one."""
     club = world.clubs[world.managed]
     select(world, world.managed, plan)
     for index in range(club.headcount):

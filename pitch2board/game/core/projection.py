@@ -1,4 +1,4 @@
-"""Writing the view: the one place that decides what is hidden."""
+"""Writes the view, the record of what the agent may know. This alone decides what is hidden."""
 
 from pitch2board.engine.calendar import open_window
 from pitch2board.engine.contracts import is_expiring
@@ -147,7 +147,7 @@ def _project_offers(game: Game, view: View) -> None:
 
 @kernel
 def _project_allowed(game: Game, view: View) -> None:
-    """An action is allowed if there are parameters with which it would be taken."""
+    """Fill `view.allowed`. A verb is allowed if some choice of parameters would be accepted."""
     allowed, live = view.allowed, view.live
     for verb in range(VERB_SLOTS):
         allowed[verb] = not _needs_a_target(verb)

@@ -1,4 +1,4 @@
-"""After a match in `fog`: the report, its readings of the truth, and the club's sums of them."""
+"""Match reports in `fog`: noisy readings of style edges and abilities, and their running totals."""
 
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import clamp, nearest, rounded
@@ -10,7 +10,7 @@ from pitch2board.game.core.seat import Game
 from pitch2board.jit import kernel, wipe
 from pitch2board.settings.rules import MatchRules
 
-_WIDE_SHOT = 0.04  # goals
+_WIDE_SHOT = 0.04  # the expected goals of a shot that is off target
 
 
 @kernel
@@ -48,7 +48,10 @@ def report_match(game: Game) -> None:
 
 @kernel
 def _chances(play: MatchRules, match: Match, team: int) -> float:
-    """From the shots that were taken. The true rate of chances would give the edge away."""
+    """Estimate a team's expected goals from the shots and penalties that it took.
+
+    The true rate of chances is not used, because it would reveal the hidden style advantage.
+    """
     tally, penalties = match.sides[team].tally, 0
     for incident in match.incidents[: match.incident_count]:
         spot = incident.kind == Happening.PENALTY_GOAL or incident.kind == Happening.PENALTY_MISSED
@@ -62,7 +65,10 @@ def _chances(play: MatchRules, match: Match, team: int) -> float:
 
 @kernel
 def _rate_players(game: Game, team: int) -> None:
-    """A rating reads his lasting ability, whatever his legs or his day."""
+    """Give a match rating to each of `team`'s players who played, and add it to his running total.
+
+    A rating is true ability plus noise. Tiredness, morale and notices do not affect it.
+    """
     world, match, evidence = game.world, game.seat.match, game.seat.evidence
     side, report = match.sides[team], evidence.report
     for line in side.sheet[: side.headcount]:
@@ -87,6 +93,7 @@ def _add(readings: Readings, value: int) -> None:
 
 @kernel
 def readings_of(evidence: Evidence, number: int) -> int:
+    """Return the index in `evidence.players` of the player with this public number, or NOBODY."""
     for index in range(len(evidence.players)):
         if evidence.players[index].number == number:
             return index
@@ -95,7 +102,7 @@ def readings_of(evidence: Evidence, number: int) -> int:
 
 @kernel
 def close_files(game: Game) -> None:
-    """Of those who have left."""
+    """Delete the running rating totals of players who have left the managed club."""
     for player in game.seat.evidence.players:
         if player.number != 0 and squad_row(game.world, player.number) == NOBODY:
             wipe(player)

@@ -1,4 +1,4 @@
-"""A season's record: the score, and how the club stands at its end."""
+"""Records each season's score, and the managed club's league and financial position at its end."""
 
 from pitch2board.engine.results import league_position
 from pitch2board.engine.state import Club, World
@@ -9,7 +9,7 @@ from pitch2board.jit import kernel
 
 @kernel
 def point_weight(world: World) -> float:
-    """The score for a league point in the managed club's division."""
+    """Return the score that one league point is worth in the managed club's current division."""
     in_second = world.clubs[world.managed].division % 2 == 1
     return world.rules.league.second_division_weight if in_second else 1.0
 
@@ -34,7 +34,10 @@ def mean_age(world: World, club: Club) -> float:
 
 @kernel
 def record_season(game: Game) -> None:
-    """On 30 June. A player who is about to leave for nothing has no value."""
+    """Store the managed club's results and finances on 30 June, and whether it met its goal.
+
+    The squad's value leaves out players who are about to retire or leave for free.
+    """
     world, seat = game.world, game.seat
     club, goal, record = world.clubs[world.managed], seat.scenario, seat.records[seat.finished]
     seat.finished += 1

@@ -1,4 +1,4 @@
-"""The agent's side of the state, and the integer command that changes it."""
+"""The part of the state that concerns only the agent, and the integer command that changes it."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -17,7 +17,7 @@ MATCHDAY, IN_MATCH, OFFER, CONTRACT, MARKET = (kind.code for kind in DecisionKin
 MARKET_SIZE = 30
 MAX_OFFERS = 24
 MAX_DOSSIERS = 128  # more than the decisions between the ends of two windows
-FIRST_STOP = 2  # periods played before the first stop in a match
+FIRST_STOP = 2  # periods played before the first in-match decision
 UNCHANGED = -1  # in a command: no style, or no formation, was given
 
 
@@ -25,10 +25,10 @@ class Command:
     verb: int
     player: int  # public number
     other: int  # the player coming on, or the offer's number
-    amount: int  # a fee, years, a facility, or a position counted from 1
+    amount: int  # a fee, years, a facility, or a position to search for (from 1; 0 for any)
     style: int
     formation: int
-    count: int  # players named; only the first eleven are held
+    count: int  # the number of players named; `players` holds only the first eleven
     players: Annotated[Table[int], ELEVEN]
 
 
@@ -67,13 +67,15 @@ class Refusal(IntEnum):
 
 
 class Effect(IntEnum):
+    """What an allowed command did. A comment that names a quantity describes `Verdict.amount`."""
+
     NOTHING = 0
     PLAN_SET = 1
     PLAN_KEPT = 2
     SUBSTITUTED = 3
     TACTICS_SET = 4
     TACTICS_KEPT = 5
-    SCOUT_SENT = 6  # amount: days
+    SCOUT_SENT = 6  # the days until the report
     SCOUT_SENT_AGAIN = 7
     SIGNED = 8  # the fee
     BID_COUNTERED = 9  # the price
@@ -85,37 +87,37 @@ class Effect(IntEnum):
     BIDDER_LEFT = 15
     LISTED = 16
     RENEWED = 17  # the wage
-    DONE = 18  # by a verb whose effect is in Python
+    DONE = 18  # used by a verb that is carried out in Python
     INVESTED = 19  # the cost
     SEARCH_SET = 20
     SEARCH_KEPT = 21
 
 
 class Verdict:
-    """What came of the last command."""
+    """The result of the agent's last command, as codes: its effect, or why it was rejected."""
 
     verb: int
     refusal: int
     effect: int
     player: int
     amount: int
-    unscouted: bool  # a signing without a report
-    neglected: bool  # a matchday's plan was left as it stood, with a tired or absent player
+    unscouted: bool  # the player was signed without a scout's report
+    neglected: bool  # on a matchday, the plan was kept despite a tired or unavailable player
 
 
 class Dossier:
-    """A player whom the club has scouted or bid for since the last window closed."""
+    """The club's notes on a player it has scouted or bid for since the last window closed."""
 
     row: int
     number: int
     scouted: bool
-    report_due: int  # days; 0 when no scout is out
+    report_due: int  # days until the scout reports; 0 if no scout is watching him
     reported_ovr: int
     potential_low: int
     potential_high: int
     failed_bids: int
-    quoted: int  # the seller's price, once named
-    gone: bool  # the news has said that he cannot be had
+    quoted: int  # the seller's price; 0 until it is known
+    gone: bool  # the news has already said that he is off the market
 
 
 class Offer:
@@ -125,8 +127,8 @@ class Offer:
     fee: int
     limit: int  # the most that the bidder will pay
     haggle: int  # the round of talks, from 1
-    arrives: int  # day
-    asked: bool  # it has had its decision
+    arrives: int  # the day of the season from which the agent sees it
+    asked: bool  # the agent has already had a decision about it
 
 
 class SeasonRecord:
@@ -153,38 +155,38 @@ class SeasonRecord:
 class Seat:
     tier: int
     in_match_control: bool
-    looked_after: bool  # by the caretaker, who is spared all but matchdays, contracts and 30 June
+    looked_after: bool  # in a rollout: stop only at matchdays, contract decisions and 30 June
     seasons: int
     scenario: ScenarioRules
-    verbs: Annotated[Table[int], VERB_SLOTS]  # `When` each may be used
+    verbs: Annotated[Table[int], VERB_SLOTS]  # a `When` for each verb code
     phase: int
     done: bool
     step: int
     decision: int
-    subject: int  # the offer or the player that the decision is about
+    subject: int  # the number of the offer or player that the decision is about
     verdict: Verdict
     plan: Plan
     match: Match  # the club's current or last match
     market_count: int
-    market: Annotated[Table[int], MARKET_SIZE]  # rows
+    market: Annotated[Table[int], MARKET_SIZE]  # the rows of the players on the market list
     market_appeal: Annotated[Table[float], MARKET_SIZE]
-    sought: int  # the position that has most of the list, counted from 1; 0 for none
+    sought: int  # the position that the market search favours, counted from 1; 0 for none
     dossier_count: int
     dossiers: Annotated[Table[Dossier], MAX_DOSSIERS]
     offer_count: int
     offers: Annotated[Table[Offer], MAX_OFFERS]
     offers_this_season: int
     offers_ever: int
-    contracts_below: float  # usefulness of the last player asked about today
+    contracts_below: float  # the usefulness of the last player whose contract came up today
     opening_worth: int  # balance plus squad value at the start
     opening_age: float
-    finished: int  # seasons
+    finished: int  # the number of finished seasons
     records: Annotated[Table[SeasonRecord], MAX_SEASONS]
     evidence: Evidence
 
 
 class Trial:
-    """Scratch space for asking what a match is worth."""
+    """Scratch space for estimating a match's result without changing the real match."""
 
     plan: Plan
     match: Match

@@ -1,4 +1,4 @@
-"""Rivals' offers for the agent's players, and the haggling over them."""
+"""Rival clubs' offers for the agent's players, and the negotiation of their fees."""
 
 from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.chronicle import announce
@@ -15,7 +15,7 @@ from pitch2board.jit import copy_into, kernel
 
 @kernel
 def find_offer(game: Game, number: int) -> int:
-    """The index of an offer that is on the table, or NOBODY."""
+    """Return the index in `seat.offers` of the open offer with this number, or NOBODY."""
     for index in range(game.seat.offer_count):
         offer = game.seat.offers[index]
         if offer.number == number and offer.arrives <= game.world.day:
@@ -61,7 +61,10 @@ def receive_offers(game: Game) -> None:
 
 @kernel
 def _find_bidder(game: Game, row: int, player: Player) -> None:
-    """The first of a few clubs that wants him, that he would join, and that can pay."""
+    """Try a few random clubs, and add an offer for the player from the first suitable one, if any.
+
+    A club is suitable if it wants him, he would join it, and it can pay.
+    """
     world, seat, rules = game.world, game.seat, game.world.rules.offers
     fees = rules.listed_fee if player.listed else rules.unlisted_fee
     for attempt in range(world.rules.rivals.clubs_browsed):
@@ -88,7 +91,7 @@ def _find_bidder(game: Game, row: int, player: Player) -> None:
 
 @kernel
 def prune_offers(game: Game) -> None:
-    """Drop those that have lapsed, or that the bidder could no longer honour."""
+    """Remove offers that have expired, that the bidder cannot afford, or whose player has left."""
     world, seat = game.world, game.seat
     for index in range(seat.offer_count - 1, -1, -1):
         offer = seat.offers[index]
@@ -114,7 +117,10 @@ def sell(game: Game, index: int, fee: int) -> Effect:
 
 @kernel
 def counter(game: Game, index: int, fee: int) -> Effect:
-    """The bidder pays, or comes back tomorrow nearer his limit, or leaves."""
+    """Ask the bidder of offer `index` for `fee` euros, and return the outcome.
+
+    The bidder pays the fee, returns tomorrow with an offer nearer its limit, or walks away.
+    """
     world, seat, rules = game.world, game.seat, game.world.rules.offers
     offer = seat.offers[index]
     limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)

@@ -1,14 +1,14 @@
-"""The verbs as kernels know them. `game/actions.py` has their table."""
+"""The integer codes of the verbs (kinds of action). `game/verb_table.py` describes each verb."""
 
 from enum import IntEnum
 
 from pitch2board.jit import kernel
 
-VERB_SLOTS = 16  # codes, for all editions together
+VERB_SLOTS = 16  # the number of verb codes available to all editions together
 
 
 class Verb(IntEnum):
-    """The numbers are in tensors and pickles: never reuse or change one."""
+    """Codes for the kinds of action. Tensors and pickles store them: never change or reuse one."""
 
     CONTINUE = 0
     SET_LINEUP = 1
@@ -28,11 +28,11 @@ class Verb(IntEnum):
 
 
 class When(IntEnum):
-    NEVER = 0  # it is not in the edition, or not in the tier
+    NEVER = 0  # the edition or the tier does not have the verb
     ALWAYS = 1
     IN_A_MATCH = 2
     OUTSIDE_A_MATCH = 3
-    UNHURRIED = 4  # nor at an offer
+    UNHURRIED = 4  # outside a match, and not at a decision about an offer
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""All that the agent may know, as one fixed-size record of whole numbers.
+"""The view: all that the agent may know, as one fixed-size record of integers.
 
-The JSON observation, the text tables and the scripted policies all read this and nothing else.
-Players and clubs appear by public number. What a tier cannot act on is left zero.
+The JSON observation, the text tables and the scripted policies read only the view. Players and
+clubs appear by public number. A field is zero if the agent's tier has no action that could use it.
 """
 
 from typing import Annotated
@@ -43,13 +43,13 @@ class SquadRow:
     appearances: int
     goals: int
     named: bool  # in the standing plan
-    starts_as: int  # his place's position if the plan played now, or NOBODY
+    starts_as: int  # the position in which he would start under the standing plan, or NOBODY
     academy: bool
     retiring: bool
     listed: bool
     wage: int
     value: int
-    seasons_left: int  # after this one
+    seasons_left: int  # on his contract, after this season
     wage_demand: int  # 0 unless he can be renewed
     can_list: bool
     can_renew: bool
@@ -100,7 +100,7 @@ class FixtureRow:
     days: int
     opponent: int
     at_home: bool
-    strength: int  # mean reputation of its first eleven
+    strength: int  # the mean of the opponent's eleven highest player reputations
 
 
 class History:
@@ -110,14 +110,14 @@ class History:
 
 class OpponentView:
     position: int
-    lines: Annotated[Table[int], 4]  # mean reputation of its available eleven, by group
+    lines: Annotated[Table[int], 4]  # mean reputation of its available eleven, by position group
     history: History
 
 
 class PitchRow:
     number: int
     position: int
-    role: int  # NOBODY on the bench
+    role: int  # the position that he is playing in; NOBODY on the bench
     ovr: int
     energy: int
     booked: bool
@@ -150,7 +150,7 @@ class LiveView:
 
 
 class NoticeRow:
-    match: int  # counted from 0, through the seasons
+    match: int  # the index of the notice's match, counted from 0 across seasons
     day: int
     player: int
     advice: int
@@ -160,12 +160,12 @@ class OwnPlayerRow:
     readings: Readings
     true_ovr: int
     unsellable: bool
-    too_dear: bool  # to renew
+    too_dear: bool  # renewing his contract would exceed the wage budget
 
 
 class TargetRow:
     attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
-    obstacle: int  # why a bid at his price, if that is known, would be refused
+    obstacle: int  # the `Refusal` for a bid at his price, or for a bid of 0 if that is unknown
 
 
 class FacilityRow:
@@ -177,17 +177,20 @@ class FacilityRow:
 
 
 class FogView:
-    """Zero in another edition. `squad` and `market` go row for row with the view's own."""
+    """The part of the view that the `fog` edition adds. It is all zero in other editions.
+
+    The rows of `squad` and `market` match the rows of `View.squad` and `View.market`.
+    """
 
     on: bool
     knowledge: int
     report: MatchReport
-    lines: Annotated[Table[int], 3]  # tenths of a point
+    lines: Annotated[Table[int], 3]  # defence, midfield and attack, in tenths of a rating point
     pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
     edges: Annotated[Table[Annotated[Table[int], STYLE_COUNT]], STYLE_COUNT]  # tenths of a point
     squad: Annotated[Table[OwnPlayerRow], MAX_SQUAD]
     market: Annotated[Table[TargetRow], MARKET_SIZE]
-    sought: int  # a position, or NOBODY
+    sought: int  # the position that the market search favours, or NOBODY
     facilities: Annotated[Table[FacilityRow], FACILITY_COUNT]
     notice_count: int
     notices: Annotated[Table[NoticeRow], LONGEST_LAG + 1]
@@ -199,7 +202,7 @@ class View:
     tier: int
     decision: int
     subject: int
-    rejected: bool  # the last action
+    rejected: bool  # whether the last action was rejected
     allowed: Annotated[Table[bool], VERB_SLOTS]
     season: int  # from 0
     seasons: int
@@ -210,7 +213,7 @@ class View:
     division: int  # 1 or 2
     position: int
     points: int
-    first_formation: int
+    first_formation: int  # the club's favourite formation
     plan: Plan
     style_fit: Annotated[Table[int], STYLE_COUNT]  # tenths of a rating point, for the plan's eleven
     transfer_budget: int
@@ -228,7 +231,7 @@ class View:
     history: History
     fixture_count: int
     fixtures: Annotated[Table[FixtureRow], UPCOMING]
-    opponent: OpponentView  # of the first of those fixtures
+    opponent: OpponentView  # the opponent in the next fixture
     live: LiveView
     news_count: int
     news: Annotated[Table[News], MAX_NEWS]
