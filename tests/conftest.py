@@ -1,6 +1,7 @@
 import os
 import re
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ from pitch2board.basics.garbage import collect_seldom
 # see this machine's keys, endpoints or proxies, or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
-    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B)",
+    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B(?!_UNPATCHED))",
     re.IGNORECASE,
 )
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
@@ -18,6 +19,8 @@ for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
 os.environ |= {
     "NUMBA_BOUNDSCHECK": "1",
     "OPENBLAS_NUM_THREADS": "1",  # idle ones spin in each process that a test starts
+    "LOKY_MAX_CPU_COUNT": "1",  # pytest's workers use every core; see the fixture every_core
+    "PYTHONPATH": str(Path(__file__).resolve().parents[1]),
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -42,6 +45,12 @@ def loopback_only(monkeypatch):
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def every_core(monkeypatch):
+    """Let the package start worker processes, which cost each test a few seconds."""
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
 
 
 @pytest.fixture

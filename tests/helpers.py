@@ -9,6 +9,7 @@ from pitch2board.policies.builtin import Greedy
 from pitch2board.text.replies import read_object
 from pitch2board.text.tables import render
 from tests.fake_provider import move_for
+from tests.forks import Fork
 
 ROOT = Path(__file__).resolve().parents[1]
 ONE_WORLD = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1, "quiet": True}
@@ -64,16 +65,46 @@ def rules_with(**sections):
 
 
 def run(*command, **variables):
-    environment = os.environ | {"PYTHONPATH": str(ROOT)} | variables
+    """Run a program in a fresh process."""
+    environment = os.environ | variables
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
 
 
-def p2b(*arguments, **variables):
-    return run(*P2B, *arguments, **variables)
+def forked(*arguments, limits=None, **variables):
+    """Python in the background, with the package loaded and the streams on pipes."""
+    return Fork(list(map(str, arguments)), os.environ | variables, limits or {})
+
+
+def started(*arguments, **options):
+    return forked(*P2B[1:], *arguments, **options)
+
+
+def started_afresh(*arguments, **options):
+    """Like `started`, in a new interpreter: for tests of how the command starts or exits."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*P2B, *map(str, arguments)], **pipes | options)
+
+
+def finished(process, typed=""):
+    with process:
+        printed = process.communicate(typed)
+    return subprocess.CompletedProcess((), process.returncode, *printed)
+
+
+def p2b(*arguments, **options):
+    return finished(started(*arguments, **options))
 
 
 def python(code, **variables):
-    done = run(sys.executable, "-c", code, **variables)
+    """What `code` prints, with the package and its libraries already imported."""
+    return _output_of(finished(forked("-c", code, **variables)))
+
+
+def fresh_python(code, **variables):
+    return _output_of(run(sys.executable, "-c", code, **variables))
+
+
+def _output_of(done):
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -87,18 +118,6 @@ def scripted_season(**settings):
     while not game.done:
         shown.append(render(game.act(read_object(move_for(shown[-1])))))
     return game, shown
-
-
-def started(*arguments, stdin=None, **variables):
-    """`p2b` in the background, with its output on pipes."""
-    return subprocess.Popen(
-        [*P2B, *map(str, arguments)],
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | variables,
-    )
 
 
 def lines_of(run, agent):

@@ -10,7 +10,7 @@ import pytest
 
 from pitch2board import evaluate
 from tests.fake_provider import continues
-from tests.helpers import ROOT, p2b, python, run
+from tests.helpers import ROOT, p2b, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -46,7 +46,7 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
 
 
 def test_the_first_loop_plays_a_season():
-    assert "points, position" in run(sys.executable, ROOT / "examples/first_loop.py").stdout
+    assert "points, position" in python((ROOT / "examples/first_loop.py").read_text())
 
 
 def test_links_lead_somewhere():

@@ -31,10 +31,10 @@ def compile_ahead(*entries: Any) -> None:
 
     List the slowest first, and each entry after the entries that it calls.
     """
-    if not any(map(_is_missing, entries)):
+    if not any(map(is_missing, entries)):
         return
     with code_cache.alone(code_cache.folder_of(entries[0]), "all") as can_be_kept:
-        if missing := list(filter(_is_missing, entries)):
+        if missing := list(filter(is_missing, entries)):
             cores = min(process_limit(), len(missing), _MOST_WORKERS) if can_be_kept else 1
             _compile(missing, cores)
 
@@ -68,7 +68,7 @@ def _type_of(hint: Any, dimensions: int = 0) -> Any:
     return types.Array(item, dimensions, "C") if dimensions else item
 
 
-def _is_missing(entry: Any) -> bool:
+def is_missing(entry: Any) -> bool:
     """False also for an entry that is outside our cache, which numba compiles on first use."""
     is_kept = code_cache.IS_KEPT.get(entry)
     return is_kept is not None and not (entry.overloads or is_kept(signature_of(entry)))
@@ -88,7 +88,7 @@ def _compile(missing: Sequence[Any], cores: int) -> None:
         if console.is_terminal and log.isEnabledFor(logging.WARNING):
             stack.enter_context(bar)
         for _ in _compiling(missing, cores):
-            bar.update(task, completed=len(missing) - sum(map(_is_missing, missing)))
+            bar.update(task, completed=len(missing) - sum(map(is_missing, missing)))
 
 
 def _compiling(missing: Sequence[Any], cores: int) -> Iterator[object]:
@@ -98,7 +98,7 @@ def _compiling(missing: Sequence[Any], cores: int) -> Iterator[object]:
             names = (f"{entry.__module__}:{entry.__name__}" for entry in missing)
             yield from as_completed([pool.submit(_compile_in_worker, name) for name in names])
     # An entry at which a worker failed is compiled again here, where the user can see the error.
-    for entry in filter(_is_missing, missing):
+    for entry in filter(is_missing, missing):
         yield entry.compile(signature_of(entry))
 
 

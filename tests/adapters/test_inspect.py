@@ -1,7 +1,6 @@
 """The real `inspect eval`, against the fake provider."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from pitch2board import evaluate
 from pitch2board.analysis import load
 from tests.fake_provider import Raw, completion, plays, step_of, stumbles, tool_call_after
-from tests.helpers import ONE_WORLD, p2b, run, scripted_season
+from tests.helpers import ONE_WORLD, finished, forked, p2b, scripted_season
 
 SMALL = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1}
 FIGURES = ["digest", "score", "expected_score", "z", "z_expected", "decisions", "skipped"]
@@ -19,9 +18,9 @@ FIGURES = ["digest", "score", "expected_score", "z", "z_expected", "decisions", 
 def inspect_eval(provider, *more, **arguments):
     task = [part for key, value in (SMALL | arguments).items() for part in ("-T", f"{key}={value}")]
     model = ("--model", "openai-api/fake/a", "--model-base-url", provider.url)
-    command = (Path(sys.executable).with_name("inspect"), "eval", "pitch2board/club")
+    command = ("eval", "pitch2board/club", *model, *task, "--display", "none", *more)
     own = {"FAKE_API_KEY": "dummy", "XDG_DATA_HOME": str(Path.cwd())}
-    done = run(*command, *model, *task, "--display", "none", *more, **own)
+    done = finished(forked("-m", "inspect_ai", *command, **own))
     assert done.returncode == 0, done.stderr
     return read_eval_log(list_eval_logs("logs")[0])
 

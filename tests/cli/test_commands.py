@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import ONE_WORLD_FLAGS, p2b, python
+from tests.helpers import ONE_WORLD_FLAGS, fresh_python, p2b
 
 
 @pytest.mark.parametrize(
@@ -51,4 +51,4 @@ def test_results_go_to_standard_output_and_progress_to_standard_error():
     ],
 )
 def test_heavy_libraries_load_only_when_needed(code, absent):
-    assert not absent & set(python(f"{code}; import sys; print(*sys.modules)").split())
+    assert not absent & set(fresh_python(f"{code}; import sys; print(*sys.modules)").split())

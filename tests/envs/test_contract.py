@@ -16,7 +16,7 @@ from pitch2board.envs import ClubEnv
 from pitch2board.envs.core.layout import Features
 from pitch2board.envs.core.scales import BOUND
 from pitch2board.jit.records import dtype_of
-from tests.helpers import ENV_IDS, make_env, python
+from tests.helpers import ENV_IDS, fresh_python, make_env
 
 INTERFACES = [{"actions": "full"}, {"actions": "simple"}, {"interface": "text"}]
 
@@ -34,7 +34,7 @@ def test_gymnasium_finds_nothing_to_warn_of(name, interface, control):
 @pytest.mark.parametrize("imports", ["pitch2board, gymnasium", "gymnasium, pitch2board"])
 def test_the_ids_are_registered_whichever_is_imported_first(imports):
     code = f"import {imports}; print([n for n in gymnasium.registry if 'pitch2board' in n])"
-    assert python(code).strip() == str(ENV_IDS)
+    assert fresh_python(code).strip() == str(ENV_IDS)
 
 
 def test_spaces_are_flat_and_the_same_for_both_world_sizes():

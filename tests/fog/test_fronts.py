@@ -1,6 +1,5 @@
 import json
 import pickle
-import subprocess
 from pathlib import Path
 
 import gymnasium
@@ -13,7 +12,7 @@ from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.editions import FOG
 from pitch2board.text.replies import read_reply
 from tests.fake_provider import continues
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, P2B, make_env, p2b
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, finished, make_env, p2b, started
 
 IN_FOG = ONE_WORLD | {"edition": "fog"}
 
@@ -108,19 +107,8 @@ def test_a_cluster_plays_the_same():
 
 def test_a_person_plays_a_season():
     typed = "invest academy\nsearch st\nfacilities\nscouted\nrecords\nnotices\nhelp\n" + "c\n" * 150
-    command = [
-        *P2B,
-        "play",
-        "--edition",
-        "fog",
-        "--knowledge",
-        "told",
-        "--world",
-        "compact",
-        "--out",
-        "run",
-    ]
-    done = subprocess.run(command, input=typed, capture_output=True, text=True)
+    game = ("--edition", "fog", "--knowledge", "told", "--world", "compact")
+    done = finished(started("play", *game, "--out", "run"), typed)
     for words in ("Building has begun", "Style reading", "Our true edge", "Notices", "you scored"):
         assert words in done.stdout, done.stderr
     assert not verify("run").differences

@@ -5,7 +5,7 @@ import pytest
 
 from pitch2board.engine.match import play_period
 from pitch2board.policies.builtin import Greedy, Passive, Random
-from tests.helpers import act, episode, play, python, wait_for
+from tests.helpers import act, episode, fresh_python, play, wait_for
 
 SCRIPT = """
 from pitch2board.policies.builtin import Random
@@ -25,7 +25,7 @@ def played_here(seasons, steps):
 @pytest.mark.parametrize("hash_seed", ["0", "1"])
 def test_a_fresh_process_plays_the_same(hash_seed):
     script = SCRIPT.format(seasons=2, steps=-1)
-    assert python(script, PYTHONHASHSEED=hash_seed) == played_here(2, -1)
+    assert fresh_python(script, PYTHONHASHSEED=hash_seed) == played_here(2, -1)
 
 
 def test_a_processor_without_fma_or_avx_plays_the_same():
@@ -34,7 +34,7 @@ def test_a_processor_without_fma_or_avx_plays_the_same():
         "NUMBA_BOUNDSCHECK": "0",
         "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-AVX2,-FMA4",
     }
-    assert python(SCRIPT.format(seasons=3, steps=-1), **plain) == played_here(3, -1)
+    assert fresh_python(SCRIPT.format(seasons=3, steps=-1), **plain) == played_here(3, -1)
 
 
 def test_an_interpreted_match_is_the_compiled_one_bit_for_bit():

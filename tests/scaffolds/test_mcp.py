@@ -4,7 +4,6 @@ import json
 import math
 import os
 import re
-import subprocess
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
@@ -148,7 +147,7 @@ def test_a_client_is_greeted_while_the_engine_is_still_compiling():
 
 
 def test_a_server_that_cannot_open_its_episode_exits_though_its_client_stays():
-    with started(*SERVE, "--name", "greedy", stdin=subprocess.PIPE) as process:
+    with started(*SERVE, "--name", "greedy") as process:
         assert process.wait(120) == 2
         assert len(process.stderr.readlines()) == 1
 

@@ -18,7 +18,7 @@ def test_the_frozen_calibration_holds():
     assert done.returncode == 0, done.stderr
 
 
-def test_mu_and_sigma_are_the_references_mean_and_pooled_sd():
+def test_mu_and_sigma_are_the_references_mean_and_pooled_sd(every_core):
     rows = calibrate(load_rules(), 3, 2, [WorldSize.COMPACT], jobs=2).rows
     scores = np.zeros((3, 3, 2))
     for index, tier in enumerate(("coach", "recruiter", "manager")):

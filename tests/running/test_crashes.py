@@ -95,7 +95,7 @@ def test_an_outage_in_one_episode_leaves_the_others_to_finish(provider, no_back_
     assert (list(rows["finished"]), list(rows["faults"])) == ([True, False, True], [0, 10, 0])
 
 
-def test_an_agent_that_kills_its_process_leaves_later_episodes_to_finish(monkeypatch):
+def test_an_agent_that_kills_its_process_leaves_later_episodes_to_finish(monkeypatch, every_core):
     monkeypatch.syspath_prepend(Path.cwd())
     Path("fatal.py").write_text("import os\nclass Fatal:\n    def act(self, seen): os._exit(1)")
     others = {f"idle {number}": "passive" for number in range(6)}

@@ -4,7 +4,6 @@ import json
 import resource
 import shutil
 import signal
-import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -16,7 +15,7 @@ from pitch2board.analysis import load, summary
 from pitch2board.journal.episodes import JournalWriter
 from pitch2board.reports import Format, report
 from tests.fake_provider import continues, step_of
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, P2B, ROOT, p2b, started
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started, started_afresh
 
 SETTINGS = ONE_WORLD | {"policy": "random", "seeds": "1-2", "out": "run"}
 
@@ -149,11 +148,7 @@ def test_no_output_overwrites_a_part_of_a_run():
 def test_a_full_disk_leaves_the_old_report():
     evaluate(**SETTINGS)
     Path("old.json").write_text("the old one")
-    done = subprocess.run(
-        [*P2B, "report", "run", "--out", "old.json"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
-        capture_output=True,
-    )
+    done = p2b("report", "run", "--out", "old.json", limits={resource.RLIMIT_FSIZE: (999, 999)})
     assert (done.returncode, Path("old.json").read_text()) == (2, "the old one")
     assert sorted(path.name for path in Path().iterdir()) == ["old.json", "run"]
 
@@ -182,7 +177,7 @@ def test_deleting_the_locks_of_a_live_run_lets_nobody_else_in(provider, monkeypa
 
 def test_a_run_goes_on_when_nobody_reads_its_output(provider):
     provider.script = continues
-    with started(*paid(provider, "--price", "1,1")) as process:
+    with started_afresh(*paid(provider, "--price", "1,1")) as process:
         process.stdout.close()
         process.stderr.close()
     assert (process.returncode, load("run").seasons["finished"].all()) == (0, True)
@@ -196,7 +191,7 @@ def test_a_closed_terminal_stops_a_run_as_an_interrupt_does(provider):
 
     provider.script = script
     ignored = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
-    with started(*paid(provider)) as process:
+    with started_afresh(*paid(provider)) as process:
         signal.signal(signal.SIGHUP, ignored)
         process.communicate()
     assert (process.returncode, load("run").seasons["calls"].sum()) == (3, len(provider.requests))
@@ -204,15 +199,10 @@ def test_a_closed_terminal_stops_a_run_as_an_interrupt_does(provider):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts Linux's descriptors")
 @pytest.mark.parametrize(("hard", "is_told"), [(90, True), (1024, False)])
-def test_few_open_files_mean_fewer_episodes_at_once(provider, hard, is_told):
+def test_few_open_files_mean_fewer_episodes_at_once(provider, every_core, hard, is_told):
     provider.script = continues
     command = paid(provider, "--seeds", "2-30", "--jobs", "30", "--price", "1000,0")
-    done = subprocess.run(
-        [*P2B, *command, "--max-cost", "150"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (90, hard)),
-        capture_output=True,
-        text=True,
-    )
+    done = p2b(*command, "--max-cost", 150, limits={resource.RLIMIT_NOFILE: (90, hard)})
     assert (done.returncode, "ulimit -n" in done.stderr) == (3, is_told)
     assert "Traceback" not in done.stderr
     assert load("run").seasons["faults"].sum() == 0

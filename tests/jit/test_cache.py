@@ -103,7 +103,7 @@ def test_a_full_disk_under_the_cache_costs_only_time():
 
 
 @pytest.mark.parametrize("cache", ["cache", "a file/cache"])
-def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache):
+def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache, every_core):
     Path("a file").touch()
     code = (
         "from pitch2board.jit.ahead import compile_ahead;"
@@ -112,7 +112,7 @@ def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache):
         "print(doubled(1.6), len(doubled.overloads), sum(doubled.stats.cache_misses.values()))"
     )
     ((printed, said),) = outputs(cache=cache, code=code)
-    by_helpers = cache == "cache" and loky.cpu_count() > 1
-    assert printed == f"4 1 {int(not by_helpers)}\n"
+    by_workers = cache == "cache" and loky.cpu_count() > 1
+    assert printed == f"4 1 {int(not by_workers)}\n"
     assert said.count("Compiling") == said.count("Compiling 2 parts of the engine") == 1
     assert (outputs(cache=cache, code=code) == [("4 1 0\n", "")]) == (cache == "cache")

@@ -1,34 +1,27 @@
-"""Twenty episodes at once, which is enough for two helper processes."""
+"""Twenty episodes at once, which is enough for two worker processes."""
 
 import os
 import signal
 import subprocess
 import threading
 
-import loky
 import psutil
 import pytest
 
 from pitch2board import verify
 from pitch2board.analysis import load
 from tests.fake_provider import Raw, completion, plays, step_of
-from tests.helpers import ONE_WORLD_FLAGS, P2B, ROOT, scripted_season
+from tests.helpers import ONE_WORLD_FLAGS, scripted_season, started_afresh
 
 EPISODES = 20
-pytestmark = pytest.mark.skipif(loky.cpu_count() < 2, reason="one core has no helpers")
+pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 
 
 def start(provider, *more):
     model = ("--model", "openai/fake", "--api-base", provider.url, "--price", "1000,0")
     wide = ("--seeds", f"2-{EPISODES}", "--jobs", str(EPISODES), "--out", "run")
-    return subprocess.Popen(
-        [*P2B, "evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        start_new_session=True,
-    )
+    command = ("evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more)
+    return started_afresh(*command, stdout=subprocess.DEVNULL, start_new_session=True)
 
 
 def for_a_dollar(request):
@@ -43,7 +36,7 @@ def callers(process, provider):
     ]
 
 
-def test_a_cap_a_signal_to_all_and_a_dead_helper_change_no_result(provider):
+def test_a_cap_a_signal_to_all_and_a_dead_worker_change_no_result(provider, every_core):
     provider.script = for_a_dollar
     with start(provider, "--max-cost", "100") as process:
         assert "raise --max-cost" in process.communicate()[1]

@@ -37,7 +37,7 @@ def test_journals_are_left_as_they_were(played, explained):
     assert stored(explained, "episodes") == stored(played, "episodes")
 
 
-def test_a_kill_and_other_workers_change_no_value(played, explained):
+def test_a_kill_and_other_workers_change_no_value(played, explained, every_core):
     shutil.copytree(played, "run")
     process = started("explain", "run", "--futures", 2, "--jobs", 1)
     while process.poll() is None and len(list(Path("run").glob("values/*.json"))) < 2:

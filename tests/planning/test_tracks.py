@@ -89,7 +89,7 @@ def test_a_huge_grid_is_refused():
         evaluate(policy="passive", seeds="1-10000", repeats=1000)
 
 
-def test_any_number_of_jobs_gives_the_same_run():
+def test_any_number_of_jobs_gives_the_same_run(every_core):
     settings = {"policy": "random", "seeds": "1-2", "world": "compact", "quiet": True}
     serial, parallel = (evaluate(out=f"run{n}", jobs=n, **settings).seasons for n in (1, 3))
     assert len(serial) == 32
