@@ -2,16 +2,27 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
-.PHONY: lint benchmark
+.PHONY: test-quick test-unpatched compiled-for-tests lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
 	$(BIN)/p2b explain runs/quick --agent passive --futures 3
 
-# Tests start hundreds of processes. Where Python may write no bytecode, each would compile it all.
-test: .venv/.installed-dev
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile --no-loadscope-reorder
+
+test: compiled-for-tests
+	$(PYTEST)
+
+test-quick: compiled-for-tests
+	$(PYTEST) -m 'not slow'
+
+test-unpatched: .venv/.installed-dev
+	P2B_UNPATCHED=1 $(PYTEST) tests/frozen
+
+# Compiles once, on every core, so that no test waits for another. Tests check array bounds.
+compiled-for-tests: .venv/.installed-dev
 	$(BIN)/python -m compileall -q pitch2board
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/p2b compile
 
 test-rl: .venv/.installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'

@@ -52,7 +52,10 @@ def evaluate(
 
 
 def estimate(track: str | Path | Policies = "model", **settings: Any) -> list[Forecast]:
-    """What `evaluate` has left to play, send and pay. It needs no key, and writes nothing."""
+    """Forecast each agent's remaining episodes, calls, tokens and cost under `evaluate`.
+
+    No API key is needed, and nothing is written.
+    """
     plan = _plan(track, **settings)
     refuse_strays(plan)
     return forecasts(plan)

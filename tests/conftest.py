@@ -47,6 +47,24 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+# The tests of these folders are about playing, so each plays its own episodes.
+_PLAYING_THEIR_OWN = {"frozen", "game", "planning", "referee", "running"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_journals(request, tmp_path_factory):
+    from tests import shared_play
+
+    folder = tmp_path_factory.getbasetemp()
+    folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "journals"
+    folder.mkdir(exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in _PLAYING_THEIR_OWN:
+            patch.setenv(shared_play.VARIABLE, str(folder))
+            patch.setattr("pitch2board.running.runner.play_episode", shared_play.play_or_copy)
+        yield
+
+
 @pytest.fixture
 def every_core(monkeypatch):
     """Let the package start worker processes, which cost each test a few seconds."""
@@ -64,3 +82,18 @@ def provider():
 @pytest.fixture
 def no_back_off(monkeypatch):
     monkeypatch.setattr("pitch2board.scaffolds.models.retries._BACK_OFF", lambda state: 0)
+
+
+# A test that asks for one of these plays whole runs, calls a model or opens a browser.
+_SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
+_SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
+# The longest files start first, so that no worker is left with one at the end.
+_LONGEST = "playing docs reports explain determinism model_workers depth memory stateless".split()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in _LONGEST)

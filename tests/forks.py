@@ -11,11 +11,14 @@ import resource
 import runpy
 import signal
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
+from multiprocessing.util import get_temp_dir
 
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(["tests.preloaded"])
+get_temp_dir()  # places the server's socket now, before a test can move the temporary folder
 
 
 class Fork:
@@ -72,12 +75,14 @@ class Fork:
 
 
 def _run(arguments, variables, limits, streams):
+    os.setpgid(0, 0)  # so that a test can signal this process and its children together
     for number, stream in enumerate(streams):
         os.dup2(stream.fileno(), number)
         stream.close()
     sys.stdin = open(0, closefd=False)  # noqa: SIM115
     os.environ.clear()
     os.environ.update(variables)
+    tempfile.tempdir = None  # the server has cached its own
     for kind, limit in limits.items():
         resource.setrlimit(kind, limit)
     sys.path[:] = [os.getcwd(), *_PATH]  # noqa: PTH109

@@ -3,14 +3,14 @@
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
 
 from pitch2board import evaluate
+from pitch2board.jit.code_cache import cache_root
 from tests.fake_provider import continues
-from tests.helpers import ROOT, p2b, python
+from tests.helpers import P2B, ROOT, p2b, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,7 +23,11 @@ def blocks(page, language):
 def test_python_snippets_run(page):
     if page.name == "run-format.md":
         evaluate(policy="passive", tier="coach", world="compact", seeds=1, out="runs/mine")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # An MCP client clears its server's variables, and without these all would be compiled anew.
+    variables = f"NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR={shlex.quote(str(cache_root()))}"
+    Path("p2b").write_text(f'#!/bin/sh\n{variables} exec {shlex.join(P2B)} "$@"')
+    Path("p2b").chmod(0o755)
+    path = f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}"
     output = python("\n".join(blocks(page, "python")), PATH=path)
     assert output or list(Path().glob("*.pdf"))
 

@@ -8,7 +8,7 @@ from pitch2board.analysis.summary import served_models
 
 _DAMAGED_SHOWN = 20
 # With this share of decisions unreadable, a score reflects the answers' format more than play.
-_MOSTLY_FORM = 0.1
+_UNREADABLE_SHARE_TO_WARN = 0.1
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
     "server's context.",
@@ -32,7 +32,7 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             if count := sum(row[name] for row in own):
                 found.append((agent, f"{verdict}{count:,} of {calls:,} {what}"))
         unread, asked = (sum(row[name] for row in own) for name in ("unreadable", "decisions"))
-        if unread and unread >= _MOSTLY_FORM * asked:
+        if unread and unread >= _UNREADABLE_SHARE_TO_WARN * asked:
             words = "had no action that could be read, so play went on without one"
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
         if len(names) > 1:

@@ -11,7 +11,7 @@ def silence(stream: IO[Any]) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-class Remarks:
+class SafeStderr:
     """Standard error, with write errors ignored so that a closed pipe cannot stop a paid run."""
 
     def write(self, text: str) -> int:

@@ -43,7 +43,7 @@ def main() -> None:
     # A job scheduler's warning stops a run as cleanly as Ctrl-C does.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    # So does a closed terminal, unless `nohup` has said to go on.
+    # A closed terminal stops a run in the same way, unless the command runs under `nohup`.
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:

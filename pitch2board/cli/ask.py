@@ -7,28 +7,35 @@ import typer
 from pitch2board.basics.errors import InputError
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
-from pitch2board.cli.output import UNFINISHED, complain, emit, leave_interrupted
+from pitch2board.cli.output import UNFINISHED, complain, emit, resumable
 
 
+@resumable()
 def ask(
     run: options.RunFolder,
     addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
-    agent: Annotated[str | None, flag(metavar="A", help="Whose worst decisions.")] = None,
-    worst: Annotated[int | None, flag(metavar="N", min=1, help="How many of them.")] = None,
-    deals: Annotated[bool, typer.Option("--deals", help="Count deals among the worst.")] = False,
+    agent: Annotated[str | None, flag(metavar="A", help="With --worst: whose decisions.")] = None,
+    worst: Annotated[
+        int | None, flag(metavar="N", min=1, help="Ask the N costliest decisions.")
+    ] = None,
+    deals: Annotated[bool, typer.Option("--deals", help="Let --worst pick transfers too.")] = False,
     model: options.Models = None,
     policy: options.Policies = None,
-    samples: Annotated[int, flag(metavar="K", min=1, max=1000, help="Answers each [1].")] = 1,
+    samples: Annotated[
+        int, flag(metavar="K", min=1, max=1000, help="Answers per decision [1].")
+    ] = 1,
     models: options.ModelsFile = None,
     api_base: options.ApiBase = None,
     price: options.Price = None,
     reasoning_effort: options.Efforts = None,
     max_cost: Annotated[
-        float | None, flag(metavar="USD", help="For all that is asked in this run; it is kept.")
+        float | None,
+        flag(metavar="USD", help="Spending cap for all of a run's asks. It is remembered."),
     ] = None,
     dry_run: options.DryRun = False,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Other futures than explain's, as --worst has.")
+        bool,
+        typer.Option("--fresh", help="Value on new rollouts, not explain's. --worst always does."),
     ] = False,
     futures: options.Futures = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Questions at once [8 a model].")] = None,
@@ -67,8 +74,6 @@ def ask(
         inquiry.put(jobs, max_cost, Display(what="questions"))
     except UnfinishedError as error:
         unfinished = error
-    except KeyboardInterrupt:
-        leave_interrupted()
     found = inquiry.answers()
     fresh = family is Family.FRESH
     emit(to_json(found | {"agents": comparison(found)}) if as_json else answers_text(found, fresh))

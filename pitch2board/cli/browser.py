@@ -14,8 +14,13 @@ from pitch2board.scaffolds.keys import as_meant
 from pitch2board.web.server import application, serve
 
 
-def open_app(routes: Sequence[Route], host: str, port: int, no_open: bool, candid: bool) -> None:
-    """Beyond loopback the address holds a token: P2B_TOKEN, or else a new one."""
+def open_app(
+    routes: Sequence[Route], host: str, port: int, no_open: bool, shows_errors: bool
+) -> None:
+    """Serve a web app until interrupted, and print its address.
+
+    Unless `host` is loopback, the address holds an access token: P2B_TOKEN, or else a new one.
+    """
     token = None if host in LOOPBACK else as_meant(os.environ.get("P2B_TOKEN", "")) or new_token()
     listener, address = listen(host, port)
     address += f"/?{urlencode({'token': token})}" if token else "/"
@@ -23,4 +28,4 @@ def open_app(routes: Sequence[Route], host: str, port: int, no_open: bool, candi
     if not no_open:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with listener:
-        serve(application(routes, token, candid), listener)
+        serve(application(routes, token, shows_errors), listener)

@@ -17,13 +17,18 @@ def calibrate(
     ] = False,
     edition: EditionName = None,
     rules: RulesFile = None,
-    seeds: Annotated[int, typer.Option(min=2, max=10_000, metavar="N", help="In each cell.")] = 200,
-    seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="To cover.")] = 10,
+    seeds: Annotated[
+        int, typer.Option(min=2, max=10_000, metavar="N", help="Seeds per setting.")
+    ] = 200,
+    seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="Longest horizon.")] = 10,
     world: Annotated[list[str] | None, flag(metavar="W", help="compact or medium [both].")] = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
     out: Annotated[
         Path | None,
-        flag(metavar="FILE", help="To write [calibration.json], or to check [the frozen one]."),
+        flag(
+            metavar="FILE",
+            help="File to write [calibration.json], or to --check [the bundled one].",
+        ),
     ] = None,
 ) -> None:
     """Measure the reference policy, whose mean and spread turn points into Z-scores."""

@@ -7,13 +7,14 @@ import typer
 
 from pitch2board.cli import options
 from pitch2board.cli.options import CalibrationFile, EditionName, RulesFile, Salt, flag
-from pitch2board.cli.output import UNFINISHED, complain, emit, leave_interrupted
+from pitch2board.cli.output import UNFINISHED, complain, emit, resumable
 
 Many = list[str] | None
 One = str | None
 _OF_THE_COMMAND = ("track", "models", "max_cost", "dry_run", "explain", "scheduler", "jobs")
 
 
+@resumable()
 def evaluate(
     track: Annotated[
         str,
@@ -46,7 +47,8 @@ def evaluate(
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
     max_cost: Annotated[
-        float | None, flag(metavar="USD", help="For the whole run; it is kept.")
+        float | None,
+        flag(metavar="USD", help="Spending cap for the whole run. A resume remembers it."),
     ] = None,
     dry_run: options.DryRun = False,
     explain: Annotated[bool, typer.Option("--explain", help="Then value every decision.")] = False,
@@ -81,6 +83,4 @@ def evaluate(
         emit(report(load(error.out)))
         complain(str(error))
         raise typer.Exit(UNFINISHED) from None
-    except KeyboardInterrupt:
-        leave_interrupted()
     emit(report(runs))

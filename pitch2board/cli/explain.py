@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
-from pitch2board.cli.output import emit, leave_interrupted
+from pitch2board.cli.output import emit, resumable
 
 
+@resumable()
 def explain(
     run: options.RunFolder,
     agent: Annotated[str | None, flag(metavar="A", help="Only this agent's episodes.")] = None,
@@ -22,9 +23,6 @@ def explain(
     from pitch2board.reports.plain_text import as_table
     from pitch2board.review import explanation
 
-    try:
-        runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
-    except KeyboardInterrupt:
-        leave_interrupted()
+    runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
     sheets = account_sheets(runs, Settings(cell.key for cell in cells_of(runs)))
     emit(as_table(sheet for sheet in sheets if sheet.rows))

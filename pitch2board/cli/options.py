@@ -22,19 +22,21 @@ def wants_json(form: str) -> bool:
 
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 TableOrJson = Annotated[str, flag("--format", metavar="F", help="table or json.")]
-Futures = Annotated[int | None, flag(metavar="N", help=f"For each decision's value [{FUTURES}].")]
+Futures = Annotated[
+    int | None, flag(metavar="N", help=f"Rollouts to value a decision [{FUTURES}].")
+]
 Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
-Baseline = Annotated[str, flag(metavar="AGENT", help="Set everyone against this agent [greedy].")]
+Baseline = Annotated[str, flag(metavar="AGENT", help="Compare all with this agent [greedy].")]
 EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic or fog [classic].")]
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
-CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Made for those rules.")]
+CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Calibration for --rules.")]
 Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]
-Participants = Annotated[bool, typer.Option("--participants", help="Each alone, not as humans.")]
+Participants = Annotated[bool, typer.Option("--participants", help="Give each person a row.")]
 
 # The web apps.
-Host = Annotated[str, flag(metavar="ADDRESS", help="To listen on [127.0.0.1].")]
-Port = Annotated[int, flag(metavar="N", min=0, max=65535, help="[any that is free]")]
+Host = Annotated[str, flag(metavar="ADDRESS", help="Where to listen [127.0.0.1].")]
+Port = Annotated[int, flag(metavar="N", min=0, max=65535, help="Port [any that is free].")]
 NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]
 
 # Agents, and what they cost.
@@ -53,12 +55,12 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.
 # The settings of a single episode.
 OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]
 OneScenario = Annotated[str, flag(metavar="S", help="crisis, moneyball, rebuild, title [rebuild].")]
-OneSeed = Annotated[str, flag(metavar="N", help="The world [42].")]
+OneSeed = Annotated[str, flag(metavar="N", help="The world's seed [42].")]
 OneControl = Annotated[str, flag(metavar="C", help="prematch or inmatch [prematch].")]
 OneHorizon = Annotated[str, flag(metavar="N", help="1 to 10 [1].")]
 OneWorld = Annotated[str, flag(metavar="W", help="medium or compact [medium].")]
 OneKnowledge = Annotated[str | None, flag(metavar="K", help="In fog: told, kept or once [once].")]
-Repeat = Annotated[int, flag(metavar="N", min=0, help="To play one world again in a run [0].")]
+Repeat = Annotated[int, flag(metavar="N", min=0, help="Raise it to replay a world in a run [0].")]
 
 
 def one_episode(flags: dict[str, Any]) -> tuple["EpisodeSpec", "Rules"]:

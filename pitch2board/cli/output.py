@@ -1,31 +1,37 @@
-"""Exit statuses, and where results and complaints go."""
+"""Exit statuses, and the writing of results and error messages."""
 
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.streams import Remarks, silence, write_whole
+from pitch2board.basics.streams import SafeStderr, silence, write_whole
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED = 1, 2, 3
 
 
 def complain(message: str) -> None:
-    print(f"p2b: {single_line(message)}", file=Remarks())
+    print(f"p2b: {single_line(message)}", file=SafeStderr())
 
 
-def leave_interrupted() -> NoReturn:
-    complain("interrupted; the same command resumes")
-    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
-        os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
-    sys.exit(UNFINISHED)
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Turn Ctrl-C into a one-line message and the exit status for unfinished work."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        complain("interrupted; the same command resumes")
+        if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+            os._exit(UNFINISHED)  # an ordinary exit would wait for the calls in flight
+        sys.exit(UNFINISHED)
 
 
 def emit(text: str, out: Path | None = None) -> None:
-    """A result, as UTF-8 whatever the locale: to a file, or else to standard output."""
+    """Write a result to the file `out`, or else to standard output, always as UTF-8."""
     if out is None:
         try:
             sys.stdout.buffer.write(text.encode())

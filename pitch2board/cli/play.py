@@ -13,7 +13,8 @@ from pitch2board.cli.options import flag
 def play(
     context: typer.Context,
     track: Annotated[
-        str | None, typer.Argument(help="With --web: its worlds, for a study.")
+        str | None,
+        typer.Argument(help="For a study with --web: the track whose worlds are played."),
     ] = None,
     tier: options.OneTier = "manager",
     scenario: options.OneScenario = "rebuild",
@@ -21,17 +22,19 @@ def play(
     control: options.OneControl = "prematch",
     seasons: options.OneHorizon = "1",
     world: options.OneWorld = "medium",
-    name: Annotated[str, flag(metavar="LABEL", help="Yours, in reports [human].")] = "human",
+    name: Annotated[str, flag(metavar="LABEL", help="Your name in reports [human].")] = "human",
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
     edition: options.EditionName = None,
     knowledge: options.OneKnowledge = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
-    out: Annotated[Path | None, flag(metavar="RUN", help="To be reported with agents.")] = None,
-    web: Annotated[bool, typer.Option("--web", help="In the browser.")] = False,
+    out: Annotated[
+        Path | None, flag(metavar="RUN", help="Save the game in this run folder.")
+    ] = None,
+    web: Annotated[bool, typer.Option("--web", help="Play in the browser.")] = False,
     games: Annotated[
-        int | None, flag(metavar="N", min=1, help="For each participant [all].")
+        int | None, flag(metavar="N", min=1, help="Games per participant of a study [all].")
     ] = None,
     host: options.Host = "127.0.0.1",
     port: options.Port = 0,

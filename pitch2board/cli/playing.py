@@ -49,4 +49,4 @@ def one_game(flags: dict[str, Any]) -> None:
 
 def _serve(site: GameSite, flags: dict[str, Any]) -> None:
     with closing(site):
-        open_app(site.routes(), flags["host"], flags["port"], flags["no_open"], candid=False)
+        open_app(site.routes(), flags["host"], flags["port"], flags["no_open"], shows_errors=False)

@@ -8,7 +8,7 @@ from pitch2board.cli.output import emit
 
 def power(
     runs: RunFolders,
-    seeds: Annotated[int | None, flag(metavar="N", help="For each scenario [the run's].")] = None,
+    seeds: Annotated[int | None, flag(metavar="N", help="Seeds per scenario [the run's].")] = None,
     gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
     baseline: Baseline = "greedy",
     form: TableOrJson = "table",

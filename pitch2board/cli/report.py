@@ -15,13 +15,15 @@ _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"
 def report(
     runs: RunFolders,
     form: Annotated[
-        str | None,
-        flag("--format", metavar="F", help="table, json, csv, markdown, latex or html."),
+        str | None, flag("--format", metavar="F", help="table, json, csv, markdown, latex or html.")
     ] = None,
     baseline: Baseline = "greedy",
-    out: Annotated[Path | None, flag(metavar="FILE", help="Its ending picks the format.")] = None,
+    out: Annotated[
+        Path | None, flag(metavar="FILE", help="File to write. Its extension picks the format.")
+    ] = None,
     table: Annotated[
-        list[str] | None, flag(metavar="NAME", help="Only this table, such as scores. It repeats.")
+        list[str] | None,
+        flag(metavar="NAME", help="Only this table, such as scores. May be repeated."),
     ] = None,
     methods: Annotated[
         bool, typer.Option("--methods", help="Only the paragraph of methods, for a paper.")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pitch2board.basics.streams import Remarks
+from pitch2board.basics.streams import SafeStderr
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
 from pitch2board.cli.output import UNFINISHED, complain
@@ -20,9 +20,9 @@ _USUAL_OPENING_SECONDS = 5
 
 
 def _announce(line: str, ready: "Future[Any]") -> None:
-    """Once the episode is open; or sooner, if the engine must be compiled first."""
+    """Print `line` when the episode has loaded, or after 5 seconds if it is still compiling."""
     wait([ready], _USUAL_OPENING_SECONDS)
-    print(line, file=Remarks())
+    print(line, file=SafeStderr())
 
 
 def serve(
@@ -35,18 +35,20 @@ def serve(
     observation: Annotated[str, flag(metavar="F", help="text or json [text].")] = "text",
     http: Annotated[bool, typer.Option("--http", help="Streamable HTTP, not stdio.")] = False,
     detailed: Annotated[
-        bool, typer.Option("--detailed", help="Actions' shapes in act, and more figures in score.")
+        bool, typer.Option("--detailed", help="Give act a full schema, and score more figures.")
     ] = False,
     host: options.Host = "127.0.0.1",
     port: options.Port = 0,
-    name: Annotated[str, flag(metavar="LABEL", help="The agent's, in reports [mcp].")] = "mcp",
+    name: Annotated[str, flag(metavar="LABEL", help="The agent's name in reports [mcp].")] = "mcp",
     repeat: options.Repeat = 0,
     salt: options.Salt = None,
     edition: options.EditionName = None,
     knowledge: options.OneKnowledge = None,
     rules: options.RulesFile = None,
     calibration: options.CalibrationFile = None,
-    out: Annotated[Path | None, flag(metavar="RUN", help="To record, resume and report.")] = None,
+    out: Annotated[
+        Path | None, flag(metavar="RUN", help="Save the episode in this run folder.")
+    ] = None,
 ) -> None:
     """Serve one episode to an MCP client, with the tools briefing, observe, act and score.
 

@@ -10,7 +10,7 @@ from pitch2board.cli.output import emit
 
 def show(
     run: options.RunFolder,
-    address: Annotated[str, typer.Argument(help="Of a decision, such as 3fa9c1d27e:41.")],
+    address: Annotated[str, typer.Argument(help="A decision, such as 3fa9c1d27e:41.")],
     form: options.TableOrJson = "table",
     futures: options.Futures = None,
     salt: options.Salt = None,

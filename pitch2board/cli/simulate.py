@@ -11,7 +11,7 @@ from pitch2board.cli.output import emit
 
 
 def simulate(
-    seed: Annotated[int, flag(metavar="N", help="The world [42].")] = 42,
+    seed: Annotated[int, flag(metavar="N", help="The world's seed [42].")] = 42,
     seasons: Annotated[int, flag(metavar="N", help="Up to 90 [1].")] = 1,
     world: Annotated[str, flag(metavar="W", help="compact, or medium [medium].")] = "medium",
     edition: EditionName = None,

@@ -26,4 +26,4 @@ def view(
             raise
         complain(f"episodes may not open: {error}")
     library.follow()
-    open_app(viewer.routes(library), host, port, no_open, candid=True)
+    open_app(viewer.routes(library), host, port, no_open, shows_errors=True)

@@ -2,14 +2,7 @@
 
 from pitch2board.engine.calendar import fixture_of, today
 from pitch2board.engine.facilities import injury_share
-from pitch2board.engine.football import (
-    BENCH,
-    ELEVEN,
-    GOALKEEPER,
-    NOBODY,
-    STAMINA,
-    STYLE_COUNT,
-)
+from pitch2board.engine.football import BENCH, ELEVEN, GOALKEEPER, NOBODY, STAMINA, STYLE_COUNT
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import grow
 from pitch2board.engine.rng import Purpose, keyed, third

@@ -17,14 +17,7 @@ from pitch2board.game.core.view import (
 )
 from pitch2board.game.editions import Edition
 from pitch2board.game.messages import FOR_AGENTS, Voice, happening_text, news_text
-from pitch2board.game.names import (
-    FIRST_YEAR,
-    club_name,
-    date_of,
-    offer_id,
-    player_id,
-    player_name,
-)
+from pitch2board.game.names import FIRST_YEAR, club_name, date_of, offer_id, player_id, player_name
 from pitch2board.game.observation import Observation
 from pitch2board.game.verb_table import FORMATIONS, STYLES
 from pitch2board.jit.records import Table, as_array

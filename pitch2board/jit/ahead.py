@@ -4,9 +4,9 @@ import logging
 import pkgutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from functools import cache
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -16,7 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import counted
-from pitch2board.basics.streams import Remarks
+from pitch2board.basics.streams import SafeStderr
 from pitch2board.jit import code_cache
 from pitch2board.jit.records import Table, dtype_of
 from pitch2board.parallel.pools import ProcessPool, process_limit
@@ -48,15 +48,12 @@ def compile_and_keep(*entries: Any) -> None:
         entry.compile(types := signature_of(entry))
         is_kept = code_cache.IS_KEPT.get(entry)
         if not (is_kept(types) if is_kept else entry.stats.cache_path):
-            folder = code_cache.cache_root()
-            raise InputError(
-                f"{folder} cannot be written; set NUMBA_CACHE_DIR to a folder that can"
-            )
+            raise InputError(code_cache.unwritable(code_cache.cache_root()))
 
 
 @cache
 def signature_of(entry: Any) -> tuple[Any, ...]:
-    """The numba types of an entry's arguments, from their annotations."""
+    """The numba types of the arguments of an `@entry` function, read from its annotations."""
     hints = get_type_hints(entry.py_func)
     return tuple(_type_of(hint) for name, hint in hints.items() if name != "return")
 
@@ -69,7 +66,7 @@ def _type_of(hint: Any, dimensions: int = 0) -> Any:
 
 
 def is_missing(entry: Any) -> bool:
-    """False also for an entry that is outside our cache, which numba compiles on first use."""
+    """Whether our cache lacks the code of `entry`. False if numba's own cache is in use."""
     is_kept = code_cache.IS_KEPT.get(entry)
     return is_kept is not None and not (entry.overloads or is_kept(signature_of(entry)))
 
@@ -79,14 +76,11 @@ def _compile(missing: Sequence[Any], cores: int) -> None:
     parts = counted(len(missing), "part")
     log.warning(f"Compiling {parts} of the engine, on {counted(cores, 'core')}.")
     code_cache.ANNOUNCED.update(missing)
-    remarks: Any = Remarks()
-    console = Console(file=remarks)
+    console = Console(file=cast(Any, SafeStderr()))
     columns = BarColumn(bar_width=20), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stderr=False)
     task = bar.add_task("", total=len(missing))
-    with ExitStack() as stack:
-        if console.is_terminal and log.isEnabledFor(logging.WARNING):
-            stack.enter_context(bar)
+    with bar if console.is_terminal and log.isEnabledFor(logging.WARNING) else nullcontext():
         for _ in _compiling(missing, cores):
             bar.update(task, completed=len(missing) - sum(map(is_missing, missing)))
 

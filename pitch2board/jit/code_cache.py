@@ -20,6 +20,7 @@ from pitch2board.patches import apply_patch, are_wanted
 # constant or record that a kernel reads.
 COMPILED = (
     "patches/numba_linking.py",
+    "jit/__init__.py",
     "jit/compiler.py",
     "jit/records.py",
     "basics/vocabulary.py",
@@ -108,10 +109,11 @@ def _compiling_alone(entry: Any, types: Any) -> Iterator[None]:
             _say_once(f"Compiling the engine's {entry.__name__}, for its first use.")
         yield
         if missing and not IS_KEPT[entry](types):
-            _say_once(
-                f"The compiled code cannot be kept in {folder}; "
-                "set NUMBA_CACHE_DIR to a folder that can be written."
-            )
+            _say_once(unwritable(folder))
+
+
+def unwritable(folder: Path) -> str:
+    return f"Compiled code cannot be kept in {folder}; set NUMBA_CACHE_DIR to a writable folder."
 
 
 @cache

@@ -41,10 +41,10 @@ def entry(function: F) -> F:
     """Compile a kernel that Python calls. Its code is cached on disk, and releases the GIL."""
     if numba.config.DISABLE_JIT:
         return function
-    return cast(F, cached(partial(numba.njit, pipeline_class=_pipeline, **_OPTIONS), function))
+    return cast(F, cached(partial(numba.njit, pipeline_class=pipeline, **_OPTIONS), function))
 
 
-def _pipeline(*arguments: Any) -> Any:
+def pipeline(*arguments: Any) -> Any:
     """numba calls this to start compiling an entry. Loading from the cache needs none of it."""
     pipeline_class, register = _linker()
     while _UNREGISTERED:

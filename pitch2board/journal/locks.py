@@ -23,14 +23,14 @@ def held(lock_file: Path, guarded: Path, wait_seconds: float) -> ExitStack:
             descriptor = os.open(guarded, os.O_RDONLY)
             stack.callback(os.close, descriptor)
             until = time.monotonic() + wait_seconds
-            while not _locks(descriptor):
+            while not _try_lock(descriptor):
                 if time.monotonic() >= until:
                     raise Timeout(str(guarded))
                 time.sleep(_POLL_SECONDS)
         return stack.pop_all()
 
 
-def _locks(descriptor: int) -> bool:
+def _try_lock(descriptor: int) -> bool:
     import fcntl
 
     with suppress(OSError):  # a network file system may lack flock; the lock file still holds

@@ -50,7 +50,7 @@ def play_of(journal: Journal) -> str:
 
 
 def read_values(path: Path, journal: Journal) -> Values | None:
-    """Return the stored decision values for the journal at `path`.
+    """Return the points that each decision in the journal at `path` gained, as `explain` stored.
 
     Returns None if they are missing, damaged or out of date, since they can be computed again.
     """

@@ -19,13 +19,7 @@ from pitch2board.basics.files import (
     validated,
 )
 from pitch2board.basics.lists import Levels, Some, scenario_items, seed_items
-from pitch2board.basics.vocabulary import (
-    Control,
-    ObservationFormat,
-    Scenario,
-    Tier,
-    WorldSize,
-)
+from pitch2board.basics.vocabulary import Control, ObservationFormat, Scenario, Tier, WorldSize
 from pitch2board.game.editions import Edition, edition_named
 from pitch2board.scaffolds.models.settings import Address, ModelSettings, PriceSetting
 from pitch2board.settings.spec import (

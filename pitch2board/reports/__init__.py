@@ -78,10 +78,10 @@ def _check_is_document(form: Format, what: str) -> None:
 def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[Sheet]:
     sheets = sheets_of(runs, baseline)
     by_name = {sheet.name: sheet for sheet in sheets}
-    by_title = {name_of(sheet.title): sheet for sheet in sheets}
+    known = {name_of(sheet.title): sheet for sheet in sheets} | by_name
     chosen = {}
     for name in names:
-        if (sheet := by_name.get(name_of(name)) or by_title.get(name_of(name))) is None:
+        if (sheet := known.get(name_of(name))) is None:
             raise unknown("table", name, by_name)
         chosen[sheet.name] = sheet
     return list(chosen.values()) or sheets

@@ -33,7 +33,7 @@ _COLUMNS = [
 ]
 
 
-def _inert(label: str) -> str:
+def _as_plain_cell(label: str) -> str:
     """Return the label on one line, prefixed with `'` if a spreadsheet would see a formula."""
     text = single_line(label)
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
@@ -45,7 +45,7 @@ def as_csv(runs: Runs) -> str:
     table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
     names = [*_LABELS, "participant"]
-    table[names] = table[names].map(_inert, na_action="ignore")
+    table[names] = table[names].map(_as_plain_cell, na_action="ignore")
     return table.to_csv(index=False, lineterminator="\n")
 
 

@@ -31,11 +31,9 @@ def waterfall(account: Row) -> list[Step]:
         spans.append((name, estimate, reached, reached := reached + estimate.mean))
     spans.append(("gap to greedy", account["gap"], 0.0, reached))
     ends = [end for span in spans for end in span[2:]]
-    scale = 100 / (max(ends) - min(ends) or 1.0)
+    low, scale = min(ends), 100 / (max(ends) - min(ends) or 1.0)
     return [
-        Step(
-            name, estimate, round((min(a, b) - min(ends)) * scale, 1), round(abs(b - a) * scale, 1)
-        )
+        Step(name, estimate, round((min(a, b) - low) * scale, 1), round(abs(b - a) * scale, 1))
         for name, estimate, a, b in spans
     ]
 
@@ -88,17 +86,8 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (
-        waterfall,
-        stored_result,
-        described,
-        clipped,
-        interval,
-        level,
-        number,
-        percent,
-    ):
-        made.filters[function.__name__] = function
+    named = (waterfall, stored_result, described, clipped, interval, level, number, percent)
+    made.filters |= {function.__name__: function for function in named}
     made.filters |= {"line": single_line, "value": value_text, "causes": causes_text}
     made.filters |= {"money": money_text, "condition": condition}
     made.globals |= {"ACCOUNT_NOTE": ACCOUNT_NOTE, "VALUE_NOTE": VALUE_NOTE, "league": league}

@@ -75,7 +75,9 @@ def verify(
     episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
     compile_for(futures=any(values_path(folder.journal_of(e)).exists() for e in episodes))
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
-        tasks = ((folder.journal_of(e), e, _about(manifest, e), rules, salt) for e in episodes)
+        tasks = (
+            (folder.journal_of(e), e, _manifest_for(manifest, e), rules, salt) for e in episodes
+        )
         for episode, found in zip(episodes, workers.in_order(_replay, tasks), strict=True):
             differences += [f"{episode.name} {found}"] if found else []
             on_episode(len(episodes))
@@ -129,7 +131,7 @@ def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
     return f"{strays[0].name} is not in the manifest" if strays else None
 
 
-def _about(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
+def _manifest_for(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
     """Return a copy of the manifest with only what a worker needs to check `episode`.
 
     It keeps only that episode's agent, so it is small enough to send with every task.

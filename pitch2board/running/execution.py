@@ -121,7 +121,7 @@ def play_jobs(
 
 
 def _explain_malformed(jobs: list[Job], display: Display) -> None:
-    """In a user's own class, an answer that is no action is nearly always a bug."""
+    """Print each Python agent's first answer that was not an action, which is usually a bug."""
     told = set()
     for job in jobs:
         if job.entrant.card.kind == "python" and job.planned.agent not in told:

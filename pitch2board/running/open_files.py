@@ -10,7 +10,7 @@ from pitch2board.parallel.pools import granted_cores
 from pitch2board.planning.jobs import Job
 from pitch2board.running.runner import EPISODES_A_MODEL
 
-# A journal, its two locks and a socket; a CLI has a server and pipes, and a process its pipes.
+# A model's episode opens a journal, two locks and a socket. A CLI's adds a server and pipes.
 _FILES_AN_EPISODE = {"model": 5, "cli": 20, "python": 4}
 _SPARE_FILES = 48  # for imports, the manifest and the workers' queues
 
@@ -18,7 +18,7 @@ _SPARE_FILES = 48  # for imports, the manifest and the workers' queues
 def within_open_files(
     jobs: list[Job], workers: int | None, say: Callable[[str], None]
 ) -> int | None:
-    """Raise the limit as far as is needed and allowed; beyond that, give fewer workers."""
+    """Raise the limit on open files for these jobs. Return `workers`, or fewer if it must be."""
     cards = [job.entrant.card for job in jobs]
     if sys.platform == "win32" or not cards:
         return workers

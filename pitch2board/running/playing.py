@@ -11,7 +11,7 @@ from pitch2board.scaffolds.keys import hide_keys
 
 
 def play_episode(job: Job, supervisor: Supervisor | None = None) -> Failure | None:
-    """Play one episode into its journal, from wherever that has got to."""
+    """Play or resume one episode. Return why it stopped early, or None if it finished."""
     referee = None
     try:
         if supervisor:

@@ -8,20 +8,20 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from pitch2board.basics.printable import printable
-from pitch2board.basics.streams import Remarks
+from pitch2board.basics.streams import SafeStderr
 from pitch2board.referee.supervisor import Ledger
 
 _LOG_INTERVAL_SECONDS = 30
 
 
 class Display:
-    """A live bar on a terminal; in a log, a line now and then."""
+    """Shows progress: a live bar on a terminal, or a line every 30 seconds in a log."""
 
     def __init__(self, quiet: bool = False, what: str = "episodes") -> None:
         self._what = what
-        remarks: Any = Remarks()
+        stderr: Any = SafeStderr()
         self._console = Console(
-            file=remarks, quiet=quiet, markup=False, highlight=False, emoji=False
+            file=stderr, quiet=quiet, markup=False, highlight=False, emoji=False
         )
         self._bar = Progress(
             BarColumn(bar_width=20),
@@ -54,7 +54,10 @@ class Display:
         self.show(episodes, self._ledger, self._paid_decisions)
 
     def show(self, episodes: int, ledger: Ledger, paid_decisions: int) -> None:
-        """Paid episodes are slow and end together, so their decisions set the pace."""
+        """Show new warnings, the progress, the money spent and the time left.
+
+        Paid episodes are slow and end together, so their progress is counted in decisions.
+        """
         for warning in ledger.warnings[len(self._ledger.warnings) :]:
             self.say(f"Warning: {warning}")
         self._ledger, self._paid_decisions = ledger, paid_decisions

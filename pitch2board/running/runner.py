@@ -8,19 +8,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from pitch2board.parallel.cluster import QUEUED_ON_A_CLUSTER, Cluster
-from pitch2board.parallel.pools import (
-    POLL_SECONDS,
-    ProcessPool,
-    may_start_processes,
-    process_limit,
-)
+from pitch2board.parallel.pools import POLL_SECONDS, ProcessPool, may_start_processes, process_limit
 from pitch2board.planning.jobs import Failure, Job
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.running.model_workers import ModelWorkers
 from pitch2board.running.on_cluster import play_on_worker
 from pitch2board.running.playing import play_episode
 from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.scaffolds.models.catalogue import is_the_users_own
+from pitch2board.scaffolds.models.catalogue import user_imported_litellm
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
 # Below this many seasons, starting worker processes takes longer than playing.
@@ -34,7 +29,7 @@ Submit = Callable[[Job], Pending]
 
 @dataclass
 class _Lane:
-    """Jobs that wait their turn: one model's, or all that are free."""
+    """A queue of episodes with a limit on how many play at once: one model's, or all unpaid."""
 
     submit: Submit
     waiting: list[Job]
@@ -46,7 +41,7 @@ class _Lane:
 
 
 class Runner:
-    """`workers` bounds the paid episodes in play, and likewise the free ones."""
+    """Plays jobs concurrently: at most `workers` paid episodes at once, and as many unpaid."""
 
     def __init__(
         self, jobs: list[Job], workers: int | None, supervisor: Supervisor, cluster: Cluster | None
@@ -58,7 +53,7 @@ class Runner:
         self._executors = ExitStack()
 
     def run(self, on_end: Callable[[Failure | None], None], on_tick: Callable[[], None]) -> None:
-        """`on_end` hears what came of each episode that was started."""
+        """Play the jobs. `on_end` gets each started episode's failure, or None if it finished."""
         self._make_lanes()
         while futures := self._topped_up():
             wait(futures, POLL_SECONDS, FIRST_COMPLETED)
@@ -68,7 +63,7 @@ class Runner:
             on_tick()
 
     def close(self) -> None:
-        """The calls in flight come back and are written down first."""
+        """Stop the episodes, once the model calls in flight have returned and been saved."""
         self._supervisor.stop()
         with self._executors:  # also if the wait is interrupted
             wait([job for lane in self._lanes if lane.stops_cleanly for job in lane.running])
@@ -98,7 +93,7 @@ class Runner:
     def _player_for(self, width: int) -> Play:
         """How to play paid episodes, when `width` of them will be calling models at once."""
         count = min(math.ceil(width / _EPISODES_A_WORKER), process_limit())
-        if count < 2 or self._cluster or is_the_users_own():
+        if count < 2 or self._cluster or user_imported_litellm():
             return self._play_here
         workers = ModelWorkers(count, self._supervisor, self._executors)
 

@@ -5,11 +5,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-)
+from pydantic import BeforeValidator, ConfigDict, ValidationError
 
 from pitch2board.basics.errors import InputError, one_line
 from pitch2board.basics.files import Sparse

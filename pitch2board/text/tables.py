@@ -4,11 +4,7 @@ from collections.abc import Iterator
 
 from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat, Tier
 from pitch2board.game.editions import edition_showing
-from pitch2board.game.observation import (
-    LiveMatch,
-    MatchResult,
-    Observation,
-)
+from pitch2board.game.observation import LiveMatch, MatchResult, Observation
 from pitch2board.text.additions import Additions
 from pitch2board.text.pipes import table, venue
 from pitch2board.text.player_notes import band_text, by_position, notes_by_id

@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.listening import new_token
 from pitch2board.basics.streams import write_whole
 from pitch2board.settings.spec import fingerprint
 
@@ -27,21 +26,19 @@ class Register:
 
     def __init__(self, run: Path) -> None:
         self._path = run / "participants.json"
+        stored = self._path.read_bytes() if self._path.exists() else b"[]"
         try:
-            self._all = (
-                _PARTICIPANTS.validate_json(self._path.read_bytes()) if self._path.exists() else []
-            )
+            self._all = _PARTICIPANTS.validate_json(stored)
         except ValidationError:
             raise InputError(f"{self._path} is damaged; restore it from a copy") from None
 
     def holder_of(self, key: str) -> Participant | None:
         return next((one for one in self._all if one.key_hash == fingerprint(key)), None)
 
-    def enrol(self, given: str, key: str | None = None) -> str:
-        """Add a participant with the name `given`, and return the secret key to their games.
+    def enrol(self, given: str, key: str) -> None:
+        """Add a participant with the name `given`, whose games the secret `key` will open.
 
-        The key is `key`, or a new one if that is None. Raises `InputError` if the name is invalid
-        or taken, or the study is full.
+        Raises `InputError` if the name is invalid or taken, or the study is full.
         """
         name = " ".join(unicodedata.normalize("NFC", given).split())
         if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
@@ -52,14 +49,9 @@ class Register:
             )
         if len(self._all) >= MOST_PARTICIPANTS:
             raise InputError("This study is full.")
-        key = key or new_token()
-        joined = [
-            *self._all,
-            Participant(name=name, number=len(self._all), key_hash=fingerprint(key)),
-        ]
-        write_whole(self._path, _PARTICIPANTS.dump_json(joined, indent=1))
-        self._all = joined
-        return key
+        new = Participant(name=name, number=len(self._all), key_hash=fingerprint(key))
+        write_whole(self._path, _PARTICIPANTS.dump_json([*self._all, new], indent=1))
+        self._all.append(new)
 
 
 def balanced_order(count: int, participant: int) -> list[int]:

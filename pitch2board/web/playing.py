@@ -135,11 +135,9 @@ class Study(GameSite):
         form, refusal = await form_of(request), None
         if len(key := field(form, "key")) == _KEY_DIGITS and key.isascii() and key.isalnum():
             try:
-                return _admitted(
-                    key
-                    if self._register.holder_of(key)
-                    else self._register.enrol(field(form, "name"), key)
-                )
+                if not self._register.holder_of(key):
+                    self._register.enrol(field(form, "name"), key)
+                return _admitted(key)
             except InputError as error:
                 refusal = str(error)
         count = min(self._each or len(self._specs), len(self._specs))

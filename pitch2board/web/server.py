@@ -21,23 +21,23 @@ from pitch2board.web.pages import trouble
 _TOKEN = "p2b_token"
 
 
-def application(routes: Sequence[Route], token: str | None, candid: bool) -> ASGIApp:
+def application(routes: Sequence[Route], token: str | None, shows_errors: bool) -> ASGIApp:
     """Build an ASGI app for `routes`, with access checks and error pages.
 
     Requests must carry `token`. If it is None, their Host header must be a loopback name instead.
-    Error pages show an `InputError`'s message only if `candid` is true, because the message may
-    name a journal and so reveal a seed.
+    Error pages show an `InputError`'s message only if `shows_errors` is true, because the message
+    may name a journal and so reveal a seed.
     """
 
     def explained(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             known = error.status_code != 404 or error.detail != "Not Found"
             return trouble(error.status_code, error.detail if known else "There is no such page.")
-        if candid and isinstance(error, InputError):
+        if shows_errors and isinstance(error, InputError):
             return trouble(400, str(error))
         return trouble(500, "Something failed here, and the terminal says what. Nothing is lost.")
 
-    caught = (HTTPException, Exception, InputError) if candid else (HTTPException, Exception)
+    caught = (HTTPException, Exception, InputError) if shows_errors else (HTTPException, Exception)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(caught, explained))
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:

@@ -17,10 +17,11 @@ from pitch2board.engine.state import Selection
 from pitch2board.game.core.seat import Game
 from pitch2board.game.core.view import View
 from pitch2board.jit.code_cache import COMPILED
+from pitch2board.jit.compiler import pipeline
 from pitch2board.jit.records import allocate, dtype_of
 from tests.helpers import ROOT, episode, wait_for, world_of
 
-compiled_mix = numba.njit(lambda key, value: rng.mix(key, value))
+compiled_mix = numba.njit(pipeline_class=pipeline)(lambda key, value: rng.mix(key, value))
 
 
 def test_mix_is_splitmix64():
@@ -116,6 +117,7 @@ def test_the_cache_key_covers_every_kernel_and_all_that_it_imports():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("pitch2board"):
                 home = ROOT.joinpath(*node.module.split("."))
                 source = (home / node.names[0].name if home.is_dir() else home).with_suffix(".py")
+                source = source if source.exists() else home / "__init__.py"
                 assert {source, source.parent} & covered, path
 
 

@@ -43,8 +43,9 @@ def without_roots_privilege():
         assert ctypes.CDLL(None).prctl(24, 1) == 0
 
 
-def outputs(count=1, cache="cache", before=None, code=USE):
+def outputs(count=1, cache="cache", before=None, code=USE, **variables):
     env = {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
+    env |= variables
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     started = [
         subprocess.Popen([sys.executable, "-c", code], env=env, preexec_fn=before, **pipes)
@@ -116,3 +117,36 @@ def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache, 
     assert printed == f"4 1 {int(not by_workers)}\n"
     assert said.count("Compiling") == said.count("Compiling 2 parts of the engine") == 1
     assert (outputs(cache=cache, code=code) == [("4 1 0\n", "")]) == (cache == "cache")
+
+
+def test_an_edit_to_a_comment_or_a_docstring_compiles_nothing():
+    outputs()
+    maths = Path("pitch2board/engine/maths.py")
+    reworded = maths.read_text().replace('"""', '"""Reworded.\n', 1)
+    maths.write_text(f"# A new comment.\n{reworded}")
+    assert outputs() == [("2 0\n", "")]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}, {"P2B_UNPATCHED": "1"}],
+    ids=["another locator", "unpatched"],
+)
+def test_code_is_never_stale_in_numbas_own_cache(variables):
+    assert [outputs(**variables)[0][0] for _ in range(2)] == ["2 1\n", "2 0\n"]
+    maths = Path("pitch2board/engine/maths.py")
+    maths.write_text(maths.read_text().replace("int(value + 0.5)", "int(value)"))
+    assert outputs(**variables)[0][0] == "1 1\n"
+
+
+@pytest.mark.parametrize(
+    ("patch", "rename"),
+    [
+        ("numba_cache", "del numba.core.caching._CacheLocator"),
+        ("numba_linking", "del numba.core.typed_passes.NoPythonSupportedFeatureValidation"),
+    ],
+)
+def test_a_patch_steps_aside_when_numba_has_renamed_what_it_uses(patch, rename):
+    code = f"import numba.core.caching, numba.core.typed_passes; {rename}; {USE}"
+    ((printed, said),) = outputs(code=code)
+    assert (printed, f"{patch} does not fit" in said) == ("2 1\n", True)

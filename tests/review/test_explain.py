@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import time
 from pathlib import Path
@@ -37,15 +38,17 @@ def test_journals_are_left_as_they_were(played, explained):
     assert stored(explained, "episodes") == stored(played, "episodes")
 
 
-def test_a_kill_and_other_workers_change_no_value(played, explained, every_core):
-    shutil.copytree(played, "run")
+def test_a_kill_and_other_workers_change_no_value(explained, every_core):
+    shutil.copytree(explained, "run")
+    for path in sorted(Path("run/values").iterdir())[::3]:
+        path.unlink()
     process = started("explain", "run", "--futures", 2, "--jobs", 1)
-    while process.poll() is None and len(list(Path("run").glob("values/*.json"))) < 2:
+    while process.poll() is None and len(list(Path("run").glob("values/*.json"))) < 14:
         time.sleep(0.02)
     process.kill()
     process.communicate()
     done = p2b("explain", "run", "--futures", 2, "--jobs", 2)
-    assert "18 of 18 episodes to explain" not in done.stderr
+    assert re.search("[34] of 18 episodes to explain", done.stderr)
     assert "WHERE THE POINTS WENT" in done.stdout
     assert {n: v for n, v in stored("run", "values").items() if n.endswith(".json")} == stored(
         explained, "values"

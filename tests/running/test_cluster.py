@@ -4,6 +4,7 @@ import socket
 import threading
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
 from distributed import Client, LocalCluster
@@ -13,7 +14,7 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.referee.supervisor import Ledger, StoppedError
 from pitch2board.running.on_cluster import ClusterSupervisor
 from tests.fake_provider import Raw, completion, plays
-from tests.helpers import ONE_WORLD
+from tests.helpers import ONE_WORLD, python
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,11 @@ def cluster(tmp_path_factory):
     on_loopback = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     on_loopback["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     folder = tmp_path_factory.mktemp("dask")
-    with LocalCluster(2, threads_per_worker=2, local_directory=folder, **on_loopback) as made:
+    python("")  # starts the fork server, before Dask could start one that loads less
+    with (
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
+        LocalCluster(2, threads_per_worker=2, local_directory=folder, **on_loopback) as made,
+    ):
         yield made
 
 

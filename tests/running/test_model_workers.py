@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import threading
 
 import psutil
@@ -11,7 +10,7 @@ import pytest
 from pitch2board import verify
 from pitch2board.analysis import load
 from tests.fake_provider import Raw, completion, plays, step_of
-from tests.helpers import ONE_WORLD_FLAGS, scripted_season, started_afresh
+from tests.helpers import ONE_WORLD_FLAGS, scripted_season, started
 
 EPISODES = 20
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
@@ -20,8 +19,7 @@ pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs 
 def start(provider, *more):
     model = ("--model", "openai/fake", "--api-base", provider.url, "--price", "1000,0")
     wide = ("--seeds", f"2-{EPISODES}", "--jobs", str(EPISODES), "--out", "run")
-    command = ("evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more)
-    return started_afresh(*command, stdout=subprocess.DEVNULL, start_new_session=True)
+    return started("evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more)
 
 
 def for_a_dollar(request):

@@ -199,7 +199,7 @@ def test_a_closed_terminal_stops_a_run_as_an_interrupt_does(provider):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts Linux's descriptors")
 @pytest.mark.parametrize(("hard", "is_told"), [(90, True), (1024, False)])
-def test_few_open_files_mean_fewer_episodes_at_once(provider, every_core, hard, is_told):
+def test_few_open_files_mean_fewer_episodes_at_once(provider, hard, is_told):
     provider.script = continues
     command = paid(provider, "--seeds", "2-30", "--jobs", "30", "--price", "1000,0")
     done = p2b(*command, "--max-cost", 150, limits={resource.RLIMIT_NOFILE: (90, hard)})

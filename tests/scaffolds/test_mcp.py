@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
 import httpx2
@@ -16,7 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from pitch2board import load_rules
 from pitch2board.analysis import load
-from pitch2board.jit.code_cache import cache_folder
+from pitch2board.game.simulation import PLAYING
+from pitch2board.jit.code_cache import folder_of
 from pitch2board.text.briefing import briefing
 from tests.fake_provider import tool_call_after
 from tests.helpers import P2B, lines_of, scripted_season, started
@@ -131,15 +132,13 @@ def test_a_wrong_token_or_a_foreign_origin_is_refused(http_server):
 
 
 def test_a_client_is_greeted_while_the_engine_is_still_compiling():
-    folder = cache_folder("pitch2board.game.core")
-    folder.mkdir(parents=True, exist_ok=True)
-
     async def visit():
-        compiling = FileLock(folder / "compiling")
-        with compiling:
+        with ExitStack() as compiling:
+            for entry in PLAYING:
+                compiling.enter_context(FileLock(folder_of(entry) / f"{entry.__name__}.compiling"))
             async with over_stdio() as client:
                 listed = await client.list_tools()
-                compiling.release()
+                compiling.close()
                 return len(listed.tools), await text_of(client, "observe")
 
     tools, seen = asyncio.run(asyncio.wait_for(visit(), 300))

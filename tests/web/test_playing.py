@@ -73,6 +73,7 @@ def test_a_whole_season(page, app):
             with page.expect_navigation():
                 page.evaluate("document.querySelector('[value=Wait], button.main').click()")
         while "being valued" in page.content():
+            page.wait_for_timeout(500)
             page.reload()
         assert "gap to greedy" in page.content()
         page.check_screen("play-finish")
@@ -192,7 +193,7 @@ def test_the_order_is_balanced(count):
 
 def test_beyond_loopback_it_needs_its_token():
     routes = [Route("/", lambda request: PlainTextResponse("in"))]
-    client = TestClient(application(routes, "secret", candid=False))
+    client = TestClient(application(routes, "secret", shows_errors=False))
     assert [client.get(path).status_code for path in ("/", "/?token=guess")] == [401, 401]
     assert client.get("/?token=secret").text == client.get("/").text == "in"
     assert client.get("/", headers={"Origin": "http://elsewhere"}).status_code == 403

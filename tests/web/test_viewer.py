@@ -104,7 +104,7 @@ def test_a_first_try_and_its_reason_are_shown_and_an_address_can_be_typed(addres
         ("episode/zzzz", {}, 400, "No episode has"),
         ("decisions?order=odd", {}, 400, "worst, best, date"),
         ("", {"Host": "example.com"}, 403, "address that p2b printed"),
-        ("", {"Origin": "http://example.com"}, 403, "from elsewhere"),
+        ("", {"Origin": "http://example.com"}, 403, "from other sites"),
     ],
 )
 def test_a_bad_request_gets_a_clear_page(address, path, headers, status, words):

@@ -24,7 +24,7 @@ def step_worlds(
 ) -> None:
     """Apply each unfinished world's command, and write the score gained to `rewards`.
 
-    If `replays` is positive, the rewards are luck-free.
+    If `replays` is positive, a match's reward is its mean score over that many random replays.
     """
     for index in range(len(games)):
         one, game = games[index : index + 1], games[index]

@@ -137,7 +137,10 @@ def _to_scout(view: View, group: int) -> int:
 
 @kernel
 def _to_buy(view: View, group: int) -> int:
-    """Return the market index of the best affordable scouted player in `group`, or NOBODY."""
+    """Return the market index of the highest-rated scouted player that the club can afford.
+
+    Only players of the position group `group` count. Returns NOBODY if there is none.
+    """
     best, highest = NOBODY, 0
     for index in range(view.market_count):
         target = view.market[index]

@@ -4,13 +4,7 @@ from pitch2board.engine.contracts import renew
 from pitch2board.engine.dugout import reshape, substitute
 from pitch2board.engine.facilities import invest
 from pitch2board.game.core.buying import bid, send_scout
-from pitch2board.game.core.legality import (
-    bench_line,
-    market_row,
-    own_team,
-    pitch_place,
-    squad_row,
-)
+from pitch2board.game.core.legality import bench_line, market_row, own_team, pitch_place, squad_row
 from pitch2board.game.core.planning import revise_plan
 from pitch2board.game.core.seat import UNCHANGED, Command, Effect, Game
 from pitch2board.game.core.selling import counter, drop_offer, find_offer, sell

@@ -19,11 +19,7 @@ from pitch2board.game.core.notices import (
     set_todays_swing,
     tally_notices,
 )
-from pitch2board.game.core.planning import (
-    first_plan,
-    forget_departed,
-    needs_attention,
-)
+from pitch2board.game.core.planning import first_plan, forget_departed, needs_attention
 from pitch2board.game.core.readings import close_files, report_match
 from pitch2board.game.core.scoring import mean_age, record_season
 from pitch2board.game.core.seat import (

@@ -17,14 +17,7 @@ from pitch2board.engine.state import World
 from pitch2board.engine.transfers import may_move
 from pitch2board.engine.valuation import wage_demand
 from pitch2board.game.core.buying import find_dossier
-from pitch2board.game.core.seat import (
-    IN_MATCH,
-    OFFER,
-    UNCHANGED,
-    Command,
-    Game,
-    Refusal,
-)
+from pitch2board.game.core.seat import IN_MATCH, OFFER, UNCHANGED, Command, Game, Refusal
 from pitch2board.game.core.selling import find_offer
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, When, answers_offer, names_players
 from pitch2board.jit import Table, kernel

@@ -31,6 +31,7 @@ def appraised_decision(
 
     A matchday decision adds the match's whole expected score at kick-off. An action during a match
     adds the change that it makes to that expectation. Any other decision adds 0.
+    The expectation is a mean of `replays` replays, whose random draws are keyed by `family`.
     """
     game, decision = games[0], games[0].seat.decision
     changes_match = decision == IN_MATCH and commands[0].verb != Verb.CONTINUE

@@ -63,7 +63,7 @@ def _heed(view: View, fog: Fog) -> None:
 
 
 @kernel
-def _misfit(view: View, styles: StyleRules, table: int) -> float:
+def _negative_log_likelihood(view: View, styles: StyleRules, table: int) -> float:
     """Return the negative log likelihood, up to a constant, of the readings under a style table."""
     total = 0.0
     for style in range(STYLE_COUNT):
@@ -91,9 +91,9 @@ def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: flo
         return
     least, total = 1e18, 0.0
     for table in range(len(STYLE_TABLES)):
-        least = min(least, _misfit(view, styles, table))
+        least = min(least, _negative_log_likelihood(view, styles, table))
     for table in range(len(STYLE_TABLES)):
-        weight = grow(max(least - _misfit(view, styles, table), -12.0))
+        weight = grow(max(least - _negative_log_likelihood(view, styles, table), -12.0))
         total += weight
         for style in range(STYLE_COUNT):
             for other in range(STYLE_COUNT):

@@ -118,7 +118,7 @@ def _work_market(view: View, command: Command) -> None:
     for player in view.squad[: view.squad_count]:
         total += player.ovr
     bar = total / view.squad_count + UPGRADE
-    to_buy, to_scout, best_known = NOBODY, NOBODY, bar - UPGRADE / 2
+    to_buy, to_scout, top_reputation = NOBODY, NOBODY, bar - UPGRADE / 2
     for index in range(view.market_count):
         target = view.market[index]
         if not target.can_bid or _bid_for(view, target) == 0:
@@ -128,8 +128,8 @@ def _work_market(view: View, command: Command) -> None:
         if target.scouted and target.reported_ovr >= bar:
             if to_buy == NOBODY or target.reported_ovr > view.market[to_buy].reported_ovr:
                 to_buy = index
-        elif target.can_scout and not target.scouted and target.reputation >= best_known:
-            to_scout, best_known = index, target.reputation + 0.5
+        elif target.can_scout and not target.scouted and target.reputation >= top_reputation:
+            to_scout, top_reputation = index, target.reputation + 0.5
     if to_buy != NOBODY:
         command.verb, command.player = Verb.MAKE_BID.value, view.market[to_buy].number
         command.amount = _bid_for(view, view.market[to_buy])

@@ -27,7 +27,7 @@ _IMPORTING = threading.Lock()
 
 
 @cache
-def is_the_users_own() -> bool:
+def user_imported_litellm() -> bool:
     """Whether the user's program imported litellm before pitch2board did.
 
     If so, litellm may have settings that exist only in this process.
@@ -43,7 +43,7 @@ def load_litellm() -> Any:
 
 @cache
 def _import_litellm() -> Any:
-    is_the_users_own()  # cache the answer before our own import changes it
+    user_imported_litellm()  # cache the answer before our own import changes it
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     import litellm

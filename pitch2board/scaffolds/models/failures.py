@@ -24,7 +24,7 @@ _OF_THE_SET_UP = {
 
 
 class Trouble(Enum):
-    PASSING = auto()
+    TEMPORARY = auto()
     SPENT = auto()
     TOO_LONG = auto()
     LASTING = auto()
@@ -37,7 +37,7 @@ class FailedRequestError(Exception):
         self,
         message: str,
         usage: Usage | None = None,
-        cause: Trouble = Trouble.PASSING,
+        cause: Trouble = Trouble.TEMPORARY,
         status: int | None = None,
         wait: float | None = None,
     ) -> None:
@@ -65,19 +65,19 @@ def _cause_of(
         return Trouble.SPENT
     if status == HTTPStatus.PAYMENT_REQUIRED:
         # OpenRouter gives a retry delay if the credit is only reserved by calls in flight.
-        return Trouble.SPENT if wait is None else Trouble.PASSING
+        return Trouble.SPENT if wait is None else Trouble.TEMPORARY
     if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
         return Trouble.TOO_LONG
     if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
         return Trouble.LASTING
     # Retry: prompt filters are inconsistent, and their refusal is not the model's answer.
     if isinstance(error, litellm.ContentPolicyViolationError):
-        return Trouble.PASSING
+        return Trouble.TEMPORARY
     # litellm reports an error in the body of an HTTP 200 as a bad request with no headers.
     gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
     if gateway and type(error) is litellm.BadRequestError and not has_headers:
-        return Trouble.PASSING
-    return Trouble.LASTING if is_lasting(status) else Trouble.PASSING
+        return Trouble.TEMPORARY
+    return Trouble.LASTING if is_lasting(status) else Trouble.TEMPORARY
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -34,7 +34,7 @@ def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
             raise
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: getattr(e, "cause", None) is Trouble.PASSING),
+        retry=tenacity.retry_if_exception(lambda e: getattr(e, "cause", None) is Trouble.TEMPORARY),
         wait=_wait,
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         sleep=referee.supervisor.pause,
@@ -63,7 +63,7 @@ def _described(provider: Provider, failure: FailedRequestError) -> str:
 def _final(provider: Provider, failure: FailedRequestError) -> Exception:
     model, said = provider.model, _described(provider, failure)
     match failure.cause:
-        case Trouble.PASSING:
+        case Trouble.TEMPORARY:
             return OutageError(f"{model} failed {ATTEMPTS} times: {said}")
         case Trouble.SPENT:
             return QuotaError(
