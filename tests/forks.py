@@ -43,8 +43,8 @@ class Fork:
     def poll(self):
         return self.returncode
 
-    def wait(self):
-        self._process.join()
+    def wait(self, timeout=None):
+        self._process.join(timeout)
         return self.returncode
 
     def communicate(self, typed=""):

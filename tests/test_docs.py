@@ -20,6 +20,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.slow
 def test_python_snippets_run(page):
     if page.name == "run-format.md":
         evaluate(policy="passive", tier="coach", world="compact", seeds=1, out="runs/mine")

@@ -111,6 +111,7 @@ def test_the_page_has_the_worst_decisions_and_stays_under_its_limit(hostile, mon
 @pytest.mark.parametrize(
     "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account", "knowledge"]
 )
+@pytest.mark.slow
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
     shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
     notebook = nbformat.read(ROOT / "analysis" / f"{name}.ipynb", 4)
@@ -127,6 +128,7 @@ def test_a_notebook_takes_a_run_folder(ladder, monkeypatch):
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_the_score_leads_and_relegations_are_shown():
     runs = evaluate(policy="passive", **ONE_WORLD | {"scenario": "crisis", "seasons": 3})
     own = runs.seasons.query("agent == 'passive'")

@@ -109,6 +109,7 @@ def test_runs_that_are_not_comparable_are_never_pooled(field):
         analysis.load("one", "two")
 
 
+@pytest.mark.slow
 def test_an_unfinished_agent_is_shown_but_neither_ranked_nor_contrasted():
     evaluate(policy="passive", out="run", **ONE_WORLD | {"seeds": "1-3"})
     next(Path("run/episodes").glob("passive*")).unlink()

@@ -13,6 +13,7 @@ from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, episode, p2b, play
 RULES = (bundled("calibration") / "rules-v1.toml").read_text()
 
 
+@pytest.mark.slow
 def test_the_frozen_calibration_holds():
     done = p2b("calibrate", "--check")
     assert done.returncode == 0, done.stderr
@@ -37,6 +38,7 @@ def test_rules_are_hashed_by_value():
     assert load_rules("same.toml").fingerprint == load_rules().fingerprint
 
 
+@pytest.mark.slow
 def test_other_rules_are_refused_until_they_are_calibrated():
     Path("mine.toml").write_text(RULES.replace("substitutions = 5", "substitutions = 3"))
     command = ("evaluate", "--policy", "passive", "--rules", "mine.toml", *ONE_WORLD_FLAGS)

@@ -2,6 +2,8 @@ import pytest
 
 from tests.helpers import ONE_WORLD_FLAGS, fresh_python, p2b
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),

@@ -31,6 +31,7 @@ def test_mix_is_splitmix64():
 
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 2**63 - 1), st.integers(-5, 2**63 - 2))
+@pytest.mark.slow
 def test_compiled_and_interpreted_hashes_agree(key, value):
     assert compiled_mix(key, value) == rng.mix(key, value)
 

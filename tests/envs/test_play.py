@@ -23,6 +23,7 @@ class Says(TensorAgent):
 
 @pytest.mark.parametrize("actions", ["full", "simple"])
 @pytest.mark.parametrize("tier", ["coach", "recruiter", "manager"])
+@pytest.mark.slow
 def test_masked_samples_are_playable_and_are_the_same_game_as_an_episode(tier, actions):
     settings = {"tier": tier, "control": "inmatch", "seasons": 3, "scenario": "rebuild"}
     env, game, agent = make_env(actions=actions, **settings), episode(seed=7, **settings), Says()
@@ -74,6 +75,7 @@ def test_a_full_action_names_any_eleven_by_slot():
     assert (plan.play_style, plan.formation) == ("Counter", "5-3-2")
 
 
+@pytest.mark.slow
 def test_the_expected_reward_is_the_score_with_less_noise():
     def returns(reward):
         env = make_env(tier="coach", control="inmatch", actions="simple", reward=reward, replays=8)

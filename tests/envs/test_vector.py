@@ -22,6 +22,7 @@ def native(name=ENV_IDS[2], count=3, **keywords):
 @pytest.mark.parametrize(
     "keywords", [{"actions": "full"}, {"actions": "simple", "reward": "expected", "replays": 2}]
 )
+@pytest.mark.slow
 def test_native_sync_and_async_vectors_give_one_trajectory(mode, keywords):
     ours = native(threads=2, autoreset_mode=mode, **keywords)
     theirs = [

@@ -87,6 +87,7 @@ def test_an_investment_is_valued_under_its_own_cause():
 
 
 @pytest.mark.parametrize(("policy", "seasons"), [("random", 2), ("learner", 1)])
+@pytest.mark.slow
 def test_values_add_up_in_the_fog_too(policy, seasons):
     game, total = fog(seasons=seasons, seed=7), 0.0
     simulation, script = game.simulation, script_named(policy, game.rules)

@@ -105,6 +105,7 @@ def test_a_cluster_plays_the_same():
     )
 
 
+@pytest.mark.slow
 def test_a_person_plays_a_season():
     typed = "invest academy\nsearch st\nfacilities\nscouted\nrecords\nnotices\nhelp\n" + "c\n" * 150
     game = ("--edition", "fog", "--knowledge", "told", "--world", "compact")
@@ -153,6 +154,7 @@ def test_masked_actions_are_never_rejected(tier, actions):
 
 
 @pytest.mark.parametrize("actions", ["full", "simple"])
+@pytest.mark.slow
 def test_a_vector_agrees_with_a_pickled_environment(actions):
     keywords = {
         "edition": "fog",

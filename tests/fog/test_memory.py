@@ -22,6 +22,7 @@ def seen_in(game, agent=None):
     return shown
 
 
+@pytest.mark.slow
 def test_once_shows_each_thing_once_and_kept_shows_it_until_its_match():
     once, kept = (seen_in(episode(edition="fog", seasons=2, knowledge=k)) for k in ("once", "kept"))
     counts = Counter((n.notice_id, n.advice) for seen in once for n in seen.notices)
@@ -78,6 +79,7 @@ def test_a_notice_comes_true_for_one_who_starts(advice, sign):
     assert line["unseen"] - usual == pytest.approx(sign * game.rules.fog.notices.swing)
 
 
+@pytest.mark.slow
 def test_a_learner_that_keeps_its_own_notes_plays_as_the_script_does_also_after_a_kill():
     settings = FOG | {"tier": "manager", "seasons": 3, "knowledge": "kept,once", "out": "run"}
     evaluate(policy="learner", **settings)

@@ -33,6 +33,7 @@ def with_other_secrets(game):
 
 
 @pytest.mark.parametrize("knowledge", ["once", "kept"])
+@pytest.mark.slow
 def test_secrets_change_nothing_that_is_shown(knowledge):
     game, agent = fog(control="inmatch", knowledge=knowledge), Greedy()
     while not game.done:
@@ -41,6 +42,7 @@ def test_secrets_change_nothing_that_is_shown(knowledge):
         game.act(agent.act(seen))
 
 
+@pytest.mark.slow
 def test_the_same_actions_give_the_same_digest_at_every_level():
     games = [fog(control="inmatch", seasons=2, knowledge=level) for level in Knowledge]
     for game in games:
@@ -92,6 +94,7 @@ def late_in_a_season():
 
 
 @pytest.mark.parametrize("form", ["text", "json", "tensor"])
+@pytest.mark.slow
 def test_only_ratings_tell_of_ability(late_in_a_season, form):
     shown, rated, truth = [], [], []
     for game, seen in late_in_a_season:
@@ -105,6 +108,7 @@ def test_only_ratings_tell_of_ability(late_in_a_season, form):
     assert explained_share(rated, truth) > 0.4
 
 
+@pytest.mark.slow
 def test_only_readings_tell_much_of_the_style_table():
     shown, readings, truth = [], [], []
     for seed in range(16):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.frozen import fog_facts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("part", fog_facts.PINNED)
 def test_play_prompts_and_tensors_are_as_they_were_frozen(part):

@@ -15,6 +15,8 @@ from pitch2board.reports import Format, report
 from tests.fake_provider import plays
 from tests.frozen import facts, wording
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 V1 = json.loads((HERE / "v1.json").read_text())
 WORDING = json.loads((HERE / "v1-wording.json").read_text())

@@ -15,6 +15,8 @@ from pitch2board.reports.sheet import TITLES
 from tests.frozen import facts, release_2
 from tests.helpers import started
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 V2 = json.loads((HERE / "v2.json").read_text())
 

@@ -27,6 +27,7 @@ def value_of(game, name, futures=4, **params):
         ("expert", {"tier": "manager", "scenario": "title", "seed": 5}),
     ],
 )
+@pytest.mark.slow
 def test_on_real_play_values_add_up_to_the_score_less_the_caretakers(policy, settings):
     game, valuer, total = episode(**settings), Valuer(family=Family.REAL), 0.0
     simulation, script = game.simulation, script_named(policy, game.rules, settings["seed"])

@@ -23,11 +23,13 @@ def played_here(seasons, steps):
 
 
 @pytest.mark.parametrize("hash_seed", ["0", "1"])
+@pytest.mark.slow
 def test_a_fresh_process_plays_the_same(hash_seed):
     script = SCRIPT.format(seasons=2, steps=-1)
     assert fresh_python(script, PYTHONHASHSEED=hash_seed) == played_here(2, -1)
 
 
+@pytest.mark.slow
 def test_a_processor_without_fma_or_avx_plays_the_same():
     plain = {
         "NUMBA_CPU_NAME": "generic",

@@ -119,6 +119,7 @@ def test_a_model_plays_the_toy_edition_into_a_run_of_its_own(toy, provider):
 
 
 @pytest.mark.parametrize("part", [facts.games, facts.environments, facts.fingerprints])
+@pytest.mark.slow
 def test_classic_is_the_same_beside_it(toy, part):
     make_env(edition="toy", interface="text").reset()
     assert part() == json.loads((ROOT / "tests/frozen/v1.json").read_text())[part.__name__]

@@ -29,6 +29,7 @@ def seasons(name, seeds, replays, **settings):
 
 
 @pytest.mark.parametrize(("name", "control"), [("passive", "prematch"), ("expert", "inmatch")])
+@pytest.mark.slow
 def test_the_expected_score_is_unbiased(name, control):
     score, expected = seasons(name, 80, 8, control=control)
     luck = score - expected
@@ -36,6 +37,7 @@ def test_the_expected_score_is_unbiased(name, control):
 
 
 @pytest.mark.parametrize(("tier", "limit"), [("coach", 1.5), ("manager", 3.5)])
+@pytest.mark.slow
 def test_the_paired_difference_is_sharp(tier, limit):
     raw, free = (
         seasons("greedy", 16, 128, tier=tier) - seasons("passive", 16, 128, tier=tier)

@@ -68,6 +68,7 @@ def check_world(world, before):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_any_actions_leave_the_world_whole(seed):
     dice, legal = random.Random(seed), Random(seed)
     game = episode(

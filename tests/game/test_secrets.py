@@ -1,6 +1,7 @@
 import copy
 
 import numpy as np
+import pytest
 
 from pitch2board.policies.builtin import Greedy
 from tests.helpers import act, episode, hidden_player, play, wait_for, world_of
@@ -19,6 +20,7 @@ def with_other_secrets(game):
     return twin
 
 
+@pytest.mark.slow
 def test_hidden_values_change_no_observation_at_any_decision():
     game, agent = episode(control="inmatch", seasons=2), Greedy()
     while not game.done:

@@ -19,6 +19,7 @@ def test_the_tracks_are_those_of_the_benchmark():
 
 
 @pytest.mark.parametrize("name", TRACKS)
+@pytest.mark.slow
 def test_every_track_plays(name):
     runs = evaluate(name, policy="passive", seeds=1, scenario="title", world="compact", quiet=True)
     assert runs.seasons[["z", "z_expected", "z_frozen"]].notna().all(axis=None)

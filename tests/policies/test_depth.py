@@ -20,6 +20,8 @@ from pitch2board.policies.expert import OracleScript
 from pitch2board.settings.spec import EpisodeSpec
 from tests.helpers import ONE_WORLD, episode, world_of
 
+pytestmark = pytest.mark.slow
+
 
 @cache
 def played(name, tier="manager", seasons=1, control="prematch", seeds=3):

@@ -19,6 +19,7 @@ def journal():
     return path
 
 
+@pytest.mark.slow
 def test_a_journal_cut_anywhere_is_finished_to_the_same_bytes(journal):
     whole = journal.read_bytes()
     season, end = whole.index(b'{"season":1,"division"'), whole.rindex(b'{"type":"end"')
@@ -29,6 +30,7 @@ def test_a_journal_cut_anywhere_is_finished_to_the_same_bytes(journal):
         assert journal.read_bytes() == whole
 
 
+@pytest.mark.slow
 def test_a_finished_episode_is_not_played_again(journal):
     written = journal.stat().st_mtime_ns
     assert len(evaluate(**SETTINGS | {"seeds": "1-2"}).seasons) == 2 * 2 * 2

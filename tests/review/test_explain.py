@@ -13,6 +13,8 @@ from pitch2board.reports import report
 from pitch2board.review.verification import verify
 from tests.helpers import ONE_WORLD, ROOT, p2b, started
 
+pytestmark = pytest.mark.slow
+
 SOME_WORLDS = ONE_WORLD | {"seeds": "1-3", "tier": "coach,manager"}
 
 

@@ -7,6 +7,8 @@ from pitch2board import episode_at, evaluate, explain
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, p2b
 
+pytestmark = pytest.mark.slow
+
 
 def stumbles(request):
     """Keeps notes, and at step 3 needs a second try."""

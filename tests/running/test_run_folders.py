@@ -17,6 +17,8 @@ from pitch2board.reports import Format, report
 from tests.fake_provider import continues, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started, started_afresh
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = ONE_WORLD | {"policy": "random", "seeds": "1-2", "out": "run"}
 
 

@@ -16,6 +16,8 @@ from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.text.briefing import briefing
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-dummy-0123456789"
 
 

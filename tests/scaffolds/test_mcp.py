@@ -22,6 +22,8 @@ from pitch2board.text.briefing import briefing
 from tests.fake_provider import tool_call_after
 from tests.helpers import P2B, lines_of, scripted_season, started
 
+pytestmark = pytest.mark.slow
+
 SERVE = ("serve", "--tier", "coach", "--scenario", "title", "--seed", "1", "--world", "compact")
 
 

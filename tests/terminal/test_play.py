@@ -41,6 +41,7 @@ def test_a_mistyped_or_impossible_command_costs_no_decision():
     assert "\x1b[2J" not in output
 
 
+@pytest.mark.slow
 def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
     game, flags = (
         episode(tier="coach", scenario="title", seed=1, salt="benchmark"),
@@ -68,6 +69,7 @@ def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
     assert f"you scored {row['score']:g}" in output
 
 
+@pytest.mark.slow
 def test_without_a_run_folder_a_game_is_kept_until_it_ends():
     flags = ("--control", "inmatch")
     assert "The same command goes on" in typed(["scout 1", "c", "q"], *flags)

@@ -92,6 +92,7 @@ PIECES = [
 @given(
     st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8), st.integers(0, len(CLEAN))
 )
+@pytest.mark.slow
 def test_any_text_is_an_action_that_can_be_stored_or_is_unreadable(pieces, cut):
     try:
         action = read_reply(CLEAN[:cut] + "".join(pieces) + CLEAN[cut:])

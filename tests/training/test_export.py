@@ -1,10 +1,14 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from pitch2board import evaluate
 from pitch2board.analysis import load
 from tests.fake_provider import plays, step_of
 from tests.helpers import ONE_WORLD, p2b
+
+pytestmark = pytest.mark.slow
 
 
 def exported(*more):

@@ -46,6 +46,7 @@ def test_a_prompt_and_a_reward_are_those_of_the_text_environment():
         messages = env.step(env.policy_action("greedy"))[0]
 
 
+@pytest.mark.slow
 def test_an_unreadable_or_rejected_reply_is_below_a_skip(rows):
     for row in [*rows[::12], *(row for row in rows if row["kind"] == "contract")][:9]:
         skip, *bad = Advantage(2).of(row["situation"], [SKIP, RUBBISH, REJECTED, ""])
