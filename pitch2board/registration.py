@@ -6,7 +6,7 @@ Its import would double the start-up time of every command, and since 1.0 it loa
 
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -37,7 +37,10 @@ class _AfterGymnasium:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path, target) if name == "gymnasium" else None
+        # An editable install is found by a hook of its own, so every other finder is asked.
+        finders = [each for each in sys.meta_path if not isinstance(each, _AfterGymnasium)]
+        specs = (each.find_spec(name, path, target) for each in finders if name == "gymnasium")
+        spec: Any = next(filter(None, specs), None)
         if spec is None or spec.loader is None:
             return None
         load = spec.loader.exec_module

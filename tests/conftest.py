@@ -36,7 +36,7 @@ def loopback_only(monkeypatch):
     resolve = socket.getaddrinfo
 
     def guarded(host, *args, **kwargs):
-        assert host in ("127.0.0.1", "localhost", None), f"a test reached for {host}"
+        assert host in ("127.0.0.1", "127.0.0.2", "localhost", None), f"a test reached for {host}"
         return resolve(host, *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)

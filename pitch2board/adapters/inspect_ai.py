@@ -1,54 +1,54 @@
 """The Inspect task `pitch2board/club`. Each sample is one episode, recorded in a run folder."""
 
+import logging
 import math
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import (
-    ChatMessage,
-    ChatMessageAssistant,
-    ChatMessageSystem,
-    ChatMessageUser,
-    ModelOutput,
-    ModelUsage,
-    get_model,
-)
+from inspect_ai.model import Model, ModelConfig, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import store
 
+from pitch2board.adapters.inspect_calls import generated
 from pitch2board.analysis.reading import Reader
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.editions import edition_of, load_rules
-from pitch2board.journal.lines import CUT_OFF, Call
+from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.planning.entrants import model_card
 from pitch2board.planning.tracks import grid_of
-from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
 from pitch2board.running.solo import Venue
 from pitch2board.scaffolds.definition import Scaffold, load_chat_scaffold
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.scaffolds.models.loop import play_through
+from pitch2board.scaffolds.models.retries import FrameworkModel
+from pitch2board.settings.spec import EpisodeSpec, fingerprint
 from pitch2board.text.briefing import briefing
 
 __all__ = ["club", "club_tools"]
 
 _SEASON_MEANS = ("score", "expected_score", "z", "z_expected")
-_ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
-_ENDINGS = {"max_tokens": CUT_OFF, "model_length": CUT_OFF, "unknown": None}
 # Model settings left out of the fingerprint: they do not affect replies, and headers may hold keys.
 _NOT_IDENTITY = {
     *("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"),
     *("stream_idle_timeout", "batch", "cache", "cache_prompt", "extra_headers"),
 }
+_WHERE = "pitch2board:where"  # the key, in a sample's store, of its run folder and episode
+_ANEW = "give -T name=LABEL or -T out=RUN"
+_HOW_TO_RESUME = (
+    "The episode is unfinished, and its decisions are kept. To go on, evaluate the task again "
+    "with the same arguments. eval_set needs a new log_dir for that, and a limit starts afresh."
+)
 _HOW_TO_PLAY = (
     "\n\n# How to play\n\nCall the tool observe to see the first decision. Then call act once for "
     "each decision, and go on until the observation says that the episode is over."
@@ -61,7 +61,8 @@ class _Run:
     name: str | None
     scaffold: Scaffold
     form: ObservationFormat
-    reader: Reader
+    was_finished: bool
+    """Whether the run folder held episodes, and no unfinished one, when the task was built."""
 
 
 class _Seat:
@@ -72,8 +73,8 @@ class _Seat:
 
     def __init__(self, run: _Run, spec: EpisodeSpec, repeat: int) -> None:
         self.run, self.spec, self._repeat = run, spec, repeat
-        self.planned: PlannedEpisode | None = None
         self.opened = ExitStack()
+        self.playing: Referee | None = None
         self._tools: Tools | None = None
 
     def referee(self, through_tools: bool) -> Referee:
@@ -84,9 +85,13 @@ class _Seat:
         if through_tools:
             identity["observation"] = run.form.value
             card = AgentCard(label=f"tools:{card.model}", kind="mcp", identity=identity)
-        card = card.model_copy(update={"label": run.name or card.label})
-        self.planned = PlannedEpisode(agent=card.label, spec=self.spec, repeat=self._repeat)
-        return self.opened.enter_context(run.venue.episode(card, self.spec, self._repeat))
+        arguments = ModelConfig(model=str(model), args=model.model_args).model_dump(mode="json")
+        own = {"label": run.name or card.label, "model_args": fingerprint(arguments["args"])}
+        card = card.model_copy(update=own)
+        planned = PlannedEpisode(agent=card.label, spec=self.spec, repeat=self._repeat)
+        store().set(_WHERE, {"run": str(run.venue.out), "episode": planned.id})
+        self.playing = self.opened.enter_context(run.venue.episode(card, self.spec, self._repeat))
+        return self.playing
 
     def tools(self) -> Tools:
         if self._tools is None:
@@ -94,8 +99,7 @@ class _Seat:
             # Solvers are not fingerprinted, so another solver may have played this episode.
             if referee.done:
                 raise InputError(
-                    f"{self.run.venue.out} already holds this episode under that name; "
-                    "give -T name=LABEL or -T out=RUN"
+                    f"{self.run.venue.out} already holds this episode under that name; {_ANEW}"
                 )
             self._tools = Tools(referee, self.run.scaffold.templates, self.run.form, True)
         return self._tools
@@ -144,7 +148,8 @@ def club(
         name=None if name is None else str(name),
         scaffold=load_chat_scaffold(scaffold, edition_of(values)),
         form=ObservationFormat.parse(observation),
-        reader=Reader([folder], participants=True),
+        was_finished=RunFolder(folder).manifest_path.exists()
+        and bool(_reader_of(str(folder)).read().seasons["finished"].all()),
     )
     samples = [
         Sample(
@@ -168,6 +173,8 @@ def club(
     async def leave_seat(state: TaskState) -> None:
         if seat := _SEATS.pop(state.uuid, None):
             seat.opened.close()
+            if seat.playing and not seat.playing.done:
+                logging.getLogger(__name__).warning(f"{state.sample_id}: {_HOW_TO_RESUME}")
 
     return Task(samples, take_seat(), one_call_a_decision(), leave_seat, club_scores())
 
@@ -202,63 +209,59 @@ def one_call_a_decision() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         seat = _seat()
         run, referee = seat.run, seat.referee(through_tools=False)
-        dialogue = Dialogue(
-            referee, run.scaffold.conversation(seat.spec, run.venue.rules, run.form)
-        )
-        while not referee.done:
-            if not dialogue.has_reply:
-                sent: list[ChatMessage] = [
-                    _ROLES[message["role"]](content=message["content"])
-                    for message in dialogue.messages
-                ]
-                started = time.monotonic()
-                state.output = await get_model().generate(sent)
-                referee.record(_as_call(state.output, sent, time.monotonic() - started))
-            dialogue.take_reply()
+        conversation = run.scaffold.conversation(seat.spec, run.venue.rules, run.form)
+        source = FrameworkModel(str(model := get_model()), _endpoint_of(model))
+        if referee.done:
+            _refuse_if_played_elsewhere(run, referee, source)
+        request = partial(generated, model, source, state, referee)
+        state.messages = []  # the sample's input is for solvers that play through the tools
+        await play_through(source, request, conversation, referee)
         return state
 
     return solve
 
 
-def _as_call(output: ModelOutput, sent: list[ChatMessage], seconds: float) -> Call:
-    if output.stop_reason == "model_length" and len(sent) == 2:  # two messages: a first try
-        raise InputError(f"the prompt does not fit the context of {get_model()}")
-    usage = output.usage or ModelUsage()
-    read, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
-    return Call(
-        reply=output.completion.encode(errors="replace").decode(),
-        finish_reason=_ENDINGS.get(output.stop_reason, output.stop_reason),
-        served_model=output.model,
-        prompt_characters=sum(len(message.text) for message in sent),
-        input_tokens=usage.input_tokens + read + written,
-        cached_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=usage.output_tokens,
-        reasoning_tokens=usage.reasoning_tokens or 0,
-        cost_usd=usage.total_cost,
-        seconds=round(seconds, 3),
-    )
+def _endpoint_of(model: Model) -> str | None:
+    return urlsplit(model.api.base_url or "").netloc.rpartition("@")[2] or None
+
+
+def _refuse_if_played_elsewhere(run: _Run, referee: Referee, source: FrameworkModel) -> None:
+    """Refuse to pass off one server's finished run as another's, which may serve other weights.
+
+    A run with episodes left may move to another server, as it may under `p2b evaluate`.
+    """
+    earlier = referee.latest_calls[-1].endpoint if referee.latest_calls else None
+    if earlier not in (None, source.endpoint) and run.was_finished:
+        raise InputError(
+            f"{run.venue.out} holds this episode as played by {source.model} at {earlier}; {_ANEW}"
+        )
 
 
 @scorer(metrics={"*": [mean(), stderr()]})
 def club_scores() -> Scorer:
     """Return a scorer that gives the same scores as `p2b report`, as means over the seasons.
 
-    An unfinished episode's scores are NaN.
+    It reads the run folder, so it works during play and afterwards, as in `inspect score`. An
+    unfinished episode's scores are NaN.
     """
 
     async def score(state: TaskState, target: Target) -> Score:
-        seat = _seat()
-        seat.opened.close()
-        if seat.planned:
-            seasons = seat.run.reader.read().seasons
-            own = seasons[seasons["episode"] == seat.planned.id]
+        if where := state.store.get(_WHERE):
+            seasons = _reader_of(where["run"]).read().seasons
+            own = seasons[seasons["episode"] == where["episode"]]
+            if own.empty:
+                raise InputError(f"{where['run']} no longer holds the episode {where['episode']}")
             if own["finished"].all():
                 figures = {name: float(own[name].mean()) for name in _SEASON_MEANS}
                 figures["skip_rate"] = own["skipped"].sum() / own["decisions"].sum()
-                where = {"episode": seat.planned.id, "digest": own["digest"].iloc[-1]}
-                return Score(value=figures | {"finished": 1}, metadata=where)
+                known = {"episode": where["episode"], "digest": own["digest"].iloc[-1]}
+                return Score(value=figures | {"finished": 1}, metadata=known)
         unknown = dict.fromkeys((*_SEASON_MEANS, "skip_rate"), math.nan)
-        return Score(value=unknown | {"finished": 0}, explanation="The same command resumes it.")
+        return Score(value=unknown | {"finished": 0}, explanation=_HOW_TO_RESUME)
 
     return score
+
+
+@cache
+def _reader_of(run: str) -> Reader:
+    return Reader([run], participants=True)

@@ -2,25 +2,28 @@
 
 import asyncio
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal
 
 import verifiers.v1 as vf
 from openai import AsyncOpenAI
 from pydantic import Field
 
+from pitch2board.adapters.openai_client import completed
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, ObservationFormat, Outcome
+from pitch2board.futures.guards import PENALTY
 from pitch2board.game.editions import edition_named
-from pitch2board.journal.lines import Call
+from pitch2board.journal.lines import CUT_OFF, Call
 from pitch2board.planning.tracks import GRID_KEYS, grid_of
-from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.definition import load_chat_scaffold
+from pitch2board.scaffolds.models.loop import play_through
+from pitch2board.scaffolds.models.retries import FrameworkModel, ask_through
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 from pitch2board.training import Advantage, practice_decisions
 from pitch2board.training.prompts import USUAL_GRID, USUAL_KINDS
-from pitch2board.training.rewards import PENALTY
 
 __all__ = ["ClubEnv", "ClubHarness", "ClubTaskset"]
 
@@ -70,7 +73,9 @@ class ClubTask(vf.Task[ClubData, vf.State, ClubTaskConfig]):
                 raise InputError("the episode is unfinished; run it with ClubHarness and no limits")
             return float(trace.metrics["expected_score"])
         advantage = Advantage(self.config.futures, self.config.penalty)
-        reply = "" if trace.is_truncated else trace.last_reply
+        # A trace forgets endings such as `content_filter`, so our harness notes the ending itself.
+        ending = CUT_OFF if trace.is_truncated else trace.info.get("finish_reason")
+        reply = Call(reply=trace.last_reply, finish_reason=ending)
         return (await asyncio.to_thread(advantage.of, self.data.situation, [reply]))[0]
 
 
@@ -106,23 +111,21 @@ class ClubHarness(vf.Harness[vf.HarnessConfig]):
         mcp_urls: dict[str, str],
         data: ClubData,
     ) -> vf.ProgramResult:
-        async with AsyncOpenAI(base_url=endpoint, api_key=secret, timeout=None) as client:
-
-            async def ask(messages: list[Any]) -> Call:
-                response = await client.chat.completions.create(model=ctx.model, messages=messages)
-                choice = response.choices[0]
-                return Call(reply=choice.message.content or "", finish_reason=choice.finish_reason)
-
+        model = FrameworkModel(ctx.model)
+        async with AsyncOpenAI(
+            base_url=endpoint, api_key=secret, timeout=None, max_retries=0
+        ) as client:
+            request = partial(completed, client, ctx.model)
             if data.spec is None:
-                await ask([message.model_dump() for message in data.prompt])
+                prompt = [message.model_dump() for message in data.prompt]
+                call = await ask_through(model, partial(request, prompt), None)
+                trace.info["finish_reason"] = call.finish_reason
                 return vf.ProgramResult(0, "", "")
             edition, form = edition_named(data.edition), ObservationFormat.parse(data.observation)
             referee = Referee(Scorer.of(data.spec, edition.rules, PRACTICE_SALT))
             scaffold = load_chat_scaffold(data.scaffold, edition)
-            dialogue = Dialogue(referee, scaffold.conversation(data.spec, edition.rules, form))
-            while not referee.done:
-                referee.record(await ask(dialogue.messages))
-                dialogue.take_reply()
+            conversation = scaffold.conversation(data.spec, edition.rules, form)
+            await play_through(model, request, conversation, referee)
         seasons, outcomes = referee.seasons, [line.outcome for line in referee.decisions]
         trace.info["digest"] = referee.episode.digest
         for name in ("score", "expected_score"):

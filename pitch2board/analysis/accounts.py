@@ -19,10 +19,13 @@ def accounts(runs: Runs) -> list[Row]:
 
     Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
     to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
-    a sale may pay for a signing.
+    a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`.
     """
-    cells = filter(None, map(_explained, cells_of(runs)))
-    return [cell.key | _split(cell.values) for cell in cells]
+    return [
+        cell.key | _split(explained.values) | {"played_worlds": len(cell.worlds)}
+        for cell in cells_of(runs)
+        if (explained := _explained(cell))
+    ]
 
 
 def contrast_accounts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
@@ -37,6 +40,7 @@ def contrast_accounts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]
         first, second = _explained(pair.first), _explained(pair.second)
         if first and second and pair.factor != "seasons":
             split = _split(lambda metric: differences(first, second, metric))  # noqa: B023
+            split["played_worlds"] = len(differences(pair.first, pair.second, "expected_gap"))
             rows += [pair.describe() | split] if split["worlds"] else []
     return rows
 

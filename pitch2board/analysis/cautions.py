@@ -5,6 +5,7 @@ from collections import Counter
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import served_models
+from pitch2board.analysis.wording import ranges_text
 
 _DAMAGED_SHOWN = 20
 # With this share of decisions unreadable, a score reflects the answers' format more than play.
@@ -35,6 +36,8 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
         if unread and unread >= _UNREADABLE_SHARE_TO_WARN * asked:
             words = "had no action that could be read, so play went on without one"
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
+        if any(row["other_worlds"] for row in own):
+            found.append((agent, _worlds_text(runs, agent)))
         if len(names) > 1:
             found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
     damaged = list(runs.damage.items())
@@ -43,6 +46,15 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
     return found + [
         (a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()
     ]
+
+
+def _worlds_text(runs: Runs, agent: str) -> str:
+    seeds = runs.seasons[runs.seasons["agent"] == agent].groupby("scenario")["seed"].unique()
+    played = "; ".join(f"{scenario} {ranges_text(own)}" for scenario, own in seeds.items())
+    return (
+        f"Not ranked beside agents who played other worlds. It played {played}. A contrast uses "
+        "only the worlds that both agents played."
+    )
 
 
 def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
@@ -61,8 +73,8 @@ def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
     if contrast["verdict"] == "not distinguishable":
         if apart or _apart(contrast["difference"], Estimate(0.0, 0.0, 0.0)):
             return (
-                "The intervals are apart, but each is for one comparison alone. The verdict "
-                "stands: Holm's test allows for all those in this table."
+                "An interval is for one comparison alone. This difference is not significant once "
+                "Holm's test allows for all the comparisons in this table."
             )
     elif contrast["p_holm"] is not None and comparable and not apart:
         return (

@@ -9,6 +9,7 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -23,7 +24,8 @@ from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
 from pitch2board.analysis.knowledge import recall as recall_by_lag
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.wording import Settings, interval, number
+from pitch2board.analysis.summary import on_other_worlds, settings_of
+from pitch2board.analysis.wording import Settings, coverage, interval, number
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Knowledge, Tier
@@ -43,6 +45,7 @@ __all__ = [
 ]
 
 P = ParamSpec("P")
+_SETTINGS: ContextVar[Settings] = ContextVar("settings")  # of the runs being plotted
 
 # Okabe and Ito's palette, which stays distinct to colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -89,6 +92,7 @@ def _styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
             raise InputError("a plot takes what pitch2board.analysis.load(FOLDER) returns")
         if given.get("metric", "z") not in (*MEANS, *RATES):
             raise unknown("metric", given["metric"], [*MEANS, *RATES])
+        _SETTINGS.set(settings_of(given["runs"]))
         with mpl.rc_context(_STYLE):
             figure = plot(*args, **kwargs)
             figure.draw_without_rendering()  # create the tick labels while the style applies
@@ -132,7 +136,7 @@ def _finished(runs: Runs) -> list[Cell]:
 
 def _look(runs: Runs, agent: str) -> dict[str, Any]:
     """Return the agent's colour, marker and label, which are the same in every plot of `runs`."""
-    label = _label(agent) + (" (privileged)" if runs.agents[agent].privileged else "")
+    label = _label(agent) + _SETTINGS.get().name(agent).removeprefix(agent)
     if agent == REFERENCE_POLICY:
         return {"color": _REFERENCE_COLOUR, "marker": ".", "label": label}
     index = sorted(set(runs.agents) - {REFERENCE_POLICY}).index(agent)
@@ -169,10 +173,13 @@ def leaderboard(runs: Runs, metric: str = "z_expected") -> Figure:
     figure, panels = _panels(cells, "of any agent", height=0.9 + 0.34 * len(order))
     for axes, own in panels:
         axes.axvline(0, color=_REFERENCE_COLOUR, linewidth=0.6)
+        apart = on_other_worlds(runs, own)
         for cell in own:
             mean, error = _bars([cell.estimate(metric)])
             agent = cell.key["agent"]
             axes.errorbar(mean, order.index(agent), xerr=error, **_look(runs, agent))
+            if agent in apart:
+                axes.annotate("other worlds", (mean[0], order.index(agent) + 0.15), fontsize=7)
         axes.set_yticks(range(len(order)), [_look(runs, agent)["label"] for agent in order])
         axes.set_ylim(-0.6, len(order) - 0.4)
         if axes is not panels[0][0]:
@@ -287,6 +294,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
     need = "of two models or two scaffolds"
     figure, panels = _panels(crossed, need, height=1.7 + 0.5 * len(scaffolds))
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len(panels) > 1 else {}
+    names = [_SETTINGS.get().name(model) for model in models]
     reach = max(abs(cell.estimate(metric).mean or 0.0) for cell in cells) or 1.0
     for axes, own in panels:
         grid = np.full((len(scaffolds), len(models)), np.nan)
@@ -297,7 +305,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected") -> Figure:
             axes.text(column, row, interval(estimate).replace(" ", "\n"), ha="center", va="center")
         # Only the pale middle of the colour map is used, so that black text stays readable.
         axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
-        axes.set_xticks(range(len(models)), [_label(model, 20) for model in models], **slant)
+        axes.set_xticks(range(len(models)), [_label(name, 20) for name in names], **slant)
         axes.set_yticks(range(len(scaffolds)), [_label(scaffold) for scaffold in scaffolds])
     figure.supxlabel(_AXIS_LABELS.get(metric, metric), fontsize="medium")
     return figure
@@ -344,7 +352,8 @@ def account(runs: Runs, agent: str | None = None) -> Figure:
     grid = list(figure.subplots(*shape, sharex=True, sharey=True, squeeze=False).flat)
     for axes, row in zip(grid, rows, strict=False):
         _waterfall(axes, [*(row["causes"][name] for name in causes), row["chance"]], row["gap"])
-        axes.set_title(_label(f"{row['agent']}, {settings.of(row)}", 44))
+        title = (_SETTINGS.get().name(row["agent"]), settings.of(row), coverage(row))
+        axes.set_title(_label(", ".join(filter(None, title)), 44))
     for spare in grid[len(rows) :]:
         spare.remove()
     grid[0].set_yticks(range(len(causes) + 2), [*causes, "chance", "gap"])

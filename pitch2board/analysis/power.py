@@ -3,7 +3,7 @@
 from pitch2board.analysis.cells import differences, scenarios_of
 from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import Row, Runs
-from pitch2board.analysis.statistics import detectable_gap, seeds_needed, within_sd
+from pitch2board.analysis.statistics import detectable_gap, sd_upper_limit, seeds_needed, within_sd
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
@@ -17,7 +17,8 @@ def power(
 
     Each contrast gets a row for the luck-free score and one for the raw score. Gaps are in points
     per season. Seeds are counted per scenario, and default to the run's number. Detecting means 80%
-    power at the 5% level, before Holm's correction.
+    power at the 5% level, before Holm's correction. The run's SD is itself uncertain, so both
+    figures are computed from `sd_upper`, its 80% upper confidence limit.
     """
     if seeds is not None and seeds < 2:
         raise InputError(f"an interval needs at least 2 seeds, not {seeds}")
@@ -28,15 +29,16 @@ def power(
         for metric in ("expected_score", "score"):
             gaps = differences(pair.first, pair.second, metric)
             strata = scenarios_of(gaps)
-            if not (sd := within_sd(gaps, strata)):
+            if not (upper := sd_upper_limit(gaps, strata)):
                 continue
             scenarios = len(set(strata))
             count = seeds or len(gaps) // scenarios
             rows.append(
                 pair.describe()
-                | {"metric": metric, "sd": sd, "scenarios": scenarios, "seeds": count}
-                | {"detectable_gap": detectable_gap(sd, count, scenarios)}
-                | {"gap": gap, "seeds_needed": seeds_needed(sd, gap, scenarios)}
+                | {"metric": metric, "sd": within_sd(gaps, strata), "sd_upper": upper}
+                | {"scenarios": scenarios, "seeds": count}
+                | {"detectable_gap": detectable_gap(upper, count, scenarios)}
+                | {"gap": gap, "seeds_needed": seeds_needed(upper, gap, scenarios)}
             )
     if not rows:
         raise InputError(

@@ -12,11 +12,11 @@ from typing import Any
 import pandas as pd
 
 from pitch2board.basics.vocabulary import (
-    DIVISION_SIZE,
     REFERENCE_POLICY,
     Cause,
     DecisionKind,
     Outcome,
+    is_relegated,
 )
 from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.lines import Call, Charge, Decision, Launch, Line, Season
@@ -88,7 +88,7 @@ def decision_rows(
     episode: PlannedEpisode, path: Path, journal: Journal, values: Values | None = None
 ) -> list[Row]:
     rows, reply, values = [], None, values or read_values(path, journal)
-    fields, identifier = _episode_fields(episode), episode.id
+    fields, identifier = episode_fields(episode), episode.id
     for line in journal.lines:
         if isinstance(line, Call):
             reply = line.said
@@ -141,8 +141,8 @@ def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     seasons = seasons.astype(
         dict.fromkeys([*_PAIRED, "points", "cost_usd"], float) | {"participant": object}
     )
-    safe = DIVISION_SIZE - manifest.rules["league"]["promoted"]
-    seasons["relegated"] = (seasons["division"] == 1) & (seasons["position"].astype(float) > safe)
+    place, going_down = seasons["position"].astype(float), manifest.rules["league"]["promoted"]
+    seasons["relegated"] = is_relegated(seasons["division"], place, going_down)
     return _with_z_scores(seasons, manifest)
 
 
@@ -164,13 +164,13 @@ def add_values(
     return decision_rows(episode, Path(), Journal(lines), values)
 
 
-def _episode_fields(episode: PlannedEpisode) -> Row:
+def episode_fields(episode: PlannedEpisode) -> Row:
     fields = {"agent": episode.agent, "repeat": episode.repeat, "knowledge": None}
     return fields | episode.spec.model_dump(mode="json")
 
 
 def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
-    fields = _episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
+    fields = episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
     fields["finished"], fields["episode"], lines = journal.finished, episode.id, journal.lines
     calls = [line for line in lines if isinstance(line, Call)]
     cut_short = Counter(call.season for call in compress(calls, truncated(calls)))

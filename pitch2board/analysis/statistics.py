@@ -121,6 +121,17 @@ def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
     return float(np.sqrt(np.mean([group.var(ddof=1) for group in groups])))
 
 
+def sd_upper_limit(values: ArrayLike, strata: ArrayLike) -> float | None:
+    """Return the one-sided 80% upper confidence limit of `within_sd`, or None if that is None.
+
+    Planning with this limit keeps the power that a small pilot promises (Browne, 1995).
+    """
+    sd, spread = within_sd(values, strata), _spread(_groups(values, strata) or [np.zeros(1)])
+    if sd is None or spread is None:
+        return None
+    return sd * float(np.sqrt(spread.freedom / special.chdtri(spread.freedom, POWER)))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Return the p-values, in the order given, adjusted by Holm's (1979) step-down method."""
     order = np.argsort(p_values)

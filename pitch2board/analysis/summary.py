@@ -1,13 +1,15 @@
 """Summaries of each agent's scores and behaviour, as lists of dicts."""
 
 from itertools import groupby
+from statistics import multimode
 
 import pandas as pd
 
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.basics.vocabulary import DecisionKind
+from pitch2board.analysis.wording import Settings
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind
 
 _REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated")
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
@@ -39,25 +41,59 @@ def served_models(runs: Runs) -> dict[str, list[str]]:
 def summary(runs: Runs) -> list[Row]:
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
-    `rank` is None for an agent with unfinished episodes, and for a privileged one. A row is
-    `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were truncated,
-    or the served model changed.
+    `rank` is None for an agent with unfinished episodes, for a privileged one, and for one with
+    `other_worlds`: those of its setting's agents who have not played the worlds that most have. A
+    row is `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were
+    truncated, or the served model changed.
     """
     table, served = [], served_models(runs)
-    for _, cells in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
-        rows: list[Row] = []
+    for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
+        cells = list(grouped)
+        apart, rows = on_other_worlds(runs, cells), list[Row]()
         for cell in cells:
-            privileged = runs.agents[cell.key["agent"]].privileged
-            rows.append(_describe(cell) | {"complete": cell.complete, "privileged": privileged})
-        rows.sort(key=lambda row: (not row["complete"], -(row["z_expected"].mean or 0.0)))
-        ranked = [r["z_expected"].mean for r in rows if r["complete"] and not r["privileged"]]
-        for row in rows:
-            spoilt = max(row["cut_off"], row["truncated"]) / max(row["calls"], 1)
-            row["suspect"] = spoilt >= SUSPECT_SHARE or len(served[row["agent"]]) > 1
-            counts = row["complete"] and not row["privileged"]
-            row["rank"] = 1 + ranked.index(row["z_expected"].mean) if counts else None
+            agent = cell.key["agent"]
+            row = _describe(cell) | {"complete": cell.complete, "other_worlds": agent in apart}
+            row |= {"privileged": runs.agents[agent].privileged, "rank": None}
+            rows.append(row | {"suspect": _is_suspect(cell, served)})
+        rows.sort(
+            key=lambda r: (not r["complete"], r["other_worlds"], -(r["z_expected"].mean or 0.0))
+        )
+        ranked = [r for r in rows if r["complete"] and not (r["privileged"] or r["other_worlds"])]
+        means = [row["z_expected"].mean for row in ranked]
+        for row in ranked if len(ranked) > 1 or not apart else ():
+            row["rank"] = 1 + means.index(row["z_expected"].mean)
         table += rows
     return table
+
+
+def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
+    """Return the agents, among one setting's finished `cells`, who cannot be ranked together.
+
+    The set of worlds that most agents have played is the standard. If there is a tie, none is. The
+    reference plays everyone's worlds, and its Z is zero on any.
+    """
+    worlds = {
+        agent: frozenset(cell.worlds.index)
+        for cell in cells
+        if cell.complete and (agent := cell.key["agent"]) != REFERENCE_POLICY
+    }
+    commonest = multimode(own for x, own in worlds.items() if not runs.agents[x].privileged)
+    return {agent for agent, own in worlds.items() if commonest and [own] != commonest}
+
+
+def _is_suspect(cell: Cell, served: dict[str, list[str]]) -> bool:
+    cut_off, truncated, calls = cell.rows[["cut_off", "truncated", "calls"]].sum()
+    spoilt = max(cut_off, truncated) / max(calls, 1)
+    return bool(spoilt >= SUSPECT_SHARE or len(served[cell.key["agent"]]) > 1)
+
+
+def settings_of(runs: Runs) -> Settings:
+    """Return the labels for these runs' settings and agents, with each agent's marks."""
+    cells, served = cells_of(runs), served_models(runs)
+    suspect = [cell.key for cell in cells if _is_suspect(cell, served)]
+    marks = {key[name]: "suspect" for key in suspect for name in ("agent", "model") if key[name]}
+    marks |= {label: "privileged" for label, card in runs.agents.items() if card.privileged}
+    return Settings((cell.key for cell in cells), marks)
 
 
 def by_season(runs: Runs) -> list[Row]:

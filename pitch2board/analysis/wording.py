@@ -1,17 +1,20 @@
 """Formatting of numbers and settings for tables and plots."""
 
-from collections.abc import Iterable
+import math
+import re
+from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import Any
 
 from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.basics.printable import counted
+from pitch2board.basics.printable import counted, money_text
 
 MISSING = "-"
 
 
 def number(value: float | None, spec: str = "z.1f") -> str:
-    return MISSING if value is None else _unsigned_zero(format(value, spec))
+    return MISSING if value is None or math.isnan(value) else _unsigned_zero(format(value, spec))
 
 
 def _unsigned_zero(text: str) -> str:
@@ -47,14 +50,41 @@ def level(name: str, value: Any) -> str:
     return counted(value, "season") if name == "seasons" else str(value)
 
 
+def stored_result(text: str) -> str:
+    """Reword a journal's `result` sentence for a person: drop player ids and abbreviate money.
+
+    A journal stores only the sentence that the agent was told. Code that has the live game uses
+    `game.messages` to word the sentence for people instead.
+    """
+    text = re.sub(r" \(P\d+\)", "", text)
+    return re.sub(r"\b\d{5,}\b", lambda found: money_text(int(found[0])), text)
+
+
+def ranges_text(numbers: Iterable[int]) -> str:
+    """Write whole numbers as ranges, such as `1-3, 7`."""
+    runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+
+
+def kind_text(kind: str) -> str:
+    return kind.replace("_", "-")
+
+
+def coverage(account: Row) -> str:
+    """Return a note such as `2 of 8 worlds` for an account that lacks some. Else empty."""
+    explained, played = account["worlds"], account["played_worlds"]
+    return f"{explained} of {played} worlds" if explained < played else ""
+
+
 class Settings:
     """Labels each row of a report with only those parts of its setting that vary between rows.
 
     `shared` names the parts that all rows have in common, so that the report can state them once.
     """
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        rows = list(rows)
+    def __init__(self, rows: Iterable[Row], marks: Mapping[str, str] | None = None) -> None:
+        rows, self._marks = list(rows), marks or {}
         self.varying = [name for name in SETTING if len({row.get(name) for row in rows}) > 1]
         fixed = [
             name for name in SETTING if name not in self.varying and rows and rows[0].get(name)
@@ -66,5 +96,13 @@ class Settings:
         return ", ".join(level(name, row[name]) for name in names)
 
     def held(self, held: Row) -> str:
-        who = [held[name] for name in ("agent", "model", "scaffold") if held.get(name)]
+        who = [self.name(held[x]) for x in ("agent", "model", "scaffold") if held.get(x)]
         return ", ".join(filter(None, [*who, self.of(held)]))
+
+    def name(self, label: str) -> str:
+        """Return an agent's or a model's label with its mark, such as `x (suspect)`."""
+        return f"{label} ({self._marks[label]})" if label in self._marks else label
+
+    def change(self, contrast: Row) -> str:
+        ends = (level(contrast["factor"], contrast[end]) for end in ("from", "to"))
+        return " to ".join(map(self.name, ends))

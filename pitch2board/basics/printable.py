@@ -23,11 +23,11 @@ def counted(count: int, noun: str) -> str:
 def money_text(euros: int | None) -> str:
     """Format an amount such as `€14.04m`, or return "" for None.
 
-    A multiple of 1,000 euros, as every price is, is written without rounding.
+    A multiple of 1,000 euros, as every price is, is written exactly. Any other amount is rounded.
     """
     if euros is None:
         return ""
     sign, size = "-" if euros < 0 else "", abs(euros)
     if size < 100_000:
         return f"{sign}€{size:,}"
-    return f"{sign}€{size / 1e6:{'.9g' if size % 1000 == 0 else ',.2f'}}m"
+    return f"{sign}€{size / 1e6:{'.9g' if size % 1000 == 0 else ',.1f' if size >= 1e7 else '.2f'}}m"

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from enum import StrEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from pitch2board.basics.errors import unknown
 
@@ -144,3 +144,8 @@ MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
 FUTURES, MAX_FUTURES = 8, 4096  # rollouts to value one decision: the default, and the limit
 DEFAULT_EDITION = "classic"
+
+
+def is_relegated(division: Any, position: Any, going_down: int) -> Any:
+    """Return whether a final position means relegation. Takes numbers, or columns of numbers."""
+    return (division == 1) & (position > DIVISION_SIZE - going_down)

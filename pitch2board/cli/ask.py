@@ -13,7 +13,12 @@ from pitch2board.cli.output import UNFINISHED, complain, emit, resumable
 @resumable()
 def ask(
     run: options.RunFolder,
-    addresses: Annotated[list[str] | None, typer.Argument(metavar="[ADDRESS]...")] = None,
+    addresses: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ADDRESS]...", help="A decision, as the report names it: EPISODE:STEP."
+        ),
+    ] = None,
     agent: Annotated[str | None, flag(metavar="A", help="With --worst: whose decisions.")] = None,
     worst: Annotated[
         int | None, flag(metavar="N", min=1, help="Ask the N costliest decisions.")
@@ -35,7 +40,11 @@ def ask(
     dry_run: options.DryRun = False,
     fresh: Annotated[
         bool,
-        typer.Option("--fresh", help="Value on new rollouts, not explain's. --worst always does."),
+        typer.Option(
+            "--fresh",
+            help="Value on new futures, so that decisions picked for their low values are judged fairly. "
+            "--worst always does.",
+        ),
     ] = False,
     futures: options.Futures = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Questions at once [8 a model].")] = None,

@@ -3,29 +3,43 @@
 import os
 import threading
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 from urllib.parse import urlencode
 
+from starlette.requests import Request
 from starlette.routing import Route
 
+from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import LOOPBACK, listen, new_token
 from pitch2board.cli.output import emit
 from pitch2board.scaffolds.keys import as_meant
+from pitch2board.web.access import Access
 from pitch2board.web.server import application, serve
 
 
 def open_app(
-    routes: Sequence[Route], host: str, port: int, no_open: bool, shows_errors: bool
+    routes: Sequence[Route],
+    flags: Mapping[str, Any],
+    shows_errors: bool,
+    admits: Callable[[Request], bool] = Access.admits,
 ) -> None:
-    """Serve a web app until interrupted, and print its address.
+    """Serve a web app until interrupted, as a command's `flags` ask, and print its address.
 
-    Unless `host` is loopback, the address holds an access token: P2B_TOKEN, or else a new one.
+    Beyond loopback, or behind a proxy, the address holds a token: P2B_TOKEN, or else a new one.
     """
-    token = None if host in LOOPBACK else as_meant(os.environ.get("P2B_TOKEN", "")) or new_token()
-    listener, address = listen(host, port)
-    address += f"/?{urlencode({'token': token})}" if token else "/"
+    host, public = flags["host"], flags["public_url"]
+    token = None
+    if public or host not in LOOPBACK:
+        token = as_meant(os.environ.get("P2B_TOKEN", "")) or new_token()
+    if public and not flags["port"]:
+        raise InputError("--public-url needs the --port that the proxy forwards to")
+    app = application(routes, Access(token, public, admits), shows_errors)
+    listener, address = listen(host, flags["port"])
+    address = (public or address).rstrip("/") + "/"
+    address += f"?{urlencode({'token': token})}" if token else ""
     emit(f"{address}\n")
-    if not no_open:
+    if not flags["no_open"]:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with listener:
-        serve(application(routes, token, shows_errors), listener)
+        serve(app, listener)

@@ -17,12 +17,11 @@ def explain(
     salt: options.Salt = None,
 ) -> None:
     """Value every decision, and say where the points went. It needs no model or key."""
-    from pitch2board.analysis.cells import cells_of
-    from pitch2board.analysis.wording import Settings
+    from pitch2board.analysis.summary import settings_of
     from pitch2board.reports.account_tables import account_sheets
     from pitch2board.reports.plain_text import as_table
     from pitch2board.review import explanation
 
     runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
-    sheets = account_sheets(runs, Settings(cell.key for cell in cells_of(runs)))
+    sheets = account_sheets(runs, settings_of(runs))
     emit(as_table(sheet for sheet in sheets if sheet.rows))

@@ -37,14 +37,16 @@ Participants = Annotated[bool, typer.Option("--participants", help="Give each pe
 # The web apps.
 Host = Annotated[str, flag(metavar="ADDRESS", help="Where to listen [127.0.0.1].")]
 Port = Annotated[int, flag(metavar="N", min=0, max=65535, help="Port [any that is free].")]
+PublicUrl = Annotated[str | None, flag(metavar="URL", help="The address behind a proxy.")]
 NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]
 
 # Agents, and what they cost.
 Policies = Annotated[
-    list[str] | None, flag(metavar="P", help="[LABEL=] a scripted policy, or module:Class.")
+    list[str] | None, flag(metavar="P", help="A script, or module:Class. LABEL=P names it.")
 ]
 Models = Annotated[
-    list[str] | None, flag(metavar="M", help="[LABEL=] a litellm name, or a [models] table.")
+    list[str] | None,
+    flag(metavar="M", help="A litellm name, or a [models] table. LABEL=M names it."),
 ]
 ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")]
 ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint.")]

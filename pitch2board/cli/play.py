@@ -39,6 +39,7 @@ def play(
     host: options.Host = "127.0.0.1",
     port: options.Port = 0,
     no_open: options.NoOpen = False,
+    public_url: options.PublicUrl = None,
 ) -> None:
     """Play in the terminal or the browser. The same command goes on from the last decision.
 
@@ -49,6 +50,8 @@ def play(
         raise InputError("a track is played with --web, into a run: add --web --out RUN")
     if games and track is None:
         raise InputError("--games is for a track, as in: p2b play model --web --games 2 --out RUN")
+    if public_url and not web:
+        raise InputError("--public-url is for --web")
     from pitch2board.cli import playing
 
     if track is None:

@@ -17,7 +17,8 @@ from pitch2board.running.solo import Venue
 from pitch2board.settings.spec import fingerprint
 from pitch2board.terminal.session import play_in_terminal
 from pitch2board.web.games import Games
-from pitch2board.web.playing import GameSite, Study
+from pitch2board.web.playing import GameSite
+from pitch2board.web.study import Study
 
 
 def study(flags: dict[str, Any], typed: Collection[str]) -> None:
@@ -40,8 +41,8 @@ def one_game(flags: dict[str, Any]) -> None:
     folder = flags["out"] or platformdirs.user_state_path("pitch2board") / "games" / game
     venue = Venue(folder, rules, flags["calibration"], salt)
     if flags["web"]:
-        games = Games(venue, card, [spec], repeat)
-        games.referee.end_if_done()  # opens the game, so that bad settings are refused here
+        games = Games(venue, card, [spec], repeat, endless=True)
+        games.open()  # so that bad settings are refused here
         _serve(GameSite(games), flags)
     elif play_in_terminal(venue, card, spec, repeat) and flags["out"] is None:
         shutil.rmtree(folder)
@@ -49,4 +50,4 @@ def one_game(flags: dict[str, Any]) -> None:
 
 def _serve(site: GameSite, flags: dict[str, Any]) -> None:
     with closing(site):
-        open_app(site.routes(), flags["host"], flags["port"], flags["no_open"], shows_errors=False)
+        open_app(site.routes(), flags, shows_errors=False, admits=site.admits)

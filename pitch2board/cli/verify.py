@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pitch2board.basics.printable import single_line
 from pitch2board.cli.options import CalibrationFile, Salt, flag
 from pitch2board.cli.output import CHECK_FAILED, UNFINISHED, complain, emit
 
@@ -26,6 +27,10 @@ def verify(
             complain(difference)
         raise typer.Exit(CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
+    emit("Scripts took the stored actions again, and built-in loops' replies give theirs.\n")
+    if found.unchecked_agents:
+        names = single_line(", ".join(found.unchecked_agents))
+        emit(f"Not checked: that {names} chose the stored actions.\n")
     if found.values_checked:
         emit(f"A sample of {found.values_checked} values was measured again, and agrees.\n")
     if not found.calibration_checked:

@@ -12,8 +12,10 @@ def view(
     no_open: options.NoOpen = False,
     participants: options.Participants = False,
     salt: options.Salt = None,
+    public_url: options.PublicUrl = None,
 ) -> None:
     """Browse runs, from the leaderboard down to one decision. It follows a run being written."""
+    flags = dict(locals())
     from pitch2board.cli.browser import open_app
     from pitch2board.web import viewer
     from pitch2board.web.library import Library
@@ -26,4 +28,4 @@ def view(
             raise
         complain(f"episodes may not open: {error}")
     library.follow()
-    open_app(viewer.routes(library), host, port, no_open, shows_errors=True)
+    open_app(viewer.routes(library), flags, shows_errors=True)

@@ -2,6 +2,7 @@
 
 import copy
 import json
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
 from pitch2board.envs.rewards import Rewarder, advantage_of, rewarded_step
 from pitch2board.envs.tensors import Tensors
+from pitch2board.futures import guards
 from pitch2board.game.actions import CONTINUE, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.journal.lines import Call
@@ -200,6 +202,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     `Continue` minus the penalty. Values use hidden state, so they are only for training. A deal's
     value does not depend on its price, so train trading on whole episodes.
 
+    Unlike `pitch2board.training.Advantage`, it gives a rejected action the value of `Continue` with
+    no penalty, and it values a deal at any decision, so a bid of the whole budget can look good.
+    `guarded=True` adds both of that class's guards. The penalty is then 0.1, unless
+    `unreadable_penalty` is set.
+
     `policy_action("expert")` is a script's move in this action space. A text action is exact. So
     is a full action, except that a fee is rounded to one of the listed multiples. A simple action
     is the closest choice on the menu.
@@ -259,18 +266,27 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         """Return a random action that the mask allows, using the generator of `action_space`."""
         return self._masked().sample(self.action_space.np_random)[0]
 
-    def advantage(self, action: Any, futures: int = FUTURES) -> float:
-        """Return the value of an action or reply, in points to the horizon, without taking it."""
-        episode = self._running()
+    def advantage(self, action: Any, futures: int = FUTURES, *, guarded: bool = False) -> float:
+        """Return the value of an action or reply, in points to the horizon, without taking it.
+
+        With `guarded`, the result is the reward that `pitch2board.training.Advantage` gives.
+        """
+        episode, penalty = self._running(), self.options.unreadable_penalty
+        chosen, model = None, episode.edition.action
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
+            if not guarded:
+                return advantage_of(episode.simulation, commands, futures)
+            rejected = episode.simulation.having_taken(commands).verdict.refusal
+            chosen = None if rejected else to_action(commands, model)
         else:
-            try:
-                commands = to_command(self._dialogue.read(_call(action), episode.edition.action))
-            except UnreadableError:
-                skipped = advantage_of(episode.simulation, to_command(CONTINUE), futures)
-                return skipped - self.options.unreadable_penalty
-        return advantage_of(episode.simulation, commands, futures)
+            with suppress(UnreadableError):
+                chosen = self._dialogue.read(_call(action), model)
+        if guarded:
+            chosen, penalty = guards.guarded(chosen, episode, penalty or guards.PENALTY)
+        elif chosen:
+            penalty = 0.0
+        return advantage_of(episode.simulation, to_command(chosen or CONTINUE), futures) - penalty
 
     def policy_action(self, policy: str = "expert") -> Any:
         """Return the named script's action, in the form that `step` accepts, without taking it."""

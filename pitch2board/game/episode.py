@@ -123,6 +123,7 @@ class Episode:
         is given to compare with. On a matchday, a baseline line-up that would be rejected raises
         `InputError`.
         """
+        action, baseline = (each and self.edition.action.of(each) for each in (action, baseline))
 
         def step(commands: Table[Command]) -> Appraisal:
             if baseline is None:
@@ -174,8 +175,17 @@ class Episode:
 
         Asking does not change the game, and reveals no hidden information.
         """
-        verdict = self.simulation.having_taken(to_command(action)).verdict
+        verdict = self.simulation.having_taken(to_command(self.edition.action.of(action))).verdict
         return refusal_text(verdict, self.rules, voice) if verdict.refusal else None
+
+    def eleven_after(self, action: Action | None) -> list[str]:
+        """Return the ids of the eleven who would start today after `action`, outside a match.
+
+        They include the players whom the assistant adds. Asking does not change the game.
+        """
+        twin = self.simulation.having_taken(to_command(action or CONTINUE))
+        squad = to_observation(twin.view(), "", self.edition, FOR_AGENTS).squad
+        return [player.id for player in squad if player.starts_as]
 
     def _last_result(self, voice: Voice = FOR_AGENTS) -> str:
         seat = as_array(self.simulation.games)["seat"]

@@ -87,9 +87,9 @@ def _code_in(name: str) -> bytes:
 def alone(folder: Path, name: str) -> Iterator[bool]:
     """Hold the lock `name`, so that one process compiles and the others then find its code.
 
-    Yields False, without waiting, if `folder` cannot be written.
+    Yields False, without waiting, if `folder` cannot be written or its file system has no locks.
     """
-    lock = FileLock(folder / f"{name}.compiling", is_singleton=True)
+    lock = FileLock(folder / f"{name}.compiling", is_singleton=True, fallback_to_soft=False)
     with ExitStack() as stack:
         with suppress(OSError):
             try:

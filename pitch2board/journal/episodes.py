@@ -72,6 +72,12 @@ class JournalWriter:
     """Appends to an episode's journal, and locks out other writers until it is closed."""
 
     def __init__(self, path: Path) -> None:
+        self._path = path
+        self._size_at_rest: int | None = None
+        self._open()
+
+    def _open(self) -> None:
+        path = self._path
         with ExitStack() as stack:
             self._file = stack.enter_context(path.open("a+b", buffering=0))
             try:
@@ -84,6 +90,8 @@ class JournalWriter:
             self._opened = stack.pop_all()
 
     def append(self, line: Line) -> None:
+        if self._size_at_rest is not None:
+            self._wake()
         data = line.model_dump_json().encode() + b"\n"
         end = self._file.seek(0, os.SEEK_END)
         try:
@@ -96,5 +104,19 @@ class JournalWriter:
         if isinstance(line, Charge):
             os.fsync(self._file.fileno())
 
+    def rest(self) -> None:
+        """Close the file and its locks until the next line, so that an idle game holds no file."""
+        if not self._file.closed:
+            self._size_at_rest = self._file.seek(0, os.SEEK_END)
+            self._opened.close()
+
+    def _wake(self) -> None:
+        self._open()
+        if self._file.seek(0, os.SEEK_END) != self._size_at_rest:
+            self._opened.close()
+            raise InputError(f"another process has played {self._path}")
+        self._size_at_rest = None
+
     def close(self) -> None:
+        self._size_at_rest = None
         self._opened.close()

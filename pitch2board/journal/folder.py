@@ -24,11 +24,16 @@ _OWN_NAMES = {
     "values",
     "asks",
     "participants.json",
+    "study.json",
     "manifest.json",
     "manifest.partial",
 }
 _REBUILD = "the commands that made the run rebuild it, and play nothing twice"
 _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
+
+
+class BusyError(InputError):
+    """Another command holds the run's lock."""
 
 
 def transcripts_of(journal: Path) -> Path:
@@ -102,7 +107,8 @@ class RunFolder:
         if clash := stored.clash_with(addition):
             raise InputError(
                 f"cannot add to {self.path}: {clash}; restore it, use another --out, "
-                "or give the changed agent a new name, as in --policy NEW=... or --model NEW=..."
+                "or give the changed agent a new name, as in --policy NEW=... or --model NEW=... "
+                "(in Inspect, -T name=NEW)"
             )
         return stored.joined_with(addition)
 
@@ -166,7 +172,7 @@ class RunFolder:
             (self.path / "episodes").mkdir(parents=True, exist_ok=True)
             lock = held(self.locks / "run", self.path / "episodes", wait_seconds)
         except Timeout:
-            raise InputError(f"another command is writing to {self.path}") from None
+            raise BusyError(f"another command is writing to {self.path}") from None
         except OSError as error:
             raise InputError(f"cannot use {self.path} for a run: {error.strerror}") from None
         with lock:

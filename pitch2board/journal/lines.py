@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pitch2board.basics.files import Sparse
+from pitch2board.basics.files import Lasting, Sparse
 from pitch2board.basics.results import NoticeOutcome, Ruling, SeasonResult
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.usage import Usage
@@ -50,7 +50,7 @@ class Charge(Usage):
     """The host and port of `api_base`, if one was given."""
 
 
-class Call(Charge):
+class Call(Charge, Lasting):
     """One model call and its reply. A resumed run reuses the reply instead of paying again."""
 
     type: Literal["call"] = "call"
@@ -58,6 +58,8 @@ class Call(Charge):
     reasoning: str | None = None
     refusal: str | None = None
     """The model's refusal message, if it gave one in place of a reply."""
+    tool_calls: str | None = None
+    """The functions that the model called, with their arguments. No built-in loop offers any."""
     finish_reason: str | None = None
     served_model: str | None = None
     response_id: str | None = None
@@ -81,7 +83,7 @@ class Call(Charge):
 
     @property
     def said(self) -> str:
-        return self.reply or self.refusal or ""
+        return self.reply or self.refusal or self.tool_calls or ""
 
 
 class Fault(Charge):

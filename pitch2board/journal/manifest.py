@@ -39,6 +39,9 @@ class AgentCard(BaseModel):
     None in runs made by pitch2board version 1.
     """
 
+    model_args: str | None = None
+    """A hash of an Inspect model's arguments. Version 2 kept none, so it is not in `identity`."""
+
     def cost_of(self, charge: Usage) -> float | None:
         """Return the cost of `charge` in dollars, or None if it is unknown.
 
@@ -57,7 +60,10 @@ class AgentCard(BaseModel):
         keys = ours.keys() | theirs.keys()
         if None in (ours.get("cli_version"), theirs.get("cli_version")):
             keys -= {"cli_version"}
-        return sorted(key for key in keys if ours.get(key) != theirs.get(key))
+        changed = sorted(key for key in keys if ours.get(key) != theirs.get(key))
+        if self.model_args and other.model_args and self.model_args != other.model_args:
+            changed.append("model arguments")
+        return changed
 
     @property
     def form(self) -> ObservationFormat:
@@ -161,6 +167,7 @@ class Manifest(BaseModel):
             agents[label] = kept.model_copy(
                 update={
                     "price": card.price or kept.price,
+                    "model_args": kept.model_args or card.model_args,
                     "templates": card.templates or kept.templates,
                 }
             )

@@ -17,7 +17,8 @@ def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     for line in lines:
         if isinstance(line, Call) and line.step == step:
-            found.append(_BLANK | line.model_dump(include=set(_BLANK)))
+            tools = {"tool_calls": line.tool_calls} if line.tool_calls else {}
+            found.append(_BLANK | line.model_dump(include=set(_BLANK)) | tools)
         elif isinstance(line, Malformed) and line.step == step:
             if line.answer is not None or not found:
                 found.append(_BLANK | {"reply": line.answer})

@@ -2,12 +2,13 @@
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import suppress
-from multiprocessing import current_process
+from contextlib import contextmanager, suppress
+from multiprocessing import current_process, resource_tracker
 from typing import Any, cast
 
 import loky
@@ -43,18 +44,33 @@ class ProcessPool(Executor):
         self._pool: Any = None
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
-        if self._pool:
-            with suppress(loky.BrokenProcessPool):
-                return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
-        self.shutdown()
-        self._pool = loky.ProcessPoolExecutor(
-            self._workers, initializer=_follow, initargs=(os.getpid(),)
-        )
-        return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
+        with _interrupt_held_back():
+            if self._pool:
+                with suppress(loky.BrokenProcessPool):
+                    return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
+            self.shutdown()
+            self._pool = loky.ProcessPoolExecutor(
+                self._workers, initializer=_follow, initargs=(os.getpid(),)
+            )
+            return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _interrupt_held_back() -> Iterator[None]:
+    """Block Ctrl-C in this thread, so that a worker started here is deaf to it from its birth."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting the tracker later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow(parent: int) -> None:

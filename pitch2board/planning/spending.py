@@ -1,13 +1,13 @@
 """Adding up what a run has cost so far, and checking that a spending cap can be enforced."""
 
 import math
+from collections.abc import Mapping
 
 from pitch2board.basics.errors import InputError
 from pitch2board.journal.episodes import read_journal
-from pitch2board.journal.folder import transcripts_of
+from pitch2board.journal.folder import RunFolder, transcripts_of
 from pitch2board.journal.lines import Charge, Launch
 from pitch2board.journal.manifest import Manifest
-from pitch2board.planning.plan import RunPlan
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import Entrant, PaidDriver
 
@@ -35,17 +35,19 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
     return cap
 
 
-def spent_so_far(plan: RunPlan, manifest: Manifest) -> tuple[float, list[str]]:
+def spent_so_far(
+    folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant] | None = None
+) -> tuple[float, list[str]]:
     """Return the run's known spending in dollars, and the labels of agents with unknown costs."""
     total, unknown = 0.0, set()
     for episode in manifest.episodes:
-        card, path = manifest.agents[episode.agent], plan.folder.journal_of(episode)
+        card, path = manifest.agents[episode.agent], folder.journal_of(episode)
         if not card.is_paid:
             continue
         charges = [line for line in read_journal(path).lines if isinstance(line, Charge)]
         launches = [charge for charge in charges if isinstance(charge, Launch)]
         costs = list(map(card.cost_of, charges))
-        entrant, transcripts = plan.entrants.get(episode.agent), transcripts_of(path)
+        entrant, transcripts = (entrants or {}).get(episode.agent), transcripts_of(path)
         if entrant and isinstance(entrant.driver, CliDriver):
             costs += entrant.driver.unrecorded_costs(transcripts, launches)
         elif len(list(transcripts.glob("*.jsonl"))) > len(launches):

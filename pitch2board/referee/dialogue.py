@@ -4,7 +4,7 @@ from pitch2board.game.actions import Action
 from pitch2board.journal.lines import Call
 from pitch2board.referee.referee import TRIES, Referee
 from pitch2board.text.conversation import Conversation, Messages
-from pitch2board.text.replies import UnreadableError, read_reply
+from pitch2board.text.judging import action_in, notebook_in
 
 
 class Dialogue:
@@ -39,11 +39,7 @@ class Dialogue:
         self._referee.submit(None, self._notebook())
 
     def read(self, call: Call, model: type[Action]) -> Action:
-        action = read_reply(self._conversation.split(call.reply)[0], model)
-        if call.shortfall:
-            raise UnreadableError(call.shortfall)
-        return action
+        return action_in(call, model, self._conversation.memory)
 
     def _notebook(self) -> str | None:
-        written = (self._conversation.split(call.reply)[1] for call in self._referee.calls[::-1])
-        return next((notebook for notebook in written if notebook is not None), None)
+        return notebook_in(self._referee.calls, self._conversation.memory)

@@ -48,6 +48,10 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def agent_seed_of(planned: PlannedEpisode, salt: str) -> int:
+    return key_of("agent", planned.agent, planned.repeat, planned.spec.world_key(salt))
+
+
 class Referee:
     """Takes an agent's answers for one episode, allows a second try, and records the results.
 
@@ -95,8 +99,7 @@ class Referee:
                 referee._scorer.restore(line)
             referee._last_step = len(before)
             referee._seasons_written = referee.episode.simulation.seasons_finished
-        world = planned.spec.world_key(salt)
-        referee.agent_seed = key_of("agent", planned.agent, planned.repeat, world)
+        referee.agent_seed = agent_seed_of(planned, salt)
         referee.transcripts, referee._paid = transcripts_of(path), card.is_paid
         header = Header(
             package_version=version("pitch2board"),
@@ -186,6 +189,11 @@ class Referee:
         self._write(line)
         self._write_seasons()
         return line
+
+    def rest(self) -> None:
+        """Release the journal's file until the next line is written."""
+        if self._writer:
+            self._writer.rest()
 
     def end_if_done(self) -> None:
         """Write the journal's `End` line, if the episode is over and the line is not yet there.

@@ -5,7 +5,7 @@ from typing import Any
 
 from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.runs import CAUSES, Row, Runs
-from pitch2board.analysis.wording import Settings, interval, level
+from pitch2board.analysis.wording import Settings, coverage, interval, stored_result
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.decisions import value_text
 from pitch2board.reports.sheet import Sheet, report_sheet
@@ -25,7 +25,7 @@ WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 
 def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
     own = [
-        (settings.held(row | {"model": None, "scaffold": None}), *line)
+        (_with_coverage(settings.held(row | {"model": None, "scaffold": None}), row), *line)
         for row in accounts(runs)
         if row["agent"] != REFERENCE_POLICY
         for line in _lines(row, f"gap to {REFERENCE_POLICY}")
@@ -33,7 +33,7 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
     between = [
         (
             settings.held(row["held"]),
-            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            _with_coverage(settings.change(row), row),
             *line,
         )
         for row in contrast_accounts(runs, baseline)
@@ -45,7 +45,7 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
     between_note = "The second's account less the first's, on the worlds that both have played."
     return [
         report_sheet("where-the-points-went", ("Agent", "Cause", "Points"), own, note, labels=2),
-        _worst(runs),
+        _worst(runs, settings),
         report_sheet(
             "contrasts-by-cause",
             ("Held", "Change", "Cause", "Points"),
@@ -54,6 +54,10 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
             labels=3,
         ),
     ]
+
+
+def _with_coverage(label: str, account: Row) -> str:
+    return ", ".join(filter(None, (label, coverage(account))))
 
 
 def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
@@ -67,12 +71,15 @@ def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
     yield f"= {total}", interval(row["gap"], "+z.1f")
 
 
-def _worst(runs: Runs) -> Sheet:
+def _worst(runs: Runs, settings: Settings) -> Sheet:
     rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
     first = rows.groupby("agent").head(WORST_SHOWN)
     worst: list[Any] = first.sort_values("agent", kind="stable").to_dict("records")
     table = [
-        (row["agent"], row["address"], _chief_cause(row), row["result"], value_text(row))
+        (
+            *(settings.name(row["agent"]), row["address"], _chief_cause(row)),
+            *(stored_result(row["result"]), value_text(row)),
+        )
         for row in worst
     ]
     note = (

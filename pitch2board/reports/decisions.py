@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import stratified_mean
-from pitch2board.analysis.wording import cost_text, interval, level, number
+from pitch2board.analysis.wording import cost_text, interval, kind_text, level, number
 from pitch2board.basics.printable import printable
 from pitch2board.journal.usage import total_cost
 from pitch2board.reports.plain_text import as_table
@@ -18,7 +18,8 @@ VALUE_NOTE = (
 
 
 def value_text(row: Row) -> str:
-    error = f" ±{row['value_error']:.2f}" if row["value_error"] else ""
+    # One future gives no standard error: None in a journal's values, and NaN in a table.
+    error = f" ±{row['value_error']:.2f}" if (row["value_error"] or 0) > 0 else ""
     return number(row["value"], "+z.2f") + error
 
 
@@ -38,10 +39,12 @@ def decision_text(shown: Row) -> str:
     parts = parts or [("OBSERVATION (the messages, if any, are not known)", shown["observation"])]
     for count, reply in enumerate(shown["replies"], 1):
         parts += [("SENT, FOR A SECOND TRY", m["content"]) for m in (reply["messages"] or [])[1:]]
-        for name in ("reasoning", "reply", "refusal", "unreadable"):
-            parts += [(f"TRY {count}: {name.upper()}", reply[name])] if reply[name] else []
+        for name in ("reasoning", "reply", "refusal", "tool_calls", "unreadable"):
+            title = f"TRY {count}: {name.replace('_', ' ').upper()}"
+            parts += [(title, reply[name])] if reply.get(name) else []
     setting = (shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"])
-    heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {shown['kind']}, {shown['date']}"
+    when = f"{kind_text(shown['kind'])}, {shown['date']}"
+    heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {when}"
     parts.append(
         (f"DECISION {shown['address']}", f"{heading}\n{shown['outcome']}: {shown['result']}")
     )

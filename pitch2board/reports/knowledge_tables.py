@@ -19,7 +19,7 @@ def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
 
     def line(row: Row, notices: str) -> tuple[str, ...]:
         shares = (percent(row[name], with_interval=True) for name in ("heeded", "by_chance"))
-        return settings.of(row), row["agent"], notices, str(row["due"]), *shares
+        return settings.of(row), settings.name(row["agent"]), notices, str(row["due"]), *shares
 
     lines = [line(row, f"lag {row['lag_from']}-{row['lag_to']}") for row in recall(runs)]
     lines += [line(row, "withdrawn") for row in withdrawals(runs)]

@@ -1,9 +1,9 @@
 """Writes the methods paragraph for a paper from a run's manifest and journals."""
 
 from collections.abc import Iterable
-from itertools import groupby
 
 from pitch2board.analysis.runs import SETTING, Runs
+from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.printable import single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
@@ -41,7 +41,7 @@ def methods(runs: Runs) -> str:
         f"{manifest.rules_fingerprint}, calibration {manifest.calibration_fingerprint}), on "
         f"{_WORLDS.get(manifest.salt_hash, 'private')} worlds (salt hash {manifest.salt_hash}).",
         f"The scenarios were {_listed(spec.scenario for spec in specs)}, with seeds "
-        f"{_ranges({spec.seed for spec in specs})}"
+        f"{ranges_text(spec.seed for spec in specs)}"
         + (f" and up to {repeats} plays of each world" if repeats > 1 else "")
         + f"; {'; '.join(f'{name}: {text}' for name, text in levels.items() if text)}.",
         f"The agents were {'; '.join(_agent(card, served.get(card.label, '')) for card in cards)}.",
@@ -66,9 +66,3 @@ def _agent(card: AgentCard, served: str) -> str:
 
 def _listed(values: Iterable[str | int | None]) -> str:
     return ", ".join(map(str, sorted({value for value in values if value is not None})))
-
-
-def _ranges(numbers: set[int]) -> str:
-    stretches = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
-    spans = ([number for _, number in stretch] for _, stretch in stretches)
-    return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 1 else str(s[0]) for s in spans)

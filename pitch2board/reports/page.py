@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import zip_longest
 
 from pitch2board.analysis.runs import CAUSES, Row, Runs, decision_rows
+from pitch2board.analysis.summary import settings_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
@@ -41,7 +42,8 @@ def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
 
     figures = figures_of(runs)
     worst = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
-    fixed = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
+    fixed: Row = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
+    fixed["settings"] = settings_of(runs)
     while True:
         text = page.render(fixed, figures=figures, worst=sorted(worst, key=lambda one: one[0]))
         if len(text.encode()) <= MOST_BYTES or not (worst or figures):

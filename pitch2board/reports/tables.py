@@ -3,17 +3,16 @@
 from itertools import groupby
 
 from pitch2board.analysis.cautions import cautions, seeming_conflict
-from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import OUTCOMES, Row, Runs
-from pitch2board.analysis.summary import behaviour, by_season, summary
+from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
 from pitch2board.analysis.wording import (
     MISSING,
     Settings,
     cost_text,
     interval,
-    level,
+    kind_text,
     number,
     p_text,
     percent,
@@ -35,7 +34,7 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     rows = summary(runs)
     if not rows:
         return []
-    settings = Settings(rows)
+    settings = settings_of(runs)
     own, worst, between = account_sheets(runs, settings, baseline)
     lacking = bool((runs.seasons["finished"] & runs.seasons["accounted"].isna()).any())
     sheets = [
@@ -68,6 +67,8 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
     )
     if any(not row["complete"] for row in rows):
         note += " Agents with unfinished episodes are not ranked: resume the run first."
+    if any(row["other_worlds"] for row in rows):
+        note += " Agents who played different worlds are not ranked together: see the warnings."
     if any(row["finished"] and row["points"].low is None for row in rows):
         note += " Too few worlds for an interval: each scenario needs 2 seeds."
     if lacks_values:
@@ -90,14 +91,19 @@ def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     note = (
         "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Unreadable: no "
-        "action in the answer. Neglected: matchdays left with a tired or absent player in the plan."
+        "action in two tries. Bad tries: all the tries, first or second, that held no action. "
+        "Neglected: matchdays left with a tired or absent player in the plan."
     )
-    columns = ("Setting", "Agent", "Decisions", "Skipped", "Rejected", "Unreadable", "Neglected")
+    columns = (
+        *("Setting", "Agent", "Decisions", "Skipped", "Rejected"),
+        *("Unreadable", "Bad tries", "Neglected"),
+    )
     table = [
         (
             *(settings.of(row), _name(row), f"{row['decisions']:,}"),
             percent(row["skip_rate"], with_interval=True),
-            *(percent(row[rate]) for rate in ("reject_rate", "unreadable_rate", "neglect_rate")),
+            *(percent(row["reject_rate"]), percent(row["unreadable_rate"])),
+            *(f"{row['malformed']:,}", percent(row["neglect_rate"])),
         )
         for row in rows
     ]
@@ -130,7 +136,7 @@ def _people(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             settings.of(row),
-            row["agent"],
+            settings.name(row["agent"]),
             str(row["finished"]),
             number(row["seconds"] / row["decisions"]),
         )
@@ -152,7 +158,7 @@ def _contrasts(
         for _, group in groupby(of_factor, lambda row: (row["from"], row["to"], row["held"])):
             by = {row["metric"]: row for row in group}
             points = by["expected_score"]
-            change = f"{level(factor, points['from'])} to {level(factor, points['to'])}"
+            change = settings.change(points)
             # The reference also gains from a wider tier, so test Z, which subtracts that gain.
             tested = by.get("z_expected", points) if factor == "tier" else points
             z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
@@ -192,7 +198,12 @@ def _contrasts(
 def _seasons(runs: Runs, settings: Settings) -> Sheet:
     table = [
         (
-            *(settings.of(row), row["agent"], str(row["season"]), number(row["score"].mean)),
+            *(
+                settings.of(row),
+                settings.name(row["agent"]),
+                str(row["season"]),
+                number(row["score"].mean),
+            ),
             *(number(row["second_division_rate"].mean, ".0%"), str(row["relegations"])),
             *(interval(row["z_expected"]), interval(row["z"]), percent(row["skip_rate"])),
         )
@@ -236,7 +247,12 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
 def _kinds(runs: Runs, settings: Settings) -> Sheet:
     table = [
         (
-            *(settings.of(row), row["agent"], row["kind"], f"{row['decisions']:,}"),
+            *(
+                settings.of(row),
+                settings.name(row["agent"]),
+                kind_text(row["kind"]),
+                f"{row['decisions']:,}",
+            ),
             *(percent(row[outcome]) for outcome in OUTCOMES),
         )
         for row in behaviour(runs)
@@ -258,14 +274,14 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
     ]
     peaks = [
         (
-            *(settings.of(row), row["agent"], str(row["peak_season"])),
+            *(settings.of(row), settings.name(row["agent"]), str(row["peak_season"])),
             *(str(row["peak_z_season"]), interval(row["change"])),
         )
         for row in peak_seasons(runs)
     ]
     reversals = [
         (
-            *(settings.of(row), row["early_leader"], row["late_leader"]),
+            *(settings.of(row), *(settings.name(row[x]) for x in ("early_leader", "late_leader"))),
             "clear" if row["clear"] else "not distinguishable",
             *(interval(row["first_season"]), interval(row["last_season"])),
         )
@@ -292,11 +308,11 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
 
 
 def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
-    settings = Settings(cell.key for cell in cells_of(runs))
+    settings = settings_of(runs)
     table = [
         (
             settings.held(row["held"]),
-            f"{level(row['factor'], row['from'])} to {level(row['factor'], row['to'])}",
+            settings.change(row),
             "luck-free" if row["metric"] == "expected_score" else "paired",
             *(number(row["sd"]), str(row["seeds"]), number(row["detectable_gap"])),
             f"{row['seeds_needed']:,}",
@@ -306,6 +322,7 @@ def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
     columns = ("Held", "Change", "Score", "SD", "Seeds", "Detects", f"Seeds for {rows[0]['gap']:g}")
     note = (
         "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
-        "5% test finds it four times in five. An SD from few seeds is itself rough."
+        "5% test finds it four times in five. An SD from few seeds is itself rough, so the figures "
+        "use its 80% upper limit."
     )
     return Sheet("Power", columns, table, note, labels=3)

@@ -1,13 +1,21 @@
 """The Jinja environment and filters for the HTML report and the web app. All text is escaped."""
 
-import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jinja2
 
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.wording import interval, level, number, percent
+from pitch2board.analysis.wording import (
+    coverage,
+    interval,
+    kind_text,
+    level,
+    number,
+    percent,
+    stored_result,
+)
 from pitch2board.basics.printable import counted, money_text, single_line
 from pitch2board.reports.account_tables import ACCOUNT_NOTE
 from pitch2board.reports.decisions import VALUE_NOTE, causes_text, value_text
@@ -38,31 +46,27 @@ def waterfall(account: Row) -> list[Step]:
     ]
 
 
-def stored_result(text: str) -> str:
-    """Reword a journal's `result` sentence for a person: drop player ids and abbreviate money.
-
-    A journal stores only the sentence that the agent was told. Code that has the live game uses
-    `game.messages` to word the sentence for people instead.
-    """
-    text = re.sub(r" \(P\d+\)", "", text)
-    return re.sub(r"\b\d{5,}\b", lambda found: money_text(int(found[0])), text)
-
-
-def described(action: Row | None, screen: Screen | None) -> str:
+def described(action: Row | None, screen: Screen | None, eleven: list[str] | None) -> str:
     """Describe an action for a person, or return "(unreadable)" if it is None.
 
-    Player ids become names, and a line-up is given as its changes to the standing plan.
+    Player ids become names. A line-up is given as the players who come into and go out of the
+    `eleven` that then starts, which includes the assistant's picks.
     """
     if action is None:
         return "(unreadable)"
     squad, market = (screen.seen.squad, screen.seen.market) if screen else ([], [])
     names = {p.id: p.name for p in squad} | {p.player_id: p.player_name for p in market}
-    starting, parts = [p.id for p in squad if p.starts_as], [action["action"]]
+    before, parts = [p.id for p in squad if p.starts_as], [action["action"]]
     for key, given in action.get("params", {}).items():
-        if isinstance(given, list):
-            for way, these, those in (("in", given, starting), ("out", starting, given)):
-                if who := [names.get(p, p) for p in these if p not in those]:
-                    parts.append(f"{way}: {', '.join(who)}")
+        if isinstance(given, list) and eleven:
+            changes = [
+                f"{way}: {', '.join(who)}"
+                for way, these, those in (("in", eleven, before), ("out", before, eleven))
+                if (who := [names[p] for p in these if p not in those])
+            ]
+            parts += changes or ["the same eleven"]
+        elif isinstance(given, list):
+            parts.append(f"{counted(len(given), 'player')} named")
         elif key == "fee":
             parts.append(money_text(given))
         else:
@@ -86,9 +90,20 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    named = (waterfall, stored_result, described, clipped, interval, level, number, percent)
+    named: tuple[Callable[..., object], ...] = (
+        waterfall,
+        stored_result,
+        described,
+        clipped,
+        interval,
+        level,
+        number,
+        percent,
+    )
+    named += (coverage, kind_text, counted)
     made.filters |= {function.__name__: function for function in named}
     made.filters |= {"line": single_line, "value": value_text, "causes": causes_text}
     made.filters |= {"money": money_text, "condition": condition}
+    made.globals |= {"root": "./"}
     made.globals |= {"ACCOUNT_NOTE": ACCOUNT_NOTE, "VALUE_NOTE": VALUE_NOTE, "league": league}
     return made

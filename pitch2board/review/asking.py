@@ -1,32 +1,27 @@
 """`p2b ask`: put stored decisions to other agents, and value their answers on the same futures."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pitch2board.analysis.runs import Row
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.futures.values import Family
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import resolved
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Charge, Decision
-from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.journal.usage import total_cost
 from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import entrants_named
 from pitch2board.planning.forecast import Forecast, add_costs
 from pitch2board.planning.jobs import Job
-from pitch2board.planning.spending import cap_for
 from pitch2board.planning.tracks import load_track
 from pitch2board.referee.scorer import action_of
-from pitch2board.referee.supervisor import Ledger
+from pitch2board.review.ask_spending import opening_ledger, priced_cards
 from pitch2board.review.explanation import explain
 from pitch2board.review.moments import Moment, moments_of, value_fields
 from pitch2board.review.questions import Question, asks_of, question_for
@@ -83,7 +78,7 @@ class Inquiry:
         """
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
-        entrants = entrants_named(track, None, {}, edition_of(stored.rules))
+        entrants = entrants_named(track, None, priced_cards(stored), edition_of(stored.rules))
         if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
             raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
         return cls(stored, addresses, entrants, samples, family, futures)
@@ -118,7 +113,7 @@ class Inquiry:
         """Ask every unanswered question, and store the answers in the run's `asks/` folder.
 
         `max_cost` caps the dollars spent on all questions ever asked of this run, and is saved for
-        later calls.
+        later calls. Without one, the run's own cap covers its episodes and its questions together.
         """
         check_jobs(jobs)
         if not self.entrants:
@@ -129,12 +124,9 @@ class Inquiry:
         for entrant in asked:
             entrant.driver.check()
         with folder.claimed():
-            cap = cap_for(asked, max_cost, _kept_cap(home))
-            home.mkdir(exist_ok=True)
-            write_whole(home / "cap.json", json.dumps(cap).encode())
+            ledger = opening_ledger(self.stored, asked, self.entrants, max_cost, display.say)
             left: list[Job] = [question for question in questions if _is_open(question)]
             display.say(f"{len(left)} of {len(questions)} questions to put")
-            ledger = Ledger(_spent(home), cap)
             failures, ledger = play_jobs(folder, left, jobs, ledger, None, display)
         if refusal := next((failure for failure in failures if failure.is_setup), None):
             raise InputError(refusal.message)
@@ -148,42 +140,29 @@ class Inquiry:
         """
         answers, originals = [], []
         for moment, questions in self.each():
-            originals.append(_row(moment, moment.planned.agent, moment.decision, []))
+            originals.append(_row(moment, moment.card, moment.decision, []))
             for question in questions:
                 lines = read_journal(question.path).lines
-                calls = [line for line in lines if isinstance(line, Call)]
+                charges = [line for line in lines if isinstance(line, Charge)]
                 for line in (line for line in lines if isinstance(line, Decision)):
-                    row = _row(moment, question.planned.agent, line, calls)
+                    row = _row(moment, question.entrant.card, line, charges)
                     answers.append(row | {"sample": question.planned.repeat})
         return {"answers": answers, "originals": originals}
 
 
-def _row(moment: Moment, agent: str, line: Decision, calls: list[Call]) -> Row:
+def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Charge]) -> Row:
+    calls = [charge for charge in charges if isinstance(charge, Call)]
     action = action_of(line, moment.scorer.episode.edition.action)
     return {
         "address": moment.address,
-        "agent": agent,
+        "agent": card.label,
         **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
         **value_fields(moment.own_value() if action == moment.action else moment.value_of(action)),
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),
-        "cost_usd": total_cost(call.cost_usd for call in calls),
+        "cost_usd": total_cost(map(card.cost_of, charges)),
     }
 
 
 def _is_open(question: Job) -> bool:
     return not read_journal(question.path).finished
-
-
-def _kept_cap(home: Path) -> float | None:
-    with suppress(FileNotFoundError, TypeError):
-        try:
-            return float(json.loads((home / "cap.json").read_bytes()))
-        except ValueError:
-            raise InputError(f"{home / 'cap.json'} is damaged; delete it") from None
-    return None
-
-
-def _spent(home: Path) -> float:
-    lines = (line for path in home.glob("*.jsonl") for line in read_journal(path).lines)
-    return sum(line.cost_usd or 0.0 for line in lines if isinstance(line, Charge))

@@ -80,22 +80,30 @@ class Moment:
                 second["messages"] = conversation.second_try(first["reply"], first["unreadable"])
         return found
 
-    def _swaps(self, reference: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-        """Compare the agent's eleven with the one that the `reference` action names.
+    def _swaps(self, reference: Action) -> dict[str, list[dict[str, Any]]]:
+        """Compare the eleven that started with the one that the `reference` action would start.
 
-        Returns the players that only the agent picked under `in`, and those that only the reference
-        picked under `out`. Empty if the reference's action names no eleven.
+        Returns the players that only the agent started under `in`, and those that only the
+        reference would under `out`. Empty if the reference's action names no eleven.
         """
-        squad = self.scorer.episode.observe().squad
-        theirs = set(reference.get("params", {}).get("player_ids", ()))
-        taken = self.action.as_dict() if self.action and self.decision.outcome == "acted" else {}
-        own = set(taken.get("params", {}).get("player_ids") or (p.id for p in squad if p.starts_as))
+        episode = self.scorer.episode
+        if not reference.as_dict().get("params", {}).get("player_ids"):
+            return {}
+        own, theirs = (set(episode.eleven_after(each)) for each in (self.action, reference))
+        squad = episode.observe().squad
         fields = {"id", "name", "position", "ovr", "condition"}
         return {
             side: [player.model_dump(include=fields) for player in squad if player.id in ids]
             for side, ids in (("in", own - theirs), ("out", theirs - own))
-            if theirs
         }
+
+    def _elevens(self, alternatives: dict[str, dict[str, Any]]) -> list[list[str]] | None:
+        """Return who starts after the agent's action and each alternative. None in a match."""
+        episode = self.scorer.episode
+        if episode.observe().live_match:
+            return None
+        others = (episode.edition.action.of(row["action"]) for row in alternatives.values())
+        return [episode.eleven_after(action) for action in (self.action, *others)]
 
     def described(self) -> dict[str, Any]:
         """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
@@ -116,7 +124,10 @@ class Moment:
             **self.decision.model_dump(mode="json", include=told),
             **value_fields(self.own_value()),
             "alternatives": alternatives,
-            "swaps": self._swaps(alternatives[REFERENCE_POLICY]["action"]),
+            "elevens": self._elevens(alternatives),
+            "swaps": self._swaps(
+                episode.edition.action.of(alternatives[REFERENCE_POLICY]["action"])
+            ),
             "messages": self.messages(),
             "replies": self.replies(),
             "observation": render(episode.observe(), self.card.form),

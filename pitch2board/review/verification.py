@@ -14,7 +14,7 @@ from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Decision, End, Header, Season
+from pitch2board.journal.lines import Call, Decision, End, Header, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
 from pitch2board.journal.soundness import mismatch
 from pitch2board.journal.values import read_values, values_path
@@ -22,7 +22,10 @@ from pitch2board.parallel.tasks import working
 from pitch2board.planning.compiling import compile_for
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.explanation import values_of
+from pitch2board.review.provenance import CHECKED_KINDS, Provenance
 from pitch2board.review.stored import StoredRun
+from pitch2board.scaffolds.python_agents.driver import python_entrant
+from pitch2board.settings.fog_rules import fog_of
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import file_hash, fingerprint
 
@@ -44,6 +47,8 @@ class Verification:
     differences: tuple[str, ...] = ()
     """All the mismatches found. An episode's replay reports only its first mismatch."""
     values_checked: int = 0
+    unchecked_agents: tuple[str, ...] = ()
+    """The agents whose actions cannot be traced to a script or to a built-in loop's replies."""
 
 
 def verify(
@@ -73,22 +78,26 @@ def verify(
         difference = "the manifest's calibration rows are not those of its calibration"
     differences = [difference] if difference else []
     episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
-    compile_for(futures=any(values_path(folder.journal_of(e)).exists() for e in episodes))
+    scripts = [
+        card.identity["policy"] for card in manifest.agents.values() if card.kind == "scripted"
+    ]
+    explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
+    compile_for(scripts, fog=fog_of(rules) is not None, futures=explained)
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
         tasks = (
             (folder.journal_of(e), e, _manifest_for(manifest, e), rules, salt) for e in episodes
         )
-        for episode, found in zip(episodes, workers.in_order(_replay, tasks), strict=True):
-            differences += [f"{episode.name} {found}"] if found else []
+        for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):
+            differences += [f"{episode.name} {fault}"] if fault else []
             on_episode(len(episodes))
     unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
     values_checked = 0
     if not differences:
         values_checked, differences = _sample_of_values(stored, jobs)
     first = next(iter(differences), None)
-    return Verification(
-        len(manifest.episodes), unfinished, checked, first, tuple(differences), values_checked
-    )
+    unchecked = tuple(x for x, card in manifest.agents.items() if card.kind not in CHECKED_KINDS)
+    found = (first, tuple(differences), values_checked, unchecked)
+    return Verification(len(manifest.episodes), unfinished, checked, *found)
 
 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
@@ -151,10 +160,16 @@ def _replay(
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
         return other
     scorer, seasons = Scorer.of(episode.spec, rules, salt), 0
+    card = manifest.agents[episode.agent]
+    if episode.agent == REFERENCE_POLICY:  # whatever the manifest says of it
+        card = python_entrant(REFERENCE_POLICY).card
+    provenance = Provenance(card, episode, scorer, salt)
     for line in lines:
-        if isinstance(line, Decision):
+        if isinstance(line, Call):
+            provenance.calls.append(line)
+        elif isinstance(line, Decision):
             step = len(scorer.decisions)
-            if found := _check_decision(scorer, line, episode.agent == REFERENCE_POLICY):
+            if found := _check_decision(scorer, line, provenance):
                 return f"differs at decision {step}: {found}"
         elif isinstance(line, Season):
             due, seasons = scorer.seasons_after(seasons), seasons + 1
@@ -168,15 +183,15 @@ def _replay(
     return None
 
 
-def _check_decision(scorer: Scorer, line: Decision, is_reference: bool) -> str | None:
+def _check_decision(scorer: Scorer, line: Decision, provenance: Provenance) -> str | None:
     if scorer.episode.done:
         return "the episode was over"
     try:
         action = action_of(line, scorer.episode.edition.action)
     except ValidationError:
         return "its action is malformed"
-    if is_reference and action != scorer.reference_action():
-        return f"its action is not the one that {REFERENCE_POLICY} takes"
+    if fault := provenance.fault_in(line, action):
+        return fault
     replayed = scorer.decide(action)
     if replayed.seal != line.seal:
         return "its action is not the one that was sealed"

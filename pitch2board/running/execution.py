@@ -68,7 +68,7 @@ def carry_out(
             display.say("No episode is played twice. To start over, give a new --out.")
         for failure in damaged:
             display.say(f"An episode is left out: {failure.message}")
-        spent, unknown = spent_so_far(plan, manifest)
+        spent, unknown = spent_so_far(plan.folder, manifest, plan.entrants)
         if unknown and cap is not None:
             display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
         failures, ledger = play_jobs(

@@ -16,6 +16,7 @@ from pitch2board.running.on_cluster import play_on_worker
 from pitch2board.running.playing import play_episode
 from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.scaffolds.models.catalogue import user_imported_litellm
+from pitch2board.scaffolds.models.completion import abandon_calls
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
 # Below this many seasons, starting worker processes takes longer than playing.
@@ -66,7 +67,11 @@ class Runner:
         """Stop the episodes, once the model calls in flight have returned and been saved."""
         self._supervisor.stop()
         with self._executors:  # also if the wait is interrupted
-            wait([job for lane in self._lanes if lane.stops_cleanly for job in lane.running])
+            try:
+                wait([job for lane in self._lanes if lane.stops_cleanly for job in lane.running])
+            except KeyboardInterrupt:
+                abandon_calls()
+                raise
 
     def _make_lanes(self) -> None:
         by_model: dict[str | None, list[Job]] = {}

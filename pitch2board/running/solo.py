@@ -12,7 +12,7 @@ from pitch2board.game.editions import edition_of
 from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Season
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
 from pitch2board.planning.plan import RunPlan, make_plan
 from pitch2board.planning.strays import refuse_strays
 from pitch2board.planning.tracks import Track
@@ -20,8 +20,6 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
-
-_QUEUE_SECONDS = 60  # the longest wait for others who are adding episodes to the same run
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,8 @@ class Venue:
     rules: Rules
     calibration: Path | None
     salt: str | None = field(repr=False)
+    patience: float = 60
+    """The seconds to wait for another command's lock on the run, to add an episode."""
 
     def plan_for(self, track: Track) -> RunPlan:
         """The plan in which only the reference plays the track's worlds."""
@@ -48,13 +48,14 @@ class Venue:
         plan = self.plan_for(Track.model_validate({"seeds": settings.pop("seed"), **settings}))
         planned = PlannedEpisode(agent=card.label, spec=spec, repeat=repeat)
         own = plan.manifest.model_copy(update={"agents": {card.label: card}, "episodes": [planned]})
-        with plan.folder.claimed(_QUEUE_SECONDS):
-            both = plan.manifest.joined_with(own)
-            refuse_strays(replace(plan, manifest=both))
-            plan.folder.extend(both)
-            for job in plan.survey()[0]:
-                with job.referee() as referee:
-                    job.entrant.driver.play(referee)
+        both = plan.manifest.joined_with(own)
+        if not _holds(plan, both):  # or a stored episode could not go on while the run is locked
+            with plan.folder.claimed(self.patience):
+                refuse_strays(replace(plan, manifest=both))
+                plan.folder.extend(both)
+                for job in plan.survey()[0]:
+                    with job.referee() as referee:
+                        job.entrant.driver.play(referee)
         path = plan.folder.journal_of(planned)
         with Referee.of_journal(path, planned, card, self.rules, plan.salt) as referee:
             referee.end_if_done()
@@ -64,3 +65,10 @@ class Venue:
         """The reference's results in that world. They exist once `episode` has been opened."""
         path = RunFolder(self.out).journal_of(PlannedEpisode(agent=REFERENCE_POLICY, spec=spec))
         return [line for line in read_lines(path) if isinstance(line, Season)]
+
+
+def _holds(plan: RunPlan, wanted: Manifest) -> bool:
+    """Whether the run already has all of `wanted`, and the reference's episodes are finished."""
+    folder = plan.folder
+    stored = folder.read_manifest() if folder.manifest_path.exists() else None
+    return stored == folder.extended_by(wanted) and not plan.survey()[0]

@@ -146,9 +146,14 @@ def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
         return None
     kind = ScaffoldKind(card.identity["scaffold"])
     templates = card.templates or _usual_templates(kind, edition)
-    limits = {
-        name: card.identity[name] for name in Memory.model_fields.keys() & card.identity.keys()
-    }
-    memory = Memory(**limits) if kind is ScaffoldKind.MEMORY else None
     known = fingerprint(templates) == card.identity["prompts"]
-    return Scaffold(kind.value, kind, templates, memory, None, Path()) if known else None
+    return (
+        Scaffold(kind.value, kind, templates, stored_memory(card), None, Path()) if known else None
+    )
+
+
+def stored_memory(card: AgentCard) -> Memory | None:
+    """Return the limits of a model agent's memory, or None if its scaffold has no memory."""
+    names = Memory.model_fields.keys() & card.identity.keys()
+    has_memory = card.identity["scaffold"] == ScaffoldKind.MEMORY
+    return Memory(**{name: card.identity[name] for name in names}) if has_memory else None

@@ -1,14 +1,20 @@
 """Turning a person's choices into an action. A mistake is refused here, and costs no decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import money_text
 from pitch2board.basics.vocabulary import Formation, PlayStyle
 from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.episode import Episode
+from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
+from pitch2board.screens.screen import absence
 from pitch2board.text.player_notes import by_position
 from pitch2board.text.replies import read_object
+
+_LEAST_BID = 0.01  # of the price; a smaller fee has lost its unit
 
 
 @dataclass
@@ -16,6 +22,7 @@ class Draft:
     """The players, style and formation that a person has chosen but not yet submitted."""
 
     players: list[str]
+    """The person's own picks, which may be absent today. The assistant's are never among them."""
     style: PlayStyle
     formation: Formation
 
@@ -23,8 +30,13 @@ class Draft:
     def of(cls, seen: Observation) -> Self:
         """Return a draft equal to the current plan, so that submitting it would change nothing."""
         plan = seen.live_match or seen.standing_plan
-        starters = [player.id for player in by_position(seen.squad) if player.starts_as]
-        return cls(starters, plan.play_style, plan.formation)
+        named = [p.id for p in by_position(seen.squad) if p.id in seen.standing_plan.player_ids]
+        return cls(named, plan.play_style, plan.formation)
+
+    def same_as(self, other: "Draft") -> bool:
+        return replace(self, players=sorted(self.players)) == replace(
+            other, players=sorted(other.players)
+        )
 
     def action(self, seen: Observation) -> Action:
         standing = Draft.of(seen)
@@ -46,3 +58,41 @@ def typed_action(fields: dict[str, str], model: type[Action]) -> Action:
     if (fee := fields.get("fee", "")).isdecimal() and len(fee) < 4:
         raise InputError(f"a fee is in euros; for millions, type {fee}m")
     return read_object(fields, model)
+
+
+def checked(action: Action, episode: Episode) -> Action:
+    """Return a person's `action`, or raise `InputError` if it is not allowed or is a slip."""
+    if refusal := episode.refusal_of(action, FOR_PEOPLE):
+        raise InputError(refusal)
+    seen, given = episode.observe(), action.as_dict().get("params", {})
+    if (fee := given.get("fee")) is None:
+        return action
+    for offer in seen.offers:
+        if offer.offer_id == given.get("offer_id") and fee < offer.fee:
+            raise InputError(
+                f"you ask {money_text(fee)}, which is less than the {money_text(offer.fee)} that "
+                "they have offered"
+            )
+    for target in seen.market:
+        price = target.asking_price or target.market_value
+        if target.player_id == given["player_id"] and fee < _LEAST_BID * price:
+            raise InputError(
+                f"you bid {money_text(fee)} for a player worth {money_text(price)}; a fee is in "
+                "euros, such as 12.5m"
+            )
+    return action
+
+
+def surprises(draft: Draft, episode: Episode) -> list[str]:
+    """Say how the eleven that would start differs from the draft's picks. Empty if it does not."""
+    seen = episode.observe()
+    eleven = [] if seen.live_match else episode.eleven_after(draft.action(seen))
+    squad = by_position(seen.squad) if eleven else []
+    notes = [
+        f"{p.name} is {absence(p) or 'left out'}, and will not play."
+        for p in squad
+        if p.id in draft.players and p.id not in eleven
+    ]
+    if added := [p.name for p in squad if p.id in eleven and p.id not in draft.players]:
+        notes.append(f"Your assistant fills the eleven with {', '.join(added)}.")
+    return notes

@@ -50,7 +50,8 @@ class FogScreen(Screen):
 
     def squad(self, picked: Collection[str] | None = None) -> Section:
         note = "Rated is how far his match ratings are above his ovr on average, and their number."
-        return replace(super().squad(picked), note=note if self.seen.records else "")
+        table = super().squad(picked)
+        return replace(table, note=f"{table.note} {note}") if self.seen.records else table
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
         if (records := self.seen.records) is None:

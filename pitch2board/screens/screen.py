@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
+from pitch2board.basics.printable import counted
 from pitch2board.basics.printable import money_text as money
 from pitch2board.basics.vocabulary import ATTRIBUTES, Tier
 from pitch2board.game.episode import Episode
@@ -16,6 +17,10 @@ from pitch2board.text.player_notes import band_text, by_position, notes_by_id
 
 ATTRIBUTE_COLUMNS = tuple(map(str.capitalize, ATTRIBUTES))
 _FRESH, _TIRED = 85, 72  # condition below the first is shown as a warning, below the second as bad
+SQUAD_KEY = (
+    "Ovr is ability. Cond is freshness: a match lowers it, rest restores it, and a tired player is "
+    "weaker. Fit is match fitness, which rises with minutes played. Plays is his place today."
+)
 
 
 def screen_of(episode: Episode) -> "Screen":
@@ -58,10 +63,11 @@ class Screen:
         seen = self.seen
         lines = [
             f"Season {seen.season} of {seen.seasons}, division {seen.division}: "
-            f"position {seen.league_position}, {seen.points} points"
+            f"position {seen.league_position}, {counted(seen.points, 'point')}"
         ]
         if seen.tier is not Tier.COACH:
-            window = f"open for {seen.window_days_left} days" if seen.window_days_left else "closed"
+            days = seen.window_days_left
+            window = f"open for {counted(days, 'day')}" if days else "closed"
             lines.append(
                 f"Transfer budget {money(seen.budget)}; wages {money(seen.wage_bill)} of "
                 f"{money(seen.wage_budget)}; balance {money(seen.balance)}; window {window}"
@@ -79,7 +85,7 @@ class Screen:
         was = (
             {p.id: p for p in before.squad} if before and before.season == self.seen.season else {}
         )
-        for label, tally in (("Scorers", "goals"), ("Booked", "yellow_cards")):
+        for label, tally in (("Our scorers", "goals"), ("Booked", "yellow_cards")):
             kept = (p for p in self.seen.squad if p.id in was)
             counts = {p.name: getattr(p, tally) - getattr(was[p.id], tally) for p in kept}
             if named := [f"{who} ({n})" if n > 1 else who for who, n in counts.items() if n > 0]:
@@ -100,7 +106,8 @@ class Screen:
         return [self.full_time(before), news] if just_played else [news]
 
     def plan_notes(self) -> list[str]:
-        return [f"Style fit: {listed(self.seen.standing_plan.style_fit, '+z.1f')}"]
+        fits = listed(self.seen.standing_plan.style_fit, "+z.1f")
+        return [f"Rating points that each style adds to the standing eleven: {fits}"]
 
     def live(self) -> list[Section]:
         """Return the score and team sections of the match in progress. Empty outside a match."""
@@ -108,7 +115,7 @@ class Screen:
             return []
         lines = [
             f"Shots {match.shots_for}-{match.shots_against}; our possession {match.possession}%; "
-            f"{match.subs_made} of {match.subs_max} substitutions made",
+            f"{match.subs_made} of {match.subs_max} substitutions made, with your assistant's",
             f"They play {match.opponent_style} {match.opponent_formation}, "
             f"with {match.opponent_players} men",
             *match.events,
@@ -136,10 +143,11 @@ class Screen:
             form = (condition(p.condition), p.fitness, p.morale, p.age)
             tallies = (p.appearances, p.goals, p.yellow_cards, Cell(self._notes[p.id], "loss"))
             place = (p.starts_as or "in") if starts else None
-            rows.append(_own(p, starts, place, p.ovr, *self.evidence(p).values(), *form, *tallies))
+            own = _own(p, starts, place, p.ovr, *self.evidence(p).values(), *form, *tallies)
+            rows.append(own._replace(warning=absence(p)))
         columns = ["Name", "Pos", "Plays", "Ovr", *self.evidence(self.seen.squad[0])]
         columns += "Cond Fit Morale Age Apps Goals Yellows Notes".split()
-        return Section("Squad", columns, rows, dense=True)
+        return Section("Squad", columns, rows, note=SQUAD_KEY, dense=True)
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
         """Return extra squad-table cells about a player's ability, keyed by column heading.
@@ -180,7 +188,10 @@ class Screen:
             for p in self.seen.market
         ]
         columns = "Name Pos Age Club Rep Scouted Potential Value Wage Tries Notes".split()
-        note = "Rep is reputation, a rough guide to ovr. Tries is how many failed bids end talks."
+        note = (
+            "Rep is reputation, a rough guide to ovr. A failed bid uses one of the Tries, and a "
+            "very low bid two. Talks end at none."
+        )
         return Section("Market", columns, rows, note=note)
 
     def offers(self) -> Section:
@@ -192,7 +203,9 @@ class Screen:
             rows.append(
                 row(*cells, offer.days_left, key=offer.offer_id, subject=offer, marked=in_question)
             )
-        return Section("Offers", "Name Pos Ovr Value From Fee Counter Round Days".split(), rows)
+        note = "Counter is a higher fee that you might ask. The offer lapses after Days."
+        columns = "Name Pos Ovr Value From Fee Counter Round Days".split()
+        return Section("Offers", columns, rows, note=note if rows else "")
 
     def opponent(self) -> list[Section]:
         if (rival := self.seen.opponent) is None:
@@ -200,7 +213,8 @@ class Screen:
         lines = [f"They are in position {rival.league_position}: {listed(rival.strength)}"]
         if later := self.seen.fixtures[1:]:
             games = (
-                f"{_fixture(f.opponent, f.home)}, strength {f.strength}, in {f.days} days"
+                f"{_fixture(f.opponent, f.home)}, strength {f.strength}, "
+                f"in {counted(f.days, 'day')}"
                 for f in later
             )
             lines.append(f"Then: {'; '.join(games)}")
@@ -216,6 +230,10 @@ class Screen:
 
 def _own(player: SquadPlayer, marked: bool, *cells: object) -> Row:
     return row(player.name, player.position, *cells, key=player.id, subject=player, marked=marked)
+
+
+def absence(player: SquadPlayer) -> str:
+    return "injured" if player.injured else "suspended" if player.suspended else ""
 
 
 def _fixture(opponent: str, home: bool) -> str:
@@ -238,7 +256,7 @@ def results(title: str, played: Iterable[MatchResult]) -> Section:
         )
         for r in played
     ]
-    return Section(title, ("Score", "Against", "Played", "Met"), rows)
+    return Section(title, ("Score", "Against", "Own tactics", "Opponent's"), rows)
 
 
 def league(title: str, table: Iterable[TableEntry], own_team: str) -> Section:
@@ -260,3 +278,15 @@ def board_goal(goal: ScenarioRules) -> str:
     if goal.goal_younger:
         hopes.append("a younger squad")
     return f"The board's goal, which is not scored: {' and '.join(hopes)}"
+
+
+def introduction(seen: Observation) -> Section:
+    """Return what a newcomer needs before the first decision. Empty at any later one."""
+    lines = [
+        f"You are the {seen.tier} of {seen.team_name} for {counted(seen.seasons, 'season')}. Only "
+        "league points are scored: 3 for a win, and 1 for a draw.",
+        "The game stops at each decision, and you take one action. A move that is not allowed is "
+        "refused, and costs nothing. Your line-up and tactics stand until you change them.",
+        SQUAD_KEY,
+    ]
+    return Section("How to play", lines=lines if seen.step == 0 else [])

@@ -20,6 +20,8 @@ class Row(NamedTuple):
     """The player, offer or facility that the row is about, so a page can add controls for it."""
     marked: bool = False
     """Whether to highlight the row: a starter, the person's club, or the decision's subject."""
+    warning: str = ""
+    """A word to keep beside the first cell, such as "injured", however narrow the screen."""
 
 
 def row(*values: object, key: str | None = None, subject: Any = None, marked: bool = False) -> Row:

@@ -32,6 +32,7 @@ EDITS = {
     "pick": ("PLAYER ...", "name up to eleven; your assistant fills the rest", "SetLineup"),
     "style": ("STYLE", ", ".join(PlayStyle), "Continue"),
     "formation": ("FORMATION", ", ".join(Formation), "Continue"),
+    "undo": ("", "drop the draft", "Continue"),
 }
 
 
@@ -39,6 +40,8 @@ def edited(
     draft: Draft, seen: Observation, numbers: Numbering, word: str, given: list[str]
 ) -> Draft:
     """Return the draft after applying `word`, a command in `EDITS`, with the arguments `given`."""
+    if word == "undo":
+        return Draft.of(seen)
     if not given or (word == "swap" and len(given) % 2):
         raise InputError(f"type: {word} {EDITS[word][0]}")
     if word == "style":
@@ -55,7 +58,7 @@ def edited(
         players = list(draft.players)
         for typed, leaving, entering in zip(given[::2], named[::2], named[1::2], strict=True):
             if leaving not in players:
-                raise InputError(f"{typed} is not in the draft; type: swap OUT IN")
+                raise InputError(f"{typed} is not among your picks; type: swap OUT IN")
             players[players.index(leaving)] = entering
     if len(set(players)) < len(players) or len(players) > ELEVEN:
         raise InputError("a line-up has up to eleven players, each named once")

@@ -37,6 +37,9 @@ class NumberedList:
         ]
         if len(found) == 1:
             return found[0]
+        if found:
+            numbers = " and ".join(str(self[identifier]) for identifier in found)
+            raise InputError(f"{given!r:.30} could be numbers {numbers}; use the number")
         if given in map(str, self._numbers.values()):
             raise InputError(f"number {given} is no longer {self._where}")
         raise InputError(

@@ -9,15 +9,14 @@ from rich.console import Console
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import DecisionKind
+from pitch2board.basics.vocabulary import DecisionKind, is_relegated
 from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.referee.referee import Referee
 from pitch2board.running.solo import Venue
-from pitch2board.screens.choices import Draft
-from pitch2board.screens.screen import Screen, board_goal, screen_of
+from pitch2board.screens.choices import Draft, checked, surprises
+from pitch2board.screens.screen import Screen, board_goal, introduction, screen_of
 from pitch2board.screens.sections import Section, row
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.terminal.commands import EDITS, MOVES, edited, move_for
@@ -49,11 +48,13 @@ def play_in_terminal(venue: Venue, card: AgentCard, spec: EpisodeSpec, repeat: i
         console.print(f"Saved in {venue.out}", soft_wrap=True)
         console.print("The same command goes on from here; --repeat 1 starts the world again.")
         return False
+    going = venue.rules.league.promoted
     for own, reference in zip(referee.seasons, venue.reference_seasons(spec), strict=True):
         console.print(
             f"Season {own.season}: you scored {own.score:g}, and the script greedy "
             f"{reference.score:g}. Without match luck, your gap to it is "
             f"{own.expected_score - reference.expected_score:+z.1f} points."
+            + (" You were relegated." if is_relegated(own.division, own.position, going) else "")
         )
     return True
 
@@ -70,7 +71,7 @@ class Session:
         referee, show = self._referee, self._console.print
         show("One action a decision. Type help for the commands, and rules for how the game works.")
         screen = screen_of(referee.episode)
-        news = screen.news()
+        news = [introduction(screen.seen), *screen.news()]
         while not referee.done:
             seen = screen.seen
             self._draft = Draft.of(seen)
@@ -115,11 +116,13 @@ class Session:
 
     def _show_draft(self, screen: Screen) -> None:
         draft, show = self._draft, self._console.print
-        name = "Plan" if draft == Draft.of(screen.seen) else "Draft (go takes it)"
+        name = "Plan" if draft.same_as(Draft.of(screen.seen)) else "Draft (go takes it)"
         show(f"{name}: {draft.formation}, {draft.style}", style="bold")
         if not screen.seen.live_match:
             named = " ".join(str(self._numbers[player]) for player in draft.players)
             show("\n".join([f"Players: {named}", *screen.plan_notes()]))
+            for note in surprises(draft, self._referee.episode):
+                show(note, style="yellow")
 
     def _ask(self, screen: Screen) -> Action | None:
         while True:
@@ -141,7 +144,9 @@ class Session:
     def _obey(self, screen: Screen, word: str, given: list[str]) -> Action | None:
         """Carry out one typed command. Return the action to submit, or None if it submits none."""
         referee, seen = self._referee, screen.seen
-        topics = screen.topics() | {"squad": [screen.squad(self._draft.players)]}
+        topics = screen.topics()
+        if not seen.live_match:
+            topics["squad"] = [screen.squad(referee.episode.eleven_after(self._draft.action(seen)))]
         moves = [
             word for word, how in MOVES.items() if how[2] in referee.episode.edition.action.verbs
         ]
@@ -168,15 +173,17 @@ class Session:
             if given:
                 raise InputError("type go by itself")
             action = self._draft.action(seen)
-        elif self._draft != Draft.of(seen):
-            self._draft = Draft.of(seen)
+        elif not self._draft.same_as(Draft.of(seen)):
             raise InputError(
-                "a decision takes one action, so the draft is dropped; repeat this command"
+                "a decision takes one action, and you have a draft, so nothing was done; type go "
+                f"to play the draft, or undo to drop it and then {word} again"
             )
         else:
             action = move_for(seen, self._numbers, word, given, episode.edition.action)
-        if refusal := episode.refusal_of(action, FOR_PEOPLE):
-            raise InputError(f"{' '.join([word, *given])} is not allowed: {refusal}")
+        try:
+            checked(action, episode)
+        except InputError as refusal:
+            raise InputError(f"{' '.join([word, *given])} is not allowed: {refusal}") from None
         self._waiting = word == "wait"
         return action
 

@@ -73,4 +73,8 @@ def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> st
 
 def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
     """Return the briefing for a person, without the last part on writing actions as JSON."""
-    return briefing(spec, rules).partition("# Actions")[0]
+    text = briefing(spec, rules).partition("# Actions")[0]
+    return text.replace(
+        "is not allowed changes nothing and uses up the decision",
+        "is not allowed is refused with the reason, and costs you nothing",
+    )

@@ -43,9 +43,9 @@ class Conversation:
         turn = fill(self._templates["turn"], observation=render(observation, self._form), **values)
         return [{"role": "system", "content": self._system}, {"role": "user", "content": turn}]
 
-    def split(self, reply: str) -> tuple[str, str | None]:
-        """Split a reply into its answer and its new notebook, which is None if it has none."""
-        return self._memory.take_notebook(reply) if self._memory else (reply, None)
+    @property
+    def memory(self) -> Memory | None:
+        return self._memory
 
     def second_try(self, reply: str, reason: str) -> Messages:
         # Some providers refuse an empty message.

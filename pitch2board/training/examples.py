@@ -11,8 +11,8 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Outcome
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
-from pitch2board.journal.lines import Call
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.tries import tries_at
 from pitch2board.journal.values import read_values
 from pitch2board.referee.scorer import Scorer
 from pitch2board.review.explanation import explain
@@ -67,22 +67,19 @@ def _examples(stored: StoredRun, planned: PlannedEpisode) -> Iterator[dict[str, 
         return
     # Use the model's own reply only if its prompt can be rebuilt. Else write the action as JSON.
     own = stored_scaffold(card, edition := edition_of(stored.rules))
-    replies = {line.step: line.reply for line in journal.lines if own and isinstance(line, Call)}
     scaffold = own or load_scaffold("stateless", edition)
     conversation = scaffold.conversation(planned.spec, stored.rules, card.form)
     scorer = Scorer.of(planned.spec, stored.rules, stored.salt)
     for line in replayed(scorer, journal):
         if line.outcome in (Outcome.ACTED, Outcome.SKIPPED):
-            answer = {
-                "role": "assistant",
-                "content": replies.get(line.step, json.dumps(line.action)),
-            }
+            tries = tries_at(journal.lines, line.step) if own else []
+            messages = conversation.opening(scorer.episode.observe(), scorer.decisions)
+            for unread in tries[:-1]:
+                messages += conversation.second_try(unread["reply"], unread["unreadable"])
+            answer = tries[-1]["reply"] if tries else json.dumps(line.action)
             value = values.decisions[line.step]
             yield {
-                "messages": [
-                    *conversation.opening(scorer.episode.observe(), scorer.decisions),
-                    answer,
-                ],
+                "messages": [*messages, {"role": "assistant", "content": answer}],
                 "value": value.value,
                 "value_error": value.error,
                 "deal": value.is_deal,

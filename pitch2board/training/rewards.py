@@ -5,19 +5,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES, DecisionKind
-from pitch2board.futures.stages import stages_of
+from pitch2board.basics.vocabulary import FUTURES
+from pitch2board.futures.guards import PENALTY, guarded
 from pitch2board.futures.values import Family, Valuer, checked_futures
-from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.actions import Action, to_command
 from pitch2board.game.editions import load_rules
 from pitch2board.game.episode import Episode
-from pitch2board.journal.values import DEALS
+from pitch2board.journal.lines import Call
 from pitch2board.settings.rules import Rules
-from pitch2board.text.replies import UnreadableError, read_reply
+from pitch2board.text.judging import action_in
+from pitch2board.text.memory import Memory
+from pitch2board.text.replies import UnreadableError
 from pitch2board.training.situations import Situation
-
-PENALTY = 0.1  # points; about what a good plan gains on one matchday
-_TRADING = (DecisionKind.MARKET, DecisionKind.OFFER)
 
 
 class Advantage:
@@ -38,34 +37,26 @@ class Advantage:
             raise InputError(f"the penalty must be a number of points, 0 or more, not {penalty}")
         self._futures, self._penalty, self._rules = checked_futures(futures), penalty, rules
 
-    def of(self, situation: str, replies: Iterable[str]) -> list[float]:
+    def of(self, situation: str, replies: Iterable[str | Call]) -> list[float]:
         """Return the reward, in points, for each reply to the decision that `situation` encodes.
 
+        A string counts as a finished reply. Give a `Call` to say how the reply ended.
         One call for a group of replies is faster than a call for each.
         """
         place = Situation.read(situation)
         episode = place.episode(load_rules(self._rules, place.edition))
-        commands, penalties = [], []
-        for reply in replies:
-            answer = place.memory.take_notebook(reply)[0] if place.memory else reply
-            action = _legal_action(answer, episode)
-            counted = CONTINUE if action is None or _is_stray_deal(action, episode) else action
-            commands.append(to_command(counted))
-            penalties.append(self._penalty if action is None else 0.0)
+        calls = (Call(reply=reply) if isinstance(reply, str) else reply for reply in replies)
+        counted = [
+            guarded(_action_or_none(call, episode, place.memory), episode, self._penalty)
+            for call in calls
+        ]
+        commands = [to_command(action) for action, _ in counted]
         values = Valuer(self._futures, Family.TRAINING).values(episode.simulation, commands)
-        return [each.value - penalty for each, penalty in zip(values, penalties, strict=True)]
+        return [each.value - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
 
 
-def _legal_action(answer: str, episode: Episode) -> Action | None:
+def _action_or_none(call: Call, episode: Episode, memory: Memory | None) -> Action | None:
     try:
-        action = read_reply(answer, episode.edition.action)
+        return action_in(call, episode.edition.action, memory)
     except UnreadableError:
         return None
-    return None if episode.refusal_of(action) else action
-
-
-def _is_stray_deal(action: Action, episode: Episode) -> bool:
-    simulation = episode.simulation
-    if simulation.game.seat.decision in (kind.code for kind in _TRADING):
-        return False
-    return any(stage.cause in DEALS for stage in stages_of(simulation, to_command(action)))

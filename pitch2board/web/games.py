@@ -1,15 +1,18 @@
 """The sequence of games that one person plays in the browser. Each game has its own referee."""
 
+import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 from pitch2board.analysis import accounts, load
 from pitch2board.analysis.runs import Row
-from pitch2board.basics.vocabulary import DecisionKind
+from pitch2board.basics.vocabulary import MAX_SEED, DecisionKind
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Season
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.review.explanation import explain
@@ -20,11 +23,20 @@ _EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one `explain` at a time, so others
 
 
 class Games:
-    """The games that one person plays in the browser, one after another. Not thread-safe."""
+    """The games that one person plays in the browser, one after another.
+
+    Hold `lock` to use them. If `endless`, the world with the next seed follows the last game.
+    """
 
     def __init__(
-        self, venue: Venue, card: AgentCard, specs: list[EpisodeSpec], repeat: int = 0
+        self,
+        venue: Venue,
+        card: AgentCard,
+        specs: list[EpisodeSpec],
+        repeat: int = 0,
+        endless: bool = False,
     ) -> None:
+        self.lock, self.endless = threading.Lock(), endless
         self.venue, self.card, self.count = venue, card, len(specs)
         self._planned = [PlannedEpisode(agent=card.label, spec=s, repeat=repeat) for s in specs]
         journals = map(read_journal, map(RunFolder(venue.out).journal_of, self._planned))
@@ -34,12 +46,24 @@ class Games:
         self._account: Future[list[Row]] | None = None
 
     @property
+    def is_open(self) -> bool:
+        return self._referee is not None
+
+    @property
     def referee(self) -> Referee:
-        if self._referee is None:
-            planned = self._planned[self.index]
-            opening = self.venue.episode(self.card, planned.spec, planned.repeat)
-            self._referee = self._open.enter_context(opening)
+        return self._referee or self.open()
+
+    def open(self) -> Referee:
+        """Load the current game, and add it to the run if it is new."""
+        planned = self._planned[self.index]
+        opening = self.venue.episode(self.card, planned.spec, planned.repeat)
+        self._referee = self._open.enter_context(opening)
+        self._referee.rest()
         return self._referee
+
+    @property
+    def reference_seasons(self) -> list[Season]:
+        return self.venue.reference_seasons(self._planned[self.index].spec)
 
     @property
     def turn(self) -> str:
@@ -74,8 +98,14 @@ class Games:
         ):
             referee.submit(CONTINUE, seconds=0.0)
         referee.end_if_done()
+        referee.rest()
 
     def move_on(self) -> None:
+        if self.finished and self.endless:
+            last = self._planned[-1]
+            spec = last.spec.model_copy(update={"seed": (last.spec.seed + 1) & MAX_SEED})
+            self._planned.append(last.model_copy(update={"spec": spec}))
+            self.count, self._account = self.count + 1, None
         if self.referee.done and not self.finished:
             self.close()
             self.index += 1
@@ -87,13 +117,15 @@ class Games:
         since the result could help in a later game in the same world.
         """
         if self._account is None:
-            self._account = _EXPLAINING_THREAD.submit(self._explained)
+            own = self._planned[-1:] if self.endless else self._planned
+            self._account = _EXPLAINING_THREAD.submit(self._explained, {e.id for e in own})
         return self._account
 
-    def _explained(self) -> list[Row]:
+    def _explained(self, episodes: set[str]) -> list[Row]:
+        """Return the accounts of these episodes alone, whatever else the run holds."""
         explain(self.venue.out, self.card.label, jobs=1, salt=self.venue.salt, quiet=True)
-        rows = accounts(load(self.venue.out, participants=True))
-        return [row for row in rows if row["agent"] == self.card.label]
+        runs = load(self.venue.out, participants=True)
+        return accounts(replace(runs, seasons=runs.seasons[runs.seasons["episode"].isin(episodes)]))
 
     def close(self) -> None:
         self._open.close()

@@ -12,13 +12,15 @@ from pathlib import Path
 import pandas as pd
 
 from pitch2board.analysis import accounts, recall, summary, withdrawals
+from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.reading import Reader
-from pitch2board.analysis.runs import CELL, Row, Runs
-from pitch2board.analysis.wording import Settings
+from pitch2board.analysis.runs import CELL, EPISODE, HUMANS, Row, Runs, episode_fields
+from pitch2board.analysis.summary import settings_of
+from pitch2board.analysis.wording import Settings, stored_result
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import Journal
-from pitch2board.journal.lines import Call, Decision
+from pitch2board.journal.lines import Decision, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Values
 from pitch2board.reports.figures import figures_of
@@ -27,8 +29,7 @@ from pitch2board.reports.sheet import Sheet
 from pitch2board.reports.tables import sheets_of
 from pitch2board.settings.spec import fingerprint
 
-SEARCHED_CHARACTERS = 400  # a search covers only this many characters at the end of a reply
-_COLUMNS = "episode agent step date kind outcome result edge value text".split()
+_COLUMNS = "episode step date kind outcome result edge value bad_tries text".split()
 _PLOTTING_THREAD = ThreadPoolExecutor(1)  # one thread, because matplotlib's settings are global
 _REST_SECONDS = 1.0
 # After a reload, sleep this many times as long as it took, so that pages stay quick on a large run.
@@ -46,6 +47,8 @@ class Shelf:
     runs: Runs
     replayer: Replayer
     episodes: dict[str, PlannedEpisode]
+    worlds: pd.DataFrame
+    """Each episode's agent, setting, world and repeat, indexed by the episode's id."""
     decisions: pd.DataFrame
     cells: dict[str, Row]
     """The rows of `summary`, keyed by `cell_id`, each with its `account` and `recall` added.
@@ -56,7 +59,17 @@ class Shelf:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings(self.cells.values())
+        return settings_of(self.runs)
+
+    @cached_property
+    def warnings(self) -> list[tuple[str, str]]:
+        return cautions(self.runs, list(self.cells.values()))
+
+    @cached_property
+    def pooled_agents(self) -> dict[str, list[str]]:
+        """The labels of the participants whom reports show as the one agent `humans`, if any."""
+        people = [x for x, card in self.runs.agents.items() if card.identity.get("among") == HUMANS]
+        return {HUMANS: people} if people else {}
 
     @cached_property
     def figures(self) -> Future[dict[str, str]]:
@@ -99,22 +112,26 @@ class Library:
             time.sleep(max(_REST_SECONDS, _REST_TIMES * (time.monotonic() - started)))
 
     def _index(self, episode: PlannedEpisode, journal: Journal, values: Values | None) -> None:
-        rows, reply, name = list[tuple[object, ...]](), "", episode.id
+        rows, misread, name = list[tuple[object, ...]](), list[Malformed](), episode.id
         for line in journal.lines:
-            if isinstance(line, Call):
-                reply = line.said[-SEARCHED_CHARACTERS:]
+            if isinstance(line, Malformed):
+                misread.append(line)
             elif isinstance(line, Decision):
-                value = values.decisions[line.step].value if values else None
-                text = f"{line.result} {reply or json.dumps(line.action)}".lower()
-                facts = (line.step, line.date, line.kind.value, line.outcome.value, line.result)
-                rows.append((name, episode.agent, *facts, line.edge, value, text))
-                reply = ""
+                value, result = (
+                    values.decisions[line.step].value if values else None,
+                    stored_result(line.result),
+                )
+                tries = (f"unreadable {one.reason} {one.answer or ''}" for one in misread)
+                text = " ".join([result, line.result, json.dumps(line.action), *tries]).lower()
+                facts = (line.step, line.date, line.kind.value, line.outcome.value, result)
+                rows.append((name, *facts, line.edge, value, len(misread), text))
+                misread = []
         self._indices[episode] = rows
 
     def _shelved(self, runs: Runs) -> Shelf:
         rows = [row for episode in runs.journals for row in self._indices[episode]]
         decisions = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
-        decisions = decisions.astype({"value": float, "edge": float, "step": int})
+        decisions = decisions.astype({"value": float, "edge": float, "step": int, "bad_tries": int})
         decisions["loss"] = decisions["value"].fillna(decisions["edge"])
         cells: dict[str, Row] = {
             cell_id(r): r | {"account": None, "recall": []} for r in summary(runs)
@@ -125,4 +142,6 @@ class Library:
             cells[cell_id(row)]["recall"].append(row)
         episodes = {episode.id: episode for episode in runs.journals}
         sheets = sheets_of(runs, REFERENCE_POLICY)
-        return Shelf(runs, Replayer(runs, self._salt), episodes, decisions, cells, sheets)
+        fields = [episode_fields(episode) for episode in episodes.values()]
+        worlds = pd.DataFrame(fields, list(episodes), EPISODE, object)
+        return Shelf(runs, Replayer(runs, self._salt), episodes, worlds, decisions, cells, sheets)

@@ -1,4 +1,4 @@
-"""The participants in a study, and the order in which each plays the worlds."""
+"""The participants in a study."""
 
 import unicodedata
 from pathlib import Path
@@ -17,6 +17,11 @@ class Participant(BaseModel):
     number: int
     key_hash: str
 
+    @property
+    def tag(self) -> str:
+        """A short public id, which differs between studies and gives no access."""
+        return self.key_hash[:8]
+
 
 _PARTICIPANTS = TypeAdapter(list[Participant])
 
@@ -28,12 +33,13 @@ class Register:
         self._path = run / "participants.json"
         stored = self._path.read_bytes() if self._path.exists() else b"[]"
         try:
-            self._all = _PARTICIPANTS.validate_json(stored)
+            self.everyone = _PARTICIPANTS.validate_json(stored)
         except ValidationError:
             raise InputError(f"{self._path} is damaged; restore it from a copy") from None
 
     def holder_of(self, key: str) -> Participant | None:
-        return next((one for one in self._all if one.key_hash == fingerprint(key)), None)
+        wanted = fingerprint(key)
+        return next((one for one in self.everyone if one.key_hash == wanted), None)
 
     def enrol(self, given: str, key: str) -> None:
         """Add a participant with the name `given`, whose games the secret `key` will open.
@@ -43,23 +49,12 @@ class Register:
         name = " ".join(unicodedata.normalize("NFC", given).split())
         if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
             raise InputError(f"A name has 1 to {LONGEST_NAME} printable characters.")
-        if any(one.name.casefold() == name.casefold() for one in self._all):
+        if any(one.name.casefold() == name.casefold() for one in self.everyone):
             raise InputError(
                 "That name is taken. If it is yours, open the link that you were given."
             )
-        if len(self._all) >= MOST_PARTICIPANTS:
+        if len(self.everyone) >= MOST_PARTICIPANTS:
             raise InputError("This study is full.")
-        new = Participant(name=name, number=len(self._all), key_hash=fingerprint(key))
-        write_whole(self._path, _PARTICIPANTS.dump_json([*self._all, new], indent=1))
-        self._all.append(new)
-
-
-def balanced_order(count: int, participant: int) -> list[int]:
-    """Return the order, as indices, in which a participant plays `count` worlds.
-
-    The order is a row of a Williams design. Over `count` participants, or twice as many if `count`
-    is odd, each world comes equally often in each position and after each other world.
-    """
-    steps = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
-    row = [(participant + step) % count for step in steps]
-    return row[::-1] if count % 2 and participant // count % 2 else row
+        new = Participant(name=name, number=len(self.everyone), key_hash=fingerprint(key))
+        write_whole(self._path, _PARTICIPANTS.dump_json([*self.everyone, new], indent=1))
+        self.everyone.append(new)

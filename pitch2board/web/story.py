@@ -1,23 +1,33 @@
 """Replays an episode to collect its matches, deals, league tables and points for the viewer."""
 
+import copy
 from dataclasses import dataclass, field
 from itertools import accumulate
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import DIVISION_SIZE, is_relegated
 from pitch2board.game.editions import consequence_of
+from pitch2board.game.episode import Episode
 from pitch2board.game.messages import FOR_PEOPLE, effect_text
 from pitch2board.game.observation import MatchResult, TableEntry
+from pitch2board.jit.records import as_array
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import read_values
-from pitch2board.referee.scorer import Scorer
+from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
+
+_MATCH_KINDS = ("matchday", "in_match")
+_ROUNDS = 2 * (DIVISION_SIZE - 1)
 
 
 @dataclass
-class PlayedMatch:
+class Event:
+    """A decision that made a deal, or that a match followed, or both."""
+
     decision: Decision
     value: float | None
+    deal: str | None = None
     expected: float = 0.0
     """The luck-free score that the match earned, in points."""
     result: MatchResult | None = None
@@ -32,11 +42,10 @@ class PlayedMatch:
 class Chapter:
     """The matches, deals and league table of one season of an episode."""
 
-    matches: list[PlayedMatch] = field(default_factory=list)
-    deals: list[tuple[Decision, float | None, str]] = field(default_factory=list)
-    """Each deal's decision, its value, and a sentence on what was done."""
+    events: list[Event] = field(default_factory=list)
     table: list[TableEntry] = field(default_factory=list)
-    """The league table as last shown in this season, which may be before the final match."""
+    """The league table after the last match played."""
+    relegated: bool = False
     end: Season | None = None
 
 
@@ -46,8 +55,8 @@ class Story:
     chapters: list[Chapter]
 
     @property
-    def matches(self) -> list[PlayedMatch]:
-        return [match for chapter in self.chapters for match in chapter.matches if match.result]
+    def matches(self) -> list[Event]:
+        return [event for chapter in self.chapters for event in chapter.events if event.result]
 
 
 def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
@@ -63,9 +72,14 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
     for line in replayed(scorer, journal):
         _note(story, scorer, last)
         last = line, values.decisions[line.step].value if values else None
+        chapter = story.chapters[line.season - 1]
+        if line.kind in _MATCH_KINDS and chapter.table and chapter.table[0].played == _ROUNDS - 1:
+            chapter.table = _final_table(scorer.episode, line) or chapter.table
     _note(story, scorer, last)
     for end in (line for line in journal.lines if isinstance(line, Season)):
-        story.chapters[end.season - 1].end = end
+        chapter = story.chapters[end.season - 1]
+        chapter.end = end
+        chapter.relegated = is_relegated(end.division, end.position, stored.rules.league.promoted)
     return story
 
 
@@ -78,15 +92,28 @@ def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | No
         return
     (line, value), episode = last, scorer.episode
     chapter = story.chapters[line.season - 1]
-    if (change := consequence_of(verdict := episode.simulation.verdict)) and change.lasts:
-        chapter.deals.append((line, value, effect_text(verdict, FOR_PEOPLE)))
-    if line.kind == "matchday":
-        chapter.matches.append(PlayedMatch(line, value))
-    if line.kind in ("matchday", "in_match"):
-        chapter.matches[-1].expected += line.expected_score
+    change = consequence_of(verdict := episode.simulation.verdict)
+    deal = effect_text(verdict, FOR_PEOPLE) if change and change.lasts else None
+    if deal or line.kind == "matchday":
+        chapter.events.append(Event(line, value, deal))
+    if line.kind in _MATCH_KINDS:
+        chapter.events[-1].expected += line.expected_score
         if (seen := episode.observe()).live_match is None:
-            chapter.matches[-1].result = seen.recent_results[0]
-            chapter.table = seen.table if seen.season == line.season else chapter.table
+            chapter.events[-1].result = seen.recent_results[0]
+            if not (chapter.table and chapter.table[0].played == _ROUNDS):
+                chapter.table = seen.table
+
+
+def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
+    """Return the table after `line`, if that decision ends the season's last match.
+
+    The next decision may be in a new season, so a copy is played whose horizon is this season.
+    """
+    twin = copy.deepcopy(episode)
+    as_array(twin.simulation.games)["seat"]["seasons"] = line.season
+    twin.play(action_of(line, episode.edition.action))
+    seen = twin.observe()
+    return None if seen.live_match else seen.table
 
 
 def leads(own: Story, reference: Story) -> dict[str, list[float]]:

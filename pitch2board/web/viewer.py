@@ -8,20 +8,20 @@ from urllib.parse import urlencode
 import pandas as pd
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from pitch2board.analysis.runs import CELL, HUMANS, WORLD, Row
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind, Outcome, choice_among
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.addresses import parts_of
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.web.library import SEARCHED_CHARACTERS, Library, Shelf, cell_id
-from pitch2board.web.pages import page
+from pitch2board.web.finding import FILTERS, ORDERS, choices_of, found
+from pitch2board.web.library import Library, Shelf, cell_id
+from pitch2board.web.pages import page, redirect
 from pitch2board.web.story import leads, story_of
 
 _ROWS_A_PAGE = 50
-_ORDERS = {"worst": ("loss", True), "best": ("loss", False), "date": ("step", True)}
 _CELLS_DRAWN_AT_ONCE = 30  # with more cells, the page does not wait for its plots to be drawn
 
 
@@ -39,14 +39,14 @@ def routes(library: Library) -> list[Route]:
     }
     own = [Route(path, partial(on_the_shelf, view)) for path, view in views.items()]
     return [
-        Route("/", lambda request: page("home", shelf=library.shelf, fault=library.fault)),
+        Route("/", lambda request: page(request, "home", shelf=library.shelf, fault=library.fault)),
         *own,
     ]
 
 
 def _figures(shelf: Shelf, request: Request) -> Response:
     ready = shelf.figures.done() or len(shelf.cells) <= _CELLS_DRAWN_AT_ONCE
-    return page("figures", ready=ready, figures=shelf.figures.result() if ready else {})
+    return page(request, "figures", ready=ready, figures=shelf.figures.result() if ready else {})
 
 
 def _paged(request: Request, rows: pd.DataFrame) -> Row:
@@ -58,7 +58,8 @@ def _paged(request: Request, rows: pd.DataFrame) -> Row:
     shown = rows.iloc[(number - 1) * _ROWS_A_PAGE :][:_ROWS_A_PAGE].astype(object)
 
     def link(to: int) -> str | None:
-        return "?" + urlencode({**request.query_params, "page": to}) if 1 <= to <= pages else None
+        query = urlencode({**request.query_params, "page": to})
+        return f"{request.url.path[1:]}?{query}" if 1 <= to <= pages else None
 
     paging = {"number": number, "pages": pages, "count": len(rows)}
     paging_links = {"before": link(number - 1), "after": link(number + 1)}
@@ -89,9 +90,13 @@ def _cell(shelf: Shelf, name: str) -> Row:
 
 
 def _agent(shelf: Shelf, request: Request) -> Response:
-    cell = _cell(shelf, name := request.path_params["cell"])
+    cell = _cell(shelf, request.path_params["cell"])
     rows = _paged(request, _episodes_of(shelf, cell))
-    return page("agent", cell=cell, name=name, setting=shelf.settings.of(cell), **rows)
+    warnings = [text for agent, text in shelf.warnings if agent == cell["agent"]]
+    own = urlencode({name: cell[name] for name in CELL if cell[name] is not None})
+    return page(
+        request, "agent", cell=cell, settings=shelf.settings, warnings=warnings, own=own, **rows
+    )
 
 
 def _cell_of(shelf: Shelf, planned: PlannedEpisode) -> str | None:
@@ -108,41 +113,26 @@ def _episode(shelf: Shelf, request: Request) -> Response:
     stories = {one: story_of(shelf.replayer.run_of(one), one) for one in both}
     series = leads(*stories.values()) if len(stories) == 2 else {}
     return page(
-        "episode", planned=planned, stories=stories, series=series, cell=_cell_of(shelf, planned)
+        request,
+        "episode",
+        planned=planned,
+        settings=shelf.settings,
+        stories=stories,
+        series=series,
+        cell=_cell_of(shelf, planned),
     )
 
 
 def _decisions(shelf: Shelf, request: Request) -> Response:
-    asked = {
-        name: request.query_params.get(name, "").strip()
-        for name in ("agent", "cell", "episode", "kind", "outcome", "search", "order")
-    }
-    rows = shelf.decisions
+    names = (*FILTERS, "episode", "search", "order")
+    asked = {name: request.query_params.get(name, "").strip() for name in names}
     if ":" in asked["search"] and _is_an_address(shelf, asked["search"]):
-        return RedirectResponse("/decision/{}:{}".format(*parts_of(asked["search"])), 303)
-    wanted = {name: [asked[name]] for name in ("agent", "kind", "outcome") if asked[name]}
-    if asked["cell"]:
-        wanted["episode"] = list(_episodes_of(shelf, _cell(shelf, asked["cell"]))["episode"])
-    if asked["episode"]:
-        wanted["episode"] = [shelf.episode(asked["episode"]).id]
-    for name, values in wanted.items():
-        rows = rows[rows[name].isin(values)]
-    if asked["search"]:
-        rows = rows[rows["text"].str.contains(asked["search"].lower(), regex=False).astype(bool)]
-    column, rising = _ORDERS[choice_among("order", asked["order"] or "worst", _ORDERS)]
-    choices = {
-        "agent": sorted({e.agent for e in shelf.runs.journals}),
-        "kind": list(DecisionKind),
-        "outcome": list(Outcome),
-    }
-    rows = rows.loc[rows[column].sort_values(ascending=rising, kind="stable").index]
+        return redirect(request, "decision/{}:{}".format(*parts_of(asked["search"])))
+    if given := request.query_params.get("cell"):  # version 2's links name an agent and setting so
+        asked |= {name: str(_cell(shelf, given)[name] or "") for name in CELL}
+    choices, rows = choices_of(shelf, asked), _paged(request, found(shelf, asked))
     return page(
-        "decisions",
-        asked=asked,
-        choices=choices,
-        orders=_ORDERS,
-        searched=SEARCHED_CHARACTERS,
-        **_paged(request, rows),
+        request, "decisions", shelf=shelf, asked=asked, choices=choices, orders=ORDERS, **rows
     )
 
 
@@ -158,8 +148,10 @@ def _decision(shelf: Shelf, request: Request) -> Response:
     shown, screen = shelf.replayer.decision(planned := shelf.episode(start), step)
     count = int((shelf.decisions["episode"] == planned.id).sum())
     return page(
+        request,
         "moment",
         planned=planned,
+        settings=shelf.settings,
         shown=shown,
         screen=screen,
         count=count,

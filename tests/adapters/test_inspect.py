@@ -8,20 +8,32 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 
 from pitch2board import evaluate
 from pitch2board.analysis import load
-from tests.fake_provider import Raw, completion, plays, step_of, stumbles, tool_call_after
+from tests.fake_provider import (
+    FakeProvider,
+    Raw,
+    completion,
+    continues,
+    plays,
+    step_of,
+    stumbles,
+    tool_call_after,
+)
 from tests.helpers import ONE_WORLD, finished, forked, p2b, scripted_season
 
 SMALL = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1}
 FIGURES = ["digest", "score", "expected_score", "z", "z_expected", "decisions", "skipped"]
 
 
-def inspect_eval(provider, *more, **arguments):
-    task = [part for key, value in (SMALL | arguments).items() for part in ("-T", f"{key}={value}")]
-    model = ("--model", "openai-api/fake/a", "--model-base-url", provider.url)
-    command = ("eval", "pitch2board/club", *model, *task, "--display", "none", *more)
+def inspect_command(*command):
     own = {"FAKE_API_KEY": "dummy", "XDG_DATA_HOME": str(Path.cwd())}
     done = finished(forked("-m", "inspect_ai", *command, **own))
     assert done.returncode == 0, done.stderr
+
+
+def inspect_eval(provider, *more, **arguments):
+    task = [part for key, value in (SMALL | arguments).items() for part in ("-T", f"{key}={value}")]
+    model = ("--model", "openai-api/fake/a", "--model-base-url", provider.url)
+    inspect_command("eval", "pitch2board/club", *model, *task, "--display", "none", *more)
     return read_eval_log(list_eval_logs("logs")[0])
 
 
@@ -67,25 +79,78 @@ def test_a_failed_run_resumes_with_no_call_twice_and_our_commands_read_it(provid
     assert "stateless:inspect/" in done.stdout
 
 
-def test_a_solver_of_ones_own_plays_through_the_tools(provider):
-    def calls_tools(request):
-        last = request["messages"][-1]
-        if not (call := tool_call_after(last["content"] if last["role"] == "tool" else "")):
-            return "That was the season."
-        body, function = (
-            completion(request, None),
-            {"name": call[0], "arguments": json.dumps(call[1])},
-        )
-        choice = body["choices"][0]
-        choice["message"]["tool_calls"] = [
-            {"id": f"c{len(request['messages'])}", "type": "function", "function": function}
-        ]
-        choice["finish_reason"] = "tool_calls"
-        return Raw(200, body)
+def calls_tools(request, call=None):
+    last = request["messages"][-1]
+    if not (call := call or tool_call_after(last["content"] if last["role"] == "tool" else "")):
+        return "That was the season."
+    body, function = (
+        completion(request, None),
+        {"name": call[0], "arguments": json.dumps(call[1])},
+    )
+    choice = body["choices"][0]
+    choice["message"]["tool_calls"] = [
+        {"id": f"c{len(request['messages'])}", "type": "function", "function": function}
+    ]
+    choice["finish_reason"] = "tool_calls"
+    return Raw(200, body)
 
+
+def test_a_solver_of_ones_own_plays_through_the_tools(provider):
     provider.script = calls_tools
     unfinished = inspect_eval(provider, "--solver", "generate", "--message-limit", 10)
     assert unfinished.samples[0].scores["club_scores"].value["finished"] == 0
     score = inspect_eval(provider, "--solver", "generate").samples[0].scores["club_scores"]
     assert score.metadata["digest"] == scripted_season()[0].digest
     assert "-T name=LABEL" in inspect_eval(provider, "--solver", "generate").error.message
+
+
+def test_the_call_that_passes_a_limit_is_kept_and_the_log_says_how_to_go_on(provider):
+    (sample,) = inspect_eval(provider, "--token-limit", 20_000).samples
+    assert load("runs/inspect").seasons["calls"].sum() == len(provider.requests) < 38
+    assert "new log_dir" in sample.scores["club_scores"].explanation
+    (sample,) = inspect_eval(provider).samples
+    assert (sample.scores["club_scores"].value["finished"], len(provider.requests)) == (1, 38)
+    logged = [{"role": message.role, "content": message.text} for message in sample.messages]
+    assert (logged[:2], logged[2]["role"]) == (provider.requests[-1]["messages"], "assistant")
+
+
+def test_one_models_results_are_never_given_to_another(provider):
+    provider.script = continues
+    assert inspect_eval(provider).status == "success"
+    assert "model arguments" in inspect_eval(provider, "-M", "timeout=77").error.message
+    with FakeProvider(continues) as another:
+        assert "-T name=LABEL" in inspect_eval(another).error.message
+    assert (inspect_eval(provider).status, len(provider.requests)) == ("success", 38)
+
+
+def test_a_log_is_scored_later_from_the_run_folder(provider):
+    assert not inspect_eval(provider, "--no-score").samples[0].scores
+    inspect_command("score", list_eval_logs("logs")[0].name, "--overwrite", "--display", "none")
+    score = read_eval_log(list_eval_logs("logs")[0]).samples[0].scores["club_scores"]
+    assert score.metadata["digest"] == scripted_season()[0].digest
+
+
+WITH_ATTEMPTS = """
+from inspect_ai.agent import as_solver, react
+from inspect_ai.solver import solver
+from pitch2board.adapters.inspect_ai import club_tools
+
+@solver
+def twice():
+    return as_solver(react(tools=club_tools(), attempts=2))
+"""
+
+
+def test_play_goes_on_after_an_early_submission_has_been_scored(provider):
+    def submits_early(request):
+        if (
+            len(provider.requests) == 4
+            or "The episode is over" in request["messages"][-1]["content"]
+        ):
+            return calls_tools(request, ("submit", {"answer": "done"}))
+        return calls_tools(request)
+
+    Path("mine.py").write_text(WITH_ATTEMPTS)
+    provider.script = submits_early
+    log = inspect_eval(provider, "--solver", "mine.py@twice")
+    assert log.samples[0].scores["club_scores"].metadata["digest"] == scripted_season()[0].digest

@@ -130,6 +130,6 @@ def test_power(ladder):
     free, raw = (
         find(rows, factor="agent", tier="manager", metric=m) for m in ("expected_score", "score")
     )
-    assert free["detectable_gap"] == pytest.approx(free["sd"] * 2.9 / 32**0.5, rel=0.02)
+    assert free["detectable_gap"] == pytest.approx(free["sd_upper"] * 2.9 / 32**0.5, rel=0.02)
     assert 8 < free["seeds_needed"] < raw["seeds_needed"]
     assert "Seeds for 1" in p2b("power", folder).stdout

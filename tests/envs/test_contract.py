@@ -151,3 +151,20 @@ def test_a_step_before_reset_or_after_the_end_says_to_reset():
     env.finish()
     with pytest.raises(ResetNeeded, match="is over"):
         env.step(0)
+
+
+AS_IF_EDITABLE = """
+import sys
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "gymnasium" else find(name, *rest)
+class Editable:
+    find_spec = staticmethod(lambda name, *rest: find(name) if name == "gymnasium" else None)
+sys.meta_path.append(Editable)
+import pitch2board, gymnasium
+print([name for name in gymnasium.registry if name.startswith("pitch2board")])
+"""
+
+
+def test_the_ids_are_registered_with_a_gymnasium_that_a_hook_finds():
+    assert fresh_python(AS_IF_EDITABLE).strip() == str(ENV_IDS)

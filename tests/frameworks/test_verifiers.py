@@ -10,6 +10,7 @@ from pitch2board import evaluate
 from pitch2board.training import Advantage, practice_decisions
 from tests.fake_provider import stumbles
 from tests.helpers import run
+from tests.odd_replies import CASES, MOVE, OUTCOMES, each_case_in_turn
 
 SMALL = {"world": "compact", "scenario": "title", "seasons": 1}
 
@@ -53,3 +54,23 @@ def test_a_single_decision_is_rewarded_with_its_advantage(provider):
         t["task"]["data"]["situation"]: t["rewards"]["points"]["score"] for t in traces
     } == expected
     assert len(set(expected.values())) > 2
+
+
+def test_the_table_of_odd_replies_is_judged_as_by_evaluate(provider):
+    provider.script, settings = each_case_in_turn(), SMALL | {"tier": "coach", "seeds": "1"}
+    (trace,) = vf_eval(provider, unit="episode", **settings)
+    provider.script = each_case_in_turn()
+    ours = evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **settings)
+    assert trace["info"]["digest"] == ours.seasons.query("agent != 'greedy'")["digest"].item()
+    assert trace["metrics"]["skip_rate"] == OUTCOMES.count("skipped") / len(OUTCOMES)
+
+
+def test_single_decisions_of_the_table_are_rewarded_only_if_finished(provider):
+    provider.script, settings = each_case_in_turn(), SMALL | {"tier": "coach", "seeds": "1"}
+    traces = vf_eval(provider, "-n", len(CASES), **settings)
+    expected = {
+        row["situation"]: Advantage().of(row["situation"], [MOVE * (case.outcome == "acted")])[0]
+        for row, case in zip(practice_decisions(**settings), CASES.values(), strict=False)
+    }
+    rewards = {t["task"]["data"]["situation"]: t["rewards"]["points"]["score"] for t in traces}
+    assert rewards == expected

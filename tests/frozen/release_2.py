@@ -83,6 +83,11 @@ def write_run():
     return keys
 
 
+def without_first_try(example):
+    """Version 2 wrongly left an unreadable first try, and our answer to it, out of an example."""
+    return example | {"messages": example["messages"][:2] + example["messages"][-1:]}
+
+
 def figures(run):
     """Each report of the stored run that a program can read, and the names of its tables."""
     runs = analysis.load(run)
@@ -95,7 +100,7 @@ def figures(run):
         "accounts": json.loads(report(runs, "json"))["accounts"],
         "values": hashed(runs.decisions[["address", "value"]].dropna().values.tolist()),
         "tables": re.findall(r"\\label\{tab:p2b-(.*)\}", report(runs, "latex")),
-        "export": hashed(examples),
+        "export": hashed([without_first_try(example) for example in examples]),
         "show": {key: hashed([value]) for key, value in shown.items()},
     }
 

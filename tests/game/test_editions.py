@@ -25,7 +25,7 @@ from pitch2board.basics.vocabulary import Tier, WorldSize
 from pitch2board.calibrating.calibration import calibrate
 from pitch2board.game import snapshots
 from pitch2board.game.core.verbs import VERB_SLOTS, When
-from pitch2board.game.editions import CLASSIC, EDITIONS
+from pitch2board.game.editions import CLASSIC, EDITIONS, FOG
 from pitch2board.game.verb_table import CLASSIC_VERBS, VerbRow, by_name
 from pitch2board.jit.records import as_array
 from pitch2board.settings.rules import Section, Size
@@ -153,3 +153,11 @@ def test_a_pickle_of_another_layout_is_read_by_name_or_refused():
     assert (seat["step"][0], list(seat["market"][0, :3]), seat["tier"][0]) == (7, [3, 4, 0], 0)
     with pytest.raises(InputError, match="'stadium', of a later pitch2board"):
         snapshots.restored(('[["stadium", "<i8"]]', np.zeros(8, np.uint8)))
+
+
+def test_a_verb_of_another_edition_is_refused_by_every_method_and_harms_nothing():
+    game, invest = episode(), FOG.action.of({"action": "Invest", "params": {"facility": "academy"}})
+    for method in (game.act, game.play, game.refusal_of, lambda x: game.play(None, x)):
+        with pytest.raises(ValidationError):
+            method(invest)
+    assert game.act({"action": "Continue"}).step == 1

@@ -150,3 +150,17 @@ def test_a_patch_steps_aside_when_numba_has_renamed_what_it_uses(patch, rename):
     code = f"import numba.core.caching, numba.core.typed_passes; {rename}; {USE}"
     ((printed, said),) = outputs(code=code)
     assert (printed, f"{patch} does not fit" in said) == ("2 1\n", True)
+
+
+WITHOUT_FLOCK = """
+import errno, fcntl
+def flock(*arguments): raise OSError(errno.ENOSYS, "Function not implemented")
+fcntl.flock = flock
+"""
+
+
+def test_a_file_system_with_no_locks_is_used_warm_and_cold():
+    outputs()
+    assert outputs(code=WITHOUT_FLOCK + USE) == [("2 0\n", "")]
+    printed = [outputs(cache="cold", code=WITHOUT_FLOCK + USE)[0][0] for _ in range(2)]
+    assert printed == ["2 1\n", "2 0\n"]

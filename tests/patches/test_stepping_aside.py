@@ -8,7 +8,7 @@ import pytest
 
 from pitch2board import patches
 from pitch2board.scaffolds.models.catalogue import load_litellm
-from pitch2board.scaffolds.models.responses import Wiretap
+from pitch2board.scaffolds.models.wiretap import Wiretap
 from tests.helpers import episode
 
 

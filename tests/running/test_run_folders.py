@@ -1,5 +1,6 @@
 """A journal is scored only under the settings it was played with, and damage stays local."""
 
+import errno
 import json
 import resource
 import shutil
@@ -7,6 +8,7 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -208,3 +210,10 @@ def test_few_open_files_mean_fewer_episodes_at_once(provider, hard, is_told):
     assert (done.returncode, "ulimit -n" in done.stderr) == (3, is_told)
     assert "Traceback" not in done.stderr
     assert load("run").seasons["faults"].sum() == 0
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_run_goes_on_where_the_file_system_has_no_flock(monkeypatch):
+    evaluate(**SETTINGS)
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "Not implemented")))
+    assert evaluate(**SETTINGS | {"seeds": "1-3"}).seasons["finished"].all()

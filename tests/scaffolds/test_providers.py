@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from pitch2board import InputError
+from pitch2board import InputError, UnfinishedError, evaluate
+from pitch2board.analysis import load
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.scaffolds.errors import PromptTooLongError, QuotaError, SetupError
 from pitch2board.scaffolds.models import retries
@@ -15,6 +16,7 @@ from pitch2board.scaffolds.models.settings import ModelSettings
 from tests import dialects
 from tests.dialects import DIALECTS, Dialect, chat
 from tests.fake_provider import Raw
+from tests.helpers import ONE_WORLD
 
 MESSAGES = [{"role": "system", "content": "Rules."}, {"role": "user", "content": "Play."}]
 
@@ -302,3 +304,50 @@ def test_the_usual_parameters_may_be_typed_loosely(ask):
     ask("openai", params={"Max-Tokens": "8,000", "temperature": "0.5", "top_k": 7.0})
     sent = ask.requests[0]
     assert (sent["max_tokens"], sent["temperature"], sent["top_k"]) == (8000, 0.5, 7)
+
+
+ONLY_REASONING = {
+    **{"id": "r", "object": "response", "created_at": 0, "model": "served", "status": "completed"},
+    "output": [{"type": "reasoning", "id": "rs", "summary": []}],
+    "usage": {"input_tokens": 3000, "output_tokens": 8000, "total_tokens": 11000},
+}
+
+
+def test_a_responses_reply_with_only_reasoning_is_billed_and_the_cap_holds(provider):
+    provider.script = lambda request: Raw(200, ONLY_REASONING)
+    model = {"model": "openai/responses/fake", "api_base": provider.url, "price": "5,30"}
+    with pytest.raises(UnfinishedError, match=r"\$0.2[56] has been spent"):
+        evaluate(max_cost=0.2, out="run", **model, **ONE_WORLD)
+    assert (load("run").seasons["cost_usd"].sum(), len(provider.requests)) == (
+        pytest.approx(0.255),
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "broken"),
+    [
+        ("openai", {"choices": None}),
+        ("anthropic", {"content": 7}),
+        ("bedrock", {"output": 7}),
+        ("gemini", {"candidates": 7}),
+        ("ollama", {"message": 7}),
+    ],
+)
+def test_a_response_that_cannot_be_read_is_still_billed(ask, name, broken):
+    body = DIALECTS[name].reply().body | broken
+    first = ask(name, Raw(200, body), price="1,2")[0]
+    assert (first.type, first.cost_usd) == ("fault", pytest.approx(0.0046))
+
+
+@pytest.mark.parametrize("name", ["openai", "azure", "vllm", "openrouter"])
+def test_content_in_parts_is_read(ask, name):
+    parts = [{"type": "text", "text": '{"action": '}, {"type": "text", "text": '"Continue"}'}]
+    (call,) = ask(name, Raw(200, chat(parts, "stop")))
+    assert (call.reply, call.input_tokens) == (dialects.CONTINUE, dialects.SENT)
+
+
+def test_a_refusal_is_stored(ask):
+    body = chat(None, "stop")
+    body["choices"][0]["message"]["refusal"] = "No."
+    assert ask("openai", Raw(200, body))[0].said == "No."

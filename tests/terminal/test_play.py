@@ -76,14 +76,14 @@ def test_without_a_run_folder_a_game_is_kept_until_it_ends():
     assert list(Path("state").rglob("*.jsonl"))
     output = typed(["c"] * 400, *flags)
     assert "2026-07-01" not in output
-    for words in ("have made an offer", "leaves in June", "Scorers: ", "bench", "you scored"):
+    for words in ("have made an offer", "leaves in June", "Our scorers: ", "bench", "you scored"):
         assert words in output
     assert not list(Path("state").rglob("*.jsonl"))
 
 
 def test_a_draft_is_not_dropped_unsaid_and_waiting_stops_at_a_match():
-    output = typed(["tactics counter", "c", "wait"], "--tier", "recruiter", "--out", "run")
-    assert "the draft is dropped" in output
+    output = typed(["tactics counter", "c", "undo", "wait"], "--tier", "recruiter", "--out", "run")
+    assert "you have a draft, so nothing was done" in output
     assert actions() == [{"action": "Continue"}] * 15
 
 

@@ -45,3 +45,19 @@ def test_a_scripts_examples_are_json_and_the_benchmarks_worlds_are_warned_of():
     assert none.returncode == 2
     assert "worth 99 or more" in none.stderr
     assert len(Path("data.jsonl").read_text().splitlines()) == len(examples) == 38
+
+
+def test_every_example_is_an_exchange_that_took_place(provider):
+    def apologises(request):
+        if len(request["messages"]) > 2:
+            return "Sorry for my last reply. " + plays(request).partition("</think>")[2]
+        return "No idea." if step_of(request) % 5 == 0 else plays(request)
+
+    provider.script = apologises
+    evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
+    examples = [example["messages"] for example in exported()[0]]
+    took_place = [
+        [*r["messages"], {"role": "assistant", "content": apologises(r)}] for r in provider.requests
+    ]
+    assert all(messages in took_place for messages in examples)
+    assert [len(messages) for messages in examples].count(5) == 8

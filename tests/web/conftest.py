@@ -20,8 +20,8 @@ def app():
     """`with app("view", run) as address`. It is killed, as a power cut would."""
 
     @contextmanager
-    def running(*arguments):
-        process = started(*arguments, "--no-open")
+    def running(*arguments, **options):
+        process = started(*arguments, "--no-open", **options)
         try:
             address = process.stdout.readline().strip()
             assert address.startswith("http://"), process.stderr.read()

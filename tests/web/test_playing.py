@@ -18,8 +18,9 @@ from pitch2board.journal.episodes import JournalWriter
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.reports import report
 from pitch2board.running.solo import Venue
+from pitch2board.web.access import Access
+from pitch2board.web.design import balanced_order
 from pitch2board.web.games import Games
-from pitch2board.web.participants import balanced_order
 from pitch2board.web.server import application
 from tests.helpers import lines_of, p2b
 
@@ -42,6 +43,9 @@ def first_time_at(page, kind):
         press(page, "Bid")
         assert "more than the transfer budget" in page.get_by_role("alert").inner_text()
         press(page, "Scout")
+        assert "your change to the fee" in page.get_by_role("alert").inner_text()
+        page.check_screen("play-warning")
+        press(page, "Go ahead")
         assert "A scout was sent" in page.get_by_role("status").inner_text()
     elif kind == "matchday":
         page.locator("[name=player_ids]:not(:checked)").last.press("Space")
@@ -50,8 +54,14 @@ def first_time_at(page, kind):
         page.locator("[name=player_ids]:checked").nth(3).press("Space")
         page.locator("[name=play_style]").select_option("Counter")
         press(page, "Kick off")
+        if page.get_by_role("alert").count():  # the new pick may be injured
+            press(page, "Go ahead")
+    elif kind == "in the match":
+        page.get_by_label("Take off").select_option(index=1)
+        page.get_by_label("Bring on").select_option(index=1)
+        press(page, "Play on")
     else:
-        press(page, "Substitute" if kind == "in the match" else "Accept")
+        press(page, "Accept")
 
 
 def test_a_whole_season(page, app):
@@ -133,7 +143,7 @@ def test_nothing_is_lost_or_played_twice(app):
         with ThreadPoolExecutor(4) as pool:
             pages = list(pool.map(lambda _: client.post("/", data=form).text, range(4)))
         assert sum("already been taken" in text for text in pages) == 3
-        link = re.search(r'href="/(return/\w+)"', go_on(client, 2))[1]
+        link = re.search(r'href="(return/\w+)"', go_on(client, 2))[1]
         assert "name is taken" in joined(address, "ann <I>")[1].text
         assert client.post("/", content="x" * 20_000).status_code == 413
     with app(*STUDY) as address:
@@ -193,7 +203,7 @@ def test_the_order_is_balanced(count):
 
 def test_beyond_loopback_it_needs_its_token():
     routes = [Route("/", lambda request: PlainTextResponse("in"))]
-    client = TestClient(application(routes, "secret", shows_errors=False))
+    client = TestClient(application(routes, Access("secret"), shows_errors=False))
     assert [client.get(path).status_code for path in ("/", "/?token=guess")] == [401, 401]
     assert client.get("/?token=secret").text == client.get("/").text == "in"
     assert client.get("/", headers={"Origin": "http://elsewhere"}).status_code == 403

@@ -1,6 +1,7 @@
 import re
 import shutil
 import time
+from html import unescape
 from pathlib import Path
 
 import httpx
@@ -9,6 +10,7 @@ import pytest
 from pitch2board import analysis, evaluate, explain
 from tests.fake_provider import FakeProvider, plays, step_of
 from tests.helpers import ONE_WORLD, p2b
+from tests.web.pages import Tab
 
 NAME = "<b>x</b>"
 REPLY = "</pre><img src=x onerror='document.title=1'>"
@@ -19,7 +21,8 @@ GRID = ONE_WORLD | {"edition": "fog", "tier": "manager", "knowledge": "kept", "s
 def run(tmp_path_factory):
     def script(request):
         first_try = step_of(request) == 3 and len(request["messages"]) == 2
-        return REPLY + ("" if first_try else plays(request).partition("</think>")[2])
+        thought = f'<think>"Néver" rest.{" Hm." * 200}</think>' if step_of(request) == 5 else ""
+        return thought + REPLY + ("" if first_try else plays(request).partition("</think>")[2])
 
     out = tmp_path_factory.mktemp("viewed")
     with FakeProvider(script) as provider:
@@ -53,7 +56,7 @@ def test_from_the_leaderboard_to_one_decision_and_back(page, address):
     values = [float(text) for text in page.locator("td[data-label=Value]").all_inner_texts()]
     assert (values, values[0] < 0) == (sorted(values), True)
     page.check_screen("decisions")
-    page.get_by_label("Kind").select_option("matchday")
+    page.locator("[name=kind]").select_option("matchday")
     with page.expect_navigation():
         page.get_by_label("Words").press("Enter")
     assert page.locator("td[data-label=Kind]").all_inner_texts() == ["matchday"] * 38
@@ -63,7 +66,7 @@ def test_from_the_leaderboard_to_one_decision_and_back(page, address):
     assert page.locator("td[data-label=Who]").all_inner_texts()[1:] == ["greedy", "expert"]
     page.check_screen("decision")
     page.go_back()
-    assert page.get_by_label("Kind").input_value() == "matchday"
+    assert page.locator("[name=kind]").input_value() == "matchday"
     follow(page, "Figures")
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 4
     page.check_screen("figures")
@@ -124,3 +127,64 @@ def test_it_follows_a_run_and_names_a_damaged_episode(app, run):
             time.sleep(0.1)
         assert "passive" in httpx.get(address).text
         assert "is damaged" in httpx.get(f"{address}episode/{episode.id}").text
+
+
+def listed(address, **filters):
+    tab = Tab(httpx.URL(f"{address}decisions", params=filters))
+    return tab, re.findall(r'<tr id="([\w:]+)"', tab.html)
+
+
+def test_decisions_are_named_filtered_and_ordered_by_date(address):
+    tab, rows = listed(address, seed=2, kind="matchday", agent="greedy", order="date")
+    assert (
+        tab.text.count("manager, prematch, 1 season, compact, kept; title, seed 2")
+        == len(rows)
+        == 38
+    )
+    assert (tab.fields["seed"], tab.fields["agent"]) == ("2", "greedy")
+    dates = re.findall(r'"Date"[^>]*>([\d-]+)', listed(address, order="date", page=3)[0].html)
+    assert dates == sorted(dates) != []
+    assert [row.partition(":")[2] for row in listed(address, outcome="any unreadable try")[1]] == [
+        "3"
+    ] * 2
+
+
+def test_from_an_agents_decisions_another_agent_can_be_chosen(address):
+    agent = Tab(Tab(address).link("agent/"))
+    own = Tab(
+        Tab(address).response.url.join(
+            re.search(r'href="(decisions\?[^"]*)"', unescape(agent.html))[1]
+        )
+    )
+    assert own.fields["tier"] == "manager"
+    for name in ("greedy", f"stateless:{NAME}"):
+        assert listed(address, **own.fields | {"agent": name})[1]
+
+
+def test_a_search_finds_money_as_shown_reasoning_and_an_episodes_id(address, run):
+    amount = re.search(r"€[\d.]+m", listed(address, kind="market", outcome="acted")[0].text)[0]
+    assert listed(address, search=amount)[1]
+    name = next(e.id for e in analysis.load(run).journals if e.agent != "greedy")
+    assert {row.partition(":")[0] for row in listed(address, search=name)[1]} == {name}
+    assert {row.partition(":")[2] for row in listed(address, search='"Néver" rest')[1]} == {"5"}
+
+
+def test_an_episode_is_one_story_and_each_figure_has_its_own_name(app):
+    settings = {"tier": "manager", "scenario": "crisis", "seasons": 3, "control": "inmatch"}
+    runs = evaluate(policy="passive", out="run", **ONE_WORLD | settings)
+    own = runs.seasons.query("agent == 'passive'")
+    with app("view", "run") as address:
+        episode = Tab(f"{address}episode/{own['episode'].iloc[0]}")
+        link = re.search(r'href="(agent/\w+)"', episode.html)[1]
+        agent, decisions = Tab(address + link), listed(address, kind="in_match")[0]
+    assert episode.text.count("The table, after 38 rounds") == 6
+    for table in re.findall(r'<table class="story">.*?</table>', episode.html, re.DOTALL):
+        assert (dates := re.findall(r">(\d{4}-\d\d-\d\d)<", table)) == sorted(dates)
+    for words in ("[skipped]", "Signed", ": relegated", "matches played"):
+        assert words in episode.text
+    assert f"both divisions alike {own['points'].mean():.1f}" in agent.text
+    assert f"weighted down {own['score'].mean():.1f}" in agent.text
+    assert f"going down {own['relegated'].sum()}" in agent.text
+    assert not re.search(
+        r"in_match|\b1 points|\d{7}\b(?<![0-9a-f]{10})", decisions.text + episode.text
+    )

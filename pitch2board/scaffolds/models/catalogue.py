@@ -10,7 +10,7 @@ from typing import Any
 
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.patches import apply_patch
-from pitch2board.scaffolds.models.responses import Wiretap
+from pitch2board.scaffolds.models.wiretap import Wiretap
 from pitch2board.text.conversation import Messages
 
 _USUAL_CONTEXT_TOKENS = 200_000

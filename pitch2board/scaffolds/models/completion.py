@@ -3,18 +3,23 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
 from typing import Any
 
 from pitch2board.journal.lines import Call
 from pitch2board.journal.usage import Usage
+from pitch2board.referee.supervisor import StoppedError
 from pitch2board.scaffolds.models.catalogue import count_tokens, load_litellm
-from pitch2board.scaffolds.models.dialects import PROVIDER_FAILED, stated_cost
+from pitch2board.scaffolds.models.dialects import stated_cost
 from pitch2board.scaffolds.models.failures import FailedRequestError, diagnosed
 from pitch2board.scaffolds.models.params import most_output
 from pitch2board.scaffolds.models.provider import Provider
-from pitch2board.scaffolds.models.responses import Wiretap, ending_of, usage_of
+from pitch2board.scaffolds.models.responses import counts_in, ending_of, joined, texts_of, usage_of
+from pitch2board.scaffolds.models.wiretap import Wiretap
 from pitch2board.text.conversation import Messages
+
+_IN_FLIGHT: set[Future[Any]] = set()
 
 
 def complete(provider: Provider, messages: Messages) -> Call:
@@ -36,28 +41,22 @@ def complete(provider: Provider, messages: Messages) -> Call:
     try:
         response = _within(provider.settings.timeout, lambda: litellm.completion(**request))
     except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
-        counts = tap.body.get("usage")
-        billed = _billed(provider, litellm.Usage(**counts)) if isinstance(counts, dict) else None
-        raise diagnosed(error, billed if billed and billed.input_tokens else None) from None
+        if (response := _with_parts_joined(tap.body)) is None:
+            counts = counts_in(tap.body)
+            billed = _billed(provider, litellm.Usage(**counts)) if counts else None
+            raise diagnosed(error, billed if billed and billed.input_tokens else None) from None
     reckoned = response._hidden_params.get("response_cost")
     usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
     usage.seconds = round(time.monotonic() - started, 3)
-    ending, own_word = ending_of(response, body, provider.dialect)
-    if ending == PROVIDER_FAILED:
-        raise FailedRequestError(f"the provider gave no whole reply: {own_word}", usage)
-    reply, reasoning, refusal = (
-        provider.storable(getattr(response.choices[0].message, part, None) or "")
-        for part in ("content", "reasoning_content", "refusal")
-    )
+    ending = ending_of(response, body, provider.dialect, usage)
+    texts = texts_of(response.choices[0].message, provider.storable)
     if estimated := usage.input_tokens == 0:
         usage.input_tokens = count_tokens(messages)
-        usage.output_tokens = count_tokens([{"content": reasoning + reply + refusal}])
+        usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
         usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
     return Call(
         **dict(usage),
-        reply=reply,
-        reasoning=reasoning or None,
-        refusal=refusal or None,
+        **texts,
         finish_reason=ending,
         served_model=provider.storable(body.get("model") or response.model),
         response_id=provider.storable(response.id),
@@ -65,6 +64,22 @@ def complete(provider: Provider, messages: Messages) -> Call:
         estimated=estimated,
         prompt_characters=characters,
     )
+
+
+def abandon_calls() -> None:
+    """Stop waiting for this process's calls in flight. Their replies are lost."""
+    for outcome in list(_IN_FLIGHT):
+        with suppress(InvalidStateError):
+            outcome.set_exception(StoppedError())
+
+
+def _with_parts_joined(body: dict[str, Any]) -> Any:
+    """Read a chat response whose content is a list of parts, as litellm cannot. Else None."""
+    with suppress(LookupError, TypeError, ValueError):
+        if isinstance((message := body["choices"][0]["message"])["content"], list):
+            message["content"] = joined(message["content"])
+            return load_litellm().ModelResponse(**body)
+    return None
 
 
 def _within(seconds: float, request: Callable[[], Any]) -> Any:
@@ -75,13 +90,17 @@ def _within(seconds: float, request: Callable[[], Any]) -> Any:
     outcome: Future[Any] = Future()
 
     def send() -> None:
-        try:
-            outcome.set_result(request())
-        except BaseException as error:
-            outcome.set_exception(error)
+        with suppress(InvalidStateError):  # the call was abandoned
+            try:
+                outcome.set_result(request())
+            except BaseException as error:
+                outcome.set_exception(error)
 
+    _IN_FLIGHT.add(outcome)
     threading.Thread(target=send, daemon=True).start()
-    if not wait([outcome], seconds).done:
+    answered = wait([outcome], seconds).done
+    _IN_FLIGHT.discard(outcome)
+    if not answered:
         raise FailedRequestError(f"there was no whole reply within the timeout of {seconds:g} s")
     return outcome.result()
 

@@ -41,6 +41,8 @@ TOO_LONG = re.compile(
     r"|longer than the (context|maximum model) length",  # Ollama, vLLM
     re.IGNORECASE,
 )
+# OpenAI's and Azure's codes for a prompt that a filter turned away.
+FILTERED = re.compile(r"""code\W+(content_filter|content_policy_violation|invalid_prompt)\b""")
 RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # in the body of Google's errors
 
 _LEAST_OLLAMA_CONTEXT = 16_384

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from pitch2board.journal.usage import Usage
 from pitch2board.scaffolds.errors import is_lasting
 from pitch2board.scaffolds.models.catalogue import load_litellm
-from pitch2board.scaffolds.models.dialects import RETRY_DELAY, SPENT, TOO_LONG
+from pitch2board.scaffolds.models.dialects import FILTERED, RETRY_DELAY, SPENT, TOO_LONG
 
 LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?")
@@ -47,10 +47,12 @@ class FailedRequestError(Exception):
 
 
 def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
-    """Convert a litellm exception to a `FailedRequestError` with its cause and retry delay."""
+    """Convert a litellm or OpenAI error to a `FailedRequestError`, with its cause and wait."""
     status = getattr(error, "status_code", None)
     status = status if isinstance(status, int) else None
     headers = getattr(error, "litellm_response_headers", None) or {}
+    if not hasattr(error, "llm_provider"):  # an error of the OpenAI SDK, and not of litellm
+        headers = getattr(getattr(error, "response", None), "headers", {})
     said = " ".join(_words_of(error))
     wait = _wait_asked_for(headers, said)
     cause = _cause_of(error, status, said, wait, bool(headers))
@@ -71,7 +73,7 @@ def _cause_of(
     if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
         return Trouble.LASTING
     # Retry: prompt filters are inconsistent, and their refusal is not the model's answer.
-    if isinstance(error, litellm.ContentPolicyViolationError):
+    if isinstance(error, litellm.ContentPolicyViolationError) or FILTERED.search(said):
         return Trouble.TEMPORARY
     # litellm reports an error in the body of an HTTP 200 as a bad request with no headers.
     gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")

@@ -1,10 +1,13 @@
 """Playing a model under the `stateless` or `memory` scaffold: a fresh call for each decision."""
 
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.observation import Observation
-from pitch2board.journal.lines import Decision
+from pitch2board.journal.lines import Call, Decision
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.dialogue import Dialogue
 from pitch2board.referee.referee import Referee
@@ -12,12 +15,40 @@ from pitch2board.scaffolds.definition import Scaffold
 from pitch2board.scaffolds.errors import PromptTooLongError
 from pitch2board.scaffolds.models.catalogue import count_tokens
 from pitch2board.scaffolds.models.provider import Provider
-from pitch2board.scaffolds.models.retries import ask
+from pitch2board.scaffolds.models.retries import FrameworkModel, ask, ask_through
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 from pitch2board.text.conversation import Conversation, Messages
 
 _CHARACTERS_A_TOKEN = 4  # in prose
+
+
+@contextmanager
+def one_try(dialogue: Dialogue, referee: Referee) -> Iterator[None]:
+    """Wrap the request for a reply, and then play the reply or prepare a second try."""
+    try:
+        yield
+    except PromptTooLongError:
+        if not referee.calls:
+            raise
+        dialogue.give_up()  # the model's first reply left no room for a second try
+    else:
+        dialogue.take_reply()
+
+
+async def play_through(
+    source: FrameworkModel,
+    request: Callable[[Messages], Awaitable[Call]],
+    conversation: Conversation,
+    referee: Referee,
+) -> None:
+    """Play an episode as `ModelLoop` does, with another framework sending each `request`."""
+    dialogue = Dialogue(referee, conversation)
+    while not referee.done:
+        with one_try(dialogue, referee):
+            if not dialogue.has_reply:
+                await ask_through(source, partial(request, dialogue.messages), referee)
+    referee.end_if_done()
 
 
 @dataclass(frozen=True)
@@ -37,14 +68,9 @@ class ModelLoop:
     def play(self, referee: Referee) -> None:
         dialogue = Dialogue(referee, self.conversation(referee.spec, referee.rules))
         while not referee.done:
-            try:
+            with one_try(dialogue, referee):
                 if not dialogue.has_reply:
                     ask(self.provider, dialogue.messages, referee)
-                dialogue.take_reply()
-            except PromptTooLongError:
-                if not referee.calls:
-                    raise
-                dialogue.give_up()  # the model's first reply left no room for a second try
 
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]

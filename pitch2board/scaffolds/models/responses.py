@@ -1,44 +1,92 @@
 """Reading the stop reason and the token usage from a provider's response."""
 
-import json
+from collections.abc import Callable
 from typing import Any
 
 from pitch2board.journal.usage import Usage
 from pitch2board.scaffolds.models.dialects import ENDINGS, PROVIDER_FAILED, Dialect
+from pitch2board.scaffolds.models.failures import FailedRequestError
+
+# The names of the counts in the Responses API and at Anthropic, then at Bedrock, Gemini and Ollama.
+_INPUT = (
+    *("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"),
+    *("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"),
+    *("promptTokenCount", "prompt_eval_count"),
+)
+_CACHED = ("cache_read_input_tokens", "cacheReadInputTokens", "cachedContentTokenCount")
+_OUTPUT = (
+    *("output_tokens", "outputTokens"),
+    *("candidatesTokenCount", "thoughtsTokenCount", "eval_count"),
+)
 
 
-class Wiretap:
-    """A litellm `logger_fn` that captures the raw response body, parts of which litellm drops."""
+def finish_reason_of(own_word: str | None, usual: str | None, usage: Usage) -> str | None:
+    """Return our finish reason for a provider's `own_word`, or else `usual`, a library's reading.
 
-    def __init__(self) -> None:
-        self._text = ""
-
-    def __call__(self, details: dict[str, Any]) -> None:
-        if isinstance(text := details.get("original_response"), str):
-            self._text = self._text or text
-
-    @property
-    def body(self) -> dict[str, Any]:
-        try:
-            body = json.loads(self._text)
-        except ValueError:
-            return {}
-        return body if isinstance(body, dict) else {}
+    Raises `FailedRequestError`, billed with `usage`, if the word means that the provider failed.
+    """
+    if (ending := ENDINGS.get(str(own_word).lower(), usual)) == PROVIDER_FAILED:
+        raise no_whole_reply(str(own_word), usage)
+    return ending
 
 
-def ending_of(response: Any, body: dict[str, Any], dialect: Dialect) -> tuple[str, str]:
-    """Return why the reply ended, as (our normalised finish reason, the provider's own wording)."""
+def no_whole_reply(reason: str, usage: Usage) -> FailedRequestError:
+    return FailedRequestError(f"the provider gave no whole reply: {reason}", usage)
+
+
+def ending_of(response: Any, body: dict[str, Any], dialect: Dialect, usage: Usage) -> str | None:
+    """Return the finish reason of a litellm response, as `finish_reason_of` does."""
     if not response.choices:
-        return PROVIDER_FAILED, "the response has no choices"
+        raise no_whole_reply("the response has no choices", usage)
     choice = response.choices[0]
     extras = getattr(choice, "provider_specific_fields", None) or {}
     if "block_reason" in extras:
-        return PROVIDER_FAILED, f"a filter turned the prompt away ({extras['block_reason']})"
+        raise no_whole_reply(f"a filter turned the prompt away ({extras['block_reason']})", usage)
     if body.get("done") is False:  # Ollama, when it gives up
-        return PROVIDER_FAILED, "not done"
+        raise no_whole_reply("not done", usage)
     own = body.get(dialect.reason_field or "") or extras.get("native_finish_reason")
-    own = str(own or choice.finish_reason)
-    return ENDINGS.get(own.lower(), choice.finish_reason), own
+    return finish_reason_of(own or choice.finish_reason, choice.finish_reason, usage)
+
+
+def texts_of(message: Any, storable: Callable[[str], str]) -> dict[str, Any]:
+    """Return the fields of a `Call` that hold the words of an OpenAI-style assistant message."""
+    functions = (getattr(call, "function", call) for call in message.tool_calls or ())
+    extras = getattr(message, "provider_specific_fields", None) or {}
+    parts = {
+        "reasoning": getattr(message, "reasoning_content", None),
+        "refusal": getattr(message, "refusal", None) or extras.get("refusal"),
+        "tool_calls": "\n".join(f"{one.name}({one.arguments})" for one in functions),
+    }
+    said = {name: storable(text) for name, text in parts.items() if text}
+    return said | {"reply": storable(joined(message.content))}
+
+
+def joined(content: Any) -> str:
+    """Return a message's content as one text. Some servers send it as a list of parts."""
+    if not isinstance(content, list):
+        return content or ""
+    return "".join(
+        str(part.get("text") or "") if isinstance(part, dict) else str(part) for part in content
+    )
+
+
+def counts_in(body: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the token counts of a response that litellm could not read, in OpenAI's chat form."""
+    counts = body.get("usage") or body.get("usageMetadata") or body
+    if not isinstance(counts, dict):
+        return None
+    if "prompt_tokens" in counts:
+        return counts
+
+    def total(*names: str) -> int:
+        return sum(counts[name] for name in names if isinstance(counts.get(name), int))
+
+    cached = (counts.get("input_tokens_details") or {}).get("cached_tokens") or total(*_CACHED)
+    return {
+        "prompt_tokens": total(*_INPUT),
+        "completion_tokens": total(*_OUTPUT),
+        "prompt_tokens_details": {"cached_tokens": cached},
+    }
 
 
 def usage_of(counts: Any) -> tuple[Usage, int]:

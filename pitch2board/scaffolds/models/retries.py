@@ -1,6 +1,10 @@
 """Requesting and recording one model reply, with the same retry policy for every provider."""
 
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Any
 
 import tenacity
 
@@ -9,7 +13,9 @@ from pitch2board.journal.lines import Call, Fault
 from pitch2board.journal.truncation import truncated
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.errors import OutageError, PromptTooLongError, QuotaError, SetupError
+from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.scaffolds.models.completion import complete
+from pitch2board.scaffolds.models.dialects import Dialect
 from pitch2board.scaffolds.models.failures import FailedRequestError, Trouble
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.text.conversation import Messages
@@ -18,37 +24,76 @@ ATTEMPTS = 10
 _BACK_OFF = tenacity.wait_random_exponential(multiplier=1, max=60)
 
 
+@dataclass(frozen=True)
+class FrameworkModel:
+    """A model that another framework calls for us. It stands where a `Provider` would."""
+
+    model: str
+    endpoint: str | None = None
+    api_base = None
+    dialect = Dialect()
+
+    def storable(self, text: object) -> str:
+        return hide_keys(str(text))
+
+
+Source = Provider | FrameworkModel
+
+
 def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
     """Request a reply, retrying temporary failures, and record each attempt with the referee.
 
     Raises `SetupError` at once if a retry cannot help, and `OutageError` if every attempt fails.
     """
-
-    def attempt() -> Call:
-        try:
-            return complete(provider, messages)
-        except FailedRequestError as failure:
-            error = _described(provider, failure)
-            where = {"endpoint": provider.endpoint, "status": failure.status}
-            referee.record(Fault(**dict(failure.usage), **where, error=error))
-            raise
-
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(lambda e: getattr(e, "cause", None) is Trouble.TEMPORARY),
-        wait=_wait,
-        stop=tenacity.stop_after_attempt(ATTEMPTS),
-        sleep=referee.supervisor.pause,
-        reraise=True,
-    )
     referee.supervisor.ensure_running()
-    try:
-        call = retrying(attempt)
-    except FailedRequestError as failure:
-        raise _final(provider, failure) from None
+    retrying = tenacity.Retrying(sleep=referee.supervisor.pause, **_policy(provider, referee))
+    with _giving_up(provider):
+        call = retrying(complete, provider, messages)
     referee.record(call)
     _warn_of(provider, call, referee)
     if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
         raise QuotaError(f"{provider.model} stated no cost, so a cap cannot be kept; give --price")
+
+
+async def ask_through(
+    source: FrameworkModel, request: Callable[[], Awaitable[Call]], referee: Referee | None
+) -> Call:
+    """Like `ask`, for a framework's own `request`, which raises `FailedRequestError` as ours do."""
+
+    async def attempt() -> Call:
+        return await request()
+
+    with _giving_up(source):
+        call: Call = await tenacity.AsyncRetrying(**_policy(source, referee))(attempt)
+    if referee:
+        referee.record(call)
+    return call
+
+
+def _policy(source: Source, referee: Referee | None) -> dict[str, Any]:
+    """Return tenacity's arguments: record each failure as a fault, and retry temporary ones."""
+
+    def is_worth_retrying(failure: BaseException) -> bool:
+        if not isinstance(failure, FailedRequestError):
+            return False
+        if referee:
+            where = {"endpoint": source.endpoint, "status": failure.status}
+            referee.record(Fault(**dict(failure.usage), **where, error=_described(source, failure)))
+        return failure.cause is Trouble.TEMPORARY
+
+    retry, stop = (
+        tenacity.retry_if_exception(is_worth_retrying),
+        tenacity.stop_after_attempt(ATTEMPTS),
+    )
+    return {"retry": retry, "wait": _wait, "stop": stop, "reraise": True}
+
+
+@contextmanager
+def _giving_up(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except FailedRequestError as failure:
+        raise _final(source, failure) from None
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
@@ -56,11 +101,11 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return _BACK_OFF(state) if asked_for is None else asked_for
 
 
-def _described(provider: Provider, failure: FailedRequestError) -> str:
+def _described(provider: Source, failure: FailedRequestError) -> str:
     return single_line(provider.storable(failure))[:400]
 
 
-def _final(provider: Provider, failure: FailedRequestError) -> Exception:
+def _final(provider: Source, failure: FailedRequestError) -> Exception:
     model, said = provider.model, _described(provider, failure)
     match failure.cause:
         case Trouble.TEMPORARY:

@@ -1,0 +1,30 @@
+"""One chat request through the OpenAI SDK, judged as our own requests are."""
+
+from typing import Any
+
+import openai
+
+from pitch2board.journal.lines import Call
+from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.models.failures import diagnosed
+from pitch2board.scaffolds.models.responses import (
+    finish_reason_of,
+    no_whole_reply,
+    texts_of,
+    usage_of,
+)
+
+
+async def completed(client: openai.AsyncOpenAI, model: str, messages: list[Any]) -> Call:
+    """Return the model's reply. Raises `FailedRequestError` if there is none."""
+    try:
+        response = await client.chat.completions.create(model=model, messages=messages)
+    except openai.APIError as error:
+        raise diagnosed(error, None) from None
+    usage = usage_of(response.usage)[0]
+    if not response.choices:
+        raise no_whole_reply("the response has no choices", usage)
+    choice = response.choices[0]
+    own_word = getattr(choice, "native_finish_reason", None) or choice.finish_reason
+    ending = finish_reason_of(own_word, choice.finish_reason, usage)
+    return Call(**dict(usage), **texts_of(choice.message, hide_keys), finish_reason=ending)

@@ -1,0 +1,23 @@
+"""Capturing the raw body of a response, parts of which litellm drops."""
+
+import json
+from typing import Any
+
+
+class Wiretap:
+    """A litellm `logger_fn` that captures the raw response body, parts of which litellm drops."""
+
+    def __init__(self) -> None:
+        self._text = ""
+
+    def __call__(self, details: dict[str, Any]) -> None:
+        if isinstance(text := details.get("original_response"), str):
+            self._text = self._text or text
+
+    @property
+    def body(self) -> dict[str, Any]:
+        try:
+            body = json.loads(self._text)
+        except ValueError:
+            return {}
+        return body if isinstance(body, dict) else {}

@@ -1,0 +1,69 @@
+"""Who may open a web app, and at which address."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.listening import LOOPBACK
+from pitch2board.settings.spec import fingerprint
+from pitch2board.web.pages import redirect, trouble
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str | None = field(default=None, repr=False)
+    """The secret that requests must carry. If None, their Host must be a loopback name instead."""
+    public_url: str | None = None
+    """The address at which a reverse proxy offers the app."""
+    admits: Callable[[Request], bool] = lambda request: False
+    """Whether a request has a secret of the app's own, which does as well as the token."""
+
+    def __post_init__(self) -> None:
+        if self.public_url is not None:
+            with suppress(ValueError):
+                url = urlsplit(self.public_url)
+                if url.scheme in ("http", "https") and url.hostname and not url.query:
+                    return
+            raise InputError("--public-url is an address such as https://hub.example/proxy/8000/")
+
+    @property
+    def prefix(self) -> str:
+        return urlsplit(self.public_url or "").path.rstrip("/")
+
+    def refusal(self, request: Request) -> Response | None:
+        """Return the response that turns a request away or takes its token; None to let it in."""
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        ours = (host, urlsplit(self.public_url or f"//{host}").netloc) if _is_host(host) else ()
+        if origin is not None and origin.partition("://")[2].lower() not in map(str.lower, ours):
+            return trouble(request, 403, "Requests from other sites are not allowed.")
+        if self.token is None:
+            if ours and urlsplit(f"//{host}").hostname in LOOPBACK:
+                return None
+            remedy = "Behind a proxy, start it with --public-url."
+            return trouble(request, 403, f"Open the address that p2b printed. {remedy}")
+        # A browser sends a host's cookies to all its ports, so each app has a name of its own.
+        cookie = f"p2b_token_{fingerprint(self.token)[:8]}"
+        if self._is_token(request.query_params.get("token", "")):
+            rest = request.url.remove_query_params("token")
+            target = rest.path.lstrip("/") + (f"?{rest.query}" if rest.query else "")
+            onward = redirect(request, target)
+            onward.set_cookie(cookie, self.token, httponly=True, samesite="lax")
+            return onward
+        if self._is_token(request.cookies.get(cookie, "")) or self.admits(request):
+            return None
+        return trouble(request, 401, "Open the address that p2b printed, with its token.")
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(), str(self.token).encode())
+
+
+def _is_host(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(urlsplit(f"//{text}").hostname)
+    return False

@@ -1,0 +1,91 @@
+"""A study keeps its people apart, and its design sound."""
+
+import resource
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from pitch2board import analysis
+from pitch2board.game.editions import FOG
+from pitch2board.journal.folder import RunFolder
+from pitch2board.planning.tracks import load_track
+from pitch2board.web.design import Design
+from tests.helpers import p2b
+from tests.web.pages import Tab
+
+STUDY = ("play", "model", "--web", "--tier", "coach", "--world", "compact", "--scenario", "title")
+
+
+def joined(address, name, client=None):
+    return Tab(f"{address}join", client).press(name=name)
+
+
+def decisions_by_person(run):
+    rows = analysis.load(run, participants=True).decisions
+    return dict(Counter(rows.query("agent != 'greedy'")["agent"]))
+
+
+def test_two_people_and_two_studies_share_one_browser(app):
+    with app(*STUDY, "--out", "one") as one, app(*STUDY, "--out", "two") as two:
+        ann = joined(one, "Ann")
+        bo, cy = joined(one, "Bo", ann.client), joined(two, "Cy", ann.client)
+        for tab in (ann, ann, bo, cy, ann):
+            tab.press("Plan")
+        assert ("Playing as Ann" in ann.text, "Playing as Bo" in bo.text) == (True, True)
+        assert "Your name" in Tab(ann.response.url).text
+    assert decisions_by_person("one") == {"human:Ann": 3, "human:Bo": 1}
+    assert decisions_by_person("two") == {"human:Cy": 1}
+
+
+def test_a_private_link_opens_in_another_browser_beyond_loopback(app):
+    with app(*STUDY, "--out", "run", "--host", "127.0.0.2") as address:
+        link = Tab(address).press(name="Ann").press("Plan").link("return/")
+        assert Tab(link).press("Plan").fields["turn"] == "0.2"
+        assert Tab(link.join("guess")).response.status_code == 401
+
+
+@pytest.mark.parametrize("change", [("--tier", "manager"), ("--games", 3), ("--seed", 7)])
+def test_a_restart_with_other_settings_is_refused(app, change):
+    with app(*STUDY, "--out", "run", *change):
+        pass  # nobody joins, so the settings are not yet fixed
+    with app(*STUDY, "--out", "run") as address:
+        joined(address, "Ann")
+    done = p2b(*STUDY, "--out", "run", *change)
+    assert (done.returncode, "tier coach" in done.stderr, "--games 8" in done.stderr) == (
+        2,
+        True,
+        True,
+    )
+
+
+@pytest.mark.parametrize("track", ["knowledge", "ladder", "control"])
+def test_nobody_meets_a_world_twice_and_each_game_is_dealt_equally(track):
+    specs = load_track(track, {"seeds": "1-2"}).specs(1, FOG)
+    design = Design.of(specs, None)
+    hands = [design.dealt_to(number, []) for number in range(len(specs))]
+    assert {len({(spec.scenario, spec.seed) for spec in hand}) for hand in hands} == {design.games}
+    assert Counter(spec for hand in hands for spec in hand) == dict.fromkeys(specs, design.games)
+    assert Counter(hand[0] for hand in hands) == dict.fromkeys(specs, 1)
+    assert design.dealt_to(3, hands[3][:2]) == hands[3]
+
+
+def test_while_another_command_holds_the_run_only_a_newcomer_waits(app):
+    with app(*STUDY, "--out", "run") as address:
+        ann = joined(address, "Ann")
+        with RunFolder(Path("run")).claimed(), ThreadPoolExecutor(1) as pool:
+            joining = pool.submit(joined, address, "Bo")
+            assert ann.press("Plan").fields["turn"] == "0.1"
+            bo = joining.result()
+            assert (bo.response.status_code, "reload in a minute" in bo.text) == (503, True)
+        assert Tab(bo.response.url, bo.client).fields["turn"] == "0.0"
+
+
+def test_idle_games_hold_no_file(app):
+    limits = {resource.RLIMIT_NOFILE: (64, 64)}
+    client = httpx.Client(follow_redirects=True, timeout=240)
+    with app(*STUDY, "--out", "run", "--seed", 1, limits=limits) as address:
+        tabs = [joined(address, f"person {number}", client) for number in range(30)]
+        assert {tab.press("Plan").fields["turn"] for tab in tabs} == {"0.1"}
