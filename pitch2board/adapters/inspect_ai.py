@@ -4,7 +4,7 @@ import logging
 import math
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -43,6 +43,7 @@ _NOT_IDENTITY = {
     *("max_connections", "adaptive_connections", "max_retries", "timeout", "attempt_timeout"),
     *("stream_idle_timeout", "batch", "cache", "cache_prompt", "extra_headers"),
 }
+_METRICS = {"*": [mean(), stderr()]}
 _WHERE = "pitch2board:where"  # the key, in a sample's store, of its run folder and episode
 _ANEW = "give -T name=LABEL or -T out=RUN"
 _HOW_TO_RESUME = (
@@ -237,7 +238,7 @@ def _refuse_if_played_elsewhere(run: _Run, referee: Referee, source: FrameworkMo
         )
 
 
-@scorer(metrics={"*": [mean(), stderr()]})
+@scorer(metrics=_METRICS)
 def club_scores() -> Scorer:
     """Return a scorer that gives the same scores as `p2b report`, as means over the seasons.
 
@@ -265,3 +266,10 @@ def club_scores() -> Scorer:
 @cache
 def _reader_of(run: str) -> Reader:
     return Reader([run], participants=True)
+
+
+# A log names its scorer without the package, and `inspect score` looks up that bare name. Inspect
+# adds no package to the name of a function whose module it cannot find.
+_bare = update_wrapper(partial(club_scores), club_scores)
+_bare.__module__ = ""
+scorer(metrics=_METRICS, name="club_scores")(_bare)

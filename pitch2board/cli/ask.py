@@ -42,7 +42,7 @@ def ask(
         bool,
         typer.Option(
             "--fresh",
-            help="Value on new futures, so that decisions picked for their low values are judged fairly. "
+            help="Value on new futures, which is fair to decisions picked for their low values. "
             "--worst always does.",
         ),
     ] = False,

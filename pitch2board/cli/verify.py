@@ -27,7 +27,7 @@ def verify(
             complain(difference)
         raise typer.Exit(CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
-    emit("Scripts took the stored actions again, and built-in loops' replies give theirs.\n")
+    emit("Checked: that each action is what its script chooses, or its model's reply gives.\n")
     if found.unchecked_agents:
         names = single_line(", ".join(found.unchecked_agents))
         emit(f"Not checked: that {names} chose the stored actions.\n")

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import parsed, validated
 from pitch2board.basics.streams import write_whole
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Charge, Decision, Line
-from pitch2board.journal.locks import held
+from pitch2board.journal.locks import held, locked
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 
 _OWN_NAMES = {
@@ -157,7 +157,7 @@ class RunFolder:
 
     def is_claimed(self) -> bool:
         try:
-            with FileLock(self.locks / "run", timeout=0):
+            with locked(self.locks / "run", 0):
                 return False
         except Timeout:
             return True

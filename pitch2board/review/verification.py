@@ -190,12 +190,10 @@ def _check_decision(scorer: Scorer, line: Decision, provenance: Provenance) -> s
         action = action_of(line, scorer.episode.edition.action)
     except ValidationError:
         return "its action is malformed"
-    if fault := provenance.fault_in(line, action):
-        return fault
-    replayed = scorer.decide(action)
+    fault, replayed = provenance.fault_in(line, action), scorer.decide(action)
     if replayed.seal != line.seal:
-        return "its action is not the one that was sealed"
-    return _differing(line, replayed)
+        return "; ".join(filter(None, ["its action is not the one that was sealed", fault]))
+    return fault or _differing(line, replayed)
 
 
 def _differing(stored: BaseModel, replayed: BaseModel) -> str | None:

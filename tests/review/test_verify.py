@@ -31,7 +31,8 @@ def test_the_command_passes_a_whole_run_and_names_an_edited_action():
     done = p2b("verify", "run")
     assert (done.returncode, done.stdout) == (
         0,
-        "Verified: 2 episodes replay to the same scores.\n",
+        "Verified: 2 episodes replay to the same scores.\n"
+        "Checked: that each action is what its script chooses, or its model's reply gives.\n",
     )
     edit(
         "random",

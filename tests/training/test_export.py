@@ -57,7 +57,8 @@ def test_every_example_is_an_exchange_that_took_place(provider):
     evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
     examples = [example["messages"] for example in exported()[0]]
     took_place = [
-        [*r["messages"], {"role": "assistant", "content": apologises(r)}] for r in provider.requests
+        [*r["messages"], {"role": "assistant", "content": apologises(r).rpartition("</think>")[2]}]
+        for r in provider.requests
     ]
-    assert all(messages in took_place for messages in examples)
+    assert [messages[2:] for messages in examples if messages not in took_place] == []
     assert [len(messages) for messages in examples].count(5) == 8

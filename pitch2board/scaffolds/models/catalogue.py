@@ -10,7 +10,7 @@ from typing import Any
 
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.patches import apply_patch
-from pitch2board.scaffolds.models.wiretap import Wiretap
+from pitch2board.scaffolds.models.wiretap import Wiretap, tap_bridged_calls
 from pitch2board.text.conversation import Messages
 
 _USUAL_CONTEXT_TOKENS = 200_000
@@ -49,6 +49,7 @@ def _import_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    tap_bridged_calls(litellm)
     apply_patch("litellm_pricing", Wiretap)
     return litellm
 
