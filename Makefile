@@ -51,6 +51,7 @@ test-clis: .venv/.installed-dev
 
 test-model: .venv/.installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[local-model]'
+	$(BIN)/python -m tests.real_model.weights
 	$(BIN)/pytest tests/real_model --capture=no -rs
 
 lint: .venv/.installed-dev

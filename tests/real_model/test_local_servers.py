@@ -14,10 +14,8 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ONE_WORLD_FLAGS, ROOT, lines_of, p2b
-from tests.real_model.weights import gguf_of
+from tests.real_model.weights import MODEL, SMALLEST, gguf_of
 
-MODEL = os.environ.get("LOCAL_MODEL", "HuggingFaceTB/SmolLM2-360M-Instruct")
-SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 THREADS = os.environ.get("LOCAL_THREADS", str(os.cpu_count()))
 A_FEW_CALLS = ("--price", "100,0", "--max-cost", "0.7")  # a cap is the way to stop early
 
@@ -51,7 +49,7 @@ def serving(command_for, ready):
 
 def llama_server(context, model=MODEL):
     assert shutil.which("llama-server"), "install llama.cpp, for example from conda-forge"
-    flags = ("-m", gguf_of(model, ROOT / ".local-model"), "-c", context, "-np", 1, "-t", THREADS)
+    flags = ("-m", gguf_of(model), "-c", context, "-np", 1, "-t", THREADS)
     flags += ("--host", "127.0.0.1", "--jinja", "--metrics", "-fa", "off")
     flags += ("-ctk", "f32", "-ctv", "f32")
     return serving(lambda port: (["llama-server", *flags, "--port", port], None), "/health")
@@ -90,9 +88,7 @@ def ollama():
     if not shutil.which("ollama"):
         pytest.skip("needs ollama")
     env = {"PATH": os.environ["PATH"], "HOME": str(Path.cwd()), "OLLAMA_NO_CLOUD": "1"}
-    Path("Modelfile").write_text(
-        f"FROM {gguf_of(SMALLEST, ROOT / '.local-model')}\nPARAMETER num_thread {THREADS}\n"
-    )
+    Path("Modelfile").write_text(f"FROM {gguf_of(SMALLEST)}\nPARAMETER num_thread {THREADS}\n")
 
     def command(port):
         env["OLLAMA_HOST"] = f"127.0.0.1:{port}"

@@ -1,6 +1,7 @@
 """A SmolLM2 model from the Hugging Face hub, as the GGUF file that llama.cpp reads."""
 
 import json
+import os
 from pathlib import Path
 
 import gguf
@@ -8,15 +9,19 @@ import numpy as np
 import safetensors
 from huggingface_hub import hf_hub_download
 
+MODEL = os.environ.get("LOCAL_MODEL", "HuggingFaceTB/SmolLM2-360M-Instruct")
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FOLDER = Path(__file__).parents[2] / ".local-model"
 
-def gguf_of(repository, folder):
-    """Converted once, and kept in `folder`."""
-    path = Path(folder) / f"{repository.rpartition('/')[2]}.gguf"
+
+def gguf_of(repository):
+    """Downloaded and converted once. Tests reach only loopback, so run this module before them."""
+    path = FOLDER / f"{repository.rpartition('/')[2]}.gguf"
     if path.exists():
         return path
 
     def fetched(name):
-        return Path(hf_hub_download(repository, name, cache_dir=Path(folder) / "hub"))
+        return Path(hf_hub_download(repository, name, cache_dir=FOLDER / "hub"))
 
     config, tokenizer, chat = (
         json.loads(fetched(f"{name}.json").read_bytes())
@@ -74,3 +79,8 @@ def _add_weights(writer, config, file):
             halves = weights.reshape(count, 2, -1, weights.shape[1])
             weights = halves.swapaxes(1, 2).reshape(weights.shape)
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
+
+
+if __name__ == "__main__":
+    for name in (SMALLEST, MODEL):
+        gguf_of(name)
