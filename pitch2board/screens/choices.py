@@ -93,6 +93,9 @@ def surprises(draft: Draft, episode: Episode) -> list[str]:
         for p in squad
         if p.id in draft.players and p.id not in eleven
     ]
-    if added := [p.name for p in squad if p.id in eleven and p.id not in draft.players]:
-        notes.append(f"Your assistant fills the eleven with {', '.join(added)}.")
+    added = [p for p in squad if p.id in eleven and p.id not in draft.players]
+    if added:
+        notes.append(f"Your assistant fills the eleven with {', '.join(p.name for p in added)}.")
+    if dropped := [p.name for p in added if p.id in seen.standing_plan.player_ids]:
+        notes.append(f"To rest {', '.join(dropped)}, pick someone else.")
     return notes

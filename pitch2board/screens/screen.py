@@ -115,7 +115,7 @@ class Screen:
             return []
         lines = [
             f"Shots {match.shots_for}-{match.shots_against}; our possession {match.possession}%; "
-            f"{match.subs_made} of {match.subs_max} substitutions made, with your assistant's",
+            f"{match.subs_made} of {match.subs_max} substitutions made, by you or your assistant",
             f"They play {match.opponent_style} {match.opponent_formation}, "
             f"with {match.opponent_players} men",
             *match.events,

@@ -94,6 +94,8 @@ class Submission:
         if left:
             dropped = " and to ".join(left)
             notes.append(f"A decision takes one action, so your change to {dropped} is dropped.")
+            if self.verb != "Plan" and self._seen.decision == "matchday":
+                notes.append("The match then starts, with the standing plan.")
         if self.verb == "Plan" and not replace(self.draft, style=standing.style).same_as(standing):
             notes += surprises(self.draft, episode)
         return notes

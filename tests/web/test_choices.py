@@ -46,9 +46,11 @@ def test_an_eleven_that_the_assistant_changes_is_seen_first(game):
     tab.press("Plan", player_ids=ten)
     assert f"Your assistant fills the eleven with {best.name}" in tab.text
     assert (tab.referee.decisions, tab.fields["player_ids"]) == ([], ten)
-    assert "Nothing has been played" in tab.press("Plan", player_ids=ten[1:]).text
+    assert "Nothing has been played or saved" in tab.press("Plan", player_ids=ten[1:]).text
     tab.press("Plan")
     assert set(tab.referee.decisions[0].action["params"]["player_ids"]) == set(ten[1:])
+    tab.press("Plan", player_ids=[])
+    assert re.search("To rest [^,]+, .* pick someone else", tab.text)
 
 
 def test_an_absent_pick_is_marked_and_his_stand_in_never_enters_the_plan(game):
