@@ -12,6 +12,7 @@ from benchmarks import (
     fog,
     long_runs,
     noise,
+    prices,
     realism,
     speed,
     tactics,
@@ -28,6 +29,7 @@ parts: dict[str, Callable[[], None]] = {
     "long-runs": long_runs.main,
     "browser": browser.main,
     **accounts.PARTS,
+    **prices.PARTS,
     **fog.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.faults import FAULTS, Blunderer
-from benchmarks.harness import SALT, in_parallel, mean, script_for, show
+from benchmarks.faults import BLUNDERS, FAULTS, Blunderer
+from benchmarks.harness import SALT, in_parallel, mean, script_for, show, specs_of
 from pitch2board import Episode, load_rules
 from pitch2board.analysis.wording import interval
 from pitch2board.basics.vocabulary import FUTURES, Cause, Scenario
 from pitch2board.futures.comparison import real_score
+from pitch2board.futures.prices import Purse, unspent_worth
 from pitch2board.futures.rollout import caretaker
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.journal.values import Value
@@ -33,23 +33,16 @@ def _valued(
     The totals are the score, the luck-free score, each cause, and the sum of all values.
     """
     episode = Episode(**spec.model_dump(), salt=SALT)
-    simulation, values, expected = episode.simulation, [], 0.0
+    simulation, values, expected, purse = episode.simulation, [], 0.0, Purse()
     while not simulation.done:
-        values.append(valuer.value(simulation, commands := script(simulation)))
+        value = valuer.value(simulation, commands := script(simulation))
+        values.append(value.with_prices(purse.prices_of(simulation, commands)))
         expected += simulation.appraised_step(commands, None).expected_score
     sums = {cause.value: sum(v.causes.get(cause, 0.0) for v in values) for cause in Cause}
     sums |= {"score": sum(r.score for r in episode.results), "expected": expected}
-    sums["accounted"] = sum(value.value for value in values)
+    sums[Cause.UNSPENT.value] = sum(purse.unspent())
+    sums["accounted"] = sum(value.value for value in values) + sum(purse.unspent())
     return values, {name: total / spec.seasons for name, total in sums.items()}
-
-
-def _specs(
-    seeds: int, scenarios: tuple[Scenario, ...] = tuple(Scenario), **given: Any
-) -> tuple[EpisodeSpec, ...]:
-    cell = {"tier": "manager", "world": "compact", "control": "prematch", "seasons": 1} | given
-    return tuple(
-        EpisodeSpec.of(scenario=s, seed=n, **cell) for s in scenarios for n in range(seeds)
-    )
 
 
 def _sums(name: str, futures: int, spec: EpisodeSpec) -> dict[str, float]:
@@ -75,11 +68,13 @@ def remainder(spec: EpisodeSpec) -> float:
     """
     start = Episode(**spec.model_dump(), salt=SALT).simulation
     sums = _valued(spec, script_for("random", spec.seed), Valuer(family=Family.REAL))[1]
-    return (sums["score"] - sums["accounted"]) * spec.seasons - real_score(start, caretaker(start))
+    opening = real_score(start, caretaker(start)) + unspent_worth(start)
+    return (sums["score"] - sums["accounted"]) * spec.seasons - opening
 
 
 def exactness() -> None:
-    specs = [s for t in ("coach", "recruiter", "manager") for s in _specs(1, tier=t)]
+    specs = [s for t in ("coach", "recruiter", "manager") for s in specs_of(1, tier=t)]
+    specs += specs_of(1, (Scenario.REBUILD,), seasons=2)
     worst = max(map(abs, in_parallel(remainder, specs)))
     row = ["random, in every tier", str(len(specs)), f"{worst:.1e}"]
     show("It adds up", ["Play", "Episodes", "Largest remainder, points"], [row])
@@ -87,8 +82,10 @@ def exactness() -> None:
 
 def short_cuts() -> None:
     cases = {
-        "Manager, one season": _specs(25),
-        "Coach in crisis, three seasons": _specs(100, (Scenario.CRISIS,), tier="coach", seasons=3),
+        "Manager, one season": specs_of(25),
+        "Coach in crisis, three seasons": specs_of(
+            100, (Scenario.CRISIS,), tier="coach", seasons=3
+        ),
     }
     rows = []
     for name, specs in cases.items():
@@ -102,7 +99,8 @@ def short_cuts() -> None:
 def planted_faults() -> None:
     rows = []
     for name, fault in FAULTS.items():
-        gaps = _gaps(name, "expert", _specs(6, **fault.settings), FAULT_FUTURES)
+        seeds = 24 // len(fault.settings.get("scenarios", Scenario))
+        gaps = _gaps(name, "expert", specs_of(seeds, **fault.settings), FAULT_FUTURES)
         causes = gaps[CAUSES].mean().sort_values()
         first, second = (f"{cause} {points:+z.1f}" for cause, points in causes[:2].items())
         share = causes[fault.cause.value] / gaps["expected"].mean()
@@ -114,25 +112,28 @@ def planted_faults() -> None:
     show("Planted faults", columns, rows, note)
 
 
-def _rank_of_blunder(spec: EpisodeSpec) -> tuple[int, bool] | None:
-    values = _valued(spec, script := Blunderer(load_rules()), Valuer())[0]
+def _is_found(name: str, spec: EpisodeSpec) -> tuple[bool, bool] | None:
+    """Return whether a blunder is the worst decision, priced and unpriced. None if not made."""
+    values = _valued(spec, script := Blunderer(load_rules(), BLUNDERS[name][0]), Valuer())[0]
     if script.step is None:
         return None
-    return 1 + sum(value.value < values[script.step].value for value in values), script.in_summer
+    priced = min(values, key=lambda value: value.value)
+    unpriced = min(values, key=lambda value: value.value_unpriced)
+    return priced.step == script.step, unpriced.step == script.step
 
 
 def planted_blunder() -> None:
-    sales = list(filter(None, in_parallel(_rank_of_blunder, _specs(15))))
     rows = []
-    for window, summer in (("Summer", True), ("Winter", False)):
-        ranks = np.array([rank for rank, in_summer in sales if in_summer == summer])
-        rows.append([window, str(len(ranks)), *(f"{np.mean(ranks <= n):.0%}" for n in (1, 2, 3))])
-    columns = ["Sold in", "Worlds", "The worst decision", "Of the worst two", "Of three"]
+    for name, (_, scenarios) in BLUNDERS.items():
+        specs = specs_of(60 // len(scenarios), scenarios)
+        found = list(filter(None, in_parallel(partial(_is_found, name), specs)))
+        rows.append([name, str(len(found)), *(f"{x:.0%}" for x in np.mean(found, axis=0))])
+    columns = ["An expert who once", "Worlds", "It is the worst decision", "Unpriced"]
     show("A planted blunder", columns, rows, "Of 60 worlds; in the rest, nobody bid for him.")
 
 
 def sharpness() -> None:
-    gaps = _gaps("expert", "greedy", _specs(8, seasons=3), SHARP_FUTURES)
+    gaps = _gaps("expert", "greedy", specs_of(8, seasons=3), SHARP_FUTURES)
     variances = gaps.groupby("scenario").var().mean()
     rows = [
         [name, f"{variances[key] ** 0.5:.1f}", f"{variances[key] / variances['score']:.2f}"]
@@ -147,11 +148,11 @@ def sharpness() -> None:
 
 
 def cost() -> None:
-    _sums("expert", 1, _specs(1)[0])
+    _sums("expert", 1, specs_of(1)[0])
     rows = []
     for seasons in (1, 3):
         times = []
-        for spec in _specs(1, world="medium", seasons=seasons):
+        for spec in specs_of(1, world="medium", seasons=seasons):
             started = time.process_time()
             _sums("expert", FUTURES, spec)
             times.append(time.process_time() - started)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.football import DAYS, ELEVEN, STYLE_COUNT
-from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command
+from pitch2board.basics.vocabulary import Cause, Scenario
+from pitch2board.engine.football import ELEVEN, STYLE_COUNT
+from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command, Effect
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.simulation import Simulation
@@ -88,6 +89,21 @@ def _bad_changes(views: Table[View], commands: Table[Command], rules: Rules) -> 
     return command(Verb.SUBSTITUTE, leaving.number, entering.number)
 
 
+def _pays_double(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    if commands[0].verb == Verb.MAKE_BID:
+        commands[0].amount = min(2 * commands[0].amount, views[0].transfer_budget)
+    return commands
+
+
+def _takes_any_offer(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    view = unpack(views)
+    return _sale_of(view, view.squad_count) or commands if view.decision == OFFER else commands
+
+
+def _never_spends(views: Table[View], commands: Table[Command], rules: Rules) -> Table[Command]:
+    return command(Verb.CONTINUE) if commands[0].verb == Verb.MAKE_BID else commands
+
+
 @dataclass(frozen=True)
 class Fault:
     flaw: Flaw
@@ -100,6 +116,7 @@ class Fault:
         return lambda simulation: self.flaw(simulation.view(), expert(simulation), rules)
 
 
+_REBUILD: dict[str, Any] = {"scenarios": (Scenario.REBUILD,)}  # where money matters most
 FAULTS = {
     "never rests players": Fault(_never_rests, Cause.LINEUPS),
     "picks a bad style": Fault(_bad_style, Cause.TACTICS),
@@ -107,19 +124,48 @@ FAULTS = {
     "sells its best": Fault(_sells_its_best, Cause.SALES),
     "lets contracts go": Fault(_lets_go, Cause.CONTRACTS, {"seasons": 2}),
     "substitutes badly": Fault(_bad_changes, Cause.IN_MATCH, {"control": "inmatch"}),
+    "pays double": Fault(_pays_double, Cause.SIGNINGS, _REBUILD),
+    "pays double, three seasons": Fault(_pays_double, Cause.SIGNINGS, _REBUILD | {"seasons": 3}),
+    "sells at the first offer": Fault(_takes_any_offer, Cause.SALES, _REBUILD),
+    "never spends": Fault(_never_spends, Cause.UNSPENT, _REBUILD),
+}
+
+
+def _sells_the_best(view: View, share: float | None) -> Table[Command] | None:
+    """List the best player, and sell him for `share` of his value, or else for the first offer."""
+    sale = _sale_of(view, 1)
+    if not (sale and share and sale[0].verb == Verb.ACCEPT_OFFER):
+        return sale
+    value = next(p.value for p in view.squad[: view.squad_count] if p.number == sale[0].player)
+    return command(Verb.COUNTER_OFFER, sale[0].player, sale[0].other, int(share * value))
+
+
+def _bids_everything(view: View) -> Table[Command] | None:
+    """Bid the whole budget for the player of middling reputation on the market list."""
+    targets = [target for target in view.market[: view.market_count] if target.can_bid]
+    if view.decision != MARKET or not targets:
+        return None
+    ordinary = sorted(targets, key=lambda target: target.reputation)[len(targets) // 2]
+    return command(Verb.MAKE_BID, ordinary.number, amount=view.transfer_budget)
+
+
+Blunder = Callable[[View], Table[Command] | None]
+BLUNDERS: dict[str, tuple[Blunder, tuple[Scenario, ...]]] = {
+    "sells its best player for half his value": (partial(_sells_the_best, share=0.5), (*Scenario,)),
+    "sells him for the first offer": (partial(_sells_the_best, share=None), (*Scenario,)),
+    "bids its whole budget in July": (_bids_everything, (Scenario.REBUILD,)),
 }
 
 
 class Blunderer:
-    """A script that plays as `expert`, except that it sells its best player once."""
+    """A script that plays as `expert`, except that it makes one bad deal, at `step`."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._expert = ExpertScript(rules)
+    def __init__(self, rules: Rules, blunder: Blunder) -> None:
+        self._expert, self._blunder = ExpertScript(rules), blunder
         self.step: int | None = None
-        self.in_summer = False
 
     def __call__(self, simulation: Simulation) -> Table[Command]:
-        sale = _sale_of(unpack(simulation.view()), 1) if self.step is None else None
-        if sale and sale[0].verb == Verb.ACCEPT_OFFER:
-            self.step, self.in_summer = simulation.steps, simulation.game.world.day < DAYS // 3
-        return sale or self._expert(simulation)
+        move = self._blunder(unpack(simulation.view())) if self.step is None else None
+        if move and simulation.having_taken(move).verdict.effect in (Effect.SOLD, Effect.SIGNED):
+            self.step = simulation.steps
+        return move or self._expert(simulation)

@@ -90,6 +90,16 @@ def _play_all(name: str, specs: tuple[EpisodeSpec, ...], replays: int) -> pd.Dat
     return pd.DataFrame(rows).set_index(["scenario", "seed", "season"])
 
 
+def specs_of(
+    seeds: int, scenarios: tuple[Scenario, ...] = tuple(Scenario), **given: Any
+) -> tuple[EpisodeSpec, ...]:
+    """Return `seeds` worlds of each scenario: by default, one compact season as Manager."""
+    cell = {"tier": "manager", "world": "compact", "control": "prematch", "seasons": 1} | given
+    return tuple(
+        EpisodeSpec.of(scenario=s, seed=n, **cell) for s in scenarios for n in range(seeds)
+    )
+
+
 def mean(values: "pd.Series[Any]") -> Estimate:
     """Return the mean over worlds with its 95% CI, after averaging each world's seasons."""
     by_world = values.astype(float).groupby(["scenario", "seed"]).mean()

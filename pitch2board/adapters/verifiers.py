@@ -32,6 +32,8 @@ class ClubTaskConfig(vf.TaskConfig):
     futures: int = FUTURES
     penalty: float = PENALTY
     """The points taken off a single decision's reward if the reply is unreadable or rejected."""
+    priced: bool = False
+    """Whether a deal's reward counts its fee and wages."""
 
 
 class ClubConfig(vf.TasksetConfig):
@@ -72,7 +74,7 @@ class ClubTask(vf.Task[ClubData, vf.State, ClubTaskConfig]):
             if "digest" not in trace.info:
                 raise InputError("the episode is unfinished; run it with ClubHarness and no limits")
             return float(trace.metrics["expected_score"])
-        advantage = Advantage(self.config.futures, self.config.penalty)
+        advantage = Advantage(self.config.futures, self.config.penalty, priced=self.config.priced)
         # A trace forgets endings such as `content_filter`, so our harness notes the ending itself.
         ending = CUT_OFF if trace.is_truncated else trace.info.get("finish_reason")
         reply = Call(reply=trace.last_reply, finish_reason=ending)

@@ -19,10 +19,13 @@ def accounts(runs: Runs) -> list[Row]:
 
     Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
     to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
-    a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`.
+    a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`. `priced`
+    is false for version 2's values, in which money has no price and `unspent` is zero.
     """
     return [
-        cell.key | _split(explained.values) | {"played_worlds": len(cell.worlds)}
+        cell.key
+        | _split(explained.values)
+        | {"played_worlds": len(cell.worlds), "priced": runs.priced}
         for cell in cells_of(runs)
         if (explained := _explained(cell))
     ]
@@ -41,6 +44,7 @@ def contrast_accounts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]
         if first and second and pair.factor != "seasons":
             split = _split(lambda metric: differences(first, second, metric))  # noqa: B023
             split["played_worlds"] = len(differences(pair.first, pair.second, "expected_gap"))
+            split["priced"] = runs.priced
             rows += [pair.describe() | split] if split["worlds"] else []
     return rows
 

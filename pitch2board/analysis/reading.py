@@ -21,11 +21,17 @@ from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.values import Values, read_values, values_path
 
 
+class _Rows(NamedTuple):
+    seasons: list[Row]
+    costliest: list[Row]
+
+
 class _Reading(NamedTuple):
     stamp: object
-    rows: list[Row]
     damage: str | None
-    costliest: list[Row]
+    unpriced: _Rows
+    priced: _Rows | None
+    """None if the episode's stored values have no prices."""
 
 
 Watcher = Callable[[PlannedEpisode, Journal, Values | None], None]
@@ -73,20 +79,22 @@ class Reader:
         found: dict[PlannedEpisode, _Reading] = {}
         for folder, own in zip(self._folders, manifests, strict=True):
             for episode in own.episodes:
-                if episode not in found or not found[episode].rows[0]["finished"]:
+                if episode not in found or not found[episode].unpriced.seasons[0]["finished"]:
                     path = journals[episode] = folder.journal_of(episode)
                     card = manifest.agents[episode.agent]
                     stamp = (stamps.get(path), stamps.get(values_path(path)), card.price)
                     if path not in self._readings or self._readings[path].stamp != stamp:
                         self._readings[path] = self._reading(stamp, path, episode, own, card)
                     found[episode] = self._readings[path]
-        rows = [row for reading in found.values() for row in reading.rows]
+        priced = all(reading.priced for reading in found.values())
+        parts = [(priced and reading.priced) or reading.unpriced for reading in found.values()]
+        rows = [row for part in parts for row in part.seasons]
         if not self._apart:
             manifest, rows = with_humans(manifest, rows)
         faults = {episode: reading.damage for episode, reading in found.items() if reading.damage}
-        costliest = decision_table(row for reading in found.values() for row in reading.costliest)
+        costliest = decision_table(row for part in parts for row in part.costliest)
         costliest = costliest.sort_values(["value", "address"], ignore_index=True)
-        return Runs(manifest, journals, season_table(rows, manifest), faults, costliest)
+        return Runs(manifest, journals, season_table(rows, manifest), faults, costliest, priced)
 
     def _reading(
         self,
@@ -100,8 +108,15 @@ class Reader:
         rows, values = season_rows(episode, card, journal), read_values(path, journal)
         if self._watcher:
             self._watcher(episode, journal, values)
-        costliest = add_values(rows, episode, journal, values) if values else []
-        return _Reading(stamp, rows, journal.damage, costliest)
+        if values is None:
+            return _Reading(stamp, journal.damage, _Rows(rows, []), _Rows(rows, []))
+
+        def valued(own: Values) -> _Rows:
+            seasons = [dict(row) for row in rows]
+            return _Rows(seasons, add_values(seasons, episode, journal, own))
+
+        priced = valued(values) if values.priced else None
+        return _Reading(stamp, journal.damage, valued(values.unpriced()), priced)
 
 
 def _files_of(folder: RunFolder) -> list[Path]:

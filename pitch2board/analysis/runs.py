@@ -43,7 +43,7 @@ _RESULTS = [name for name in Season.model_fields if name not in ("type", "season
 # The column for each cause. In `Runs.seasons` it holds the agent's values minus the reference's.
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
-_VALUED = ["address", "value", "value_error", "deal"]
+_VALUED = ["value", "value_error", "deal", "value_unpriced"]
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
@@ -63,6 +63,9 @@ class Runs:
     """
     costliest: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The decisions that lost the most points, worst first: up to five per explained episode."""
+    priced: bool = True
+    """False if any stored values are version 2's, which give money no price. Then all the values
+    here are unpriced, so that no account mixes the two kinds."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -73,21 +76,27 @@ class Runs:
         """A table with one row per decision, including the model's last reply. Read on first use.
 
         `value` and its standard error, `value_error`, are in points over the rest of the episode.
-        They are NaN until `explain` has run.
+        They are NaN until `explain` has run. `value_unpriced` leaves out the price of any money.
         """
         rows = (
             row
-            for episode, path in self.journals.items()
+            for episode in self.journals
             if episode not in self.damage
-            for row in decision_rows(episode, path, read_journal(path))
+            for row in self.decisions_of(episode)
         )
         return decision_table(rows)
 
+    def decisions_of(self, episode: PlannedEpisode) -> list[Row]:
+        """Return one episode's rows of `decisions`."""
+        journal = read_journal(path := self.journals[episode])
+        values = read_values(path, journal)
+        return decision_rows(
+            episode, journal, values and (values if self.priced else values.unpriced())
+        )
 
-def decision_rows(
-    episode: PlannedEpisode, path: Path, journal: Journal, values: Values | None = None
-) -> list[Row]:
-    rows, reply, values = [], None, values or read_values(path, journal)
+
+def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | None) -> list[Row]:
+    rows, reply = [], None
     fields, identifier = episode_fields(episode), episode.id
     for line in journal.lines:
         if isinstance(line, Call):
@@ -104,13 +113,16 @@ def _valued(value: Value | None) -> Row:
     if value is None:
         return {"value": None, "value_error": None}
     causes = {CAUSES[cause]: value.causes.get(cause, 0.0) for cause in Cause}
-    return {"value": value.value, "value_error": value.error, "deal": value.is_deal} | causes
+    figures = (value.value, value.error, value.is_deal, value.value_unpriced)
+    return dict(zip(_VALUED, figures, strict=True)) | causes
 
 
 def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     own = [name for name in Decision.model_fields if name != "type"]
-    table = pd.DataFrame(rows, columns=[*EPISODE, *own, "reply", *_VALUED, *CAUSES.values()])
-    numbers = dict.fromkeys(["value", "value_error", *CAUSES.values()], float)
+    table = pd.DataFrame(
+        rows, columns=[*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
+    )
+    numbers = dict.fromkeys(["value", "value_error", "value_unpriced", *CAUSES.values()], float)
     return table.astype(numbers | {"deal": bool})
 
 
@@ -156,12 +168,14 @@ def add_values(
     decisions = [line for line in journal.lines if isinstance(line, Decision)]
     for row in seasons:
         row |= dict.fromkeys(CAUSES.values(), 0.0)
+    for row, points in zip(seasons, values.unspent, strict=False):
+        row[CAUSES[Cause.UNSPENT]] = points
     for line, value in zip(decisions, values.decisions, strict=True):
         for cause, points in value.causes.items():
             seasons[line.season - 1][CAUSES[cause]] += points
     worst = sorted(values.decisions, key=lambda value: value.value)[:_KEPT_COSTLIEST]
     lines: list[Line] = [decisions[value.step] for value in worst if value.value < 0]
-    return decision_rows(episode, Path(), Journal(lines), values)
+    return decision_rows(episode, Journal(lines), values)
 
 
 def episode_fields(episode: PlannedEpisode) -> Row:

@@ -87,6 +87,7 @@ class Cause(Choice):
     CONTRACTS = "contracts"
     DIVISION = "division"
     INVESTMENT = "investment"
+    UNSPENT = "unspent"
 
 
 class Knowledge(Choice):

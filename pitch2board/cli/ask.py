@@ -23,7 +23,12 @@ def ask(
     worst: Annotated[
         int | None, flag(metavar="N", min=1, help="Ask the N costliest decisions.")
     ] = None,
-    deals: Annotated[bool, typer.Option("--deals", help="Let --worst pick transfers too.")] = False,
+    deals: Annotated[
+        bool | None,
+        typer.Option(
+            "--deals/--no-deals", help="Whether --worst may pick deals [yes, if they are priced]."
+        ),
+    ] = None,
     model: options.Models = None,
     policy: options.Policies = None,
     samples: Annotated[

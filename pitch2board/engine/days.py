@@ -7,7 +7,7 @@ from pitch2board.engine.contracts import renew_by_board
 from pitch2board.engine.facilities import run_facilities
 from pitch2board.engine.finance import pay_week
 from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
-from pitch2board.engine.futures import is_simulated
+from pitch2board.engine.futures import clubs_that_matter, is_simulated, simulated_clubs
 from pitch2board.engine.health import MONTHS, develop, rest, train
 from pitch2board.engine.match import play_period
 from pitch2board.engine.people import call_up_fill_ins
@@ -72,7 +72,8 @@ def _next_morning(world: World) -> None:
     everyone = world.future.scope == Scope.WORLD
     if everyone:
         rest(world.rules.health, world.players[: world.row_count])
-    for index in range(world.club_count):
+    first, end = simulated_clubs(world)
+    for index in range(first, end):
         club = world.clubs[index]
         if not everyone:
             if not is_simulated(world, index):
@@ -90,7 +91,7 @@ def _next_morning(world: World) -> None:
             pay_week(world.rules, club)
         if is_matchday(world):
             call_up_fill_ins(world, index)
-    if monthly:
+    if monthly and world.future.scope != Scope.CLUB:
         for row in world.free_agents[: world.free_count]:
             develop(world, world.players[row])
 
@@ -101,9 +102,10 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
 
     Each match is played in the next record of `matches`, wrapping around at the end.
     """
-    played = 0
-    for club in range(world.club_count):
-        if not is_simulated(world, club):
+    played, matter = 0, clubs_that_matter(world)
+    first, end = simulated_clubs(world)
+    for club in range(first, end):
+        if not (is_simulated(world, club) and matter >> world.clubs[club].lot & 1):
             continue
         opponent, at_home = fixture_of(world, club, world.rounds_played)
         if at_home and club != world.managed and opponent != world.managed:
@@ -121,9 +123,13 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
 @kernel
 def _do_business(world: World, board_renews_for_agent: bool) -> None:
     """Run rival clubs' transfers on a market day, and boards' renewals on the contract day."""
-    if is_market_day(world):
-        trade(world)
+    if world.future.scope == Scope.CLUB:
+        first, end = simulated_clubs(world)
+    else:
+        first, end = 0, world.club_count
+        if is_market_day(world):
+            trade(world)
     if world.day == world.rules.calendar.contract_day:
-        for club in range(world.club_count):
+        for club in range(first, end):
             if club != world.managed or board_renews_for_agent:
                 renew_by_board(world, club)

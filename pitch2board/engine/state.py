@@ -293,7 +293,7 @@ class Scope(IntEnum):
 
     WORLD = 0
     NATION = 1
-    DIVISION = 2
+    DIVISION = 2  # only for a future's last season
     CLUB = 3  # only the managed club and its matches; its opponents do nothing else
 
 

@@ -266,27 +266,31 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         """Return a random action that the mask allows, using the generator of `action_space`."""
         return self._masked().sample(self.action_space.np_random)[0]
 
-    def advantage(self, action: Any, futures: int = FUTURES, *, guarded: bool = False) -> float:
+    def advantage(
+        self, action: Any, futures: int = FUTURES, *, guarded: bool = False, priced: bool = False
+    ) -> float:
         """Return the value of an action or reply, in points to the horizon, without taking it.
 
-        With `guarded`, the result is the reward that `pitch2board.training.Advantage` gives.
+        With `priced`, the value of a deal counts its fee and wages. With `guarded`, the result is
+        the reward that `pitch2board.training.Advantage` gives.
         """
         episode, penalty = self._running(), self.options.unreadable_penalty
         chosen, model = None, episode.edition.action
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
             if not guarded:
-                return advantage_of(episode.simulation, commands, futures)
+                return advantage_of(episode.simulation, commands, futures, priced)
             rejected = episode.simulation.having_taken(commands).verdict.refusal
             chosen = None if rejected else to_action(commands, model)
         else:
             with suppress(UnreadableError):
                 chosen = self._dialogue.read(_call(action), model)
         if guarded:
-            chosen, penalty = guards.guarded(chosen, episode, penalty or guards.PENALTY)
+            chosen, penalty = guards.guarded(chosen, episode, penalty or guards.PENALTY, priced)
         elif chosen:
             penalty = 0.0
-        return advantage_of(episode.simulation, to_command(chosen or CONTINUE), futures) - penalty
+        commands = to_command(chosen or CONTINUE)
+        return advantage_of(episode.simulation, commands, futures, priced) - penalty
 
     def policy_action(self, policy: str = "expert") -> Any:
         """Return the named script's action, in the form that `step` accepts, without taking it."""

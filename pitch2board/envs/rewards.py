@@ -38,6 +38,8 @@ class Rewarder(Scorer):
         )
 
 
-def advantage_of(simulation: Simulation, commands: Table[Command], futures: int) -> float:
+def advantage_of(
+    simulation: Simulation, commands: Table[Command], futures: int, priced: bool
+) -> float:
     """Return a command's value in points, on training futures that no stored value uses."""
-    return Valuer(futures, Family.TRAINING).value(simulation, commands).value
+    return Valuer(futures, Family.TRAINING, priced).value(simulation, commands).value

@@ -13,7 +13,7 @@ from pitch2board.game.simulation import Simulation
 from pitch2board.jit import Table
 
 SHORT_ROUNDS = 6  # tiredness fades in a fortnight, and rivals remember a club's last five styles
-_TODAYS_REPLAYS = 32
+TODAYS_REPLAYS = 32
 # Promotion and relegation are smoothed over this many league points on either side of the cut-off.
 # A sharp cut-off would give the same mean, but would need many times as many futures.
 _NEAR_THE_LINE = 7.0
@@ -72,19 +72,6 @@ def real_score(simulation: Simulation, commands: Table[Command]) -> float:
     return float(sum(record.score for record in rollout.simulation.game.seat.records))
 
 
-def short_score(simulation: Simulation, key: int, commands: Table[Command]) -> float:
-    """Return the luck-free score of the next few matches after `commands`, on the future `key`.
-
-    This is enough to value a command whose effects fade, such as a match plan.
-    """
-    rollout = Rollout(simulation, key)
-    rollout.narrow_to(Scope.CLUB)
-    last = simulation.game.world.rounds_played + SHORT_ROUNDS
-    rollout.take(commands, _TODAYS_REPLAYS)
-    rollout.play_to_round(last)
-    return rollout.score
-
-
 def long_seasons(
     simulation: Simulation, key: int, commands: Table[Command], like: list[Season] | None = None
 ) -> list[Season]:
@@ -97,6 +84,20 @@ def long_seasons(
     rollout.narrow_to(Scope.NATION if rollout.seasons_after else Scope.DIVISION)
     rollout.take(commands)
     return _seasons(rollout, like)
+
+
+def carried_by_a_point(simulation: Simulation, key: int, commands: Table[Command]) -> float:
+    """Return the score that one more point of score this season adds to later ones, on `key`."""
+    rollout = Rollout(simulation, key)
+    rollout.narrow_to(Scope.NATION)
+    rollout.take(commands)
+    rollout.play_to_june()
+    moves = simulation.game.world.rules.league.promoted > 0
+    if not moves or abs(rollout.standing()[0]) > _NEAR_THE_LINE + 1:
+        return 0.0
+    season = _seasons(rollout)[0]
+    slope = (season.worth_of(1.0) - season.worth_of(-1.0)) / 2
+    return slope / season.weight if season.weight else 0.0
 
 
 def _seasons(rollout: Rollout, like: list[Season] | None = None) -> list[Season]:

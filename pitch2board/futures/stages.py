@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from pitch2board.basics.vocabulary import Cause
 from pitch2board.futures.rollout import caretaker
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Effect
+from pitch2board.game.core.seat import IN_MATCH, Command, Effect
 from pitch2board.game.editions import consequence_of
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table, allocate, as_array
+from pitch2board.jit.records import Table, allocate, as_array, as_bytes
 from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.scripts import greedy_command
 
@@ -26,9 +26,11 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
     The list is empty if both commands have the same effect. Scouting, haggling and a plan made
     between matches have no stage, because they change nothing that the caretaker uses.
     """
-    seat, nothing, own = simulation.game.seat, allocate(Command), caretaker(simulation)
-    verdict = simulation.having_taken(commands).verdict
-    if seat.decision == IN_MATCH:
+    nothing, own = allocate(Command), caretaker(simulation)
+    if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
+        return []
+    verdict = (after := simulation.having_taken(commands)).verdict
+    if simulation.decision == IN_MATCH:
         changes = verdict.effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
         return [Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
     change = consequence_of(verdict)
@@ -36,8 +38,10 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
         change = None
     cause = change.cause if change else None
     deal = [Stage(change.cause, nothing, commands, change.lasts)] if change else []
-    if seat.decision == MATCHDAY:
-        return _plan_stages(simulation, own, nothing if cause else commands) + deal
+    if simulation.on_matchday:
+        if cause:
+            commands, after = nothing, simulation.having_taken(nothing)
+        return _plan_stages(simulation, own, commands, after) + deal
     if not (own[0].verb and _matters(simulation, own)):
         return deal
     if cause is not Cause.CONTRACTS:
@@ -57,24 +61,25 @@ def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
 
 
 def _plan_stages(
-    simulation: Simulation, own: Table[Command], commands: Table[Command]
+    simulation: Simulation, own: Table[Command], commands: Table[Command], after: Simulation
 ) -> list[Stage]:
     """Split the change from the caretaker's plan `own` to the agent's into tactics and line-up.
 
     The intermediate plan has the agent's style and formation, with the caretaker's eleven. A stage
-    that changes nothing is left out.
+    that changes nothing is left out. `after` is the simulation once it has taken `commands`.
     """
-    plan = unpack(as_array(simulation.having_taken(commands).games)["seat"]["plan"])
+    plan = unpack(as_array(after.games)["seat"]["plan"])
     views = simulation.view()
-    views[0].first_formation = plan.formation
+    as_array(views)["first_formation"] = plan.formation
     between = greedy_command(views)
     between[0].style = plan.style
-    first, second, third = (_match_after(simulation, each) for each in (own, between, commands))
+    first, second = (_match_of(simulation.having_taken(each)) for each in (own, between))
+    third = _match_of(after)
     tactics = [Stage(Cause.TACTICS, own, between, False)] if first != second else []
     if second == third:
         return tactics
     return [*tactics, Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
 
 
-def _match_after(simulation: Simulation, commands: Table[Command]) -> bytes:
-    return as_array(simulation.having_taken(commands).games)["seat"]["match"].tobytes()
+def _match_of(simulation: Simulation) -> bytes:
+    return as_array(simulation.games)["seat"]["match"].tobytes()

@@ -5,15 +5,26 @@ import math
 import statistics
 from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import cached_property, partial
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, MAX_FUTURES, Cause
-from pitch2board.futures.comparison import Gain, long_gain, long_seasons, real_score, short_score
-from pitch2board.futures.rollout import caretaker
+from pitch2board.futures.comparison import (
+    SHORT_ROUNDS,
+    TODAYS_REPLAYS,
+    Gain,
+    Season,
+    carried_by_a_point,
+    long_gain,
+    long_seasons,
+    real_score,
+)
+from pitch2board.futures.prices import prices_of
+from pitch2board.futures.rollout import ShortRollout, caretaker
 from pitch2board.futures.stages import Stage, stages_of
 from pitch2board.game.core.seat import Command
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table, as_bytes
+from pitch2board.jit.records import Table, as_array, as_bytes
 from pitch2board.journal.values import Value
 from pitch2board.settings.spec import key_of
 
@@ -46,10 +57,13 @@ class Valuer:
     """Computes the values of one episode's decisions.
 
     Pass each decision to `see` in order, so that nearby decisions share one forecast of what a
-    point is worth to later seasons.
+    point is worth to later seasons. With `priced`, a value includes the money spent or raised.
     """
 
-    def __init__(self, futures: int = FUTURES, family: Family = Family.EXPLAINING) -> None:
+    def __init__(
+        self, futures: int = FUTURES, family: Family = Family.EXPLAINING, priced: bool = False
+    ) -> None:
+        self.priced = priced
         self._count = 1 if family is Family.REAL else checked_futures(futures)
         self._family = family
         self._period: tuple[int, int] | None = None
@@ -57,13 +71,11 @@ class Valuer:
         self._carry: float | None = None
 
     def see(self, simulation: Simulation) -> None:
-        world = simulation.game.world
+        world = as_array(simulation.games)["world"]
+        rounds = int(world["rounds_played"][0])
         # Summer deals change the outlook, so the pre-season gets a separate forecast.
-        begun = world.rounds_played > 0 or simulation.on_matchday
-        period = (
-            int(world.season),
-            int(world.rounds_played) // _ROUNDS_A_FORECAST if begun else -1,
-        )
+        begun = rounds > 0 or simulation.on_matchday
+        period = (int(world["season"][0]), rounds // _ROUNDS_A_FORECAST if begun else -1)
         if period != self._period:
             self._period, self._carry = period, None
             self._forecast_from = copy.deepcopy(simulation)
@@ -74,10 +86,12 @@ class Valuer:
     def values(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[Value]:
         """Return the value of each alternative command at one decision.
 
-        Short rollouts that the alternatives share are played only once.
+        Rollouts that the alternatives share are played only once.
         """
         self.see(simulation)
-        measures = [self._measurer(simulation, key) for key in self._keys(simulation, "value")]
+        measure = _Futures(simulation, self._family, self._carried)
+        keys = self._keys(simulation, "value")
+        measures = [partial(measure.gain, key) for key in keys]
         return [self._value(simulation, commands, measures) for commands in choices]
 
     def _value(
@@ -92,40 +106,22 @@ class Valuer:
                 causes[Cause.DIVISION] += gain.by_division / self._count
             totals.append(math.fsum(gain.direct + gain.by_division for gain in gains))
         error = statistics.stdev(totals) / math.sqrt(len(totals)) if len(totals) > 1 else None
-        return Value(
+        value = Value(
             step=simulation.steps,
             value=math.fsum(totals) / self._count,
             error=error if stages else 0.0,
             causes={cause: points for cause, points in causes.items() if points},
         )
+        return value.with_prices(prices_of(simulation, commands)) if self.priced else value
 
     def _keys(self, simulation: Simulation, purpose: str) -> list[int]:
-        first = key_of(self._family, purpose, int(simulation.game.world.key), simulation.steps)
+        first = key_of(
+            self._family,
+            purpose,
+            int(as_array(simulation.games)["world"]["key"][0]),
+            simulation.steps,
+        )
         return [key_of(first, number) or 1 for number in range(self._count)]
-
-    def _measurer(self, simulation: Simulation, key: int) -> Measure:
-        scores: dict[bytes, float] = {}
-
-        def score(commands: Table[Command]) -> float:
-            if (known := as_bytes(commands).tobytes()) not in scores:
-                real = self._family is Family.REAL
-                scores[known] = (
-                    real_score(simulation, commands)
-                    if real
-                    else short_score(simulation, key, commands)
-                )
-            return scores[known]
-
-        def measure(stage: Stage) -> Gain:
-            if self._family is Family.REAL:
-                return Gain(score(stage.after) - score(stage.before))
-            if stage.lasts:
-                base = long_seasons(simulation, key, stage.before)
-                return long_gain(base, long_seasons(simulation, key, stage.after, base))
-            direct = score(stage.after) - score(stage.before)
-            return Gain(direct, direct * self._carried())
-
-        return measure
 
     def _carried(self) -> float:
         """Return the score that one more point of score in this season adds to later seasons."""
@@ -136,7 +132,46 @@ class Valuer:
                 if game.world.season + 1 < game.seat.seasons
                 else ()
             ):
-                season = long_seasons(simulation, key, caretaker(simulation))[0]
-                slope = (season.worth_of(1.0) - season.worth_of(-1.0)) / 2
-                self._carry += slope / season.weight / self._count if season.weight else 0.0
+                carried = carried_by_a_point(simulation, key, caretaker(simulation))
+                self._carry += carried / self._count
         return self._carry or 0.0
+
+
+class _Futures:
+    """Measures stages at one decision, and plays no rollout twice."""
+
+    def __init__(
+        self, simulation: Simulation, family: Family, carried: Callable[[], float]
+    ) -> None:
+        self._simulation, self._real, self._carried = simulation, family is Family.REAL, carried
+        self._scores: dict[tuple[int, bytes], float] = {}
+        self._bases: dict[tuple[int, bytes], list[Season]] = {}
+        self._gains: dict[tuple[int, bytes, bytes], Gain] = {}
+
+    def gain(self, key: int, stage: Stage) -> Gain:
+        if self._real or not stage.lasts:
+            direct = self._score(key, stage.after) - self._score(key, stage.before)
+            return Gain(direct, 0.0 if self._real else direct * self._carried())
+        first, both = (key, _name(stage.before)), (key, _name(stage.before), _name(stage.after))
+        if first not in self._bases:
+            self._bases[first] = long_seasons(self._simulation, key, stage.before)
+        if both not in self._gains:
+            other = long_seasons(self._simulation, key, stage.after, self._bases[first])
+            self._gains[both] = long_gain(self._bases[first], other)
+        return self._gains[both]
+
+    def _score(self, key: int, commands: Table[Command]) -> float:
+        if (known := (key, _name(commands))) not in self._scores:
+            if self._real:
+                self._scores[known] = real_score(self._simulation, commands)
+            else:
+                self._scores[known] = self._short.score_after(commands, key, TODAYS_REPLAYS)
+        return self._scores[known]
+
+    @cached_property
+    def _short(self) -> ShortRollout:
+        return ShortRollout(self._simulation, SHORT_ROUNDS)
+
+
+def _name(commands: Table[Command]) -> bytes:
+    return as_bytes(commands).tobytes()

@@ -119,8 +119,12 @@ class Simulation:
         return bool(as_array(self.games)["seat"]["done"][0])
 
     @property
+    def decision(self) -> int:
+        return int(as_array(self.games)["seat"]["decision"][0])
+
+    @property
     def on_matchday(self) -> bool:
-        return bool(as_array(self.games)["seat"]["decision"][0] == MATCHDAY)
+        return self.decision == MATCHDAY
 
     @property
     def steps(self) -> int:
@@ -161,7 +165,7 @@ class Simulation:
         edge is zero on a matchday, and is measured against `Continue` during a match. At all other
         decisions, both numbers are zero.
         """
-        decision = as_array(self.games)["seat"]["decision"][0]
+        decision = self.decision
         if decision not in (MATCHDAY, IN_MATCH):
             self.step(commands)
             return Appraisal()

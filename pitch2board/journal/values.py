@@ -1,16 +1,19 @@
 """The points that each decision of an episode gained, as `p2b explain` stores them in the run."""
 
+import math
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import Cause
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Decision
 
-METHOD = 1  # increase this after any change to how values are measured
+# Increase `METHOD` after any change to how values are measured. Method 1 gave money no price.
+METHOD, UNPRICED_METHOD = 2, 1
 DEALS = {Cause.SIGNINGS, Cause.SALES, Cause.INVESTMENT}
+Prices = dict[Cause, float]
 
 
 class Value(BaseModel):
@@ -22,14 +25,35 @@ class Value(BaseModel):
     """The standard error of `value` over the futures (rollouts), or null if there was only one."""
     causes: dict[Cause, float]
     """The value split by cause. The parts sum to `value`, and parts that are zero are left out."""
+    value_unpriced: float = Field(default_factory=lambda given: given.get("value"))
+    """What the decision gained on the pitch, leaving out the money that it cost or brought."""
+    prices: Prices = {}
+    """The rest of `value`, by cause: the change in what the club's unspent means are worth."""
 
     @property
     def is_deal(self) -> bool:
-        """Whether the decision includes a signing, a sale or an investment.
-
-        The value of such a decision ignores the price, and what else the money could have bought.
-        """
+        """Whether the decision includes a signing, a sale or an investment."""
         return bool(self.causes.keys() & DEALS)
+
+    @property
+    def price(self) -> float:
+        return math.fsum(self.prices.values())
+
+    def with_prices(self, prices: Prices) -> "Value":
+        """Return this value with `prices` in place of its own. With none, it is unpriced."""
+        if prices == self.prices:
+            return self
+        causes = {
+            cause: self.causes.get(cause, 0.0) - self.prices.get(cause, 0.0) + prices.get(cause, 0)
+            for cause in Cause
+        }
+        return self.model_copy(
+            update={
+                "value": self.value_unpriced + math.fsum(prices.values()),
+                "causes": {cause: points for cause, points in causes.items() if points},
+                "prices": prices,
+            }
+        )
 
 
 class Values(BaseModel):
@@ -38,6 +62,18 @@ class Values(BaseModel):
     play: str
     """The digest and seal of the journal's last decision, which tie the values to the journal."""
     decisions: list[Value]
+    unspent: list[float] = []
+    """For each season, the change in the worth of the unspent means that no decision made."""
+
+    @property
+    def priced(self) -> bool:
+        return self.method != UNPRICED_METHOD
+
+    def unpriced(self) -> "Values":
+        decisions = [value.with_prices({}) for value in self.decisions]
+        return Values(
+            method=UNPRICED_METHOD, futures=self.futures, play=self.play, decisions=decisions
+        )
 
 
 def values_path(journal: Path) -> Path:
@@ -58,9 +94,12 @@ def read_values(path: Path, journal: Journal) -> Values | None:
         values = Values.model_validate_json(values_path(path).read_bytes())
     except (OSError, ValidationError):
         return None
-    steps = [line.step for line in journal.lines if isinstance(line, Decision)]
-    whole = journal.finished and [value.step for value in values.decisions] == steps
-    return values if whole and (values.method, values.play) == (METHOD, play_of(journal)) else None
+    lines = [line for line in journal.lines if isinstance(line, Decision)]
+    if not journal.finished or values.method not in (METHOD, UNPRICED_METHOD):
+        return None
+    whole = [value.step for value in values.decisions] == [line.step for line in lines]
+    whole &= len(values.unspent) == (lines[-1].season if values.priced else 0)
+    return values if whole and values.play == play_of(journal) else None
 
 
 def write_values(path: Path, values: Values) -> None:

@@ -9,6 +9,7 @@ from pitch2board.game.core.fog_projection import reveal
 from pitch2board.game.simulation import PLAYING
 from pitch2board.jit.ahead import compile_ahead
 from pitch2board.policies.core.beliefs import believe
+from pitch2board.policies.core.caretaking import plan_as_caretaker
 from pitch2board.policies.core.coaching import coach, squad_rating
 from pitch2board.policies.core.forecast import forecast_score
 from pitch2board.policies.core.foresight import foresee
@@ -16,6 +17,7 @@ from pitch2board.policies.core.greedy import greedy
 
 _SCORING = (*PLAYING, luck.decide_and_score, greedy)
 _EXPERT = (coach, squad_rating)
+_FUTURES = (forecast_score, plan_as_caretaker)
 _FOG = (believe, reveal)
 _POLICIES = {"expert": _EXPERT, "learner": _EXPERT, "oracle": (*_EXPERT, foresee)}
 EVERY_ENTRY = (
@@ -24,7 +26,8 @@ EVERY_ENTRY = (
     spectator.start_unmanaged,
     *_POLICIES["oracle"],
     *_FOG,
-    *(forecast_score, luck.match_worth, spectator.squad_values),
+    *_FUTURES,
+    *(luck.match_worth, spectator.squad_values),
     *(batch.describe, batch.decode, batch.project_worlds, batch.step_worlds),
 )
 
@@ -39,5 +42,5 @@ def compile_for(policies: Iterable[str] = (), fog: bool = False, futures: bool =
     if fog and scripts:
         entries += _FOG
     if futures:
-        entries.append(forecast_score)
+        entries += _FUTURES
     compile_ahead(*dict.fromkeys(entries))

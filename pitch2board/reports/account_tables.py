@@ -1,13 +1,14 @@
 """The report tables that explain scores: each gap split by cause, and the costliest decisions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.runs import CAUSES, Row, Runs
 from pitch2board.analysis.wording import Settings, coverage, interval, stored_result
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.reports.decisions import value_text
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
+from pitch2board.journal.values import DEALS
+from pitch2board.reports.decisions import UNPRICED_NOTE, value_text
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
@@ -17,17 +18,25 @@ _GAP_NOTE = (
 )
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
-    "signings": " A deal's value is blind to its price, so read signings and sales together.",
+    "unspent": " Unspent is the worth of money that went unused, as when a window closed.",
 }
-ACCOUNT_NOTE = _GAP_NOTE + "".join(_CAUSE_NOTES.values())
 WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 
 
+def account_note(rows: Sequence[Row]) -> str:
+    """Return the note for a table of accounts. It explains only the causes that they show."""
+    shown = {cause for row in rows for cause, estimate in row["causes"].items() if estimate.mean}
+    notes = [words for cause, words in _CAUSE_NOTES.items() if cause in shown]
+    if shown & {*DEALS, Cause.CONTRACTS} and not all(row["priced"] for row in rows):
+        notes.append(f" {UNPRICED_NOTE}")
+    return _GAP_NOTE + "".join(notes)
+
+
 def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
+    agents = [row for row in accounts(runs) if row["agent"] != REFERENCE_POLICY]
     own = [
         (_with_coverage(settings.held(row | {"model": None, "scaffold": None}), row), *line)
-        for row in accounts(runs)
-        if row["agent"] != REFERENCE_POLICY
+        for row in agents
         for line in _lines(row, f"gap to {REFERENCE_POLICY}")
     ]
     between = [
@@ -40,8 +49,7 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
         if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))
         for line in _lines(row, "change in the gap")
     ]
-    shown = {"signings" if cause == "sales" else cause for _, cause, _ in own}
-    note = _GAP_NOTE + "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
+    note = account_note(agents)
     between_note = "The second's account less the first's, on the worlds that both have played."
     return [
         report_sheet("where-the-points-went", ("Agent", "Cause", "Points"), own, note, labels=2),
@@ -65,7 +73,7 @@ def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
     for cause, estimate in causes.items():
         if estimate.mean:
             yield cause, interval(estimate, "+z.1f")
-        if cause == "sales" and estimate.mean and causes["signings"].mean:
+        if cause == "sales" and estimate.mean and causes["signings"].mean and not row["priced"]:
             yield "(trading: those two)", interval(row["trading"], "+z.1f")
     yield "chance", interval(row["chance"], "+z.1f")
     yield f"= {total}", interval(row["gap"], "+z.1f")

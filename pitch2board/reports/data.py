@@ -28,8 +28,9 @@ _COLUMNS = [
     *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
     *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated", "edition", *ACCOUNT),
-    *("participant", "knowledge"),
+    *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
+    *(column for column in ACCOUNT if column != "cause_unspent"),
+    *("participant", "knowledge", "cause_unspent", "priced"),
 ]
 
 
@@ -41,7 +42,8 @@ def _as_plain_cell(label: str) -> str:
 
 def as_csv(runs: Runs) -> str:
     """Return CSV with a row per agent, episode and season. Unknown or unplayed cells are blank."""
-    table = runs.seasons.sort_values([*EPISODE, "season"])[_COLUMNS]
+    priced = runs.seasons["accounted"].map(lambda _: runs.priced, na_action="ignore")
+    table = runs.seasons.assign(priced=priced).sort_values([*EPISODE, "season"])[_COLUMNS]
     table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
     names = [*_LABELS, "participant"]

@@ -1,6 +1,7 @@
 """The human-readable output of `p2b show` and `p2b ask`."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import fmean
 
 from pitch2board.analysis.runs import Row
@@ -11,10 +12,42 @@ from pitch2board.journal.usage import total_cost
 from pitch2board.reports.plain_text import as_table
 from pitch2board.reports.sheet import Sheet
 
-VALUE_NOTE = (
+_VALUE_NOTE = (
     "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
-    "renews contracts as greedy does and never trades. A deal's value is blind to its price."
+    "renews contracts as greedy does and never trades."
 )
+_PARTS_NOTE = (
+    "On the pitch is what the change to the team gains. Money is the change in what the club can "
+    "still buy, in points."
+)
+UNPRICED_NOTE = (
+    "These values are unpriced: a deal's ignores its fee and wages, so read signings and sales "
+    "together. p2b explain adds the prices."
+)
+
+
+def value_sheet(
+    title: str, columns: Sequence[str], labels: Sequence[Sequence[str]], rows: list[Row]
+) -> Sheet:
+    """Return a table of valued actions, each after its `labels`. A priced deal shows its parts."""
+    notes, parts = [_VALUE_NOTE], any(row.get("price") for row in rows)
+    if parts:
+        notes.append(_PARTS_NOTE)
+    if any(row.get("priced") is False for row in rows):
+        notes.append(UNPRICED_NOTE)
+    headings = {"On the pitch": "value_unpriced", "Money": "price"} if parts else {}
+    table = [
+        (*own, *(number(row.get(key), "+z.2f") for key in headings.values()), value_text(row))
+        for own, row in zip(labels, rows, strict=True)
+    ]
+    return Sheet(title, (*columns, *headings, "Value"), table, " ".join(notes), labels=len(columns))
+
+
+def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
+    """Return the values of a decision and of its alternatives, whose `actions` are in words."""
+    rows = [(shown["agent"], shown), *shown["alternatives"].items()]
+    labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
+    return value_sheet("Value", ("Who", "Action", "By cause"), labels, [row for _, row in rows])
 
 
 def value_text(row: Row) -> str:
@@ -48,12 +81,10 @@ def decision_text(shown: Row) -> str:
     parts.append(
         (f"DECISION {shown['address']}", f"{heading}\n{shown['outcome']}: {shown['result']}")
     )
-    rows = [
-        (who, action_text(row["action"]), causes_text(row), value_text(row))
-        for who, row in ((shown["agent"], shown), *shown["alternatives"].items())
-    ]
     parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
-    values = Sheet("Value", ("Who", "Action", "By cause", "Value"), rows, VALUE_NOTE, labels=3)
+    values = choices_sheet(
+        shown, [action_text(row["action"]) for row in (shown, *shown["alternatives"].values())]
+    )
     return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
 
 
@@ -102,7 +133,7 @@ def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
     every: list[Row] = [row | {"agent": f"{row['agent']} (original)"} for row in found["originals"]]
     every += found["answers"]
     each = [
-        (row["address"], row["agent"], action_text(row["action"]), value_text(row))
+        row
         for original in found["originals"]
         for row in every
         if row["address"] == original["address"]
@@ -121,6 +152,7 @@ def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
         "values, any other answer will look better than it is: add --fresh."
     )
     columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
-    answers = Sheet("Answers", ("Address", "Agent", "Action", "Value"), each, VALUE_NOTE, labels=3)
+    labels = [(row["address"], row["agent"], action_text(row["action"])) for row in each]
+    answers = value_sheet("Answers", ("Address", "Agent", "Action"), labels, each)
     paired = Sheet("On the same decisions", columns, means, note)
     return as_table([answers, paired] if means else [answers])

@@ -50,9 +50,13 @@ def methods(runs: Runs) -> str:
         f"Z is the gap to the scripted policy {REFERENCE_POLICY} on the same worlds, in standard "
         "deviations of its score. Luck-free scores put the mean over replays in place of each "
         "match's result, and intervals are at 95%.",
-        f"Each decision's value is a mean over {_listed(futures)} futures." if futures else "",
     ]
-    return single_line(" ".join(filter(None, sentences)))
+    if futures:
+        money = "with a fitted price for money" if runs.priced else "with no price for money"
+        sentences.append(
+            f"Each decision's value is a mean over {_listed(futures)} futures, {money}."
+        )
+    return single_line(" ".join(sentences))
 
 
 def _agent(card: AgentCard, served: str) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import zip_longest
 
-from pitch2board.analysis.runs import CAUSES, Row, Runs, decision_rows
+from pitch2board.analysis.runs import CAUSES, Row, Runs
 from pitch2board.analysis.summary import settings_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
@@ -60,10 +60,10 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
     """
     unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
-    for episode, path in runs.journals.items():
+    for episode in runs.journals:
         if episode.agent != REFERENCE_POLICY and episode not in runs.damage:
             own = by_agent[episode.agent]
-            for row in decision_rows(episode, path, read_journal(path)):
+            for row in runs.decisions_of(episode):
                 loss = row["edge"] if row["value"] is None else row["value"]
                 if loss < 0:
                     own.append((loss, episode, row))
@@ -79,4 +79,6 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
 def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:
     causes = {cause: row[column] for cause, column in CAUSES.items() if row.get(column)}
     replies = tries_at(read_journal(runs.journals[episode]).lines, row["step"])
-    return row | {"causes": causes, "alternatives": {}, "replies": replies}
+    price = row["value"] - row["value_unpriced"] if causes else 0.0
+    known = {"causes": causes, "price": price, "priced": runs.priced, "replies": replies}
+    return row | known | {"alternatives": {}}

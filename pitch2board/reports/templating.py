@@ -17,8 +17,8 @@ from pitch2board.analysis.wording import (
     stored_result,
 )
 from pitch2board.basics.printable import counted, money_text, single_line
-from pitch2board.reports.account_tables import ACCOUNT_NOTE
-from pitch2board.reports.decisions import VALUE_NOTE, causes_text, value_text
+from pitch2board.reports.account_tables import account_note
+from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
 from pitch2board.screens.screen import Screen, condition, league
 
 _CLIPPED_CHARACTERS = 5000
@@ -102,8 +102,9 @@ def environment(*packages: str) -> jinja2.Environment:
     )
     named += (coverage, kind_text, counted)
     made.filters |= {function.__name__: function for function in named}
-    made.filters |= {"line": single_line, "value": value_text, "causes": causes_text}
+    made.filters |= {"line": single_line, "value": value_text}
     made.filters |= {"money": money_text, "condition": condition}
     made.globals |= {"root": "./"}
-    made.globals |= {"ACCOUNT_NOTE": ACCOUNT_NOTE, "VALUE_NOTE": VALUE_NOTE, "league": league}
+    made.globals |= {"account_note": account_note, "choices_sheet": choices_sheet}
+    made.globals |= {"UNPRICED_NOTE": UNPRICED_NOTE, "league": league}
     return made

@@ -35,18 +35,20 @@ MAX_QUESTIONS = 100_000
 
 
 def worst_addresses(
-    stored: StoredRun, agent: str | None, count: int, deals: bool, jobs: int | None
+    stored: StoredRun, agent: str | None, count: int, deals: bool | None, jobs: int | None
 ) -> list[str]:
     """Return the addresses of an agent's `count` lowest-valued decisions, worst first.
 
-    Runs `explain` first if values are missing. Signings, sales and investments are included only if
-    `deals` is true. `agent` may be None if the run has just one agent besides the reference.
+    Runs `explain` first if values are missing. `deals` says whether to include signings, sales and
+    investments; by default they are included if the values are priced. `agent` may be None if the
+    run has just one agent besides the reference.
     """
     others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
     if agent is None and len(others) != 1:
         raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
     label = others[0] if agent is None else stored.label_of(agent)
-    rows = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt).decisions
+    runs = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt, add_prices=False)
+    rows, deals = runs.decisions, runs.priced if deals is None else deals
     rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
     if rows.empty:
         raise InputError(f"{label} has no finished episode")
@@ -153,11 +155,13 @@ class Inquiry:
 def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Charge]) -> Row:
     calls = [charge for charge in charges if isinstance(charge, Call)]
     action = action_of(line, moment.scorer.episode.edition.action)
+    value = moment.own_value() if action == moment.action else moment.value_of(action)
     return {
         "address": moment.address,
         "agent": card.label,
         **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
-        **value_fields(moment.own_value() if action == moment.action else moment.value_of(action)),
+        **value_fields(value, moment.valuer.priced),
+        "priced": moment.valuer.priced,
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),
         "cost_usd": total_cost(map(card.cost_of, charges)),

@@ -9,11 +9,20 @@ from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
+from pitch2board.futures.prices import Purse
 from pitch2board.futures.values import Valuer, checked_futures
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.values import Value, Values, play_of, read_values, write_values
+from pitch2board.journal.values import (
+    METHOD,
+    UNPRICED_METHOD,
+    Values,
+    play_of,
+    read_values,
+    values_path,
+    write_values,
+)
 from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.parallel.tasks import working
 from pitch2board.planning.compiling import compile_for
@@ -33,32 +42,32 @@ def explain(
     scheduler: str | None = None,
     salt: str | None = None,
     quiet: bool = False,
+    add_prices: bool = True,
 ) -> Runs:
     """Value the decisions of a run's finished episodes, store the values, and return the run.
 
     With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
     Stored values are reused, unless `futures` is given and they were made with a different number.
+    With `add_prices`, every agent's unpriced values from version 2 get prices, which is quick.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     count = FUTURES if futures is None else checked_futures(futures)
-    left = _unexplained(stored, agent, futures, display)
+    left = _unexplained(stored, agent, futures, add_prices, display)
     if left and not scheduler:
         compile_for(futures=True)
     seasons = sum(episode.spec.seasons for episode in left)
-    waiting, running = iter(left), dict[Future[list[Value]], tuple[PlannedEpisode, str]]()
-    with working(jobs, scheduler, seasons if left else 0) as workers, display:
+    waiting, running = iter(left.items()), dict[Future[Values], PlannedEpisode]()
+    with working(jobs, scheduler, seasons) as workers, display:
         while True:
-            for episode in islice(waiting, workers.width - len(running)):
-                journal = stored.journal(episode)
-                task = (episode.spec, stored.rules, stored.salt, journal, count)
-                running[workers.submit(values_of, *task)] = episode, play_of(journal)
+            for episode, kept in islice(waiting, workers.width - len(running)):
+                task = (episode.spec, stored.rules, stored.salt, stored.journal(episode))
+                running[workers.submit(values_of, *task, count, kept)] = episode
             if not running:
                 break
             for done in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
-                episode, play = running.pop(done)
+                episode = running.pop(done)
                 try:
-                    values = Values(futures=count, play=play, decisions=done.result())
-                    write_values(stored.folder.journal_of(episode), values)
+                    write_values(stored.folder.journal_of(episode), done.result())
                 except InputError as error:
                     display.say(f"{episode.name} is left out: {error}")
                 display.advance(len(left))
@@ -66,22 +75,31 @@ def explain(
 
 
 def _unexplained(
-    stored: StoredRun, agent: str | None, futures: int | None, display: Display
-) -> list[PlannedEpisode]:
-    episodes = stored.manifest.episodes
+    stored: StoredRun, agent: str | None, futures: int | None, add_prices: bool, display: Display
+) -> dict[PlannedEpisode, Values | None]:
+    """Return the episodes to explain, each with its stored values if they lack only prices."""
+    chosen = episodes = stored.manifest.episodes
     if agent is not None:
         label = stored.label_of(agent)
         specs = {episode.spec for episode in episodes if episode.agent == label}
-        episodes = [e for e in episodes if e.spec in specs and e.agent in (label, REFERENCE_POLICY)]
-    left, unfinished = [], 0
+        chosen = [e for e in episodes if e.spec in specs and e.agent in (label, REFERENCE_POLICY)]
+    left: dict[PlannedEpisode, Values | None] = {}
+    wanted, unfinished = set(chosen), 0
     for episode in episodes:
-        journal = stored.journal(episode)
-        kept = read_values(stored.folder.journal_of(episode), journal)
-        unfinished += not journal.finished
-        if journal.finished and not (kept and futures in (None, kept.futures)):
-            left.append(episode)
+        path = stored.folder.journal_of(episode)
+        if episode not in wanted and not values_path(path).exists():
+            continue
+        kept = read_values(path, journal := stored.journal(episode))
+        if not journal.finished:
+            unfinished += episode in wanted
+        elif episode in wanted and not (kept and futures in (None, kept.futures)):
+            left[episode] = None
+        elif add_prices and kept and not kept.priced:
+            left[episode] = kept
     rest = f"; {unfinished} more are unfinished, and are left out" if unfinished else ""
-    display.say(f"{len(left)} of {len(episodes) - unfinished} episodes to explain{rest}")
+    display.say(
+        f"{len(left)} of {len(wanted | left.keys()) - unfinished} episodes to explain{rest}"
+    )
     return left
 
 
@@ -91,14 +109,30 @@ def values_of(
     salt: str,
     journal: Journal,
     futures: int,
-    steps: Collection[int] | None = None,
-) -> list[Value]:
-    """Replay a journal and return the value of every decision, or only of those at `steps`."""
-    scorer, valuer, values = Scorer.of(spec, rules, salt), Valuer(futures), []
-    episode = scorer.episode
+    kept: Values | None = None,
+    again: Collection[int] = (),
+    priced: bool = True,
+) -> Values:
+    """Replay a journal and return the value of every decision.
+
+    If `kept` is given, its futures' results are reused, except at the steps in `again`.
+    """
+    futures = kept.futures if kept else futures
+    scorer, valuer, purse = Scorer.of(spec, rules, salt), Valuer(futures), Purse()
+    episode, values = scorer.episode, []
     for line in replayed(scorer, journal):
-        valuer.see(episode.simulation)
-        if steps is None or line.step in steps:
-            commands = to_command(action_of(line, episode.edition.action) or CONTINUE)
-            values.append(valuer.value(episode.simulation, commands))
-    return values
+        simulation = episode.simulation
+        commands = to_command(action_of(line, episode.edition.action) or CONTINUE)
+        valuer.see(simulation)
+        if kept and line.step not in again:
+            value = kept.decisions[line.step]
+        else:
+            value = valuer.value(simulation, commands)
+        values.append(value.with_prices(purse.prices_of(simulation, commands) if priced else {}))
+    return Values(
+        method=METHOD if priced else UNPRICED_METHOD,
+        futures=futures,
+        play=play_of(journal),
+        decisions=values,
+        unspent=purse.unspent() if priced else [],
+    )

@@ -114,7 +114,7 @@ class Moment:
             action = to_action(commands, episode.edition.action)
             result = copy.deepcopy(episode).play(action)[0].result
             alternatives[name] = {"action": action.as_dict(), "result": result}
-            alternatives[name] |= value_fields(self.value_of(action))
+            alternatives[name] |= value_fields(self.value_of(action), self.valuer.priced)
         told = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
@@ -122,7 +122,8 @@ class Moment:
             **self.planned.spec.model_dump(mode="json"),
             "repeat": self.planned.repeat,
             **self.decision.model_dump(mode="json", include=told),
-            **value_fields(self.own_value()),
+            **value_fields(self.own_value(), self.valuer.priced),
+            "priced": self.valuer.priced,
             "alternatives": alternatives,
             "elevens": self._elevens(alternatives),
             "swaps": self._swaps(
@@ -134,9 +135,10 @@ class Moment:
         }
 
 
-def value_fields(value: Value) -> dict[str, Any]:
+def value_fields(value: Value, priced: bool) -> dict[str, Any]:
     causes = {cause.value: points for cause, points in value.causes.items()}
-    return {"value": value.value, "value_error": value.error, "causes": causes}
+    parts = {"value_unpriced": value.value_unpriced, "price": value.price} if priced else {}
+    return {"value": value.value, "value_error": value.error, "causes": causes} | parts
 
 
 def moments_of(
@@ -149,6 +151,7 @@ def moments_of(
     """Replay an episode, and yield a `Moment` for each decision in `steps`, in the order of play.
 
     `futures` defaults to the number that the episode's stored values were made with, if it has any.
+    Values are priced, unless the stored ones are not.
     """
     journal = stored.journal(planned)
     if journal.damage:
@@ -158,7 +161,7 @@ def moments_of(
         has = f"its decisions are 0 to {count - 1}" if count else "it has not begun"
         raise InputError(f"episode {planned.id} has no decision {max(steps)}; {has}")
     kept = read_values(stored.folder.journal_of(planned), journal)
-    valuer = Valuer(futures or (kept.futures if kept else FUTURES), family)
+    valuer = Valuer(futures or (kept.futures if kept else FUTURES), family, not kept or kept.priced)
     if family is not Family.EXPLAINING or (kept and futures not in (None, kept.futures)):
         kept = None
     scorer, card = (

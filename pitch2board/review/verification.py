@@ -103,7 +103,8 @@ def verify(
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
     """Recompute a sample of the stored decision values. Return how many, and a list of mismatches.
 
-    The sample is seeded by the hashes of the value files, so any edit to them changes it.
+    Every price in a sampled episode is checked too. The sample is seeded by the hashes of the value
+    files, so any edit to them changes it.
     """
     checked, differences, tasks, sampled = 0, [], [], []
     paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
@@ -114,8 +115,10 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
         if values := read_values(paths[episode], journal):
             by_size = sorted(values.decisions, key=lambda value: abs(value.value))
             steps = {value.step for value in (by_size[-1], *dice.sample(by_size, _SAMPLED_STEPS))}
-            tasks.append((episode.spec, stored.rules, stored.salt, journal, values.futures, steps))
+            replay = (episode.spec, stored.rules, stored.salt, journal)
+            tasks.append((*replay, values.futures, values, steps, values.priced))
             sampled.append((episode, values))
+            checked += len(steps)
         elif journal.finished:
             differences.append(
                 f"the values of {episode.name} are damaged or stale; run p2b explain"
@@ -123,10 +126,14 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
     with working(jobs, None, len(tasks)) as workers:
         measured = workers.in_order(values_of, tasks)
         for (episode, values), anew in zip(sampled, measured, strict=True):
-            for again in anew:
-                checked, kept = checked + 1, values.decisions[again.step]
+            for kept, again in zip(values.decisions, anew.decisions, strict=True):
                 if found := _differing(kept, again):
                     differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
+            if values.unspent != anew.unspent:
+                differences.append(
+                    f"the unspent points of {episode.name} are {values.unspent} as stored, and "
+                    f"{anew.unspent} in the replay"
+                )
     return checked, differences
 
 

@@ -51,20 +51,21 @@ def export(
             ScoredWorldsWarning,
             stacklevel=2,
         )
-    explain(run, agent, salt=stored.salt, quiet=quiet)
+    priced = explain(run, agent, salt=stored.salt, quiet=quiet, add_prices=False).priced
     return (
         example
         for planned in stored.manifest.episodes
         if planned.agent in labels
-        for example in _examples(stored, planned)
+        for example in _examples(stored, planned, priced)
         if min_value is None or example["value"] >= min_value
     )
 
 
-def _examples(stored: StoredRun, planned: PlannedEpisode) -> Iterator[dict[str, Any]]:
+def _examples(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Iterator[dict[str, Any]]:
     journal, card = stored.journal(planned), stored.manifest.agents[planned.agent]
     if not (values := read_values(stored.folder.journal_of(planned), journal)):
         return
+    values = values if priced else values.unpriced()
     # Use the model's own reply only if its prompt can be rebuilt. Else write the action as JSON.
     own = stored_scaffold(card, edition := edition_of(stored.rules))
     scaffold = own or load_scaffold("stateless", edition)
@@ -82,6 +83,7 @@ def _examples(stored: StoredRun, planned: PlannedEpisode) -> Iterator[dict[str, 
                 "messages": [*messages, {"role": "assistant", "content": answer}],
                 "value": value.value,
                 "value_error": value.error,
+                **({"value_unpriced": value.value_unpriced} if priced else {}),
                 "deal": value.is_deal,
                 "kind": line.kind.value,
                 "agent": planned.agent,

@@ -22,17 +22,23 @@ from pitch2board.training.situations import Situation
 class Advantage:
     """Rewards a reply with its value in points, on futures shared by all replies to the decision.
 
-    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. A deal made at a
-    match or contract decision gets the value of `Continue`, because values ignore price and would
-    reward paying any fee. Pass `rules` only if the decisions were drawn under custom rules.
+    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. With `priced`, a
+    deal's reward counts its fee and wages, so trading can be trained. Without it, a deal made at a
+    match or contract decision gets the value of `Continue`, or any fee would be rewarded. Pass
+    `rules` only if the decisions were drawn under custom rules.
     """
+
+    _priced = False  # the default for version 2 pickles
 
     def __init__(
         self,
         futures: int = FUTURES,
         penalty: float = PENALTY,
         rules: Rules | str | Path | None = None,
+        *,
+        priced: bool = False,
     ) -> None:
+        self._priced = priced
         if not 0 <= penalty < math.inf:
             raise InputError(f"the penalty must be a number of points, 0 or more, not {penalty}")
         self._futures, self._penalty, self._rules = checked_futures(futures), penalty, rules
@@ -47,11 +53,14 @@ class Advantage:
         episode = place.episode(load_rules(self._rules, place.edition))
         calls = (Call(reply=reply) if isinstance(reply, str) else reply for reply in replies)
         counted = [
-            guarded(_action_or_none(call, episode, place.memory), episode, self._penalty)
+            guarded(
+                _action_or_none(call, episode, place.memory), episode, self._penalty, self._priced
+            )
             for call in calls
         ]
         commands = [to_command(action) for action, _ in counted]
-        values = Valuer(self._futures, Family.TRAINING).values(episode.simulation, commands)
+        valuer = Valuer(self._futures, Family.TRAINING, self._priced)
+        values = valuer.values(episode.simulation, commands)
         return [each.value - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
 
 

@@ -13,7 +13,7 @@ from pitch2board.game.observation import MatchResult, TableEntry
 from pitch2board.jit.records import as_array
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.values import read_values
+from pitch2board.journal.values import Value, read_values
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
 
@@ -26,7 +26,7 @@ class Event:
     """A decision that made a deal, or that a match followed, or both."""
 
     decision: Decision
-    value: float | None
+    value: Value | None
     deal: str | None = None
     expected: float = 0.0
     """The luck-free score that the match earned, in points."""
@@ -53,6 +53,7 @@ class Chapter:
 class Story:
     team: str
     chapters: list[Chapter]
+    priced: bool = True
 
     @property
     def matches(self) -> list[Event]:
@@ -68,10 +69,11 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
     story = Story(
         scorer.episode.observe().team_name, [Chapter() for _ in range(planned.spec.seasons)]
     )
-    last: tuple[Decision, float | None] | None = None
+    story.priced = not values or values.priced
+    last: tuple[Decision, Value | None] | None = None
     for line in replayed(scorer, journal):
         _note(story, scorer, last)
-        last = line, values.decisions[line.step].value if values else None
+        last = line, values.decisions[line.step] if values else None
         chapter = story.chapters[line.season - 1]
         if line.kind in _MATCH_KINDS and chapter.table and chapter.table[0].played == _ROUNDS - 1:
             chapter.table = _final_table(scorer.episode, line) or chapter.table
@@ -83,7 +85,7 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
     return story
 
 
-def _note(story: Story, scorer: Scorer, last: tuple[Decision, float | None] | None) -> None:
+def _note(story: Story, scorer: Scorer, last: tuple[Decision, Value | None] | None) -> None:
     """Add to `story` the deal or match that came of `last`, the decision just replayed.
 
     `last` is the decision and its value. If it is None, nothing is added.

@@ -35,7 +35,7 @@ def greedy(views: Table[View], commands: Table[Command], selections: Table[Selec
     view, command = views[0], commands[0]
     wipe(command)
     if view.decision == MATCHDAY:
-        _plan_match(view, command, selections[0])
+        plan_match(view, command, selections[0])
     elif view.decision == OFFER:
         _answer_offer(view, command)
     elif view.decision == CONTRACT:
@@ -45,7 +45,7 @@ def greedy(views: Table[View], commands: Table[Command], selections: Table[Selec
 
 
 @kernel
-def _plan_match(view: View, command: Command, selection: Selection) -> None:
+def plan_match(view: View, command: Command, selection: Selection) -> None:
     selection.count = 0
     for player in view.squad[: view.squad_count]:
         merit = player.ovr - TIREDNESS_WEIGHT * (100 - player.condition)
