@@ -169,12 +169,12 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     def sample_action(self) -> NDArray[np.int64]:
         return self._started().sample(self.action_space.np_random)
 
-    def advantage(self, actions: Any, futures: int = FUTURES) -> NDArray[np.float64]:
+    def advantage(self, actions: Any, futures: int = FUTURES, *, priced: bool = False) -> NDArray[np.float64]:
         """Return the value of each world's action, in points, or 0 if its episode has ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
         return np.array(
             [
-                0.0 if one.done else advantage_of(one, commands[index : index + 1], futures)
+                0.0 if one.done else advantage_of(one, commands[index : index + 1], futures, priced)
                 for index, one in enumerate(self._simulations())
             ]
         )

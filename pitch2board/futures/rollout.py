@@ -184,8 +184,8 @@ class ShortRollout(Rollout):
 
 def _parts_of(games: Table[Game]) -> tuple[NDArray[np.uint8], ...]:
     """Return a game's bytes before its players, as one row for each player, and after them."""
-    data, layout = as_bytes(games), as_array(games).dtype.fields or {}
-    players, offset = layout["world"][0].fields["players"]
+    layout: Any = as_array(games).dtype.fields
+    data, (players, offset) = as_bytes(games), layout["world"][0].fields["players"]
     start = layout["world"][1] + offset
     end = start + players.itemsize
     return data[:start], data[start:end].reshape(*players.shape, -1), data[end:]

@@ -3,7 +3,7 @@
 import copy
 import math
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property, partial
 
@@ -95,7 +95,7 @@ class Valuer:
         return [self._value(simulation, commands, measures) for commands in choices]
 
     def _value(
-        self, simulation: Simulation, commands: Table[Command], measures: list[Measure]
+        self, simulation: Simulation, commands: Table[Command], measures: Sequence[Measure]
     ) -> Value:
         stages, causes = stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
         totals = []
