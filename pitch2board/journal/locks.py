@@ -4,15 +4,15 @@ import errno
 import os
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
 _POLL_SECONDS = 0.05
 
 
-def locked(lock_file: Path, wait_seconds: float) -> AcquireReturnProxy:
+def locked(lock_file: Path, wait_seconds: float) -> AbstractContextManager[object]:
     """Lock `lock_file` until the returned context is left. Raises `Timeout` if it stays locked."""
     try:
         return FileLock(lock_file, thread_local=False, fallback_to_soft=False).acquire(wait_seconds)
