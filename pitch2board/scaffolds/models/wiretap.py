@@ -27,7 +27,7 @@ def tap_bridged_calls(litellm: Any) -> None:
     """Make wiretaps hear calls that litellm sends to the Responses API, which skip `logger_fn`."""
     from litellm.integrations.custom_logger import CustomLogger
 
-    class Relay(CustomLogger):
+    class Relay(CustomLogger):  # type: ignore[misc]  # mypy does not read litellm
         def log_post_api_call(self, kwargs: dict[str, Any], *others: Any, **more: Any) -> None:
             if isinstance(tap := kwargs.get("litellm_params", {}).get("logger_fn"), Wiretap):
                 tap(kwargs)
