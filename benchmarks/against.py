@@ -63,6 +63,10 @@ def _in_memory(timers: list[Timer]) -> Iterator[list[str]]:
         for tier in ("coach", "manager"):
             taken = turns(15, "act_seconds", tier=tier, read_all=read_all)
             yield _row(f"Episode.act as {tier.title()}, {words}, ms", taken, ".2f")
+    for seasons in (1, 3):
+        taken = turns(4, "explain_seconds", seasons=seasons)
+        yield _row(f"Explaining expert and greedy as Manager, horizon {seasons}, ms", taken, ",.0f")
+    yield _row("Rewarding eight replies, ms", turns(8, "reward_seconds"), ".0f")
     for world in ("compact", "medium"):
         step = [partial(timed, "vector_seconds", world=world) for timed in timers]
         pairs = [[[1e3 * s(threads=t, seed=n) for t in (1, 2)] for s in step] for n in range(9)]

@@ -4,19 +4,24 @@ Run as a program, it reads `[function name, keywords]` as lines of JSON, and pri
 """
 
 import copy
+import itertools
 import json
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 
-from pitch2board import Episode
+from pitch2board import Episode, evaluate, explain
 from pitch2board.engine.football import ROUNDS
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import to_command
 from pitch2board.policies.builtin import Greedy
 from pitch2board.policies.scripts import reference
+from pitch2board.training import Advantage, practice_decisions
+
+_SCENARIOS = ("crisis", "moneyball", "rebuild", "title")
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -65,6 +70,28 @@ def vector_seconds(world: str, threads: int, seed: int = 0, worlds: int = 64) ->
 
 def first_season_seconds(tier: str, seed: int) -> float:
     return season_seconds(tier, seed)[0]
+
+
+def explain_seconds(seasons: int, seed: int) -> float:
+    """Return the seconds that one core takes to explain `expert` and `greedy` as Manager."""
+    world = {"tier": "manager", "scenario": _SCENARIOS[seed % 4], "seeds": [seed]}
+    with tempfile.TemporaryDirectory() as run:
+        evaluate(policy="expert", seasons=seasons, out=run, jobs=1, quiet=True, **world)
+        return seconds(lambda: explain(run, jobs=1, quiet=True))
+
+
+def reward_seconds(seed: int) -> float:
+    """Return the mean seconds to reward eight different plans, over a season's matchdays."""
+    world = {"scenario": _SCENARIOS[seed % 4], "seeds": [seed], "seasons": 1}
+    rows = list(practice_decisions("greedy", kinds=["matchday"], **world))[::4]
+    plans = itertools.product(
+        ("Counter", "Attacking", "Defensive", "HighPress"), ("4-4-2", "4-3-3")
+    )
+    replies = [
+        json.dumps({"action": "SetTactics", "params": {"play_style": style, "formation": shape}})
+        for style, shape in plans
+    ]
+    return statistics.fmean(seconds(partial(Advantage().of, r["situation"], replies)) for r in rows)
 
 
 if __name__ == "__main__":

@@ -169,7 +169,9 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
     def sample_action(self) -> NDArray[np.int64]:
         return self._started().sample(self.action_space.np_random)
 
-    def advantage(self, actions: Any, futures: int = FUTURES, *, priced: bool = False) -> NDArray[np.float64]:
+    def advantage(
+        self, actions: Any, futures: int = FUTURES, *, priced: bool = False
+    ) -> NDArray[np.float64]:
         """Return the value of each world's action, in points, or 0 if its episode has ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
         return np.array(
