@@ -22,6 +22,7 @@ from pitch2board.policies.expert import ExpertScript
 from pitch2board.policies.scripts import command, reference
 from pitch2board.settings.spec import EpisodeSpec
 
+_BIAS = 80.0  # the weight of the mean miss over a kind of deal, since an account sums many deals
 _PULL = 3.0  # how firmly the fit holds each constant near its present value
 
 
@@ -45,14 +46,16 @@ def tuning_trials() -> list[Trial]:
 def fitted(trials: Sequence[Trial]) -> Fit:
     """Return the constants whose prices come nearest to the trials' real gains."""
     real = np.array([trial.real for trial in trials])
+    kinds = np.array([str(trial.kind) for trial in trials])
     # A trial's noise grows with the seasons that are left.
     noise = np.array([len(trial.before.squads) if trial.before else 1 for trial in trials])
 
     def misses(logs: np.ndarray) -> np.ndarray:
-        priced = _priced(trials, Fit(*np.exp(logs) * FITTED))
-        return np.concatenate([(priced - real) / noise, _PULL * logs])
+        each = (_priced(trials, Fit(*np.exp(logs) * FITTED)) - real) / noise
+        biases = [_BIAS * each[kinds == kind].mean() for kind in (Cause.SIGNINGS, Cause.SALES)]
+        return np.concatenate([each, biases, _PULL * logs])
 
-    found = least_squares(misses, np.zeros(len(FITTED)), loss="soft_l1", f_scale=4, ftol=1e-4)
+    found = least_squares(misses, np.zeros(len(FITTED)), loss="soft_l1", f_scale=4, ftol=3e-4)
     return Fit(*(float(f"{x:.3g}") for x in np.exp(found.x) * FITTED))
 
 

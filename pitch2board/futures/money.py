@@ -18,25 +18,25 @@ from pitch2board.futures.means import TIRED, Floats, Means, Squad
 class Fit(NamedTuple):
     """The constants that `python -m benchmarks fit-prices` fits to `expert`'s real gains."""
 
-    points: float = 1.5
+    points: float = 1.56
     """League points a match, for each unit of log goal rate that a better team gains."""
-    fee: float = 1.0
+    fee: float = 0.828
     """A signing's fee, as a multiple of the value of a peak player of his reputation."""
-    scouting: float = 0.5
+    scouting: float = 0.831
     """How far a chosen player is above his expected ability, in SDs of reputation."""
-    spread: float = 6.0
+    spread: float = 5.04
     """The SD of ability, which sets how far a high reputation is discounted."""
-    pace: float = 0.3
+    pace: float = 0.559
     """Signings a market day."""
-    saturation: float = 12.0
+    saturation: float = 23.7
     """The lead over the division, in rating points, at which a rating point is worth half."""
-    later: float = 0.6
+    later: float = 1.23
     """The worth of a later season's purchases, relative to this season's."""
-    kept: float = 0.7
+    kept: float = 0.829
     """The share of a season's spending that still strengthens the next season's team."""
-    spare_fees: float = 0.02
+    spare_fees: float = 0.0534
     """What a Manager can still raise by selling, as a share of revenue."""
-    spare_wages: float = 0.02
+    spare_wages: float = 0.0147
     """The wages that a Manager can still free by selling, as a share of revenue."""
 
 
