@@ -96,8 +96,8 @@ def _gap_of_best_rewarded(priced: bool, spec: EpisodeSpec) -> float:
 
     def best(simulation: Simulation) -> Table[Command]:
         moves = list(_candidates(simulation, expert))
-        values = Valuer(family=Family.TRAINING, priced=priced).values(simulation, moves)
-        return moves[int(np.argmax([value.value for value in values]))]
+        values = Valuer(family=Family.TRAINING, priced=priced).totals(simulation, moves)
+        return moves[int(np.argmax(values))]
 
     own, experts = (score_from(Simulation(spec, rules, SALT), each) for each in (best, expert))
     return own - experts

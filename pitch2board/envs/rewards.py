@@ -42,4 +42,4 @@ def advantage_of(
     simulation: Simulation, commands: Table[Command], futures: int, priced: bool
 ) -> float:
     """Return a command's value in points, on training futures that no stored value uses."""
-    return Valuer(futures, Family.TRAINING, priced).value(simulation, commands).value
+    return Valuer(futures, Family.TRAINING, priced).totals(simulation, [commands])[0]

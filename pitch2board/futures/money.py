@@ -18,25 +18,25 @@ from pitch2board.futures.means import TIRED, Floats, Means, Squad
 class Fit(NamedTuple):
     """The constants that `python -m benchmarks fit-prices` fits to `expert`'s real gains."""
 
-    points: float = 1.56
+    points: float = 1.6
     """League points a match, for each unit of log goal rate that a better team gains."""
-    fee: float = 0.828
+    fee: float = 0.847
     """A signing's fee, as a multiple of the value of a peak player of his reputation."""
-    scouting: float = 0.831
+    scouting: float = 0.856
     """How far a chosen player is above his expected ability, in SDs of reputation."""
-    spread: float = 5.04
+    spread: float = 5.12
     """The SD of ability, which sets how far a high reputation is discounted."""
-    pace: float = 0.559
+    pace: float = 0.609
     """Signings a market day."""
-    saturation: float = 23.7
+    saturation: float = 29.4
     """The lead over the division, in rating points, at which a rating point is worth half."""
-    later: float = 1.23
+    later: float = 1.31
     """The worth of a later season's purchases, relative to this season's."""
-    kept: float = 0.829
+    kept: float = 0.821
     """The share of a season's spending that still strengthens the next season's team."""
-    spare_fees: float = 0.0534
+    spare_fees: float = 0.0703
     """What a Manager can still raise by selling, as a share of revenue."""
-    spare_wages: float = 0.0147
+    spare_wages: float = 0.021
     """The wages that a Manager can still free by selling, as a share of revenue."""
 
 

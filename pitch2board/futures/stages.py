@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pitch2board.basics.vocabulary import Cause
+from pitch2board.engine.state import Plan
 from pitch2board.futures.rollout import caretaker
 from pitch2board.game.core.seat import IN_MATCH, Command, Effect
 from pitch2board.game.editions import consequence_of
@@ -29,7 +30,7 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
     nothing, own = allocate(Command), caretaker(simulation)
     if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
         return []
-    verdict = (after := simulation.having_taken(commands)).verdict
+    verdict = simulation.having_taken(commands).verdict
     if simulation.decision == IN_MATCH:
         changes = verdict.effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
         return [Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
@@ -39,9 +40,7 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
     cause = change.cause if change else None
     deal = [Stage(change.cause, nothing, commands, change.lasts)] if change else []
     if simulation.on_matchday:
-        if cause:
-            commands, after = nothing, simulation.having_taken(nothing)
-        return _plan_stages(simulation, own, commands, after) + deal
+        return _plan_stages(simulation, own, nothing if cause else commands) + deal
     if not (own[0].verb and _matters(simulation, own)):
         return deal
     if cause is not Cause.CONTRACTS:
@@ -61,25 +60,26 @@ def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
 
 
 def _plan_stages(
-    simulation: Simulation, own: Table[Command], commands: Table[Command], after: Simulation
+    simulation: Simulation, own: Table[Command], commands: Table[Command]
 ) -> list[Stage]:
     """Split the change from the caretaker's plan `own` to the agent's into tactics and line-up.
 
     The intermediate plan has the agent's style and formation, with the caretaker's eleven. A stage
-    that changes nothing is left out. `after` is the simulation once it has taken `commands`.
+    that changes nothing is left out.
     """
-    plan = unpack(as_array(after.games)["seat"]["plan"])
+    plan, third = _kick_off(simulation, commands)
     views = simulation.view()
     as_array(views)["first_formation"] = plan.formation
     between = greedy_command(views)
     between[0].style = plan.style
-    first, second = (_match_of(simulation.having_taken(each)) for each in (own, between))
-    third = _match_of(after)
+    first, second = (_kick_off(simulation, each)[1] for each in (own, between))
     tactics = [Stage(Cause.TACTICS, own, between, False)] if first != second else []
     if second == third:
         return tactics
     return [*tactics, Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
 
 
-def _match_of(simulation: Simulation) -> bytes:
-    return as_array(simulation.games)["seat"]["match"].tobytes()
+def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, bytes]:
+    """Return the standing plan after a matchday's command, and the bytes of the match set up."""
+    seat = as_array(simulation.having_taken(commands).games)["seat"]
+    return unpack(seat["plan"]), seat["match"].tobytes()

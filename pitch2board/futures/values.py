@@ -5,7 +5,7 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
-from functools import cached_property, partial
+from functools import cached_property
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, MAX_FUTURES, Cause
@@ -29,7 +29,8 @@ from pitch2board.journal.values import Value
 from pitch2board.settings.spec import key_of
 
 _ROUNDS_A_FORECAST = 10  # rounds between estimates of what a point is worth to later seasons
-Measure = Callable[[Stage], Gain]
+_WHOLE_PLAN = [Cause.TACTICS, Cause.LINEUPS]
+_CLOSE = 0.2  # as a share of a rollout's score
 
 
 class Family(StrEnum):
@@ -80,27 +81,28 @@ class Valuer:
             self._period, self._carry = period, None
             self._forecast_from = copy.deepcopy(simulation)
 
-    def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
-        return self.values(simulation, [commands])[0]
+    def totals(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[float]:
+        """Return the value, in points, of each alternative command at one decision.
 
-    def values(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[Value]:
-        """Return the value of each alternative command at one decision.
-
-        Rollouts that the alternatives share are played only once.
+        This is quicker than `value`: no rollout is played twice, or only to split a value by cause.
         """
         self.see(simulation)
-        measure = _Futures(simulation, self._family, self._carried)
+        futures, found = _Futures(simulation, self._family, self._carried), []
         keys = self._keys(simulation, "value")
-        measures = [partial(measure.gain, key) for key in keys]
-        return [self._value(simulation, commands, measures) for commands in choices]
+        for commands in choices:
+            stages = stages_of(simulation, commands)
+            total = math.fsum(futures.total(key, stages) for key in keys) / self._count
+            prices = prices_of(simulation, commands) if self.priced else {}
+            found.append(total + math.fsum(prices.values()))
+        return found
 
-    def _value(
-        self, simulation: Simulation, commands: Table[Command], measures: Sequence[Measure]
-    ) -> Value:
+    def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
+        self.see(simulation)
+        futures = _Futures(simulation, self._family, self._carried)
         stages, causes = stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
         totals = []
-        for measure in measures if stages else ():
-            gains = [measure(stage) for stage in stages]
+        for key in self._keys(simulation, "value") if stages else ():
+            gains = [futures.gain(key, stage) for stage in stages]
             for stage, gain in zip(stages, gains, strict=True):
                 causes[stage.cause] += gain.direct / self._count
                 causes[Cause.DIVISION] += gain.by_division / self._count
@@ -159,6 +161,16 @@ class _Futures:
             other = long_seasons(self._simulation, key, stage.after, self._bases[first])
             self._gains[both] = long_gain(self._bases[first], other)
         return self._gains[both]
+
+    def total(self, key: int, stages: Sequence[Stage]) -> float:
+        """Return the sum of the stages' gains."""
+        if [stage.cause for stage in stages] == _WHOLE_PLAN and not self._carried():
+            first, last = self._score(key, stages[0].before), self._score(key, stages[1].after)
+            # Floats within a factor of two subtract exactly, so the score between the two stages
+            # would cancel to the last bit, and need not be played.
+            if abs(last - first) < _CLOSE * first:
+                return last - first
+        return math.fsum(sum(self.gain(key, stage)) for stage in stages)
 
     def _score(self, key: int, commands: Table[Command]) -> float:
         if (known := (key, _name(commands))) not in self._scores:

@@ -60,8 +60,8 @@ class Advantage:
         ]
         commands = [to_command(action) for action, _ in counted]
         valuer = Valuer(self._futures, Family.TRAINING, self._priced)
-        values = valuer.values(episode.simulation, commands)
-        return [each.value - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
+        values = valuer.totals(episode.simulation, commands)
+        return [each - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
 
 
 def _action_or_none(call: Call, episode: Episode, memory: Memory | None) -> Action | None:
