@@ -15,6 +15,7 @@ from benchmarks import (
     prices,
     realism,
     speed,
+    stopping,
     tactics,
 )
 
@@ -30,6 +31,7 @@ parts: dict[str, Callable[[], None]] = {
     "browser": browser.main,
     **accounts.PARTS,
     **prices.PARTS,
+    **stopping.PARTS,
     **fog.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }

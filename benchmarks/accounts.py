@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.faults import BLUNDERS, FAULTS, Blunderer
 from benchmarks.harness import SALT, in_parallel, mean, script_for, show, specs_of
+from benchmarks.trials import score_from
 from pitch2board import Episode, load_rules
 from pitch2board.analysis.wording import interval
 from pitch2board.basics.vocabulary import FUTURES, Cause, Scenario
@@ -16,7 +17,9 @@ from pitch2board.futures.comparison import real_score
 from pitch2board.futures.prices import Purse, unspent_worth
 from pitch2board.futures.rollout import caretaker
 from pitch2board.futures.values import Family, Valuer
+from pitch2board.game.simulation import Simulation
 from pitch2board.journal.values import Value
+from pitch2board.policies.expert import ExpertScript
 from pitch2board.policies.scripts import Script
 from pitch2board.settings.spec import EpisodeSpec
 
@@ -112,23 +115,36 @@ def planted_faults() -> None:
     show("Planted faults", columns, rows, note)
 
 
-def _is_found(name: str, spec: EpisodeSpec) -> tuple[bool, bool] | None:
-    """Return whether a blunder is the worst decision, priced and unpriced. None if not made."""
-    values = _valued(spec, script := Blunderer(load_rules(), BLUNDERS[name][0]), Valuer())[0]
+def _blundered(name: str, spec: EpisodeSpec) -> dict[str, float] | None:
+    """Return a blunder's real gain, its value, and whether it ranks worst. None if not made."""
+    script = Blunderer(rules := load_rules(), BLUNDERS[name][0])
+    values, sums = _valued(spec, script, Valuer())
     if script.step is None:
         return None
-    priced = min(values, key=lambda value: value.value)
-    unpriced = min(values, key=lambda value: value.value_unpriced)
-    return priced.step == script.step, unpriced.step == script.step
+    own, experts = (
+        values[script.step],
+        score_from(Simulation(spec, rules, SALT), ExpertScript(rules)),
+    )
+    return {
+        "real": sums["expected"] - experts,
+        "value": own.value,
+        "worst": own is min(values, key=lambda value: value.value),
+        "unpriced": own is min(values, key=lambda value: value.value_unpriced),
+        "summer": script.day < rules.calendar.window_opens[1],
+    }
 
 
 def planted_blunder() -> None:
     rows = []
     for name, (_, scenarios) in BLUNDERS.items():
         specs = specs_of(60 // len(scenarios), scenarios)
-        found = list(filter(None, in_parallel(partial(_is_found, name), specs)))
-        rows.append([name, str(len(found)), *(f"{x:.0%}" for x in np.mean(found, axis=0))])
-    columns = ["An expert who once", "Worlds", "It is the worst decision", "Unpriced"]
+        found = pd.DataFrame(filter(None, in_parallel(partial(_blundered, name), specs)))
+        means, summer = found.mean(), found[found["summer"]]["worst"].mean()
+        shares = (f"{share:.0%}" for share in (means["worst"], summer, means["unpriced"]))
+        real = f"{means['real']:+.1f} ±{1.96 * found.sem()['real']:.1f}"
+        rows.append([name, str(len(found)), real, f"{means['value']:+.1f}", *shares])
+    columns = ["An expert who once", "Worlds", "Real gain", "Value", "Ranked worst"]
+    columns += ["If in summer", "Unpriced"]
     show("A planted blunder", columns, rows, "Of 60 worlds; in the rest, nobody bid for him.")
 
 

@@ -150,9 +150,11 @@ def _bids_everything(view: View) -> Table[Command] | None:
 
 
 Blunder = Callable[[View], Table[Command] | None]
+_ALL = tuple(Scenario)
 BLUNDERS: dict[str, tuple[Blunder, tuple[Scenario, ...]]] = {
-    "sells its best player for half his value": (partial(_sells_the_best, share=0.5), (*Scenario,)),
-    "sells him for the first offer": (partial(_sells_the_best, share=None), (*Scenario,)),
+    "sells its best player at the first offer": (partial(_sells_the_best, share=None), _ALL),
+    "sells him for half his value": (partial(_sells_the_best, share=0.5), _ALL),
+    "sells him for a tenth": (partial(_sells_the_best, share=0.1), _ALL),
     "bids its whole budget in July": (_bids_everything, (Scenario.REBUILD,)),
 }
 
@@ -163,9 +165,10 @@ class Blunderer:
     def __init__(self, rules: Rules, blunder: Blunder) -> None:
         self._expert, self._blunder = ExpertScript(rules), blunder
         self.step: int | None = None
+        self.day = 0
 
     def __call__(self, simulation: Simulation) -> Table[Command]:
         move = self._blunder(unpack(simulation.view())) if self.step is None else None
         if move and simulation.having_taken(move).verdict.effect in (Effect.SOLD, Effect.SIGNED):
-            self.step = simulation.steps
+            self.step, self.day = simulation.steps, simulation.game.world.day
         return move or self._expert(simulation)

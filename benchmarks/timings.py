@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from pitch2board import Episode, evaluate, explain
 from pitch2board.engine.football import ROUNDS
@@ -74,7 +75,7 @@ def first_season_seconds(tier: str, seed: int) -> float:
 
 def explain_seconds(seasons: int, seed: int) -> float:
     """Return the seconds that one core takes to explain `expert` and `greedy` as Manager."""
-    world = {"tier": "manager", "scenario": _SCENARIOS[seed % 4], "seeds": [seed]}
+    world: dict[str, Any] = {"tier": "manager", "scenario": _SCENARIOS[seed % 4], "seeds": [seed]}
     with tempfile.TemporaryDirectory() as run:
         evaluate(policy="expert", seasons=seasons, out=run, jobs=1, quiet=True, **world)
         return seconds(lambda: explain(run, jobs=1, quiet=True))
@@ -82,7 +83,7 @@ def explain_seconds(seasons: int, seed: int) -> float:
 
 def reward_seconds(seed: int) -> float:
     """Return the mean seconds to reward eight different plans, over a season's matchdays."""
-    world = {"scenario": _SCENARIOS[seed % 4], "seeds": [seed], "seasons": 1}
+    world: dict[str, Any] = {"scenario": _SCENARIOS[seed % 4], "seeds": [seed], "seasons": 1}
     rows = list(practice_decisions("greedy", kinds=["matchday"], **world))[::4]
     plans = itertools.product(
         ("Counter", "Attacking", "Defensive", "HighPress"), ("4-4-2", "4-3-3")

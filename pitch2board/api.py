@@ -11,7 +11,7 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import Policies, entrants_of
 from pitch2board.planning.forecast import Forecast, forecasts
-from pitch2board.planning.plan import RunPlan, make_plan
+from pitch2board.planning.plan import RunPlan, make_plan, with_precision
 from pitch2board.planning.strays import refuse_strays
 from pitch2board.planning.tracks import load_track
 from pitch2board.review import explanation
@@ -51,14 +51,17 @@ def evaluate(
     return load(plan.folder.path)
 
 
-def estimate(track: str | Path | Policies = "model", **settings: Any) -> list[Forecast]:
-    """Forecast each agent's remaining episodes, calls, tokens and cost under `evaluate`.
+def estimate(
+    track: str | Path | Policies = "model", *, jobs: int | None = None, **settings: Any
+) -> list[Forecast]:
+    """Forecast each agent's remaining episodes, calls, tokens, cost and time under `evaluate`.
 
     No API key is needed, and nothing is written.
     """
+    check_jobs(jobs)
     plan = _plan(track, **settings)
     refuse_strays(plan)
-    return forecasts(plan)
+    return forecasts(plan, jobs)
 
 
 def _plan(
@@ -81,7 +84,7 @@ def _plan(
     folder = RunFolder(Path(out) if out else Path("runs") / Path(track).stem.lower())
     earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
     rules = load_rules(rules, grid.edition)
-    return make_plan(
+    plan = make_plan(
         grid,
         entrants_of(grid, policy, earlier, edition_of(rules)),
         folder.path,
@@ -89,3 +92,4 @@ def _plan(
         read_calibration(Path(calibration) if calibration else None, edition_of(rules)),
         salt,
     )
+    return with_precision(plan, grid)

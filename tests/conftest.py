@@ -88,7 +88,8 @@ def no_back_off(monkeypatch):
 _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
-_LONGEST = "playing docs reports explain determinism model_workers depth memory stateless".split()
+_LONGEST = "playing answers precision docs reports explain determinism model_workers".split()
+_LONGEST += ["depth", "memory", "stateless"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -41,8 +41,8 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
         if len(names) > 1:
             found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
     damaged = list(runs.damage.items())
-    found += [(e.agent, f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]
-    others = Counter(episode.agent for episode, _ in damaged[_DAMAGED_SHOWN:])
+    found += [(runs.name_of(e), f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]
+    others = Counter(runs.name_of(episode) for episode, _ in damaged[_DAMAGED_SHOWN:])
     return found + [
         (a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()
     ]
@@ -71,11 +71,9 @@ def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
     comparable = len(ends) == 2 and contrast["factor"] != "seasons"
     apart = comparable and _apart(*ends)
     if contrast["verdict"] == "not distinguishable":
-        if apart or _apart(contrast["difference"], Estimate(0.0, 0.0, 0.0)):
-            return (
-                "An interval is for one comparison alone. This difference is not significant once "
-                "Holm's test allows for all the comparisons in this table."
-            )
+        seems_clear = apart or _apart(contrast["difference"], Estimate(0.0, 0.0, 0.0))
+        if seems_clear and (count := contrast["comparisons"]) > 1:
+            return f"Not significant after correcting for {count} comparisons."
     elif contrast["p_holm"] is not None and comparable and not apart:
         return (
             "The two scores' intervals overlap, but the verdict stands: it compares them world by "

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from pitch2board.analysis.runs import ACCOUNT, CELL, WORLD, Row, Runs
+from pitch2board.analysis.runs import ACCOUNT, CELL, SETTING, WORLD, Row, Runs
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice, Control, Knowledge, Tier
+from pitch2board.journal.stopping import StoppingRule
 
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
 MEANS = [
@@ -35,7 +36,21 @@ class Cell:
     key: Row
     """The fields that identify the cell: `agent`, `model`, `scaffold` and those in `SETTING`."""
     rows: pd.DataFrame
-    """The cell's rows of `Runs.seasons`: one per planned season, whether played or not."""
+    """The cell's rows of `Runs.seasons` that count: one per planned season, played or not."""
+    uncounted: pd.DataFrame | None = None
+    """The rows of the seeds that are left out because the run was stopped, if there are any."""
+    rule: StoppingRule | None = None
+
+    @cached_property
+    def whole(self) -> "Cell":
+        """The cell with its uncounted seeds too, for what was planned and what was spent."""
+        if self.uncounted is None:
+            return self
+        return Cell(self.key, pd.concat([self.rows, self.uncounted]))
+
+    @property
+    def may_stop_early(self) -> bool:
+        return self.rule is not None or self.uncounted is not None
 
     @cached_property
     def planned(self) -> int:
@@ -67,10 +82,10 @@ class Cell:
         return groups.sum().assign(**{name: groups[name].mean() for name in MEANS + ACCOUNT})
 
     def during(self, first: int, last: int) -> "Cell":
-        whole = first == 1 and last >= self.key["seasons"]
-        return (
-            self if whole else Cell(self.key, self.rows[self.rows["season"].between(first, last)])
-        )
+        if first == 1 and last >= self.key["seasons"]:
+            return self
+        rows = self.whole.rows
+        return _cell(self.key, rows[rows["season"].between(first, last)], self.rule)
 
     def values(self, metric: str) -> "pd.Series[Any]":
         """Return the metric's value in each world, leaving out the worlds where it is undefined."""
@@ -85,6 +100,12 @@ class Cell:
     def rate(self, events: str, trials: str) -> Estimate:
         worlds = self.worlds
         return stratified_rate(worlds[events], worlds[trials], scenarios_of(worlds))
+
+
+def _cell(key: Row, rows: pd.DataFrame, rule: StoppingRule | None) -> Cell:
+    if (counted := rows["counted"]).all() or not counted.any():
+        return Cell(key, rows, None, rule)
+    return Cell(key, rows[counted], rows[~counted], rule)
 
 
 def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
@@ -115,9 +136,14 @@ def order_of(factor: str, level: str | None) -> int:
 
 def cells_of(runs: Runs) -> list[Cell]:
     cells = []
+    rules = {
+        (rule.agent, *(getattr(rule.setting, name) for name in SETTING)): rule
+        for rule in runs.manifest.stopping
+    }
     for _, rows in runs.seasons.groupby(CELL, sort=True, dropna=False):
         first = rows[CELL].iloc[:1].to_dict("records")[0]
         card = runs.agents[first["agent"]]
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
-        cells.append(Cell(key | {name: first[name] for name in CELL}, rows))
+        rule = rules.get(tuple(first[name] for name in CELL))
+        cells.append(_cell(key | {name: first[name] for name in CELL}, rows, rule))
     return sorted(cells, key=lambda c: (setting_of(c.key), c.key["agent"] != REFERENCE_POLICY))

@@ -13,6 +13,7 @@ from pitch2board.analysis.cells import (
     mean_of,
     order_of,
     scenarios_of,
+    setting_of,
 )
 from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, p_value
@@ -41,6 +42,10 @@ class Pair(NamedTuple):
     first: Cell
     second: Cell
 
+    @property
+    def agents(self) -> frozenset[str]:
+        return frozenset((self.first.key["agent"], self.second.key["agent"]))
+
     def describe(self) -> Row:
         key = self.first.key
         return {
@@ -60,8 +65,9 @@ def _order(factor: str, level: Any) -> tuple[Any, ...]:
 def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
     """Yield the pairs of finished cells that differ in one factor, such as the tier or the model.
 
-    For the factor `agent`, each agent is paired with `baseline`. If two cells differ in horizon,
-    the longer is cut to the seasons of the shorter.
+    For the factor `agent`, each agent is paired with `baseline`, and the agents of a declared
+    comparison with each other. If two cells differ in horizon, the longer is cut to the seasons of
+    the shorter.
     """
     if baseline not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
@@ -76,10 +82,22 @@ def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
             if factor == "agent":
                 bases = [cell for cell in group if cell.key["agent"] == baseline]
                 yield from (Pair(factor, a, b) for a in bases for b in group if b is not a)
+                yield from _declared_pairs(runs, group, baseline)
                 continue
             for first, second in combinations(group, 2):
                 if first.key[factor] != second.key[factor]:
                     yield Pair(factor, first, second.during(1, first.key["seasons"]))
+
+
+def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pair]:
+    """Yield the declared comparisons among one setting's `cells` that no other factor covers."""
+    by_agent = {cell.key["agent"]: cell for cell in cells}
+    for labels in runs.manifest.comparisons:
+        if baseline not in labels and set(labels) <= by_agent.keys():
+            first, second = (by_agent[label] for label in labels)
+            parts = [(first.key[name], second.key[name]) for name in ("model", "scaffold")]
+            if None in (*parts[0], *parts[1]) or sum(a != b for a, b in parts) != 1:
+                yield Pair("agent", first, second)
 
 
 def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
@@ -88,10 +106,13 @@ def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
     Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
     the factor `agent`, each agent is compared with `baseline`. Holm's correction is applied over
     the rows that share a factor and a metric. Rows that compare the reference policy with itself in
-    another setting are corrected separately.
+    another setting are corrected separately. Rows that are `declared` with `--compare` are
+    corrected among themselves alone. `comparisons` is the number that a row was corrected for.
     """
-    rows, families = [], defaultdict(list)
-    for pair in pairs_of(runs, baseline):
+    rows, wanted = [], set(map(frozenset, runs.manifest.comparisons))
+    usual: dict[object, dict[object, list[Row]]] = defaultdict(dict)
+    declared: dict[object, dict[object, list[Row]]] = defaultdict(dict)
+    for index, pair in enumerate(pairs_of(runs, baseline)):
         of_reference = pair.describe()["held"].get("agent") == REFERENCE_POLICY
         for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
             gaps = differences(pair.first, pair.second, metric)
@@ -104,13 +125,36 @@ def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
                 "p_holm": None,
                 "worlds": len(gaps),
                 "verdict": "too few worlds",
+                "agents": [pair.first.key["agent"], pair.second.key["agent"]],
+                "declared": pair.agents in wanted,
+                "comparisons": 0,
             }
             rows.append(row)
-            if row["p"] is not None:
-                families[pair.factor, metric, of_reference].append(row)
-    for family in families.values():
-        for row, adjusted in zip(family, holm([row["p"] for row in family]), strict=True):
-            direction = "higher" if row["difference"].mean > 0 else "lower"
-            row["p_holm"] = adjusted
-            row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
+            if row["p"] is None:
+                continue
+            if pair.factor != "agent" or baseline in pair.agents:
+                usual[pair.factor, metric, of_reference][index] = [row]
+            if row["declared"]:
+                test = (pair.agents, setting_of(pair.first.key))
+                declared[metric].setdefault(test, []).append(row)
+    for family in (*usual.values(), *declared.values()):
+        _correct(list(family.values()))
     return rows
+
+
+def _correct(tests: list[list[Row]]) -> None:
+    """Apply Holm's correction to a family of tests. A test may stand in more than one row."""
+    for rows, adjusted in zip(tests, holm([rows[0]["p"] for rows in tests]), strict=True):
+        for row in rows:
+            direction = "higher" if row["difference"].mean > 0 else "lower"
+            row["p_holm"], row["comparisons"] = adjusted, len(tests)
+            row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
+
+
+def tested_metric(row: Row) -> str:
+    """Return the metric on which reports judge a contrast.
+
+    The reference also gains from a wider tier, so another agent's tiers are compared by its gap.
+    """
+    by_gap = row["factor"] == "tier" and row["held"]["agent"] != REFERENCE_POLICY
+    return "expected_gap" if by_gap else "expected_score"

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pitch2board.analysis.leading import counted_seasons
 from pitch2board.analysis.runs import (
+    SETTING,
     Row,
     Runs,
     add_values,
@@ -94,7 +96,9 @@ class Reader:
         faults = {episode: reading.damage for episode, reading in found.items() if reading.damage}
         costliest = decision_table(row for part in parts for row in part.costliest)
         costliest = costliest.sort_values(["value", "address"], ignore_index=True)
-        return Runs(manifest, journals, season_table(rows, manifest), faults, costliest, priced)
+        seasons, damaged = season_table(rows, manifest), [episode.id for episode in faults]
+        seasons["counted"] = counted_seasons(seasons, manifest, damaged, list(SETTING))
+        return Runs(manifest, journals, seasons, faults, costliest, priced)
 
     def _reading(
         self,

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any
 
 import pandas as pd
 
+from pitch2board.analysis.subsets import renamed, selected
+from pitch2board.basics.lists import pair_items
 from pitch2board.basics.vocabulary import (
     REFERENCE_POLICY,
     Cause,
@@ -43,7 +45,7 @@ _RESULTS = [name for name in Season.model_fields if name not in ("type", "season
 # The column for each cause. In `Runs.seasons` it holds the agent's values minus the reference's.
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
-_VALUED = ["value", "value_error", "deal", "value_unpriced"]
+_VALUED = ["value", "value_error", "deal", "value_unpriced", "told"]
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
@@ -55,7 +57,10 @@ class Runs:
     manifest: Manifest
     journals: dict[PlannedEpisode, Path]
     seasons: pd.DataFrame
-    """One row per season of each planned episode. A season not yet played has no results."""
+    """One row per season of each planned episode. A season not yet played has no results.
+
+    `counted` is false for the seeds that a report leaves out, because the run was stopped in them.
+    """
     damage: dict[PlannedEpisode, str] = field(default_factory=dict)
     """The fault and its remedy, for each episode whose journal cannot be scored.
 
@@ -66,10 +71,32 @@ class Runs:
     priced: bool = True
     """False if any stored values are version 2's, which give money no price. Then all the values
     here are unpriced, so that no account mixes the two kinds."""
+    names: dict[str, str] = field(default_factory=dict)
+    """After `renamed`, each agent's name by its label in `journals` and `damage`."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
         return self.manifest.agents
+
+    def name_of(self, episode: PlannedEpisode) -> str:
+        return self.names.get(episode.agent, episode.agent)
+
+    def select(self, *, reference: bool = True, **levels: Any) -> "Runs":
+        """Return only the matching episodes, as in `select(agent=["a", "b"], tier="coach")`.
+
+        The fields are `agent`, `model`, `scaffold`, `tier`, `control`, `seasons`, `world`,
+        `knowledge`, `scenario`, `seed` and `repeat`. `greedy` stays unless `reference` is false.
+        """
+        return selected(self, levels, reference)
+
+    def renamed(self, names: Mapping[str, str]) -> "Runs":
+        """Return these runs with new names for agents, models or scaffolds. No file changes."""
+        return renamed(self, names)
+
+    def comparing(self, pairs: Any) -> "Runs":
+        """Return these runs with other declared comparisons, such as `["a,b", "a,c"]`."""
+        update = {"comparisons": self.manifest.pairs_named(pair_items(pairs))}
+        return replace(self, manifest=self.manifest.model_copy(update=update))
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
@@ -77,6 +104,7 @@ class Runs:
 
         `value` and its standard error, `value_error`, are in points over the rest of the episode.
         They are NaN until `explain` has run. `value_unpriced` leaves out the price of any money.
+        `told` says in a sentence what a decision that had a value did.
         """
         rows = (
             row
@@ -90,9 +118,9 @@ class Runs:
         """Return one episode's rows of `decisions`."""
         journal = read_journal(path := self.journals[episode])
         values = read_values(path, journal)
-        return decision_rows(
-            episode, journal, values and (values if self.priced else values.unpriced())
-        )
+        values = values and (values if self.priced else values.unpriced())
+        name = {"agent": self.name_of(episode)}
+        return [row | name for row in decision_rows(episode, journal, values)]
 
 
 def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | None) -> list[Row]:
@@ -111,9 +139,9 @@ def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | No
 
 def _valued(value: Value | None) -> Row:
     if value is None:
-        return {"value": None, "value_error": None}
+        return {"value": None, "value_error": None, "told": None}
     causes = {CAUSES[cause]: value.causes.get(cause, 0.0) for cause in Cause}
-    figures = (value.value, value.error, value.is_deal, value.value_unpriced)
+    figures = (value.value, value.error, value.is_deal, value.value_unpriced, value.told)
     return dict(zip(_VALUED, figures, strict=True)) | causes
 
 

@@ -5,7 +5,7 @@ from statistics import multimode
 
 import pandas as pd
 
-from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, setting_of
+from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.wording import Settings
@@ -16,11 +16,11 @@ SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, o
 
 
 def _describe(cell: Cell) -> Row:
-    rows, costs = cell.rows, cell.rows["cost_usd"]
+    rows, costs = cell.whole.rows, cell.whole.rows["cost_usd"]
     return {
         **cell.key,
-        "planned": cell.planned,
-        "finished": cell.finished,
+        "planned": cell.whole.planned,
+        "finished": cell.whole.finished,
         "worlds": len(cell.worlds),
         **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
@@ -45,6 +45,9 @@ def summary(runs: Runs) -> list[Row]:
     `other_worlds`: those of its setting's agents who have not played the worlds that most have. A
     row is `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were
     truncated, or the served model changed.
+
+    If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
+    though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
     """
     table, served = [], served_models(runs)
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
@@ -52,37 +55,50 @@ def summary(runs: Runs) -> list[Row]:
         apart, rows = on_other_worlds(runs, cells), list[Row]()
         for cell in cells:
             agent = cell.key["agent"]
-            row = _describe(cell) | {"complete": cell.complete, "other_worlds": agent in apart}
+            row = _describe(cell) | {"complete": cell.whole.complete, "scored": cell.complete}
+            row |= {"seeds": cell.played["seed"].nunique(), "other_worlds": agent in apart}
             row |= {"privileged": runs.agents[agent].privileged, "rank": None}
             rows.append(row | {"suspect": _is_suspect(cell, served)})
-        rows.sort(
-            key=lambda r: (not r["complete"], r["other_worlds"], -(r["z_expected"].mean or 0.0))
-        )
-        ranked = [r for r in rows if r["complete"] and not (r["privileged"] or r["other_worlds"])]
-        means = [row["z_expected"].mean for row in ranked]
+        z = _on_shared_worlds([c for c in cells if c.complete and c.key["agent"] not in apart])
+        z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
+        rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
+        ranked = [r for r in rows if r["scored"] and not (r["privileged"] or r["other_worlds"])]
+        means = [z[row["agent"]] for row in ranked]
         for row in ranked if len(ranked) > 1 or not apart else ():
-            row["rank"] = 1 + means.index(row["z_expected"].mean)
+            row["rank"] = 1 + means.index(z[row["agent"]])
         table += rows
     return table
+
+
+def _on_shared_worlds(cells: list[Cell]) -> dict[str, float]:
+    """Return each agent's luck-free Z on the worlds that all have played, if any stopped early."""
+    if not any(cell.may_stop_early for cell in cells):
+        return {}
+    shared = pd.DataFrame({c.key["agent"]: c.values("z_expected") for c in cells}).dropna()
+    return {str(agent): mean_of(z).mean or 0.0 for agent, z in shared.items() if len(z)}
 
 
 def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
     """Return the agents, among one setting's finished `cells`, who cannot be ranked together.
 
     The set of worlds that most agents have played is the standard. If there is a tie, none is. The
-    reference plays everyone's worlds, and its Z is zero on any.
+    reference plays everyone's worlds, and its Z is zero on any. An agent that stopped early counts
+    as having played the worlds of one that went further.
     """
     worlds = {
         agent: frozenset(cell.worlds.index)
         for cell in cells
         if cell.complete and (agent := cell.key["agent"]) != REFERENCE_POLICY
     }
+    for cell in cells:
+        if cell.may_stop_early and (own := worlds.get(cell.key["agent"])):
+            worlds[cell.key["agent"]] = max((x for x in worlds.values() if own <= x), key=len)
     commonest = multimode(own for x, own in worlds.items() if not runs.agents[x].privileged)
     return {agent for agent, own in worlds.items() if commonest and [own] != commonest}
 
 
 def _is_suspect(cell: Cell, served: dict[str, list[str]]) -> bool:
-    cut_off, truncated, calls = cell.rows[["cut_off", "truncated", "calls"]].sum()
+    cut_off, truncated, calls = cell.whole.rows[["cut_off", "truncated", "calls"]].sum()
     spoilt = max(cut_off, truncated) / max(calls, 1)
     return bool(spoilt >= SUSPECT_SHARE or len(served[cell.key["agent"]]) > 1)
 

@@ -60,6 +60,12 @@ def stored_result(text: str) -> str:
     return re.sub(r"\b\d{5,}\b", lambda found: money_text(int(found[0])), text)
 
 
+def told(decision: Row) -> str:
+    """Return the sentence that `explain` stored for a decision, or else the game's own result."""
+    sentence = decision.get("told")
+    return sentence if isinstance(sentence, str) else stored_result(decision["result"])
+
+
 def ranges_text(numbers: Iterable[int]) -> str:
     """Write whole numbers as ranges, such as `1-3, 7`."""
     runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])

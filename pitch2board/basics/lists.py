@@ -46,6 +46,22 @@ def seed_items(given: Any) -> list[int]:
     return seeds
 
 
+def pair_items(given: Any) -> list[tuple[str, str]]:
+    """Parse comparisons: the text `A,B`, or a list of such texts or of pairs of names."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    if len(listed) == 2 and all(isinstance(name, str) and "," not in name for name in listed):
+        listed = [listed]
+    pairs = []
+    for pair in listed:
+        names = pair if isinstance(pair, list | tuple) else items_of(pair)
+        if len(names) != 2:
+            raise InputError(
+                f"a comparison is two agents, as in A,B, not {pair!r:.60}; the flag may repeat"
+            )
+        pairs.append((str(names[0]), str(names[1])))
+    return pairs
+
+
 _UNIQUE = AfterValidator(lambda items: list(dict.fromkeys(items)))
 Some = Annotated[list[T], BeforeValidator(items_of), _UNIQUE]
 Levels = Annotated[Some[T], Field(min_length=1)]

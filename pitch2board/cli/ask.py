@@ -83,7 +83,7 @@ def ask(
         chosen += worst_addresses(stored, agent, worst, deals, None) if worst else []
         inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
         if dry_run:
-            emit(as_table([forecast_sheet(inquiry.forecast(), "Questions")]))
+            emit(as_table([forecast_sheet(inquiry.forecast(), "Questions", timed=False)]))
             return
         inquiry.put(jobs, max_cost, Display(what="questions"))
     except UnfinishedError as error:

@@ -50,6 +50,10 @@ def evaluate(
         float | None,
         flag(metavar="USD", help="Spending cap for the whole run. A resume remembers it."),
     ] = None,
+    compare: options.Compare = None,
+    precision: Annotated[
+        One, flag(metavar="P", help="Stop once a gap is known to ±P points. A resume remembers it.")
+    ] = None,
     dry_run: options.DryRun = False,
     explain: Annotated[bool, typer.Option("--explain", help="Then value every decision.")] = False,
     scheduler: options.Scheduler = None,
@@ -73,7 +77,7 @@ def evaluate(
     settings = {name: value for name, value in flags.items() if name not in _OF_THE_COMMAND}
     settings["models_file"] = models
     if dry_run:
-        emit(as_table([forecast_sheet(api.estimate(track, **settings))]))
+        emit(as_table([forecast_sheet(api.estimate(track, jobs=jobs, **settings))]))
         return
     try:
         runs = api.evaluate(

@@ -28,6 +28,9 @@ Futures = Annotated[
 Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
 Baseline = Annotated[str, flag(metavar="AGENT", help="Compare all with this agent [greedy].")]
+Compare = Annotated[
+    list[str] | None, flag(metavar="A,B", help="A comparison that matters. May be repeated.")
+]
 EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic or fog [classic].")]
 RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Calibration for --rules.")]
@@ -52,7 +55,7 @@ ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tab
 ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint.")]
 Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million tokens.")]
 Efforts = Annotated[list[str] | None, flag(metavar="E", help="Such as low or high.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost and time.")]
 
 # The settings of a single episode.
 OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]

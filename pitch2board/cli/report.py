@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from pitch2board.basics.errors import InputError
-from pitch2board.cli.options import Baseline, Participants, RunFolders, Salt, flag
-from pitch2board.cli.output import complain, emit
+from pitch2board.cli.options import Baseline, Compare, Participants, RunFolders, Salt, flag
+from pitch2board.cli.output import check_writable, complain, emit
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 
@@ -25,6 +25,11 @@ def report(
         list[str] | None,
         flag(metavar="NAME", help="Only this table, such as scores. May be repeated."),
     ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Print every table.")] = False,
+    compare: Compare = None,
+    figures: Annotated[
+        Path | None, flag(metavar="DIR", help="Also write every figure there, as PDF.")
+    ] = None,
     methods: Annotated[
         bool, typer.Option("--methods", help="Only the paragraph of methods, for a paper.")
     ] = False,
@@ -41,15 +46,22 @@ def report(
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
         raise InputError(
             f"no format is known for {ending}; use .txt, {', '.join(_BY_SUFFIX)} or --format. "
-            "Figures come from pitch2board.analysis.plots, and are in the HTML page"
+            "For figures, use --figures DIR"
         )
     chosen = reports.Format.parse(form or _BY_SUFFIX.get(ending, "table"))
     loaded = load(*runs, participants=participants)
-    if methods and table:
-        raise InputError("give --methods or --table, not both")
+    loaded = loaded.comparing(compare) if compare else loaded
+    if sum(map(bool, (methods, table, full))) > 1:
+        raise InputError("give --methods, --table or --full, not both")
+    if figures:
+        from pitch2board.reports.figures import write_figures
+
+        check_writable(figures)
+        names = ", ".join(path.name for path in write_figures(loaded, figures))
+        complain(f"wrote {names} in {figures}")
     if methods:
         emit(reports.methods_paragraph(loaded, chosen), out)
     else:
-        emit(reports.report(loaded, chosen, baseline, items_of(table or []), salt), out)
+        emit(reports.report(loaded, chosen, baseline, items_of(table or []), salt, full=full), out)
     if chosen is reports.Format.CSV and loaded.seasons["accounted"].isna().all():
         complain(NO_VALUES)  # the other formats say so themselves

@@ -1,10 +1,12 @@
 """A run's `manifest.json`: its agents, episodes and rules. It holds no API key or secret salt."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.vocabulary import (
     DEFAULT_EDITION,
     ObservationFormat,
@@ -12,6 +14,7 @@ from pitch2board.basics.vocabulary import (
     Tier,
     WorldSize,
 )
+from pitch2board.journal.stopping import StoppingRule
 from pitch2board.journal.usage import Price, Usage
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
@@ -134,6 +137,14 @@ class Manifest(BaseModel):
     calibration_fingerprint: str
     max_cost: float | None = None
     """The run's spending cap in dollars, if any. It applies until a command gives another."""
+    comparisons: list[tuple[str, str]] = []
+    """The pairs of agents whose comparison was declared with `--compare`."""
+    stopping: list[StoppingRule] = []
+    """The rules of `--precision`. Episodes past a rule's stop are taken out of `episodes`."""
+    stopped_by: dict[str, Literal["cap", "interrupt"]] = {}
+    """What stopped the latest command that played each agent, if that command did not finish."""
+    failed: list[str] = []
+    """The ids of the episodes that had failed when their command was stopped."""
     agents: dict[str, AgentCard] = {}
     episodes: list[PlannedEpisode] = []
     calibration: list[CalibrationRow] = []
@@ -175,6 +186,10 @@ class Manifest(BaseModel):
             "agents": agents,
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),
             "calibration": list(dict.fromkeys(self.calibration + other.calibration)),
+            "comparisons": list(dict.fromkeys(self.comparisons + other.comparisons)),
+            "stopping": list({rule.cell: rule for rule in self.stopping + other.stopping}.values()),
+            "stopped_by": self.stopped_by | other.stopped_by,
+            "failed": list(dict.fromkeys(self.failed + other.failed)),
         }
         return self.model_copy(update=update)
 
@@ -182,8 +197,39 @@ class Manifest(BaseModel):
         update = {
             "agents": {name: card for name, card in self.agents.items() if name != label},
             "episodes": [episode for episode in self.episodes if episode.agent != label],
+            "comparisons": [pair for pair in self.comparisons if label not in pair],
+            "stopping": [
+                rule for rule in self.stopping if label not in (rule.agent, *rule.against)
+            ],
         }
         return self.model_copy(update=update)
+
+    def label_of(self, given: str) -> str:
+        """Return the label of the one agent whose label or model name is `given`.
+
+        Raises `InputError` if no agent matches, or several do.
+        """
+        found = [given] if given in self.agents else []
+        found = found or [
+            label
+            for label, card in self.agents.items()
+            if given.lower() in (label.lower(), (card.model or "").lower())
+        ]
+        if len(found) > 1:
+            raise InputError(f"{given!r} could be {' or '.join(found)}; give the whole label")
+        if not found:
+            raise unknown("agent", given, self.agents)
+        return found[0]
+
+    def pairs_named(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Return each comparison once, by its agents' labels. A bad name raises `InputError`."""
+        found: dict[frozenset[str], tuple[str, str]] = {}
+        for first, second in pairs:
+            labels = self.label_of(first), self.label_of(second)
+            if labels[0] == labels[1]:
+                raise InputError(f"a comparison needs two agents, but {first} is named twice")
+            found.setdefault(frozenset(labels), labels)
+        return list(found.values())
 
 
 def salt_hash(salt: str) -> str:

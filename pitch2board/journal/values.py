@@ -29,6 +29,8 @@ class Value(BaseModel):
     """What the decision gained on the pitch, leaving out the money that it cost or brought."""
     prices: Prices = {}
     """The rest of `value`, by cause: the change in what the club's unspent means are worth."""
+    told: str | None = None
+    """What the decision did, in a sentence. None if the decision has no value to explain."""
 
     @property
     def is_deal(self) -> bool:

@@ -1,15 +1,16 @@
-"""Estimating the tokens and cost of a plan's remaining episodes for `--dry-run`, with no calls."""
+"""Estimates the tokens, cost and time of the episodes left to play, for `--dry-run`."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
-from pitch2board.journal.episodes import count_decisions
-from pitch2board.journal.lines import Decision
-from pitch2board.journal.usage import Usage
-from pitch2board.planning.jobs import Job
+from pitch2board.journal.episodes import count_decisions, read_journal
+from pitch2board.journal.lines import Call, Charge, Decision, Launch
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.usage import Usage, total_cost
+from pitch2board.planning.jobs import Job, width_for
 from pitch2board.planning.plan import RunPlan
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import PaidDriver
@@ -18,6 +19,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
 SHORT_REPLY, LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with reasoning
+QUICK_CALL, SLOW_CALL = 2.0, 20.0  # seconds, for the same two replies
 
 
 @dataclass
@@ -34,39 +36,95 @@ class Forecast:
     """The high cost estimate: long replies, and a cache that is always written and never read."""
     overshoot: str | None = None
     """A phrase that says how far each running episode can exceed a spending cap."""
+    low_seconds: float | None = 0.0
+    """The time with quick calls, if the agent played alone. None if it is not known."""
+    high_seconds: float | None = 0.0
+    queue: str = ""
+    """Agents with the same queue take turns, so their times add up."""
+    measured: int = 0
+    """How many of the agent's finished episodes the figures are projected from."""
+    fewest_episodes: int | None = None
+    """Under `--precision`, the episodes that are played whatever the gaps turn out to be."""
 
 
-def forecasts(plan: RunPlan) -> list[Forecast]:
+def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
     by_agent: dict[str, list[Job]] = defaultdict(list)
     for job in plan.survey()[0]:
         by_agent[job.planned.agent].append(job)
-    rows = []
+    rows, withheld = [], plan.judge().withheld(plan.manifest.episodes, for_good=False)
     for label, jobs in by_agent.items():
         rows.append(row := Forecast(label, len(jobs)))
+        if withheld:
+            row.fewest_episodes = sum(job.planned not in withheld for job in jobs)
         if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
-            _add_calls(row, driver, jobs)
+            row.queue = "all" if workers else driver.provider.model
+            _add_calls(row, driver, jobs, plan, width_for(jobs, workers))
         elif jobs[0].entrant.card.kind == "python":
-            row.low_usd = row.high_usd = None
+            row.low_usd = row.high_usd = row.low_seconds = row.high_seconds = None
     return rows
 
 
-def _add_calls(row: Forecast, driver: PaidDriver, jobs: list[Job]) -> None:
-    """Add the estimated remaining calls of `jobs`, and their cost, to `row`.
+def _add_calls(
+    row: Forecast, driver: PaidDriver, jobs: list[Job], plan: RunPlan, width: int
+) -> None:
+    """Add the remaining calls of `jobs` to `row`, with their cost, and time at `width` at once."""
 
-    Jobs that differ only in their seed share one simulated episode.
+    @cache  # episodes that differ only in their seed share one rehearsal
+    def rehearsed(spec: EpisodeSpec) -> list[Usage]:
+        return driver.rehearse(spec, plan.rules, _turns(spec, plan.rules))
+
+    def calls_of(episode: PlannedEpisode) -> list[Usage]:
+        return rehearsed(episode.spec.model_copy(update={"seed": 0}))
+
+    left = [calls_of(job.planned)[count_decisions(job.path) :] for job in jobs]
+    add_costs(row, driver, [call for calls in left for call in calls])
+    if finished := _finished_by(row.agent, plan):
+        _project(row, jobs[0].entrant.card, finished, [c for e in finished for c in calls_of(e)])
+    # The episodes that play at once share the calls, but none can be quicker than its own calls.
+    share = max(1 / width, max(map(len, left)) / max(sum(map(len, left)), 1))
+    row.low_seconds, row.high_seconds = (
+        share * (x or 0) for x in (row.low_seconds, row.high_seconds)
+    )
+
+
+def _finished_by(agent: str, plan: RunPlan) -> dict[PlannedEpisode, list[Charge]]:
+    """Return the charges of each episode that `agent` has finished in the run."""
+    own = (e for e in plan.folder.extended_by(plan.manifest).episodes if e.agent == agent)
+    journals = ((episode, read_journal(plan.folder.journal_of(episode))) for episode in own)
+    return {
+        episode: [line for line in journal.lines if isinstance(line, Charge)]
+        for episode, journal in journals
+        if journal.finished
+    }
+
+
+def _project(
+    row: Forecast,
+    card: AgentCard,
+    finished: dict[PlannedEpisode, list[Charge]],
+    rehearsal: list[Usage],
+) -> None:
+    """Scale `row` by what the `finished` episodes really took, relative to their `rehearsal`.
+
+    Cost and time grow partly with the calls and partly with the tokens, so those give the range.
     """
-    rehearsed: dict[EpisodeSpec, list[Usage]] = {}
-    calls = []
-    for job in jobs:
-        cell = job.planned.spec.model_copy(update={"seed": 0})
-        if cell not in rehearsed:
-            rehearsed[cell] = driver.rehearse(cell, job.rules, _turns(cell, job.rules))
-        calls += rehearsed[cell][count_decisions(job.path) :]
-    add_costs(row, driver, calls)
+    charges = [charge for own in finished.values() for charge in own]
+    calls = sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in charges)
+    if not (tokens := sum(charge.input_tokens for charge in charges)):
+        return
+    by_calls = row.calls / len(rehearsal)
+    by_tokens = row.input_tokens / sum(call.input_tokens for call in rehearsal)
+    row.measured, row.calls = len(finished), round(by_calls * calls)
+    row.input_tokens = round(by_tokens * tokens)
+    (low, high), seconds = sorted((by_calls, by_tokens)), sum(c.seconds for c in charges)
+    row.low_seconds, row.high_seconds = low * seconds, high * seconds
+    if (cost := total_cost(map(card.cost_of, charges))) is not None:
+        row.low_usd, row.high_usd = low * cost, high * cost
 
 
 def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:
     row.calls += len(calls)
+    row.low_seconds, row.high_seconds = row.calls * QUICK_CALL, row.calls * SLOW_CALL
     row.input_tokens += sum(call.input_tokens for call in calls)
     row.overshoot, provider = driver.overshoot, driver.provider
     if not provider.is_priced:

@@ -10,6 +10,8 @@ from pitch2board.referee.supervisor import Supervisor
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.rules import Rules
 
+EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
+
 
 @dataclass(frozen=True)
 class Job:
@@ -32,6 +34,12 @@ class Job:
         spec = self.planned.spec
         a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
         return max(spec.seasons * a_season - count_decisions(self.path), 1)
+
+
+def width_for(jobs: list[Job], workers: int | None) -> int:
+    """Return how many of one model's `jobs` play at once. `workers` is the value of `--jobs`."""
+    limits = [workers, *(job.entrant.concurrency for job in jobs)]
+    return min(filter(None, limits), default=EPISODES_A_MODEL)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """What one command will play, worked out and checked before anything is written or paid for."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby, product
 from pathlib import Path
 
+from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import Calibration, staleness
@@ -13,6 +15,7 @@ from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
 from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.precision import with_stopping
 from pitch2board.planning.tracks import Track
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.python_agents.driver import ScriptDriver
@@ -25,10 +28,17 @@ from pitch2board.settings.spec import BENCHMARK_SALT
 class RunPlan:
     folder: RunFolder
     manifest: Manifest
-    """A manifest of only this command's episodes, without others already in the folder."""
+    """A manifest of only this command's episodes, without others already in the folder.
+
+    Its comparisons and stopping rules are those of the whole run.
+    """
     entrants: dict[str, Entrant]
     rules: Rules
     salt: str = field(repr=False)
+
+    def judge(self) -> Judge:
+        whole = self.folder.extended_by(self.manifest)
+        return Judge(self.folder, whole.model_copy(update={"stopping": self.manifest.stopping}))
 
     def survey(self) -> tuple[list[Job], list[Failure]]:
         """Return a job for each episode left to play, and a failure for each damaged journal."""
@@ -70,8 +80,8 @@ def make_plan(
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     episodes = [
         PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
-        for repeat in range(track.repeats)
-        for spec in specs
+        for _, of_seed in groupby(specs, lambda spec: spec.seed)
+        for repeat, spec in product(range(track.repeats), of_seed)
         for entrant in entrants
         if repeat == 0 or entrant.card.label != REFERENCE_POLICY
     ]
@@ -86,3 +96,9 @@ def make_plan(
         rules=rules.model_dump(mode="json"),
     )
     return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
+
+
+def with_precision(plan: RunPlan, track: Track) -> RunPlan:
+    """Return `plan` with the run's comparisons and stopping rules, and nothing past a stop."""
+    plan = replace(plan, manifest=with_stopping(plan.manifest, track, plan.folder))
+    return replace(plan, manifest=plan.judge().trimmed(plan.manifest))

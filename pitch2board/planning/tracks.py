@@ -1,10 +1,11 @@
 """Tracks: the agents, settings and seeds of one experiment, read from a TOML file and flags."""
 
+import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import product
-from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -18,7 +19,7 @@ from pitch2board.basics.files import (
     tidy_name,
     validated,
 )
-from pitch2board.basics.lists import Levels, Some, scenario_items, seed_items
+from pitch2board.basics.lists import Levels, Some, pair_items, scenario_items, seed_items
 from pitch2board.basics.vocabulary import Control, ObservationFormat, Scenario, Tier, WorldSize
 from pitch2board.game.editions import Edition, edition_named
 from pitch2board.scaffolds.models.settings import Address, ModelSettings, PriceSetting
@@ -73,6 +74,17 @@ def _one_edition(given: Any) -> str:
     return edition_named(first).name
 
 
+def _precision(given: Any) -> float | str:
+    if (text := str(given).strip().lower().removeprefix("±")) == "none":
+        return text
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise InputError(
+        f"precision must be a number of points above 0, such as 1.5, not {given!r:.40}"
+    )
+
+
 class Track(ModelsFile):
     """The agents, settings and seeds of an experiment. Every combination of them is played."""
 
@@ -100,6 +112,10 @@ class Track(ModelsFile):
     )
     seeds: Annotated[Levels[Seed], BeforeValidator(seed_items)] = Field(default=list(range(42, 50)))
     repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
+    compare: Annotated[list[tuple[str, str]], BeforeValidator(pair_items)] | None = None
+    """The pairs of agents whose comparison matters. By default, those that the run has stored."""
+    precision: Annotated[float | Literal["none"], BeforeValidator(_precision)] | None = None
+    """Stop once the gaps are known to this many points. By default, the run's stored rule holds."""
 
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
         """Return an episode spec for each combination of settings, ordered by seed.
@@ -117,7 +133,7 @@ class Track(ModelsFile):
             "knowledge": [*map(edition.knowledge_for, self.knowledge or ())]
             or [edition.usual_knowledge],
         }
-        count = prod(map(len, axes.values())) * agents * self.repeats
+        count = math.prod(map(len, axes.values())) * agents * self.repeats
         if count > MAX_EPISODES:
             raise InputError(f"that grid has {count:,} episodes; the limit is {MAX_EPISODES:,}")
         return [

@@ -1,16 +1,22 @@
 """`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from pitch2board.analysis.runs import Runs
 from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.printable import single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice
+from pitch2board.reports.answers import NOTE
+from pitch2board.reports.brief import Brief, brief_of
 from pitch2board.reports.data import as_csv, as_json
 from pitch2board.reports.documents import as_latex, as_markdown, latex_text, markdown_text
 from pitch2board.reports.methods import methods
-from pitch2board.reports.plain_text import as_table
+from pitch2board.reports.plain_text import as_table, wrapped
 from pitch2board.reports.sheet import Sheet, name_of
 from pitch2board.reports.tables import sheets_of
+
+_MORE = "For more tables, use p2b report --full."
 
 
 class Format(Choice):
@@ -36,25 +42,35 @@ def report(
     baseline: str = REFERENCE_POLICY,
     tables: Sequence[str] = (),
     salt: str | None = None,
+    *,
+    full: bool = False,
+    compare: Any = None,
 ) -> str:
     """Return the report in the format `form`, or only the `tables` with the given names or titles.
 
+    Plain text is the short report, unless `full` is true. `compare` declares the comparisons that
+    matter, such as `["a,b"]`, in place of those that the run has stored.
     The HTML page replays the worst decisions to show the game at each. If the run has a private
     salt, that needs `salt`.
     """
     chosen = Format.parse(form)
+    runs = runs if compare is None else runs.comparing(compare)
     if tables:
         _check_is_document(chosen, "single tables")
     match chosen:
         case Format.TABLE:
-            sheets = _sheets(runs, baseline, tables)
-            return as_table([sheet for sheet in sheets if tables or not sheet.detail])
+            return (
+                as_table(_sheets(runs, baseline, tables))
+                if tables
+                else _as_text(runs, baseline, full)
+            )
         case Format.JSON:
             return as_json(runs, baseline)
         case Format.CSV:
             return as_csv(runs)
         case Format.MARKDOWN:
-            return as_markdown(_sheets(runs, baseline, tables))
+            opening = "" if tables else _markdown_opening(brief_of(runs, baseline))
+            return opening + as_markdown(_sheets(runs, baseline, tables))
         case Format.LATEX:
             return as_latex(_sheets(runs, baseline, tables))
         case Format.HTML:
@@ -62,6 +78,22 @@ def report(
             from pitch2board.reports.page import as_html
 
             return as_html(runs, baseline, salt)
+
+
+def _as_text(runs: Runs, baseline: str, full: bool) -> str:
+    brief = brief_of(runs, baseline)
+    if not brief.sheets:
+        return "Nothing has been played yet.\n"
+    opening = "".join(f"{wrapped(sentence.text, '  ')}\n" for sentence in brief.sentences)
+    opening += f"{wrapped(NOTE)}\n\n" if opening else ""
+    if full:
+        return opening + as_table(sheets_of(runs, baseline))
+    return f"{opening}{as_table(brief.sheets)}\n{wrapped(f'{brief.spending} {_MORE}')}\n"
+
+
+def _markdown_opening(brief: Brief) -> str:
+    items = "".join(f"- {markdown_text(single_line(each.text))}\n" for each in brief.sentences)
+    return f"## The answer\n\n{items}\n{markdown_text(NOTE)}\n\n" if items else ""
 
 
 def methods_paragraph(runs: Runs, form: str = Format.TABLE) -> str:
@@ -77,8 +109,9 @@ def _check_is_document(form: Format, what: str) -> None:
 
 def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[Sheet]:
     sheets = sheets_of(runs, baseline)
-    by_name = {sheet.name: sheet for sheet in sheets}
-    known = {name_of(sheet.title): sheet for sheet in sheets} | by_name
+    short = brief_of(runs, baseline).sheets if names else []
+    by_name = {sheet.name: sheet for sheet in (*short, *sheets)}
+    known = {name_of(sheet.title): sheet for sheet in by_name.values()} | by_name
     chosen = {}
     for name in names:
         if (sheet := known.get(name_of(name))) is None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.runs import CAUSES, Row, Runs
-from pitch2board.analysis.wording import Settings, coverage, interval, stored_result
+from pitch2board.analysis.wording import Settings, coverage, interval, told
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.journal.values import DEALS
-from pitch2board.reports.decisions import UNPRICED_NOTE, value_text
+from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
@@ -18,18 +18,22 @@ _GAP_NOTE = (
 )
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
-    "unspent": " Unspent is the worth of money that went unused, as when a window closed.",
+    "unspent": " Unspent is the worth of money left unused.",
 }
 WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 
 
-def account_note(rows: Sequence[Row]) -> str:
-    """Return the note for a table of accounts. It explains only the causes that they show."""
+def cause_notes(rows: Sequence[Row]) -> tuple[str, str]:
+    """Return a note on the less obvious causes that these accounts show, and any advice."""
     shown = {cause for row in rows for cause, estimate in row["causes"].items() if estimate.mean}
-    notes = [words for cause, words in _CAUSE_NOTES.items() if cause in shown]
+    note = "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
     if shown & {*DEALS, Cause.CONTRACTS} and not all(row["priced"] for row in rows):
-        notes.append(f" {UNPRICED_NOTE}")
-    return _GAP_NOTE + "".join(notes)
+        return f"{note} {UNPRICED}", ADD_PRICES
+    return note, ""
+
+
+def account_note(rows: Sequence[Row]) -> str:
+    return (_GAP_NOTE + " ".join(cause_notes(rows))).strip()
 
 
 def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
@@ -49,14 +53,21 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POL
         if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))
         for line in _lines(row, "change in the gap")
     ]
-    note = account_note(agents)
-    between_note = "The second's account less the first's, on the worlds that both have played."
+    note, advice = cause_notes(agents)
+    between_note = "B's account minus A's, on the worlds that both have played."
     return [
-        report_sheet("where-the-points-went", ("Agent", "Cause", "Points"), own, note, labels=2),
+        report_sheet(
+            "where-the-points-went",
+            ("Agent", "Cause", "Points"),
+            own,
+            _GAP_NOTE + note,
+            labels=2,
+            advice=advice,
+        ),
         _worst(runs, settings),
         report_sheet(
             "contrasts-by-cause",
-            ("Held", "Change", "Cause", "Points"),
+            ("Fixed", "A to B", "Cause", "Points"),
             between,
             between_note,
             labels=3,
@@ -86,17 +97,17 @@ def _worst(runs: Runs, settings: Settings) -> Sheet:
     table = [
         (
             *(settings.name(row["agent"]), row["address"], _chief_cause(row)),
-            *(stored_result(row["result"]), value_text(row)),
+            *(told(row), value_text(row)),
         )
         for row in worst
     ]
     note = (
-        "Points until the episode ends, with the standard error. p2b show RUN ADDRESS opens one. "
-        "Noise makes the worst of many look worse than it was: p2b ask RUN --agent AGENT --worst 5 "
-        "measures them afresh."
+        "Points until the episode ends, with the standard error. Noise makes the worst of many "
+        "look worse than it was."
     )
-    columns = ("Agent", "Address", "Mostly", "What came of it", "Value")
-    return report_sheet("costliest-decisions", columns, table, note, labels=4)
+    advice = "p2b show RUN ADDRESS opens one, and p2b ask RUN --worst 5 measures them afresh."
+    columns = ("Agent", "Address", "Mostly", "What it did", "Value")
+    return report_sheet("costliest-decisions", columns, table, note, labels=4, advice=advice)
 
 
 def _chief_cause(row: Row) -> str:

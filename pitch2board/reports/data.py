@@ -13,6 +13,7 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, summary
 from pitch2board.basics.printable import single_line
 from pitch2board.reports.account_tables import NO_VALUES
+from pitch2board.reports.answers import answers
 
 _LABELS = ["agent", "model", "scaffold"]
 _WHOLE = [
@@ -30,7 +31,7 @@ _COLUMNS = [
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
     *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
     *(column for column in ACCOUNT if column != "cause_unspent"),
-    *("participant", "knowledge", "cause_unspent", "priced"),
+    *("participant", "knowledge", "cause_unspent", "priced", "counted"),
 ]
 
 
@@ -65,10 +66,12 @@ def _plain(value: Any) -> Any:
 
 def as_json(runs: Runs, baseline: str) -> str:
     provenance = {"format", "edition", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
+    provenance |= {"comparisons", "stopping", "stopped_by"}
     return to_json(
         {
-            "run": runs.manifest.model_dump(include=provenance),
+            "run": runs.manifest.model_dump(mode="json", include=provenance),
             "summary": (rows := summary(runs)),
+            "answers": [sentence.text for sentence in answers(runs, rows, baseline)],
             "warnings": [{"agent": agent, "warning": text} for agent, text in cautions(runs, rows)],
             "accounts": (explained := accounts(runs)),
             "contrast_accounts": contrast_accounts(runs, baseline),

@@ -20,10 +20,12 @@ _PARTS_NOTE = (
     "On the pitch is what the change to the team gains. Money is the change in what the club can "
     "still buy, in points."
 )
-UNPRICED_NOTE = (
+UNPRICED = (
     "These values are unpriced: a deal's ignores its fee and wages, so read signings and sales "
-    "together. p2b explain adds the prices."
+    "together."
 )
+ADD_PRICES = "p2b explain adds the prices."
+UNPRICED_NOTE = f"{UNPRICED} {ADD_PRICES}"
 
 
 def value_sheet(
@@ -78,8 +80,9 @@ def decision_text(shown: Row) -> str:
     setting = (shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"])
     when = f"{kind_text(shown['kind'])}, {shown['date']}"
     heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {when}"
+    result = f"{shown['outcome']}: {shown['result']}"
     parts.append(
-        (f"DECISION {shown['address']}", f"{heading}\n{shown['outcome']}: {shown['result']}")
+        (f"DECISION {shown['address']}", "\n".join(filter(None, (heading, shown["told"], result))))
     )
     parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
     values = choices_sheet(

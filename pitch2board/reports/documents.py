@@ -31,7 +31,7 @@ def as_markdown(sheets: Iterable[Sheet]) -> str:
     for sheet in sheets:
         rule = "|---" * sheet.labels + "|--:" * (len(sheet.columns) - sheet.labels) + "|"
         lines = [_markdown_row(sheet.columns), rule, *map(_markdown_row, sheet.clean_rows())]
-        parts += [f"## {sheet.title}", "\n".join(lines), markdown_text(sheet.note)]
+        parts += [f"## {sheet.title}", "\n".join(lines), markdown_text(sheet.footnote)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -54,7 +54,9 @@ def as_latex(sheets: Iterable[Sheet]) -> str:
         alignment = "".join(words) + "r" * (len(sheet.columns) - sheet.labels)
         caption = latex_text(f"{sheet.title}. {sheet.note}".strip())
         lines += [
-            *("", r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
+            "",
+            *([f"% {latex_text(sheet.advice)}"] if sheet.advice else []),
+            *(r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
             rf"\label{{tab:p2b-{sheet.name}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(sheet.columns)),

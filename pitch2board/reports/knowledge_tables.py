@@ -7,7 +7,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 
-def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
+def price_sheet(runs: Runs, settings: Settings) -> Sheet:
     paid = [
         (settings.held(row), row["price_of"], interval(row["points"], "+z.1f"))
         for row in prices(runs)
@@ -16,7 +16,11 @@ def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
         "Luck-free points a season, on the same worlds. Learning: told less kept. Forgetting: kept "
         "less once, which includes the work of keeping the sums."
     )
+    name, columns = "the-price-of-learning-and-of-forgetting", ("Agent", "Price of", "Points")
+    return report_sheet(name, columns, paid, price_note, labels=2)
 
+
+def recall_sheet(runs: Runs, settings: Settings) -> Sheet:
     def line(row: Row, notices: str) -> tuple[str, ...]:
         shares = (percent(row[name], with_interval=True) for name in ("heeded", "by_chance"))
         return settings.of(row), settings.name(row["agent"]), notices, str(row["due"]), *shares
@@ -30,13 +34,4 @@ def knowledge_sheets(runs: Runs, settings: Settings) -> list[Sheet]:
         "nearby matchdays with no notice. To heed a withdrawn notice is a mistake."
     )
     columns = ("Setting", "Agent", "Notices", "Due", "Heeded", "By chance")
-    return [
-        report_sheet(
-            "the-price-of-learning-and-of-forgetting",
-            ("Agent", "Price of", "Points"),
-            paid,
-            price_note,
-            labels=2,
-        ),
-        report_sheet("recall", columns, lines, recall_note, labels=3),
-    ]
+    return report_sheet("recall", columns, lines, recall_note, labels=3)

@@ -1,6 +1,7 @@
 """Writes the methods paragraph for a paper from a run's manifest and journals."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.wording import ranges_text
@@ -10,6 +11,7 @@ from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Charge, Header
 from pitch2board.journal.manifest import AgentCard, salt_hash
 from pitch2board.journal.values import read_values
+from pitch2board.reports.early_stops import stop_notes
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 
 _WORLDS = {salt_hash(BENCHMARK_SALT): "public benchmark", salt_hash(PRACTICE_SALT): "practice"}
@@ -50,6 +52,10 @@ def methods(runs: Runs) -> str:
         f"Z is the gap to the scripted policy {REFERENCE_POLICY} on the same worlds, in standard "
         "deviations of its score. Luck-free scores put the mean over replays in place of each "
         "match's result, and intervals are at 95%.",
+        "Means have t intervals over worlds, stratified by scenario. Differences were tested with "
+        "two-sided t tests, paired by world and stratified likewise, at the 5% level, with Holm's "
+        "correction over the contrasts that share a factor and a metric.",
+        *_design(runs),
     ]
     if futures:
         money = "with a fitted price for money" if runs.priced else "with no price for money"
@@ -57,6 +63,24 @@ def methods(runs: Runs) -> str:
             f"Each decision's value is a mean over {_listed(futures)} futures, {money}."
         )
     return single_line(" ".join(sentences))
+
+
+def _design(runs: Runs) -> Iterator[str]:
+    """Yield the sentences on declared comparisons and on stopping."""
+    if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
+        yield f"The declared comparisons ({pairs}) were corrected among themselves alone."
+    rules: dict[tuple[float, int, int, bool], set[str]] = defaultdict(set)
+    for rule in runs.manifest.stopping:
+        paired = rule.against != (REFERENCE_POLICY,)
+        rules[rule.points, rule.least, len(rule.seeds), paired].add(rule.agent)
+    for (points, least, most, paired), labels in rules.items():
+        gap = "each of its declared comparisons" if paired else f"its gap to {REFERENCE_POLICY}"
+        yield (
+            f"For {_listed(labels)}, seeds were played in order, from {least} to at most {most} in "
+            f"each setting, and play stopped once the interval of {gap} was within ±{points:g} "
+            "luck-free points. Intervals were not adjusted for this stopping rule."
+        )
+    yield from stop_notes(runs, lambda label, key: f"As {key['tier'].capitalize()}, {label}")
 
 
 def _agent(card: AgentCard, served: str) -> str:

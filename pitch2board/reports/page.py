@@ -10,6 +10,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.tries import tries_at
+from pitch2board.reports.brief import brief_of
 from pitch2board.reports.figures import figures_of
 from pitch2board.reports.replayer import Replayer
 from pitch2board.reports.tables import sheets_of
@@ -34,7 +35,8 @@ def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
         what the journal holds, and None for the screen.
         """
         try:
-            return replayer.decision(episode, row["step"])
+            shown, screen = replayer.decision(episode, row["step"])
+            return shown | {"agent": row["agent"]}, screen
         except InputError:
             if salt is not None:
                 raise
@@ -43,7 +45,7 @@ def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
     figures = figures_of(runs)
     worst = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
     fixed: Row = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
-    fixed["settings"] = settings_of(runs)
+    fixed |= {"settings": settings_of(runs), "brief": brief_of(runs, baseline)}
     while True:
         text = page.render(fixed, figures=figures, worst=sorted(worst, key=lambda one: one[0]))
         if len(text.encode()) <= MOST_BYTES or not (worst or figures):

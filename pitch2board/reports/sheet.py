@@ -10,6 +10,7 @@ from pitch2board.basics.printable import single_line
 # The title of each report table, keyed by its name. A title may change, but a name never does:
 # users' scripts and papers rely on it for `--table`, the LaTeX label and the HTML anchor.
 TITLES = {
+    "account": "Where the points went",
     "against-the-baseline": "Against the baseline",
     "beside-the-score": "Beside the score",
     "composition-gap": "Composition gap",
@@ -29,12 +30,13 @@ TITLES = {
     "scaffold": "Scaffold",
     "scores": "Scores",
     "season-by-season": "Season by season",
+    "skip-rates": "Skipped decisions",
     "spread-of-z": "Spread of Z",
     "the-price-of-learning-and-of-forgetting": "The price of learning and of forgetting",
     "usage": "Usage",
     "warnings": "Warnings",
     "what-changes-at-each-boundary": "What changes at each boundary",
-    "where-the-points-went": "Where the points went",
+    "where-the-points-went": "Where the points went, with intervals",
 }
 
 
@@ -48,10 +50,16 @@ class Sheet:
     note: str = ""
     labels: int = 1
     """How many leading columns hold text and are left-aligned. The rest hold numbers."""
-    detail: bool = False
-    """If true, the plain-text report omits this table unless it is asked for by name."""
+    advice: str = ""
+    """What command to run next. It follows the note, except in a caption for a paper."""
+    grouped: bool = False
+    """Whether plain text shows the first column as headings over its rows, to save width."""
     name: str = ""
     """The table's permanent name, a key of `TITLES`. Empty outside a report, as in a dry run."""
+
+    @property
+    def footnote(self) -> str:
+        return f"{self.note} {self.advice}".strip()
 
     def clean_rows(self) -> list[list[str]]:
         return [[single_line(cell) for cell in row] for row in self.rows]

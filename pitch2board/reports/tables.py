@@ -1,33 +1,23 @@
 """Builds the tables of a report, in the order in which a new reader needs them."""
 
-from itertools import groupby
-
-from pitch2board.analysis.cautions import cautions, seeming_conflict
+from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import OUTCOMES, Row, Runs
 from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
 from pitch2board.analysis.wording import (
-    MISSING,
     Settings,
     cost_text,
     interval,
     kind_text,
     number,
-    p_text,
     percent,
 )
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
-from pitch2board.reports.knowledge_tables import knowledge_sheets
+from pitch2board.reports.contrast_tables import contrast_sheets
+from pitch2board.reports.knowledge_tables import price_sheet, recall_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
-
-_FACTOR_TABLES = {  # table names by factor; any other factor's table is named after it
-    "agent": "against-the-baseline",
-    "tier": "responsibility",
-    "control": "match-control",
-    "seasons": "horizon-on-the-seasons-shared",
-}
 
 
 def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
@@ -36,14 +26,12 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
         return []
     settings = settings_of(runs)
     own, worst, between = account_sheets(runs, settings, baseline)
-    lacking = bool((runs.seasons["finished"] & runs.seasons["accounted"].isna()).any())
     sheets = [
-        _scores(rows, settings, lacking),
-        report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2),
-        *knowledge_sheets(runs, settings),
+        *(_scores(runs, rows, settings), warnings_sheet(runs, rows)),
+        *(price_sheet(runs, settings), recall_sheet(runs, settings)),
         *(own, worst, _decisions(rows, settings)),
         *(_usage(rows, settings), _people(rows, settings)),
-        *_contrasts(contrasts(runs, baseline), rows, settings, baseline),
+        *contrast_sheets(contrasts(runs, baseline), rows, settings),
         between,
         _seasons(runs, settings),
         _values(rows, settings),
@@ -53,39 +41,60 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     return [sheet for sheet in sheets if sheet.rows]
 
 
-def _name(row: Row) -> str:
+def marked_name(row: Row) -> str:
     return str(row["agent"]) + "".join(f" ({m})" for m in ("privileged", "suspect") if row[m])
 
 
-def _scores(rows: list[Row], settings: Settings, lacks_values: bool) -> Sheet:
+def warnings_sheet(runs: Runs, rows: list[Row]) -> Sheet:
+    return report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2)
+
+
+def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str, str]:
+    """Return what a table of scores must say of its settings and ranks, and any advice."""
+    notes, advice = [f"All rows: {settings.shared}."] if settings.shared else [], []
+    if any(not row["scored"] for row in rows):
+        notes.append("Agents with unfinished episodes are not ranked.")
+    if any(row["scored"] and not row["complete"] for row in rows):
+        notes.append("The run was stopped, so only its leading complete seeds count.")
+    if runs.manifest.stopping:
+        notes.append("Agents that stopped at different seeds are ranked on those that they share.")
+    if any(row["other_worlds"] for row in rows):
+        notes.append("Agents who played different worlds are not ranked together.")
+    if any(row["finished"] and row["points"].low is None for row in rows):
+        notes.append("Too few worlds for an interval: each scenario needs 2 seeds.")
+    if any(not row["complete"] for row in rows):
+        advice.append("To play the rest, resume the run.")
+    if (runs.seasons["finished"] & runs.seasons["accounted"].isna()).any():
+        advice.append(NO_VALUES)
+    return " ".join(notes), " ".join(advice)
+
+
+def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+    note, advice = ranking_notes(runs, rows, settings)
     note = (
         "Score is league points a season, with a second-division point weighted down; Down counts "
         f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
         "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
-        "of the matches, and frozen Z that of the seeds too. "
-        f"All: {settings.shared or 'settings vary'}."
+        f"of the matches, and frozen Z that of the seeds too. {note}"
     )
-    if any(not row["complete"] for row in rows):
-        note += " Agents with unfinished episodes are not ranked: resume the run first."
-    if any(row["other_worlds"] for row in rows):
-        note += " Agents who played different worlds are not ranked together: see the warnings."
-    if any(row["finished"] and row["points"].low is None for row in rows):
-        note += " Too few worlds for an interval: each scenario needs 2 seeds."
-    if lacks_values:
-        note += f" {NO_VALUES}"
     columns = (
         *("Setting", "#", "Agent", "Score"),
         *("Z luck-free", "Z paired", "Z frozen", "Down", "Done"),
     )
     table = [
         (
-            *(settings.of(row), number(row["rank"], "d"), _name(row), number(row["score"].mean)),
+            *(
+                settings.of(row),
+                number(row["rank"], "d"),
+                marked_name(row),
+                number(row["score"].mean),
+            ),
             *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
             *(str(row["relegations"]), f"{row['finished']}/{row['planned']}"),
         )
         for row in rows
     ]
-    return report_sheet("scores", columns, table, note, labels=3)
+    return report_sheet("scores", columns, table, note.strip(), labels=3, advice=advice)
 
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
@@ -100,7 +109,7 @@ def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     )
     table = [
         (
-            *(settings.of(row), _name(row), f"{row['decisions']:,}"),
+            *(settings.of(row), marked_name(row), f"{row['decisions']:,}"),
             percent(row["skip_rate"], with_interval=True),
             *(percent(row["reject_rate"]), percent(row["unreadable_rate"])),
             *(f"{row['malformed']:,}", percent(row["neglect_rate"])),
@@ -114,7 +123,7 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
     counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
     table = [
         (
-            *(settings.of(row), _name(row), *(f"{row[count]:,}" for count in counts)),
+            *(settings.of(row), marked_name(row), *(f"{row[count]:,}" for count in counts)),
             *(f"{row[count] / row['calls']:.1%}" for count in ("cut_off", "truncated")),
             *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
         )
@@ -149,52 +158,6 @@ def _people(rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("people", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
 
 
-def _contrasts(
-    rows: list[Row], scores: list[Row], settings: Settings, baseline: str
-) -> list[Sheet]:
-    sheets = []
-    for factor, of_factor in groupby(rows, lambda row: row["factor"]):
-        table, rates, remarks = [], [], []
-        for _, group in groupby(of_factor, lambda row: (row["from"], row["to"], row["held"])):
-            by = {row["metric"]: row for row in group}
-            points = by["expected_score"]
-            change = settings.change(points)
-            # The reference also gains from a wider tier, so test Z, which subtracts that gain.
-            tested = by.get("z_expected", points) if factor == "tier" else points
-            z = interval(by["z_expected"]["difference"]) if "z_expected" in by else MISSING
-            verdict = tested["verdict"]
-            if remark := seeming_conflict(tested, scores):
-                remarks.append(remark)
-                verdict += "*"
-            if factor == "tier" and tested is not points and verdict in ("higher", "lower"):
-                verdict = f"Z {verdict}"
-            table.append(
-                (
-                    *(settings.held(points["held"]), change, verdict),
-                    *(interval(points["difference"], "+z.1f"), z, p_text(tested["p_holm"])),
-                )
-            )
-            gap = interval(by["expected_gap"]["difference"], "+z.1f") if z != MISSING else MISSING
-            shifts = (by[rate]["difference"] for rate in ("matchday_skip_rate", "neglect_rate"))
-            rates.append((*table[-1][:2], gap, *(interval(shift, "+z.0%") for shift in shifts)))
-        note = "The second less the first, in luck-free points a season and Z. p is Holm-corrected."
-        if factor == "tier":
-            note += f" The test is of Z, the change beyond {REFERENCE_POLICY}'s own."
-        note += "".join(f" * {remark}" for remark in dict.fromkeys(remarks))
-        columns = ("Held", "Change", "Verdict", "Points", "Z", "p")
-        # The Scores table already compares each agent with the reference.
-        beside_scores = factor == "agent" and baseline == REFERENCE_POLICY and not remarks
-        detail = beside_scores or factor == "knowledge"  # the table of prices covers knowledge
-        name = _FACTOR_TABLES.get(factor, factor)
-        sheets.append(report_sheet(name, columns, table, note, labels=3, detail=detail))
-        if factor == "tier":
-            names = ("Held", "Change", f"Points beyond {REFERENCE_POLICY}'s", "Skips", "Neglect")
-            note = "Skips and neglect are on matchdays, which all tiers share."
-            own = [row for row in rates if row[2] != MISSING]
-            sheets.append(report_sheet("what-changes-at-each-boundary", names, own, note, labels=2))
-    return sheets
-
-
 def _seasons(runs: Runs, settings: Settings) -> Sheet:
     table = [
         (
@@ -225,8 +188,8 @@ def _seasons(runs: Runs, settings: Settings) -> Sheet:
 def _values(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
-            *(settings.of(row), _name(row), interval(row["expected_score"], "z.1f")),
-            number(row["points"].mean),
+            *(settings.of(row), marked_name(row), interval(row["expected_score"], "z.1f")),
+            *(interval(row["expected_gap"], "+z.1f"), number(row["points"].mean)),
             *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
             *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
             *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
@@ -234,14 +197,14 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
     ]
     columns = (
-        *("Setting", "Agent", "Expected score", "League points", "Matchday edge"),
+        *("Setting", "Agent", "Expected score", "Gap", "League points", "Matchday edge"),
         *("Z net value", "Z squad value"),
         *("Goal met", "Idle actions", "Unscouted signings"),
     )
     note = (
         "League points count both divisions alike. An idle action is allowed but changes nothing."
     )
-    return report_sheet("beside-the-score", columns, table, note, labels=2, detail=True)
+    return report_sheet("beside-the-score", columns, table, note, labels=2)
 
 
 def _kinds(runs: Runs, settings: Settings) -> Sheet:
@@ -259,7 +222,7 @@ def _kinds(runs: Runs, settings: Settings) -> Sheet:
     ]
     note = "Shares of each kind, in finished episodes."
     columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
-    return report_sheet("outcomes-by-kind-of-decision", columns, table, note, labels=3, detail=True)
+    return report_sheet("outcomes-by-kind-of-decision", columns, table, note, labels=3)
 
 
 def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
@@ -296,13 +259,9 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
         "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",
     )
     return [
-        report_sheet(
-            "composition-gap", ("Agent", "Coach Z less Manager Z"), gaps, notes[0], detail=True
-        ),
-        report_sheet(
-            "spread-of-z", ("Across", "Held", "Range", "SD"), ranges, notes[1], 2, detail=True
-        ),
-        report_sheet("peak-season", peak_columns, peaks, notes[2], labels=2, detail=True),
+        report_sheet("composition-gap", ("Agent", "Coach Z less Manager Z"), gaps, notes[0]),
+        report_sheet("spread-of-z", ("Across", "Fixed", "Range", "SD"), ranges, notes[1], 2),
+        report_sheet("peak-season", peak_columns, peaks, notes[2], labels=2),
         report_sheet("rank-reversals", lead_columns, reversals, notes[3], labels=4),
     ]
 
@@ -319,7 +278,15 @@ def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
         )
         for row in rows
     ]
-    columns = ("Held", "Change", "Score", "SD", "Seeds", "Detects", f"Seeds for {rows[0]['gap']:g}")
+    columns = (
+        "Fixed",
+        "A to B",
+        "Score",
+        "SD",
+        "Seeds",
+        "Detects",
+        f"Seeds for {rows[0]['gap']:g}",
+    )
     note = (
         "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
         "5% test finds it four times in five. An SD from few seeds is itself rough, so the figures "

@@ -15,9 +15,11 @@ from pitch2board.analysis.wording import (
     number,
     percent,
     stored_result,
+    told,
 )
 from pitch2board.basics.printable import counted, money_text, single_line
 from pitch2board.reports.account_tables import account_note
+from pitch2board.reports.answers import NOTE
 from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
 from pitch2board.screens.screen import Screen, condition, league
 
@@ -100,11 +102,11 @@ def environment(*packages: str) -> jinja2.Environment:
         number,
         percent,
     )
-    named += (coverage, kind_text, counted)
+    named += (told, coverage, kind_text, counted)
     made.filters |= {function.__name__: function for function in named}
     made.filters |= {"line": single_line, "value": value_text}
     made.filters |= {"money": money_text, "condition": condition}
     made.globals |= {"root": "./"}
     made.globals |= {"account_note": account_note, "choices_sheet": choices_sheet}
-    made.globals |= {"UNPRICED_NOTE": UNPRICED_NOTE, "league": league}
+    made.globals |= {"UNPRICED_NOTE": UNPRICED_NOTE, "league": league, "ANSWER_NOTE": NOTE}
     return made

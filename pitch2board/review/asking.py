@@ -18,7 +18,7 @@ from pitch2board.journal.usage import total_cost
 from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import entrants_named
 from pitch2board.planning.forecast import Forecast, add_costs
-from pitch2board.planning.jobs import Job
+from pitch2board.planning.jobs import Failure, Job
 from pitch2board.planning.tracks import load_track
 from pitch2board.referee.scorer import action_of
 from pitch2board.review.ask_spending import opening_ledger, priced_cards
@@ -46,7 +46,7 @@ def worst_addresses(
     others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
     if agent is None and len(others) != 1:
         raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
-    label = others[0] if agent is None else stored.label_of(agent)
+    label = others[0] if agent is None else stored.manifest.label_of(agent)
     runs = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt, add_prices=False)
     rows, deals = runs.decisions, runs.priced if deals is None else deals
     rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
@@ -129,7 +129,8 @@ class Inquiry:
             ledger = opening_ledger(self.stored, asked, self.entrants, max_cost, display.say)
             left: list[Job] = [question for question in questions if _is_open(question)]
             display.say(f"{len(left)} of {len(questions)} questions to put")
-            failures, ledger = play_jobs(folder, left, jobs, ledger, None, display)
+            failures: list[Failure] = []
+            ledger = play_jobs(folder, left, jobs, ledger, None, display, failures)
         if refusal := next((failure for failure in failures if failure.is_setup), None):
             raise InputError(refusal.message)
         if count := sum(map(_is_open, left)):

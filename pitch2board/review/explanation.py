@@ -28,6 +28,7 @@ from pitch2board.parallel.tasks import working
 from pitch2board.planning.compiling import compile_for
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
+from pitch2board.review.telling import told
 from pitch2board.running.progress import Display
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
@@ -80,7 +81,7 @@ def _unexplained(
     """Return the episodes to explain, each with its stored values if they lack only prices."""
     chosen = episodes = stored.manifest.episodes
     if agent is not None:
-        label = stored.label_of(agent)
+        label = stored.manifest.label_of(agent)
         specs = {episode.spec for episode in episodes if episode.agent == label}
         chosen = [e for e in episodes if e.spec in specs and e.agent in (label, REFERENCE_POLICY)]
     left: dict[PlannedEpisode, Values | None] = {}
@@ -122,13 +123,17 @@ def values_of(
     episode, values = scorer.episode, []
     for line in replayed(scorer, journal):
         simulation = episode.simulation
-        commands = to_command(action_of(line, episode.edition.action) or CONTINUE)
+        action = action_of(line, episode.edition.action)
+        commands = to_command(action or CONTINUE)
         valuer.see(simulation)
         if kept and line.step not in again:
             value = kept.decisions[line.step]
         else:
             value = valuer.value(simulation, commands)
-        values.append(value.with_prices(purse.prices_of(simulation, commands) if priced else {}))
+        value = value.with_prices(purse.prices_of(simulation, commands) if priced else {})
+        if value.causes and not value.told:
+            value = value.model_copy(update={"told": told(episode, action)})
+        values.append(value)
     return Values(
         method=METHOD if priced else UNPRICED_METHOD,
         futures=futures,

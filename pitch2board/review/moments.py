@@ -21,6 +21,7 @@ from pitch2board.journal.values import Value, read_values
 from pitch2board.policies.builtin import script_named
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
+from pitch2board.review.telling import told
 from pitch2board.scaffolds.definition import Scaffold, stored_scaffold
 from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.tables import render
@@ -115,13 +116,14 @@ class Moment:
             result = copy.deepcopy(episode).play(action)[0].result
             alternatives[name] = {"action": action.as_dict(), "result": result}
             alternatives[name] |= value_fields(self.value_of(action), self.valuer.priced)
-        told = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
+        stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
             "agent": self.planned.agent,
             **self.planned.spec.model_dump(mode="json"),
             "repeat": self.planned.repeat,
-            **self.decision.model_dump(mode="json", include=told),
+            **self.decision.model_dump(mode="json", include=stored),
+            "told": told(episode, self.action),
             **value_fields(self.own_value(), self.valuer.priced),
             "priced": self.valuer.priced,
             "alternatives": alternatives,

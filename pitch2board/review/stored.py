@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import validated
 from pitch2board.game.editions import edition_named
 from pitch2board.journal.episodes import Journal
@@ -36,20 +36,6 @@ class StoredRun:
 
     def journal(self, episode: PlannedEpisode) -> Journal:
         return read_sound(self.folder.journal_of(episode), episode, self.manifest)
-
-    def label_of(self, given: str) -> str:
-        """Return the label of the one agent whose label or model name is `given`.
-
-        Raises `InputError` if no agent matches, or several do.
-        """
-        agents = self.manifest.agents
-        found = [label for label in agents if label == given]
-        found = found or [
-            x for x, card in agents.items() if given.lower() in (x.lower(), card.model)
-        ]
-        if len(found) != 1:
-            raise unknown("agent", given, agents)
-        return found[0]
 
 
 def _salt_of(manifest: Manifest, given: str | None) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import read_calibration
@@ -32,8 +33,8 @@ from pitch2board.settings.spec import file_hash, fingerprint
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
-# Fields that are not compared: a result's wording, a model's notes, and the time a person took.
-_NOT_REPLAYED = {"result", "notebook", "seconds"}
+# Fields that are not compared: wording, a model's notes, and the time a person took.
+_NOT_REPLAYED = {"result", "told", "notebook", "seconds"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def verify(
     checked = reference.fingerprint == manifest.calibration_fingerprint
     if calibration and not checked:
         raise InputError(f"{calibration} is not the calibration that {run} was scored with")
-    difference = _unplanned(folder, manifest)
+    difference = _unplanned(folder, manifest) or Judge(folder, manifest).breach()
     if rules.fingerprint != manifest.rules_fingerprint:
         difference = "the manifest's rules are not those of its fingerprint"
     elif checked and not set(manifest.calibration) <= set(reference.rows):

@@ -2,12 +2,16 @@
 
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
+from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
+from pitch2board.journal.manifest import Manifest
 from pitch2board.parallel.cluster import Cluster, connected
 from pitch2board.planning.jobs import Failure, Job
 from pitch2board.planning.plan import RunPlan
@@ -17,7 +21,7 @@ from pitch2board.referee.supervisor import Ledger, Supervisor
 from pitch2board.running.on_cluster import ClusterSupervisor
 from pitch2board.running.open_files import within_open_files
 from pitch2board.running.progress import Display
-from pitch2board.running.runner import Runner
+from pitch2board.running.runner import Runner, Withheld
 
 
 class UnfinishedError(RuntimeError):
@@ -61,26 +65,81 @@ def carry_out(
         plan.folder.extended_by(plan.manifest).max_cost,
     )
     with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
-        manifest = plan.folder.extend(plan.manifest, max_cost=cap)
-        (jobs, damaged), planned = plan.survey(), len(plan.manifest.episodes)
-        display.say(f"{len(jobs)} of {planned} episodes to play, in {plan.folder.path}")
-        if not jobs and not damaged:
-            display.say("No episode is played twice. To start over, give a new --out.")
-        for failure in damaged:
-            display.say(f"An episode is left out: {failure.message}")
+        manifest = _begin(plan, cap)
+        jobs, damaged = plan.survey()
+        _announce(plan, jobs, damaged, display)
         spent, unknown = spent_so_far(plan.folder, manifest, plan.entrants)
         if unknown and cap is not None:
             display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
-        failures, ledger = play_jobs(
-            plan.folder, jobs, workers, Ledger(spent, cap), cluster, display
-        )
+        judge, failures = plan.judge(), list[Failure]()
+        withheld = partial(judge.withheld, plan.manifest.episodes, for_good=False)
+        try:
+            ledger = play_jobs(
+                plan.folder, jobs, workers, Ledger(spent, cap), cluster, display, failures, withheld
+            )
+        except KeyboardInterrupt:
+            _end(plan, judge, jobs, failures, "interrupt")
+            raise
+        unfinished = _end(plan, judge, jobs, failures, "cap" if ledger.capped else None)
         _explain_malformed(jobs, display)
         if refusals := [failure for failure in failures if failure.is_setup]:
             for label in {failure.episode.agent for failure in refusals}:
                 plan.folder.withdraw_if_unplayed(label)
             raise InputError(refusals[0].message)
-        if left := len(damaged) + sum(not read_journal(job.path).finished for job in jobs):
+        if left := len(damaged) + unfinished:
             raise UnfinishedError(plan.folder.path, left, failures + damaged, ledger, len(damaged))
+
+
+def _begin(plan: RunPlan, cap: float | None) -> Manifest:
+    """Add the plan to the run's manifest, which forgets what last stopped the plan's agents."""
+    whole, own = plan.folder.extended_by(plan.manifest), plan.manifest
+    retried = {episode.id for episode in own.episodes} if whole.failed else set()
+    return plan.folder.extend(
+        own,
+        max_cost=cap,
+        comparisons=own.comparisons,
+        stopping=own.stopping,
+        stopped_by={x: cause for x, cause in whole.stopped_by.items() if x not in own.agents},
+        failed=[name for name in whole.failed if name not in retried],
+    )
+
+
+def _end(
+    plan: RunPlan, judge: Judge, jobs: list[Job], failures: list[Failure], cause: str | None
+) -> int:
+    """Record the stops that the rules have reached, and any `cause` that left jobs unfinished.
+
+    Returns the number of unfinished jobs.
+    """
+    manifest = judge.trimmed(stored := plan.folder.read_manifest())
+    due = set(manifest.episodes)
+    left = sum(job.planned in due and not read_journal(job.path).finished for job in jobs)
+    if cause and left:
+        agents = (label for label in plan.entrants if label != REFERENCE_POLICY)
+        update = {
+            "stopped_by": manifest.stopped_by | dict.fromkeys(agents, cause),
+            "failed": manifest.failed + [each.episode.id for each in failures if each.message],
+        }
+        manifest = manifest.model_copy(update=update)
+    if manifest != stored:
+        plan.folder.write_manifest(manifest)
+    return left
+
+
+def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: Display) -> None:
+    display.say(
+        f"{len(jobs)} of {len(plan.manifest.episodes)} episodes to play, in {plan.folder.path}"
+    )
+    if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
+        points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
+        display.say(
+            f"Each setting stops early once its gap is known to {points} points. The run keeps "
+            "that rule; --precision none plays every seed."
+        )
+    if not jobs and not damaged:
+        display.say("No episode is played twice. To start over, give a new --out.")
+    for failure in damaged:
+        display.say(f"An episode is left out: {failure.message}")
 
 
 def play_jobs(
@@ -90,11 +149,14 @@ def play_jobs(
     ledger: Ledger,
     cluster: Cluster | None,
     display: Display,
-) -> tuple[list[Failure], Ledger]:
+    failures: list[Failure],
+    withheld: Withheld = set,
+) -> Ledger:
+    """Play `jobs`, adding to `failures` as they happen, and return the final ledger."""
     supervisor = ClusterSupervisor(folder, ledger) if cluster else Supervisor(ledger)
     if not cluster:
         workers = within_open_files(jobs, workers, display.say)
-    runner, failures = Runner(jobs, workers, supervisor, cluster), []
+    runner = Runner(jobs, workers, supervisor, cluster, withheld)
     told: Counter[str] = Counter([""])
     decisions_left = sum(job.decisions_left() for job in jobs if job.entrant.card.is_paid)
 
@@ -117,7 +179,7 @@ def play_jobs(
         finally:
             runner.close()
             display.show(len(jobs), supervisor.read(), decisions_left)
-    return failures, supervisor.read()
+    return supervisor.read()
 
 
 def _explain_malformed(jobs: list[Job], display: Display) -> None:

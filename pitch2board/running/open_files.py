@@ -7,8 +7,7 @@ from contextlib import suppress
 import psutil
 
 from pitch2board.parallel.pools import granted_cores
-from pitch2board.planning.jobs import Job
-from pitch2board.running.runner import EPISODES_A_MODEL
+from pitch2board.planning.jobs import EPISODES_A_MODEL, Job
 
 # A model's episode opens a journal, two locks and a socket. A CLI's adds a server and pipes.
 _FILES_AN_EPISODE = {"model": 5, "cli": 20, "python": 4}

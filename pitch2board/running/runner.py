@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
+from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.parallel.cluster import QUEUED_ON_A_CLUSTER, Cluster
 from pitch2board.parallel.pools import POLL_SECONDS, ProcessPool, may_start_processes, process_limit
-from pitch2board.planning.jobs import Failure, Job
-from pitch2board.referee.supervisor import Supervisor
+from pitch2board.planning.jobs import Failure, Job, width_for
+from pitch2board.referee.supervisor import Ledger, Supervisor
 from pitch2board.running.model_workers import ModelWorkers
 from pitch2board.running.on_cluster import play_on_worker
 from pitch2board.running.playing import play_episode
@@ -18,7 +19,6 @@ from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.scaffolds.models.catalogue import user_imported_litellm
 from pitch2board.scaffolds.models.completion import abandon_calls
 
-EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
 # Below this many seasons, starting worker processes takes longer than playing.
 _FEWEST_SEASONS_FOR_PROCESSES = 24
 _EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400 MB
@@ -26,6 +26,7 @@ _EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400
 Play = Callable[[Job], Failure | None]
 Pending = Future[Failure | None]
 Submit = Callable[[Job], Pending]
+Withheld = Callable[[], set[PlannedEpisode]]
 
 
 @dataclass
@@ -42,11 +43,23 @@ class _Lane:
 
 
 class Runner:
-    """Plays jobs concurrently: at most `workers` paid episodes at once, and as many unpaid."""
+    """Plays jobs concurrently: at most `workers` paid episodes at once, and as many unpaid.
+
+    Jobs start in the order given. `withheld` returns the episodes that may not start yet, and is
+    asked again whenever an episode ends.
+    """
 
     def __init__(
-        self, jobs: list[Job], workers: int | None, supervisor: Supervisor, cluster: Cluster | None
+        self,
+        jobs: list[Job],
+        workers: int | None,
+        supervisor: Supervisor,
+        cluster: Cluster | None,
+        withheld: Withheld = set,
     ) -> None:
+        self._withheld, self._held = withheld, withheld()
+        seeds = dict.fromkeys(job.planned.spec.seed for job in jobs)
+        self._turns = {seed: turn for turn, seed in enumerate(seeds)}
         self._jobs, self._workers, self._supervisor = jobs, workers, supervisor
         self._cluster = cluster
         self._halted: set[str] = set()
@@ -57,10 +70,12 @@ class Runner:
         """Play the jobs. `on_end` gets each started episode's failure, or None if it finished."""
         self._make_lanes()
         while futures := self._topped_up():
-            wait(futures, POLL_SECONDS, FIRST_COMPLETED)
+            ended = wait(futures, POLL_SECONDS, FIRST_COMPLETED).done
             for lane in self._lanes:
-                for future in [future for future in lane.running if future.done()]:
+                for future in [future for future in lane.running if future in ended]:
                     on_end(self._result_of(future, lane.running.pop(future)))
+            if ended and self._held:
+                self._held = self._withheld()
             on_tick()
 
     def close(self) -> None:
@@ -78,7 +93,9 @@ class Runner:
         for job in reversed(self._jobs):
             card = job.entrant.card
             by_model.setdefault(card.identity["model"] if card.is_paid else None, []).append(job)
-        widths = {model: self._width_for(jobs) for model, jobs in by_model.items() if model}
+        widths = {
+            model: width_for(jobs, self._workers) for model, jobs in by_model.items() if model
+        }
         calling = (
             min(width, sum(job.entrant.card.kind == "model" for job in by_model[model]))
             for model, width in widths.items()
@@ -90,10 +107,6 @@ class Runner:
             else:
                 submit = self._on_cluster() or self._threads(widths[model], play)
                 self._lanes.append(_Lane(submit, jobs, widths[model], True))
-
-    def _width_for(self, jobs: list[Job]) -> int:
-        limits = [self._workers, *(job.entrant.concurrency for job in jobs)]
-        return min(filter(None, limits), default=EPISODES_A_MODEL)
 
     def _player_for(self, width: int) -> Play:
         """How to play paid episodes, when `width` of them will be calling models at once."""
@@ -135,21 +148,34 @@ class Runner:
 
     def _topped_up(self) -> list[Pending]:
         ledger = self._supervisor.read()
-        while not ledger.stopped and (lanes := self._with_room(ledger.capped)):
-            lane = min(lanes, key=lambda lane: len(lane.running))
-            job = lane.waiting.pop()
+        while not ledger.stopped and (ready := self._ready(ledger)):
+            lane, index = min(ready, key=lambda pair: len(pair[0].running))
+            job = lane.waiting.pop(index)
             if job.planned.agent not in self._halted:
                 lane.running[lane.submit(job)] = job
         return [future for lane in self._lanes for future in lane.running]
 
-    def _with_room(self, capped: bool) -> list[_Lane]:
+    def _ready(self, ledger: Ledger) -> list[tuple[_Lane, int]]:
+        """Return the lanes that may start a job now, each with that job's index in its queue.
+
+        Under a cap, a quick model waits for a slow one at each seed. Otherwise it could spend the
+        money on seeds that the slow one never reaches.
+        """
+        heads = [(lane, at) for lane in self._lanes if (at := self._next_in(lane)) is not None]
+        turns = [self._turns[lane.waiting[at].planned.spec.seed] for lane, at in heads]
+        paid_turns = (turn for turn, (lane, _) in zip(turns, heads, strict=True) if lane.paid)
+        last = math.inf if ledger.max_cost is None else min(paid_turns, default=0)
         paying = sum(len(lane.running) for lane in self._lanes if lane.paid)
-        may_pay = not capped and paying < (self._workers or paying + 1)
+        may_pay = not ledger.capped and paying < (self._workers or paying + 1)
         return [
-            lane
-            for lane in self._lanes
-            if lane.waiting and len(lane.running) < lane.width and (may_pay or not lane.paid)
+            (lane, at)
+            for turn, (lane, at) in zip(turns, heads, strict=True)
+            if len(lane.running) < lane.width and (not lane.paid or (may_pay and turn <= last))
         ]
+
+    def _next_in(self, lane: _Lane) -> int | None:
+        places = reversed(range(len(lane.waiting)))
+        return next((at for at in places if lane.waiting[at].planned not in self._held), None)
 
     def _result_of(self, future: Pending, job: Job) -> Failure | None:
         error = "it was cancelled" if future.cancelled() else future.exception()

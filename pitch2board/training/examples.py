@@ -42,7 +42,9 @@ def export(
         raise InputError("the minimum value must be a number of points")
     stored = StoredRun.open(run, salt)
     others = stored.manifest.agents.keys() - {REFERENCE_POLICY}
-    labels = {stored.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
+    labels = (
+        {stored.manifest.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
+    )
     if stored.salt != PRACTICE_SALT:
         whose = "the benchmark's" if stored.salt == BENCHMARK_SALT else "a private salt's"
         warnings.warn(

@@ -53,7 +53,7 @@ def practice_decisions(
         stored = StoredRun.open(run)
         if stored.salt != PRACTICE_SALT:
             raise InputError(f"{run} is not on practice worlds; play it with --salt practice")
-        rules, label = stored.rules, stored.label_of(str(policy))
+        rules, label = stored.rules, stored.manifest.label_of(str(policy))
         plays = ((e.spec, stored.journal(e)) for e in stored.manifest.episodes if e.agent == label)
     edition, form = edition_of(rules), ObservationFormat.parse(observation)
     chat = load_chat_scaffold(str(scaffold), edition)

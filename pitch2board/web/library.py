@@ -16,13 +16,14 @@ from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.reading import Reader
 from pitch2board.analysis.runs import CELL, EPISODE, HUMANS, Row, Runs, episode_fields
 from pitch2board.analysis.summary import settings_of
-from pitch2board.analysis.wording import Settings, stored_result
+from pitch2board.analysis.wording import Settings, told
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Decision, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Values
+from pitch2board.reports.brief import Brief, brief_of
 from pitch2board.reports.figures import figures_of
 from pitch2board.reports.replayer import Replayer
 from pitch2board.reports.sheet import Sheet
@@ -56,6 +57,7 @@ class Shelf:
     The `recall` list also holds the cell's row from `withdrawals`.
     """
     sheets: list[Sheet]
+    brief: Brief
 
     @cached_property
     def settings(self) -> Settings:
@@ -117,10 +119,9 @@ class Library:
             if isinstance(line, Malformed):
                 misread.append(line)
             elif isinstance(line, Decision):
-                value, result = (
-                    values.decisions[line.step].value if values else None,
-                    stored_result(line.result),
-                )
+                valued = values.decisions[line.step] if values else None
+                value = valued and valued.value
+                result = told({"told": valued and valued.told, "result": line.result})
                 tries = (f"unreadable {one.reason} {one.answer or ''}" for one in misread)
                 text = " ".join([result, line.result, json.dumps(line.action), *tries]).lower()
                 facts = (line.step, line.date, line.kind.value, line.outcome.value, result)
@@ -144,4 +145,13 @@ class Library:
         sheets = sheets_of(runs, REFERENCE_POLICY)
         fields = [episode_fields(episode) for episode in episodes.values()]
         worlds = pd.DataFrame(fields, list(episodes), EPISODE, object)
-        return Shelf(runs, Replayer(runs, self._salt), episodes, worlds, decisions, cells, sheets)
+        return Shelf(
+            runs,
+            Replayer(runs, self._salt),
+            episodes,
+            worlds,
+            decisions,
+            cells,
+            sheets,
+            brief_of(runs),
+        )

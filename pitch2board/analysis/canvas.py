@@ -1,0 +1,196 @@
+"""What all plots share: their style, their panels, and each agent's colour, marker and label."""
+
+import math
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
+from pitch2board.analysis.runs import SETTING, Runs
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.summary import settings_of
+from pitch2board.analysis.wording import Settings
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+
+# Okabe and Ito's palette, which stays distinct to colour-blind readers.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+REFERENCE_COLOUR = "#777777"
+_MARKERS = "osD^vP*X"
+_WIDTH_INCHES = 6.8
+_LEGEND_CHARACTERS = 108  # how many fit across the figure, with each entry's handle
+_LINE_INCHES = 0.17
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # so that a `$` in an agent's name does not start math text
+}
+AXIS_LABELS = {
+    "z_expected": "Z, luck-free",
+    "z": "Z, paired",
+    "z_frozen": "Z, frozen",
+    "expected_score": "Expected score (points a season)",
+    "expected_gap": f"Points a season over {REFERENCE_POLICY}",
+    "recall_rate": "Notices heeded",
+    "skip_rate": "Decisions skipped",
+    "matchday_skip_rate": "Matchdays skipped",
+    "neglect_rate": "Matchdays neglected",
+}
+
+
+class NothingToPlotError(InputError):
+    """The runs lack the data that a plot needs, such as results at two tiers."""
+
+
+class _PaperFigure(Figure):
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """Save the figure with TrueType fonts, since some publishers refuse the default Type 3."""
+        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+
+def folded(text: object, width: int) -> str:
+    """Wrap a name to `width` characters, at a space, colon, slash or hyphen where there is one."""
+    lines = [""]
+    for part in re.findall(r"[^ :/-]*[ :/-]?", single_line(str(text))):
+        if lines[-1] and len(lines[-1] + part.rstrip()) > width:
+            lines.append("")
+        lines[-1] += part
+    short = [each for line in lines for each in textwrap.wrap(line, width)]
+    return "\n".join(short[:4]) + ("..." if short[4:] else "")
+
+
+def bars(estimates: Sequence[Estimate]) -> tuple[Any, Any]:
+    """Return the means, and the lengths of their error bars below and above."""
+    mean, low, high = np.array(estimates, float).T
+    return mean, np.abs([mean - low, high - mean])
+
+
+def name_axis(axis: Any, metric: str) -> None:
+    axis.set_label_text(AXIS_LABELS.get(metric, metric.replace("_", " ").capitalize()))
+    if metric.endswith("_rate"):
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(PercentFormatter(1.0))
+
+
+class Canvas:
+    """One plot of `runs`: on a new figure, or on the caller's axes `ax` if it has one panel."""
+
+    figure: Figure
+
+    def __init__(self, runs: Runs, ax: Axes | None) -> None:
+        self.runs, self.ax, self.settings = runs, ax, settings_of(runs)
+        self.finished = [cell for cell in cells_of(runs) if cell.complete]
+        self.axes: list[Axes] = []
+
+    def grid(self, count: int, columns: int, height: float, **shared: Any) -> list[Axes]:
+        """Return `count` panels, in rows of up to `columns` that are each `height` inches high."""
+        if self.ax is None:
+            columns = 2 if (count, columns) == (4, 3) else min(count, columns)
+            rows = math.ceil(count / columns)
+            self.figure = _PaperFigure((_WIDTH_INCHES, height * rows), layout="constrained")
+            grid = self.figure.subplots(rows, columns, squeeze=False, **shared).flatten()
+            for index in range(count, len(grid)):
+                grid[index].remove()
+                grid[index - columns].tick_params(labelbottom=True)
+            self.axes = list(grid[:count])
+        elif count == 1:
+            self.figure, self.axes = self.ax.figure.figure, [self.ax]
+        else:
+            raise InputError(
+                f"this plot has {count} panels, and ax= holds one; choose a setting or an agent "
+                'first, as in runs.select(tier="coach")'
+            )
+        return self.axes
+
+    def panels(
+        self,
+        cells: list[Cell],
+        need: str,
+        across: str = "",
+        height: float = 2.7,
+        columns: int = 3,
+        **shared: bool,
+    ) -> list[tuple[Axes, list[Cell]]]:
+        """Return a panel for each setting, with its cells.
+
+        Cells that differ only in the factor `across` share a panel. If `cells` is empty, raises
+        `NothingToPlotError` with `need` as the end of its message.
+        """
+        if not cells:
+            raise NothingToPlotError(f"this figure needs finished episodes {need}")
+        settings = Settings(cell.key for cell in cells)
+        groups: dict[str, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            groups[settings.of({n: cell.key[n] for n in SETTING if n != across})].append(cell)
+        grid = self.grid(len(groups), columns, height, sharey=True, **shared)
+        for axes, title in zip(grid, groups, strict=True):
+            axes.set_title(folded(title[:1].upper() + title[1:], 72 // min(len(grid), columns)))
+        return list(zip(grid, groups.values(), strict=True))
+
+    def label(self, agent: str, width: int) -> str:
+        return folded(agent, width) + self.settings.name(agent).removeprefix(agent)
+
+    def look(self, agent: str) -> dict[str, Any]:
+        """Return the agent's colour, marker and label, which are the same in every plot."""
+        label = self.label(agent, 46)
+        if agent == REFERENCE_POLICY:
+            return {"color": REFERENCE_COLOUR, "marker": ".", "label": label}
+        index = sorted(set(self.runs.agents) - {REFERENCE_POLICY}).index(agent)
+        colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+        return {"color": colour, "marker": marker, "markersize": 4, "label": label}
+
+    def name_x(self, metric: str) -> None:
+        """Label the horizontal axis, once for all panels."""
+        for axes in self.axes:
+            name_axis(axes.xaxis, metric)
+        if len(self.axes) > 1:
+            self.figure.supxlabel(self.axes[0].get_xlabel(), fontsize="medium")
+            for axes in self.axes:
+                axes.set_xlabel("")
+
+    def legend(self) -> None:
+        """Name the agents: inside the caller's axes, or else in room added below the panels."""
+        entries: dict[str, Any] = {
+            str(drawn.get_label()): drawn for axes in self.axes for drawn in axes.containers
+        }
+        if self.ax:
+            self.ax.legend(list(entries.values()), list(entries))
+            return
+        widest = max(len(line) for label in entries for line in label.splitlines())
+        columns = max(min(_LEGEND_CHARACTERS // (widest + 8), len(entries)), 1)
+        lines = math.ceil(sum(len(label.splitlines()) for label in entries) / columns)
+        self.figure.set_figheight(self.figure.get_figheight() + _LINE_INCHES * lines)
+        self.figure.legend(
+            list(entries.values()), list(entries), loc="outside lower center", ncols=columns
+        )
+
+
+@contextmanager
+def canvas_for(runs: Runs, metric: str, ax: Axes | None) -> Iterator[Canvas]:
+    if not isinstance(runs, Runs):
+        raise InputError("a plot takes what pitch2board.analysis.load(FOLDER) returns")
+    if metric not in (*MEANS, *RATES):
+        raise unknown("metric", metric, [*MEANS, *RATES])
+    # On the caller's axes, the caller's style holds.
+    with mpl.rc_context({"text.parse_math": False} if ax else _STYLE):
+        yield (canvas := Canvas(runs, ax))
+        for axes in canvas.axes:  # create the tick labels while the style applies
+            axes.get_xticklabels()
+            axes.get_yticklabels()
+        if ax is None:
+            canvas.figure.draw_without_rendering()

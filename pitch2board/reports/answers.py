@@ -1,0 +1,192 @@
+"""The plain sentences that open a report: who is better, how surely, and why."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from pitch2board.analysis.accounts import accounts
+from pitch2board.analysis.cells import order_of
+from pitch2board.analysis.contrasts import contrasts, tested_metric
+from pitch2board.analysis.runs import CELL, Row, Runs
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.summary import settings_of
+from pitch2board.analysis.wording import coverage, interval, level
+from pitch2board.basics.printable import counted
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.reports.early_stops import stop_notes
+
+NOTE = (
+    f"Points are league points a season with match luck removed, and {REFERENCE_POLICY} is the "
+    "reference script. ± is a 95% CI. Sure means p < 0.05 after correcting for multiple tests."
+)
+_SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
+_OF_AGENTS = ("agent", "model", "scaffold")
+_LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
+
+
+class Sentence(NamedTuple):
+    topic: str
+    """`stop`, `comparison`, `agent` or `factor`."""
+    text: str
+
+
+def answers(runs: Runs, scores: list[Row], baseline: str = REFERENCE_POLICY) -> list[Sentence]:
+    """Return a report's opening sentences. `scores` is the result of `summary(runs)`.
+
+    The declared comparisons come first, or else the only pair of models or scaffolds. Other
+    contrasts get a sentence only if they are sure.
+    """
+    writer, tests = _Writer(runs, scores), contrasts(runs)
+    if baseline != REFERENCE_POLICY:
+        tests += [row for row in contrasts(runs, baseline) if row["factor"] == "agent"]
+    tested = [row for row in tests if row["metric"] == tested_metric(row)]
+    between = _each_once([r for r in tested if r["factor"] in _OF_AGENTS and _is_of_others(r)])
+    only_pair = len({frozenset(row["agents"]) for row in between}) == 1
+    first = [
+        row for row in between if row["declared"] or (only_pair and not runs.manifest.comparisons)
+    ]
+    factors = [row for row in tested if row["factor"] not in _OF_AGENTS and _is_of_others(row)]
+    own = sorted(scores, key=lambda row: list(runs.agents).index(row["agent"]))
+    own = [row for row in own if row["agent"] != REFERENCE_POLICY]
+    explained = accounts(runs)
+    texts = {
+        "stop": stop_notes(runs, writer.subject),
+        "comparison": map(writer.comparison, first),
+        "agent": (writer.result(row, tested, explained) for row in own),
+        "factor": [
+            *(writer.comparison(row) for row in between if row not in first and _is_sure(row)),
+            *(writer.factor(row) for row in factors if _is_sure(row)),
+            *map(writer.skips, _widest_tiers(tests)),
+        ],
+    }
+    return [Sentence(topic, text) for topic, own_texts in texts.items() for text in own_texts]
+
+
+def _is_of_others(contrast: Row) -> bool:
+    return REFERENCE_POLICY not in contrast["agents"]
+
+
+def _is_sure(contrast: Row) -> bool:
+    return contrast["verdict"] in ("higher", "lower")
+
+
+def _setting(row: Row) -> tuple[object, ...]:
+    return tuple(row.get(name) for name in CELL[1:])
+
+
+def _each_once(rows: list[Row]) -> list[Row]:
+    found: dict[object, Row] = {}
+    for row in rows:
+        found.setdefault((frozenset(row["agents"]), _setting(row["held"])), row)
+    return list(found.values())
+
+
+def _widest_tiers(tests: list[Row]) -> list[Row]:
+    """Return each agent's contrast in skipped matchdays between its lowest and highest tiers."""
+    rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
+    rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
+    return list({str(row["held"]): row for row in rows if _is_of_others(row)}.values())
+
+
+def _sureness(contrast: Row | None, estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None:
+        return "too few seeds to be sure"
+    excludes_zero = estimate.low * estimate.high > 0
+    if contrast is None:
+        return "not tested"
+    if not _is_sure(contrast) and excludes_zero and contrast["comparisons"] > 1:
+        return f"not sure after correcting for {contrast['comparisons']} comparisons"
+    return "sure" if _is_sure(contrast) else "not sure"
+
+
+def _size(estimate: Estimate) -> str:
+    """Format an estimate with no sign, since the sentence gives its direction."""
+    return f"{interval(estimate, 'z.1f').removeprefix('-')} points"
+
+
+def _causes_text(account: Row) -> str:
+    means = {cause: estimate.mean for cause, estimate in account["causes"].items()}
+    chief = sorted((c for c in means if abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__)
+    losses = [cause for cause in chief if means[cause] < 0][:2]
+    gains = [cause for cause in reversed(chief) if means[cause] > 0][: 1 if losses else 2]
+    parts = [
+        f"{verb} most on " + " and ".join(f"{x} ({means[x]:+.1f})" for x in causes)
+        for verb, causes in (("loses", losses), ("gains", gains))
+        if causes
+    ]
+    where = f"in {coverage(account)} " if coverage(account) else ""
+    return f"; {where}it {', and '.join(parts)}" if parts else ""
+
+
+class _Writer:
+    def __init__(self, runs: Runs, scores: list[Row]) -> None:
+        self._settings = settings_of(runs)
+        self._scores = {(row["agent"], _setting(row)): row for row in scores}
+        cards = [card for card in runs.agents.values() if card.model]
+        short = {c.label: c.model for c in cards if c.label == f"{c.scaffold}:{c.model}"}
+        uses = Counter([*runs.agents, *short.values()])
+        one_scaffold = len({card.scaffold for card in cards}) == 1
+        self._short = {x: name for x, name in short.items() if one_scaffold and uses[name] == 1}
+
+    def _name(self, label: str) -> str:
+        """Return an agent's name with its mark. A scaffold that all models share is left out."""
+        return (self._short.get(label) or label) + self._settings.name(label).removeprefix(label)
+
+    def subject(self, label: str, setting: Row) -> str:
+        """Return a sentence's start, such as `As Coach (3 seasons), x`."""
+        varying = [x for x in self._settings.varying if x != "tier" and setting.get(x)]
+        rest = ", ".join(level(name, setting[name]) for name in varying)
+        if "tier" not in setting:
+            return self._name(label) + (f" ({rest})" if rest else "")
+        return (
+            f"As {setting['tier'].capitalize()}{f' ({rest})' if rest else ''}, {self._name(label)}"
+        )
+
+    def _lead(self, who: str, other: str, setting: Row, gap: Estimate, test: Row | None) -> str:
+        start, rival = self.subject(who, setting), self._name(other)
+        if gap.mean == 0 and gap.high in (0, None):
+            return f"{start} scores exactly as {rival} does"
+        way = "behind" if (gap.mean or 0) < 0 else "ahead of"
+        return f"{start} is {_size(gap)} {way} {rival} ({_sureness(test, gap)})"
+
+    def result(self, row: Row, tested: list[Row], explained: list[Row]) -> str:
+        agent, setting = row["agent"], _setting(row)
+        if not row["scored"]:
+            done = f"{row['finished']} of {counted(row['planned'], 'episode')}"
+            waits = f"{REFERENCE_POLICY} has not finished the same worlds"
+            cause = waits if row["finished"] == row["planned"] else f"it has finished {done}"
+            return f"{self.subject(agent, row)} has no result yet: {cause}."
+        tests = (t for t in tested if t["agents"] == [REFERENCE_POLICY, agent])
+        test = next((t for t in tests if _setting(t["held"]) == setting), None)
+        own = (a for a in explained if (a["agent"], _setting(a)) == (agent, setting))
+        lead = self._lead(agent, REFERENCE_POLICY, row, row["expected_gap"], test)
+        return f"{lead}{''.join(map(_causes_text, own))}."
+
+    def comparison(self, row: Row) -> str:
+        (behind, ahead), gap = row["agents"], row["difference"]
+        if gap.mean < 0:
+            behind, ahead = ahead, behind
+            gap = Estimate(*(x and -x for x in (gap.mean, gap.high, gap.low)))
+        return f"{self._lead(ahead, behind, row['held'], gap, row)}."
+
+    def factor(self, row: Row) -> str:
+        factor, subject = row["factor"], self.subject(row["held"]["agent"], row["held"])
+        verb, way = ("gains", "better") if row["verdict"] == "higher" else ("loses", "worse")
+        size = _size(row["difference"])
+        if factor == "tier":
+            tiers = f"from {row['from'].capitalize()} to {row['to'].capitalize()}"
+            return f"{subject} {verb} {size} against {REFERENCE_POLICY} {tiers} (sure)."
+        second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
+        shared = ", in the seasons that both have" if factor == "seasons" else ""
+        return f"{subject} does {size} {way} {second} than {first}{shared} (sure)."
+
+    def skips(self, row: Row) -> str:
+        agent, ends = row["held"]["agent"], (row["to"], row["from"])
+        cells = (self._scores[agent, _setting(row["held"] | {"tier": tier})] for tier in ends)
+        high, low = (f"{cell['matchday_skip_rate'].mean:.0%}" for cell in cells)
+        subject, (upper, lower) = self.subject(agent, row["held"]), map(str.capitalize, ends)
+        if high == low and not _is_sure(row):
+            return f"{subject} skips as many matchdays as {upper} as it does as {lower}: {high}."
+        way = "more" if row["difference"].mean > 0 else "fewer"
+        sureness = _sureness(row, row["difference"])
+        tiers = f"as {upper} than as {lower}"
+        return f"{subject} skips {way} matchdays {tiers}: {high} against {low} ({sureness})."

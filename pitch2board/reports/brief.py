@@ -1,0 +1,93 @@
+"""The short report: the opening sentences, and the few tables that stand behind them."""
+
+from typing import NamedTuple
+
+from pitch2board.analysis.accounts import accounts
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.summary import settings_of, summary
+from pitch2board.analysis.wording import Settings, cost_text, coverage, interval, number, percent
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.usage import total_cost
+from pitch2board.reports.account_tables import cause_notes
+from pitch2board.reports.answers import Sentence, answers
+from pitch2board.reports.knowledge_tables import price_sheet
+from pitch2board.reports.sheet import Sheet, report_sheet
+from pitch2board.reports.tables import marked_name, ranking_notes, warnings_sheet
+
+
+class Brief(NamedTuple):
+    sentences: list[Sentence]
+    sheets: list[Sheet]
+    """The scores come first, with a row for each row of `summary`."""
+    spending: str
+
+
+def brief_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Brief:
+    if not (rows := summary(runs)):
+        return Brief([], [], "")
+    settings = settings_of(runs)
+    sheets = [
+        _scores(runs, rows, settings),
+        warnings_sheet(runs, rows),
+        _skips(runs, rows, settings),
+        _account(runs, settings),
+        price_sheet(runs, settings),
+    ]
+    calls = sum(row["calls"] for row in rows)
+    cost = total_cost(row["cost_usd"] for row in rows if row["calls"])
+    spending = f"Model calls: {calls:,}. Cost: {cost_text(cost)}." if calls else ""
+    return Brief(answers(runs, rows, baseline), [sheet for sheet in sheets if sheet.rows], spending)
+
+
+def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+    note, advice = ranking_notes(runs, rows, settings)
+    table = [
+        (
+            *(settings.of(row), number(row["rank"], "d"), marked_name(row)),
+            *(interval(row["expected_gap"], "+z.1f"), interval(row["z_expected"])),
+            *(interval(row["z"]), f"{row['finished']}/{row['planned']}"),
+        )
+        for row in rows
+    ]
+    columns = ("Setting", "#", "Agent", "Gap", "Z luck-free", "Z paired", "Done")
+    note = (
+        f"Gap is points over {REFERENCE_POLICY}, and Z is the gap in SDs of {REFERENCE_POLICY}'s "
+        f"score. Paired Z keeps match luck. {note}"
+    )
+    return report_sheet("scores", columns, table, note, labels=3, advice=advice)
+
+
+def _by_agent(runs: Runs, rows: list[Row]) -> list[Row]:
+    others = [row for row in rows if row["agent"] != REFERENCE_POLICY]
+    return sorted(others, key=lambda row: list(runs.agents).index(row["agent"]))
+
+
+def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+    rates = ("matchday_skip_rate", "skip_rate", "unreadable_rate")
+    table = [
+        (marked_name(row), settings.of(row), *(percent(row[rate]) for rate in rates))
+        for row in _by_agent(runs, rows)
+    ]
+    columns = ("Agent", "Setting", "Of matchdays", "Of all decisions", "Unreadable")
+    note = "To skip is to choose Continue. Compare tiers by matchdays, which all tiers have."
+    return report_sheet("skip-rates", columns, table, note, labels=2)
+
+
+def _account(runs: Runs, settings: Settings) -> Sheet:
+    rows = _by_agent(runs, accounts(runs))
+    causes = [
+        c for c in (rows[0]["causes"] if rows else ()) if any(r["causes"][c].mean for r in rows)
+    ]
+    table = [
+        (
+            settings.name(row["agent"]),
+            ", ".join(filter(None, (settings.of(row), coverage(row)))),
+            *(number(row["causes"][cause].mean, "+z.1f") for cause in causes),
+            *(number(row[name].mean, "+z.1f") for name in ("chance", "gap")),
+        )
+        for row in rows
+    ]
+    note, advice = cause_notes(rows)
+    note = f"Points against {REFERENCE_POLICY}. Chance is what is left over.{note}"
+    columns = ("Agent", "Setting", *causes, "chance", "= gap")
+    return report_sheet("account", columns, table, note, labels=2, advice=advice, grouped=True)

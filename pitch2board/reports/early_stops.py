@@ -1,0 +1,55 @@
+"""What a report says of a run that played fewer seeds than it might have."""
+
+from collections.abc import Callable, Iterator
+
+from pitch2board.analysis.cells import Cell, cells_of, differences, scenarios_of, setting_of
+from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.stopping import is_precise
+from pitch2board.analysis.wording import ranges_text
+from pitch2board.basics.printable import counted
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+
+_CAUSES = {"cap": "The spending cap", "interrupt": "An interrupt"}
+
+
+def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
+    """Yield the sentences on early stops. `subject` words an agent and its setting."""
+    cells = cells_of(runs) if runs.manifest.stopped_by or runs.manifest.stopping else []
+    others = [cell for cell in cells if cell.key["agent"] != REFERENCE_POLICY]
+    if cut := [cell for cell in others if cell.uncounted is not None]:
+        labels = list(dict.fromkeys(cell.key["agent"] for cell in cut))
+        seeds = {seed for cell in cut for seed in cell.rows["seed"]}
+        planned = {seed for cell in cut for seed in cell.whole.rows["seed"]}
+        everyone = {cell.key["agent"] for cell in others} == set(labels)
+        yield (
+            f"{_CAUSES[runs.manifest.stopped_by[labels[0]]]} stopped the run, so the results"
+            f"{'' if everyone else ' for ' + ', '.join(labels)} are of its leading complete seeds: "
+            f"{len(seeds)} of {len(planned)} ({ranges_text(seeds)})."
+        )
+    ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.whole.complete]
+    for points in dict.fromkeys(rule.points for _, rule in ruled):
+        own = [cell for cell, rule in ruled if rule.points == points]
+        short = [cell for cell in own if not _is_known(cell, cells, points)]
+        if seeds := {cell.rows["seed"].nunique() for cell in own if cell not in short}:
+            span = f"{min(seeds)} to {max(seeds)}" if len(seeds) > 1 else min(seeds)
+            yield (
+                f"Play stopped once a gap was known to ±{points:g} points, which took {span} seeds."
+                + (" Agents are compared on the seeds that they share." if len(seeds) > 1 else "")
+            )
+        for cell in short:
+            played = counted(cell.rows["seed"].nunique(), "seed")
+            yield f"{subject(cell.key['agent'], cell.key)} did not reach ±{points:g} in {played}."
+
+
+def _is_known(cell: Cell, cells: list[Cell], points: float) -> bool:
+    against = cell.rule.against if cell.rule else ()
+    rivals = [
+        c for c in cells if c.key["agent"] in against and setting_of(c.key) == setting_of(cell.key)
+    ]
+    gaps = (
+        cell.values("expected_gap")
+        if other.key["agent"] == REFERENCE_POLICY
+        else differences(other, cell, "expected_gap")
+        for other in rivals
+    )
+    return all(is_precise(list(gap), scenarios_of(gap), points) for gap in gaps)
