@@ -1,9 +1,10 @@
 """Tells a decision as football, in one sentence: who played, who was sold, and for how much."""
 
+from statistics import median
 from collections.abc import Iterator, Sequence
 
 from pitch2board.basics.printable import counted, money_text
-from pitch2board.basics.vocabulary import DecisionKind
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind
 from pitch2board.futures.rollout import caretaker
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.core.seat import Effect, Verdict
@@ -44,7 +45,8 @@ def told(episode: Episode, action: Action | None) -> str | None:
         parts[0] = (
             f"{'had its move rejected' if action else 'gave no readable move'}, so {parts[0]}"
         )
-    text = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    *first, last = parts
+    text = f"{', '.join(first)}{',' if ' and ' in last else ''} and {last}" if first else last
     if before.decision is DecisionKind.MATCHDAY and before.opponent:
         text += f", {'at home to' if before.opponent.home else 'away to'} {before.opponent.team}"
     return f"{text[0].upper()}{text[1:]}."
@@ -84,11 +86,13 @@ def _team(
     starters = [player for player in after.squad if player.starts_as]
     if tired := sum(player.condition < tired_below for player in starters):
         yield f"started {_NUMBERS[tired]} tired player{'s' if tired > 1 else ''}"
-    playing = {player.id for player in starters}
-    fresh = [p for p in usual.squad if p.starts_as and p.condition >= tired_below]
-    if left_out := sorted((p for p in fresh if p.id not in playing), key=lambda p: -p.ovr):
-        many = f"{_NUMBERS[len(left_out)]} fresh players such as {_named(left_out[:1])}"
-        yield f"left out {many if len(left_out) > _MOST_NAMED else _named(left_out)}"
+    playing, middling = {p.id for p in starters}, median(p.ovr for p in starters)
+    left_out = [p for p in usual.squad if p.starts_as and p.id not in playing]
+    better = [p for p in left_out if p.ovr > middling and p.condition >= tired_below]
+    if named := sorted(better, key=lambda player: -player.ovr)[:_MOST_NAMED]:
+        yield f"left out {_named(named)}"
+    elif left_out and not tired:
+        yield f"started {_NUMBERS[len(left_out)]} whom {REFERENCE_POLICY} would not"
 
 
 def _changes(before: LiveMatch, after: LiveMatch) -> Iterator[str]:
