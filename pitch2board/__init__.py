@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pitch2board.review.moments import episode_at as episode_at
     from pitch2board.review.verification import verify as verify
     from pitch2board.running.execution import UnfinishedError as UnfinishedError
+    from pitch2board.scaffolds.classes.context import ScaffoldContext as ScaffoldContext
     from pitch2board.settings.rules import Rules as Rules
     from pitch2board.text.tables import render as render
 
@@ -32,6 +33,7 @@ _HOMES = {
     "InputError": "basics.errors",
     "Observation": "game.observation",
     "Rules": "settings.rules",
+    "ScaffoldContext": "scaffolds.classes.context",
     "UnfinishedError": "running.execution",
     "episode_at": "review.moments",
     "estimate": "api",

@@ -94,7 +94,7 @@ def stumbles(request):
 
 
 def completion(request, content, **usage):
-    sent = sum(len(str(message["content"])) for message in request["messages"]) // 4
+    sent = sum(len(str(message.get("content"))) for message in request["messages"]) // 4
     usage = {"prompt_tokens": sent, "completion_tokens": len(content or "") // 4} | usage
     message = {"role": "assistant", "content": content}
     return {
@@ -107,6 +107,18 @@ def completion(request, content, **usage):
     }
 
 
+def tool_calling(request, *calls):
+    """A reply that calls each (name, arguments)."""
+    body = completion(request, None, completion_tokens=9 * len(calls))
+    functions = ({"name": name, "arguments": json.dumps(arguments)} for name, arguments in calls)
+    body["choices"][0]["finish_reason"] = "tool_calls"
+    body["choices"][0]["message"]["tool_calls"] = [
+        {"id": f"call_{number}", "type": "function", "function": function}
+        for number, function in enumerate(functions)
+    ]
+    return Raw(200, body)
+
+
 class FakeProvider(ThreadingHTTPServer):
     """Set `script` to a function from a request to a reply's text, or to a `Raw`."""
 
@@ -116,6 +128,7 @@ class FakeProvider(ThreadingHTTPServer):
     def __init__(self, script=plays):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.requests = script, []
+        self.billed = []  # the model and the usage of each reply
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self):
@@ -144,6 +157,8 @@ class _Handler(BaseHTTPRequestHandler):
             answer = Raw(400, {"error": {"message": f"the script failed: {error!r}"}})
         if not isinstance(answer, Raw):
             answer = Raw(200, completion(request, answer))
+        if isinstance(answer.body, dict) and "usage" in answer.body:
+            self.server.billed.append((request.get("model"), answer.body["usage"]))
         if answer.status == 0:
             self.close_connection = True
             return

@@ -12,6 +12,7 @@ from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, frame, summary
+from pitch2board.analysis.usage import usage
 
 __all__ = [
     "Estimate",
@@ -31,5 +32,6 @@ __all__ = [
     "recall",
     "spreads",
     "summary",
+    "usage",
     "withdrawals",
 ]

@@ -4,12 +4,17 @@ from collections import Counter
 
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import served_models
+from pitch2board.analysis.usage import changes_of_model
 from pitch2board.analysis.wording import ranges_text
+from pitch2board.basics.printable import counted
 
 _DAMAGED_SHOWN = 20
 # With this share of decisions unreadable, a score reflects the answers' format more than play.
 _UNREADABLE_SHARE_TO_WARN = 0.1
+_RESTARTED = (
+    "On a resume, its class did not repeat its earlier calls and actions, and was started afresh "
+    "from the history {times}. Its decisions stand, but whatever else it remembered was lost."
+)
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
     "server's context.",
@@ -25,7 +30,7 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
     model, and damaged journals. `scores` is the result of `summary(runs)`.
     """
     found = []
-    for agent, names in served_models(runs).items():
+    for agent, names in changes_of_model(runs).items():
         own = [row for row in scores if row["agent"] == agent]
         calls = sum(row["calls"] for row in own)
         verdict = "Its score is suspect: " if any(row["suspect"] for row in own) else ""
@@ -38,7 +43,9 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
         if any(row["other_worlds"] for row in own):
             found.append((agent, _worlds_text(runs, agent)))
-        if len(names) > 1:
+        if restarts := sum(row["restarts"] for row in own):
+            found.append((agent, _RESTARTED.format(times=counted(restarts, "time"))))
+        if names:
             found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
     damaged = list(runs.damage.items())
     found += [(runs.name_of(e), f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]

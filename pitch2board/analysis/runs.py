@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -24,6 +24,7 @@ from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.lines import Call, Charge, Decision, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.truncation import truncated
+from pitch2board.journal.usage import total_cost
 from pitch2board.journal.values import Value, Values, read_values
 
 Row = dict[str, Any]
@@ -38,7 +39,7 @@ OUTCOMES = [outcome.value for outcome in Outcome]
 USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
-    *("calls", "faults", "launches", "malformed", "cut_off", "truncated"),
+    *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -176,7 +177,7 @@ def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row
 
 def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
-    columns += [*CAUSES.values(), "cost_usd", "served_models", "episode", "participant"]
+    columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
     seasons = pd.DataFrame(rows, columns=columns)
     seasons = seasons.astype(
         dict.fromkeys([*_PAIRED, "points", "cost_usd"], float) | {"participant": object}
@@ -215,7 +216,7 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
     fields = episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
     fields["finished"], fields["episode"], lines = journal.finished, episode.id, journal.lines
     calls = [line for line in lines if isinstance(line, Call)]
-    cut_short = Counter(call.season for call in compress(calls, truncated(calls)))
+    cut = list(compress(calls, truncated(calls)))
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         own = [line for line in lines if getattr(line, "season", None) == season]
@@ -233,14 +234,31 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
             "launches": kinds["launch"],
             "malformed": kinds["malformed"],
             "cut_off": sum(isinstance(c, Call) and c.cut_off for c in charges),
-            "truncated": cut_short[season],
+            "truncated": sum(call.season == season for call in cut),
             "served_models": tuple(
                 sorted({getattr(c, "served_model", "") or "" for c in charges} - {""})
             ),
             "cost_usd": math.fsum(costs) if known else None,
+            "restarts": kinds["restart"],
+            "by_model": _by_model(card, charges, cut),
         }
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
+
+
+def _by_model(card: AgentCard, charges: Sequence[Charge], cut: list[Call]) -> dict[str | None, Row]:
+    """Return each called model's usage, by its declared name. None is the main model."""
+    found: dict[str | None, Row] = {}
+    for name in dict.fromkeys(charge.model for charge in charges):
+        own, truncations = [charge for charge in charges if charge.model == name], set(map(id, cut))
+        found[name] = {key: sum(getattr(charge, key) for charge in own) for key in USAGE} | {
+            "calls": sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in own),
+            "cut_off": sum(isinstance(c, Call) and c.cut_off for c in own),
+            "truncated": sum(id(charge) in truncations for charge in own),
+            "cost_usd": total_cost(map(card.cost_of, own)),
+            "served_models": {getattr(c, "served_model", None) for c in own} - {None, ""},
+        }
+    return found
 
 
 def _counts(decisions: list[Decision]) -> Row:

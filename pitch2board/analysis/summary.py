@@ -8,10 +8,11 @@ import pandas as pd
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.usage import changes_of_model, usage_in
 from pitch2board.analysis.wording import Settings
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind
 
-_REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated")
+_REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts")
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
 
 
@@ -32,24 +33,18 @@ def _describe(cell: Cell) -> Row:
     }
 
 
-def served_models(runs: Runs) -> dict[str, list[str]]:
-    """Return, for each agent, the model names that its provider reported in its responses."""
-    names = runs.seasons.groupby("agent")["served_models"]
-    return {str(agent): sorted(set().union(*each)) for agent, each in names}
-
-
 def summary(runs: Runs) -> list[Row]:
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
     `rank` is None for an agent with unfinished episodes, for a privileged one, and for one with
     `other_worlds`: those of its setting's agents who have not played the worlds that most have. A
     row is `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were
-    truncated, or the served model changed.
+    truncated, or the served model changed. Each is judged for each of the agent's models.
 
     If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
     though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
     """
-    table, served = [], served_models(runs)
+    table, served = [], changes_of_model(runs)
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
         cells = list(grouped)
         apart, rows = on_other_worlds(runs, cells), list[Row]()
@@ -98,14 +93,13 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
 
 
 def _is_suspect(cell: Cell, served: dict[str, list[str]]) -> bool:
-    cut_off, truncated, calls = cell.whole.rows[["cut_off", "truncated", "calls"]].sum()
-    spoilt = max(cut_off, truncated) / max(calls, 1)
-    return bool(spoilt >= SUSPECT_SHARE or len(served[cell.key["agent"]]) > 1)
+    shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in usage_in(cell))
+    return bool(max(shares, default=0) >= SUSPECT_SHARE or served[cell.key["agent"]])
 
 
 def settings_of(runs: Runs) -> Settings:
     """Return the labels for these runs' settings and agents, with each agent's marks."""
-    cells, served = cells_of(runs), served_models(runs)
+    cells, served = cells_of(runs), changes_of_model(runs)
     suspect = [cell.key for cell in cells if _is_suspect(cell, served)]
     marks = {key[name]: "suspect" for key in suspect for name in ("agent", "model") if key[name]}
     marks |= {label: "privileged" for label, card in runs.agents.items() if card.privileged}

@@ -28,6 +28,7 @@ _SLIPS = {
     r"\"[^\"]*\\": "write a path with / or between single quotes",
     r"=[\s\[]*([A-Za-z$]|\d+\s*[-,]\s*\d)": 'put text in quotes, as in tier = "coach"',
 }
+_OTHERS = {"scaffold": ("tools", "module:Class")}  # the choices that are not bundled files
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -111,7 +112,7 @@ def find_toml(what: str, name: str | Path, start: Path = Path()) -> Path:
     path = start / name
     if path.suffix.lower() == ".toml" or path.is_file():
         return path
-    raise unknown(what, str(name), [*shipped, "or the path of a TOML file"])
+    raise unknown(what, str(name), [*shipped, *_OTHERS.get(what, ()), "or the path of a TOML file"])
 
 
 def read_text(path: Path) -> str:

@@ -22,3 +22,9 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def new_token() -> str:
     return secrets.token_hex(24)
+
+
+def bears(authorization: str, token: str) -> bool:
+    """Return whether the value of an `Authorization` header is `Bearer` and this token."""
+    scheme, _, given = authorization.partition(" ")
+    return scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())

@@ -31,6 +31,7 @@ def ask(
     ] = None,
     model: options.Models = None,
     policy: options.Policies = None,
+    scaffold: options.Scaffolds = None,
     samples: Annotated[
         int, flag(metavar="K", min=1, max=1000, help="Answers per decision [1].")
     ] = 1,
@@ -58,6 +59,7 @@ def ask(
 ) -> None:
     """Put decisions of a run to other models or policies, and value the answers alike.
 
+    A model gets the messages that the first agent got, unless --scaffold names another scaffold.
     Answers are stored, so the same command pays for nothing twice. With no model or policy, the
     decisions are only valued again.
     """
@@ -75,7 +77,7 @@ def ask(
     if not (addresses or worst) or (agent and not worst):
         raise InputError("name the decisions by their addresses, or with --agent A --worst N")
     agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
-    agents |= {"price": price, "reasoning_effort": reasoning_effort}
+    agents |= {"price": price, "reasoning_effort": reasoning_effort, "scaffold": scaffold}
     family = Family.FRESH if fresh or worst else Family.EXPLAINING
     chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
     try:

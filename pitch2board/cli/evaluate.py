@@ -24,9 +24,7 @@ def evaluate(
     ] = "model",
     policy: options.Policies = None,
     model: options.Models = None,
-    scaffold: Annotated[
-        Many, flag(metavar="S", help="stateless, memory, claude-code, codex, pi, or a TOML file.")
-    ] = None,
+    scaffold: options.Scaffolds = None,
     tier: Annotated[Many, flag(metavar="T", help="coach, recruiter or manager.")] = None,
     control: Annotated[Many, flag(metavar="C", help="prematch or inmatch.")] = None,
     seasons: Annotated[Many, flag(metavar="N", help="The horizon, 1 to 10.")] = None,

@@ -51,6 +51,13 @@ Models = Annotated[
     list[str] | None,
     flag(metavar="M", help="A litellm name, or a [models] table. LABEL=M names it."),
 ]
+Scaffolds = Annotated[
+    list[str] | None,
+    flag(
+        metavar="S",
+        help="stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file.",
+    ),
+]
 ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")]
 ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint.")]
 Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million tokens.")]

@@ -39,7 +39,7 @@ class Header(BaseModel):
         return None
 
 
-class Charge(Usage):
+class Charge(Usage, Lasting):
     """Base for journal lines that may have cost money. Each is synced to disk at once."""
 
     step: int = 0
@@ -48,9 +48,29 @@ class Charge(Usage):
     """When the line was written, as an ISO 8601 time in UTC."""
     endpoint: str | None = None
     """The host and port of `api_base`, if one was given."""
+    model: str | None = None
+    """Which of a scaffold's declared `models` was called. None for the agent's main model."""
 
 
-class Call(Charge, Lasting):
+class Exchange(BaseModel):
+    """The request and response of a call that a user's own scaffold made.
+
+    Messages are numbered in the order in which a journal first holds them, and each is stored once.
+    `journal.exchanges` writes and reads this form.
+    """
+
+    key: str = ""
+    """A hash of the request, and how many equal ones came before it in the same decision."""
+    continues: tuple[int, int] | None = None
+    """The number of an earlier exchange, and how many of its messages this request starts with."""
+    messages: list[int | dict[str, Any]] = []
+    """The rest of the messages: each one whole, or its number if it has been stored before."""
+    options: int | dict[str, Any] = {}
+    """The request's other arguments, such as `tools`, which are numbered as a message is."""
+    response: dict[str, Any]
+
+
+class Call(Charge):
     """One model call and its reply. A resumed run reuses the reply instead of paying again."""
 
     type: Literal["call"] = "call"
@@ -59,7 +79,7 @@ class Call(Charge, Lasting):
     refusal: str | None = None
     """The model's refusal message, if it gave one in place of a reply."""
     tool_calls: str | None = None
-    """The functions that the model called, with their arguments. No built-in loop offers any."""
+    """The functions that the model called, with their arguments."""
     finish_reason: str | None = None
     served_model: str | None = None
     response_id: str | None = None
@@ -67,6 +87,8 @@ class Call(Charge, Lasting):
     """Whether the token counts are local estimates, because the provider reported no usage."""
     prompt_characters: int = 0
     """The prompt's length in characters. It is 0 in calls recorded by pitch2board version 1."""
+    exchange: Exchange | None = None
+    """None under `stateless` and `memory`, whose prompts can be rebuilt by a replay."""
 
     @property
     def cut_off(self) -> bool:
@@ -124,6 +146,17 @@ class Malformed(BaseModel):
     """The unreadable text, or null if that text is the reply in the preceding `Call` line."""
 
 
+class Restart(BaseModel):
+    """A resumed class did not repeat its earlier play, so a new one was started from here."""
+
+    type: Literal["restart"] = "restart"
+    step: int
+    season: int
+    tries: int
+    """How many unreadable answers this decision had already had."""
+    reason: str
+
+
 class Decision(Ruling):
     type: Literal["decision"] = "decision"
     action: dict[str, Any] | None
@@ -157,6 +190,6 @@ class End(BaseModel):
 
 
 Line = Annotated[
-    Header | Call | Fault | Launch | Malformed | Decision | Season | End,
+    Header | Call | Fault | Launch | Malformed | Restart | Decision | Season | End,
     Field(discriminator="type"),
 ]

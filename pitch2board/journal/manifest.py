@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.files import Lasting
 from pitch2board.basics.vocabulary import (
     DEFAULT_EDITION,
     ObservationFormat,
@@ -15,20 +16,23 @@ from pitch2board.basics.vocabulary import (
     WorldSize,
 )
 from pitch2board.journal.stopping import StoppingRule
-from pitch2board.journal.usage import Price, Usage
+from pitch2board.journal.usage import Price
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
+
+if TYPE_CHECKING:
+    from pitch2board.journal.lines import Charge
 
 FORMAT = 1
 _ID_DIGITS = 10
 
 
-class AgentCard(BaseModel):
+class AgentCard(Lasting):
     """An agent's entry in the manifest: its label, and in `identity` all that affects its play."""
 
     model_config = ConfigDict(extra="allow")
 
     label: str
-    kind: Literal["scripted", "python", "model", "cli", "mcp", "person"]
+    kind: Literal["scripted", "python", "model", "class", "cli", "mcp", "person"]
     model: str | None = None
     scaffold: str | None = None
     privileged: bool = False
@@ -36,6 +40,8 @@ class AgentCard(BaseModel):
     identity: dict[str, Any]
     price: Price | None = None
     """The token price that the user most recently gave for this agent, if any."""
+    prices: dict[str, Price] = Field(default_factory=dict)
+    """Like `price`, for each of the other models that the agent's scaffold declares."""
     templates: dict[str, str] | None = None
     """A model agent's prompt templates, of which `identity` holds only a hash.
 
@@ -45,13 +51,14 @@ class AgentCard(BaseModel):
     model_args: str | None = None
     """A hash of an Inspect model's arguments. Version 2 kept none, so it is not in `identity`."""
 
-    def cost_of(self, charge: Usage) -> float | None:
+    def cost_of(self, charge: "Charge") -> float | None:
         """Return the cost of `charge` in dollars, or None if it is unknown.
 
         A charge that was recorded without a cost is priced at the agent's current price.
         """
-        if charge.cost_usd is None and self.price and charge.input_tokens:
-            return self.price.cost(charge)
+        price = self.prices.get(charge.model) if charge.model else self.price
+        if charge.cost_usd is None and price and charge.input_tokens:
+            return price.cost(charge)
         return charge.cost_usd
 
     def differences_from(self, other: "AgentCard") -> list[str]:
@@ -74,8 +81,8 @@ class AgentCard(BaseModel):
 
     @property
     def is_paid(self) -> bool:
-        """Whether this is a model or an agent CLI, whose spending the runner can track."""
-        return self.kind in ("model", "cli")
+        """Whether this is a model under some scaffold, so that the runner tracks its spending."""
+        return self.kind in ("model", "class", "cli")
 
     @property
     def fingerprint(self) -> str:
@@ -178,6 +185,7 @@ class Manifest(BaseModel):
             agents[label] = kept.model_copy(
                 update={
                     "price": card.price or kept.price,
+                    "prices": kept.prices | card.prices,
                     "model_args": kept.model_args or card.model_args,
                     "templates": card.templates or kept.templates,
                 }

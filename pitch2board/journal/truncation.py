@@ -12,6 +12,8 @@ from pitch2board.journal.lines import Call
 
 STEADY_CALLS = 8  # this many calls in a row with the same token count is not chance
 _MOST_CHARACTERS_A_TOKEN = 5.5  # prose has under 5, and our tables under 3.2
+_MOST_IN_ANY_TEXT = 8.0  # characters a token
+_LEAST_CONTEXT = 250  # tokens; no server keeps fewer
 _LEAST_OF_USUAL = 0.7  # of the median tokens per character; kinds of decision differ by a fifth
 _CLEARLY_LONGER = 1.04
 _A_FEW_WORDS = 40  # characters
@@ -19,6 +21,8 @@ _A_FEW_WORDS = 40  # characters
 
 def truncated(calls: Sequence[Call]) -> list[bool]:
     """Return whether each of one episode's calls, in order, seems to have had its prompt cut."""
+    if any(call.exchange for call in calls):
+        return _among_any_prompts(calls)
     counted = [call for call in calls if not call.estimated]
     tries = [list(own) for _, own in groupby(counted, lambda call: call.step)]
     runs = (list(run) for _, run in groupby((own[0] for own in tries), lambda c: c.input_tokens))
@@ -30,6 +34,27 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
     return [
         not call.estimated
         and (call.input_tokens in ceilings or call.input_tokens < least * call.prompt_characters)
+        for call in calls
+    ]
+
+
+def _among_any_prompts(calls: Sequence[Call]) -> list[bool]:
+    """Judge the calls of a user's own scaffold, each among those to the same model.
+
+    Such prompts may be prose or tables of any length, so only the plainest signs count.
+    """
+    ceilings = set()
+    for model in {call.model for call in calls}:
+        own = (call for call in calls if call.model == model and not call.estimated)
+        for tokens, same in groupby(own, lambda call: call.input_tokens):
+            if tokens >= _LEAST_CONTEXT and len(run := list(same)) > 2 and _is_ceiling(run):
+                ceilings.add((model, tokens))
+    return [
+        (call.model, call.input_tokens) in ceilings
+        or (
+            not call.estimated
+            and call.prompt_characters > _MOST_IN_ANY_TEXT * max(call.input_tokens, _LEAST_CONTEXT)
+        )
         for call in calls
     ]
 

@@ -12,8 +12,10 @@ from pitch2board.journal.manifest import AgentCard
 from pitch2board.journal.usage import Price
 from pitch2board.planning.tracks import Track
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
+from pitch2board.scaffolds.classes.driver import ClassDriver, ClassScaffold, names_a_class
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
 from pitch2board.scaffolds.driver import Driver, Entrant
+from pitch2board.scaffolds.models.gateway import MAIN, Models
 from pitch2board.scaffolds.models.loop import ModelLoop
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.scaffolds.models.settings import ModelSettings
@@ -47,7 +49,7 @@ def entrants_named(
     """Return the agents that the track names, without adding the reference policy.
 
     `classes`, if given, replaces the track's policies. A model that is given no price keeps the
-    price on its card in `earlier`.
+    price on its card in `earlier`, which is looked up by its label and then by its model's.
     """
     if isinstance(classes, Mapping):
         entrants = [python_entrant(policy, label) for label, policy in classes.items()]
@@ -59,7 +61,14 @@ def entrants_named(
     # The `[models.NAME]` tables play by default only if no agent is named, so that `--policy`
     # alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
-    scaffolds = [load_scaffold(name, edition) for name in track.scaffold] if names else []
+    scaffolds = [
+        ClassScaffold.of(name, edition) if names_a_class(name) else load_scaffold(name, edition)
+        for name in (track.scaffold if names else ())
+    ]
+    if not names and (own := [x for x in track.scaffold if names_a_class(x)]):
+        raise InputError(f"the scaffold {own[0]!r:.60} needs a --model")
+    if track.model is None:  # a table that a scaffold declares is its helper, and no agent
+        names = [name for name in names if not any(name in each.models for each in scaffolds)]
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
         entrants.append(_model_entrant(track, *crossed, earlier or {}))
@@ -92,7 +101,7 @@ def _labelled(given: str) -> tuple[str, str]:
 def _model_entrant(
     track: Track,
     given: str,
-    scaffold: Scaffold,
+    scaffold: Scaffold | ClassScaffold,
     form: ObservationFormat,
     effort: str | None,
     earlier: Mapping[str, AgentCard],
@@ -101,29 +110,58 @@ def _model_entrant(
     # An effort is in the label even if only one is given, so that labels match across commands.
     model_label = f"{short}[{effort.lower()}]" if effort else short
     label = f"{_scaffold_label(scaffold, form)}:{model_label}"
-    settings = track.models.get(name, ModelSettings())
-    model, kept_price = settings.model or name, earlier[label].price if label in earlier else None
-    settings = settings.model_copy(
-        update={
-            "model": model,
-            "api_base": settings.api_base or track.api_base,
-            "price": settings.price or track.price or kept_price,
-            "params": settings.params | ({"reasoning_effort": effort.lower()} if effort else {}),
-        }
-    )
-    provider = Provider(model, settings, settings.address_for(scaffold.name))
-    identity: dict[str, Any] = {"model": model, "params": settings.params}
-    driver: Driver = ModelLoop(provider, scaffold, form)
-    if scaffold.program:
-        cli = CliDriver(provider, scaffold, scaffold.program, form)
+    kept = earlier.get(label) or earlier.get(model_label)
+    more = {"reasoning_effort": effort.lower()} if effort else {}
+    provider = _provider(track, name, scaffold.name, kept.price if kept else None, more)
+    others = {}
+    for other in scaffold.models:
+        if other not in track.models or other == MAIN:
+            raise InputError(
+                f"{scaffold.name} declares the model {other!r}, which needs a table "
+                f"[models.{other}] in the track or in --models FILE"
+                + ("; but main is the name of the --model" if other == MAIN else "")
+            )
+        price = kept.prices.get(other) if kept else None
+        others[other] = _provider(track, other, scaffold.name, price, {})
+    identity, models = _identity_of(provider), Models(provider, short, others)
+    if others:
+        identity["models"] = {other: _identity_of(each) for other, each in others.items()}
+    driver: Driver
+    if isinstance(scaffold, ClassScaffold):
+        driver = ClassDriver(scaffold, models, form)
+    elif scaffold.program:
+        cli = CliDriver(models, scaffold, scaffold.program, form)
         identity["cli_version"] = cli.installed_version()
         driver = replace(cli, version=identity["cli_version"])
-    card = model_card(scaffold, form, model_label, identity, settings.price)
-    return Entrant(card, driver, settings.concurrency)
+    else:
+        driver = ModelLoop(provider, scaffold, form)
+    card = model_card(scaffold, form, model_label, identity, provider.settings.price)
+    card.prices = {x: each.settings.price for x, each in others.items() if each.settings.price}
+    widths = (each.settings.concurrency for each in (provider, *others.values()))
+    return Entrant(card, driver, min(filter(None, widths), default=None))
+
+
+def _provider(
+    track: Track, name: str, scaffold: str, kept_price: Price | None, params: Mapping[str, Any]
+) -> Provider:
+    """Return the provider for a table's or a model's `name`, with `params` added to its own."""
+    settings = track.models.get(name, ModelSettings())
+    update = {
+        "model": (model := settings.model or name),
+        "api_base": settings.api_base or track.api_base,
+        "price": settings.price or track.price or kept_price,
+        "params": {**settings.params, **params},
+    }
+    settings = settings.model_copy(update=update)
+    return Provider(model, settings, settings.address_for(scaffold))
+
+
+def _identity_of(provider: Provider) -> dict[str, Any]:
+    return {"model": provider.model, "params": provider.settings.params}
 
 
 def model_card(
-    scaffold: Scaffold,
+    scaffold: Scaffold | ClassScaffold,
     form: ObservationFormat,
     model_label: str,
     identity: Mapping[str, Any],
@@ -135,16 +173,21 @@ def model_card(
     it.
     """
     scaffold_label = _scaffold_label(scaffold, form)
+    kind: Any = (
+        "class" if isinstance(scaffold, ClassScaffold) else "cli" if scaffold.program else "model"
+    )
     return AgentCard(
         label=f"{scaffold_label}:{model_label}",
-        kind="cli" if scaffold.program else "model",
+        kind=kind,
         model=model_label,
         scaffold=scaffold_label,
         identity={**identity, "observation": form.value, **scaffold.identity},
         price=price,
-        templates=None if scaffold.program else scaffold.templates,
+        templates=scaffold.templates
+        if isinstance(scaffold, Scaffold) and kind == "model"
+        else None,
     )
 
 
-def _scaffold_label(scaffold: Scaffold, form: ObservationFormat) -> str:
+def _scaffold_label(scaffold: Scaffold | ClassScaffold, form: ObservationFormat) -> str:
     return scaffold.name + ("" if form is ObservationFormat.TEXT else f"[{form}]")

@@ -43,6 +43,8 @@ class Forecast:
     """Agents with the same queue take turns, so their times add up."""
     measured: int = 0
     """How many of the agent's finished episodes the figures are projected from."""
+    guessed: bool = False
+    """Whether the agent is a class, whose calls were taken to be those of `stateless`."""
     fewest_episodes: int | None = None
     """Under `--precision`, the episodes that are played whatever the gaps turn out to be."""
 
@@ -57,6 +59,7 @@ def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
         if withheld:
             row.fewest_episodes = sum(job.planned not in withheld for job in jobs)
         if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
+            row.guessed = jobs[0].entrant.card.kind == "class"
             row.queue = "all" if workers else driver.provider.model
             _add_calls(row, driver, jobs, plan, width_for(jobs, workers))
         elif jobs[0].entrant.card.kind == "python":

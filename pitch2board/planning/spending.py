@@ -26,11 +26,14 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
     for entrant in entrants:
         label = entrant.card.label
         if entrant.card.kind == "python" and given is not None:
-            raise InputError(f"the spending of {label} is not known here, so it cannot be capped")
-        if isinstance(entrant.driver, PaidDriver) and not entrant.driver.knows_cost:
             raise InputError(
-                f"a cap needs a price, and none is known for {entrant.driver.provider.model}; "
-                "give --price IN,OUT, or lift the cap with --max-cost inf"
+                f"the spending of {label} is not known here, so it cannot be capped; "
+                "a class that is given as --scaffold and calls context.llm can be"
+            )
+        if isinstance(entrant.driver, PaidDriver) and entrant.driver.unpriced:
+            raise InputError(
+                f"a cap needs a price, and none is known for {entrant.driver.unpriced[0]}; "
+                "give --price IN,OUT or a price in its table, or lift the cap with --max-cost inf"
             )
     return cap
 

@@ -22,6 +22,7 @@ from pitch2board.basics.files import (
 from pitch2board.basics.lists import Levels, Some, pair_items, scenario_items, seed_items
 from pitch2board.basics.vocabulary import Control, ObservationFormat, Scenario, Tier, WorldSize
 from pitch2board.game.editions import Edition, edition_named
+from pitch2board.scaffolds.classes.driver import names_a_class
 from pitch2board.scaffolds.models.settings import Address, ModelSettings, PriceSetting
 from pitch2board.settings.spec import (
     ControlName,
@@ -85,6 +86,10 @@ def _precision(given: Any) -> float | str:
     )
 
 
+def _named_scaffolds(given: Any) -> Any:
+    return list(given.items()) if isinstance(given, Mapping) else given
+
+
 class Track(ModelsFile):
     """The agents, settings and seeds of an experiment. Every combination of them is played."""
 
@@ -94,7 +99,10 @@ class Track(ModelsFile):
     policy: Some[str] = Field(default_factory=list)
     model: Some[str] | None = None
     """The models to play. By default, every `[models.NAME]` table, unless a policy is named."""
-    scaffold: Levels[str] = Field(default=["stateless"])
+    scaffold: Annotated[Levels[Any], BeforeValidator(_named_scaffolds)] = Field(
+        default=["stateless"]
+    )
+    """Names, TOML files, `module:Class` paths, or classes."""
     observation: Levels[Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)]] = (
         Field(default=[ObservationFormat.TEXT])
     )
@@ -149,7 +157,10 @@ def load_track(
     track = validated(Track, read_toml(path), path)
     update = {
         # A scaffold's path in a track is relative to that track's folder.
-        "scaffold": [str(find_toml("scaffold", name, path.parent)) for name in track.scaffold]
+        "scaffold": [
+            name if names_a_class(name) else str(find_toml("scaffold", name, path.parent))
+            for name in track.scaffold
+        ]
     }
     given = tidy_keys({k: v for k, v in overrides.items() if v is not None}, Track.model_fields)
     flags = validated(Track, given)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
@@ -29,6 +29,13 @@ class Context:
     """A seed for the agent's own randomness, fixed by the agent, episode and repeat."""
     history: tuple[PastDecision, ...]
     """The decisions already taken. Empty unless the episode is being resumed."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            remedy = "; a class that calls models is a scaffold, so give it as --scaffold"
+            of_scaffolds = type(self) is Context and name in ("llm", "allm", "endpoint")
+            raise AttributeError(f"the context has no {name!r}{remedy if of_scaffolds else ''}")
 
 
 class Agent(Protocol):

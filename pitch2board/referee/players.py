@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 
 from pitch2board.game.actions import to_action
+from pitch2board.game.observation import Observation
 from pitch2board.policies.agent import Agent, Context, PastDecision
 from pitch2board.policies.scripts import Script
 from pitch2board.referee.referee import Referee
@@ -11,23 +12,32 @@ from pitch2board.referee.scorer import action_of
 from pitch2board.text.briefing import briefing
 
 
+def context_of(referee: Referee) -> Context:
+    model = referee.episode.edition.action
+    history = tuple(
+        PastDecision(line.step, action_of(line, model), line.result, seen)
+        for line, seen in zip_longest(referee.decisions, referee.shown_before())
+    )
+    return Context(
+        briefing(referee.spec, referee.rules), referee.rules, referee.agent_seed, history
+    )
+
+
+def shown_for_try(referee: Referee, reason: str | None) -> Observation:
+    """Return the observation for a Python agent, with the `reason` why a first try failed."""
+    if not reason:
+        return referee.observation
+    told = f"That was not an action ({reason}). Answer once more."
+    return referee.observation.model_copy(update={"last_action_result": told})
+
+
 def play_agent(agent: Agent, referee: Referee, quote: Callable[[object], str] = repr) -> None:
     if hasattr(agent, "start"):
-        model = referee.episode.edition.action
-        history = tuple(
-            PastDecision(line.step, action_of(line, model), line.result, seen)
-            for line, seen in zip_longest(referee.decisions, referee.shown_before())
-        )
-        text = briefing(referee.spec, referee.rules)
-        agent.start(Context(text, referee.rules, referee.agent_seed, history))
+        agent.start(context_of(referee))
     reason = None
     while not referee.done:
         referee.supervisor.ensure_running(paid=False)
-        observation = referee.observation
-        if reason:
-            told = f"That was not an action ({reason}). Answer once more."
-            observation = observation.model_copy(update={"last_action_result": told})
-        reason = referee.answer(agent.act(observation), quote=quote)
+        reason = referee.answer(agent.act(shown_for_try(referee, reason)), quote=quote)
 
 
 def play_script(script: Script, referee: Referee) -> None:

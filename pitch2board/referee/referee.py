@@ -23,6 +23,7 @@ from pitch2board.journal.lines import (
     Launch,
     Line,
     Malformed,
+    Restart,
     Season,
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
@@ -58,6 +59,12 @@ class Referee:
     A referee that is built directly keeps its record in memory, and can be copied. Use `of_journal`
     for one that writes a journal file.
     """
+
+    exchanges: tuple[Call, ...] = ()
+    """All the episode's calls that a user's own scaffold made, as the journal held them."""
+    origin = (0, 0)
+    """The decision, and its count of unreadable tries, at which the agent's class last started."""
+    _first_reasons: tuple[str, ...] = ()  # why those tries were unreadable
 
     def __init__(self, scorer: Scorer, supervisor: Supervisor | None = None) -> None:
         self.episode: Episode = scorer.episode
@@ -97,7 +104,7 @@ class Referee:
         if before is not None:
             for line in before:
                 referee._scorer.restore(line)
-            referee._last_step = len(before)
+            referee._last_step, referee.origin = len(before), (len(before), 0)
             referee._seasons_written = referee.episode.simulation.seasons_finished
         referee.agent_seed = agent_seed_of(planned, salt)
         referee.transcripts, referee._paid = transcripts_of(path), card.is_paid
@@ -151,6 +158,23 @@ class Referee:
 
     def shown_before(self) -> Iterator[Observation]:
         return self._scorer.shown_before()
+
+    def rewound(self) -> "Referee":
+        """Return a referee with no journal, at the point where the agent's class last started."""
+        step, tries = self.origin
+        twin = Referee(self._scorer.back_at(step), self.supervisor)
+        twin.agent_seed = self.agent_seed
+        twin.misreadings = list(self._first_reasons[:tries])
+        return twin
+
+    def restart(self, reason: str) -> None:
+        """Record that the agent's class starts afresh at the present decision."""
+        self._write(Restart(**self._moment(), tries=len(self.misreadings), reason=reason))
+
+    def forfeit(self, reason: str) -> None:
+        """Record the present decision as unreadable, with no further try."""
+        self._write(Malformed(**self._moment(), reason=reason))
+        self.submit(None)
 
     def record(self, charge: Call | Fault | Launch) -> None:
         self._write(charge.model_copy(update=self._moment() | {"time": _now()}))
@@ -222,8 +246,9 @@ class Referee:
                     "it has been edited, or was written by another version of the game"
                 )
             self._note(line)
+        self.exchanges = tuple(x for x in lines if isinstance(x, Call) and x.exchange)
         self._write_seasons()
-        if len(self.misreadings) >= TRIES and not self.calls:
+        if len(self.misreadings) >= TRIES and all(call.exchange for call in self.calls):
             self.submit(None)
 
     def _write_seasons(self) -> None:
@@ -247,6 +272,8 @@ class Referee:
             self.launches.append(line)
         elif isinstance(line, Malformed):
             self.misreadings.append(line.reason)
+        elif isinstance(line, Restart):
+            self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)
         elif isinstance(line, Decision):
             self.calls, self.misreadings = [], []
         self._seasons_written += isinstance(line, Season)

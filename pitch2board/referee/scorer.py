@@ -94,6 +94,13 @@ class Scorer:
                 yield episode.observe()
                 episode.play(action_of(line, episode.edition.action))
 
+    def back_at(self, step: int) -> "Scorer":
+        """Return a new scorer that has replayed only the first `step` decisions."""
+        twin = Scorer.of(self.episode.spec, self.episode.rules, self._salt)
+        for line in self.decisions[:step]:
+            twin.restore(line)
+        return twin
+
     def _seal(self, action: object) -> str:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]
 

@@ -11,6 +11,7 @@ from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, summary
+from pitch2board.analysis.usage import usage
 from pitch2board.basics.printable import single_line
 from pitch2board.reports.account_tables import NO_VALUES
 from pitch2board.reports.answers import answers
@@ -31,7 +32,7 @@ _COLUMNS = [
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
     *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
     *(column for column in ACCOUNT if column != "cause_unspent"),
-    *("participant", "knowledge", "cause_unspent", "priced", "counted"),
+    *("participant", "knowledge", "cause_unspent", "priced", "counted", "restarts"),
 ]
 
 
@@ -76,6 +77,7 @@ def as_json(runs: Runs, baseline: str) -> str:
             "accounts": (explained := accounts(runs)),
             "contrast_accounts": contrast_accounts(runs, baseline),
             "notes": [] if explained else [NO_VALUES],
+            "usage": usage(runs),
             "prices": prices(runs),
             "recall": recall(runs),
             "withdrawals": withdrawals(runs),

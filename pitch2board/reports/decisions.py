@@ -7,10 +7,11 @@ from statistics import fmean
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import stratified_mean
 from pitch2board.analysis.wording import cost_text, interval, kind_text, level, number
-from pitch2board.basics.printable import printable
+from pitch2board.basics.printable import printable, single_line
 from pitch2board.journal.usage import total_cost
 from pitch2board.reports.plain_text import as_table
 from pitch2board.reports.sheet import Sheet
+from pitch2board.reports.traces import call_heading, call_parts
 
 _VALUE_NOTE = (
     "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
@@ -71,6 +72,12 @@ def decision_text(shown: Row) -> str:
     The long prompt and replies come first, so that the result and value stay on the screen.
     """
     parts = [(f"SENT, AS {m['role'].upper()}", m["content"]) for m in shown["messages"] or []]
+    for count, call in enumerate(shown["calls"], 1):
+        parts.append((f"CALL {count}", call_heading(call)))
+        parts += [
+            (f"CALL {count}: {single_line(p.title).upper()}", p.text)
+            for p in call_parts(call, count == 1)
+        ]
     parts = parts or [("OBSERVATION (the messages, if any, are not known)", shown["observation"])]
     for count, reply in enumerate(shown["replies"], 1):
         parts += [("SENT, FOR A SECOND TRY", m["content"]) for m in (reply["messages"] or [])[1:]]

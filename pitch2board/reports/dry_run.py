@@ -59,6 +59,11 @@ def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
         )
         if timed:
             yield f"The time is for {QUICK_CALL:g} to {SLOW_CALL:g} s a call; --jobs changes it."
+    if guessed := ", ".join(row.agent for row in rows if row.guessed and not row.measured):
+        yield (
+            f"A class's calls cannot be foreseen, so the figures for {guessed} are those of one "
+            "stateless call a decision. Play one episode, and the rest are projected from it."
+        )
     for row in (row for row in rows if row.measured):
         yield f"{row.agent} is projected from its {counted(row.measured, 'finished episode')}."
     if any(row.fewest_episodes is not None for row in rows):

@@ -89,6 +89,7 @@ def _agent(card: AgentCard, served: str) -> str:
     if cli_version := identity.get("cli_version"):
         facts.append(f"CLI {cli_version}")
     facts += [f"{name}={value}" for name, value in identity.get("params", {}).items()]
+    facts += [f"also calling {own['model']}" for own in identity.get("models", {}).values()]
     return f"{card.label} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
 
 

@@ -9,7 +9,7 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.tries import tries_at
+from pitch2board.journal.tries import calls_at, tries_at
 from pitch2board.reports.brief import brief_of
 from pitch2board.reports.figures import figures_of
 from pitch2board.reports.replayer import Replayer
@@ -80,7 +80,11 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
 
 def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:
     causes = {cause: row[column] for cause, column in CAUSES.items() if row.get(column)}
-    replies = tries_at(read_journal(runs.journals[episode]).lines, row["step"])
+    lines = read_journal(runs.journals[episode]).lines
+    replies, calls = (
+        tries_at(lines, row["step"]),
+        calls_at(lines, row["step"], runs.agents[row["agent"]]),
+    )
     price = row["value"] - row["value_unpriced"] if causes else 0.0
     known = {"causes": causes, "price": price, "priced": runs.priced, "replies": replies}
-    return row | known | {"alternatives": {}}
+    return row | known | {"alternatives": {}, "calls": calls}

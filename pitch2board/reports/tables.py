@@ -5,6 +5,7 @@ from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import OUTCOMES, Row, Runs
 from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
+from pitch2board.analysis.usage import usage
 from pitch2board.analysis.wording import (
     Settings,
     cost_text,
@@ -30,7 +31,7 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
         *(_scores(runs, rows, settings), warnings_sheet(runs, rows)),
         *(price_sheet(runs, settings), recall_sheet(runs, settings)),
         *(own, worst, _decisions(rows, settings)),
-        *(_usage(rows, settings), _people(rows, settings)),
+        *(_usage(usage(runs), settings), _people(rows, settings)),
         *contrast_sheets(contrasts(runs, baseline), rows, settings),
         between,
         _seasons(runs, settings),
@@ -121,9 +122,15 @@ def _decisions(rows: list[Row], settings: Settings) -> Sheet:
 
 def _usage(rows: list[Row], settings: Settings) -> Sheet:
     counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+    teams = {row["agent"] for row in rows if row["declared"]}
+
+    def name(row: Row) -> str:
+        own = f", calling {row['called']}" if row["agent"] in teams else ""
+        return settings.name(row["agent"]) + own
+
     table = [
         (
-            *(settings.of(row), marked_name(row), *(f"{row[count]:,}" for count in counts)),
+            *(settings.of(row), name(row), *(f"{row[count]:,}" for count in counts)),
             *(f"{row[count] / row['calls']:.1%}" for count in ("cut_off", "truncated")),
             *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
         )

@@ -21,6 +21,7 @@ from pitch2board.basics.printable import counted, money_text, single_line
 from pitch2board.reports.account_tables import account_note
 from pitch2board.reports.answers import NOTE
 from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
+from pitch2board.reports.traces import call_heading, call_parts
 from pitch2board.screens.screen import Screen, condition, league
 
 _CLIPPED_CHARACTERS = 5000
@@ -102,7 +103,7 @@ def environment(*packages: str) -> jinja2.Environment:
         number,
         percent,
     )
-    named += (told, coverage, kind_text, counted)
+    named += (call_heading, call_parts, told, coverage, kind_text, counted)
     made.filters |= {function.__name__: function for function in named}
     made.filters |= {"line": single_line, "value": value_text}
     made.filters |= {"money": money_text, "condition": condition}

@@ -18,9 +18,10 @@ from pitch2board.scaffolds.driver import Entrant
 
 
 def priced_cards(stored: StoredRun) -> dict[str, AgentCard]:
-    """Return the run's priced models, by the labels that `ask` gives them whatever the scaffold."""
+    """Return the run's priced models, by each one's label and, for any scaffold, by its model."""
     cards = stored.manifest.agents.values()
-    return {f"stateless:{card.model}": card for card in cards if card.price}
+    priced = [card for card in cards if card.price or card.prices]
+    return {str(card.model): card for card in priced} | {c.label: c for c in priced}
 
 
 def opening_ledger(

@@ -28,6 +28,7 @@ from pitch2board.review.questions import Question, asks_of, question_for
 from pitch2board.review.stored import StoredRun
 from pitch2board.running.execution import UnfinishedError, play_jobs
 from pitch2board.running.progress import Display
+from pitch2board.scaffolds.classes.driver import ClassDriver
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.models.loop import ModelLoop
 
@@ -63,6 +64,8 @@ class Inquiry:
     samples: int
     family: Family
     futures: int | None
+    own_scaffolds: bool
+    """Whether the models keep the scaffolds that were named, and not the first agent's."""
 
     @classmethod
     def of(
@@ -83,7 +86,11 @@ class Inquiry:
         entrants = entrants_named(track, None, priced_cards(stored), edition_of(stored.rules))
         if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
             raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
-        return cls(stored, addresses, entrants, samples, family, futures)
+        if (own := bool(agents.get("scaffold"))) and not any(e.card.is_paid for e in entrants):
+            raise InputError("a scaffold needs a --model")
+        if any(entrant.card.kind == "cli" for entrant in entrants):
+            raise InputError("a CLI plays whole episodes, so it cannot be asked one decision")
+        return cls(stored, addresses, entrants, samples, family, futures, own)
 
     def each(self) -> Iterator[tuple[Moment, list[Question]]]:
         """Yield each addressed decision, replayed, with the questions to ask about it.
@@ -96,7 +103,13 @@ class Inquiry:
         for planned, own in steps.items():
             for moment in moments_of(self.stored, planned, own, self.family, self.futures):
                 asked = ((entrant, n) for entrant in self.entrants for n in range(self.samples))
-                yield moment, [question_for(self.stored, moment, *pair) for pair in asked]
+                yield (
+                    moment,
+                    [
+                        question_for(self.stored, moment, *pair, self.own_scaffolds)
+                        for pair in asked
+                    ],
+                )
 
     def forecast(self) -> list[Forecast]:
         rows: dict[str, Forecast] = {}
@@ -109,6 +122,12 @@ class Inquiry:
                     seen, past = moment.scorer.episode.observe(), moment.scorer.decisions
                     conversation = driver.conversation(moment.planned.spec, self.stored.rules)
                     add_costs(row, driver, [driver.usage_of(conversation.opening(seen, past))])
+                elif isinstance(driver, ClassDriver):
+                    turn = (moment.scorer.episode.observe(), moment.decision)
+                    row.guessed = True
+                    add_costs(
+                        row, driver, driver.rehearse(moment.planned.spec, self.stored.rules, [turn])
+                    )
         return list(rows.values())
 
     def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:

@@ -16,7 +16,7 @@ from pitch2board.game.episode import Episode
 from pitch2board.journal.addresses import address_of, resolved
 from pitch2board.journal.lines import Decision
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
-from pitch2board.journal.tries import tries_at
+from pitch2board.journal.tries import calls_at, tries_at
 from pitch2board.journal.values import Value, read_values
 from pitch2board.policies.builtin import script_named
 from pitch2board.referee.scorer import Scorer, action_of
@@ -37,6 +37,7 @@ class Moment:
     """The game replayed to just before this decision, with the decisions made so far."""
     decision: Decision
     tries: list[dict[str, Any]]
+    calls: list[dict[str, Any]]
     valuer: Valuer
     stored_value: Value | None
 
@@ -133,6 +134,7 @@ class Moment:
             ),
             "messages": self.messages(),
             "replies": self.replies(),
+            "calls": self.calls,
             "observation": render(episode.observe(), self.card.form),
         }
 
@@ -173,9 +175,9 @@ def moments_of(
     for line in replayed(scorer, journal):
         valuer.see(scorer.episode.simulation)
         if line.step in steps:
-            own = tries_at(journal.lines, line.step)
+            own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card)
             value = kept.decisions[line.step] if kept else None
-            yield Moment(planned, card, copy.deepcopy(scorer), line, own, copy.copy(valuer), value)
+            yield Moment(planned, card, copy.deepcopy(scorer), line, *own, copy.copy(valuer), value)
         if line.step == max(steps):
             return
 

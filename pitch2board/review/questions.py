@@ -38,13 +38,16 @@ def asks_of(run: Path) -> Path:
     return run / "asks"
 
 
-def question_for(stored: StoredRun, moment: Moment, entrant: Entrant, sample: int) -> Question:
+def question_for(
+    stored: StoredRun, moment: Moment, entrant: Entrant, sample: int, own_scaffold: bool
+) -> Question:
     """Build the question that puts the decision `moment` to `entrant`, as sample number `sample`.
 
-    A model is sent the same messages as the original agent, if those can be rebuilt.
+    Unless it keeps its `own_scaffold`, a model is sent the same messages as the original agent, if
+    those can be rebuilt.
     """
     card, driver = entrant.card, entrant.driver
-    if isinstance(driver, ModelLoop) and (scaffold := moment.scaffold):
+    if isinstance(driver, ModelLoop) and not own_scaffold and (scaffold := moment.scaffold):
         identity = card.identity | {"observation": moment.card.form.value} | scaffold.identity
         label = f"{moment.card.scaffold}:{card.model}"
         card = card.model_copy(update={"identity": identity, "label": label})

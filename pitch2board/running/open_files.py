@@ -9,8 +9,9 @@ import psutil
 from pitch2board.parallel.pools import granted_cores
 from pitch2board.planning.jobs import EPISODES_A_MODEL, Job
 
-# A model's episode opens a journal, two locks and a socket. A CLI's adds a server and pipes.
-_FILES_AN_EPISODE = {"model": 5, "cli": 20, "python": 4}
+# A model's episode opens a journal, two locks and a socket. A class may make several calls
+# at once or through the endpoint, and a CLI adds a server and pipes.
+_FILES_AN_EPISODE = {"model": 5, "class": 12, "cli": 20, "python": 4}
 _SPARE_FILES = 48  # for imports, the manifest and the workers' queues
 
 

@@ -22,6 +22,7 @@ from pitch2board.scaffolds.models.completion import abandon_calls
 # Below this many seasons, starting worker processes takes longer than playing.
 _FEWEST_SEASONS_FOR_PROCESSES = 24
 _EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400 MB
+_CALLING = ("model", "class")  # the kinds of agent whose calls are made in Python
 
 Play = Callable[[Job], Failure | None]
 Pending = Future[Failure | None]
@@ -97,7 +98,7 @@ class Runner:
             model: width_for(jobs, self._workers) for model, jobs in by_model.items() if model
         }
         calling = (
-            min(width, sum(job.entrant.card.kind == "model" for job in by_model[model]))
+            min(width, sum(job.entrant.card.kind in _CALLING for job in by_model[model]))
             for model, width in widths.items()
         )
         play = self._player_for(min(sum(calling), self._workers or len(self._jobs)))
@@ -116,7 +117,7 @@ class Runner:
         workers = ModelWorkers(count, self._supervisor, self._executors)
 
         def play(job: Job) -> Failure | None:
-            return workers.play(job) if job.entrant.card.kind == "model" else self._play_here(job)
+            return workers.play(job) if job.entrant.card.kind in _CALLING else self._play_here(job)
 
         return play
 

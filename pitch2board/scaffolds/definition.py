@@ -60,6 +60,11 @@ class Scaffold:
     folder: Path
     """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The names of the other `[models.NAME]` tables that a CLI calls through the endpoint."""
+        return tuple(self.program.models) if self.program else ()
+
     def conversation(
         self, spec: EpisodeSpec, rules: Rules, form: ObservationFormat
     ) -> Conversation:

@@ -33,8 +33,8 @@ class PaidDriver(Driver, Protocol):
         """A phrase that says how far each running episode can exceed a spending cap."""
 
     @property
-    def knows_cost(self) -> bool:
-        """Whether the cost of each model call is known as soon as the call is made."""
+    def unpriced(self) -> list[str]:
+        """The agent's models whose calls have no known cost when they are made."""
 
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]

@@ -33,6 +33,12 @@ def hide_keys(text: str, also: str | None = None) -> str:
     return text.encode(errors="replace").decode()
 
 
+def without(endpoint_keys: list[str], text: str) -> str:
+    for key in endpoint_keys:
+        text = text.replace(key, "[endpoint key]")
+    return text
+
+
 def secret_in(value: object, name: str = "an argument") -> str | None:
     """Return the name of the first setting in `value`, at any depth, that seems to be a secret.
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import jinja2
+import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from pitch2board.basics.errors import InputError
@@ -45,6 +46,13 @@ def fill(source: str, **values: Any) -> str:
     try:
         return _compiled(source).render(**values).strip()
     except Exception as error:  # a template is a program, and can fail in any way
+        raise InputError(f"a template cannot be filled in: {error}") from None
+
+
+def variables_in(source: str) -> set[str]:
+    try:
+        return jinja2.meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
+    except jinja2.TemplateError as error:
         raise InputError(f"a template cannot be filled in: {error}") from None
 
 

@@ -60,7 +60,7 @@ def _mentioning(shelf: Shelf, rows: pd.DataFrame, words: str) -> "pd.Series[bool
         episode = shelf.episodes[str(name)]
         if len(words) > 3 and episode.id.startswith(words):
             hits[own.index] = True
-        elif shelf.runs.agents[episode.agent].kind == "model":
+        elif shelf.runs.agents[episode.agent].is_paid:
             hits[own.index] |= own.isin(_steps_saying(shelf.runs.journals[episode], words))
     return hits
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from concurrent.futures import Future
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,10 @@ from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.definition import Scaffold
 from pitch2board.scaffolds.errors import SetupError
+from pitch2board.scaffolds.keys import as_meant
 from pitch2board.scaffolds.mcp.tools import Tools
 from pitch2board.scaffolds.models.catalogue import count_tokens
+from pitch2board.scaffolds.models.gateway import Gateway, Models
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
@@ -31,14 +34,15 @@ from pitch2board.text.tables import render
 
 # An upper bound, in bytes, on an observation at the Manager tier.
 LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
-_LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token")
+_ENDPOINT_NAMES = ("endpoint", "endpoint_key")
+_LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token", *_ENDPOINT_NAMES)
 _OWN_PROMPT_TOKENS = 3000  # a CLI's system prompt and the tools: from 1,000 to 8,000
 _COMPACTS_AT = 0.9  # of the context window
 
 
 @dataclass(frozen=True)
 class CliDriver:
-    provider: Provider
+    models: Models
     scaffold: Scaffold
     program: Program
     observation_format: ObservationFormat
@@ -46,14 +50,27 @@ class CliDriver:
     """The CLI's installed version at the time when the agent was fingerprinted."""
 
     @property
+    def provider(self) -> Provider:
+        return self.models.main
+
+    @property
+    def uses_endpoint(self) -> bool:
+        """Whether the CLI's calls come through us, so that it needs no key and no meter."""
+        return self.program.uses(*_ENDPOINT_NAMES)
+
+    @property
     def overshoot(self) -> str:
+        if self.uses_endpoint:
+            return "the calls that it has in flight"
         if self.program.usage is MeterName.PLAIN:
             return "whatever it spends before it prints its usage"
         return "the calls of a fifth of a second, and one that is cut off"
 
     @property
-    def knows_cost(self) -> bool:
-        return self.provider.is_priced
+    def unpriced(self) -> list[str]:
+        if self.uses_endpoint:
+            return self.models.unpriced
+        return [] if self.provider.is_priced else [self.provider.model]
 
     def installed_version(self) -> str | None:
         """Return the CLI's version; None if it is not installed or has no `tested_version` set."""
@@ -66,7 +83,7 @@ class CliDriver:
 
     def unrecorded_costs(self, transcripts: Path, launches: list[Launch]) -> list[float | None]:
         lost = Transcript.unrecorded(transcripts, launches, self.program, self.provider)
-        return [transcript.cost() for transcript in lost]
+        return [] if self.uses_endpoint else [transcript.cost() for transcript in lost]
 
     def check(self) -> None:
         name, program, model = self.scaffold.name, self.program, self.provider.model
@@ -79,7 +96,13 @@ class CliDriver:
             raise InputError(f"{name} is {version}, and must be {tested} or later{self._remedy}")
         if (program.longest_result or 10**9) < LONGEST_OBSERVATION[self.observation_format]:
             raise InputError(f"{name} would cut {self.observation_format} observations; use text")
-        if others := sorted(self.provider.params.keys() - {"reasoning_effort"}):
+        if self.uses_endpoint:
+            self._check_endpoint()
+        elif program.models:
+            raise InputError(
+                f"{name} declares models, which it can call only at {{{{ endpoint }}}}"
+            )
+        elif others := sorted(self.provider.params.keys() - {"reasoning_effort"}):
             raise InputError(
                 f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
                 "reasoning_effort, so give the CLI a separate [models.NAME] table"
@@ -92,13 +115,31 @@ class CliDriver:
         except InputError as error:
             raise InputError(f"in {name}, {error}; the names are {', '.join(values)}") from None
 
+    def _check_endpoint(self) -> None:
+        self.models.check()
+        providers = (self.provider, *self.models.others.values())
+        keys = {provider.access().get("api_key") for provider in providers}
+        passed = [
+            x for x in self.program.pass_env if as_meant(os.environ.get(x, "")) in keys - {""}
+        ]
+        if passed or self.program.uses("key"):
+            raise InputError(
+                f"{self.scaffold.name} uses {{{{ endpoint }}}}, so it is not given the real key; "
+                f"put {{{{ endpoint_key }}}} in place of {passed[0] if passed else '{{ key }}'}"
+            )
+
     def play(self, referee: Referee) -> None:
         # The MCP SDK takes a second to import, which no other scaffold should pay.
         from pitch2board.scaffolds.mcp.server import serving_http
+        from pitch2board.scaffolds.models.endpoint import endpoint_to
 
         templates, token = self.scaffold.templates, new_token()
         tools = Tools(referee, templates, self.observation_format)
-        launcher = Launcher(self.program, self.version or "", self.provider, referee, tools)
+        gateway = Gateway(self.models, referee, self.program.max_calls, tools.lock)
+        through = gateway if self.uses_endpoint else None
+        launcher = Launcher(
+            self.program, self.version or "", self.provider, referee, tools, through
+        )
 
         def values(workspace: Workspace, session: str | None) -> dict[str, Any]:
             if (version := self.installed_version()) != self.version:
@@ -113,12 +154,18 @@ class CliDriver:
                 "here": str(self.scaffold.folder),
                 "url": url,
                 "token": token,
+                "endpoint": endpoint and endpoint.base_url,
+                "endpoint_key": endpoint and endpoint.api_key,
             }
 
         ready: Future[Tools] = Future()
         ready.set_result(tools)
         try:
-            with serving_http(ready, token) as url:
+            with (
+                closing(gateway),
+                endpoint_to(gateway) if through else nullcontext() as endpoint,
+                serving_http(ready, token) as url,
+            ):
                 launcher.play(values)
         finally:
             if referee.done or not referee.decisions:
@@ -166,7 +213,7 @@ class CliDriver:
         provider, name = self.provider.listing.provider, self.provider.listing.name
         known = self.program.providers
         api_base = self.provider.api_base or known.get(provider)
-        if known and not api_base:
+        if known and not (api_base or self.uses_endpoint):
             raise InputError(
                 f"{self.scaffold.name} cannot use {self.provider.model}: it speaks only to "
                 f"{' and '.join(known)}; give api_base a gateway that translates, or leave this "
@@ -176,7 +223,7 @@ class CliDriver:
             "model": name,
             "provider": provider,
             "api_base": api_base or "",
-            "key": self.provider.access().get("api_key", ""),
+            "key": "" if self.uses_endpoint else self.provider.access().get("api_key", ""),
             "effort": self.provider.params.get("reasoning_effort") or "",
             "context_window": self.provider.listing.context_window,
         }

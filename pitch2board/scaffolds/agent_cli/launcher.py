@@ -7,6 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 from pitch2board.journal.lines import Launch
+from pitch2board.journal.usage import Usage
 from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.agent_cli.meters import Meter
@@ -17,6 +18,7 @@ from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError, is_lasting
 from pitch2board.scaffolds.mcp.tools import Tools
 from pitch2board.scaffolds.models.dialects import SPENT
+from pitch2board.scaffolds.models.gateway import Gateway
 from pitch2board.scaffolds.models.provider import Provider
 
 FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
@@ -36,8 +38,16 @@ class Launcher:
     """
 
     def __init__(
-        self, program: Program, version: str, provider: Provider, referee: Referee, tools: Tools
+        self,
+        program: Program,
+        version: str,
+        provider: Provider,
+        referee: Referee,
+        tools: Tools,
+        gateway: Gateway | None,
     ) -> None:
+        """`gateway` is None unless the CLI calls the endpoint, where its calls are then billed."""
+        self._gateway = gateway
         self._program, self._version, self._provider = program, version, provider
         self._referee, self._tools = referee, tools
         self._billed = 0.0  # dollars already reported to the supervisor for the current launch
@@ -48,7 +58,7 @@ class Launcher:
         for lost in Transcript.unrecorded(
             referee.transcripts, referee.launches, self._program, self._provider
         ):
-            referee.record(lost.as_launch(self._version, played=True))
+            self._record(lost.as_launch(self._version, played=True))
         while not referee.done:
             referee.supervisor.ensure_running()
             decisions = len(referee.decisions)
@@ -115,6 +125,7 @@ class Launcher:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
         transcript = Transcript(path, program, self._provider)
+        transcript.secrets = self._gateway.secrets if self._gateway else []
         transcript.meter.session = earlier.session if earlier else None
         self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
         child = Child(command, workspace.work, env, transcript.hear)
@@ -124,8 +135,23 @@ class Launcher:
         finally:
             self._bill(transcript)
             played, seconds = self._tools.calls > calls, time.monotonic() - started
-            referee.record(transcript.as_launch(self._version, played, seconds, child.exit_status))
+            self._record(transcript.as_launch(self._version, played, seconds, child.exit_status))
+        if self._gateway and not referee.done:
+            self._gateway.settle()
+            self._forfeit_if_over_limit()
         return transcript.meter
+
+    def _record(self, launch: Launch) -> None:
+        if self._gateway:  # its calls are in the journal already, whatever usage it printed
+            free = dict(Usage(cost_usd=0.0)) | {"calls": 0, "served_model": None}
+            launch = launch.model_copy(update=free)
+        with self._tools.lock:
+            self._referee.record(launch)
+
+    def _forfeit_if_over_limit(self) -> None:
+        with self._tools.lock:
+            if self._gateway and self._gateway.is_over_limit and not self._referee.done:
+                self._referee.forfeit(self._gateway.over_limit_reason)
 
     def _watch(self, child: Child, transcript: Transcript) -> None:
         """Bill the running CLI's usage until it exits, times out, or makes too many idle calls."""
@@ -134,7 +160,10 @@ class Launcher:
         while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):
             self._bill(transcript)
             referee.supervisor.ensure_running(paid=not referee.done)
-            calls = (tools.calls, len(meter.calls))
+            if self._gateway and self._gateway.failure:
+                break
+            self._forfeit_if_over_limit()
+            calls = (tools.calls, 0 if self._gateway else len(meter.calls))
             if len(referee.decisions) > decisions:
                 decisions, calls_then, since = len(referee.decisions), calls, time.monotonic()
             idle = max(now - then for now, then in zip(calls, calls_then, strict=True))
@@ -148,6 +177,8 @@ class Launcher:
             raise failure
 
     def _bill(self, transcript: Transcript) -> None:
+        if self._gateway:
+            return
         transcript.hear_usage_log()
         if fault := transcript.meter.misread:
             self._referee.supervisor.warn(

@@ -13,9 +13,11 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import Written, misplaced
+from pitch2board.basics.lists import Some
 from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.agent_cli.meters import MeterName
-from pitch2board.text.briefing import fill
+from pitch2board.scaffolds.models.gateway import CALLS_A_DECISION
+from pitch2board.text.briefing import fill, variables_in
 
 # Environment variables that every CLI inherits: the search path, locale, certificates and proxy.
 _INHERITED = (
@@ -42,6 +44,10 @@ class Program(Written):
     """Commands to run before each launch. Each one's JSON output is a variable for `files`."""
     providers: dict[str, str] = Field(default_factory=dict)
     """The providers that the CLI can call directly, with their URLs. If empty, any is allowed."""
+    models: Some[str] = Field(default_factory=list)
+    """The other `[models.NAME]` tables that the CLI may call through `{{ endpoint }}`."""
+    max_calls: Annotated[int, Field(ge=1)] = CALLS_A_DECISION
+    """The most calls through `{{ endpoint }}` for one decision."""
     tested_version: Annotated[str, Field(pattern=f"^{_VERSION}$")] | None = None
     """The oldest version of the CLI that is accepted, checked against its `--version` output."""
     install: str | None = None
@@ -72,6 +78,12 @@ class Program(Written):
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 raise InputError(f"the file {name!r} would lie outside the CLI's home")
         return files
+
+    def uses(self, *names: str) -> bool:
+        """Return whether any argument, variable or file has one of `names` in its template."""
+        arguments = chain(*map(_listed, self.command + self.start + (self.resume or [])))
+        texts = (*arguments, *self.env.values(), *self.files.values())
+        return any(variables_in(text) & set(names) for text in texts)
 
     def source_files(self, here: Path) -> list[Path]:
         words = " \n".join(chain(*(_listed(item) for item in self.command + self.start)))

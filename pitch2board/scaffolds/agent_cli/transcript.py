@@ -11,6 +11,7 @@ from pitch2board.journal.lines import Launch
 from pitch2board.journal.usage import total_tokens
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
+from pitch2board.scaffolds.keys import without
 from pitch2board.scaffolds.models.provider import Provider
 
 _LINE_START = 200  # how many leading characters are searched to tell a line's kind
@@ -23,6 +24,7 @@ class Transcript:
         self.remarks: deque[str] = deque(maxlen=3)
         """The CLI's last three output lines that were not JSON events, for error messages."""
         self.failure: OSError | None = None
+        self.secrets: list[str] = []
         self._program, self._provider, self._lock = program, provider, threading.Lock()
         self._offsets = {log: log.stat().st_size for log in self._logs()}
 
@@ -45,7 +47,7 @@ class Transcript:
     def hear(self, line: str) -> None:
         if any(mark in line[:_LINE_START] for mark in self._program.omit):
             return
-        line = self._provider.storable(line.rstrip("\n"))
+        line = without(self.secrets, self._provider.storable(line.rstrip("\n")))
         with self._lock:
             self.meter.read(line)
             if not line.startswith("{"):

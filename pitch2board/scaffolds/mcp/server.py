@@ -1,15 +1,13 @@
 """Serving the game's tools as an MCP server, over stdio or streamable HTTP."""
 
 import asyncio
-import secrets
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-import uvicorn
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -18,7 +16,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pitch2board.basics.listening import LOOPBACK, listen
+from pitch2board.basics.listening import LOOPBACK, bears, listen
+from pitch2board.basics.serving import ThreadServer
 from pitch2board.parallel.pools import POLL_SECONDS
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
 
@@ -91,18 +90,8 @@ def serving_http(
         json_response=True,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    quiet = uvicorn.Config(
-        _guarded(app, token), log_config=None, log_level="critical", timeout_graceful_shutdown=1
-    )
-    server = uvicorn.Server(quiet)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
+    with closing(ThreadServer(_guarded(app, token), listener)):
         yield f"{address}/mcp"
-    finally:
-        server.should_exit = True
-        thread.join()
-        listener.close()
 
 
 def _guarded(app: ASGIApp, token: str) -> ASGIApp:
@@ -115,12 +104,9 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
         answer = app
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
-            scheme, _, given = headers.get("authorization", "").partition(" ")
             if "origin" in headers and urlsplit(headers["origin"]).hostname not in LOOPBACK:
                 answer = PlainTextResponse("That origin is not allowed.", 403)
-            elif scheme.lower() != "bearer" or not secrets.compare_digest(
-                given.encode(), token.encode()
-            ):
+            elif not bears(headers.get("authorization", ""), token):
                 answer = PlainTextResponse("Send the header Authorization: Bearer TOKEN.", 401)
         await answer(scope, receive, send)
 

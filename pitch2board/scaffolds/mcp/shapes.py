@@ -1,4 +1,4 @@
-"""The shape of every action as JSON Schema, for clients that were not given the briefing."""
+"""The shape of every action as JSON Schema, for MCP clients and for native function calls."""
 
 from typing import Any
 
@@ -31,16 +31,30 @@ def detailed_parameters(model: type[Action], tier: Tier) -> dict[str, Any]:
     return ACT_PARAMETERS | {"action": action}
 
 
+def action_functions(model: type[Action], tier: Tier) -> list[dict[str, Any]]:
+    """Return a function for each action that `tier` allows, in the form of OpenAI's `tools`."""
+    types = _parameter_types(model)
+    functions = (
+        {"name": verb.name, "description": _signature(verb), "parameters": _params(verb, types)}
+        for verb in model.verbs.values()
+        if verb.tier.code <= tier.code
+    )
+    return [{"type": "function", "function": function} for function in functions]
+
+
+def _params(verb: VerbRow, types: dict[str, Any]) -> dict[str, Any]:
+    required = tuple(each.name for each in verb.needs)
+    return _object({name: types[name] for name in verb.parameters}, required)
+
+
 def _signature(verb: VerbRow) -> str:
     names = [each.name for each in verb.needs] + [f"optional {each.name}" for each in verb.may_have]
     return f"{verb.name}({', '.join(names)})"
 
 
 def _shape(verb: VerbRow, types: dict[str, Any]) -> dict[str, Any]:
-    required = tuple(each.name for each in verb.needs)
-    params = _object({name: types[name] for name in verb.parameters}, required)
     fields = {"action": {"type": "string", "enum": [verb.name]}}
-    fields |= {"params": params} if verb.parameters else {}
+    fields |= {"params": _params(verb, types)} if verb.parameters else {}
     return _object(fields, tuple(fields))
 
 

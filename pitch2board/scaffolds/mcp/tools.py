@@ -57,11 +57,11 @@ class Tools:
         self.failure: Exception | None = None
         """The exception that a call raised, such as a failed write. Later calls are refused."""
         self._referee, self._retry, self._form = referee, templates["retry"], form
-        self._ends_journal, self._lock = ends_journal, threading.Lock()
+        self._ends_journal, self.lock = ends_journal, threading.Lock()
         self._reference, self._closed = reference, False
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
-        with self._lock:
+        with self.lock:
             self.contacted, self.calls = True, self.calls + 1
             try:
                 if self.failure is None and not self._closed:
@@ -73,7 +73,7 @@ class Tools:
 
     def close(self) -> None:
         """Wait for any call in progress to finish, and refuse all later calls."""
-        with self._lock:
+        with self.lock:
             self._closed = True
 
     def _call(self, name: str, arguments: Mapping[str, Any]) -> Answer:

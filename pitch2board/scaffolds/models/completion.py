@@ -1,5 +1,6 @@
 """Sending one model request through litellm, with a timeout, and making its journal line."""
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -7,13 +8,13 @@ from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any
 
-from pitch2board.journal.lines import Call
+from pitch2board.journal.lines import Call, Exchange
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.supervisor import StoppedError
 from pitch2board.scaffolds.models.catalogue import count_tokens, load_litellm
 from pitch2board.scaffolds.models.dialects import stated_cost
 from pitch2board.scaffolds.models.failures import FailedRequestError, diagnosed
-from pitch2board.scaffolds.models.params import most_output
+from pitch2board.scaffolds.models.params import Options, most_output, overridden
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.scaffolds.models.responses import counts_in, ending_of, joined, texts_of, usage_of
 from pitch2board.scaffolds.models.wiretap import Wiretap
@@ -22,14 +23,19 @@ from pitch2board.text.conversation import Messages
 _IN_FLIGHT: set[Future[Any]] = set()
 
 
-def complete(provider: Provider, messages: Messages) -> Call:
+def complete(provider: Provider, messages: Messages, options: Options | None = None) -> Call:
     """Send one request, and return the reply with its usage and cost as a journal line.
 
+    `options` are a user's own scaffold's arguments. With them, the line keeps the whole response.
     Raises `FailedRequestError` if there is no reply.
     """
     litellm, started, tap = load_litellm(), time.monotonic(), Wiretap()
-    characters, params = sum(len(message["content"]) for message in messages), provider.params
-    request = provider.dialect.defaults(characters, most_output(params)) | params
+    texts_sent = [{"content": joined(message.get("content"))} for message in messages]
+    characters = sum(len(message["content"]) for message in texts_sent)
+    params = overridden(provider.params, options or {})
+    tools = [{"content": json.dumps(params["tools"])}] if params.get("tools") else []
+    room = characters + sum(len(each["content"]) for each in tools)
+    request = provider.dialect.defaults(room, most_output(params)) | params
     request |= {
         "model": provider.model,
         "messages": _marked(messages) if provider.asks_for_caching else messages,
@@ -51,7 +57,7 @@ def complete(provider: Provider, messages: Messages) -> Call:
     ending = ending_of(response, body, provider.dialect, usage)
     texts = texts_of(response.choices[0].message, provider.storable)
     if estimated := usage.input_tokens == 0:
-        usage.input_tokens = count_tokens(messages)
+        usage.input_tokens = count_tokens(texts_sent + tools)
         usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
         usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
     return Call(
@@ -63,7 +69,18 @@ def complete(provider: Provider, messages: Messages) -> Call:
         endpoint=provider.endpoint,
         estimated=estimated,
         prompt_characters=characters,
+        exchange=None
+        if options is None
+        else Exchange(response=_stored(response, ending, provider)),
     )
+
+
+def _stored(response: Any, ending: str | None, provider: Provider) -> dict[str, Any]:
+    """Return a response as JSON data with no key in it, and with our reading of how it ended."""
+    text = response.model_dump_json(exclude_none=True, warnings=False)
+    stored: dict[str, Any] = json.loads(provider.storable(text))
+    stored["choices"][0]["finish_reason"] = ending or "stop"
+    return stored
 
 
 def abandon_calls() -> None:
@@ -106,6 +123,12 @@ def _within(seconds: float, request: Callable[[], Any]) -> Any:
 
 
 def _marked(messages: Messages) -> Messages:
+    """Mark the system message for caching, unless the caller has chosen what to cache."""
+    has_parts = any(isinstance(message.get("content"), list) for message in messages)
+    if messages[0]["role"] != "system" or (has_parts and "cache_control" in json.dumps(messages)):
+        return messages
+    if not isinstance(messages[0]["content"], str):
+        return messages
     block = {"type": "text", "text": messages[0]["content"], "cache_control": {"type": "ephemeral"}}
     return [{**messages[0], "content": [block]}, *messages[1:]]
 

@@ -59,8 +59,8 @@ class ModelLoop:
     overshoot = "one call"
 
     @property
-    def knows_cost(self) -> bool:
-        return self.provider.is_priced or self.provider.dialect.states_cost
+    def unpriced(self) -> list[str]:
+        return [] if self.provider.knows_cost else [self.provider.model]
 
     def check(self) -> None:
         self.provider.check()

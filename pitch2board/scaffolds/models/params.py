@@ -7,6 +7,7 @@ from typing import Any
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import tidy_name
 
+Options = dict[str, Any]
 _OUTPUT_LIMITS = ("max_completion_tokens", "max_tokens", "max_output_tokens", "num_predict")
 _WHOLE = {*_OUTPUT_LIMITS, "num_ctx", "seed", "top_k"}
 _FRACTIONAL = {"temperature", "top_p", "min_p", "presence_penalty", "frequency_penalty"}
@@ -39,6 +40,13 @@ def _number(name: str, value: Any) -> float | None:
         return float(text)
     wanted = "a whole number" if name in _WHOLE else "a number"
     raise InputError(f"the parameter {name} must be {wanted}, not {value!r:.40}")
+
+
+def overridden(params: Options, options: Options) -> Options:
+    """Return a model's `params` with one call's `options` over them, and one limit on output."""
+    if options.keys() & set(_OUTPUT_LIMITS):
+        params = {name: value for name, value in params.items() if name not in _OUTPUT_LIMITS}
+    return params | options
 
 
 def most_output(sent: Mapping[str, Any]) -> int | None:

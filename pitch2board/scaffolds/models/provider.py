@@ -42,6 +42,11 @@ class Provider:
         return bool(self.settings.price or self.listing.prices)
 
     @property
+    def knows_cost(self) -> bool:
+        """Whether the cost of each call is known as soon as the call is made."""
+        return self.is_priced or self.dialect.states_cost
+
+    @property
     def asks_for_caching(self) -> bool:
         listing = self.listing
         return must_ask_for_caching(listing.provider, listing.name, listing.caches)

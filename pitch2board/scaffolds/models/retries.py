@@ -1,10 +1,10 @@
 """Requesting and recording one model reply, with the same retry policy for every provider."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Protocol
 
 import tenacity
 
@@ -12,11 +12,13 @@ from pitch2board.basics.printable import single_line
 from pitch2board.journal.lines import Call, Fault
 from pitch2board.journal.truncation import truncated
 from pitch2board.referee.referee import Referee
+from pitch2board.referee.supervisor import Supervisor
 from pitch2board.scaffolds.errors import OutageError, PromptTooLongError, QuotaError, SetupError
 from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.scaffolds.models.completion import complete
 from pitch2board.scaffolds.models.dialects import Dialect
 from pitch2board.scaffolds.models.failures import FailedRequestError, Trouble
+from pitch2board.scaffolds.models.params import Options
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.text.conversation import Messages
 
@@ -40,7 +42,21 @@ class FrameworkModel:
 Source = Provider | FrameworkModel
 
 
-def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
+class Recorder(Protocol):
+    """What a paid call needs of a referee."""
+
+    @property
+    def supervisor(self) -> Supervisor: ...
+
+    @property
+    def latest_calls(self) -> Iterable[Call]: ...
+
+    def record(self, charge: Call | Fault) -> None: ...
+
+
+def ask(
+    provider: Provider, messages: Messages, referee: Recorder, options: Options | None = None
+) -> Call:
     """Request a reply, retrying temporary failures, and record each attempt with the referee.
 
     Raises `SetupError` at once if a retry cannot help, and `OutageError` if every attempt fails.
@@ -48,11 +64,12 @@ def ask(provider: Provider, messages: Messages, referee: Referee) -> None:
     referee.supervisor.ensure_running()
     retrying = tenacity.Retrying(sleep=referee.supervisor.pause, **_policy(provider, referee))
     with _giving_up(provider):
-        call = retrying(complete, provider, messages)
+        call = retrying(complete, provider, messages, options)
     referee.record(call)
     _warn_of(provider, call, referee)
     if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
         raise QuotaError(f"{provider.model} stated no cost, so a cap cannot be kept; give --price")
+    return call
 
 
 async def ask_through(
@@ -70,7 +87,7 @@ async def ask_through(
     return call
 
 
-def _policy(source: Source, referee: Referee | None) -> dict[str, Any]:
+def _policy(source: Source, referee: Recorder | None) -> dict[str, Any]:
     """Return tenacity's arguments: record each failure as a fault, and retry temporary ones."""
 
     def is_worth_retrying(failure: BaseException) -> bool:
@@ -124,7 +141,7 @@ def _final(provider: Source, failure: FailedRequestError) -> Exception:
     return SetupError(f"{model} refused the request: {said}")
 
 
-def _warn_of(provider: Provider, call: Call, referee: Referee) -> None:
+def _warn_of(provider: Provider, call: Call, referee: Recorder) -> None:
     """Warn if the reply ran out of tokens or the prompt seems to have been truncated.
 
     The warning comes during the run, so that the user can stop it before paying for more.
@@ -135,7 +152,7 @@ def _warn_of(provider: Provider, call: Call, referee: Referee) -> None:
             f"A reply of {provider.model} ran out of tokens, and so is no answer. "
             f"Raise max_tokens in its params, or else {setting}."
         )
-    if truncated(referee.latest_calls)[-1]:
+    if truncated(list(referee.latest_calls))[-1]:
         referee.supervisor.warn(
             f"By its count of tokens, {provider.model} seems to read a truncated prompt. "
             f"Raise {setting}; for ollama_chat/ models, num_ctx. "

@@ -15,7 +15,7 @@ from pitch2board.settings.spec import whole_number
 _LONGEST_TIMEOUT = 1e8  # seconds; a far longer one would overflow a thread's wait
 
 # Request parameters that the scaffold must control, so the user cannot set them.
-_RESERVED_PARAMS = {
+RESERVED_PARAMS = {
     *("model", "messages", "stream", "n", "timeout", "max_retries", "num_retries", "mock_response"),
     *("api_base", "base_url", "fallbacks", "logger_fn"),
 }
@@ -64,7 +64,7 @@ class ModelSettings(Written):
         names = set(map(tidy_name, params))
         if own := names & cls.model_fields.keys():
             raise misplaced(min(own), "params", "the model's table")
-        if taken := _RESERVED_PARAMS & names:
+        if taken := RESERVED_PARAMS & names:
             raise InputError(f"params cannot hold {min(taken)!r}, which the scaffold sets")
         as_sent(params)
         if secret := secret_in(params):

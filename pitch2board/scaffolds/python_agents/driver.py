@@ -41,12 +41,15 @@ class PythonDriver:
         except TypeError as error:
             raise InputError(f"an agent is built with no arguments, but: {error}") from None
 
-    def play(self, referee: Referee) -> None:
+    def build(self) -> Agent:
         agent = self.factory()
         for stamp in self.stamps:
             if stamp_of(stamp[0]) != stamp:
                 raise InputError(f"the checkpoint {stamp[0]} changed while it was being evaluated")
-        play_agent(agent, referee, lambda answer: hide_keys(repr(answer)))
+        return agent
+
+    def play(self, referee: Referee) -> None:
+        play_agent(self.build(), referee, lambda answer: hide_keys(repr(answer)))
 
 
 @dataclass(frozen=True)
@@ -76,30 +79,43 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
             identity={"policy": name},
         )
         return Entrant(card, ScriptDriver(name))
-    factory = _imported(policy) if isinstance(policy, str) else policy
-    partial = factory if isinstance(factory, functools.partial) else functools.partial(factory)
-    agent_class: Any = partial.func
-    if not (inspect.isclass(agent_class) and callable(getattr(agent_class, "act", None))):
-        raise InputError(f"{policy!r:.80} is not a class with an act(observation) method")
-    stamps = tuple(map(stamp_of, checkpoint_files(partial)))
+    agent_class, identity, driver = class_parts(policy)
+    name = f"{agent_class.__module__}:{agent_class.__name__}".removeprefix("__main__:")
+    name += f"({identity['arguments']})" if identity["arguments"] else ""
     card = AgentCard(
-        label=label or getattr(agent_class, "label", None) or _default_label(partial),
+        label=label or getattr(agent_class, "label", None) or name,
         kind="python",
         model=getattr(agent_class, "model_name", None),
         scaffold=getattr(agent_class, "scaffold_name", None),
-        identity={
-            "source": source_of(agent_class),
-            "arguments": arguments_of(partial),
-            "checkpoints": [file_hash(path) for path, _, _ in stamps],
-        },
+        identity=identity,
     )
-    return Entrant(card, PythonDriver(factory, stamps))
+    return Entrant(card, driver)
+
+
+def class_parts(given: str | Factory) -> tuple[type, dict[str, Any], PythonDriver]:
+    """Return the class, identity and builder that `module:Class`, a class or a partial gives."""
+    factory = _imported(given) if isinstance(given, str) else given
+    is_partial = isinstance(factory, functools.partial)
+    agent_class = factory.func if isinstance(factory, functools.partial) else factory
+    if not (inspect.isclass(agent_class) and callable(getattr(agent_class, "act", None))):
+        raise InputError(f"{given!r:.80} is not a class with an act(observation) method")
+    partial: Any = factory if is_partial else functools.partial(factory)
+    stamps = tuple(map(stamp_of, checkpoint_files(partial)))
+    identity = {
+        "source": source_of(agent_class),
+        "arguments": arguments_of(partial),
+        "checkpoints": [file_hash(path) for path, _, _ in stamps],
+    }
+    return agent_class, identity, PythonDriver(factory, stamps)
 
 
 def _imported(path: str) -> Any:
     module_name, _, class_name = path.rpartition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
+    folder, file = Path.cwd(), Path(module_name)
+    if file.is_absolute() or ".." in file.parts:  # such a path is no module's dotted name
+        folder, module_name = file.resolve().parent, file.name
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
     try:
         module = importlib.import_module(module_name.removesuffix(".py").replace("/", "."))
     except Exception as error:
@@ -110,9 +126,3 @@ def _imported(path: str) -> Any:
         classes = [name for name, value in vars(module).items() if hasattr(value, "act")]
         raise unknown(f"class in {module_name}", class_name, classes)
     return getattr(module, class_name)
-
-
-def _default_label(partial: "functools.partial[Any]") -> str:
-    name = f"{partial.func.__module__}:{partial.func.__name__}".removeprefix("__main__:")
-    arguments = arguments_of(partial)
-    return f"{name}({arguments})" if arguments else name

@@ -1,0 +1,42 @@
+"""Calls, tokens and cost for each model of each agent, since a scaffold may use several."""
+
+from collections import defaultdict
+
+from pitch2board.analysis.cells import Cell, cells_of
+from pitch2board.analysis.runs import USAGE, Row, Runs
+from pitch2board.journal.usage import total_cost
+
+
+def usage(runs: Runs) -> list[Row]:
+    """Return a row for each agent, setting and model that was called, with unfinished episodes.
+
+    `called` is the model's name: the agent's own `model`, or one that its scaffold has `declared`.
+    """
+    return [row for cell in cells_of(runs) for row in usage_in(cell)]
+
+
+def usage_in(cell: Cell) -> list[Row]:
+    parts: dict[str | None, list[Row]] = defaultdict(list)
+    for season in cell.whole.rows["by_model"]:
+        for name, own in season.items():
+            parts[name].append(own)
+    return [
+        cell.key
+        | {"called": name or cell.key["model"], "declared": name is not None}
+        | {key: sum(each[key] for each in own) for key in ("calls", *USAGE, "cut_off", "truncated")}
+        | {"cost_usd": total_cost(each["cost_usd"] for each in own)}
+        | {"served_models": sorted(set().union(*(each["served_models"] for each in own)))}
+        for name, own in sorted(parts.items(), key=lambda item: item[0] or "")
+    ]
+
+
+def changes_of_model(runs: Runs) -> dict[str, list[str]]:
+    """Return, for each agent, the names served for any one of its models that had several."""
+    served: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    for agent, season in zip(runs.seasons["agent"], runs.seasons["by_model"], strict=True):
+        for name, own in season.items():
+            served[agent, name] |= own["served_models"]
+    found: dict[str, list[str]] = {agent: [] for agent in sorted(set(runs.seasons["agent"]))}
+    for (agent, _), names in served.items():
+        found[agent] += sorted(names) if len(names) > 1 else []
+    return found

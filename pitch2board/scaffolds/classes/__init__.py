@@ -1,0 +1,1 @@
+"""Python classes as scaffolds: their calls are counted, capped, stored and replayed."""

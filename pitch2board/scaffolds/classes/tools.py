@@ -1,0 +1,35 @@
+"""The built-in `tools` scaffold. It uses only the public interface, as an example to copy.
+
+Your copy can import `Observation`, `ScaffoldContext` and `render` from `pitch2board` itself.
+"""
+
+from pitch2board.game.observation import Observation
+from pitch2board.scaffolds.classes.context import ScaffoldContext
+from pitch2board.text.tables import render
+
+HOW_TO_ANSWER = (
+    "# How to answer\nEach message shows one decision. You will not remember earlier ones. Think "
+    "first if you wish, then take one action by calling its function."
+)
+
+
+class Tools:
+    """Makes one fresh call a decision, which offers each action as a native function."""
+
+    scaffold_name = "tools"
+
+    def start(self, context: ScaffoldContext) -> None:
+        self.context = context
+
+    def act(self, observation: Observation) -> str:
+        context = self.context
+        messages = [
+            {"role": "system", "content": f"{context.briefing}\n\n{HOW_TO_ANSWER}"},
+            {"role": "user", "content": render(observation, context.observation_format)},
+        ]
+        choice = context.llm(messages, tools=context.action_tools).choices[0]
+        if not choice.message.tool_calls or choice.finish_reason not in ("tool_calls", "stop"):
+            return choice.message.content or ""
+        # As text, so that arguments which are not JSON are the model's unreadable answer.
+        called = choice.message.tool_calls[-1].function
+        return f'{{"action": "{called.name}", "params": {called.arguments or "{}"}}}'

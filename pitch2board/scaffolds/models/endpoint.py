@@ -1,0 +1,137 @@
+"""An OpenAI-compatible chat endpoint on loopback, which leads to one episode's `Gateway`.
+
+A process has one server. Each episode has its own path on it, and its own key.
+"""
+
+import asyncio
+import json
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.listening import bears, listen, new_token
+from pitch2board.basics.serving import ThreadServer
+from pitch2board.scaffolds.models.gateway import MAIN, Gateway, TooManyCallsError
+from pitch2board.scaffolds.models.streaming import chunks_of
+
+LARGEST_BODY = 16_000_000  # bytes
+# Only these are passed on, since others of litellm's arguments could send the real key elsewhere.
+_PASSED_ON = {
+    *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "n", "stop"),
+    *("max_tokens", "max_completion_tokens", "temperature", "top_p", "top_k", "min_p", "seed"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty", "logit_bias", "logprobs"),
+    *("top_logprobs", "response_format", "reasoning_effort", "thinking", "verbosity", "store"),
+    *("prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier", "user"),
+    "chat_template_kwargs",
+}
+_EPISODES: dict[str, tuple[str, Gateway]] = {}  # each episode's key and gateway, by its path
+_STARTING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """What an OpenAI client needs, as in `OpenAI(base_url=..., api_key=...)`."""
+
+    base_url: str
+    api_key: str = field(repr=False)
+    model: str = MAIN
+    """The main model's name. A declared model is called by its own name."""
+
+
+@contextmanager
+def endpoint_to(gateway: Gateway) -> Iterator[Endpoint]:
+    path, key = new_token()[:12], new_token()
+    with _STARTING:
+        address = _address(os.getpid())
+    gateway.secrets.append(key)
+    _EPISODES[path] = key, gateway
+    try:
+        yield Endpoint(f"{address}/{path}/v1", key)
+    finally:
+        del _EPISODES[path]
+
+
+@cache
+def _address(process: int) -> str:
+    """Start this process's server, which runs until the process ends, and return its address."""
+    routes = [
+        Route("/{path}/v1/chat/completions", _chat, methods=["POST"]),
+        Route("/{path}/v1/models", _models),
+    ]
+    listener, address = listen("127.0.0.1", 0)
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+    ThreadServer(app, listener)
+    return address
+
+
+def _refusal(request: Request, error: Any) -> Response:
+    message = error.detail
+    if error.status_code in (404, 405):
+        message = "only /chat/completions and /models are served; choose the Chat Completions API"
+    body = {"error": {"message": message, "type": "invalid_request_error"}}
+    # The gateway has already retried whatever a retry could mend.
+    return JSONResponse(body, error.status_code, {"x-should-retry": "false"})
+
+
+def _gateway_of(request: Request) -> Gateway:
+    key, gateway = _EPISODES.get(request.path_params["path"], ("", None))
+    if gateway is None or not bears(request.headers.get("authorization", ""), key):
+        raise HTTPException(401, "that is not the key of an episode in play at this address")
+    return gateway
+
+
+async def _models(request: Request) -> Response:
+    names = (MAIN, *_gateway_of(request).models.others)
+    listed = [{"id": x, "object": "model", "created": 0, "owned_by": "pitch2board"} for x in names]
+    return JSONResponse({"object": "list", "data": listed})
+
+
+async def _body_of(request: Request) -> dict[str, Any]:
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > LARGEST_BODY:
+            raise HTTPException(413, f"a request may have at most {LARGEST_BODY:,} bytes")
+    try:
+        fields = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"the body is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise HTTPException(400, "the body must be a JSON object")
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+async def _chat(request: Request) -> Response:
+    gateway, options = _gateway_of(request), await _body_of(request)
+    names = ("messages", "model", "stream", "stream_options")
+    messages, model, stream, stream_options = (options.pop(name, None) for name in names)
+    if others := sorted(options.keys() - _PASSED_ON):
+        raise HTTPException(
+            400, f"{others[0]!r:.60} is not passed on; set it in the model's params"
+        )
+    again = request.headers.get("x-stainless-retry-count", "0") != "0"  # from OpenAI's clients
+    try:
+        call = await asyncio.wrap_future(gateway.submit(messages, model, options, again))
+    except (InputError, TooManyCallsError) as error:
+        raise HTTPException(400, str(error)) from None
+    except Exception:
+        # The cause is the runner's to report, and its words may hold the run's path.
+        raise HTTPException(403, "the episode has been stopped; make no more calls") from None
+    assert call.exchange
+    if not stream:
+        return JSONResponse(call.exchange.response)
+    events = (*map(json.dumps, chunks_of(call.exchange.response, stream_options)), "[DONE]")
+    return Response(
+        "".join(f"data: {event}\n\n" for event in events), media_type="text/event-stream"
+    )
