@@ -28,6 +28,7 @@ parts: dict[str, Callable[[], None]] = {
     "speed": speed.main,
     "memory": speed.memory,
     "long-runs": long_runs.main,
+    "own-scaffolds": long_runs.own_scaffolds,
     "browser": browser.main,
     **accounts.PARTS,
     **prices.PARTS,

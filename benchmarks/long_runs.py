@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -111,7 +112,9 @@ def _sameness(same: bool) -> str:
     return "the same report" if same else "ANOTHER REPORT"
 
 
-def throughput(provider: Any, folder: Path, checkout: Path = HERE) -> tuple[float, float]:
+def throughput(
+    provider: Any, folder: Path, checkout: Path = HERE, scaffold: str = "stateless"
+) -> tuple[float, float]:
     """Run many episodes at once on a slow fake model, and return calls per second and peak MB."""
     times = []
 
@@ -123,7 +126,7 @@ def throughput(provider: Any, folder: Path, checkout: Path = HERE) -> tuple[floa
     provider.script = slow
     grid = ("--tier", "manager", "--seeds", f"1-{CONCURRENT // 4}", "--out", folder / "wide")
     measured("evaluate", "--policy", "greedy", *grid, checkout=checkout)
-    model = ("--model", "openai/fake", "--api-base", provider.url)
+    model = ("--model", "openai/fake", "--api-base", provider.url, "--scaffold", scaffold)
     with p2b("evaluate", *model, *grid, "--jobs", CONCURRENT, checkout=checkout) as process:
         peak = 0
         while len(times) <= _TIMED_CALLS.stop and process.poll() is None:
@@ -142,6 +145,19 @@ def scaling(folder: Path) -> list[list[str]]:
         seconds, megabytes = measured(name, *arguments)
         rows.append([f"{name}, {episodes:,} episodes", f"{seconds:.1f} s; {megabytes:.0f} MB"])
     return rows
+
+
+def own_scaffolds() -> None:
+    """Print the calls a second of a user's scaffolds, taking turns with `stateless`."""
+    names = ("stateless", "tools", f"{HERE}/examples/scaffold_with_memory.py:Scholar")
+    rates: dict[str, list[float]] = {name: [] for name in names}
+    for _, name in itertools.product(range(3), names):
+        with tempfile.TemporaryDirectory() as folder, FakeProvider() as provider:
+            rates[name].append(throughput(provider, Path(folder), scaffold=name)[0])
+    medians = {name.rpartition(":")[2]: statistics.median(own) for name, own in rates.items()}
+    rows = [[x, f"{rate:.0f}", f"{rate / medians['stateless']:.0%}"] for x, rate in medians.items()]
+    note = f"{CONCURRENT} episodes at {CALL_SECONDS} s a call; the median of three turns."
+    show("Calls a second", ["Scaffold", "Calls", "Of stateless"], rows, note)
 
 
 def main() -> None:

@@ -124,3 +124,15 @@ def test_a_season_is_counted_as_the_server_counts_it_and_verifies():
     assert row["input_tokens"] - row["cached_tokens"] == float(counts["prompt_tokens_total"])
     assert row["output_tokens"] == float(counts["tokens_predicted_total"])
     assert p2b("verify", "run").returncode == 0
+
+
+def test_a_model_plays_through_tools():
+    with llama_server(8192) as address:
+        table = f'[models.m]\nmodel = "openai/m"\napi_base = "{address}/v1"\n'
+        table += 'params = { tool_choice = "required", max_tokens = 300, temperature = 0 }'
+        evaluated(table, "--scaffold", "tools", "--price", "100,0", "--max-cost", "4")
+    lines = lines_of("run", "tools")
+    called = {line["step"] for line in lines if line.get("tool_calls")}
+    read = {line["step"] for line in lines if line["type"] == "decision" and line["action"]}
+    print([line.get("tool_calls") for line in lines if line["type"] == "call"])
+    assert len(called & read) >= 5

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import threading
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -49,6 +50,8 @@ def _import_litellm() -> Any:
     import litellm
 
     litellm.suppress_debug_info = True
+    # pydantic says this of litellm's own types, when the first streamed chunk is built.
+    warnings.filterwarnings("ignore", "Items? .* on TypedDict class 'ChatCompletion.*`ReadOnly`")
     tap_bridged_calls(litellm)
     apply_patch("litellm_pricing", Wiretap)
     return litellm
