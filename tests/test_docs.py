@@ -42,9 +42,7 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
     runs = [p2b(*command, *smaller * ("--model" in command)) for command in commands]
     assert [done.returncode for done in runs] == [0] * 7, [done.stderr for done in runs]
-    samples = re.findall(
-        r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL
-    )
+    samples = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
     for done, shown in zip((runs[1], runs[0]), map(str.split, samples), strict=True):
         assert done.stdout.split()[: len(shown)] == shown
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()

@@ -1,6 +1,7 @@
 """`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any
 
 from pitch2board.analysis.runs import Runs
@@ -84,7 +85,8 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
     brief = brief_of(runs, baseline)
     if not brief.sheets:
         return "Nothing has been played yet.\n"
-    opening = "".join(f"{wrapped(sentence.text, '  ')}\n" for sentence in brief.sentences)
+    topics = groupby(brief.sentences, lambda sentence: sentence.topic)
+    opening = "\n".join("".join(f"{wrapped(x.text, '  ')}\n" for x in own) for _, own in topics)
     opening += f"{wrapped(NOTE)}\n\n" if opening else ""
     if full:
         return opening + as_table(sheets_of(runs, baseline))

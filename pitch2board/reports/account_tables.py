@@ -14,11 +14,11 @@ from pitch2board.reports.sheet import Sheet, report_sheet
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
 _GAP_NOTE = (
     f"Luck-free points a season: the values of its decisions, less {REFERENCE_POLICY}'s, so a loss "
-    "is negative. Chance is what is left over."
+    "is negative. Chance is noise that no decision explains."
 )
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
-    "unspent": " Unspent is the worth of money left unused.",
+    "unspent": f" Unspent is negative if it left more money idle than {REFERENCE_POLICY}.",
 }
 WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 

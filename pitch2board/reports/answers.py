@@ -15,10 +15,11 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.early_stops import stop_notes
 
 NOTE = (
-    f"Points are league points a season with match luck removed, and {REFERENCE_POLICY} is the "
+    f"Points are league points a season with match luck removed. {REFERENCE_POLICY} is the "
     "reference script. ± is a 95% CI. Sure means p < 0.05 after correcting for multiple tests."
 )
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
+_ROUNDS_TO_ZERO = 0.05
 _OF_AGENTS = ("agent", "model", "scaffold")
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
 
@@ -145,6 +146,8 @@ class _Writer:
         start, rival = self.subject(who, setting), self._name(other)
         if gap.mean == 0 and gap.high in (0, None):
             return f"{start} scores exactly as {rival} does"
+        if gap.mean is not None and gap.high is not None and abs(gap.mean) < _ROUNDS_TO_ZERO:
+            return f"{start} is level with {rival}: {_size(gap)} ({_sureness(test, gap)})"
         way = "behind" if (gap.mean or 0) < 0 else "ahead of"
         return f"{start} is {_size(gap)} {way} {rival} ({_sureness(test, gap)})"
 
@@ -170,11 +173,11 @@ class _Writer:
 
     def factor(self, row: Row) -> str:
         factor, subject = row["factor"], self.subject(row["held"]["agent"], row["held"])
-        verb, way = ("gains", "better") if row["verdict"] == "higher" else ("loses", "worse")
-        size = _size(row["difference"])
+        size, way = _size(row["difference"]), "better" if row["verdict"] == "higher" else "worse"
         if factor == "tier":
-            tiers = f"from {row['from'].capitalize()} to {row['to'].capitalize()}"
-            return f"{subject} {verb} {size} against {REFERENCE_POLICY} {tiers} (sure)."
+            tiers = f"as {row['to'].capitalize()} than {row['from'].capitalize()}"
+            size = size.removesuffix(" points")
+            return f"Against {REFERENCE_POLICY}, {subject} is {size} {way} {tiers} (sure)."
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (sure)."
@@ -184,9 +187,10 @@ class _Writer:
         cells = (self._scores[agent, _setting(row["held"] | {"tier": tier})] for tier in ends)
         high, low = (f"{cell['matchday_skip_rate'].mean:.0%}" for cell in cells)
         subject, (upper, lower) = self.subject(agent, row["held"]), map(str.capitalize, ends)
-        if high == low and not _is_sure(row):
-            return f"{subject} skips as many matchdays as {upper} as it does as {lower}: {high}."
+        if not _is_sure(row):
+            verdict = "no sure difference" if high != low else "no difference"
+            rates = f"{high} of matchdays as {upper} and {low} as {lower}"
+            return f"{subject} skips {rates} ({verdict})."
         way = "more" if row["difference"].mean > 0 else "fewer"
-        sureness = _sureness(row, row["difference"])
-        tiers = f"as {upper} than as {lower}"
-        return f"{subject} skips {way} matchdays {tiers}: {high} against {low} ({sureness})."
+        rates = f"as {upper} than as {lower}: {high} against {low}"
+        return f"{subject} skips {way} matchdays {rates} (sure)."

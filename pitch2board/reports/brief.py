@@ -51,8 +51,8 @@ def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     ]
     columns = ("Setting", "#", "Agent", "Gap", "Z luck-free", "Z paired", "Done")
     note = (
-        f"Gap is points over {REFERENCE_POLICY}, and Z is the gap in SDs of {REFERENCE_POLICY}'s "
-        f"score. Paired Z keeps match luck. {note}"
+        f"Gap is points over {REFERENCE_POLICY}. Z is the gap in SDs of its score: quote the "
+        f"luck-free one, as the paired one is noisier. Done counts episodes. {note}"
     )
     return report_sheet("scores", columns, table, note, labels=3, advice=advice)
 
@@ -69,7 +69,7 @@ def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
         for row in _by_agent(runs, rows)
     ]
     columns = ("Agent", "Setting", "Of matchdays", "Of all decisions", "Unreadable")
-    note = "To skip is to choose Continue. Compare tiers by matchdays, which all tiers have."
+    note = "A skip changes nothing, so the last team plays again. An unreadable reply is no skip."
     return report_sheet("skip-rates", columns, table, note, labels=2)
 
 
@@ -88,6 +88,7 @@ def _account(runs: Runs, settings: Settings) -> Sheet:
         for row in rows
     ]
     note, advice = cause_notes(rows)
-    note = f"Points against {REFERENCE_POLICY}. Chance is what is left over.{note}"
+    chance = "Chance is noise that no decision explains."
+    note = f"Points against {REFERENCE_POLICY}, rounded. {chance}{note}"
     columns = ("Agent", "Setting", *causes, "chance", "= gap")
     return report_sheet("account", columns, table, note, labels=2, advice=advice, grouped=True)

@@ -1,7 +1,7 @@
 """Tells a decision as football, in one sentence: who played, who was sold, and for how much."""
 
-from statistics import median
 from collections.abc import Iterator, Sequence
+from statistics import median
 
 from pitch2board.basics.printable import counted, money_text
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind

@@ -61,9 +61,8 @@ def test_each_sentence_has_the_figures_of_its_agent_and_setting(run):
         start = f"As {row['tier'].capitalize()}, {row['model']} is "
         (own,) = (text for text in said if text.startswith(start) and "greedy" in text)
         mean, _, high = row["gap"]
-        assert (
-            f"{abs(mean):.1f} ±{high - mean:.1f} points {'behind' if mean < 0 else 'ahead'}" in own
-        )
+        assert f"{abs(mean):.1f} ±{high - mean:.1f} points" in own
+        assert ("level" if abs(mean) < 0.05 else "behind" if mean < 0 else "ahead") in own
         cause, points = min(row["causes"].items(), key=lambda item: item[1].mean)
         assert points.mean > -0.25 or f"loses most on {cause} ({points.mean:+.1f})" in own
     assert said[0] == f"As Coach, {KEEN} scores exactly as {TIRING} does."
