@@ -159,9 +159,13 @@ class Canvas:
         for axes in self.axes:
             name_axis(axes.xaxis, metric)
         if len(self.axes) > 1:
-            self.figure.supxlabel(self.axes[0].get_xlabel(), fontsize="medium")
+            label = self.axes[0].get_xlabel()
             for axes in self.axes:
                 axes.set_xlabel("")
+            if len(self.axes) == 3:  # centred under the panels, which long names push to the right
+                self.axes[1].set_xlabel(label)
+            else:
+                self.figure.supxlabel(label, fontsize="medium")
 
     def legend(self) -> None:
         """Name the agents: inside the caller's axes, or else in room added below the panels."""

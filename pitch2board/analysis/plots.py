@@ -101,7 +101,7 @@ def _across(runs: Runs, factor: str, levels: list[str], metric: str, ax: Axes | 
             for cell in own:
                 series[cell.key["agent"]][levels.index(cell.key[factor])] = cell.estimate(metric)
             _lines(canvas, axes, series, metric)
-            axes.set_xticks(range(len(levels)), [level.capitalize() for level in levels])
+            axes.set_xticks(range(len(levels)), [x.capitalize().replace("match", "-match") for x in levels])
         canvas.legend()
     return canvas.figure
 
