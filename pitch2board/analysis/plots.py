@@ -23,11 +23,12 @@ from pitch2board.analysis.canvas import (
     folded,
     name_axis,
 )
+from pitch2board.analysis.cells import RATES
 from pitch2board.analysis.knowledge import recall as recall_by_lag
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
-from pitch2board.analysis.wording import Settings, coverage, interval, number
+from pitch2board.analysis.wording import Settings, coverage, interval, number, percent
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Knowledge, Tier
 
 __all__ = [
@@ -101,7 +102,9 @@ def _across(runs: Runs, factor: str, levels: list[str], metric: str, ax: Axes | 
             for cell in own:
                 series[cell.key["agent"]][levels.index(cell.key[factor])] = cell.estimate(metric)
             _lines(canvas, axes, series, metric)
-            axes.set_xticks(range(len(levels)), [x.capitalize().replace("match", "-match") for x in levels])
+            axes.set_xticks(
+                range(len(levels)), [x.capitalize().replace("match", "-match") for x in levels]
+            )
         canvas.legend()
     return canvas.figure
 
@@ -183,8 +186,8 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected", *, ax: Axes | None
             for cell in own:
                 row, column = models.index(cell.key["model"]), scaffolds.index(cell.key["scaffold"])
                 grid[row, column] = (estimate := cell.estimate(metric)).mean
-                text = interval(estimate).replace(" ", "\n")
-                axes.text(column, row, text, ha="center", va="center")
+                text = percent(estimate, True) if metric in RATES else interval(estimate)
+                axes.text(column, row, text.replace(" ", "\n"), ha="center", va="center")
             # Only the pale middle of the colour map is used, so that black text stays readable.
             axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
             axes.set_xticks(range(len(scaffolds)), [folded(name, width) for name in scaffolds])
@@ -241,7 +244,8 @@ def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> 
         for axes, row, title in zip(grid, rows, titles, strict=True):
             _waterfall(axes, [*(row["causes"][x] for x in causes), row["chance"]], row["gap"])
             axes.set_title(title, fontsize="small")
-            axes.tick_params(axis="y", labelsize="small")
+            axes.tick_params(axis="y", labelsize="small", length=0)
+            axes.spines["left"].set_visible(False)  # or it would claim its neighbour's figures
         names = [cause.replace("_", "-") for cause in causes]
         grid[0].set_yticks(range(len(causes) + 2), [*names, "chance", "gap"])
         grid[0].invert_yaxis()

@@ -73,6 +73,8 @@ class Runs:
     here are unpriced, so that no account mixes the two kinds."""
     names: dict[str, str] = field(default_factory=dict)
     """After `renamed`, each agent's name by its label in `journals` and `damage`."""
+    compared_afterwards: bool = False
+    """Whether the manifest's comparisons are not those that were declared before play."""
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -95,8 +97,12 @@ class Runs:
 
     def comparing(self, pairs: Any) -> "Runs":
         """Return these runs with other declared comparisons, such as `["a,b", "a,c"]`."""
-        update = {"comparisons": self.manifest.pairs_named(pair_items(pairs))}
-        return replace(self, manifest=self.manifest.model_copy(update=update))
+        named = self.manifest.pairs_named(pair_items(pairs))
+        is_new = set(map(frozenset, named)) != set(map(frozenset, self.manifest.comparisons))
+        manifest = self.manifest.model_copy(update={"comparisons": named})
+        return replace(
+            self, manifest=manifest, compared_afterwards=is_new or self.compared_afterwards
+        )
 
     @cached_property
     def decisions(self) -> pd.DataFrame:

@@ -42,7 +42,11 @@ def selected(runs: "Runs", wanted: Mapping[str, Any], reference: bool) -> "Runs"
     update = {
         "agents": {x: card for x, card in runs.agents.items() if x in {*labels, REFERENCE_POLICY}},
         "episodes": [e.model_copy(update={"agent": runs.name_of(e)}) for e in journals],
-        "stopping": [rule for rule in manifest.stopping if same_worlds and rule.agent in labels],
+        "stopping": [
+            rule
+            for rule in manifest.stopping
+            if same_worlds and {rule.agent, *rule.against} <= {*labels, REFERENCE_POLICY}
+        ],
         "comparisons": [pair for pair in manifest.comparisons if set(pair) <= labels],
     }
     costliest = runs.costliest.loc[

@@ -23,7 +23,8 @@ def wants_json(form: str) -> bool:
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 TableOrJson = Annotated[str, flag("--format", metavar="F", help="table or json.")]
 Futures = Annotated[
-    int | None, flag(metavar="N", help=f"Rollouts to value a decision [{FUTURES}].")
+    int | None,
+    flag(metavar="N", help=f"Rollouts to value a decision [as stored, or else {FUTURES}]."),
 ]
 Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]

@@ -56,6 +56,7 @@ def report(
     """
     chosen = Format.parse(form)
     runs = runs if compare is None else runs.comparing(compare)
+    baseline = baseline if baseline == REFERENCE_POLICY else runs.manifest.label_of(baseline)
     if tables:
         _check_is_document(chosen, "single tables")
     match chosen:

@@ -102,9 +102,11 @@ def _worst(runs: Runs, settings: Settings) -> Sheet:
         for row in worst
     ]
     note = (
-        "Points until the episode ends, with the standard error. Noise makes the worst of many "
-        "look worse than it was."
+        "Points until the episode ends, with the standard error, against a caretaker who never "
+        "trades. Noise makes the worst of many look worse than it was."
     )
+    if runs.seasons[CAUSES["unspent"]].any():
+        note += " Money that was left idle is no one decision's loss, and is under unspent."
     advice = "p2b show RUN ADDRESS opens one, and p2b ask RUN --worst 5 measures them afresh."
     columns = ("Agent", "Address", "Mostly", "What it did", "Value")
     return report_sheet("costliest-decisions", columns, table, note, labels=4, advice=advice)

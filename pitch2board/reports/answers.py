@@ -33,8 +33,8 @@ class Sentence(NamedTuple):
 def answers(runs: Runs, scores: list[Row], baseline: str = REFERENCE_POLICY) -> list[Sentence]:
     """Return a report's opening sentences. `scores` is the result of `summary(runs)`.
 
-    The declared comparisons come first, or else the only pair of models or scaffolds. Other
-    contrasts get a sentence only if they are sure.
+    The declared comparisons and those with `baseline` come first, or else the only pair of
+    models or scaffolds. Other contrasts get a sentence only if they are sure.
     """
     writer, tests = _Writer(runs, scores), contrasts(runs)
     if baseline != REFERENCE_POLICY:
@@ -42,9 +42,8 @@ def answers(runs: Runs, scores: list[Row], baseline: str = REFERENCE_POLICY) -> 
     tested = [row for row in tests if row["metric"] == tested_metric(row)]
     between = _each_once([r for r in tested if r["factor"] in _OF_AGENTS and _is_of_others(r)])
     only_pair = len({frozenset(row["agents"]) for row in between}) == 1
-    first = [
-        row for row in between if row["declared"] or (only_pair and not runs.manifest.comparisons)
-    ]
+    first = [row for row in between if row["declared"] or baseline in row["agents"]]
+    first = first or (between if only_pair and not runs.manifest.comparisons else [])
     factors = [row for row in tested if row["factor"] not in _OF_AGENTS and _is_of_others(row)]
     own = sorted(scores, key=lambda row: list(runs.agents).index(row["agent"]))
     own = [row for row in own if row["agent"] != REFERENCE_POLICY]
@@ -106,7 +105,12 @@ def _size(estimate: Estimate) -> str:
 
 def _causes_text(account: Row) -> str:
     means = {cause: estimate.mean for cause, estimate in account["causes"].items()}
-    chief = sorted((c for c in means if abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__)
+    # The largest loss is named, and any other cause whose interval does not hold zero.
+    clear = {c for c, (_, low, high) in account["causes"].items() if low is None or low * high > 0}
+    clear.add(min(means, key=means.__getitem__))
+    chief = sorted(
+        (c for c in means if c in clear and abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__
+    )
     losses = [cause for cause in chief if means[cause] < 0][:2]
     gains = [cause for cause in reversed(chief) if means[cause] > 0][: 1 if losses else 2]
     parts = [

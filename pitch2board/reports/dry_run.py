@@ -52,8 +52,9 @@ def _duration(seconds: float) -> str:
 def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
     yield "What is left to play; no model was called."
     if any(row.calls and not row.measured for row in rows):
+        prompts = "the prompts that a passive agent would meet" if timed else "these prompts"
         yield (
-            "Tokens are cl100k's for the prompts that a passive agent would meet. The low cost has "
+            f"Tokens are cl100k's for {prompts}. The low cost has "
             f"{SHORT_REPLY} output tokens a call, and all that the provider would cache; the high "
             f"one has max_tokens, or else {LONG_REPLY:,}, and a cache that is always missed."
         )

@@ -29,27 +29,26 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
     ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.whole.complete]
     for points in dict.fromkeys(rule.points for _, rule in ruled):
         own = [cell for cell, rule in ruled if rule.points == points]
-        short = [cell for cell in own if not _is_known(cell, cells, points)]
-        if seeds := {cell.rows["seed"].nunique() for cell in own if cell not in short}:
+        unknown = [(cell, _unknown_gaps(cell, cells, points)) for cell in own]
+        for cell, rivals in (each for each in unknown if each[1]):
+            played = counted(cell.rows["seed"].nunique(), "seed")
+            start, gap = subject(cell.key["agent"], cell.key), f"its gap to {' and '.join(rivals)}"
+            yield f"{start} did not reach ±{points:g} for {gap} in {played}."
+        if seeds := {cell.rows["seed"].nunique() for cell, rivals in unknown if not rivals}:
+            start = "Elsewhere, play" if any(rivals for _, rivals in unknown) else "Play"
             span = f"{min(seeds)} to {max(seeds)}" if len(seeds) > 1 else min(seeds)
             yield (
-                f"Play stopped once a gap was known to ±{points:g} points, which took {span} seeds."
+                f"{start} stopped once a gap was known to ±{points:g} points, after {span} seeds."
                 + (" Agents are compared on the seeds that they share." if len(seeds) > 1 else "")
             )
-        for cell in short:
-            played = counted(cell.rows["seed"].nunique(), "seed")
-            yield f"{subject(cell.key['agent'], cell.key)} did not reach ±{points:g} in {played}."
 
 
-def _is_known(cell: Cell, cells: list[Cell], points: float) -> bool:
-    against = cell.rule.against if cell.rule else ()
-    rivals = [
-        c for c in cells if c.key["agent"] in against and setting_of(c.key) == setting_of(cell.key)
-    ]
-    gaps = (
-        cell.values("expected_gap")
-        if other.key["agent"] == REFERENCE_POLICY
-        else differences(other, cell, "expected_gap")
-        for other in rivals
-    )
-    return all(is_precise(list(gap), scenarios_of(gap), points) for gap in gaps)
+def _unknown_gaps(cell: Cell, cells: list[Cell], points: float) -> list[str]:
+    """Return the agents in the cell's rule to whom its gap is not known to `points`."""
+    against, setting = cell.rule.against if cell.rule else (), setting_of(cell.key)
+    gaps = {REFERENCE_POLICY: cell.values("expected_gap")} | {
+        other.key["agent"]: differences(other, cell, "expected_gap")
+        for other in cells
+        if other.key["agent"] in against and setting_of(other.key) == setting
+    }
+    return [x for x in against if not is_precise(list(gaps[x]), scenarios_of(gaps[x]), points)]

@@ -68,13 +68,13 @@ def methods(runs: Runs) -> str:
 def _design(runs: Runs) -> Iterator[str]:
     """Yield the sentences on declared comparisons and on stopping."""
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
-        yield f"The declared comparisons ({pairs}) were corrected among themselves alone."
-    rules: dict[tuple[float, int, int, bool], set[str]] = defaultdict(set)
+        how = "chosen after the run" if runs.compared_afterwards else "declared with the run"
+        yield f"The comparisons {how} ({pairs}) were corrected among themselves alone."
+    rules: dict[tuple[float, int, int, tuple[str, ...]], set[str]] = defaultdict(set)
     for rule in runs.manifest.stopping:
-        paired = rule.against != (REFERENCE_POLICY,)
-        rules[rule.points, rule.least, len(rule.seeds), paired].add(rule.agent)
-    for (points, least, most, paired), labels in rules.items():
-        gap = "each of its declared comparisons" if paired else f"its gap to {REFERENCE_POLICY}"
+        rules[rule.points, rule.least, len(rule.seeds), rule.against].add(rule.agent)
+    for (points, least, most, against), labels in rules.items():
+        gap = f"its gap to {' and to '.join(against)}"
         yield (
             f"For {_listed(labels)}, seeds were played in order, from {least} to at most {most} in "
             f"each setting, and play stopped once the interval of {gap} was within ±{points:g} "

@@ -13,6 +13,7 @@ from pitch2board.analysis.wording import (
     number,
     percent,
 )
+from pitch2board.basics.printable import counted
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
 from pitch2board.reports.contrast_tables import contrast_sheets
@@ -54,8 +55,8 @@ def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str,
     notes, advice = [f"All rows: {settings.shared}."] if settings.shared else [], []
     if any(not row["scored"] for row in rows):
         notes.append("Agents with unfinished episodes are not ranked.")
-    if any(row["scored"] and not row["complete"] for row in rows):
-        notes.append("The run was stopped, so only its leading complete seeds count.")
+    if seeds := [row["seeds"] for row in rows if row["scored"] and not row["complete"]]:
+        notes.append(f"The run was stopped, so it is scored on {counted(max(seeds), 'seed')}.")
     if runs.manifest.stopping:
         notes.append("Agents that stopped at different seeds are ranked on those that they share.")
     if any(row["other_worlds"] for row in rows):

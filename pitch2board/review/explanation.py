@@ -85,7 +85,7 @@ def _unexplained(
         specs = {episode.spec for episode in episodes if episode.agent == label}
         chosen = [e for e in episodes if e.spec in specs and e.agent in (label, REFERENCE_POLICY)]
     left: dict[PlannedEpisode, Values | None] = {}
-    wanted, unfinished = set(chosen), 0
+    wanted, unfinished, replaced, unpriced = set(chosen), 0, 0, False
     for episode in episodes:
         path = stored.folder.journal_of(episode)
         if episode not in wanted and not values_path(path).exists():
@@ -94,13 +94,18 @@ def _unexplained(
         if not journal.finished:
             unfinished += episode in wanted
         elif episode in wanted and not (kept and futures in (None, kept.futures)):
-            left[episode] = None
+            left[episode], replaced = None, replaced + bool(kept)
         elif add_prices and kept and not kept.priced:
             left[episode] = kept
+        unpriced |= bool(episode in left and kept and not kept.priced)
     rest = f"; {unfinished} more are unfinished, and are left out" if unfinished else ""
     display.say(
         f"{len(left)} of {len(wanted | left.keys()) - unfinished} episodes to explain{rest}"
     )
+    if replaced:
+        display.say(f"{replaced} have values from another number of futures, which are replaced.")
+    if unpriced:
+        display.say("Values from version 2 get a price for money, so those of deals will change.")
     return left
 
 

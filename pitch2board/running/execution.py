@@ -136,6 +136,8 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
             f"Each setting stops early once its gap is known to {points} points. The run keeps "
             "that rule; --precision none plays every seed."
         )
+        if len(rules[0].scenarios) == 1:
+            display.say("With one scenario, such intervals cover about 90% of the time, not 95%.")
     if not jobs and not damaged:
         display.say("No episode is played twice. To start over, give a new --out.")
     for failure in damaged:

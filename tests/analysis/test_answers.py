@@ -163,3 +163,12 @@ def test_figures_are_written_as_pdf(run):
     written = {path.stem: path.read_bytes()[:5] for path in Path("paper/figures").iterdir()}
     names = "leaderboard account ladder skip_rates scaffold_by_model score_against_cost"
     assert written == dict.fromkeys(names.split(), b"%PDF-")
+
+
+def test_a_baseline_opens_the_report_and_may_be_named_by_its_model(run):
+    opening = report(analysis.load(run), baseline=TIRING).splitlines()[0]
+    assert opening == f"As Coach, {KEEN} scores exactly as {TIRING} does."[:100]
+
+
+def test_every_agent_is_told_against_a_baseline(scripts):
+    assert sum("passive" in text for text in sentences(scripts, baseline="passive")[:3]) == 3

@@ -151,7 +151,7 @@ def test_the_score_leads_and_relegations_are_shown():
 @pytest.mark.parametrize(
     ("second", "verdict", "words"),
     [
-        (Estimate(2, 1.1, 2.9), "not distinguishable", "Holm's test allows"),
+        (Estimate(2, 1.1, 2.9), "not distinguishable", "correcting for 6 comparisons"),
         (Estimate(1, 0.1, 1.9), "higher", "world by world"),
         (Estimate(2, 1.1, 2.9), "higher", None),
         (Estimate(1, 0.1, 1.9), "not distinguishable", None),
@@ -163,6 +163,7 @@ def test_a_verdict_that_the_intervals_seem_to_deny_is_explained(second, verdict,
         {"model": "b", "z_expected": second},
     ]
     contrast = {"factor": "model", "from": "a", "to": "b", "held": {}, "p_holm": 0.05}
+    contrast["comparisons"] = 6
     contrast |= {"verdict": verdict, "difference": Estimate(1, -0.1, 2.1)}
     remark = seeming_conflict(contrast, scores)
     assert words in remark if words else remark is None

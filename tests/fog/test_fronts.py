@@ -68,9 +68,8 @@ def test_the_track_runs_a_model_under_both_scaffolds_at_every_level(provider):
         "--out",
         "run",
     )
-    assert ("PRICE OF LEARNING" in done.stdout, "RECALL" in done.stdout) == (True, True), (
-        done.stderr
-    )
+    assert "PRICE OF LEARNING" in done.stdout, done.stderr
+    assert "RECALL" in p2b("report", "run", "--full").stdout
     sent = [" ".join(message["content"] for message in r["messages"]) for r in provider.requests]
     counts = [
         sum(words in text for text in sent)

@@ -1,3 +1,4 @@
+import csv
 import json
 from collections import Counter
 from pathlib import Path
@@ -141,7 +142,7 @@ def test_every_format_and_plot_has_them(forgetful):
     for form in set(Format) - {Format.CSV}:
         assert "forgetting" in report(forgetful, form)
     assert {"told", "kept", "once"} == {
-        line.rpartition(",")[2] for line in report(forgetful, "csv").splitlines()[1:]
+        row["knowledge"] for row in csv.DictReader(report(forgetful, "csv").splitlines())
     }
     row = json.loads(report(forgetful, "json"))["recall"][0]
     assert row.keys() >= {

@@ -37,7 +37,7 @@ def calls(**fields):
 
 def test_an_honest_run_passes_and_says_what_was_checked(played):
     done = p2b("verify", played)
-    assert (done.returncode, "replies give theirs" in done.stdout) == (0, True)
+    assert (done.returncode, "its model's reply gives" in done.stdout) == (0, True)
     assert "Not checked" not in done.stdout
 
 

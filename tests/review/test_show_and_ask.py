@@ -118,4 +118,4 @@ def test_show_names_who_played_in_place_of_the_references_choice(edition):
     assert swaps == {"in": left - picked, "out": picked - left}
     out = shown["swaps"]["out"][0]
     assert f"out: {out['id']} {out['name']}, " in p2b("show", "run", worst["address"]).stdout
-    assert f"{worst['address']} lineups " in " ".join(p2b("report", "run").stdout.split())
+    assert f"{worst['address']} lineups " in " ".join(p2b("report", "run", "--full").stdout.split())

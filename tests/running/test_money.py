@@ -121,7 +121,7 @@ def test_the_dry_run_needs_no_key_or_cli_and_states_the_overshoot():
     assert done.returncode == 0, done.stderr
     rows = {line.split()[0]: line for line in done.stdout.splitlines() if "openai/" in line[:18]}
     assert " to $" in rows["stateless:openai/gpt-5.5"]
-    assert rows["codex:openai/unlisted"].strip().endswith("unknown")
+    assert rows["codex:openai/unlisted"].split()[4:] == "unknown 76 s to 13 min".split()
     assert "overshoot --max-cost by the calls of a fifth" in " ".join(done.stdout.split())
 
 

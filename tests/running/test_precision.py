@@ -77,7 +77,7 @@ def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
 
 def test_a_precision_that_is_not_reached_is_said():
     runs = evaluate(**GRID | {"seeds": "1-3", "precision": 0.01, "policy": "passive"})
-    assert "passive did not reach ±0.01 in 3 seeds" in words(runs)
+    assert "passive did not reach ±0.01 for its gap to greedy in 3 seeds" in words(runs)
 
 
 @pytest.mark.parametrize("points", [0.1, 50])
@@ -96,6 +96,9 @@ def test_compared_agents_stop_together_by_their_difference(provider):
     # The two play alike, so their difference is known at once, though neither gap to greedy is.
     assert set(seeds_of(runs).values()) == {3}
     assert len(provider.requests) == 2 * 3 * 38
+    assert "known to" in words(runs) and "known to" not in words(runs.select(agent="a"))
+    later = methods_paragraph(runs.comparing("a,greedy"))
+    assert "chosen after the run" in later and "its gap to stateless:b was" in later
     with pytest.raises(InputError, match="name both agents"):
         evaluate(out="run", **GRID | model | {"model": "a=openai/a"})
 

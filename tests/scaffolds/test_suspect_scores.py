@@ -46,7 +46,8 @@ def test_a_reply_that_did_not_end_is_never_played(provider, capsys):
     assert (row["unreadable"], row["skipped"], row["malformed"], row["cut_off"]) == (2, 0, 5, 3)
     assert "ran out of tokens" in provider.requests[1]["messages"][3]["content"]
     assert capsys.readouterr().err.count("Raise max_tokens") == 1
-    assert all(part in words() for part in ("(suspect)", "3 of 41 replies ran out", " 7.3% "))
+    assert all(part in words() for part in ("(suspect)", "3 of 41 replies ran out"))
+    assert " 7.3% " in report(load("run"), full=True)
     table = list(csv.DictReader(io.StringIO(report(load("run"), "csv"))))
     assert [(line["cut_off"], line["truncated"]) for line in table] == [("0", "0"), ("3", "0")]
 
