@@ -31,16 +31,18 @@ class ClusterSupervisor(Supervisor):
         self._path = self._folder.locks / f"{time.time_ns()}.ledger"
         _store(ledger, self._path)
 
+    def read(self) -> Ledger:
+        # The file is replaced whole, so a reader needs no lock, and can hold up no worker.
+        try:
+            return Ledger(**json.loads(self._path.read_bytes()))
+        except FileNotFoundError:
+            return Ledger(stopped=True)  # a later command has taken over
+
     @contextmanager
     def _opened(self) -> Iterator[Ledger]:
         with FileLock(self._folder.locks / "ledger"):
-            try:
-                before = Ledger(**json.loads(self._path.read_bytes()))
-            except FileNotFoundError:
-                yield Ledger(stopped=True)  # a later command has taken over
-                return
-            yield (ledger := replace(before))
-            if ledger != before:
+            yield (ledger := replace(before := self.read()))
+            if ledger != before and self._path.exists():
                 _store(ledger, self._path)
 
     def ensure_running(self, paid: bool = True) -> None:
