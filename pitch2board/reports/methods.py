@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.wording import ranges_text
@@ -88,9 +89,14 @@ def _agent(card: AgentCard, served: str) -> str:
     facts = [f"served as {served}"] if served else []
     if cli_version := identity.get("cli_version"):
         facts.append(f"CLI {cli_version}")
-    facts += [f"{name}={value}" for name, value in identity.get("params", {}).items()]
-    facts += [f"also calling {own['model']}" for own in identity.get("models", {}).values()]
+    facts += _params(identity)
+    for own in identity.get("models", {}).values():
+        facts.append(" ".join(["also calling", own["model"], *(f"with {x}" for x in _params(own))]))
     return f"{card.label} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
+
+
+def _params(identity: dict[str, Any]) -> list[str]:
+    return [f"{name}={value}" for name, value in identity.get("params", {}).items()]
 
 
 def _listed(values: Iterable[str | int | None]) -> str:

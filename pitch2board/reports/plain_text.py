@@ -14,6 +14,8 @@ from pitch2board.basics.printable import single_line
 from pitch2board.reports.sheet import Sheet
 
 WIDTH = 100
+_GAP = 2  # between columns
+_FOLDED_LABEL = 16  # the narrowest that a column of names may be folded to
 
 
 def wrapped(text: str, indent: str = "") -> str:
@@ -36,6 +38,23 @@ def as_table(sheets: Iterable[Sheet]) -> str:
 
 
 def _lines(sheet: Sheet) -> list[str]:
+    """Return a table's lines. One whose figures would leave no room for its labels is split."""
+    columns = zip(sheet.columns, *sheet.rows, strict=True)
+    widths = [max(map(len, column)) + _GAP for column in columns]
+    needed = sum(min(x, _FOLDED_LABEL) for x in widths[: sheet.labels]) + sum(
+        widths[sheet.labels :]
+    )
+    if needed > WIDTH + _GAP and (figures := len(widths) - sheet.labels) > 1:
+        middle = sheet.labels + (figures + 1) // 2
+        first, second = (
+            replace(
+                sheet,
+                columns=[*sheet.columns[: sheet.labels], *sheet.columns[part]],
+                rows=[[*row[: sheet.labels], *row[part]] for row in sheet.rows],
+            )
+            for part in (slice(sheet.labels, middle), slice(middle, None))
+        )
+        return [*_lines(first), "", *_lines(second)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(sheet.columns):
         if index < sheet.labels:

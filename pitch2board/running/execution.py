@@ -65,6 +65,7 @@ def carry_out(
         plan.folder.extended_by(plan.manifest).max_cost,
     )
     with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
+        _say_prices(plan, display)
         manifest = _begin(plan, cap)
         jobs, damaged = plan.survey()
         _announce(plan, jobs, damaged, display)
@@ -124,6 +125,21 @@ def _end(
     if manifest != stored:
         plan.folder.write_manifest(manifest)
     return left
+
+
+def _say_prices(plan: RunPlan, display: Display) -> None:
+    """Say which prices have changed, and which a declared model has, since it may be `--price`."""
+    stored = plan.folder.read_manifest().agents if plan.folder.manifest_path.exists() else {}
+    for label, card in plan.manifest.agents.items():
+        before = stored.get(label)
+        for name, price in card.prices.items():
+            display.say(
+                f"{label} calls {name} at {price.input:g},{price.output:g} dollars a million."
+            )
+        if before and before.price and (before.price, before.prices) != (card.price, card.prices):
+            display.say(
+                f"The new price of {label} is for later calls; earlier ones keep their cost."
+            )
 
 
 def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: Display) -> None:

@@ -51,7 +51,9 @@ def test_a_two_model_ladder_fits_on_a_page(run):
     assert max(map(len, lines)) <= 100
     titles = [line for line in lines if line.isupper()]
     assert titles == ["SCORES", "SKIPPED DECISIONS", "WHERE THE POINTS WENT"]
-    assert "COSTLIEST DECISIONS" in p2b("report", run, "--full").stdout
+    full = report(analysis.load(run), full=True)
+    assert ("COSTLIEST DECISIONS" in full, "…" in full) == (True, False)
+    assert max(map(len, full.splitlines())) <= 100
 
 
 def test_each_sentence_has_the_figures_of_its_agent_and_setting(run):

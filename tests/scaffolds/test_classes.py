@@ -382,3 +382,11 @@ def test_a_dry_run_says_that_it_guesses_until_an_episode_is_finished(provider):
     assert (estimate(**given)[0].calls, estimate(**given)[0].guessed) == (2 * 38, True)
     evaluate(**given | {"seeds": 1})
     assert (estimate(**given)[0].calls, estimate(**given)[0].measured) == (3 * 38, 1)
+
+
+def test_a_class_that_ignores_the_observations_format_is_not_labelled_with_it(provider):
+    provider.script = continues
+    with pytest.raises(InputError, match="Plain ignores --observation json"):
+        evaluate(**settings(provider, Plain, observation="json"))
+    evaluate(**settings(provider, "tools", observation="json", out="other"))
+    assert json.loads(prompt_of(provider.requests[-1]))["step"] == 37

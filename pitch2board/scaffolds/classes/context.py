@@ -35,6 +35,8 @@ class Facilities:
     gateway: Gateway
     cleanup: ExitStack
     folder: Path
+    form: ObservationFormat
+    form_was_read: bool = False
     refusals: int = 0
 
     def __post_init__(self) -> None:
@@ -45,8 +47,6 @@ class Facilities:
 class ScaffoldContext(Context):
     """A `Context` with the agent's models. Its `history` is empty unless the class starts late."""
 
-    observation_format: ObservationFormat
-    """The run's `--observation`, to pass to `render`."""
     action_tools: list[dict[str, Any]]
     """One function for each action of the agent's tier, in the form that `tools=` takes."""
     _own: Facilities = field(repr=False)
@@ -70,6 +70,12 @@ class ScaffoldContext(Context):
         from pitch2board.scaffolds.models.endpoint import endpoint_to  # slow to import
 
         return self._own.cleanup.enter_context(endpoint_to(self._own.gateway))
+
+    @property
+    def observation_format(self) -> ObservationFormat:
+        """The run's `--observation`, to pass to `render`."""
+        self._own.form_was_read = True
+        return self._own.form
 
     @property
     def replaying(self) -> bool:

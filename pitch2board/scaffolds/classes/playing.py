@@ -12,6 +12,7 @@ from pitch2board.journal.lines import Call
 from pitch2board.referee.players import context_of, shown_for_try
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.classes.context import Facilities, ScaffoldContext, Unheeded
+from pitch2board.scaffolds.errors import SetupError
 from pitch2board.scaffolds.keys import hide_keys
 from pitch2board.scaffolds.mcp.shapes import action_functions
 from pitch2board.scaffolds.models.gateway import DivergedError, Gateway
@@ -25,9 +26,9 @@ def play_class(
     with closing(gateway):
         while not referee.done:
             with ExitStack() as cleanup:
-                instance = _Instance(gateway, referee, cleanup)
+                instance = _Instance(gateway, referee, cleanup, form)
                 try:
-                    instance.catch_up(build, form)
+                    instance.catch_up(build)
                 except DivergedError as error:
                     referee.restart(str(error))
                     continue
@@ -42,13 +43,15 @@ def _point(referee: Referee) -> tuple[int, int]:
 class _Instance:
     """One instance of the class, from its start until the episode ends or its replay fails."""
 
-    def __init__(self, gateway: Gateway, referee: Referee, cleanup: ExitStack) -> None:
+    def __init__(
+        self, gateway: Gateway, referee: Referee, cleanup: ExitStack, form: ObservationFormat
+    ) -> None:
         self._gateway, self._referee = gateway, referee
-        self._own = Facilities(gateway, cleanup, referee.transcripts / "folder")
+        self._own = Facilities(gateway, cleanup, referee.transcripts / "folder", form)
         self._loop = cleanup.enter_context(closing(asyncio.Runner()))
         self._agent: Any = None
 
-    def catch_up(self, build: Callable[[], Any], form: ObservationFormat) -> None:
+    def catch_up(self, build: Callable[[], Any]) -> None:
         """Start the class where it last started, and replay it up to the present decision.
 
         Raises `DivergedError` if it asks or acts otherwise than the journal says.
@@ -60,12 +63,8 @@ class _Instance:
         self._agent = build()
         if hasattr(self._agent, "start"):
             tools = action_functions(referee.episode.edition.action, referee.spec.tier)
-            own: dict[str, Any] = {
-                "observation_format": form,
-                "action_tools": tools,
-                "_own": self._own,
-            }
-            self._run(self._agent.start, ScaffoldContext(**vars(context_of(past)), **own))
+            context = ScaffoldContext(**vars(context_of(past)), action_tools=tools, _own=self._own)
+            self._run(self._agent.start, context)
         while _point(past) < _point(referee):
             gateway.replayed_step = step = len(past.decisions)
             self.take_try(past)
@@ -84,6 +83,11 @@ class _Instance:
         referee.supervisor.ensure_running(paid=False)
         seen = shown_for_try(referee, referee.misreadings[-1] if referee.misreadings else None)
         answer = self._run(self._agent.act, seen)
+        if self._own.form is not ObservationFormat.TEXT and not self._own.form_was_read:
+            raise SetupError(
+                f"{type(self._agent).__name__} ignores --observation {self._own.form}, so its label "
+                "would be wrong; have it call render(observation, context.observation_format)"
+            )
         if gateway.is_over_limit:
             referee.forfeit(gateway.over_limit_reason)
             return
