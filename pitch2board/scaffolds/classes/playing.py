@@ -85,8 +85,8 @@ class _Instance:
         answer = self._run(self._agent.act, seen)
         if self._own.form is not ObservationFormat.TEXT and not self._own.form_was_read:
             raise SetupError(
-                f"{type(self._agent).__name__} ignores --observation {self._own.form}, so its label "
-                "would be wrong; have it call render(observation, context.observation_format)"
+                f"{type(self._agent).__name__} ignores --observation {self._own.form}, so its "
+                "label would be wrong; have it call render(observation, context.observation_format)"
             )
         if gateway.is_over_limit:
             referee.forfeit(gateway.over_limit_reason)
