@@ -1,23 +1,27 @@
 """`pitch2board.evaluate` and `pitch2board.estimate`: the same jobs as `p2b evaluate`."""
 
+import tempfile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.calibrating.calibration import read_calibration
-from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.game.editions import edition_named, edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
 from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import Policies, entrants_of
 from pitch2board.planning.forecast import Forecast, forecasts
 from pitch2board.planning.plan import RunPlan, make_plan, with_precision
 from pitch2board.planning.strays import refuse_strays
-from pitch2board.planning.tracks import load_track
+from pitch2board.planning.tracks import Track, load_track
 from pitch2board.review import explanation
 from pitch2board.running.execution import carry_out
 from pitch2board.running.progress import Display
 from pitch2board.settings.rules import Rules
+
+if TYPE_CHECKING:
+    from pitch2board.entering.attempt import Entry
 
 
 def evaluate(
@@ -28,6 +32,7 @@ def evaluate(
     scheduler: str | None = None,
     quiet: bool = False,
     explain: bool = False,
+    board: str | None = None,
     **settings: Any,
 ) -> Runs:
     """Play a track into a run folder, or resume it there, and return all that the folder holds.
@@ -39,26 +44,45 @@ def evaluate(
       them by label. Given in place of `track`, it plays the track `model`.
     - `out`, `salt`, `models_file`, `rules` and `calibration`, as on the command line.
 
+    With `board`, the address of a board, one agent plays an attempt there, on the board's track.
+
     `explain` values every decision afterwards. Raises `InputError` for bad settings, and
     `UnfinishedError` if episodes are left to play.
     """
     check_jobs(jobs)
-    plan = _plan(track, **settings)
-    carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
+    if board is None:
+        plan = _plan(track, **settings)
+        carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
+        out, salt = plan.folder.path, plan.salt
+    else:
+        entry = _entry(board, track, Display(quiet), **settings)[0]
+        entry.play(jobs, max_cost, scheduler)
+        out, salt = entry.out, None
     if explain:
-        where: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "salt": plan.salt}
-        return explanation.explain(plan.folder.path, quiet=quiet, **where)
-    return load(plan.folder.path)
+        return explanation.explain(out, quiet=quiet, jobs=jobs, scheduler=scheduler, salt=salt)
+    return load(out)
 
 
 def estimate(
-    track: str | Path | Policies = "model", *, jobs: int | None = None, **settings: Any
+    track: str | Path | Policies = "model",
+    *,
+    jobs: int | None = None,
+    board: str | None = None,
+    **settings: Any,
 ) -> list[Forecast]:
     """Forecast each agent's remaining episodes, calls, tokens, cost and time under `evaluate`.
 
     No API key is needed, and nothing is written.
     """
     check_jobs(jobs)
+    if board is not None:
+        entry, grid = _entry(board, track, Display(quiet=True), **settings)
+        rules = load_rules(edition=grid.edition)
+        calibration = read_calibration(None, edition_of(rules))
+        with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
+            return forecasts(
+                make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None), jobs
+            )
     plan = _plan(track, **settings)
     refuse_strays(plan)
     return forecasts(plan, jobs)
@@ -74,13 +98,7 @@ def _plan(
     calibration: str | Path | None = None,
     **settings: Any,
 ) -> RunPlan:
-    if not isinstance(track, str | Path):
-        track, policy = "model", track
-    if isinstance(policy, str) or (
-        isinstance(policy, list) and all(isinstance(name, str) for name in policy)
-    ):
-        settings, policy = settings | {"policy": policy}, None
-    grid = load_track(track, settings, models_file)
+    track, grid, policy = _track(track, policy, models_file, settings)
     folder = RunFolder(Path(out) if out else Path("runs") / Path(track).stem.lower())
     earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
     rules = load_rules(rules, grid.edition)
@@ -93,3 +111,44 @@ def _plan(
         salt,
     )
     return with_precision(plan, grid)
+
+
+def _track(
+    track: str | Path | Policies,
+    policy: Policies | None,
+    models_file: str | Path | None,
+    settings: dict[str, Any],
+) -> tuple[str | Path, Track, Policies | None]:
+    """Return the track's name, the track, and any policies that are given as classes."""
+    if not isinstance(track, str | Path):
+        track, policy = "model", track
+    if isinstance(policy, str) or (
+        isinstance(policy, list) and all(isinstance(name, str) for name in policy)
+    ):
+        settings, policy = settings | {"policy": policy}, None
+    return track, load_track(track, settings, models_file), policy
+
+
+def _entry(
+    url: str,
+    track: str | Path | Policies,
+    display: Display,
+    policy: Policies | None = None,
+    out: str | Path | None = None,
+    models_file: str | Path | None = None,
+    **settings: Any,
+) -> tuple["Entry", Track]:
+    from pitch2board.entering import attempt, client
+
+    others = {name: settings.pop(name, None) for name in ("salt", "rules", "calibration")}
+    name, grid, policy = _track(track, policy, models_file, settings)
+    # A track that the user names chooses its settings as flags do.
+    chosen = {} if name == "model" else dict.fromkeys(load_track(name, {}).model_fields_set, True)
+    chosen |= {key: value for key, value in (settings | others).items() if value is not None}
+    terms = attempt.terms_of(board := client.BoardClient.of(url))
+    grid = attempt.on_the_boards_track(grid, terms, chosen)
+    folder = Path(out) if out else Path("runs") / "board"
+    entrants = entrants_of(
+        grid, policy, attempt.earlier_cards(folder), edition_named(terms.edition)
+    )
+    return attempt.Entry(board, terms, attempt.sole_entrant(entrants), folder, display), grid

@@ -43,6 +43,10 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
         if any(row["other_worlds"] for row in own):
             found.append((agent, _worlds_text(runs, agent)))
+        if late := sum(row["defaulted"] for row in own):
+            found.append(
+                (agent, f"It missed a deadline, so {late:,} decisions were played as Continue.")
+            )
         if restarts := sum(row["restarts"] for row in own):
             found.append((agent, _RESTARTED.format(times=counted(restarts, "time"))))
         if names:

@@ -39,7 +39,7 @@ OUTCOMES = [outcome.value for outcome in Outcome]
 USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
-    *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts"),
+    *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -231,7 +231,8 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
         row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
         row["seconds"] += sum(line.seconds or 0 for line in own if isinstance(line, Decision))
         costs = [cost for cost in map(card.cost_of, charges) if cost is not None]
-        known = len(costs) == len(charges) and (card.is_paid or card.kind == "scripted")
+        is_metered = card.is_paid or card.kind == "scripted" or bool(charges)
+        known = is_metered and len(costs) == len(charges)
         kinds = Counter(line.type for line in own)
         row |= {
             "season": season,
@@ -274,6 +275,7 @@ def _counts(decisions: list[Decision]) -> Row:
             counts[name] += count
     return counts | {
         "neglected": sum(line.neglected for line in decisions),
+        "defaulted": sum(bool(line.defaulted) for line in decisions),
         "idle": sum(line.idle for line in decisions),
         "signings": sum(line.signed for line in decisions),
         "unscouted": sum(line.unscouted for line in decisions),

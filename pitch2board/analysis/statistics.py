@@ -87,6 +87,24 @@ def p_value(differences: ArrayLike, strata: ArrayLike) -> float | None:
     return float(2 * special.stdtr(spread.freedom, -abs(mean) / spread.error))
 
 
+def unpaired_p_value(
+    first: tuple[ArrayLike, ArrayLike], second: tuple[ArrayLike, ArrayLike]
+) -> float | None:
+    """Return the two-sided p-value of Welch's test that two stratified means are equal.
+
+    Each sample is its values and their strata. Returns None if either has no interval.
+    """
+    samples = [_groups(*sample) for sample in (first, second)]
+    one, other = (_spread(groups) if groups else None for groups in samples)
+    if one is None or other is None:
+        return None
+    gap, variance = abs(_mean(samples[0]) - _mean(samples[1])), one.error**2 + other.error**2
+    if variance == 0:
+        return 1.0 if gap < 1e-12 else 0.0
+    freedom = variance**2 / (one.error**4 / one.freedom + other.error**4 / other.freedom)
+    return float(2 * special.stdtr(freedom, -gap / np.sqrt(variance)))
+
+
 def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> Estimate:
     """Return the rate of events per trial, with a 95% CI that stays valid near 0 and 1.
 

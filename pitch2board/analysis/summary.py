@@ -12,7 +12,16 @@ from pitch2board.analysis.usage import changes_of_model, usage_in
 from pitch2board.analysis.wording import Settings
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind
 
-_REQUESTS = ("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts")
+_REQUESTS = (
+    "calls",
+    "faults",
+    "launches",
+    "malformed",
+    "cut_off",
+    "truncated",
+    "restarts",
+    "defaulted",
+)
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
 
 

@@ -36,6 +36,7 @@ def _before_any_command(
 _COMMANDS = "evaluate report view explain show ask export verify power serve play".split()
 for name in (*_COMMANDS, "simulate", "calibrate", "compile"):
     app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+app.add_typer(import_module(f"{__name__}.board").app, name="board")
 
 
 def main() -> None:

@@ -12,10 +12,11 @@ from starlette.routing import Route
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import LOOPBACK, listen, new_token
+from pitch2board.basics.serving import serve
 from pitch2board.cli.output import emit
 from pitch2board.scaffolds.keys import as_meant
 from pitch2board.web.access import Access
-from pitch2board.web.server import application, serve
+from pitch2board.web.server import application
 
 
 def open_app(

@@ -25,15 +25,13 @@ def evaluate(
     policy: options.Policies = None,
     model: options.Models = None,
     scaffold: options.Scaffolds = None,
-    tier: Annotated[Many, flag(metavar="T", help="coach, recruiter or manager.")] = None,
-    control: Annotated[Many, flag(metavar="C", help="prematch or inmatch.")] = None,
-    seasons: Annotated[Many, flag(metavar="N", help="The horizon, 1 to 10.")] = None,
-    scenario: Annotated[
-        Many, flag(metavar="S", help="crisis, moneyball, rebuild, title, all.")
-    ] = None,
-    seeds: Annotated[Many, flag(metavar="42-49", help="Numbers and ranges.")] = None,
-    repeats: Annotated[One, flag(metavar="N", help="Times that each world is played.")] = None,
-    world: Annotated[Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")] = None,
+    tier: options.Tiers = None,
+    control: options.Controls = None,
+    seasons: options.Horizons = None,
+    scenario: options.Scenarios = None,
+    seeds: options.Seeds = None,
+    repeats: options.Repeats = None,
+    world: options.Worlds = None,
     observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
     salt: Salt = None,
     models: options.ModelsFile = None,
@@ -41,7 +39,7 @@ def evaluate(
     price: options.Price = None,
     reasoning_effort: options.Efforts = None,
     edition: EditionName = None,
-    knowledge: Annotated[Many, flag(metavar="K", help="In fog: told, kept or once.")] = None,
+    knowledge: options.Knowledges = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
     max_cost: Annotated[
@@ -51,6 +49,9 @@ def evaluate(
     compare: options.Compare = None,
     precision: Annotated[
         One, flag(metavar="P", help="Stop once a gap is known to ±P points. A resume remembers it.")
+    ] = None,
+    board: Annotated[
+        One, flag(metavar="URL", help="Make an attempt at this board, with the token in P2B_TOKEN.")
     ] = None,
     dry_run: options.DryRun = False,
     explain: Annotated[bool, typer.Option("--explain", help="Then value every decision.")] = False,
@@ -82,7 +83,8 @@ def evaluate(
             track, jobs=jobs, max_cost=max_cost, scheduler=scheduler, explain=explain, **settings
         )
     except UnfinishedError as error:
-        emit(report(load(error.out)))
+        if board is None:  # an attempt has no scores until it ends
+            emit(report(load(error.out)))
         complain(str(error))
         raise typer.Exit(UNFINISHED) from None
     emit(report(runs))

@@ -65,6 +65,17 @@ Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million t
 Efforts = Annotated[list[str] | None, flag(metavar="E", help="Such as low or high.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost and time.")]
 
+# The factors of a track, each of which takes a list.
+_Many = list[str] | None
+Tiers = Annotated[_Many, flag(metavar="T", help="coach, recruiter or manager.")]
+Controls = Annotated[_Many, flag(metavar="C", help="prematch or inmatch.")]
+Horizons = Annotated[_Many, flag(metavar="N", help="The horizon, 1 to 10.")]
+Scenarios = Annotated[_Many, flag(metavar="S", help="crisis, moneyball, rebuild, title, all.")]
+Seeds = Annotated[_Many, flag(metavar="42-49", help="Numbers and ranges.")]
+Repeats = Annotated[str | None, flag(metavar="N", help="Times that each world is played.")]
+Worlds = Annotated[_Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")]
+Knowledges = Annotated[_Many, flag(metavar="K", help="In fog: told, kept or once.")]
+
 # The settings of a single episode.
 OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]
 OneScenario = Annotated[str, flag(metavar="S", help="crisis, moneyball, rebuild, title [rebuild].")]

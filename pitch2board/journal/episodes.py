@@ -105,8 +105,9 @@ class JournalWriter:
             os.fsync(self._file.fileno())
 
     def rest(self) -> None:
-        """Close the file and its locks until the next line, so that an idle game holds no file."""
+        """Sync and close the file and its locks until the next line, so an idle game holds none."""
         if not self._file.closed:
+            os.fsync(self._file.fileno())
             self._size_at_rest = self._file.seek(0, os.SEEK_END)
             self._opened.close()
 

@@ -23,6 +23,8 @@ _OWN_NAMES = {
     "transcripts",
     "values",
     "asks",
+    "attempt",
+    "ticket",
     "participants.json",
     "study.json",
     "manifest.json",

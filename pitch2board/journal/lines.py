@@ -22,6 +22,8 @@ class Header(BaseModel):
     salt_hash: str | None = None
     rules_fingerprint: str | None = None
     """This and `salt_hash` are null in a journal started by pitch2board version 1."""
+    agent_seed: int | None = None
+    """The seed that a board gave the agent. Otherwise the seed follows from the salt."""
 
     def unlike(self, wanted: "Header") -> str | None:
         """Return a phrase saying how this header conflicts with `wanted`, or None if it does not.
@@ -157,7 +159,7 @@ class Restart(BaseModel):
     reason: str
 
 
-class Decision(Ruling):
+class Decision(Ruling, Lasting):
     type: Literal["decision"] = "decision"
     action: dict[str, Any] | None
     """The agent's action, or null if its answer was unreadable."""
@@ -174,6 +176,8 @@ class Decision(Ruling):
     """The new text of the memory scaffold's notebook, if the model rewrote it at this decision."""
     seconds: float | None = None
     """How long a person playing in the browser took over this decision."""
+    defaulted: bool | None = None
+    """True if a board played `Continue` for an entrant who had missed the deadline."""
 
 
 class Season(SeasonResult, Sparse):

@@ -32,7 +32,7 @@ class AgentCard(Lasting):
     model_config = ConfigDict(extra="allow")
 
     label: str
-    kind: Literal["scripted", "python", "model", "class", "cli", "mcp", "person"]
+    kind: Literal["scripted", "python", "model", "class", "cli", "mcp", "person", "remote"]
     model: str | None = None
     scaffold: str | None = None
     privileged: bool = False
@@ -142,6 +142,8 @@ class Manifest(BaseModel):
     salt_hash: str
     rules_fingerprint: str
     calibration_fingerprint: str
+    salt: str | None = None
+    """The salt of a board's attempt, once the attempt has ended and the salt is public."""
     max_cost: float | None = None
     """The run's spending cap in dollars, if any. It applies until a command gives another."""
     comparisons: list[tuple[str, str]] = []

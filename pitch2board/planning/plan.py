@@ -11,7 +11,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import Calibration, staleness
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
 from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job
@@ -73,11 +73,6 @@ def make_plan(
 ) -> RunPlan:
     salt = chosen_salt(salt) or BENCHMARK_SALT
     specs = track.specs(len(entrants), edition_of(rules))
-    rows = calibration.rows_for(specs)
-    scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
-    compile_for(scripted, fog=fog_of(rules) is not None)
-    if stale := staleness(calibration, rules):
-        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     episodes = [
         PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
         for _, of_seed in groupby(specs, lambda spec: spec.seed)
@@ -85,17 +80,45 @@ def make_plan(
         for entrant in entrants
         if repeat == 0 or entrant.card.label != REFERENCE_POLICY
     ]
-    manifest = Manifest(
+    return plan_of(episodes, entrants, out, rules, calibration, salt)
+
+
+def plan_of(
+    episodes: list[PlannedEpisode],
+    entrants: list[Entrant],
+    out: Path,
+    rules: Rules,
+    calibration: Calibration,
+    salt: str,
+) -> RunPlan:
+    calibration.rows_for(episode.spec for episode in episodes)  # refuses a gap, before compiling
+    scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
+    compile_for(scripted, fog=fog_of(rules) is not None)
+    if stale := staleness(calibration, rules):
+        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
+    manifest = manifest_of(
+        episodes, [entrant.card for entrant in entrants], rules, calibration, salt
+    )
+    return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
+
+
+def manifest_of(
+    episodes: list[PlannedEpisode],
+    cards: list[AgentCard],
+    rules: Rules,
+    calibration: Calibration,
+    salt: str,
+) -> Manifest:
+    return Manifest(
         edition=edition_of(rules).name,
         salt_hash=salt_hash(salt),
         rules_fingerprint=rules.fingerprint,
         calibration_fingerprint=calibration.fingerprint,
-        agents={entrant.card.label: entrant.card for entrant in entrants},
+        agents={card.label: card for card in cards},
         episodes=episodes,
-        calibration=rows,
+        calibration=calibration.rows_for(episode.spec for episode in episodes),
         rules=rules.model_dump(mode="json"),
     )
-    return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
 
 
 def with_precision(plan: RunPlan, track: Track) -> RunPlan:

@@ -1,13 +1,13 @@
 """Adding up what a run has cost so far, and checking that a spending cap can be enforced."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pitch2board.basics.errors import InputError
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, transcripts_of
 from pitch2board.journal.lines import Charge, Launch
-from pitch2board.journal.manifest import Manifest
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import Entrant, PaidDriver
 
@@ -39,12 +39,15 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
 
 
 def spent_so_far(
-    folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant] | None = None
+    folder: RunFolder,
+    episodes: Iterable[PlannedEpisode],
+    cards: Mapping[str, AgentCard],
+    entrants: Mapping[str, Entrant] | None = None,
 ) -> tuple[float, list[str]]:
     """Return the run's known spending in dollars, and the labels of agents with unknown costs."""
     total, unknown = 0.0, set()
-    for episode in manifest.episodes:
-        card, path = manifest.agents[episode.agent], folder.journal_of(episode)
+    for episode in episodes:
+        card, path = cards[episode.agent], folder.journal_of(episode)
         if not card.is_paid:
             continue
         charges = [line for line in read_journal(path).lines if isinstance(line, Charge)]

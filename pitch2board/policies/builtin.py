@@ -18,7 +18,7 @@ from pitch2board.game.translation import to_observation
 from pitch2board.game.verb_table import FORMATIONS, STYLES, VerbRow
 from pitch2board.jit import Table
 from pitch2board.jit.unpacking import unpack
-from pitch2board.policies.agent import Context
+from pitch2board.policies.agent import Agent, Context
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript
 from pitch2board.policies.recollection import Recollection
 from pitch2board.policies.scripts import Script, greedy_command, passive, reference
@@ -140,8 +140,8 @@ def _random_script(rules: Rules, seed: int = 0) -> Script:
     return lambda simulation: to_command(agent.act(to_observation(simulation.view(), "", edition)))
 
 
-# A factory for each built-in script, which takes the rules and an optional seed. The classes above
-# offer most of the same policies as agents, for other agents to build on.
+# A factory for each built-in script, which takes the rules and an optional seed. `AGENTS`
+# offers most of the same policies as agents, for other agents to build on.
 SCRIPTS: dict[str, Callable[..., Script]] = {
     "random": _random_script,
     "passive": lambda rules, seed=0: passive,
@@ -149,6 +149,13 @@ SCRIPTS: dict[str, Callable[..., Script]] = {
     "expert": lambda rules, seed=0: ExpertScript(rules),
     "learner": lambda rules, seed=0: LearnerScript(rules),
     "oracle": lambda rules, seed=0: OracleScript(rules),
+}
+AGENTS: dict[str, Callable[[], Agent]] = {
+    "random": Random,
+    "passive": Passive,
+    "greedy": Greedy,
+    "expert": Expert,
+    "learner": Learner,
 }
 PRIVILEGED = ("oracle",)  # the scripts that read hidden state
 

@@ -13,7 +13,7 @@ from pitch2board.text.briefing import briefing
 
 
 def context_of(referee: Referee) -> Context:
-    model = referee.episode.edition.action
+    model = referee.edition.action
     history = tuple(
         PastDecision(line.step, action_of(line, model), line.result, seen)
         for line, seen in zip_longest(referee.decisions, referee.shown_before())

@@ -10,12 +10,14 @@ from typing import Any, Self
 
 from pitch2board.basics.errors import InputError
 from pitch2board.game.actions import Action
+from pitch2board.game.editions import Edition, edition_of
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import (
     Call,
+    Charge,
     Decision,
     End,
     Fault,
@@ -28,6 +30,7 @@ from pitch2board.journal.lines import (
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
 from pitch2board.journal.truncation import STEADY_CALLS
+from pitch2board.referee.pitch import Pitch
 from pitch2board.referee.scorer import Scorer
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.settings.rules import Rules
@@ -53,6 +56,17 @@ def agent_seed_of(planned: PlannedEpisode, salt: str) -> int:
     return key_of("agent", planned.agent, planned.repeat, planned.spec.world_key(salt))
 
 
+def header_for(planned: PlannedEpisode, card: AgentCard, rules: Rules, salt: str | None) -> Header:
+    return Header(
+        package_version=version("pitch2board"),
+        started=_now(),
+        episode=planned,
+        agent_fingerprint=card.fingerprint,
+        salt_hash=salt and salt_hash(salt),
+        rules_fingerprint=rules.fingerprint,
+    )
+
+
 class Referee:
     """Takes an agent's answers for one episode, allows a second try, and records the results.
 
@@ -64,12 +78,12 @@ class Referee:
     """All the episode's calls that a user's own scaffold made, as the journal held them."""
     origin = (0, 0)
     """The decision, and its count of unreadable tries, at which the agent's class last started."""
+    notes_since_decision = 0
+    """How many lines, such as calls and unreadable answers, follow the journal's last decision."""
     _first_reasons: tuple[str, ...] = ()  # why those tries were unreadable
 
-    def __init__(self, scorer: Scorer, supervisor: Supervisor | None = None) -> None:
-        self.episode: Episode = scorer.episode
-        """The full game, hidden state included. For built-in scripts; never pass it to an agent."""
-        self.spec, self.rules = self.episode.spec, self.episode.rules
+    def __init__(self, scorer: Pitch, supervisor: Supervisor | None = None) -> None:
+        self.spec, self.rules = scorer.spec, scorer.rules
         self.supervisor = supervisor or Supervisor()
         self.agent_seed, self.transcripts = 0, Path()
         self.calls: list[Call] = []
@@ -106,23 +120,23 @@ class Referee:
                 referee._scorer.restore(line)
             referee._last_step, referee.origin = len(before), (len(before), 0)
             referee._seasons_written = referee.episode.simulation.seasons_finished
-        referee.agent_seed = agent_seed_of(planned, salt)
-        referee.transcripts, referee._paid = transcripts_of(path), card.is_paid
-        header = Header(
-            package_version=version("pitch2board"),
-            started=_now(),
-            episode=planned,
-            agent_fingerprint=card.fingerprint,
-            salt_hash=salt_hash(salt),
-            rules_fingerprint=rules.fingerprint,
-        )
-        referee._writer = JournalWriter(path)
-        try:
-            referee._open(path, header)
-        except BaseException:
-            referee._writer.close()
-            raise
+        header = header_for(planned, card, rules, salt)
+        referee.keep_journal(path, header, card, agent_seed_of(planned, salt))
         return referee
+
+    def keep_journal(self, path: Path, header: Header, card: AgentCard, agent_seed: int) -> None:
+        """Replay the journal at `path`, or begin it with `header`, and append to it from now on."""
+        self.agent_seed, self.transcripts, self._paid = (
+            agent_seed,
+            transcripts_of(path),
+            card.is_paid,
+        )
+        self._writer = JournalWriter(path)
+        try:
+            self._open(path, header)
+        except BaseException:
+            self._writer.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -139,8 +153,23 @@ class Referee:
         return vars(self) | {"_observation": None}
 
     @property
+    def episode(self) -> Episode:
+        """The full game, hidden state included. For built-in scripts; never pass it to an agent."""
+        assert isinstance(self._scorer, Scorer), "the game is played elsewhere"
+        return self._scorer.episode
+
+    @property
+    def edition(self) -> Edition:
+        return edition_of(self.rules)
+
+    @property
     def done(self) -> bool:
-        return self.episode.done or len(self.decisions) > self._last_step
+        return self._scorer.done or len(self.decisions) > self._last_step
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the journal has its last line."""
+        return self._ended
 
     @property
     def decisions(self) -> list[Decision]:
@@ -152,8 +181,8 @@ class Referee:
 
     @property
     def observation(self) -> Observation:
-        if self._observation is None or self._observation.step != self.episode.simulation.steps:
-            self._observation = self.episode.observe()
+        if self._observation is None or self._observation.step != self._scorer.steps:
+            self._observation = self._scorer.observe()
         return self._observation
 
     def shown_before(self) -> Iterator[Observation]:
@@ -176,8 +205,9 @@ class Referee:
         self._write(Malformed(**self._moment(), reason=reason))
         self.submit(None)
 
-    def record(self, charge: Call | Fault | Launch) -> None:
-        self._write(charge.model_copy(update=self._moment() | {"time": _now()}))
+    def record(self, charge: Call | Fault | Launch | Malformed | Restart) -> None:
+        when = {"time": _now()} if isinstance(charge, Charge) else {}
+        self._write(charge.model_copy(update=self._moment() | when))
 
     def answer(
         self,
@@ -195,7 +225,7 @@ class Referee:
         action = None
         try:
             if len(self.misreadings) < TRIES:
-                action = read(given, self.episode.edition.action)
+                action = read(given, self.edition.action)
         except UnreadableError as error:
             text = _storable(quote(given)[:_LONGEST_QUOTE]) if quote else None
             self._write(Malformed(**self._moment(), reason=_storable(str(error)), answer=text))
@@ -205,11 +235,15 @@ class Referee:
         return None
 
     def submit(
-        self, action: Action | None, notebook: str | None = None, seconds: float | None = None
+        self,
+        action: Action | None,
+        notebook: str | None = None,
+        seconds: float | None = None,
+        defaulted: bool = False,
     ) -> Decision:
         """Play and record one decision, and return its journal line. None means unreadable."""
         line = self._scorer.decide(action)
-        line.notebook, line.seconds = notebook, seconds
+        line.notebook, line.seconds, line.defaulted = notebook, seconds, defaulted or None
         self._write(line)
         self._write_seasons()
         return line
@@ -225,14 +259,17 @@ class Referee:
         This is separate from the last decision, since an agent CLI reports its usage after that.
         """
         if self.done and not self._ended:
-            self._write(End(digest=self.episode.digest))
+            self._write(End(digest=self._scorer.digest))
 
     def _moment(self) -> dict[str, Any]:
-        simulation = self.episode.simulation
-        season = min(simulation.seasons_finished + 1, self.spec.seasons)
-        return {"step": simulation.steps, "season": season}
+        season = min(self._scorer.seasons_finished + 1, self.spec.seasons)
+        return {"step": self._scorer.steps, "season": season}
 
     def _open(self, path: Path, header: Header) -> None:
+        self._replay(path, header)
+        self._give_up_if_tried()
+
+    def _replay(self, path: Path, header: Header) -> None:
         lines = read_lines(path)
         if not lines:
             self._write(header)
@@ -248,6 +285,9 @@ class Referee:
             self._note(line)
         self.exchanges = tuple(x for x in lines if isinstance(x, Call) and x.exchange)
         self._write_seasons()
+
+    def _give_up_if_tried(self) -> None:
+        """Record a decision whose last try was unreadable, if a crash came before its line."""
         if len(self.misreadings) >= TRIES and all(call.exchange for call in self.calls):
             self.submit(None)
 
@@ -276,5 +316,9 @@ class Referee:
             self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)
         elif isinstance(line, Decision):
             self.calls, self.misreadings = [], []
+        is_note = isinstance(line, Charge | Malformed | Restart)
+        self.notes_since_decision = (
+            0 if isinstance(line, Decision) else self.notes_since_decision + is_note
+        )
         self._seasons_written += isinstance(line, Season)
         self._ended |= isinstance(line, End)

@@ -19,6 +19,8 @@ _SEAL_DIGITS = 8
 
 
 class Scorer:
+    """The `Pitch` of an episode that is played in this process."""
+
     def __init__(self, episode: Episode, salt: str) -> None:
         self.episode, self._salt = episode, salt
         self.decisions: list[Decision] = []
@@ -32,6 +34,33 @@ class Scorer:
         twin = copy.copy(self)
         twin.episode, twin.decisions = copy.deepcopy(self.episode, memo), list(self.decisions)
         return twin
+
+    @property
+    def spec(self) -> EpisodeSpec:
+        return self.episode.spec
+
+    @property
+    def rules(self) -> Rules:
+        return self.episode.rules
+
+    @property
+    def done(self) -> bool:
+        return self.episode.done
+
+    @property
+    def steps(self) -> int:
+        return self.episode.simulation.steps
+
+    @property
+    def seasons_finished(self) -> int:
+        return self.episode.simulation.seasons_finished
+
+    @property
+    def digest(self) -> str:
+        return self.episode.digest
+
+    def observe(self) -> Observation:
+        return self.episode.observe()
 
     def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
         """Play `action`, and return its result and its luck-free score and gain over a baseline.

@@ -31,7 +31,7 @@ def call_parts(call: Row, first: bool) -> Iterator[Part]:
     messages, skipped = call["messages"], min(call["repeated"], len(call["messages"]) - 1)
     start = int(first and skipped > 0 and messages[0]["role"] == "system")
     yield from map(_sent, messages[:start])
-    if count := skipped - start:
+    if (count := skipped - start) > 0:
         yield Part("sent again", f"{counted(count, 'message')} of an earlier call", True)
     yield from map(_sent, messages[skipped:])
     options = dict(call["options"])

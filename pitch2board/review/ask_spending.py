@@ -47,7 +47,9 @@ def opening_ledger(
     if max_cost is None and kept is None and run_cap is not None and paid:
         try:
             cap = cap_for(paid, None, run_cap)
-            spent += spent_so_far(stored.folder, stored.manifest)[0]
+            spent += spent_so_far(stored.folder, stored.manifest.episodes, stored.manifest.agents)[
+                0
+            ]
             say(f"The run's cap of ${run_cap:,.2f} holds; --max-cost gives asks their own.")
         except InputError:
             say(f"The run's cap of ${run_cap:,.2f} cannot cover a model with no --price.")

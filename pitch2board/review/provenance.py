@@ -1,10 +1,10 @@
 """Checking that each stored action is the one that its agent gave."""
 
-from pitch2board.game.actions import Action, to_action
+from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.journal.lines import Call, Decision
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.builtin import script_named
-from pitch2board.referee.referee import TRIES, agent_seed_of
+from pitch2board.referee.referee import TRIES
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.definition import stored_memory
 from pitch2board.text.judging import action_in, notebook_in
@@ -16,17 +16,18 @@ CHECKED_KINDS = ("scripted", "model")  # the others' answers are not stored, or 
 class Provenance:
     """Follows one episode's replay. A script is played again, and a model's replies are reread."""
 
-    def __init__(self, card: AgentCard, planned: PlannedEpisode, scorer: Scorer, salt: str) -> None:
+    def __init__(self, card: AgentCard, scorer: Scorer, seed: int) -> None:
         self._card, self._episode = card, scorer.episode
         self.calls: list[Call] = []
         """The calls of the decision in hand, which the replay adds as it meets them."""
         if card.kind == "scripted":
-            seed = agent_seed_of(planned, salt)
             self._script = script_named(card.identity["policy"], scorer.episode.rules, seed)
 
     def fault_in(self, line: Decision, action: Action | None) -> str | None:
         """Say why the agent cannot have taken `action`, or return None. Call it before playing."""
         calls, self.calls, episode = self.calls, [], self._episode
+        if line.defaulted:
+            return None if line.action == CONTINUE.as_dict() else "a defaulted move is not Continue"
         if self._card.kind == "scripted":
             if action != to_action(self._script(episode.simulation), episode.edition.action):
                 return f"its action is not the one that {self._card.identity['policy']} takes"

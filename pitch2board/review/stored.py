@@ -39,7 +39,8 @@ class StoredRun:
 
 
 def _salt_of(manifest: Manifest, given: str | None) -> str:
-    for salt in (BENCHMARK_SALT, PRACTICE_SALT, chosen_salt(None)) if given is None else (given,):
+    public = (BENCHMARK_SALT, PRACTICE_SALT, manifest.salt)
+    for salt in (*public, chosen_salt(None)) if given is None else (given,):
         if salt is not None and salt_hash(salt) == manifest.salt_hash:
             return salt
     raise InputError(

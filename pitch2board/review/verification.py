@@ -13,6 +13,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
+from pitch2board.journal.archives import unpacked
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Decision, End, Header, Season
@@ -21,6 +22,7 @@ from pitch2board.journal.soundness import mismatch
 from pitch2board.journal.values import read_values, values_path
 from pitch2board.parallel.tasks import working
 from pitch2board.planning.compiling import compile_for
+from pitch2board.referee.referee import agent_seed_of
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.explanation import values_of
 from pitch2board.review.provenance import CHECKED_KINDS, Provenance
@@ -33,8 +35,8 @@ from pitch2board.settings.spec import file_hash, fingerprint
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
-# Fields that are not compared: wording, a model's notes, and the time a person took.
-_NOT_REPLAYED = {"result", "told", "notebook", "seconds"}
+# Fields that are not compared: wording, a model's notes, and how long or who it took.
+_NOT_REPLAYED = {"result", "told", "notebook", "seconds", "defaulted"}
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,11 @@ def verify(
     """Replay every episode of a run, and report where the stored results differ from the replay.
 
     `salt` is needed only if the run has a private salt, and `calibration` only if it was scored
-    with a custom calibration file.
+    with a custom calibration file. `run` may be a zip archive, as a board offers.
     """
+    if Path(run).is_file():
+        with unpacked(Path(run)) as inside:
+            return verify(inside, salt, calibration, on_episode, jobs=jobs)
     stored = StoredRun.open(run, salt)
     folder, manifest, rules, salt = stored.folder, stored.manifest, stored.rules, stored.salt
     edition = edition_of(rules)
@@ -171,7 +176,8 @@ def _replay(
     card = manifest.agents[episode.agent]
     if episode.agent == REFERENCE_POLICY:  # whatever the manifest says of it
         card = python_entrant(REFERENCE_POLICY).card
-    provenance = Provenance(card, episode, scorer, salt)
+    given_seed = lines[0].agent_seed if lines and isinstance(lines[0], Header) else None
+    provenance = Provenance(card, scorer, given_seed or agent_seed_of(episode, salt))
     for line in lines:
         if isinstance(line, Call):
             provenance.calls.append(line)

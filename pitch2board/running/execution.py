@@ -68,7 +68,9 @@ def carry_out(
         manifest = _begin(plan, cap)
         jobs, damaged = plan.survey()
         _announce(plan, jobs, damaged, display)
-        spent, unknown = spent_so_far(plan.folder, manifest, plan.entrants)
+        spent, unknown = spent_so_far(
+            plan.folder, manifest.episodes, manifest.agents, plan.entrants
+        )
         if unknown and cap is not None:
             display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
         judge, failures = plan.judge(), list[Failure]()

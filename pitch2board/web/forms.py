@@ -3,10 +3,10 @@
 from dataclasses import replace
 from urllib.parse import parse_qs
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.serving import body_of
 from pitch2board.basics.vocabulary import Formation, PlayStyle
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
@@ -23,10 +23,7 @@ _SUBSTITUTION = ("player_out_id", "player_in_id")
 
 
 async def form_of(request: Request) -> Form:
-    body = b""
-    async for part in request.stream():
-        if len(body := body + part) > _LARGEST_FORM:
-            raise HTTPException(413, "That form is too large.")
+    body = await body_of(request, _LARGEST_FORM)
     return parse_qs(body.decode(errors="replace"), keep_blank_values=True)
 
 

@@ -1,10 +1,7 @@
 """Serves the web apps, with their access checks and error pages."""
 
-import socket
 from collections.abc import Sequence
-from contextlib import suppress
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -51,10 +48,3 @@ def application(routes: Sequence[Route], access: Access, shows_errors: bool) -> 
         await (refusal or app)(scope, receive, send)
 
     return guarded
-
-
-def serve(app: ASGIApp, listener: socket.socket) -> None:
-    """Serve `app` on the socket `listener`, and block until the process is interrupted."""
-    quiet = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(quiet).run([listener])

@@ -59,7 +59,7 @@ class _Instance:
         gateway.replayed_step = None if past is referee else len(past.decisions)
         self._agent = build()
         if hasattr(self._agent, "start"):
-            tools = action_functions(referee.episode.edition.action, referee.spec.tier)
+            tools = action_functions(referee.edition.action, referee.spec.tier)
             own: dict[str, Any] = {
                 "observation_format": form,
                 "action_tools": tools,

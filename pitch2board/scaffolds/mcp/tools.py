@@ -109,7 +109,8 @@ class Tools:
     def _score(self) -> Answer:
         if not self._referee.done:
             return Answer("The episode is not over yet. Call observe, and go on.", True)
-        results = self._referee.episode.results
+        if not (results := self._referee.seasons):
+            return Answer("The episode is over. Its result is known once the whole attempt is.")
         score: dict[str, Any] = {
             "score": sum(result.score for result in results),
             "points": sum(result.points for result in results),

@@ -21,7 +21,7 @@ from starlette.routing import Route
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import bears, listen, new_token
-from pitch2board.basics.serving import ThreadServer
+from pitch2board.basics.serving import ThreadServer, body_of
 from pitch2board.scaffolds.models.gateway import MAIN, Gateway, TooManyCallsError
 from pitch2board.scaffolds.models.streaming import chunks_of
 
@@ -97,14 +97,9 @@ async def _models(request: Request) -> Response:
     return JSONResponse({"object": "list", "data": listed})
 
 
-async def _body_of(request: Request) -> dict[str, Any]:
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > LARGEST_BODY:
-            raise HTTPException(413, f"a request may have at most {LARGEST_BODY:,} bytes")
+async def _fields_of(request: Request) -> dict[str, Any]:
     try:
-        fields = json.loads(body)
+        fields = json.loads(await body_of(request, LARGEST_BODY))
     except (ValueError, RecursionError) as error:
         raise HTTPException(400, f"the body is not JSON: {error}") from None
     if not isinstance(fields, dict):
@@ -113,7 +108,7 @@ async def _body_of(request: Request) -> dict[str, Any]:
 
 
 async def _chat(request: Request) -> Response:
-    gateway, options = _gateway_of(request), await _body_of(request)
+    gateway, options = _gateway_of(request), await _fields_of(request)
     names = ("messages", "model", "stream", "stream_options")
     messages, model, stream, stream_options = (options.pop(name, None) for name in names)
     if others := sorted(options.keys() - _PASSED_ON):

@@ -1,0 +1,176 @@
+"""An attempt: a secret salt, a deadline, and a run that the board itself writes."""
+
+import datetime
+import secrets
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, squash
+from pitch2board.board.folder import Board, read_record, write_record
+from pitch2board.board.invitations import Invitation
+from pitch2board.entering.wire import Agent, Application, Status, commitment_to
+from pitch2board.game.actions import CONTINUE
+from pitch2board.journal.episodes import count_decisions, read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.planning.plan import manifest_of
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.python_agents.driver import python_entrant
+from pitch2board.settings.spec import key_of
+
+
+def now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.UTC)
+
+
+class _Record(BaseModel):
+    key: str
+    agent: Agent
+    salt: str
+    started: datetime.datetime
+    deadline: datetime.datetime
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Its id is its invitation's id, a hyphen, and its number from 1."""
+
+    board: Board
+    id: str
+
+    @property
+    def path(self) -> Path:
+        return self.board.path / "attempts" / self.id
+
+    @property
+    def run(self) -> RunFolder:
+        return RunFolder(self.path / "run")
+
+    @cached_property
+    def record(self) -> _Record:
+        return read_record(_Record, self.path / "attempt.json")
+
+    @cached_property
+    def card(self) -> AgentCard:
+        agent = self.record.agent
+        names = {"label": agent.label, "model": agent.model, "scaffold": agent.scaffold}
+        return AgentCard.model_validate(
+            names | {"kind": "remote", "identity": {"claimed": agent.fingerprint}}
+        )
+
+    @cached_property
+    def episodes(self) -> list[PlannedEpisode]:
+        return [
+            PlannedEpisode(agent=self.card.label, spec=spec) for spec in self.board.terms.episodes
+        ]
+
+    @property
+    def has_ended(self) -> bool:
+        return (self.path / "ended").exists()
+
+    @property
+    def is_overdue(self) -> bool:
+        return now() > self.record.deadline
+
+    def status(self) -> Status:
+        record = self.record
+        return Status(
+            id=self.id,
+            sha256=commitment_to(record.salt),
+            started=f"{record.started:%Y-%m-%d %H:%M} UTC",
+            deadline=f"{record.deadline:%Y-%m-%d %H:%M} UTC",
+            overdue=self.is_overdue,
+            salt=record.salt if self.has_ended else None,
+        )
+
+    def agent_seed(self, number: int) -> int:
+        return key_of("agent", self.id, number)
+
+    def referee(self, number: int) -> Referee:
+        episode, rules = self.episodes[number], self.board.edition.rules
+        path = self.run.journal_of(episode)
+        return Referee.of_journal(path, episode, self.card, rules, self.record.salt)
+
+    def first_unfinished(self) -> int | None:
+        journals = (read_journal(self.run.journal_of(episode)) for episode in self.episodes)
+        return next((number for number, each in enumerate(journals) if not each.finished), None)
+
+    def end_if_played(self) -> None:
+        """Mark the attempt as ended, which makes its salt public, if every episode has ended."""
+        if not self.has_ended and self.first_unfinished() is None:
+            (self.path / "ended").touch()
+
+    def play_out(self) -> None:
+        """Take every decision that is left with `Continue`."""
+        while (number := self.first_unfinished()) is not None:
+            with self.referee(number) as referee:
+                while not referee.done:
+                    referee.submit(CONTINUE, defaulted=True)
+        self.end_if_played()
+
+
+def attempts_of(board: Board, invitation: Invitation) -> list[Attempt]:
+    found = board.path.glob(f"attempts/{invitation.id}-*/attempt.json")
+    return [
+        Attempt(board, f"{invitation.id}-{number}") for number in range(1, len(list(found)) + 1)
+    ]
+
+
+def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Attempt:
+    """Return the attempt that `asked` began, or else the one in play, or else a new one."""
+    if asked.edition != board.settings.edition:
+        raise InputError(f"this board plays the {board.settings.edition} edition")
+    if squash(asked.agent.label) == REFERENCE_POLICY:
+        raise InputError(f"the name {REFERENCE_POLICY} belongs to the reference; choose another")
+    earlier = attempts_of(board, invitation)
+    if earlier and (first := earlier[0]).record.agent != asked.agent:
+        if (
+            first.has_ended
+            or first.is_overdue
+            or any(map(count_decisions, first.run.stored_journals()))
+        ):
+            own = first.record.agent
+            raise InputError(
+                f"this invitation is for {own.label} with the fingerprint {own.fingerprint}; a "
+                "changed agent needs a new invitation"
+            )
+        # Nothing has been played, so a mistyped model can be put right. The worlds stay the same.
+        return _begin(
+            Attempt(board, first.id),
+            first.record.model_copy(update={"agent": asked.agent, "key": asked.key}),
+        )
+    for attempt in earlier:
+        attempt.end_if_played()
+        if attempt.record.key == asked.key:
+            return attempt
+    if earlier and not (last := earlier[-1]).has_ended:
+        write_record(last.record.model_copy(update={"key": asked.key}), last.path / "attempt.json")
+        return Attempt(board, last.id)
+    if len(earlier) >= invitation.attempts:
+        raise InputError(
+            f"this invitation's attempts are spent: {len(earlier)} of {invitation.attempts}"
+        )
+    deadline = (started := now()) + datetime.timedelta(hours=board.settings.hours)
+    times = {"started": started, "deadline": deadline}
+    record = _Record(key=asked.key, agent=asked.agent, salt=secrets.token_hex(32), **times)
+    return _begin(Attempt(board, f"{invitation.id}-{len(earlier) + 1}"), record)
+
+
+def _begin(attempt: Attempt, record: _Record) -> Attempt:
+    """Write an attempt's run and then its record, so that a crash leaves no attempt half made."""
+    vars(attempt)["record"], board = record, attempt.board
+    shutil.rmtree(attempt.run.path, ignore_errors=True)
+    (attempt.run.path / "episodes").mkdir(parents=True)
+    references = [PlannedEpisode(agent=REFERENCE_POLICY, spec=e.spec) for e in attempt.episodes]
+    cards, rules = [attempt.card, python_entrant(REFERENCE_POLICY).card], board.edition.rules
+    manifest = manifest_of(
+        attempt.episodes + references, cards, rules, board.calibration, record.salt
+    )
+    attempt.run.write_manifest(manifest.model_copy(update={"salt": record.salt}))
+    write_record(record, attempt.path / "attempt.json")
+    return attempt

@@ -1,0 +1,102 @@
+"""The games in play on a board. One invitation's requests come here one at a time."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from pitch2board.basics.errors import InputError, one_line
+from pitch2board.board.attempts import Attempt
+from pitch2board.board.limits import (
+    ALL_OPEN_EPISODES,
+    OPEN_EPISODES,
+    STEPS_A_REQUEST,
+    Allowance,
+    check_notes,
+)
+from pitch2board.entering.wire import Move, Position, Told, packed_view
+from pitch2board.journal.lines import Call, Exchange
+from pitch2board.referee.referee import Referee
+
+
+class Games:
+    """Keeps the referees that were used last in memory. Any other is replayed from its journal."""
+
+    def __init__(self) -> None:
+        self._idle: OrderedDict[tuple[str, int, str], Referee] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def opened(self, attempt: Attempt, number: int, allowance: Allowance) -> Iterator[Referee]:
+        if not 0 <= number < len(attempt.episodes):
+            raise InputError(f"the episodes are numbered from 0 to {len(attempt.episodes) - 1}")
+        key = (attempt.id, number, attempt.record.agent.model_dump_json())
+        with self._lock:
+            referee = self._idle.pop(key, None)
+        # After the deadline, another process may have played on.
+        if referee is None or attempt.is_overdue:
+            referee = attempt.referee(number)
+            allowance.charge(1 + len(referee.decisions) / STEPS_A_REQUEST)
+        try:
+            yield referee
+        finally:
+            referee.rest()
+        # A referee that raised an error is not kept, since it may be ahead of its journal.
+        with self._lock:
+            self._idle[key] = referee
+            own = [each for each in self._idle if each[0] == attempt.id]
+            if len(own) > OPEN_EPISODES or len(self._idle) > ALL_OPEN_EPISODES:
+                del self._idle[own[0] if len(own) > OPEN_EPISODES else next(iter(self._idle))]
+
+    def position(self, attempt: Attempt, number: int, allowance: Allowance, past: bool) -> Position:
+        with self.opened(attempt, number, allowance) as referee:
+            position = _position(attempt, number, referee, 0)
+            if past:
+                allowance.charge(len(referee.decisions) / STEPS_A_REQUEST)
+                position.past_views = [packed_view(x.view_table()) for x in referee.shown_before()]
+            return position
+
+    def move(self, attempt: Attempt, number: int, allowance: Allowance, move: Move) -> Position:
+        """Play a move, unless it is the last one sent again. Either way, return the position."""
+        check_notes(move.notes)
+        try:
+            action = None if move.action is None else attempt.board.edition.action.of(move.action)
+        except ValidationError as error:
+            raise InputError(f"that is not an action: {one_line(error)}") from None
+        with self.opened(attempt, number, allowance) as referee:
+            step = len(referee.decisions)
+            last = referee.decisions[-1] if step and not move.closing else None
+            if last and (last.step, last.action) == (move.step, action and action.as_dict()):
+                return _position(attempt, number, referee, step - 1)
+            if move.step != step or move.closing != referee.done:
+                state = "is over" if referee.done else f"is at decision {step}"
+                raise InputError(f"that move is out of turn: the episode {state}")
+            if not referee.has_ended:
+                check_in_time(attempt)
+                for note in move.notes[referee.notes_since_decision :]:
+                    if isinstance(note, Call) and note.exchange:
+                        note.exchange = Exchange(response={})
+                    referee.record(note)
+                if move.closing:
+                    referee.end_if_done()
+                else:
+                    referee.submit(action, move.notebook)
+            position = _position(attempt, number, referee, step)
+        if move.closing:
+            attempt.end_if_played()
+        return position
+
+
+def check_in_time(attempt: Attempt) -> None:
+    if attempt.is_overdue:
+        raise InputError("the attempt's deadline has passed, so the rest is played with Continue")
+
+
+def _position(attempt: Attempt, number: int, referee: Referee, first: int) -> Position:
+    return Position(
+        view=packed_view(referee.episode.simulation.view()),
+        decisions=[Told.of(line) for line in referee.decisions[first:]],
+        agent_seed=attempt.agent_seed(number),
+    )

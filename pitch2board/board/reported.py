@@ -1,0 +1,105 @@
+"""Self-reported entries: runs on the public worlds, which the board checks but did not referee."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.board.folder import Board, read_record, write_record
+from pitch2board.board.invitations import entrants_name
+from pitch2board.board.limits import check_notes
+from pitch2board.entering.wire import Note, checked_name
+from pitch2board.journal.archives import unpacked
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.policies.builtin import PRIVILEGED
+from pitch2board.review.verification import verify
+from pitch2board.settings.spec import BENCHMARK_SALT, fingerprint
+
+
+class _Entry(BaseModel):
+    entrant: str
+    agents: list[str]
+
+
+@dataclass(frozen=True)
+class Reported:
+    path: Path
+    entrant: str
+    agents: list[str]
+
+
+def reported_runs(board: Board) -> list[Reported]:
+    paths = sorted(board.path.glob("reported/*/entry.json"))
+    return [Reported(path.parent, **dict(read_record(_Entry, path))) for path in paths]
+
+
+def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[str]:
+    """Check a run or its zip archive, keep a copy, and return the labels of its agents."""
+    name = entrants_name(by)
+    with unpacked(source) as copy:
+        run = RunFolder(copy)
+        try:
+            agents = _checked(board, run, jobs)
+        except Exception as error:  # a stranger's files can be wrong in any way
+            cause = (
+                str(error) if isinstance(error, InputError) else f"it is damaged ({error!r:.200})"
+            )
+            raise InputError(
+                f"{source} is refused: {cause.replace(str(copy), str(source))}"
+            ) from None
+        for earlier in reported_runs(board):
+            if earlier.entrant == name and (twice := set(agents) & set(earlier.agents)):
+                raise InputError(f"{name} has entered {min(twice)} already, in {earlier.path}")
+        home = board.path / "reported" / fingerprint(name, agents)[:10]
+        shutil.rmtree(home, ignore_errors=True)
+        shutil.copytree(copy, home / "run")
+        write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
+    return agents
+
+
+def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
+    manifest = run.read_manifest()
+    _check_worlds(board, manifest)
+    for card in manifest.agents.values():
+        if card.privileged or (card.kind == "scripted" and card.identity["policy"] in PRIVILEGED):
+            raise InputError(f"{card.label!r:.60} reads hidden state")
+        card.templates = None  # a template is a program, and the host runs none of an entrant's
+    if any(checked_name(label) != card.label for label, card in manifest.agents.items()):
+        raise InputError("an agent's label is not plain text on one line")
+    if not (agents := [label for label in manifest.agents if label != REFERENCE_POLICY]):
+        raise InputError(f"it has no agent but {REFERENCE_POLICY}")
+    planned = set(manifest.episodes)
+    for label in (*agents, REFERENCE_POLICY):
+        for spec in board.public_specs:
+            for repeat in range(1 if label == REFERENCE_POLICY else board.track.repeats):
+                if (
+                    episode := PlannedEpisode(agent=label, spec=spec, repeat=repeat)
+                ) not in planned:
+                    raise InputError(f"it lacks one of the track's episodes, {episode.name}")
+    for path in run.stored_journals():
+        for line in read_journal(path).lines:
+            check_notes([line] if isinstance(line, Note) else [])
+    shutil.rmtree(run.path / "values")  # the board measures these itself
+    plain = {"salt": None, "comparisons": [], "stopping": [], "stopped_by": {}, "max_cost": None}
+    run.write_manifest(manifest.model_copy(update=plain))
+    found = verify(run.path, jobs=jobs)
+    if found.difference or found.unfinished:
+        raise InputError(found.difference or f"{found.unfinished} of its episodes are unfinished")
+    return agents
+
+
+def _check_worlds(board: Board, manifest: Manifest) -> None:
+    if manifest.edition != board.edition.name:
+        raise InputError(
+            f"it is of the {manifest.edition!s:.20} edition, and the board of {board.edition.name}"
+        )
+    if manifest.salt_hash != salt_hash(BENCHMARK_SALT):
+        raise InputError("it was not played on the public worlds")
+    own = (board.edition.rules.fingerprint, board.calibration.fingerprint)
+    if (manifest.rules_fingerprint, manifest.calibration_fingerprint) != own:
+        raise InputError("it was played under other rules, or scored with another calibration")

@@ -1,0 +1,68 @@
+"""Finishing a board's runs for the site: the reference's episodes, the values, a page, an archive."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from pitch2board.basics.streams import write_whole
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.board.folder import Board
+from pitch2board.journal.archives import packed
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.planning.plan import manifest_of, plan_of
+from pitch2board.reports.page import as_html
+from pitch2board.review.explanation import explain
+from pitch2board.running.execution import carry_out
+from pitch2board.running.progress import Display
+from pitch2board.scaffolds.python_agents.driver import python_entrant
+from pitch2board.settings.spec import BENCHMARK_SALT
+
+ARCHIVE, PAGE = "run.zip", "report.html"
+
+
+def baselines_of(board: Board) -> Path:
+    """Return the folder of the scripts' own attempt, which is planned on first use."""
+    run = RunFolder((home := board.path / "baselines") / "run")
+    if not run.manifest_path.exists():
+        names = ["random", "passive", "expert", REFERENCE_POLICY]
+        names += ["learner"] if board.edition.usual_knowledge else []
+        episodes = [
+            PlannedEpisode(agent=x, spec=spec) for spec in board.terms.episodes for x in names
+        ]
+        cards, salt = [python_entrant(name).card for name in names], secrets.token_hex(32)
+        manifest = manifest_of(episodes, cards, board.edition.rules, board.calibration, salt)
+        run.path.mkdir(parents=True, exist_ok=True)
+        run.write_manifest(manifest.model_copy(update={"salt": salt}))
+    return home
+
+
+def play_scripts(board: Board, home: Path, jobs: int | None, display: Display) -> None:
+    """Play what the scripts have left of the run in `home`, which gives it its scores."""
+    if (home / ARCHIVE).exists():
+        return
+    manifest = (run := RunFolder(home / "run")).read_manifest()
+    scripts = [x for x, card in manifest.agents.items() if card.kind == "scripted"]
+    episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
+    entrants = [python_entrant(manifest.agents[x].identity["policy"], x) for x in scripts]
+    salt, rules = manifest.salt or BENCHMARK_SALT, board.edition.rules
+    carry_out(
+        plan_of(episodes, entrants, run.path, rules, board.calibration, salt),
+        jobs,
+        None,
+        None,
+        display,
+    )
+    write_whole(home / ARCHIVE, packed(run.path))
+
+
+def describe(home: Path, jobs: int | None, quiet: bool, warn: Callable[[str], None]) -> None:
+    """Value the decisions of the run in `home`, and write its page."""
+    runs = explain(home / "run", jobs=jobs, quiet=quiet)
+    write_whole(home / ARCHIVE, packed(home / "run"))
+    try:
+        page = as_html(runs, REFERENCE_POLICY, None)
+    except Exception as error:  # an entrant's words must not keep its scores off the board
+        warn(f"the page of {home} could not be made: {error!r:.200}")
+        page = "<!doctype html><title>No page</title><p>This run has no page. Its archive is whole."
+    write_whole(home / PAGE, page.encode())

@@ -1,0 +1,175 @@
+"""`p2b board build`: the static site. Every link is relative, so it works from any path."""
+
+import filecmp
+from pathlib import Path
+from typing import Any
+
+from pitch2board.analysis.runs import SETTING, Row
+from pitch2board.analysis.wording import Settings, cost_text
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.streams import write_whole
+from pitch2board.board.attempts import Attempt, attempts_of
+from pitch2board.board.charts import bar_of, cost_chart
+from pitch2board.board.folder import FORMAT, Board
+from pitch2board.board.invitations import BASELINE, Invitation, invitations_of
+from pitch2board.board.reported import reported_runs
+from pitch2board.board.scoring import ARCHIVE, PAGE, baselines_of, describe, play_scripts
+from pitch2board.board.standings import Contender, cost_a_season, tables_of
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.locks import locked
+from pitch2board.reports.data import to_json
+from pitch2board.reports.templating import environment
+from pitch2board.running.progress import Display
+from pitch2board.settings.spec import fingerprint
+
+Listing = list[tuple[Invitation, list[Attempt]]]
+_WAIT_FOREVER = -1
+
+
+def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False) -> None:
+    """Play out overdue attempts, score whatever is new, and write the site to `out`.
+
+    Ranks are published first, and again with each run's account, since valuing takes minutes.
+    """
+    _check_target(board, out)
+    with locked(board.path / "building.lock", _WAIT_FOREVER):
+        homes = _published(board, out, jobs, quiet)
+        while left := [home for home in homes if not (home / PAGE).exists()]:
+            describe(left[-1], jobs, quiet, Display().say)
+            homes = _published(board, out, jobs, quiet)
+
+
+def _check_target(board: Board, out: Path) -> None:
+    if board.path.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"{out} holds the board's own folder, whose salts are secret")
+    is_site = (out / "board.json").exists() or out.resolve() == (board.path / "site").resolve()
+    if out.exists() and not is_site and (not out.is_dir() or any(out.glob("[!.]*"))):
+        raise InputError(f"{out} holds other files, and is not a board's site")
+
+
+def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[Path]:
+    """Write the site as far as the runs have been described, and return the runs' folders."""
+    listing = [(each, attempts_of(board, each)) for each in invitations_of(board)]
+    for attempt in (attempt for _, own in listing for attempt in own if not attempt.has_ended):
+        if attempt.is_overdue:
+            attempt.play_out()
+    refereed, reported = _refereed(board, listing), _reported(board)
+    homes = {name: home for each in refereed + reported for name, home in each.homes.items()}
+    for home in homes.values():
+        play_scripts(board, home, jobs, Display(quiet))
+    for contender in refereed:
+        contender.pool()
+    for contender in reported:
+        contender.pool(board.public_specs)
+    _write(board, out, listing, {"refereed": refereed, "self_reported": reported}, homes)
+    return list(homes.values())
+
+
+def _refereed(board: Board, listing: Listing) -> list[Contender]:
+    scripts = baselines_of(board)
+    found = [
+        Contender(name, BASELINE, name, {"baselines": scripts}, baseline=True)
+        for name in RunFolder(scripts / "run").read_manifest().agents
+    ]
+    for invitation, attempts in (pair for pair in listing if pair[1]):
+        homes = {attempt.id: attempt.path for attempt in attempts if attempt.has_ended}
+        counts = (len(attempts), invitation.attempts)
+        label = attempts[0].card.label
+        found.append(
+            Contender(
+                invitation.id, invitation.name, label, homes, *counts, revoked=invitation.revoked
+            )
+        )
+    return found
+
+
+def _reported(board: Board) -> list[Contender]:
+    return [
+        Contender(
+            fingerprint(run.path.name, agent)[:10], run.entrant, agent, {run.path.name: run.path}
+        )
+        for run in reported_runs(board)
+        for agent in run.agents
+    ]
+
+
+def _write(
+    board: Board,
+    out: Path,
+    listing: Listing,
+    kinds: dict[str, list[Contender]],
+    homes: dict[str, Path],
+) -> None:
+    tables = {kind: tables_of(contenders) for kind, contenders in kinds.items()}
+    data: Row = {"format": FORMAT, **board.settings.model_dump(exclude={"format"})}
+    data |= {kind: [_row(*pair) for table in own for pair in table] for kind, own in tables.items()}
+    data["attempts"] = [
+        _listed(invitation, attempt, homes) for invitation, own in listing for attempt in own
+    ]
+    (out / "runs").mkdir(parents=True, exist_ok=True)
+    if not (
+        out / "board.json"
+    ).exists():  # marks the folder as a site, should this build be cut short
+        write_whole(out / "board.json", b"{}")
+    files = {f"runs/{name}.zip": home / ARCHIVE for name, home in homes.items()}
+    files |= {
+        f"runs/{name}.html": home / PAGE for name, home in homes.items() if (home / PAGE).exists()
+    }
+    for name, source in files.items():
+        if not ((out / name).exists() and filecmp.cmp(source, out / name)):
+            write_whole(out / name, source.read_bytes())
+    templates = environment(__package__)
+    templates.globals |= {"board": board, "bar_of": bar_of, "cost_chart": cost_chart}
+    templates.globals |= {
+        "settings": Settings(spec.model_dump(mode="json") for spec in board.public_specs)
+    }
+    templates.filters["cost"] = lambda row: cost_text(cost_a_season(row))
+    pages: dict[str, tuple[str, dict[str, Any]]] = {
+        "index": ("index", {"tables": tables}),
+        "attempts": ("attempts", {"listing": listing, "attempts": data["attempts"]}),
+        "about": ("about", {}),
+    }
+    for kind, contenders in kinds.items():
+        for each in contenders:
+            pages[f"agent-{each.id}"] = ("contender", {"own": each, "kind": kind, "files": files})
+    for name, (template, values) in pages.items():
+        write_whole(
+            out / f"{name}.html",
+            templates.get_template(f"{template}.html.jinja").render(values).encode(),
+        )
+    write_whole(out / "board.json", to_json(data).encode())
+    current = {*files, *(f"{name}.html" for name in pages)}
+    for path in (*out.glob("agent-*.html"), *out.glob("runs/*.zip"), *out.glob("runs/*.html")):
+        if path.relative_to(out).as_posix() not in current:  # of an entry that the host has removed
+            path.unlink()
+
+
+def _row(contender: Contender, row: Row) -> Row:
+    account = row["account"]
+    return {
+        "entrant": contender.entrant,
+        "agent": contender.agent,
+        **{name: row[name] for name in ("model", "scaffold", *SETTING, "rank", "worlds")},
+        "attempts": contender.attempts,
+        "attempts_pooled": len(contender.homes),
+        "attempts_allowed": contender.allowed,
+        "baseline": contender.baseline,
+        "revoked": contender.revoked,
+        "gap": row["expected_gap"],
+        **{name: row[name] for name in ("z_expected", "skip_rate", "defaulted")},
+        "cost_usd_a_season": cost_a_season(row),
+        "causes": account and account["causes"],
+        "runs": [f"runs/{name}.zip" for name in contender.homes],
+        "page": f"agent-{contender.id}.html",
+    }
+
+
+def _listed(invitation: Invitation, attempt: Attempt, homes: dict[str, Path]) -> Row:
+    """Return what is public of an attempt: until it has ended, only its times and its salt's hash."""
+    own = {
+        "entrant": invitation.name,
+        "agent": attempt.card.label,
+        "page": f"agent-{invitation.id}.html",
+    }
+    run = f"runs/{attempt.id}.zip" if attempt.id in homes else None
+    return own | attempt.status().model_dump(exclude={"overdue"}) | {"run": run}

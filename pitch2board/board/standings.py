@@ -1,0 +1,100 @@
+"""The board's rows: each agent's attempts pooled, and ranked by unpaired tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+
+import pandas as pd
+
+from pitch2board.analysis import accounts, load, summary
+from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
+from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs
+from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
+from pitch2board.settings.spec import EpisodeSpec
+
+_WORST_SHOWN = 8
+
+
+@dataclass
+class Contender:
+    """One agent of one entrant, and the runs that its rows pool."""
+
+    id: str
+    entrant: str
+    agent: str
+    homes: dict[str, Path]
+    """The folder of each run that has ended, by the name that its files have on the site."""
+    attempts: int = 1
+    allowed: int | None = None
+    baseline: bool = False
+    revoked: bool = False
+    rows: list[Row] = field(default_factory=list)
+    """For each setting, the row of `summary`, with its `account`, its `cell` and its `rank`."""
+    worst: list[Row] = field(default_factory=list)
+
+    def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
+        """Fill `rows` and `worst`. `only` limits them to those episodes' settings and worlds."""
+        parts = {
+            name: _own(load(home / "run"), self.agent, only) for name, home in self.homes.items()
+        }
+        if not parts:
+            return
+        # Each attempt has another salt, so its seeds are numbered apart as other worlds.
+        frames = [
+            runs.seasons.assign(seed=[f"{name} {seed}" for seed in runs.seasons["seed"]])
+            for name, runs in parts.items()
+        ]
+        seasons = pd.concat(frames, ignore_index=True)
+        pooled = replace(
+            next(iter(parts.values())),
+            seasons=seasons.assign(seed=pd.factorize(seasons["seed"])[0]),
+        )
+        cells = {setting_of(cell.key): cell for cell in cells_of(pooled)}
+        split = {setting_of(row): row for row in accounts(pooled)}
+        for row in summary(pooled):
+            self.rows.append(
+                row | {"account": split.get(setting_of(row)), "cell": cells[setting_of(row)]}
+            )
+        worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
+        self.worst = worst.sort_values("value")[:_WORST_SHOWN].to_dict("records")
+
+
+def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:
+    seasons = runs.seasons[runs.seasons["agent"] == agent]
+    if only is not None:
+        wanted = {tuple(getattr(spec, name) for name in (*SETTING, *WORLD)) for spec in only}
+        keys = seasons[[*SETTING, *WORLD]].itertuples(index=False, name=None)
+        seasons = seasons[[key in wanted for key in keys]]
+    # A run's page has each agent's five worst decisions, which are those that can be linked to.
+    costliest = runs.costliest[runs.costliest["agent"] == agent][:5]
+    return replace(runs, seasons=seasons, costliest=costliest)
+
+
+def cost_a_season(row: Row) -> float | None:
+    cost: float | None = row["cost_usd"]
+    return None if cost is None else cost / len(row["cell"].rows)
+
+
+def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row]]]:
+    """Return a table for each setting, with the highest mean gap first, and set each row's rank."""
+    rows = [(contender, row) for contender in contenders for row in contender.rows]
+    rows.sort(key=lambda pair: (setting_of(pair[1]), -pair[1]["expected_gap"].mean))
+    tables = [list(own) for _, own in groupby(rows, lambda pair: setting_of(pair[1]))]
+    for table in tables:
+        for _, row in table:
+            row["rank"] = _rank(row, [other for _, other in table if other is not row])
+    return tables
+
+
+def _rank(row: Row, others: list[Row]) -> int:
+    """Return one more than the number of `others` that are significantly better, after Holm."""
+    tests = [unpaired_p_value(_sample(row["cell"]), _sample(other["cell"])) for other in others]
+    adjusted = holm([1.0 if p is None else p for p in tests])
+    ahead = (other["expected_gap"].mean > row["expected_gap"].mean for other in others)
+    return 1 + sum(is_ahead and p < ALPHA for is_ahead, p in zip(ahead, adjusted, strict=True))
+
+
+def _sample(cell: Cell) -> tuple[list[float], list[str]]:
+    gaps = cell.values("expected_gap")
+    return list(gaps), scenarios_of(gaps)

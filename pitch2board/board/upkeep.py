@@ -1,0 +1,43 @@
+"""Rebuilding the site while the server runs. Another process does it, so moves never wait for it."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from pitch2board.basics.errors import InputError
+from pitch2board.board.attempts import Attempt
+from pitch2board.board.folder import Board
+
+_POLL_SECONDS = 1.0
+_SECONDS_AFTER_FAILING = 60
+_NICENESS = 15
+
+
+def keep_site_current(board: Board) -> None:
+    """Build the site now and after every change, for as long as the process runs."""
+    command = [sys.executable, "-P", "-m", "pitch2board", "board", "build", str(board.path)]
+    built = None
+    while True:
+        with suppress(InputError, OSError):  # a file may be in the middle of being replaced
+            if (state := _state_of(board)) != built:
+                builder = subprocess.Popen(
+                    [*command, "--jobs", "1", "--quiet"], stdin=subprocess.DEVNULL
+                )
+                with suppress(psutil.Error):
+                    psutil.Process(builder.pid).nice(_NICENESS)
+                if builder.wait() == 0:
+                    built = state
+                else:
+                    time.sleep(_SECONDS_AFTER_FAILING)
+        time.sleep(_POLL_SECONDS)
+
+
+def _state_of(board: Board) -> object:
+    records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
+    records += (begun := list(board.path.glob("attempts/*/attempt.json")))
+    attempts = [Attempt(board, path.parent.name) for path in begun]
+    stages = {each.id: "ended" if each.has_ended else each.is_overdue for each in attempts}
+    return {path: path.stat().st_mtime_ns for path in records}, stages

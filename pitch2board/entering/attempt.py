@@ -1,0 +1,236 @@
+"""`p2b evaluate --board`: playing one attempt, which becomes an ordinary run once its salt is out."""
+
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import validated
+from pitch2board.basics.listening import new_token
+from pitch2board.basics.streams import write_whole
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.calibrating.calibration import read_calibration
+from pitch2board.entering.client import BoardClient
+from pitch2board.entering.remote import BoardJob
+from pitch2board.entering.reveal import write_scored
+from pitch2board.entering.wire import Agent, Application, Status, Terms, commitment_to
+from pitch2board.game.editions import edition_named
+from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.parallel.cluster import connected
+from pitch2board.planning.compiling import compile_for
+from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.plan import manifest_of, plan_of
+from pitch2board.planning.spending import cap_for, spent_so_far
+from pitch2board.planning.tracks import GRID_KEYS, Track
+from pitch2board.policies.builtin import AGENTS
+from pitch2board.referee.supervisor import Ledger
+from pitch2board.running.execution import UnfinishedError, carry_out, play_jobs
+from pitch2board.running.progress import Display
+from pitch2board.scaffolds.driver import Entrant
+from pitch2board.scaffolds.errors import OutageError
+from pitch2board.scaffolds.python_agents.driver import PythonDriver, ScriptDriver, python_entrant
+
+_FIXED_BY_THE_BOARD = (*GRID_KEYS, "repeats")
+_WAIT_FOR_THE_SALT = 300  # seconds, while a board plays out an attempt that is past its deadline
+
+
+class _Ticket(BaseModel):
+    """What a run folder remembers of its attempt."""
+
+    key: str
+    card: AgentCard
+    max_cost: float | None = None
+    sha256: str | None = None
+
+
+def earlier_cards(out: Path) -> dict[str, AgentCard]:
+    """Return the card of the attempt in `out`, if any, so that a resume keeps its prices."""
+    if not (path := out / "attempt" / "ticket").exists():
+        return {}
+    card = _Ticket.model_validate_json(path.read_bytes()).card
+    return {card.label: card}
+
+
+def terms_of(board: BoardClient) -> Terms:
+    try:
+        return board.ask(Terms, "terms", patience=10)
+    except OutageError as error:
+        raise InputError(str(error)) from None
+
+
+def on_the_boards_track(track: Track, terms: Terms, given: Mapping[str, Any]) -> Track:
+    """Return `track` with the board's settings. Raises `InputError` for any that it chose itself."""
+    for name in ("salt", "precision", "compare", "rules", "calibration"):
+        if given.get(name) is not None or getattr(track, name, None) is not None:
+            raise InputError(f"--{name} cannot be used with --board, which fixes worlds and rules")
+    fixed = validated(Track, terms.track | {"edition": terms.edition})
+    for name in (name for name in _FIXED_BY_THE_BOARD if given.get(name) is not None):
+        if getattr(track, name) != getattr(fixed, name):
+            own = getattr(fixed, name)
+            shown = ", ".join(map(str, own)) if isinstance(own, list) else own
+            raise InputError(f"this board's {name} is {shown or 'not set'}; leave --{name} out")
+    return track.model_copy(update={name: getattr(fixed, name) for name in _FIXED_BY_THE_BOARD})
+
+
+def sole_entrant(entrants: list[Entrant]) -> Entrant:
+    if len(own := [e for e in entrants if e.card.label != REFERENCE_POLICY]) != 1:
+        names = ", ".join(entrant.card.label for entrant in own) or "only the reference"
+        raise InputError(f"an attempt is for one agent, but this command names {names}")
+    if own[0].card.privileged:
+        raise InputError(f"{own[0].card.label} reads hidden state, which a board does not send")
+    return own[0]
+
+
+@dataclass
+class Entry:
+    """One agent's attempt at a board, kept in the run folder `out`."""
+
+    board: BoardClient
+    terms: Terms
+    entrant: Entrant
+    out: Path
+    display: Display
+
+    def __post_init__(self) -> None:
+        self._edition = edition_named(self.terms.edition)
+        self._pending = RunFolder(self.out / "attempt")
+        self._ticket_path = self._pending.path / "ticket"
+        label = self.entrant.card.label
+        self._episodes = [PlannedEpisode(agent=label, spec=spec) for spec in self.terms.episodes]
+
+    def play(self, workers: int | None, max_cost: float | None, scheduler: str | None) -> None:
+        """Play or resume the attempt. Raises `UnfinishedError` if episodes are left."""
+        run = RunFolder(self.out)
+        if run.manifest_path.exists() and not self._ticket_path.exists():
+            raise InputError(f"{self.out} holds another run, and an attempt needs a new --out")
+        if run.manifest_path.exists():
+            self._ticket(None)
+            self.display.say("This attempt has ended. To make another, give a new --out.")
+        else:
+            self.entrant.driver.check()
+            with run.claimed(), self._pending.claimed():
+                self._reveal(self._played(workers, max_cost, scheduler))
+        manifest, rules = run.read_manifest(), self._edition.rules
+        references = [e for e in manifest.episodes if e.agent == REFERENCE_POLICY]
+        calibration, greedy = (
+            read_calibration(None, self._edition),
+            python_entrant(REFERENCE_POLICY),
+        )
+        plan = plan_of(references, [greedy], self.out, rules, calibration, str(manifest.salt))
+        carry_out(plan, workers, None, None, Display(quiet=True))
+
+    def _ticket(self, max_cost: float | None) -> _Ticket:
+        """Return the stored ticket, or a new one, with this command's agent and cap."""
+        card = self.entrant.card
+        if not self._ticket_path.exists():
+            return _Ticket(
+                key=new_token(), card=card, max_cost=cap_for([self.entrant], max_cost, None)
+            )
+        ticket = _Ticket.model_validate_json(self._ticket_path.read_bytes())
+        if ticket.card.label != card.label or ticket.card.differences_from(card):
+            if RunFolder(self.out).manifest_path.exists() or self._has_played():
+                raise InputError(
+                    f"{self.out} is an attempt of {ticket.card.label} as it was then; restore that agent"
+                )
+            shutil.rmtree(self._pending.path / "episodes")
+            (self._pending.path / "episodes").mkdir()
+        cap = cap_for([self.entrant], max_cost, ticket.max_cost)
+        return ticket.model_copy(update={"card": card, "max_cost": cap})
+
+    def _has_played(self) -> bool:
+        journals = map(read_journal, self._pending.stored_journals())
+        return any(
+            line.type in ("call", "decision") for journal in journals for line in journal.lines
+        )
+
+    def _played(self, workers: int | None, max_cost: float | None, scheduler: str | None) -> Status:
+        """Play the episodes that are left, and return the status of the attempt once it has ended."""
+        if not self.board.token:
+            raise InputError(
+                "put the token that the board's host gave you in the variable P2B_TOKEN"
+            )
+        ticket, card = self._ticket(max_cost), self.entrant.card
+        write_whole(self._ticket_path, ticket.model_dump_json().encode())
+        names = {"label": card.label, "model": card.model, "scaffold": card.scaffold}
+        agent = validated(Agent, names | {"fingerprint": card.fingerprint})
+        applying = Application(key=ticket.key, edition=self.terms.edition, agent=agent)
+        status = self._status(applying)
+        if ticket.sha256 not in (None, status.sha256):
+            raise InputError(f"{self.out} holds an attempt at another board, or with another token")
+        ticket.sha256 = status.sha256
+        write_whole(self._ticket_path, ticket.model_dump_json().encode())
+        jobs, failures = self._jobs_left(status), list[Failure]()
+        self.display.say(
+            f"{len(jobs)} of {len(self._episodes)} episodes to play in attempt {status.id}, by "
+            f"{status.deadline}. The SHA-256 of its salt is {status.sha256}."
+        )
+        ledger = Ledger(self._spent(), ticket.max_cost)
+        if not (status.overdue or status.salt):
+            with connected(scheduler) if scheduler else nullcontext() as cluster:
+                ledger = play_jobs(
+                    self._pending, jobs, workers, ledger, cluster, self.display, failures
+                )
+            status = self._status(applying)
+        until = time.monotonic() + _WAIT_FOR_THE_SALT
+        while status.overdue and not status.salt and time.monotonic() < until:
+            time.sleep(1)
+            status = self._status(applying)
+        if status.salt is None:
+            if refusals := [failure for failure in failures if failure.is_setup]:
+                raise InputError(refusals[0].message)
+            raise UnfinishedError(self.out, len(self._jobs_left(status)), failures, ledger)
+        return status
+
+    def _status(self, applying: Application) -> Status:
+        try:
+            return self.board.ask(Status, "attempts", applying)
+        except OutageError as error:
+            raise ConnectionError(str(error)) from None
+
+    def _jobs_left(self, status: Status) -> list[Job]:
+        entrant, rules = self.entrant, self._edition.rules
+        if isinstance(entrant.driver, ScriptDriver):  # here a script has only its observations
+            compile_for([entrant.driver.name], fog=self._edition.usual_knowledge is not None)
+            entrant = replace(entrant, driver=PythonDriver(AGENTS[entrant.driver.name]))
+        paths = [self._pending.journal_of(episode).absolute() for episode in self._episodes]
+        return [
+            BoardJob(
+                path, episode, entrant, rules, "", self.board, f"attempts/{status.id}/{number}"
+            )
+            for number, (episode, path) in enumerate(zip(self._episodes, paths, strict=True))
+            if not read_journal(path).finished
+        ]
+
+    def _spent(self) -> float:
+        label = self.entrant.card.label
+        return spent_so_far(
+            self._pending, self._episodes, {label: self.entrant.card}, {label: self.entrant}
+        )[0]
+
+    def _reveal(self, status: Status) -> None:
+        """Check the salt, and score the journals into an ordinary run, which lacks only `greedy`."""
+        salt, run, rules = str(status.salt), RunFolder(self.out), self._edition.rules
+        if commitment_to(salt) != status.sha256:
+            raise InputError("the board's salt is not the one whose SHA-256 it gave at the start")
+        for job in self._jobs_left(status):
+            with job.referee():  # opening a journal adds the moves that the board played for us
+                pass
+        for episode in self._episodes:
+            write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
+        if (transcripts := self._pending.path / "transcripts").exists():
+            transcripts.rename(self.out / "transcripts")
+        references = [PlannedEpisode(agent=REFERENCE_POLICY, spec=e.spec) for e in self._episodes]
+        cards = [self.entrant.card, python_entrant(REFERENCE_POLICY).card]
+        calibration = read_calibration(None, self._edition)
+        manifest = manifest_of(self._episodes + references, cards, rules, calibration, salt)
+        run.write_manifest(manifest.model_copy(update={"salt": salt}))
+        shutil.rmtree(self._pending.path / "episodes")
+        self.display.say("The attempt has ended, and its salt matches. The board lists it shortly.")

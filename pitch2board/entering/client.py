@@ -1,0 +1,92 @@
+"""Speaking to a board. Every request may be sent twice, so a lost reply is simply asked for again."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import TypeVar
+
+import httpx
+import tenacity
+from pydantic import BaseModel, ValidationError
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import single_line
+from pitch2board.entering.wire import VERSION_HEADER
+from pitch2board.scaffolds.errors import OutageError
+from pitch2board.scaffolds.keys import as_meant
+
+Reply = TypeVar("Reply", bound=BaseModel)
+PATIENCE_SECONDS = 120  # for a board that is away or busy
+_VERSION = version("pitch2board")
+
+
+class _PassingError(Exception):
+    """The board did not answer, or asked us to wait."""
+
+
+@cache
+def _http(process: int) -> httpx.Client:
+    return httpx.Client(timeout=60, limits=httpx.Limits(max_connections=None))
+
+
+@dataclass(frozen=True)
+class BoardClient:
+    url: str
+    token: str = field(repr=False)
+
+    @classmethod
+    def of(cls, url: str) -> "BoardClient":
+        if not url.strip().lower().startswith(("http://", "https://")):
+            raise InputError(f"a board's address starts with http:// or https://, not {url!r:.60}")
+        token = as_meant(os.environ.get("P2B_TOKEN", ""))
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("P2B_TOKEN holds characters that no token has")
+        return cls(url.strip().removesuffix("index.html").rstrip("/"), token)
+
+    def ask(
+        self,
+        reply: type[Reply],
+        path: str,
+        body: BaseModel | None = None,
+        pause: Callable[[float], None] = time.sleep,
+        patience: float = PATIENCE_SECONDS,
+    ) -> Reply:
+        """Return the board's reply. Raises `InputError` if it refuses, and `OutageError` if away."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_PassingError),
+            wait=tenacity.wait_random_exponential(multiplier=0.1, max=5),
+            stop=tenacity.stop_after_delay(patience),
+            sleep=pause,
+            reraise=True,
+        )
+        try:
+            return reply.model_validate_json(retrying(self._send, path, body))
+        except _PassingError as error:
+            raise OutageError(f"the board at {self.url} does not answer: {error}") from None
+        except ValidationError:
+            raise InputError(f"{self.url} does not answer as a board does") from None
+
+    def _send(self, path: str, body: BaseModel | None) -> bytes:
+        headers = {VERSION_HEADER: _VERSION, "content-type": "application/json"}
+        headers |= {"authorization": f"Bearer {self.token}"} if self.token else {}
+        try:
+            response = _http(os.getpid()).request(
+                "GET" if body is None else "POST",
+                f"{self.url}/api/{path}",
+                content=body and body.model_dump_json(),
+                headers=headers,
+            )
+        except httpx.InvalidURL as error:
+            raise InputError(f"{self.url!r:.80} is not an address: {error}") from None
+        except httpx.RequestError as error:
+            raise _PassingError(str(error) or type(error).__name__) from None
+        if response.is_server_error or response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+            raise _PassingError(f"HTTP {response.status_code}")
+        if not response.is_success:
+            said = single_line(response.text)[:300] or f"HTTP {response.status_code}"
+            raise InputError(f"the board at {self.url} refuses: {said}")
+        return response.content

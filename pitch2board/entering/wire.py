@@ -1,0 +1,126 @@
+"""What a board and its entrants send each other. None of it depends on a game's hidden state."""
+
+import base64
+import hashlib
+import zlib
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import single_line
+from pitch2board.basics.vocabulary import DecisionKind, Outcome
+from pitch2board.game.core.view import View
+from pitch2board.jit.records import Table, as_bytes, from_bytes
+from pitch2board.journal.lines import Call, Decision, Fault, Launch, Malformed, Restart
+from pitch2board.settings.spec import EpisodeSpec
+
+VERSION_HEADER = "x-p2b-version"
+LARGEST_BODY = 500_000  # bytes
+LONGEST_NAME = 120
+
+Note = Call | Fault | Launch | Malformed | Restart
+"""A journal line that is only the entrant's word."""
+
+
+def checked_name(given: str) -> str:
+    if not (name := single_line(given)) or len(name) > LONGEST_NAME:
+        raise InputError(f"a name has from 1 to {LONGEST_NAME} characters, not {given!r:.60}")
+    return name
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+def commitment_to(salt: str) -> str:
+    return hashlib.sha256(salt.encode()).hexdigest()
+
+
+def packed_view(views: Table[View]) -> str:
+    return base64.b64encode(zlib.compress(as_bytes(views).tobytes())).decode()
+
+
+def unpacked_view(text: str) -> Table[View]:
+    return from_bytes(View, bytearray(zlib.decompress(base64.b64decode(text))))
+
+
+class Terms(BaseModel):
+    """What a board asks of every attempt."""
+
+    edition: str
+    track: dict[str, Any]
+    """The track's settings, scenarios, seeds and repeats."""
+    episodes: list[EpisodeSpec]
+    """An attempt's episodes, in order. No two have the same scenario and seed."""
+    hours: float
+
+
+class Agent(BaseModel):
+    label: Name
+    fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+    model: Name | None = None
+    scaffold: Name | None = None
+
+
+class Application(BaseModel):
+    """Asks for an attempt. The same `key` always gets the same attempt."""
+
+    key: Annotated[str, Field(max_length=64)]
+    edition: str
+    agent: Agent
+
+
+class Status(BaseModel):
+    id: str
+    sha256: str
+    """The SHA-256 of the attempt's salt."""
+    started: str
+    deadline: str
+    overdue: bool
+    salt: str | None
+    """Null until the attempt has ended."""
+
+
+class Told(BaseModel):
+    """A decision, as the agent knows it."""
+
+    step: int
+    season: int
+    date: str
+    kind: DecisionKind
+    action: dict[str, Any] | None
+    outcome: Outcome
+    result: str
+    notebook: str | None
+    defaulted: bool | None
+
+    @classmethod
+    def of(cls, line: Decision) -> Self:
+        return cls(**{name: getattr(line, name) for name in cls.model_fields})
+
+    def as_line(self) -> Decision:
+        """Return a journal line with blanks for all that is known only once the salt is out."""
+        flags = dict.fromkeys(("idle", "neglected", "signed", "unscouted"), False)
+        return Decision(**dict(self), **flags, digest="", seal="", expected_score=0.0, edge=0.0)
+
+
+class Position(BaseModel):
+    """Where an episode stands."""
+
+    view: str
+    """The bytes of the present view, as `packed_view` gives them."""
+    decisions: list[Told]
+    """Every decision so far or, in reply to a move, only that move's."""
+    past_views: list[str] = []
+    agent_seed: int
+
+
+class Move(BaseModel):
+    step: int
+    action: dict[str, Any] | None = None
+    """The action, or null if the agent's answer was unreadable."""
+    closing: bool = False
+    """True for the message after the last decision, which has only notes."""
+    notebook: Annotated[str, Field(max_length=100_000)] | None = None
+    notes: list[Annotated[Note, Field(discriminator="type")]] = []
+    """The entrant's lines since the last decision. A board skips any that it already has."""
