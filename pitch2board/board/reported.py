@@ -85,7 +85,8 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
         for line in read_journal(path).lines:
             check_notes([line] if isinstance(line, Note) else [])
     shutil.rmtree(run.path / "values")  # the board measures these itself
-    plain = {"salt": None, "comparisons": [], "stopping": [], "stopped_by": {}, "max_cost": None}
+    plain: dict[str, object] = {"salt": None, "max_cost": None}
+    plain |= {"comparisons": [], "stopping": [], "stopped_by": {}}
     run.write_manifest(manifest.model_copy(update=plain))
     found = verify(run.path, jobs=jobs)
     if found.difference or found.unfinished:

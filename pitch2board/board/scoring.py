@@ -1,4 +1,4 @@
-"""Finishing a board's runs for the site: the reference's episodes, the values, a page, an archive."""
+"""Finishing a board's runs for the site: the reference's episodes, values, page and archive."""
 
 import secrets
 from collections.abc import Callable

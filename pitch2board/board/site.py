@@ -165,7 +165,7 @@ def _row(contender: Contender, row: Row) -> Row:
 
 
 def _listed(invitation: Invitation, attempt: Attempt, homes: dict[str, Path]) -> Row:
-    """Return what is public of an attempt: until it has ended, only its times and its salt's hash."""
+    """Return what is public of an attempt: until it ends, its times and its salt's hash."""
     own = {
         "entrant": invitation.name,
         "agent": attempt.card.label,

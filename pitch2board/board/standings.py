@@ -57,7 +57,7 @@ class Contender:
                 row | {"account": split.get(setting_of(row)), "cell": cells[setting_of(row)]}
             )
         worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
-        self.worst = worst.sort_values("value")[:_WORST_SHOWN].to_dict("records")
+        self.worst = [dict(row) for _, row in worst.sort_values("value")[:_WORST_SHOWN].iterrows()]
 
 
 def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:

@@ -1,4 +1,4 @@
-"""Rebuilding the site while the server runs. Another process does it, so moves never wait for it."""
+"""Rebuilding the site while the server runs, in another process so that moves never wait."""
 
 import subprocess
 import sys

@@ -47,7 +47,7 @@ def invite(
     name: Name,
     attempts: Annotated[int, flag(metavar="N", min=1, max=100, help="Attempts allowed [1].")] = 1,
 ) -> None:
-    """Invite one agent of an entrant, and print its token. The board keeps only the token's hash."""
+    """Invite one agent of an entrant, and print its token. Only the token's hash is kept."""
     from pitch2board.board import invitations
     from pitch2board.board.folder import Board
 

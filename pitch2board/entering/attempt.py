@@ -1,4 +1,4 @@
-"""`p2b evaluate --board`: playing one attempt, which becomes an ordinary run once its salt is out."""
+"""`p2b evaluate --board`: one attempt, which becomes an ordinary run once its salt is out."""
 
 import shutil
 import time
@@ -67,7 +67,7 @@ def terms_of(board: BoardClient) -> Terms:
 
 
 def on_the_boards_track(track: Track, terms: Terms, given: Mapping[str, Any]) -> Track:
-    """Return `track` with the board's settings. Raises `InputError` for any that it chose itself."""
+    """Return `track` with the board's settings. Raises `InputError` if the user chose others."""
     for name in ("salt", "precision", "compare", "rules", "calibration"):
         if given.get(name) is not None or getattr(track, name, None) is not None:
             raise InputError(f"--{name} cannot be used with --board, which fixes worlds and rules")
@@ -138,7 +138,8 @@ class Entry:
         if ticket.card.label != card.label or ticket.card.differences_from(card):
             if RunFolder(self.out).manifest_path.exists() or self._has_played():
                 raise InputError(
-                    f"{self.out} is an attempt of {ticket.card.label} as it was then; restore that agent"
+                    f"{self.out} is an attempt of {ticket.card.label} as it was then; "
+                    "restore that agent"
                 )
             shutil.rmtree(self._pending.path / "episodes")
             (self._pending.path / "episodes").mkdir()
@@ -152,7 +153,7 @@ class Entry:
         )
 
     def _played(self, workers: int | None, max_cost: float | None, scheduler: str | None) -> Status:
-        """Play the episodes that are left, and return the status of the attempt once it has ended."""
+        """Play the episodes that are left, and return the status of the ended attempt."""
         if not self.board.token:
             raise InputError(
                 "put the token that the board's host gave you in the variable P2B_TOKEN"
@@ -216,7 +217,7 @@ class Entry:
         )[0]
 
     def _reveal(self, status: Status) -> None:
-        """Check the salt, and score the journals into an ordinary run, which lacks only `greedy`."""
+        """Check the salt, and score the journals into an ordinary run that lacks only `greedy`."""
         salt, run, rules = str(status.salt), RunFolder(self.out), self._edition.rules
         if commitment_to(salt) != status.sha256:
             raise InputError("the board's salt is not the one whose SHA-256 it gave at the start")

@@ -1,4 +1,4 @@
-"""Speaking to a board. Every request may be sent twice, so a lost reply is simply asked for again."""
+"""Speaking to a board. Every request may be sent twice, so a lost reply is asked for again."""
 
 import os
 import time
@@ -55,7 +55,7 @@ class BoardClient:
         pause: Callable[[float], None] = time.sleep,
         patience: float = PATIENCE_SECONDS,
     ) -> Reply:
-        """Return the board's reply. Raises `InputError` if it refuses, and `OutageError` if away."""
+        """Return the board's reply. Raises `InputError` if it refuses, `OutageError` if away."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_PassingError),
             wait=tenacity.wait_random_exponential(multiplier=0.1, max=5),
@@ -77,7 +77,7 @@ class BoardClient:
             response = _http(os.getpid()).request(
                 "GET" if body is None else "POST",
                 f"{self.url}/api/{path}",
-                content=body and body.model_dump_json(),
+                content=None if body is None else body.model_dump_json(),
                 headers=headers,
             )
         except httpx.InvalidURL as error:

@@ -122,7 +122,7 @@ class _BoardGame(_Views):
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """Return the notes as a move can carry them: with no prompts, and only the ends of long texts."""
+    """Return the notes as a move can carry them: no prompts, and only the ends of long texts."""
     room = LARGEST_BODY // 4 // _BYTES_A_CHARACTER // max(len(notes[:_MOST_NOTES]), 1)
 
     def short(note: Note) -> Note:

@@ -1,0 +1,107 @@
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from pitch2board import InputError, evaluate
+from pitch2board.board import invitations, reported, site
+from tests.board.hosting import TWO_WORLDS, ByHand, new_board, served
+from tests.fake_provider import FakeProvider
+from tests.helpers import p2b
+
+pytestmark = pytest.mark.slow
+MARKUP = "<script>alert(1)</script> & {{ 7*7 }}"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A folder with a `board`, a `public` run that the board lists, and its site in `a/b`."""
+    home = tmp_path_factory.mktemp("site")
+    board = new_board(home / "board", seeds="1-3")
+    with served(board) as url, FakeProvider() as provider, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("P2B_TOKEN", invitations.invite(board, MARKUP, 3))
+        model = {"model": "openai/m", "api_base": provider.url, "price": (2, 10), "quiet": True}
+        runs = [evaluate(**model, board=url, out=home / name).seasons for name in "12"]
+        ByHand(board, url, "Still playing").apply()
+    evaluate(policy="expert", **TWO_WORLDS | {"seeds": "1-3"}, out=home / "public", quiet=True)
+    reported.add(board, home / "public", "Another lab")
+    site.build(board, home / "a/b", quiet=True)
+    gaps = [gap for each in runs for gap in each[each["agent"] != "greedy"]["expected_gap"]]
+    return board, home / "a/b", gaps
+
+
+def test_attempts_are_pooled_and_ranked_and_their_runs_verify(built):
+    _, out, gaps = built
+    data = json.loads((out / "board.json").read_text())
+    (own,) = (row for row in data["refereed"] if not row["baseline"])
+    assert (own["entrant"], own["tier"], own["attempts"], own["worlds"]) == (MARKUP, "coach", 2, 6)
+    assert own["gap"]["mean"] == pytest.approx(sum(gaps) / 6)
+    ranks = {row["agent"]: row["rank"] for row in data["refereed"]}
+    assert ranks["expert"] == 1 < ranks["random"]
+    assert [(row["entrant"], row["agent"]) for row in data["self_reported"]] == [
+        ("Another lab", "expert")
+    ]
+    assert sorted(bool(each["salt"]) for each in data["attempts"]) == [False, True, True]
+    for archive in (own["runs"][1], *data["self_reported"][0]["runs"]):
+        assert p2b("verify", out / archive).returncode == 0
+
+
+def test_the_site_leads_from_a_rank_to_a_decision(built, page):
+    page.on("dialog", lambda dialog: pytest.fail("a name was run as a script"))
+    page.goto((built[1] / "index.html").as_uri())
+    assert MARKUP in page.inner_text("main")
+    page.click("summary")
+    page.check_screen("board")
+    page.click(".ranks li:not(.baseline) a")
+    page.check_screen("board-agent")
+    page.click("td a, th a")
+    assert page.locator(":target").is_visible()
+    for name in ("attempts", "about"):
+        page.goto((built[1] / f"{name}.html").as_uri())
+        page.check_screen(f"board-{name}")
+
+
+def other_worlds(run):
+    shutil.rmtree(run)
+    evaluate(policy="expert", **TWO_WORLDS, salt="mine", out=run, quiet=True)
+
+
+def fewer_worlds(run):
+    shutil.rmtree(run)
+    evaluate(policy="expert", **TWO_WORLDS, out=run, quiet=True)
+
+
+def cut_short(run):
+    path = min(run.glob("episodes/expert*"))
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:9]))
+
+
+def improved(run):
+    path = min(run.glob("episodes/expert*"))
+    path.write_text(path.read_text().replace('"expected_score":', '"expected_score":1'))
+
+
+def escaping(run):
+    shutil.rmtree(run)
+    with zipfile.ZipFile(run, "w") as archive:
+        archive.writestr("../outside", "")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (other_worlds, "not played on the public worlds"),
+        (fewer_worlds, "lacks one of the track's episodes"),
+        (cut_short, "1 of its episodes are unfinished"),
+        (improved, "expected_score"),
+        (escaping, "leads outside it"),
+    ],
+)
+def test_a_spoiled_run_is_refused(built, spoil, said):
+    board = built[0]
+    spoil(shutil.copytree(board.path.parent / "public", Path("run")))
+    with pytest.raises(InputError, match=said):
+        reported.add(board, Path("run"), "A third lab")
+    assert len(reported.reported_runs(board)) == 1
