@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     accounts,
     against,
+    board,
     browser,
     depth,
     fog,
@@ -33,6 +34,7 @@ parts: dict[str, Callable[[], None]] = {
     **accounts.PARTS,
     **prices.PARTS,
     **stopping.PARTS,
+    **board.PARTS,
     **fog.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }

@@ -41,7 +41,7 @@ def p2b(*arguments: object, checkout: Path = HERE, **variables: str) -> "subproc
     )
 
 
-def _bytes_of(process: "subprocess.Popen[bytes]") -> int:
+def resident_bytes(process: "subprocess.Popen[bytes]") -> int:
     with suppress(psutil.Error):
         own = psutil.Process(process.pid)
         return sum(each.memory_info().rss for each in (own, *own.children(recursive=True)))
@@ -52,7 +52,7 @@ def measured(*arguments: object, **where: Any) -> tuple[float, float]:
     """Run `p2b`, and return its wall time in seconds and its processes' peak total memory in MB."""
     started, process, peak = time.perf_counter(), p2b(*arguments, **where), 0
     while process.poll() is None:
-        peak = max(peak, _bytes_of(process))
+        peak = max(peak, resident_bytes(process))
         time.sleep(0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
@@ -130,7 +130,7 @@ def throughput(
     with p2b("evaluate", *model, *grid, "--jobs", CONCURRENT, checkout=checkout) as process:
         peak = 0
         while len(times) <= _TIMED_CALLS.stop and process.poll() is None:
-            peak = max(peak, _bytes_of(process))
+            peak = max(peak, resident_bytes(process))
             time.sleep(0.5)
         process.terminate()
     return len(_TIMED_CALLS) / (times[_TIMED_CALLS.stop] - times[_TIMED_CALLS.start]), peak / 1e6

@@ -64,8 +64,9 @@ def test_an_attempt_is_the_game_that_its_salt_gives(kind, hosted, invited, provi
     local = evaluate(**agent, **TWO_WORLDS, salt=status.salt, out="local", quiet=True)
     assert len(facts_of("run")) == 76
     assert facts_of("run") == facts_of("local") == facts_of(attempt_at(hosted[0]).run.path)
+    theirs, ours = (runs.seasons.set_index(["agent", "seed"]) for runs in (remote, local))
     for name in ("expected_gap", "points", "calls"):
-        assert list(remote.seasons[name].dropna()) == list(local.seasons[name].dropna())
+        assert theirs[name].dropna().to_dict() == ours[name].dropna().to_dict()
     assert verify("run").difference is None
 
 
@@ -178,7 +179,7 @@ def test_an_attempt_past_its_deadline_is_played_out(monkeypatch):
         finally:
             os.killpg(server.pid, 9)
     assert {action["action"] for action, *_ in facts_of("run").values()} == {"Continue"}
-    own = runs.seasons[runs.seasons["agent"] == "Countering"]
+    own = runs.seasons[runs.seasons["agent"] != "greedy"]
     assert rows[0]["defaulted"] == 76
     assert rows[0]["gap"]["mean"] == pytest.approx(own["expected_gap"].mean())
 

@@ -35,7 +35,9 @@ def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end():
         for step in range(38):
             assert view_in(replies[-1]).tobytes() == game.observe().view_table().tobytes()
             replies.append(entrant.move(step, COUNTER))
-            assert replies[-1].json()["decisions"][0]["result"] == game.act(COUNTER).result
+            assert (
+                replies[-1].json()["decisions"][0]["result"] == game.act(COUNTER).last_action_result
+            )
         replies += [entrant.move(38, None, closing=True), entrant.position(query="?past=1")]
     assert set(replies[-1].json()) == {"view", "decisions", "past_views", "agent_seed"}
     assert not {"digest", "seal", "expected_score", "edge", "idle"} & set(Told.model_fields)
