@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
+from pitch2board.basics.errors import InputError
 from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.game.editions import edition_named, edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
@@ -77,6 +78,10 @@ def estimate(
     check_jobs(jobs)
     if board is not None:
         entry, grid = _entry(board, track, Display(quiet=True), **settings)
+        if (entry.out / "attempt").exists():
+            raise InputError(
+                f"{entry.out} holds an attempt, and a dry run forecasts only a new one"
+            )
         rules = load_rules(edition=grid.edition)
         calibration = read_calibration(None, edition_of(rules))
         with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds

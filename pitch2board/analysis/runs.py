@@ -36,7 +36,8 @@ WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
 
 OUTCOMES = [outcome.value for outcome in Outcome]
-USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
+TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
+USAGE = [*TOKENS, "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
     *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
@@ -258,7 +259,7 @@ def _by_model(card: AgentCard, charges: Sequence[Charge], cut: list[Call]) -> di
     found: dict[str | None, Row] = {}
     for name in dict.fromkeys(charge.model for charge in charges):
         own, truncations = [charge for charge in charges if charge.model == name], set(map(id, cut))
-        found[name] = {key: sum(getattr(charge, key) for charge in own) for key in USAGE} | {
+        found[name] = {key: sum(getattr(charge, key) for charge in own) for key in TOKENS} | {
             "calls": sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in own),
             "cut_off": sum(isinstance(c, Call) and c.cut_off for c in own),
             "truncated": sum(id(charge) in truncations for charge in own),

@@ -3,8 +3,10 @@
 from collections import defaultdict
 
 from pitch2board.analysis.cells import Cell, cells_of
-from pitch2board.analysis.runs import USAGE, Row, Runs
+from pitch2board.analysis.runs import TOKENS, Row, Runs
 from pitch2board.journal.usage import total_cost
+
+_COUNTS = ("calls", *TOKENS, "cut_off", "truncated")
 
 
 def usage(runs: Runs) -> list[Row]:
@@ -23,7 +25,7 @@ def usage_in(cell: Cell) -> list[Row]:
     return [
         cell.key
         | {"called": name or cell.key["model"], "declared": name is not None}
-        | {key: sum(each[key] for each in own) for key in ("calls", *USAGE, "cut_off", "truncated")}
+        | {key: sum(each[key] for each in own) for key in _COUNTS}
         | {"cost_usd": total_cost(each["cost_usd"] for each in own)}
         | {"served_models": sorted(set().union(*(each["served_models"] for each in own)))}
         for name, own in sorted(parts.items(), key=lambda item: item[0] or "")

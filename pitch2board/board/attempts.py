@@ -125,7 +125,8 @@ def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Att
     """Return the attempt that `asked` began, or else the one in play, or else a new one."""
     if asked.edition != board.settings.edition:
         raise InputError(f"this board plays the {board.settings.edition} edition")
-    if squash(asked.agent.label) == REFERENCE_POLICY:
+    # A journal's file name keeps only the ASCII of a label, and must not be the reference's.
+    if squash(asked.agent.label.encode("ascii", "ignore").decode()) == REFERENCE_POLICY:
         raise InputError(f"the name {REFERENCE_POLICY} belongs to the reference; choose another")
     earlier = attempts_of(board, invitation)
     if earlier and (first := earlier[0]).record.agent != asked.agent:

@@ -62,7 +62,7 @@ def cost_chart(table: Table) -> CostChart | None:
         Point(number, contender, row, _place(log, across), bar_of(row, paid))
         for number, ((contender, row), log) in enumerate(zip(paid, logs, strict=True), 1)
     ]
-    step = next(x for x in (1, 2, 5, 10, 20, 50, 100) if (up[1] - up[0]) / x < 7)
-    ticks = range(math.ceil(up[0] / step) * step, math.floor(up[1]) + 1, step)
+    step = next(x for x in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100) if (up[1] - up[0]) / x < 7)
+    ticks = [n * step for n in range(math.ceil(up[0] / step), math.floor(up[1] / step) + 1)]
     dollars = [(_place(power, across), f"${10.0**power:,.{max(-power, 0)}f}") for power in powers]
-    return CostChart(points, dollars, [(_place(x, up), f"{x:+}" if x else "0") for x in ticks])
+    return CostChart(points, dollars, [(_place(x, up), f"{x:+g}" if x else "0") for x in ticks])

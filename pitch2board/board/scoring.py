@@ -16,7 +16,6 @@ from pitch2board.review.explanation import explain
 from pitch2board.running.execution import carry_out
 from pitch2board.running.progress import Display
 from pitch2board.scaffolds.python_agents.driver import python_entrant
-from pitch2board.settings.spec import BENCHMARK_SALT
 
 ARCHIVE, PAGE = "run.zip", "report.html"
 
@@ -45,23 +44,21 @@ def play_scripts(board: Board, home: Path, jobs: int | None, display: Display) -
     scripts = [x for x, card in manifest.agents.items() if card.kind == "scripted"]
     episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
     entrants = [python_entrant(manifest.agents[x].identity["policy"], x) for x in scripts]
-    salt, rules = manifest.salt or BENCHMARK_SALT, board.edition.rules
-    carry_out(
-        plan_of(episodes, entrants, run.path, rules, board.calibration, salt),
-        jobs,
-        None,
-        None,
-        display,
-    )
+    rules = board.edition.rules
+    if manifest.salt:  # a self-reported run has no salt here, and was complete when it was added
+        plan = plan_of(episodes, entrants, run.path, rules, board.calibration, manifest.salt)
+        carry_out(plan, jobs, None, None, display)
     write_whole(home / ARCHIVE, packed(run.path))
 
 
 def describe(home: Path, jobs: int | None, quiet: bool, warn: Callable[[str], None]) -> None:
     """Value the decisions of the run in `home`, and write its page."""
-    runs = explain(home / "run", jobs=jobs, quiet=quiet)
-    write_whole(home / ARCHIVE, packed(home / "run"))
     try:
+        runs = explain(home / "run", jobs=jobs, quiet=quiet)
+        write_whole(home / ARCHIVE, packed(home / "run"))
         page = as_html(runs, REFERENCE_POLICY, None)
+    except OSError:  # the host's own trouble, such as a full disk, so the next build tries again
+        raise
     except Exception as error:  # an entrant's words must not keep its scores off the board
         warn(f"the page of {home} could not be made: {error!r:.200}")
         page = "<!doctype html><title>No page</title><p>This run has no page. Its archive is whole."

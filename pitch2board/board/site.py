@@ -54,13 +54,17 @@ def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[P
         if attempt.is_overdue:
             attempt.play_out()
     refereed, reported = _refereed(board, listing), _reported(board)
+    for contender in refereed + reported:
+        try:
+            for home in contender.homes.values():
+                play_scripts(board, home, jobs, Display(quiet))
+            contender.pool(board.public_specs if contender in reported else None)
+        except Exception as error:  # one entrant's run must not keep the others off the site
+            if contender.baseline or isinstance(error, OSError):
+                raise
+            Display().say(f"{contender.agent} of {contender.entrant} has no row: {error!r:.200}")
+            contender.broken, contender.rows, contender.worst, contender.homes = True, [], [], {}
     homes = {name: home for each in refereed + reported for name, home in each.homes.items()}
-    for home in homes.values():
-        play_scripts(board, home, jobs, Display(quiet))
-    for contender in refereed:
-        contender.pool()
-    for contender in reported:
-        contender.pool(board.public_specs)
     _write(board, out, listing, {"refereed": refereed, "self_reported": reported}, homes)
     return list(homes.values())
 

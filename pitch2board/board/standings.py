@@ -16,7 +16,7 @@ from pitch2board.settings.spec import EpisodeSpec
 _WORST_SHOWN = 8
 
 
-@dataclass
+@dataclass(eq=False)
 class Contender:
     """One agent of one entrant, and the runs that its rows pool."""
 
@@ -29,6 +29,8 @@ class Contender:
     allowed: int | None = None
     baseline: bool = False
     revoked: bool = False
+    broken: bool = False
+    """True if one of its runs could not be scored. It then has no rows, not rows of the rest."""
     rows: list[Row] = field(default_factory=list)
     """For each setting, the row of `summary`, with its `account`, its `cell` and its `rank`."""
     worst: list[Row] = field(default_factory=list)
@@ -82,8 +84,10 @@ def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row
     rows.sort(key=lambda pair: (setting_of(pair[1]), -pair[1]["expected_gap"].mean))
     tables = [list(own) for _, own in groupby(rows, lambda pair: setting_of(pair[1]))]
     for table in tables:
+        above = 1  # a wide interval, which an entrant can make on purpose, must not lift a row
         for _, row in table:
-            row["rank"] = _rank(row, [other for _, other in table if other is not row])
+            own = _rank(row, [other for _, other in table if other is not row])
+            row["rank"] = above = max(above, own)
     return tables
 
 

@@ -33,12 +33,13 @@ def new(
 ) -> None:
     """Make a board, and fix its track and edition. The track's agents play no part."""
     flags = dict(locals())
+    from pitch2board.basics.printable import counted
     from pitch2board.board.folder import Board
     from pitch2board.planning.tracks import GRID_KEYS, load_track
 
     grid = load_track(track, {name: flags[name] for name in (*GRID_KEYS, "repeats")})
-    count = len(Board.create(folder, grid, title, hours).terms.episodes)
-    emit(f"Made the board {folder}. An attempt has {count:,} episodes, and {hours:g} hours.\n")
+    size = counted(len(Board.create(folder, grid, title, hours).terms.episodes), "episode")
+    emit(f"Made the board {folder}. An attempt has {size}, and {hours:g} hours.\n")
 
 
 @app.command()

@@ -192,7 +192,7 @@ class _Writer:
         high, low = (f"{cell['matchday_skip_rate'].mean:.0%}" for cell in cells)
         subject, (upper, lower) = self.subject(agent, row["held"]), map(str.capitalize, ends)
         if not _is_sure(row):
-            verdict = "no sure difference" if high != low else "no difference"
+            verdict = "not sure" if high != low else "no difference"
             rates = f"{high} of matchdays as {upper} and {low} as {lower}"
             return f"{subject} skips {rates} ({verdict})."
         way = "more" if row["difference"].mean > 0 else "fewer"

@@ -9,6 +9,7 @@ from pitch2board.analysis.statistics import (
     seeds_needed,
     stratified_mean,
     stratified_rate,
+    unpaired_p_value,
     within_sd,
 )
 
@@ -19,6 +20,12 @@ def test_one_stratum_is_the_usual_t_test():
     values, usual = [1.0, 2.0, 6.0], stats.ttest_1samp([1.0, 2.0, 6.0], 0)
     assert stratified_mean(values, [0] * 3) == pytest.approx((3, *usual.confidence_interval()))
     assert p_value(values, [0] * 3) == pytest.approx(usual.pvalue)
+
+
+def test_unpaired_samples_get_welchs_test():
+    first, second = [1.0, 2.0, 6.0], [4.0, 9.0, 11.0, 20.0]
+    welch = stats.ttest_ind(first, second, equal_var=False).pvalue
+    assert unpaired_p_value((first, [0] * 3), (second, [0] * 4)) == pytest.approx(welch)
 
 
 def test_two_strata_weigh_equally_and_have_welchs_freedom():

@@ -118,10 +118,10 @@ def test_a_dropped_reply_plays_no_move_twice(hosted, invited, provider, monkeypa
 
 
 def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypatch):
-    board, port, dice = new_board(), free_port(), random.Random(3)
+    board, port, dice = new_board(seeds="1-4"), free_port(), random.Random(3)
     monkeypatch.setenv("P2B_TOKEN", invitations.invite(board, "Lab", 1))
     called = threading.Semaphore(0)
-    provider.script = lambda request: (called.release(), plays(request))[1]
+    provider.script = lambda request: (called.release(), time.sleep(0.01), plays(request))[2]
     server, url = start_server(board, port)
     command = ("evaluate", "--board", url, "--model", "openai/m", "--api-base", provider.url)
     command += ("--out", "run", "--jobs", 1)
@@ -129,7 +129,7 @@ def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypat
     try:
         for _ in range(30):
             assert called.acquire(timeout=120), client.communicate()
-            time.sleep(dice.uniform(0, 0.02))
+            time.sleep(dice.uniform(0, 0.03))
             with (victim := dice.choice([server, client])):
                 victim.kill()
             if victim is server:
@@ -145,9 +145,9 @@ def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypat
         with server:
             server.kill()
     salt, paid = attempt_at(board).record.salt, len(provider.requests)
-    evaluate(**model(provider), **TWO_WORLDS, salt=salt, out="local", quiet=True)
+    evaluate(**model(provider), **TWO_WORLDS | {"seeds": "1-4"}, salt=salt, out="local", quiet=True)
     assert facts_of("run") == facts_of("local") == facts_of(attempt_at(board).run.path)
-    assert 76 <= paid <= 76 + in_flight
+    assert 152 <= paid <= 152 + in_flight
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from pitch2board import Episode, InputError
 from pitch2board.board import invitations, site
 from pitch2board.board.folder import Board
+from pitch2board.board.scoring import PAGE
 from pitch2board.entering.wire import LARGEST_BODY, VERSION_HEADER, Told
 from tests.board.hosting import ByHand, new_board, served, view_in
 from tests.helpers import world_of
@@ -24,7 +25,8 @@ def test_no_two_episodes_share_a_world():
     assert len({spec.world_key("any") for spec in specs}) == len(specs) == 64
 
 
-def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end():
+def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end(monkeypatch):
+    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
     board = new_board(edition="fog", knowledge="once")
     with served(board) as url:
         entrant = ByHand(board, url)
@@ -59,7 +61,7 @@ def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end():
     truth = world_of(Episode(**spec.model_dump(), edition="fog", salt=salt)).players["unseen"]
     for guess in ("benchmark", status["sha256"], status["id"], replies[0].json()["agent_seed"]):
         at_home = Episode(**spec.model_dump(), edition="fog", salt=str(guess))
-        assert (world_of(at_home).players["unseen"] == truth).mean() < 0.5
+        assert (world_of(at_home).players["unseen"] == truth)[truth != 0].mean() < 0.01
 
 
 def test_a_move_is_played_once_and_cannot_be_taken_back(hosted):
@@ -121,3 +123,20 @@ def test_a_later_format_is_named():
     path.write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="board format 2"):
         Board.open(path.parent)
+
+
+def test_a_label_cannot_take_the_references_file_names(hosted):
+    assert "belongs to the reference" in refusal(ByHand(*hosted, label="greedy亜嚮").apply())
+
+
+def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(monkeypatch):
+    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
+    with served(board := new_board()) as url:
+        for entrant in (ByHand(board, url, "Sound"), ByHand(board, url, "Broken")):
+            entrant.apply()
+            entrant.finish()
+    entrant.attempt.run.manifest_path.write_text("{}")
+    site.build(board, out := board.path / "site", quiet=True)
+    rows = json.loads((out / "board.json").read_text())["refereed"]
+    assert {row["entrant"] for row in rows} == {"baseline", "Sound"}
+    assert "could not be scored" in (out / f"agent-{entrant.attempt.id[:10]}.html").read_text()

@@ -47,11 +47,11 @@ def serving(command_for, ready):
             server.terminate()
 
 
-def llama_server(context, model=MODEL):
+def llama_server(context, *more):
     assert shutil.which("llama-server"), "install llama.cpp, for example from conda-forge"
-    flags = ("-m", gguf_of(model), "-c", context, "-np", 1, "-t", THREADS)
+    flags = ("-m", gguf_of(MODEL), "-c", context, "-np", 1, "-t", THREADS)
     flags += ("--host", "127.0.0.1", "--jinja", "--metrics", "-fa", "off")
-    flags += ("-ctk", "f32", "-ctv", "f32")
+    flags += ("-ctk", "f32", "-ctv", "f32", *more)
     return serving(lambda port: (["llama-server", *flags, "--port", port], None), "/health")
 
 
@@ -127,7 +127,8 @@ def test_a_season_is_counted_as_the_server_counts_it_and_verifies():
 
 
 def test_a_model_plays_through_tools():
-    with llama_server(8192) as address:
+    template = Path(__file__).with_name("with_tools.jinja")
+    with llama_server(8192, "--chat-template-file", template) as address:
         table = f'[models.m]\nmodel = "openai/m"\napi_base = "{address}/v1"\n'
         table += 'params = { tool_choice = "required", max_tokens = 300, temperature = 0 }'
         evaluated(table, "--scaffold", "tools", "--price", "100,0", "--max-cost", "4")

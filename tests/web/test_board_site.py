@@ -7,6 +7,7 @@ import pytest
 
 from pitch2board import InputError, evaluate
 from pitch2board.board import invitations, reported, site
+from pitch2board.board.scoring import baselines_of
 from tests.board.hosting import TWO_WORLDS, ByHand, new_board, served
 from tests.fake_provider import FakeProvider
 from tests.helpers import p2b
@@ -25,6 +26,8 @@ def built(tmp_path_factory):
         model = {"model": "openai/m", "api_base": provider.url, "price": (2, 10), "quiet": True}
         runs = [evaluate(**model, board=url, out=home / name).seasons for name in "12"]
         ByHand(board, url, "Still playing").apply()
+        patch.setattr("secrets.token_hex", lambda size: "fixed")  # the scripts' salt
+        baselines_of(board)
     evaluate(policy="expert", **TWO_WORLDS | {"seeds": "1-3"}, out=home / "public", quiet=True)
     reported.add(board, home / "public", "Another lab")
     site.build(board, home / "a/b", quiet=True)
