@@ -254,12 +254,20 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
     return rows
 
 
+@dataclass(frozen=True)
+class _Waited:
+    """A time that takes no part in comparisons, so that two plays of a run have equal tables."""
+
+    seconds: float = field(compare=False)
+
+
 def _by_model(card: AgentCard, charges: Sequence[Charge], cut: list[Call]) -> dict[str | None, Row]:
     """Return each called model's usage, by its declared name. None is the main model."""
     found: dict[str | None, Row] = {}
     for name in dict.fromkeys(charge.model for charge in charges):
         own, truncations = [charge for charge in charges if charge.model == name], set(map(id, cut))
         found[name] = {key: sum(getattr(charge, key) for charge in own) for key in TOKENS} | {
+            "waited": _Waited(sum(charge.seconds for charge in own)),
             "calls": sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in own),
             "cut_off": sum(isinstance(c, Call) and c.cut_off for c in own),
             "truncated": sum(id(charge) in truncations for charge in own),

@@ -26,6 +26,7 @@ def usage_in(cell: Cell) -> list[Row]:
         cell.key
         | {"called": name or cell.key["model"], "declared": name is not None}
         | {key: sum(each[key] for each in own) for key in _COUNTS}
+        | {"seconds": sum(each["waited"].seconds for each in own)}
         | {"cost_usd": total_cost(each["cost_usd"] for each in own)}
         | {"served_models": sorted(set().union(*(each["served_models"] for each in own)))}
         for name, own in sorted(parts.items(), key=lambda item: item[0] or "")

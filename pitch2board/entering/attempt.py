@@ -77,8 +77,8 @@ def on_the_boards_track(track: Track, terms: Terms, given: Mapping[str, Any]) ->
             own = getattr(fixed, name)
             shown = ", ".join(map(str, own)) if isinstance(own, list) else own
             raise InputError(
-                f"this board's {name} is {shown or 'not set'}; give no other, by --{name} or by naming "
-                "a track"
+                f"this board's {name} is {shown or 'not set'}; give no other, by --{name} or "
+                "by naming a track"
             )
     return track.model_copy(update={name: getattr(fixed, name) for name in _FIXED_BY_THE_BOARD})
 
