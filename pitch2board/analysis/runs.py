@@ -36,10 +36,11 @@ WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
 
 OUTCOMES = [outcome.value for outcome in Outcome]
-USAGE = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens", "seconds"]
+TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
+USAGE = [*TOKENS, "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
-    *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts"),
+    *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -231,7 +232,8 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
         row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
         row["seconds"] += sum(line.seconds or 0 for line in own if isinstance(line, Decision))
         costs = [cost for cost in map(card.cost_of, charges) if cost is not None]
-        known = len(costs) == len(charges) and (card.is_paid or card.kind == "scripted")
+        is_metered = card.is_paid or card.kind == "scripted" or bool(charges)
+        known = is_metered and len(costs) == len(charges)
         kinds = Counter(line.type for line in own)
         row |= {
             "season": season,
@@ -252,12 +254,20 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
     return rows
 
 
+@dataclass(frozen=True)
+class _Waited:
+    """A time that takes no part in comparisons, so that two plays of a run have equal tables."""
+
+    seconds: float = field(compare=False)
+
+
 def _by_model(card: AgentCard, charges: Sequence[Charge], cut: list[Call]) -> dict[str | None, Row]:
     """Return each called model's usage, by its declared name. None is the main model."""
     found: dict[str | None, Row] = {}
     for name in dict.fromkeys(charge.model for charge in charges):
         own, truncations = [charge for charge in charges if charge.model == name], set(map(id, cut))
-        found[name] = {key: sum(getattr(charge, key) for charge in own) for key in USAGE} | {
+        found[name] = {key: sum(getattr(charge, key) for charge in own) for key in TOKENS} | {
+            "waited": _Waited(sum(charge.seconds for charge in own)),
             "calls": sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in own),
             "cut_off": sum(isinstance(c, Call) and c.cut_off for c in own),
             "truncated": sum(id(charge) in truncations for charge in own),
@@ -274,6 +284,7 @@ def _counts(decisions: list[Decision]) -> Row:
             counts[name] += count
     return counts | {
         "neglected": sum(line.neglected for line in decisions),
+        "defaulted": sum(bool(line.defaulted) for line in decisions),
         "idle": sum(line.idle for line in decisions),
         "signings": sum(line.signed for line in decisions),
         "unscouted": sum(line.unscouted for line in decisions),
