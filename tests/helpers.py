@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -68,6 +69,11 @@ def run(*command, **variables):
     """Run a program in a fresh process."""
     environment = os.environ | variables
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def forked(*arguments, limits=None, **variables):

@@ -1,6 +1,5 @@
 """Boards on loopback, and an entrant who speaks the API by hand."""
 
-import socket
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -29,11 +28,6 @@ app(sys.argv[1:])
 def new_board(path="board", hours=72, **settings):
     track = load_track("model", TWO_WORLDS | settings)
     return Board.create(Path(path).absolute(), track, "A board", hours)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def start_server(board, port=0, rate=1000, building=False):

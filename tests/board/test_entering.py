@@ -15,9 +15,9 @@ from pitch2board.board.attempts import Attempt
 from pitch2board.entering.client import BoardClient, _PassingError
 from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.folder import RunFolder
-from tests.board.hosting import TWO_WORLDS, free_port, new_board, start_server
+from tests.board.hosting import TWO_WORLDS, new_board, served, start_server
 from tests.fake_provider import plays, stumbles, tool_call_after
-from tests.helpers import started
+from tests.helpers import free_port, started
 from tests.scaffolds.own_classes import Chatty
 from tests.scaffolds.test_mcp import over_http, text_of
 
@@ -70,6 +70,17 @@ def test_an_attempt_is_the_game_that_its_salt_gives(kind, hosted, invited, provi
     assert verify("run").difference is None
 
 
+def test_a_script_plays_fog_as_it_does_locally(monkeypatch):
+    grid = {"edition": "fog", "knowledge": "once", "tier": "manager", "control": "inmatch"}
+    board = new_board(**grid, seeds=1)
+    monkeypatch.setenv("P2B_TOKEN", invitations.invite(board, "Lab", 1))
+    with served(board) as url:
+        evaluate(policy="learner", board=url, out="run", quiet=True)
+    same = TWO_WORLDS | grid | {"seeds": 1, "salt": attempt_at(board).record.salt}
+    evaluate(policy="learner", **same, out="local", quiet=True)
+    assert facts_of("run") == facts_of("local") != {}
+
+
 def test_a_plain_mcp_client_finishes_an_attempt(hosted, invited):
     async def attempt():
         async with over_http(f"{hosted[1]}mcp", os.environ["P2B_TOKEN"]) as client:
@@ -84,12 +95,14 @@ def test_a_plain_mcp_client_finishes_an_attempt(hosted, invited):
     assert len(facts_of(played.run.path)) == 76
 
 
-def test_a_cap_stops_an_attempt_and_a_higher_one_resumes_it(hosted, invited, provider):
+@pytest.mark.parametrize("scaffold", ["memory", Chatty])
+def test_a_cap_stops_an_attempt_and_a_higher_one_resumes_it(scaffold, hosted, invited, provider):
+    agent = model(provider) | invited | {"scaffold": scaffold}
     with pytest.raises(UnfinishedError):
-        evaluate(**model(provider), **invited, max_cost=0.1)
+        evaluate(**agent, max_cost=0.1)
     assert attempt_at(hosted[0]).status().salt is None
-    evaluate(**model(provider), **invited, max_cost=10)
-    evaluate(**model(provider), **invited)
+    evaluate(**agent, max_cost=100)
+    assert evaluate(**agent).seasons["restarts"].sum() == 0
     assert len(provider.requests) == 76
     assert not attempt_at(hosted[0], 2).path.exists()
 

@@ -50,8 +50,8 @@ def serving(command_for, ready):
 def llama_server(context, *more):
     assert shutil.which("llama-server"), "install llama.cpp, for example from conda-forge"
     flags = ("-m", gguf_of(MODEL), "-c", context, "-np", 1, "-t", THREADS)
-    flags += ("--host", "127.0.0.1", "--jinja", "--metrics", "-fa", "off")
-    flags += ("-ctk", "f32", "-ctv", "f32", *more)
+    flags += ("--host", "127.0.0.1", "--jinja", "--metrics")
+    flags += more or ("-fa", "off", "-ctk", "f32", "-ctv", "f32")
     return serving(lambda port: (["llama-server", *flags, "--port", port], None), "/health")
 
 
@@ -128,9 +128,10 @@ def test_a_season_is_counted_as_the_server_counts_it_and_verifies():
 
 def test_a_model_plays_through_tools():
     template = Path(__file__).with_name("with_tools.jinja")
-    with llama_server(8192, "--chat-template-file", template) as address:
+    with llama_server(8192, "--chat-template-file", template, "-fa", "on") as address:
         table = f'[models.m]\nmodel = "openai/m"\napi_base = "{address}/v1"\n'
-        table += 'params = { tool_choice = "required", max_tokens = 300, temperature = 0 }'
+        table += 'params = { tool_choice = "required", parallel_tool_calls = false, '
+        table += "max_tokens = 300, temperature = 0 }"
         evaluated(table, "--scaffold", "tools", "--price", "100,0", "--max-cost", "4")
     lines = lines_of("run", "tools")
     called = {line["step"] for line in lines if line.get("tool_calls")}

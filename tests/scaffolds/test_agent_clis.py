@@ -11,9 +11,11 @@ import pytest
 
 from pitch2board import InputError, UnfinishedError, evaluate, load_rules
 from pitch2board.analysis import load
+from pitch2board.board.invitations import invite
 from pitch2board.scaffolds.agent_cli import launcher
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.text.briefing import briefing
+from tests.board.hosting import new_board, served
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
 
 pytestmark = pytest.mark.slow
@@ -204,3 +206,12 @@ def test_a_meter_passes_over_chatter_but_not_over_an_event_of_another_shape(name
     for kind in ("stream_event", "token_usage_record", "message_end"):
         meter.read(f'{{"type": "{kind}", "usage": 3}}')
     assert (meter.calls, "Error" in meter.misread) == ([], True)
+
+
+def test_one_can_enter_a_board(monkeypatch):
+    write_scaffold("plays")
+    monkeypatch.setenv("P2B_TOKEN", invite(board := new_board(seeds=1), "Lab", 1))
+    with served(board) as url:
+        runs = evaluate(scaffold="mine.toml", model="openai/fake", board=url, out="run", quiet=True)
+    assert list(runs.seasons["decisions"]) == [38, 38]
+    assert list(Path("run").glob("transcripts/*/*"))

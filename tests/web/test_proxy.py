@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pitch2board import evaluate
-from tests.helpers import ONE_WORLD, lines_of
+from tests.helpers import ONE_WORLD, free_port, lines_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
 PREFIX = "/proxy/8000/"
@@ -32,11 +31,6 @@ http {{
     }}
 }}
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture
