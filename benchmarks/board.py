@@ -103,7 +103,7 @@ def load() -> None:
                     time.sleep(0.2)
                 rows = asyncio.run(_rows(f"http://127.0.0.1:{port}", tokens, server))
             finally:
-                for process in (*psutil.Process(server.pid).children(recursive=True), server):
+                for process in (own := psutil.Process(server.pid), *own.children(recursive=True)):
                     process.kill()
     columns = ["Flooding connections", "Median move", "95% under", "Memory", "Flood refused"]
     note = (

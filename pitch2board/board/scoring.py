@@ -51,15 +51,15 @@ def play_scripts(board: Board, home: Path, jobs: int | None, display: Display) -
     write_whole(home / ARCHIVE, packed(run.path))
 
 
-def describe(home: Path, jobs: int | None, quiet: bool, warn: Callable[[str], None]) -> None:
-    """Value the decisions of the run in `home`, and write its page."""
+def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], None]) -> None:
+    """Value the decisions of the run in `home`, and write its page. Calls `meanwhile` often."""
     try:
-        runs = explain(home / "run", jobs=jobs, quiet=quiet)
+        runs = explain(home / "run", jobs=jobs, quiet=quiet, on_episode=meanwhile)
         write_whole(home / ARCHIVE, packed(home / "run"))
         page = as_html(runs, REFERENCE_POLICY, None)
     except OSError:  # the host's own trouble, such as a full disk, so the next build tries again
         raise
     except Exception as error:  # an entrant's words must not keep its scores off the board
-        warn(f"the page of {home} could not be made: {error!r:.200}")
+        Display().say(f"the page of {home} could not be made: {error!r:.200}")
         page = "<!doctype html><title>No page</title><p>This run has no page. Its archive is whole."
     write_whole(home / PAGE, page.encode())

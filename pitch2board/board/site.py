@@ -15,6 +15,7 @@ from pitch2board.board.invitations import BASELINE, Invitation, invitations_of
 from pitch2board.board.reported import reported_runs
 from pitch2board.board.scoring import ARCHIVE, PAGE, baselines_of, describe, play_scripts
 from pitch2board.board.standings import Contender, cost_a_season, tables_of
+from pitch2board.board.upkeep import state_of
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.locks import locked
 from pitch2board.reports.data import to_json
@@ -30,12 +31,20 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
     """Play out overdue attempts, score whatever is new, and write the site to `out`.
 
     Ranks are published first, and again with each run's account, since valuing takes minutes.
+    An attempt that starts or ends meanwhile is published at once.
     """
     _check_target(board, out)
     with locked(board.path / "building.lock", _WAIT_FOREVER):
-        homes = _published(board, out, jobs, quiet)
+        shown, homes = state_of(board), _published(board, out, jobs, quiet)
+
+        def publish_any_change() -> None:
+            nonlocal shown
+            if (state := state_of(board)) != shown:
+                shown = state
+                _published(board, out, 1, quiet=True)
+
         while left := [home for home in homes if not (home / PAGE).exists()]:
-            describe(left[-1], jobs, quiet, Display().say)
+            describe(left[-1], jobs, quiet, publish_any_change)
             homes = _published(board, out, jobs, quiet)
 
 

@@ -11,6 +11,7 @@ from pitch2board.analysis import accounts, load, summary
 from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
 from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
+from pitch2board.board.scoring import PAGE
 from pitch2board.settings.spec import EpisodeSpec
 
 _WORST_SHOWN = 8
@@ -53,13 +54,15 @@ class Contender:
             seasons=seasons.assign(seed=pd.factorize(seasons["seed"])[0]),
         )
         cells = {setting_of(cell.key): cell for cell in cells_of(pooled)}
-        split = {setting_of(row): row for row in accounts(pooled)}
+        is_valued = all((home / PAGE).exists() for home in self.homes.values())
+        split = {setting_of(row): row for row in accounts(pooled)} if is_valued else {}
         for row in summary(pooled):
             self.rows.append(
                 row | {"account": split.get(setting_of(row)), "cell": cells[setting_of(row)]}
             )
-        worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
-        self.worst = [dict(row) for _, row in worst.sort_values("value")[:_WORST_SHOWN].iterrows()]
+        if is_valued:
+            worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
+            self.worst = [dict(x) for _, x in worst.sort_values("value")[:_WORST_SHOWN].iterrows()]
 
 
 def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:

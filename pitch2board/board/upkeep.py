@@ -22,7 +22,7 @@ def keep_site_current(board: Board) -> None:
     built = None
     while True:
         with suppress(InputError, OSError):  # a file may be in the middle of being replaced
-            if (state := _state_of(board)) != built:
+            if (state := state_of(board)) != built:
                 builder = subprocess.Popen(
                     [*command, "--jobs", "1", "--quiet"], stdin=subprocess.DEVNULL
                 )
@@ -35,7 +35,8 @@ def keep_site_current(board: Board) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _state_of(board: Board) -> object:
+def state_of(board: Board) -> object:
+    """Return a value that changes whenever the site would."""
     records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
     records += (begun := list(board.path.glob("attempts/*/attempt.json")))
     attempts = [Attempt(board, path.parent.name) for path in begun]

@@ -1,6 +1,6 @@
 """`p2b explain`: value every decision of a run, and store the values beside the journals."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from pathlib import Path
@@ -44,12 +44,14 @@ def explain(
     salt: str | None = None,
     quiet: bool = False,
     add_prices: bool = True,
+    on_episode: Callable[[], None] = lambda: None,
 ) -> Runs:
     """Value the decisions of a run's finished episodes, store the values, and return the run.
 
     With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
     Stored values are reused, unless `futures` is given and they were made with a different number.
     With `add_prices`, every agent's unpriced values from version 2 get prices, which is quick.
+    `on_episode` is called after each episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     count = FUTURES if futures is None else checked_futures(futures)
@@ -72,6 +74,7 @@ def explain(
                 except InputError as error:
                     display.say(f"{episode.name} is left out: {error}")
                 display.advance(len(left))
+                on_episode()
     return load(run)
 
 

@@ -8,6 +8,7 @@ from pitch2board.board import invitations, site
 from pitch2board.board.folder import Board
 from pitch2board.board.scoring import PAGE
 from pitch2board.entering.wire import LARGEST_BODY, VERSION_HEADER, Told
+from pitch2board.review.explanation import values_of
 from tests.board.hosting import ByHand, new_board, served, view_in
 from tests.helpers import world_of
 
@@ -140,3 +141,20 @@ def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(monkeypatch):
     rows = json.loads((out / "board.json").read_text())["refereed"]
     assert {row["entrant"] for row in rows} == {"baseline", "Sound"}
     assert "could not be scored" in (out / f"agent-{entrant.attempt.id[:10]}.html").read_text()
+
+
+def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(monkeypatch):
+    board, seen = new_board(), []
+    with served(board) as url:
+
+        def value_slowly(spec, *task):
+            if not seen:
+                (entrant := ByHand(board, url)).apply()
+                entrant.finish()
+            rows = json.loads((board.path / "site/board.json").read_text())["refereed"]
+            seen.append([row["causes"] for row in rows if row["entrant"] == "Lab"])
+            return values_of(spec, *task)
+
+        monkeypatch.setattr("pitch2board.review.explanation.values_of", value_slowly)
+        site.build(board, board.path / "site", jobs=1, quiet=True)
+    assert (seen[0], seen[3]) == ([], [None])
