@@ -161,7 +161,7 @@ def test_tools_offers_the_actions_as_functions(provider):
         "ran out of tokens" in next(x for x in lines_of("run", "tools") if "reason" in x)["reason"]
     )
     offered = {tool["function"]["name"] for tool in provider.requests[0]["tools"]}
-    assert {"Continue", "SetMatchPlan"} <= offered and "MakeBid" not in offered
+    assert offered == {"Continue", "SetLineup", "SetTactics", "SetMatchPlan"}
 
 
 def test_killed_at_twenty_moments_a_conversation_ends_the_same(provider):

@@ -62,7 +62,7 @@ class _Instance:
         gateway.replayed_step = None if past is referee else len(past.decisions)
         self._agent = build()
         if hasattr(self._agent, "start"):
-            tools = action_functions(referee.edition.action, referee.spec.tier)
+            tools = action_functions(referee.edition.action, referee.spec)
             context = ScaffoldContext(**vars(context_of(past)), action_tools=tools, _own=self._own)
             self._run(self._agent.start, context)
         while _point(past) < _point(referee):

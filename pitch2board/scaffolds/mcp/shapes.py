@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from pitch2board.basics.vocabulary import Tier
+from pitch2board.basics.vocabulary import Control, Tier
 from pitch2board.game.actions import Action
+from pitch2board.game.core.verbs import When
 from pitch2board.game.verb_table import VerbRow
 from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS
+from pitch2board.settings.spec import EpisodeSpec
 
 # Without this, a client that validates calls would reject a malformed one before it is counted.
 _ANYTHING = {"description": "Anything else is counted as a malformed action."}
@@ -31,13 +33,14 @@ def detailed_parameters(model: type[Action], tier: Tier) -> dict[str, Any]:
     return ACT_PARAMETERS | {"action": action}
 
 
-def action_functions(model: type[Action], tier: Tier) -> list[dict[str, Any]]:
-    """Return a function for each action that `tier` allows, in the form of OpenAI's `tools`."""
+def action_functions(model: type[Action], spec: EpisodeSpec) -> list[dict[str, Any]]:
+    """Return a function for each action that `spec` allows, in the form of OpenAI's `tools`."""
     types = _parameter_types(model)
     functions = (
         {"name": verb.name, "description": _signature(verb), "parameters": _params(verb, types)}
         for verb in model.verbs.values()
-        if verb.tier.code <= tier.code
+        if verb.tier.code <= spec.tier.code
+        and (verb.when is not When.IN_A_MATCH or spec.control is Control.INMATCH)
     )
     return [{"type": "function", "function": function} for function in functions]
 
