@@ -42,7 +42,7 @@ def episodes_of(rule: StoppingRule, seeds: Iterable[int]) -> list[PlannedEpisode
 
 
 class _UnfinishedError(Exception):
-    """An episode that a judgement needs has not ended."""
+    """Whether `--precision` is met cannot be decided yet, since an episode is unfinished."""
 
 
 class Judge:
@@ -99,7 +99,7 @@ class Judge:
         return found
 
     def trimmed(self, manifest: Manifest) -> Manifest:
-        """Return `manifest` without the episodes that lie past a stop."""
+        """Return `manifest` without the episodes that are not needed, as `--precision` was met."""
         past = self.withheld(manifest.episodes, for_good=True)
         kept = [episode for episode in manifest.episodes if episode not in past]
         return manifest.model_copy(update={"episodes": kept})

@@ -30,7 +30,7 @@ class Settings(BaseModel):
     edition: str
     track: dict[str, Any]
     hours: float
-    """The time that an attempt may take."""
+    """The hours from an attempt's start to its deadline."""
 
 
 def read_record(model: type[Record], path: Path) -> Record:

@@ -4,14 +4,13 @@ import asyncio
 import time
 
 from pitch2board.basics.errors import InputError
-from pitch2board.entering.wire import Note
+from pitch2board.entering.wire import NOTES_A_MOVE, Note
 from pitch2board.journal.lines import Charge
 from pitch2board.journal.usage import TOKEN_COUNTS
 
 REQUESTS_A_SECOND = 30.0
 OPEN_EPISODES = 32  # an entrant's games in memory; opening another closes the one idle longest
 ALL_OPEN_EPISODES = 450  # about 2 MB each
-NOTES_A_DECISION = 500
 STEPS_A_REQUEST = 20  # replaying this many decisions counts as one more request
 _BURST_SECONDS = 3
 _LARGEST_FIGURE = 1e9  # of a call's tokens, dollars or seconds
@@ -38,8 +37,8 @@ class Allowance:
 
 def check_notes(notes: list[Note]) -> None:
     """Refuse figures that no call can have, since the site adds them up."""
-    if len(notes) > NOTES_A_DECISION:
-        raise InputError(f"a move may have at most {NOTES_A_DECISION} notes")
+    if len(notes) > NOTES_A_MOVE:
+        raise InputError(f"a move may have at most {NOTES_A_MOVE} notes")
     for note in (note for note in notes if isinstance(note, Charge)):
         for name in (*TOKEN_COUNTS, "cost_usd", "seconds", "calls", "prompt_characters"):
             if not 0 <= (getattr(note, name, None) or 0) <= _LARGEST_FIGURE:

@@ -37,15 +37,15 @@ def baselines_of(board: Board) -> Path:
 
 
 def play_scripts(board: Board, home: Path, jobs: int | None, display: Display) -> None:
-    """Play what the scripts have left of the run in `home`, which gives it its scores."""
+    """Play the scripts' unfinished episodes of the run in `home`, and write the run's archive."""
     if (home / ARCHIVE).exists():
         return
     manifest = (run := RunFolder(home / "run")).read_manifest()
-    scripts = [x for x, card in manifest.agents.items() if card.kind == "scripted"]
-    episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
-    entrants = [python_entrant(manifest.agents[x].identity["policy"], x) for x in scripts]
-    rules = board.edition.rules
     if manifest.salt:  # a self-reported run has no salt here, and was complete when it was added
+        scripts = [x for x, card in manifest.agents.items() if card.kind == "scripted"]
+        episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
+        entrants = [python_entrant(manifest.agents[x].identity["policy"], x) for x in scripts]
+        rules = board.edition.rules
         plan = plan_of(episodes, entrants, run.path, rules, board.calibration, manifest.salt)
         carry_out(plan, jobs, None, None, display)
     write_whole(home / ARCHIVE, packed(run.path))

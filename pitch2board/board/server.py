@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 from filelock import Timeout
@@ -30,13 +29,12 @@ from pitch2board.board.limits import Allowance
 from pitch2board.board.mcp_front import TOOLS, McpFront
 from pitch2board.board.refereeing import Games
 from pitch2board.calibrating.calibration import staleness
-from pitch2board.entering.wire import LARGEST_BODY, VERSION_HEADER, Application, Move
+from pitch2board.entering.wire import LARGEST_BODY, VERSION, VERSION_HEADER, Application, Move
 from pitch2board.journal.locks import locked
 from pitch2board.planning.compiling import compile_for
 
 T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
-_VERSION = version("pitch2board")
 _WAIT_FOR_THE_LAST_SERVER = 5  # seconds
 _REFUSAL_SECONDS = 0.5  # a refusal waits so long, which slows down each connection of a flood
 
@@ -80,9 +78,9 @@ class BoardServer:
     def _admitted(self, request: Request) -> Invitation | None:
         """Return the request's invitation, if it needs one. Raises `HTTPException` to refuse it."""
         path, theirs = request.scope["path"], request.headers.get(VERSION_HEADER)
-        if path.startswith("/api/") and theirs != _VERSION:
+        if path.startswith("/api/") and theirs != VERSION:
             raise HTTPException(
-                400, f"it runs pitch2board {_VERSION}, and you {theirs!s:.20}; install its version"
+                400, f"it runs pitch2board {VERSION}, and you {theirs!s:.20}; install its version"
             )
         if path == "/api/terms":
             return None

@@ -120,9 +120,8 @@ def _write(
         _listed(invitation, attempt, homes) for invitation, own in listing for attempt in own
     ]
     (out / "runs").mkdir(parents=True, exist_ok=True)
-    if not (
-        out / "board.json"
-    ).exists():  # marks the folder as a site, should this build be cut short
+    # This file marks the folder as a site, should the build be cut short.
+    if not (out / "board.json").exists():
         write_whole(out / "board.json", b"{}")
     files = {f"runs/{name}.zip": home / ARCHIVE for name, home in homes.items()}
     files |= {

@@ -12,6 +12,7 @@ from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
 from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
 from pitch2board.board.scoring import PAGE
+from pitch2board.reports.page import WORST_EACH
 from pitch2board.settings.spec import EpisodeSpec
 
 _WORST_SHOWN = 8
@@ -31,7 +32,7 @@ class Contender:
     baseline: bool = False
     revoked: bool = False
     broken: bool = False
-    """True if one of its runs could not be scored. It then has no rows, not rows of the rest."""
+    """True if one of the agent's runs could not be scored. The agent then has no rows at all."""
     rows: list[Row] = field(default_factory=list)
     """For each setting, the row of `summary`, with its `account`, its `cell` and its `rank`."""
     worst: list[Row] = field(default_factory=list)
@@ -71,8 +72,8 @@ def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:
         wanted = {tuple(getattr(spec, name) for name in (*SETTING, *WORLD)) for spec in only}
         keys = seasons[[*SETTING, *WORLD]].itertuples(index=False, name=None)
         seasons = seasons[[key in wanted for key in keys]]
-    # A run's page has each agent's five worst decisions, which are those that can be linked to.
-    costliest = runs.costliest[runs.costliest["agent"] == agent][:5]
+    # A run's page holds only so many decisions of each agent, and the site links to that page.
+    costliest = runs.costliest[runs.costliest["agent"] == agent][:WORST_EACH]
     return replace(runs, seasons=seasons, costliest=costliest)
 
 

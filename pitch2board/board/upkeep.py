@@ -36,7 +36,7 @@ def keep_site_current(board: Board) -> None:
 
 
 def state_of(board: Board) -> object:
-    """Return a value that changes whenever the site would."""
+    """Return a value that changes when an invitation, an attempt or a reported run does."""
     records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
     records += (begun := list(board.path.glob("attempts/*/attempt.json")))
     attempts = [Attempt(board, path.parent.name) for path in begun]

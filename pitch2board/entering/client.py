@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import TypeVar
 
 import httpx
@@ -15,13 +14,12 @@ from pydantic import BaseModel, ValidationError
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import single_line
-from pitch2board.entering.wire import VERSION_HEADER
+from pitch2board.entering.wire import VERSION, VERSION_HEADER
 from pitch2board.scaffolds.errors import OutageError
 from pitch2board.scaffolds.keys import as_meant
 
 Reply = TypeVar("Reply", bound=BaseModel)
 PATIENCE_SECONDS = 120  # for a board that is away or busy
-_VERSION = version("pitch2board")
 
 
 class _PassingError(Exception):
@@ -71,7 +69,7 @@ class BoardClient:
             raise InputError(f"{self.url} does not answer as a board does") from None
 
     def _send(self, path: str, body: BaseModel | None) -> bytes:
-        headers = {VERSION_HEADER: _VERSION, "content-type": "application/json"}
+        headers = {VERSION_HEADER: VERSION, "content-type": "application/json"}
         headers |= {"authorization": f"Bearer {self.token}"} if self.token else {}
         try:
             response = _http(os.getpid()).request(

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from pitch2board.basics.errors import InputError
 from pitch2board.entering.client import BoardClient
-from pitch2board.entering.wire import LARGEST_BODY, Move, Note, Position, unpacked_view
+from pitch2board.entering.wire import (
+    LARGEST_BODY,
+    NOTES_A_MOVE,
+    Move,
+    Note,
+    Position,
+    unpacked_view,
+)
 from pitch2board.game.actions import Action
 from pitch2board.game.editions import edition_of
 from pitch2board.game.observation import Observation
@@ -20,7 +27,6 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 
 _TEXTS = ("reply", "reasoning", "refusal", "tool_calls")
-_MOST_NOTES = 500  # a move carries no more; any others are left out of the board's copy
 _BYTES_A_CHARACTER = 6  # at worst, as JSON
 
 
@@ -122,8 +128,11 @@ class _BoardGame(_Views):
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """Return the notes as a move can carry them: no prompts, and only the ends of long texts."""
-    room = LARGEST_BODY // 4 // _BYTES_A_CHARACTER // max(len(notes[:_MOST_NOTES]), 1)
+    """Return the notes as a move can carry them: no prompts, and only the ends of long texts.
+
+    Notes past `NOTES_A_MOVE` are left out of the board's copy.
+    """
+    room = LARGEST_BODY // 4 // _BYTES_A_CHARACTER // max(len(notes[:NOTES_A_MOVE]), 1)
 
     def short(note: Note) -> Note:
         if not isinstance(note, Call):
@@ -131,7 +140,7 @@ def _abridged(notes: list[Note]) -> list[Note]:
         texts = {name: text[-room:] for name in _TEXTS if (text := getattr(note, name))}
         return note.model_copy(update=texts | {"exchange": note.exchange and Exchange(response={})})
 
-    return list(map(short, notes[:_MOST_NOTES]))
+    return list(map(short, notes[:NOTES_A_MOVE]))
 
 
 class _RemoteReferee(Referee):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import zlib
+from importlib.metadata import version
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -16,6 +17,8 @@ from pitch2board.journal.lines import Call, Decision, Fault, Launch, Malformed, 
 from pitch2board.settings.spec import EpisodeSpec
 
 VERSION_HEADER = "x-p2b-version"
+VERSION = version("pitch2board")  # a board and its entrants must run the same one
+NOTES_A_MOVE = 500  # the most that one move may carry
 LARGEST_BODY = 500_000  # bytes
 LONGEST_NAME = 120
 
@@ -78,7 +81,7 @@ class Status(BaseModel):
     deadline: str
     overdue: bool
     salt: str | None
-    """Null until the attempt has ended."""
+    """The secret that fixes the attempt's worlds. It is null until the attempt has ended."""
 
 
 class Told(BaseModel):
@@ -105,7 +108,7 @@ class Told(BaseModel):
 
 
 class Position(BaseModel):
-    """Where an episode stands."""
+    """An episode's present view and its decisions, as a board sends them to the entrant."""
 
     view: str
     """The bytes of the present view, as `packed_view` gives them."""

@@ -1,4 +1,4 @@
-"""The club's unspent means, and the squads and windows on which they could still be spent."""
+"""What a club could still buy: its transfer budget, wage room, squad and transfer windows."""
 
 from dataclasses import dataclass
 from typing import Any

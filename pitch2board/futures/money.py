@@ -27,7 +27,7 @@ class Fit(NamedTuple):
     spread: float = 5.12
     """The SD of ability, which sets how far a high reputation is discounted."""
     pace: float = 0.609
-    """Signings a market day."""
+    """How many players a club can expect to sign on one market day."""
     saturation: float = 29.4
     """The lead over the division, in rating points, at which a rating point is worth half."""
     later: float = 1.31

@@ -23,7 +23,7 @@ class StoppingRule(BaseModel):
     setting: EpisodeSpec
     """The setting, as `setting_in` gives it. Its scenario and seed mean nothing."""
     points: float
-    """The half-width of a 95% CI that is narrow enough, in luck-free points a season."""
+    """Play stops once the gap's 95% CI is within ± this many luck-free points a season."""
     against: tuple[str, ...]
     """The agents to whom the gaps are measured."""
     seeds: tuple[int, ...]

@@ -40,7 +40,7 @@ class Forecast:
     """The time with quick calls, if the agent played alone. None if it is not known."""
     high_seconds: float | None = 0.0
     queue: str = ""
-    """Agents with the same queue take turns, so their times add up."""
+    """Names the limit on episodes at once. Agents under one limit have their times added up."""
     measured: int = 0
     """How many of the agent's finished episodes the figures are projected from."""
     guessed: bool = False

@@ -47,7 +47,10 @@ def value_sheet(
 
 
 def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
-    """Return the values of a decision and of its alternatives, whose `actions` are in words."""
+    """Return a table of the values of the move played and of each alternative to it.
+
+    `actions` describes each of those moves in words, with the played move first.
+    """
     rows = [(f"{shown['agent']}, as played", shown), *shown["alternatives"].items()]
     labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
     return value_sheet("Value", ("Who", "Action", "By cause"), labels, [row for _, row in rows])

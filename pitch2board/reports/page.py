@@ -18,7 +18,7 @@ from pitch2board.reports.templating import environment
 from pitch2board.screens.screen import Screen
 
 MOST_BYTES = 2_900_000
-_WORST_EACH, _WORST_IN_ALL = 5, 30
+WORST_EACH, _WORST_IN_ALL = 5, 30
 
 
 def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
@@ -71,7 +71,7 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
                     own.append((loss, episode, row))
                 if row["action"] is None:
                     unreadable.setdefault(episode.agent, (loss, episode, row))
-            own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:_WORST_EACH]
+            own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:WORST_EACH]
     for agent, example in unreadable.items():
         if example not in by_agent[agent]:
             by_agent[agent].insert(1, example)

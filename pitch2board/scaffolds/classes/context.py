@@ -66,7 +66,7 @@ class ScaffoldContext(Context):
 
     @cached_property
     def endpoint(self) -> "Endpoint":
-        """An OpenAI-compatible address for this episode alone, which leads where `llm` does."""
+        """A local OpenAI-compatible server for this episode. Its calls are metered like `llm`'s."""
         from pitch2board.scaffolds.models.endpoint import endpoint_to  # slow to import
 
         return self._own.cleanup.enter_context(endpoint_to(self._own.gateway))
