@@ -7,6 +7,7 @@ from pitch2board.old_paths import forward_old_paths
 from pitch2board.registration import register_environments
 
 if TYPE_CHECKING:
+    from pitch2board.api import arena as arena
     from pitch2board.api import estimate as estimate
     from pitch2board.api import evaluate as evaluate
     from pitch2board.basics.errors import InputError as InputError
@@ -35,6 +36,7 @@ _HOMES = {
     "Rules": "settings.rules",
     "ScaffoldContext": "scaffolds.classes.context",
     "UnfinishedError": "running.execution",
+    "arena": "api",
     "episode_at": "review.moments",
     "estimate": "api",
     "explain": "review.explanation",

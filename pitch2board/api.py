@@ -1,4 +1,4 @@
-"""`pitch2board.evaluate` and `pitch2board.estimate`: the same jobs as `p2b evaluate`."""
+"""`pitch2board.evaluate`, `arena` and `estimate`: the jobs of `p2b evaluate` and `p2b arena`."""
 
 import tempfile
 from pathlib import Path
@@ -11,7 +11,8 @@ from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.game.editions import edition_named, edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
 from pitch2board.parallel.tasks import check_jobs
-from pitch2board.planning.entrants import Policies, entrants_of
+from pitch2board.planning.arena import make_arena_plan
+from pitch2board.planning.entrants import Policies, entrants_named, entrants_of
 from pitch2board.planning.forecast import Forecast, forecasts
 from pitch2board.planning.plan import RunPlan, make_plan, with_precision
 from pitch2board.planning.strays import refuse_strays
@@ -52,7 +53,7 @@ def evaluate(
     """
     check_jobs(jobs)
     if board is None:
-        plan = _plan(track, **settings)
+        plan = _plan(track, False, **settings)
         carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
         out, salt = plan.folder.path, plan.salt
     else:
@@ -64,16 +65,37 @@ def evaluate(
     return load(out)
 
 
+def arena(
+    track: str | Path | Policies = "model",
+    *,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+    scheduler: str | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Runs:
+    """Play a track's agents against each other in the same leagues, or resume that run.
+
+    The arguments are those of `evaluate`, and `seats`: how many clubs of a league the agents run.
+    `jobs` counts leagues.
+    """
+    check_jobs(jobs)
+    plan = _plan(track, True, **settings)
+    carry_out(plan, jobs, max_cost, scheduler, Display(quiet, "leagues"))
+    return load(plan.folder.path)
+
+
 def estimate(
     track: str | Path | Policies = "model",
     *,
     jobs: int | None = None,
     board: str | None = None,
+    arena: bool = False,
     **settings: Any,
 ) -> list[Forecast]:
     """Forecast each agent's remaining episodes, calls, tokens, cost and time under `evaluate`.
 
-    No API key is needed, and nothing is written.
+    With `arena`, the forecast is of an arena. No API key is needed, and nothing is written.
     """
     check_jobs(jobs)
     if board is not None:
@@ -88,13 +110,15 @@ def estimate(
             return forecasts(
                 make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None), jobs
             )
-    plan = _plan(track, **settings)
+    plan = _plan(track, arena, **settings)
     refuse_strays(plan)
     return forecasts(plan, jobs)
 
 
 def _plan(
     track: str | Path | Policies,
+    in_arena: bool,
+    /,
     policy: Policies | None = None,
     out: str | Path | None = None,
     salt: str | None = None,
@@ -104,17 +128,16 @@ def _plan(
     **settings: Any,
 ) -> RunPlan:
     track, grid, policy = _track(track, policy, models_file, settings)
-    folder = RunFolder(Path(out) if out else Path("runs") / Path(track).stem.lower())
+    name = Path(track).stem.lower() + ("-arena" if in_arena else "")
+    folder = RunFolder(Path(out) if out else Path("runs") / name)
     earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
-    rules = load_rules(rules, grid.edition)
-    plan = make_plan(
-        grid,
-        entrants_of(grid, policy, earlier, edition_of(rules)),
-        folder.path,
-        rules,
-        read_calibration(Path(calibration) if calibration else None, edition_of(rules)),
-        salt,
-    )
+    edition = edition_of(rules := load_rules(rules, grid.edition))
+    entrants = (entrants_named if in_arena else entrants_of)(grid, policy, earlier, edition)
+    scale = read_calibration(Path(calibration) if calibration else None, edition)
+    if in_arena:
+        plan = make_arena_plan(grid, entrants, folder, rules, scale, salt)
+    else:
+        plan = make_plan(grid, entrants, folder.path, rules, scale, salt)
     return with_precision(plan, grid)
 
 

@@ -7,6 +7,7 @@ from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.knowledge import prices, recall, withdrawals
+from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.power import power
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
@@ -21,9 +22,11 @@ __all__ = [
     "behaviour",
     "by_season",
     "composition_gaps",
+    "contests",
     "contrast_accounts",
     "contrasts",
     "frame",
+    "head_to_head",
     "load",
     "peak_seasons",
     "power",

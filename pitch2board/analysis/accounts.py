@@ -11,7 +11,6 @@ import pandas as pd
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of
 from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import CAUSES, Row, Runs
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 
 def accounts(runs: Runs) -> list[Row]:
@@ -31,7 +30,7 @@ def accounts(runs: Runs) -> list[Row]:
     ]
 
 
-def contrast_accounts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
+def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
     """For each pair of cells that differ in one factor, split the change in the gap by cause.
 
     A row is the second cell's account minus the first's, on the worlds that both have played. Pairs

@@ -21,7 +21,6 @@ from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import Settings
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 # Okabe and Ito's palette, which stays distinct to colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -44,7 +43,7 @@ AXIS_LABELS = {
     "z": "Z, paired",
     "z_frozen": "Z, frozen",
     "expected_score": "Expected score (points a season)",
-    "expected_gap": f"Points a season over {REFERENCE_POLICY}",
+    "expected_gap": "Points a season over {reference}",
     "recall_rate": "Notices heeded",
     "skip_rate": "Decisions skipped",
     "matchday_skip_rate": "Matchdays skipped",
@@ -80,8 +79,13 @@ def bars(estimates: Sequence[Estimate]) -> tuple[Any, Any]:
     return mean, np.abs([mean - low, high - mean])
 
 
-def name_axis(axis: Any, metric: str) -> None:
-    axis.set_label_text(AXIS_LABELS.get(metric, metric.replace("_", " ").capitalize()))
+def metric_name(metric: str, runs: Runs) -> str:
+    name = AXIS_LABELS.get(metric, metric.replace("_", " ").capitalize())
+    return name.format(reference=runs.reference)
+
+
+def name_axis(axis: Any, metric: str, runs: Runs) -> None:
+    axis.set_label_text(metric_name(metric, runs))
     if metric.endswith("_rate"):
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
         axis.set_major_formatter(PercentFormatter(1.0))
@@ -148,16 +152,16 @@ class Canvas:
     def look(self, agent: str) -> dict[str, Any]:
         """Return the agent's colour, marker and label, which are the same in every plot."""
         label = self.label(agent, 46)
-        if agent == REFERENCE_POLICY:
+        if agent == self.runs.reference:
             return {"color": REFERENCE_COLOUR, "marker": ".", "label": label}
-        index = sorted(set(self.runs.agents) - {REFERENCE_POLICY}).index(agent)
+        index = sorted(set(self.runs.agents) - {self.runs.reference}).index(agent)
         colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
         return {"color": colour, "marker": marker, "markersize": 4, "label": label}
 
     def name_x(self, metric: str) -> None:
         """Label the horizontal axis, once for all panels."""
         for axes in self.axes:
-            name_axis(axes.xaxis, metric)
+            name_axis(axes.xaxis, metric, self.runs)
         if len(self.axes) > 1:
             label = self.axes[0].get_xlabel()
             for axes in self.axes:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.usage import changes_of_model
@@ -51,6 +52,11 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             found.append((agent, _RESTARTED.format(times=counted(restarts, "time"))))
         if names:
             found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
+    if unread := unread_leagues(runs):
+        words = "is missing or damaged, so its matches are not in the head-to-head results"
+        found.append(
+            ("all", f"The journal of {counted(unread, 'league')} {words}. Run p2b verify.")
+        )
     damaged = list(runs.damage.items())
     found += [(runs.name_of(e), f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]
     others = Counter(runs.name_of(episode) for episode, _ in damaged[_DAMAGED_SHOWN:])

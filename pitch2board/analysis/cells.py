@@ -8,7 +8,7 @@ import pandas as pd
 
 from pitch2board.analysis.runs import ACCOUNT, CELL, SETTING, WORLD, Row, Runs
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice, Control, Knowledge, Tier
+from pitch2board.basics.vocabulary import Choice, Control, Knowledge, Tier
 from pitch2board.journal.stopping import StoppingRule
 
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
@@ -54,11 +54,11 @@ class Cell:
 
     @cached_property
     def planned(self) -> int:
-        return len(self.rows.drop_duplicates([*WORLD, "repeat"]))
+        return len(self.rows["episode"].unique())
 
     @cached_property
     def finished(self) -> int:
-        return len(self.played.drop_duplicates([*WORLD, "repeat"]))
+        return len(self.played["episode"].unique())
 
     @cached_property
     def complete(self) -> bool:
@@ -73,7 +73,7 @@ class Cell:
     def worlds(self) -> pd.DataFrame:
         """The cell's finished episodes, reduced to one row per world.
 
-        Scores are averaged over seasons and repeats, and counts are summed over both.
+        Scores are averaged over seasons, repeats and an arena's seats, and counts are summed.
         """
         rows = self.played.assign(played=1, goal_met=self.played["goal_met"].astype(float))
         rows["in_second_division"] = (rows["division"] == 2).astype(int)
@@ -146,4 +146,4 @@ def cells_of(runs: Runs) -> list[Cell]:
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
         rule = rules.get(tuple(first[name] for name in CELL))
         cells.append(_cell(key | {name: first[name] for name in CELL}, rows, rule))
-    return sorted(cells, key=lambda c: (setting_of(c.key), c.key["agent"] != REFERENCE_POLICY))
+    return sorted(cells, key=lambda c: (setting_of(c.key), c.key["agent"] != runs.reference))

@@ -62,14 +62,14 @@ def _order(factor: str, level: Any) -> tuple[Any, ...]:
     return (level != BASE_SCAFFOLD, level)
 
 
-def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
+def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
     """Yield the pairs of finished cells that differ in one factor, such as the tier or the model.
 
     For the factor `agent`, each agent is paired with `baseline`, and the agents of a declared
-    comparison with each other. If two cells differ in horizon, the longer is cut to the seasons of
-    the shorter.
+    comparison with each other, as all are in an arena that declares none. If two cells differ in
+    horizon, the longer is cut to the seasons of the shorter.
     """
-    if baseline not in runs.agents:
+    if (baseline := baseline or runs.reference) not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
     cells = [cell for cell in cells_of(runs) if cell.complete]
     for factor, held in _HELD.items():
@@ -89,10 +89,16 @@ def pairs_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Iterator[Pair]:
                     yield Pair(factor, first, second.during(1, first.key["seasons"]))
 
 
+def _pairs_that_matter(runs: Runs) -> list[tuple[str, str]]:
+    if runs.manifest.comparisons or not runs.manifest.arena:
+        return runs.manifest.comparisons
+    return list(combinations((label for label in runs.agents if label != runs.reference), 2))
+
+
 def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pair]:
     """Yield the declared comparisons among one setting's `cells` that no other factor covers."""
     by_agent = {cell.key["agent"]: cell for cell in cells}
-    for labels in runs.manifest.comparisons:
+    for labels in _pairs_that_matter(runs):
         if baseline not in labels and set(labels) <= by_agent.keys():
             first, second = (by_agent[label] for label in labels)
             parts = [(first.key[name], second.key[name]) for name in ("model", "scaffold")]
@@ -100,20 +106,22 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
                 yield Pair("agent", first, second)
 
 
-def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
+def contrasts(runs: Runs, baseline: str | None = None) -> list[Row]:
     """Test the difference between each two cells that differ in one factor, such as the tier.
 
     Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
     the factor `agent`, each agent is compared with `baseline`. Holm's correction is applied over
     the rows that share a factor and a metric. Rows that compare the reference policy with itself in
     another setting are corrected separately. Rows that are `declared` with `--compare` are
-    corrected among themselves alone. `comparisons` is the number that a row was corrected for.
+    corrected among themselves alone, and so are the pairs of an arena's agents if none is declared.
+    `comparisons` is the number that a row was corrected for.
     """
-    rows, wanted = [], set(map(frozenset, runs.manifest.comparisons))
+    rows, wanted = [], set(map(frozenset, _pairs_that_matter(runs)))
+    baseline = baseline or runs.reference
     usual: dict[object, dict[object, list[Row]]] = defaultdict(dict)
     declared: dict[object, dict[object, list[Row]]] = defaultdict(dict)
     for index, pair in enumerate(pairs_of(runs, baseline)):
-        of_reference = pair.describe()["held"].get("agent") == REFERENCE_POLICY
+        of_reference = pair.describe()["held"].get("agent") == runs.reference
         for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
             gaps = differences(pair.first, pair.second, metric)
             if gaps.empty:
@@ -126,7 +134,7 @@ def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
                 "worlds": len(gaps),
                 "verdict": "too few worlds",
                 "agents": [pair.first.key["agent"], pair.second.key["agent"]],
-                "declared": pair.agents in wanted,
+                "declared": pair.agents in wanted and bool(runs.manifest.comparisons),
                 "comparisons": 0,
             }
             rows.append(row)
@@ -134,7 +142,7 @@ def contrasts(runs: Runs, baseline: str = REFERENCE_POLICY) -> list[Row]:
                 continue
             if pair.factor != "agent" or baseline in pair.agents:
                 usual[pair.factor, metric, of_reference][index] = [row]
-            if row["declared"]:
+            if pair.agents in wanted:
                 test = (pair.agents, setting_of(pair.first.key))
                 declared[metric].setdefault(test, []).append(row)
     for family in (*usual.values(), *declared.values()):
@@ -151,10 +159,10 @@ def _correct(tests: list[list[Row]]) -> None:
             row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
 
 
-def tested_metric(row: Row) -> str:
+def tested_metric(row: Row, reference: str = REFERENCE_POLICY) -> str:
     """Return the metric on which reports judge a contrast.
 
     The reference also gains from a wider tier, so another agent's tiers are compared by its gap.
     """
-    by_gap = row["factor"] == "tier" and row["held"]["agent"] != REFERENCE_POLICY
+    by_gap = row["factor"] == "tier" and row["held"]["agent"] != reference
     return "expected_gap" if by_gap else "expected_score"

@@ -11,7 +11,7 @@ from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, set
 from pitch2board.analysis.contrasts import BASE_SCAFFOLD, pairs_of
 from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Tier
+from pitch2board.basics.vocabulary import Tier
 
 _METRIC = "z_expected"
 
@@ -25,7 +25,7 @@ def composition_gaps(runs: Runs) -> list[Row]:
         pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _METRIC))}
         for pair in pairs_of(runs)
         if (pair.first.key["tier"], pair.second.key["tier"]) == (Tier.COACH, Tier.MANAGER)
-        and pair.first.key["agent"] != REFERENCE_POLICY
+        and pair.first.key["agent"] != runs.reference
     ]
 
 

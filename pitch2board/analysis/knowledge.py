@@ -9,7 +9,7 @@ from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, sce
 from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import WORLD, Row, Runs
 from pitch2board.analysis.statistics import stratified_rate
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Knowledge
+from pitch2board.basics.vocabulary import Knowledge
 
 _PRICES = {
     (Knowledge.TOLD, Knowledge.KEPT): "learning",
@@ -27,7 +27,7 @@ def prices(runs: Runs) -> list[Row]:
     rows = []
     for pair in pairs_of(runs):
         price = _PRICES.get((pair.first.key["knowledge"], pair.second.key["knowledge"]))
-        if price and pair.first.key["agent"] != REFERENCE_POLICY:
+        if price and pair.first.key["agent"] != runs.reference:
             lost = differences(pair.second, pair.first, "expected_score")
             row = {"price_of": price, "points": mean_of(lost), "worlds": len(lost)}
             rows += [pair.describe()["held"] | row] if len(lost) else []

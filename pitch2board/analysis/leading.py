@@ -5,7 +5,6 @@ from itertools import takewhile
 
 import pandas as pd
 
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.manifest import Manifest
 
 
@@ -30,7 +29,7 @@ def counted_seasons(
     if leading := list(takewhile(lambda seed: complete[seed], complete.index)):
         counted = ~stopped | seasons["seed"].isin(leading)
     # The reference counts on the worlds where another agent does, or where none was planned.
-    others = seasons["agent"] != REFERENCE_POLICY
+    others = seasons["agent"] != manifest.reference
     worlds = [seasons[x] for x in (*setting, "scenario", "seed")]
     wanted, planned = (
         x.groupby(worlds, dropna=False).transform("any") for x in (counted & others, others)

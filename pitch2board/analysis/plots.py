@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.canvas import (
-    AXIS_LABELS,
     COLOURS,
     REFERENCE_COLOUR,
     Canvas,
@@ -21,6 +20,7 @@ from pitch2board.analysis.canvas import (
     bars,
     canvas_for,
     folded,
+    metric_name,
     name_axis,
 )
 from pitch2board.analysis.cells import RATES
@@ -29,7 +29,7 @@ from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
 from pitch2board.analysis.wording import Settings, coverage, interval, number, percent
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Control, Knowledge, Tier
+from pitch2board.basics.vocabulary import Control, Knowledge, Tier
 
 __all__ = [
     "NothingToPlotError",
@@ -88,7 +88,7 @@ def _lines(canvas: Canvas, axes: Axes, series: Series, metric: str) -> None:
         places = np.array(list(points)) + nudge
         axes.errorbar(places, mean, yerr=error, linewidth=1.1, **canvas.look(agent))
     if canvas.ax or ((place := axes.get_subplotspec()) and place.is_first_col()):
-        name_axis(axes.yaxis, metric)
+        name_axis(axes.yaxis, metric, canvas.runs)
 
 
 def _across(runs: Runs, factor: str, levels: list[str], metric: str, ax: Axes | None) -> Figure:
@@ -133,7 +133,7 @@ def recall(runs: Runs, *, ax: Axes | None = None) -> Figure:
     A dotted line shows how often the same agent makes that choice with no notice.
     """
     with canvas_for(runs, "z", ax) as canvas:
-        rows = [row for row in recall_by_lag(runs) if row["agent"] != REFERENCE_POLICY]
+        rows = [row for row in recall_by_lag(runs) if row["agent"] != runs.reference]
         bands = sorted({(row["lag_from"], row["lag_to"]) for row in rows})
         cells = [c for c in canvas.finished if any(c.key.items() <= row.items() for row in rows)]
         for axes, own in canvas.panels(cells, "of the fog edition"):
@@ -192,7 +192,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected", *, ax: Axes | None
             axes.imshow(grid, cmap="RdBu", vmin=-2 * reach, vmax=2 * reach, aspect="auto")
             axes.set_xticks(range(len(scaffolds)), [folded(name, width) for name in scaffolds])
             axes.set_yticks(range(len(models)), [canvas.label(model, 24) for model in models])
-        label = f"Each cell: {AXIS_LABELS.get(metric, metric)}"
+        label = f"Each cell: {metric_name(metric, runs)}"
         if ax:
             ax.set_xlabel(label)
         else:
@@ -212,7 +212,7 @@ def score_against_cost(runs: Runs, metric: str = "z_expected", *, ax: Axes | Non
                 axes.errorbar(cost, mean, yerr=error, **canvas.look(cell.key["agent"]))
             axes.set_xlim(0, 1.1 * max(cell.rows["cost_usd"].mean() for cell in own))
             axes.set_xlabel("Dollars a season")
-        name_axis(canvas.axes[0].yaxis, metric)
+        name_axis(canvas.axes[0].yaxis, metric, runs)
         canvas.legend()
     return canvas.figure
 
@@ -223,7 +223,7 @@ def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> 
     The run must have been through `p2b explain`.
     """
     with canvas_for(runs, "expected_gap", ax) as canvas:
-        wanted = set(runs.agents) - {REFERENCE_POLICY}
+        wanted = set(runs.agents) - {runs.reference}
         wanted = wanted if agent is None else {runs.manifest.label_of(agent)}
         rows = sorted((r for r in accounts(runs) if r["agent"] in wanted), key=lambda r: r["agent"])
         if not rows:

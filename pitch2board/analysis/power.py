@@ -5,13 +5,12 @@ from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import detectable_gap, sd_upper_limit, seeds_needed, within_sd
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 
 _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfect season
 
 
 def power(
-    runs: Runs, seeds: int | None = None, gap: float = 1.0, baseline: str = REFERENCE_POLICY
+    runs: Runs, seeds: int | None = None, gap: float = 1.0, baseline: str | None = None
 ) -> list[Row]:
     """Estimate the smallest gap detectable with `seeds`, and the seeds needed to detect `gap`.
 

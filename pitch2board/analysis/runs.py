@@ -14,14 +14,13 @@ import pandas as pd
 from pitch2board.analysis.subsets import renamed, selected
 from pitch2board.basics.lists import pair_items
 from pitch2board.basics.vocabulary import (
-    REFERENCE_POLICY,
     Cause,
     DecisionKind,
     Outcome,
     is_relegated,
 )
 from pitch2board.journal.episodes import Journal, read_journal
-from pitch2board.journal.lines import Call, Charge, Decision, Launch, Line, Season
+from pitch2board.journal.lines import Call, Charge, Decision, Header, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.truncation import truncated
 from pitch2board.journal.usage import total_cost
@@ -81,6 +80,11 @@ class Runs:
     @property
     def agents(self) -> dict[str, AgentCard]:
         return self.manifest.agents
+
+    @property
+    def reference(self) -> str:
+        """The agent from which every gap is measured: `greedy`, or an arena's `all-greedy`."""
+        return self.manifest.reference
 
     def name_of(self, episode: PlannedEpisode) -> str:
         return self.names.get(episode.agent, episode.agent)
@@ -155,6 +159,8 @@ def _valued(value: Value | None) -> Row:
 
 def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     own = [name for name in Decision.model_fields if name != "type"]
+    if (rows := list(rows)) and "seat" in rows[0]:
+        own.insert(0, "seat")
     table = pd.DataFrame(
         rows, columns=[*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
     )
@@ -185,6 +191,8 @@ def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row
 def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
+    if manifest.arena:
+        columns += ["seat", "club", "match_scores"]
     seasons = pd.DataFrame(rows, columns=columns)
     seasons = seasons.astype(
         dict.fromkeys([*_PAIRED, "points", "cost_usd"], float) | {"participant": object}
@@ -250,8 +258,20 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
             "restarts": kinds["restart"],
             "by_model": _by_model(card, charges, cut),
         }
+        if episode.spec.seats:
+            row["club"] = next((line.club for line in lines[:1] if isinstance(line, Header)), None)
+            row["match_scores"] = _match_scores(line for line in own if isinstance(line, Decision))
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
+
+
+def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
+    """Return the luck-free score of each match, by its date."""
+    scores: dict[str, float] = {}
+    for line in decisions:
+        if line.kind in (DecisionKind.MATCHDAY, DecisionKind.IN_MATCH):
+            scores[line.date] = scores.get(line.date, 0.0) + line.expected_score
+    return scores
 
 
 @dataclass(frozen=True)
@@ -292,13 +312,15 @@ def _counts(decisions: list[Decision]) -> Row:
 
 
 def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
-    pair = [*SETTING, *WORLD, "season"]
-    reference = seasons.loc[(seasons["agent"] == REFERENCE_POLICY) & (seasons["repeat"] == 0)]
+    pair = [*SETTING, *WORLD, "season", *(["seat"] if manifest.arena else [])]
+    reference = seasons.loc[(seasons["agent"] == manifest.reference) & (seasons["repeat"] == 0)]
     reference = reference[pair + _PAIRED].rename(columns={n: f"reference_{n}" for n in _PAIRED})
     frozen = pd.DataFrame(
         [row.model_dump(mode="json") for row in manifest.calibration],
         columns=list(CalibrationRow.model_fields),
     )
+    if manifest.arena:  # the calibration's means are of the scenario's own club, with no company
+        frozen[["mu", "net_value_mu", "squad_value_mu"]] = math.nan
     table = seasons.merge(reference, how="left", on=pair)
     table = table.merge(frozen, how="left", on=["world", "scenario", "tier", "season"])
     gap = table["expected_score"] - table["reference_expected_score"]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.lists import items_of, seed_items
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, choice_among
+from pitch2board.basics.vocabulary import choice_among
 from pitch2board.journal.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _FIELDS = (*_OF_AGENTS, "tier", "control", "seasons", "world", "knowledge", *_OF
 
 def selected(runs: "Runs", wanted: Mapping[str, Any], reference: bool) -> "Runs":
     seasons = runs.seasons
-    is_reference, keep = seasons["agent"] == REFERENCE_POLICY, pd.Series(True, seasons.index)
+    is_reference, keep = seasons["agent"] == runs.reference, pd.Series(True, seasons.index)
     for given, levels in wanted.items():
         if (name := "seed" if given == "seeds" else given) not in _FIELDS:
             raise unknown("field", given, _FIELDS)
@@ -40,12 +40,12 @@ def selected(runs: "Runs", wanted: Mapping[str, Any], reference: bool) -> "Runs"
     journals = {episode: path for episode, path in runs.journals.items() if episode.id in ids}
     manifest, same_worlds = runs.manifest, not wanted.keys() & {*_OF_WORLDS, "seeds"}
     update = {
-        "agents": {x: card for x, card in runs.agents.items() if x in {*labels, REFERENCE_POLICY}},
+        "agents": {x: card for x, card in runs.agents.items() if x in {*labels, runs.reference}},
         "episodes": [e.model_copy(update={"agent": runs.name_of(e)}) for e in journals],
         "stopping": [
             rule
             for rule in manifest.stopping
-            if same_worlds and {rule.agent, *rule.against} <= {*labels, REFERENCE_POLICY}
+            if same_worlds and {rule.agent, *rule.against} <= {*labels, runs.reference}
         ],
         "comparisons": [pair for pair in manifest.comparisons if set(pair) <= labels],
     }
@@ -85,8 +85,8 @@ def renamed(runs: "Runs", given: Mapping[str, str]) -> "Runs":
             raise unknown("agent, model or scaffold", old, [*manifest.agents, *sorted(parts)])
         if not (isinstance(new, str) and new.strip()):
             raise InputError(f"the new name for {old} must be some text, not {new!r:.40}")
-        if (old == REFERENCE_POLICY) != (new == REFERENCE_POLICY):
-            raise InputError(f"the name {REFERENCE_POLICY} belongs to the reference, and is fixed")
+        if (old == runs.reference) != (new == runs.reference):
+            raise InputError(f"the name {runs.reference} belongs to the reference, and is fixed")
     cards = {}
     for label, card in manifest.agents.items():
         model, scaffold = (x and given.get(x, x) for x in (card.model, card.scaffold))

@@ -10,7 +10,7 @@ from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.usage import changes_of_model, usage_in
 from pitch2board.analysis.wording import Settings
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, DecisionKind
+from pitch2board.basics.vocabulary import DecisionKind
 
 _REQUESTS = (
     "calls",
@@ -45,8 +45,8 @@ def _describe(cell: Cell) -> Row:
 def summary(runs: Runs) -> list[Row]:
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
-    `rank` is None for an agent with unfinished episodes, for a privileged one, and for one with
-    `other_worlds`: those of its setting's agents who have not played the worlds that most have. A
+    `rank` is None for an agent with unfinished episodes, for a privileged one, for an arena's
+    reference, and for one with `other_worlds`: it has not played the worlds that most have. A
     row is `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were
     truncated, or the served model changed. Each is judged for each of the agent's models.
 
@@ -67,6 +67,9 @@ def summary(runs: Runs) -> list[Row]:
         z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
         rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
         ranked = [r for r in rows if r["scored"] and not (r["privileged"] or r["other_worlds"])]
+        if runs.manifest.arena:  # its reference played in other leagues
+            ranked = [row for row in ranked if row["agent"] != runs.reference]
+            rows.sort(key=lambda row: row["agent"] == runs.reference)
         means = [z[row["agent"]] for row in ranked]
         for row in ranked if len(ranked) > 1 or not apart else ():
             row["rank"] = 1 + means.index(z[row["agent"]])
@@ -92,7 +95,7 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
     worlds = {
         agent: frozenset(cell.worlds.index)
         for cell in cells
-        if cell.complete and (agent := cell.key["agent"]) != REFERENCE_POLICY
+        if cell.complete and (agent := cell.key["agent"]) != runs.reference
     }
     for cell in cells:
         if cell.may_stop_early and (own := worlds.get(cell.key["agent"])):

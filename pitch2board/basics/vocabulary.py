@@ -143,6 +143,7 @@ MAX_SEASONS = 10
 MAX_CONCURRENCY = 1024  # episodes in play at once
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"
+ARENA_REFERENCE = "all-greedy"  # the label of `greedy` in the leagues where it has every seat
 FUTURES, MAX_FUTURES = 8, 4096  # rollouts to value one decision: the default, and the limit
 DEFAULT_EDITION = "classic"
 

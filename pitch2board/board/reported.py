@@ -64,6 +64,8 @@ def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[st
 
 def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
     manifest = run.read_manifest()
+    if manifest.arena:
+        raise InputError("it is an arena, and a board ranks runs of the solo game")
     _check_worlds(board, manifest)
     for card in manifest.agents.values():
         if card.privileged or (card.kind == "scripted" and card.identity["policy"] in PRIVILEGED):

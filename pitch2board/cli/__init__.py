@@ -33,7 +33,7 @@ def _before_any_command(
 
 
 # In the order of `--help`. Each is the function of that name in the module of that name.
-_COMMANDS = "evaluate report view explain show ask export verify power serve play".split()
+_COMMANDS = "evaluate arena report view explain show ask export verify power serve play".split()
 for name in (*_COMMANDS, "simulate", "calibrate", "compile"):
     app.command()(getattr(import_module(f"{__name__}.{name}"), name))
 app.add_typer(import_module(f"{__name__}.board").app, name="board")

@@ -1,7 +1,7 @@
 """`p2b evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,19 +9,13 @@ from pitch2board.cli import options
 from pitch2board.cli.options import CalibrationFile, EditionName, RulesFile, Salt, flag
 from pitch2board.cli.output import UNFINISHED, complain, emit, resumable
 
-Many = list[str] | None
 One = str | None
-_OF_THE_COMMAND = ("track", "models", "max_cost", "dry_run", "explain", "scheduler", "jobs")
+_OF_PLAYING = ("max_cost", "explain", "scheduler")  # flags that a dry run has no use for
 
 
 @resumable()
 def evaluate(
-    track: Annotated[
-        str,
-        typer.Argument(
-            help="quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
-        ),
-    ] = "model",
+    track: options.TrackName = "model",
     policy: options.Policies = None,
     model: options.Models = None,
     scaffold: options.Scaffolds = None,
@@ -32,7 +26,7 @@ def evaluate(
     seeds: options.Seeds = None,
     repeats: options.Repeats = None,
     world: options.Worlds = None,
-    observation: Annotated[Many, flag(metavar="F", help="text or json.")] = None,
+    observation: options.Observations = None,
     salt: Salt = None,
     models: options.ModelsFile = None,
     api_base: options.ApiBase = None,
@@ -42,10 +36,7 @@ def evaluate(
     knowledge: options.Knowledges = None,
     rules: RulesFile = None,
     calibration: CalibrationFile = None,
-    max_cost: Annotated[
-        float | None,
-        flag(metavar="USD", help="Spending cap for the whole run. A resume remembers it."),
-    ] = None,
+    max_cost: options.MaxCost = None,
     compare: options.Compare = None,
     precision: Annotated[
         One, flag(metavar="P", help="Stop once a gap is known to ±P points. A resume remembers it.")
@@ -64,7 +55,11 @@ def evaluate(
     Flags override the track. Agent and factor flags repeat, or take a comma list, and are crossed.
     The same command resumes an unfinished run.
     """
-    flags = dict(locals())
+    play_track(dict(locals()), in_arena=False)
+
+
+def play_track(flags: dict[str, Any], in_arena: bool) -> None:
+    """Do the work of `p2b evaluate` or `p2b arena`, given the command's flags by name."""
     from pitch2board import api
     from pitch2board.analysis import load
     from pitch2board.reports import report
@@ -72,18 +67,17 @@ def evaluate(
     from pitch2board.reports.plain_text import as_table
     from pitch2board.running.execution import UnfinishedError
 
-    # Every other flag is a setting of `api.evaluate` by the same name.
-    settings = {name: value for name, value in flags.items() if name not in _OF_THE_COMMAND}
-    settings["models_file"] = models
-    if dry_run:
-        emit(as_table([forecast_sheet(api.estimate(track, jobs=jobs, **settings))]))
+    # Every other flag is an argument of `api.evaluate` by the same name.
+    settings = {name: value for name, value in flags.items() if name not in ("models", "dry_run")}
+    settings["models_file"] = flags["models"]
+    if flags["dry_run"]:
+        planned = {name: value for name, value in settings.items() if name not in _OF_PLAYING}
+        emit(as_table([forecast_sheet(api.estimate(arena=in_arena, **planned))]))
         return
     try:
-        runs = api.evaluate(
-            track, jobs=jobs, max_cost=max_cost, scheduler=scheduler, explain=explain, **settings
-        )
+        runs = api.arena(**settings) if in_arena else api.evaluate(**settings)
     except UnfinishedError as error:
-        if board is None:  # an attempt has no scores until it ends
+        if flags.get("board") is None:  # an attempt has no scores until it ends
             emit(report(load(error.out)))
         complain(str(error))
         raise typer.Exit(UNFINISHED) from None

@@ -28,7 +28,9 @@ Futures = Annotated[
 ]
 Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
-Baseline = Annotated[str, flag(metavar="AGENT", help="Compare all with this agent [greedy].")]
+Baseline = Annotated[
+    str | None, flag(metavar="AGENT", help="Compare all with this agent [greedy].")
+]
 Compare = Annotated[
     list[str] | None, flag(metavar="A,B", help="A comparison that matters. May be repeated.")
 ]
@@ -64,8 +66,18 @@ ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint."
 Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million tokens.")]
 Efforts = Annotated[list[str] | None, flag(metavar="E", help="Such as low or high.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost and time.")]
+Observations = Annotated[list[str] | None, flag(metavar="F", help="text or json.")]
+MaxCost = Annotated[
+    float | None, flag(metavar="USD", help="Spending cap for the whole run. A resume remembers it.")
+]
 
 # The factors of a track, each of which takes a list.
+TrackName = Annotated[
+    str,
+    typer.Argument(
+        help="quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
+    ),
+]
 _Many = list[str] | None
 Tiers = Annotated[_Many, flag(metavar="T", help="coach, recruiter or manager.")]
 Controls = Annotated[_Many, flag(metavar="C", help="prematch or inmatch.")]
@@ -90,9 +102,9 @@ Repeat = Annotated[int, flag(metavar="N", min=0, help="Raise it to replay a worl
 def one_episode(flags: dict[str, Any]) -> tuple["EpisodeSpec", "Rules"]:
     """The episode and the rules that the flags of `p2b play` or `p2b serve` name."""
     from pitch2board.game.editions import edition_of, load_rules
-    from pitch2board.settings.spec import EpisodeSpec
+    from pitch2board.settings.spec import SOLO_SETTINGS, EpisodeSpec
 
     rules = load_rules(flags["rules"], flags["edition"])
-    settings = {name: flags[name] for name in EpisodeSpec.model_fields}
+    settings = {name: flags[name] for name in SOLO_SETTINGS}
     settings["knowledge"] = edition_of(rules).knowledge_for(flags["knowledge"])
     return EpisodeSpec.of(**settings), rules

@@ -10,7 +10,7 @@ def power(
     runs: RunFolders,
     seeds: Annotated[int | None, flag(metavar="N", help="Seeds per scenario [the run's].")] = None,
     gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
-    baseline: Baseline = "greedy",
+    baseline: Baseline = None,
     form: TableOrJson = "table",
 ) -> None:
     """The smallest gap that N seeds can detect, and the seeds that a gap needs."""

@@ -17,7 +17,7 @@ def report(
     form: Annotated[
         str | None, flag("--format", metavar="F", help="table, json, csv, markdown, latex or html.")
     ] = None,
-    baseline: Baseline = "greedy",
+    baseline: Baseline = None,
     out: Annotated[
         Path | None, flag(metavar="FILE", help="File to write. Its extension picks the format.")
     ] = None,
@@ -63,5 +63,6 @@ def report(
         emit(reports.methods_paragraph(loaded, chosen), out)
     else:
         emit(reports.report(loaded, chosen, baseline, items_of(table or []), salt, full=full), out)
-    if chosen is reports.Format.CSV and loaded.seasons["accounted"].isna().all():
+    lacks_values = loaded.seasons["accounted"].isna().all()
+    if chosen is reports.Format.CSV and lacks_values and not loaded.manifest.arena:
         complain(NO_VALUES)  # the other formats say so themselves

@@ -10,6 +10,7 @@ from pitch2board.engine.football import DAYS, PERIODS, ROUNDS
 from pitch2board.engine.futures import clubs_that_matter, is_simulated, simulated_clubs
 from pitch2board.engine.health import MONTHS, develop, rest, train
 from pitch2board.engine.match import play_period
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.people import call_up_fill_ins
 from pitch2board.engine.results import settle_match, sort_table
 from pitch2board.engine.rivals import trade
@@ -44,7 +45,7 @@ class Phase(IntEnum):
 def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bool) -> None:
     """Simulate one phase of the current day. Rival clubs' matches are played in `matches`.
 
-    `board_renews` says whether the managed club's board renews its contracts. The boards of all
+    `board_renews` says whether the managed clubs' boards renew their contracts. The boards of all
     other clubs always do.
     """
     last_day = world.day == DAYS - 1
@@ -68,7 +69,8 @@ def _next_morning(world: World) -> None:
     weekly, monthly = world.day % _WEEK == 0, world.day % _MONTH == 0
     in_training = weekly and 0 < world.rounds_played < ROUNDS
     if world.switches.facilities:
-        run_facilities(world, weekly)
+        for office in world.offices[: world.office_count]:
+            run_facilities(world, office, weekly)
     everyone = world.future.scope == Scope.WORLD
     if everyone:
         rest(world.rules.health, world.players[: world.row_count])
@@ -98,7 +100,7 @@ def _next_morning(world: World) -> None:
 
 @kernel
 def _complete_round(world: World, matches: Table[Match]) -> None:
-    """Play today's matches other than the managed club's, then update the league tables.
+    """Play today's matches that have no managed club, then update the league tables.
 
     Each match is played in the next record of `matches`, wrapping around at the end.
     """
@@ -108,10 +110,10 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
         if not (is_simulated(world, club) and matter >> world.clubs[club].lot & 1):
             continue
         opponent, at_home = fixture_of(world, club, world.rounds_played)
-        if at_home and club != world.managed and opponent != world.managed:
+        if at_home and not (is_managed(world, club) or is_managed(world, opponent)):
             match = matches[played % len(matches)]
             played += 1
-            set_up_match(world, match, club, world.rival_plan)
+            set_up_match(world, match, club, world.rival_plan, world.rival_plan)
             while match.period < PERIODS:
                 play_period(world.rules, match)
             settle_match(world, match)
@@ -131,5 +133,5 @@ def _do_business(world: World, board_renews_for_agent: bool) -> None:
             trade(world)
     if world.day == world.rules.calendar.contract_day:
         for club in range(first, end):
-            if club != world.managed or board_renews_for_agent:
+            if board_renews_for_agent or not is_managed(world, club):
                 renew_by_board(world, club)

@@ -1,36 +1,37 @@
-"""The managed club's facilities in `fog`: its academy, medical staff and training ground."""
+"""A managed club's facilities in `fog`: its academy, medical staff and training ground."""
 
 from pitch2board.engine.chronicle import announce, witness
 from pitch2board.engine.finance import expected_revenue
 from pitch2board.engine.football import FACILITY_COUNT, MEDICAL, TRAINING, WEEKS
 from pitch2board.engine.maths import round_money
-from pitch2board.engine.state import Headline, Player, World
+from pitch2board.engine.offices import is_managed, office_of
+from pitch2board.engine.state import Headline, Office, Player, World
 from pitch2board.jit import kernel
 
 
 @kernel
 def level_at(world: World, club: int, facility: int) -> int:
-    return world.facilities[facility].level if club == world.managed else 0
+    return office_of(world, club).facilities[facility].level if is_managed(world, club) else 0
 
 
 @kernel
-def next_cost(world: World, facility: int) -> int:
+def next_cost(world: World, club: int, facility: int) -> int:
     """Return the cost in euros of a facility's next level, or 0 if there is no higher level.
 
     A level that is being built counts as already reached.
     """
-    costs, site = world.fog.facilities.costs, world.facilities[facility]
+    costs, site = world.fog.facilities.costs, office_of(world, club).facilities[facility]
     level = site.level + int(site.days_left > 0)
     if level == len(costs):
         return 0
-    return round_money(costs[level] * expected_revenue(world.rules, world.clubs[world.managed]))
+    return round_money(costs[level] * expected_revenue(world.rules, world.clubs[club]))
 
 
 @kernel
-def invest(world: World, facility: int) -> int:
+def invest(world: World, club_index: int, facility: int) -> int:
     """Pay for a facility's next level and start building it. Return the cost in euros."""
-    club, site = world.clubs[world.managed], world.facilities[facility]
-    cost = next_cost(world, facility)
+    club, site = world.clubs[club_index], office_of(world, club_index).facilities[facility]
+    cost = next_cost(world, club_index, facility)
     club.transfer_budget -= cost
     club.balance -= cost
     club.books.costs += cost
@@ -41,17 +42,17 @@ def invest(world: World, facility: int) -> int:
 
 
 @kernel
-def run_facilities(world: World, pay_day: bool) -> None:
-    """Advance all building work by one day, and pay a week's upkeep if `pay_day` is true."""
+def run_facilities(world: World, office: Office, pay_day: bool) -> None:
+    """Advance a club's building work by one day, and pay a week's upkeep if `pay_day` is true."""
     for facility in range(FACILITY_COUNT):
-        site = world.facilities[facility]
+        site = office.facilities[facility]
         if site.days_left == 1:
             site.level += 1
-            announce(world, world.managed, Headline.FACILITY_READY, 0, facility)
+            announce(world, office.club, Headline.FACILITY_READY, 0, facility)
         site.days_left = max(site.days_left - 1, 0)
         if pay_day and site.upkeep > 0:
-            world.clubs[world.managed].balance -= site.upkeep // WEEKS
-            world.clubs[world.managed].books.costs += site.upkeep // WEEKS
+            world.clubs[office.club].balance -= site.upkeep // WEEKS
+            world.clubs[office.club].books.costs += site.upkeep // WEEKS
 
 
 @kernel

@@ -14,6 +14,7 @@ from pitch2board.engine.football import (
     UNMANAGED,
 )
 from pitch2board.engine.maths import clamp, nearest, round_money
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.people import FOUNDING, drawn_position, new_player, origin_key
 from pitch2board.engine.rng import Purpose, bell, keyed, permute, unit
 from pitch2board.engine.seasons import open_season
@@ -29,24 +30,22 @@ _FIRST, _SECOND, _RESERVE = range(3)
 
 
 @kernel
-def create_world(
-    world: World, key: int, nations: int, managed: int, scenario: ScenarioRules
-) -> None:
-    """Generate the clubs and players in a `world` that is all zeros except for its rules.
+def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) -> None:
+    """Generate the clubs and players in a `world` that is all zeros except for rules and offices.
 
-    `scenario` sets the squad size, ages and budgets of the club with index `managed`.
+    `scenario` sets the squad size, ages and budgets of every managed club.
     """
     rules = world.rules
     world.key = key
     world.digest = keyed(key, Purpose.CLUB, -1, nations)
     world.division_count = 2 * nations
     world.club_count = world.division_count * DIVISION_SIZE
-    world.managed = managed
+    world.managed = world.offices[0].club if world.office_count > 0 else UNMANAGED
     if world.switches.drawn_style_table:
         draw_style_table(world)
     for index in range(world.club_count):
         _found_club(world, index)
-        if index == world.managed:
+        if is_managed(world, index):
             _found_squad(world, index, scenario.squad_size, scenario.extra_age)
         else:
             _found_squad(world, index, rules.squad.at_start, 0.0)
@@ -54,13 +53,12 @@ def create_world(
     for club in world.clubs[: world.club_count]:
         room = round_money(club.wage_bill * (1.0 + rules.finance.opening_wage_room))
         club.wage_budget = max(club.wage_budget, room)
-    if managed == UNMANAGED:
-        return
-    club = world.clubs[managed]
-    club.transfer_budget = scenario.transfer_budget
-    club.balance = max(club.balance, scenario.transfer_budget)
-    club.books.opening = club.balance
-    club.wage_budget = round_money(club.wage_bill * (1.0 + scenario.wage_room))
+    for office in world.offices[: world.office_count]:
+        club = world.clubs[office.club]
+        club.transfer_budget = scenario.transfer_budget
+        club.balance = max(club.balance, scenario.transfer_budget)
+        club.books.opening = club.balance
+        club.wage_budget = round_money(club.wage_bill * (1.0 + scenario.wage_room))
 
 
 @kernel

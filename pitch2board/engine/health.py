@@ -6,6 +6,7 @@ from pitch2board.engine.facilities import injury_share, yearly_gain
 from pitch2board.engine.football import PACE, STAMINA
 from pitch2board.engine.futures import fortune, fortune_of_season
 from pitch2board.engine.maths import clamp, nearest
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.people import LOWEST_OVR, centre_leans
 from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.state import Headline, Player, World
@@ -74,7 +75,7 @@ def develop(world: World, player: Player) -> None:
     luck = _form(world, player, world.season)
     luck -= ageing.luck_returned * _form(world, player, world.season - 1)
     luck *= ageing.change_sd / MONTHS
-    if player.club == world.managed:
+    if is_managed(world, player.club):
         luck += yearly_gain(world, player) / MONTHS
     highest = rules.players.highest_ovr
     player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)

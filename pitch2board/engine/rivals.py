@@ -3,6 +3,7 @@
 from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.football import NOBODY, POSITION_COUNT
 from pitch2board.engine.futures import fortune, is_simulated
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.rng import Purpose, bell, keyed, third
 from pitch2board.engine.squads import count_above, depth, least_depth, places_for
 from pitch2board.engine.state import Club, World
@@ -24,7 +25,7 @@ def trade(world: World) -> None:
         club = world.clubs[index]
         draw = keyed(fortune(world, club.key), Purpose.SHOPPING, 0, today(world))
         has_room = club.headcount < world.rules.squad.largest
-        shops = index != world.managed and is_simulated(world, index)
+        shops = not is_managed(world, index) and is_simulated(world, index)
         if shops and has_room and third(draw, 0) < chance:
             _shop(world, index, int(third(draw, 1) * POSITION_COUNT))
 

@@ -53,6 +53,7 @@ class Purpose(IntEnum):
     READING = 37
     NOTICE = 38
     CONCESSION = 39
+    PRECEDENCE = 40
 
 
 # SplitMix64: Steele, Lea and Flood (2014), with Stafford's "variant 13" constants.

@@ -11,7 +11,7 @@ from pitch2board.engine.rng import Purpose, bell, keyed, unit
 from pitch2board.engine.squads import retire, update_standing
 from pitch2board.engine.state import Club, Headline, World
 from pitch2board.engine.valuation import age_index, set_age
-from pitch2board.jit import Table, kernel, wipe
+from pitch2board.jit import Table, copy_into, kernel, wipe
 
 
 @kernel
@@ -24,6 +24,8 @@ def close_season(world: World) -> None:
     for division in world.divisions[: world.division_count]:
         for place in range(DIVISION_SIZE):
             club = world.clubs[division.table[place]]
+            club.finish.division, club.finish.position = club.division, place + 1
+            copy_into(club.finish.record, club.record)
             level = league.levels[club.division % 2][place]
             close_accounts(world.rules, club, level)
             club.stature += league.stature_drift * (level - club.stature)

@@ -2,7 +2,6 @@
 
 from pitch2board.engine.calendar import is_matchday
 from pitch2board.engine.days import Phase, pass_phase
-from pitch2board.engine.football import UNMANAGED
 from pitch2board.engine.generation import create_world
 from pitch2board.engine.state import Match, World
 from pitch2board.engine.valuation import squad_value
@@ -11,8 +10,8 @@ from pitch2board.jit import Table, entry
 
 @entry
 def start_unmanaged(worlds: Table[World], key: int, nations: int) -> None:
-    # The scenario affects only the managed club, so any scenario will do here.
-    create_world(worlds[0], key, nations, UNMANAGED, worlds[0].rules.scenarios.title)
+    # The scenario affects only managed clubs, so any scenario will do here.
+    create_world(worlds[0], key, nations, worlds[0].rules.scenarios.title)
 
 
 @entry

@@ -6,6 +6,8 @@ between episodes in which different actions were taken. No outcome may depend on
 
 A place is one of the eleven slots of a formation, and its role is the position that it calls for.
 Abilities and reputations are in rating points, and money is in euros.
+
+A managed club is one that an agent runs. The solo game has one, and an arena up to twenty.
 """
 
 from enum import IntEnum
@@ -21,6 +23,7 @@ from pitch2board.engine.football import (
     MAX_DIVISIONS,
     MAX_FREE_AGENTS,
     MAX_PLAYERS,
+    MAX_SEATS,
     MAX_SQUAD,
     POSITION_COUNT,
     RECENT,
@@ -102,9 +105,18 @@ class Books:
     signing_fees: int  # paid to free agents
 
 
+class Finish:
+    """Where a club finished in the last season that has ended."""
+
+    division: int
+    position: int
+    record: Standing
+
+
 class Club:
     key: int
     number: int
+    office: int  # its place in `World.offices`, counted from 1; 0 if no agent runs the club
     division: int  # 2 * nation, plus 1 in the second division
     stature: float  # the club's long-term size, in rating points; sets income and youth quality
     rank: int  # by stature within its nation, from 0
@@ -123,6 +135,7 @@ class Club:
     wage_bill: int
     books: Books
     record: Standing
+    finish: Finish
     lot: int  # its index in this season's fixture draw
     recent_count: int
     recent: Annotated[Table[Result], RECENT]  # latest first
@@ -307,11 +320,22 @@ class Future:
 
 
 class Site:
-    """One of the managed club's facilities."""
+    """One of a managed club's facilities."""
 
     level: int
     days_left: int  # until the next level is ready; 0 if none is being built
     upkeep: int  # euros a year
+
+
+class Office:
+    """The state that only a managed club has."""
+
+    club: int
+    facilities: Annotated[Table[Site], FACILITY_COUNT]
+    swung_player: int  # the public number of the player whom a notice affects today; 0 if none
+    swing: float  # rating points added to that player if he starts; negative for "rest"
+    news_count: int
+    news: Annotated[Table[News], MAX_NEWS]
 
 
 class Switches:
@@ -319,10 +343,10 @@ class Switches:
 
     drawn_style_table: bool  # each world draws which style beats which
     hidden_ability: bool  # a player's true ability differs from his ovr
-    style_habits: bool  # opponents prepare for a style that the managed club uses often
+    style_habits: bool  # opponents prepare for a style that a managed club uses often
     notices: bool  # advice to rest or start a player comes true in a later match
     evidence: bool  # the agent is shown match reports, ratings and the club's records
-    facilities: bool  # the managed club's academy, medical and training levels take effect
+    facilities: bool  # a managed club's academy, medical and training levels take effect
     shuffled_rounds: bool  # each season draws the order of its rounds
     lost_target_news: bool  # the news says when a followed player leaves the market
     offers_need_spare_players: bool  # no offers come while the squad is too small to sell from
@@ -339,12 +363,10 @@ class World:
     digest: int
     season: int  # from 0
     day: int
+    phase: int  # the next phase of the day
     rounds_played: int
     round_shifts: Annotated[Table[int], ROUNDS]  # added to a round's index to shuffle the rounds
-    managed: int  # the index of the agent's club, or UNMANAGED
-    facilities: Annotated[Table[Site], FACILITY_COUNT]
-    swung_player: int  # the public number of the player whom a notice affects today; 0 if none
-    swing: float  # rating points added to that player if he starts; negative for "rest"
+    managed: int  # the index of the scenario's club, which has the first office; or UNMANAGED
     division_count: int
     club_count: int
     divisions: Annotated[Table[Division], MAX_DIVISIONS]
@@ -356,8 +378,8 @@ class World:
     free_agents: Annotated[Table[int], MAX_FREE_AGENTS]
     deal_count: int
     deals: Annotated[Table[Deal], MAX_CLUBS]  # today's transfers
-    news_count: int
-    news: Annotated[Table[News], MAX_NEWS]  # for the managed club
+    office_count: int
+    offices: Annotated[Table[Office], MAX_SEATS]
     matches: Annotated[Table[Match], 1]  # scratch space
     selection: Selection
     rival_plan: Plan

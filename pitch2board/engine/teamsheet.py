@@ -5,6 +5,7 @@ from pitch2board.engine.facilities import injury_share
 from pitch2board.engine.football import BENCH, ELEVEN, GOALKEEPER, NOBODY, STAMINA, STYLE_COUNT
 from pitch2board.engine.futures import fortune
 from pitch2board.engine.maths import grow
+from pitch2board.engine.offices import is_managed, office_of
 from pitch2board.engine.rng import Purpose, keyed, third
 from pitch2board.engine.selection import NAMED, UNAVAILABLE, pick_eleven
 from pitch2board.engine.squads import contains, is_available
@@ -13,10 +14,11 @@ from pitch2board.jit import copy_row, inlined, kernel, wipe
 
 
 @kernel
-def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
+def set_up_match(world: World, match: Match, club: int, plan: Plan, their_plan: Plan) -> None:
     """Prepare `match` for the kick-off of `club`'s fixture today.
 
-    The managed club, if it is playing, uses `plan`. Rival clubs choose their own plans.
+    If `club` is managed it uses `plan`, and a managed opponent uses `their_plan`. Rival clubs
+    choose their own plans.
     """
     opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
@@ -24,11 +26,11 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan) -> None:
     match.key = keyed(fortune(world, world.key), Purpose.MATCH, home * 1000 + away, world.season)
     for team in range(2):
         own, other = (home, away) if team == 0 else (away, home)
-        if own != world.managed:
+        chosen = plan if own == club else their_plan
+        if not is_managed(world, own):
             _plan_for_rival(world, world.clubs[own], world.clubs[other])
-        write_sheet(
-            world, match.sides[team], own, plan if own == world.managed else world.rival_plan
-        )
+            chosen = world.rival_plan
+        write_sheet(world, match.sides[team], own, chosen)
 
 
 @kernel
@@ -80,17 +82,17 @@ def _usual_style(club: Club, times: int) -> int:
 def select(world: World, club_index: int, plan: Plan) -> None:
     """Pick a club's starting eleven, and store it in `world.selection` as indices into the squad.
 
-    For the managed club, players named in `plan` start if available, and other places are filled by
+    For a managed club, players named in `plan` start if available, and other places are filled by
     ovr and position alone. A rival club also takes condition and fitness into account.
     """
     club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
-    selection.count = club.headcount
+    selection.count, is_rival = club.headcount, not is_managed(world, club_index)
     for candidate in range(club.headcount):
         player = world.players[club.squad[candidate]]
         merit = player.ovr
         if not is_available(player):
             merit += UNAVAILABLE
-        elif club_index != world.managed:
+        elif is_rival:
             merit -= rivals.tiredness_weight * (100.0 - player.condition)
             merit -= rivals.rust_weight * (100.0 - player.fitness)
         elif contains(plan.players, plan.count, player.number):
@@ -105,7 +107,7 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
     club, selection = world.clubs[club_index], world.selection
     select(world, club_index, plan)
     side.club = club_index
-    side.reacts = club_index != world.managed
+    side.reacts = not is_managed(world, club_index)
     side.formation = side.first_formation = plan.formation
     side.style = side.first_style = plan.style
     side.men = ELEVEN
@@ -126,14 +128,15 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
             keepers -= int(keeps_goal)
             others -= int(not keeps_goal)
     side.headcount = lines
-    if club_index == world.managed:
+    if is_managed(world, club_index):
         _apply_switches(world, side)
 
 
 @kernel
 def _apply_switches(world: World, side: Side) -> None:
-    """Apply any style-habit, facility and notice effects to the managed club's team sheet."""
+    """Apply any style-habit, facility and notice effects to a managed club's team sheet."""
     switches, club, uses = world.switches, world.clubs[side.club], 0
+    office = office_of(world, side.club)
     for result in club.recent[: club.recent_count]:
         uses += int(result.style == side.style)
     for index in range(side.headcount):
@@ -142,10 +145,10 @@ def _apply_switches(world: World, side: Side) -> None:
             line.rating -= world.fog.styles.habit_cost[uses]
         if switches.facilities:
             line.risk *= injury_share(world, side.club)
-        has_notice = switches.notices and world.players[line.row].number == world.swung_player
+        has_notice = switches.notices and world.players[line.row].number == office.swung_player
         if has_notice and index < ELEVEN:
-            line.rating += world.swing
-            line.unseen += world.swing
+            line.rating += office.swing
+            line.unseen += office.swing
 
 
 @inlined

@@ -6,6 +6,7 @@ from pitch2board.engine.finance import can_pay_wage
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.futures import fortune_of_window
 from pitch2board.engine.maths import round_money
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.rng import Purpose, keyed, unit
 from pitch2board.engine.squads import (
     depth,
@@ -38,7 +39,7 @@ def would_join(world: World, player: Player, club: Club) -> bool:
 @kernel
 def is_for_sale(world: World, player: Player) -> bool:
     """Return whether a player can be bought: he is a free agent, or a rival club can spare him."""
-    if player.club == world.managed or not may_move(world, player):
+    if is_managed(world, player.club) or not may_move(world, player):
         return False
     if player.club == NOBODY:
         return True

@@ -243,7 +243,7 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         super().reset(seed=seed)
         spec, own = self.options.spec_for(seed, self.np_random, options), self.options
-        self._seat(Episode(**dict(spec), rules=own.rules, salt=own.salt))
+        self._seat(Episode(**spec.model_dump(), rules=own.rules, salt=own.salt))
         return self._look(), self._info(0)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:

@@ -17,6 +17,7 @@ from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.scales import BOUND
 from pitch2board.envs.encoding import as_full, as_simple
 from pitch2board.envs.options import ActionSet
+from pitch2board.game.core.luck import appraise
 from pitch2board.game.core.seat import Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
@@ -68,7 +69,12 @@ class Tensors:
         if trial := next((verb.name for verb in verbs if verb.effect), None):
             raise InputError(f'{trial} has no kernel, and so needs interface="text"')
         compile_ahead(
-            *PLAYING, batch.describe, batch.decode, batch.project_worlds, batch.step_worlds
+            *PLAYING,
+            appraise,
+            batch.describe,
+            batch.decode,
+            batch.project_worlds,
+            batch.step_worlds,
         )
         self._columns = _columns(tier, edition.tensor_keys)
         self._desks, self._features = allocate(Desk, count), allocate(Features, count)

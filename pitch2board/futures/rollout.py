@@ -118,7 +118,7 @@ class Rollout:
 
     @property
     def point_weight(self) -> float:
-        return float(point_weight(self.simulation.game.world))
+        return float(point_weight(self.simulation.game.world, self.simulation.game.seat))
 
     @property
     def tables(self) -> NDArray[Any]:

@@ -20,10 +20,10 @@ from pitch2board.engine.rulebook import pack_fog, pack_rules
 from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Verdict
 from pitch2board.game.core.view import View
-from pitch2board.game.fog import FogAction, FogObservation
+from pitch2board.game.fog import FogAction, FogArenaObservation, FogObservation
 from pitch2board.game.fog_translation import add_fog
 from pitch2board.game.messages import Voice
-from pitch2board.game.observation import Observation
+from pitch2board.game.observation import ArenaObservation, Observation
 from pitch2board.game.verb_table import Consequence
 from pitch2board.jit.records import as_array
 from pitch2board.settings.fog_rules import FogRules, fog_of
@@ -62,6 +62,8 @@ class Edition:
     """The default knowledge level. None if the edition hides nothing and has no such setting."""
     base_rules_file: Path | None = None
     """If set, a rules file that supplies every value that this edition's rules files leave out."""
+    arena_observation: type[ArenaObservation] = ArenaObservation
+    """The subclass of `observation` that a seat of an arena is shown."""
 
     @cached_property
     def rules(self) -> Rules:
@@ -144,6 +146,7 @@ FOG = Edition(
     screen_class="pitch2board.screens.fog:FogScreen",
     usual_knowledge=Knowledge.ONCE,
     base_rules_file=CLASSIC.rules_file,
+    arena_observation=FogArenaObservation,
 )
 EDITIONS = {edition.name: edition for edition in (CLASSIC, FOG)}
 

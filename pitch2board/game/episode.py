@@ -94,7 +94,7 @@ class Episode:
     @property
     def results(self) -> list[SeasonResult]:
         """The result of each finished season, in order."""
-        return season_results(self.simulation.games)
+        return season_results(self.simulation.seats)
 
     def observe(self) -> Observation:
         """Return what the agent may know at the current decision. This does not change the game."""
@@ -102,7 +102,10 @@ class Episode:
 
     def observe_in(self, voice: Voice) -> Observation:
         """Return the current observation, with its messages worded for agents or for people."""
-        return to_observation(self.simulation.view(), self._last_result(voice), self.edition, voice)
+        simulation, result = self.simulation, self._last_result(voice)
+        return to_observation(
+            simulation.view(), result, self.edition, voice, simulation.agent_clubs
+        )
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
         """Take one action, advance to the next decision, and return the new observation.
@@ -146,8 +149,8 @@ class Episode:
         """
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
-        simulation, state = self.simulation, as_array(self.simulation.games)
-        seat, world = state["seat"], state["world"]
+        simulation = self.simulation
+        seat, world = as_array(simulation.seats), as_array(simulation.games)["world"]
         step, kind = seat["step"].item(), _DECISIONS[seat["decision"].item()]
         season, day = world["season"].item(), world["day"].item()
         effect = action and action.verbs[action.action].effect
@@ -188,7 +191,7 @@ class Episode:
         return [player.id for player in squad if player.starts_as]
 
     def _last_result(self, voice: Voice = FOR_AGENTS) -> str:
-        seat = as_array(self.simulation.games)["seat"]
+        seat = as_array(self.simulation.seats)
         if self.unreadable or seat["step"].item() == 0:
             return _UNREADABLE if self.unreadable else ""
         verdict = self.simulation.verdict

@@ -9,7 +9,13 @@ from pitch2board.basics.vocabulary import POSITIONS, Cause, Facility, Knowledge,
 from pitch2board.game.actions import Action, Params
 from pitch2board.game.core.seat import Effect
 from pitch2board.game.core.verbs import Verb, When
-from pitch2board.game.observation import MarketPlayer, Observation, ScoutReport, SquadPlayer
+from pitch2board.game.observation import (
+    ArenaObservation,
+    MarketPlayer,
+    Observation,
+    ScoutReport,
+    SquadPlayer,
+)
 from pitch2board.game.verb_table import CLASSIC_VERBS, Consequence, VerbRow, by_name, one_of
 
 SEARCHES = ("any", *POSITIONS)
@@ -153,3 +159,7 @@ class FogObservation(Observation):
     """
     searching_for: str | None
     facilities: list[FacilityState]
+
+
+class FogArenaObservation(FogObservation, ArenaObservation):
+    """What a seat of an arena is shown in `fog`."""

@@ -55,6 +55,7 @@ _REFUSALS = {
     Refusal.BEING_BUILT: "its next level is still being built",
     Refusal.TOP_LEVEL: "it has no higher level",
     Refusal.COSTS_TOO_MUCH: "it costs more than the transfer budget",
+    Refusal.NO_DECISION: "only other seats have a decision now",
 }
 
 _ID_HINTS = {
@@ -85,6 +86,9 @@ _EFFECTS = {
     Effect.INVESTED: "Building has begun, for {money}.",
     Effect.SEARCH_SET: "The market list was drawn up again.",
     Effect.SEARCH_KEPT: "That was already the search.",
+    Effect.OUTBID: "The bid for {player} was beaten: another agent's club has signed him.",
+    Effect.NO_LONGER_SPARE: "The bid for {player} failed: his club has just sold another player.",
+    Effect.BIDDER_SPENT: "The bidder for {player} has just signed another player, and withdrew.",
 }
 
 _REMINDERS = {Effect.SIGNED: " He starts only if the standing plan lets him."}

@@ -248,3 +248,8 @@ class Observation(_Base):
         if not self._view:
             raise ValueError("this observation was rebuilt from JSON, which has no view")
         return from_bytes(View, bytearray(self._view))
+
+
+class ArenaObservation(Observation):
+    agent_clubs: list[str]
+    """The names of the clubs that other agents run, in alphabetical order."""

@@ -4,12 +4,21 @@ from typing import Any, NamedTuple, Self
 
 from pitch2board.basics.results import NoticeOutcome, SeasonResult
 from pitch2board.basics.vocabulary import Control, Knowledge, Outcome
-from pitch2board.engine.football import ROUNDS
+from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
 from pitch2board.game.core import flow, luck
 from pitch2board.game.core.evidence import Advice
 from pitch2board.game.core.fog_projection import reveal
-from pitch2board.game.core.projection import project
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Refusal, Verdict
+from pitch2board.game.core.projection import project_seat
+from pitch2board.game.core.seat import (
+    IN_MATCH,
+    MATCHDAY,
+    Command,
+    Game,
+    Refusal,
+    Seat,
+    Verdict,
+    only_seat,
+)
 from pitch2board.game.core.verbs import Verb, names_players
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
@@ -22,7 +31,8 @@ from pitch2board.settings.spec import EpisodeSpec
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
-PLAYING = (flow.advance, flow.start, project, flow.decide)  # the kernels that every game calls
+# The entries that every game calls.
+PLAYING = (flow.advance_seats, flow.start, project_seat, flow.decide_seats)
 
 
 class RejectedBaselineError(Exception):
@@ -39,24 +49,33 @@ class Appraisal(NamedTuple):
     edge: float = 0.0
 
 
-def begin(games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str) -> None:
-    """Generate the world in a zeroed game record, and simulate up to the first decision."""
+def seated_clubs(rules: Rules, spec: EpisodeSpec) -> list[int]:
+    """Return each seat's club: the scenario's, and then those of its division nearest in level."""
+    own, levels = rules.goal_for(spec.scenario, spec.tier).rank - 1, rules.league.levels[0]
+    clubs = sorted(range(DIVISION_SIZE), key=lambda n: (abs(levels[n] - levels[own]), abs(n - own)))
+    return clubs[: spec.seats or 1]
+
+
+def begin(
+    games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str, seats: Table[Seat] | None = None
+) -> None:
+    """Generate the world in a zeroed game record, and simulate up to the first decision.
+
+    An arena gives its zeroed `seats`. The solo game's one seat is in the game record.
+    """
     compile_ahead(*PLAYING)
-    state = as_array(games)
-    edition = edition_of(rules)
-    edition.hand_rules_to(state["world"], rules)
-    state["seat"]["scenario"] = tuple(
-        rules.goal_for(spec.scenario, spec.tier).model_dump().values()
-    )
-    seat = games[0].seat
-    seat.tier = spec.tier.code
-    seat.seasons = spec.seasons
-    seat.in_match_control = spec.control is Control.INMATCH
-    edition.action.hand_verbs_to(seat)
-    if knowledge := edition.knowledge_for(spec.knowledge):
-        seat.evidence.knowledge = knowledge.code
-    flow.start(games, spec.world_key(salt), spec.world.nations)
-    flow.advance(games)
+    edition, seats = edition_of(rules), only_seat(games) if seats is None else seats
+    edition.hand_rules_to(as_array(games)["world"], rules)
+    scenario = rules.goal_for(spec.scenario, spec.tier)
+    as_array(seats)["scenario"] = tuple(scenario.model_dump().values())
+    for seat, club in zip(seats, seated_clubs(rules, spec), strict=True):
+        seat.club, seat.tier, seat.seasons = club, spec.tier.code, spec.seasons
+        seat.in_match_control = spec.control is Control.INMATCH
+        edition.action.hand_verbs_to(seat)
+        if knowledge := edition.knowledge_for(spec.knowledge):
+            seat.evidence.knowledge = knowledge.code
+    flow.start(games, seats, spec.world_key(salt), spec.world.nations)
+    flow.advance_seats(games, seats)
 
 
 def outcome_of(verb: int, refusal: int) -> Outcome:
@@ -65,13 +84,13 @@ def outcome_of(verb: int, refusal: int) -> Outcome:
     return Outcome.SKIPPED if verb == Verb.CONTINUE else Outcome.ACTED
 
 
-def notice_outcomes(games: Table[Game], season: int) -> list[NoticeOutcome]:
+def notice_outcomes(seats: Table[Seat], season: int) -> list[NoticeOutcome]:
     """Return whether each notice of a finished season was heeded. `season` counts from 1.
 
     A notice is left out if its player could not start its match, or any nearby match to compare
     with.
     """
-    notices = as_array(games)["seat"]["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
+    notices = as_array(seats)["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
     return [
         NoticeOutcome(
             lag=notice["lag"],
@@ -84,8 +103,8 @@ def notice_outcomes(games: Table[Game], season: int) -> list[NoticeOutcome]:
     ]
 
 
-def season_results(games: Table[Game]) -> list[SeasonResult]:
-    seat = as_array(games)["seat"]
+def season_results(seats: Table[Seat]) -> list[SeasonResult]:
+    seat = as_array(seats)
     records = seat["records"][0, : seat["finished"][0]]
     rows = (
         dict(zip(records.dtype.names or (), values, strict=True)) for values in records.tolist()
@@ -115,12 +134,22 @@ class Simulation:
         return self.games[0]
 
     @property
+    def seats(self) -> Table[Seat]:
+        """The agent's seat, as a table of one."""
+        return only_seat(self.games)
+
+    @property
+    def agent_clubs(self) -> tuple[int, ...]:
+        """The public numbers of the clubs that other agents run, which everyone may know."""
+        return ()
+
+    @property
     def done(self) -> bool:
-        return bool(as_array(self.games)["seat"]["done"][0])
+        return bool(as_array(self.seats)["done"][0])
 
     @property
     def decision(self) -> int:
-        return int(as_array(self.games)["seat"]["decision"][0])
+        return int(as_array(self.seats)["decision"][0])
 
     @property
     def on_matchday(self) -> bool:
@@ -128,16 +157,16 @@ class Simulation:
 
     @property
     def steps(self) -> int:
-        return int(as_array(self.games)["seat"]["step"][0])
+        return int(as_array(self.seats)["step"][0])
 
     @property
     def seasons_finished(self) -> int:
-        return int(as_array(self.games)["seat"]["finished"][0])
+        return int(as_array(self.seats)["finished"][0])
 
     @property
     def verdict(self) -> Verdict:
         """The result of the last command: its effect, or the reason why it was rejected."""
-        verdicts: Table[Verdict] = as_array(self.games)["seat"]["verdict"]
+        verdicts: Table[Verdict] = as_array(self.seats)["verdict"]
         return unpack(verdicts)
 
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
@@ -147,9 +176,9 @@ class Simulation:
         episode's own level.
         """
         views = allocate(View)
-        project(self.games, views)
+        project_seat(self.games, self.seats, views)
         if at_least and at_least.code < as_array(views)["fog"]["knowledge"][0]:
-            reveal(self.games, views, at_least.code)
+            reveal(self.games, self.seats, views, at_least.code)
         return views
 
     def step(self, commands: Table[Command]) -> None:

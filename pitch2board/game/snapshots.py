@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitch2board.basics.errors import InputError
+from pitch2board.engine.offices import open_office
 from pitch2board.game.actions import Action
 from pitch2board.game.core.seat import Game
 from pitch2board.game.editions import FOG
@@ -16,6 +17,8 @@ from pitch2board.jit.records import Table, allocate, as_array, as_bytes, dtype_o
 
 Snapshot = tuple[str, NDArray[np.uint8]]
 _RENAMED = {"ledger": "books"}  # maps a field's name in older pickles to its current name
+# Fields that versions 1 and 2 kept in the world, and that now belong to the managed club's office.
+_OF_THE_OFFICE = ("facilities", "swung_player", "swing", "news_count", "news")
 
 
 @cache
@@ -44,7 +47,20 @@ def restored(state: Snapshot | NDArray[np.uint8]) -> Table[Game]:
     stored = np.frombuffer(data, _dtype(json.loads(layout)))
     games = allocate(Game, len(stored))
     _carry_over(stored, as_array(games))
+    if "world" in (stored.dtype.names or ()) and not games[0].world.office_count:
+        _give_offices(stored, games)
     return games
+
+
+def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:
+    """Finish migrating games from before the arena, whose world had one agent built in."""
+    worlds = as_array(games)["world"]
+    worlds["phase"] = stored["seat"]["phase"]
+    for name in set(_OF_THE_OFFICE) & set(stored["world"].dtype.names or ()):
+        _carry_over(stored["world"][name], worlds["offices"][name][:, 0])
+    for game in games:
+        game.seat.club = game.world.managed
+        open_office(game.world, game.world.managed)
 
 
 def _dtype(fields: Any) -> np.dtype[Any]:
@@ -63,7 +79,7 @@ def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
                 new["switches"][switch] = old[name]
         elif (today := _RENAMED.get(name, name)) in (new.dtype.names or ()):
             _carry_over(old[name], new[today])
-        else:
+        elif name not in (*_OF_THE_OFFICE, "phase"):
             raise InputError(
                 f"the pickle has the field {name!r}, of a later pitch2board; upgrade to load it"
             )

@@ -1,5 +1,6 @@
 """Converts a view record to an observation: codes become names, and no information is added."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pitch2board.basics.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
@@ -34,14 +35,25 @@ def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
 
 
 def to_observation(
-    views: Table[View], last_action_result: str, edition: Edition, voice: Voice = FOR_AGENTS
+    views: Table[View],
+    last_action_result: str,
+    edition: Edition,
+    voice: Voice = FOR_AGENTS,
+    agent_clubs: Sequence[int] = (),
 ) -> Observation:
+    """Return the view as an observation. In an arena, `agent_clubs` are the other seats' clubs."""
     view = unpack(views)
     fields = _Parts(view, voice)
     fields["allowed_actions"] = allowed_names(view.allowed, edition)
     fields["last_action_result"] = last_action_result
     edition.add_fields(view, fields, voice)
-    observation = edition.observation.drawing_on(fields)
+    model = edition.observation
+    if agent_clubs:
+        model, fields["agent_clubs"] = (
+            edition.arena_observation,
+            sorted(map(club_name, agent_clubs)),
+        )
+    observation = model.drawing_on(fields)
     observation._view = as_array(views).tobytes()
     return observation
 

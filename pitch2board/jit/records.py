@@ -105,6 +105,29 @@ def copy_row(target: Table[float], source: Table[float]) -> None:
     as_array(target)[:] = as_array(source)
 
 
+def table_of(record: Row) -> Table[Row]:
+    """A table whose one row is `record` itself, and not a copy."""
+    return cast("Table[Row]", np.asarray(record).reshape(1))
+
+
+@extending.type_callable(table_of)  # type: ignore[untyped-decorator]
+def _type_table_of(context: Any) -> Any:
+    return lambda record: types.Array(record, 1, "C")
+
+
+@extending.lower_builtin(table_of, types.Record)  # type: ignore[untyped-decorator]
+def _lower_table_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table = context.make_array(signature.return_type)(context, builder)
+    size, data = (
+        cgutils.intp_t(signature.args[0].size),
+        builder.bitcast(arguments[0], table.data.type),
+    )
+    context.populate_array(
+        table, data=data, shape=[cgutils.intp_t(1)], strides=[size], itemsize=size, meminfo=None
+    )
+    return table._getvalue()
+
+
 @extending.type_callable(wipe)  # type: ignore[untyped-decorator]
 def _type_wipe(context: Any) -> Any:
     return lambda record: types.none

@@ -89,7 +89,7 @@ class JournalWriter:
             self._file.truncate(len(_whole_lines(self._file.read())))
             self._opened = stack.pop_all()
 
-    def append(self, line: Line) -> None:
+    def append(self, line: Line, sync: bool = False) -> None:
         if self._size_at_rest is not None:
             self._wake()
         data = line.model_dump_json().encode() + b"\n"
@@ -100,8 +100,8 @@ class JournalWriter:
         except OSError:
             self._file.truncate(end)  # remove the partial line, so that no later line joins it
             raise
-        # Only lines that cost money are synced to disk. The rest can be replayed for free.
-        if isinstance(line, Charge):
+        # A line that cost money is always synced to disk. Most others can be replayed for free.
+        if sync or isinstance(line, Charge):
             os.fsync(self._file.fileno())
 
     def rest(self) -> None:

@@ -19,6 +19,7 @@ from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 
 _OWN_NAMES = {
     "episodes",
+    "leagues",
     "locks",
     "transcripts",
     "values",
@@ -107,6 +108,8 @@ class RunFolder:
         for label in self._replaceable(stored, addition):
             stored = stored.without(label)
         if clash := stored.clash_with(addition):
+            if stored.arena != addition.arena:
+                raise InputError(f"cannot add to {self.path}: {clash}, so use another --out")
             raise InputError(
                 f"cannot add to {self.path}: {clash}; restore it, use another --out, "
                 "or give the changed agent a new name, as in --policy NEW=... or --model NEW=... "
@@ -121,22 +124,33 @@ class RunFolder:
         """
         manifest = self.extended_by(addition).model_copy(update=changes)
         if self.manifest_path.exists():
-            for label in self._replaceable(self.read_manifest(), addition):
-                self.withdraw_if_unplayed(label)
+            for label in self._replaceable(stored := self.read_manifest(), addition):
+                self._delete_files(stored, label)
         self.write_manifest(manifest)
         return manifest
 
     def withdraw_if_unplayed(self, label: str) -> None:
         """Remove an agent and its files from the run, if it has not played yet.
 
-        This frees the label of, say, a mistyped model. The caller must hold the `claimed` lock.
+        This frees the label of, say, a mistyped model. An arena needs all its agents, so it is
+        removed whole if none has played. The caller must hold the `claimed` lock.
         """
+        if not self.manifest_path.exists():
+            return
         manifest = self.read_manifest()
-        if self._is_unplayed(manifest, label):
-            for path in self._journals(manifest, label):
-                path.unlink(missing_ok=True)
-                shutil.rmtree(transcripts_of(path), ignore_errors=True)
+        if manifest.arena:
+            if all(self._is_unplayed(manifest, agent) for agent in manifest.arena.field):
+                for name in ("episodes", "leagues", "transcripts"):
+                    shutil.rmtree(self.path / name, ignore_errors=True)
+                self.manifest_path.unlink()
+        elif self._is_unplayed(manifest, label):
+            self._delete_files(manifest, label)
             self.write_manifest(manifest.without(label))
+
+    def _delete_files(self, manifest: Manifest, label: str) -> None:
+        for path in self._journals(manifest, label):
+            path.unlink(missing_ok=True)
+            shutil.rmtree(transcripts_of(path), ignore_errors=True)
 
     def _replaceable(self, stored: Manifest, addition: Manifest) -> list[str]:
         """Return the labels of stored agents that differ in `addition` but have not played yet.

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from pitch2board.basics.files import Lasting, Sparse
 from pitch2board.basics.results import NoticeOutcome, Ruling, SeasonResult
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.turns import Turn
 from pitch2board.journal.usage import Usage
 
 CUT_OFF = "length"
@@ -24,6 +25,8 @@ class Header(BaseModel):
     """This and `salt_hash` are null in a journal started by pitch2board version 1."""
     agent_seed: int | None = None
     """The seed that a board gave the agent. Otherwise the seed follows from the salt."""
+    club: str | None = None
+    """In an arena, the name of the seat's club."""
 
     def unlike(self, wanted: "Header") -> str | None:
         """Return a phrase saying how this header conflicts with `wanted`, or None if it does not.
@@ -194,6 +197,6 @@ class End(BaseModel):
 
 
 Line = Annotated[
-    Header | Call | Fault | Launch | Malformed | Restart | Decision | Season | End,
+    Header | Call | Fault | Launch | Malformed | Restart | Decision | Season | End | Turn,
     Field(discriminator="type"),
 ]

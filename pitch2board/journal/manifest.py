@@ -8,8 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.files import Lasting
+from pitch2board.basics.printable import counted
 from pitch2board.basics.vocabulary import (
+    ARENA_REFERENCE,
     DEFAULT_EDITION,
+    REFERENCE_POLICY,
     ObservationFormat,
     Scenario,
     Tier,
@@ -110,8 +113,22 @@ class PlannedEpisode(BaseModel):
         """
         spec, label = self.spec, re.sub(r"[^a-z0-9]+", "-", self.agent.lower()).strip("-")[:48]
         cell = (spec.tier, spec.control, f"{spec.seasons}y", spec.world, spec.scenario, spec.seed)
-        parts = (label or "agent", fingerprint(self.agent)[:6], *cell, spec.knowledge)
+        seat = spec.seats and f"seat{spec.seat}of{spec.seats}"
+        parts = (label or "agent", fingerprint(self.agent)[:6], *cell, spec.knowledge, seat)
         return "_".join(str(part) for part in (*parts, f"r{self.repeat}") if part is not None)
+
+
+class Arena(BaseModel):
+    """Who meets whom in an arena's run. Scores depend on this, so a run never changes it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    seats: int
+    field: tuple[str, ...] = Field(min_length=1)
+    """The agents' labels. Play r of a world gives seat i to agent (i + r) mod their number."""
+
+    def __str__(self) -> str:
+        return f"an arena of {counted(self.seats, 'seat')} for {', '.join(self.field)}"
 
 
 class CalibrationRow(BaseModel):
@@ -134,7 +151,7 @@ class CalibrationRow(BaseModel):
     squad_value_sigma: float
 
 
-class Manifest(BaseModel):
+class Manifest(Lasting, BaseModel):
     model_config = ConfigDict(extra="allow")  # keep fields that later versions add, on rewriting
 
     format: int = FORMAT
@@ -154,6 +171,8 @@ class Manifest(BaseModel):
     """What stopped the latest command that played each agent, if that command did not finish."""
     failed: list[str] = []
     """The ids of the episodes that had failed when their command was stopped."""
+    arena: Arena | None = None
+    """None in a run of the solo game."""
     agents: dict[str, AgentCard] = {}
     episodes: list[PlannedEpisode] = []
     calibration: list[CalibrationRow] = []
@@ -165,10 +184,22 @@ class Manifest(BaseModel):
             raise ValueError(
                 f"it plans episodes for {min(strangers)!r}, who is not among its agents"
             )
+        seats = self.arena.seats if self.arena else None
+        for spec in (episode.spec for episode in self.episodes):
+            if spec.seats != seats or spec.seat not in (range(seats) if seats else (None,)):
+                raise ValueError("it plans an episode with other seats than its arena has")
         return self
+
+    @property
+    def reference(self) -> str:
+        """The label of the agent from whose score every gap is measured."""
+        return ARENA_REFERENCE if self.arena else REFERENCE_POLICY
 
     def clash_with(self, other: "Manifest") -> str | None:
         """Return why the two manifests' results would not be comparable, or None if they would."""
+        if self.arena != other.arena:
+            ours, theirs = (each.arena or "of the solo game" for each in (self, other))
+            return f"it is {ours}, and this is {theirs}; a score depends on who else is playing"
         if self.edition != other.edition:
             return f"it is of the {self.edition} edition, and this of {other.edition}"
         for name in ("salt_hash", "rules_fingerprint", "calibration_fingerprint"):

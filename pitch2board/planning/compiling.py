@@ -15,11 +15,16 @@ from pitch2board.policies.core.forecast import forecast_score
 from pitch2board.policies.core.foresight import foresee
 from pitch2board.policies.core.greedy import greedy
 
-_SCORING = (*PLAYING, luck.decide_and_score, greedy)
+_SCORING = (*PLAYING, luck.appraise, greedy)
 _EXPERT = (coach, squad_rating)
 _FUTURES = (forecast_score, plan_as_caretaker)
 _FOG = (believe, reveal)
-_POLICIES = {"expert": _EXPERT, "learner": _EXPERT, "oracle": (*_EXPERT, foresee)}
+_POLICIES = {
+    "expert": _EXPERT,
+    "learner": _EXPERT,
+    "reader": _EXPERT,
+    "oracle": (*_EXPERT, foresee),
+}
 EVERY_ENTRY = (
     *_SCORING,
     spectator.pass_day,

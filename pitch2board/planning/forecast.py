@@ -8,9 +8,9 @@ from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import count_decisions, read_journal
 from pitch2board.journal.lines import Call, Charge, Decision, Launch
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.manifest import AgentCard, Arena, PlannedEpisode
 from pitch2board.journal.usage import Usage, total_cost
-from pitch2board.planning.jobs import Job, width_for
+from pitch2board.planning.jobs import Job, episodes_in, width_for
 from pitch2board.planning.plan import RunPlan
 from pitch2board.referee.scorer import Scorer
 from pitch2board.scaffolds.driver import PaidDriver
@@ -47,21 +47,27 @@ class Forecast:
     """Whether the agent is a class, whose calls were taken to be those of `stateless`."""
     fewest_episodes: int | None = None
     """Under `--precision`, the episodes that are played whatever the gaps turn out to be."""
+    arena: Arena | None = None
 
 
 def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
     by_agent: dict[str, list[Job]] = defaultdict(list)
-    for job in plan.survey()[0]:
+    for job in episodes_in(waiting := plan.survey()[0]):
         by_agent[job.planned.agent].append(job)
     rows, withheld = [], plan.judge().withheld(plan.manifest.episodes, for_good=False)
     for label, jobs in by_agent.items():
-        rows.append(row := Forecast(label, len(jobs)))
+        rows.append(row := Forecast(label, len(jobs), arena=plan.manifest.arena))
         if withheld:
             row.fewest_episodes = sum(job.planned not in withheld for job in jobs)
         if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
             row.guessed = jobs[0].entrant.card.kind == "class"
             row.queue = "all" if workers else driver.provider.model
-            _add_calls(row, driver, jobs, plan, width_for(jobs, workers))
+            width = width_for(jobs, workers)
+            if arena := plan.manifest.arena:  # all the agents play at once, in the same leagues
+                leagues = [job for job in waiting if job.entrant.card.is_paid]
+                at_once = min(width_for(leagues, workers), len(leagues))
+                row.queue, width = label, max(at_once * arena.seats // len(arena.field), 1)
+            _add_calls(row, driver, jobs, plan, width)
         elif jobs[0].entrant.card.kind == "python":
             row.low_usd = row.high_usd = row.low_seconds = row.high_seconds = None
     return rows
@@ -74,10 +80,10 @@ def _add_calls(
 
     @cache  # episodes that differ only in their seed share one rehearsal
     def rehearsed(spec: EpisodeSpec) -> list[Usage]:
-        return driver.rehearse(spec, plan.rules, _turns(spec, plan.rules))
+        return driver.rehearse(spec, plan.rules, _turns(spec.alone(), plan.rules))
 
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
-        return rehearsed(episode.spec.model_copy(update={"seed": 0}))
+        return rehearsed(episode.spec.model_copy(update={"seed": 0, "seat": None}))
 
     left = [calls_of(job.planned)[count_decisions(job.path) :] for job in jobs]
     add_costs(row, driver, [call for calls in left for call in calls])

@@ -11,10 +11,11 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import Calibration, staleness
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.leagues import PlannedLeague, disagreement, is_over, leagues_of, read_turns
+from pitch2board.journal.manifest import AgentCard, Arena, Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
 from pitch2board.planning.compiling import compile_for
-from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.jobs import Failure, Job, LeagueJob
 from pitch2board.planning.precision import with_stopping
 from pitch2board.planning.tracks import Track
 from pitch2board.scaffolds.driver import Entrant
@@ -41,18 +42,43 @@ class RunPlan:
         return Judge(self.folder, whole.model_copy(update={"stopping": self.manifest.stopping}))
 
     def survey(self) -> tuple[list[Job], list[Failure]]:
-        """Return a job for each episode left to play, and a failure for each damaged journal."""
-        jobs, damaged = [], []
+        """Return a job for each episode or league left to play, and a failure for each damaged."""
+        jobs, damaged = list[Job](), list[Failure]()
         whole = self.folder.extended_by(self.manifest)
+        if whole.arena:
+            for league in leagues_of(self.manifest):
+                try:
+                    jobs += self._league_jobs(league, whole)
+                except InputError as error:
+                    damaged.append(Failure(league.episodes[0], str(error)))
+            return jobs, damaged
         for episode in self.manifest.episodes:
-            path = self.folder.journal_of(episode)
-            journal = read_sound(path, episode, whole)
+            journal = read_sound(self.folder.journal_of(episode), episode, whole)
             if journal.damage:
                 damaged.append(Failure(episode, journal.damage))
             elif not journal.finished:
-                entrant = self.entrants[episode.agent]
-                jobs.append(Job(path.absolute(), episode, entrant, self.rules, self.salt))
+                jobs.append(self._job(episode))
         return jobs, damaged
+
+    def _job(self, episode: PlannedEpisode) -> Job:
+        path = self.folder.journal_of(episode).absolute()
+        return Job(path, episode, self.entrants[episode.agent], self.rules, self.salt)
+
+    def _league_jobs(self, league: PlannedLeague, whole: Manifest) -> list[Job]:
+        """Return the league's job, or none if it is over. Raises `InputError` if it is damaged."""
+        path, seats = (
+            league.journal_in(self.folder.path.absolute()),
+            list(map(self._job, league.episodes)),
+        )
+        finished = is_over(turns := read_turns(path), league.spec)
+        for seat, job in enumerate(seats):
+            journal = read_sound(job.path, job.planned, whole)
+            if journal.damage:
+                raise InputError(journal.damage)
+            if other := disagreement(turns, seat, journal.lines):
+                raise InputError(f"{job.path} {other}; restore the edited one from a copy")
+            finished &= journal.finished
+        return [] if finished else [LeagueJob.of(path, seats)]
 
 
 def chosen_salt(given: str | None) -> str | None:
@@ -71,6 +97,8 @@ def make_plan(
     calibration: Calibration,
     salt: str | None,
 ) -> RunPlan:
+    if track.seats:
+        raise InputError("seats is a setting of an arena; play this track with p2b arena")
     salt = chosen_salt(salt) or BENCHMARK_SALT
     specs = track.specs(len(entrants), edition_of(rules))
     episodes = [
@@ -90,6 +118,7 @@ def plan_of(
     rules: Rules,
     calibration: Calibration,
     salt: str,
+    arena: Arena | None = None,
 ) -> RunPlan:
     calibration.rows_for(episode.spec for episode in episodes)  # refuses a gap, before compiling
     scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
@@ -97,7 +126,7 @@ def plan_of(
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     manifest = manifest_of(
-        episodes, [entrant.card for entrant in entrants], rules, calibration, salt
+        episodes, [entrant.card for entrant in entrants], rules, calibration, salt, arena
     )
     return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
 
@@ -108,12 +137,14 @@ def manifest_of(
     rules: Rules,
     calibration: Calibration,
     salt: str,
+    arena: Arena | None = None,
 ) -> Manifest:
     return Manifest(
         edition=edition_of(rules).name,
         salt_hash=salt_hash(salt),
         rules_fingerprint=rules.fingerprint,
         calibration_fingerprint=calibration.fingerprint,
+        arena=arena,
         agents={card.label: card for card in cards},
         episodes=episodes,
         calibration=calibration.rows_for(episode.spec for episode in episodes),

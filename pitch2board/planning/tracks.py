@@ -30,6 +30,7 @@ from pitch2board.settings.spec import (
     KnowledgeName,
     ScenarioName,
     Seasons,
+    Seats,
     Seed,
     TierName,
     WorldName,
@@ -124,6 +125,8 @@ class Track(ModelsFile):
     """The pairs of agents whose comparison matters. By default, those that the run has stored."""
     precision: Annotated[float | Literal["none"], BeforeValidator(_precision)] | None = None
     """Stop once the gaps are known to this many points. By default, the run's stored rule holds."""
+    seats: Seats | None = None
+    """For `p2b arena`, the clubs of a league that agents run. By default, one for each agent."""
 
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
         """Return an episode spec for each combination of settings, ordered by seed.

@@ -12,7 +12,7 @@ from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
 from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rules
 from pitch2board.game.fog import SEARCHES
-from pitch2board.game.names import offer_id, player_id
+from pitch2board.game.names import club_name, offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
 from pitch2board.game.verb_table import FORMATIONS, STYLES, VerbRow
@@ -20,6 +20,7 @@ from pitch2board.jit import Table
 from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.agent import Agent, Context
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript
+from pitch2board.policies.habits import ReaderScript
 from pitch2board.policies.recollection import Recollection
 from pitch2board.policies.scripts import Script, greedy_command, passive, reference
 from pitch2board.settings.rules import Rules
@@ -70,6 +71,16 @@ class Learner:
     def act(self, observation: Observation) -> Action:
         self._memory.see(views := observation.view_table())
         return _action_of(self._script, self._memory.recalled(views))
+
+
+class Reader(Learner):
+    """The `Learner` agent, which in an arena also predicts the styles of the other agents."""
+
+    def act(self, observation: Observation) -> Action:
+        self._script = script = ReaderScript(self._script.rules)
+        named, clubs = getattr(observation, "agent_clubs", ()), observation.view.table["club"]
+        script.agent_clubs = [club for club in clubs.tolist() if club_name(club) in named]
+        return super().act(observation)
 
 
 def _action_of(script: ExpertScript, views: Table[View]) -> Action:
@@ -148,6 +159,7 @@ SCRIPTS: dict[str, Callable[..., Script]] = {
     "greedy": lambda rules, seed=0: reference,
     "expert": lambda rules, seed=0: ExpertScript(rules),
     "learner": lambda rules, seed=0: LearnerScript(rules),
+    "reader": lambda rules, seed=0: ReaderScript(rules),
     "oracle": lambda rules, seed=0: OracleScript(rules),
 }
 AGENTS: dict[str, Callable[[], Agent]] = {
@@ -156,11 +168,14 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "greedy": Greedy,
     "expert": Expert,
     "learner": Learner,
+    "reader": Reader,
 }
 PRIVILEGED = ("oracle",)  # the scripts that read hidden state
 
 
 def script_named(name: str, rules: Rules, seed: int = 0) -> Script:
-    if name.lower() not in (names := edition_of(rules).scripts):
+    names = edition_of(rules).scripts
+    names += ("reader",) if "learner" in names else ()  # it is `learner`, outside an arena
+    if name.lower() not in names:
         raise unknown("policy", name, names)
     return SCRIPTS[name.lower()](rules, seed)

@@ -99,7 +99,7 @@ class _AllSeeingTrader(Trader):
     def __init__(self, view: View, rules: Rules, fork: Simulation) -> None:
         super().__init__(view, rules, _OWN)
         world, seat = (as_array(fork.games)[part][0] for part in ("world", "seat"))
-        club = world["clubs"][world["managed"]]
+        club = world["clubs"][seat["club"]]
         rows = [*club["squad"][: club["headcount"]], *seat["market"][: seat["market_count"]]]
         hidden = world["players"][["number", "ovr", "potential", "risk", "unseen"]][rows].tolist()
         self._truth = {number: facts for number, *facts in hidden}

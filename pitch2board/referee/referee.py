@@ -53,7 +53,8 @@ def _storable(text: str) -> str:
 
 
 def agent_seed_of(planned: PlannedEpisode, salt: str) -> int:
-    return key_of("agent", planned.agent, planned.repeat, planned.spec.world_key(salt))
+    seed = key_of("agent", planned.agent, planned.repeat, planned.spec.world_key(salt))
+    return key_of(seed, planned.spec.seat) if planned.spec.seat else seed
 
 
 def header_for(planned: PlannedEpisode, card: AgentCard, rules: Rules, salt: str | None) -> Header:

@@ -107,7 +107,7 @@ class Scorer:
             edge = math.fsum(line.edge for line in own)
             lines.append(Season(**dict(result), expected_score=expected, matchday_edge=edge))
             if self.episode.spec.knowledge:
-                lines[-1].notices = notice_outcomes(self.episode.simulation.games, result.season)
+                lines[-1].notices = notice_outcomes(self.episode.simulation.seats, result.season)
         return lines
 
     def shown_before(self) -> Iterator[Observation]:
@@ -116,19 +116,21 @@ class Scorer:
         Yields nothing if some decisions were played on the episode directly, not through this
         scorer.
         """
-        episode = self.episode
-        if self.decisions and len(self.decisions) == episode.simulation.steps:
-            episode = Episode(**episode.spec.model_dump(), rules=episode.rules, salt=self._salt)
+        if self.decisions and len(self.decisions) == self.steps:
+            episode = self._afresh().episode
             for line in self.decisions:
                 yield episode.observe()
                 episode.play(action_of(line, episode.edition.action))
 
     def back_at(self, step: int) -> "Scorer":
         """Return a new scorer that has replayed only the first `step` decisions."""
-        twin = Scorer.of(self.episode.spec, self.episode.rules, self._salt)
+        twin = self._afresh()
         for line in self.decisions[:step]:
             twin.restore(line)
         return twin
+
+    def _afresh(self) -> "Scorer":
+        return Scorer.of(self.spec, self.rules, self._salt)
 
     def _seal(self, action: object) -> str:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]

@@ -7,8 +7,7 @@ from typing import Any
 from pitch2board.analysis.runs import Runs
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Choice
-from pitch2board.reports.answers import NOTE
+from pitch2board.basics.vocabulary import Choice
 from pitch2board.reports.brief import Brief, brief_of
 from pitch2board.reports.data import as_csv, as_json
 from pitch2board.reports.documents import as_latex, as_markdown, latex_text, markdown_text
@@ -40,7 +39,7 @@ _DOCUMENTS: dict[Format, Callable[[str], str]] = {
 def report(
     runs: Runs,
     form: str = Format.TABLE,
-    baseline: str = REFERENCE_POLICY,
+    baseline: str | None = None,
     tables: Sequence[str] = (),
     salt: str | None = None,
     *,
@@ -56,7 +55,7 @@ def report(
     """
     chosen = Format.parse(form)
     runs = runs if compare is None else runs.comparing(compare)
-    baseline = baseline if baseline == REFERENCE_POLICY else runs.manifest.label_of(baseline)
+    baseline = runs.manifest.label_of(baseline) if baseline else runs.reference
     if tables:
         _check_is_document(chosen, "single tables")
     match chosen:
@@ -88,7 +87,7 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
         return "Nothing has been played yet.\n"
     topics = groupby(brief.sentences, lambda sentence: sentence.topic)
     opening = "\n".join("".join(f"{wrapped(x.text, '  ')}\n" for x in own) for _, own in topics)
-    opening += f"{wrapped(NOTE)}\n\n" if opening else ""
+    opening += f"{wrapped(brief.note)}\n\n" if opening else ""
     if full:
         return opening + as_table(sheets_of(runs, baseline))
     return f"{opening}{as_table(brief.sheets)}\n{wrapped(f'{brief.spending} {_MORE}')}\n"
@@ -96,7 +95,7 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
 
 def _markdown_opening(brief: Brief) -> str:
     items = "".join(f"- {markdown_text(single_line(each.text))}\n" for each in brief.sentences)
-    return f"## The answer\n\n{items}\n{markdown_text(NOTE)}\n\n" if items else ""
+    return f"## The answer\n\n{items}\n{markdown_text(brief.note)}\n\n" if items else ""
 
 
 def methods_paragraph(runs: Runs, form: str = Format.TABLE) -> str:

@@ -36,7 +36,7 @@ def account_note(rows: Sequence[Row]) -> str:
     return (_GAP_NOTE + " ".join(cause_notes(rows))).strip()
 
 
-def account_sheets(runs: Runs, settings: Settings, baseline: str = REFERENCE_POLICY) -> list[Sheet]:
+def account_sheets(runs: Runs, settings: Settings, baseline: str | None = None) -> list[Sheet]:
     agents = [row for row in accounts(runs) if row["agent"] != REFERENCE_POLICY]
     own = [
         (_with_coverage(settings.held(row | {"model": None, "scaffold": None}), row), *line)

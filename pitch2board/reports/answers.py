@@ -1,6 +1,7 @@
 """The plain sentences that open a report: who is better, how surely, and why."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from pitch2board.analysis.accounts import accounts
@@ -11,13 +12,8 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import coverage, interval, level
 from pitch2board.basics.printable import counted
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.early_stops import stop_notes
 
-NOTE = (
-    f"Points are league points a season with match luck removed. {REFERENCE_POLICY} is the "
-    "reference script. ± is a 95% CI. Sure means p < 0.05 after correcting for multiple tests."
-)
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
 _OF_AGENTS = ("agent", "model", "scaffold")
@@ -30,24 +26,43 @@ class Sentence(NamedTuple):
     text: str
 
 
-def answers(runs: Runs, scores: list[Row], baseline: str = REFERENCE_POLICY) -> list[Sentence]:
+def note_on_words(runs: Runs) -> str:
+    reference = "is the reference script"
+    if arena := runs.manifest.arena:
+        reference = (
+            "is the same club when the script greedy has every seat. Each agent had each of the "
+            f"{counted(arena.seats, 'seat')} in every world. Scores depend on the other agents, so "
+            "compare them only within this arena"
+        )
+    return (
+        f"Points are league points a season with match luck removed. {runs.reference} {reference}. "
+        "± is a 95% CI. Sure means p < 0.05 after correcting for multiple tests."
+    )
+
+
+def answers(runs: Runs, scores: list[Row], baseline: str | None = None) -> list[Sentence]:
     """Return a report's opening sentences. `scores` is the result of `summary(runs)`.
 
     The declared comparisons and those with `baseline` come first, or else the only pair of
-    models or scaffolds. Other contrasts get a sentence only if they are sure.
+    models or scaffolds. Other contrasts get a sentence only if they are sure. An arena instead
+    compares each agent with the next in rank.
     """
     writer, tests = _Writer(runs, scores), contrasts(runs)
-    if baseline != REFERENCE_POLICY:
+    if (baseline := baseline or runs.reference) != runs.reference:
         tests += [row for row in contrasts(runs, baseline) if row["factor"] == "agent"]
-    tested = [row for row in tests if row["metric"] == tested_metric(row)]
-    between = _each_once([r for r in tested if r["factor"] in _OF_AGENTS and _is_of_others(r)])
+    tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
+    of_others = [row for row in tested if runs.reference not in row["agents"]]
+    between = _each_once([row for row in of_others if row["factor"] in _OF_AGENTS])
     only_pair = len({frozenset(row["agents"]) for row in between}) == 1
     first = [row for row in between if row["declared"] or baseline in row["agents"]]
     first = first or (between if only_pair and not runs.manifest.comparisons else [])
-    factors = [row for row in tested if row["factor"] not in _OF_AGENTS and _is_of_others(row)]
-    own = sorted(scores, key=lambda row: list(runs.agents).index(row["agent"]))
-    own = [row for row in own if row["agent"] != REFERENCE_POLICY]
-    explained = accounts(runs)
+    if runs.manifest.arena:
+        between = first = first or _neighbours(between, scores, runs.reference)
+    factors = [row for row in of_others if row["factor"] not in _OF_AGENTS]
+    own = [row for row in scores if row["agent"] != runs.reference]
+    if not runs.manifest.arena:
+        own.sort(key=lambda row: list(runs.agents).index(row["agent"]))
+    explained, skips = accounts(runs), _widest_tiers(tests, runs.reference)
     texts = {
         "stop": stop_notes(runs, writer.subject),
         "comparison": map(writer.comparison, first),
@@ -55,14 +70,22 @@ def answers(runs: Runs, scores: list[Row], baseline: str = REFERENCE_POLICY) -> 
         "factor": [
             *(writer.comparison(row) for row in between if row not in first and _is_sure(row)),
             *(writer.factor(row) for row in factors if _is_sure(row)),
-            *map(writer.skips, _widest_tiers(tests)),
+            *(writer.skips(row) for row in skips if _is_sure(row) or not runs.manifest.arena),
         ],
     }
     return [Sentence(topic, text) for topic, own_texts in texts.items() for text in own_texts]
 
 
-def _is_of_others(contrast: Row) -> bool:
-    return REFERENCE_POLICY not in contrast["agents"]
+def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[Row]:
+    """Return the contrasts of each agent with the next in its setting's order of rank."""
+    by_pair = {(frozenset(row["agents"]), _setting(row["held"])): row for row in between}
+    ranked = [row for row in scores if row["agent"] != reference]
+    pairs = (
+        (frozenset((a["agent"], b["agent"])), _setting(a))
+        for a, b in pairwise(ranked)
+        if _setting(a) == _setting(b)
+    )
+    return [by_pair[pair] for pair in pairs if pair in by_pair]
 
 
 def _is_sure(contrast: Row) -> bool:
@@ -80,11 +103,11 @@ def _each_once(rows: list[Row]) -> list[Row]:
     return list(found.values())
 
 
-def _widest_tiers(tests: list[Row]) -> list[Row]:
+def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
     """Return each agent's contrast in skipped matchdays between its lowest and highest tiers."""
     rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
     rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
-    return list({str(row["held"]): row for row in rows if _is_of_others(row)}.values())
+    return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())
 
 
 def _sureness(contrast: Row | None, estimate: Estimate) -> str:
@@ -124,7 +147,7 @@ def _causes_text(account: Row) -> str:
 
 class _Writer:
     def __init__(self, runs: Runs, scores: list[Row]) -> None:
-        self._settings = settings_of(runs)
+        self._settings, self._reference = settings_of(runs), runs.reference
         self._scores = {(row["agent"], _setting(row)): row for row in scores}
         cards = [card for card in runs.agents.values() if card.model]
         short = {c.label: c.model for c in cards if c.label == f"{c.scaffold}:{c.model}"}
@@ -159,13 +182,13 @@ class _Writer:
         agent, setting = row["agent"], _setting(row)
         if not row["scored"]:
             done = f"{row['finished']} of {counted(row['planned'], 'episode')}"
-            waits = f"{REFERENCE_POLICY} has not finished the same worlds"
+            waits = f"{self._reference} has not finished the same worlds"
             cause = waits if row["finished"] == row["planned"] else f"it has finished {done}"
             return f"{self.subject(agent, row)} has no result yet: {cause}."
-        tests = (t for t in tested if t["agents"] == [REFERENCE_POLICY, agent])
+        tests = (t for t in tested if t["agents"] == [self._reference, agent])
         test = next((t for t in tests if _setting(t["held"]) == setting), None)
         own = (a for a in explained if (a["agent"], _setting(a)) == (agent, setting))
-        lead = self._lead(agent, REFERENCE_POLICY, row, row["expected_gap"], test)
+        lead = self._lead(agent, self._reference, row, row["expected_gap"], test)
         return f"{lead}{''.join(map(_causes_text, own))}."
 
     def comparison(self, row: Row) -> str:
@@ -181,7 +204,7 @@ class _Writer:
         if factor == "tier":
             tiers = f"as {row['to'].capitalize()} than {row['from'].capitalize()}"
             size = size.removesuffix(" points")
-            return f"Against {REFERENCE_POLICY}, {subject} is {size} {way} {tiers} (sure)."
+            return f"Against {self._reference}, {subject} is {size} {way} {tiers} (sure)."
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (sure)."

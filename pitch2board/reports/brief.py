@@ -6,13 +6,15 @@ from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.summary import settings_of, summary
 from pitch2board.analysis.wording import Settings, cost_text, coverage, interval, number, percent
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.usage import total_cost
 from pitch2board.reports.account_tables import cause_notes
-from pitch2board.reports.answers import Sentence, answers
+from pitch2board.reports.answers import Sentence, answers, note_on_words
+from pitch2board.reports.arena_tables import arena_sheets
 from pitch2board.reports.knowledge_tables import price_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
 from pitch2board.reports.tables import marked_name, ranking_notes, warnings_sheet
+
+_MOST_ARENA_ROWS = 20  # a longer table is left to the full report
 
 
 class Brief(NamedTuple):
@@ -20,15 +22,18 @@ class Brief(NamedTuple):
     sheets: list[Sheet]
     """The scores come first, with a row for each row of `summary`."""
     spending: str
+    note: str = ""
+    """What the words of the sentences mean."""
 
 
-def brief_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Brief:
+def brief_of(runs: Runs, baseline: str | None = None) -> Brief:
     if not (rows := summary(runs)):
         return Brief([], [], "")
     settings = settings_of(runs)
     sheets = [
         _scores(runs, rows, settings),
         warnings_sheet(runs, rows),
+        *(x for x in arena_sheets(runs, rows, settings) if len(x.rows) <= _MOST_ARENA_ROWS),
         _skips(runs, rows, settings),
         _account(runs, settings),
         price_sheet(runs, settings),
@@ -36,7 +41,8 @@ def brief_of(runs: Runs, baseline: str = REFERENCE_POLICY) -> Brief:
     calls = sum(row["calls"] for row in rows)
     cost = total_cost(row["cost_usd"] for row in rows if row["calls"])
     spending = f"Model calls: {calls:,}. Cost: {cost_text(cost)}." if calls else ""
-    return Brief(answers(runs, rows, baseline), [sheet for sheet in sheets if sheet.rows], spending)
+    shown = [sheet for sheet in sheets if sheet.rows]
+    return Brief(answers(runs, rows, baseline), shown, spending, note_on_words(runs))
 
 
 def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
@@ -51,14 +57,14 @@ def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     ]
     columns = ("Setting", "#", "Agent", "Gap", "Z luck-free", "Z paired", "Done")
     note = (
-        f"Gap is points over {REFERENCE_POLICY}. Z is the gap in SDs of its score: quote the "
+        f"Gap is points over {runs.reference}. Z is the gap in SDs of its score: quote the "
         f"luck-free one, as the paired one is noisier. Done counts episodes. {note}"
     )
     return report_sheet("scores", columns, table, note, labels=3, advice=advice)
 
 
 def _by_agent(runs: Runs, rows: list[Row]) -> list[Row]:
-    others = [row for row in rows if row["agent"] != REFERENCE_POLICY]
+    others = [row for row in rows if row["agent"] != runs.reference]
     return sorted(others, key=lambda row: list(runs.agents).index(row["agent"]))
 
 
@@ -89,6 +95,6 @@ def _account(runs: Runs, settings: Settings) -> Sheet:
     ]
     note, advice = cause_notes(rows)
     chance = "Chance is noise that no decision explains."
-    note = f"Points against {REFERENCE_POLICY}, rounded. {chance}{note}"
+    note = f"Points against {runs.reference}, rounded. {chance}{note}"
     columns = ("Agent", "Setting", *causes, "chance", "= gap")
     return report_sheet("account", columns, table, note, labels=2, advice=advice, grouped=True)

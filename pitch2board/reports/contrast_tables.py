@@ -7,7 +7,6 @@ from pitch2board.analysis.cautions import seeming_conflict
 from pitch2board.analysis.contrasts import tested_metric
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.wording import Settings, interval, p_text
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 _NAMES = {  # table names by factor; any other factor's table is named after it
@@ -19,19 +18,27 @@ _NAMES = {  # table names by factor; any other factor's table is named after it
 _DIFFERENCE = "B - A"
 
 
-def contrast_sheets(rows: list[Row], scores: list[Row], settings: Settings) -> Iterator[Sheet]:
+def contrast_sheets(
+    rows: list[Row], scores: list[Row], settings: Settings, reference: str
+) -> Iterator[Sheet]:
     """Yield each factor's table. `rows` and `scores` come from `contrasts` and `summary`."""
     for factor, of_factor in groupby(rows, lambda row: row["factor"]):
         groups = groupby(of_factor, lambda row: (row["from"], row["to"], row["held"]))
         pairs = [{row["metric"]: row for row in group} for _, group in groups]
         yield _tests(
-            factor, [by[tested_metric(by["expected_score"])] for by in pairs], scores, settings
+            factor,
+            [by[tested_metric(by["expected_score"], reference)] for by in pairs],
+            scores,
+            settings,
+            reference,
         )
         if factor == "tier":
-            yield _boundaries([by for by in pairs if "expected_gap" in by], settings)
+            yield _boundaries([by for by in pairs if "expected_gap" in by], settings, reference)
 
 
-def _tests(factor: str, rows: list[Row], scores: list[Row], settings: Settings) -> Sheet:
+def _tests(
+    factor: str, rows: list[Row], scores: list[Row], settings: Settings, reference: str
+) -> Sheet:
     table, marks = [], dict[str, str]()
     for row in rows:
         verdict = row["verdict"] + (", declared" if row["declared"] else "")
@@ -41,7 +48,7 @@ def _tests(factor: str, rows: list[Row], scores: list[Row], settings: Settings) 
         table.append((settings.held(row["held"]), settings.change(row), verdict, *figures))
     what = "luck-free points a season"
     if factor == "tier":
-        what = f"the gap to {REFERENCE_POLICY} in {what} (for {REFERENCE_POLICY}, its own points)"
+        what = f"the gap to {reference} in {what} (for {reference}, its own points)"
     note = f"{_DIFFERENCE} is the difference in {what}, with a 95% CI. p is Holm-corrected"
     declared = any(row["declared"] for row in rows)
     note += ", and for a declared comparison only among those declared." if declared else "."
@@ -50,7 +57,7 @@ def _tests(factor: str, rows: list[Row], scores: list[Row], settings: Settings) 
     return report_sheet(_NAMES.get(factor, factor), columns, table, note, labels=3)
 
 
-def _boundaries(pairs: list[dict[str, Row]], settings: Settings) -> Sheet:
+def _boundaries(pairs: list[dict[str, Row]], settings: Settings, reference: str) -> Sheet:
     table = [
         (
             *(settings.held(by["expected_gap"]["held"]), settings.change(by["expected_gap"])),
@@ -62,7 +69,7 @@ def _boundaries(pairs: list[dict[str, Row]], settings: Settings) -> Sheet:
         )
         for by in pairs
     ]
-    columns = ("Fixed", "A to B", f"Gap to {REFERENCE_POLICY}", "Skips", "Neglect")
+    columns = ("Fixed", "A to B", f"Gap to {reference}", "Skips", "Neglect")
     note = (
         f"Each is {_DIFFERENCE}. Skips and neglect are shares of matchdays, which all tiers have."
     )

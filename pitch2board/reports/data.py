@@ -8,11 +8,13 @@ from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.knowledge import prices, recall, withdrawals
+from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import behaviour, by_season, summary
 from pitch2board.analysis.usage import usage
 from pitch2board.basics.printable import single_line
+from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.reports.account_tables import NO_VALUES
 from pitch2board.reports.answers import answers
 
@@ -45,7 +47,11 @@ def _as_plain_cell(label: str) -> str:
 def as_csv(runs: Runs) -> str:
     """Return CSV with a row per agent, episode and season. Unknown or unplayed cells are blank."""
     priced = runs.seasons["accounted"].map(lambda _: runs.priced, na_action="ignore")
-    table = runs.seasons.assign(priced=priced).sort_values([*EPISODE, "season"])[_COLUMNS]
+    table, added = runs.seasons.assign(priced=priced), list[str]()
+    if arena := runs.manifest.arena:
+        ids = {episode.id: PlannedLeague.of(episode, arena).id for episode in runs.journals}
+        table, added = table.assign(league=table["episode"].map(ids)), ["seat", "club", "league"]
+    table = table.sort_values([*EPISODE, *added, "season"])[_COLUMNS + added]
     table["relegated"] = table["relegated"].where(table["division"].notna())
     table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
     names = [*_LABELS, "participant"]
@@ -67,7 +73,7 @@ def _plain(value: Any) -> Any:
 
 def as_json(runs: Runs, baseline: str) -> str:
     provenance = {"format", "edition", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
-    provenance |= {"comparisons", "stopping", "stopped_by"}
+    provenance |= {"comparisons", "stopping", "stopped_by", "arena"}
     return to_json(
         {
             "run": runs.manifest.model_dump(mode="json", include=provenance),
@@ -76,7 +82,9 @@ def as_json(runs: Runs, baseline: str) -> str:
             "warnings": [{"agent": agent, "warning": text} for agent, text in cautions(runs, rows)],
             "accounts": (explained := accounts(runs)),
             "contrast_accounts": contrast_accounts(runs, baseline),
-            "notes": [] if explained else [NO_VALUES],
+            "notes": [] if explained or runs.manifest.arena else [NO_VALUES],
+            "head_to_head": head_to_head(runs),
+            "contests": contests(runs),
             "usage": usage(runs),
             "prices": prices(runs),
             "recall": recall(runs),

@@ -52,6 +52,12 @@ def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
     `actions` describes each of those moves in words, with the played move first.
     """
     rows = [(f"{shown['agent']}, as played", shown), *shown["alternatives"].items()]
+    if shown.get("seats"):
+        moves = [(who, text) for (who, _), text in zip(rows, actions, strict=True)]
+        note = "In an arena a decision has no value, since futures cannot replay the other agents."
+        if edge := shown["edge"]:
+            note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
+        return Sheet("Choices", ("Who", "Action"), moves, note, labels=2)
     labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
     return value_sheet("Value", ("Who", "Action", "By cause"), labels, [row for _, row in rows])
 
@@ -87,7 +93,9 @@ def decision_text(shown: Row) -> str:
         for name in ("reasoning", "reply", "refusal", "tool_calls", "unreadable"):
             title = f"TRY {count}: {name.replace('_', ' ').upper()}"
             parts += [(title, reply[name])] if reply.get(name) else []
-    setting = (shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"])
+    setting = [shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"]]
+    if shown.get("seats"):
+        setting.append(f"seat {shown['seat']}")
     when = f"{kind_text(shown['kind'])}, {shown['date']}"
     heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {when}"
     result = f"{shown['outcome']}: {shown['result']}"

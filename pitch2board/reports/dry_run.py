@@ -51,6 +51,14 @@ def _duration(seconds: float) -> str:
 
 def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
     yield "What is left to play; no model was called."
+    if arena := next((row.arena for row in rows), None):
+        yield (
+            f"Each world is played {counted(len(arena.field), 'time')}, so that every agent has "
+            f"each of the {counted(arena.seats, 'seat')}. An episode is one seat, so an agent "
+            f"costs {counted(arena.seats, 'time')} what it would in p2b evaluate. A league waits "
+            "for its slowest seat, and for each seat's offers, so allow Managers half as long "
+            "again."
+        )
     if any(row.calls and not row.measured for row in rows):
         prompts = "the prompts that a passive agent would meet" if timed else "these prompts"
         yield (

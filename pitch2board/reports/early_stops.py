@@ -15,7 +15,7 @@ _CAUSES = {"cap": "The spending cap", "interrupt": "An interrupt"}
 def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
     """Yield the sentences on early stops. `subject` words an agent and its setting."""
     cells = cells_of(runs) if runs.manifest.stopped_by or runs.manifest.stopping else []
-    others = [cell for cell in cells if cell.key["agent"] != REFERENCE_POLICY]
+    others = [cell for cell in cells if cell.key["agent"] != runs.reference]
     if cut := [cell for cell in others if cell.uncounted is not None]:
         labels = list(dict.fromkeys(cell.key["agent"] for cell in cut))
         seeds = {seed for cell in cut for seed in cell.rows["seed"]}

@@ -3,7 +3,6 @@
 from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.wording import Settings, interval, percent
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 
@@ -28,7 +27,7 @@ def recall_sheet(runs: Runs, settings: Settings) -> Sheet:
     lines = [line(row, f"lag {row['lag_from']}-{row['lag_to']}") for row in recall(runs)]
     lines += [line(row, "withdrawn") for row in withdrawals(runs)]
     cells = list(dict.fromkeys(row[:2] for row in lines))
-    lines = sorted((x for x in lines if x[1] != REFERENCE_POLICY), key=lambda x: cells.index(x[:2]))
+    lines = sorted((x for x in lines if x[1] != runs.reference), key=lambda x: cells.index(x[:2]))
     recall_note = (
         "Lag is in matchdays. By chance: how often it made the same choice for that player on "
         "nearby matchdays with no notice. To heed a withdrawn notice is a mistake."

@@ -6,7 +6,7 @@ from typing import Any
 
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.wording import ranges_text
-from pitch2board.basics.printable import single_line
+from pitch2board.basics.printable import counted, single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Charge, Header
@@ -67,7 +67,16 @@ def methods(runs: Runs) -> str:
 
 
 def _design(runs: Runs) -> Iterator[str]:
-    """Yield the sentences on declared comparisons and on stopping."""
+    """Yield the sentences on an arena, on declared comparisons and on stopping."""
+    if arena := runs.manifest.arena:
+        yield (
+            f"The agents met in an arena of {counted(arena.seats, 'seat')}, and each world was "
+            "played once for each agent, with the seats rotated. An episode is one seat, whose gap "
+            f"is to the same club when {REFERENCE_POLICY} has every seat. An agent's seats were "
+            "averaged within a world."
+        )
+        if not runs.manifest.comparisons:
+            yield "All pairs of agents were compared, and corrected among themselves."
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
         how = "chosen after the run" if runs.compared_afterwards else "declared with the run"
         yield f"The comparisons {how} ({pairs}) were corrected among themselves alone."

@@ -6,7 +6,6 @@ from itertools import zip_longest
 from pitch2board.analysis.runs import CAUSES, Row, Runs
 from pitch2board.analysis.summary import settings_of
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.tries import calls_at, tries_at
@@ -21,7 +20,7 @@ MOST_BYTES = 2_900_000
 WORST_EACH, _WORST_IN_ALL = 5, 30
 
 
-def as_html(runs: Runs, baseline: str, salt: str | None) -> str:
+def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
     """Return the report as one self-contained HTML page.
 
     While the page is larger than `MOST_BYTES`, example decisions are dropped, and then plots.
@@ -63,7 +62,7 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
     unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
     for episode in runs.journals:
-        if episode.agent != REFERENCE_POLICY and episode not in runs.damage:
+        if episode.agent != runs.reference and episode not in runs.damage:
             own = by_agent[episode.agent]
             for row in runs.decisions_of(episode):
                 loss = row["edge"] if row["value"] is None else row["value"]
@@ -87,4 +86,5 @@ def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:
     )
     price = row["value"] - row["value_unpriced"] if causes else 0.0
     known = {"causes": causes, "price": price, "priced": runs.priced, "replies": replies}
+    known |= {"seats": episode.spec.seats}
     return row | known | {"alternatives": {}, "calls": calls}

@@ -15,14 +15,14 @@ from pitch2board.analysis.wording import (
     percent,
 )
 from pitch2board.basics.printable import counted
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
+from pitch2board.reports.arena_tables import arena_sheets
 from pitch2board.reports.contrast_tables import contrast_sheets
 from pitch2board.reports.knowledge_tables import price_sheet, recall_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 
-def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
+def sheets_of(runs: Runs, baseline: str | None = None) -> list[Sheet]:
     rows = summary(runs)
     if not rows:
         return []
@@ -30,10 +30,11 @@ def sheets_of(runs: Runs, baseline: str) -> list[Sheet]:
     own, worst, between = account_sheets(runs, settings, baseline)
     sheets = [
         *(_scores(runs, rows, settings), warnings_sheet(runs, rows)),
+        *arena_sheets(runs, rows, settings),
         *(price_sheet(runs, settings), recall_sheet(runs, settings)),
         *(own, worst, _decisions(rows, settings)),
         *(_usage(usage(runs), settings), _people(rows, settings)),
-        *contrast_sheets(contrasts(runs, baseline), rows, settings),
+        *contrast_sheets(contrasts(runs, baseline), rows, settings, runs.reference),
         between,
         _seasons(runs, settings),
         _values(rows, settings),
@@ -66,18 +67,21 @@ def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str,
         notes.append("Too few worlds for an interval: each scenario needs 2 seeds.")
     if any(not row["complete"] for row in rows):
         advice.append("To play the rest, resume the run.")
-    if (runs.seasons["finished"] & runs.seasons["accounted"].isna()).any():
+    if runs.manifest.arena:
+        notes.append("An episode is one seat.")
+    elif (runs.seasons["finished"] & runs.seasons["accounted"].isna()).any():
         advice.append(NO_VALUES)
     return " ".join(notes), " ".join(advice)
 
 
 def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     note, advice = ranking_notes(runs, rows, settings)
+    none = "; an arena has none" if runs.manifest.arena else ""
     note = (
         "Score is league points a season, with a second-division point weighted down; Down counts "
-        f"relegations. Z is the gap to {REFERENCE_POLICY} on the same worlds, in SDs of its score, "
+        f"relegations. Z is the gap to {runs.reference} on the same worlds, in SDs of its score, "
         "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
-        f"of the matches, and frozen Z that of the seeds too. {note}"
+        f"of the matches, and frozen Z that of the seeds too{none}. {note}"
     )
     columns = (
         *("Setting", "#", "Agent", "Score"),

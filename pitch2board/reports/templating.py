@@ -19,7 +19,6 @@ from pitch2board.analysis.wording import (
 )
 from pitch2board.basics.printable import counted, money_text, single_line
 from pitch2board.reports.account_tables import account_note
-from pitch2board.reports.answers import NOTE
 from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
 from pitch2board.reports.traces import call_heading, call_parts
 from pitch2board.screens.screen import Screen, condition, league
@@ -109,5 +108,5 @@ def environment(*packages: str) -> jinja2.Environment:
     made.filters |= {"money": money_text, "condition": condition}
     made.globals |= {"root": "./"}
     made.globals |= {"account_note": account_note, "choices_sheet": choices_sheet}
-    made.globals |= {"UNPRICED_NOTE": UNPRICED_NOTE, "league": league, "ANSWER_NOTE": NOTE}
+    made.globals |= {"UNPRICED_NOTE": UNPRICED_NOTE, "league": league}
     return made

@@ -33,6 +33,7 @@ from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.models.loop import ModelLoop
 
 MAX_QUESTIONS = 100_000
+_NOT_IN_AN_ARENA = "another answer cannot be valued"
 
 
 def worst_addresses(
@@ -44,6 +45,7 @@ def worst_addresses(
     investments; by default they are included if the values are priced. `agent` may be None if the
     run has just one agent besides the reference.
     """
+    stored.refuse_arena(_NOT_IN_AN_ARENA)
     others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
     if agent is None and len(others) != 1:
         raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
@@ -81,6 +83,7 @@ class Inquiry:
 
         `agents` selects the agents with a track's keys for models and policies, and `models_file`.
         """
+        stored.refuse_arena(_NOT_IN_AN_ARENA)
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
         entrants = entrants_named(track, None, priced_cards(stored), edition_of(stored.rules))
@@ -180,8 +183,8 @@ def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Char
         "address": moment.address,
         "agent": card.label,
         **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
-        **value_fields(value, moment.valuer.priced),
-        "priced": moment.valuer.priced,
+        **value_fields(value, moment.priced),
+        "priced": moment.priced,
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),
         "cost_usd": total_cost(map(card.cost_of, charges)),

@@ -54,6 +54,7 @@ def explain(
     `on_episode` is called after each episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
+    stored.refuse_arena("its decisions cannot be valued")
     count = FUTURES if futures is None else checked_futures(futures)
     left = _unexplained(stored, agent, futures, add_prices, display)
     if left and not scheduler:

@@ -27,6 +27,7 @@ from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.tables import render
 
 ALTERNATIVES = ("greedy", "expert")
+_NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Moment:
     decision: Decision
     tries: list[dict[str, Any]]
     calls: list[dict[str, Any]]
-    valuer: Valuer
+    valuer: Valuer | None
+    """None in an arena, whose decisions have no values."""
     stored_value: Value | None
 
     @property
@@ -64,7 +66,12 @@ class Moment:
         seen, past = self.scorer.episode.observe(), self.scorer.decisions
         return self.conversation.opening(seen, past) if self.conversation else None
 
+    @property
+    def priced(self) -> bool:
+        return bool(self.valuer and self.valuer.priced)
+
     def value_of(self, action: Action | None) -> Value:
+        assert self.valuer, "an arena's decisions have no values"
         return self.valuer.value(self.scorer.episode.simulation, to_command(action or CONTINUE))
 
     def own_value(self) -> Value:
@@ -114,9 +121,11 @@ class Moment:
         for name in ALTERNATIVES:
             commands = script_named(name, episode.rules)(episode.simulation)
             action = to_action(commands, episode.edition.action)
-            result = copy.deepcopy(episode).play(action)[0].result
-            alternatives[name] = {"action": action.as_dict(), "result": result}
-            alternatives[name] |= value_fields(self.value_of(action), self.valuer.priced)
+            alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE
+            if self.valuer:
+                alternatives[name]["result"] = copy.deepcopy(episode).play(action)[0].result
+                alternatives[name] |= value_fields(self.value_of(action), self.priced)
+        own = value_fields(self.own_value(), self.priced) if self.valuer else _NO_VALUE
         stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
@@ -125,8 +134,8 @@ class Moment:
             "repeat": self.planned.repeat,
             **self.decision.model_dump(mode="json", include=stored),
             "told": told(episode, self.action),
-            **value_fields(self.own_value(), self.valuer.priced),
-            "priced": self.valuer.priced,
+            **own,
+            **({"priced": self.priced} if self.valuer else {"edge": self.decision.edge}),
             "alternatives": alternatives,
             "elevens": self._elevens(alternatives),
             "swaps": self._swaps(
@@ -165,15 +174,17 @@ def moments_of(
         has = f"its decisions are 0 to {count - 1}" if count else "it has not begun"
         raise InputError(f"episode {planned.id} has no decision {max(steps)}; {has}")
     kept = read_values(stored.folder.journal_of(planned), journal)
-    valuer = Valuer(futures or (kept.futures if kept else FUTURES), family, not kept or kept.priced)
+    valuer = None
+    if futures or not stored.manifest.arena:
+        stored.refuse_arena("--futures has no use")
+        count = futures or (kept.futures if kept else FUTURES)
+        valuer = Valuer(count, family, not kept or kept.priced)
     if family is not Family.EXPLAINING or (kept and futures not in (None, kept.futures)):
         kept = None
-    scorer, card = (
-        Scorer.of(planned.spec, stored.rules, stored.salt),
-        stored.manifest.agents[planned.agent],
-    )
+    scorer, card = stored.scorer(planned), stored.manifest.agents[planned.agent]
     for line in replayed(scorer, journal):
-        valuer.see(scorer.episode.simulation)
+        if valuer:
+            valuer.see(scorer.episode.simulation)
         if line.step in steps:
             own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card)
             value = kept.decisions[line.step] if kept else None
@@ -192,4 +203,6 @@ def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episod
 
     `salt` is needed only if the run has a private salt.
     """
-    return moment_at(StoredRun.open(run, salt), address).scorer.episode
+    if (stored := StoredRun.open(run, salt)).manifest.arena:
+        raise InputError(f"{run} is an arena, and a seat cannot be played on without the others")
+    return moment_at(stored, address).scorer.episode

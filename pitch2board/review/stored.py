@@ -9,11 +9,14 @@ from pitch2board.basics.files import validated
 from pitch2board.game.editions import edition_named
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.leagues import PlannedLeague, read_turns
 from pitch2board.journal.lines import Decision
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.journal.soundness import read_sound
+from pitch2board.journal.turns import Turn
 from pitch2board.planning.plan import chosen_salt
 from pitch2board.referee.scorer import Scorer
+from pitch2board.referee.seats import replayed_seat
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 
@@ -36,6 +39,27 @@ class StoredRun:
 
     def journal(self, episode: PlannedEpisode) -> Journal:
         return read_sound(self.folder.journal_of(episode), episode, self.manifest)
+
+    def turns(self, episode: PlannedEpisode) -> list[Turn] | None:
+        """Return the turns of the episode's league, or None in a run of the solo game."""
+        if (arena := self.manifest.arena) is None:
+            return None
+        return read_turns(PlannedLeague.of(episode, arena).journal_in(self.folder.path))
+
+    def scorer(self, episode: PlannedEpisode) -> Scorer:
+        """Return the episode's game at its first decision, ready to be replayed."""
+        if (turns := self.turns(episode)) is None:
+            return Scorer.of(episode.spec, self.rules, self.salt)
+        return replayed_seat(episode.spec, self.rules, self.salt, turns)
+
+    def refuse_arena(self, what: str) -> None:
+        """Raise `InputError` if the run is an arena. `what` is the work that needs futures."""
+        if self.manifest.arena:
+            raise InputError(
+                f"{self.folder.path} is an arena, so {what}: a value comes from futures, which "
+                "cannot replay the other agents. Use p2b report, show or view, or play the agent "
+                "alone with p2b evaluate"
+            )
 
 
 def _salt_of(manifest: Manifest, given: str | None) -> str:

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -16,7 +16,8 @@ from pitch2board.journal.addresses import address_of
 from pitch2board.journal.archives import unpacked
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Call, Decision, End, Header, Season
+from pitch2board.journal.leagues import actions_of, disagreement, leagues_of
+from pitch2board.journal.lines import Call, Decision, End, Header, Line, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
 from pitch2board.journal.soundness import mismatch
 from pitch2board.journal.values import read_values, values_path
@@ -29,7 +30,6 @@ from pitch2board.review.provenance import CHECKED_KINDS, Provenance
 from pitch2board.review.stored import StoredRun
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.settings.fog_rules import fog_of
-from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import file_hash, fingerprint
 
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
@@ -71,7 +71,7 @@ def verify(
         with unpacked(Path(run)) as inside:
             return verify(inside, salt, calibration, on_episode, jobs=jobs)
     stored = StoredRun.open(run, salt)
-    folder, manifest, rules, salt = stored.folder, stored.manifest, stored.rules, stored.salt
+    folder, manifest, rules = stored.folder, stored.manifest, stored.rules
     edition = edition_of(rules)
     reference = read_calibration(Path(calibration) if calibration else None, edition)
     checked = reference.fingerprint == manifest.calibration_fingerprint
@@ -90,9 +90,7 @@ def verify(
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
     compile_for(scripts, fog=fog_of(rules) is not None, futures=explained)
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
-        tasks = (
-            (folder.journal_of(e), e, _manifest_for(manifest, e), rules, salt) for e in episodes
-        )
+        tasks = ((replace(stored, manifest=_manifest_for(manifest, e)), e) for e in episodes)
         for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):
             differences += [f"{episode.name} {fault}"] if fault else []
             on_episode(len(episodes))
@@ -150,6 +148,8 @@ def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
     """
     planned = {folder.journal_of(episode) for episode in manifest.episodes}
     strays = sorted(folder.stored_journals() - planned)
+    seats = (folder.journal_of(seat) for league in leagues_of(manifest) for seat in league.episodes)
+    strays += [path for path in seats if path not in planned]
     return f"{strays[0].name} is not in the manifest" if strays else None
 
 
@@ -162,19 +162,27 @@ def _manifest_for(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
     return manifest.model_copy(update={"agents": agents, "episodes": [], "calibration": []})
 
 
-def _replay(
-    path: Path, episode: PlannedEpisode, manifest: Manifest, rules: Rules, salt: str
-) -> str | None:
-    lines, damage = read_journal(path)
+def _replay(stored: StoredRun, episode: PlannedEpisode) -> str | None:
+    try:
+        return _first_difference(stored, episode)
+    except InputError as error:  # only a league's journal raises
+        return f"cannot be replayed: {error}"
+
+
+def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
+    manifest, salt = stored.manifest, stored.salt
+    lines, damage = read_journal(stored.folder.journal_of(episode))
     if damage:
         return f"cannot be read: {damage}"
     if lines and not isinstance(lines[0], Header):
         return "has no header"
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
         return other
-    scorer, seasons = Scorer.of(episode.spec, rules, salt), 0
+    scorer, seasons = stored.scorer(episode), 0
+    if lines and (other := _unlike_league(stored, episode, lines, scorer)):
+        return other
     card = manifest.agents[episode.agent]
-    if episode.agent == REFERENCE_POLICY:  # whatever the manifest says of it
+    if episode.agent == manifest.reference:  # whatever the manifest says of it
         card = python_entrant(REFERENCE_POLICY).card
     given_seed = lines[0].agent_seed if lines and isinstance(lines[0], Header) else None
     provenance = Provenance(card, scorer, given_seed or agent_seed_of(episode, salt))
@@ -195,6 +203,19 @@ def _replay(
         ):
             return f"ends where the replay does not, after decision {len(scorer.decisions) - 1}"
     return None
+
+
+def _unlike_league(
+    stored: StoredRun, episode: PlannedEpisode, lines: list[Line], scorer: Scorer
+) -> str | None:
+    if (turns := stored.turns(episode)) is None:
+        return None
+    seat, decisions = episode.spec.seat or 0, sum(isinstance(line, Decision) for line in lines)
+    if decisions > len(actions_of(turns, seat)):
+        return "has decisions that its league's journal lacks; the run's command rebuilds that"
+    if getattr(lines[0], "club", None) != scorer.observe().team_name:
+        return "names another club than its seat has"
+    return disagreement(turns, seat, lines)
 
 
 def _check_decision(scorer: Scorer, line: Decision, provenance: Provenance) -> str | None:

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
 from pitch2board.journal.manifest import Manifest
 from pitch2board.parallel.cluster import Cluster, connected
-from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.jobs import Failure, Job, episodes_in
 from pitch2board.planning.plan import RunPlan
 from pitch2board.planning.spending import cap_for, spent_so_far
 from pitch2board.planning.strays import refuse_strays
@@ -56,7 +55,7 @@ def carry_out(
     display: Display,
 ) -> None:
     refuse_strays(plan)
-    labels = list(dict.fromkeys(job.planned.agent for job in plan.survey()[0]))
+    labels = list(dict.fromkeys(job.planned.agent for job in episodes_in(plan.survey()[0])))
     for label in labels:
         plan.entrants[label].driver.check()
     cap = cap_for(
@@ -84,13 +83,16 @@ def carry_out(
             _end(plan, judge, jobs, failures, "interrupt")
             raise
         unfinished = _end(plan, judge, jobs, failures, "cap" if ledger.capped else None)
-        _explain_malformed(jobs, display)
+        _explain_malformed(episodes_in(jobs), display)
         if refusals := [failure for failure in failures if failure.is_setup]:
             for label in {failure.episode.agent for failure in refusals}:
                 plan.folder.withdraw_if_unplayed(label)
             raise InputError(refusals[0].message)
         if left := len(damaged) + unfinished:
-            raise UnfinishedError(plan.folder.path, left, failures + damaged, ledger, len(damaged))
+            what = "leagues" if manifest.arena else "episodes"
+            raise UnfinishedError(
+                plan.folder.path, left, failures + damaged, ledger, len(damaged), what
+            )
 
 
 def _begin(plan: RunPlan, cap: float | None) -> Manifest:
@@ -116,9 +118,12 @@ def _end(
     """
     manifest = judge.trimmed(stored := plan.folder.read_manifest())
     due = set(manifest.episodes)
-    left = sum(job.planned in due and not read_journal(job.path).finished for job in jobs)
+    left = sum(
+        any(x.planned in due and not read_journal(x.path).finished for x in job.episodes)
+        for job in jobs
+    )
     if cause and left:
-        agents = (label for label in plan.entrants if label != REFERENCE_POLICY)
+        agents = (label for label in plan.entrants if label != manifest.reference)
         update = {
             "stopped_by": manifest.stopped_by | dict.fromkeys(agents, cause),
             "failed": manifest.failed + [each.episode.id for each in failures if each.message],
@@ -145,9 +150,11 @@ def _say_prices(plan: RunPlan, display: Display) -> None:
 
 
 def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: Display) -> None:
-    display.say(
-        f"{len(jobs)} of {len(plan.manifest.episodes)} episodes to play, in {plan.folder.path}"
-    )
+    count, what = len(plan.manifest.episodes), "episodes"
+    if arena := plan.manifest.arena:
+        count, what = count // arena.seats, "leagues"
+        display.say(f"This is {arena}.")
+    display.say(f"{len(jobs)} of {count} {what} to play, in {plan.folder.path}")
     if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
         points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
         display.say(
@@ -159,7 +166,7 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
     if not jobs and not damaged:
         display.say("No episode is played twice. To start over, give a new --out.")
     for failure in damaged:
-        display.say(f"An episode is left out: {failure.message}")
+        display.say(f"{'A league' if arena else 'An episode'} is left out: {failure.message}")
 
 
 def play_jobs(
@@ -178,7 +185,9 @@ def play_jobs(
         workers = within_open_files(jobs, workers, display.say)
     runner = Runner(jobs, workers, supervisor, cluster, withheld)
     told: Counter[str] = Counter([""])
-    decisions_left = sum(job.decisions_left() for job in jobs if job.entrant.card.is_paid)
+    decisions_left = sum(
+        job.decisions_left() for job in episodes_in(jobs) if job.entrant.card.is_paid
+    )
 
     def on_end(failure: Failure | None) -> None:
         display.advance(len(jobs))

@@ -17,8 +17,8 @@ from pitch2board.running.playing import play_episode
 
 
 def play_on_worker(job: Job, supervisor: Supervisor) -> Failure | None:
-    if not job.path.parent.is_dir():
-        raise InputError(f"the worker cannot see {job.path.parent}; put the run on shared storage")
+    if not (folder := job.episodes[0].path.parent).is_dir():
+        raise InputError(f"the worker cannot see {folder}; put the run on shared storage")
     # Scripts spend nothing, so they are spared locking the ledger at every decision.
     return play_episode(job, None if job.entrant.card.kind == "scripted" else supervisor)
 

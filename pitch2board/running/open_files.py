@@ -19,12 +19,13 @@ def within_open_files(
     jobs: list[Job], workers: int | None, say: Callable[[str], None]
 ) -> int | None:
     """Raise the limit on open files for these jobs. Return `workers`, or fewer if it must be."""
-    cards = [job.entrant.card for job in jobs]
-    if sys.platform == "win32" or not cards:
+    if sys.platform == "win32" or not jobs:
         return workers
     import resource
 
-    each = max(_FILES_AN_EPISODE.get(card.kind, 1) for card in cards)
+    each = max(
+        sum(_FILES_AN_EPISODE.get(x.entrant.card.kind, 3) for x in job.episodes) for job in jobs
+    )
     limits = {job.planned.agent: job.entrant.concurrency or EPISODES_A_MODEL for job in jobs}
     at_once = min(workers or max(sum(limits.values()), granted_cores()), len(jobs))
     taken = psutil.Process().num_fds() + _SPARE_FILES

@@ -10,7 +10,7 @@ from functools import partial
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.parallel.cluster import QUEUED_ON_A_CLUSTER, Cluster
 from pitch2board.parallel.pools import POLL_SECONDS, ProcessPool, may_start_processes, process_limit
-from pitch2board.planning.jobs import Failure, Job, width_for
+from pitch2board.planning.jobs import Failure, Job, episodes_in, width_for
 from pitch2board.referee.supervisor import Ledger, Supervisor
 from pitch2board.running.model_workers import ModelWorkers
 from pitch2board.running.on_cluster import play_on_worker
@@ -135,7 +135,10 @@ class Runner:
         # A user's agent may spend its time waiting for a model, so `--jobs` can exceed the cores.
         width = min(self._workers or process_limit(), len(jobs))
         if not self._workers or all(job.entrant.card.kind == "scripted" for job in jobs):
-            few = sum(job.planned.spec.seasons for job in jobs) < _FEWEST_SEASONS_FOR_PROCESSES
+            few = (
+                sum(x.planned.spec.seasons for x in episodes_in(jobs))
+                < _FEWEST_SEASONS_FOR_PROCESSES
+            )
             width = 1 if few else min(width, process_limit())
         if width == 1 or not may_start_processes():
             return _Lane(self._threads(1, self._play_here), jobs, 1, False)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, ValidationError
 from pitch2board.basics.errors import InputError, one_line
 from pitch2board.basics.files import Sparse
 from pitch2board.basics.vocabulary import (
+    DIVISION_SIZE,
     MAX_SEASONS,
     MAX_SEED,
     Control,
@@ -47,6 +48,9 @@ KnowledgeName = Annotated[Knowledge, BeforeValidator(Knowledge.parse)]
 ScenarioName = Annotated[Scenario, BeforeValidator(Scenario.parse)]
 WorldName = Annotated[WorldSize, BeforeValidator(WorldSize.parse)]
 Seasons = Annotated[int, whole_number("seasons", 1, MAX_SEASONS)]
+Seats = Annotated[
+    int, whole_number(f"seats, of a division's {DIVISION_SIZE} clubs,", 1, DIVISION_SIZE)
+]
 Seed = Annotated[int, whole_number("seed", 0, MAX_SEED)]
 
 
@@ -63,6 +67,10 @@ class EpisodeSpec(Sparse):
     seed: Seed
     knowledge: KnowledgeName | None = None
     """How much hidden information the agent is shown. None in an edition that hides nothing."""
+    seats: Seats | None = None
+    """In an arena, how many of the league's clubs are run by agents. None in the solo game."""
+    seat: Annotated[int, whole_number("seat", 0, DIVISION_SIZE - 1)] | None = None
+    """Which of those seats is this episode's, from 0. None in the spec of a whole league."""
 
     @classmethod
     def of(cls, **settings: object) -> "EpisodeSpec":
@@ -71,9 +79,24 @@ class EpisodeSpec(Sparse):
         except ValidationError as error:
             raise InputError(one_line(error)) from None
 
+    @property
+    def has_company(self) -> bool:
+        """Whether other agents play in the same league."""
+        return (self.seats or 1) > 1
+
+    def at_seat(self, seat: int | None) -> "EpisodeSpec":
+        return self.model_copy(update={"seat": seat})
+
+    def alone(self) -> "EpisodeSpec":
+        """Return the solo game's spec for the same settings and world."""
+        return self.model_copy(update={"seats": None, "seat": None})
+
     def world_key(self, salt: str) -> int:
         """Return the world's random key, which depends only on the salt, scenario and seed."""
         return key_of("world", salt, self.scenario, self.seed)
+
+
+SOLO_SETTINGS = tuple(name for name in EpisodeSpec.model_fields if name not in ("seats", "seat"))
 
 
 def fingerprint(*values: Any) -> str:

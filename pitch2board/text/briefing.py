@@ -1,6 +1,6 @@
 """Filling in prompt templates. The briefing's numbers all come from the rules."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jinja2
@@ -8,6 +8,7 @@ import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.files import bundled, read_text
 from pitch2board.basics.vocabulary import ATTRIBUTES, POSITIONS, Formation, PlayStyle
 from pitch2board.engine.football import DIVISION_SIZE, FORMATION_PLACES, ROUNDS
 from pitch2board.game.editions import edition_of
@@ -56,13 +57,20 @@ def variables_in(source: str) -> set[str]:
         raise InputError(f"a template cannot be filled in: {error}") from None
 
 
+@cache
+def _arena_template() -> str:
+    return read_text(bundled("scaffolds") / "prompts" / "arena.md.jinja")
+
+
 def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> str:
     """Return the text that gives an agent its role, goal, scoring, rules and actions.
 
-    The text is the same for every seed.
+    The text is the same for every seed, and for every seat of an arena.
     """
+    source = edition_of(rules).briefing if template is None else template
     return fill(
-        edition_of(rules).briefing if template is None else template,
+        f"{source.rstrip()}\n\n{_arena_template()}" if spec.has_company else source,
+        seats=spec.seats or 1,
         tier=spec.tier.value,
         control=spec.control.value,
         seasons=spec.seasons,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat, Tier
 from pitch2board.game.editions import edition_showing
-from pitch2board.game.observation import LiveMatch, MatchResult, Observation
+from pitch2board.game.observation import ArenaObservation, LiveMatch, MatchResult, Observation
 from pitch2board.text.additions import Additions
 from pitch2board.text.pipes import table, venue
 from pitch2board.text.player_notes import band_text, by_position, notes_by_id
@@ -65,6 +65,8 @@ def _heading(seen: Observation) -> str:
             f"Transfer budget {seen.budget}; wage bill {seen.wage_bill} of {seen.wage_budget}; "
             f"balance {seen.balance}; window {window}"
         )
+    if isinstance(seen, ArenaObservation):
+        lines.append(f"Clubs run by other agents: {', '.join(seen.agent_clubs)}")
     if seen.last_action_result:
         lines.append(f"Last action: {seen.last_action_result}")
     return "\n".join(lines)

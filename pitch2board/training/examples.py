@@ -14,7 +14,6 @@ from pitch2board.journal.addresses import address_of
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.tries import tries_at
 from pitch2board.journal.values import read_values
-from pitch2board.referee.scorer import Scorer
 from pitch2board.review.explanation import explain
 from pitch2board.review.stored import StoredRun, replayed
 from pitch2board.scaffolds.definition import load_scaffold, stored_scaffold
@@ -41,6 +40,7 @@ def export(
     if min_value is not None and math.isnan(min_value):
         raise InputError("the minimum value must be a number of points")
     stored = StoredRun.open(run, salt)
+    stored.refuse_arena("its examples cannot be given values")
     others = stored.manifest.agents.keys() - {REFERENCE_POLICY}
     labels = (
         {stored.manifest.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
@@ -72,7 +72,7 @@ def _examples(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Itera
     own = stored_scaffold(card, edition := edition_of(stored.rules))
     scaffold = own or load_scaffold("stateless", edition)
     conversation = scaffold.conversation(planned.spec, stored.rules, card.form)
-    scorer = Scorer.of(planned.spec, stored.rules, stored.salt)
+    scorer = stored.scorer(planned)
     for line in replayed(scorer, journal):
         if line.outcome in (Outcome.ACTED, Outcome.SKIPPED):
             tries = tries_at(journal.lines, line.step) if own else []

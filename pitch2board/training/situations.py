@@ -36,7 +36,7 @@ class Situation(BaseModel):
             ) from None
 
     def episode(self, rules: Rules | None = None) -> Episode:
-        episode = Episode(**dict(self.spec), rules=load_rules(rules, self.edition))
+        episode = Episode(**self.spec.model_dump(), rules=load_rules(rules, self.edition))
         for action in self.actions:
             if not episode.done:
                 episode.simulation.step(to_command(episode.edition.action.of(action or CONTINUE)))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.streams import write_whole
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.spec import SOLO_SETTINGS, EpisodeSpec
 
 
 class Design(BaseModel):
@@ -66,7 +66,7 @@ def _world_of(spec: EpisodeSpec) -> tuple[Any, ...]:
 def _described(specs: list[EpisodeSpec]) -> str:
     levels = {
         name: ",".join(dict.fromkeys(str(getattr(spec, name)) for spec in specs))
-        for name in EpisodeSpec.model_fields
+        for name in SOLO_SETTINGS
         if getattr(specs[0], name) is not None
     }
     levels["seed"] = ranges_text(spec.seed for spec in specs)

@@ -13,12 +13,12 @@ import pandas as pd
 
 from pitch2board.analysis import accounts, recall, summary, withdrawals
 from pitch2board.analysis.cautions import cautions
+from pitch2board.analysis.leagues import LeagueRecord, leagues
 from pitch2board.analysis.reading import Reader
 from pitch2board.analysis.runs import CELL, EPISODE, HUMANS, Row, Runs, episode_fields
 from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import Settings, told
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Decision, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
@@ -72,6 +72,10 @@ class Shelf:
         """The labels of the participants whom reports show as the one agent `humans`, if any."""
         people = [x for x, card in self.runs.agents.items() if card.identity.get("among") == HUMANS]
         return {HUMANS: people} if people else {}
+
+    @cached_property
+    def leagues(self) -> dict[str, LeagueRecord]:
+        return {league.planned.id: league for league in leagues(self.runs)}
 
     @cached_property
     def figures(self) -> Future[dict[str, str]]:
@@ -142,7 +146,7 @@ class Library:
         for row in (*recall(runs), *withdrawals(runs)):
             cells[cell_id(row)]["recall"].append(row)
         episodes = {episode.id: episode for episode in runs.journals}
-        sheets = sheets_of(runs, REFERENCE_POLICY)
+        sheets = sheets_of(runs)
         fields = [episode_fields(episode) for episode in episodes.values()]
         worlds = pd.DataFrame(fields, list(episodes), EPISODE, object)
         return Shelf(

@@ -65,7 +65,7 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
     if journal.damage:
         raise InputError(journal.damage)
     values = read_values(stored.folder.journal_of(planned), journal)
-    scorer = Scorer.of(planned.spec, stored.rules, stored.salt)
+    scorer = stored.scorer(planned)
     story = Story(
         scorer.episode.observe().team_name, [Chapter() for _ in range(planned.spec.seasons)]
     )
@@ -75,7 +75,8 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
         _note(story, scorer, last)
         last = line, values.decisions[line.step] if values else None
         chapter = story.chapters[line.season - 1]
-        if line.kind in _MATCH_KINDS and chapter.table and chapter.table[0].played == _ROUNDS - 1:
+        is_last = chapter.table and chapter.table[0].played == _ROUNDS - 1
+        if line.kind in _MATCH_KINDS and is_last and not planned.spec.seats:
             chapter.table = _final_table(scorer.episode, line) or chapter.table
     _note(story, scorer, last)
     for end in (line for line in journal.lines if isinstance(line, Season)):

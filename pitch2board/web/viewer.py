@@ -1,4 +1,4 @@
-"""The pages of `p2b view`: the leaderboard, and each agent, episode and decision."""
+"""The pages of `p2b view`: the leaderboard, and each agent, league, episode and decision."""
 
 import math
 from functools import partial
@@ -13,10 +13,11 @@ from starlette.routing import Route
 
 from pitch2board.analysis.runs import CELL, HUMANS, WORLD, Row
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.addresses import parts_of
+from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.web.finding import FILTERS, ORDERS, choices_of, found
+from pitch2board.web.league import league_page
 from pitch2board.web.library import Library, Shelf, cell_id
 from pitch2board.web.pages import page, redirect
 from pitch2board.web.story import leads, story_of
@@ -25,28 +26,33 @@ _ROWS_A_PAGE = 50
 _CELLS_DRAWN_AT_ONCE = 30  # with more cells, the page does not wait for its plots to be drawn
 
 
+def _page(request: Request, template: str, **values: Any) -> Response:
+    manifest = request.state.manifest
+    return page(request, template, arena=manifest.arena, reference=manifest.reference, **values)
+
+
 def routes(library: Library) -> list[Route]:
     def on_the_shelf(view: Any, request: Request) -> Response:
-        response: Response = view(library.shelf, request)
+        request.state.manifest = (shelf := library.shelf).runs.manifest
+        response: Response = view(shelf, request)
         return response
 
     views = {
+        "/": lambda shelf, request: _page(request, "home", shelf=shelf, fault=library.fault),
         "/figures": _figures,
         "/agent/{cell}": _agent,
         "/episode/{episode}": _episode,
+        "/leagues": _leagues,
+        "/league/{league}": _league,
         "/decisions": _decisions,
         "/decision/{address}": _decision,
     }
-    own = [Route(path, partial(on_the_shelf, view)) for path, view in views.items()]
-    return [
-        Route("/", lambda request: page(request, "home", shelf=library.shelf, fault=library.fault)),
-        *own,
-    ]
+    return [Route(path, partial(on_the_shelf, view)) for path, view in views.items()]
 
 
 def _figures(shelf: Shelf, request: Request) -> Response:
     ready = shelf.figures.done() or len(shelf.cells) <= _CELLS_DRAWN_AT_ONCE
-    return page(request, "figures", ready=ready, figures=shelf.figures.result() if ready else {})
+    return _page(request, "figures", ready=ready, figures=shelf.figures.result() if ready else {})
 
 
 def _paged(request: Request, rows: pd.DataFrame) -> Row:
@@ -73,7 +79,9 @@ def _episodes_of(shelf: Shelf, cell: Row) -> pd.DataFrame:
     rows = shelf.runs.seasons
     for name in CELL:
         rows = rows if cell[name] is None else rows[rows[name] == cell[name]]
-    facts = dict.fromkeys([*WORLD, "participant", "finished"], "first")
+    facts = dict.fromkeys(
+        rows.columns.intersection([*WORLD, "seat", "participant", "finished"]), "first"
+    )
     means = dict.fromkeys(["score", "reference_score", "expected_gap", "accounted"], "mean")
     return (
         rows.groupby("episode")
@@ -94,7 +102,7 @@ def _agent(shelf: Shelf, request: Request) -> Response:
     rows = _paged(request, _episodes_of(shelf, cell))
     warnings = [text for agent, text in shelf.warnings if agent == cell["agent"]]
     own = urlencode({name: cell[name] for name in CELL if cell[name] is not None})
-    return page(
+    return _page(
         request, "agent", cell=cell, settings=shelf.settings, warnings=warnings, own=own, **rows
     )
 
@@ -107,20 +115,37 @@ def _cell_of(shelf: Shelf, planned: PlannedEpisode) -> str | None:
 
 def _episode(shelf: Shelf, request: Request) -> Response:
     planned = shelf.episode(request.path_params["episode"])
-    beside = PlannedEpisode(agent=REFERENCE_POLICY, spec=planned.spec)
+    beside = PlannedEpisode(agent=shelf.runs.reference, spec=planned.spec)
     has_reference = beside in shelf.runs.journals and beside not in shelf.runs.damage
     both = [planned, beside] if has_reference and beside != planned else [planned]
     stories = {one: story_of(shelf.replayer.run_of(one), one) for one in both}
+    arena = shelf.runs.manifest.arena
     series = leads(*stories.values()) if len(stories) == 2 else {}
-    return page(
+    return _page(
         request,
         "episode",
         planned=planned,
         settings=shelf.settings,
         stories=stories,
         series=series,
+        league=arena and PlannedLeague.of(planned, arena).id,
         cell=_cell_of(shelf, planned),
     )
+
+
+def _leagues(shelf: Shelf, request: Request) -> Response:
+    return _page(
+        request,
+        "leagues",
+        shelf=shelf,
+        **_paged(request, pd.DataFrame({"id": list(shelf.leagues)})),
+    )
+
+
+def _league(shelf: Shelf, request: Request) -> Response:
+    if (league := shelf.leagues.get(request.path_params["league"])) is None:
+        raise HTTPException(404, "These runs have no such league.")
+    return _page(request, "league", settings=shelf.settings, **league_page(shelf.runs, league))
 
 
 def _decisions(shelf: Shelf, request: Request) -> Response:
@@ -131,7 +156,7 @@ def _decisions(shelf: Shelf, request: Request) -> Response:
     if given := request.query_params.get("cell"):  # version 2's links name an agent and setting so
         asked |= {name: str(_cell(shelf, given)[name] or "") for name in CELL}
     choices, rows = choices_of(shelf, asked), _paged(request, found(shelf, asked))
-    return page(
+    return _page(
         request, "decisions", shelf=shelf, asked=asked, choices=choices, orders=ORDERS, **rows
     )
 
@@ -147,7 +172,7 @@ def _decision(shelf: Shelf, request: Request) -> Response:
     start, step = parts_of(request.path_params["address"])
     shown, screen = shelf.replayer.decision(planned := shelf.episode(start), step)
     count = int((shelf.decisions["episode"] == planned.id).sum())
-    return page(
+    return _page(
         request,
         "moment",
         planned=planned,

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from pitch2board.engine.football import NOBODY, PLACES
+from pitch2board.engine.offices import open_office
 from pitch2board.engine.rivals import _shop, trade
 from pitch2board.engine.squads import join, make_free_agent, retire
 from pitch2board.engine.state import World
@@ -27,6 +28,7 @@ def league(**rivals):
     rules["calendar"] = {"window_opens": (0, 200), "window_closes": (199, 399)}
     rules["rivals"] = {"shopping": 1, "cover_gap": 8, "upgrade": 2} | rivals
     world = blank(World, rules=rules, club_count=3, managed=MANAGED)
+    open_office(world, MANAGED)
     for club in range(3):
         fill(world.clubs[club], key=club, standing=70, formations=F442)
         for position in PLACES[F442]:

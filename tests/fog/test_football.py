@@ -53,7 +53,7 @@ def test_only_a_manager_with_the_money_invests():
 def test_training_helps_the_young_and_medicine_the_old(facility, young, old):
     game = fog(tier="coach")
     twin = copy.deepcopy(game)
-    world_of(twin).facilities[facility]["level"] = 2
+    world_of(twin).offices[0].facilities[facility]["level"] = 2
     first = game.observe().squad
     for each in (game, twin):
         play(each, Passive())
@@ -66,7 +66,7 @@ def test_training_helps_the_young_and_medicine_the_old(facility, young, old):
 def test_an_academy_sends_better_youth():
     game = fog(tier="coach", seasons=2)
     twin = copy.deepcopy(game)
-    world_of(twin).facilities[0]["level"] = 2
+    world_of(twin).offices[0].facilities[0]["level"] = 2
     known = {player.id for player in game.observe().squad}
     usual, better = (
         {

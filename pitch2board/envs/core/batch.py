@@ -1,6 +1,5 @@
 """Compiled entries that step and observe a batch of worlds, or the one world of a `ClubEnv`."""
 
-from pitch2board.engine.rng import Purpose
 from pitch2board.envs.core.fog_features import describe_fog
 from pitch2board.envs.core.full_actions import decode_full, mask_full
 from pitch2board.envs.core.layout import Desk, Features
@@ -9,12 +8,13 @@ from pitch2board.envs.core.slots import assign_slots
 from pitch2board.envs.core.team_features import describe_team
 from pitch2board.envs.core.trade_features import describe_trade
 from pitch2board.game.core import flow
-from pitch2board.game.core.luck import appraised_decision
-from pitch2board.game.core.projection import project
+from pitch2board.game.core.luck import EVERY_SEAT, appraise
+from pitch2board.game.core.projection import project_seat
 from pitch2board.game.core.scoring import score_so_far
 from pitch2board.game.core.seat import RECRUITER, Command, Game
 from pitch2board.game.core.view import View
 from pitch2board.jit import Table, copy_into, entry, wipe
+from pitch2board.jit.records import table_of
 from pitch2board.settings.rules import Rules
 
 
@@ -31,20 +31,24 @@ def step_worlds(
         rewards[index] = 0.0
         if game.seat.done:
             continue
-        score, command = score_so_far(game), commands[index : index + 1]
+        score, command = score_so_far(game.world, game.seat), commands[index : index + 1]
+        seats = table_of(game.seat)
         if replays > 0:
-            rewards[index] = appraised_decision(one, command, Purpose.REWARD_REPLAY, replays)
+            appraise(one, seats, command, replays, True, EVERY_SEAT)
+            rewards[index] = game.trial.gains[0]
         else:
-            flow.decide(one, command)
-        flow.advance(one)
+            flow.decide_seats(one, seats, command)
+        flow.advance_seats(one, seats)
         if replays == 0:
-            rewards[index] = score_so_far(game) - score
+            rewards[index] = score_so_far(game.world, game.seat) - score
 
 
 @entry
 def project_worlds(games: Table[Game], views: Table[View]) -> None:
     for index in range(len(games)):
-        project(games[index : index + 1], views[index : index + 1])
+        project_seat(
+            games[index : index + 1], table_of(games[index].seat), views[index : index + 1]
+        )
 
 
 @entry

@@ -22,7 +22,7 @@ from pitch2board.envs.core.layout import (
 )
 from pitch2board.envs.core.scales import scaled_age, scaled_rating
 from pitch2board.envs.core.slots import slot_of
-from pitch2board.game.core.seat import IN_MATCH
+from pitch2board.game.core.seat import IN_MATCH, WAITING
 from pitch2board.game.core.view import History, LiveView, SquadRow, View
 from pitch2board.jit import Table, kernel
 
@@ -48,7 +48,7 @@ def describe_team(desk: Desk, out: Features) -> None:
 
 @kernel
 def _describe_situation(view: View, out: Situation) -> None:
-    if not view.done:
+    if view.decision != WAITING:
         out.decision[view.decision] = 1.0
     for verb in range(len(out.allowed)):
         out.allowed[verb] = view.allowed[verb]

@@ -17,7 +17,7 @@ from pitch2board.engine.transfers import (
     would_join,
 )
 from pitch2board.engine.valuation import unrounded_value, usefulness, wage_demand
-from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Game, Seat
+from pitch2board.game.core.seat import MARKET_SIZE, Dossier, Effect, Seat
 from pitch2board.jit import kernel, wipe
 
 # How many of the market list's 30 slots each position gets. Row 0 is the default, and row n is
@@ -38,8 +38,8 @@ def find_dossier(seat: Seat, number: int) -> int:
 
 
 @kernel
-def _dossier_for(game: Game, row: int) -> Dossier:
-    seat, player = game.seat, game.world.players[row]
+def _dossier_for(world: World, seat: Seat, row: int) -> Dossier:
+    player = world.players[row]
     index = find_dossier(seat, player.number)
     if index == NOBODY:
         index = min(seat.dossier_count, len(seat.dossiers) - 1)
@@ -51,14 +51,13 @@ def _dossier_for(game: Game, row: int) -> Dossier:
 
 
 @kernel
-def refresh_market(game: Game) -> None:
+def refresh_market(world: World, seat: Seat) -> None:
     """Rebuild the list of players whom the agent can scout or bid for.
 
     Each position's slots go first to players already scouted or bid for, and then to the most
     appealing players whom the club can afford and who would join it.
     """
-    world, seat = game.world, game.seat
-    club, rules, window = world.clubs[world.managed], world.rules, window_number(world)
+    club, rules, window = world.clubs[seat.club], world.rules, window_number(world)
     seat.market[:] = NOBODY
     seat.market_appeal[:] = _EMPTY
     for index in range(seat.dossier_count):
@@ -68,9 +67,9 @@ def refresh_market(game: Game) -> None:
         if player.number == dossier.number and talking and is_for_sale(world, player):
             _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
             dossier.gone = False
-        elif world.switches.lost_target_news and talking and player.club != world.managed:
+        elif world.switches.lost_target_news and talking and player.club != seat.club:
             if not dossier.gone:
-                announce(world, world.managed, Headline.TARGET_GONE, dossier.number, 0)
+                announce(world, seat.club, Headline.TARGET_GONE, dossier.number, 0)
             dossier.gone = True
     # Upper bounds on reputation and value avoid pricing most players whom the club cannot get.
     market = rules.market
@@ -134,20 +133,19 @@ def potential_band(world: World, player: Player, ovr: int) -> tuple[int, int]:
 
 
 @kernel
-def send_scout(game: Game, row: int) -> Effect:
-    dossier = _dossier_for(game, row)
-    dossier.report_due = game.seat.verdict.amount = game.world.rules.market.scout_days
+def send_scout(world: World, seat: Seat, row: int) -> Effect:
+    dossier = _dossier_for(world, seat, row)
+    dossier.report_due = seat.verdict.amount = world.rules.market.scout_days
     return Effect.SCOUT_SENT_AGAIN if dossier.scouted else Effect.SCOUT_SENT
 
 
 @kernel
-def hear_from_scouts(game: Game) -> None:
+def hear_from_scouts(world: World, seat: Seat) -> None:
     """Count down each scouting trip by one day, and deliver the reports that are due.
 
     A report gives the player's estimated ovr, potential and price. The error on a player is always
     the same, so scouting him again does not reduce it.
     """
-    world, seat = game.world, game.seat
     for dossier in seat.dossiers[: seat.dossier_count]:
         player = world.players[dossier.row]
         if dossier.report_due == 1 and player.number == dossier.number:
@@ -156,22 +154,22 @@ def hear_from_scouts(game: Game) -> None:
             dossier.reported_ovr = nearest(player.ovr + error)
             low, high = potential_band(world, player, dossier.reported_ovr)
             dossier.potential_low, dossier.potential_high = low, high
-            if player.club != world.managed and dossier.quoted == 0:
+            if player.club != seat.club and dossier.quoted == 0:
                 dossier.quoted = asking_price(world, player)
-            announce(world, world.managed, Headline.SCOUTED, player.number, dossier.reported_ovr)
+            announce(world, seat.club, Headline.SCOUTED, player.number, dossier.reported_ovr)
         dossier.report_due = max(dossier.report_due - 1, 0)
 
 
 @kernel
-def bid(game: Game, row: int, fee: int) -> Effect:
-    world, verdict = game.world, game.seat.verdict
+def bid(world: World, seat: Seat, row: int, fee: int) -> Effect:
+    verdict = seat.verdict
     market, price = world.rules.market, asking_price(world, world.players[row])
-    dossier = _dossier_for(game, row)
+    dossier = _dossier_for(world, seat, row)
     # Once the seller has quoted a price, it holds until the window closes.
     if dossier.quoted > 0:
         price = dossier.quoted
     if fee >= price:
-        transfer(world, row, world.managed, fee)
+        transfer(world, row, seat.club, fee)
         verdict.amount, verdict.unscouted = fee, not dossier.scouted
         return Effect.SIGNED
     serious = fee >= market.counter_above * price

@@ -1,17 +1,21 @@
-"""The game loop: applies the agent's command, then simulates up to the next decision."""
+"""The game loop: applies the seats' commands, then simulates until some seat has a decision.
+
+The solo game is the case of one seat.
+"""
 
 from pitch2board.engine.calendar import is_market_day, is_matchday, open_window, window_number
 from pitch2board.engine.contracts import next_expiring
 from pitch2board.engine.days import Phase, pass_phase
 from pitch2board.engine.football import DAYS, NOBODY, PERIODS
 from pitch2board.engine.generation import create_world
-from pitch2board.engine.match import play_period
-from pitch2board.engine.results import settle_match
-from pitch2board.engine.teamsheet import set_up_match
+from pitch2board.engine.offices import office_of, open_office
+from pitch2board.engine.state import World
 from pitch2board.engine.valuation import squad_value, usefulness
 from pitch2board.game.core.buying import hear_from_scouts, refresh_market
 from pitch2board.game.core.commands import carry_out
+from pitch2board.game.core.contention import first_in_line, forestalled
 from pitch2board.game.core.legality import check, stranger_in
+from pitch2board.game.core.meetings import kick_off, play_a_period, share_match
 from pitch2board.game.core.notices import (
     give_notices,
     note_turnout,
@@ -31,170 +35,207 @@ from pitch2board.game.core.seat import (
     MATCHDAY,
     OFFER,
     RECRUITER,
+    WAITING,
     Command,
     Effect,
     Game,
     Refusal,
+    Seat,
+    only_seat,
 )
 from pitch2board.game.core.selling import prune_offers, receive_offers
 from pitch2board.game.core.verbs import names_players
 from pitch2board.jit import Table, entry, kernel, wipe
 
-_NO_DECISION = -1
-
 
 @entry
-def start(games: Table[Game], key: int, nations: int) -> None:
-    """Generate the world in a game record that holds only its rules and settings.
+def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> None:
+    """Generate the world in a game record that holds only its rules, for seats that have clubs.
 
-    Call `advance` next, to reach the first decision.
+    Call `advance_seats` next, to reach the first decision.
     """
-    game, world, seat = games[0], games[0].world, games[0].seat
-    create_world(world, key, nations, seat.scenario.rank - 1, seat.scenario)
-    club = world.clubs[world.managed]
-    first_plan(world, seat.plan)
-    seat.opening_worth = club.balance + squad_value(world, club, False)
-    seat.opening_age = mean_age(world, club)
-    if world.switches.notices:
-        schedule_notices(game)
-        give_notices(game)
+    world = games[0].world
+    for seat in seats:
+        open_office(world, seat.club)
+    create_world(world, key, nations, seats[0].scenario)
+    for seat in seats:
+        club = world.clubs[seat.club]
+        first_plan(world, seat)
+        seat.opening_worth = club.balance + squad_value(world, club, False)
+        seat.opening_age = mean_age(world, club)
+        if world.switches.notices:
+            schedule_notices(world, seat)
+            give_notices(world, seat)
 
 
-@entry
 def decide(games: Table[Game], commands: Table[Command]) -> None:
-    """Apply the agent's command, or reject it, and store the result in `seat.verdict`.
+    decide_seats(games, only_seat(games), commands)
 
-    A rejected command has no effect, but uses up the decision. Call `advance` next.
-    """
-    game, command = games[0], commands[0]
-    seat, verdict = game.seat, game.seat.verdict
-    wipe(verdict)
-    game.world.news_count = 0
-    seat.step += 1
-    verdict.verb, verdict.player = command.verb, command.player
-    refusal = check(game, command)
-    verdict.refusal = refusal.value
-    if refusal == Refusal.NONE:
-        verdict.effect = carry_out(game, command).value
-    elif refusal == Refusal.NOT_IN_SQUAD and names_players(command.verb):
-        verdict.player = command.players[stranger_in(game.world, command)]
-    forget_departed(game.world, seat.plan)
-    if seat.decision == MATCHDAY:
-        unchanged = verdict.effect != Effect.PLAN_SET
-        verdict.neglected = unchanged and needs_attention(game.world, seat.plan)
-        set_up_match(game.world, seat.match, game.world.managed, seat.plan)
-        if game.world.switches.notices:
-            note_turnout(game)
+
+def advance(games: Table[Game]) -> None:
+    advance_seats(games, only_seat(games))
 
 
 @entry
-def advance(games: Table[Game]) -> None:
-    """Simulate the world up to the agent's next decision, or to the end of the episode."""
-    game, seat = games[0], games[0].seat
-    decision = _NO_DECISION
-    while decision == _NO_DECISION and not seat.done:
-        decision = _next_phase(game)
-    seat.decision = decision
-    forget_departed(game.world, seat.plan)
-    if game.world.switches.evidence and not seat.looked_after:
-        close_files(game)
-    if seat.tier >= RECRUITER and decision != IN_MATCH and not seat.looked_after:
-        prune_offers(game)
-        refresh_market(game)
+def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
+    """Apply or reject the command of each seat that has a decision, and store its `verdict`.
+
+    A rejected command has no effect, but uses up the decision. Call `advance_seats` next.
+    """
+    world, left = games[0].world, 0
+    for index in range(len(seats)):
+        left |= int(seats[index].decision != WAITING or seats[index].done != 0) << index
+    while left != 0:
+        index = first_in_line(world, seats, commands, left)
+        left ^= 1 << index
+        _take(world, seats[index], commands[index], len(seats) > 1)
+        if seats[index].decision == IN_MATCH:
+            share_match(world, seats, index)
+    if seats[0].decision != MATCHDAY:
+        return
+    kick_off(world, seats)
+    for seat in seats:
+        unchanged = seat.verdict.effect != Effect.PLAN_SET
+        seat.verdict.neglected = unchanged and needs_attention(world, seat)
+        if world.switches.notices:
+            note_turnout(world, seat)
 
 
 @kernel
-def _next_phase(game: Game) -> int:
-    """Simulate the day's next phase. Return the kind of decision now due, or `_NO_DECISION`."""
-    world, seat, phase = game.world, game.seat, game.seat.phase
-    seat.phase += 1
-    if phase == Phase.MATCHDAY and is_matchday(world):
-        if world.switches.notices:
-            set_todays_swing(game)
-        return MATCHDAY
+def _take(world: World, seat: Seat, command: Command, in_company: bool) -> None:
+    verdict = seat.verdict
+    wipe(verdict)
+    office_of(world, seat.club).news_count = 0
+    seat.step += 1
+    verdict.verb, verdict.player = command.verb, command.player
+    refusal = check(world, seat, command)
+    verdict.refusal = refusal.value
+    if refusal == Refusal.NONE:
+        spoilt = forestalled(world, seat, command) if in_company else Effect.NOTHING
+        effect = carry_out(world, seat, command) if spoilt == Effect.NOTHING else spoilt
+        verdict.effect = effect.value
+    elif refusal == Refusal.NOT_IN_SQUAD and names_players(command.verb):
+        verdict.player = command.players[stranger_in(world, seat, command)]
+    forget_departed(world, seat)
+
+
+@entry
+def advance_seats(games: Table[Game], seats: Table[Seat]) -> None:
+    """Simulate the world until some seat has a decision, or to the end of the episode."""
+    world, due = games[0].world, False
+    while not (due or seats[0].done):
+        due = _next_phase(world, seats)
+    for seat in seats:
+        forget_departed(world, seat)
+        if seat.looked_after or (due and seat.decision == WAITING):
+            continue
+        if world.switches.evidence:
+            close_files(world, seat)
+        if seat.tier >= RECRUITER and seat.decision != IN_MATCH:
+            prune_offers(world, seat)
+            refresh_market(world, seat)
+
+
+@kernel
+def _next_phase(world: World, seats: Table[Seat]) -> bool:
+    """Simulate the day's next phase, and set each seat's decision. Return whether any has one."""
+    first, phase = seats[0], world.phase  # all the seats have the first one's settings
     plays = phase == Phase.PLAY and is_matchday(world)
     if plays:
-        play_period(world.rules, seat.match)
-        if seat.match.period < PERIODS:
-            seat.phase = phase
-            stops = seat.in_match_control and seat.match.period >= FIRST_STOP
-            stops = stops and not seat.looked_after
-            return IN_MATCH if stops else _NO_DECISION
-        settle_match(world, seat.match)
-    window = window_number(world)
-    pass_phase(world, phase, world.matches, _board_renews(game))
-    if plays and world.switches.notices:
-        give_notices(game)
-    if plays and world.switches.evidence and not seat.looked_after:
-        report_match(game)
-    trades = seat.tier >= RECRUITER and not seat.looked_after
-    if phase == Phase.BUSINESS:
+        play_a_period(world, seats)
+        if first.match.period < PERIODS:
+            stops = first.in_match_control != 0 and first.match.period >= FIRST_STOP
+            stops = stops and not first.looked_after
+            for seat in seats:
+                seat.decision = IN_MATCH if stops else WAITING
+            return stops
+    window, due = window_number(world), False
+    pass_phase(world, phase, world.matches, _board_renews(world, first))
+    for seat in seats:
+        _follow_phase(world, seat, phase, plays, window)
+        seat.decision = _decision_in(world, seat, phase)
+        due = due or seat.decision != WAITING
+    # Offers and contracts come one at a time, so their phases last until no seat has another.
+    if not (due and (phase == Phase.OFFERS or phase == Phase.CONTRACTS)):
+        world.phase = Phase.MATCHDAY.value if phase == Phase.NIGHT else phase + 1
+    return due
+
+
+@kernel
+def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_before: int) -> None:
+    """Update a seat after the world has passed `phase`, in which a round may have been `played`."""
+    if played:
+        if world.switches.notices:
+            give_notices(world, seat)
+        if world.switches.evidence and not seat.looked_after:
+            report_match(world, seat)
+    elif phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
-        if trades and seat.tier == MANAGER and open_window(world) != NOBODY:
-            prune_offers(game)
-            receive_offers(game)
-    elif phase == Phase.OFFERS and trades and _raise_offer(game):
-        seat.phase = phase
+        if seat.tier == MANAGER and not seat.looked_after and open_window(world) != NOBODY:
+            prune_offers(world, seat)
+            receive_offers(world, seat)
+    elif phase == Phase.EVENING and world.day == DAYS - 1:
+        record_season(world, seat)
+        if world.switches.notices:
+            tally_notices(world, seat)
+        seat.done = seat.finished == seat.seasons
+    elif phase == Phase.NIGHT:
+        if world.day == 0:
+            seat.offers_this_season = 0
+        hear_from_scouts(world, seat)
+        if window_number(world) != window_before:
+            seat.dossier_count = seat.sought = 0
+
+
+@kernel
+def _decision_in(world: World, seat: Seat, phase: int) -> int:
+    """Prepare the seat's decision in this phase, and return its kind, or WAITING if it has none."""
+    trades = seat.tier >= RECRUITER and not seat.looked_after
+    if phase == Phase.MATCHDAY and is_matchday(world):
+        if world.switches.notices:
+            set_todays_swing(world, seat)
+        return MATCHDAY
+    if phase == Phase.OFFERS and trades and _raise_offer(world, seat):
         return OFFER
-    elif phase == Phase.CONTRACTS and _raise_contract(game):
-        seat.phase = phase
+    if phase == Phase.CONTRACTS and _raise_contract(world, seat):
         return CONTRACT
-    elif phase == Phase.MARKET and (
+    if phase == Phase.MARKET and (
         (trades and is_market_day(world)) or (seat.looked_after and world.day == DAYS - 1)
     ):
         return MARKET
-    elif phase == Phase.EVENING and world.day == DAYS - 1:
-        record_season(game)
-        if world.switches.notices:
-            tally_notices(game)
-        seat.done = seat.finished == seat.seasons
-    elif phase == Phase.NIGHT:
-        _wake(game, window)
-    return _NO_DECISION
+    return WAITING
 
 
 @kernel
-def _raise_offer(game: Game) -> bool:
+def _raise_offer(world: World, seat: Seat) -> bool:
     """Make the next new offer the subject of a decision. Return False if there is none."""
-    prune_offers(game)
-    for offer in game.seat.offers[: game.seat.offer_count]:
-        if not offer.asked and offer.arrives <= game.world.day:
+    prune_offers(world, seat)
+    for offer in seat.offers[: seat.offer_count]:
+        if not offer.asked and offer.arrives <= world.day:
             offer.asked = True
-            game.seat.subject = offer.number
+            seat.subject = offer.number
             return True
     return False
 
 
 @kernel
-def _board_renews(game: Game) -> bool:
-    """Return whether the board renews the managed club's contracts instead of the agent."""
-    last = game.world.season == game.seat.seasons - 1
-    return game.seat.tier < MANAGER or bool(game.world.switches.board_renews_last_season and last)
+def _board_renews(world: World, seat: Seat) -> bool:
+    """Return whether the board renews the seat's contracts instead of the agent."""
+    last = world.season == seat.seasons - 1
+    return seat.tier < MANAGER or bool(world.switches.board_renews_last_season and last)
 
 
 @kernel
-def _raise_contract(game: Game) -> bool:
+def _raise_contract(world: World, seat: Seat) -> bool:
     """Make the next expiring contract the subject of a decision. Return False if there is none.
 
     The most useful player comes first, so that he has first claim on the wage budget.
     """
-    world, seat = game.world, game.seat
-    if _board_renews(game) or world.day != world.rules.calendar.contract_day:
+    if _board_renews(world, seat) or world.day != world.rules.calendar.contract_day:
         return False
-    row = next_expiring(world, world.clubs[world.managed], seat.contracts_below)
+    row = next_expiring(world, world.clubs[seat.club], seat.contracts_below)
     if row == NOBODY:
         return False
     seat.contracts_below = usefulness(world.players[row])
     seat.subject = world.players[row].number
     return True
-
-
-@kernel
-def _wake(game: Game, last_nights_window: int) -> None:
-    world, seat = game.world, game.seat
-    seat.phase = Phase.MATCHDAY.value
-    if world.day == 0:
-        seat.offers_this_season = 0
-    hear_from_scouts(game)
-    if window_number(world) != last_nights_window:
-        seat.dossier_count = seat.sought = 0

@@ -4,7 +4,9 @@ from pitch2board.basics.vocabulary import Knowledge
 from pitch2board.engine.facilities import next_cost
 from pitch2board.engine.football import ATTRIBUTE_COUNT, FACILITY_COUNT, NOBODY, ROUNDS, STYLE_COUNT
 from pitch2board.engine.maths import clamp, nearest, rounded
+from pitch2board.engine.offices import office_of
 from pitch2board.engine.rng import Purpose, bell, keyed
+from pitch2board.engine.state import Side, World
 from pitch2board.engine.strength import rate_side
 from pitch2board.engine.teamsheet import write_sheet
 from pitch2board.engine.transfers import may_move
@@ -18,7 +20,7 @@ from pitch2board.game.core.legality import (
 )
 from pitch2board.game.core.notices import matchdays_played
 from pitch2board.game.core.readings import readings_of
-from pitch2board.game.core.seat import IN_MATCH, MANAGER, Game, Refusal
+from pitch2board.game.core.seat import IN_MATCH, MANAGER, Game, Refusal, Seat
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import FogView, View
 from pitch2board.jit import Table, copy_into, entry, kernel, wipe
@@ -28,33 +30,32 @@ TOLD, KEPT, ONCE = (level.code for level in Knowledge)
 
 
 @kernel
-def project_fog(game: Game, view: View) -> None:
-    world, seat, fog = game.world, game.seat, view.fog
+def project_fog(world: World, seat: Seat, scratch: Side, view: View) -> None:
+    fog = view.fog
     fog.on = True
     if seat.evidence.report_on == seat.step:
         copy_into(fog.report, seat.evidence.report)
-    _project_lines(game, fog)
-    show_knowledge(game, view, seat.evidence.knowledge)
+    _project_lines(world, seat, scratch, fog)
+    show_knowledge(world, seat, view, seat.evidence.knowledge)
     if seat.decision == IN_MATCH:
         noise = bell(keyed(seat.match.key, Purpose.READING, 2, seat.match.period))
         share = view.live.possession + world.fog.styles.possession_sd * noise
         view.live.possession = nearest(clamp(share, 1.0, 99.0))
-    _project_deals(game, view)
+    _project_deals(world, seat, view)
     for facility in range(FACILITY_COUNT if seat.tier == MANAGER else 0):
-        site, row = world.facilities[facility], fog.facilities[facility]
+        site, row = office_of(world, seat.club).facilities[facility], fog.facilities[facility]
         row.level, row.days_left, row.upkeep = site.level, site.days_left, site.upkeep
-        row.cost = next_cost(world, facility)
-        row.can_invest = check_verb(game, Verb.INVEST.value) == Refusal.NONE and (
-            check_investment(world, facility) == Refusal.NONE
+        row.cost = next_cost(world, seat.club, facility)
+        row.can_invest = check_verb(seat, Verb.INVEST.value) == Refusal.NONE and (
+            check_investment(world, seat, facility) == Refusal.NONE
         )
 
 
 @kernel
-def _project_lines(game: Game, fog: FogView) -> None:
+def _project_lines(world: World, seat: Seat, side: Side, fog: FogView) -> None:
     """Write the staff's ratings of the standing plan's defence, midfield and attack to the view."""
-    world, side = game.world, game.trial.match.sides[0]
     wipe(side)
-    write_sheet(world, side, world.managed, game.seat.plan)
+    write_sheet(world, side, seat.club, seat.plan)
     for line in side.sheet[: side.headcount]:
         line.rating -= line.unseen
     rate_side(world.rules.tactics, side)
@@ -63,9 +64,9 @@ def _project_lines(game: Game, fog: FogView) -> None:
 
 
 @kernel
-def _project_deals(game: Game, view: View) -> None:
+def _project_deals(world: World, seat: Seat, view: View) -> None:
     """Add to the view scouted players' attributes, and why a bid, sale or renewal would fail."""
-    world, seat, fog = game.world, game.seat, view.fog
+    fog = view.fog
     fog.sought = seat.sought - 1
     for index in range(view.market_count):
         player, target, row = (
@@ -73,31 +74,31 @@ def _project_deals(game: Game, view: View) -> None:
             view.market[index],
             fog.market[index],
         )
-        row.obstacle = check_bid(game, player.number, target.quoted).value
+        row.obstacle = check_bid(world, seat, player.number, target.quoted).value
         for attribute in range(ATTRIBUTE_COUNT if target.scouted else 0):
             usual = target.reported_ovr + world.rules.players.typical[player.position][attribute]
             row.attributes[attribute] = nearest(clamp(usual + player.leans[attribute], 1.0, 99.0))
-    club = world.clubs[world.managed]
+    club = world.clubs[seat.club]
     for index in range(club.headcount if seat.tier == MANAGER else 0):
         player, own = world.players[club.squad[index]], fog.squad[index]
         own.unsellable = not may_move(world, player)
-        own.too_dear = check_renewal(world, player.number, 1) == Refusal.OVER_WAGE_BUDGET
+        own.too_dear = check_renewal(world, seat, player.number, 1) == Refusal.OVER_WAGE_BUDGET
 
 
 @entry
-def reveal(games: Table[Game], views: Table[View], knowledge: int) -> None:
+def reveal(games: Table[Game], seats: Table[Seat], views: Table[View], knowledge: int) -> None:
     """Add to an existing view the information shown at a more revealing `knowledge` level."""
-    show_knowledge(games[0], views[0], knowledge)
+    show_knowledge(games[0].world, seats[0], views[0], knowledge)
 
 
 @kernel
-def show_knowledge(game: Game, view: View, knowledge: int) -> None:
-    world, evidence, fog = game.world, game.seat.evidence, view.fog
+def show_knowledge(world: World, seat: Seat, view: View, knowledge: int) -> None:
+    evidence, fog = seat.evidence, view.fog
     fog.knowledge = knowledge
-    _show_notices(game, fog)
+    _show_notices(world, seat, fog)
     if knowledge == ONCE:
         return
-    matchup, club = world.rules.tactics.matchup, world.clubs[world.managed]
+    matchup, club = world.rules.tactics.matchup, world.clubs[seat.club]
     for style in range(STYLE_COUNT):
         for other in range(STYLE_COUNT):
             copy_into(fog.pairings[style][other], evidence.pairings[style][other])
@@ -114,8 +115,7 @@ def show_knowledge(game: Game, view: View, knowledge: int) -> None:
 
 
 @kernel
-def _show_notices(game: Game, fog: FogView) -> None:
-    world, seat = game.world, game.seat
+def _show_notices(world: World, seat: Seat, fog: FogView) -> None:
     now, fog.notice_count = matchdays_played(world), 0
     for match in range(now, min(now + LONGEST_LAG + 1, seat.seasons * ROUNDS)):
         notice = seat.evidence.notices[match]
@@ -124,7 +124,7 @@ def _show_notices(game: Game, fog: FogView) -> None:
         withdrawn = notice.withdrawn_on > 0
         new = (notice.withdrawn_on if withdrawn else notice.given_on) == seat.step
         kept = fog.knowledge != ONCE and not withdrawn
-        if new or (kept and squad_row(world, notice.player) != NOBODY):
+        if new or (kept and squad_row(world, seat, notice.player) != NOBODY):
             row = fog.notices[fog.notice_count]
             fog.notice_count += 1
             row.match, row.player = match, notice.player

@@ -8,14 +8,14 @@ from pitch2board.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.engine.squads import is_available
 from pitch2board.engine.state import Appearance, Club, World
 from pitch2board.game.core.legality import own_team
-from pitch2board.game.core.seat import Game
+from pitch2board.game.core.seat import Seat
 from pitch2board.game.core.view import UPCOMING, History, LiveView, OpponentView, PitchRow, View
 from pitch2board.jit import copy_into, kernel
 
 
 @kernel
-def project_league(world: World, view: View) -> None:
-    own = world.clubs[world.managed]
+def project_league(world: World, seat: Seat, view: View) -> None:
+    own = world.clubs[seat.club]
     for place in range(DIVISION_SIZE):
         club, row = world.clubs[world.divisions[own.division].table[place]], view.table[place]
         row.club, row.points = club.number, club.record.points
@@ -25,7 +25,7 @@ def project_league(world: World, view: View) -> None:
     view.fixture_count = min(UPCOMING, ROUNDS - world.rounds_played)
     for index in range(view.fixture_count):
         fixture = view.fixtures[index]
-        opponent, fixture.at_home = fixture_of(world, world.managed, world.rounds_played + index)
+        opponent, fixture.at_home = fixture_of(world, seat.club, world.rounds_played + index)
         fixture.days = world.rules.calendar.round_days[world.rounds_played + index] - world.day
         fixture.opponent = world.clubs[opponent].number
         fixture.strength = nearest(world.clubs[opponent].standing)
@@ -66,8 +66,8 @@ def _project_opponent(world: World, index: int, opponent: OpponentView) -> None:
 
 
 @kernel
-def project_match(game: Game, live: LiveView) -> None:
-    world, match, team = game.world, game.seat.match, own_team(game)
+def project_match(world: World, seat: Seat, live: LiveView) -> None:
+    match, team = seat.match, own_team(seat)
     ours, theirs = match.sides[team], match.sides[1 - team]
     live.minute = match.minute
     for index in range(2):

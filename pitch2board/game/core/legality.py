@@ -12,58 +12,68 @@ from pitch2board.engine.football import (
     POSITION_COUNT,
     STYLE_COUNT,
 )
+from pitch2board.engine.offices import office_of
 from pitch2board.engine.squads import contains, senior_count
 from pitch2board.engine.state import World
 from pitch2board.engine.transfers import may_move
 from pitch2board.engine.valuation import wage_demand
 from pitch2board.game.core.buying import find_dossier
-from pitch2board.game.core.seat import IN_MATCH, OFFER, UNCHANGED, Command, Game, Refusal
+from pitch2board.game.core.seat import (
+    IN_MATCH,
+    OFFER,
+    UNCHANGED,
+    WAITING,
+    Command,
+    Refusal,
+    Seat,
+)
 from pitch2board.game.core.selling import find_offer
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, When, answers_offer, names_players
 from pitch2board.jit import Table, kernel
 
 
 @kernel
-def check(game: Game, command: Command) -> Refusal:
+def check(world: World, seat: Seat, command: Command) -> Refusal:
     verb = command.verb
-    refusal = check_verb(game, verb)
+    refusal = check_verb(seat, verb)
     if refusal != Refusal.NONE or verb == Verb.CONTINUE:
         return refusal
     if verb == Verb.SUBSTITUTE:
-        return check_substitution(game, command.player, command.other)
+        return check_substitution(world, seat, command.player, command.other)
     if verb == Verb.SCOUT:
-        return check_scout(game, command.player)
+        return check_scout(world, seat, command.player)
     if verb == Verb.MAKE_BID:
-        return check_bid(game, command.player, command.amount)
+        return check_bid(world, seat, command.player, command.amount)
     if verb == Verb.LIST_PLAYER:
-        return check_listing(game.world, command.player)
+        return check_listing(world, seat, command.player)
     if verb == Verb.RENEW_CONTRACT:
-        return check_renewal(game.world, command.player, command.amount)
+        return check_renewal(world, seat, command.player, command.amount)
     if verb == Verb.INVEST:
-        return check_investment(game.world, command.amount)
+        return check_investment(world, seat, command.amount)
     if verb == Verb.SEARCH:
         return Refusal.NONE if 0 <= command.amount <= POSITION_COUNT else Refusal.NO_SUCH_CHOICE
     if answers_offer(verb):
         if verb == Verb.COUNTER_OFFER and command.amount < 0:
             return Refusal.NEGATIVE_FEE
-        return check_offer(game, command.player, command.other, verb != Verb.REJECT_OFFER)
+        return check_offer(world, seat, command.player, command.other, verb != Verb.REJECT_OFFER)
     if not (
         UNCHANGED <= command.style < STYLE_COUNT
         and UNCHANGED <= command.formation < FORMATION_COUNT
     ):
         return Refusal.NO_SUCH_TACTIC
     if names_players(verb):
-        return _check_lineup(game.world, command)
+        return _check_lineup(world, seat, command)
     return Refusal.NONE
 
 
 @kernel
-def check_verb(game: Game, verb: int) -> Refusal:
-    seat = game.seat
+def check_verb(seat: Seat, verb: int) -> Refusal:
     if seat.done:
         return Refusal.EPISODE_OVER
     if not 0 <= verb < VERB_SLOTS or seat.verbs[verb] == When.NEVER:
         return Refusal.NOT_IN_TIER
+    if seat.decision == WAITING:
+        return Refusal.NONE if verb == Verb.CONTINUE else Refusal.NO_DECISION
     if seat.decision == IN_MATCH:
         return Refusal.IN_A_MATCH if seat.verbs[verb] >= When.OUTSIDE_A_MATCH else Refusal.NONE
     if seat.decision == OFFER and seat.verbs[verb] == When.UNHURRIED:
@@ -80,55 +90,55 @@ def _row_among(world: World, rows: Table[int], count: int, number: int) -> int:
 
 
 @kernel
-def squad_row(world: World, number: int) -> int:
-    club = world.clubs[world.managed]
+def squad_row(world: World, seat: Seat, number: int) -> int:
+    club = world.clubs[seat.club]
     return _row_among(world, club.squad, club.headcount, number)
 
 
 @kernel
-def market_row(game: Game, number: int) -> int:
-    return _row_among(game.world, game.seat.market, game.seat.market_count, number)
+def market_row(world: World, seat: Seat, number: int) -> int:
+    return _row_among(world, seat.market, seat.market_count, number)
 
 
 @kernel
-def own_team(game: Game) -> int:
-    """Return the managed club's index in `match.sides`: 0 if it is at home, 1 if away."""
-    return int(game.seat.match.sides[0].club != game.world.managed)
+def own_team(seat: Seat) -> int:
+    """Return the seat's club's index in `match.sides`: 0 if it is at home, 1 if away."""
+    return int(seat.match.sides[0].club != seat.club)
 
 
 @kernel
-def pitch_place(game: Game, number: int) -> int:
-    side = game.seat.match.sides[own_team(game)]
+def pitch_place(world: World, seat: Seat, number: int) -> int:
+    side = seat.match.sides[own_team(seat)]
     for place in range(ELEVEN):
         line = side.field[place]
-        if line != NOBODY and game.world.players[side.sheet[line].row].number == number:
+        if line != NOBODY and world.players[side.sheet[line].row].number == number:
             return place
     return NOBODY
 
 
 @kernel
-def bench_line(game: Game, number: int) -> int:
-    side = game.seat.match.sides[own_team(game)]
+def bench_line(world: World, seat: Seat, number: int) -> int:
+    side = seat.match.sides[own_team(seat)]
     for line in range(ELEVEN, side.headcount):
-        if not side.sheet[line].used and game.world.players[side.sheet[line].row].number == number:
+        if not side.sheet[line].used and world.players[side.sheet[line].row].number == number:
             return line
     return NOBODY
 
 
 @kernel
-def stranger_in(world: World, command: Command) -> int:
+def stranger_in(world: World, seat: Seat, command: Command) -> int:
     """Return the index in `command.players` of the first player not in the squad, or NOBODY."""
     for index in range(min(command.count, ELEVEN)):
-        if squad_row(world, command.players[index]) == NOBODY:
+        if squad_row(world, seat, command.players[index]) == NOBODY:
             return index
     return NOBODY
 
 
 @kernel
-def _check_lineup(world: World, command: Command) -> Refusal:
+def _check_lineup(world: World, seat: Seat, command: Command) -> Refusal:
     if not 0 <= command.count <= ELEVEN:
         return Refusal.TOO_MANY_PLAYERS
-    if stranger_in(world, command) != NOBODY:
+    if stranger_in(world, seat, command) != NOBODY:
         return Refusal.NOT_IN_SQUAD
     for index in range(command.count):
         if contains(command.players, index, command.players[index]):
@@ -137,28 +147,28 @@ def _check_lineup(world: World, command: Command) -> Refusal:
 
 
 @kernel
-def check_substitution(game: Game, leaving: int, entering: int) -> Refusal:
-    if game.seat.match.sides[own_team(game)].changes >= game.world.rules.match.substitutions:
+def check_substitution(world: World, seat: Seat, leaving: int, entering: int) -> Refusal:
+    if seat.match.sides[own_team(seat)].changes >= world.rules.match.substitutions:
         return Refusal.NO_CHANGES_LEFT
-    if pitch_place(game, leaving) == NOBODY:
+    if pitch_place(world, seat, leaving) == NOBODY:
         return Refusal.NOT_ON_PITCH
-    return Refusal.NOT_ON_BENCH if bench_line(game, entering) == NOBODY else Refusal.NONE
+    return Refusal.NOT_ON_BENCH if bench_line(world, seat, entering) == NOBODY else Refusal.NONE
 
 
 @kernel
-def check_scout(game: Game, number: int) -> Refusal:
-    if market_row(game, number) == NOBODY:
+def check_scout(world: World, seat: Seat, number: int) -> Refusal:
+    if market_row(world, seat, number) == NOBODY:
         return Refusal.NOT_ON_MARKET
-    index = find_dossier(game.seat, number)
-    if index != NOBODY and game.seat.dossiers[index].report_due > 0:
+    index = find_dossier(seat, number)
+    if index != NOBODY and seat.dossiers[index].report_due > 0:
         return Refusal.BEING_SCOUTED
     return Refusal.NONE
 
 
 @kernel
-def check_bid(game: Game, number: int, fee: int) -> Refusal:
-    world, row = game.world, market_row(game, number)
-    club = world.clubs[world.managed]
+def check_bid(world: World, seat: Seat, number: int, fee: int) -> Refusal:
+    row = market_row(world, seat, number)
+    club = world.clubs[seat.club]
     if open_window(world) == NOBODY:
         return Refusal.WINDOW_CLOSED
     if row == NOBODY:
@@ -175,20 +185,22 @@ def check_bid(game: Game, number: int, fee: int) -> Refusal:
 
 
 @kernel
-def check_offer(game: Game, number: int, offer_number: int, may_sell: bool) -> Refusal:
-    world, index = game.world, find_offer(game, offer_number)
+def check_offer(
+    world: World, seat: Seat, number: int, offer_number: int, may_sell: bool
+) -> Refusal:
+    index = find_offer(world, seat, offer_number)
     if index == NOBODY:
         return Refusal.NO_SUCH_OFFER
-    if world.players[game.seat.offers[index].row].number != number:
+    if world.players[seat.offers[index].row].number != number:
         return Refusal.OFFER_FOR_ANOTHER
-    if may_sell and senior_count(world, world.clubs[world.managed]) <= world.rules.squad.smallest:
+    if may_sell and senior_count(world, world.clubs[seat.club]) <= world.rules.squad.smallest:
         return Refusal.SQUAD_TOO_SMALL
     return Refusal.NONE
 
 
 @kernel
-def check_listing(world: World, number: int) -> Refusal:
-    row = squad_row(world, number)
+def check_listing(world: World, seat: Seat, number: int) -> Refusal:
+    row = squad_row(world, seat, number)
     if row == NOBODY:
         return Refusal.NOT_IN_SQUAD
     if not may_move(world, world.players[row]):
@@ -197,8 +209,8 @@ def check_listing(world: World, number: int) -> Refusal:
 
 
 @kernel
-def check_renewal(world: World, number: int, years: int) -> Refusal:
-    row = squad_row(world, number)
+def check_renewal(world: World, seat: Seat, number: int, years: int) -> Refusal:
+    row = squad_row(world, seat, number)
     if row == NOBODY:
         return Refusal.NOT_IN_SQUAD
     if not is_expiring(world, world.players[row]):
@@ -211,14 +223,14 @@ def check_renewal(world: World, number: int, years: int) -> Refusal:
 
 
 @kernel
-def check_investment(world: World, facility: int) -> Refusal:
+def check_investment(world: World, seat: Seat, facility: int) -> Refusal:
     if not 0 <= facility < FACILITY_COUNT:
         return Refusal.NO_SUCH_CHOICE
     if open_window(world) == NOBODY:
         return Refusal.WINDOW_CLOSED
-    if world.facilities[facility].days_left > 0:
+    if office_of(world, seat.club).facilities[facility].days_left > 0:
         return Refusal.BEING_BUILT
-    cost = next_cost(world, facility)
-    if cost > world.clubs[world.managed].transfer_budget:
+    cost = next_cost(world, seat.club, facility)
+    if cost > world.clubs[seat.club].transfer_budget:
         return Refusal.COSTS_TOO_MUCH
     return Refusal.TOP_LEVEL if cost == 0 else Refusal.NONE

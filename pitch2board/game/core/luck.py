@@ -1,63 +1,98 @@
 """Luck-free scoring: the mean score over replays of a match, on keys that real play never uses."""
 
-from pitch2board.engine.football import PERIODS
+from pitch2board.engine.football import NOBODY, PERIODS
 from pitch2board.engine.match import play_period
 from pitch2board.engine.results import points_for
 from pitch2board.engine.rng import Purpose, keyed
-from pitch2board.engine.state import Match
 from pitch2board.game.core import flow
+from pitch2board.game.core.legality import own_team
+from pitch2board.game.core.meetings import opposing_seat
 from pitch2board.game.core.scoring import point_weight
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game
+from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, Command, Game, Seat, only_seat
 from pitch2board.game.core.verbs import Verb
 from pitch2board.jit import Table, copy_into, entry, kernel
+from pitch2board.jit.records import as_array
+
+EVERY_SEAT = -1  # as a set of seats, with a bit for each
 
 
-@entry
 def decide_and_score(games: Table[Game], commands: Table[Command], replays: int) -> float:
-    return appraised_decision(games, commands, Purpose.SCORING_REPLAY, replays)
+    """Apply a solo game's command as `appraise` does, and return its gain."""
+    appraise(games, only_seat(games), commands, replays, False, EVERY_SEAT)
+    return float(as_array(games)["trial"]["gains"][0, 0])
 
 
 @entry
 def match_worth(games: Table[Game], replays: int) -> float:
-    """Return the expected score of the managed club's current match, as a mean over replays."""
-    return mean_of_replays(games[0], games[0].seat.match, Purpose.SCORING_REPLAY, replays)
+    """Return the expected score of a solo game's current match, as a mean over replays."""
+    game = games[0]
+    points = _points_in_replays(game, game.seat, Purpose.SCORING_REPLAY, replays)[0]
+    return point_weight(game.world, game.seat) * points / replays
+
+
+@entry
+def appraise(
+    games: Table[Game],
+    seats: Table[Seat],
+    commands: Table[Command],
+    replays: int,
+    for_reward: bool,
+    wanted: int,
+) -> None:
+    """Apply the commands, and write what they add to each seat's expected score to `trial.gains`.
+
+    A matchday adds the match's whole expected score at kick-off. A stop in a match adds the change
+    that both sides' actions make to that expectation. Any other decision adds 0. `wanted` has a bit
+    for each seat whose gain is needed. Call `flow.advance_seats` next.
+
+    Rewards replay on other keys than scores, so that choosing the action with the best reward
+    cannot exploit the scoring draws.
+    """
+    game, decision, changing = games[0], seats[0].decision, 0
+    family = Purpose.REWARD_REPLAY if for_reward else Purpose.SCORING_REPLAY
+    for index in range(len(seats)):
+        game.trial.gains[index] = 0.0
+        if decision == IN_MATCH and commands[index].verb != Verb.CONTINUE:
+            other = opposing_seat(game.world, seats, index)
+            changing |= 1 << index | (0 if other == NOBODY else 1 << other)
+    _add_worths(game, seats, wanted & changing, family, replays, -1.0)
+    flow.decide_seats(games, seats, commands)
+    _add_worths(
+        game, seats, wanted if decision == MATCHDAY else wanted & changing, family, replays, 1.0
+    )
 
 
 @kernel
-def appraised_decision(
-    games: Table[Game], commands: Table[Command], family: Purpose, replays: int
-) -> float:
-    """Apply a command, and return what it adds to the expected score. Call `flow.advance` next.
-
-    A matchday decision adds the match's whole expected score at kick-off. An action during a match
-    adds the change that it makes to that expectation. Any other decision adds 0.
-    The expectation is a mean of `replays` replays, whose random draws are keyed by `family`.
-    """
-    game, decision = games[0], games[0].seat.decision
-    changes_match = decision == IN_MATCH and commands[0].verb != Verb.CONTINUE
-    before = mean_of_replays(game, game.seat.match, family, replays) if changes_match else 0.0
-    flow.decide(games, commands)
-    if changes_match or decision == MATCHDAY:
-        return mean_of_replays(game, game.seat.match, family, replays) - before
-    return 0.0
+def _add_worths(
+    game: Game, seats: Table[Seat], wanted: int, family: Purpose, replays: int, sign: float
+) -> None:
+    """Add `sign` times the expected score of each `wanted` seat's match to the seat's gain."""
+    world, gains = game.world, game.trial.gains
+    for index in range(len(seats)):
+        if wanted >> index & 1:
+            ours, theirs = _points_in_replays(game, seats[index], family, replays)
+            weight, other = point_weight(world, seats[index]), opposing_seat(world, seats, index)
+            gains[index] += sign * (weight * ours / replays)
+            if other > index and wanted >> other & 1:  # the same replays score both seats
+                gains[other] += sign * (weight * theirs / replays)
+                wanted ^= 1 << other
 
 
 @kernel
-def mean_of_replays(game: Game, match: Match, family: Purpose, replays: int) -> float:
-    """Return the managed club's mean score from `match`, over replays from its current state.
+def _points_in_replays(game: Game, seat: Seat, family: Purpose, replays: int) -> tuple[int, int]:
+    """Return the seat's and its opponent's league points, summed over replays of their match.
 
-    The score is league points, weighted by division. In a replay the assistant makes the automatic
-    substitutions, and the agent takes no action. `family` selects the random keys. Rewards use
-    other keys than scoring, so that choosing the action with the best reward cannot exploit the
-    scoring draws.
+    A replay starts from the match's current state. In it the assistants make the automatic
+    substitutions, and no agent takes an action.
     """
-    world, replay = game.world, game.trial.replay
-    team = int(match.sides[0].club != world.managed)
-    points = 0
+    match, replay, team = seat.match, game.trial.replay, own_team(seat)
+    ours = theirs = 0
     for number in range(replays):
         copy_into(replay, match)
         replay.key = keyed(match.key, family, number, 0)
         while replay.period < PERIODS:
-            play_period(world.rules, replay)
-        points += points_for(replay.sides[team].tally.goals, replay.sides[1 - team].tally.goals)
-    return point_weight(world) * points / replays
+            play_period(game.world.rules, replay)
+        scored, conceded = replay.sides[team].tally.goals, replay.sides[1 - team].tally.goals
+        ours += points_for(scored, conceded)
+        theirs += points_for(conceded, scored)
+    return ours, theirs

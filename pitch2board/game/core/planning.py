@@ -5,18 +5,18 @@ from pitch2board.engine.squads import contains, is_available, remove
 from pitch2board.engine.state import Plan, World
 from pitch2board.engine.teamsheet import select
 from pitch2board.game.core.legality import squad_row
-from pitch2board.game.core.seat import UNCHANGED, Command
+from pitch2board.game.core.seat import UNCHANGED, Command, Seat
 from pitch2board.game.core.verbs import Verb
 from pitch2board.jit import kernel
 
 
 @kernel
-def first_plan(world: World, plan: Plan) -> None:
-    """Set `plan` to the initial plan: the best eleven by ovr, in the club's favourite formation."""
-    club = world.clubs[world.managed]
+def first_plan(world: World, seat: Seat) -> None:
+    """Set the initial standing plan: the best eleven by ovr, in the club's favourite formation."""
+    club, plan = world.clubs[seat.club], seat.plan
     plan.style = BALANCED
     plan.formation = club.formations[0]
-    select(world, world.managed, plan)
+    select(world, seat.club, plan)
     plan.count = ELEVEN
     for place in range(ELEVEN):
         plan.players[place] = world.players[club.squad[world.selection.chosen[place]]].number
@@ -46,17 +46,18 @@ def revise_plan(plan: Plan, command: Command) -> bool:
 
 
 @kernel
-def forget_departed(world: World, plan: Plan) -> None:
+def forget_departed(world: World, seat: Seat) -> None:
+    plan = seat.plan
     for index in range(plan.count - 1, -1, -1):
-        if squad_row(world, plan.players[index]) == NOBODY:
+        if squad_row(world, seat, plan.players[index]) == NOBODY:
             plan.count = remove(plan.players, plan.count, plan.players[index])
 
 
 @kernel
-def needs_attention(world: World, plan: Plan) -> bool:
+def needs_attention(world: World, seat: Seat) -> bool:
     """Return whether the plan names an unavailable player, or would start a tired one."""
-    club = world.clubs[world.managed]
-    select(world, world.managed, plan)
+    club, plan = world.clubs[seat.club], seat.plan
+    select(world, seat.club, plan)
     for index in range(club.headcount):
         player = world.players[club.squad[index]]
         if world.selection.place_of[index] != NOBODY:

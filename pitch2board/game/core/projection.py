@@ -4,6 +4,7 @@ from pitch2board.engine.calendar import open_window
 from pitch2board.engine.contracts import is_expiring
 from pitch2board.engine.football import ATTRIBUTE_COUNT, ELEVEN, NOBODY, PLACES, STYLE_COUNT
 from pitch2board.engine.maths import clamp, nearest, round_money, rounded
+from pitch2board.engine.offices import office_of
 from pitch2board.engine.results import league_position
 from pitch2board.engine.squads import contains
 from pitch2board.engine.state import Player, World
@@ -21,17 +22,31 @@ from pitch2board.game.core.legality import (
     check_substitution,
     check_verb,
 )
-from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MANAGER, OFFER, RECRUITER, Game, Refusal
+from pitch2board.game.core.seat import (
+    CONTRACT,
+    IN_MATCH,
+    MANAGER,
+    OFFER,
+    RECRUITER,
+    WAITING,
+    Game,
+    Refusal,
+    Seat,
+    only_seat,
+)
 from pitch2board.game.core.verbs import VERB_SLOTS, Verb, answers_offer
 from pitch2board.game.core.view import SquadRow, View
 from pitch2board.jit import Table, copy_into, entry, kernel, wipe
 
 
-@entry
 def project(games: Table[Game], views: Table[View]) -> None:
-    game, view = games[0], views[0]
-    world, seat = game.world, game.seat
-    club = world.clubs[world.managed]
+    project_seat(games, only_seat(games), views)
+
+
+@entry
+def project_seat(games: Table[Game], seats: Table[Seat], views: Table[View]) -> None:
+    world, seat, view = games[0].world, seats[0], views[0]
+    club, office = world.clubs[seat.club], office_of(world, seat.club)
     wipe(view)
     view.step, view.done, view.tier, view.decision = seat.step, seat.done, seat.tier, seat.decision
     if seat.decision == OFFER or seat.decision == CONTRACT:
@@ -40,36 +55,36 @@ def project(games: Table[Game], views: Table[View]) -> None:
     view.season, view.seasons = world.season, seat.seasons
     view.day, view.rounds_played = world.day, world.rounds_played
     view.club, view.division = club.number, club.division % 2 + 1
-    view.position, view.points = league_position(world, world.managed), club.record.points
+    view.position, view.points = league_position(world, seat.club), club.record.points
     view.first_formation = club.formations[0]
     copy_into(view.plan, seat.plan)
-    view.news_count = world.news_count
-    for index in range(world.news_count):
-        copy_into(view.news[index], world.news[index])
+    view.news_count = office.news_count
+    for index in range(office.news_count):
+        copy_into(view.news[index], office.news[index])
     window = open_window(world)
     if window != NOBODY:
         view.window_days_left = world.rules.calendar.window_closes[window] - world.day + 1
-    _project_squad(game, view)
-    project_league(world, view)
+    _project_squad(world, seat, view)
+    project_league(world, seat, view)
     if seat.tier >= RECRUITER:
         view.transfer_budget, view.balance = club.transfer_budget, club.balance
         view.wage_budget, view.wage_bill = club.wage_budget, club.wage_bill
         view.longest_contract = world.rules.market.longest_contract
     if seat.decision == IN_MATCH:
-        project_match(game, view.live)
-    elif not (seat.done or seat.looked_after):
-        _project_market(game, view)
-        _project_offers(game, view)
+        project_match(world, seat, view.live)
+    elif not (seat.decision == WAITING or seat.looked_after):
+        _project_market(world, seat, view)
+        _project_offers(world, seat, view)
     if world.switches.evidence and not seat.looked_after:
-        project_fog(game, view)
-    _project_allowed(game, view)
+        project_fog(world, seat, games[0].trial.match.sides[0], view)
+    _project_allowed(world, seat, view)
 
 
 @kernel
-def _project_squad(game: Game, view: View) -> None:
-    world, plan = game.world, game.seat.plan
-    club, tactics = world.clubs[world.managed], world.rules.tactics
-    select(world, world.managed, plan)
+def _project_squad(world: World, seat: Seat, view: View) -> None:
+    plan = seat.plan
+    club, tactics = world.clubs[seat.club], world.rules.tactics
+    select(world, seat.club, plan)
     view.squad_count = club.headcount
     for index in range(club.headcount):
         player, row = world.players[club.squad[index]], view.squad[index]
@@ -77,14 +92,14 @@ def _project_squad(game: Game, view: View) -> None:
         place = world.selection.place_of[index]
         row.starts_as = NOBODY if place == NOBODY else PLACES[plan.formation, place]
         row.named = contains(plan.players, plan.count, player.number)
-        if game.seat.tier >= RECRUITER:
+        if seat.tier >= RECRUITER:
             row.wage, row.value = player.wage, market_value(world, player)
             row.seasons_left = player.last_season - world.season
-        if game.seat.tier == MANAGER:
+        if seat.tier == MANAGER:
             row.wage_demand = wage_demand(world.rules, player) if is_expiring(world, player) else 0
-        if check_verb(game, Verb.LIST_PLAYER.value) == Refusal.NONE:
-            row.can_list = check_listing(world, player.number) == Refusal.NONE
-            row.can_renew = check_renewal(world, player.number, 1) == Refusal.NONE
+        if check_verb(seat, Verb.LIST_PLAYER.value) == Refusal.NONE:
+            row.can_list = check_listing(world, seat, player.number) == Refusal.NONE
+            row.can_renew = check_renewal(world, seat, player.number, 1) == Refusal.NONE
     for style in range(STYLE_COUNT):
         total = 0.0
         for place in range(1, ELEVEN):
@@ -109,9 +124,8 @@ def _project_player(world: World, player: Player, row: SquadRow) -> None:
 
 
 @kernel
-def _project_market(game: Game, view: View) -> None:
-    world, seat = game.world, game.seat
-    view.market_count, free = seat.market_count, check_verb(game, Verb.SCOUT.value) == Refusal.NONE
+def _project_market(world: World, seat: Seat, view: View) -> None:
+    view.market_count, free = seat.market_count, check_verb(seat, Verb.SCOUT.value) == Refusal.NONE
     for index in range(seat.market_count):
         player, row = world.players[seat.market[index]], view.market[index]
         row.number, row.position, row.age = player.number, player.position, player.age
@@ -119,8 +133,8 @@ def _project_market(game: Game, view: View) -> None:
         row.reputation, row.days_out = nearest(player.reputation), player.days_out
         row.value, row.wage_demand = market_value(world, player), wage_demand(world.rules, player)
         row.patience = world.rules.market.patience
-        row.can_scout = free and check_scout(game, player.number) == Refusal.NONE
-        row.can_bid = free and check_bid(game, player.number, 0) == Refusal.NONE
+        row.can_scout = free and check_scout(world, seat, player.number) == Refusal.NONE
+        row.can_bid = free and check_bid(world, seat, player.number, 0) == Refusal.NONE
         found = find_dossier(seat, player.number)
         if found != NOBODY:
             dossier = seat.dossiers[found]
@@ -131,9 +145,9 @@ def _project_market(game: Game, view: View) -> None:
 
 
 @kernel
-def _project_offers(game: Game, view: View) -> None:
-    world, rules = game.world, game.world.rules.offers
-    for offer in game.seat.offers[: game.seat.offer_count]:
+def _project_offers(world: World, seat: Seat, view: View) -> None:
+    rules = world.rules.offers
+    for offer in seat.offers[: seat.offer_count]:
         if offer.arrives > world.day:
             continue
         row = view.offers[view.offer_count]
@@ -142,17 +156,17 @@ def _project_offers(game: Game, view: View) -> None:
         row.player, row.bidder = world.players[offer.row].number, world.clubs[offer.bidder].number
         row.suggested_counter = round_money(rules.suggested_counter * offer.fee)
         row.days_left = min(offer.arrives + rules.days_open - world.day, view.window_days_left)
-        row.can_sell = check_offer(game, row.player, row.number, True) == Refusal.NONE
+        row.can_sell = check_offer(world, seat, row.player, row.number, True) == Refusal.NONE
 
 
 @kernel
-def _project_allowed(game: Game, view: View) -> None:
+def _project_allowed(world: World, seat: Seat, view: View) -> None:
     """Fill `view.allowed`. A verb is allowed if some choice of parameters would be accepted."""
     allowed, live = view.allowed, view.live
     for verb in range(VERB_SLOTS):
         allowed[verb] = not _needs_a_target(verb)
     if live.bench_count > 0:
-        refusal = check_substitution(game, live.field[0].number, live.bench[0].number)
+        refusal = check_substitution(world, seat, live.field[0].number, live.bench[0].number)
         allowed[Verb.SUBSTITUTE.value] = refusal == Refusal.NONE
     for target in view.market[: view.market_count]:
         allowed[Verb.SCOUT.value] |= target.can_scout
@@ -167,7 +181,7 @@ def _project_allowed(game: Game, view: View) -> None:
     for facility in view.fog.facilities:
         allowed[Verb.INVEST.value] |= facility.can_invest
     for verb in range(VERB_SLOTS):
-        if check_verb(game, verb) != Refusal.NONE:
+        if check_verb(seat, verb) != Refusal.NONE:
             allowed[verb] = False
 
 

@@ -3,10 +3,10 @@
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import clamp, nearest, rounded
 from pitch2board.engine.rng import Purpose, bell, keyed
-from pitch2board.engine.state import Happening, Match
+from pitch2board.engine.state import Happening, Match, World
 from pitch2board.game.core.evidence import MAX_SCORERS, Evidence, Readings
 from pitch2board.game.core.legality import own_team, squad_row
-from pitch2board.game.core.seat import Game
+from pitch2board.game.core.seat import Seat
 from pitch2board.jit import kernel, wipe
 from pitch2board.settings.rules import MatchRules
 
@@ -14,11 +14,11 @@ _WIDE_SHOT = 0.04  # the expected goals of a shot that is off target
 
 
 @kernel
-def report_match(game: Game) -> None:
-    world, match, evidence, team = game.world, game.seat.match, game.seat.evidence, own_team(game)
+def report_match(world: World, seat: Seat) -> None:
+    match, evidence, team = seat.match, seat.evidence, own_team(seat)
     report, matchup = evidence.report, world.rules.tactics.matchup
     wipe(report)
-    evidence.report_on = game.seat.step
+    evidence.report_on = seat.step
     report.opponent, report.at_home = world.clubs[match.sides[1 - team].club].number, team == 0
     for index in range(2):
         side = match.sides[index ^ team]
@@ -43,7 +43,7 @@ def report_match(game: Game) -> None:
                 incident.side == team,
             )
             goal.player = world.players[incident.row].number
-    _rate_players(game, team)
+    _rate_players(world, seat, team)
 
 
 @kernel
@@ -64,12 +64,12 @@ def _chances(play: MatchRules, match: Match, team: int) -> float:
 
 
 @kernel
-def _rate_players(game: Game, team: int) -> None:
+def _rate_players(world: World, seat: Seat, team: int) -> None:
     """Give a match rating to each of `team`'s players who played, and add it to his running total.
 
     A rating is true ability plus noise. Tiredness, morale and notices do not affect it.
     """
-    world, match, evidence = game.world, game.seat.match, game.seat.evidence
+    match, evidence = seat.match, seat.evidence
     side, report = match.sides[team], evidence.report
     for line in side.sheet[: side.headcount]:
         if line.used:
@@ -101,8 +101,8 @@ def readings_of(evidence: Evidence, number: int) -> int:
 
 
 @kernel
-def close_files(game: Game) -> None:
-    """Delete the running rating totals of players who have left the managed club."""
-    for player in game.seat.evidence.players:
-        if player.number != 0 and squad_row(game.world, player.number) == NOBODY:
+def close_files(world: World, seat: Seat) -> None:
+    """Delete the running rating totals of players who have left the seat's club."""
+    for player in seat.evidence.players:
+        if player.number != 0 and squad_row(world, seat, player.number) == NOBODY:
             wipe(player)

@@ -1,18 +1,20 @@
-"""The part of the state that concerns only the agent, and the integer command that changes it."""
+"""A seat: the state that concerns only one agent, and the integer command that changes it."""
 
 from enum import IntEnum
 from typing import Annotated
 
 from pitch2board.basics.vocabulary import MAX_SEASONS, DecisionKind, Tier
-from pitch2board.engine.football import ELEVEN
+from pitch2board.engine.football import ELEVEN, MAX_SEATS
 from pitch2board.engine.state import Match, Plan, World
 from pitch2board.game.core.evidence import Evidence
 from pitch2board.game.core.verbs import VERB_SLOTS
 from pitch2board.jit import Table
+from pitch2board.jit.records import as_array
 from pitch2board.settings.rules import ScenarioRules
 
 COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)
 MATCHDAY, IN_MATCH, OFFER, CONTRACT, MARKET = (kind.code for kind in DecisionKind)
+WAITING = -1  # in place of a decision: only other seats have one, or the episode is over
 
 MARKET_SIZE = 30
 MAX_OFFERS = 24
@@ -64,6 +66,7 @@ class Refusal(IntEnum):
     BEING_BUILT = 28
     TOP_LEVEL = 29
     COSTS_TOO_MUCH = 30
+    NO_DECISION = 31
 
 
 class Effect(IntEnum):
@@ -91,6 +94,9 @@ class Effect(IntEnum):
     INVESTED = 19  # the cost
     SEARCH_SET = 20
     SEARCH_KEPT = 21
+    OUTBID = 22  # this and the next two: another seat's deal came first
+    NO_LONGER_SPARE = 23
+    BIDDER_SPENT = 24
 
 
 class Verdict:
@@ -153,20 +159,20 @@ class SeasonRecord:
 
 
 class Seat:
+    club: int
     tier: int
     in_match_control: bool
     looked_after: bool  # in a rollout: stop only at matchdays, contract decisions and 30 June
     seasons: int
     scenario: ScenarioRules
     verbs: Annotated[Table[int], VERB_SLOTS]  # a `When` for each verb code
-    phase: int
     done: bool
     step: int
     decision: int
     subject: int  # the number of the offer or player that the decision is about
     verdict: Verdict
     plan: Plan
-    match: Match  # the club's current or last match
+    match: Match  # the club's current or last match; two seats that meet hold equal copies
     market_count: int
     market: Annotated[Table[int], MARKET_SIZE]  # the rows of the players on the market list
     market_appeal: Annotated[Table[float], MARKET_SIZE]
@@ -191,9 +197,18 @@ class Trial:
     plan: Plan
     match: Match
     replay: Match
+    gains: Annotated[Table[float], MAX_SEATS]  # what the last step added to each expected score
 
 
 class Game:
+    """A solo game. An arena uses its world and trial, and keeps a table of seats beside them."""
+
     world: World
     seat: Seat
     trial: Trial
+
+
+def only_seat(games: Table[Game]) -> Table[Seat]:
+    """Return a solo game's seat as a table of one, in the game's own memory. Not for kernels."""
+    seats: Table[Seat] = as_array(games)["seat"]
+    return seats

@@ -4,21 +4,22 @@ from pitch2board.engine.calendar import open_window, today
 from pitch2board.engine.chronicle import announce
 from pitch2board.engine.football import NOBODY
 from pitch2board.engine.maths import round_money
+from pitch2board.engine.offices import is_managed
 from pitch2board.engine.rng import Purpose, keyed, third, unit
 from pitch2board.engine.squads import senior_count
-from pitch2board.engine.state import Headline, Player
+from pitch2board.engine.state import Headline, Player, World
 from pitch2board.engine.transfers import can_sign, may_move, transfer, would_join
 from pitch2board.engine.valuation import market_value
-from pitch2board.game.core.seat import Effect, Game, Seat
+from pitch2board.game.core.seat import Effect, Seat
 from pitch2board.jit import copy_into, kernel
 
 
 @kernel
-def find_offer(game: Game, number: int) -> int:
+def find_offer(world: World, seat: Seat, number: int) -> int:
     """Return the index in `seat.offers` of the open offer with this number, or NOBODY."""
-    for index in range(game.seat.offer_count):
-        offer = game.seat.offers[index]
-        if offer.number == number and offer.arrives <= game.world.day:
+    for index in range(seat.offer_count):
+        offer = seat.offers[index]
+        if offer.number == number and offer.arrives <= world.day:
             return index
     return NOBODY
 
@@ -31,10 +32,10 @@ def drop_offer(seat: Seat, index: int) -> None:
 
 
 @kernel
-def _may_hear_more(game: Game) -> bool:
-    window = open_window(game.world)
-    most = game.world.rules.offers.most_by_window
-    return window != NOBODY and game.seat.offers_this_season < most[window]
+def _may_hear_more(world: World, seat: Seat) -> bool:
+    window = open_window(world)
+    most = world.rules.offers.most_by_window
+    return window != NOBODY and seat.offers_this_season < most[window]
 
 
 @kernel
@@ -45,9 +46,8 @@ def _number_offer(seat: Seat) -> int:
 
 
 @kernel
-def receive_offers(game: Game) -> None:
-    world = game.world
-    club, rules = world.clubs[world.managed], world.rules.offers
+def receive_offers(world: World, seat: Seat) -> None:
+    club, rules = world.clubs[seat.club], world.rules.offers
     needs_spare = world.switches.offers_need_spare_players
     if needs_spare and senior_count(world, club) <= world.rules.squad.smallest:
         return
@@ -55,17 +55,17 @@ def receive_offers(game: Game) -> None:
         player = world.players[row]
         chance = rules.listed_chance if player.listed else rules.unlisted_chance
         wanted = unit(keyed(player.key, Purpose.OFFER, 0, today(world))) < chance
-        if wanted and _may_hear_more(game) and may_move(world, player):
-            _find_bidder(game, row, player)
+        if wanted and _may_hear_more(world, seat) and may_move(world, player):
+            _find_bidder(world, seat, row, player)
 
 
 @kernel
-def _find_bidder(game: Game, row: int, player: Player) -> None:
+def _find_bidder(world: World, seat: Seat, row: int, player: Player) -> None:
     """Try a few random clubs, and add an offer for the player from the first suitable one, if any.
 
     A club is suitable if it wants him, he would join it, and it can pay.
     """
-    world, seat, rules = game.world, game.seat, game.world.rules.offers
+    rules = world.rules.offers
     fees = rules.listed_fee if player.listed else rules.unlisted_fee
     for attempt in range(world.rules.rivals.clubs_browsed):
         index = keyed(player.key, Purpose.BIDDER, attempt, today(world)) % world.club_count
@@ -75,7 +75,7 @@ def _find_bidder(game: Game, row: int, player: Player) -> None:
             market_value(world, player) * (fees[0] + (fees[1] - fees[0]) * third(draw, 0))
         )
         if (
-            index != world.managed
+            not is_managed(world, index)
             and player.reputation >= bidder.standing - rules.bidder_gap
             and would_join(world, player, bidder)
             and can_sign(world, bidder, player, fee)
@@ -90,43 +90,46 @@ def _find_bidder(game: Game, row: int, player: Player) -> None:
 
 
 @kernel
-def prune_offers(game: Game) -> None:
+def prune_offers(world: World, seat: Seat) -> None:
     """Remove offers that have expired, that the bidder cannot afford, or whose player has left."""
-    world, seat = game.world, game.seat
     for index in range(seat.offer_count - 1, -1, -1):
         offer = seat.offers[index]
         player = world.players[offer.row]
-        if player.club != world.managed:
+        if player.club != seat.club:
             drop_offer(seat, index)
         elif (
             open_window(world) == NOBODY
             or world.day >= offer.arrives + world.rules.offers.days_open
             or not can_sign(world, world.clubs[offer.bidder], player, offer.fee)
         ):
-            announce(world, world.managed, Headline.OFFER_ENDED, player.number, offer.number)
+            announce(world, seat.club, Headline.OFFER_ENDED, player.number, offer.number)
             drop_offer(seat, index)
 
 
 @kernel
-def sell(game: Game, index: int, fee: int) -> Effect:
-    offer = game.seat.offers[index]
-    transfer(game.world, offer.row, offer.bidder, fee)
-    game.seat.verdict.amount = fee
+def sell(world: World, seat: Seat, index: int, fee: int) -> Effect:
+    offer = seat.offers[index]
+    transfer(world, offer.row, offer.bidder, fee)
+    seat.verdict.amount = fee
     return Effect.SOLD
 
 
 @kernel
-def counter(game: Game, index: int, fee: int) -> Effect:
+def counter(world: World, seat: Seat, index: int, fee: int) -> Effect:
     """Ask the bidder of offer `index` for `fee` euros, and return the outcome.
 
     The bidder pays the fee, returns tomorrow with an offer nearer its limit, or walks away.
     """
-    world, seat, rules = game.world, game.seat, game.world.rules.offers
+    rules = world.rules.offers
     offer = seat.offers[index]
     limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)
     if fee <= limit:
-        return sell(game, index, fee)
-    if fee > rules.insult * limit or offer.haggle >= rules.rounds or not _may_hear_more(game):
+        return sell(world, seat, index, fee)
+    if (
+        fee > rules.insult * limit
+        or offer.haggle >= rules.rounds
+        or not _may_hear_more(world, seat)
+    ):
         drop_offer(seat, index)
         return Effect.BIDDER_LEFT
     offer.number = _number_offer(seat)

@@ -25,7 +25,7 @@ def forecast_score(games: Table[Game], leads: Table[float]) -> float:
 
     `leads` is scratch space for the probability of each goal lead.
     """
-    game, team = games[0], own_team(games[0])
+    game, team = games[0], own_team(games[0].seat)
     rules, match = game.world.rules, game.trial.replay
     copy_into(match, game.seat.match)
     ours, theirs = match.sides[team], match.sides[1 - team]
@@ -47,7 +47,7 @@ def forecast_score(games: Table[Game], leads: Table[float]) -> float:
     points = leads[LEVEL]
     for lead in range(LEVEL + 1, LEADS):
         points += 3.0 * leads[lead]
-    return point_weight(game.world) * points
+    return point_weight(game.world, game.seat) * points
 
 
 @kernel

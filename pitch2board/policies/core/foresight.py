@@ -102,8 +102,8 @@ def _plan_worth(game: Game, view: View, team: int) -> float:
     rules, side = world.rules, trial.match.sides[team]
     rival = world.clubs[trial.match.sides[1 - team].club]
     wipe(side)
-    write_sheet(world, side, world.managed, trial.plan)
-    counter = counter_style(world, rival, world.clubs[world.managed])
+    write_sheet(world, side, game.seat.club, trial.plan)
+    counter = counter_style(world, rival, world.clubs[game.seat.club])
     adapts, usual = 0.0 if counter == NOBODY else rival.adapts, rules.rivals.favourite_style
     styles = (rival.styles[0], rival.styles[1], counter)
     chances = ((1.0 - adapts) * usual, (1.0 - adapts) * (1.0 - usual), adapts)
@@ -125,7 +125,7 @@ def _plan_worth(game: Game, view: View, team: int) -> float:
 @kernel
 def _search_plans(game: Game, view: View, command: Command) -> None:
     world, trial, plan = game.world, game.trial, game.trial.plan
-    opponent, at_home = fixture_of(world, world.managed, world.rounds_played)
+    opponent, at_home = fixture_of(world, game.seat.club, world.rounds_played)
     team = int(not at_home)
     wipe(trial.match)
     world.rival_plan.formation = world.clubs[opponent].formations[0]
@@ -158,7 +158,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
 def _pick_for(game: Game, view: View, formation: int) -> None:
     """Set the trial plan to `formation` and to its best eleven by true, unrounded ratings."""
     world, plan, selection = game.world, game.trial.plan, game.world.selection
-    club, tactics = world.clubs[world.managed], world.rules.tactics
+    club, tactics = world.clubs[game.seat.club], world.rules.tactics
     selection.count = 0
     for index in range(club.headcount):
         player = world.players[club.squad[index]]
@@ -176,7 +176,7 @@ def _pick_for(game: Game, view: View, formation: int) -> None:
 @kernel
 def _try_swaps(game: Game, view: View, team: int, best: float) -> float:
     world, plan = game.world, game.trial.plan
-    club, tactics = world.clubs[world.managed], world.rules.tactics
+    club, tactics = world.clubs[game.seat.club], world.rules.tactics
     for row in club.squad[: club.headcount]:
         entering = world.players[row]
         for other in club.squad[: club.headcount]:
@@ -199,7 +199,7 @@ def _try_swaps(game: Game, view: View, team: int, best: float) -> float:
 
 @kernel
 def _search_changes(game: Game, view: View, command: Command) -> None:
-    world, match, replay, team = game.world, game.seat.match, game.trial.replay, own_team(game)
+    world, match, replay, team = game.world, game.seat.match, game.trial.replay, own_team(game.seat)
     rules, side = world.rules, match.sides[team]
     share, best = 1.0 - match.period / PERIODS, -1e9
     wipe(command)

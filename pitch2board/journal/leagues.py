@@ -1,0 +1,87 @@
+"""An arena's leagues: which episodes make up each one, and the journal of its turns.
+
+The league's journal holds every seat's actions, so it alone replays the league. Each seat also has
+an episode's journal, with its calls and its scored decisions.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pitch2board.basics.vocabulary import ARENA_REFERENCE
+from pitch2board.journal.episodes import read_lines
+from pitch2board.journal.lines import Decision, Line
+from pitch2board.journal.manifest import Arena, Manifest, PlannedEpisode
+from pitch2board.journal.turns import Turn
+from pitch2board.settings.spec import EpisodeSpec
+
+
+class PlannedLeague(NamedTuple):
+    arena: Arena
+    spec: EpisodeSpec
+    repeat: int
+    play: int | None
+    """Which of the world's plays this is, from 0. None where `greedy` has every seat."""
+
+    @classmethod
+    def of(cls, episode: PlannedEpisode, arena: Arena) -> Self:
+        play, seat = None, episode.spec.seat or 0
+        if episode.agent in arena.field:
+            play = (arena.field.index(episode.agent) - seat) % len(arena.field)
+        return cls(arena, episode.spec.at_seat(None), episode.repeat, play)
+
+    @property
+    def episodes(self) -> list[PlannedEpisode]:
+        """The episode of each seat, in order."""
+        field, play = (
+            ((ARENA_REFERENCE,), 0) if self.play is None else (self.arena.field, self.play)
+        )
+        return [
+            PlannedEpisode(
+                agent=field[(seat + play) % len(field)],
+                spec=self.spec.at_seat(seat),
+                repeat=self.repeat,
+            )
+            for seat in range(self.arena.seats)
+        ]
+
+    @property
+    def _as_episode(self) -> PlannedEpisode:
+        label = ARENA_REFERENCE if self.play is None else f"play-{self.play}"
+        return PlannedEpisode(agent=label, spec=self.spec.alone(), repeat=self.repeat)
+
+    @property
+    def id(self) -> str:
+        return self._as_episode.id
+
+    def journal_in(self, folder: Path) -> Path:
+        return folder / "leagues" / f"{self._as_episode.name}.jsonl"
+
+
+def leagues_of(manifest: Manifest) -> list[PlannedLeague]:
+    """Return the leagues of a run's episodes, in order. A solo run has none."""
+    if (arena := manifest.arena) is None:
+        return []
+    return list(dict.fromkeys(PlannedLeague.of(episode, arena) for episode in manifest.episodes))
+
+
+def read_turns(path: Path) -> list[Turn]:
+    """Return the turns in a league's journal. Raises `InputError` if the journal is damaged."""
+    return [line for line in read_lines(path) if isinstance(line, Turn)]
+
+
+def is_over(turns: Sequence[Turn], spec: EpisodeSpec) -> bool:
+    return sum(bool(turn.table) for turn in turns) == spec.seasons
+
+
+def actions_of(turns: Iterable[Turn], seat: int) -> list[dict[str, Any] | None]:
+    return [turn.actions[seat] for turn in turns if seat in turn.actions]
+
+
+def disagreement(turns: Iterable[Turn], seat: int, lines: Iterable[Line]) -> str | None:
+    """Say where a seat's journal and its league's both hold an action, but not the same one."""
+    decisions = (line for line in lines if isinstance(line, Decision))
+    for line, action in zip(decisions, actions_of(turns, seat), strict=False):
+        if line.action != action:
+            return f"has another action at decision {line.step} than its league's journal"
+    return None
