@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     accounts,
     against,
+    arena,
     board,
     browser,
     depth,
@@ -34,6 +35,7 @@ parts: dict[str, Callable[[], None]] = {
     **accounts.PARTS,
     **prices.PARTS,
     **stopping.PARTS,
+    **arena.PARTS,
     **board.PARTS,
     **fog.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),

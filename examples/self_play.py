@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pitch2board.envs import arena_env
 
 SEATS, STYLES, RATE = 6, 6, 0.1
+SEASONS = int(sys.argv[1]) if sys.argv[1:] else 300
 env = arena_env(
     SEATS, tier="coach", actions="simple", world="compact", reward="expected", replays=8
 )
@@ -41,13 +42,13 @@ def play(seed: int, learners: list[str]) -> dict[str, float]:
 
 
 steps: list[tuple[NDArray[np.float64], float]] = []
-for season in range(int(sys.argv[1]) if sys.argv[1:] else 300):
+for season in range(SEASONS):
     steps.clear()
     play(season, env.possible_agents)
     usual = np.mean([reward for _, reward in steps])
     weights += RATE / SEATS * sum(gradient * (reward - usual) for gradient, reward in steps)
 
-worlds = range(10**6, 10**6 + 20)
+worlds = range(10**6, 10**6 + 2 + SEASONS // 10)
 gains = [play(seed, ["seat_0"])["seat_0"] - play(seed, [])["seat_0"] for seed in worlds]
 error = np.std(gains, ddof=1) / np.sqrt(len(gains))
 print(

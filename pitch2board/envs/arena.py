@@ -12,7 +12,7 @@ from pettingzoo import ParallelEnv
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.vocabulary import DIVISION_SIZE
 from pitch2board.envs.info import Bulletin
-from pitch2board.envs.options import Interface, Options, RenderMode
+from pitch2board.envs.options import ActionSet, Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.core import flow
@@ -40,6 +40,8 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
       ignored and may be left out. All the seats terminate together.
     - The observation has one more key, `agents`: a flag for each of the 20 rows of `table`, and
       then for each of the 5 rows of `fixtures`, which is 1 if another agent runs that club.
+    - `info["action_mask"]` is in the form that `action_space.sample` takes. For full actions that
+      is a tuple, with an array for each dimension.
     - `info["outbid"]` says whether the seat's last bid lost to another seat's.
     - In a match between seats, the `expected` reward also moves with the other side's actions.
     """
@@ -173,11 +175,16 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
     def _infos(self, seasons_before: int) -> Infos:
         league, masks = self.league, self._tensors.masks().view(np.int8)
         bulletin = Bulletin(league.games, self.options.steady_info, league.seats)
+        simple = self.options.actions is ActionSet.SIMPLE
         columns = bulletin.columns([league.spec] * self._count)
         columns["outbid"] = (as_array(league.seats)["verdict"]["effect"] == Effect.OUTBID).tolist()
         return {
             agent: {key: column[seat] for key, column in columns.items()}
             | bulletin.season(seat, seasons_before)
-            | {"action_mask": masks[seat]}
+            | {
+                "action_mask": masks[seat]
+                if simple
+                else tuple(self._tensors.by_dimension(masks[seat]))
+            }
             for seat, agent in enumerate(self.possible_agents)
         }

@@ -121,10 +121,14 @@ class Tensors:
     def masks(self) -> NDArray[np.bool_]:
         return self._masks.take(self._mask_columns, axis=1)
 
+    def by_dimension(self, mask: NDArray[Any]) -> list[NDArray[Any]]:
+        """Split a mask, or a row of masks for each world, into the part for each dimension."""
+        return np.split(mask, np.cumsum(self._sizes)[:-1], axis=-1)
+
     def sample(self, dice: np.random.Generator) -> NDArray[np.int64]:
         """Return a random action per world, uniform in each dimension over what the mask allows."""
         lots = self.masks() * (1.0 + dice.random((len(self._masks), len(self._mask_columns))))
-        dimensions = np.split(lots, np.cumsum(self._sizes)[:-1], axis=1)
+        dimensions = self.by_dimension(lots)
         choices = np.column_stack([dimension.argmax(axis=1) for dimension in dimensions])
         return choices[:, 0] if self._simple else choices
 
@@ -166,7 +170,7 @@ class Tensors:
             return np.int64(choice if mask[choice] else 0)
         action = as_full(desk, commands[0])[self._dimensions]
         action[full.VERB] = codes.index(commands[0].verb)
-        allowed = [part.argmax() for part in np.split(mask, np.cumsum(self._sizes)[:-1])]
+        allowed = [part.argmax() for part in self.by_dimension(mask)]
         return np.where(action < 0, allowed, action)
 
     def commands(self, rows: NDArray[np.int64], part: slice = slice(None)) -> Table[Command]:

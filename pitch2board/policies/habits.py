@@ -8,14 +8,14 @@ theories by how well each would have predicted the opponent's last five matches.
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import product
 
 from pitch2board.engine.football import RECENT, STYLE_COUNT
 from pitch2board.engine.maths import grow
 from pitch2board.game.core.seat import MATCHDAY, Command
 from pitch2board.game.core.view import History, View
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table, as_array
+from pitch2board.jit.records import Table, as_array, as_bytes, from_bytes
 from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.expert import LearnerScript
 from pitch2board.settings.rules import Rules
@@ -51,8 +51,9 @@ def _each_in_turn(past: Sequence[int], edges: Sequence[float]) -> Chances:
 
 # Each theory, with its weight before any match has been seen.
 _THEORIES: list[tuple[Theory, float]] = [
-    (_habit, 0.4),
-    (_counter, 0.4),
+    (_habit, 0.3),
+    (_counter, 0.3),
+    (partial(_cycle, 1), 0.2),
     (_each_in_turn, 0.05),
     *((partial(_cycle, length), 0.05) for length in (2, 3, 4)),
 ]
@@ -93,16 +94,21 @@ class ReaderScript(LearnerScript):
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
         """Also rewrite the opponent's recent styles to stand for the ones that are predicted."""
         views, rules = super().believed(views)
-        view = unpack(views)
-        meets_agent = view.decision == MATCHDAY and view.fixtures[0].opponent in self.agent_clubs
-        if meets_agent and view.opponent.history.count:
+        view, rules = unpack(views), from_bytes(Rules, as_bytes(rules).copy())
+        meets_agent = [x.opponent in self.agent_clubs for x in view.fixtures[: view.fixture_count]]
+        if meets_agent[1:2] == [True]:  # only a rival is known to punish a repeated style
+            as_array(rules)["rivals"]["predictable"] = RECENT + 1
+        if view.decision == MATCHDAY and meets_agent[0] and view.opponent.history.count:
             matchup = as_array(rules)["tactics"]["matchup"][0].tolist()
-            bounds = list(
-                accumulate(predicted_styles(view.opponent.history, view.history, matchup))
-            )
+            chances = predicted_styles(view.opponent.history, view.history, matchup)
             history = views[0].opponent.history
             history.count = RECENT
-            for index in range(RECENT):
-                quantile = (index + 0.5) / RECENT
-                history.results[index].style = sum(bound < quantile for bound in bounds)
+            for result, style in zip(history.results, _apportioned(chances), strict=True):
+                result.style = style
         return views, rules
+
+
+def _apportioned(chances: Chances) -> list[int]:
+    """Return five styles in proportion to their `chances`, by Sainte-Laguë's method."""
+    claims = sorted(product(_STYLES, range(RECENT)), key=lambda x: -chances[x[0]] / (x[1] + 0.5))
+    return [style for style, _ in claims[:RECENT]]

@@ -128,7 +128,7 @@ def _episode(shelf: Shelf, request: Request) -> Response:
         settings=shelf.settings,
         stories=stories,
         series=series,
-        league=arena and PlannedLeague.of(planned, arena).id,
+        league_id=arena and PlannedLeague.of(planned, arena).id,
         cell=_cell_of(shelf, planned),
     )
 
