@@ -58,10 +58,11 @@ def _found(pattern: str, text: str) -> str:
 def _viewer(run: Path) -> Iterator[list[str]]:
     started = time.perf_counter()
     with _app("view", run) as (address, process):
-        yield ["Starting, on 3,200 episodes", f"{time.perf_counter() - started:.0f} s"]
-        client, text = httpx.Client(base_url=address, timeout=600), ""
-        links = ("/", r'"(/agent/\w+)', r'"(/episode/\w+)', r'"(/decision/[\w:]+)')
-        others = ("/decisions", "/decisions?search=signed&kind=market", "/figures")
+        client = httpx.Client(base_url=address, timeout=600)
+        text = client.get("/").raise_for_status().text
+        yield ["From the command to the first page", f"{time.perf_counter() - started:.1f} s"]
+        links = (r'"(agent/\w+)', r'"(episode/\w+)', r'"(decision/[\w:]+)')
+        others = ("/decisions", "/decisions?search=signed&kind=market", "/tables", "/figures")
         for link in (*links, *others):
             path, began = link if link[0] == "/" else _found(link, text), time.perf_counter()
             text = client.get(path).raise_for_status().text
@@ -83,7 +84,12 @@ def _player(address: str, name: int) -> list[float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         _large_run(run := Path(folder, "run"))
-        rows = list(_viewer(run))
+        began = time.perf_counter()
+        with _app("view", run):  # nothing has read the copied journals yet
+            rows = [
+                ["Starting, if no command has read the run", f"{time.perf_counter() - began:.1f} s"]
+            ]
+        rows += _viewer(run)
         page = Path(folder, "report.html")
         subprocess.run(
             [sys.executable, "-m", "pitch2board", "report", run, "--out", page], check=True

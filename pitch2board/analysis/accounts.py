@@ -10,9 +10,10 @@ import pandas as pd
 
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of
 from pitch2board.analysis.contrasts import pairs_of
-from pitch2board.analysis.runs import CAUSES, Row, Runs
+from pitch2board.analysis.runs import CAUSES, Row, Runs, remembered
 
 
+@remembered
 def accounts(runs: Runs) -> list[Row]:
     """Split each agent's gap to the reference by cause, in luck-free points per season.
 
@@ -49,8 +50,9 @@ def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
 
 
 def _explained(cell: Cell) -> Cell | None:
-    rows = cell.rows[cell.rows["accounted"].notna()]
-    return Cell(cell.key, rows) if len(rows) else None
+    if (explained := cell.rows["accounted"].notna()).all():
+        return cell
+    return Cell(cell.key, cell.rows[explained]) if explained.any() else None
 
 
 def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pitch2board.analysis.runs import ACCOUNT, CELL, SETTING, WORLD, Row, Runs
+from pitch2board.analysis.runs import ACCOUNT, CELL, SETTING, WORLD, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
 from pitch2board.basics.vocabulary import Choice, Control, Knowledge, Tier
 from pitch2board.journal.stopping import StoppingRule
@@ -75,11 +75,13 @@ class Cell:
 
         Scores are averaged over seasons, repeats and an arena's seats, and counts are summed.
         """
-        rows = self.played.assign(played=1, goal_met=self.played["goal_met"].astype(float))
-        rows["in_second_division"] = (rows["division"] == 2).astype(int)
-        numbers = rows.select_dtypes("number").drop(columns=["seed"])
+        rows = self.played
+        more: Row = {"played": 1, "goal_met": rows["goal_met"].astype(float)}
+        more["in_second_division"] = (rows["division"] == 2).astype(int)
+        numbers = rows.select_dtypes("number").drop(columns=["seed"]).assign(**more)
         groups = numbers.groupby([rows[name] for name in WORLD])
-        return groups.sum().assign(**{name: groups[name].mean() for name in MEANS + ACCOUNT})
+        counts = groups.sum().drop(columns=MEANS + ACCOUNT)
+        return pd.concat([counts, groups[MEANS + ACCOUNT].mean()], axis=1)
 
     def during(self, first: int, last: int) -> "Cell":
         if first == 1 and last >= self.key["seasons"]:
@@ -91,8 +93,8 @@ class Cell:
         """Return the metric's value in each world, leaving out the worlds where it is undefined."""
         if metric in RATES:
             events, trials = RATES[metric]
-            return (self.worlds[events] / self.worlds[trials]).dropna()
-        return self.worlds[metric].dropna()
+            return _defined(self.worlds[events] / self.worlds[trials])
+        return _defined(self.worlds[metric])
 
     def estimate(self, metric: str) -> Estimate:
         return self.rate(*RATES[metric]) if metric in RATES else mean_of(self.values(metric))
@@ -102,6 +104,11 @@ class Cell:
         return stratified_rate(worlds[events], worlds[trials], scenarios_of(worlds))
 
 
+def _defined(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Like `dropna`, but quick in the usual case, where there is nothing to drop."""
+    return values.dropna() if pd.isna(values.to_numpy()).any() else values
+
+
 def _cell(key: Row, rows: pd.DataFrame, rule: StoppingRule | None) -> Cell:
     if (counted := rows["counted"]).all() or not counted.any():
         return Cell(key, rows, None, rule)
@@ -109,16 +116,16 @@ def _cell(key: Row, rows: pd.DataFrame, rule: StoppingRule | None) -> Cell:
 
 
 def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
-    return list(by_world.index.get_level_values("scenario"))
+    return [world[0] for world in by_world.index.to_numpy()]
 
 
 def mean_of(by_world: "pd.Series[Any]") -> Estimate:
-    return stratified_mean(by_world, scenarios_of(by_world))
+    return stratified_mean(by_world.to_numpy(), scenarios_of(by_world))
 
 
 def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
     """Return `second`'s metric minus `first`'s, for each world that both cells have played."""
-    return (second.values(metric) - first.values(metric)).dropna()
+    return _defined(second.values(metric) - first.values(metric))
 
 
 def setting_of(key: Row) -> tuple[Any, ...]:
@@ -134,6 +141,7 @@ def order_of(factor: str, level: str | None) -> int:
     return 0 if level is None else LEVELS[factor](level).code
 
 
+@remembered
 def cells_of(runs: Runs) -> list[Cell]:
     cells = []
     rules = {
@@ -141,7 +149,7 @@ def cells_of(runs: Runs) -> list[Cell]:
         for rule in runs.manifest.stopping
     }
     for _, rows in runs.seasons.groupby(CELL, sort=True, dropna=False):
-        first = rows[CELL].iloc[:1].to_dict("records")[0]
+        first = {name: rows[name].head(1).item() for name in CELL}
         card = runs.agents[first["agent"]]
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
         rule = rules.get(tuple(first[name] for name in CELL))

@@ -15,7 +15,7 @@ from pitch2board.analysis.cells import (
     scenarios_of,
     setting_of,
 )
-from pitch2board.analysis.runs import SETTING, Row, Runs
+from pitch2board.analysis.runs import SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import ALPHA, holm, p_value
 from pitch2board.basics.errors import unknown
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
@@ -106,7 +106,10 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
                 yield Pair("agent", first, second)
 
 
-def contrasts(runs: Runs, baseline: str | None = None) -> list[Row]:
+@remembered
+def contrasts(
+    runs: Runs, baseline: str | None = None, only: tuple[str, ...] | None = None
+) -> list[Row]:
     """Test the difference between each two cells that differ in one factor, such as the tier.
 
     Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
@@ -114,7 +117,7 @@ def contrasts(runs: Runs, baseline: str | None = None) -> list[Row]:
     the rows that share a factor and a metric. Rows that compare the reference policy with itself in
     another setting are corrected separately. Rows that are `declared` with `--compare` are
     corrected among themselves alone, and so are the pairs of an arena's agents if none is declared.
-    `comparisons` is the number that a row was corrected for.
+    `comparisons` is the number that a row was corrected for. `only` limits the metrics.
     """
     rows, wanted = [], set(map(frozenset, _pairs_that_matter(runs)))
     baseline = baseline or runs.reference
@@ -123,8 +126,9 @@ def contrasts(runs: Runs, baseline: str | None = None) -> list[Row]:
     for index, pair in enumerate(pairs_of(runs, baseline)):
         of_reference = pair.describe()["held"].get("agent") == runs.reference
         for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
-            gaps = differences(pair.first, pair.second, metric)
-            if gaps.empty:
+            if (only and metric not in only) or (
+                gaps := differences(pair.first, pair.second, metric)
+            ).empty:
                 continue
             row: Row = pair.describe() | {
                 "metric": metric,

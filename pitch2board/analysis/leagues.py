@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from pitch2board.analysis.cells import mean_of, setting_of
+from pitch2board.analysis.reading import stamp_of
 from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs, episode_fields
 from pitch2board.basics.errors import InputError
 from pitch2board.journal.leagues import PlannedLeague, is_over, read_turns
@@ -42,8 +43,7 @@ def leagues(runs: Runs) -> list[LeagueRecord]:
     records = []
     for league, folder in folders.items():
         path, seats = league.journal_in(folder), league.episodes
-        stat = path.stat() if path.exists() else None
-        turns = _notable_turns(path, stat and (stat.st_size, stat.st_mtime_ns))
+        turns = _notable_turns(path, stamp_of(path))
         records.append(LeagueRecord(league, seats, list(map(runs.name_of, seats)), turns))
     return records
 

@@ -1,9 +1,10 @@
 """Loading run folders into `Runs`, either once or repeatedly while they are being written."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pitch2board.analysis.kept_readings import FEWEST_EPISODES, keep_for, kept_for
 from pitch2board.analysis.leading import counted_seasons
 from pitch2board.analysis.runs import (
     SETTING,
@@ -16,27 +17,19 @@ from pitch2board.analysis.runs import (
     with_humans,
 )
 from pitch2board.basics.errors import InputError
-from pitch2board.journal.episodes import Journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
 from pitch2board.journal.soundness import read_sound
-from pitch2board.journal.values import Values, read_values, values_path
-
-
-class _Rows(NamedTuple):
-    seasons: list[Row]
-    costliest: list[Row]
+from pitch2board.journal.values import read_values, values_path
 
 
 class _Reading(NamedTuple):
     stamp: object
     damage: str | None
-    unpriced: _Rows
-    priced: _Rows | None
-    """None if the episode's stored values have no prices."""
-
-
-Watcher = Callable[[PlannedEpisode, Journal, Values | None], None]
+    seasons: list[Row]
+    costliest: list[Row]
+    priced: bool | None
+    """Whether the values in the rows have prices. None if the episode has no values."""
 
 
 def load(*runs: str | Path, participants: bool = False) -> Runs:
@@ -51,19 +44,17 @@ def load(*runs: str | Path, participants: bool = False) -> Runs:
 class Reader:
     """Loads run folders repeatedly. Each `read` reopens only the journals that have changed."""
 
-    def __init__(
-        self, runs: Sequence[str | Path], participants: bool, watcher: Watcher | None = None
-    ) -> None:
+    def __init__(self, runs: Sequence[str | Path], participants: bool) -> None:
         if not runs:
             raise InputError("name at least one run folder")
         self._folders = [RunFolder(Path(run)) for run in runs]
-        self._apart, self._watcher = participants, watcher
-        self._readings: dict[Path, _Reading] = {}
+        self._apart = participants
+        self._readings: dict[Path, dict[str, _Reading]] = {}
         self._last: tuple[object, Runs] | None = None
 
     def read(self) -> Runs:
         """Load the run folders. If no file has changed, returns the same object as last time."""
-        stamps = {path: _stamp(path) for folder in self._folders for path in _files_of(folder)}
+        stamps = {path: stamp_of(path) for folder in self._folders for path in _files_of(folder)}
         if self._last is None or self._last[0] != stamps:
             self._last = stamps, self._joined(stamps)
         return self._last[1]
@@ -79,57 +70,73 @@ class Reader:
             manifest = manifest.joined_with(own)
         journals: dict[PlannedEpisode, Path] = {}
         found: dict[PlannedEpisode, _Reading] = {}
+        owners: dict[PlannedEpisode, Manifest] = {}
         for folder, own in zip(self._folders, manifests, strict=True):
-            for episode in own.episodes:
-                if episode not in found or not found[episode].unpriced.seasons[0]["finished"]:
-                    path = journals[episode] = folder.journal_of(episode)
-                    card = manifest.agents[episode.agent]
-                    stamp = (stamps.get(path), stamps.get(values_path(path)), card.price)
-                    if path not in self._readings or self._readings[path].stamp != stamp:
-                        self._readings[path] = self._reading(stamp, path, episode, own, card)
-                    found[episode] = self._readings[path]
-        priced = all(reading.priced for reading in found.values())
-        parts = [(priced and reading.priced) or reading.unpriced for reading in found.values()]
-        rows = [row for part in parts for row in part.seasons]
+            for episode, path, reading in self._readings_of(folder, own, manifest, stamps):
+                if episode not in found or not found[episode].seasons[0]["finished"]:
+                    journals[episode], found[episode], owners[episode] = path, reading, own
+        # One account never mixes the two kinds of value, so a single unpriced one decides.
+        if not (priced := all(reading.priced is not False for reading in found.values())):
+            for episode in [episode for episode, reading in found.items() if reading.priced]:
+                source = journals[episode], episode, owners[episode], manifest.agents[episode.agent]
+                found[episode] = _reading(None, *source, prices=False)
+        rows = [row for reading in found.values() for row in reading.seasons]
         if not self._apart:
             manifest, rows = with_humans(manifest, rows)
         faults = {episode: reading.damage for episode, reading in found.items() if reading.damage}
-        costliest = decision_table(row for part in parts for row in part.costliest)
+        costliest = decision_table(row for reading in found.values() for row in reading.costliest)
         costliest = costliest.sort_values(["value", "address"], ignore_index=True)
         seasons, damaged = season_table(rows, manifest), [episode.id for episode in faults]
         seasons["counted"] = counted_seasons(seasons, manifest, damaged, list(SETTING))
         return Runs(manifest, journals, seasons, faults, costliest, priced)
 
-    def _reading(
-        self,
-        stamp: object,
-        path: Path,
-        episode: PlannedEpisode,
-        manifest: Manifest,
-        card: AgentCard,
-    ) -> _Reading:
-        journal = read_sound(path, episode, manifest)
-        rows, values = season_rows(episode, card, journal), read_values(path, journal)
-        if self._watcher:
-            self._watcher(episode, journal, values)
-        if values is None:
-            return _Reading(stamp, journal.damage, _Rows(rows, []), _Rows(rows, []))
+    def _readings_of(
+        self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: dict[Path, object]
+    ) -> list[tuple[PlannedEpisode, Path, _Reading]]:
+        """Return the journal and reading of each episode in `own`, the folder's manifest."""
+        uses_cache = len(own.episodes) >= FEWEST_EPISODES and folder.path not in self._readings
+        kept = self._readings.setdefault(folder.path, kept_for(folder.path) if uses_cache else {})
+        settings = own.salt_hash, own.rules_fingerprint
+        cards = {
+            x: (own.agents[x].fingerprint, whole.agents[x].model_dump_json()) for x in own.agents
+        }
+        found, has_changed = [], False
+        for episode in own.episodes:
+            path, card = folder.journal_of(episode), whole.agents[episode.agent]
+            stamp = stamps.get(path), stamps.get(values_path(path)), cards[episode.agent], settings
+            if path.name not in kept or kept[path.name].stamp != stamp or kept[path.name].damage:
+                kept[path.name], has_changed = _reading(stamp, path, episode, own, card, True), True
+            found.append((episode, path, kept[path.name]))
+        if uses_cache and has_changed:
+            keep_for(folder.path, kept)
+        return found
 
-        def valued(own: Values) -> _Rows:
-            seasons = [dict(row) for row in rows]
-            return _Rows(seasons, add_values(seasons, episode, journal, own))
 
-        priced = valued(values) if values.priced else None
-        return _Reading(stamp, journal.damage, valued(values.unpriced()), priced)
+def _reading(
+    stamp: object,
+    path: Path,
+    episode: PlannedEpisode,
+    manifest: Manifest,
+    card: AgentCard,
+    prices: bool,
+) -> _Reading:
+    journal = read_sound(path, episode, manifest)
+    rows = season_rows(episode, card, journal)
+    if (values := read_values(path, journal)) is None:
+        return _Reading(stamp, journal.damage, rows, [], None)
+    values = values if prices else values.unpriced()
+    costliest = add_values(rows, episode, journal, values)
+    return _Reading(stamp, journal.damage, rows, costliest, values.priced)
 
 
 def _files_of(folder: RunFolder) -> list[Path]:
     return [folder.manifest_path, *folder.stored_journals(), *folder.path.glob("values/*.json")]
 
 
-def _stamp(path: Path) -> object:
+def stamp_of(path: Path) -> object:
+    """Return a value that changes whenever the file does."""
     try:
         found = path.stat()
     except OSError:
         return None
-    return found.st_size, found.st_mtime_ns
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
@@ -27,6 +27,8 @@ from pitch2board.journal.usage import total_cost
 from pitch2board.journal.values import Value, Values, read_values
 
 Row = dict[str, Any]
+P = ParamSpec("P")
+T = TypeVar("T")
 HUMANS = "humans"
 
 SETTING = ("tier", "control", "seasons", "world", "knowledge")
@@ -45,6 +47,7 @@ _COUNTS = [
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
 # The column for each cause. In `Runs.seasons` it holds the agent's values minus the reference's.
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
+_COLUMN_OF = {cause: CAUSES[cause] for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
 _VALUED = ["value", "value_error", "deal", "value_unpriced", "told"]
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
@@ -76,6 +79,15 @@ class Runs:
     """After `renamed`, each agent's name by its label in `journals` and `damage`."""
     compared_afterwards: bool = False
     """Whether the manifest's comparisons are not those that were declared before play."""
+    memo: dict[object, Any] | None = field(default=None, init=False, repr=False, compare=False)
+    """The results that `remembered` functions have given, if these runs come from `remembering`."""
+
+    def remembering(self) -> "Runs":
+        """Return these runs for work that will not change them, so that analyses are done once."""
+        if self.memo is not None:
+            return self
+        object.__setattr__(twin := replace(self), "memo", {})
+        return twin
 
     @property
     def agents(self) -> dict[str, AgentCard]:
@@ -135,6 +147,22 @@ class Runs:
         return [row | name for row in decision_rows(episode, journal, values)]
 
 
+def remembered(
+    analyse: Callable[Concatenate[Runs, P], list[T]],
+) -> Callable[Concatenate[Runs, P], list[T]]:
+    """Let an analysis give its earlier rows again, for runs that come from `Runs.remembering`."""
+
+    @wraps(analyse)
+    def recalled(runs: Runs, *arguments: P.args, **keywords: P.kwargs) -> list[T]:
+        if runs.memo is None:
+            return analyse(runs, *arguments, **keywords)
+        if (key := (analyse, *arguments, *keywords.items())) not in runs.memo:
+            runs.memo[key] = analyse(runs, *arguments, **keywords)
+        return list(runs.memo[key])
+
+    return cast("Callable[Concatenate[Runs, P], list[T]]", recalled)
+
+
 def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | None) -> list[Row]:
     rows, reply = [], None
     fields, identifier = episode_fields(episode), episode.id
@@ -152,7 +180,7 @@ def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | No
 def _valued(value: Value | None) -> Row:
     if value is None:
         return {"value": None, "value_error": None, "told": None}
-    causes = {CAUSES[cause]: value.causes.get(cause, 0.0) for cause in Cause}
+    causes = {column: value.causes.get(cause, 0.0) for cause, column in _COLUMN_OF.items()}
     figures = (value.value, value.error, value.is_deal, value.value_unpriced, value.told)
     return dict(zip(_VALUED, figures, strict=True)) | causes
 
@@ -209,7 +237,7 @@ def add_values(
 
     Returns rows for the decisions with the most negative values, five at most.
     """
-    decisions = [line for line in journal.lines if isinstance(line, Decision)]
+    decisions = journal.decisions
     for row in seasons:
         row |= dict.fromkeys(CAUSES.values(), 0.0)
     for row, points in zip(seasons, values.unspent, strict=False):
@@ -230,15 +258,17 @@ def episode_fields(episode: PlannedEpisode) -> Row:
 def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
     fields = episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
     fields["finished"], fields["episode"], lines = journal.finished, episode.id, journal.lines
-    calls = [line for line in lines if isinstance(line, Call)]
+    every_decision, others = journal.decisions, [x for x in lines if x.type != "decision"]
+    calls = [line for line in others if isinstance(line, Call)]
     cut = list(compress(calls, truncated(calls)))
     rows = []
     for season in range(1, episode.spec.seasons + 1):
-        own = [line for line in lines if getattr(line, "season", None) == season]
+        decisions = [line for line in every_decision if line.season == season]
+        own = [line for line in others if getattr(line, "season", None) == season]
         charges = [line for line in own if isinstance(line, Charge)]
-        row: Row = fields | _counts([line for line in own if isinstance(line, Decision)])
+        row: Row = fields | _counts(decisions)
         row |= {name: sum(getattr(charge, name) for charge in charges) for name in USAGE}
-        row["seconds"] += sum(line.seconds or 0 for line in own if isinstance(line, Decision))
+        row["seconds"] += sum(line.seconds or 0 for line in decisions)
         costs = [cost for cost in map(card.cost_of, charges) if cost is not None]
         is_metered = card.is_paid or card.kind == "scripted" or bool(charges)
         known = is_metered and len(costs) == len(charges)
@@ -260,7 +290,7 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
         }
         if episode.spec.seats:
             row["club"] = next((line.club for line in lines[:1] if isinstance(line, Header)), None)
-            row["match_scores"] = _match_scores(line for line in own if isinstance(line, Decision))
+            row["match_scores"] = _match_scores(decisions)
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
 

@@ -32,7 +32,7 @@ class _Spread(NamedTuple):
 
 def _groups(values: ArrayLike, strata: ArrayLike) -> list[Floats]:
     numbers, labels = np.asarray(values, float), np.asarray(strata)
-    return [numbers[labels == label] for label in np.unique(labels)]
+    return [numbers[labels == label] for label in sorted(set(labels.tolist()))]
 
 
 def _mean(groups: Sequence[Floats]) -> float:

@@ -1,12 +1,13 @@
 """Summaries of each agent's scores and behaviour, as lists of dicts."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from statistics import multimode
 
 import pandas as pd
 
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
-from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs
+from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.usage import changes_of_model, usage_in
 from pitch2board.analysis.wording import Settings
@@ -25,14 +26,14 @@ _REQUESTS = (
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
 
 
-def _describe(cell: Cell) -> Row:
+def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
     rows, costs = cell.whole.rows, cell.whole.rows["cost_usd"]
     return {
         **cell.key,
         "planned": cell.whole.planned,
         "finished": cell.whole.finished,
         "worlds": len(cell.worlds),
-        **{metric: cell.estimate(metric) for metric in (*MEANS, *RATES)},
+        **{metric: cell.estimate(metric) for metric in metrics},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
         "relegations": int(cell.played["relegated"].sum()),
         # Usage and cost include unfinished episodes.
@@ -42,7 +43,8 @@ def _describe(cell: Cell) -> Row:
     }
 
 
-def summary(runs: Runs) -> list[Row]:
+@remembered
+def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row]:
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
     `rank` is None for an agent with unfinished episodes, for a privileged one, for an arena's
@@ -52,6 +54,7 @@ def summary(runs: Runs) -> list[Row]:
 
     If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
     though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
+    `metrics` are the means and rates to estimate, among which `z_expected` must be.
     """
     table, served = [], changes_of_model(runs)
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
@@ -59,7 +62,10 @@ def summary(runs: Runs) -> list[Row]:
         apart, rows = on_other_worlds(runs, cells), list[Row]()
         for cell in cells:
             agent = cell.key["agent"]
-            row = _describe(cell) | {"complete": cell.whole.complete, "scored": cell.complete}
+            row = _describe(cell, metrics) | {
+                "complete": cell.whole.complete,
+                "scored": cell.complete,
+            }
             row |= {"seeds": cell.played["seed"].nunique(), "other_worlds": agent in apart}
             row |= {"privileged": runs.agents[agent].privileged, "rank": None}
             rows.append(row | {"suspect": _is_suspect(cell, served)})

@@ -26,6 +26,8 @@ class Choice(StrEnum):
 
     @classmethod
     def parse(cls, given: object) -> Self:
+        if isinstance(given, str) and given in cls._value2member_map_:
+            return cls(given)
         what = "".join(f" {c.lower()}" if c.isupper() else c for c in cls.__name__).strip()
         return cls(choice_among(what, given, list(cls)))
 

@@ -22,7 +22,7 @@ def view(
 
     library = Library(runs, salt, participants)
     try:
-        library.warm_up()
+        library.check_salt()
     except InputError as error:
         if salt is not None:
             raise

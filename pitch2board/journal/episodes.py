@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from pitch2board.basics.errors import InputError, one_line
 from pitch2board.journal.lines import Charge, Decision, End, Line
 from pitch2board.journal.locks import held
 
-_LINE: TypeAdapter[Line] = TypeAdapter(Line)
+_parse_line: Callable[[bytes], Line] = TypeAdapter(Line).validator.validate_json
 _LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
 
 
@@ -27,6 +28,11 @@ class Journal(NamedTuple):
     """The lines that could be parsed. Empty if the episode has not started."""
     damage: str | None = None
     """A message giving the journal's first problem and how to fix it, or None if it has none."""
+
+    @property
+    def decisions(self) -> list[Decision]:
+        # Not `isinstance`, which is several times as slow for a pydantic model of another class.
+        return [line for line in self.lines if line.type == "decision"]
 
     @property
     def finished(self) -> bool:
@@ -48,7 +54,8 @@ def read_journal(path: Path) -> Journal:
     lines, damage = [], None
     for number, text in enumerate(data.splitlines(), 1):
         try:
-            lines += [_LINE.validate_json(text)] if text.strip() else []
+            if text and not text.isspace():
+                lines.append(_parse_line(text))
         except ValidationError as error:
             damage = damage or (
                 f"line {number} of {path} is damaged ({one_line(error)}); restore the file from a "
@@ -65,7 +72,7 @@ def read_lines(path: Path) -> list[Line]:
 
 
 def count_decisions(path: Path) -> int:
-    return sum(isinstance(line, Decision) for line in read_journal(path).lines)
+    return len(read_journal(path).decisions)
 
 
 class JournalWriter:

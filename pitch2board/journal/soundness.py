@@ -40,7 +40,7 @@ def _first_gap(lines: Sequence[Line], episode: PlannedEpisode) -> str | None:
     """Return a phrase that says where a line is first missing or repeated, or None if none is."""
     steps, seasons, digest = 0, 0, None
     for index, line in enumerate(lines):
-        if isinstance(line, Header) != (index == 0):
+        if (line.type == "header") != (index == 0):
             return "does not have one header, at its start"
         if isinstance(line, Decision):
             if (line.step, line.season) != (steps, seasons + 1):

@@ -96,7 +96,7 @@ def read_values(path: Path, journal: Journal) -> Values | None:
         values = Values.model_validate_json(values_path(path).read_bytes())
     except (OSError, ValidationError):
         return None
-    lines = [line for line in journal.lines if isinstance(line, Decision)]
+    lines = journal.decisions
     if not journal.finished or values.method not in (METHOD, UNPRICED_METHOD):
         return None
     whole = [value.step for value in values.decisions] == [line.step for line in lines]

@@ -54,7 +54,7 @@ def report(
     salt, that needs `salt`.
     """
     chosen = Format.parse(form)
-    runs = runs if compare is None else runs.comparing(compare)
+    runs = (runs if compare is None else runs.comparing(compare)).remembering()
     baseline = runs.manifest.label_of(baseline) if baseline else runs.reference
     if tables:
         _check_is_document(chosen, "single tables")

@@ -64,7 +64,7 @@ def account_sheets(runs: Runs, settings: Settings, baseline: str | None = None) 
             labels=2,
             advice=advice,
         ),
-        _worst(runs, settings),
+        costliest_sheet(runs, settings),
         report_sheet(
             "contrasts-by-cause",
             ("Fixed", "A to B", "Cause", "Points"),
@@ -90,7 +90,7 @@ def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
     yield f"= {total}", interval(row["gap"], "+z.1f")
 
 
-def _worst(runs: Runs, settings: Settings) -> Sheet:
+def costliest_sheet(runs: Runs, settings: Settings) -> Sheet:
     rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
     first = rows.groupby("agent").head(WORST_SHOWN)
     worst: list[Any] = first.sort_values("agent", kind="stable").to_dict("records")

@@ -16,6 +16,7 @@ from pitch2board.reports.early_stops import stop_notes
 
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
+_TESTED = ("expected_score", "expected_gap", "matchday_skip_rate")
 _OF_AGENTS = ("agent", "model", "scaffold")
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
 
@@ -47,9 +48,9 @@ def answers(runs: Runs, scores: list[Row], baseline: str | None = None) -> list[
     models or scaffolds. Other contrasts get a sentence only if they are sure. An arena instead
     compares each agent with the next in rank.
     """
-    writer, tests = _Writer(runs, scores), contrasts(runs)
+    writer, tests = _Writer(runs, scores), contrasts(runs, None, _TESTED)
     if (baseline := baseline or runs.reference) != runs.reference:
-        tests += [row for row in contrasts(runs, baseline) if row["factor"] == "agent"]
+        tests += [row for row in contrasts(runs, baseline, _TESTED) if row["factor"] == "agent"]
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
     of_others = [row for row in tested if runs.reference not in row["agents"]]
     between = _each_once([row for row in of_others if row["factor"] in _OF_AGENTS])

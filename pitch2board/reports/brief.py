@@ -1,5 +1,6 @@
 """The short report: the opening sentences, and the few tables that stand behind them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pitch2board.analysis.accounts import accounts
@@ -14,20 +15,24 @@ from pitch2board.reports.knowledge_tables import price_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
 from pitch2board.reports.tables import marked_name, ranking_notes, warnings_sheet
 
+_SKIP_RATES = ("matchday_skip_rate", "skip_rate", "unreadable_rate")
+_SHOWN = ("points", "expected_gap", "z", "z_expected", *_SKIP_RATES)
 _MOST_ARENA_ROWS = 20  # a longer table is left to the full report
 
 
 class Brief(NamedTuple):
     sentences: list[Sentence]
     sheets: list[Sheet]
-    """The scores come first, with a row for each row of `summary`."""
+    """The scores come first, with a row for each of `rows`."""
     spending: str
     note: str = ""
     """What the words of the sentences mean."""
+    rows: Sequence[Row] = ()
+    """The rows of `summary`, with only the metrics that the short report shows."""
 
 
 def brief_of(runs: Runs, baseline: str | None = None) -> Brief:
-    if not (rows := summary(runs)):
+    if not (rows := summary(runs, _SHOWN)):
         return Brief([], [], "")
     settings = settings_of(runs)
     sheets = [
@@ -42,7 +47,7 @@ def brief_of(runs: Runs, baseline: str | None = None) -> Brief:
     cost = total_cost(row["cost_usd"] for row in rows if row["calls"])
     spending = f"Model calls: {calls:,}. Cost: {cost_text(cost)}." if calls else ""
     shown = [sheet for sheet in sheets if sheet.rows]
-    return Brief(answers(runs, rows, baseline), shown, spending, note_on_words(runs))
+    return Brief(answers(runs, rows, baseline), shown, spending, note_on_words(runs), rows)
 
 
 def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
@@ -69,9 +74,8 @@ def _by_agent(runs: Runs, rows: list[Row]) -> list[Row]:
 
 
 def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
-    rates = ("matchday_skip_rate", "skip_rate", "unreadable_rate")
     table = [
-        (marked_name(row), settings.of(row), *(percent(row[rate]) for rate in rates))
+        (marked_name(row), settings.of(row), *(percent(row[rate]) for rate in _SKIP_RATES))
         for row in _by_agent(runs, rows)
     ]
     columns = ("Agent", "Setting", "Of matchdays", "Of all decisions", "Unreadable")

@@ -1,12 +1,13 @@
 """The runs that the viewer shows, reloaded in the background as their folders change."""
 
-import json
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -17,20 +18,18 @@ from pitch2board.analysis.leagues import LeagueRecord, leagues
 from pitch2board.analysis.reading import Reader
 from pitch2board.analysis.runs import CELL, EPISODE, HUMANS, Row, Runs, episode_fields
 from pitch2board.analysis.summary import settings_of
-from pitch2board.analysis.wording import Settings, told
+from pitch2board.analysis.wording import Settings
 from pitch2board.basics.errors import InputError
-from pitch2board.journal.episodes import Journal
-from pitch2board.journal.lines import Decision, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.values import Values
+from pitch2board.reports.account_tables import costliest_sheet
 from pitch2board.reports.brief import Brief, brief_of
-from pitch2board.reports.figures import figures_of
 from pitch2board.reports.replayer import Replayer
 from pitch2board.reports.sheet import Sheet
 from pitch2board.reports.tables import sheets_of
 from pitch2board.settings.spec import fingerprint
+from pitch2board.web.decision_index import DecisionIndex
 
-_COLUMNS = "episode step date kind outcome result edge value bad_tries text".split()
+_MOST_CELLS_AT_ONCE = 30
 _PLOTTING_THREAD = ThreadPoolExecutor(1)  # one thread, because matplotlib's settings are global
 _REST_SECONDS = 1.0
 # After a reload, sleep this many times as long as it took, so that pages stay quick on a large run.
@@ -43,21 +42,61 @@ def cell_id(key: Row) -> str:
 
 @dataclass(frozen=True)
 class Shelf:
-    """A snapshot of the runs, with all the data that the viewer's pages need."""
+    """A snapshot of the runs, and the data for the viewer's pages, each made when first needed."""
 
     runs: Runs
     replayer: Replayer
-    episodes: dict[str, PlannedEpisode]
-    worlds: pd.DataFrame
-    """Each episode's agent, setting, world and repeat, indexed by the episode's id."""
-    decisions: pd.DataFrame
-    cells: dict[str, Row]
-    """The rows of `summary`, keyed by `cell_id`, each with its `account` and `recall` added.
-
-    The `recall` list also holds the cell's row from `withdrawals`.
-    """
-    sheets: list[Sheet]
+    index: DecisionIndex
     brief: Brief
+
+    @cached_property
+    def episodes(self) -> dict[str, PlannedEpisode]:
+        return {episode.id: episode for episode in self.runs.journals}
+
+    @cached_property
+    def worlds(self) -> pd.DataFrame:
+        """Each episode's agent, setting, world and repeat, indexed by the episode's id."""
+        fields = [episode_fields(episode) for episode in self.episodes.values()]
+        return pd.DataFrame(fields, list(self.episodes), EPISODE, object)
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        return self.index.of(self.runs)
+
+    @cached_property
+    def cells(self) -> dict[str, Row]:
+        """The rows of `summary`, keyed by `cell_id`, each with its `account` and `recall` added.
+
+        The `recall` list also holds the cell's row from `withdrawals`.
+        """
+        runs = self.runs
+        cells: dict[str, Row] = {
+            cell_id(r): r | {"account": None, "recall": []} for r in summary(runs)
+        }
+        for row in accounts(runs):
+            cells[cell_id(row)]["account"] = row
+        for row in (*recall(runs), *withdrawals(runs)):
+            cells[cell_id(row)]["recall"].append(row)
+        return cells
+
+    @property
+    def cell_ids(self) -> list[str]:
+        return list(map(cell_id, self.brief.rows))
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the plots and the full tables take too long for a page to wait for them."""
+        return len(self.brief.rows) > _MOST_CELLS_AT_ONCE
+
+    @cached_property
+    def costliest(self) -> Sheet:
+        return costliest_sheet(self.runs, self.settings)
+
+    @cached_property
+    def sheets(self) -> list[Sheet]:
+        """The tables of the full report that the first page does not open with."""
+        shown = (*self.brief.sheets, self.costliest)
+        return [sheet for sheet in sheets_of(self.runs) if sheet not in shown]
 
     @cached_property
     def settings(self) -> Settings:
@@ -79,6 +118,8 @@ class Shelf:
 
     @cached_property
     def figures(self) -> Future[dict[str, str]]:
+        from pitch2board.reports.figures import figures_of  # matplotlib is slow to import
+
         return _PLOTTING_THREAD.submit(figures_of, self.runs)
 
     def episode(self, start: str) -> PlannedEpisode:
@@ -92,70 +133,41 @@ class Shelf:
 
 class Library:
     def __init__(self, folders: Sequence[Path], salt: str | None, participants: bool) -> None:
-        self._salt, self._indices = salt, dict[PlannedEpisode, list[tuple[object, ...]]]()
-        self._reader = Reader(folders, participants, self._index)
+        self._salt, self._index = salt, DecisionIndex()
+        self._reader = Reader(folders, participants)
         self.fault: str | None = None
         """The error from the latest reload, or None. After an error, `shelf` keeps its old data."""
-        self.shelf = self._shelved(self._reader.read())
+        self._read = self._reader.read()
+        self.shelf = self._shelved(self._read)
 
-    def warm_up(self) -> None:
-        """Replay one decision to load the engine, so that the first episode page is not slow."""
-        for name, step in self.shelf.decisions[["episode", "step"]][:1].itertuples(index=False):
-            self.shelf.replayer.decision(self.shelf.episodes[name], step)
+    def check_salt(self) -> None:
+        """Raise `InputError` if the episodes cannot be replayed for want of the right salt."""
+        for episode in islice(self.shelf.runs.journals, 1):
+            self.shelf.replayer.run_of(episode)
 
     def follow(self) -> None:
         threading.Thread(target=self._keep_up, daemon=True).start()
 
     def _keep_up(self) -> None:
+        time.sleep(_REST_SECONDS)  # so that the first page is not held up
+        self._warm_up()
         while True:
             started = time.monotonic()
             try:
                 runs, self.fault = self._reader.read(), None
-                if runs is not self.shelf.runs:
-                    self.shelf = self._shelved(runs)
+                if runs is not self._read:
+                    self._read, self.shelf = runs, self._shelved(runs)
             except (InputError, OSError) as error:
                 self.fault = str(error)
             time.sleep(max(_REST_SECONDS, _REST_TIMES * (time.monotonic() - started)))
 
-    def _index(self, episode: PlannedEpisode, journal: Journal, values: Values | None) -> None:
-        rows, misread, name = list[tuple[object, ...]](), list[Malformed](), episode.id
-        for line in journal.lines:
-            if isinstance(line, Malformed):
-                misread.append(line)
-            elif isinstance(line, Decision):
-                valued = values.decisions[line.step] if values else None
-                value = valued and valued.value
-                result = told({"told": valued and valued.told, "result": line.result})
-                tries = (f"unreadable {one.reason} {one.answer or ''}" for one in misread)
-                text = " ".join([result, line.result, json.dumps(line.action), *tries]).lower()
-                facts = (line.step, line.date, line.kind.value, line.outcome.value, result)
-                rows.append((name, *facts, line.edge, value, len(misread), text))
-                misread = []
-        self._indices[episode] = rows
+    def _warm_up(self) -> None:
+        """Load the engine, and list the cells and decisions, so that the later pages are quick."""
+        with suppress(InputError):  # a page that needs the replay gives the error
+            for episode in islice(self.shelf.runs.journals, 1):
+                self.shelf.replayer.decision(episode, 0)
+        _ = self.shelf.cells, self.shelf.decisions
 
     def _shelved(self, runs: Runs) -> Shelf:
-        rows = [row for episode in runs.journals for row in self._indices[episode]]
-        decisions = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
-        decisions = decisions.astype({"value": float, "edge": float, "step": int, "bad_tries": int})
-        decisions["loss"] = decisions["value"].fillna(decisions["edge"])
-        cells: dict[str, Row] = {
-            cell_id(r): r | {"account": None, "recall": []} for r in summary(runs)
-        }
-        for row in accounts(runs):
-            cells[cell_id(row)]["account"] = row
-        for row in (*recall(runs), *withdrawals(runs)):
-            cells[cell_id(row)]["recall"].append(row)
-        episodes = {episode.id: episode for episode in runs.journals}
-        sheets = sheets_of(runs)
-        fields = [episode_fields(episode) for episode in episodes.values()]
-        worlds = pd.DataFrame(fields, list(episodes), EPISODE, object)
-        return Shelf(
-            runs,
-            Replayer(runs, self._salt),
-            episodes,
-            worlds,
-            decisions,
-            cells,
-            sheets,
-            brief_of(runs),
-        )
+        runs = runs.remembering()
+        return Shelf(runs, Replayer(runs, self._salt), self._index, brief_of(runs))

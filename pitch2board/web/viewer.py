@@ -14,6 +14,7 @@ from starlette.routing import Route
 from pitch2board.analysis.runs import CELL, HUMANS, WORLD, Row
 from pitch2board.basics.errors import InputError
 from pitch2board.journal.addresses import parts_of
+from pitch2board.journal.episodes import count_decisions
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.web.finding import FILTERS, ORDERS, choices_of, found
@@ -23,7 +24,6 @@ from pitch2board.web.pages import page, redirect
 from pitch2board.web.story import leads, story_of
 
 _ROWS_A_PAGE = 50
-_CELLS_DRAWN_AT_ONCE = 30  # with more cells, the page does not wait for its plots to be drawn
 
 
 def _page(request: Request, template: str, **values: Any) -> Response:
@@ -39,6 +39,7 @@ def routes(library: Library) -> list[Route]:
 
     views = {
         "/": lambda shelf, request: _page(request, "home", shelf=shelf, fault=library.fault),
+        "/tables": lambda shelf, request: _page(request, "tables", shelf=shelf),
         "/figures": _figures,
         "/agent/{cell}": _agent,
         "/episode/{episode}": _episode,
@@ -51,7 +52,7 @@ def routes(library: Library) -> list[Route]:
 
 
 def _figures(shelf: Shelf, request: Request) -> Response:
-    ready = shelf.figures.done() or len(shelf.cells) <= _CELLS_DRAWN_AT_ONCE
+    ready = shelf.figures.done() or not shelf.is_large
     return _page(request, "figures", ready=ready, figures=shelf.figures.result() if ready else {})
 
 
@@ -171,7 +172,7 @@ def _is_an_address(shelf: Shelf, text: str) -> bool:
 def _decision(shelf: Shelf, request: Request) -> Response:
     start, step = parts_of(request.path_params["address"])
     shown, screen = shelf.replayer.decision(planned := shelf.episode(start), step)
-    count = int((shelf.decisions["episode"] == planned.id).sum())
+    count = count_decisions(shelf.runs.journals[planned])
     return _page(
         request,
         "moment",
