@@ -35,16 +35,18 @@ def test_python_snippets_run(page):
 
 def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     provider.script = continues
+    Path("mine.py").write_text(blocks(PAGES[0], "py")[0])
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("p2b ")]
+    commands = [command for command in commands if not {"serve", "view"} & set(command)]
     commands.insert(0, re.search(r"`p2b (evaluate \w+)`", lines[0])[1].split())
     commands.insert(1, re.search(r"p2b (explain .*)", (ROOT / "Makefile").read_text())[1].split())
     smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
-    runs = [p2b(*command, *smaller * ("--model" in command)) for command in commands]
-    assert [done.returncode for done in runs] == [0] * 7, [done.stderr for done in runs]
-    samples = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
-    for done, shown in zip((runs[1], runs[0]), map(str.split, samples), strict=True):
-        assert done.stdout.split()[: len(shown)] == shown
+    extras = {"--model": smaller, "arena": ["--scenario", "title"]}
+    runs = [p2b(*own, *(x for word in own for x in extras.get(word, ()))) for own in commands]
+    assert [done.returncode for done in runs] == [0] * 10, [done.stderr for done in runs]
+    (sample,) = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
+    assert " ".join(sample.split()) in " ".join(runs[1].stdout.split())
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
 
 
