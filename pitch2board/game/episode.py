@@ -102,10 +102,11 @@ class Episode:
 
     def observe_in(self, voice: Voice) -> Observation:
         """Return the current observation, with its messages worded for agents or for people."""
-        simulation, result = self.simulation, self._last_result(voice)
-        return to_observation(
-            simulation.view(), result, self.edition, voice, simulation.agent_clubs
-        )
+        return self._observation(self._last_result(voice), voice)
+
+    def _observation(self, result: str, voice: Voice) -> Observation:
+        own = self.simulation
+        return to_observation(own.view(), result, self.edition, voice, own.agent_clubs)
 
     def act(self, action: Action | Mapping[str, Any]) -> Observation:
         """Take one action, advance to the next decision, and return the new observation.
@@ -113,8 +114,8 @@ class Episode:
         A malformed action raises `pydantic.ValidationError` and leaves the game unchanged. One that
         is well-formed but not allowed uses up the decision, and `last_action_result` says why.
         """
-        self.play(self.edition.action.of(action))
-        return self.observe()
+        ruling, _ = self.play(self.edition.action.of(action))
+        return self._observation(ruling.result, FOR_AGENTS)
 
     def play(
         self, action: Action | None, baseline: Action | None = None

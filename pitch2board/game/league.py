@@ -117,11 +117,7 @@ class SeatSimulation(Simulation):
     """One seat of a league, which can be read as a solo game is. Only the league can step it."""
 
     def hold(self, seats: Table[Seat], agent_clubs: tuple[int, ...]) -> None:
-        self._seats, self._agent_clubs = seats, agent_clubs
-
-    @property
-    def seats(self) -> Table[Seat]:
-        return self._seats
+        self.seats, self._agent_clubs = seats, agent_clubs
 
     @property
     def agent_clubs(self) -> tuple[int, ...]:
@@ -144,6 +140,6 @@ class SeatSimulation(Simulation):
         with _READING:
             twin = super().__deepcopy__(memo)
         own = as_array(twin.games)["seat"]
-        as_bytes(own)[:] = as_bytes(self._seats)
+        as_bytes(own)[:] = as_bytes(self.seats)
         twin.hold(own, self._agent_clubs)
         return twin

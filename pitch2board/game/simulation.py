@@ -1,5 +1,6 @@
 """One game's state in memory, stepped by integer commands. `Episode` wraps it in typed models."""
 
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from pitch2board.basics.results import NoticeOutcome, SeasonResult
@@ -133,7 +134,7 @@ class Simulation:
     def game(self) -> Game:
         return self.games[0]
 
-    @property
+    @cached_property
     def seats(self) -> Table[Seat]:
         """The agent's seat, as a table of one."""
         return only_seat(self.games)
