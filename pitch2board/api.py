@@ -1,6 +1,7 @@
 """`pitch2board.evaluate`, `arena` and `estimate`: the jobs of `p2b evaluate` and `p2b arena`."""
 
 import tempfile
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,10 +21,13 @@ from pitch2board.planning.tracks import Track, load_track
 from pitch2board.review import explanation
 from pitch2board.running.execution import carry_out
 from pitch2board.running.progress import Display
+from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.rules import Rules
 
 if TYPE_CHECKING:
     from pitch2board.entering.attempt import Entry
+
+_OF_MODELS = ("scaffold", "observation", "reasoning_effort", "api_base", "price")
 
 
 def evaluate(
@@ -54,10 +58,12 @@ def evaluate(
     check_jobs(jobs)
     if board is None:
         plan = _plan(track, False, **settings)
+        _mention_unused(settings, plan.entrants.values(), Display(quiet))
         carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
         out, salt = plan.folder.path, plan.salt
     else:
         entry = _entry(board, track, Display(quiet), **settings)[0]
+        _mention_unused(settings, [entry.entrant], entry.display)
         entry.play(jobs, max_cost, scheduler)
         out, salt = entry.out, None
     if explain:
@@ -81,6 +87,7 @@ def arena(
     """
     check_jobs(jobs)
     plan = _plan(track, True, **settings)
+    _mention_unused(settings, plan.entrants.values(), Display(quiet))
     carry_out(plan, jobs, max_cost, scheduler, Display(quiet, "leagues"))
     return load(plan.folder.path)
 
@@ -113,6 +120,15 @@ def estimate(
     plan = _plan(track, arena, **settings)
     refuse_strays(plan)
     return forecasts(plan, jobs)
+
+
+def _mention_unused(
+    settings: Mapping[str, Any], entrants: Iterable[Entrant], display: Display
+) -> None:
+    """Say so if the caller gave a setting of models, and only scripts play."""
+    given = [f"--{name.replace('_', '-')}" for name in _OF_MODELS if settings.get(name)]
+    if given and not any(entrant.card.is_paid for entrant in entrants):
+        display.say(f"No model plays, so these have no effect: {', '.join(given)}. Add --model.")
 
 
 def _plan(

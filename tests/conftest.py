@@ -89,7 +89,7 @@ _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
 _LONGEST = "playing answers precision docs reports explain determinism model_workers".split()
-_LONGEST += ["depth", "memory", "stateless", "entering", "board_site", "classes"]
+_LONGEST += ["depth", "memory", "stateless", "entering", "board_site", "classes", "runs"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -22,7 +22,7 @@ from pitch2board.journal.lines import CUT_OFF, Call
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.models.failures import FailedRequestError, Trouble
-from pitch2board.scaffolds.models.responses import finish_reason_of
+from pitch2board.scaffolds.models.responses import finish_reason_of, providers_word
 from pitch2board.scaffolds.models.retries import FrameworkModel
 from pitch2board.text.conversation import Messages
 
@@ -100,8 +100,7 @@ def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds
     if not usage.input_tokens and output.stop_reason in ("model_length", "content_filter"):
         cause = Trouble.TOO_LONG if output.stop_reason == "model_length" else Trouble.TEMPORARY
         raise FailedRequestError(output.completion, cause=cause)
-    choice = ((response or {}).get("choices") or [{}])[0]
-    own_word = choice.get("native_finish_reason") or choice.get("finish_reason")
+    own_word = providers_word(((response or {}).get("choices") or [{}])[0])
     usual = _ENDINGS.get(output.stop_reason, output.stop_reason)
     called = "\n".join(
         f"{one.function}({one.arguments})" for one in output.message.tool_calls or ()

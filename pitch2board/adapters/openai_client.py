@@ -10,6 +10,7 @@ from pitch2board.scaffolds.models.failures import diagnosed
 from pitch2board.scaffolds.models.responses import (
     finish_reason_of,
     no_whole_reply,
+    providers_word,
     texts_of,
     usage_of,
 )
@@ -25,6 +26,5 @@ async def completed(client: openai.AsyncOpenAI, model: str, messages: list[Any])
     if not response.choices:
         raise no_whole_reply("the response has no choices", usage)
     choice = response.choices[0]
-    own_word = getattr(choice, "native_finish_reason", None) or choice.finish_reason
-    ending = finish_reason_of(own_word, choice.finish_reason, usage)
+    ending = finish_reason_of(providers_word(dict(choice)), choice.finish_reason, usage)
     return Call(**dict(usage), **texts_of(choice.message, hide_keys), finish_reason=ending)

@@ -14,7 +14,7 @@ from pitch2board.analysis.statistics import stratified_mean
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Season
-from pitch2board.journal.manifest import Manifest, PlannedEpisode
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, repeats_of
 from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.stopping import FEWEST_SEEDS, CellKey, StoppingRule, setting_in
 from pitch2board.settings.spec import EpisodeSpec
@@ -37,7 +37,7 @@ def episodes_of(rule: StoppingRule, seeds: Iterable[int]) -> list[PlannedEpisode
         PlannedEpisode(agent=rule.agent, spec=spec, repeat=repeat)
         for seed in seeds
         for spec in rule.specs_of(seed)
-        for repeat in range(1 if rule.agent == REFERENCE_POLICY else rule.repeats)
+        for repeat in repeats_of(rule.agent, rule.repeats)
     ]
 
 
@@ -132,7 +132,7 @@ class Judge:
         """Return an agent's mean luck-free score a season in one world."""
         if (agent, spec) not in self._scores:
             scores = []
-            for repeat in range(1 if agent == REFERENCE_POLICY else repeats):
+            for repeat in repeats_of(agent, repeats):
                 episode = PlannedEpisode(agent=agent, spec=spec, repeat=repeat)
                 journal = read_sound(self._folder.journal_of(episode), episode, self._manifest)
                 if not journal.finished:

@@ -24,7 +24,12 @@ def new_token() -> str:
     return secrets.token_hex(24)
 
 
+def token_in(authorization: str) -> str:
+    """Return the bearer token in the value of an `Authorization` header, or "" if it has none."""
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 def bears(authorization: str, token: str) -> bool:
     """Return whether the value of an `Authorization` header is `Bearer` and this token."""
-    scheme, _, given = authorization.partition(" ")
-    return scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), token.encode())
+    return bool(token) and secrets.compare_digest(token_in(authorization).encode(), token.encode())

@@ -13,14 +13,13 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, squash
 from pitch2board.board.folder import Board, read_record, write_record
 from pitch2board.board.invitations import Invitation
+from pitch2board.entering.salted_run import plan_salted_run
 from pitch2board.entering.wire import Agent, Application, Status, commitment_to
 from pitch2board.game.actions import CONTINUE
 from pitch2board.journal.episodes import count_decisions, read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
-from pitch2board.planning.plan import manifest_of
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.settings.spec import key_of
 
 
@@ -166,12 +165,6 @@ def _begin(attempt: Attempt, record: _Record) -> Attempt:
     """Write an attempt's run and then its record, so that a crash leaves no attempt half made."""
     vars(attempt)["record"], board = record, attempt.board
     shutil.rmtree(attempt.run.path, ignore_errors=True)
-    (attempt.run.path / "episodes").mkdir(parents=True)
-    references = [PlannedEpisode(agent=REFERENCE_POLICY, spec=e.spec) for e in attempt.episodes]
-    cards, rules = [attempt.card, python_entrant(REFERENCE_POLICY).card], board.edition.rules
-    manifest = manifest_of(
-        attempt.episodes + references, cards, rules, board.calibration, record.salt
-    )
-    attempt.run.write_manifest(manifest.model_copy(update={"salt": record.salt}))
+    plan_salted_run(attempt.run, [attempt.card], board.terms.episodes, board.edition, record.salt)
     write_record(record, attempt.path / "attempt.json")
     return attempt

@@ -54,6 +54,7 @@ class Board:
     def create(cls, path: Path, track: Track, title: str, hours: float) -> Self:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path} is not empty; a new board needs a new folder")
+        track.check_solo()
         if not 0 < hours <= _LONGEST_HOURS:
             raise InputError(f"--hours must be above 0 and at most {_LONGEST_HOURS}, not {hours}")
         grid = track.model_dump(mode="json", include={*GRID_KEYS, "repeats"} - {"edition"})

@@ -17,7 +17,7 @@ from pitch2board.board.limits import (
     check_notes,
 )
 from pitch2board.entering.wire import Move, Position, Told, packed_view
-from pitch2board.journal.lines import Call, Exchange
+from pitch2board.journal.lines import Call, withheld
 from pitch2board.referee.referee import Referee
 
 
@@ -76,8 +76,8 @@ class Games:
             if not referee.has_ended:
                 check_in_time(attempt)
                 for note in move.notes[referee.notes_since_decision :]:
-                    if isinstance(note, Call) and note.exchange:
-                        note.exchange = Exchange(response={})
+                    if isinstance(note, Call):
+                        note.exchange = withheld(note.exchange)
                     referee.record(note)
                 if move.closing:
                     referee.end_if_done()

@@ -15,7 +15,7 @@ from pitch2board.entering.wire import Note, checked_name
 from pitch2board.journal.archives import unpacked
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.manifest import Manifest, PlannedEpisode, repeats_of, salt_hash
 from pitch2board.policies.builtin import PRIVILEGED
 from pitch2board.review.verification import verify
 from pitch2board.settings.spec import BENCHMARK_SALT, fingerprint
@@ -78,7 +78,7 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
     planned = set(manifest.episodes)
     for label in (*agents, REFERENCE_POLICY):
         for spec in board.public_specs:
-            for repeat in range(1 if label == REFERENCE_POLICY else board.track.repeats):
+            for repeat in repeats_of(label, board.track.repeats):
                 if (
                     episode := PlannedEpisode(agent=label, spec=spec, repeat=repeat)
                 ) not in planned:

@@ -7,13 +7,11 @@ from pathlib import Path
 from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.board.folder import Board
+from pitch2board.entering.salted_run import plan_salted_run, play_scripts
 from pitch2board.journal.archives import packed
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.planning.plan import manifest_of, plan_of
 from pitch2board.reports.page import as_html
 from pitch2board.review.explanation import explain
-from pitch2board.running.execution import carry_out
 from pitch2board.running.progress import Display
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 
@@ -24,30 +22,20 @@ def baselines_of(board: Board) -> Path:
     """Return the folder of the scripts' own attempt, which is planned on first use."""
     run = RunFolder((home := board.path / "baselines") / "run")
     if not run.manifest_path.exists():
-        names = ["random", "passive", "expert", REFERENCE_POLICY]
+        names = ["random", "passive", "expert"]
         names += ["learner"] if board.edition.usual_knowledge else []
-        episodes = [
-            PlannedEpisode(agent=x, spec=spec) for spec in board.terms.episodes for x in names
-        ]
-        cards, salt = [python_entrant(name).card for name in names], secrets.token_hex(32)
-        manifest = manifest_of(episodes, cards, board.edition.rules, board.calibration, salt)
-        run.path.mkdir(parents=True, exist_ok=True)
-        run.write_manifest(manifest.model_copy(update={"salt": salt}))
+        cards = [python_entrant(name).card for name in names]
+        plan_salted_run(run, cards, board.terms.episodes, board.edition, secrets.token_hex(32))
     return home
 
 
-def play_scripts(board: Board, home: Path, jobs: int | None, display: Display) -> None:
+def complete(board: Board, home: Path, jobs: int | None, display: Display) -> None:
     """Play the scripts' unfinished episodes of the run in `home`, and write the run's archive."""
     if (home / ARCHIVE).exists():
         return
-    manifest = (run := RunFolder(home / "run")).read_manifest()
-    if manifest.salt:  # a self-reported run has no salt here, and was complete when it was added
-        scripts = [x for x, card in manifest.agents.items() if card.kind == "scripted"]
-        episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
-        entrants = [python_entrant(manifest.agents[x].identity["policy"], x) for x in scripts]
-        rules = board.edition.rules
-        plan = plan_of(episodes, entrants, run.path, rules, board.calibration, manifest.salt)
-        carry_out(plan, jobs, None, None, display)
+    # A self-reported run has no salt here, and was complete when it was added.
+    if (run := RunFolder(home / "run")).read_manifest().salt:
+        play_scripts(run, board.edition, jobs, display)
     write_whole(home / ARCHIVE, packed(run.path))
 
 

@@ -21,6 +21,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pitch2board.basics.errors import InputError, one_line
+from pitch2board.basics.listening import token_in
 from pitch2board.basics.serving import body_of
 from pitch2board.board.attempts import Attempt, attempt_for
 from pitch2board.board.folder import Board
@@ -84,10 +85,7 @@ class BoardServer:
             )
         if path == "/api/terms":
             return None
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        invitation = (
-            invitation_for(self._board, token.strip()) if scheme.lower() == "bearer" else None
-        )
+        invitation = invitation_for(self._board, token_in(request.headers.get("authorization", "")))
         if invitation is None:
             raise HTTPException(401, "that is not a token of this board")
         if invitation.revoked:

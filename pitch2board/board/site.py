@@ -13,7 +13,7 @@ from pitch2board.board.charts import bar_of, cost_chart
 from pitch2board.board.folder import FORMAT, Board
 from pitch2board.board.invitations import BASELINE, Invitation, invitations_of
 from pitch2board.board.reported import reported_runs
-from pitch2board.board.scoring import ARCHIVE, PAGE, baselines_of, describe, play_scripts
+from pitch2board.board.scoring import ARCHIVE, PAGE, baselines_of, complete, describe
 from pitch2board.board.standings import Contender, cost_a_season, tables_of
 from pitch2board.board.upkeep import state_of
 from pitch2board.journal.folder import RunFolder
@@ -66,7 +66,7 @@ def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[P
     for contender in refereed + reported:
         try:
             for home in contender.homes.values():
-                play_scripts(board, home, jobs, Display(quiet))
+                complete(board, home, jobs, Display(quiet))
             contender.pool(board.public_specs if contender in reported else None)
         except Exception as error:  # one entrant's run must not keep the others off the site
             if contender.baseline or isinstance(error, OSError):

@@ -15,10 +15,10 @@ from pitch2board.basics.files import validated
 from pitch2board.basics.listening import new_token
 from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.calibrating.calibration import read_calibration
 from pitch2board.entering.client import BoardClient
 from pitch2board.entering.remote import BoardJob
 from pitch2board.entering.reveal import write_scored
+from pitch2board.entering.salted_run import plan_salted_run, play_scripts
 from pitch2board.entering.wire import Agent, Application, Status, Terms, commitment_to
 from pitch2board.game.editions import edition_named
 from pitch2board.journal.episodes import read_journal
@@ -27,16 +27,15 @@ from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.parallel.cluster import connected
 from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job
-from pitch2board.planning.plan import manifest_of, plan_of
 from pitch2board.planning.spending import cap_for, spent_so_far
 from pitch2board.planning.tracks import GRID_KEYS, Track
 from pitch2board.policies.builtin import AGENTS
 from pitch2board.referee.supervisor import Ledger
-from pitch2board.running.execution import UnfinishedError, carry_out, play_jobs
+from pitch2board.running.execution import UnfinishedError, play_jobs
 from pitch2board.running.progress import Display
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.errors import OutageError
-from pitch2board.scaffolds.python_agents.driver import PythonDriver, ScriptDriver, python_entrant
+from pitch2board.scaffolds.python_agents.driver import PythonDriver, ScriptDriver
 
 _FIXED_BY_THE_BOARD = (*GRID_KEYS, "repeats")
 _WAIT_FOR_THE_SALT = 300  # seconds, while a board plays out an attempt that is past its deadline
@@ -68,6 +67,7 @@ def terms_of(board: BoardClient) -> Terms:
 
 def on_the_boards_track(track: Track, terms: Terms, given: Mapping[str, Any]) -> Track:
     """Return `track` with the board's settings. Raises `InputError` if the user chose others."""
+    track.check_solo()
     for name in ("salt", "precision", "compare", "rules", "calibration"):
         if given.get(name) is not None or getattr(track, name, None) is not None:
             raise InputError(f"--{name} cannot be used with --board, which fixes worlds and rules")
@@ -121,14 +121,7 @@ class Entry:
             self.entrant.driver.check()
             with run.claimed(), self._pending.claimed():
                 self._reveal(self._played(workers, max_cost, scheduler))
-        manifest, rules = run.read_manifest(), self._edition.rules
-        references = [e for e in manifest.episodes if e.agent == REFERENCE_POLICY]
-        calibration, greedy = (
-            read_calibration(None, self._edition),
-            python_entrant(REFERENCE_POLICY),
-        )
-        plan = plan_of(references, [greedy], self.out, rules, calibration, str(manifest.salt))
-        carry_out(plan, workers, None, None, Display(quiet=True))
+        play_scripts(run, self._edition, workers, Display(quiet=True))
 
     def _ticket(self, max_cost: float | None) -> _Ticket:
         """Return the stored ticket, or a new one, with this command's agent and cap."""
@@ -231,10 +224,6 @@ class Entry:
             write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
         if (transcripts := self._pending.path / "transcripts").exists():
             transcripts.rename(self.out / "transcripts")
-        references = [PlannedEpisode(agent=REFERENCE_POLICY, spec=e.spec) for e in self._episodes]
-        cards = [self.entrant.card, python_entrant(REFERENCE_POLICY).card]
-        calibration = read_calibration(None, self._edition)
-        manifest = manifest_of(self._episodes + references, cards, rules, calibration, salt)
-        run.write_manifest(manifest.model_copy(update={"salt": salt}))
+        plan_salted_run(run, [self.entrant.card], self.terms.episodes, self._edition, salt)
         shutil.rmtree(self._pending.path / "episodes")
         self.display.say("The attempt has ended, and its salt matches. The board lists it shortly.")

@@ -19,7 +19,7 @@ from pitch2board.game.actions import Action
 from pitch2board.game.editions import edition_of
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
-from pitch2board.journal.lines import Call, Decision, End, Exchange, Header, Line, Season
+from pitch2board.journal.lines import Call, Decision, End, Header, Line, Season, withheld
 from pitch2board.planning.jobs import Job
 from pitch2board.referee.referee import Referee, header_for
 from pitch2board.referee.supervisor import Supervisor
@@ -138,7 +138,7 @@ def _abridged(notes: list[Note]) -> list[Note]:
         if not isinstance(note, Call):
             return note
         texts = {name: text[-room:] for name in _TEXTS if (text := getattr(note, name))}
-        return note.model_copy(update=texts | {"exchange": note.exchange and Exchange(response={})})
+        return note.model_copy(update=texts | {"exchange": withheld(note.exchange)})
 
     return list(map(short, notes[:NOTES_A_MOVE]))
 

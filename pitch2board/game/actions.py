@@ -99,6 +99,11 @@ class Action(BaseModel):
         return cls.model_validate(given)
 
     @classmethod
+    def stored(cls, fields: dict[str, Any] | None) -> "Action | None":
+        """Return the action that a journal holds. None stands for a reply that held no action."""
+        return None if fields is None else cls.model_validate(fields)
+
+    @classmethod
     def verb_coded(cls, code: int) -> VerbRow:
         return next(verb for verb in cls.verbs.values() if verb.code == code)
 

@@ -75,6 +75,11 @@ class Exchange(BaseModel):
     response: dict[str, Any]
 
 
+def withheld(exchange: Exchange | None) -> Exchange | None:
+    """Return an empty exchange in place of a full one, since a board keeps no entrant's prompts."""
+    return exchange and Exchange(response={})
+
+
 class Call(Charge):
     """One model call and its reply. A resumed run reuses the reply instead of paying again."""
 

@@ -118,6 +118,11 @@ class PlannedEpisode(BaseModel):
         return "_".join(str(part) for part in (*parts, f"r{self.repeat}") if part is not None)
 
 
+def repeats_of(agent: str, repeats: int) -> range:
+    """Return the numbers of an agent's repeats. The reference never varies, so it plays once."""
+    return range(1 if agent == REFERENCE_POLICY else repeats)
+
+
 class Arena(BaseModel):
     """Who meets whom in an arena's run. Scores depend on this, so a run never changes it."""
 

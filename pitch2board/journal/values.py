@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, ValidationError
 from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import Cause
 from pitch2board.journal.episodes import Journal
-from pitch2board.journal.lines import Decision
 
 # Increase `METHOD` after any change to how values are measured. Method 1 gave money no price.
 METHOD, UNPRICED_METHOD = 2, 1
@@ -83,7 +82,7 @@ def values_path(journal: Path) -> Path:
 
 
 def play_of(journal: Journal) -> str:
-    last = next(line for line in reversed(journal.lines) if isinstance(line, Decision))
+    last = journal.decisions[-1]
     return f"{last.digest} {last.seal}"
 
 

@@ -7,12 +7,18 @@ from pathlib import Path
 
 from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.calibrating.calibration import Calibration, staleness
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.leagues import PlannedLeague, disagreement, is_over, leagues_of, read_turns
-from pitch2board.journal.manifest import AgentCard, Arena, Manifest, PlannedEpisode, salt_hash
+from pitch2board.journal.manifest import (
+    AgentCard,
+    Arena,
+    Manifest,
+    PlannedEpisode,
+    repeats_of,
+    salt_hash,
+)
 from pitch2board.journal.soundness import read_sound
 from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job, LeagueJob
@@ -97,8 +103,7 @@ def make_plan(
     calibration: Calibration,
     salt: str | None,
 ) -> RunPlan:
-    if track.seats:
-        raise InputError("seats is a setting of an arena; play this track with p2b arena")
+    track.check_solo()
     salt = chosen_salt(salt) or BENCHMARK_SALT
     specs = track.specs(len(entrants), edition_of(rules))
     episodes = [
@@ -106,7 +111,7 @@ def make_plan(
         for _, of_seed in groupby(specs, lambda spec: spec.seed)
         for repeat, spec in product(range(track.repeats), of_seed)
         for entrant in entrants
-        if repeat == 0 or entrant.card.label != REFERENCE_POLICY
+        if repeat in repeats_of(entrant.card.label, track.repeats)
     ]
     return plan_of(episodes, entrants, out, rules, calibration, salt)
 

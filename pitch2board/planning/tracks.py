@@ -128,6 +128,11 @@ class Track(ModelsFile):
     seats: Seats | None = None
     """For `p2b arena`, the clubs of a league that agents run. By default, one for each agent."""
 
+    def check_solo(self) -> None:
+        """Raise `InputError` if the track is an arena's."""
+        if self.seats:
+            raise InputError("seats is a setting of an arena; play this track with p2b arena")
+
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
         """Return an episode spec for each combination of settings, ordered by seed.
 

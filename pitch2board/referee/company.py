@@ -31,7 +31,7 @@ def _play_again(
     stored, model = turns[number], edition_of(league.rules).action
     if list(stored.actions) == league.due:
         try:
-            actions = {s: model.model_validate(x) if x else None for s, x in stored.actions.items()}
+            actions = {s: model.stored(x) for s, x in stored.actions.items()}
         except ValueError:
             raise InputError(
                 f"turn {number} of the league's journal has a malformed action"

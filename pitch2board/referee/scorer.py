@@ -137,4 +137,4 @@ class Scorer:
 
 
 def action_of(line: Decision, model: type[Action]) -> Action | None:
-    return None if line.action is None else model.model_validate(line.action)
+    return model.stored(line.action)

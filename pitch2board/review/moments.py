@@ -169,7 +169,7 @@ def moments_of(
     journal = stored.journal(planned)
     if journal.damage:
         raise InputError(journal.damage)
-    count = sum(isinstance(line, Decision) for line in journal.lines)
+    count = len(journal.decisions)
     if max(steps) >= count:
         has = f"its decisions are 0 to {count - 1}" if count else "it has not begun"
         raise InputError(f"episode {planned.id} has no decision {max(steps)}; {has}")

@@ -48,9 +48,7 @@ def seat_referee(
             # A decision's line is written when the seat is next due, so the league may be ahead.
             for action in actions_of(gathering.turns, seat)[len(referee.decisions) :]:
                 memory = stored_memory(card) if card.kind == "model" else None
-                model = referee.edition.action
                 referee.submit(
-                    model.model_validate(action) if action else None,
-                    notebook_in(referee.calls, memory),
+                    referee.edition.action.stored(action), notebook_in(referee.calls, memory)
                 )
             yield referee

@@ -19,7 +19,7 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec, key_of
 from pitch2board.training.situations import Situation
 
-# Market and offer decisions are left out, because a deal's value does not depend on its price.
+# Market and offer decisions are left out, because only a priced reward counts a deal's fee.
 USUAL_KINDS = ("matchday", "in_match", "contract")
 USUAL_GRID = {"tier": "manager", "seasons": 2, "seeds": "0-3"}  # a contract needs a later season
 
@@ -51,6 +51,7 @@ def practice_decisions(
         raise InputError(f"a run has its own {min(grid, default='rules')}; leave that out")
     else:
         stored = StoredRun.open(run)
+        stored.refuse_arena("its decisions cannot be rewarded")
         if stored.salt != PRACTICE_SALT:
             raise InputError(f"{run} is not on practice worlds; play it with --salt practice")
         rules, label = stored.rules, stored.manifest.label_of(str(policy))

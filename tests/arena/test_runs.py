@@ -15,7 +15,9 @@ from pitch2board import InputError, UnfinishedError, arena, estimate, evaluate, 
 from pitch2board.analysis import contrasts, head_to_head, load, summary
 from pitch2board.policies.builtin import Random
 from pitch2board.reports import report
+from pitch2board.training import practice_decisions
 from tests.arena.agents import Dawdler, Fickle, Fragile
+from tests.board.hosting import new_board
 from tests.fake_provider import Raw, plays, step_of, stumbles
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started
 
@@ -100,6 +102,8 @@ def test_show_opens_a_seats_decision_and_explain_says_why_not(run):
     ):
         done = p2b(*command)
         assert (done.returncode, "cannot replay the other agents" in done.stderr) == (2, True)
+    with pytest.raises(InputError, match="cannot replay the other agents"):
+        next(practice_decisions(run=run))
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,13 @@ def test_arena_and_solo_runs_are_never_mixed(run):
         evaluate(policy="passive", out=run, **ONE_WORLD)
     with pytest.raises(InputError, match="play this track with p2b arena"):
         evaluate(policy="passive", seats=2)
+    with pytest.raises(InputError, match="play this track with p2b arena"):
+        new_board(seats=2)
+
+
+def test_an_arena_verifies_from_its_archive(run):
+    found = verify(shutil.make_archive("arena", "zip", run))
+    assert (found.difference, found.episodes, found.unfinished) == (None, 2 * 4 * 4, 0)
 
 
 def test_a_resume_may_name_the_agents_in_any_order(run):

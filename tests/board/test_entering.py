@@ -171,6 +171,7 @@ def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypat
         ({"policy": "expert", "salt": "mine"}, "--salt cannot"),
         ({"policy": "expert", "tier": "manager"}, "tier is coach"),
         ({"policy": "expert", "edition": "fog"}, "edition is classic"),
+        ({"policy": "expert", "seats": 2}, "a setting of an arena"),
         ({"policy": ["expert", "passive"]}, "for one agent"),
     ],
 )

@@ -7,6 +7,7 @@ from pitch2board.basics.files import bundled
 from pitch2board.game.editions import CLASSIC
 from pitch2board.planning.entrants import entrants_of
 from pitch2board.planning.tracks import load_track
+from tests.helpers import ONE_WORLD
 
 TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 
@@ -127,3 +128,9 @@ def test_other_files_are_refused_as_clearly(files, settings, message):
         Path(name).write_text(text)
     with pytest.raises(InputError, match=message):
         estimate(model="openai/a", tier="coach", world="compact", seeds=1, **settings)
+
+
+@pytest.mark.slow
+def test_a_setting_of_models_is_not_dropped_in_silence(capfd):
+    evaluate(policy="passive", scaffold="memory", price="1,2", **ONE_WORLD | {"quiet": False})
+    assert "No model plays, so these have no effect: --scaffold, --price." in capfd.readouterr().err

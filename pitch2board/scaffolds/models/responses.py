@@ -1,6 +1,6 @@
 """Reading the stop reason and the token usage from a provider's response."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pitch2board.journal.usage import Usage
@@ -46,6 +46,11 @@ def ending_of(response: Any, body: dict[str, Any], dialect: Dialect, usage: Usag
         raise no_whole_reply("not done", usage)
     own = body.get(dialect.reason_field or "") or extras.get("native_finish_reason")
     return finish_reason_of(own or choice.finish_reason, choice.finish_reason, usage)
+
+
+def providers_word(choice: Mapping[str, Any]) -> Any:
+    """Return how an OpenAI-style choice ended. A gateway may pass on its provider's own word."""
+    return choice.get("native_finish_reason") or choice.get("finish_reason")
 
 
 def texts_of(message: Any, storable: Callable[[str], str]) -> dict[str, Any]:
