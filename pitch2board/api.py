@@ -1,7 +1,6 @@
 """`pitch2board.evaluate`, `arena` and `estimate`: the jobs of `p2b evaluate` and `p2b arena`."""
 
 import tempfile
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,19 +14,17 @@ from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.arena import make_arena_plan
 from pitch2board.planning.entrants import Policies, entrants_named, entrants_of
 from pitch2board.planning.forecast import Forecast, forecasts
+from pitch2board.planning.notices import notices_of, unused_settings
 from pitch2board.planning.plan import RunPlan, make_plan, with_precision
 from pitch2board.planning.strays import refuse_strays
 from pitch2board.planning.tracks import Track, load_track
 from pitch2board.review import explanation
 from pitch2board.running.execution import carry_out
 from pitch2board.running.progress import Display
-from pitch2board.scaffolds.driver import Entrant
 from pitch2board.settings.rules import Rules
 
 if TYPE_CHECKING:
     from pitch2board.entering.attempt import Entry
-
-_OF_MODELS = ("scaffold", "observation", "reasoning_effort", "api_base", "price")
 
 
 def evaluate(
@@ -58,12 +55,12 @@ def evaluate(
     check_jobs(jobs)
     if board is None:
         plan = _plan(track, False, **settings)
-        _mention_unused(settings, plan.entrants.values(), Display(quiet))
-        carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
+        (display := Display(quiet)).say(*notices_of(plan, settings))
+        carry_out(plan, jobs, max_cost, scheduler, display)
         out, salt = plan.folder.path, plan.salt
     else:
         entry = _entry(board, track, Display(quiet), **settings)[0]
-        _mention_unused(settings, [entry.entrant], entry.display)
+        entry.display.say(*unused_settings(settings, [entry.entrant]))
         entry.play(jobs, max_cost, scheduler)
         out, salt = entry.out, None
     if explain:
@@ -87,8 +84,8 @@ def arena(
     """
     check_jobs(jobs)
     plan = _plan(track, True, **settings)
-    _mention_unused(settings, plan.entrants.values(), Display(quiet))
-    carry_out(plan, jobs, max_cost, scheduler, Display(quiet, "leagues"))
+    (display := Display(quiet, "leagues")).say(*notices_of(plan, settings))
+    carry_out(plan, jobs, max_cost, scheduler, display)
     return load(plan.folder.path)
 
 
@@ -120,15 +117,6 @@ def estimate(
     plan = _plan(track, arena, **settings)
     refuse_strays(plan)
     return forecasts(plan, jobs)
-
-
-def _mention_unused(
-    settings: Mapping[str, Any], entrants: Iterable[Entrant], display: Display
-) -> None:
-    """Say so if the caller gave a setting of models, and only scripts play."""
-    given = [f"--{name.replace('_', '-')}" for name in _OF_MODELS if settings.get(name)]
-    if given and not any(entrant.card.is_paid for entrant in entrants):
-        display.say(f"No model plays, so these have no effect: {', '.join(given)}. Add --model.")
 
 
 def _plan(

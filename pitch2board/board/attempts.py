@@ -27,6 +27,10 @@ def now() -> datetime.datetime:
     return datetime.datetime.now(datetime.UTC)
 
 
+def shown_time(time: datetime.datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
 class _Record(BaseModel):
     key: str
     agent: Agent
@@ -81,8 +85,8 @@ class Attempt:
         return Status(
             id=self.id,
             sha256=commitment_to(record.salt),
-            started=f"{record.started:%Y-%m-%d %H:%M} UTC",
-            deadline=f"{record.deadline:%Y-%m-%d %H:%M} UTC",
+            started=shown_time(record.started),
+            deadline=shown_time(record.deadline),
             overdue=self.is_overdue,
             salt=record.salt if self.has_ended else None,
         )

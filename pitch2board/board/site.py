@@ -1,14 +1,17 @@
 """`p2b board build`: the static site. Every link is relative, so it works from any path."""
 
 import filecmp
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+
+from filelock import Timeout
 
 from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.wording import Settings, cost_text
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.streams import write_whole
-from pitch2board.board.attempts import Attempt, attempts_of
+from pitch2board.board.attempts import Attempt, attempts_of, now, shown_time
 from pitch2board.board.charts import bar_of, cost_chart
 from pitch2board.board.folder import FORMAT, Board
 from pitch2board.board.invitations import BASELINE, Invitation, invitations_of
@@ -16,6 +19,7 @@ from pitch2board.board.reported import reported_runs
 from pitch2board.board.scoring import ARCHIVE, PAGE, baselines_of, complete, describe
 from pitch2board.board.standings import Contender, cost_a_season, tables_of
 from pitch2board.board.upkeep import state_of
+from pitch2board.entering.wire import VERSION
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.locks import locked
 from pitch2board.reports.data import to_json
@@ -34,7 +38,7 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
     An attempt that starts or ends meanwhile is published at once.
     """
     _check_target(board, out)
-    with locked(board.path / "building.lock", _WAIT_FOREVER):
+    with _building_alone(board, Display(quiet)):
         shown, homes = state_of(board), _published(board, out, jobs, quiet)
 
         def publish_any_change() -> None:
@@ -46,6 +50,14 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
         while left := [home for home in homes if not (home / PAGE).exists()]:
             describe(left[-1], jobs, quiet, publish_any_change)
             homes = _published(board, out, jobs, quiet)
+
+
+def _building_alone(board: Board, display: Display) -> AbstractContextManager[object]:
+    try:
+        return locked(lock_file := board.path / "building.lock", 0)
+    except Timeout:
+        display.say("Waiting for another build of this board, such as its server's, to end.")
+        return locked(lock_file, _WAIT_FOREVER)
 
 
 def _check_target(board: Board, out: Path) -> None:
@@ -114,7 +126,8 @@ def _write(
     homes: dict[str, Path],
 ) -> None:
     tables = {kind: tables_of(contenders) for kind, contenders in kinds.items()}
-    data: Row = {"format": FORMAT, **board.settings.model_dump(exclude={"format"})}
+    data: Row = {"format": FORMAT, "version": VERSION}
+    data |= board.settings.model_dump(exclude={"format"})
     data |= {kind: [_row(*pair) for table in own for pair in table] for kind, own in tables.items()}
     data["attempts"] = [
         _listed(invitation, attempt, homes) for invitation, own in listing for attempt in own
@@ -135,6 +148,7 @@ def _write(
     templates.globals |= {
         "settings": Settings(spec.model_dump(mode="json") for spec in board.public_specs)
     }
+    templates.globals |= {"version": VERSION, "built": shown_time(now())}
     templates.filters["cost"] = lambda row: cost_text(cost_a_season(row))
     pages: dict[str, tuple[str, dict[str, Any]]] = {
         "index": ("index", {"tables": tables}),

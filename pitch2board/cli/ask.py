@@ -29,6 +29,9 @@ def ask(
             "--deals/--no-deals", help="Whether --worst may pick deals [yes, if they are priced]."
         ),
     ] = None,
+    cause: Annotated[
+        str | None, flag(metavar="C", help="Make --worst pick by one cause, such as tactics.")
+    ] = None,
     model: options.Models = None,
     policy: options.Policies = None,
     scaffold: options.Scaffolds = None,
@@ -74,7 +77,7 @@ def ask(
     from pitch2board.running.progress import Display
 
     as_json, stored, unfinished = options.wants_json(form), StoredRun.open(run, salt), None
-    if not (addresses or worst) or (agent and not worst):
+    if not (addresses or worst) or ((agent or cause) and not worst):
         raise InputError("name the decisions by their addresses, or with --agent A --worst N")
     agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
     agents |= {"price": price, "reasoning_effort": reasoning_effort, "scaffold": scaffold}
@@ -82,7 +85,7 @@ def ask(
     chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
     try:
         Inquiry.of(stored, chosen, agents, samples, family, futures)  # before the long part
-        chosen += worst_addresses(stored, agent, worst, deals, None) if worst else []
+        chosen += worst_addresses(stored, agent, worst, deals, None, cause) if worst else []
         inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
         if dry_run:
             emit(as_table([forecast_sheet(inquiry.forecast(), "Questions", timed=False)]))

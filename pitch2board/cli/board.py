@@ -39,7 +39,7 @@ def new(
 
     grid = load_track(track, {name: flags[name] for name in (*GRID_KEYS, "repeats")})
     size = counted(len(Board.create(folder, grid, title, hours).terms.episodes), "episode")
-    emit(f"Made the board {folder}. An attempt has {size}, and {hours:g} hours.\n")
+    emit(f"Made the board {folder}. An attempt has {size} in fresh worlds, and {hours:g} hours.\n")
 
 
 @app.command()

@@ -23,5 +23,7 @@ def explain(
     from pitch2board.review import explanation
 
     runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
+    if agent is not None:
+        runs = runs.select(agent=runs.manifest.label_of(agent))
     sheets = account_sheets(runs, settings_of(runs))
     emit(as_table(sheet for sheet in sheets if sheet.rows))

@@ -29,7 +29,8 @@ Futures = Annotated[
 Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
 RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
 Baseline = Annotated[
-    str | None, flag(metavar="AGENT", help="Compare all with this agent [greedy].")
+    str | None,
+    flag(metavar="AGENT", help="Also compare each agent with this one. Z stays against greedy."),
 ]
 Compare = Annotated[
     list[str] | None, flag(metavar="A,B", help="A comparison that matters. May be repeated.")
@@ -58,7 +59,8 @@ Scaffolds = Annotated[
     list[str] | None,
     flag(
         metavar="S",
-        help="stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file.",
+        help="stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file. "
+        "LABEL=module:Class names a class.",
     ),
 ]
 ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")]

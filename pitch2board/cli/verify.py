@@ -11,7 +11,7 @@ from pitch2board.cli.output import CHECK_FAILED, UNFINISHED, complain, emit
 
 
 def verify(
-    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
     salt: Salt = None,
     calibration: CalibrationFile = None,
     jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
@@ -27,10 +27,10 @@ def verify(
             complain(difference)
         raise typer.Exit(CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
-    emit("Checked: that each action is what its script chooses, or its model's reply gives.\n")
-    if found.unchecked_agents:
-        names = single_line(", ".join(found.unchecked_agents))
-        emit(f"Not checked: that {names} chose the stored actions.\n")
+    if names := single_line(", ".join(found.unchecked_agents)):
+        emit(f"Not checked: that {names} chose the stored actions, which the run cannot show.\n")
+    checked = "Checked for the other agents" if names else "Checked"
+    emit(f"{checked}: that each action is what its script chooses, or its model's reply gives.\n")
     if found.values_checked:
         emit(f"A sample of {found.values_checked} values was measured again, and agrees.\n")
     if not found.calibration_checked:

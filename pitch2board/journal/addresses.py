@@ -6,6 +6,7 @@ from pitch2board.basics.errors import InputError
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
 
 _ADDRESS = re.compile(r"([0-9a-f]{4,16})\s*:\s*(\d{1,9})")
+_WHERE = "The ids are in the column episode of p2b report --format csv"
 
 
 def address_of(episode: PlannedEpisode, step: int) -> str:
@@ -17,7 +18,7 @@ def parts_of(address: str) -> tuple[str, int]:
     if not found:
         raise InputError(
             f"{address!r:.60} is not an address; one looks like 3fa9c1d27e:41, "
-            "and reports print them once p2b explain has run"
+            f"an episode's id and a step. {_WHERE}"
         )
     return found[1], int(found[2])
 
@@ -28,5 +29,5 @@ def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
     episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
     if len(episodes) != 1:
         count = "several episodes have an id that starts" if episodes else "no episode has the id"
-        raise InputError(f"in this run, {count} {start}")
+        raise InputError(f"in this run, {count} {start}. {_WHERE}")
     return episodes[0], step

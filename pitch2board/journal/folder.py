@@ -81,6 +81,10 @@ class RunFolder:
             text = self.manifest_path.read_text(encoding="utf-8-sig")
             values = parsed(json.loads, text, self.manifest_path)
         except OSError:
+            if self.path.suffix == ".zip" and self.path.is_file():
+                raise InputError(
+                    f"{self.path} is an archive; unzip it, and give the folder"
+                ) from None
             remedy = f"; {_REBUILD}" if self.stored_journals() else ""
             message = f"{self.path} is not a run folder: it has no manifest.json{remedy}"
             raise InputError(message) from None
@@ -112,8 +116,8 @@ class RunFolder:
                 raise InputError(f"cannot add to {self.path}: {clash}, so use another --out")
             raise InputError(
                 f"cannot add to {self.path}: {clash}; restore it, use another --out, "
-                "or give the changed agent a new name, as in --policy NEW=... or --model NEW=... "
-                "(in Inspect, -T name=NEW)"
+                "or give the changed agent a new name, with --policy NEW=..., --model NEW=... "
+                "or --scaffold NEW=... (in Inspect, -T name=NEW)"
             )
         return stored.joined_with(addition)
 

@@ -49,7 +49,8 @@ def entrants_named(
     """Return the agents that the track names, without adding the reference policy.
 
     `classes`, if given, replaces the track's policies. A model that is given no price keeps the
-    price on its card in `earlier`, which is looked up by its label and then by its model's.
+    price on its card in `earlier`, which is looked up by its label and then by its model's,
+    under any scaffold.
     """
     if isinstance(classes, Mapping):
         entrants = [python_entrant(policy, label) for label, policy in classes.items()]
@@ -110,7 +111,8 @@ def _model_entrant(
     # An effort is in the label even if only one is given, so that labels match across commands.
     model_label = f"{short}[{effort.lower()}]" if effort else short
     label = f"{_scaffold_label(scaffold, form)}:{model_label}"
-    kept = earlier.get(label) or earlier.get(model_label)
+    same_model = (x for x in earlier.values() if x.model == model_label and x.price)
+    kept = earlier.get(label) or earlier.get(model_label) or next(same_model, None)
     more = {"reasoning_effort": effort.lower()} if effort else {}
     provider = _provider(track, name, scaffold.name, kept.price if kept else None, more)
     others = {}

@@ -8,6 +8,8 @@ from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
 from pitch2board.settings.rules import Rules
 
+_OF_SCAFFOLDS = "llm allm endpoint action_tools observation_format folder replaying".split()
+
 
 @dataclass(frozen=True)
 class PastDecision:
@@ -34,7 +36,7 @@ class Context:
 
         def __getattr__(self, name: str) -> Any:
             remedy = "; a class that calls models is a scaffold, so give it as --scaffold"
-            of_scaffolds = type(self) is Context and name in ("llm", "allm", "endpoint")
+            of_scaffolds = type(self) is Context and name in _OF_SCAFFOLDS
             raise AttributeError(f"the context has no {name!r}{remedy if of_scaffolds else ''}")
 
 

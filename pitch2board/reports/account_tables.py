@@ -107,7 +107,10 @@ def costliest_sheet(runs: Runs, settings: Settings) -> Sheet:
     )
     if runs.seasons[CAUSES["unspent"]].any():
         note += " Money that was left idle is no one decision's loss, and is under unspent."
-    advice = "p2b show RUN ADDRESS opens one, and p2b ask RUN --worst 5 measures them afresh."
+    advice = (
+        "p2b show RUN ADDRESS opens one, and p2b ask RUN --worst 5 measures them afresh. Many "
+        "small losses can outweigh these, so add --cause to see the worst of the largest cause."
+    )
     columns = ("Agent", "Address", "Mostly", "What it did", "Value")
     return report_sheet("costliest-decisions", columns, table, note, labels=4, advice=advice)
 

@@ -15,7 +15,7 @@ from pitch2board.reports.knowledge_tables import price_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
 from pitch2board.reports.tables import marked_name, ranking_notes, warnings_sheet
 
-_SKIP_RATES = ("matchday_skip_rate", "skip_rate", "unreadable_rate")
+_SKIP_RATES = ("matchday_skip_rate", "skip_rate", "unreadable_rate", "neglect_rate")
 _SHOWN = ("points", "expected_gap", "z", "z_expected", *_SKIP_RATES)
 _MOST_ARENA_ROWS = 20  # a longer table is left to the full report
 
@@ -78,8 +78,11 @@ def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
         (marked_name(row), settings.of(row), *(percent(row[rate]) for rate in _SKIP_RATES))
         for row in _by_agent(runs, rows)
     ]
-    columns = ("Agent", "Setting", "Of matchdays", "Of all decisions", "Unreadable")
-    note = "A skip changes nothing, so the last team plays again. An unreadable reply is no skip."
+    columns = ("Agent", "Setting", "Of matchdays", "Of all decisions", "Unreadable", "Neglected")
+    note = (
+        "A skip changes nothing, so the last team plays again. An unreadable reply is no skip. "
+        "Neglected matchdays kept a tired or absent player in the plan."
+    )
     return report_sheet("skip-rates", columns, table, note, labels=2)
 
 
@@ -100,5 +103,8 @@ def _account(runs: Runs, settings: Settings) -> Sheet:
     note, advice = cause_notes(rows)
     chance = "Chance is noise that no decision explains."
     note = f"Points against {runs.reference}, rounded. {chance}{note}"
+    valued = {row["agent"] for row in rows} | {runs.reference}
+    if missing := sorted(set(runs.seasons["agent"]) - valued):
+        note += f" Not explained yet: {', '.join(map(settings.name, missing))}."
     columns = ("Agent", "Setting", *causes, "chance", "= gap")
     return report_sheet("account", columns, table, note, labels=2, advice=advice, grouped=True)

@@ -34,7 +34,7 @@ _COLUMNS = [
     *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
     *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
     *(column for column in ACCOUNT if column != "cause_unspent"),
-    *("participant", "knowledge", "cause_unspent", "priced", "counted", "restarts"),
+    *("participant", "knowledge", "cause_unspent", "priced", "counted", "restarts", "episode"),
 ]
 
 

@@ -17,6 +17,7 @@ _VALUE_NOTE = (
     "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
     "renews contracts as greedy does and never trades."
 )
+_SIDES = {"in": "only its own", "out": "only greedy's"}
 _PARTS_NOTE = (
     "On the pitch is what the change to the team gains. Money is the change in what the club can "
     "still buy, in points."
@@ -111,7 +112,9 @@ def decision_text(shown: Row) -> str:
 
 def _swaps_text(shown: Row) -> str:
     return "\n".join(
-        "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}".format(side, **player)
+        "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}".format(
+            _SIDES[side], **player
+        )
         for side, players in shown["swaps"].items()
         for player in players
     )

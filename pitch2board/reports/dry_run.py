@@ -82,4 +82,4 @@ def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
         yield "--price IN,OUT gives a model's price."
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
         agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
-        yield f"For {agents}, each episode in play may overshoot --max-cost by {overshoot}."
+        yield f"For {agents}, each episode in play may overshoot any --max-cost by {overshoot}."

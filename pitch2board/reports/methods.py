@@ -8,7 +8,8 @@ from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.printable import counted, single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.episodes import Journal, read_journal
+from pitch2board.journal.exchanges import Requests
 from pitch2board.journal.lines import Charge, Header
 from pitch2board.journal.manifest import AgentCard, salt_hash
 from pitch2board.journal.values import read_values
@@ -16,13 +17,20 @@ from pitch2board.reports.early_stops import stop_notes
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 
 _WORLDS = {salt_hash(BENCHMARK_SALT): "public benchmark", salt_hash(PRACTICE_SALT): "practice"}
+_MOST_VALUES = 4  # of one parameter that are listed
+_Sent = dict[str | None, list[dict[str, Any]]]
+"""The distinct arguments of a user's scaffold's calls, by declared model. None is the main one."""
 
 
 def methods(runs: Runs) -> str:
     manifest, seasons = runs.manifest, runs.seasons
     versions, days, futures, finished = set(), set(), set(), 0
+    sent: dict[str, _Sent] = defaultdict(lambda: defaultdict(list))
     for episode, path in runs.journals.items():
         journal = read_journal(path)
+        for model, options in _options_in(journal):
+            if options not in (own := sent[runs.name_of(episode)][model]):
+                own.append(options)
         finished += journal.finished and episode not in runs.damage
         for line in journal.lines:
             if isinstance(line, Header):
@@ -39,6 +47,7 @@ def methods(runs: Runs) -> str:
     cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
     served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))
     repeats = len({episode.repeat for episode in manifest.episodes})
+    agents = (_agent(card, served.get(card.label, ""), sent[card.label]) for card in cards)
     sentences = [
         f"We used pitch2board {_listed(versions)} in its {manifest.edition} edition (rules "
         f"{manifest.rules_fingerprint}, calibration {manifest.calibration_fingerprint}), on "
@@ -47,7 +56,7 @@ def methods(runs: Runs) -> str:
         f"{ranges_text(spec.seed for spec in specs)}"
         + (f" and up to {repeats} plays of each world" if repeats > 1 else "")
         + f"; {'; '.join(f'{name}: {text}' for name, text in levels.items() if text)}.",
-        f"The agents were {'; '.join(_agent(card, served.get(card.label, '')) for card in cards)}.",
+        f"The agents were {'; '.join(agents)}.",
         f"{finished:,} of {len(runs.journals):,} episodes were finished, "
         + (f"from {min(days)} to {max(days)}." if len(days) > 1 else f"on {min(days)}."),
         f"Z is the gap to the scripted policy {REFERENCE_POLICY} on the same worlds, in standard "
@@ -93,19 +102,33 @@ def _design(runs: Runs) -> Iterator[str]:
     yield from stop_notes(runs, lambda label, key: f"As {key['tier'].capitalize()}, {label}")
 
 
-def _agent(card: AgentCard, served: str) -> str:
+def _options_in(journal: Journal) -> Iterator[tuple[str | None, dict[str, Any]]]:
+    """Yield the model and the plain arguments, such as `temperature`, of a scaffold's own calls."""
+    calls = [line for line in journal.lines if line.type == "call" and line.exchange]
+    requests = Requests(calls)
+    for number, call in enumerate(calls):
+        options = requests[number].options.items()
+        yield call.model, {name: x for name, x in options if not isinstance(x, dict | list)}
+
+
+def _agent(card: AgentCard, served: str, sent: _Sent) -> str:
     identity = card.identity
     facts = [f"served as {served}"] if served else []
     if cli_version := identity.get("cli_version"):
         facts.append(f"CLI {cli_version}")
-    facts += _params(identity)
-    for own in identity.get("models", {}).values():
-        facts.append(" ".join(["also calling", own["model"], *(f"with {x}" for x in _params(own))]))
+    facts += _params(identity, sent[None])
+    for name, own in identity.get("models", {}).items():
+        params = (f"with {x}" for x in _params(own, sent[name]))
+        facts.append(" ".join(["also calling", own["model"], *params]))
     return f"{card.label} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
 
 
-def _params(identity: dict[str, Any]) -> list[str]:
-    return [f"{name}={value}" for name, value in identity.get("params", {}).items()]
+def _params(identity: dict[str, Any], sent: list[dict[str, Any]]) -> Iterator[str]:
+    """Yield each parameter with the values that were used. A scaffold's own replace the table's."""
+    used = [identity.get("params", {}) | options for options in sent or [{}]]
+    for name in dict.fromkeys(name for each in used for name in each):
+        values = sorted({str(each.get(name, "unset")) for each in used})
+        yield f"{name}={' or '.join(values) if len(values) <= _MOST_VALUES else 'various'}"
 
 
 def _listed(values: Iterable[str | int | None]) -> str:

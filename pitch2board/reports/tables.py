@@ -65,6 +65,8 @@ def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str,
         notes.append("Agents who played different worlds are not ranked together.")
     if any(row["finished"] and row["points"].low is None for row in rows):
         notes.append("Too few worlds for an interval: each scenario needs 2 seeds.")
+    elif any(row["scored"] and row["seeds"] == 2 for row in rows):
+        notes.append("Intervals from 2 seeds are wide and unsteady; a third seed helps much.")
     if any(not row["complete"] for row in rows):
         advice.append("To play the rest, resume the run.")
     if runs.manifest.arena:
@@ -301,7 +303,7 @@ def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
     )
     note = (
         "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
-        "5% test finds it four times in five. An SD from few seeds is itself rough, so the figures "
-        "use its 80% upper limit."
+        "5% test finds it four times in five. An SD from few seeds is itself rough, so Detects and "
+        "Seeds use its 80% upper limit, which is higher than the SD shown."
     )
     return Sheet("Power", columns, table, note, labels=3)

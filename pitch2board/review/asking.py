@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pitch2board.analysis.runs import Row
+from pitch2board.analysis.runs import CAUSES, Row
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.futures.values import Family
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import resolved
@@ -37,15 +37,21 @@ _NOT_IN_AN_ARENA = "another answer cannot be valued"
 
 
 def worst_addresses(
-    stored: StoredRun, agent: str | None, count: int, deals: bool | None, jobs: int | None
+    stored: StoredRun,
+    agent: str | None,
+    count: int,
+    deals: bool | None,
+    jobs: int | None,
+    cause: str | None = None,
 ) -> list[str]:
     """Return the addresses of an agent's `count` lowest-valued decisions, worst first.
 
     Runs `explain` first if values are missing. `deals` says whether to include signings, sales and
     investments; by default they are included if the values are priced. `agent` may be None if the
-    run has just one agent besides the reference.
+    run has just one agent besides the reference. With `cause`, only that part of a value counts.
     """
     stored.refuse_arena(_NOT_IN_AN_ARENA)
+    column = "value" if cause is None else CAUSES[Cause.parse(cause)]
     others = [label for label in stored.manifest.agents if label != REFERENCE_POLICY]
     if agent is None and len(others) != 1:
         raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
@@ -55,7 +61,9 @@ def worst_addresses(
     rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
     if rows.empty:
         raise InputError(f"{label} has no finished episode")
-    return list(rows.sort_values(["value", "address"])["address"][:count])
+    if cause is not None and (rows := rows[rows[column] < 0]).empty:
+        raise InputError(f"no decision of {label} that may be picked lost points on {cause}")
+    return list(rows.sort_values([column, "address"])["address"][:count])
 
 
 @dataclass(frozen=True)

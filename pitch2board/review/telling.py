@@ -92,7 +92,8 @@ def _team(
     if named := sorted(better, key=lambda player: -player.ovr)[:_MOST_NAMED]:
         yield f"left out {_named(named)}"
     elif left_out and not tired:
-        yield f"started {_NUMBERS[len(left_out)]} whom {REFERENCE_POLICY} would not"
+        players = f"{_NUMBERS[len(left_out)]} player{'s' if len(left_out) > 1 else ''}"
+        yield f"started {players} whom {REFERENCE_POLICY} would not"
 
 
 def _changes(before: LiveMatch, after: LiveMatch) -> Iterator[str]:

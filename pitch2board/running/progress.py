@@ -46,8 +46,9 @@ class Display:
         if self._ledger.spent_usd:
             self.say(f"The known cost is ${self._ledger.spent_usd:,.2f} in all.")
 
-    def say(self, text: str) -> None:
-        self._console.print(printable(text), soft_wrap=True)
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            self._console.print(printable(line), soft_wrap=True)
 
     def advance(self, episodes: int) -> None:
         self._ended += 1

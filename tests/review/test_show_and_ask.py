@@ -107,6 +107,16 @@ def test_the_worst_are_valued_afresh_so_the_same_agent_gains_nothing():
     assert (alone["originals"], alone["answers"]) == (found["originals"], [])
 
 
+def test_the_worst_can_be_picked_by_cause_and_explain_shows_only_its_agent():
+    evaluate(policy="random,passive", out="run", **ONE_WORLD)
+    decisions = explain("run", futures=2).decisions.query("agent == 'random'")
+    found = asked("--worst", 3, "--agent", "random", "--cause", "tactics")["originals"]
+    picked = {row["address"] for row in found}
+    assert picked == set(decisions.nsmallest(3, "cause_tactics")["address"])
+    assert picked != set(decisions.nsmallest(3, "value")["address"])
+    assert "passive" not in p2b("explain", "run", "--agent", "random").stdout
+
+
 @pytest.mark.parametrize("edition", ["classic", "fog"])
 def test_show_names_who_played_in_place_of_the_references_choice(edition):
     evaluate(policy="passive", edition=edition, out="run", **ONE_WORLD)
@@ -117,5 +127,7 @@ def test_show_names_who_played_in_place_of_the_references_choice(edition):
     swaps = {side: {p["id"] for p in players} for side, players in shown["swaps"].items()}
     assert swaps == {"in": left - picked, "out": picked - left}
     out = shown["swaps"]["out"][0]
-    assert f"out: {out['id']} {out['name']}, " in p2b("show", "run", worst["address"]).stdout
+    assert (
+        f"only greedy's: {out['id']} {out['name']}, " in p2b("show", "run", worst["address"]).stdout
+    )
     assert f"{worst['address']} lineups " in " ".join(p2b("report", "run", "--full").stdout.split())

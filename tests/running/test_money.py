@@ -122,7 +122,7 @@ def test_the_dry_run_needs_no_key_or_cli_and_states_the_overshoot():
     rows = {line.split()[0]: line for line in done.stdout.splitlines() if "openai/" in line[:18]}
     assert " to $" in rows["stateless:openai/gpt-5.5"]
     assert rows["codex:openai/unlisted"].split()[4:] == "unknown 76 s to 13 min".split()
-    assert "overshoot --max-cost by the calls of a fifth" in " ".join(done.stdout.split())
+    assert "overshoot any --max-cost by the calls of a fifth" in " ".join(done.stdout.split())
 
 
 def test_jobs_bounds_the_calls_in_flight_over_all_models(provider, settings):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, UnfinishedError, analysis, estimate, evaluate, verify
-from pitch2board.reports import report
+from pitch2board import InputError, UnfinishedError, analysis, estimate, evaluate, explain, verify
+from pitch2board.reports import methods_paragraph, report
 from tests.fake_provider import (
     Raw,
     completion,
@@ -390,3 +390,26 @@ def test_a_class_that_ignores_the_observations_format_is_not_labelled_with_it(pr
         evaluate(**settings(provider, Plain, observation="json"))
     evaluate(**settings(provider, "tools", observation="json", out="other"))
     assert json.loads(prompt_of(provider.requests[-1]))["step"] == 37
+
+
+class Warm:
+    def start(self, context):
+        self.llm = context.llm
+
+    def act(self, observation):
+        own = {"temperature": 0.7} if observation.step else {"top_p": 0.5}
+        self.llm([{"role": "user", "content": "Hello"}], **own)
+        return {"action": "Continue"}
+
+
+def test_a_run_keeps_its_prices_and_says_what_was_sent_and_what_is_replaced(provider, capfd):
+    provider.script = lambda request: '{"action": "Continue"}'
+    table = {"model": "openai/m", "api_base": provider.url, "params": {"temperature": 0.3}}
+    own = ONE_WORLD | {"models": {"m": table}, "out": "run"}
+    evaluate(price="1,2", max_cost=5, compare="m,greedy", **own)
+    explain("run", futures=1, quiet=True)
+    runs = evaluate(scaffold=Warm, compare="Warm,stateless", **own | {"quiet": False})
+    assert "To keep those too, add --compare stateless:m,greedy." in capfd.readouterr().err
+    assert runs.agents["Warm:m"].price == runs.agents["stateless:m"].price is not None
+    assert "temperature=0.3 or 0.7, top_p=0.5 or unset," in methods_paragraph(runs)
+    assert "Not explained yet: Warm:m." in " ".join(report(runs).split())

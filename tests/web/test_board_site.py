@@ -49,6 +49,8 @@ def test_attempts_are_pooled_and_ranked_and_their_runs_verify(built):
     assert sorted(bool(each["salt"]) for each in data["attempts"]) == [False, True, True]
     for archive in (own["runs"][1], *data["self_reported"][0]["runs"]):
         assert p2b("verify", out / archive).returncode == 0
+    assert "is an archive; unzip it" in p2b("report", out / archive).stderr
+    assert f"Install pitch2board {data['version']}," in (out / "about.html").read_text()
 
 
 def test_the_site_leads_from_a_rank_to_a_decision(built, page):
