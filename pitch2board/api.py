@@ -116,6 +116,7 @@ def estimate(
             )
     plan = _plan(track, arena, **settings)
     refuse_strays(plan)
+    Display().say(*notices_of(plan, settings))
     return forecasts(plan, jobs)
 
 

@@ -1,6 +1,6 @@
 """What happened between an arena's agents: their matches, and the players they competed for."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -138,8 +138,11 @@ def contests(runs: Runs) -> list[Row]:
 
     `signed` are those whom the agent got. It was `outbid` for others in the turn of their signing,
     or was `too_late` for them: it had scouted them or bid before, but did not bid then.
+    `players` has the names under each of the three.
     """
-    counts: dict[tuple[object, ...], Counter[str]] = defaultdict(Counter)
+    names: dict[tuple[object, ...], dict[str, list[str]]] = defaultdict(
+        lambda: {part: [] for part in ("signed", "outbid", "too_late")}
+    )
     for league, seats in _counted(runs):
         setting = tuple(league.fields[name] for name in SETTING)
         for contest in (contest for turn in league.turns for contest in turn.contests):
@@ -150,10 +153,11 @@ def contests(runs: Runs) -> list[Row]:
             }
             for part, own in parts.items():
                 for seat in seats.intersection(own):
-                    counts[league.agents[seat], *setting][part] += 1
+                    names[league.agents[seat], *setting][part].append(contest.player_name)
     rows = [
         dict(zip(("agent", *SETTING), key, strict=True))
-        | {part: own[part] for part in ("signed", "outbid", "too_late")}
-        for key, own in counts.items()
+        | {part: len(players) for part, players in own.items()}
+        | {"players": own}
+        for key, own in names.items()
     ]
     return sorted(rows, key=lambda row: (setting_of(row), row["agent"]))

@@ -64,9 +64,9 @@ class Reader:
         manifest = manifests[0]
         for folder, own in zip(self._folders, manifests, strict=True):
             if clash := manifest.clash_with(own):
-                raise InputError(
-                    f"{folder.path} cannot be reported with the runs before it: {clash}"
-                )
+                before = self._folders[: self._folders.index(folder)]
+                earlier = " and ".join(str(each.path) for each in before)
+                raise InputError(f"{earlier} cannot be reported with {folder.path}: {clash}")
             manifest = manifest.joined_with(own)
         journals: dict[PlannedEpisode, Path] = {}
         found: dict[PlannedEpisode, _Reading] = {}

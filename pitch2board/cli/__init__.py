@@ -10,6 +10,7 @@ import typer
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.garbage import collect_seldom
 from pitch2board.cli.output import BAD_INPUT, UNFINISHED, complain, emit
+from pitch2board.cli.repeats import RepeatsMentioned
 
 app = typer.Typer(
     help="A deterministic football-management benchmark for long-horizon agents.",
@@ -35,7 +36,7 @@ def _before_any_command(
 # In the order of `--help`. Each is the function of that name in the module of that name.
 _COMMANDS = "evaluate arena report view explain show ask export verify power serve play".split()
 for name in (*_COMMANDS, "simulate", "calibrate", "compile"):
-    app.command()(getattr(import_module(f"{__name__}.{name}"), name))
+    app.command(cls=RepeatsMentioned)(getattr(import_module(f"{__name__}.{name}"), name))
 app.add_typer(import_module(f"{__name__}.board").app, name="board")
 
 

@@ -8,6 +8,7 @@ import typer
 from pitch2board.cli import options
 from pitch2board.cli.options import flag
 from pitch2board.cli.output import emit
+from pitch2board.cli.repeats import RepeatsMentioned
 
 app = typer.Typer(help="Host a leaderboard that others can enter and check.", no_args_is_help=True)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The board's folder.")]
@@ -15,7 +16,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The entrant, as the s
 Jobs = Annotated[int | None, flag(metavar="N", help="Processes [one a core].")]
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def new(
     folder: Folder,
     track: Annotated[str, typer.Argument(help="A track's name or file.")] = "model",
@@ -42,7 +43,7 @@ def new(
     emit(f"Made the board {folder}. An attempt has {size} in fresh worlds, and {hours:g} hours.\n")
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def invite(
     folder: Folder,
     name: Name,
@@ -56,7 +57,7 @@ def invite(
     emit(f"Give the entrant this token, for P2B_TOKEN. It is not shown again.\n{token}\n")
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def revoke(folder: Folder, name: Name) -> None:
     """Revoke an entrant's tokens. Their attempts stay listed."""
     from pitch2board.basics.printable import counted
@@ -66,7 +67,7 @@ def revoke(folder: Folder, name: Name) -> None:
     emit(f"Revoked {counted(invitations.revoke(Board.open(folder), name), 'token')}.\n")
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def serve(
     folder: Folder,
     port: options.Port = 0,
@@ -95,7 +96,7 @@ def serve(
             serve_app(server, listener)
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def add(
     folder: Folder,
     run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
@@ -109,7 +110,7 @@ def add(
     emit(f"Added {', '.join(reported.add(Board.open(folder), run, by, jobs))}.\n")
 
 
-@app.command()
+@app.command(cls=RepeatsMentioned)
 def build(
     folder: Folder,
     out: Annotated[Path | None, flag(metavar="SITE", help="Where to write it [DIR/site].")] = None,

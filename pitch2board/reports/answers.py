@@ -31,9 +31,9 @@ def note_on_words(runs: Runs) -> str:
     reference = "is the reference script"
     if arena := runs.manifest.arena:
         reference = (
-            "is the same club when the script greedy has every seat. Each agent had each of the "
-            f"{counted(arena.seats, 'seat')} in every world. Scores depend on the other agents, so "
-            "compare them only within this arena"
+            "is the same club when the script greedy has every seat. A league has "
+            f"{counted(arena.seats, 'seat')}, which the agents took in turn. Scores depend on the "
+            "other agents, so compare them only within this arena"
         )
     return (
         f"Points are league points a season with match luck removed. {runs.reference} {reference}. "

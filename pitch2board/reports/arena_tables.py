@@ -2,7 +2,7 @@
 
 from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.runs import SETTING, Row, Runs
-from pitch2board.analysis.wording import Settings, interval, number
+from pitch2board.analysis.wording import Settings, interval
 from pitch2board.reports.sheet import Sheet, report_sheet
 
 
@@ -27,15 +27,16 @@ def _head_to_head(runs: Runs, scores: list[Row], settings: Settings) -> Sheet:
             *(settings.of(row), settings.name(row["agent"]), settings.name(row["opponent"])),
             f"{row['won']}-{row['drawn']}-{row['lost']}",
             interval(row["expected_points"], "z.2f"),
-            number(
-                pairs[other, own]["expected_points"].mean if (other, own) in pairs else None, ".2f"
-            ),
+            interval(pairs[other, own]["expected_points"], "z.2f") if (other, own) in pairs else "",
         )
         for (own, other), row in sorted(pairs.items())
         if own < other
     ]
     columns = ("Setting", "A", "B", "A won-drew-lost", "A's points", "B's points")
-    note = "Only the matches between A's and B's seats. Points are luck-free, for one match."
+    note = (
+        "Only the matches between A's and B's seats. Won, drew and lost are as played. Points are "
+        "luck-free, for one match, with a 95% CI; they are not tested."
+    )
     return report_sheet("head-to-head", columns, table, note, labels=3)
 
 
@@ -49,7 +50,8 @@ def _contested(runs: Runs, settings: Settings) -> Sheet:
     ]
     note = (
         "Players whom one seat signed and another wanted, in all the leagues. Outbid: its bid at "
-        "the same decision lost. Too late: it had scouted him or bid before."
+        "the same decision lost. Too late: it had scouted him or bid before. The JSON report "
+        "and the viewer name the players."
     )
     columns = ("Setting", "Agent", "Signed", "Outbid", "Too late")
     return report_sheet("contested-players", columns, table, note, labels=2)

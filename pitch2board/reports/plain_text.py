@@ -16,6 +16,7 @@ from pitch2board.reports.sheet import Sheet
 WIDTH = 100
 _GAP = 2  # between columns
 _FOLDED_LABEL = 16  # the narrowest that a column of names may be folded to
+_LONGEST_WHOLE = 30  # a name of up to so many characters is never broken across lines
 
 
 def wrapped(text: str, indent: str = "") -> str:
@@ -39,11 +40,12 @@ def as_table(sheets: Iterable[Sheet]) -> str:
 
 def _lines(sheet: Sheet) -> list[str]:
     """Return a table's lines. One whose figures would leave no room for its labels is split."""
-    columns = zip(sheet.columns, *sheet.rows, strict=True)
+    columns = list(zip(sheet.columns, *sheet.rows, strict=True))
+    words = (" ".join(column).split() or [""] for column in columns[: sheet.labels])
+    whole = [min(max(map(len, own)), _LONGEST_WHOLE) for own in words]
     widths = [max(map(len, column)) + _GAP for column in columns]
-    needed = sum(min(x, _FOLDED_LABEL) for x in widths[: sheet.labels]) + sum(
-        widths[sheet.labels :]
-    )
+    labels = (max(min(widths[n], _FOLDED_LABEL), x + _GAP) for n, x in enumerate(whole))
+    needed = sum(labels) + sum(widths[sheet.labels :])
     if needed > WIDTH + _GAP and (figures := len(widths) - sheet.labels) > 1:
         middle = sheet.labels + (figures + 1) // 2
         first, second = (
@@ -58,7 +60,9 @@ def _lines(sheet: Sheet) -> list[str]:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(sheet.columns):
         if index < sheet.labels:
-            table.add_column(Text(name), overflow="fold")
+            table.add_column(
+                Text(name), overflow="fold", min_width=whole[index] if needed <= WIDTH else 1
+            )
         else:
             table.add_column(Text(name), justify="right", no_wrap=True)
     previous: list[str] = []

@@ -11,7 +11,7 @@ from pitch2board.basics.printable import single_line
 # users' scripts and papers rely on it for `--table`, the LaTeX label and the HTML anchor.
 TITLES = {
     "account": "Where the points went",
-    "against-the-baseline": "Against the baseline",
+    "against-the-baseline": "Agent against agent",
     "beside-the-score": "Beside the score",
     "composition-gap": "Composition gap",
     "contested-players": "Contested players",

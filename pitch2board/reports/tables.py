@@ -107,9 +107,9 @@ def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     note = (
-        "Skipped: chose Continue, in finished episodes. Rejected: not allowed. Unreadable: no "
-        "action in two tries. Bad tries: all the tries, first or second, that held no action. "
-        "Neglected: matchdays left with a tired or absent player in the plan."
+        "Skipped: chose Continue, in finished episodes, with its 95% interval. Rejected: not "
+        "allowed. Unreadable: no action in two tries. Bad tries: all the tries, first or second, "
+        "that held no action. Neglected: matchdays left with a tired or absent player in the plan."
     )
     columns = (
         *("Setting", "Agent", "Decisions", "Skipped", "Rejected"),

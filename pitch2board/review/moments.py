@@ -21,7 +21,7 @@ from pitch2board.journal.values import Value, read_values
 from pitch2board.policies.builtin import script_named
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
-from pitch2board.review.telling import told
+from pitch2board.review.telling import told, was_spoilt
 from pitch2board.scaffolds.definition import Scaffold, stored_scaffold
 from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.tables import render
@@ -50,6 +50,13 @@ class Moment:
     @property
     def action(self) -> Action | None:
         return action_of(self.decision, self.scorer.episode.edition.action)
+
+    @cached_property
+    def _carried_out(self) -> Action | None:
+        """The action, or `Continue` if another seat of an arena spoilt its deal."""
+        episode, is_seat = self.scorer.episode, self.planned.spec.seats
+        spoilt = is_seat and was_spoilt(episode, self.action, self.decision.result)
+        return CONTINUE if spoilt else self.action
 
     @cached_property
     def scaffold(self) -> Scaffold | None:
@@ -98,7 +105,7 @@ class Moment:
         episode = self.scorer.episode
         if not reference.as_dict().get("params", {}).get("player_ids"):
             return {}
-        own, theirs = (set(episode.eleven_after(each)) for each in (self.action, reference))
+        own, theirs = (set(episode.eleven_after(each)) for each in (self._carried_out, reference))
         squad = episode.observe().squad
         fields = {"id", "name", "position", "ovr", "condition"}
         return {
@@ -112,7 +119,7 @@ class Moment:
         if episode.observe().live_match:
             return None
         others = (episode.edition.action.of(row["action"]) for row in alternatives.values())
-        return [episode.eleven_after(action) for action in (self.action, *others)]
+        return [episode.eleven_after(action) for action in (self._carried_out, *others)]
 
     def described(self) -> dict[str, Any]:
         """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
@@ -133,7 +140,7 @@ class Moment:
             **self.planned.spec.model_dump(mode="json"),
             "repeat": self.planned.repeat,
             **self.decision.model_dump(mode="json", include=stored),
-            "told": told(episode, self.action),
+            "told": told(episode, self._carried_out),
             **own,
             **({"priced": self.priced} if self.valuer else {"edge": self.decision.edge}),
             "alternatives": alternatives,

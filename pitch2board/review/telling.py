@@ -9,7 +9,7 @@ from pitch2board.futures.rollout import caretaker
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.core.seat import Effect, Verdict
 from pitch2board.game.episode import Episode
-from pitch2board.game.messages import FOR_PEOPLE
+from pitch2board.game.messages import FOR_AGENTS, FOR_PEOPLE, verdict_text
 from pitch2board.game.names import player_id
 from pitch2board.game.observation import LiveMatch, MatchPlayer, Observation, SquadPlayer
 from pitch2board.game.simulation import Simulation
@@ -50,6 +50,17 @@ def told(episode: Episode, action: Action | None) -> str | None:
     if before.decision is DecisionKind.MATCHDAY and before.opponent:
         text += f", {'at home to' if before.opponent.home else 'away to'} {before.opponent.team}"
     return f"{text[0].upper()}{text[1:]}."
+
+
+def was_spoilt(episode: Episode, action: Action | None, result: str) -> bool:
+    """Return whether `action` would make a deal here, but its stored `result` is not that deal.
+
+    That happens in an arena, when another seat's action of the same turn came first.
+    """
+    verdict = episode.simulation.having_taken(to_command(action or CONTINUE)).verdict
+    if action is None or verdict.effect not in (Effect.SIGNED, Effect.SOLD):
+        return False
+    return verdict_text(verdict, action.action, episode.rules, [], FOR_AGENTS) != result
 
 
 def _named(players: Sequence[SquadPlayer | MatchPlayer]) -> str:

@@ -12,9 +12,11 @@ import pandas as pd
 import pytest
 
 from pitch2board import InputError, UnfinishedError, arena, estimate, evaluate, verify
-from pitch2board.analysis import contrasts, head_to_head, load, summary
+from pitch2board.analysis import contests, contrasts, head_to_head, load, summary
 from pitch2board.policies.builtin import Random
 from pitch2board.reports import report
+from pitch2board.review.moments import moment_at
+from pitch2board.review.stored import StoredRun
 from pitch2board.training import practice_decisions
 from tests.arena.agents import Dawdler, Fickle, Fragile
 from tests.board.hosting import new_board
@@ -141,6 +143,19 @@ def test_arena_and_solo_runs_are_never_mixed(run):
 def test_an_arena_verifies_from_its_archive(run):
     found = verify(shutil.make_archive("arena", "zip", run))
     assert (found.difference, found.episodes, found.unfinished) == (None, 2 * 4 * 4, 0)
+
+
+def test_a_beaten_bid_is_not_told_as_a_signing(capfd):
+    grid = ONE_WORLD | {"tier": "manager", "quiet": False}
+    runs = arena(policy="expert,expert", seats=6, out="run", **grid)
+    assert "expert is named more than once" in capfd.readouterr().err
+    rows, stored = runs.decisions.query("agent == 'expert'"), StoredRun.open("run")
+    beaten, signed = rows[rows["result"].str.contains("was beaten")], rows[rows["signed"]]
+    for own, is_told in ((beaten, False), (signed, True)):
+        told = moment_at(stored, own["address"].iloc[0]).described()["told"]
+        assert (told or "").startswith("Signed") == is_told
+    (counts,) = contests(runs)
+    assert len(counts["players"]["outbid"]) == counts["outbid"] == len(beaten)
 
 
 def test_a_resume_may_name_the_agents_in_any_order(run):

@@ -91,7 +91,9 @@ def public_names():
         for module in (pitch2board, analysis, plots, envs, training)
         for name in module.__all__
     }
-    for name, command in typer.main.get_command(app).commands.items():
+    commands = dict(typer.main.get_command(app).commands)
+    commands |= {f"board {name}": own for name, own in commands["board"].commands.items()}
+    for name, command in commands.items():
         found[f"p2b {name}"] = [option for each in command.params for option in each.opts]
     for table in (Track, ModelSettings, Program, type(envs.ClubEnv().options)):
         found[f"keys of {table.__name__}"] = parts(table)

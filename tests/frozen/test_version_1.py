@@ -14,6 +14,7 @@ from pitch2board import analysis, evaluate, verify
 from pitch2board.reports import Format, report
 from tests.fake_provider import plays
 from tests.frozen import facts, wording
+from tests.frozen.comparing import lost_names
 
 pytestmark = pytest.mark.slow
 
@@ -38,9 +39,7 @@ def test_what_version_1_pickled_loads_and_plays_on():
 
 
 def test_every_public_name_parameter_and_flag_is_still_there():
-    now = facts.public_names()
-    for name, parts in V1["public_names"].items():
-        assert [part for part in now[name] if part in parts] == parts, name
+    assert not lost_names(V1["public_names"], facts.public_names())
 
 
 def test_a_version_1_run_opens_whole_with_the_same_figures():

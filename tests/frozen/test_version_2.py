@@ -13,6 +13,7 @@ import pytest
 from pitch2board import analysis, verify
 from pitch2board.reports.sheet import TITLES
 from tests.frozen import facts, release_2
+from tests.frozen.comparing import lost_names, only_keys_of
 from tests.helpers import started
 
 pytestmark = pytest.mark.slow
@@ -26,19 +27,8 @@ def run(in_own_folder):
     return shutil.copytree(release_2.RUN, Path("run"))
 
 
-def only_keys_of(then, now):
-    """`now` without the keys that later versions have added."""
-    if isinstance(then, dict):
-        return {key: only_keys_of(value, now[key]) for key, value in then.items()}
-    if isinstance(then, list):
-        return [only_keys_of(*pair) for pair in zip(then, now, strict=True)]
-    return now
-
-
 def test_every_public_name_parameter_and_flag_is_still_there():
-    now = facts.public_names()
-    for name, parts in json.loads((HERE / "v2-names.json").read_text()).items():
-        assert [part for part in now[name] if part in parts] == parts, name
+    assert not lost_names(json.loads((HERE / "v2-names.json").read_text()), facts.public_names())
 
 
 def test_a_version_2_run_opens_whole_with_the_same_figures(run):

@@ -7,7 +7,7 @@ from pitch2board.basics.files import bundled
 from pitch2board.game.editions import CLASSIC
 from pitch2board.planning.entrants import entrants_of
 from pitch2board.planning.tracks import load_track
-from tests.helpers import ONE_WORLD
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, p2b
 
 TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 
@@ -134,3 +134,11 @@ def test_other_files_are_refused_as_clearly(files, settings, message):
 def test_a_setting_of_models_is_not_dropped_in_silence(capfd):
     evaluate(policy="passive", scaffold="memory", price="1,2", **ONE_WORLD | {"quiet": False})
     assert "No model plays, so these have no effect: --scaffold, --price." in capfd.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_flag_of_one_value_says_that_it_keeps_the_last():
+    flags = ("--model", "openai/a", "--model", "openai/b", "--price", "1,4", "--price=20,80")
+    done = p2b("evaluate", *flags, *ONE_WORLD_FLAGS, "--dry-run", "--dry-run")
+    assert (done.returncode, done.stderr.count("takes one value")) == (0, 1)
+    assert "--price takes one value, so only the last is used." in done.stderr

@@ -1,0 +1,73 @@
+"""A failure here is a break of a release. See docs/versions.md before changing what is pinned."""
+
+import csv
+import json
+import lzma
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pitch2board import verify
+from pitch2board.board.folder import Board
+from tests.board.hosting import ByHand, served
+from tests.fake_provider import plays
+from tests.frozen import release_3
+from tests.frozen.comparing import lost_names, only_keys_of
+
+pytestmark = pytest.mark.slow
+
+V3 = json.loads((release_3.HERE / "v3.json").read_text())
+RUNS = pytest.mark.parametrize(
+    ("stored", "play"),
+    [(release_3.RUN, release_3.play_run), (release_3.ARENA, release_3.play_arena)],
+    ids=["solo", "arena"],
+)
+
+
+def test_every_public_name_flag_and_key_is_still_there():
+    then = json.loads((release_3.HERE / "v3-names.json").read_text())
+    assert not lost_names(then, release_3.names())
+
+
+@pytest.mark.parametrize("part", release_3.PINNED)
+def test_play_prompts_and_rewards_are_those_of_version_3(part):
+    assert part() == V3[part.__name__]
+
+
+def test_the_arenas_tensors_are_those_of_version_3_and_its_pickle_plays_on():
+    pytest.importorskip("pettingzoo")
+    assert release_3.arena_environments() == V3["arena_environments"]
+    env = pickle.loads(lzma.decompress(release_3.PICKLES.read_bytes()))
+    assert release_3.stepped(env, 120) == V3["played_on"]
+
+
+@RUNS
+def test_a_version_3_run_opens_whole_verifies_and_resumes(stored, play, provider):
+    run = shutil.copytree(stored, Path("run"))
+    then, now = dict(V3[stored.name]["figures"]), release_3.figures(run)
+    for figures in (then, now):
+        figures["csv"] = list(csv.DictReader(figures["csv"]))
+    assert only_keys_of(then, now) == then
+    found = verify(run)
+    assert (found.difference, found.unfinished > 0) == (None, True)
+    provider.script = plays
+    resumed = release_3.digests(play(run, provider.url, seeds="1-2", max_cost=100))
+    assert [resumed, len(provider.requests)] == V3[stored.name]["resumed"]
+
+
+def test_a_version_3_board_builds_the_same_figures():
+    then = V3["board"]["site"]
+    assert only_keys_of(then, release_3.site_data(release_3.BOARD)) == then
+
+
+def test_an_attempt_at_a_version_3_board_plays_on():
+    board = Board.open(shutil.copytree(release_3.BOARD, Path("board").absolute()))
+    with served(board) as url:
+        entrant = ByHand(board, url)
+        entrant.http.headers["authorization"] = f"Bearer {V3['board']['token']}"
+        assert entrant.apply().json()["id"] == V3["board"]["attempt"]
+        assert len(entrant.position().json()["decisions"]) == release_3.MOVES_MADE
+        entrant.finish()
+        assert entrant.apply().json()["salt"]
