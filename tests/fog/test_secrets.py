@@ -28,7 +28,7 @@ def with_other_secrets(game):
     world = world_of(twin)
     world.players["unseen"] *= -1
     world.rules.tactics["matchup"] = world.rules.tactics["matchup"].T.copy()
-    world["swing"] *= -1
+    world["offices"]["swing"] *= -1
     return twin
 
 
