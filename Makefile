@@ -16,19 +16,19 @@ test: compiled-for-tests
 test-quick: compiled-for-tests
 	$(PYTEST) -m 'not slow'
 
-test-unpatched: .venv/.installed-dev
+test-unpatched: .venv/.installed-test
 	P2B_UNPATCHED=1 $(PYTEST) tests/frozen
 
 # Compiles once, on every core, so that no test waits for another. Tests check array bounds.
-compiled-for-tests: .venv/.installed-dev
-	$(BIN)/python -m compileall -q pitch2board
+compiled-for-tests: .venv/.installed-test
+	$(BIN)/python -m compileall -q pitch2board tests
 	NUMBA_BOUNDSCHECK=1 $(BIN)/p2b compile
 
-test-rl: .venv/.installed-dev
+test-rl: .venv/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'
 	$(BIN)/pytest tests/rl
 
-test-trl test-minari: test-%: .venv/.installed-dev
+test-trl test-minari: test-%: .venv/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	$(BIN)/pytest tests/frameworks/test_$*.py
 
@@ -46,10 +46,10 @@ test-bounds: .venv/.installed-uv
 	$(BIN)/uv pip install --quiet --python .venv/lowest pytest
 	.venv/lowest/bin/pytest tests/frozen
 
-test-clis: .venv/.installed-dev
+test-clis: .venv/.installed-test
 	tests/real_clis/run
 
-test-model: .venv/.installed-dev
+test-model: .venv/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[local-model]'
 	$(BIN)/python -m tests.real_model.weights
 	$(BIN)/pytest tests/real_model --capture=no -rs
@@ -72,6 +72,10 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.installed-test .venv/.installed
+
+.venv/.installed-test: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
 	touch $@ .venv/.installed
 
 .venv/.installed-uv: | $(BIN)/python

@@ -41,7 +41,16 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     commands = [command for command in commands if not {"serve", "view"} & set(command)]
     commands.insert(0, re.search(r"`p2b (evaluate \w+)`", lines[0])[1].split())
     commands.insert(1, re.search(r"p2b (explain .*)", (ROOT / "Makefile").read_text())[1].split())
-    smaller = ["--api-base", provider.url, "--seeds", "1", "--scenario", "title"]
+    smaller = [
+        "--api-base",
+        provider.url,
+        "--seeds",
+        "1",
+        "--scenario",
+        "title",
+        "--world",
+        "compact",
+    ]
     extras = {"--model": smaller, "arena": ["--scenario", "title"]}
     runs = [p2b(*own, *(x for word in own for x in extras.get(word, ()))) for own in commands]
     assert [done.returncode for done in runs] == [0] * 10, [done.stderr for done in runs]

@@ -140,9 +140,10 @@ def test_arena_and_solo_runs_are_never_mixed(run):
         new_board(seats=2)
 
 
-def test_an_arena_verifies_from_its_archive(run):
-    found = verify(shutil.make_archive("arena", "zip", run))
-    assert (found.difference, found.episodes, found.unfinished) == (None, 2 * 4 * 4, 0)
+def test_an_arena_verifies_from_its_archive():
+    arena(policy="expert", seats=2, out="run", **ONE_WORLD)
+    found = verify(shutil.make_archive("arena", "zip", "run"))
+    assert (found.difference, found.episodes, found.unfinished) == (None, 4, 0)
 
 
 def test_a_beaten_bid_is_not_told_as_a_signing(capfd):

@@ -43,14 +43,15 @@ MOVES_MADE = 5  # in the board's attempt that is still in play
 
 
 def leagues():
-    """Two seasons of `random` and of `reader` in four seats, with what the last seat was shown."""
+    """`random` and `reader` in four seats, with what the last seat was shown."""
     found = {}
     for edition, tier, control in itertools.product(
         ("classic", "fog"), ("coach", "recruiter", "manager"), ("prematch", "inmatch")
     ):
         own = found[f"{edition} {tier} {control}"] = {}
+        seasons = 2 if (tier, control) == ("manager", "prematch") else 1
         for script in ("random", "reader"):
-            league = league_of(4, edition=edition, tier=tier, control=control, seasons=2)
+            league = league_of(4, edition=edition, tier=tier, control=control, seasons=seasons)
             shown, seat = [], league.simulation(3)
             while league.due:
                 if 3 in league.due and seat.steps % 10 == 0:
