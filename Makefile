@@ -19,10 +19,10 @@ test-quick: compiled-for-tests
 test-unpatched: .venv/.installed-test
 	P2B_UNPATCHED=1 $(PYTEST) tests/frozen
 
-# Compiles once, on every core, so that no test waits for another. Tests check array bounds.
+# Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test
 	$(BIN)/python -m compileall -q pitch2board tests
-	NUMBA_BOUNDSCHECK=1 $(BIN)/p2b compile
+	$(BIN)/p2b compile
 
 test-rl: .venv/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'

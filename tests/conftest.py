@@ -7,8 +7,8 @@ import pytest
 
 from pitch2board.basics.garbage import collect_seldom
 
-# Before numba and litellm are imported: every test runs with array bounds checked, and none can
-# see this machine's keys, endpoints or proxies, or load them from a .env file.
+# Before litellm is imported: no test can see this machine's keys, endpoints or proxies,
+# or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
     r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B(?!_UNPATCHED))",
@@ -17,7 +17,6 @@ _PROVIDER_VARIABLE = re.compile(
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
     del os.environ[name]
 os.environ |= {
-    "NUMBA_BOUNDSCHECK": "1",
     "OPENBLAS_NUM_THREADS": "1",  # idle ones spin in each process that a test starts
     "LOKY_MAX_CPU_COUNT": "1",  # pytest's workers use every core; see the fixture every_core
     "PYTHONPATH": str(Path(__file__).resolve().parents[1]),
@@ -88,8 +87,9 @@ def no_back_off(monkeypatch):
 _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
-_LONGEST = "playing answers precision docs reports explain determinism model_workers".split()
-_LONGEST += ["depth", "memory", "stateless", "entering", "board_site", "classes", "runs"]
+_LONGEST = """classes reports playing inspect runs answers docs entering model_workers cache
+    version_3 run_folders depth memory board_site stateless viewer agent_clis explain precision
+    version_1 priced_runs guards crashes scores tracks simulate determinism""".split()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -97,4 +97,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in _LONGEST)
+    places = {f"test_{name}": place for place, name in enumerate(_LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))

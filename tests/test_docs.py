@@ -25,7 +25,9 @@ def test_python_snippets_run(page):
     if page.name == "run-format.md":
         evaluate(policy="passive", tier="coach", world="compact", seeds=1, out="runs/mine")
     # An MCP client clears its server's variables, and without these all would be compiled anew.
-    variables = f"NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR={shlex.quote(str(cache_root()))}"
+    kept = {name: value for name, value in os.environ.items() if name.startswith("NUMBA_")}
+    kept["NUMBA_CACHE_DIR"] = str(cache_root())
+    variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in kept.items())
     Path("p2b").write_text(f'#!/bin/sh\n{variables} exec {shlex.join(P2B)} "$@"')
     Path("p2b").chmod(0o755)
     path = f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}"

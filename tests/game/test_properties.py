@@ -1,4 +1,4 @@
-"""Arbitrary actions, legal or not, with bounds checks on."""
+"""Arbitrary actions, legal or not. With NUMBA_BOUNDSCHECK=1, as in CI, every index is checked."""
 
 import copy
 import random

@@ -44,9 +44,14 @@ def test_a_cap_a_signal_to_all_and_a_dead_worker_change_no_result(provider, ever
     reached, heard = threading.Event(), threading.Event()
 
     def held_at(step):
+        """Hold every episode's call, so that each worker has some in flight."""
+        held = []
+
         def script(request):
             if step_of(request) >= step:
-                reached.set()
+                held.append(request)
+                if len(held) >= EPISODES:
+                    reached.set()
                 heard.wait(120)
             return for_a_dollar(request)
 

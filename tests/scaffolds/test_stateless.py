@@ -27,7 +27,7 @@ def test_the_ladder_reports_exactly_the_share_that_was_skipped(provider):
     provider.script = skips_every_fourth
     model = ("--model", "openai/fake", "--api-base", provider.url)
     worlds = ("--scenario", "rebuild", "--seeds", "1-2", "--world", "compact")
-    done = p2b("evaluate", "ladder", *model, *worlds, "--seasons", 2)
+    done = p2b("evaluate", "ladder", *model, *worlds)
     assert done.returncode == 0, done.stderr
     assert AGENT in done.stdout
     report = json.loads(p2b("report", "runs/ladder", "--format", "json").stdout)
