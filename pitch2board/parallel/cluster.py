@@ -13,6 +13,9 @@ from pitch2board.basics.errors import InputError
 
 QUEUED_ON_A_CLUSTER = 1024  # tasks submitted at once, unless the user says otherwise
 _CONNECT_SECONDS = 20
+# On older Pythons, Dask's profiler can freeze a worker whose tasks start threads, as model calls
+# do: https://github.com/python/cpython/issues/106883
+_FIRST_PYTHON_SAFE_TO_PROFILE = (3, 11, 12)
 
 
 @contextmanager
@@ -44,7 +47,17 @@ def _call(folder: str, wanted_version: str, packed: bytes) -> Any:
     """Run a task on a worker. The user's `folder` goes on the path first, for their own modules."""
     if (found := version("pitch2board")) != wanted_version:
         raise InputError(f"the worker has pitch2board {found}, not {wanted_version}")
+    if sys.version_info < _FIRST_PYTHON_SAFE_TO_PROFILE:
+        _stop_profiling()
     if folder not in sys.path:
         sys.path.insert(0, folder)
     function, arguments = pickle.loads(packed)
     return function(*arguments)
+
+
+def _stop_profiling() -> None:
+    from distributed import get_worker
+
+    worker = get_worker()
+    if profiler := worker.periodic_callbacks.get("profile"):
+        worker.loop.add_callback(profiler.stop)

@@ -1,16 +1,19 @@
 import os
 import signal
 import socket
+import sys
 import threading
+import time
 from pathlib import Path
 
 import dask
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.journal.folder import RunFolder
+from pitch2board.parallel.cluster import connected
 from pitch2board.referee.supervisor import Ledger, StoppedError
 from pitch2board.running.on_cluster import ClusterSupervisor
 from tests.fake_provider import Raw, completion, plays
@@ -61,6 +64,15 @@ def test_a_cap_holds_across_workers(cluster, provider):
     with pytest.raises(UnfinishedError, match="raise --max-cost"):
         evaluate(scheduler=cluster.scheduler_address, max_cost=30, **ONE_WORLD | model)
     assert 30 <= len(provider.requests) < 30 + 4
+
+
+def test_the_profiler_is_stopped_only_where_it_can_freeze_a_worker(cluster):
+    def is_profiling():
+        time.sleep(0.1)  # the worker's event loop stops the profiler
+        return get_worker().periodic_callbacks["profile"].is_running()
+
+    with connected(cluster.scheduler_address) as workers:
+        assert workers.submit(is_profiling).result() == (sys.version_info >= (3, 11, 12))
 
 
 def test_workers_stop_when_their_command_is_gone():
