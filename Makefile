@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start hundreds of processes, and each would otherwise compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
 .PHONY: test-quick test-unpatched compiled-for-tests lint benchmark
@@ -8,7 +10,9 @@ demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
 	$(BIN)/p2b explain runs/quick --agent passive --futures 3
 
-PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist loadfile --no-loadscope-reorder
+# One worker more than cores, because tests also wait for servers and browsers.
+WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(8, os.cpu_count() + 1))')
+PYTEST = $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 test: compiled-for-tests
 	$(PYTEST)
@@ -21,7 +25,6 @@ test-unpatched: .venv/.installed-test
 
 # Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test
-	$(BIN)/python -m compileall -q pitch2board tests
 	$(BIN)/p2b compile
 
 test-rl: .venv/.installed-test
@@ -67,15 +70,15 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ .venv/.installed-test .venv/.installed
 
 .venv/.installed-test: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test]'
 	touch $@ .venv/.installed
 
 .venv/.installed-uv: | $(BIN)/python
