@@ -14,6 +14,7 @@ import pandas as pd
 from pitch2board.analysis.subsets import renamed, selected
 from pitch2board.basics.lists import pair_items
 from pitch2board.basics.vocabulary import (
+    MATCH_KINDS,
     Cause,
     DecisionKind,
     Outcome,
@@ -299,7 +300,7 @@ def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
     """Return the luck-free score of each match, by its date."""
     scores: dict[str, float] = {}
     for line in decisions:
-        if line.kind in (DecisionKind.MATCHDAY, DecisionKind.IN_MATCH):
+        if line.kind in MATCH_KINDS:
             scores[line.date] = scores.get(line.date, 0.0) + line.expected_score
     return scores
 

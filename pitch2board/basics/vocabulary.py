@@ -71,6 +71,9 @@ class DecisionKind(Choice):
     MARKET = "market"
 
 
+MATCH_KINDS = (DecisionKind.MATCHDAY, DecisionKind.IN_MATCH)
+
+
 class Outcome(Choice):
     ACTED = "acted"
     SKIPPED = "skipped"

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import Formation, PlayStyle
+from pitch2board.basics.vocabulary import MATCH_KINDS, Formation, PlayStyle
 from pitch2board.engine.football import ELEVEN
 from pitch2board.game.core.verbs import Verb, sets_plan
 from pitch2board.game.fog import SEARCHES
@@ -152,7 +152,7 @@ def _decision_page(
     draft = sent.draft if sent else Draft.of(seen)
     can_start = len(draft.players) <= ELEVEN and not seen.live_match
     last = referee.decisions[-1].kind if referee.decisions else None
-    just_played = last in ("matchday", "in_match") and not seen.live_match
+    just_played = last in MATCH_KINDS and not seen.live_match
     verdict = episode.simulation.verdict
     goes_without_saying = verdict.verb == Verb.CONTINUE or (just_played and sets_plan(verdict.verb))
     return page(

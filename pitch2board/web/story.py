@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import DIVISION_SIZE, is_relegated
+from pitch2board.basics.vocabulary import MATCH_KINDS, is_relegated
+from pitch2board.engine.football import ROUNDS
+from pitch2board.engine.results import points_for
 from pitch2board.game.editions import consequence_of
 from pitch2board.game.episode import Episode
 from pitch2board.game.messages import FOR_PEOPLE, effect_text
@@ -16,9 +18,6 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Value, read_values
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.stored import StoredRun, replayed
-
-_MATCH_KINDS = ("matchday", "in_match")
-_ROUNDS = 2 * (DIVISION_SIZE - 1)
 
 
 @dataclass
@@ -34,8 +33,7 @@ class Event:
 
     @property
     def points(self) -> int:
-        margin = self.result.goals_for - self.result.goals_against if self.result else -1
-        return 3 if margin > 0 else int(margin == 0)
+        return points_for(self.result.goals_for, self.result.goals_against) if self.result else 0
 
 
 @dataclass
@@ -75,8 +73,8 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
         _note(story, scorer, last)
         last = line, values.decisions[line.step] if values else None
         chapter = story.chapters[line.season - 1]
-        is_last = chapter.table and chapter.table[0].played == _ROUNDS - 1
-        if line.kind in _MATCH_KINDS and is_last and not planned.spec.seats:
+        is_last = chapter.table and chapter.table[0].played == ROUNDS - 1
+        if line.kind in MATCH_KINDS and is_last and not planned.spec.seats:
             chapter.table = _final_table(scorer.episode, line) or chapter.table
     _note(story, scorer, last)
     for end in (line for line in journal.lines if isinstance(line, Season)):
@@ -99,11 +97,11 @@ def _note(story: Story, scorer: Scorer, last: tuple[Decision, Value | None] | No
     deal = effect_text(verdict, FOR_PEOPLE) if change and change.lasts else None
     if deal or line.kind == "matchday":
         chapter.events.append(Event(line, value, deal))
-    if line.kind in _MATCH_KINDS:
+    if line.kind in MATCH_KINDS:
         chapter.events[-1].expected += line.expected_score
         if (seen := episode.observe()).live_match is None:
             chapter.events[-1].result = seen.recent_results[0]
-            if not (chapter.table and chapter.table[0].played == _ROUNDS):
+            if not (chapter.table and chapter.table[0].played == ROUNDS):
                 chapter.table = seen.table
 
 
