@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import socket
 from pathlib import Path
 
@@ -28,6 +29,8 @@ os.environ |= {
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
 }
 collect_seldom()
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
