@@ -1,13 +1,18 @@
 """Comparing what a release had with what there is now, which may have more."""
 
+import pytest
 
-def only_keys_of(then, now):
-    """`now` without the keys that later versions have added."""
+
+def comparable_with(then, now, key=None):
+    """`now` without the keys that later versions have added. Only an interval's ends are inexact.
+
+    SciPy's versions differ in the eleventh digit of Student's t, which sets an interval's width.
+    """
     if isinstance(then, dict):
-        return {key: only_keys_of(value, now[key]) for key, value in then.items()}
+        return {key: comparable_with(value, now[key], key) for key, value in then.items()}
     if isinstance(then, list):
-        return [only_keys_of(*pair) for pair in zip(then, now, strict=True)]
-    return now
+        return [comparable_with(*pair) for pair in zip(then, now, strict=True)]
+    return pytest.approx(now, abs=1e-8) if key in ("low", "high") else now
 
 
 def lost_names(then, now):

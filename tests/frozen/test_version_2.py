@@ -13,7 +13,7 @@ import pytest
 from pitch2board import analysis, verify
 from pitch2board.reports.sheet import TITLES
 from tests.frozen import facts, release_2
-from tests.frozen.comparing import lost_names, only_keys_of
+from tests.frozen.comparing import comparable_with, lost_names
 from tests.helpers import started
 
 pytestmark = pytest.mark.slow
@@ -36,7 +36,7 @@ def test_a_version_2_run_opens_whole_with_the_same_figures(run):
     for figures in (then, now):
         figures |= {key: list(csv.DictReader(figures[key])) for key in ("csv", "participants")}
     assert set(then.pop("tables")) <= set(now["tables"])
-    assert only_keys_of(then, now) == then
+    assert comparable_with(then, now) == then
 
 
 def test_a_version_2_run_verifies_with_its_values():
@@ -46,7 +46,7 @@ def test_a_version_2_run_verifies_with_its_values():
 
 
 def test_what_version_2_asked_is_not_paid_for_again(run, provider):
-    assert only_keys_of(V2["answers"], release_2.asked(run, provider.url)) == V2["answers"]
+    assert comparable_with(V2["answers"], release_2.asked(run, provider.url)) == V2["answers"]
     assert not provider.requests
 
 

@@ -14,7 +14,7 @@ from pitch2board.board.folder import Board
 from tests.board.hosting import ByHand, served
 from tests.fake_provider import plays
 from tests.frozen import release_3
-from tests.frozen.comparing import lost_names, only_keys_of
+from tests.frozen.comparing import comparable_with, lost_names
 
 pytestmark = pytest.mark.slow
 
@@ -49,7 +49,7 @@ def test_a_version_3_run_opens_whole_verifies_and_resumes(stored, play, provider
     then, now = dict(V3[stored.name]["figures"]), release_3.figures(run)
     for figures in (then, now):
         figures["csv"] = list(csv.DictReader(figures["csv"]))
-    assert only_keys_of(then, now) == then
+    assert comparable_with(then, now) == then
     found = verify(run)
     assert (found.difference, found.unfinished > 0) == (None, True)
     provider.script = plays
@@ -59,7 +59,7 @@ def test_a_version_3_run_opens_whole_verifies_and_resumes(stored, play, provider
 
 def test_a_version_3_board_builds_the_same_figures():
     then = V3["board"]["site"]
-    assert only_keys_of(then, release_3.site_data(release_3.BOARD)) == then
+    assert comparable_with(then, release_3.site_data(release_3.BOARD)) == then
 
 
 def test_an_attempt_at_a_version_3_board_plays_on():
