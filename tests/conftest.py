@@ -92,7 +92,7 @@ _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetf
 # The longest files start first, so that no worker is left with one at the end.
 _LONGEST = """classes reports playing inspect runs answers docs entering model_workers cache
     version_3 run_folders depth memory board_site stateless viewer agent_clis explain precision
-    version_1 priced_runs guards crashes scores tracks simulate determinism""".split()
+    version_1 priced_runs guards crashes scores tracks simulate determinism interrupts""".split()
 
 
 @pytest.hookimpl(tryfirst=True)

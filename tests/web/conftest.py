@@ -62,7 +62,12 @@ def page(browser, request):
             page.screenshot(path=Path(folder, f"{name}-{request.param}.png"), full_page=True)
         assert not serious, name
 
-    page.check_screen = check_screen
+    def follow(links):
+        """Click the first link, and wait until the whole of its page has loaded."""
+        with page.expect_navigation():
+            links.first.click()
+
+    page.check_screen, page.follow = check_screen, follow
     yield page
     context.close()
     assert all(url.startswith(("http://127.0.0.1:", "data:", "file:")) for url in fetched)

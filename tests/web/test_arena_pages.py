@@ -14,16 +14,11 @@ def address(app, tmp_path_factory):
         yield address
 
 
-def follow(page, link):
-    with page.expect_navigation():
-        link.first.click()
-
-
 def test_from_the_results_to_a_league_and_one_seats_decision(page, address):
     page.goto(address)
     assert {"Head to head", "Contested players"} <= set(page.locator("caption").all_inner_texts())
-    follow(page, page.get_by_role("link", name="Leagues"))
-    follow(page, page.locator("tbody a"))
+    page.follow(page.get_by_role("link", name="Leagues"))
+    page.follow(page.locator("tbody a"))
     captions = [
         "Seats",
         "The final table of division 1",
@@ -35,10 +30,10 @@ def test_from_the_results_to_a_league_and_one_seats_decision(page, address):
     assert [each.locator("tr").count() for each in (seats, table, meetings)] == [4, 20, 4 * 3]
     assert (table.locator("tr.own").count(), page.locator("tbody b").count()) == (4, 0)
     page.check_screen("league")
-    follow(page, page.get_by_role("link", name=NAME))
+    page.follow(page.get_by_role("link", name=NAME))
     assert "Points won and lost against all-greedy" in page.locator("h2").all_inner_texts()
-    follow(page, page.locator("tbody a"))
+    page.follow(page.locator("tbody a"))
     assert "In an arena a decision has no value" in page.inner_text("main")
-    follow(page, page.get_by_role("link", name="The agent"))
+    page.follow(page.get_by_role("link", name="The agent"))
     assert "seat 3" in page.inner_text("main")
     assert "p2b explain" not in page.inner_text("main")

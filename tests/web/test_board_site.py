@@ -59,9 +59,9 @@ def test_the_site_leads_from_a_rank_to_a_decision(built, page):
     assert MARKUP in page.inner_text("main")
     page.click("summary")
     page.check_screen("board")
-    page.click(".ranks li:not(.baseline) a")
+    page.follow(page.locator(".ranks li:not(.baseline) a"))
     page.check_screen("board-agent")
-    page.click("td a, th a")
+    page.follow(page.locator("td a, th a"))
     assert page.locator(":target").is_visible()
     for name in ("attempts", "about"):
         page.goto((built[1] / f"{name}.html").as_uri())
