@@ -22,7 +22,7 @@ from pitch2board import evaluate, explain
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.values import values_path
 
-AGENTS, PLAYERS, MOVES = 100, 20, 10
+AGENTS, PLAYERS, MOVES, STARTS = 100, 20, 10, 7
 
 
 def _large_run(out: Path) -> None:
@@ -55,12 +55,22 @@ def _found(pattern: str, text: str) -> str:
     return str(re.findall(pattern, text)[0])
 
 
-def _viewer(run: Path) -> Iterator[list[str]]:
+def _seconds_to_the_first_page(run: Path) -> float:
     started = time.perf_counter()
+    with _app("view", run) as (address, _):
+        httpx.get(address, timeout=600).raise_for_status()
+        return time.perf_counter() - started
+
+
+def _viewer(run: Path) -> Iterator[list[str]]:
+    unread = _seconds_to_the_first_page(run)  # nothing has read the copied journals yet
+    times = sorted(_seconds_to_the_first_page(run) for _ in range(STARTS))
+    spread = f"{statistics.median(times):.1f} s ({times[0]:.1f} to {times[-1]:.1f})"
+    yield [f"From the command to the first page, median of {STARTS}", spread]
+    yield ["The same, if no command has read the run before", f"{unread:.1f} s"]
     with _app("view", run) as (address, process):
         client = httpx.Client(base_url=address, timeout=600)
         text = client.get("/").raise_for_status().text
-        yield ["From the command to the first page", f"{time.perf_counter() - started:.1f} s"]
         links = (r'"(agent/\w+)', r'"(episode/\w+)', r'"(decision/[\w:]+)')
         others = ("/decisions", "/decisions?search=signed&kind=market", "/tables", "/figures")
         for link in (*links, *others):
@@ -84,12 +94,7 @@ def _player(address: str, name: int) -> list[float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         _large_run(run := Path(folder, "run"))
-        began = time.perf_counter()
-        with _app("view", run):  # nothing has read the copied journals yet
-            rows = [
-                ["Starting, if no command has read the run", f"{time.perf_counter() - began:.1f} s"]
-            ]
-        rows += _viewer(run)
+        rows = list(_viewer(run))
         page = Path(folder, "report.html")
         subprocess.run(
             [sys.executable, "-m", "pitch2board", "report", run, "--out", page], check=True

@@ -1,6 +1,6 @@
 """Cells: the results of one agent in one setting. Each world counts as one sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,9 @@ class Cell:
     uncounted: pd.DataFrame | None = None
     """The rows of the seeds that are left out because the run was stopped, if there are any."""
     rule: StoppingRule | None = None
+    known_worlds: pd.DataFrame | None = None
+    """The table that `worlds` returns, if it was made together with other cells' tables."""
+    _values: "dict[str, pd.Series[Any]]" = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def whole(self) -> "Cell":
@@ -75,13 +78,7 @@ class Cell:
 
         Scores are averaged over seasons, repeats and an arena's seats, and counts are summed.
         """
-        rows = self.played
-        more: Row = {"played": 1, "goal_met": rows["goal_met"].astype(float)}
-        more["in_second_division"] = (rows["division"] == 2).astype(int)
-        numbers = rows.select_dtypes("number").drop(columns=["seed"]).assign(**more)
-        groups = numbers.groupby([rows[name] for name in WORLD])
-        counts = groups.sum().drop(columns=MEANS + ACCOUNT)
-        return pd.concat([counts, groups[MEANS + ACCOUNT].mean()], axis=1)
+        return _by_world(self.played) if self.known_worlds is None else self.known_worlds
 
     def during(self, first: int, last: int) -> "Cell":
         if first == 1 and last >= self.key["seasons"]:
@@ -91,10 +88,11 @@ class Cell:
 
     def values(self, metric: str) -> "pd.Series[Any]":
         """Return the metric's value in each world, leaving out the worlds where it is undefined."""
-        if metric in RATES:
-            events, trials = RATES[metric]
-            return _defined(self.worlds[events] / self.worlds[trials])
-        return _defined(self.worlds[metric])
+        if metric not in self._values:
+            worlds, rate = self.worlds, RATES.get(metric)
+            values = worlds[rate[0]] / worlds[rate[1]] if rate else worlds[metric]
+            self._values[metric] = _defined(values)
+        return self._values[metric]
 
     def estimate(self, metric: str) -> Estimate:
         return self.rate(*RATES[metric]) if metric in RATES else mean_of(self.values(metric))
@@ -102,6 +100,27 @@ class Cell:
     def rate(self, events: str, trials: str) -> Estimate:
         worlds = self.worlds
         return stratified_rate(worlds[events], worlds[trials], scenarios_of(worlds))
+
+
+def _by_world(rows: pd.DataFrame, *outer_keys: "pd.Index[Any]") -> pd.DataFrame:
+    more: Row = {"played": 1, "goal_met": rows["goal_met"].astype(float)}
+    more["in_second_division"] = (rows["division"] == 2).astype(int)
+    numbers = rows.select_dtypes("number").drop(columns=["seed"]).assign(**more)
+    groups = numbers.groupby([*outer_keys, *(rows[name] for name in WORLD)])
+    counts = groups.sum().drop(columns=MEANS + ACCOUNT)
+    return pd.concat([counts, groups[MEANS + ACCOUNT].mean()], axis=1)
+
+
+def _with_worlds(cells: list[Cell]) -> list[Cell]:
+    """Fill in every cell's `worlds` in one pass, which is far quicker than one pass for each."""
+    if not cells:
+        return []
+    rows = pd.concat([cell.played for cell in cells], keys=range(len(cells)))
+    worlds = _by_world(rows, rows.index.get_level_values(0)).copy()  # a copy is quicker to slice
+    own: dict[object, pd.DataFrame] = {
+        place: table.droplevel(0) for place, table in worlds.groupby(level=0)
+    }
+    return [replace(cell, known_worlds=own.get(place)) for place, cell in enumerate(cells)]
 
 
 def _defined(values: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -154,4 +173,5 @@ def cells_of(runs: Runs) -> list[Cell]:
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
         rule = rules.get(tuple(first[name] for name in CELL))
         cells.append(_cell(key | {name: first[name] for name in CELL}, rows, rule))
-    return sorted(cells, key=lambda c: (setting_of(c.key), c.key["agent"] != runs.reference))
+    cells.sort(key=lambda c: (setting_of(c.key), c.key["agent"] != runs.reference))
+    return _with_worlds(cells)

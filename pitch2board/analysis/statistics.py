@@ -112,10 +112,10 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
     variance between worlds (Korn and Graubard, 1998).
     """
     hits, tries = _groups(events, strata), _groups(trials, strata)
-    if not tries or _mean(tries) == 0:
+    if not tries or (mean_tries := _mean(tries)) == 0:
         return Estimate(None)
-    rate = _mean(hits) / _mean(tries)
-    spread = _spread([(h - rate * t) / _mean(tries) for h, t in zip(hits, tries, strict=True)])
+    rate = _mean(hits) / mean_tries
+    spread = _spread([(h - rate * t) / mean_tries for h, t in zip(hits, tries, strict=True)])
     if spread is None:
         return Estimate(rate)
     worth = total = float(np.sum(trials))
