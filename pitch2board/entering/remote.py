@@ -1,5 +1,6 @@
 """A referee whose game is played on a board. It keeps a journal with no scores in it."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,6 +95,12 @@ class _BoardGame(_Views):
         self.notes: list[Note] = []
         self.notebook: str | None = None
         self._present = self._observation(self.opening.view, len(self.opening.decisions))
+        # An agent CLI moves on one thread, while its launcher watches the game from another.
+        self._moving = threading.Lock()
+
+    def observe(self) -> Observation:
+        with self._moving:
+            return super().observe()
 
     def shown_at(self, step: int) -> Observation:
         if step == self._present.step:
@@ -103,8 +110,9 @@ class _BoardGame(_Views):
     def decide(self, action: Action | None) -> Decision:
         given = action and action.as_dict()
         position = self.send(Move(step=self.steps, action=given, notebook=self.notebook))
-        self.decisions.append(line := position.decisions[-1].as_line())
-        self._present = self._observation(position.view, self.steps)
+        with self._moving:
+            self.decisions.append(line := position.decisions[-1].as_line())
+            self._present = self._observation(position.view, self.steps)
         return line
 
     def send(self, move: Move) -> Position:

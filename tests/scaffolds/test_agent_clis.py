@@ -12,6 +12,7 @@ import pytest
 from pitch2board import InputError, UnfinishedError, evaluate, load_rules
 from pitch2board.analysis import load
 from pitch2board.board.invitations import invite
+from pitch2board.entering.wire import unpacked_view
 from pitch2board.scaffolds.agent_cli import launcher
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.text.briefing import briefing
@@ -209,6 +210,12 @@ def test_a_meter_passes_over_chatter_but_not_over_an_event_of_another_shape(name
 
 
 def test_one_can_enter_a_board(monkeypatch):
+    def slowly(view):
+        """Make the launcher look at the game while a move is half applied."""
+        time.sleep(0.05)
+        return unpacked_view(view)
+
+    monkeypatch.setattr("pitch2board.entering.remote.unpacked_view", slowly)
     write_scaffold("plays")
     monkeypatch.setenv("P2B_TOKEN", invite(board := new_board(seeds=1), "Lab", 1))
     with served(board) as url:
