@@ -15,7 +15,7 @@ from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import ActionSet, Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
 from pitch2board.envs.tensors import Arrays, Tensors
-from pitch2board.game.core import flow
+from pitch2board.game.core import luck
 from pitch2board.game.core.projection import project_seat
 from pitch2board.game.core.scoring import score_so_far
 from pitch2board.game.core.seat import Effect
@@ -107,7 +107,7 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
             league.advance()
         else:
             before = self._scores()
-            flow.decide_seats(league.games, league.seats, commands)
+            luck.decide_unscored(league.games, league.seats, commands)
             league.advance()
             rewards = [now - then for now, then in zip(self._scores(), before, strict=True)]
         self.agents = list(agents) if league.due else []

@@ -17,7 +17,6 @@ from pitch2board.envs.core.layout import Desk, Features
 from pitch2board.envs.core.scales import BOUND
 from pitch2board.envs.encoding import as_full, as_simple
 from pitch2board.envs.options import ActionSet
-from pitch2board.game.core.luck import appraise
 from pitch2board.game.core.seat import Command
 from pitch2board.game.core.verbs import Verb
 from pitch2board.game.core.view import View
@@ -70,7 +69,6 @@ class Tensors:
             raise InputError(f'{trial} has no kernel, and so needs interface="text"')
         compile_ahead(
             *PLAYING,
-            appraise,
             batch.describe,
             batch.decode,
             batch.project_worlds,

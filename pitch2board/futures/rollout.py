@@ -82,7 +82,7 @@ class Rollout:
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
         else:
-            flow.decide(self._games, commands)
+            luck.decide(self._games, commands)
             if self._decision[0] == MATCHDAY:
                 self.score += forecast_score(self._games, self._leads)
         flow.advance(self._games)

@@ -84,7 +84,7 @@ class League:
             _put(commands, seat, moves[seat].commands)
         scored = {seat: move.baseline for seat, move in moves.items() if move.baseline is not None}
         if not scored or self.seats[0].decision not in (MATCHDAY, IN_MATCH):
-            flow.decide_seats(self.games, self.seats, commands)
+            luck.decide_unscored(self.games, self.seats, commands)
             return dict.fromkeys(moves, Appraisal())
         otherwise = {}
         for seat, baseline in scored.items():

@@ -33,7 +33,7 @@ from pitch2board.settings.spec import EpisodeSpec
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
 # The entries that every game calls.
-PLAYING = (flow.advance_seats, flow.start, project_seat, flow.decide_seats)
+PLAYING = (flow.advance_seats, flow.start, luck.appraise, project_seat)
 
 
 class RejectedBaselineError(Exception):
@@ -183,7 +183,7 @@ class Simulation:
         return views
 
     def step(self, commands: Table[Command]) -> None:
-        flow.decide(self.games, commands)
+        luck.decide(self.games, commands)
         flow.advance(self.games)
 
     def appraised_step(
@@ -214,7 +214,7 @@ class Simulation:
     def having_taken(self, commands: Table[Command]) -> Self:
         """Return a copy that has applied the command but not advanced to the next decision."""
         twin = self.__deepcopy__({})
-        flow.decide(twin.games, commands)
+        luck.decide(twin.games, commands)
         return twin
 
     def fork(self) -> Self:

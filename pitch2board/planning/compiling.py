@@ -15,7 +15,7 @@ from pitch2board.policies.core.forecast import forecast_score
 from pitch2board.policies.core.foresight import foresee
 from pitch2board.policies.core.greedy import greedy
 
-_SCORING = (*PLAYING, luck.appraise, greedy)
+_SCORING = (*PLAYING, greedy)
 _EXPERT = (coach, squad_rating)
 _FUTURES = (forecast_score, plan_as_caretaker)
 _FOG = (believe, reveal)

@@ -68,15 +68,11 @@ def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> Non
             give_notices(world, seat)
 
 
-def decide(games: Table[Game], commands: Table[Command]) -> None:
-    decide_seats(games, only_seat(games), commands)
-
-
 def advance(games: Table[Game]) -> None:
     advance_seats(games, only_seat(games))
 
 
-@entry
+@kernel
 def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
     """Apply or reject the command of each seat that has a decision, and store its `verdict`.
 

@@ -13,7 +13,16 @@ from pitch2board.game.core.verbs import Verb
 from pitch2board.jit import Table, copy_into, entry, kernel
 from pitch2board.jit.records import as_array
 
-EVERY_SEAT = -1  # as a set of seats, with a bit for each
+EVERY_SEAT, _NO_SEAT = -1, 0  # as sets of seats, with a bit for each
+
+
+def decide_unscored(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
+    """Call `flow.decide_seats` from Python. An entry of its own would take seconds to compile."""
+    appraise(games, seats, commands, 0, False, _NO_SEAT)
+
+
+def decide(games: Table[Game], commands: Table[Command]) -> None:
+    decide_unscored(games, only_seat(games), commands)
 
 
 def decide_and_score(games: Table[Game], commands: Table[Command], replays: int) -> float:
