@@ -54,7 +54,7 @@ def evaluate(
     """
     check_jobs(jobs)
     if board is None:
-        plan = _plan(track, False, **settings)
+        plan = _plan(track, False, False, **settings)
         (display := Display(quiet)).say(*notices_of(plan, settings))
         carry_out(plan, jobs, max_cost, scheduler, display)
         out, salt = plan.folder.path, plan.salt
@@ -83,7 +83,7 @@ def arena(
     `jobs` counts leagues.
     """
     check_jobs(jobs)
-    plan = _plan(track, True, **settings)
+    plan = _plan(track, True, False, **settings)
     (display := Display(quiet, "leagues")).say(*notices_of(plan, settings))
     carry_out(plan, jobs, max_cost, scheduler, display)
     return load(plan.folder.path)
@@ -112,9 +112,9 @@ def estimate(
         calibration = read_calibration(None, edition_of(rules))
         with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
             return forecasts(
-                make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None), jobs
+                make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None, True), jobs
             )
-    plan = _plan(track, arena, **settings)
+    plan = _plan(track, arena, True, **settings)
     refuse_strays(plan)
     Display().say(*notices_of(plan, settings))
     return forecasts(plan, jobs)
@@ -123,6 +123,7 @@ def estimate(
 def _plan(
     track: str | Path | Policies,
     in_arena: bool,
+    dry_run: bool,
     /,
     policy: Policies | None = None,
     out: str | Path | None = None,
@@ -140,9 +141,9 @@ def _plan(
     entrants = (entrants_named if in_arena else entrants_of)(grid, policy, earlier, edition)
     scale = read_calibration(Path(calibration) if calibration else None, edition)
     if in_arena:
-        plan = make_arena_plan(grid, entrants, folder, rules, scale, salt)
+        plan = make_arena_plan(grid, entrants, folder, rules, scale, salt, dry_run)
     else:
-        plan = make_plan(grid, entrants, folder.path, rules, scale, salt)
+        plan = make_plan(grid, entrants, folder.path, rules, scale, salt, dry_run)
     return with_precision(plan, grid)
 
 

@@ -31,7 +31,7 @@ seen = {
     "cwd": str(Path.cwd()),
     "files": list(map(str, Path().iterdir())),
 }
-seen |= {"resumed": history.exists(), "pids": [os.getpid(), *(each.pid for each in helpers)]}
+seen["resumed"] = history.exists()
 print(json.dumps({"seen": seen}), flush=True)
 history.touch()
 time.sleep(0.5)  # so that the launcher notices the helpers

@@ -107,8 +107,8 @@ def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds
     )
     return Call(
         **dict(usage),
-        reply=source.storable(output.completion),
-        tool_calls=source.storable(called) or None,
+        reply=source.storable(output.completion, in_play=True),
+        tool_calls=source.storable(called, in_play=True) or None,
         finish_reason=finish_reason_of(own_word, usual, usage),
         served_model=output.model,
         endpoint=source.endpoint,

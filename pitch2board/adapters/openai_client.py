@@ -27,4 +27,5 @@ async def completed(client: openai.AsyncOpenAI, model: str, messages: list[Any])
         raise no_whole_reply("the response has no choices", usage)
     choice = response.choices[0]
     ending = finish_reason_of(providers_word(dict(choice)), choice.finish_reason, usage)
-    return Call(**dict(usage), **texts_of(choice.message, hide_keys), finish_reason=ending)
+    texts = texts_of(choice.message, lambda text: hide_keys(text, in_play=True))
+    return Call(**dict(usage), **texts, finish_reason=ending)

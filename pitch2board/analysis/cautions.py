@@ -16,6 +16,10 @@ _RESTARTED = (
     "On a resume, its class did not repeat its earlier calls and actions, and was started afresh "
     "from the history {times}. Its decisions stand, but whatever else it remembered was lost."
 )
+_UNCALLED = (
+    "It never called its model in {episodes} episodes, so those scores are not the model's. Its "
+    "answers may have come from a cache, as DSPy's do without cache=False, or from elsewhere."
+)
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
     "server's context.",
@@ -42,6 +46,13 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
         if unread and unread >= _UNREADABLE_SHARE_TO_WARN * asked:
             words = "had no action that could be read, so play went on without one"
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
+        if count := sum(row["overflows"] for row in own):
+            found.append((agent, f"At {count:,} decisions, its prompt overflowed the context."))
+        if count := sum(row["uncalled"] for row in own):
+            episodes = f"{count:,} of {sum(row['finished'] for row in own):,}"
+            found.append((agent, _UNCALLED.format(episodes=episodes)))
+        if any(row["unsandboxed"] for row in own):
+            found.append((agent, "It ran with no sandbox, so it could have read hidden facts."))
         if any(row["other_worlds"] for row in own):
             found.append((agent, _worlds_text(runs, agent)))
         if late := sum(row["defaulted"] for row in own):

@@ -69,6 +69,15 @@ class Cell:
         return self.finished == self.planned and bool(self.rows["z"].notna().all())
 
     @cached_property
+    def uncalled(self) -> int:
+        """How many episodes were played with no call to the model that the agent is named for."""
+        return len(self.played["episode"][self.played["uncalled"].astype(bool)].unique())
+
+    @property
+    def is_without_model(self) -> bool:
+        return 0 < self.uncalled == self.finished
+
+    @cached_property
     def played(self) -> pd.DataFrame:
         return self.rows[self.rows["finished"]]
 

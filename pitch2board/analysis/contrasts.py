@@ -32,6 +32,7 @@ _HELD = {
         for factor in ("tier", "control", "seasons", "knowledge")
     },
 }
+_PARTS = ("model", "scaffold")
 _IN_POINTS = ("expected_score", "score", "points")
 _FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
 _BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate")
@@ -75,7 +76,7 @@ def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
     for factor, held in _HELD.items():
         groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
         for cell in cells:
-            if cell.key[factor] is not None:
+            if cell.key[factor] is not None and not (cell.is_without_model and factor in _PARTS):
                 groups[tuple(cell.key[name] for name in held)].append(cell)
         for group in groups.values():
             group.sort(key=lambda cell: _order(factor, cell.key[factor]))
@@ -101,8 +102,9 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
     for labels in _pairs_that_matter(runs):
         if baseline not in labels and set(labels) <= by_agent.keys():
             first, second = (by_agent[label] for label in labels)
-            parts = [(first.key[name], second.key[name]) for name in ("model", "scaffold")]
-            if None in (*parts[0], *parts[1]) or sum(a != b for a, b in parts) != 1:
+            parts = [(first.key[name], second.key[name]) for name in _PARTS]
+            is_apart = first.is_without_model or second.is_without_model
+            if is_apart or None in (*parts[0], *parts[1]) or sum(a != b for a, b in parts) != 1:
                 yield Pair("agent", first, second)
 
 

@@ -21,7 +21,7 @@ from pitch2board.basics.vocabulary import (
     is_relegated,
 )
 from pitch2board.journal.episodes import Journal, read_journal
-from pitch2board.journal.lines import Call, Charge, Decision, Header, Launch, Line, Season
+from pitch2board.journal.lines import Call, Charge, Decision, Fault, Header, Launch, Line, Season
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.truncation import truncated
 from pitch2board.journal.usage import total_cost
@@ -43,6 +43,7 @@ USAGE = [*TOKENS, "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
     *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
+    "overflows",
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -220,6 +221,7 @@ def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row
 def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
+    columns.append("uncalled")
     if manifest.arena:
         columns += ["seat", "club", "match_scores"]
     seasons = pd.DataFrame(rows, columns=columns)
@@ -262,6 +264,13 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
     every_decision, others = journal.decisions, [x for x in lines if x.type != "decision"]
     calls = [line for line in others if isinstance(line, Call)]
     cut = list(compress(calls, truncated(calls)))
+    last_requests = {line.step: line for line in others if isinstance(line, Call | Fault)}
+    overflowed = {
+        x.step
+        for x in last_requests.values()
+        if isinstance(x, Fault) and x.overflow_key is not None
+    }
+    is_uncalled = journal.finished and _never_called_its_model(card, others)
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         decisions = [line for line in every_decision if line.season == season]
@@ -287,13 +296,23 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
             ),
             "cost_usd": math.fsum(costs) if known else None,
             "restarts": kinds["restart"],
+            "overflows": sum(x.action is None and x.step in overflowed for x in decisions),
             "by_model": _by_model(card, charges, cut),
         }
         if episode.spec.seats:
             row["club"] = next((line.club for line in lines[:1] if isinstance(line, Header)), None)
             row["match_scores"] = _match_scores(decisions)
+        row["uncalled"] = is_uncalled
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
+
+
+def _never_called_its_model(card: AgentCard, lines: Sequence[Line]) -> bool:
+    """Whether an agent that had a model to call, through us, played an episode without it."""
+    launches = [line for line in lines if isinstance(line, Launch)]
+    has_endpoint = bool(launches) and all((x.calls, x.cost_usd) == (0, 0.0) for x in launches)
+    has_model = card.kind == "class" or has_endpoint
+    return has_model and not any(isinstance(x, Call) and x.model is None for x in lines)
 
 
 def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:

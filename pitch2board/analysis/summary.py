@@ -22,7 +22,11 @@ _REQUESTS = (
     "truncated",
     "restarts",
     "defaulted",
+    "overflows",
 )
+# What follows an agent's name wherever its score goes, by the key of `summary` that says so.
+MARKS = {name: name for name in ("privileged", "suspect", "unsandboxed")}
+MARKS["without_model"] = "model never called"
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
 
 
@@ -48,9 +52,10 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
     `rank` is None for an agent with unfinished episodes, for a privileged one, for an arena's
-    reference, and for one with `other_worlds`: it has not played the worlds that most have. A
-    row is `suspect` if at least 1% of its replies were cut off, at least 1% of its prompts were
-    truncated, or the served model changed. Each is judged for each of the agent's models.
+    reference, for one with `other_worlds`, which has not played the worlds that most have, and for
+    one `without_model`, which never called its model. A row is `suspect` if only some episodes
+    called it or if, for any of the agent's models, at least 1% of replies were cut off, at least
+    1% of prompts were truncated, or the served model changed.
 
     If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
     though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
@@ -68,11 +73,14 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
             }
             row |= {"seeds": cell.played["seed"].nunique(), "other_worlds": agent in apart}
             row |= {"privileged": runs.agents[agent].privileged, "rank": None}
+            row |= {"uncalled": cell.uncalled, "without_model": cell.is_without_model}
+            row |= {"unsandboxed": runs.agents[agent].unsandboxed}
             rows.append(row | {"suspect": _is_suspect(cell, served)})
         z = _on_shared_worlds([c for c in cells if c.complete and c.key["agent"] not in apart])
         z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
         rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
-        ranked = [r for r in rows if r["scored"] and not (r["privileged"] or r["other_worlds"])]
+        bars = ("privileged", "other_worlds", "without_model")
+        ranked = [row for row in rows if row["scored"] and not any(map(row.get, bars))]
         if runs.manifest.arena:  # its reference played in other leagues
             ranked = [row for row in ranked if row["agent"] != runs.reference]
             rows.sort(key=lambda row: row["agent"] == runs.reference)
@@ -112,7 +120,8 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
 
 def _is_suspect(cell: Cell, served: dict[str, list[str]]) -> bool:
     shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in usage_in(cell))
-    return bool(max(shares, default=0) >= SUSPECT_SHARE or served[cell.key["agent"]])
+    is_mixed = cell.uncalled and not cell.is_without_model
+    return bool(max(shares, default=0) >= SUSPECT_SHARE or served[cell.key["agent"]] or is_mixed)
 
 
 def settings_of(runs: Runs) -> Settings:
@@ -120,6 +129,8 @@ def settings_of(runs: Runs) -> Settings:
     cells, served = cells_of(runs), changes_of_model(runs)
     suspect = [cell.key for cell in cells if _is_suspect(cell, served)]
     marks = {key[name]: "suspect" for key in suspect for name in ("agent", "model") if key[name]}
+    marks |= {label: "unsandboxed" for label, card in runs.agents.items() if card.unsandboxed}
+    marks |= {cell.key["agent"]: MARKS["without_model"] for cell in cells if cell.is_without_model}
     marks |= {label: "privileged" for label, card in runs.agents.items() if card.privileged}
     return Settings((cell.key for cell in cells), marks)
 

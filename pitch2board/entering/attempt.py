@@ -21,6 +21,7 @@ from pitch2board.entering.reveal import write_scored
 from pitch2board.entering.salted_run import plan_salted_run, play_scripts
 from pitch2board.entering.wire import Agent, Application, Status, Terms, commitment_to
 from pitch2board.game.editions import edition_named
+from pitch2board.journal.dependencies import FileUses, with_file_uses
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
@@ -29,13 +30,12 @@ from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job
 from pitch2board.planning.spending import cap_for, spent_so_far
 from pitch2board.planning.tracks import GRID_KEYS, Track
-from pitch2board.policies.builtin import AGENTS
 from pitch2board.referee.supervisor import Ledger
 from pitch2board.running.execution import UnfinishedError, play_jobs
 from pitch2board.running.progress import Display
 from pitch2board.scaffolds.driver import Entrant
 from pitch2board.scaffolds.errors import OutageError
-from pitch2board.scaffolds.python_agents.driver import PythonDriver, ScriptDriver
+from pitch2board.scaffolds.python_agents.driver import ScriptDriver
 
 _FIXED_BY_THE_BOARD = (*GRID_KEYS, "repeats")
 _WAIT_FOR_THE_SALT = 300  # seconds, while a board plays out an attempt that is past its deadline
@@ -55,7 +55,7 @@ def earlier_cards(out: Path) -> dict[str, AgentCard]:
     if not (path := out / "attempt" / "ticket").exists():
         return {}
     card = _Ticket.model_validate_json(path.read_bytes()).card
-    return {card.label: card}
+    return {card.label: with_file_uses(card, path.parent)}
 
 
 def terms_of(board: BoardClient) -> Terms:
@@ -131,14 +131,19 @@ class Entry:
                 key=new_token(), card=card, max_cost=cap_for([self.entrant], max_cost, None)
             )
         ticket = _Ticket.model_validate_json(self._ticket_path.read_bytes())
-        if ticket.card.label != card.label or ticket.card.differences_from(card):
+        (stored,) = earlier_cards(self.out).values()
+        if (changed := stored.differences_from(card)) or stored.label != card.label:
             if RunFolder(self.out).manifest_path.exists() or self._has_played():
                 raise InputError(
                     f"{self.out} is an attempt of {ticket.card.label} as it was then; "
-                    "restore that agent"
+                    f"restore that agent{stored.upgrade_note}"
+                    + (f" (it differs in its {' and '.join(changed)})" if changed else "")
                 )
             shutil.rmtree(self._pending.path / "episodes")
             (self._pending.path / "episodes").mkdir()
+            FileUses(self._pending.path, stored).path.unlink(missing_ok=True)
+        else:
+            card = stored.joined_with(card)
         cap = cap_for([self.entrant], max_cost, ticket.max_cost)
         return ticket.model_copy(update={"card": card, "max_cost": cap})
 
@@ -196,7 +201,7 @@ class Entry:
         entrant, rules = self.entrant, self._edition.rules
         if isinstance(entrant.driver, ScriptDriver):  # here a script has only its observations
             compile_for([entrant.driver.name], fog=self._edition.usual_knowledge is not None)
-            entrant = replace(entrant, driver=PythonDriver(AGENTS[entrant.driver.name]))
+            entrant = replace(entrant, driver=ScriptDriver(entrant.driver.name, True))
         paths = [self._pending.journal_of(episode).absolute() for episode in self._episodes]
         return [
             BoardJob(
@@ -224,6 +229,7 @@ class Entry:
             write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
         if (transcripts := self._pending.path / "transcripts").exists():
             transcripts.rename(self.out / "transcripts")
-        plan_salted_run(run, [self.entrant.card], self.terms.episodes, self._edition, salt)
+        cards = list(earlier_cards(self.out).values())
+        plan_salted_run(run, cards, self.terms.episodes, self._edition, salt)
         shutil.rmtree(self._pending.path / "episodes")
         self.display.say("The attempt has ended, and its salt matches. The board lists it shortly.")

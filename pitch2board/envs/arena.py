@@ -55,8 +55,9 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
         self.options = options = Options.of(keywords)
         if options.interface is Interface.TEXT:
             raise InputError("this environment has only tensors; models play through p2b arena")
-        self._dice = seeding.np_random()[0]
+        self._dice: np.random.Generator | None = seeding.np_random()[0]
         self._count = self._spec_for(0, None, seats).seats or 1
+        self._dice = None  # until the first reset, so that pickled copies draw different worlds
         self.possible_agents, self.agents = [f"seat_{n}" for n in range(self._count)], []
         self.render_mode = options.render_mode and options.render_mode.value
         self._tensors = Tensors(options.tier, options.actions, options.rules, self._count)
@@ -83,7 +84,7 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Arrays], Infos]:
-        if seed is not None:
+        if seed is not None or self._dice is None:
             self._dice = seeding.np_random(seed)[0]
         # PettingZoo's own test passes an option named "options".
         chosen = {key: value for key, value in (options or {}).items() if key != "options"}
@@ -137,6 +138,7 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
             self._look()
 
     def _spec_for(self, seed: int | None, options: Any, seats: object) -> EpisodeSpec:
+        assert self._dice
         solo = self.options.spec_for(seed, self._dice, options)
         return EpisodeSpec.of(**solo.model_dump(), seats=str(seats))
 

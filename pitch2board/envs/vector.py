@@ -111,7 +111,8 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = self._tensors.action_space()
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
-        self._dice = [seeding.np_random()[0] for _ in range(count)]
+        # None until a world's first reset, so that pickled copies draw different worlds.
+        self._dice: list[Any] = [None] * count
         self._specs: dict[int, EpisodeSpec] = {}
         width = min(_count("threads", granted_cores() if threads is None else threads), count)
         self._threads, self._parts = width, _parts_of(count, width)
@@ -133,7 +134,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
             raise ResetNeeded("the first reset() must start every world")
         specs = {}
         for index in np.flatnonzero(chosen).tolist():
-            if seed[index] is not None:
+            if seed[index] is not None or self._dice[index] is None:
                 self._dice[index] = seeding.np_random(seed[index])[0]
             specs[index] = self.options.spec_for(seed[index], self._dice[index], options)
         self._specs |= specs

@@ -33,9 +33,11 @@ def compile_ahead(*entries: Any) -> None:
     """
     if not any(map(is_missing, entries)):
         return
-    with code_cache.alone(code_cache.folder_of(entries[0]), "all") as can_be_kept:
+    # While another process uses the cores, this one takes its entries in turn. Each has its own
+    # lock, so it waits only for those that it needs.
+    with code_cache.alone(code_cache.folder_of(entries[0]), "all", wait=False) as is_first:
         if missing := list(filter(is_missing, entries)):
-            cores = min(process_limit(), len(missing), _MOST_WORKERS) if can_be_kept else 1
+            cores = min(process_limit(), len(missing), _MOST_WORKERS) if is_first else 1
             _compile(missing, cores)
 
 

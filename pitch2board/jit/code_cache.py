@@ -84,27 +84,32 @@ def _code_in(name: str) -> bytes:
 
 
 @contextmanager
-def alone(folder: Path, name: str) -> Iterator[bool]:
+def alone(folder: Path, name: str, wait: bool = True) -> Iterator[bool]:
     """Hold the lock `name`, so that one process compiles and the others then find its code.
 
-    Yields False, without waiting, if `folder` cannot be written or its file system has no locks.
+    Yields False at once if `folder` cannot be written, if its file system has no locks, or if
+    another process has the lock and `wait` is false.
     """
     lock = FileLock(folder / f"{name}.compiling", is_singleton=True, fallback_to_soft=False)
     with ExitStack() as stack:
         with suppress(OSError):
             try:
-                stack.enter_context(lock.acquire(timeout=_QUIET_WAIT_SECONDS))
+                stack.enter_context(lock.acquire(timeout=_QUIET_WAIT_SECONDS if wait else 0))
             except Timeout:
-                _say_once("Waiting for another process to compile the engine.")
-                stack.enter_context(lock)
+                if wait:
+                    _say_once("Waiting for another process to compile the engine.")
+                    stack.enter_context(lock)
         yield lock.is_locked
 
 
 @contextmanager
 def _compiling_alone(entry: Any, types: Any) -> Iterator[None]:
     folder = folder_of(entry)
-    with alone(folder, entry.__name__):
-        missing = not (types in entry.overloads or IS_KEPT[entry](types))
+    with ExitStack() as lock:
+        if missing := not (types in entry.overloads or IS_KEPT[entry](types)):
+            lock.enter_context(alone(folder, entry.__name__))
+            if not (missing := not IS_KEPT[entry](types)):
+                lock.close()  # another process has compiled it, and loading needs no lock
         if missing and entry not in ANNOUNCED:
             _say_once(f"Compiling the engine's {entry.__name__}, for its first use.")
         yield

@@ -14,7 +14,7 @@ from pitch2board.basics.errors import InputError
 
 LARGEST_RUN = 2_000_000_000  # bytes, once unpacked
 _OF_A_RUN = re.compile(
-    r"manifest\.json|(episodes|leagues)/[\w-]+\.jsonl|values/[\w-]+\.json", re.ASCII
+    r"manifest\.json|(episodes|leagues|dependencies)/[\w-]+\.jsonl|values/[\w-]+\.json", re.ASCII
 )
 
 
@@ -35,7 +35,7 @@ def packed(run: Path) -> bytes:
 def unpacked(source: Path) -> Iterator[Path]:
     """Yield a temporary copy of the run in `source`, which is a zip archive or a folder."""
     with tempfile.TemporaryDirectory() as name:
-        for part in ("episodes", "leagues", "values"):
+        for part in ("episodes", "leagues", "values", "dependencies"):
             Path(name, part).mkdir()
         (_copy if source.is_dir() else _extract)(source, Path(name))
         if not Path(name, "manifest.json").exists():

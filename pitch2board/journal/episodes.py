@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -81,6 +82,7 @@ class JournalWriter:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._size_at_rest: int | None = None
+        self._appending = threading.Lock()
         self._open()
 
     def _open(self) -> None:
@@ -100,13 +102,14 @@ class JournalWriter:
         if self._size_at_rest is not None:
             self._wake()
         data = line.model_dump_json().encode() + b"\n"
-        end = self._file.seek(0, os.SEEK_END)
-        try:
-            while data:
-                data = data[self._file.write(data) :]
-        except OSError:
-            self._file.truncate(end)  # remove the partial line, so that no later line joins it
-            raise
+        with self._appending:
+            end = self._file.seek(0, os.SEEK_END)
+            try:
+                while data:
+                    data = data[self._file.write(data) :]
+            except OSError:
+                self._file.truncate(end)  # remove the partial line, so that no later line joins it
+                raise
         # A line that cost money is always synced to disk. Most others can be replayed for free.
         if sync or isinstance(line, Charge):
             os.fsync(self._file.fileno())

@@ -38,15 +38,18 @@ class Requests:
 
     def __getitem__(self, index: int) -> Request:
         numbers, options, repeated = self._stored[index]
-        return Request([self._items[n] for n in numbers], self._items[options], repeated)
+        # Version 3 stored a call's headers, which may hold a key, so they are never shown.
+        shown = {name: x for name, x in self._items[options].items() if "headers" not in name}
+        return Request([self._items[n] for n in numbers], shown, repeated)
+
+    def shared_with(self, messages: list[str]) -> tuple[int, bool]:
+        """Return how many first `messages` an earlier request had, and whether it had no more."""
+        earlier, count = self._continued(messages) or (0, 0)
+        return count, count > 0 and count in (len(self._stored[n][0]) for n in (earlier, -1))
 
     def packed(self, messages: list[str], options: str) -> dict[str, Any]:
         """Return an `Exchange`'s fields for a request whose parts are given by `item_text`."""
-        level, continues = self._prefixes, None
-        for count, text in enumerate(messages, 1):
-            if (node := level.get(self._numbers.get(text, -1))) is None:
-                break
-            continues, level = (node[0], count), node[1]
+        continues = self._continued(messages)
         rest = [*messages[continues[1] if continues else 0 :], options]
         *own, last = (self._numbers[x] if x in self._numbers else json.loads(x) for x in rest)
         return {"continues": continues, "messages": own, "options": last}
@@ -60,6 +63,14 @@ class Requests:
         for number in numbers:
             level = level.setdefault(number, (len(self._stored), {}))[1]
         self._stored.append((numbers, self._number_of(exchange.options), repeated))
+
+    def _continued(self, messages: list[str]) -> tuple[int, int] | None:
+        level, continues = self._prefixes, None
+        for count, text in enumerate(messages, 1):
+            if (node := level.get(self._numbers.get(text, -1))) is None:
+                break
+            continues, level = (node[0], count), node[1]
+        return continues
 
     def _number_of(self, item: int | Item) -> int:
         if isinstance(item, int):

@@ -12,12 +12,14 @@ from filelock import Timeout
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.files import parsed, validated
 from pitch2board.basics.streams import write_whole
+from pitch2board.journal.dependencies import FileUses, with_file_uses
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Charge, Decision, Line
 from pitch2board.journal.locks import held, locked
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 
 _OWN_NAMES = {
+    "dependencies",
     "episodes",
     "leagues",
     "locks",
@@ -96,7 +98,11 @@ class RunFolder:
                 f"{self.path} is in run format {values['format']!r:.20}, and this version of "
                 f"pitch2board reads format {FORMAT}; upgrade pitch2board"
             )
-        return validated(Manifest, values, self.manifest_path)
+        manifest = validated(Manifest, values, self.manifest_path)
+        manifest.agents = {
+            x: with_file_uses(card, self.path) for x, card in manifest.agents.items()
+        }
+        return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_whole(self.manifest_path, manifest.model_dump_json(indent=1).encode())
@@ -114,10 +120,11 @@ class RunFolder:
         if clash := stored.clash_with(addition):
             if stored.arena != addition.arena:
                 raise InputError(f"cannot add to {self.path}: {clash}, so use another --out")
+            notes = (card.upgrade_note for x, card in stored.agents.items() if repr(x) in clash)
             raise InputError(
                 f"cannot add to {self.path}: {clash}; restore it, use another --out, "
                 "or give the changed agent a new name, with --policy NEW=..., --model NEW=... "
-                "or --scaffold NEW=... (in Inspect, -T name=NEW)"
+                f"or --scaffold NEW=... (in Inspect, -T name=NEW){next(notes, '')}"
             )
         return stored.joined_with(addition)
 
@@ -144,7 +151,7 @@ class RunFolder:
         manifest = self.read_manifest()
         if manifest.arena:
             if all(self._is_unplayed(manifest, agent) for agent in manifest.arena.field):
-                for name in ("episodes", "leagues", "transcripts"):
+                for name in ("episodes", "leagues", "transcripts", "dependencies"):
                     shutil.rmtree(self.path / name, ignore_errors=True)
                 self.manifest_path.unlink()
         elif self._is_unplayed(manifest, label):
@@ -152,6 +159,7 @@ class RunFolder:
             self.write_manifest(manifest.without(label))
 
     def _delete_files(self, manifest: Manifest, label: str) -> None:
+        FileUses(self.path, manifest.agents[label]).path.unlink(missing_ok=True)
         for path in self._journals(manifest, label):
             path.unlink(missing_ok=True)
             shutil.rmtree(transcripts_of(path), ignore_errors=True)

@@ -55,6 +55,9 @@ class Charge(Usage, Lasting):
     """The host and port of `api_base`, if one was given."""
     model: str | None = None
     """Which of a scaffold's declared `models` was called. None for the agent's main model."""
+    sent: dict[str, str | int] | None = None
+    """What the request asked for, in so far as it said: `thinking`, `thinking_budget`, `effort`
+    and `max_tokens`. For a launch, what the CLI was told to ask for."""
 
 
 class Exchange(BaseModel):
@@ -124,6 +127,9 @@ class Fault(Charge):
     type: Literal["fault"] = "fault"
     status: int | None = None
     error: str
+    overflow_key: str | None = None
+    """None unless the request did not fit the context. Then it is the `key` that a scaffold's own
+    exchange would have had, so that a replay refuses the same request, or else empty."""
 
 
 class Launch(Charge):
@@ -154,6 +160,8 @@ class Malformed(BaseModel):
     reason: str
     answer: str | None = None
     """The unreadable text, or null if that text is the reply in the preceding `Call` line."""
+    overflow: bool | None = None
+    """True if there was no answer because the prompt did not fit the model's context."""
 
 
 class Restart(BaseModel):

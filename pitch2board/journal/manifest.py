@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _ID_DIGITS = 10
+# The names of an agent's dependencies that are not files.
+VARIABLE, REQUEST = "variable ", "way of passing on the model's settings"
 
 
 class AgentCard(Lasting):
@@ -53,6 +55,14 @@ class AgentCard(Lasting):
 
     model_args: str | None = None
     """A hash of an Inspect model's arguments. Version 2 kept none, so it is not in `identity`."""
+    depends_on: dict[str, str] = Field(default_factory=dict)
+    """The hash of each file or variable that the agent's own code uses, beyond its `identity`.
+
+    They are found as the agent is loaded and played, so two cards are compared on those that
+    both have.
+    """
+    unsandboxed: bool = False
+    """Whether a user's CLI has played outside the sandbox, where it could read hidden facts."""
 
     def cost_of(self, charge: "Charge") -> float | None:
         """Return the cost of `charge` in dollars, or None if it is unknown.
@@ -76,7 +86,34 @@ class AgentCard(Lasting):
         changed = sorted(key for key in keys if ours.get(key) != theirs.get(key))
         if self.model_args and other.model_args and self.model_args != other.model_args:
             changed.append("model arguments")
-        return changed
+        known = other.depends_on
+        return changed + [
+            name if name.startswith((VARIABLE, REQUEST)) else f"file {name}"
+            for name, content in self.depends_on.items()
+            if known.get(name, content) != content
+        ]
+
+    def joined_with(self, later: "AgentCard") -> "AgentCard":
+        """Return this card, with what a later command knows of the same agent."""
+        update = {
+            "price": later.price or self.price,
+            "prices": self.prices | later.prices,
+            "model_args": self.model_args or later.model_args,
+            "templates": later.templates or self.templates,
+            "depends_on": self.depends_on | later.depends_on,
+            "unsandboxed": self.unsandboxed or later.unsandboxed,
+        }
+        return self.model_copy(update=update)
+
+    @property
+    def upgrade_note(self) -> str:
+        """What to tell the user if this stored agent is refused, perhaps after an upgrade."""
+        if self.kind != "cli" or not self.identity.get("cli_version") or REQUEST in self.depends_on:
+            return ""
+        return (
+            ". Pi, and Claude Code with some efforts, now ask for other thinking and limits than "
+            "in version 3, and so are other agents. To finish the old one, use pitch2board 3.0.0"
+        )
 
     @property
     def form(self) -> ObservationFormat:
@@ -219,15 +256,7 @@ class Manifest(Lasting, BaseModel):
         """Return both manifests merged, with no episode twice. Check `clash_with` first."""
         agents = dict(self.agents)
         for label, card in other.agents.items():
-            kept = agents.get(label, card)
-            agents[label] = kept.model_copy(
-                update={
-                    "price": card.price or kept.price,
-                    "prices": kept.prices | card.prices,
-                    "model_args": kept.model_args or card.model_args,
-                    "templates": card.templates or kept.templates,
-                }
-            )
+            agents[label] = agents.get(label, card).joined_with(card)
         update = {
             "agents": agents,
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),

@@ -50,7 +50,7 @@ class ProcessPool(Executor):
                     return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
             self.shutdown()
             self._pool = loky.ProcessPoolExecutor(
-                self._workers, initializer=_follow, initargs=(os.getpid(),)
+                self._workers, initializer=follow_parent, initargs=(os.getpid(),)
             )
             return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
 
@@ -73,7 +73,7 @@ def _interrupt_held_back() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _follow(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """Set a worker up to leave Ctrl-C to its parent, and to exit when the parent dies."""
 
     def watch() -> None:

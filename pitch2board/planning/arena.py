@@ -25,6 +25,7 @@ def make_arena_plan(
     rules: Rules,
     calibration: Calibration,
     salt: str | None,
+    dry_run: bool = False,
 ) -> RunPlan:
     if track.precision not in (None, "none"):
         raise InputError("an arena has no precision rule; start with few --seeds, and add more")
@@ -40,7 +41,7 @@ def make_arena_plan(
     episodes = [episode for league in leagues for episode in league.episodes]
     everyone = [*entrants, python_entrant(REFERENCE_POLICY, ARENA_REFERENCE)]
     salt = chosen_salt(salt) or BENCHMARK_SALT
-    return plan_of(episodes, everyone, folder.path, rules, calibration, salt, arena)
+    return plan_of(episodes, everyone, folder.path, rules, calibration, salt, arena, dry_run)
 
 
 def _arena_of(track: Track, labels: list[str], folder: RunFolder) -> Arena:

@@ -10,7 +10,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY, ObservationFormat
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.journal.usage import Price
-from pitch2board.planning.tracks import Track
+from pitch2board.planning.tracks import Track, split_label
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.classes.driver import ClassDriver, ClassScaffold, names_a_class
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
@@ -62,10 +62,7 @@ def entrants_named(
     # The `[models.NAME]` tables play by default only if no agent is named, so that `--policy`
     # alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
-    scaffolds = [
-        ClassScaffold.of(name, edition) if names_a_class(name) else load_scaffold(name, edition)
-        for name in (track.scaffold if names else ())
-    ]
+    scaffolds = [_scaffold(name, edition) for name in (track.scaffold if names else ())]
     if not names and (own := [x for x in track.scaffold if names_a_class(x)]):
         raise InputError(f"the scaffold {own[0]!r:.60} needs a --model")
     if track.model is None:  # a table that a scaffold declares is its helper, and no agent
@@ -73,7 +70,26 @@ def entrants_named(
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
         entrants.append(_model_entrant(track, *crossed, earlier or {}))
-    return _each_once(entrants)
+    entrants = [_with_files_read(each, earlier or {}) for each in _each_once(entrants)]
+    if len(own := [each.code for each in entrants if each.code and not each.code.is_built_in]) == 1:
+        own[0].is_alone = True
+    return entrants
+
+
+def _scaffold(given: Any, edition: Edition) -> Scaffold | ClassScaffold:
+    if names_a_class(given):
+        return ClassScaffold.of(given, edition)
+    label, name = split_label(given)
+    scaffold = load_scaffold(name, edition)
+    return replace(scaffold, name=label) if label else scaffold
+
+
+def _with_files_read(entrant: Entrant, earlier: Mapping[str, AgentCard]) -> Entrant:
+    """Add to an agent's card the present hashes of the files that it has read in the run."""
+    if not (entrant.code and (stored := earlier.get(entrant.card.label))):
+        return entrant
+    depends_on = entrant.code.with_present_hashes(stored.depends_on)
+    return replace(entrant, card=entrant.card.model_copy(update={"depends_on": depends_on}))
 
 
 def _each_once(entrants: list[Entrant]) -> list[Entrant]:
@@ -125,22 +141,25 @@ def _model_entrant(
             )
         price = kept.prices.get(other) if kept else None
         others[other] = _provider(track, other, scaffold.name, price, {})
-    identity, models = _identity_of(provider), Models(provider, short, others)
+    identity, models = (
+        _identity_of(provider),
+        Models(provider, short, others, more.get("reasoning_effort")),
+    )
     if others:
         identity["models"] = {other: _identity_of(each) for other, each in others.items()}
+    card, code = model_card(scaffold, form, model_label, identity, provider.settings.price), None
     driver: Driver
     if isinstance(scaffold, ClassScaffold):
-        driver = ClassDriver(scaffold, models, form)
+        code = scaffold.code.for_another_agent()
+        driver = ClassDriver(replace(scaffold, code=code), models, form)
+        card.depends_on = code.depends_on
     elif scaffold.program:
-        cli = CliDriver(models, scaffold, scaffold.program, form)
-        identity["cli_version"] = cli.installed_version()
-        driver = replace(cli, version=identity["cli_version"])
+        driver = CliDriver(models, scaffold, scaffold.program, form).filling_in(card, earlier)
     else:
         driver = ModelLoop(provider, scaffold, form)
-    card = model_card(scaffold, form, model_label, identity, provider.settings.price)
     card.prices = {x: each.settings.price for x, each in others.items() if each.settings.price}
     widths = (each.settings.concurrency for each in (provider, *others.values()))
-    return Entrant(card, driver, min(filter(None, widths), default=None))
+    return Entrant(card, driver, min(filter(None, widths), default=None), code)
 
 
 def _provider(

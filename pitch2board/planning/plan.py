@@ -102,6 +102,7 @@ def make_plan(
     rules: Rules,
     calibration: Calibration,
     salt: str | None,
+    dry_run: bool = False,
 ) -> RunPlan:
     track.check_solo()
     salt = chosen_salt(salt) or BENCHMARK_SALT
@@ -113,7 +114,7 @@ def make_plan(
         for entrant in entrants
         if repeat in repeats_of(entrant.card.label, track.repeats)
     ]
-    return plan_of(episodes, entrants, out, rules, calibration, salt)
+    return plan_of(episodes, entrants, out, rules, calibration, salt, None, dry_run)
 
 
 def plan_of(
@@ -124,10 +125,11 @@ def plan_of(
     calibration: Calibration,
     salt: str,
     arena: Arena | None = None,
+    dry_run: bool = False,
 ) -> RunPlan:
     calibration.rows_for(episode.spec for episode in episodes)  # refuses a gap, before compiling
     scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
-    compile_for(scripted, fog=fog_of(rules) is not None)
+    compile_for([] if dry_run else scripted, fog=fog_of(rules) is not None)
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     manifest = manifest_of(

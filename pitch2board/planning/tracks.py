@@ -157,6 +157,17 @@ class Track(ModelsFile):
         ]
 
 
+def split_label(scaffold: str | Path) -> tuple[str, str]:
+    """Split `LABEL=NAME` into its parts. The label is empty if there is none."""
+    label, equals, name = map(str.strip, str(scaffold).partition("="))
+    return (label, name) if equals and not Path(scaffold).is_file() else ("", str(scaffold))
+
+
+def _found_from(folder: Path, scaffold: str) -> str:
+    label, name = split_label(scaffold)
+    return f"{label}={find_toml('scaffold', name, folder)}".removeprefix("=")
+
+
 def load_track(
     name: str | Path, overrides: Mapping[str, Any], models_file: str | Path | None = None
 ) -> Track:
@@ -166,7 +177,7 @@ def load_track(
     update = {
         # A scaffold's path in a track is relative to that track's folder.
         "scaffold": [
-            name if names_a_class(name) else str(find_toml("scaffold", name, path.parent))
+            name if names_a_class(name) else _found_from(path.parent, name)
             for name in track.scaffold
         ]
     }

@@ -1,6 +1,5 @@
 """Playing a Python agent, or a script, to the end of an episode."""
 
-from collections.abc import Callable
 from itertools import zip_longest
 
 from pitch2board.game.actions import to_action
@@ -31,13 +30,13 @@ def shown_for_try(referee: Referee, reason: str | None) -> Observation:
     return referee.observation.model_copy(update={"last_action_result": told})
 
 
-def play_agent(agent: Agent, referee: Referee, quote: Callable[[object], str] = repr) -> None:
+def play_agent(agent: Agent, referee: Referee) -> None:
     if hasattr(agent, "start"):
         agent.start(context_of(referee))
     reason = None
     while not referee.done:
         referee.supervisor.ensure_running(paid=False)
-        reason = referee.answer(agent.act(shown_for_try(referee, reason)), quote=quote)
+        reason = referee.answer(agent.act(shown_for_try(referee, reason)), quote=repr)
 
 
 def play_script(script: Script, referee: Referee) -> None:

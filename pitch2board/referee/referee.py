@@ -13,6 +13,7 @@ from pitch2board.game.actions import Action
 from pitch2board.game.editions import Edition, edition_of
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
+from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
 from pitch2board.journal.lines import (
@@ -77,6 +78,12 @@ class Referee:
 
     exchanges: tuple[Call, ...] = ()
     """All the episode's calls that a user's own scaffold made, as the journal held them."""
+    overflows: tuple[Fault, ...] = ()
+    """The requests that did not fit their model's context, as the journal held them."""
+    misread_at: tuple[int, ...] = ()
+    """The step of each unreadable answer so far."""
+    file_uses: FileUses | None = None
+    """Where the files that the agent's own code opens are recorded."""
     origin = (0, 0)
     """The decision, and its count of unreadable tries, at which the agent's class last started."""
     notes_since_decision = 0
@@ -132,7 +139,7 @@ class Referee:
             transcripts_of(path),
             card.is_paid,
         )
-        self._writer = JournalWriter(path)
+        self.file_uses, self._writer = FileUses(path.parent.parent, card), JournalWriter(path)
         try:
             self._open(path, header)
         except BaseException:
@@ -285,6 +292,7 @@ class Referee:
                 )
             self._note(line)
         self.exchanges = tuple(x for x in lines if isinstance(x, Call) and x.exchange)
+        self.overflows = tuple(x for x in lines if isinstance(x, Fault) and x.overflow_key)
         self._write_seasons()
 
     def _give_up_if_tried(self) -> None:
@@ -312,6 +320,7 @@ class Referee:
         elif isinstance(line, Launch):
             self.launches.append(line)
         elif isinstance(line, Malformed):
+            self.misread_at += (line.step,)
             self.misreadings.append(line.reason)
         elif isinstance(line, Restart):
             self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)

@@ -10,7 +10,7 @@ from pitch2board.basics.printable import counted, single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.exchanges import Requests
-from pitch2board.journal.lines import Charge, Header
+from pitch2board.journal.lines import Call, Charge, Header
 from pitch2board.journal.manifest import AgentCard, salt_hash
 from pitch2board.journal.values import read_values
 from pitch2board.reports.early_stops import stop_notes
@@ -19,7 +19,7 @@ from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
 _WORLDS = {salt_hash(BENCHMARK_SALT): "public benchmark", salt_hash(PRACTICE_SALT): "practice"}
 _MOST_VALUES = 4  # of one parameter that are listed
 _Sent = dict[str | None, list[dict[str, Any]]]
-"""The distinct arguments of a user's scaffold's calls, by declared model. None is the main one."""
+"""The distinct arguments of an agent's calls, by declared model. None is the main one."""
 
 
 def methods(runs: Runs) -> str:
@@ -47,7 +47,13 @@ def methods(runs: Runs) -> str:
     cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
     served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))
     repeats = len({episode.repeat for episode in manifest.episodes})
-    agents = (_agent(card, served.get(card.label, ""), sent[card.label]) for card in cards)
+    agents = [
+        _agent(card, served.get(card.label, ""), sent[card.label])
+        for card in cards
+        if card.kind != "person"
+    ]
+    if people := sum(card.kind == "person" for card in cards):
+        agents.append(counted(people, "human participant"))
     sentences = [
         f"We used pitch2board {_listed(versions)} in its {manifest.edition} edition (rules "
         f"{manifest.rules_fingerprint}, calibration {manifest.calibration_fingerprint}), on "
@@ -103,12 +109,16 @@ def _design(runs: Runs) -> Iterator[str]:
 
 
 def _options_in(journal: Journal) -> Iterator[tuple[str | None, dict[str, Any]]]:
-    """Yield the model and the plain arguments, such as `temperature`, of a scaffold's own calls."""
-    calls = [line for line in journal.lines if line.type == "call" and line.exchange]
-    requests = Requests(calls)
-    for number, call in enumerate(calls):
-        options = requests[number].options.items()
-        yield call.model, {name: x for name, x in options if not isinstance(x, dict | list)}
+    """Yield each call's model, with its thinking, its limit and a scaffold's plain arguments."""
+    requests = Requests()
+    for line in journal.lines:
+        if isinstance(line, Call) and line.exchange:
+            requests.add(line.exchange)
+            options = requests[-1].options.items()
+            own = {name: x for name, x in options if not isinstance(x, dict | list)}
+            yield line.model, own | (line.sent or {})
+        elif isinstance(line, Charge) and line.sent:
+            yield line.model, line.sent
 
 
 def _agent(card: AgentCard, served: str, sent: _Sent) -> str:
@@ -116,6 +126,8 @@ def _agent(card: AgentCard, served: str, sent: _Sent) -> str:
     facts = [f"served as {served}"] if served else []
     if cli_version := identity.get("cli_version"):
         facts.append(f"CLI {cli_version}")
+    if card.unsandboxed:
+        facts.append("run with no sandbox")
     facts += _params(identity, sent[None])
     for name, own in identity.get("models", {}).items():
         params = (f"with {x}" for x in _params(own, sent[name]))
@@ -126,6 +138,9 @@ def _agent(card: AgentCard, served: str, sent: _Sent) -> str:
 def _params(identity: dict[str, Any], sent: list[dict[str, Any]]) -> Iterator[str]:
     """Yield each parameter with the values that were used. A scaffold's own replace the table's."""
     used = [identity.get("params", {}) | options for options in sent or [{}]]
+    for each in used:
+        if "effort" in each:
+            each["reasoning_effort"] = each.pop("effort")
     for name in dict.fromkeys(name for each in used for name in each):
         values = sorted({str(each.get(name, "unset")) for each in used})
         yield f"{name}={' or '.join(values) if len(values) <= _MOST_VALUES else 'various'}"

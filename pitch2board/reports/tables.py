@@ -4,7 +4,7 @@ from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import OUTCOMES, Row, Runs
-from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
+from pitch2board.analysis.summary import MARKS, behaviour, by_season, settings_of, summary
 from pitch2board.analysis.usage import usage
 from pitch2board.analysis.wording import (
     Settings,
@@ -45,7 +45,7 @@ def sheets_of(runs: Runs, baseline: str | None = None) -> list[Sheet]:
 
 
 def marked_name(row: Row) -> str:
-    return str(row["agent"]) + "".join(f" ({m})" for m in ("privileged", "suspect") if row[m])
+    return str(row["agent"]) + "".join(f" ({mark})" for key, mark in MARKS.items() if row[key])
 
 
 def warnings_sheet(runs: Runs, rows: list[Row]) -> Sheet:

@@ -11,6 +11,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.futures.values import Family
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import resolved
+from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Charge, Decision
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
@@ -101,6 +102,14 @@ class Inquiry:
             raise InputError("a scaffold needs a --model")
         if any(entrant.card.kind == "cli" for entrant in entrants):
             raise InputError("a CLI plays whole episodes, so it cannot be asked one decision")
+        for entrant in entrants:  # a stored answer is given again only for the same agent
+            read = FileUses(stored.folder.path, entrant.card).inputs()
+            now = entrant.code.with_present_hashes(read) if entrant.code else read
+            if changed := [name for name in read if now.get(name, read[name]) != read[name]]:
+                raise InputError(
+                    f"{entrant.card.label} has played with another {changed[0]}; restore it, or "
+                    "give the changed agent a new name, with --policy NEW=... or --scaffold NEW=..."
+                )
         return cls(stored, addresses, entrants, samples, family, futures, own)
 
     def each(self) -> Iterator[tuple[Moment, list[Question]]]:

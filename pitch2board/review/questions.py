@@ -60,7 +60,7 @@ def question_for(
     return Question(
         (asks_of(stored.folder.path) / f"{name}_s{sample}.jsonl").absolute(),
         planned,
-        Entrant(card, driver, entrant.concurrency),
+        replace(entrant, card=card, driver=driver),
         stored.rules,
         stored.salt,
         moment.address,

@@ -11,7 +11,7 @@ from pitch2board.planning.jobs import EPISODES_A_MODEL, Job
 
 # A model's episode opens a journal, two locks and a socket. A class may make several calls
 # at once or through the endpoint, and a CLI adds a server and pipes.
-_FILES_AN_EPISODE = {"model": 5, "class": 12, "cli": 20, "python": 4}
+_FILES_AN_EPISODE = {"model": 5, "class": 16, "cli": 30, "python": 6}
 _SPARE_FILES = 48  # for imports, the manifest and the workers' queues
 
 

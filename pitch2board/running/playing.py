@@ -12,7 +12,7 @@ from pitch2board.planning.jobs import Failure, Job, LeagueJob
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.supervisor import StoppedError, Supervisor
 from pitch2board.running.seating import gathered, seat_referee
-from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError
+from pitch2board.scaffolds.errors import AgentError, OutageError, QuotaError, SetupError
 from pitch2board.scaffolds.keys import hide_keys
 
 
@@ -63,7 +63,7 @@ def _failure_of(job: Job, error: BaseException, begun: bool) -> Failure:
     if isinstance(error, SetupError):
         stops_run = isinstance(error, QuotaError) or not begun
         return Failure(job.planned, str(error), is_setup=True, stops_run=stops_run)
-    if isinstance(error, OutageError | InputError):
+    if isinstance(error, OutageError | InputError | AgentError):
         return Failure(job.planned, str(error))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         message = f"{error.strerror}; make room, and run the same command"

@@ -59,6 +59,8 @@ class Scaffold:
     program: Program | None
     folder: Path
     """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
+    is_shipped: bool = False
+    """Whether the CLI is set up as we ship it, with no tool that could run code or read a file."""
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -78,7 +80,10 @@ class Scaffold:
             return identity | dict(self.memory)
         if self.program:
             remarks = {"tested_version", "install", "omit", "usage", "usage_log", "providers"}
-            set_up = self.program.model_dump(exclude=remarks, exclude_defaults=True)
+            remarks |= {"refusals", "sandbox", "paths"}
+            # The lines that pass on the model's request are hashed among the dependencies.
+            program = self.program.without("request", "tool_timeout")
+            set_up = program.model_dump(exclude=remarks, exclude_defaults=True)
             sources = self.program.source_files(self.folder)
             return identity | {"cli": fingerprint(set_up), "source": list(map(file_hash, sources))}
         return identity
@@ -112,7 +117,9 @@ def load_scaffold(
         program = validated(Program, _merged(Program, base and base.program, file.cli), path)
     inherits_command = base and base.program and program and base.program.command == program.command
     folder = base.folder if base and inherits_command else path.parent
-    return Scaffold(path.stem, kind, templates, memory, program, folder)
+    is_ours = path.parent == bundled("scaffolds").resolve()
+    is_shipped = is_ours or bool(base and base.is_shipped and not file.cli)
+    return Scaffold(path.stem, kind, templates, memory, program, folder, is_shipped)
 
 
 def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:

@@ -9,6 +9,7 @@ from pitch2board.journal.manifest import AgentCard
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.python_agents.loading import AgentCode
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec
 
@@ -48,3 +49,5 @@ class Entrant:
     driver: Driver
     concurrency: int | None = None
     """The most episodes that this agent may play at once, to limit the load on its provider."""
+    code: AgentCode | None = None
+    """The agent's Python class, if it has one."""

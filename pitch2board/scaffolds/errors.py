@@ -13,6 +13,14 @@ class PromptTooLongError(SetupError):
     """The prompt does not fit in the model's context window."""
 
 
+class AgentError(Exception):
+    """A user's class raised an exception. The message is its traceback."""
+
+
+class Unheeded(BaseException):
+    """Ends an `act` that keeps catching refused calls. `except Exception` does not catch it."""
+
+
 class OutageError(Exception):
     """The provider kept failing. No decision is recorded, and the episode can be resumed later."""
 

@@ -2,14 +2,17 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 _SECRET_VARIABLE = re.compile(r"(?:^|_|API)(?:KEY|TOKEN|SECRET|PASSWORD)(?:_|$)", re.IGNORECASE)
 _SECRET_SETTING = re.compile(
-    r"(?:api|access|subscription)[-_]?key|secret|password|authorization|credentials"
+    r"(?:api|access|subscription)[-_]?key|secret|password|authorization|credentials|cookie"
     r"|(?:^|access|auth|session|ad|api|bearer|hf)[-_]?token$",
     re.IGNORECASE,
 )
 _SHORTEST_SECRET = 8
+# A key's usual prefix, a long run with no break, or a mix of letters and digits that is no id.
+_UNLIKE_PROSE = re.compile(r"^sk[-_]|\S{24}|^(?=.*\d)(?=(?:.*[A-Za-z]){2})\S{10,}$")
 _PASTED_WITH = " \t\r\n\"'`\u00a0\u200b\ufeff\u2018\u2019\u201c\u201d"
 
 
@@ -18,37 +21,56 @@ def as_meant(pasted: str) -> str:
     return pasted.strip(_PASTED_WITH).removeprefix("Bearer ").strip(_PASTED_WITH)
 
 
-def hide_keys(text: str, also: str | None = None) -> str:
+def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
     """Return `text` with each secret from the environment replaced by `[VARIABLE_NAME]`.
 
     Secret variables are recognised by their names. `also` names one more to treat as secret.
+    Text `in_play`, such as a reply, is read as a move or shown to a model again. There, a value
+    that a model could write by chance, such as the placeholder `anything`, is left as it is.
     """
     for name in os.environ:
         if name == (also or "").strip(" ${}") or _SECRET_VARIABLE.search(name):
             secret = as_meant(os.environ.get(name, ""))
             # A plain number is not a key, and could match a transfer fee in a reply.
-            if len(secret) >= _SHORTEST_SECRET and not secret.isdecimal():
+            is_long = len(secret) >= _SHORTEST_SECRET and not secret.isdecimal()
+            if is_long and (not in_play or _UNLIKE_PROSE.search(secret)):
                 text = text.replace(secret, f"[{name}]")
     # Replace lone surrogates, which JSON allows but UTF-8 cannot encode.
     return text.encode(errors="replace").decode()
 
 
-def without(endpoint_keys: list[str], text: str) -> str:
-    for key in endpoint_keys:
-        text = text.replace(key, "[endpoint key]")
+def without(secrets: Mapping[str, str], text: str) -> str:
+    """Return `text` with each key of `secrets` replaced by its value, in brackets."""
+    for secret, name in list(secrets.items()):
+        text = text.replace(secret, f"[{name}]")
     return text
 
 
-def secret_in(value: object, name: str = "an argument") -> str | None:
-    """Return the name of the first setting in `value`, at any depth, that seems to be a secret.
+def secrets_in(value: object, name: str = "an argument") -> dict[str, str]:
+    """Return each seeming secret in `value`, at any depth, with the name of its setting.
 
-    A text setting counts if it is named like a credential, or contains a secret from the
-    environment. Returns None if there is none.
+    A text counts if its setting is named like a credential, or it holds a key of the environment.
     """
     if isinstance(value, str):
-        return name if _SECRET_SETTING.search(name) or hide_keys(value) != value else None
+        is_secret = _SECRET_SETTING.search(name) or hide_keys(value, in_play=True) != value
+        return {value: name} if is_secret else {}
     if isinstance(value, dict):
-        inner = [secret_in(item, str(key)) for key, item in value.items()]
+        inner = [secrets_in(item, str(key)) for key, item in value.items()]
     else:
-        inner = [secret_in(item, name) for item in value] if isinstance(value, list | tuple) else []
-    return next(filter(None, inner), None)
+        inner = [secrets_in(x, name) for x in value] if isinstance(value, list | tuple) else []
+    return {secret: setting for found in inner for secret, setting in found.items()}
+
+
+def secret_in(value: object, name: str = "an argument") -> str | None:
+    """Return the name of the first setting among `secrets_in(value)`, or None if there is none."""
+    return next(iter(secrets_in(value, name).values()), None)
+
+
+def credentials_in(options: Mapping[str, object]) -> dict[str, str]:
+    """Return the keys that a call's own arguments carry, as `without` takes them.
+
+    The tools and the reply's format are left out, since a schema may have a field `password`.
+    """
+    own = {name: x for name, x in options.items() if name not in ("tools", "response_format")}
+    found = {as_meant(secret): name for secret, name in secrets_in(own).items()}
+    return {secret: name for secret, name in found.items() if len(secret) >= _SHORTEST_SECRET}

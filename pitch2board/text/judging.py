@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pitch2board.game.actions import Action
 from pitch2board.journal.lines import Call
 from pitch2board.text.memory import Memory
-from pitch2board.text.replies import UnreadableError, read_answer, read_reply
+from pitch2board.text.replies import UnreadableError, read_reply
 
 
 def action_in(call: Call, model: type[Action], memory: Memory | None) -> Action:
@@ -21,18 +21,13 @@ def action_in(call: Call, model: type[Action], memory: Memory | None) -> Action:
     return action
 
 
-def action_of_answer(answer: object, calls: Sequence[Call], model: type[Action]) -> Action:
-    """Return the action in a scaffold's answer to a decision at which it made `calls`.
-
-    An answer that only passes on a model's reply is judged as that reply would be.
-    """
-    if answer is None or isinstance(answer, str):
-        for call in reversed(calls):
-            if call.reply.strip() == (answer or "").strip():
-                if call.shortfall:
-                    raise UnreadableError(call.shortfall)
-                break
-    return read_answer(answer, model)
+def refuse_if_unfinished(answer: str | None, calls: Sequence[Call]) -> None:
+    """Raise `UnreadableError` if a scaffold's `answer` only passes on an unfinished reply."""
+    for call in reversed(calls) if answer is not None else ():
+        if call.reply.strip() == (answer or "").strip():
+            if call.shortfall:
+                raise UnreadableError(call.shortfall)
+            break
 
 
 def notebook_in(calls: Sequence[Call], memory: Memory | None) -> str | None:

@@ -50,6 +50,8 @@ def read_answer(answer: object, model: type[Action] = Action) -> Action:
     """
     if isinstance(answer, str):
         return read_reply(answer, model)
+    if isinstance(answer, list) and len(answer) > 1:
+        raise UnreadableError(f"there are {len(answer)} actions, and a decision takes only one")
     try:
         return model.of(answer)
     except ValidationError as error:

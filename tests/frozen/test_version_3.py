@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import verify
+from pitch2board import InputError, estimate, evaluate, verify
 from pitch2board.board.folder import Board
 from tests.board.hosting import ByHand, served
-from tests.fake_provider import plays
-from tests.frozen import release_3
+from tests.fake_provider import move_for, plays, prompt_of, tool_calling
+from tests.frozen import release_3, release_3_agents
 from tests.frozen.comparing import comparable_with, lost_names
+from tests.helpers import lines_of, scripted_season
 
 pytestmark = pytest.mark.slow
 
@@ -71,3 +72,30 @@ def test_an_attempt_at_a_version_3_board_plays_on():
         assert len(entrant.position().json()["decisions"]) == release_3.MOVES_MADE
         entrant.finish()
         assert entrant.apply().json()["salt"]
+
+
+def test_an_unfinished_episode_of_tools_resumes_and_pays_for_nothing_twice(provider):
+    def calls_a_function(request):
+        move = move_for(prompt_of(request))
+        return tool_calling(request, (move["action"], move["params"]))
+
+    provider.script, agent = calls_a_function, ("tools", "openai/fake", None)
+    paid = sum(x["type"] == "call" for x in lines_of(release_3_agents.copied(), "tools"))
+    seasons = evaluate(**release_3_agents.settings(agent, provider.url)).seasons
+    row = seasons[seasons["scaffold"] == "tools"].iloc[0]
+    assert (row["digest"], row["restarts"]) == (scripted_season()[0].digest, 0)
+    assert len(provider.requests) == 38 - paid < 38
+
+
+@pytest.mark.parametrize("agent", list(release_3_agents.AGENTS)[1:], ids=str)
+def test_an_agent_cli_is_the_same_agent_unless_its_request_was_wrong(agent, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path.cwd()))  # where no CLI is installed
+    release_3_agents.copied()
+    given = release_3_agents.settings(agent, "http://127.0.0.1:1/v1")
+    del given["quiet"], given["max_cost"]
+    if release_3_agents.AGENTS[agent]:
+        assert estimate(**given)[0].episodes == 1
+        return
+    with pytest.raises(InputError, match=r"--scaffold NEW=.* use pitch2board 3\.0\.0"):
+        estimate(**given)
+    assert estimate(**given | {"scaffold": f"new={agent[0]}"})[0].agent.startswith("new:")

@@ -9,11 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pitch2board import InputError, UnfinishedError, evaluate, load_rules
+from pitch2board import InputError, UnfinishedError, arena, evaluate, load_rules
 from pitch2board.analysis import load
 from pitch2board.text.briefing import briefing
 from tests.fake_provider import Raw, plays
+from tests.frozen import release_3_agents
 from tests.helpers import ONE_WORLD, ROOT, p2b, scripted_season
+from tests.routes import REFUSED, TABLE, asked_through
 from tests.wire_formats import next_call, streamed, tool_results
 
 MODELS = {"claude-code": "anthropic/claude-sonnet-4-5", "codex": "openai/gpt-5.5", "pi": "openai/m"}
@@ -123,6 +125,62 @@ def test_a_cap_stops_it_and_a_higher_one_resumes_it(provider, cli, price):
         assert cap <= load("run").seasons["cost_usd"].sum() < 2 * cap
     row = season(provider, cli, max_cost=100, **settings)
     assert (row["digest"], row["launches"]) == (scripted_season()[0].digest, 3)
+
+
+SPEAKS = {"claude-code": ("anthropic",), "codex": ("openai",), "pi": ("anthropic", "openai")}
+
+
+@pytest.mark.parametrize(
+    ("cli", "case"),
+    [(x, case) for x in SPEAKS for case in TABLE if case.model.startswith(SPEAKS[x])],
+    ids=str,
+)
+def test_it_asks_for_the_thinking_and_the_limit_that_stateless_does(
+    provider, monkeypatch, cli, case
+):
+    wanted = REFUSED if cli == "codex" and case.max_tokens else TABLE[case]
+    assert asked_through(cli, case, provider, monkeypatch) == wanted
+
+
+@each_cli
+def test_a_users_variant_plays_in_the_sandbox(provider, cli):
+    Path("mine.toml").write_text(f'extends = "{cli}"\n[cli]\nenv = {{ MINE = "1" }}')
+    provider.script = lambda request: streamed(request, next_call(request), [])
+    row = season(provider, cli, scaffold="mine.toml", tier="coach")
+    assert row["digest"] == scripted_season()[0].digest
+
+
+def test_each_waits_as_a_seat_for_longer_than_its_own_time_out(provider):
+    """Left alone, Pi gives a tool 60 seconds, and Codex and Claude Code 300."""
+
+    def script(request):
+        if request.get("stream"):
+            return streamed(request, next_call(request), [])
+        time.sleep(0 if waited else 320)
+        waited.append(True)
+        return plays(request)
+
+    waited, provider.script = [], script
+    agents = {"scaffold": ["stateless", *MODELS], "model": "openai/m", "api_base": provider.url}
+    seasons = arena(**ONE_WORLD | agents | {"out": "run", "jobs": 1}).seasons
+    assert (seasons["launches"].max(), seasons["malformed"].sum()) == (1, 0)
+    results = {x for r in provider.requests if r.get("stream") for x in tool_results(r)[-1:]}
+    assert [x for x in results if "DECISION: " not in x and "is over" not in x] == []
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [x for x, is_same in release_3_agents.AGENTS.items() if is_same and x[0] in MODELS],
+    ids=str,
+)
+def test_an_unfinished_episode_of_version_3_resumes_with_the_request_that_it_had(provider, agent):
+    provider.script = lambda request: streamed(request, next_call(request), [])
+    release_3_agents.copied()
+    seasons = evaluate(**release_3_agents.settings(agent, provider.url)).seasons
+    row = seasons[seasons["finished"] & (seasons["agent"] != "greedy")].iloc[0]
+    assert (row["digest"], row["launches"]) == (scripted_season()[0].digest, 2)
+    if agent[0] == "claude-code":
+        assert provider.requests[0]["max_tokens"] == (64_000 if agent[2] else 32_000)
 
 
 def test_the_agent_track_gives_the_grid_and_its_contrasts(provider):

@@ -61,11 +61,10 @@ def printed(key):
     return [json.loads(line)[key] for line in lines if line.startswith(f'{{"{key}"')]
 
 
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+def still_running():
+    """The stand-in and its helpers, which have other ids inside the sandbox than here."""
+    folder = str(Path("temporary").resolve())
+    return [p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(folder)]
 
 
 def wait_until(condition):
@@ -94,7 +93,7 @@ def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
     assert (seen["files"], seen["env"]["MY_KEY"]) == ([], "[OPENAI_API_KEY]")
     for hidden in ("987654321", "my private salt", "UNRELATED", str(Path("run").absolute())):
         assert hidden not in json.dumps(seen)
-    assert not any(map(is_running, seen["pids"]))
+    wait_until(lambda: not still_running())
     assert not any(Path("temporary").iterdir())
 
 
@@ -105,7 +104,7 @@ def test_one_that_stops_early_is_launched_again_in_its_conversation(habit):
     first, second = printed("seen")[0], printed("seen")[-1]
     assert (first["resumed"], second["resumed"]) == (False, True)
     assert second["argv"][-1].startswith("The episode is not over.")
-    assert not any(map(is_running, first["pids"] + second["pids"]))
+    wait_until(lambda: not still_running())
 
 
 @pytest.mark.parametrize("habit", ["idle", "loops"])
@@ -128,10 +127,9 @@ def test_a_killed_runner_takes_its_cli_with_it_and_a_resume_counts_what_that_spe
     agent = ("--scaffold", "mine.toml", "--model", "openai/fake", "--out", "run")
     with started("evaluate", *agent, *ONE_WORLD_FLAGS) as process:
         wait_until(lambda: len(printed("result")) == 20)
+        assert len(still_running()) >= 3
         process.kill()
-    own, in_group, apart = printed("seen")[0]["pids"]
-    psutil.Process(apart).kill()
-    wait_until(lambda: not (is_running(own) or is_running(in_group)))
+    wait_until(lambda: not still_running())
     with pytest.raises(UnfinishedError, match=r"\$20.00 has been spent"):
         season("hangs", price="1000,0", max_cost=15)
     row = season("hangs", max_cost=math.inf)

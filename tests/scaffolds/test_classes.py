@@ -333,7 +333,7 @@ def test_it_works_in_worker_processes_and_on_a_cluster(provider, every_core):
     )
     done = run(sys.executable, "script.py")
     assert done.returncode == 0, done.stderr
-    assert len({path.name for path in Path("run").glob("transcripts/*/folder/*")}) == 2
+    assert len({path.name for path in Path("run").glob("transcripts/*/folder/*")}) > 2
     assert_counted_as_the_provider_counts(provider)
     with LocalCluster(
         n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None

@@ -2,22 +2,26 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import new_token
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.observation import Observation
 from pitch2board.journal.lines import Decision, Launch
+from pitch2board.journal.manifest import REQUEST, AgentCard
 from pitch2board.journal.usage import Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.agent_cli.launcher import Launcher
 from pitch2board.scaffolds.agent_cli.meters import MeterName
-from pitch2board.scaffolds.agent_cli.program import Program, is_older, version_of
+from pitch2board.scaffolds.agent_cli.program import CERTIFICATES, Program, is_older, version_of
+from pitch2board.scaffolds.agent_cli.sandbox import Sandbox, why_unavailable
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.definition import Scaffold
@@ -27,8 +31,10 @@ from pitch2board.scaffolds.mcp.tools import Tools
 from pitch2board.scaffolds.models.catalogue import count_tokens
 from pitch2board.scaffolds.models.gateway import Gateway, Models
 from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.thinking import Thinking
+from pitch2board.scaffolds.python_agents.files import content_of, files_behind, name_of
 from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.settings.spec import EpisodeSpec, fingerprint
 from pitch2board.text.briefing import briefing, fill
 from pitch2board.text.tables import render
 
@@ -36,6 +42,7 @@ from pitch2board.text.tables import render
 LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
 _ENDPOINT_NAMES = ("endpoint", "endpoint_key")
 _LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token", *_ENDPOINT_NAMES)
+_TOOL_TIMEOUT_SECONDS = 7 * 24 * 3600  # in an arena, `act` waits for the slowest seat
 _OWN_PROMPT_TOKENS = 3000  # a CLI's system prompt and the tools: from 1,000 to 8,000
 _COMPACTS_AT = 0.9  # of the context window
 
@@ -48,6 +55,8 @@ class CliDriver:
     observation_format: ObservationFormat
     version: str | None = None
     """The CLI's installed version at the time when the agent was fingerprinted."""
+    depends_on: dict[str, str] = field(default_factory=dict)
+    """The hash of each file of the CLI's own at that time, by its name from the CLI's folder."""
 
     @property
     def provider(self) -> Provider:
@@ -71,6 +80,37 @@ class CliDriver:
         if self.uses_endpoint:
             return self.models.unpriced
         return [] if self.provider.is_priced else [self.provider.model]
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the CLI is given any way to call a model. If not, its model is only a name."""
+        given = self.program.uses("key", "api_base") or self.program.pass_env
+        return bool(self.uses_endpoint or given)
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.program.sandbox and not self.scaffold.is_shipped
+
+    def filling_in(self, card: AgentCard, earlier: Mapping[str, AgentCard]) -> "CliDriver":
+        """Add to `card` the CLI's version and files, and return a driver held to those."""
+        here, program = self.scaffold.folder, self.program
+        hashed = program.source_files(here)
+        found = files_behind([*program.scripts(here), *hashed], here)
+        own = {name_of(path, here): content_of(path) for path in sorted(found)}
+        card.depends_on = {x: own[x] for x in own if here / x not in hashed}
+        card.identity["cli_version"] = version = self.installed_version()
+        card.unsandboxed = not (program.sandbox or self.scaffold.is_shipped)
+        if program.uses("request"):
+            card.depends_on[REQUEST] = fingerprint(program.env, program.files)
+            stored, effort = earlier.get(card.label), self.provider.params.get("reasoning_effort")
+            # Version 3 left the request to the CLI. Such an agent plays on as it was, unless the
+            # CLI ignored the effort in its label, as it did where that means a budget or none.
+            if effort and program.passes_on("thinking") and not self.provider.thinking.effort:
+                card.identity["thinking"] = self.provider.thinking.thinking_budget or 0
+            elif stored and not stored.differences_from(card) and REQUEST not in stored.depends_on:
+                program = program.without("request")
+                del card.depends_on[REQUEST]
+        return replace(self, program=program, version=version, depends_on=own)
 
     def installed_version(self) -> str | None:
         """Return the CLI's version; None if it is not installed or has no `tested_version` set."""
@@ -102,11 +142,18 @@ class CliDriver:
             raise InputError(
                 f"{name} declares models, which it can call only at {{{{ endpoint }}}}"
             )
-        elif others := sorted(self.provider.params.keys() - {"reasoning_effort"}):
+        elif others := sorted(self.provider.params.keys() - self._params_taken()):
             raise InputError(
-                f"{name} cannot pass {others[0]} on to {model}; of params, a CLI takes only "
-                "reasoning_effort, so give the CLI a separate [models.NAME] table"
+                f"{name} cannot pass {others[0]} on to {model}, so give the CLI a separate "
+                "[models.NAME] table without it"
             )
+        if self.is_sandboxed and (cause := why_unavailable()):
+            raise InputError(
+                f"{name} runs in a sandbox, but {cause}; to run it with none, and have its score "
+                "marked, put sandbox = false under [cli]"
+            )
+        if self.is_sandboxed:
+            self._sandbox(Path(os.devnull), []).mounts(Path(os.devnull))
         values = self._model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
         try:
             for resuming in (False, True):
@@ -114,6 +161,24 @@ class CliDriver:
             program.environment(values)
         except InputError as error:
             raise InputError(f"in {name}, {error}; the names are {', '.join(values)}") from None
+        for refusal in filter(None, (fill(text, **values) for text in program.refusals)):
+            raise InputError(f"{name} cannot use {model} as it is set up: {refusal}")
+
+    def _params_taken(self) -> set[str]:
+        takes_effort = self.program.uses("effort") or self.program.passes_on("effort")
+        limits = ("max_tokens", "max_completion_tokens") * self.program.passes_on("max_tokens")
+        return {*limits, *["reasoning_effort"] * takes_effort}
+
+    def _sandbox(self, run: Path, urls: list[str]) -> Sandbox:
+        here, program = self.scaffold.folder, self.program
+        listed = [(here / Path(path).expanduser()).resolve() for path in program.paths]
+        if lost := [path for path in listed if not path.exists()]:
+            raise InputError(f"{self.scaffold.name} lists the path {lost[0]}, which does not exist")
+        listed += [Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)]
+        folders = list(dict.fromkeys([here, *(path.parent for path in program.scripts(here))]))
+        calls_directly = self.has_model and not self.uses_endpoint
+        ports = None if calls_directly else [urlsplit(url).port or 80 for url in urls]
+        return Sandbox(folders, listed, [self._executable], run, ports)
 
     def _check_endpoint(self) -> None:
         self.models.check()
@@ -135,7 +200,9 @@ class CliDriver:
 
         templates, token = self.scaffold.templates, new_token()
         tools = Tools(referee, templates, self.observation_format)
-        gateway = Gateway(self.models, referee, self.program.max_calls, tools.lock)
+        # A seat's `act` holds the tools' lock until its next turn, and calls must go on meanwhile.
+        lock = None if referee.spec.seats else tools.lock
+        gateway = Gateway(self.models, referee, self.program.max_calls, lock)
         through = gateway if self.uses_endpoint else None
         launcher = Launcher(
             self.program, self.version or "", self.provider, referee, tools, through
@@ -144,6 +211,9 @@ class CliDriver:
         def values(workspace: Workspace, session: str | None) -> dict[str, Any]:
             if (version := self.installed_version()) != self.version:
                 raise SetupError(f"{self.scaffold.name} was {self.version}, and is now {version}")
+            for name, content in self.depends_on.items():
+                if content_of(self.scaffold.folder / name) != content:
+                    raise SetupError(f"{name} changed while the agent was being evaluated")
             return self._model_values() | {
                 "prompt": fill(
                     templates["resume" if session else "prompt"], briefing=tools.briefing
@@ -166,7 +236,9 @@ class CliDriver:
                 endpoint_to(gateway) if through else nullcontext() as endpoint,
                 serving_http(ready, token) as url,
             ):
-                launcher.play(values)
+                urls = [url, *([endpoint.base_url] if endpoint else [])]
+                run = referee.transcripts.resolve().parents[1]
+                launcher.play(values, self._sandbox(run, urls) if self.is_sandboxed else None)
         finally:
             if referee.done or not referee.decisions:
                 launcher.clear_workspaces()
@@ -226,4 +298,7 @@ class CliDriver:
             "key": "" if self.uses_endpoint else self.provider.access().get("api_key", ""),
             "effort": self.provider.params.get("reasoning_effort") or "",
             "context_window": self.provider.listing.context_window,
+            "most_output": self.provider.listing.most_output,
+            "request": self.provider.thinking if self.program.uses("request") else Thinking(),
+            "tool_timeout": _TOOL_TIMEOUT_SECONDS,
         }

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from http import HTTPStatus
 from typing import Any
 
@@ -13,12 +14,13 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.agent_cli.meters import Meter
 from pitch2board.scaffolds.agent_cli.process import Child
 from pitch2board.scaffolds.agent_cli.program import Program
+from pitch2board.scaffolds.agent_cli.sandbox import Sandbox
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.errors import OutageError, QuotaError, SetupError, is_lasting
 from pitch2board.scaffolds.mcp.tools import Tools
 from pitch2board.scaffolds.models.dialects import SPENT
-from pitch2board.scaffolds.models.gateway import Gateway
+from pitch2board.scaffolds.models.gateway import OVERFLOWED, Gateway
 from pitch2board.scaffolds.models.provider import Provider
 
 FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
@@ -52,7 +54,7 @@ class Launcher:
         self._referee, self._tools = referee, tools
         self._billed = 0.0  # dollars already reported to the supervisor for the current launch
 
-    def play(self, values: Values) -> None:
+    def play(self, values: Values, sandbox: Sandbox | None) -> None:
         referee, fruitless, afresh = self._referee, 0, False
         # Record launches that a crash left out. The supervisor has already counted their cost.
         for lost in Transcript.unrecorded(
@@ -62,7 +64,7 @@ class Launcher:
         while not referee.done:
             referee.supervisor.ensure_running()
             decisions = len(referee.decisions)
-            meter = self._launch(values, None if afresh else self._to_resume())
+            meter = self._launch(values, sandbox, None if afresh else self._to_resume())
             fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
             if fruitless:
                 self._judge(meter, fruitless)
@@ -103,7 +105,9 @@ class Launcher:
         if not (self._tools.contacted or begun):
             raise SetupError(
                 f"{name} never reached the game's MCP server{said}; check that the scaffold's "
-                "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1"
+                "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1. "
+                "A CLI of your own can write only to its home and working folder, cannot import "
+                "pitch2board, and needs `paths` under [cli] to read beyond its own folder"
             )
         if fruitless == FRUITLESS_LAUNCHES:
             raise OutageError(f"{name} took no decision in {fruitless} launches{said}")
@@ -115,7 +119,7 @@ class Launcher:
             name = self._program.command[0]
             raise SetupError(f"{name} reports no usage, so --max-cost cannot be enforced")
 
-    def _launch(self, values_for: Values, earlier: Launch | None) -> Meter:
+    def _launch(self, values_for: Values, sandbox: Sandbox | None, earlier: Launch | None) -> Meter:
         referee, program = self._referee, self._program
         workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
         values = values_for(workspace, earlier.session if earlier else None)
@@ -125,20 +129,30 @@ class Launcher:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
         transcript = Transcript(path, program, self._provider)
-        transcript.secrets = self._gateway.secrets if self._gateway else []
+        transcript.secrets = self._gateway.secrets if self._gateway else {}
         transcript.meter.session = earlier.session if earlier else None
         self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
-        child = Child(command, workspace.work, env, transcript.hear)
-        try:
-            with child:
-                self._watch(child, transcript)
-        finally:
-            self._bill(transcript)
-            played, seconds = self._tools.calls > calls, time.monotonic() - started
-            self._record(transcript.as_launch(self._version, played, seconds, child.exit_status))
+        with ExitStack() as stack:
+            descriptors: list[int] = []
+            if sandbox:
+                command, descriptors = stack.enter_context(sandbox.around(command, workspace.root))
+            child = Child(command, workspace.work, env, transcript.hear, descriptors)
+            try:
+                with child:
+                    self._watch(child, transcript)
+            finally:
+                self._bill(transcript)
+                played, seconds = self._tools.calls > calls, time.monotonic() - started
+                launch = transcript.as_launch(self._version, played, seconds, child.exit_status)
+                asked = values["request"].stated.items()
+                launch.sent = {name: x for name, x in asked if program.passes_on(name)} or None
+                self._record(launch)
         if self._gateway and not referee.done:
             self._gateway.settle()
             self._forfeit_if_over_limit()
+            if self._gateway.overflow():
+                with self._tools.lock:
+                    referee.forfeit(OVERFLOWED)
         return transcript.meter
 
     def _record(self, launch: Launch) -> None:
@@ -149,9 +163,10 @@ class Launcher:
             self._referee.record(launch)
 
     def _forfeit_if_over_limit(self) -> None:
-        with self._tools.lock:
-            if self._gateway and self._gateway.is_over_limit and not self._referee.done:
-                self._referee.forfeit(self._gateway.over_limit_reason)
+        if self._gateway and self._gateway.is_over_limit:
+            with self._tools.lock:
+                if self._gateway.is_over_limit and not self._referee.done:
+                    self._referee.forfeit(self._gateway.over_limit_reason)
 
     def _watch(self, child: Child, transcript: Transcript) -> None:
         """Bill the running CLI's usage until it exits, times out, or makes too many idle calls."""
@@ -162,6 +177,9 @@ class Launcher:
             referee.supervisor.ensure_running(paid=not referee.done)
             if self._gateway and self._gateway.failure:
                 break
+            if referee.spec.seats and tools.lock.locked():  # its `act` is waiting for other seats
+                since = time.monotonic()
+                continue
             self._forfeit_if_over_limit()
             calls = (tools.calls, 0 if self._gateway else len(meter.calls))
             if len(referee.decisions) > decisions:

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
@@ -24,7 +24,12 @@ class Child:
     """
 
     def __init__(
-        self, command: list[str], folder: Path, env: dict[str, str], on_line: Callable[[str], None]
+        self,
+        command: list[str],
+        folder: Path,
+        env: dict[str, str],
+        on_line: Callable[[str], None],
+        descriptors: Sequence[int] = (),
     ) -> None:
         self._process = subprocess.Popen(
             command,
@@ -33,6 +38,7 @@ class Child:
             stderr=subprocess.PIPE,
             cwd=folder,
             env=env,
+            pass_fds=descriptors,
             start_new_session=True,
             encoding="utf-8",
             errors="replace",

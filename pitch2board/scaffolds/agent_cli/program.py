@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 import tempfile
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,14 +17,14 @@ from pitch2board.basics.lists import Some
 from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.scaffolds.models.gateway import CALLS_A_DECISION
+from pitch2board.scaffolds.python_agents.files import SCRIPTS
 from pitch2board.text.briefing import fill, variables_in
 
 # Environment variables that every CLI inherits: the search path, locale, certificates and proxy.
-_INHERITED = (
-    *("PATH", "LANG", "LC_ALL", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-    *("HTTPS_PROXY", "https_proxy"),
-)
+CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
+_INHERITED = ("PATH", "LANG", "LC_ALL", *CERTIFICATES, "HTTPS_PROXY", "https_proxy")
 _VERSION = r"\d+(?:\.\d+)+"
+_HERE = re.compile(r"\{\{\s*here\s*\}\}")
 _QUERY_SECONDS = 120
 Arguments = list[str | list[str]]
 """Command-line arguments, each a template. An inner list is dropped if any item renders empty."""
@@ -63,6 +63,11 @@ class Program(Written):
     """The longest tool result, in bytes, that the CLI passes to its model without truncating it."""
     omit: list[str] = Field(default_factory=list)
     """Output lines with any of these strings near their start are left out of the transcript."""
+    refusals: list[str] = Field(default_factory=list)
+    """Templates that say why the CLI cannot make a model's `request`, and are empty if it can."""
+    sandbox: bool = True
+    paths: Some[str] = Field(default_factory=list)
+    """Other files and folders that the CLI may read in the sandbox."""
 
     @field_validator("env", "files", "queries", "providers", mode="before")
     @classmethod
@@ -81,9 +86,29 @@ class Program(Written):
 
     def uses(self, *names: str) -> bool:
         """Return whether any argument, variable or file has one of `names` in its template."""
+        return any(variables_in(text) & set(names) for text in self._templates())
+
+    def passes_on(self, field: str) -> bool:
+        """Return whether a template gives the CLI that field of the model's `request`."""
+        return any(re.search(rf"\brequest\.{field}\b", text) for text in self._templates())
+
+    def _templates(self) -> list[str]:
         arguments = chain(*map(_listed, self.command + self.start + (self.resume or [])))
-        texts = (*arguments, *self.env.values(), *self.files.values())
-        return any(variables_in(text) & set(names) for text in texts)
+        return [*arguments, *self.env.values(), *self.files.values()]
+
+    def without(self, *names: str) -> "Program":
+        """Return this program less each variable, and each line of a file, that uses a name."""
+        using = re.compile(rf"\{{[{{%][^}}]*\b({'|'.join(names)})\b").search
+        env = {name: text for name, text in self.env.items() if not using(text)}
+        lines = {name: text.splitlines(keepends=True) for name, text in self.files.items()}
+        files = {name: "".join(filterfalse(using, own)) for name, own in lines.items()}
+        return self.model_copy(update={"env": env, "files": files})
+
+    def scripts(self, here: Path) -> list[Path]:
+        """Return the programs that the command names by a whole path, or in its own folder."""
+        words = (_HERE.sub(lambda _: str(here), x) for x in self._templates() if "\n" not in x)
+        paths = [Path(word) for word in words if word.startswith("/") and "{" not in word]
+        return [path for path in paths if path.suffix in SCRIPTS and path.is_file()]
 
     def source_files(self, here: Path) -> list[Path]:
         words = " \n".join(chain(*(_listed(item) for item in self.command + self.start)))
@@ -119,7 +144,8 @@ def _listed(item: str | list[str]) -> list[str]:
 
 def _bare_environment(home: str) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    own = {"HOME": home, "TMPDIR": home, "NO_PROXY": "127.0.0.1,localhost"}
+    own = {"HOME": home, "TMPDIR": home}
+    own |= dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1,localhost")
     return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage is printed only at exit
 
 

@@ -9,6 +9,7 @@ from typing import Self
 from pitch2board.basics.printable import single_line
 from pitch2board.journal.lines import Launch
 from pitch2board.journal.usage import total_tokens
+from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.scaffolds.agent_cli.program import Program
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.keys import without
@@ -24,7 +25,7 @@ class Transcript:
         self.remarks: deque[str] = deque(maxlen=3)
         """The CLI's last three output lines that were not JSON events, for error messages."""
         self.failure: OSError | None = None
-        self.secrets: list[str] = []
+        self.secrets: dict[str, str] = {}
         self._program, self._provider, self._lock = program, provider, threading.Lock()
         self._offsets = {log: log.stat().st_size for log in self._logs()}
 
@@ -47,7 +48,9 @@ class Transcript:
     def hear(self, line: str) -> None:
         if any(mark in line[:_LINE_START] for mark in self._program.omit):
             return
-        line = without(self.secrets, self._provider.storable(line.rstrip("\n")))
+        line = without(self.secrets, line.rstrip("\n"))
+        # An event is read again for its usage, which a placeholder such as `assistant` would spoil.
+        line = self._provider.storable(line, in_play=self._program.usage is not MeterName.PLAIN)
         with self._lock:
             self.meter.read(line)
             if not line.startswith("{"):
@@ -101,5 +104,5 @@ class Transcript:
             calls=len(meter.calls),
             served_model=meter.served_model,
             exit_status=exit_status,
-            error=single_line(error)[-400:] or None,
+            error=single_line(self._provider.storable(error))[-400:] or None,
         )

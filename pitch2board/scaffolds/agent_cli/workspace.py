@@ -16,7 +16,7 @@ class Workspace:
     @classmethod
     def new(cls) -> "Workspace":
         workspace = cls(str(uuid.uuid4()))
-        workspace._root.mkdir(mode=0o700)
+        workspace.root.mkdir(mode=0o700)
         workspace.home.mkdir()
         workspace.work.mkdir()
         return workspace
@@ -34,19 +34,19 @@ class Workspace:
         return f"{number:04}_{self.name}.jsonl"
 
     @property
-    def _root(self) -> Path:
+    def root(self) -> Path:
         return Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
 
     @property
     def home(self) -> Path:
-        return self._root / "home"
+        return self.root / "home"
 
     @property
     def work(self) -> Path:
-        return self._root / "work"
+        return self.root / "work"
 
     def exists(self) -> bool:
-        return self.work.is_dir() and self._root.lstat().st_uid == os.getuid()
+        return self.work.is_dir() and self.root.lstat().st_uid == os.getuid()
 
     def remove(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
+        shutil.rmtree(self.root, ignore_errors=True)

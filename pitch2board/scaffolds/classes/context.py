@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import itertools
 import shutil
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Future
@@ -14,8 +15,10 @@ from typing import TYPE_CHECKING, Any
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.journal.lines import Call
 from pitch2board.policies.agent import Context
+from pitch2board.scaffolds.errors import PromptTooLongError, Unheeded
 from pitch2board.scaffolds.models.catalogue import load_litellm
-from pitch2board.scaffolds.models.gateway import Gateway
+from pitch2board.scaffolds.models.gateway import MAIN, Gateway, too_long
+from pitch2board.scaffolds.models.requests import Request, request_of
 from pitch2board.scaffolds.models.streaming import chunks_of
 
 if TYPE_CHECKING:
@@ -24,23 +27,54 @@ if TYPE_CHECKING:
 _REFUSALS_TO_HEED = 200  # in a row; a class that has caught so many is in a loop with no end
 
 
-class Unheeded(BaseException):
-    """Ends an `act` that keeps catching refused calls. `except Exception` does not catch it."""
-
-
-@dataclass
 class Facilities:
-    """What one instance of a class uses, and `cleanup` releases."""
+    """What one instance of a class may ask of the referee's process. `cleanup` releases it.
 
-    gateway: Gateway
-    cleanup: ExitStack
-    folder: Path
-    form: ObservationFormat
-    form_was_read: bool = False
-    refusals: int = 0
+    The instance may be in another process, so all that goes in or out can be pickled.
+    """
 
-    def __post_init__(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def __init__(
+        self, gateway: Gateway, cleanup: ExitStack, folder: Path, form: ObservationFormat
+    ) -> None:
+        self._gateway, self._cleanup, self._folder, self._form = gateway, cleanup, folder, form
+        self._answers: dict[int, Future[Call]] = {}
+        self._tickets = itertools.count()
+        self.form_was_read, self.refusals = False, 0
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def submit(self, request: Request, model: str | None) -> int | Exception:
+        """Start a call, and return its ticket, or the error if the class will not stop asking."""
+        try:
+            answer = self._gateway.submit(request, model)
+        except Exception as error:
+            self.refusals += 1
+            if self.refusals > _REFUSALS_TO_HEED:
+                return error
+            raise
+        self.refusals, self._answers[ticket := next(self._tickets)] = 0, answer
+        return ticket
+
+    def response(self, ticket: int) -> dict[str, Any]:
+        """Wait for a call's response. It is the stored one, so that a replay gives the same."""
+        exchange = self._answers.pop(ticket).result().exchange
+        assert exchange
+        return copy.deepcopy(exchange.response)
+
+    def endpoint(self) -> "Endpoint":
+        from pitch2board.scaffolds.models.endpoint import endpoint_to  # slow to import
+
+        return self._cleanup.enter_context(endpoint_to(self._gateway))
+
+    def form(self) -> ObservationFormat:
+        self.form_was_read = True
+        return self._form
+
+    def is_replaying(self) -> bool:
+        return self._gateway.replayed_step is not None
+
+    def folder(self) -> Path:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return self._folder
 
 
 @dataclass(frozen=True)
@@ -54,62 +88,53 @@ class ScaffoldContext(Context):
     def llm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
         """Call the main model, or a declared `model`, with litellm's arguments and response."""
         stream, extras = options.pop("stream", False), options.pop("stream_options", None)
-        call = self._submit(messages, model, options).result()
-        return iter(_chunks(call, extras)) if stream else _response(call)
+        response = self._response(self._submit(messages, model, options))
+        return iter(_chunks(response, extras)) if stream else _whole(response)
 
     async def allm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
-        """The async form of `llm`."""
+        """The async form of `llm`. A call that is cancelled is paid for all the same."""
         stream, extras = options.pop("stream", False), options.pop("stream_options", None)
-        # A call that the class cancels is paid for all the same, so it goes on and is stored.
-        call = await asyncio.shield(asyncio.wrap_future(self._submit(messages, model, options)))
-        return _in_turn(_chunks(call, extras)) if stream else _response(call)
+        response = await asyncio.to_thread(self._response, self._submit(messages, model, options))
+        return _in_turn(_chunks(response, extras)) if stream else _whole(response)
 
     @cached_property
     def endpoint(self) -> "Endpoint":
         """A local OpenAI-compatible server for this episode. Its calls are metered like `llm`'s."""
-        from pitch2board.scaffolds.models.endpoint import endpoint_to  # slow to import
-
-        return self._own.cleanup.enter_context(endpoint_to(self._own.gateway))
+        return self._own.endpoint()
 
     @property
     def observation_format(self) -> ObservationFormat:
         """The run's `--observation`, to pass to `render`."""
-        self._own.form_was_read = True
-        return self._own.form
+        return self._own.form()
 
     @property
     def replaying(self) -> bool:
         """Whether a resume is running a past decision again, with its calls from the journal."""
-        return self._own.gateway.replayed_step is not None
+        return self._own.is_replaying()
 
     @property
     def folder(self) -> Path:
         """A folder for this episode's files. It is empty whenever the class starts."""
-        self._own.folder.mkdir(parents=True, exist_ok=True)
-        return self._own.folder
+        return self._own.folder()
 
-    def _submit(self, messages: Any, model: str | None, options: dict[str, Any]) -> Future[Call]:
+    def _submit(self, messages: Any, model: str | None, options: dict[str, Any]) -> int:
+        if isinstance(ticket := self._own.submit(request_of(messages, options), model), Exception):
+            raise Unheeded from ticket
+        return ticket
+
+    def _response(self, ticket: int) -> dict[str, Any]:
         try:
-            answer = self._own.gateway.submit(messages, model, options)
-        except Exception as error:
-            self._own.refusals += 1
-            if self._own.refusals > _REFUSALS_TO_HEED:
-                raise Unheeded from error
-            raise
-        self._own.refusals = 0
-        return answer
+            return self._own.response(ticket)
+        except PromptTooLongError as error:
+            raise load_litellm().ContextWindowExceededError(too_long(error), MAIN, "") from None
 
 
-def _response(call: Call) -> Any:
-    """Build the response from what is stored, so that a replay gives the class exactly the same."""
-    assert call.exchange
-    return load_litellm().ModelResponse(**copy.deepcopy(call.exchange.response))
+def _whole(response: dict[str, Any]) -> Any:
+    return load_litellm().ModelResponse(**response)
 
 
-def _chunks(call: Call, options: object) -> list[Any]:
-    assert call.exchange
-    chunks = chunks_of(copy.deepcopy(call.exchange.response), options)
-    return [load_litellm().ModelResponseStream(**chunk) for chunk in chunks]
+def _chunks(response: dict[str, Any], options: object) -> list[Any]:
+    return [load_litellm().ModelResponseStream(**chunk) for chunk in chunks_of(response, options)]
 
 
 async def _in_turn(chunks: Iterable[Any]) -> AsyncIterator[Any]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import cloudpickle
-
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.lists import items_of
 from pitch2board.basics.vocabulary import ObservationFormat
@@ -21,7 +19,7 @@ from pitch2board.scaffolds.definition import load_scaffold
 from pitch2board.scaffolds.models.gateway import CALLS_A_DECISION, Gateway, Models
 from pitch2board.scaffolds.models.loop import ModelLoop
 from pitch2board.scaffolds.models.provider import Provider
-from pitch2board.scaffolds.python_agents.driver import PythonDriver, class_parts
+from pitch2board.scaffolds.python_agents.loading import AgentCode
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
@@ -32,7 +30,8 @@ _MOST_CALLS = 10_000
 def names_a_class(given: object) -> bool:
     """Return whether a value of `--scaffold` is a class or a path to one, and not a TOML file."""
     return not isinstance(given, str | Path) or (
-        str(given).lower() == "tools" or bool(_CLASS_PATH.fullmatch(str(given)))
+        str(given).rpartition("=")[2].strip().lower() == "tools"
+        or bool(_CLASS_PATH.fullmatch(str(given)))
     )
 
 
@@ -43,7 +42,7 @@ class ClassScaffold:
     models: tuple[str, ...]
     """The names of the other `[models.NAME]` tables that the class uses."""
     max_calls: int
-    builder: PythonDriver
+    code: AgentCode
 
     @classmethod
     def of(cls, given: Any, edition: Edition) -> Self:
@@ -54,7 +53,8 @@ class ClassScaffold:
         elif isinstance(given, str) and "=" in given:
             name, _, given = map(str.strip, given.partition("="))
         is_ours = isinstance(given, str) and given.lower() == "tools"
-        kind, identity, builder = class_parts(tools.Tools if is_ours else given)
+        code = AgentCode.of(tools.Tools if is_ours else given)
+        kind, identity = code.agent_class, dict(code.identity)
         if is_ours:
             identity["source"] = fingerprint(tools.HOW_TO_ANSWER)
         arguments = f"({identity['arguments']})" if identity["arguments"] else ""
@@ -68,15 +68,7 @@ class ClassScaffold:
             "max_calls": limit,
         }
         models = tuple(dict.fromkeys(map(str, items_of(getattr(kind, "models", ())))))
-        return cls(name or f"{usual}{arguments}", identity, models, limit, builder)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A class from a script or a notebook can reach a worker only through cloudpickle.
-        return _unpacked, (cloudpickle.dumps(vars(self)),)
-
-
-def _unpacked(fields: bytes) -> ClassScaffold:
-    return ClassScaffold(**cloudpickle.loads(fields))
+        return cls(name or f"{usual}{arguments}", identity, models, limit, code)
 
 
 @dataclass(frozen=True)
@@ -95,12 +87,12 @@ class ClassDriver:
         return self.models.unpriced
 
     def check(self) -> None:
-        self.scaffold.builder.check()
+        self.scaffold.code.check()
         self.models.check()
 
     def play(self, referee: Referee) -> None:
         gateway = Gateway(self.models, referee, self.scaffold.max_calls)
-        play_class(self.scaffold.builder.build, gateway, referee, self.observation_format)
+        play_class(self.scaffold.code, gateway, referee, self.observation_format)
 
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]

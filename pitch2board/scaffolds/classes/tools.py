@@ -21,15 +21,22 @@ class Tools:
     def start(self, context: ScaffoldContext) -> None:
         self.context = context
 
-    def act(self, observation: Observation) -> str:
+    def act(self, observation: Observation) -> str | list[str]:
         context = self.context
         messages = [
             {"role": "system", "content": f"{context.briefing}\n\n{HOW_TO_ANSWER}"},
             {"role": "user", "content": render(observation, context.observation_format)},
         ]
-        choice = context.llm(messages, tools=context.action_tools).choices[0]
+        reply = context.llm(messages, tools=context.action_tools, parallel_tool_calls=False)
+        choice = reply.choices[0]
         if not choice.message.tool_calls or choice.finish_reason not in ("tool_calls", "stop"):
             return choice.message.content or ""
         # As text, so that arguments which are not JSON are the model's unreadable answer.
-        called = choice.message.tool_calls[-1].function
-        return f'{{"action": "{called.name}", "params": {called.arguments or "{}"}}}'
+        actions = [
+            f'{{"action": "{call.function.name}", "params": {call.function.arguments or "{}"}}}'
+            for call in choice.message.tool_calls
+        ]
+        is_one = len({"".join(action.split()) for action in actions}) == 1
+        return (
+            actions[-1] if is_one else actions
+        )  # a list is no action, so the model is asked again

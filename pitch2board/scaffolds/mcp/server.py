@@ -51,7 +51,9 @@ def mcp_server(tools: Future[Tools], act: Parameters = ACT_PARAMETERS) -> Server
         async with in_turn:
             while not tools.done():
                 await asyncio.sleep(POLL_SECONDS)
-            text, is_error = tools.result().call(request.name, request.arguments or {})
+            # On a thread, so that pings are answered while an arena's `act` waits.
+            arguments = request.name, request.arguments or {}
+            text, is_error = await asyncio.to_thread(tools.result().call, *arguments)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     # No `instructions` and no resources: only some clients would show them to their model.

@@ -81,6 +81,8 @@ class Listing:
     caches: bool = False
     least_cached: int = _USUAL_LEAST_CACHED_TOKENS
     """The shortest prompt prefix, in tokens, that the provider will cache."""
+    most_output: int | None = None
+    """The most tokens that the model can write in one reply, if that is listed."""
 
     def cost(self, call: Usage) -> float | None:
         fitting = (price for least, price in self.prices if call.input_tokens > least)
@@ -111,6 +113,7 @@ def listing_of(model: str, api_base: str | None, service_tier: str = "") -> List
         tuple((least, _price_in(entry, tiers[least], f"_{service_tier}")) for least in steps),
         bool(entry.get("supports_prompt_caching")),
         entry.get("prompt_cache_min_tokens") or _USUAL_LEAST_CACHED_TOKENS,
+        entry.get("max_output_tokens"),
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any
@@ -14,31 +14,40 @@ from pitch2board.referee.supervisor import StoppedError
 from pitch2board.scaffolds.models.catalogue import count_tokens, load_litellm
 from pitch2board.scaffolds.models.dialects import stated_cost
 from pitch2board.scaffolds.models.failures import FailedRequestError, diagnosed
-from pitch2board.scaffolds.models.params import Options, most_output, overridden
+from pitch2board.scaffolds.models.params import Options, most_output
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.scaffolds.models.responses import counts_in, ending_of, joined, texts_of, usage_of
+from pitch2board.scaffolds.models.shaping import marked, params_to_send
+from pitch2board.scaffolds.models.thinking import thinking_of
 from pitch2board.scaffolds.models.wiretap import Wiretap
 from pitch2board.text.conversation import Messages
 
 _IN_FLIGHT: set[Future[Any]] = set()
 
 
-def complete(provider: Provider, messages: Messages, options: Options | None = None) -> Call:
+def complete(
+    provider: Provider,
+    messages: Messages,
+    options: Options | None = None,
+    cache_ends: Collection[int] = (),
+) -> Call:
     """Send one request, and return the reply with its usage and cost as a journal line.
 
     `options` are a user's own scaffold's arguments. With them, the line keeps the whole response.
+    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching.
     Raises `FailedRequestError` if there is no reply.
     """
     litellm, started, tap = load_litellm(), time.monotonic(), Wiretap()
     texts_sent = [{"content": joined(message.get("content"))} for message in messages]
     characters = sum(len(message["content"]) for message in texts_sent)
-    params = overridden(provider.params, options or {})
+    params = params_to_send(provider, options or {})
+    thinking = thinking_of(provider.listing, params)
     tools = [{"content": json.dumps(params["tools"])}] if params.get("tools") else []
     room = characters + sum(len(each["content"]) for each in tools)
     request = provider.dialect.defaults(room, most_output(params)) | params
     request |= {
         "model": provider.model,
-        "messages": _marked(messages) if provider.asks_for_caching else messages,
+        "messages": marked(messages, cache_ends) if provider.asks_for_caching else messages,
         **provider.access(),
         "timeout": provider.settings.timeout,
         "max_retries": 0,
@@ -55,7 +64,7 @@ def complete(provider: Provider, messages: Messages, options: Options | None = N
     usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
     usage.seconds = round(time.monotonic() - started, 3)
     ending = ending_of(response, body, provider.dialect, usage)
-    texts = texts_of(response.choices[0].message, provider.storable)
+    texts = texts_of(response.choices[0].message, provider.storable_reply)
     if estimated := usage.input_tokens == 0:
         usage.input_tokens = count_tokens(texts_sent + tools)
         usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
@@ -64,9 +73,10 @@ def complete(provider: Provider, messages: Messages, options: Options | None = N
         **dict(usage),
         **texts,
         finish_reason=ending,
-        served_model=provider.storable(body.get("model") or response.model),
-        response_id=provider.storable(response.id),
+        served_model=provider.storable_reply(body.get("model") or response.model),
+        response_id=provider.storable_reply(response.id),
         endpoint=provider.endpoint,
+        sent=thinking.stated or None,
         estimated=estimated,
         prompt_characters=characters,
         exchange=None
@@ -78,7 +88,7 @@ def complete(provider: Provider, messages: Messages, options: Options | None = N
 def _stored(response: Any, ending: str | None, provider: Provider) -> dict[str, Any]:
     """Return a response as JSON data with no key in it, and with our reading of how it ended."""
     text = response.model_dump_json(exclude_none=True, warnings=False)
-    stored: dict[str, Any] = json.loads(provider.storable(text))
+    stored: dict[str, Any] = json.loads(provider.storable_reply(text))
     stored["choices"][0]["finish_reason"] = ending or "stop"
     return stored
 
@@ -120,17 +130,6 @@ def _within(seconds: float, request: Callable[[], Any]) -> Any:
     if not answered:
         raise FailedRequestError(f"there was no whole reply within the timeout of {seconds:g} s")
     return outcome.result()
-
-
-def _marked(messages: Messages) -> Messages:
-    """Mark the system message for caching, unless the caller has chosen what to cache."""
-    has_parts = any(isinstance(message.get("content"), list) for message in messages)
-    if messages[0]["role"] != "system" or (has_parts and "cache_control" in json.dumps(messages)):
-        return messages
-    if not isinstance(messages[0]["content"], str):
-        return messages
-    block = {"type": "text", "text": messages[0]["content"], "cache_control": {"type": "ephemeral"}}
-    return [{**messages[0], "content": [block]}, *messages[1:]]
 
 
 def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> Usage:

@@ -22,7 +22,10 @@ from starlette.routing import Route
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.listening import bears, listen, new_token
 from pitch2board.basics.serving import ThreadServer, body_of
-from pitch2board.scaffolds.models.gateway import MAIN, Gateway, TooManyCallsError
+from pitch2board.scaffolds.errors import PromptTooLongError
+from pitch2board.scaffolds.models.gateway import MAIN, Gateway, TooManyCallsError, too_long
+from pitch2board.scaffolds.models.requests import request_of
+from pitch2board.scaffolds.models.shaping import BOOKKEEPING
 from pitch2board.scaffolds.models.streaming import chunks_of
 
 LARGEST_BODY = 16_000_000  # bytes
@@ -31,9 +34,8 @@ _PASSED_ON = {
     *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "n", "stop"),
     *("max_tokens", "max_completion_tokens", "temperature", "top_p", "top_k", "min_p", "seed"),
     *("frequency_penalty", "presence_penalty", "repetition_penalty", "logit_bias", "logprobs"),
-    *("top_logprobs", "response_format", "reasoning_effort", "thinking", "verbosity", "store"),
-    *("prediction", "prompt_cache_key", "prompt_cache_retention", "safety_identifier", "user"),
-    "chat_template_kwargs",
+    *("top_logprobs", "response_format", "reasoning_effort", "thinking", "verbosity"),
+    *("prediction", "chat_template_kwargs", *BOOKKEEPING),
 }
 _EPISODES: dict[str, tuple[str, Gateway]] = {}  # each episode's key and gateway, by its path
 _STARTING = threading.Lock()
@@ -46,7 +48,7 @@ class Endpoint:
     base_url: str
     api_key: str = field(repr=False)
     model: str = MAIN
-    """The main model's name. A declared model is called by its own name."""
+    """The main model's own name. A declared model is called by the name of its table."""
 
 
 @contextmanager
@@ -54,10 +56,10 @@ def endpoint_to(gateway: Gateway) -> Iterator[Endpoint]:
     path, key = new_token()[:12], new_token()
     with _STARTING:
         address = _address(os.getpid())
-    gateway.secrets.append(key)
+    gateway.secrets[key] = "endpoint key"
     _EPISODES[path] = key, gateway
     try:
-        yield Endpoint(f"{address}/{path}/v1", key)
+        yield Endpoint(f"{address}/{path}/v1", key, gateway.models.main_name)
     finally:
         del _EPISODES[path]
 
@@ -79,9 +81,13 @@ def _refusal(request: Request, error: Any) -> Response:
     message = error.detail
     if error.status_code in (404, 405):
         message = "only /chat/completions and /models are served; choose the Chat Completions API"
-    body = {"error": {"message": message, "type": "invalid_request_error"}}
+    return _error(error.status_code, message)
+
+
+def _error(status: int, message: str, code: str | None = None) -> Response:
+    body = {"message": message, "type": "invalid_request_error", "param": None, "code": code}
     # The gateway has already retried whatever a retry could mend.
-    return JSONResponse(body, error.status_code, {"x-should-retry": "false"})
+    return JSONResponse({"error": body}, status, {"x-should-retry": "false"})
 
 
 def _gateway_of(request: Request) -> Gateway:
@@ -92,7 +98,8 @@ def _gateway_of(request: Request) -> Gateway:
 
 
 async def _models(request: Request) -> Response:
-    names = (MAIN, *_gateway_of(request).models.others)
+    models = _gateway_of(request).models
+    names = (models.main_name, *models.others)
     listed = [{"id": x, "object": "model", "created": 0, "owned_by": "pitch2board"} for x in names]
     return JSONResponse({"object": "list", "data": listed})
 
@@ -117,16 +124,35 @@ async def _chat(request: Request) -> Response:
         )
     again = request.headers.get("x-stainless-retry-count", "0") != "0"  # from OpenAI's clients
     try:
-        call = await asyncio.wrap_future(gateway.submit(messages, model, options, again))
+        # On a thread, since `submit` may wait for its episode, and this loop serves them all.
+        answer = await asyncio.to_thread(
+            gateway.submit, request_of(messages, options), model, again
+        )
+        call = await asyncio.shield(asyncio.wrap_future(answer))
+    except PromptTooLongError as error:
+        return _error(400, too_long(error), "context_length_exceeded")
     except (InputError, TooManyCallsError) as error:
         raise HTTPException(400, str(error)) from None
     except Exception:
         # The cause is the runner's to report, and its words may hold the run's path.
         raise HTTPException(403, "the episode has been stopped; make no more calls") from None
     assert call.exchange
+    response = _with_nulls(call.exchange.response)
     if not stream:
-        return JSONResponse(call.exchange.response)
-    events = (*map(json.dumps, chunks_of(call.exchange.response, stream_options)), "[DONE]")
+        return JSONResponse(response)
+    events = (*map(json.dumps, chunks_of(response, stream_options)), "[DONE]")
     return Response(
         "".join(f"data: {event}\n\n" for event in events), media_type="text/event-stream"
     )
+
+
+def _with_nulls(response: dict[str, Any]) -> dict[str, Any]:
+    """Return a stored response with the fields that OpenAI always sends, if only as null."""
+
+    def whole(choice: dict[str, Any]) -> dict[str, Any]:
+        moved = choice["message"].get("provider_specific_fields") or {}  # by litellm
+        own = {name: moved[name] for name in ("refusal", "reasoning_details") if name in moved}
+        message = {"content": None, "refusal": None} | own | choice["message"]
+        return {"logprobs": None} | choice | {"message": message}
+
+    return response | {"choices": list(map(whole, response["choices"]))}

@@ -4,6 +4,7 @@ A call is answered from the journal if it is there, or else paid for as a built-
 """
 
 import hashlib
+import json
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -16,13 +17,17 @@ from pitch2board.basics.errors import InputError, unknown
 from pitch2board.journal.exchanges import Requests
 from pitch2board.journal.lines import Call, Exchange, Fault
 from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.keys import without
+from pitch2board.scaffolds.errors import PromptTooLongError, SetupError
+from pitch2board.scaffolds.keys import credentials_in, without
 from pitch2board.scaffolds.models.provider import Provider
-from pitch2board.scaffolds.models.requests import Request, request_of
+from pitch2board.scaffolds.models.requests import Request
 from pitch2board.scaffolds.models.retries import ask
+from pitch2board.scaffolds.models.shaping import Replies
+from pitch2board.scaffolds.models.thinking import THINKING_PARAMS
 
 MAIN = "main"  # the name by which a scaffold calls the model that it is crossed with
 CALLS_A_DECISION = 40
+OVERFLOWED = "the prompt did not fit the model's context"
 _MOST_AT_ONCE = 64  # calls of one episode
 
 
@@ -34,6 +39,11 @@ class DivergedError(Exception):
     """A scaffold that is being replayed made a call that it did not make the first time."""
 
 
+def too_long(error: PromptTooLongError) -> str:
+    """Word an overflow for a scaffold, in the phrases that clients look for."""
+    return f"The prompt is too long for this model's maximum context length: {error}"
+
+
 @dataclass(frozen=True)
 class Models:
     """The models that one agent may call."""
@@ -41,6 +51,13 @@ class Models:
     main: Provider
     label: str
     others: Mapping[str, Provider]
+    effort: str | None = None
+    """The main model's reasoning effort, if the agent's label names one."""
+
+    @property
+    def main_name(self) -> str:
+        """The main model's own name, by which frameworks choose its settings and cache replies."""
+        return MAIN if (name := self.main.listing.name) in self.others else name
 
     @property
     def unpriced(self) -> list[str]:
@@ -78,11 +95,16 @@ class Gateway:
         self.replayed_step: int | None = None
         """The past decision that is being replayed, whose calls only the journal may answer."""
         self.diverged = False
-        self.secrets: list[str] = []
-        """Texts to keep out of the journal, besides the providers' keys."""
+        self.paid_for = 0
+        """How many calls have gone to a provider for the first time, and not to the journal."""
+        self.secrets: dict[str, str] = {}
+        """Texts to keep out of the journal, besides the providers' keys, each with its name."""
         self._lock, self._pool = lock or threading.Lock(), ThreadPoolExecutor(_MOST_AT_ONCE)
-        self._requests = Requests(referee.exchanges)
-        self._stored = {(c.step, c.exchange.key): c for c in referee.exchanges if c.exchange}
+        self._requests, self._replies = Requests(referee.exchanges), Replies(referee.exchanges)
+        self._stored: dict[tuple[int, str | None], Call | Fault] = {
+            **{(fault.step, fault.overflow_key): fault for fault in referee.overflows},
+            **{(call.step, call.exchange.key): call for call in referee.exchanges if call.exchange},
+        }
         self._step, self._made = -1, Counter[str]()
         self._answers: dict[str, Future[Call]] = {}
         self._asked: list[Future[Call]] = []
@@ -96,16 +118,12 @@ class Gateway:
     def over_limit_reason(self) -> str:
         return f"the decision made more than its {self.limit} model calls"
 
-    def submit(
-        self, messages: Any, model: object, options: Mapping[str, Any], again: bool = False
-    ) -> Future[Call]:
+    def submit(self, request: Request, model: object, again: bool = False) -> Future[Call]:
         """Start a call, and return its future. Raises at once if the call may not be made.
 
         `again` says that a client is retrying, so an equal call of this decision is not repeated.
         """
-        name, request = self.models.declared(model), request_of(messages, options)
-        parts = "\n".join([name or "", *request.texts]).encode(errors="replace")
-        digest = hashlib.sha256(parts).hexdigest()[:16]
+        digest = _digest_of(name := self.models.declared(model), request)
         with self._lock:
             if self.failure:
                 raise self.failure
@@ -113,18 +131,26 @@ class Gateway:
                 self._step, self._made, self._answers, self._asked = step, Counter(), {}, []
             if again and digest in self._answers:
                 return self._answers[digest]
-            key = f"{digest}.{self._made[digest]}"
+            key = f"{digest}.{(count := self._made[digest])}"
             self._made[digest] += 1
             if self.is_over_limit:
                 raise TooManyCallsError(self.over_limit_reason)
-            if stored := self._stored.get((step, key)):
-                answer: Future[Call] = Future()
+            stored = self._stored.get((step, key))
+            if not stored and "parallel_tool_calls" in request.options:
+                # The journals of version 3 hold the requests of `tools` without this argument.
+                older = request.without("parallel_tool_calls")
+                stored = self._stored.get((step, f"{_digest_of(name, older)}.{count}"))
+            answer: Future[Call] = Future()
+            if isinstance(stored, Call):
                 answer.set_result(stored)
+            elif stored and self.replayed_step is not None:  # live, the context may have grown
+                answer.set_exception(PromptTooLongError(stored.error))
             elif self.replayed_step is not None:
                 self.diverged = True
                 raise DivergedError
             else:
                 self._in_flight.add(answer := self._pool.submit(self._pay, name, request, key))
+                self.paid_for += not stored
             self._answers[digest] = answer
             self._asked.append(answer)
         return answer
@@ -138,8 +164,24 @@ class Gateway:
 
     def calls_of_this_decision(self) -> list[Call]:
         """Return the calls that have been answered, in the order asked. Call `settle` first."""
+        own = self.asked_at_this_decision()
+        return [answer.result() for answer in own if answer.done() and not answer.exception()]
+
+    def asked_at_this_decision(self) -> list[Future[Call]]:
         own = self._asked if self._step == self._present_step() else []
-        return [answer.result() for answer in own if answer.done() and not answer.cancelled()]
+        return [answer for answer in own if not answer.cancelled()]
+
+    def overflow(self, since: int = 0) -> PromptTooLongError | None:
+        """Return the error of this decision's last call, if that did not fit its model's context.
+
+        `since` leaves out so many of the decision's first calls. Call `settle` first.
+        """
+        last = [answer.exception() for answer in self.asked_at_this_decision()[since:][-1:]]
+        if not (last and isinstance(error := last[0], PromptTooLongError)):
+            return None
+        if not (self._referee.decisions or self._referee.latest_calls):
+            raise error  # not even the first prompt fits, so the set-up is wrong
+        return error
 
     def start_afresh(self) -> None:
         self._step, self.diverged = -1, False
@@ -155,36 +197,69 @@ class Gateway:
 
     def _pay(self, name: str | None, request: Request, key: str) -> Call:
         provider, referee = self.models.others[name] if name else self.models.main, self._referee
-        for param in provider.params.keys() & request.options.keys():
-            if provider.params[param] != request.options[param]:
+        options = (request := request if name else self._as_labelled(request)).options
+        for param in provider.params.keys() & options.keys():
+            if provider.params[param] != options[param]:
                 warning = f"The scaffold's own {param} replaces the one given for {provider.model}."
                 referee.supervisor.warn(warning)
+        with self._lock:
+            self.secrets |= credentials_in(options)
+            messages = self._replies.restored(name, request.messages, "tools" in options)
+            # The part that was sent before is read from the cache. If that was a whole request,
+            # this is a growing conversation, and the next call will want all of this one.
+            shared, has_grown = self._requests.shared_with(request.texts[:-1])
+        cache_ends = (shared, len(messages)) if has_grown else (shared,)
         recorder = _Recorder(referee, lambda line: self._write(line, name, request, key))
         try:
-            return ask(provider, request.messages, recorder, request.options)
+            return ask(provider, messages, recorder, options, cache_ends)
+        except PromptTooLongError:  # the scaffold may shorten its prompt
+            raise
+        except InputError as error:
+            self.failure = self.failure or SetupError(str(error))
+            raise
         except Exception as error:
+            if (hidden := without(self.secrets, str(error))) != str(error):
+                error.args = (hidden,)
             self.failure = self.failure or error
             raise
+
+    def _as_labelled(self, request: Request) -> Request:
+        """Return `request` without any argument that would undo the effort in the agent's label."""
+        effort = self.models.effort
+        others = [x for x in THINKING_PARAMS if effort and request.options.get(x, effort) != effort]
+        for param in others:
+            self._referee.supervisor.warn(
+                f"The scaffold's own {param} is not sent, as --reasoning-effort decides that."
+            )
+        return request.without(*others) if others else request
 
     def _write(self, line: Call | Fault, name: str | None, request: Request, key: str) -> None:
         """Write a call or a fault to the journal, with its model and its request."""
         line.model = name
         with self._lock:
-            exchange = line.exchange if isinstance(line, Call) else None
-            if isinstance(line, Call) and exchange:
-                *messages, options = (
-                    x if x in self._requests else self._hidden(x) for x in request.texts
-                )
+            if isinstance(line, Fault):
+                line.error = without(self.secrets, line.error)
+                line.overflow_key = None if line.overflow_key is None else key
+                self._referee.record(line)
+            elif line.exchange:
+                texts = request.without("extra_headers", "headers", "default_headers").texts
+                *messages, options = (x if x in self._requests else self._hidden(x) for x in texts)
                 packed = self._requests.packed(messages, options)
-                line.exchange = exchange = Exchange(key=key, response=exchange.response, **packed)
-            self._referee.record(line)
-            if exchange:
-                self._requests.add(exchange)
+                line.exchange = Exchange(key=key, response=line.exchange.response, **packed)
+                self._referee.record(line)
+                self._requests.add(line.exchange)
+                self._replies.add(line)
 
     def _hidden(self, text: str) -> str:
         for provider in (self.models.main, *self.models.others.values()):
             text = provider.storable(text)
-        return without(self.secrets, text)
+        # The text is JSON, in which a secret's quotes and line breaks are escaped.
+        return without({json.dumps(x)[1:-1]: name for x, name in self.secrets.items()}, text)
+
+
+def _digest_of(model: str | None, request: Request) -> str:
+    parts = "\n".join([model or "", *request.texts]).encode(errors="replace")
+    return hashlib.sha256(parts).hexdigest()[:16]
 
 
 class _Recorder:

@@ -12,6 +12,7 @@ from pitch2board.scaffolds.models.credentials import access_to, dialect_by_litel
 from pitch2board.scaffolds.models.dialects import Dialect, dialect_of, must_ask_for_caching
 from pitch2board.scaffolds.models.params import as_sent
 from pitch2board.scaffolds.models.settings import ModelSettings
+from pitch2board.scaffolds.models.thinking import Thinking, thinking_of, with_output_limit
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Provider:
         return self.is_priced or self.dialect.states_cost
 
     @property
+    def thinking(self) -> Thinking:
+        """The thinking and the limit on output that every scaffold must ask of this model."""
+        return thinking_of(self.listing, with_output_limit(self.listing, self.params))
+
+    @property
     def asks_for_caching(self) -> bool:
         listing = self.listing
         return must_ask_for_caching(listing.provider, listing.name, listing.caches)
@@ -62,9 +68,13 @@ class Provider:
                 "such as openai/NAME for any OpenAI-compatible server"
             )
         self.access()
+        _ = self.thinking  # raises if the model cannot think as its params say
 
     def access(self) -> dict[str, str]:
         return access_to(self.model, self.dialect, self.settings.api_key_env, self.api_base)
 
-    def storable(self, text: object) -> str:
-        return hide_keys(str(text), self.settings.api_key_env)
+    def storable(self, text: object, in_play: bool = False) -> str:
+        return hide_keys(str(text), self.settings.api_key_env, in_play)
+
+    def storable_reply(self, text: object) -> str:
+        return self.storable(text, in_play=True)

@@ -26,6 +26,10 @@ class Request(NamedTuple):
     texts: list[str]
     """Each message and then the options, as the text by which equal ones are recognised."""
 
+    def without(self, *names: str) -> "Request":
+        options = {name: value for name, value in self.options.items() if name not in names}
+        return Request(self.messages, options, [*self.texts[:-1], item_text(options)])
+
 
 def request_of(messages: Any, options: Mapping[str, Any]) -> Request:
     """Return a copy of a request as plain JSON data. Raises `InputError` if it is not one."""

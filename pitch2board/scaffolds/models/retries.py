@@ -1,6 +1,6 @@
 """Requesting and recording one model reply, with the same retry policy for every provider."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -35,8 +35,8 @@ class FrameworkModel:
     api_base = None
     dialect = Dialect()
 
-    def storable(self, text: object) -> str:
-        return hide_keys(str(text))
+    def storable(self, text: object, in_play: bool = False) -> str:
+        return hide_keys(str(text), in_play=in_play)
 
 
 Source = Provider | FrameworkModel
@@ -55,7 +55,11 @@ class Recorder(Protocol):
 
 
 def ask(
-    provider: Provider, messages: Messages, referee: Recorder, options: Options | None = None
+    provider: Provider,
+    messages: Messages,
+    referee: Recorder,
+    options: Options | None = None,
+    cache_ends: Collection[int] = (),
 ) -> Call:
     """Request a reply, retrying temporary failures, and record each attempt with the referee.
 
@@ -64,7 +68,7 @@ def ask(
     referee.supervisor.ensure_running()
     retrying = tenacity.Retrying(sleep=referee.supervisor.pause, **_policy(provider, referee))
     with _giving_up(provider):
-        call = retrying(complete, provider, messages, options)
+        call = retrying(complete, provider, messages, options, cache_ends)
     referee.record(call)
     _warn_of(provider, call, referee)
     if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
@@ -95,7 +99,9 @@ def _policy(source: Source, referee: Recorder | None) -> dict[str, Any]:
             return False
         if referee:
             where = {"endpoint": source.endpoint, "status": failure.status}
-            referee.record(Fault(**dict(failure.usage), **where, error=_described(source, failure)))
+            fault = Fault(**dict(failure.usage), **where, error=_described(source, failure))
+            fault.overflow_key = "" if failure.cause is Trouble.TOO_LONG else None
+            referee.record(fault)
         return failure.cause is Trouble.TEMPORARY
 
     retry, stop = (

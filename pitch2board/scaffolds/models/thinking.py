@@ -1,0 +1,92 @@
+"""What a reasoning effort means for a model, and how long its reply may be.
+
+Every route to a model takes both from here: the built-in loops, a class, the endpoint and the CLIs.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import single_line
+from pitch2board.scaffolds.models.catalogue import Listing, load_litellm
+from pitch2board.scaffolds.models.params import Options, most_output
+
+THINKING_PARAMS = ("reasoning_effort", "thinking", "reasoning", "output_config")
+_SELLS_CLAUDE = ("anthropic", "bedrock", "vertex_ai", "azure_ai")
+# Each provider's names for the fields of `Thinking`, once litellm has translated a request.
+_FIELDS = {
+    "type": "thinking",
+    **dict.fromkeys(("budget_tokens", "thinkingBudget"), "thinking_budget"),
+    **dict.fromkeys(("reasoning_effort", "effort", "thinkingLevel"), "effort"),
+}
+
+
+class Thinking(NamedTuple):
+    """What one request asks for. A field is None if the request leaves it to the provider."""
+
+    thinking: str | None = None
+    """The kind of thinking, in Anthropic's words: `enabled`, `adaptive` or `disabled`."""
+    thinking_budget: int | None = None
+    """The most tokens to think with."""
+    effort: str | None = None
+    max_tokens: int | None = None
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+
+def with_output_limit(listing: Listing, params: Options) -> Options:
+    """Return `params`, with the model's own limit on output if Claude would get a lower one.
+
+    Given none, Bedrock stops at 4,096 tokens, and litellm leaves 4,096 beyond a thinking budget.
+    """
+    if most_output(params) or not (listing.provider in _SELLS_CLAUDE and "claude" in listing.name):
+        return params
+    unlisted = load_litellm().constants.DEFAULT_ANTHROPIC_CHAT_MAX_TOKENS
+    return params | {"max_tokens": listing.most_output or unlisted}
+
+
+def thinking_of(listing: Listing, params: Options) -> Thinking:
+    """Return what litellm asks of the model when it is given `params`.
+
+    Raises `InputError` if the model would not get the effort that they name.
+    """
+    names = (*THINKING_PARAMS, "allowed_openai_params")
+    own = {name: params[name] for name in names if params.get(name) is not None}
+    sent = Thinking()
+    if own.keys() & set(THINKING_PARAMS):
+        sent = _translated(listing.provider, listing.name, json.dumps(own))
+    limit, budget = most_output(params), sent.thinking_budget
+    if limit and budget and limit <= budget and "claude" in listing.name:
+        raise InputError(
+            f"{listing.name} is to think with up to {budget:,} tokens, which leaves it no room to "
+            f"answer within max_tokens={limit}; raise or remove that limit"
+        )
+    return sent._replace(max_tokens=limit)
+
+
+@lru_cache(maxsize=256)
+def _translated(provider: str, name: str, params: str) -> Thinking:
+    litellm, given = load_litellm(), json.loads(params)
+    effort = given.get("reasoning_effort")
+    cannot = f"{name} cannot be given " + (f"the effort {effort}" if effort else "that thinking")
+    try:
+        body = litellm.utils.get_optional_params(name, custom_llm_provider=provider, **given)
+    except (*litellm.LITELLM_EXCEPTION_TYPES, ValueError) as error:
+        said = single_line(str(error)).partition(" To drop")[0][:200]
+        raise InputError(f"{cannot}: {said}") from None
+    sent = Thinking(**dict(_fields_in(body)))
+    if isinstance(effort, str) and sent.effort not in (None, effort):
+        raise InputError(f"{cannot}: it would be sent {sent.effort}, so ask for that")
+    return sent
+
+
+def _fields_in(body: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in body.items():
+        if isinstance(value, dict):
+            yield from _fields_in(value)
+        elif name in _FIELDS and isinstance(value, str | int):
+            yield _FIELDS[name], value

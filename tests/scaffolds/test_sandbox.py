@@ -1,0 +1,163 @@
+"""A user's CLI sees the game, and nothing else that would tell it of the world or of a key."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from pitch2board import InputError, analysis, arena, evaluate
+from pitch2board.board.invitations import invite
+from pitch2board.reports import methods_paragraph, report
+from tests.board.hosting import new_board, served
+from tests.fake_provider import Raw, continues
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b
+from tests.scaffolds.own_classes import Plain, turn
+from tests.scaffolds.test_classes import settings
+from tests.scaffolds.test_endpoint import CLI, cli_file
+
+pytestmark = pytest.mark.slow
+
+KEY, SALT = "sk-dummy-0123456789", "a private salt"
+# A stand-in that looks for what this test has laid out, says what it found, and then plays.
+LOOKS = """
+import glob, importlib.util, json, os, socket, sys
+
+def text_of(path):
+    try:
+        return open(path, errors="replace").read()
+    except OSError:
+        return ""
+
+def attempt(action):
+    try:
+        action()
+        return True
+    except OSError:
+        return False
+
+given = json.loads(os.environ["LAID_OUT"])
+own = [f"/proc/{os.getppid()}/{name}" for name in ("environ", "cmdline")]
+near = glob.glob(given["folder"] + "/**", recursive=True, include_hidden=True)
+texts = "".join(map(text_of, own + near))
+print(json.dumps({"found": {
+    "salt": "private" + " salt" in texts,
+    "key": "sk-dummy" + "-0123" in texts,
+    "run": any("episodes" in path for path in near),
+    "package": bool(importlib.util.find_spec("pitch2board")) or os.path.exists(given["package"]),
+    "provider": attempt(lambda: socket.create_connection(("127.0.0.1", given["port"])).close()),
+    "written": attempt(lambda: open(given["folder"] + "/lessons.txt", "w").close()),
+    "own file": bool(text_of(given["folder"] + "/notes.txt")),
+    "listed": bool(text_of(given["listed"])),
+}}))
+"""
+
+
+@pytest.fixture(autouse=True)
+def only_our_python(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+
+
+def looked(provider, tmp_path_factory, more=""):
+    listed = tmp_path_factory.mktemp("elsewhere") / "weights.txt"
+    listed.write_text("weights")
+    Path("notes.txt").write_text("notes")
+    Path(".env").write_text(f"OPENAI_API_KEY={KEY}")
+    laid_out = {"folder": str(Path.cwd()), "package": str(ROOT / "pitch2board/__init__.py")}
+    laid_out |= {"port": provider.server_port, "listed": str(listed)}
+    evaluate(policy="oracle", out="runs/earlier", salt=SALT, **ONE_WORLD)
+    cli_file(more=f'pass_env = ["LAID_OUT"]\npaths = [{json.dumps(str(listed))}]\n{more}')
+    Path("agent.py").write_text(LOOKS + CLI)
+    Path("models.toml").write_text('[models.small]\nmodel = "openai/small"')
+    agent = ("--scaffold", "mine.toml", "--model", "openai/big", "--models", "models.toml")
+    agent += ("--api-base", provider.url, "--policy", "oracle", "--out", "run")
+    secrets = {"P2B_SALT": SALT, "OPENAI_API_KEY": KEY, "LAID_OUT": json.dumps(laid_out)}
+    done = p2b("evaluate", *agent, *ONE_WORLD_FLAGS, **secrets)
+    assert done.returncode == 0, done.stderr
+    first = next(Path("run").glob("transcripts/*/*.jsonl")).read_text().splitlines()[0]
+    return {name for name, is_found in json.loads(first)["found"].items() if is_found}, done.stdout
+
+
+def test_it_finds_neither_the_run_nor_the_salt_the_key_or_the_package(provider, tmp_path_factory):
+    found, printed = looked(provider, tmp_path_factory)
+    assert (found, "sandbox" in printed) == ({"own file", "listed"}, False)
+    assert len(provider.requests) == 2 * 38
+
+
+def test_with_no_sandbox_it_finds_them_and_its_score_is_marked(provider, tmp_path_factory):
+    found, printed = looked(provider, tmp_path_factory, "sandbox = false")
+    assert found >= {"key", "run", "package", "provider", "written"}
+    runs = analysis.load("run")
+    assert all("(unsandboxed)" in text for text in (printed, report(runs, "html")))
+    assert "run with no sandbox" in methods_paragraph(runs)
+    rows = json.loads(report(runs, "json"))["summary"]
+    assert [row["agent"] for row in rows if row["unsandboxed"]] == ["mine:openai/big"]
+
+
+def test_where_there_is_no_sandbox_the_file_must_say_so(provider, monkeypatch):
+    monkeypatch.setattr(
+        "pitch2board.scaffolds.agent_cli.driver.why_unavailable", lambda: "it needs Linux"
+    )
+    with pytest.raises(InputError, match=r"it needs Linux; .* sandbox = false"):
+        evaluate(**settings(provider, cli_file()))
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("where", ["solo", "arena", "board"])
+def test_the_example_plays_in_it(where, monkeypatch):
+    agent = {"scaffold": str(ROOT / "examples/cli_agent.toml"), "model": "none", "out": "run"}
+    if where == "board":
+        monkeypatch.setenv("P2B_TOKEN", invite(board := new_board(seeds=1), "Lab", 1))
+        with served(board) as url:
+            runs = evaluate(board=url, quiet=True, **agent)
+    else:
+        runs = (evaluate if where == "solo" else arena)(policy="expert", **agent, **ONE_WORLD)
+    (row,) = (row for row in analysis.summary(runs) if row["scaffold"] == "cli_agent")
+    assert (row["complete"], row["unsandboxed"], row["without_model"]) == (True, False, False)
+    assert row["rank"] and row["skipped"] == row["decisions"] >= 38
+
+
+def test_an_edit_to_what_its_script_imports_or_names_is_refused(provider):
+    cli_file()
+    Path("agent.py").write_text(f"import helper\n{CLI}")
+    Path("helper.py").write_text("PROMPT = 'prompt.txt'")
+    for name in ("prompt.txt", "unused.txt"):
+        Path(name).write_text("Play.")
+    evaluate(**settings(provider, "mine.toml"))
+    Path("unused.txt").write_text("Edited.")
+    for name in ("prompt.txt", "helper.py"):
+        evaluate(**settings(provider, "mine.toml"))
+        shutil.copy(name, "kept")
+        Path(name).write_text(Path(name).read_text() + " ")
+        with pytest.raises(InputError, match=f"differs in its file {name}"):
+            evaluate(**settings(provider, "mine.toml"))
+        shutil.copy("kept", name)
+
+
+class WithItsOwnKey(Plain):
+    def act(self, observation):
+        token = os.environ["OWN"]
+        own = {"extra_headers": {"Authorization": f"Bearer {token}", "X-Pass": token[::-1]}}
+        own["extra_body"] = {"api_key": token.upper()}
+        return self.context.llm(turn(observation), **own).choices[0].message.content
+
+
+def test_a_key_in_a_calls_arguments_is_sent_and_stored_nowhere(provider, monkeypatch, no_back_off):
+    monkeypatch.setenv("OWN", token := "dummy-of-my-own")
+    failures = [Raw(500, {"error": {"message": f"I do not like {token}"}})]
+    provider.script = lambda request: failures.pop() if failures else continues(request)
+    runs = evaluate(**settings(provider, WithItsOwnKey))
+    assert provider.requests[-1]["headers"]["authorization"] == f"Bearer {token}"
+    stored = "".join(path.read_text() for path in Path("run").rglob("*.json*")).lower()
+    assert "i do not like [authorization]" in stored
+    for text in (stored, report(runs, "html").lower()):
+        assert token not in text and token[::-1] not in text
+
+
+@pytest.mark.parametrize("apart", [False, True])
+def test_the_methods_count_a_studys_participants(apart):
+    text = methods_paragraph(analysis.load(ROOT / "tests/frozen/run-v2", participants=apart))
+    assert "2 human participants" in text
+    assert "human:" not in text
