@@ -49,6 +49,7 @@ TABLE = {
     Case(GPT, "xhigh"): (None, "xhigh", None),
     Case(GPT, "minimal"): REFUSED,
     Case(GPT, "low", 20_000): (None, "low", 20_000),
+    Case("openai/responses/unlisted", "high"): (None, "high", None),
     Case("openai/unlisted"): (None, None, None),
     Case("openai/unlisted", "high"): (None, "high", None),
 }

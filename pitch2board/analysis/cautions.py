@@ -5,7 +5,7 @@ from collections import Counter
 from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.usage import changes_of_model
+from pitch2board.analysis.usage import changes_of_model, short_of_calls
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.printable import counted
 
@@ -17,8 +17,8 @@ _RESTARTED = (
     "from the history {times}. Its decisions stand, but whatever else it remembered was lost."
 )
 _UNCALLED = (
-    "It never called its model in {episodes} episodes, so those scores are not the model's. Its "
-    "answers may have come from a cache, as DSPy's do without cache=False, or from elsewhere."
+    "decisions made no call to its model, so its score may not be the model's. They may have been "
+    "answered from a cache, as DSPy's are without cache=False."
 )
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
@@ -34,7 +34,7 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
     The reasons are cut-off replies, truncated prompts, many unreadable answers, a change of served
     model, and damaged journals. `scores` is the result of `summary(runs)`.
     """
-    found = []
+    found, short = [], short_of_calls(runs)
     for agent, names in changes_of_model(runs).items():
         own = [row for row in scores if row["agent"] == agent]
         calls = sum(row["calls"] for row in own)
@@ -48,9 +48,9 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
         if count := sum(row["overflows"] for row in own):
             found.append((agent, f"At {count:,} decisions, its prompt overflowed the context."))
-        if count := sum(row["uncalled"] for row in own):
-            episodes = f"{count:,} of {sum(row['finished'] for row in own):,}"
-            found.append((agent, _UNCALLED.format(episodes=episodes)))
+        if short.get(agent) or any(row["without_model"] for row in own):
+            uncalled = sum(row["uncalled"] for row in own)
+            found.append((agent, f"{uncalled:,} of {asked:,} {_UNCALLED}"))
         if any(row["unsandboxed"] for row in own):
             found.append((agent, "It ran with no sandbox, so it could have read hidden facts."))
         if any(row["other_worlds"] for row in own):

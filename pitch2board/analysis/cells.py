@@ -69,13 +69,9 @@ class Cell:
         return self.finished == self.planned and bool(self.rows["z"].notna().all())
 
     @cached_property
-    def uncalled(self) -> int:
-        """How many episodes were played with no call to the model that the agent is named for."""
-        return len(self.played["episode"][self.played["uncalled"].astype(bool)].unique())
-
-    @property
     def is_without_model(self) -> bool:
-        return 0 < self.uncalled == self.finished
+        """Whether the agent never called the model that it is named for."""
+        return bool(0 < self.played["uncalled"].sum() == self.played["decisions"].sum())
 
     @cached_property
     def played(self) -> pd.DataFrame:

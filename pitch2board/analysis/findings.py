@@ -40,7 +40,7 @@ def spreads(runs: Runs) -> list[Row]:
     for factor, other in (("model", "scaffold"), ("scaffold", "model")):
         groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
         for cell in cells_of(runs):
-            if cell.complete and cell.key[factor] is not None:
+            if cell.complete and cell.key[factor] is not None and not cell.is_without_model:
                 groups[tuple(cell.key[name] for name in (other, *SETTING))].append(cell)
         for held, cells in groups.items():
             shared = pd.DataFrame({c.key[factor]: c.values(_METRIC) for c in cells}).dropna()

@@ -175,6 +175,7 @@ def scaffold_by_model(runs: Runs, metric: str = "z_expected", *, ax: Axes | None
     """Plot `metric` as a heat map, with a row for each model and a column for each scaffold."""
     with canvas_for(runs, metric, ax) as canvas:
         cells = [cell for cell in canvas.finished if cell.key["model"] and cell.key["scaffold"]]
+        cells = [cell for cell in cells if not cell.is_without_model]
         models, scaffolds = (sorted({c.key[x] for c in cells}) for x in ("model", "scaffold"))
         crossed = cells if len(models) * len(scaffolds) > 1 else []
         columns, height = max(6 // max(len(scaffolds), 2), 1), 1.0 + 0.45 * len(models)

@@ -43,7 +43,7 @@ USAGE = [*TOKENS, "seconds"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
     *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
-    "overflows",
+    *("overflows", "uncalled"),
     *(f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)),
 ]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
@@ -102,6 +102,11 @@ class Runs:
 
     def name_of(self, episode: PlannedEpisode) -> str:
         return self.names.get(episode.agent, episode.agent)
+
+    def shown_as(self, agent: str) -> str:
+        """Return an agent's name for a report, which never names a pooled study's participants."""
+        is_pooled = HUMANS in self.agents and self.agents[agent].identity.get("among") == HUMANS
+        return HUMANS if is_pooled else agent
 
     def select(self, *, reference: bool = True, **levels: Any) -> "Runs":
         """Return only the matching episodes, as in `select(agent=["a", "b"], tier="coach")`.
@@ -221,7 +226,6 @@ def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row
 def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
-    columns.append("uncalled")
     if manifest.arena:
         columns += ["seat", "club", "match_scores"]
     seasons = pd.DataFrame(rows, columns=columns)
@@ -270,7 +274,8 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
         for x in last_requests.values()
         if isinstance(x, Fault) and x.overflow_key is not None
     }
-    is_uncalled = journal.finished and _never_called_its_model(card, others)
+    called = {x.step for x in others if isinstance(x, Call | Fault) and x.model is None}
+    has_model = _has_model_to_call(card, others)
     rows = []
     for season in range(1, episode.spec.seasons + 1):
         decisions = [line for line in every_decision if line.season == season]
@@ -296,23 +301,21 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
             ),
             "cost_usd": math.fsum(costs) if known else None,
             "restarts": kinds["restart"],
+            "uncalled": sum(has_model and x.step not in called for x in decisions),
             "overflows": sum(x.action is None and x.step in overflowed for x in decisions),
             "by_model": _by_model(card, charges, cut),
         }
         if episode.spec.seats:
             row["club"] = next((line.club for line in lines[:1] if isinstance(line, Header)), None)
             row["match_scores"] = _match_scores(decisions)
-        row["uncalled"] = is_uncalled
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
 
 
-def _never_called_its_model(card: AgentCard, lines: Sequence[Line]) -> bool:
-    """Whether an agent that had a model to call, through us, played an episode without it."""
-    launches = [line for line in lines if isinstance(line, Launch)]
-    has_endpoint = bool(launches) and all((x.calls, x.cost_usd) == (0, 0.0) for x in launches)
-    has_model = card.kind == "class" or has_endpoint
-    return has_model and not any(isinstance(x, Call) and x.model is None for x in lines)
+def _has_model_to_call(card: AgentCard, lines: Sequence[Line]) -> bool:
+    """Whether an agent is a user's scaffold whose calls to its model would come through us."""
+    launches = [(line.calls, line.cost_usd) for line in lines if isinstance(line, Launch)]
+    return card.kind == "class" or set(launches) == {(0, 0.0)}
 
 
 def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
 from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.usage import changes_of_model, usage_in
+from pitch2board.analysis.usage import changes_of_model, short_of_calls, usage_in
 from pitch2board.analysis.wording import Settings
 from pitch2board.basics.vocabulary import DecisionKind
 
@@ -23,6 +23,7 @@ _REQUESTS = (
     "restarts",
     "defaulted",
     "overflows",
+    "uncalled",
 )
 # What follows an agent's name wherever its score goes, by the key of `summary` that says so.
 MARKS = {name: name for name in ("privileged", "suspect", "unsandboxed")}
@@ -53,15 +54,15 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
 
     `rank` is None for an agent with unfinished episodes, for a privileged one, for an arena's
     reference, for one with `other_worlds`, which has not played the worlds that most have, and for
-    one `without_model`, which never called its model. A row is `suspect` if only some episodes
-    called it or if, for any of the agent's models, at least 1% of replies were cut off, at least
-    1% of prompts were truncated, or the served model changed.
+    one `without_model`, which never called its model. A row is `suspect` if some episodes were
+    short of calls or if, for any of the agent's models, at least 1% of replies were cut off, at
+    least 1% of prompts were truncated, or the served model changed.
 
     If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
     though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
     `metrics` are the means and rates to estimate, among which `z_expected` must be.
     """
-    table, served = [], changes_of_model(runs)
+    table, doubted = [], _doubted(runs)
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
         cells = list(grouped)
         apart, rows = on_other_worlds(runs, cells), list[Row]()
@@ -73,9 +74,9 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
             }
             row |= {"seeds": cell.played["seed"].nunique(), "other_worlds": agent in apart}
             row |= {"privileged": runs.agents[agent].privileged, "rank": None}
-            row |= {"uncalled": cell.uncalled, "without_model": cell.is_without_model}
+            row |= {"without_model": cell.is_without_model}
             row |= {"unsandboxed": runs.agents[agent].unsandboxed}
-            rows.append(row | {"suspect": _is_suspect(cell, served)})
+            rows.append(row | {"suspect": _is_suspect(cell, doubted)})
         z = _on_shared_worlds([c for c in cells if c.complete and c.key["agent"] not in apart])
         z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
         rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
@@ -118,16 +119,21 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
     return {agent for agent, own in worlds.items() if commonest and [own] != commonest}
 
 
-def _is_suspect(cell: Cell, served: dict[str, list[str]]) -> bool:
+def _doubted(runs: Runs) -> set[str]:
+    """Return the agents whose served model changed, or whose episodes are short of calls."""
+    return {x for own in (changes_of_model(runs), short_of_calls(runs)) for x in own if own[x]}
+
+
+def _is_suspect(cell: Cell, doubted: set[str]) -> bool:
     shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in usage_in(cell))
-    is_mixed = cell.uncalled and not cell.is_without_model
-    return bool(max(shares, default=0) >= SUSPECT_SHARE or served[cell.key["agent"]] or is_mixed)
+    is_doubted = cell.key["agent"] in doubted and not cell.is_without_model
+    return bool(max(shares, default=0) >= SUSPECT_SHARE or is_doubted)
 
 
 def settings_of(runs: Runs) -> Settings:
     """Return the labels for these runs' settings and agents, with each agent's marks."""
-    cells, served = cells_of(runs), changes_of_model(runs)
-    suspect = [cell.key for cell in cells if _is_suspect(cell, served)]
+    cells, doubted = cells_of(runs), _doubted(runs)
+    suspect = [cell.key for cell in cells if _is_suspect(cell, doubted)]
     marks = {key[name]: "suspect" for key in suspect for name in ("agent", "model") if key[name]}
     marks |= {label: "unsandboxed" for label, card in runs.agents.items() if card.unsandboxed}
     marks |= {cell.key["agent"]: MARKS["without_model"] for cell in cells if cell.is_without_model}

@@ -3,10 +3,11 @@
 from collections import defaultdict
 
 from pitch2board.analysis.cells import Cell, cells_of
-from pitch2board.analysis.runs import TOKENS, Row, Runs
+from pitch2board.analysis.runs import SETTING, TOKENS, Row, Runs
 from pitch2board.journal.usage import total_cost
 
 _COUNTS = ("calls", *TOKENS, "cut_off", "truncated")
+_CALLS_REGULARLY = 0.25  # of decisions; a scaffold that calls less often may vary by chance
 
 
 def usage(runs: Runs) -> list[Row]:
@@ -31,6 +32,22 @@ def usage_in(cell: Cell) -> list[Row]:
         | {"served_models": sorted(set().union(*(each["served_models"] for each in own)))}
         for name, own in sorted(parts.items(), key=lambda item: item[0] or "")
     ]
+
+
+def short_of_calls(runs: Runs) -> dict[str, int]:
+    """Return how many of each agent's episodes called its model far less than others did.
+
+    Those others have the same scaffold and setting, so the likely cause is a cache of replies.
+    """
+    rows = runs.seasons[runs.seasons["finished"]]
+    if not rows["uncalled"].any():
+        return {}
+    alike = ["scaffold", *SETTING]
+    sums = rows.groupby([*alike, "agent", "episode"], dropna=False)[["uncalled", "decisions"]].sum()
+    share = 1 - sums["uncalled"] / sums["decisions"]
+    most = share.groupby(alike, dropna=False).transform("max")
+    is_short = (most >= _CALLS_REGULARLY) & (share < most / 2)
+    return {str(agent): int(count) for agent, count in is_short.groupby("agent").sum().items()}
 
 
 def changes_of_model(runs: Runs) -> dict[str, list[str]]:

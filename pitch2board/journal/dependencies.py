@@ -1,8 +1,8 @@
 """The files that a user's agent has read and written while it played, over all its episodes."""
 
+import fnmatch
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,67 +13,73 @@ from pitch2board.settings.spec import fingerprint
 
 
 class FileUses:
-    """One agent's record. Each line is an episode, a name, and a hash, or null for a write."""
+    """One agent's record. Each line is an episode, a name, and a hash, or null for a write.
+
+    A name with `*` is a listing of a folder.
+    """
 
     def __init__(self, run: Path, card: AgentCard) -> None:
         self._run, self._label = run.absolute(), card.label
         self.path = self._run / "dependencies" / f"{fingerprint(card.label, card.identity)}.jsonl"
         self._hashes: dict[str, str] = {}
+        # The episodes of all the run's agents, since a cache may link two models.
         self._readers: dict[str, set[str]] = defaultdict(set)
         self._writers: dict[str, set[str]] = defaultdict(set)
-        self._offset = 0
+        self._offsets: dict[Path, int] = defaultdict(int)
 
     def inputs(self) -> dict[str, str]:
-        """Return the hash of everything that the agent has read and never written."""
+        """Return the hash of everything that the agent has read, and no episode has written."""
         self._catch_up()
-        return {name: x for name, x in self._hashes.items() if not self._writers.get(name)}
+        return {name: x for name, x in self._hashes.items() if not self._is_written(name)}
 
     def add(self, episode: str, uses: list[tuple[str, str | None]]) -> None:
         """Record an episode's uses. Raises `InputError` if one would mix or link episodes."""
         for folder in (self.path.parent, self._run / "locks"):
             folder.mkdir(exist_ok=True)
-        with FileLock(self._run / "locks" / self.path.stem), self.path.open("ab") as file:
+        with FileLock(self._run / "locks" / "dependencies"), self.path.open("ab") as file:
             self._catch_up()
-            file.truncate(self._offset)  # drops a line that a crash has torn
+            file.truncate(self._offsets[self.path])  # drops a line that a crash has torn
             for name, content in uses:
-                if problem := next(self._problems(episode, name, content), None):
-                    raise InputError(f"{self._label} {problem}")
+                problem = self._problem_with(episode, name, content)
                 known = (self._readers if content else self._writers)[name]
-                if episode not in known and len(known) < 2:  # one of two is always another episode
+                # Two are enough, as one of them is always another episode.
+                is_news = episode not in known and len(known) < 2
+                if is_news or (content and name not in self._hashes):
                     file.write(json.dumps([episode, name, content]).encode() + b"\n")
-                    self._note(episode, name, content)
+                    self._note(self.path, episode, name, content)
+                if problem:
+                    raise InputError(
+                        f"{self._label} {problem}. An agent that learns between episodes needs "
+                        "--practice. If the file has no effect on play, name it in the class's "
+                        "`caches`, and give a scratch file a name of its own, as `tempfile` does"
+                    )
 
-    def _problems(self, episode: str, name: str, content: str | None) -> Iterator[str]:
+    def _problem_with(self, episode: str, name: str, content: str | None) -> str | None:
         if (self._writers if content else self._readers)[name] - {episode}:
-            yield (
-                f"reads {name}, which another of its episodes writes, so its score would depend on "
-                "their order. An agent that learns between episodes needs --practice. If the file "
-                "has no effect on play, name it in the class's `caches`; and give scratch files a "
-                "name of their own, as `tempfile` does"
-            )
-        if content and not self._writers[name] and self._hashes.get(name, content) != content:
-            yield (
-                f"has played with another {name}; restore it, use another --out, or give the "
-                "changed agent a new name. If the file has no effect on play, name it in the "
-                "class's `caches`. An agent that learns between episodes needs --practice"
-            )
+            return f"shares {name} with another episode, so a score would depend on their order"
+        if content and self._hashes.get(name, content) != content and not self._is_written(name):
+            return f"has played with another {name}; restore it, or give the agent a new name"
+        return None
+
+    def _is_written(self, name: str) -> bool:
+        names = fnmatch.filter(self._writers, name) if "*" in name else [name]
+        return any(self._writers[each] for each in names)
 
     def _catch_up(self) -> None:
-        if not self.path.exists():
-            return
-        with self.path.open("rb") as file:
-            file.seek(self._offset)
-            *lines, _torn = file.read().split(b"\n")
-        for line in lines:
-            self._offset += len(line) + 1
-            try:
-                self._note(*json.loads(line))
-            except (ValueError, TypeError):
-                raise InputError(f"{self.path} is damaged; restore it, or delete it") from None
+        for path in self.path.parent.glob("*.jsonl"):
+            with path.open("rb") as file:
+                file.seek(self._offsets[path])
+                *lines, _torn = file.read().split(b"\n")
+            for line in lines:
+                self._offsets[path] += len(line) + 1
+                try:
+                    self._note(path, *json.loads(line))
+                except (ValueError, TypeError):
+                    raise InputError(f"{path} is damaged; restore it, or delete it") from None
 
-    def _note(self, episode: str, name: str, content: str | None) -> None:
+    def _note(self, path: Path, episode: str, name: str, content: str | None) -> None:
         (self._readers if content else self._writers)[name].add(episode)
-        if content:
+        if content and path == self.path:
             self._hashes.setdefault(name, content)
 
 

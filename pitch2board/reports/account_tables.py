@@ -92,6 +92,7 @@ def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
 
 def costliest_sheet(runs: Runs, settings: Settings) -> Sheet:
     rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
+    rows = rows.assign(agent=rows["agent"].map(runs.shown_as))
     first = rows.groupby("agent").head(WORST_SHOWN)
     worst: list[Any] = first.sort_values("agent", kind="stable").to_dict("records")
     table = [

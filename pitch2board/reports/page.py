@@ -63,13 +63,13 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
     for episode in runs.journals:
         if episode.agent != runs.reference and episode not in runs.damage:
-            own = by_agent[episode.agent]
-            for row in runs.decisions_of(episode):
+            own = by_agent[agent := runs.shown_as(runs.name_of(episode))]
+            for row in (each | {"agent": agent} for each in runs.decisions_of(episode)):
                 loss = row["edge"] if row["value"] is None else row["value"]
                 if loss < 0:
                     own.append((loss, episode, row))
                 if row["action"] is None:
-                    unreadable.setdefault(episode.agent, (loss, episode, row))
+                    unreadable.setdefault(agent, (loss, episode, row))
             own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:WORST_EACH]
     for agent, example in unreadable.items():
         if example not in by_agent[agent]:

@@ -10,7 +10,7 @@ from pitch2board.basics.errors import InputError
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
-from pitch2board.journal.manifest import Manifest
+from pitch2board.journal.manifest import REQUEST, Manifest
 from pitch2board.parallel.cluster import Cluster, connected
 from pitch2board.planning.jobs import Failure, Job, episodes_in
 from pitch2board.planning.plan import RunPlan
@@ -163,6 +163,12 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
         )
         if len(rules[0].scenarios) == 1:
             display.say("With one scenario, such intervals cover about 90% of the time, not 95%.")
+    for label, card in plan.manifest.agents.items() if jobs else ():
+        if card.kind == "cli" and (names := [x for x in card.depends_on if x != REQUEST]):
+            shown = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+            display.say(
+                f"{label} includes {shown}. List any other file that it reads in `sources`."
+            )
     if not jobs and not damaged:
         display.say("No episode is played twice. To start over, give a new --out.")
     for failure in damaged:

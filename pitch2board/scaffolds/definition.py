@@ -80,7 +80,7 @@ class Scaffold:
             return identity | dict(self.memory)
         if self.program:
             remarks = {"tested_version", "install", "omit", "usage", "usage_log", "providers"}
-            remarks |= {"refusals", "sandbox", "paths"}
+            remarks |= {"refusals", "sandbox", "paths", "caches"}
             # The lines that pass on the model's request are hashed among the dependencies.
             program = self.program.without("request", "tool_timeout")
             set_up = program.model_dump(exclude=remarks, exclude_defaults=True)

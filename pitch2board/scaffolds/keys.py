@@ -41,7 +41,7 @@ def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
 
 def without(secrets: Mapping[str, str], text: str) -> str:
     """Return `text` with each key of `secrets` replaced by its value, in brackets."""
-    for secret, name in list(secrets.items()):
+    for secret, name in dict(secrets).items():  # a copy, as another thread may add one
         text = text.replace(secret, f"[{name}]")
     return text
 

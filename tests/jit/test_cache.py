@@ -10,6 +10,7 @@ from pathlib import Path
 
 import loky
 import pytest
+from filelock import FileLock
 
 from tests.helpers import ROOT
 
@@ -101,6 +102,20 @@ def test_a_warm_cache_is_used_though_it_is_read_only_and_the_package_has_moved()
 def test_a_full_disk_under_the_cache_costs_only_time():
     ((printed, said),) = outputs(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
     assert (printed, "cannot be kept" in said) == ("2 1\n", True)
+
+
+def test_no_process_waits_for_code_that_is_compiled_or_that_it_does_not_need():
+    outputs()
+    (folder,) = Path("cache").iterdir()
+    ahead = (
+        "from pitch2board.jit.ahead import compile_ahead;"
+        "from pitch2board.engine.tiny import doubled;"
+        "compile_ahead(doubled); print(doubled(1.6))"
+    )
+    # Another process is loading `rounded`, and compiling other entries on every core.
+    with FileLock(folder / "rounded.compiling"), FileLock(folder / "all.compiling"):
+        assert outputs() == [("2 0\n", "")]
+        assert outputs(code=ahead) == [("4\n", "Compiling 1 part of the engine, on 1 core.\n")]
 
 
 @pytest.mark.parametrize("cache", ["cache", "a file/cache"])

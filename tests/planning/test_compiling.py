@@ -1,11 +1,12 @@
 import re
 
-from pitch2board import evaluate
+from pitch2board import estimate, evaluate
 from pitch2board.basics.vocabulary import WorldSize
 from pitch2board.calibrating.simulate import days
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.editions import load_rules
 from pitch2board.jit.ahead import signature_of
+from pitch2board.planning import compiling
 from pitch2board.planning.compiling import EVERY_ENTRY
 from tests.helpers import ONE_WORLD, ROOT, p2b
 
@@ -23,3 +24,11 @@ def test_the_command_compiles_every_entry_for_the_types_that_it_is_called_with()
     env.step(env.sample_action())
     for entry in EVERY_ENTRY:
         assert entry.signatures in ([], [signature_of(entry)]), entry.__name__
+
+
+def test_a_dry_run_compiles_no_script(monkeypatch):
+    asked = []
+    monkeypatch.setattr(compiling, "compile_ahead", lambda *entries: asked.append(set(entries)))
+    estimate(policy="oracle", tier="coach", world="compact", seeds=1)
+    compiling.compile_for()
+    assert asked == [asked[-1]] * 2

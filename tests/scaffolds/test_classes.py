@@ -365,6 +365,7 @@ class Redirecting(Plain):
         ({"scaffold": Plain(), "max_cost": 1}, "not a class"),
         ({"scaffold": partial(Redirecting, model="small")}, "declare it"),
         ({"scaffold": partial(Redirecting, api_base="elsewhere")}, "cannot set api_base"),
+        ({"scaffold": partial(Redirecting, extra_body={"model": "dear"})}, "cannot set model"),
         ({"scaffold": None, "model": [], "policy": Plain}, "give it as --scaffold"),
     ],
 )

@@ -63,14 +63,16 @@ class Splits(Plain):
         return super().act(observation).split("Answer:")[1]
 
 
-def test_any_other_exception_is_shown_once_and_then_costs_a_try(provider):
-    replies = iter([*[f"Answer: {CONTINUE}"] * 3, "Hm.", *[f"Answer: {CONTINUE}"] * 35])
+@pytest.mark.parametrize("answer", [CONTINUE, "Continue"])
+def test_any_other_exception_is_shown_at_most_once_and_then_costs_a_try(provider, answer):
+    replies = iter([*[f"Answer: {answer}"] * 3, "Hm."] * 13)
     provider.script = lambda request: next(replies)
-    with pytest.raises(UnfinishedError) as caught:
-        evaluate(**settings(provider, Splits))
-    assert "IndexError" in caught.value.failures[0].message
+    if answer != CONTINUE:  # no reply holds an action, so the fault could be the class's
+        with pytest.raises(UnfinishedError) as caught:
+            evaluate(**settings(provider, Splits))
+        assert "IndexError" in caught.value.failures[0].message
     row = in_steps(provider, Splits, 0.03)
-    assert (row["malformed"], row["skipped"], row["restarts"], row["calls"]) == (1, 38, 0, 39)
+    assert (row["malformed"], row["skipped"], row["restarts"], row["calls"]) == (12, 38, 0, 50)
 
 
 class Grows(Plain):

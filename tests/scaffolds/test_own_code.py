@@ -98,6 +98,48 @@ def test_an_edit_to_a_file_that_it_uses_is_refused_by_name(file):
     assert styles(play(seeds="1-2")) == {"agent:Agent": {"Counter"}}
 
 
+@pytest.mark.parametrize("listing", ["Path('shots').glob('*.txt')", "Path('shots').iterdir()"])
+def test_a_new_file_in_a_folder_that_it_lists_is_refused(listing):
+    numbered = "Path('logs', str(len(os.listdir('logs')))).touch()"
+    act = f"style = sorted({listing})[0].read_text(); {numbered}"
+    write({"agent.py": source("import os", act), "shots/b.txt": "Counter", "logs/0": ""})
+    play()
+    play(seeds="1-2")
+    write({"shots/a.txt": "Attacking"})
+    with pytest.raises(InputError, match=r"differs in its file shots/\*"):
+        play(seeds="1-3")
+
+
+CACHING = """
+from pathlib import Path
+from pitch2board import render
+class Agent:
+    caches = {caches}
+    def start(self, context):
+        self.llm = context.llm
+    def act(self, observation):
+        kept = Path(f"cache/{{min(observation.step, 35)}}")
+        if observation.step >= 35 or not kept.exists():
+            reply = self.llm([dict(role="user", content=render(observation))])
+            kept.write_text(reply.choices[0].message.content)
+        return kept.read_text()
+"""
+
+
+@pytest.mark.parametrize("caches", [[], ["cache"]])
+def test_a_cache_that_two_models_share_stops_or_marks_the_second(provider, caches):
+    write({"agent.py": CACHING.format(caches=caches), "cache/35": ""})
+    provider.script = lambda request: '{"action": "Continue"}'
+    evaluate(**settings(provider, "agent:Agent"))
+    if not caches:
+        with pytest.raises(InputError, match="shares cache/0 with another episode"):
+            evaluate(**settings(provider, "agent:Agent", model="small"))
+        return
+    rows = analysis.summary(evaluate(**settings(provider, "agent:Agent", model="small")))
+    marks = {row["model"]: (row["uncalled"], row["suspect"]) for row in rows if row["model"]}
+    assert marks == {"big": (0, False), "small": (35, True)}
+
+
 def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monkeypatch):
     write(
         {
@@ -199,7 +241,7 @@ LESSONS = """lessons = Path('lessons.txt')
 def test_a_file_that_links_its_episodes_stops_it(jobs, every_core):
     write({"agent.py": source(act=LESSONS), "lessons.txt": ""})
     for _ in range(2):
-        with pytest.raises(InputError, match=r"reads lessons\.txt, .* needs --practice"):
+        with pytest.raises(InputError, match=r"shares lessons\.txt .* needs --practice"):
             play(seeds="1-3", jobs=jobs)
     rows = {row["agent"]: row for row in analysis.summary(analysis.load("run"))}
     assert rows["agent:Agent"]["rank"] is None
@@ -273,6 +315,13 @@ def test_a_class_that_cannot_be_copied_takes_turns_in_this_process():
     assert styles(play({"a": names["Agent"], "b": names["Agent"]})) == {
         x: {"Counter"} for x in "ab"
     }
+
+
+def test_a_log_that_it_leaves_open_is_whole_when_the_run_ends():
+    top, act = "LOG = open('log.txt', 'a')", "LOG.write('.'); style = 'Counter'"
+    write({"agent.py": source(top, act)})
+    play("a=agent:Agent,b=agent:Agent")
+    assert len(Path("log.txt").read_text()) == 2 * 38
 
 
 def test_a_crash_of_its_process_leaves_the_episode_to_resume():

@@ -15,6 +15,8 @@ from tests.helpers import ONE_WORLD
 from tests.routes import ROUTES, TABLE, asked_through
 from tests.scaffolds.own_classes import Chatty, Plain, turn
 
+LOW = {"reasoning_effort": "low"}
+
 
 @pytest.mark.parametrize("case", TABLE, ids=str)
 def test_the_built_in_loop_a_class_and_the_endpoint_ask_alike(provider, monkeypatch, case):
@@ -45,8 +47,12 @@ class With(Plain):
         return self.context.llm(turn(observation), **self.options).choices[0].message.content
 
 
-def test_a_call_cannot_undo_the_effort_in_its_agents_label(provider, monkeypatch):
-    scaffold = partial(With, reasoning_effort="low")
+@pytest.mark.parametrize("own", [LOW, {"extra_body": LOW}])
+def test_a_call_sets_its_effort_unless_its_agents_label_has_one(provider, monkeypatch, own):
+    scaffold = partial(With, **own)
+    runs = played(provider, monkeypatch, "openai", scaffold, out="unlabelled")
+    assert "reasoning_effort=low, fingerprint" in methods_paragraph(runs)
+    provider.requests.clear()
     runs = played(provider, monkeypatch, "openai", scaffold, reasoning_effort="high")
     assert {request["reasoning_effort"] for request in provider.requests} == {"high"}
     assert "reasoning_effort=high, fingerprint" in methods_paragraph(runs)

@@ -2,13 +2,12 @@
 
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, analysis, arena, evaluate
+from pitch2board import InputError, UnfinishedError, analysis, arena, evaluate
 from pitch2board.board.invitations import invite
 from pitch2board.reports import methods_paragraph, report
 from tests.board.hosting import new_board, served
@@ -96,6 +95,15 @@ def test_with_no_sandbox_it_finds_them_and_its_score_is_marked(provider, tmp_pat
     assert [row["agent"] for row in rows if row["unsandboxed"]] == ["mine:openai/big"]
 
 
+def test_a_query_runs_in_it_too_and_the_salt_is_never_passed_on(provider):
+    query = json.dumps([sys.executable, "-c", "import pitch2board; print(1)"])
+    with pytest.raises(UnfinishedError) as caught:
+        evaluate(**settings(provider, cli_file(more=f"queries.own = {query}")))
+    assert "No module named 'pitch2board'" in caught.value.failures[0].message
+    with pytest.raises(InputError, match="never given P2B_SALT"):
+        evaluate(**settings(provider, cli_file(more='pass_env = ["P2B_SALT"]')))
+
+
 def test_where_there_is_no_sandbox_the_file_must_say_so(provider, monkeypatch):
     monkeypatch.setattr(
         "pitch2board.scaffolds.agent_cli.driver.why_unavailable", lambda: "it needs Linux"
@@ -119,21 +127,38 @@ def test_the_example_plays_in_it(where, monkeypatch):
     assert row["rank"] and row["skipped"] == row["decisions"] >= 38
 
 
-def test_an_edit_to_what_its_script_imports_or_names_is_refused(provider):
+UNTIDY = {
+    "bot/run.sh": '#!/bin/sh\nD=${0%/*}; exec python3 "$D/main.py" "$@"',
+    "bot/main.py": f"import logging, util\nlogging.basicConfig(filename='out.txt')\n{CLI}",
+    "bot/util.py": "H = ''; OWN = (H, 'prompts', 'turn.txt'), f'{H}/system.md', 'trace.json'",
+    **dict.fromkeys(["bot/prompts/turn.txt", "bot/system.md", "data/book.json"], "Play."),
+    **dict.fromkeys(["bot/out.txt", "bot/unused.txt", "bot/trace.json"], "No part of it."),
+}
+
+
+def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider):
+    more = 'paths = "../data/book.json"\ncaches = "trace.json"'
+    toml = Path(cli_file(more=more)).read_text().replace(f'"{sys.executable}", ', "")
+    for name, text in (UNTIDY | {"bot/mine.toml": toml.replace("agent.py", "run.sh")}).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    Path("bot/run.sh").chmod(0o755)
+    evaluate(**(given := settings(provider, "bot/mine.toml")))
+    for name, text in list(UNTIDY.items())[1:]:
+        Path(name).write_text(f"{text} ")
+        if text == "No part of it.":
+            evaluate(**given)
+        else:
+            with pytest.raises(InputError, match=rf"differs in its file \S*{Path(name).name};"):
+                evaluate(**given)
+        Path(name).write_text(text)
+
+
+def test_one_that_writes_beside_itself_is_told_where_it_may(provider):
     cli_file()
-    Path("agent.py").write_text(f"import helper\n{CLI}")
-    Path("helper.py").write_text("PROMPT = 'prompt.txt'")
-    for name in ("prompt.txt", "unused.txt"):
-        Path(name).write_text("Play.")
-    evaluate(**settings(provider, "mine.toml"))
-    Path("unused.txt").write_text("Edited.")
-    for name in ("prompt.txt", "helper.py"):
+    Path("agent.py").write_text(f"open(__file__ + '.log', 'a')\n{CLI}")
+    with pytest.raises(InputError, match=r"could not start: .*Read-only.* only to its home"):
         evaluate(**settings(provider, "mine.toml"))
-        shutil.copy(name, "kept")
-        Path(name).write_text(Path(name).read_text() + " ")
-        with pytest.raises(InputError, match=f"differs in its file {name}"):
-            evaluate(**settings(provider, "mine.toml"))
-        shutil.copy("kept", name)
 
 
 class WithItsOwnKey(Plain):
@@ -157,7 +182,12 @@ def test_a_key_in_a_calls_arguments_is_sent_and_stored_nowhere(provider, monkeyp
 
 
 @pytest.mark.parametrize("apart", [False, True])
-def test_the_methods_count_a_studys_participants(apart):
-    text = methods_paragraph(analysis.load(ROOT / "tests/frozen/run-v2", participants=apart))
+def test_the_methods_count_a_studys_participants_and_no_document_names_them(apart):
+    text = methods_paragraph(
+        runs := analysis.load(ROOT / "tests/frozen/run-v2", participants=apart)
+    )
     assert "2 human participants" in text
     assert "human:" not in text
+    if not apart:
+        documents = (report(runs, form) for form in ("table", "markdown", "latex", "html", "json"))
+        assert not any("human:" in document for document in documents)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.agent_cli.launcher import Launcher
 from pitch2board.scaffolds.agent_cli.meters import MeterName
 from pitch2board.scaffolds.agent_cli.program import CERTIFICATES, Program, is_older, version_of
-from pitch2board.scaffolds.agent_cli.sandbox import Sandbox, why_unavailable
+from pitch2board.scaffolds.agent_cli.sandbox import Sandbox, walk, why_unavailable
 from pitch2board.scaffolds.agent_cli.transcript import Transcript
 from pitch2board.scaffolds.agent_cli.workspace import Workspace
 from pitch2board.scaffolds.definition import Scaffold
@@ -33,6 +33,7 @@ from pitch2board.scaffolds.models.gateway import Gateway, Models
 from pitch2board.scaffolds.models.provider import Provider
 from pitch2board.scaffolds.models.thinking import Thinking
 from pitch2board.scaffolds.python_agents.files import content_of, files_behind, name_of
+from pitch2board.scaffolds.python_agents.loading import is_among
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import EpisodeSpec, fingerprint
 from pitch2board.text.briefing import briefing, fill
@@ -95,7 +96,12 @@ class CliDriver:
         """Add to `card` the CLI's version and files, and return a driver held to those."""
         here, program = self.scaffold.folder, self.program
         hashed = program.source_files(here)
-        found = files_behind([*program.scripts(here), *hashed], here)
+        folders, listed = ([], []) if self.scaffold.is_shipped else self._own_places()
+        near = (x for x, is_secret in walk([*folders, *listed]) if not is_secret and x.is_file())
+        named = [*program.scripts(here), *hashed, *filter(Path.is_file, listed)]
+        found = [
+            x for x in files_behind(named, near) if not is_among(x, tuple(program.caches), here)
+        ]
         own = {name_of(path, here): content_of(path) for path in sorted(found)}
         card.depends_on = {x: own[x] for x in own if here / x not in hashed}
         card.identity["cli_version"] = version = self.installed_version()
@@ -116,8 +122,11 @@ class CliDriver:
         """Return the CLI's version; None if it is not installed or has no `tested_version` set."""
         if not (self.program.tested_version and shutil.which(self._executable)):
             return None
+        if self.is_sandboxed and why_unavailable():
+            return None  # `check` says why
         try:
-            return version_of(self._executable)
+            sandbox = self._sandbox() if self.is_sandboxed else None
+            return version_of(self._executable, sandbox)
         except InputError as error:
             raise InputError(f"{error}{self._remedy}") from None
 
@@ -152,8 +161,6 @@ class CliDriver:
                 f"{name} runs in a sandbox, but {cause}; to run it with none, and have its score "
                 "marked, put sandbox = false under [cli]"
             )
-        if self.is_sandboxed:
-            self._sandbox(Path(os.devnull), []).mounts(Path(os.devnull))
         values = self._model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
         try:
             for resuming in (False, True):
@@ -169,13 +176,17 @@ class CliDriver:
         limits = ("max_tokens", "max_completion_tokens") * self.program.passes_on("max_tokens")
         return {*limits, *["reasoning_effort"] * takes_effort}
 
-    def _sandbox(self, run: Path, urls: list[str]) -> Sandbox:
+    def _own_places(self) -> tuple[list[Path], list[Path]]:
+        """Return the folders of the CLI's file and scripts, and the paths that its file lists."""
         here, program = self.scaffold.folder, self.program
         listed = [(here / Path(path).expanduser()).resolve() for path in program.paths]
         if lost := [path for path in listed if not path.exists()]:
             raise InputError(f"{self.scaffold.name} lists the path {lost[0]}, which does not exist")
+        return list(dict.fromkeys([here, *(x.parent for x in program.scripts(here))])), listed
+
+    def _sandbox(self, run: Path | None = None, urls: Sequence[str] = ()) -> Sandbox:
+        folders, listed = self._own_places()
         listed += [Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)]
-        folders = list(dict.fromkeys([here, *(path.parent for path in program.scripts(here))]))
         calls_directly = self.has_model and not self.uses_endpoint
         ports = None if calls_directly else [urlsplit(url).port or 80 for url in urls]
         return Sandbox(folders, listed, [self._executable], run, ports)

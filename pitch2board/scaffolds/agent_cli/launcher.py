@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 from pitch2board.journal.lines import Launch
@@ -27,6 +28,7 @@ FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode
 IDLE_CALLS = 40  # the most tool calls, or model calls, with no decision before a launch is ended
 _CLOSING_CALLS = 5  # replaces IDLE_CALLS once the episode is over
 _PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
+_DENIED = re.compile("Read-only|No such file|not found|No module named|ENOENT|EROFS|Cannot find")
 _OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
 
 # Returns the template variables, given the workspace and the id of any conversation to resume.
@@ -56,6 +58,7 @@ class Launcher:
 
     def play(self, values: Values, sandbox: Sandbox | None) -> None:
         referee, fruitless, afresh = self._referee, 0, False
+        self._is_sandboxed = sandbox is not None
         # Record launches that a crash left out. The supervisor has already counted their cost.
         for lost in Transcript.unrecorded(
             referee.transcripts, referee.launches, self._program, self._provider
@@ -92,7 +95,7 @@ class Launcher:
         return None
 
     def _judge(self, meter: Meter, fruitless: int) -> None:
-        name, error = self._program.command[0], self._referee.launches[-1].error
+        name, error = Path(str(self._program.command[0])).name, self._referee.launches[-1].error
         said, begun = f": {error}" if error else "", bool(self._referee.decisions)
         if SPENT.search(said) or meter.status == HTTPStatus.PAYMENT_REQUIRED:
             raise QuotaError(f"{self._provider.model} has no quota or credit left{said}")
@@ -102,12 +105,17 @@ class Launcher:
                 f"{name} could not use {self._provider.model}{said}; check the key, the model's "
                 f"name, and that api_base speaks the wire format of {name}"
             )
+        if self._is_sandboxed and _DENIED.search(said):
+            said += (
+                ". In its sandbox, it can write only to its home and working folder, cannot "
+                "import pitch2board, and needs `paths` under [cli] to read beyond its own folder"
+            )
+            if not (self._tools.contacted or begun):
+                raise SetupError(f"{name} could not start{said}")
         if not (self._tools.contacted or begun):
             raise SetupError(
                 f"{name} never reached the game's MCP server{said}; check that the scaffold's "
-                "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1. "
-                "A CLI of your own can write only to its home and working folder, cannot import "
-                "pitch2board, and needs `paths` under [cli] to read beyond its own folder"
+                "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1"
             )
         if fruitless == FRUITLESS_LAUNCHES:
             raise OutageError(f"{name} took no decision in {fruitless} launches{said}")
@@ -123,7 +131,7 @@ class Launcher:
         referee, program = self._referee, self._program
         workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
         values = values_for(workspace, earlier.session if earlier else None)
-        program.write_files(values)
+        program.write_files(values, sandbox)
         command, env = program.arguments(earlier is not None, values), program.environment(values)
         path = referee.transcripts / workspace.transcript(len(referee.launches))
         path.parent.mkdir(parents=True, exist_ok=True)

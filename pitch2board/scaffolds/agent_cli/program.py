@@ -16,6 +16,7 @@ from pitch2board.basics.files import Written, misplaced
 from pitch2board.basics.lists import Some
 from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.agent_cli.meters import MeterName
+from pitch2board.scaffolds.agent_cli.sandbox import Sandbox
 from pitch2board.scaffolds.models.gateway import CALLS_A_DECISION
 from pitch2board.scaffolds.python_agents.files import SCRIPTS
 from pitch2board.text.briefing import fill, variables_in
@@ -68,6 +69,8 @@ class Program(Written):
     sandbox: bool = True
     paths: Some[str] = Field(default_factory=list)
     """Other files and folders that the CLI may read in the sandbox."""
+    caches: Some[str] = Field(default_factory=list)
+    """Files and folders that its scripts name, but that have no effect on play."""
 
     @field_validator("env", "files", "queries", "providers", mode="before")
     @classmethod
@@ -75,6 +78,13 @@ class Program(Written):
         if isinstance(table, dict) and (own := table.keys() & cls.model_fields.keys()):
             raise misplaced(min(own), f"[cli.{info.field_name}]", "[cli]")
         return table
+
+    @field_validator("pass_env")
+    @classmethod
+    def _no_salt(cls, names: list[str]) -> list[str]:
+        if "P2B_SALT" in names:
+            raise InputError("a CLI is never given P2B_SALT, from which it could rebuild the world")
+        return names
 
     @field_validator("files")
     @classmethod
@@ -105,10 +115,11 @@ class Program(Written):
         return self.model_copy(update={"env": env, "files": files})
 
     def scripts(self, here: Path) -> list[Path]:
-        """Return the programs that the command names by a whole path, or in its own folder."""
+        """Return the scripts that the CLI is given by a whole path, and the files of its folder."""
         words = (_HERE.sub(lambda _: str(here), x) for x in self._templates() if "\n" not in x)
         paths = [Path(word) for word in words if word.startswith("/") and "{" not in word]
-        return [path for path in paths if path.suffix in SCRIPTS and path.is_file()]
+        own = (x for x in paths if x.suffix in SCRIPTS or x.is_relative_to(here))
+        return [path for path in own if path.is_file()]
 
     def source_files(self, here: Path) -> list[Path]:
         words = " \n".join(chain(*(_listed(item) for item in self.command + self.start)))
@@ -130,8 +141,8 @@ class Program(Written):
         own = {name: fill(text, **values) for name, text in self.env.items()}
         return _bare_environment(values["home"]) | passed | own
 
-    def write_files(self, values: dict[str, Any]) -> None:
-        answers = {name: json.loads(output_of(*query)) for name, query in self.queries.items()}
+    def write_files(self, values: dict[str, Any], sandbox: Sandbox | None) -> None:
+        answers = {x: json.loads(output_of(query, sandbox)) for x, query in self.queries.items()}
         for name, text in self.files.items():
             path = Path(values["home"]) / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -149,7 +160,7 @@ def _bare_environment(home: str) -> dict[str, str]:
     return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage is printed only at exit
 
 
-def output_of(*command: str) -> str:
+def output_of(command: list[str], sandbox: Sandbox | None) -> str:
     """Run a command in an empty home folder, and return its standard output.
 
     It is for commands that call no model. Raises `InputError` if the command fails.
@@ -157,7 +168,7 @@ def output_of(*command: str) -> str:
     with tempfile.TemporaryDirectory() as home:
         try:
             done = subprocess.run(
-                command,
+                sandbox.offline(command, Path(home)) if sandbox else command,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 cwd=home,
@@ -173,8 +184,8 @@ def output_of(*command: str) -> str:
     return done.stdout
 
 
-def version_of(executable: str) -> str:
-    found = re.search(_VERSION, output_of(executable, "--version"))
+def version_of(executable: str, sandbox: Sandbox | None) -> str:
+    found = re.search(_VERSION, output_of([executable, "--version"], sandbox))
     if not found:
         raise InputError(f"{executable} --version shows no version")
     return found[0]

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -62,16 +62,15 @@ class Sandbox:
     """Those that its file lists, which may be hidden ones such as `~/.config/tool`."""
     programs: list[str]
     """The programs that it starts, and the certificates that it is told of."""
-    run: Path
+    run: Path | None
     ports: list[int] | None
     """The ports on loopback that are its whole network. None if it keeps the machine's."""
 
     @contextmanager
     def around(self, command: list[str], workspace: Path) -> Iterator[tuple[list[str], list[int]]]:
         """Yield the command that runs `command` inside, and the descriptors to pass to that."""
-        wrapper = [str(_bubblewrap()), *_APART, *self.mounts(workspace)]
         if self.ports is None:
-            yield [*wrapper, "--share-net", "--", *command], []
+            yield self.offline(command, workspace, "--share-net"), []
             return
         outside, inside = socket.socketpair()
         with ExitStack() as stack, outside, inside:
@@ -79,13 +78,18 @@ class Sandbox:
             threading.Thread(target=_relay, args=(outside, self.ports, stack), daemon=True).start()
             opener = [sys.executable, "-ISc", _OPEN_PORTS, str(inside.fileno())]
             ports = " ".join(map(str, self.ports))
-            yield [*wrapper, "--", *opener, ports, *command], [inside.fileno()]
+            yield self.offline([*opener, ports, *command], workspace), [inside.fileno()]
+
+    def offline(self, command: list[str], workspace: Path, *options: str) -> list[str]:
+        """Return the command that runs `command` inside, by default with no network at all."""
+        return [str(_bubblewrap()), *_APART, *self.mounts(workspace), *options, "--", *command]
 
     def mounts(self, workspace: Path) -> list[str]:
         """Return bubblewrap's arguments for all that the CLI sees. It can write to `workspace`."""
         installed, copies_of_us = _installed([sys.executable, *self.programs])
         own = {*self.folders, *self.listed}
-        hidden = {_PACKAGE, self.run, *copies_of_us, *_secrets_under(own, installed)}
+        secrets = (path for path, is_secret in walk(own, installed) if is_secret)
+        hidden = {_PACKAGE, self.run or _PACKAGE, *copies_of_us, *secrets}
         hidden |= {path.resolve() for path in hidden}
         # What it needs may lie in a hidden folder, such as `.venv`, but never in a run or in us.
         closed = {path for path in hidden if not path.name.startswith(".")}
@@ -151,10 +155,14 @@ def _links_from(program: str) -> Iterator[Path]:
         path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
 
 
-def _secrets_under(places: set[Path], installed: set[Path]) -> Iterator[Path]:
-    """Yield the runs, boards, workspaces, hidden files and our package among a CLI's own files."""
+def walk(places: Iterable[Path], skipped: Container[Path] = ()) -> Iterator[tuple[Path, bool]]:
+    """Yield a CLI's own files, and what lies among them that it must not see, each with which.
+
+    True marks a run, a board, a workspace, a hidden file or our package. Libraries are left out.
+    """
     searched = 0
     for place in places:
+        yield from [(place, False)] if place.is_file() else []
         for name, folders, files in os.walk(place):
             folder, searched = Path(name), searched + 1
             if searched > _MOST_FOLDERS:
@@ -165,21 +173,18 @@ def _secrets_under(places: set[Path], installed: set[Path]) -> Iterator[Path]:
             is_run = "episodes" in folders and ("manifest.json" in files or "locks" in folders)
             is_board = "settings.json" in files and "invitations" in folders
             is_workspace = folder.name.startswith("club-") and "work" in folders
-            if (
-                is_run
-                or is_board
-                or is_workspace
-                or ("__init__.py" in files and folder.name == _PACKAGE.name)
-            ):
+            is_us = "__init__.py" in files and folder.name == _PACKAGE.name
+            if is_run or is_board or is_workspace or is_us:
                 folders.clear()
-                yield folder
+                yield folder, True
                 continue
-            yield from (folder / x for x in folders + files if x[0] == "." or x.endswith(".env"))
-            folders[:] = [
-                x
-                for x in folders
-                if x[0] != "." and x != "node_modules" and folder / x not in installed
-            ]
+            yield from ((folder / x, x[0] == "." or x.endswith(".env")) for x in files)
+            yield from ((folder / x, True) for x in folders if x[0] == ".")
+            if folder.name in ("site-packages", "dist-packages"):
+                yield from ((path, True) for path in folder.glob(f"{_PACKAGE.name}*"))
+                folders.clear()
+            own = (x for x in folders if x[0] != "." and x != "node_modules")
+            folders[:] = [x for x in own if folder / x not in skipped]
 
 
 def _relay(outside: socket.socket, ports: list[int], stack: ExitStack) -> None:

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.actions import Action
+from pitch2board.journal.lines import Call
 from pitch2board.referee.players import context_of, shown_for_try
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.classes.context import Facilities, ScaffoldContext
@@ -13,7 +14,8 @@ from pitch2board.scaffolds.mcp.shapes import action_functions
 from pitch2board.scaffolds.models.gateway import OVERFLOWED, DivergedError, Gateway
 from pitch2board.scaffolds.python_agents.hosting import Outcome, instance_of
 from pitch2board.scaffolds.python_agents.loading import AgentCode
-from pitch2board.text.judging import refuse_if_unfinished
+from pitch2board.text.judging import action_in, refuse_if_unfinished
+from pitch2board.text.replies import UnreadableError
 
 
 def play_class(
@@ -52,6 +54,8 @@ class _Player:
         self._own = Facilities(gateway, cleanup, referee.transcripts / "folder", form)
         self._instance = cleanup.enter_context(instance_of(code, referee, calls_models=True))
         self._shared = self._instance.share(self._own)
+        self._last_answered: Call | None = None  # the last reply that led to an action
+        self._excused: set[str] = set()  # the kinds of exception that a reply has caused
 
     def catch_up(self) -> None:
         """Start the class where it last started, and replay it up to the present decision.
@@ -98,8 +102,11 @@ class _Player:
                 "have it call render(observation, context.observation_format)"
             )
 
+        calls = gateway.calls_of_this_decision()
+        self._last_answered = calls[-1] if calls and outcome.action else self._last_answered
+
         def read(given: Outcome, model: type[Action]) -> Action:
-            refuse_if_unfinished(given.text, gateway.calls_of_this_decision())
+            refuse_if_unfinished(given.text, calls)
             return given.read(model)
 
         referee.answer(outcome, read, lambda given: hide_keys(given.quote))
@@ -110,28 +117,41 @@ class _Player:
     ) -> Outcome:
         """Return an exception as an unreadable answer if a reply caused it, or else raise it.
 
-        A reply is the cause if it was cut off or refused, if a parser raised, or if the class has
-        raised again on a resume, which gave it the same stored replies and always would.
+        A reply is the cause if it was cut off or refused, if a parser raised, or if it lacks the
+        action that earlier replies held. So it is if the class raises again on a resume, which gave
+        it the same stored replies and always would; and from then on, for that kind of exception.
         """
         assert outcome.error
         answers = self._gateway.asked_at_this_decision()[asked:]
         calls = [answer.result() for answer in answers if not answer.exception()]
         if not (calls and isinstance(outcome.error, AgentError)):
             raise outcome.error
-        last, step = calls[-1], len(referee.decisions)
+        last, step, kind = calls[-1], len(referee.decisions), outcome.reason.partition(":")[0]
         if referee is self._referee:
             is_bad = last.shortfall or not (last.reply.strip() or last.tool_calls)
-            is_caused = is_bad or outcome.is_at_a_reply or is_repeat
+            is_bad = is_bad or self._lacks_its_action(last)
+            is_caused = is_bad or outcome.is_at_a_reply or is_repeat or kind in self._excused
         else:
             is_caused = self._referee.misread_at.count(step) > len(referee.misreadings)
         if not is_caused:
             raise outcome.error
+        self._excused.add(kind)
         reason = last.shortfall or "the reply could not be read"
         referee.supervisor.warn(
-            f"{self._name} raised {outcome.reason.partition(':')[0]} at a model's reply. That "
+            f"{self._name} raised {kind} at a model's reply. That "
             "counts as a malformed answer, whose text p2b show gives."
         )
         return Outcome(reason=reason, quote=outcome.reason)
+
+    def _lacks_its_action(self, call: Call) -> bool:
+        """Whether a reply holds no action, though the last one that the class could use did."""
+        holds = []
+        for each in filter(None, (self._last_answered, call)):
+            try:
+                holds.append(bool(action_in(each, self._referee.edition.action, None)))
+            except UnreadableError:
+                holds.append(False)
+        return holds == [True, False]
 
     def _settled(self, outcome: Outcome) -> Outcome:
         """Wait for a method's calls. Whatever stopped them counts, even if the class caught it."""

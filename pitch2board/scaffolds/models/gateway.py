@@ -225,12 +225,16 @@ class Gateway:
 
     def _as_labelled(self, request: Request) -> Request:
         """Return `request` without any argument that would undo the effort in the agent's label."""
-        effort = self.models.effort
-        others = [x for x in THINKING_PARAMS if effort and request.options.get(x, effort) != effort]
+        effort, body = self.models.effort, request.options.get("extra_body") or {}
+        given = request.options | body
+        others = [x for x in THINKING_PARAMS if effort and given.get(x, effort) != effort]
         for param in others:
             self._referee.supervisor.warn(
                 f"The scaffold's own {param} is not sent, as --reasoning-effort decides that."
             )
+        if body.keys() & others:
+            kept = {name: value for name, value in body.items() if name not in others}
+            request = request._replace(options=request.options | {"extra_body": kept})
         return request.without(*others) if others else request
 
     def _write(self, line: Call | Fault, name: str | None, request: Request, key: str) -> None:

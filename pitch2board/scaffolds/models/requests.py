@@ -34,7 +34,9 @@ class Request(NamedTuple):
 def request_of(messages: Any, options: Mapping[str, Any]) -> Request:
     """Return a copy of a request as plain JSON data. Raises `InputError` if it is not one."""
     given = {name: value for name, value in options.items() if value is not None}
-    if taken := sorted(given.keys() & _OURS):
+    if not isinstance(body := given.get("extra_body", {}), dict):
+        raise InputError(f"a call's extra_body must be a dict, not {body!r:.40}")
+    if taken := sorted(given.keys() & _OURS | body.keys() & {"model", "models", "messages"}):
         raise InputError(
             f"a call cannot set {taken[0]}; the model's table holds its address, key and timeout, "
             "and failed calls are retried for you"

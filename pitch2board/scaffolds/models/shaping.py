@@ -38,7 +38,7 @@ def params_to_send(provider: Provider, options: Options) -> Options:
         if "parallel_tool_calls" not in known:
             del params["parallel_tool_calls"]
     # litellm sends some calls to a listed model by the Responses API, unasked.
-    may_use_responses = listing.prices or listing.name.startswith("responses/")
+    may_use_responses = listing.prices or listing.by_responses
     if listing.provider in ("openai", "azure") and may_use_responses and params.get("tools"):
         params["tools"] = list(map(_lax_unless_strict, params["tools"]))
     return params

@@ -54,12 +54,20 @@ def thinking_of(listing: Listing, params: Options) -> Thinking:
 
     Raises `InputError` if the model would not get the effort that they name.
     """
-    names = (*THINKING_PARAMS, "allowed_openai_params")
+    names = (*THINKING_PARAMS, "allowed_openai_params", "base_model")
     own = {name: params[name] for name in names if params.get(name) is not None}
     sent = Thinking()
+    if listing.by_responses:  # where litellm passes on any effort
+        own["allowed_openai_params"] = ["reasoning_effort"]
     if own.keys() & set(THINKING_PARAMS):
         sent = _translated(listing.provider, listing.name, json.dumps(own))
-    limit, budget = most_output(params), sent.thinking_budget
+    # What is in `extra_body` goes to the provider as it is, over all else.
+    body = params.get("extra_body") or {}
+    stated = dict(_fields_in({name: body[name] for name in THINKING_PARAMS if name in body}))
+    if (effort := own.get("reasoning_effort")) and stated.get("effort", effort) != effort:
+        raise InputError(f"{listing.name} is given the effort {effort}, and another in extra_body")
+    sent = sent._replace(**stated)
+    limit, budget = most_output(body) or most_output(params), sent.thinking_budget
     if limit and budget and limit <= budget and "claude" in listing.name:
         raise InputError(
             f"{listing.name} is to think with up to {budget:,} tokens, which leaves it no room to "

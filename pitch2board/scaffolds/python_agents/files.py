@@ -1,6 +1,7 @@
 """Finding the user's own files that an agent is made of: what it imports, and what it opens."""
 
 import ast
+import glob
 import os
 import re
 import site
@@ -8,6 +9,7 @@ import sys
 import sysconfig
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
@@ -15,7 +17,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from pitch2board.settings.spec import file_hash
+from pitch2board.settings.spec import file_hash, fingerprint
 
 MISSING = "missing"  # stands for the hash of a file that does not exist
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
@@ -23,8 +25,12 @@ _OURS = f"{Path(__file__).parents[2]}{os.sep}"
 _STANDARD = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
 _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _OF_THE_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
-_QUOTED = re.compile(r"""["'`]([\w./-]{1,200})["'`]""")
-_EVENTS = {"open", "exec", "os.rename", "sqlite3.connect"}
+_LOG = re.compile(r"\.(log|pyc)$|/(logs?|cache)/")
+_WRITES = re.compile(r""", *["'][wa][bt+]?["']\)|\.write_|(write|append)File|logging\.|>>""")
+_LISTINGS = {"os.listdir": "*", "os.scandir": "*", "glob.glob": ""}
+_LISTINGS |= {"pathlib.Path.glob": "{}", "pathlib.Path.rglob": "**/{}"}
+_EVENTS = {"open", "exec", "os.rename", "sqlite3.connect", *_LISTINGS}
+_GLOBBING = ("glob", "pathlib", "shutil")
 
 OnUse = Callable[[Path, bool], None]
 """Is told of a file, and whether it is being written and not read."""
@@ -47,6 +53,10 @@ def file_of(module: str) -> Path | None:
 
 
 def content_of(path: Path) -> str:
+    """Return a file's hash or, for a pattern such as `shots/*.txt`, that of the matching names."""
+    if "*" in str(path):
+        names = sorted(Path(x).name for x in glob.glob(str(path), recursive=True))  # noqa: PTH207
+        return fingerprint([name for name in names if name != "__pycache__"])
     try:
         status = path.stat()
         return _hashed(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -74,22 +84,36 @@ def modules_behind(modules: Iterable[str]) -> set[str]:
     return found
 
 
-def files_behind(scripts: Iterable[Path], folder: Path) -> set[Path]:
-    """Return a program's `scripts`, with the files in `folder` that they import or name."""
+def files_behind(scripts: Iterable[Path], near: Iterable[Path]) -> set[Path]:
+    """Return a program's `scripts`, with those of the files `near` that they import or name.
+
+    A program in another process cannot be watched, so this goes by the words of its text: a file's
+    name, a script's name without its suffix, or a folder's name in quotes.
+    """
+    by_word = defaultdict(list)
+    for path in (x for x in near if not _LOG.search(f"/{x.parent.name}/{x.name}")):
+        by_word[path.name].append(path)
+        by_word[f"'{path.parent.name}"].append(path)
+        if path.suffix in SCRIPTS:
+            by_word[f"/{path.parent.name if path.stem == '__init__' else path.stem}"].append(path)
     found, left = set[Path](), list(scripts)
     while left:
-        if (path := left.pop().resolve()) in found or not path.is_file() or _holds_keys(path):
-            continue
-        found.add(path)
-        if path.suffix in SCRIPTS:
-            package = ".".join(Path(name_of(path.parent, folder)).parts)
-            names = [name.replace(".", "/") for name in _imports_in(path, package)]
-            names = [name + end for name in names for end in (".py", "/__init__.py")]
-            quoted = _QUOTED.findall(path.read_text("utf-8", errors="replace"))
-            names += [name + end for name in quoted for end in ("", ".js", ".ts")]
-            near = (root / name for root in (path.parent, folder) for name in names)
-            left += [x for x in near if x.resolve().is_relative_to(folder) and is_own(str(x))]
+        if (path := left.pop()) not in found:
+            found.add(path)
+            left += (each for word in _words_in(path) for each in by_word[word])
     return found
+
+
+def _words_in(path: Path) -> Iterator[str]:
+    """Yield a script's words. A module's name starts with a slash, and a folder's with a quote."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        is_script = path.suffix in SCRIPTS or file.read(2) == "#!"
+        lines = [line for line in file if not _WRITES.search(line)] if is_script else []
+    yield from (f"/{name.rpartition('.')[2]}" for name in _imports_in(path, "") if is_script)
+    for line in lines:
+        yield from re.findall(r"[\w.-]+", line)
+        yield from (f"/{name}" for name in re.findall(r"(?:\./|-m +)([\w-]+)", line))
+        yield from (f"'{name}" for name in re.findall(r"""["'/]([\w-]+)/?["'*{]""", line))
 
 
 def _imports_in(file: Path, package: str) -> Iterator[str]:
@@ -151,11 +175,19 @@ def _uses_in(event: str, arguments: Any, frame: FrameType) -> Iterator[tuple[Pat
             EXECUTED.add(file)
             yield Path(file).absolute(), False
         return
-    if not isinstance(given := arguments[event == "os.rename"], str | bytes | os.PathLike):
+    given = arguments[event == "os.rename"]
+    if not isinstance(given := "." if given is None else given, str | bytes | os.PathLike):
         return  # a descriptor
     if not (name := os.fsdecode(given)) or name == ":memory:" or name.startswith(_OF_THE_SYSTEM):
         return
     path = Path(os.path.normpath(Path(name).absolute()))
+    if event in _LISTINGS:
+        # A glob lists its whole folder, but only the names that match it matter.
+        is_inner = event == "os.scandir" and frame.f_globals["__name__"].startswith(_GLOBBING)
+        pattern = path / _LISTINGS[event].format(arguments[-1])
+        if not is_inner and is_own(str(pattern)) and _is_wanted_by_user(path, frame):
+            yield pattern, False
+        return
     if not is_own(str(path)) or _holds_keys(path) or not _is_wanted_by_user(path, frame):
         return
     flags = arguments[2] if event == "open" else os.O_WRONLY if event == "os.rename" else os.O_RDWR

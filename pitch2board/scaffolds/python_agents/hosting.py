@@ -6,6 +6,7 @@ game, the journal and the calls stay with the referee, and only `start` and `act
 
 import asyncio
 import inspect
+import io
 import os
 import re
 import threading
@@ -175,7 +176,8 @@ class _Guest:
         assert loaded
         self.loaded, self._cleanup = loaded, ExitStack()
         self._agent: Any = None
-        self._seen: set[tuple[Path, bool]] = set()
+        # Checkpoints are in the fingerprint, and are checked as each instance is built.
+        self._seen = {(stamp[0], is_write) for stamp in code.stamps for is_write in (False, True)}
         self._unrecorded: list[tuple[str, str | None]] = [
             (name, x) for name, x in code.depends_on.items() if not name.startswith(VARIABLE)
         ]
@@ -210,7 +212,13 @@ class _Guest:
             return Outcome(None, str(error), text, repr(answer))
 
     def close(self) -> None:
+        """End the instance, and write out its logs, as this process may live on or be killed."""
         self._cleanup.close()
+        own = getattr(self._agent, "__dict__", {}).values()
+        for value in (*own, *(each.get() for each in self.loaded.variables.by_name.values())):
+            if isinstance(value, io.IOBase):
+                with suppress(OSError, ValueError):
+                    value.flush()
 
     def _begin(self, context: object) -> Any:
         self._agent = self.loaded.factory()

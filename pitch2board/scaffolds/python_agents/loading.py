@@ -28,8 +28,15 @@ from pitch2board.scaffolds.python_agents.fingerprints import (
 from pitch2board.scaffolds.python_agents.variables import Variables
 from pitch2board.settings.spec import file_hash
 
-_added_to_path: list[str] = []
 _FIRST_SEEN: dict[Path, tuple[object, str]] = {}  # each module's spec, and its file's hash then
+
+
+class _Added(str):
+    """A folder that is on `sys.path` only for the agent that was loaded last."""
+
+
+def _callers_path() -> list[str]:
+    return [folder for folder in sys.path if not isinstance(folder, _Added)]
 
 
 @dataclass
@@ -67,11 +74,7 @@ class AgentCode:
         """Load `module:Class`, or take a class or a `functools.partial` of one."""
         is_named = isinstance(given, str)
         search_path = _folders_for(given) if is_named else []
-        search_path += [
-            str(Path(x).absolute())
-            for x in sys.path
-            if files.is_own(f"{x}/") and x not in _added_to_path
-        ]
+        search_path += [str(Path(x).absolute()) for x in _callers_path() if files.is_own(f"{x}/")]
         loaded = _load(given, search_path) if is_named else _inspected(given, {})
         partial, variables = loaded.factory, loaded.variables
         caches, own_file = _caches_of(partial.func), files.file_of(partial.func.__module__)
@@ -175,11 +178,10 @@ def _pickled(loaded: Loaded) -> bytes | Exception:
 def _load(source: str | bytes, search_path: list[str]) -> Loaded:
     """Load a class with the user's modules imported afresh, so that none is another agent's."""
     _forget_modules()
-    for folder in set(_added_to_path) & set(sys.path):
-        sys.path.remove(folder)
-    _added_to_path[:] = dict.fromkeys(search_path)
-    sys.path[:0] = _added_to_path
-    importlib.invalidate_caches()
+    # A new list, which disturbs no import in progress.
+    sys.path = [*map(_Added, dict.fromkeys(search_path)), *_callers_path()]
+    for folder in search_path:  # which may have gained a file since Python last listed it
+        sys.path_importer_cache.pop(folder, None)
     read, written = dict[Path, str](), set[Path]()
 
     def note(path: Path, is_write: bool) -> None:
@@ -199,8 +201,8 @@ def _load(source: str | bytes, search_path: list[str]) -> Loaded:
 
 
 def _forget_modules() -> None:
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__file__") in files.EXECUTED:
+    for name, module in sys.modules.copy().items():  # another thread may be importing
+        if files.EXECUTED and inspect.getattr_static(module, "__file__", "") in files.EXECUTED:
             del sys.modules[name]
             package, _, own = name.rpartition(".")
             getattr(sys.modules.get(package), "__dict__", {}).pop(own, None)
