@@ -64,7 +64,8 @@ def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
     for episode in runs.journals:
         if episode.agent != runs.reference and episode not in runs.damage:
             own = by_agent[agent := runs.shown_as(runs.name_of(episode))]
-            for row in (each | {"agent": agent} for each in runs.decisions_of(episode)):
+            for row in runs.decisions_of(episode):
+                row["agent"] = agent
                 loss = row["edge"] if row["value"] is None else row["value"]
                 if loss < 0:
                     own.append((loss, episode, row))

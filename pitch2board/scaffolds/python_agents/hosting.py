@@ -5,6 +5,7 @@ game, the journal and the calls stay with the referee, and only `start` and `act
 """
 
 import asyncio
+import importlib
 import inspect
 import io
 import os
@@ -159,7 +160,12 @@ def _preload() -> None:
 
 
 def _preload_all() -> None:
-    load_litellm()
+    """Also build a response, as litellm's types are compiled on their first use."""
+    importlib.import_module("pitch2board.scaffolds.classes.context")
+    called = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
+    choice = {"message": {"content": "", "tool_calls": [called]}}
+    counts = {"prompt_tokens": 0, "prompt_tokens_details": {}, "completion_tokens_details": {}}
+    load_litellm().ModelResponse(choices=[choice], usage=counts).model_dump()
 
 
 class _Guest:
