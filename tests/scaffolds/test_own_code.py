@@ -5,7 +5,6 @@ import json
 import pickle
 import re
 import sys
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +66,7 @@ def own_imports(monkeypatch):
         sys.modules.pop(name, None)
 
 
+DOTTED = "class Dotted(dict): __getattr__ = dict.__getitem__\n"
 USES = {
     "helper.py": source("from helper import STYLE"),
     "deep.py": source("from helper2 import STYLE"),
@@ -78,6 +78,9 @@ USES = {
         "from concurrent.futures import ThreadPoolExecutor",
         "style = ThreadPoolExecutor().submit(lambda: open('pooled.txt').read()).result()[9:-1]",
     ),
+    "awaited.txt": source(
+        "import asyncio", "style = (await asyncio.to_thread(Path('awaited.txt').read_text))[9:-1]"
+    ).replace("def act", "async def act"),
     "table.txt": source(act="style = str(np.loadtxt('table.txt', str)[2]).strip('\"')"),
 }
 
@@ -140,7 +143,7 @@ def test_a_cache_that_two_models_share_stops_or_marks_the_second(provider, cache
     assert marks == {"big": (0, False), "small": (35, True)}
 
 
-def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monkeypatch):
+def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monkeypatch, every_core):
     write(
         {
             "agent.py": source("import helper", "style = helper.STYLE"),
@@ -153,7 +156,7 @@ def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monke
     helper.STYLE = "Attacking"
     with pytest.raises(InputError, match=r"variable helper\.STYLE"):
         play(agent.Agent)
-    apart = play({"a": agent.Agent, "b": agent.Agent}, out="apart")  # each in another process
+    apart = play({"a": agent.Agent, "b": agent.Agent}, out="apart", jobs=2)
     assert styles(apart) == {"a": {"Attacking"}, "b": {"Attacking"}}
     write({"helper.py": 'STYLE = "Defensive"'})
     with pytest.raises(InputError, match=r"helper\.py has changed since it was imported"):
@@ -167,6 +170,18 @@ def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monke
     ("top", "style", "edit"),
     [
         ("X = {'style': 'Counter'}", "X['style']", "X['style'] = 'Attacking'"),
+        ("from jinja2 import Template as T; X = T('Counter')", "X.render()", "X = T('Attacking')"),
+        (
+            "import pandas; X = pandas.DataFrame({'Counter': [1]})",
+            "list(X)[0]",
+            "X.columns = ['Balanced']",
+        ),
+        (f"{DOTTED}X = Dotted(s='Counter')", "X.s", "X['s'] = 'Attacking'"),
+        (
+            "X = [['Counter'] for _ in range(15)]; [x.extend(X) for x in X]",
+            "X[0][0]",
+            "X[0][0] = 'Balanced'",
+        ),
         ("X = ['Counter']", "X[-1]", "X.append('Attacking')"),
         ("X = np.zeros(2)", "['Counter', 'Attacking'][int(X[0])]", "X[0] = 1"),
         ("import types; X = types.SimpleNamespace(s='Counter')", "X.s", "X.s = 'Attacking'"),
@@ -180,6 +195,63 @@ def test_an_edit_to_a_notebooks_variable_is_refused(top, style, edit):
     exec(edit, names)
     with pytest.raises(InputError, match="differs in its variable X"):
         play(names["Agent"])
+
+
+def test_a_flag_that_the_class_does_not_read_is_no_part_of_it():
+    top = "import argparse; args = argparse.Namespace(style='Counter', seeds='1')"
+    names = notebook(source(top, "style = args.style"))
+    play(names["Agent"])
+    names["args"].seeds = "1-2"
+    play(names["Agent"], seeds="1-2")
+    names["args"].style = "Attacking"
+    with pytest.raises(InputError, match=r"variable args\.style"):
+        play(names["Agent"])
+
+
+def test_a_file_behind_a_warm_cache_is_seen_and_the_class_can_take_two_seats():
+    top = "import functools, threading\nLOCK = threading.Lock()\n"
+    top += "@functools.cache\ndef kept(): return open('style.txt').read()"
+    write({"style.txt": "Counter"})
+    names = notebook(source(top, "with LOCK: style = kept()"))
+    names["kept"]()
+    play(names["Agent"])
+    assert styles(arena(policy=names["Agent"], seats=2, **ONE_WORLD))["Agent"] == {"Counter"}
+    write({"style.txt": "Attacking"})
+    with pytest.raises(InputError, match=r"file style\.txt"):
+        play(names["Agent"])
+
+
+def test_a_module_that_was_edited_before_its_first_run_or_set_since_plays_as_it_is(
+    provider, monkeypatch
+):
+    start = "def start(self, context): self.llm = context.llm"
+    act = "self.llm([dict(role='user', content=T.render())]); style = 'Counter'"
+    write({"agent.py": source("from jinja2 import Template; T = Template('Old')", act, start)})
+    monkeypatch.syspath_prepend(Path.cwd())
+    agent = importlib.import_module("agent")
+    write({"agent.py": Path("agent.py").read_text().replace("Counter", "Attacking")})
+    with pytest.raises(InputError, match="has changed since it was imported"):
+        evaluate(**settings(provider, agent.Agent))
+    importlib.reload(agent).T = agent.Template("New")
+    provider.script = lambda request: "Hello"
+    evaluate(**settings(provider, "agent:Agent", seeds="1-2"))
+    assert {request["messages"][0]["content"] for request in provider.requests} == {"New"}
+
+
+@pytest.mark.parametrize(
+    ("top", "count"),
+    [
+        (
+            "import random; R = random.Random(0); FIRST = R.getstate()",
+            "38 * (R.getstate() != FIRST) * (not observation.step); R.random()",
+        ),
+        ("import datetime; D = {'n': 0, 'day': datetime.date.min}", "D['n']; D['n'] += 1"),
+        ("def more(seen=[]): seen.append(1); return len(seen) - 1", "more()"),
+    ],
+)
+def test_generators_and_default_arguments_start_afresh_too(top, count):
+    names = notebook(source(top, f"n = {count}; style = 'Attacking' if n >= 38 else 'Counter'"))
+    assert styles(play(names["Agent"], seeds="1-2")) == {"Agent": {"Counter"}}
 
 
 def test_an_edit_to_what_a_class_closes_over_is_refused():
@@ -214,7 +286,9 @@ def test_logs_caches_scratch_files_and_a_librarys_own_files_are_no_part_of_it():
     sys.modules.pop("library")
 
 
-@pytest.mark.parametrize("form", ["{}/agent.py", "../{cwd}/{}/agent.py", "{root}/{}/agent.py"])
+@pytest.mark.parametrize(
+    "form", ["{}/agent.py", "{}/../{}/agent.py", "../{cwd}/{}/agent.py", "{root}/{}/agent.py"]
+)
 def test_files_of_one_name_each_play_their_own_code(form):
     for folder, style in (("old", "Counter"), ("new", "Attacking")):
         write(
@@ -228,7 +302,7 @@ def test_files_of_one_name_each_play_their_own_code(form):
             {f"{folder}/helper.py": f"A = {style[:2]!r}", f"{folder}/lazy.py": f"B = {style[2:]!r}"}
         )
     where = {"cwd": Path.cwd().name, "root": Path.cwd()}
-    policy = ",".join(f"{x}={form.format(x, **where)}:Agent" for x in ("old", "new"))
+    policy = ",".join(f"{x}={form.format(x, x, **where)}:Agent" for x in ("old", "new"))
     assert styles(play(policy)) == {"old": {"Counter"}, "new": {"Attacking"}}
 
 
@@ -307,14 +381,10 @@ def test_a_global_client_never_serves_another_agent_or_episode(provider, run):
     assert set(runs.seasons[runs.seasons["scaffold"] == "Agent"]["calls"]) == {38}
 
 
-def test_a_class_that_cannot_be_copied_takes_turns_in_this_process():
-    names = notebook(
-        source("import threading; LOCK = threading.Lock()", "with LOCK: style = 'Counter'")
-    )
-    assert isinstance(names["LOCK"], type(threading.Lock()))
-    assert styles(play({"a": names["Agent"], "b": names["Agent"]})) == {
-        x: {"Counter"} for x in "ab"
-    }
+def test_a_class_that_cannot_be_copied_takes_turns_in_this_process(provider):
+    names = notebook(source("LEFT = (n for n in range(99))", "next(LEFT); style = 'Counter'"))
+    evaluate(**settings(provider, names["Agent"], model="big,small"))
+    assert next(names["LEFT"]) == 2 * 38
 
 
 def test_a_log_that_it_leaves_open_is_whole_when_the_run_ends():

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -152,6 +153,20 @@ def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider):
             with pytest.raises(InputError, match=rf"differs in its file \S*{Path(name).name};"):
                 evaluate(**given)
         Path(name).write_text(text)
+
+
+def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider):
+    venv.create("bot/.venv", symlinks=True)
+    next(Path("bot/.venv").glob("lib/*/site-packages")).joinpath("installed.py").touch()
+    toml = Path(cli_file()).read_text().replace(f'"{sys.executable}", ', "")
+    Path("bot/mine.toml").write_text(toml.replace("agent.py", "run.sh"))
+    Path("bot/run.sh").write_text('#!/bin/sh\nD=${0%/*}; exec $D/.venv/bin/python $D/main.py "$@"')
+    Path("bot/run.sh").chmod(0o755)
+    Path("bot/main.py").write_text(f"import helper, installed\n{CLI}")
+    Path("shared.py").touch()
+    Path("bot/helper.py").symlink_to("../shared.py")
+    runs = evaluate(**settings(provider, "bot/mine.toml"))
+    assert set(runs.agents["mine:big"].depends_on) == {"main.py", "helper.py"}
 
 
 def test_one_that_writes_beside_itself_is_told_where_it_may(provider):

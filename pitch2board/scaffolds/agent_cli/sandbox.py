@@ -86,8 +86,11 @@ class Sandbox:
 
     def mounts(self, workspace: Path) -> list[str]:
         """Return bubblewrap's arguments for all that the CLI sees. It can write to `workspace`."""
-        installed, copies_of_us = _installed([sys.executable, *self.programs])
         own = {*self.folders, *self.listed}
+        beside = [path for place in own for path in (place, *place.glob("*"))]
+        pythons = [str(x / "bin/python") for x in beside if os.access(x / "pyvenv.cfg", os.R_OK)]
+        installed, copies_of_us = _installed([sys.executable, *self.programs, *pythons])
+        own |= {x.resolve() for x in beside if x.is_symlink() and x.name[0] != "."}
         secrets = (path for path, is_secret in walk(own, installed) if is_secret)
         hidden = {_PACKAGE, self.run or _PACKAGE, *copies_of_us, *secrets}
         hidden |= {path.resolve() for path in hidden}
@@ -177,6 +180,10 @@ def walk(places: Iterable[Path], skipped: Container[Path] = ()) -> Iterator[tupl
             if is_run or is_board or is_workspace or is_us:
                 folders.clear()
                 yield folder, True
+                continue
+            if "pyvenv.cfg" in files:
+                folders.clear()
+                yield from ((path, True) for path in folder.glob(_COPIES_OF_US[0]))
                 continue
             yield from ((folder / x, x[0] == "." or x.endswith(".env")) for x in files)
             yield from ((folder / x, True) for x in folders if x[0] == ".")

@@ -20,6 +20,7 @@ from typing import Any
 from pitch2board.settings.spec import file_hash, fingerprint
 
 MISSING = "missing"  # stands for the hash of a file that does not exist
+AGENTS_THREAD = "of-the-agent"  # starts the name of each thread that its event loop uses
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 _OURS = f"{Path(__file__).parents[2]}{os.sep}"
 _STANDARD = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib"))
@@ -159,7 +160,9 @@ def _listen() -> None:
         try:
             running = (frame.f_code for frame, _ in traceback.walk_stack(caller))
             is_agents = (code in codes or code.co_filename in EXECUTED for code in running)
-            if caller and (thread == threading.get_ident() or any(is_agents)):
+            if caller and (
+                thread == threading.get_ident() or _is_agents_thread() or any(is_agents)
+            ):
                 for use in _uses_in(event, arguments, caller):
                     on_use(*use)
         finally:
@@ -209,7 +212,11 @@ def _is_wanted_by_user(path: Path, frame: FrameType | None) -> bool:
             return library is None or _is_given(path, library)
         library = frame if _INSTALLED.search(file) else library
         frame = frame.f_back
-    return False
+    return _is_agents_thread() and (library is None or _is_given(path, library))
+
+
+def _is_agents_thread() -> bool:
+    return threading.current_thread().name.startswith(AGENTS_THREAD)
 
 
 def _is_given(path: Path, frame: FrameType) -> bool:

@@ -40,6 +40,7 @@ from pitch2board.text.replies import UnreadableError, read_answer
 # In the names of the errors that json, pydantic and the frameworks raise at a reply's wording.
 _AT_A_REPLY = re.compile("Pars|Validation|JSONDecode|ModelBehavior|FinishReason|MaxTurns|Refusal")
 _FAILURES = (Exception, SystemExit, Unheeded, asyncio.CancelledError)
+_THREADS = 64  # for `asyncio.to_thread`, on which each call of `allm` waits
 _IDLE_SECONDS = 5  # for which a process waits for its agent's next episode
 _IN_THIS_PROCESS = threading.Lock()
 _IDLE: dict[str, list[OwnProcess]] = defaultdict(list)  # by the token of the code that they hold
@@ -86,11 +87,14 @@ def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterat
             guest = stack.enter_context(closing(_Guest(*settings)))
             yield Instance(lambda method, *arguments: method(guest, *arguments))
             return
-        here = code.is_alone and _IN_THIS_PROCESS.acquire(blocking=False)
+        # Classes from the caller's own program already share it, and may need its set-up.
+        is_callers = code.loaded and not isinstance(code.source, str)
+        may_stay = code.is_alone or (is_callers and not calls_models)
+        here = may_stay and _IN_THIS_PROCESS.acquire(blocking=False)
         if not here:
             call = stack.enter_context(_process_for(code, calls_models)).call
             opened = call(_open, *settings)
-            if here := bool(opened.error and code.loaded and not isinstance(code.source, str)):
+            if here := bool(opened.error and is_callers):
                 _wait_for_this_process(code, referee)
         if here:
             stack.callback(_IN_THIS_PROCESS.release)
@@ -187,8 +191,10 @@ class _Guest:
         self._unrecorded: list[tuple[str, str | None]] = [
             (name, x) for name, x in code.depends_on.items() if not name.startswith(VARIABLE)
         ]
-        self._loop = self._cleanup.enter_context(closing(asyncio.Runner()))
+        self._loop = self._cleanup.enter_context(closing(asyncio.Runner(loop_factory=_new_loop)))
         if not code.is_built_in:
+            while loaded.variables.cached:  # so that their files are opened where we can see
+                loaded.variables.cached.pop().cache_clear()
             self._cleanup.callback(loaded.variables.note_changes)
             self._cleanup.enter_context(files.watching(self._note, loaded.variables.codes))
 
@@ -245,6 +251,12 @@ class _Guest:
                     self._record.add(self._transcripts.name, uses)
                 except InputError as error:
                     raise SetupError(str(error)) from None
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS, files.AGENTS_THREAD))
+    return loop
 
 
 async def _awaited(result: Any) -> Any:

@@ -1,17 +1,23 @@
 """A user's class, with all that it takes to load the same code in this process or in another."""
 
+import datetime
 import functools
 import importlib
 import inspect
+import io
 import pickle
 import sys
+import threading
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
+from types import CodeType
 from typing import Any, Self
 
 import cloudpickle
+import psutil
 
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.lists import items_of
@@ -25,9 +31,10 @@ from pitch2board.scaffolds.python_agents.fingerprints import (
     source_of,
     stamp_of,
 )
-from pitch2board.scaffolds.python_agents.variables import Variables
+from pitch2board.scaffolds.python_agents.variables import CACHED_FUNCTION, GENERATORS, Variables
 from pitch2board.settings.spec import file_hash
 
+_LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 _FIRST_SEEN: dict[Path, tuple[object, str]] = {}  # each module's spec, and its file's hash then
 
 
@@ -77,6 +84,8 @@ class AgentCode:
         search_path += [str(Path(x).absolute()) for x in _callers_path() if files.is_own(f"{x}/")]
         loaded = _load(given, search_path) if is_named else _inspected(given, {})
         partial, variables = loaded.factory, loaded.variables
+        # If the caller has imported the module, the caller may have changed its values too.
+        is_named = is_named and str(files.file_of(partial.func.__module__)) in files.EXECUTED
         caches, own_file = _caches_of(partial.func), files.file_of(partial.func.__module__)
         home = own_file.parent if own_file else Path.cwd()
         paths = (x for x in checkpoint_files(partial) if not is_among(x, caches, home))
@@ -88,17 +97,17 @@ class AgentCode:
                 "checkpoints": [file_hash(path) for path, _, _ in stamps],
             }
             source = given if is_named else _pickled(loaded)
-        depends_on = {
+            # Where we did not see the modules being imported, their values count too.
+            values = {
+                VARIABLE + name: digest
+                for name, value, digest in ([] if is_named else variables.digests())
+                if not _is_of_this_process(value, name)
+            }
+        depends_on = values | {
             files.name_of(path, home): content
             for path, content in loaded.read.items()
             if path != own_file and not is_among(path, caches, home)  # the identity has its own
         }
-        if not is_named:  # we did not see its modules being imported, so their values count too
-            depends_on |= {
-                VARIABLE + name: variables.start[name].digest
-                for name, x in variables.by_name.items()
-                if not (x.is_log or _is_of_this_machine(x.get(), x.name))
-            }
         ours = partial.func.__module__.startswith("pitch2board.")
         parts = source, search_path, home, caches, identity, depends_on, stamps, loaded
         return cls(partial.func.__name__, *parts, is_built_in=ours)
@@ -157,22 +166,48 @@ def _caches_of(agent_class: object) -> tuple[str, ...]:
     return tuple(map(str, items_of([declared] if isinstance(declared, Path) else declared)))
 
 
-def _is_of_this_machine(value: object, name: str) -> bool:
-    """Whether a value is a key, a path or a clock's reading, which differ while play does not."""
+def _is_of_this_process(value: object, name: str) -> bool:
+    """Whether a value is a key, a path, a time or a generator, which may differ in every run."""
     if isinstance(value, float):
         return 1.5e9 < value < 4e9  # seconds since 1970
-    is_path = isinstance(value, Path) or (isinstance(value, str) and Path(value).is_absolute())
-    return is_path or (isinstance(value, str) and secret_in(value, name) is not None)
+    if isinstance(value, str):
+        return Path(value).is_absolute() or secret_in(value, name) is not None
+    return isinstance(value, (Path, datetime.datetime, *GENERATORS))
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # mypy does not read cloudpickle
+    """Also copies locks, and a script's cached functions, each as new and empty."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) in _LOCKS:
+            return _LOCKS[type(value)], ()
+        if isinstance(value, CACHED_FUNCTION) and value.__module__ == "__main__":
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _packed(value: object) -> bytes | Exception:
+    try:
+        _Pickler(file := io.BytesIO()).dump(value)
+    except Exception as error:  # an object's own code does its pickling
+        return ValueError(str(error))
+    return file.getvalue()
 
 
 def _pickled(loaded: Loaded) -> bytes | Exception:
-    """Pickle a class with its variables' values, which the user may have set since the import."""
-    variables = loaded.variables
-    values = {name: x for name, x in variables.start.items() if x.is_data}
-    try:
-        return bytes(cloudpickle.dumps((loaded.factory, values)))
-    except Exception as error:  # an object's own code does its pickling
-        return ValueError(str(error))
+    """Pickle a class with the values in its modules, which the user may have set since import."""
+    values = {}
+    for name, variable in loaded.variables.by_name.items():
+        in_a_module = any(name.startswith(f"{x}.") for x in loaded.variables.modules)
+        if variable.uses and in_a_module:
+            packed = _packed(variable.get())
+            digest = loaded.variables.start[name].digest
+            values[name] = digest, packed if isinstance(packed, bytes) else None
+    return _packed((loaded.factory, values))
 
 
 def _load(source: str | bytes, search_path: list[str]) -> Loaded:
@@ -195,8 +230,13 @@ def _load(source: str | bytes, search_path: list[str]) -> Loaded:
             (_imported(source), {}) if isinstance(source, str) else pickle.loads(source)
         )
     loaded = _inspected(factory, {path: x for path, x in read.items() if path not in written})
-    loaded.variables.start |= values
-    loaded.variables.reset()
+    for name, (digest, packed) in values.items():
+        variable = loaded.variables.by_name.get(name)
+        if variable and loaded.variables.start[name].digest != digest:
+            if packed is None:
+                raise InputError(f"{name} was set after its import, and cannot be sent to a worker")
+            variable.set(pickle.loads(packed))
+            loaded.variables.start[name] = variable.state(with_copy=True)
     return loaded
 
 
@@ -220,8 +260,10 @@ def _inspected(factory: Any, read: dict[Path, str]) -> Loaded:
         assert path
         read[path] = files.content_of(path)
         if _FIRST_SEEN.get(path, (None,))[0] is not spec or spec is None:
-            _FIRST_SEEN[path] = spec, read[path]
-        elif _FIRST_SEEN[path][1] != read[path]:
+            is_plain = spec and type(spec.loader) is SourceFileLoader  # pytest's rewrites code
+            is_stale = is_plain and _is_stale(path, variables.codes)
+            _FIRST_SEEN[path] = spec, "" if is_stale else read[path]
+        if _FIRST_SEEN[path][1] != read[path]:
             raise InputError(
                 f"{path.name} has changed since it was imported, so the old code would play; "
                 "reload it with importlib.reload, or restart Python"
@@ -229,10 +271,27 @@ def _inspected(factory: Any, read: dict[Path, str]) -> Loaded:
     return Loaded(partial or functools.partial(factory), variables, read)
 
 
+def _is_stale(file: Path, codes: set[CodeType]) -> bool:
+    """Whether `file` was edited while this process ran, and no longer holds one of its `codes`."""
+
+    def essence(code: CodeType) -> object:
+        return code.co_code, code.co_names, [x for x in code.co_consts if type(x) is not CodeType]
+
+    if str(file) in files.EXECUTED or file.stat().st_mtime < psutil.Process().create_time():
+        return False
+    compiled = [compile(file.read_bytes(), file, "exec", dont_inherit=True)]
+    for code in compiled:
+        compiled += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
+    written = list(map(essence, compiled))
+    return any(essence(code) not in written for code in codes if code.co_filename == str(file))
+
+
 def _module_and_folder(given: str) -> tuple[str, Path]:
     """Return the module that `module:Class` or `path.py:Class` names, and its root folder."""
     file = Path(given.rpartition(":")[0])
-    if file.is_absolute() or ".." in file.parts:  # such a path is no module's dotted name
+    if file.is_absolute() or "." in "".join(
+        file.parts[:-1]
+    ):  # such a path is no module's dotted name
         return file.name.removesuffix(".py"), file.resolve().parent
     return file.as_posix().removesuffix(".py").replace("/", "."), Path.cwd()
 

@@ -3,32 +3,43 @@
 They are part of what the agent is, and every episode must find them as they were at the start.
 """
 
+import argparse
 import copy
 import dataclasses
+import datetime
 import dis
 import enum
 import functools
 import hashlib
+import random
 import re
 import string
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
+import jinja2
 import numpy as np
 from pydantic import BaseModel
 
 from pitch2board.scaffolds.python_agents.files import file_of, is_own
 
 _LOGGING = {"append", "appendleft", "add", "extend", "write"}
-_ATOMS = (bool, int, float, complex, str, bytes, type(None), enum.Enum, PurePath, re.Pattern)
-_RECORDS = (SimpleNamespace, BaseModel, string.Template)
-_UNSET = object()
+_ATOMS = (
+    *(bool, int, float, complex, str, bytes, type(None), range, Decimal, enum.Enum),
+    *(PurePath, re.Pattern, datetime.date, datetime.timedelta),
+)
+_RECORDS = (SimpleNamespace, argparse.Namespace, BaseModel, string.Template)
+CACHED_FUNCTION: Any = type(functools.cache(len))
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_OF_METACLASSES = ("_abc_", "model_config", "model_fields")
+_WHOLE = object()  # stands for a use of all of a variable, and not of one key or attribute
 
 
 class State(NamedTuple):
@@ -40,35 +51,41 @@ class State(NamedTuple):
 
 @dataclass(eq=False)
 class Variable:
-    owner: dict[str, Any] | type | CellType
+    owner: dict[str, Any] | type | FunctionType | CellType
     name: str
-    is_log: bool = False
-    """Whether the code only ever appends to it."""
+    uses: set[object] = field(default_factory=set)
+    """The keys and attributes of it that the code reads. Empty for a log, only ever appended to."""
 
     def get(self) -> Any:
-        if isinstance(self.owner, CellType):
-            with suppress(ValueError):
-                return self.owner.cell_contents
-            return _UNSET
-        return (self.owner if isinstance(self.owner, dict) else vars(self.owner)).get(self.name)
+        if isinstance(self.owner, dict):
+            return self.owner.get(self.name)
+        if isinstance(self.owner, type):
+            return vars(self.owner).get(self.name)
+        with suppress(ValueError):  # a cell that is empty
+            return getattr(self.owner, self._attribute)
 
     def set(self, value: Any) -> None:
         if isinstance(self.owner, dict):
             self.owner[self.name] = value
         else:
-            setattr(
-                self.owner, self.name if isinstance(self.owner, type) else "cell_contents", value
-            )
+            setattr(self.owner, self._attribute, value)
+
+    @property
+    def _attribute(self) -> str:
+        return "cell_contents" if isinstance(self.owner, CellType) else self.name
 
     def state(self, with_copy: bool = False) -> State:
-        digest, is_data = hashlib.sha256(), True
-        for part in _parts_of(value := self.get(), ()):
-            is_data &= part is not _UNSET
-            digest.update(part if isinstance(part, bytes) else b"")
+        digest, is_data = digest_of(value := self.get())
         if is_data and with_copy:
             with suppress(Exception):  # an object's own code does its copying
-                return State(digest.hexdigest()[:16], True, copy.deepcopy(value))
-        return State(digest.hexdigest()[:16], False)
+                return State(digest, True, copy.deepcopy(value))
+        return State(digest, False)
+
+    def members(self) -> dict[Any, Any] | None:
+        """Return the members that the code reads, as of parsed flags. None if it may read any."""
+        value = self.get()
+        own = value if isinstance(value, dict) else vars(value) if _is_record(value) else {}
+        return {key: own[key] for key in self.uses} if self.uses <= own.keys() else None
 
 
 # For each variable that play has changed in this process: its digest since, its state before, and
@@ -83,17 +100,31 @@ class Variables:
         self.by_name: dict[str, Variable] = {}
         self.modules: set[str] = set()
         self.codes: set[CodeType] = set()
-        self._read: set[str] = set()
-        self._seen: dict[int, object] = {}
-        self._visit(agent_class)
-        self._seen.clear()
+        self.cached: list[Any] = []
+        """The user's functions that keep their results, and so may not open a file again."""
+        self._uses: dict[str, set[object]] = defaultdict(set)
+        self._left, seen = list[Any]([agent_class]), dict[int, object]()
+        while self._left:
+            if not isinstance(value := self._left.pop(), _ATOMS) and id(value) not in seen:
+                seen[id(value)] = value
+                self._visit(value)
         self.by_name = {name: x for name, x in self.by_name.items() if x.name not in ignored}
         self.start: dict[str, State] = {}
         """Each one's state before any play, which may be earlier than now."""
         for name, variable in self.by_name.items():
-            variable.is_log, now = variable.name not in self._read, variable.state(with_copy=True)
+            variable.uses = variable.uses or self._uses[variable.name]
+            now = variable.state(with_copy=True)
             since, before, _ = _CHANGED.get((id(variable.owner), variable.name), ("", now, None))
             self.start[name] = before if since == now.digest else now
+        self._uses.clear()
+
+    def digests(self) -> Iterator[tuple[str, Any, str]]:
+        """Yield the name, value and digest of all that the code reads. Use `as_at_the_start`."""
+        for name, variable in self.by_name.items():
+            if (members := variable.members()) is None:
+                yield name, variable.get(), self.start[name].digest
+            elif self.start[name].digest == variable.state().digest:
+                yield from ((f"{name}.{key}", x, digest_of(x)[0]) for key, x in members.items())
 
     @contextmanager
     def as_at_the_start(self) -> Iterator[None]:
@@ -118,7 +149,7 @@ class Variables:
     def note_changes(self) -> None:
         """Remember what play has done, so that a later command does not take it for an edit."""
         for name, variable in self.by_name.items():
-            if not hasattr(variable.get(), "state_dict"):  # weights are slow to hash
+            if not hasattr(type(variable.get()), "state_dict"):  # weights are slow to hash
                 key = id(variable.owner), variable.name
                 _CHANGED.pop(key, None)
                 if (digest := variable.state().digest) != self.start[name].digest:
@@ -127,7 +158,7 @@ class Variables:
     def _changed(self, logs: bool) -> Iterator[tuple[Variable, State]]:
         for name, variable in self.by_name.items():
             start = self.start[name]
-            is_kept = start.is_data and (logs or not variable.is_log)
+            is_kept = start.is_data and (logs or variable.uses)
             if is_kept and variable.state().digest != start.digest:
                 yield variable, start
 
@@ -135,26 +166,24 @@ class Variables:
         value = (variable := Variable(owner, name)).get()
         if not (name.startswith("__") or isinstance(value, ModuleType) or _is_in_a_file(value)):
             self.by_name.setdefault(f"{prefix}.{name}".removeprefix("__main__."), variable)
-        self._visit(value)
+        self._left.append(value)
 
     def _visit(self, value: Any) -> None:
-        if isinstance(value, _ATOMS) or id(value) in self._seen:
-            return
-        self._seen[id(value)] = value
         if isinstance(value, FunctionType) and is_own(value.__code__.co_filename):
             self._visit_function(value)
         elif isinstance(value, type):
             for base in filter(_is_users, value.__mro__):
                 self.modules.add(base.__module__)
                 for name, member in list(vars(base).items()):
-                    if hasattr(member, "__get__") or name.startswith(("_abc_", "model_")):
-                        self._visit(member)
+                    if hasattr(type(member), "__get__") or name.startswith(_OF_METACLASSES):
+                        self._left.append(member)
                     elif not issubclass(base, enum.Enum):
                         self._add(f"{base.__module__}.{base.__name__}", base, name)
         else:
-            self._visit(type(value))
-            for inner in _held_by(value) or ():
-                self._visit(inner)
+            self._left += [type(value), *(_held_by(value) or ())]
+            inner = value.__wrapped__ if isinstance(value, CACHED_FUNCTION) else None
+            if isinstance(inner, FunctionType) and is_own(inner.__code__.co_filename):
+                self.cached.append(value)
 
     def _visit_function(self, function: FunctionType) -> None:
         self.modules.add(module := function.__globals__.get("__name__", ""))
@@ -162,11 +191,11 @@ class Variables:
         for code in codes:
             codes += [inner for inner in code.co_consts if isinstance(inner, CodeType)]
             names.update(code.co_names)
-            for step, following in pairwise(dis.get_instructions(code)):
+            steps = list(dis.get_instructions(code))
+            for at, step in enumerate(steps):
                 if step.opname.startswith("LOAD_") and isinstance(step.argval, str):
                     globals_used.update([step.argval] if step.opname == "LOAD_GLOBAL" else [])
-                    is_logging = isinstance(following.argval, str) and following.argval in _LOGGING
-                    self._read.update([] if is_logging else [step.argval])
+                    self._uses[step.argval].update(_use_by(*steps[at + 1 : at + 3]))
         self.codes.update(codes)
         for name in sorted(globals_used & function.__globals__.keys()):
             self._add(module, function.__globals__, name)
@@ -178,7 +207,24 @@ class Variables:
                 self.modules.add(other.__name__)
                 for name in sorted(names & vars(other).keys()):
                     self._add(other.__name__, vars(other), name)
-        self._visit([function.__defaults__, function.__kwdefaults__])
+        for name in ("__defaults__", "__kwdefaults__"):
+            if not all(isinstance(x, _ATOMS) for x in _held_by(getattr(function, name)) or ()):
+                variable = Variable(function, name, {_WHOLE})
+                self.by_name[f"{function.__qualname__}.{name}"] = variable
+                self._left.append(variable.get())
+
+
+def _use_by(first: dis.Instruction, second: dis.Instruction | None = None) -> list[object]:
+    """Return what the two instructions after a name read of it: a member, all, or nothing."""
+    if first.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+        is_get = first.argval == "get" and second and second.opname == "LOAD_CONST"
+        return (
+            []
+            if first.argval in _LOGGING
+            else [second.argval if second and is_get else first.argval]
+        )
+    is_item = second and (second.opname == "BINARY_SUBSCR" or second.argrepr == "[]")
+    return [first.argval if first.opname == "LOAD_CONST" and is_item else _WHOLE]
 
 
 def _is_users(kind: type) -> bool:
@@ -212,48 +258,65 @@ def _held_by(value: Any) -> list[Any] | None:
     if isinstance(value, staticmethod | classmethod):
         return [value.__func__]
     if dataclasses.is_dataclass(value) and _is_users(type(value)):
-        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
-    is_record = isinstance(value, _RECORDS) or type(value).__name__ == "Namespace"
-    return [getattr(value, "__dict__", {})] if is_record or _is_users(type(value)) else None
+        return [getattr(value, each.name, None) for each in dataclasses.fields(value)]
+    return [vars(value)] if _is_record(value) else None
 
 
-def _parts_of(value: Any, within: tuple[int, ...]) -> Iterator[object]:
-    """Yield bytes that describe `value` alike in every process, and `_UNSET` if it is not data."""
-    if isinstance(value, _ATOMS):
-        yield f"{value!r};".encode(errors="replace")
-        return
-    yield f"{type(value).__name__}(".encode()
-    if id(value) in within:
-        return
-    within = (*within, id(value))
-    if isinstance(value, np.ndarray | np.generic):
-        yield from _parts_of(value.tolist(), within) if value.dtype == object else [value.tobytes()]
-    elif isinstance(value, set | frozenset):
-        each = [list(_parts_of(item, within)) for item in value]
-        yield from sorted(b"".join(x for x in own if isinstance(x, bytes)) for own in each)
-        yield from (x for own in each for x in own if x is _UNSET)
-    elif _is_in_a_file(value):
-        yield value.__qualname__.encode()
-    elif isinstance(value, CodeType):
-        yield from _parts_of([value.co_code, value.co_names, value.co_consts], within)
-    elif (held := _uncopied_parts(value)) is not None or (held := _held_by(value)) is None:
-        yield _UNSET
-        yield from _parts_of(held, within)
-    else:
-        for item in held:
-            yield from _parts_of(item, within)
-    yield b")"
+def _is_record(value: object) -> bool:
+    is_own_instance = not isinstance(value, type) and _is_users(type(value))
+    return (isinstance(value, _RECORDS) or is_own_instance) and hasattr(value, "__dict__")
 
 
-def _uncopied_parts(value: Any) -> object:
-    """Return what describes a notebook's function or class, a network or a table. Else None."""
+def digest_of(root: object) -> tuple[str, bool]:
+    """Return a hash of a value that is alike in every process, and whether it is wholly data."""
+    digest, is_data, left, seen = hashlib.sha256(), True, [root], dict[int, tuple[int, object]]()
+    while left:
+        value: Any = left.pop()
+        if isinstance(value, _ATOMS):
+            digest.update(f"{value!r};".encode(errors="replace"))
+        elif id(value) in seen:
+            digest.update(f"#{seen[id(value)][0]};".encode())
+        elif isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+            digest.update(value.tobytes())
+        else:
+            if not isinstance(value, tuple):  # equal tuples may or may not be one object
+                seen[id(value)] = len(seen), value
+            parts = _code_or_weights_in(value)
+            if parts is not None or (parts := _data_in(value)) is None:
+                is_data = False
+            left += [*(parts or ()), len(parts or ()), type(value).__name__]
+    return digest.hexdigest()[:16], is_data
+
+
+def _data_in(value: Any) -> list[Any] | None:
+    if isinstance(value, set | frozenset):  # whose order differs between processes
+        return sorted(repr(x) if " at 0x" not in repr(x) else "" for x in value)
+    if _is_in_a_file(value):
+        return [value.__qualname__]
+    if isinstance(value, GENERATORS):
+        return [
+            value.bit_generator.state if hasattr(value, "bit_generator") else value.__reduce__()[2]
+        ]
+    return list(value.flat) if isinstance(value, np.ndarray) else _held_by(value)
+
+
+def _code_or_weights_in(value: Any) -> list[Any] | None:
+    """Return what describes a notebook's code, a template, a network or a table. Else None."""
+    kind = type(value)
+    if _is_in_a_file(value) or isinstance(value, np.ndarray):
+        return None
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_names, value.co_consts]
     if isinstance(value, FunctionType):
         return [value.__code__, value.__defaults__, value.__kwdefaults__]
     if isinstance(value, type):
         return [member for member in vars(value).values() if isinstance(member, FunctionType)]
-    kind = type(value)
+    if isinstance(value, jinja2.Template):
+        return [value.root_render_func.__code__]
     if hasattr(kind, "state_dict") and hasattr(kind, "forward"):  # PyTorch
-        return value.state_dict()
+        return [value.state_dict()]
     if hasattr(kind, "detach") and hasattr(kind, "cpu"):
-        return value.detach().cpu().float().numpy()
-    return np.asarray(value) if hasattr(kind, "__array__") else None
+        return [value.detach().cpu().float().numpy()]
+    if hasattr(kind, "__array__"):
+        return [np.asarray(value), *(list(axis) for axis in getattr(value, "axes", ()))]
+    return None
