@@ -182,6 +182,7 @@ def test_a_class_that_the_caller_imported_has_its_helpers_and_their_values(monke
             "X[0][0]",
             "X[0][0] = 'Balanced'",
         ),
+        ("X = {}", "X.get('style', 'Counter')", "X['style'] = 'Attacking'"),
         ("X = ['Counter']", "X[-1]", "X.append('Attacking')"),
         ("X = np.zeros(2)", "['Counter', 'Attacking'][int(X[0])]", "X[0] = 1"),
         ("import types; X = types.SimpleNamespace(s='Counter')", "X.s", "X.s = 'Attacking'"),

@@ -84,8 +84,13 @@ class Variable:
     def members(self) -> dict[Any, Any] | None:
         """Return the members that the code reads, as of parsed flags. None if it may read any."""
         value = self.get()
-        own = value if isinstance(value, dict) else vars(value) if _is_record(value) else {}
-        return {key: own[key] for key in self.uses} if self.uses <= own.keys() else None
+        own = value if isinstance(value, dict) else vars(value) if _is_record(value) else None
+        others = self.uses - (own or {}).keys()  # a method, or a member that is not set yet
+        if self.uses and (
+            own is None or any(x is _WHOLE or hasattr(type(value), str(x)) for x in others)
+        ):
+            return None
+        return {key: dict.get(own or {}, key) for key in self.uses}
 
 
 # For each variable that play has changed in this process: its digest since, its state before, and
