@@ -39,7 +39,7 @@ def short_of_calls(runs: Runs) -> dict[str, int]:
 
     Those others have the same scaffold and setting, so the likely cause is a cache of replies.
     """
-    rows = runs.seasons[runs.seasons["finished"]]
+    rows = runs.seasons[runs.seasons["finished"].astype(bool)]
     if not rows["uncalled"].any():
         return {}
     alike = ["scaffold", *SETTING]
