@@ -112,7 +112,10 @@ def estimate(
         calibration = read_calibration(None, edition_of(rules))
         with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
             return forecasts(
-                make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None, True), jobs
+                make_plan(
+                    grid, [entry.entrant], Path(empty), rules, calibration, None, dry_run=True
+                ),
+                jobs,
             )
     plan = _plan(track, arena, True, **settings)
     refuse_strays(plan)

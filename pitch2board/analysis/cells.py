@@ -70,7 +70,7 @@ class Cell:
 
     @cached_property
     def is_without_model(self) -> bool:
-        """Whether the agent never called the model that it is named for."""
+        """Whether the agent was given a model, but played without one recorded call to it."""
         return bool(0 < self.played["uncalled"].sum() == self.played["decisions"].sum())
 
     @cached_property

@@ -131,7 +131,7 @@ class Entry:
                 key=new_token(), card=card, max_cost=cap_for([self.entrant], max_cost, None)
             )
         ticket = _Ticket.model_validate_json(self._ticket_path.read_bytes())
-        (stored,) = earlier_cards(self.out).values()
+        stored = with_file_uses(ticket.card, self._pending.path)
         if (changed := stored.differences_from(card)) or stored.label != card.label:
             if RunFolder(self.out).manifest_path.exists() or self._has_played():
                 raise InputError(
@@ -201,7 +201,9 @@ class Entry:
         entrant, rules = self.entrant, self._edition.rules
         if isinstance(entrant.driver, ScriptDriver):  # here a script has only its observations
             compile_for([entrant.driver.name], fog=self._edition.usual_knowledge is not None)
-            entrant = replace(entrant, driver=ScriptDriver(entrant.driver.name, True))
+            entrant = replace(
+                entrant, driver=ScriptDriver(entrant.driver.name, by_observations=True)
+            )
         paths = [self._pending.journal_of(episode).absolute() for episode in self._episodes]
         return [
             BoardJob(

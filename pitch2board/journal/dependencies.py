@@ -5,9 +5,8 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from filelock import FileLock
-
 from pitch2board.basics.errors import InputError
+from pitch2board.journal.locks import locked
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.settings.spec import fingerprint
 
@@ -36,7 +35,8 @@ class FileUses:
         """Record an episode's uses. Raises `InputError` if one would mix or link episodes."""
         for folder in (self.path.parent, self._run / "locks"):
             folder.mkdir(exist_ok=True)
-        with FileLock(self._run / "locks" / "dependencies"), self.path.open("ab") as file:
+        lock_file = self._run / "locks" / "dependencies"
+        with locked(lock_file, wait_seconds=-1), self.path.open("ab") as file:  # -1: no limit
             self._catch_up()
             file.truncate(self._offsets[self.path])  # drops a line that a crash has torn
             for name, content in uses:

@@ -160,8 +160,6 @@ class Malformed(BaseModel):
     reason: str
     answer: str | None = None
     """The unreadable text, or null if that text is the reply in the preceding `Call` line."""
-    overflow: bool | None = None
-    """True if there was no answer because the prompt did not fit the model's context."""
 
 
 class Restart(BaseModel):

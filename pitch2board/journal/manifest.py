@@ -107,7 +107,7 @@ class AgentCard(Lasting):
 
     @property
     def upgrade_note(self) -> str:
-        """What to tell the user if this stored agent is refused, perhaps after an upgrade."""
+        """The sentences to add to a refusal to resume a CLI that version 3 stored. Else empty."""
         if self.kind != "cli" or not self.identity.get("cli_version") or REQUEST in self.depends_on:
             return ""
         return (

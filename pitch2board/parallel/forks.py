@@ -6,7 +6,6 @@ and shares their memory. The server never runs a user's code, which might not su
 
 import gc
 import os
-import pickle
 import pkgutil
 import signal
 import socket
@@ -98,7 +97,7 @@ def _work(connection: Connection) -> None:
     os.set_inheritable(connection.fileno(), False)
     with suppress(EOFError, ConnectionError):
         while True:
-            function, arguments = pickle.loads(connection.recv_bytes())
+            function, arguments = connection.recv()
             result = function(*arguments)
             with suppress(OSError):
                 sys.stdout.flush()

@@ -114,7 +114,7 @@ def make_plan(
         for entrant in entrants
         if repeat in repeats_of(entrant.card.label, track.repeats)
     ]
-    return plan_of(episodes, entrants, out, rules, calibration, salt, None, dry_run)
+    return plan_of(episodes, entrants, out, rules, calibration, salt, dry_run=dry_run)
 
 
 def plan_of(

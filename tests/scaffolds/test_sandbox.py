@@ -163,8 +163,8 @@ def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider):
     Path("bot/run.sh").write_text('#!/bin/sh\nD=${0%/*}; exec $D/.venv/bin/python $D/main.py "$@"')
     Path("bot/run.sh").chmod(0o755)
     Path("bot/main.py").write_text(f"import helper, installed\n{CLI}")
-    Path("shared.py").touch()
-    Path("bot/helper.py").symlink_to("../shared.py")
+    Path("common.py").touch()
+    Path("bot/helper.py").symlink_to("../common.py")
     runs = evaluate(**settings(provider, "bot/mine.toml"))
     assert set(runs.agents["mine:big"].depends_on) == {"main.py", "helper.py"}
 

@@ -83,10 +83,10 @@ class CliDriver:
         return [] if self.provider.is_priced else [self.provider.model]
 
     @property
-    def has_model(self) -> bool:
-        """Whether the CLI is given any way to call a model. If not, its model is only a name."""
-        given = self.program.uses("key", "api_base") or self.program.pass_env
-        return bool(self.uses_endpoint or given)
+    def calls_directly(self) -> bool:
+        """Whether the CLI calls a provider itself, and so needs the machine's network."""
+        has_access = self.program.uses("key", "api_base") or self.program.pass_env
+        return bool(has_access) and not self.uses_endpoint
 
     @property
     def is_sandboxed(self) -> bool:
@@ -168,7 +168,7 @@ class CliDriver:
             program.environment(values)
         except InputError as error:
             raise InputError(f"in {name}, {error}; the names are {', '.join(values)}") from None
-        for refusal in filter(None, (fill(text, **values) for text in program.refusals)):
+        if refusal := next(filter(None, (fill(text, **values) for text in program.refusals)), ""):
             raise InputError(f"{name} cannot use {model} as it is set up: {refusal}")
 
     def _params_taken(self) -> set[str]:
@@ -187,8 +187,7 @@ class CliDriver:
     def _sandbox(self, run: Path | None = None, urls: Sequence[str] = ()) -> Sandbox:
         folders, listed = self._own_places()
         listed += [Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)]
-        calls_directly = self.has_model and not self.uses_endpoint
-        ports = None if calls_directly else [urlsplit(url).port or 80 for url in urls]
+        ports = None if self.calls_directly else [urlsplit(url).port or 80 for url in urls]
         return Sandbox(folders, listed, [self._executable], run, ports)
 
     def _check_endpoint(self) -> None:

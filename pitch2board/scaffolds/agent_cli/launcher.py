@@ -58,7 +58,6 @@ class Launcher:
 
     def play(self, values: Values, sandbox: Sandbox | None) -> None:
         referee, fruitless, afresh = self._referee, 0, False
-        self._is_sandboxed = sandbox is not None
         # Record launches that a crash left out. The supervisor has already counted their cost.
         for lost in Transcript.unrecorded(
             referee.transcripts, referee.launches, self._program, self._provider
@@ -70,7 +69,7 @@ class Launcher:
             meter = self._launch(values, sandbox, None if afresh else self._to_resume())
             fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
             if fruitless:
-                self._judge(meter, fruitless)
+                self._judge(meter, fruitless, is_sandboxed=sandbox is not None)
             elif referee.launches[-1].cost_usd is None:
                 self._refuse_if_capped()
             # The last attempt starts a new conversation, unless the cause was an outage.
@@ -94,7 +93,7 @@ class Launcher:
                 return launch
         return None
 
-    def _judge(self, meter: Meter, fruitless: int) -> None:
+    def _judge(self, meter: Meter, fruitless: int, is_sandboxed: bool) -> None:
         name, error = Path(str(self._program.command[0])).name, self._referee.launches[-1].error
         said, begun = f": {error}" if error else "", bool(self._referee.decisions)
         if SPENT.search(said) or meter.status == HTTPStatus.PAYMENT_REQUIRED:
@@ -105,7 +104,7 @@ class Launcher:
                 f"{name} could not use {self._provider.model}{said}; check the key, the model's "
                 f"name, and that api_base speaks the wire format of {name}"
             )
-        if self._is_sandboxed and _DENIED.search(said):
+        if is_sandboxed and _DENIED.search(said):
             said += (
                 ". In its sandbox, it can write only to its home and working folder, cannot "
                 "import pitch2board, and needs `paths` under [cli] to read beyond its own folder"

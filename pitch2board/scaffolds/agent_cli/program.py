@@ -65,7 +65,8 @@ class Program(Written):
     omit: list[str] = Field(default_factory=list)
     """Output lines with any of these strings near their start are left out of the transcript."""
     refusals: list[str] = Field(default_factory=list)
-    """Templates that say why the CLI cannot make a model's `request`, and are empty if it can."""
+    """Checks made before play. Each is a template that renders as an error message if the CLI
+    cannot ask for the model's thinking or output limit, and otherwise as nothing."""
     sandbox: bool = True
     paths: Some[str] = Field(default_factory=list)
     """Other files and folders that the CLI may read in the sandbox."""

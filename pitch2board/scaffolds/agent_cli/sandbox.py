@@ -57,11 +57,11 @@ def _bubblewrap() -> str | None:
 @dataclass(frozen=True)
 class Sandbox:
     folders: list[Path]
-    """The CLI's own files and folders. It can read them, less any runs, keys and our package."""
+    """The folders of the CLI's TOML file and scripts. Runs and keys in them are left out."""
     listed: list[Path]
-    """Those that its file lists, which may be hidden ones such as `~/.config/tool`."""
+    """The `paths` of the CLI's TOML file, and any certificates that the environment names."""
     programs: list[str]
-    """The programs that it starts, and the certificates that it is told of."""
+    """The executables that the CLI starts, whose installations it must be able to read."""
     run: Path | None
     ports: list[int] | None
     """The ports on loopback that are its whole network. None if it keeps the machine's."""
@@ -116,7 +116,7 @@ class Sandbox:
 
 
 def _installed(programs: list[str]) -> tuple[set[Path], set[Path]]:
-    """Return what `programs` and those on the `PATH` need to run, and any copy of us there."""
+    """Return what `programs` and those on the `PATH` need to run, and pitch2board's copies."""
     path = [Path(x) for x in os.environ.get("PATH", "").split(os.pathsep) if x.startswith("/")]
     hops = [hop for name in programs for hop in _links_from(name)]
     roots = {Path(sys.prefix), Path(sys.base_prefix), Path("/usr")}
@@ -145,7 +145,7 @@ def _less(place: Path, hidden: set[Path]) -> Iterator[Path]:
 
 
 def _links_from(program: str) -> Iterator[Path]:
-    """Yield a program's path each one that its links lead through, and its interpreter's."""
+    """Yield a program's path, the target of each symlink on the way, and its interpreter's."""
     path = Path(shutil.which(program) or program).absolute()
     while path.is_file():
         yield path
@@ -159,9 +159,9 @@ def _links_from(program: str) -> Iterator[Path]:
 
 
 def walk(places: Iterable[Path], skipped: Container[Path] = ()) -> Iterator[tuple[Path, bool]]:
-    """Yield a CLI's own files, and what lies among them that it must not see, each with which.
+    """Yield (path, is_secret) for what lies under `places`, except installed libraries.
 
-    True marks a run, a board, a workspace, a hidden file or our package. Libraries are left out.
+    A run, a board, a workspace, a hidden file and pitch2board itself are secret from a CLI.
     """
     searched = 0
     for place in places:

@@ -37,6 +37,5 @@ class Tools:
             for call in choice.message.tool_calls
         ]
         is_one = len({"".join(action.split()) for action in actions}) == 1
-        return (
-            actions[-1] if is_one else actions
-        )  # a list is no action, so the model is asked again
+        # A list is no action, so the model is asked again.
+        return actions[-1] if is_one else actions

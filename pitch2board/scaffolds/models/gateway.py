@@ -98,7 +98,8 @@ class Gateway:
         self.paid_for = 0
         """How many calls have gone to a provider for the first time, and not to the journal."""
         self.secrets: dict[str, str] = {}
-        """Texts to keep out of the journal, besides the providers' keys, each with its name."""
+        """Maps each secret, such as the endpoint's key, to the name that replaces it in the
+        journal. The providers' own keys are hidden separately."""
         self._lock, self._pool = lock or threading.Lock(), ThreadPoolExecutor(_MOST_AT_ONCE)
         self._requests, self._replies = Requests(referee.exchanges), Replies(referee.exchanges)
         self._stored: dict[tuple[int, str | None], Call | Fault] = {
@@ -168,8 +169,7 @@ class Gateway:
         return [answer.result() for answer in own if answer.done() and not answer.exception()]
 
     def asked_at_this_decision(self) -> list[Future[Call]]:
-        own = self._asked if self._step == self._present_step() else []
-        return [answer for answer in own if not answer.cancelled()]
+        return list(self._asked) if self._step == self._present_step() else []
 
     def overflow(self, since: int = 0) -> PromptTooLongError | None:
         """Return the error of this decision's last call, if that did not fit its model's context.

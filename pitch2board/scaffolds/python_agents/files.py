@@ -1,4 +1,4 @@
-"""Finding the user's own files that an agent is made of: what it imports, and what it opens."""
+"""Finding which of the user's files an agent imports or opens, so a run can record them."""
 
 import ast
 import glob
@@ -71,7 +71,7 @@ def _hashed(path: Path, *stamp: int) -> str:
 
 
 def name_of(path: Path, home: Path) -> str:
-    """Return the name under which a run records a file. It survives moving the agent's `home`."""
+    """Return `path` relative to the agent's folder `home`, so that a moved project resumes."""
     return Path(os.path.relpath(path, home)).as_posix()
 
 

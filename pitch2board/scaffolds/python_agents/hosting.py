@@ -51,9 +51,10 @@ class Outcome(NamedTuple):
 
     action: Action | None = None
     reason: str = ""
-    """Why the answer is no action or, after an exception, the exception's last line."""
+    """Why `action` is None: what made the answer unreadable, or `Type: message` of `error`."""
     text: str | None = None
-    """The answer, if it was text or None, since it may be a reply that the class has passed on."""
+    """The string that `act` returned, to match against the model's cut-off replies. It is empty if
+    `act` returned None, and None if it returned another type."""
     quote: str = ""
     error: Exception | None = None
     is_at_a_reply: bool = False
@@ -114,7 +115,7 @@ def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterat
 def _wait_for_this_process(code: AgentCode, referee: Referee) -> None:
     """Take turns in this process, for a class that only exists here."""
     cause = f"{code.name} cannot be copied to another process"
-    remedy = "define it in a module, and make its clients and locks in `start`"
+    remedy = "define it in a module, and make its clients in `start`"
     if referee.spec.seats:
         raise SetupError(f"{cause}, so it cannot share an arena with a class; {remedy}")
     referee.supervisor.warn(f"{cause}, so its episodes take turns. To play them at once, {remedy}.")
@@ -272,7 +273,10 @@ def _let_loopback_bypass_proxies() -> None:
 
 
 def _open(code: AgentCode, record: FileUses | None, transcripts: Path) -> Outcome:
-    """Make ready for an instance. The outcome's `reason` names the variables that were reset."""
+    """Load the class in this process, and restore any globals that earlier episodes changed.
+
+    The outcome's `reason` lists the names of those globals.
+    """
     try:
         _let_loopback_bypass_proxies()
         _Guest.present = _Guest(code, record, transcripts)

@@ -73,7 +73,8 @@ class AgentCode:
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Tells agents apart. No process loads the code of two tokens at once."""
     is_alone: bool = False
-    """Whether it is the command's only agent with a user's code, and so may use its process."""
+    """True if no other agent of this command is a user's class. It can then run in the command's
+    own process, since it shares globals with no other agent."""
     is_built_in: bool = False
 
     @classmethod
@@ -289,9 +290,8 @@ def _is_stale(file: Path, codes: set[CodeType]) -> bool:
 def _module_and_folder(given: str) -> tuple[str, Path]:
     """Return the module that `module:Class` or `path.py:Class` names, and its root folder."""
     file = Path(given.rpartition(":")[0])
-    if file.is_absolute() or "." in "".join(
-        file.parts[:-1]
-    ):  # such a path is no module's dotted name
+    # An absolute path, or one with a dot in a folder's name, cannot be a module's dotted name.
+    if file.is_absolute() or "." in "".join(file.parts[:-1]):
         return file.name.removesuffix(".py"), file.resolve().parent
     return file.as_posix().removesuffix(".py").replace("/", "."), Path.cwd()
 

@@ -45,7 +45,7 @@ _WHOLE = object()  # stands for a use of all of a variable, and not of one key o
 class State(NamedTuple):
     digest: str
     is_data: bool
-    """Whether `value` is a copy. None is made of what holds a client, a lock or a network."""
+    """Whether `value` holds a copy. Clients, locks and neural networks are not copied."""
     value: Any = None
 
 
@@ -82,7 +82,7 @@ class Variable:
         return State(digest, False)
 
     def members(self) -> dict[Any, Any] | None:
-        """Return the members that the code reads, as of parsed flags. None if it may read any."""
+        """Return the keys or attributes that the agent reads, or None if it may read them all."""
         value = self.get()
         own = value if isinstance(value, dict) else vars(value) if _is_record(value) else None
         others = self.uses - (own or {}).keys()  # a method, or a member that is not set yet
@@ -99,7 +99,10 @@ _CHANGED: dict[tuple[int, str], tuple[str, State, object]] = {}
 
 
 class Variables:
-    """Those of one class, by their full names, with the user's `modules` that the class reaches."""
+    """The globals, class attributes and closure variables that one class's code uses.
+
+    `by_name` has them by dotted name, and `modules` names the modules that the code reaches.
+    """
 
     def __init__(self, agent_class: type, ignored: tuple[str, ...]) -> None:
         self.by_name: dict[str, Variable] = {}
@@ -115,7 +118,7 @@ class Variables:
                 self._visit(value)
         self.by_name = {name: x for name, x in self.by_name.items() if x.name not in ignored}
         self.start: dict[str, State] = {}
-        """Each one's state before any play, which may be earlier than now."""
+        """Each variable's state from before the first episode in this process changed it."""
         for name, variable in self.by_name.items():
             variable.uses = variable.uses or self._uses[variable.name]
             now = variable.state(with_copy=True)
