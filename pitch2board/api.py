@@ -36,6 +36,7 @@ def evaluate(
     quiet: bool = False,
     explain: bool = False,
     board: str | None = None,
+    take_over: bool = False,
     **settings: Any,
 ) -> Runs:
     """Play a track into a run folder, or resume it there, and return all that the folder holds.
@@ -48,12 +49,15 @@ def evaluate(
     - `out`, `salt`, `models_file`, `rules` and `calibration`, as on the command line.
 
     With `board`, the address of a board, one agent plays an attempt there, on the board's track.
+    `take_over` goes on with the attempt in play, if its own `out` has been lost.
 
     `explain` values every decision afterwards. Raises `InputError` for bad settings, and
     `UnfinishedError` if episodes are left to play.
     """
     check_jobs(jobs)
     if board is None:
+        if take_over:
+            raise InputError("--take-over is for an attempt at a --board")
         plan = _plan(track, False, False, **settings)
         (display := Display(quiet)).say(*notices_of(plan, settings))
         carry_out(plan, jobs, max_cost, scheduler, display)
@@ -61,7 +65,7 @@ def evaluate(
     else:
         entry = _entry(board, track, Display(quiet), **settings)[0]
         entry.display.say(*unused_settings(settings, [entry.entrant]))
-        entry.play(jobs, max_cost, scheduler)
+        entry.play(jobs, max_cost, scheduler, take_over)
         out, salt = entry.out, None
     if explain:
         return explanation.explain(out, quiet=quiet, jobs=jobs, scheduler=scheduler, salt=salt)
@@ -93,6 +97,7 @@ def estimate(
     track: str | Path | Policies = "model",
     *,
     jobs: int | None = None,
+    max_cost: float | None = None,
     board: str | None = None,
     arena: bool = False,
     **settings: Any,
@@ -104,23 +109,16 @@ def estimate(
     check_jobs(jobs)
     if board is not None:
         entry, grid = _entry(board, track, Display(quiet=True), **settings)
-        if (entry.out / "attempt").exists():
-            raise InputError(
-                f"{entry.out} holds an attempt, and a dry run forecasts only a new one"
-            )
+        entry.check_invitation()
         rules = load_rules(edition=grid.edition)
         calibration = read_calibration(None, edition_of(rules))
         with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
-            return forecasts(
-                make_plan(
-                    grid, [entry.entrant], Path(empty), rules, calibration, None, dry_run=True
-                ),
-                jobs,
-            )
+            plan = make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None, True)
+            return forecasts(plan, jobs, max_cost)
     plan = _plan(track, arena, True, **settings)
     refuse_strays(plan)
     Display().say(*notices_of(plan, settings))
-    return forecasts(plan, jobs)
+    return forecasts(plan, jobs, max_cost)
 
 
 def _plan(

@@ -15,7 +15,8 @@ VARIABLE = "SHARED_JOURNALS"  # names the folder; a variable, so that forked com
 
 def play_or_copy(job, supervisor=None):
     folder, card = os.environ.get(VARIABLE), job.entrant.card
-    if not folder or card.kind != "scripted" or job.planned.spec.seats or job.path.exists():
+    is_elsewhere = job.planned.spec.seats or not job.salt  # in a league, or at a board
+    if not folder or card.kind != "scripted" or is_elsewhere or job.path.exists():
         return play_episode(job, supervisor)
     key = fingerprint(job.planned.id, card.model_dump(), job.rules.fingerprint, job.salt)
     if (kept := Path(folder, key)).exists():

@@ -32,7 +32,7 @@ class ClubTaskConfig(vf.TaskConfig):
     futures: int = FUTURES
     penalty: float = PENALTY
     """The points taken off a single decision's reward if the reply is unreadable or rejected."""
-    priced: bool = False
+    priced: bool = True
     """Whether a deal's reward counts its fee and wages."""
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of
 from pitch2board.analysis.contrasts import pairs_of
-from pitch2board.analysis.runs import CAUSES, Row, Runs, remembered
+from pitch2board.analysis.runs import CAUSES, REFERENCE_CAUSES, Row, Runs, remembered
 
 
 @remembered
@@ -21,11 +21,13 @@ def accounts(runs: Runs) -> list[Row]:
     to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
     a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`. `priced`
     is false for version 2's values, in which money has no price and `unspent` is zero.
+    `own_causes` are the means of the agent's own values, before the reference's are taken off.
     """
     return [
         cell.key
         | _split(explained.values)
         | {"played_worlds": len(cell.worlds), "priced": runs.priced}
+        | {"own_causes": {cause: _own_part(explained, cause) for cause in CAUSES}}
         for cell in cells_of(runs)
         if (explained := _explained(cell))
     ]
@@ -47,6 +49,11 @@ def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
             split["priced"] = runs.priced
             rows += [pair.describe() | split] if split["worlds"] else []
     return rows
+
+
+def _own_part(cell: Cell, cause: str) -> float:
+    own = mean_of(cell.values(CAUSES[cause]) + cell.values(REFERENCE_CAUSES[cause])).mean
+    return round(own or 0.0, 9) + 0.0  # what rounding leaves of adding the reference's back
 
 
 def _explained(cell: Cell) -> Cell | None:

@@ -3,15 +3,13 @@
 from collections import Counter
 
 from pitch2board.analysis.leagues import unread_leagues
-from pitch2board.analysis.runs import Row, Runs
+from pitch2board.analysis.runs import HUMANS, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.usage import changes_of_model, short_of_calls
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.printable import counted
 
 _DAMAGED_SHOWN = 20
-# With this share of decisions unreadable, a score reflects the answers' format more than play.
-_UNREADABLE_SHARE_TO_WARN = 0.1
 _RESTARTED = (
     "On a resume, its class did not repeat its earlier calls and actions, and was started afresh "
     "from the history {times}. Its decisions stand, but whatever else it remembered was lost."
@@ -19,6 +17,10 @@ _RESTARTED = (
 _UNCALLED = (
     "decisions made no call to its model, so its score may not be the model's. They may have been "
     "answered from a cache, as DSPy's are without cache=False."
+)
+_UNFINISHED = (
+    "{games} began and did not end. Such a game is scored as if the gap to greedy in the matches "
+    "that were played had held to the end."
 )
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
@@ -43,9 +45,11 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
             if count := sum(row[name] for row in own):
                 found.append((agent, f"{verdict}{count:,} of {calls:,} {what}"))
         unread, asked = (sum(row[name] for row in own) for name in ("unreadable", "decisions"))
-        if unread and unread >= _UNREADABLE_SHARE_TO_WARN * asked:
+        if any("often unreadable" in row["marks"] for row in own):
             words = "had no action that could be read, so play went on without one"
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
+        if agent == HUMANS and (count := sum(row["planned"] - row["finished"] for row in own)):
+            found.append((agent, _UNFINISHED.format(games=counted(count, "game"))))
         if count := sum(row["overflows"] for row in own):
             found.append((agent, f"At {count:,} decisions, its prompt overflowed the context."))
         if short.get(agent) or any(row["without_model"] for row in own):

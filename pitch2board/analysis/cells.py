@@ -6,7 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from pitch2board.analysis.runs import ACCOUNT, CELL, SETTING, WORLD, Row, Runs, remembered
+from pitch2board.analysis.runs import (
+    ACCOUNT,
+    CELL,
+    REFERENCE_CAUSES,
+    SETTING,
+    WORLD,
+    Row,
+    Runs,
+    remembered,
+)
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
 from pitch2board.basics.vocabulary import Choice, Control, Knowledge, Tier
 from pitch2board.journal.stopping import StoppingRule
@@ -61,12 +70,12 @@ class Cell:
 
     @cached_property
     def finished(self) -> int:
-        return len(self.played["episode"].unique())
+        return len(self.rows.loc[self.rows["finished"], "episode"].unique())
 
     @cached_property
     def complete(self) -> bool:
-        """Whether all the cell's episodes, and the reference's matching ones, have finished."""
-        return self.finished == self.planned and bool(self.rows["z"].notna().all())
+        """Whether all the cell's episodes, and the reference's matching ones, have a score."""
+        return len(self.played) == len(self.rows) and bool(self.rows["z"].notna().all())
 
     @cached_property
     def is_without_model(self) -> bool:
@@ -75,7 +84,7 @@ class Cell:
 
     @cached_property
     def played(self) -> pd.DataFrame:
-        return self.rows[self.rows["finished"]]
+        return self.rows[self.rows["finished"] | self.rows["estimated"]]
 
     @cached_property
     def worlds(self) -> pd.DataFrame:
@@ -108,12 +117,15 @@ class Cell:
 
 
 def _by_world(rows: pd.DataFrame, *outer_keys: "pd.Index[Any]") -> pd.DataFrame:
-    more: Row = {"played": 1, "goal_met": rows["goal_met"].astype(float)}
+    more: Row = {
+        "played": rows["division"].notna().astype(int),
+        "goal_met": rows["goal_met"].astype(float),
+    }
     more["in_second_division"] = (rows["division"] == 2).astype(int)
     numbers = rows.select_dtypes("number").drop(columns=["seed"]).assign(**more)
     groups = numbers.groupby([*outer_keys, *(rows[name] for name in WORLD)])
-    counts = groups.sum().drop(columns=MEANS + ACCOUNT)
-    return pd.concat([counts, groups[MEANS + ACCOUNT].mean()], axis=1)
+    means = [*MEANS, *ACCOUNT, *REFERENCE_CAUSES.values()]
+    return pd.concat([groups.sum().drop(columns=means), groups[means].mean()], axis=1)
 
 
 def _with_worlds(cells: list[Cell]) -> list[Cell]:

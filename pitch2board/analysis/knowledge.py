@@ -64,9 +64,10 @@ def withdrawals(runs: Runs) -> list[Row]:
 
 def _notices_of(runs: Runs, withdrawn: bool) -> Iterator[tuple[Cell, pd.DataFrame]]:
     for cell in cells_of(runs) if "fog" in runs.manifest.rules else ():
+        ended = cell.played[[*WORLD, "notices"]].dropna()
         rows = [
             dict(notice) | {"scenario": scenario, "seed": seed}
-            for scenario, seed, notices in cell.played[[*WORLD, "notices"]].itertuples(index=False)
+            for scenario, seed, notices in ended.itertuples(index=False)
             for notice in notices
             if notice.withdrawn == withdrawn
         ]

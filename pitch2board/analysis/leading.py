@@ -16,8 +16,9 @@ def counted_seasons(
     An agent's setting with a failed or `damaged` episode keeps all its rows. It stays unfinished,
     so no mean leaves the failure out. `setting` names the columns that make a setting.
     """
-    counted = pd.Series(True, seasons.index)
-    if not manifest.stopped_by:
+    # A participant's game that has had no match says nothing.
+    counted = seasons["participant"].isna() | seasons["finished"] | seasons["estimated"]
+    if not manifest.stopped_by and counted.all():
         return counted
     failed = seasons["episode"].isin({*manifest.failed, *damaged}) & ~seasons["finished"]
     spoilt = failed.groupby([seasons[x] for x in ("agent", *setting)], dropna=False).transform(
@@ -26,8 +27,8 @@ def counted_seasons(
     stopped = seasons["agent"].isin(manifest.stopped_by) & ~spoilt
     scored = (seasons["finished"] & seasons["z"].notna())[stopped]
     complete = scored.groupby(seasons["seed"], sort=False).all()
-    if leading := list(takewhile(lambda seed: complete[seed], complete.index)):
-        counted = ~stopped | seasons["seed"].isin(leading)
+    leading = list(takewhile(lambda seed: complete[seed], complete.index))
+    counted &= ~stopped | seasons["seed"].isin(leading)
     # The reference counts on the worlds where another agent does, or where none was planned.
     others = seasons["agent"] != manifest.reference
     worlds = [seasons[x] for x in (*setting, "scenario", "seed")]

@@ -6,6 +6,7 @@ your own axes, `ax`. `Runs.select` and `Runs.renamed` choose and name what is dr
 """
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +29,14 @@ from pitch2board.analysis.knowledge import recall as recall_by_lag
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
-from pitch2board.analysis.wording import Settings, coverage, interval, number, percent
+from pitch2board.analysis.wording import (
+    Settings,
+    coverage,
+    interval,
+    number,
+    percent,
+    references_part,
+)
 from pitch2board.basics.vocabulary import Control, Knowledge, Tier
 
 __all__ = [
@@ -243,7 +251,8 @@ def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> 
         height = 0.12 * (len(causes) + 2) + 0.13 * lines + (0.2 if len(rows) > 6 else 0.8)
         grid = canvas.grid(len(rows), columns, height, sharex=True, sharey=True)
         for axes, row, title in zip(grid, rows, titles, strict=True):
-            _waterfall(axes, [*(row["causes"][x] for x in causes), row["chance"]], row["gap"])
+            steps = [*(row["causes"][x] for x in causes), row["chance"]]
+            _waterfall(axes, steps, row["gap"], [references_part(row, x) for x in causes])
             axes.set_title(title, fontsize="small")
             axes.tick_params(axis="y", labelsize="small", length=0)
             axes.spines["left"].set_visible(False)  # or it would claim its neighbour's figures
@@ -254,7 +263,7 @@ def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> 
     return canvas.figure
 
 
-def _waterfall(axes: Axes, steps: list[Estimate], total: Estimate) -> None:
+def _waterfall(axes: Axes, steps: list[Estimate], total: Estimate, remarks: list[str]) -> None:
     means, errors = bars([*steps, total])
     starts, places = np.append(np.cumsum(means[:-1]) - means[:-1], 0.0), np.arange(len(means))
     colours = [COLOURS[int(mean < 0)] for mean in means[:-2]] + ["#bbbbbb", REFERENCE_COLOUR]
@@ -265,3 +274,7 @@ def _waterfall(axes: Axes, steps: list[Estimate], total: Estimate) -> None:
     for place, mean in zip(places, means, strict=True):
         text, edge = number(mean, "+z.1f"), axes.get_yaxis_transform()
         axes.text(1.01, int(place), text, transform=edge, va="center", fontsize="small")
+    for row, remark in enumerate(remarks):
+        is_left = starts[row] > np.mean(axes.get_xlim())  # the side that the bar leaves free
+        side: Any = {"x": 0.01, "ha": "left"} if is_left else {"x": 0.99, "ha": "right"}
+        axes.text(y=row, s=remark, transform=edge, va="center", fontsize="x-small", **side)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pitch2board.analysis.humans import with_humans
 from pitch2board.analysis.kept_readings import FEWEST_EPISODES, keep_for, kept_for
 from pitch2board.analysis.leading import counted_seasons
 from pitch2board.analysis.runs import (
@@ -14,7 +15,6 @@ from pitch2board.analysis.runs import (
     decision_table,
     season_rows,
     season_table,
-    with_humans,
 )
 from pitch2board.basics.errors import InputError
 from pitch2board.journal.folder import RunFolder
@@ -35,7 +35,7 @@ class _Reading(NamedTuple):
 def load(*runs: str | Path, participants: bool = False) -> Runs:
     """Load one or more run folders as one `Runs`. An episode found in two folders counts once.
 
-    The finished games of a study's participants are pooled as one agent, `humans`. With
+    The games of a study's participants are pooled as one agent, `humans`. With
     `participants=True`, each participant is a separate agent.
     """
     return Reader(runs, participants).read()
@@ -81,9 +81,10 @@ class Reader:
                 source = journals[episode], episode, owners[episode], manifest.agents[episode.agent]
                 found[episode] = _reading(None, *source, prices=False)
         rows = [row for reading in found.values() for row in reading.seasons]
-        if not self._apart:
-            manifest, rows = with_humans(manifest, rows)
         faults = {episode: reading.damage for episode, reading in found.items() if reading.damage}
+        if not self._apart:
+            sound = {episode: path for episode, path in journals.items() if episode not in faults}
+            manifest, rows = with_humans(manifest, rows, sound)
         costliest = decision_table(row for reading in found.values() for row in reading.costliest)
         costliest = costliest.sort_values(["value", "address"], ignore_index=True)
         seasons, damaged = season_table(rows, manifest), [episode.id for episode in faults]

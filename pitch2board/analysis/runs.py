@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
+from pitch2board.analysis.statistics import margin_of
 from pitch2board.analysis.subsets import renamed, selected
 from pitch2board.basics.lists import pair_items
 from pitch2board.basics.vocabulary import (
@@ -25,7 +26,7 @@ from pitch2board.journal.lines import Call, Charge, Decision, Fault, Header, Lau
 from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
 from pitch2board.journal.truncation import truncated
 from pitch2board.journal.usage import total_cost
-from pitch2board.journal.values import Value, Values, read_values
+from pitch2board.journal.values import Values, read_values
 
 Row = dict[str, Any]
 P = ParamSpec("P")
@@ -39,7 +40,7 @@ EPISODE = [*CELL, *WORLD, "repeat"]
 
 OUTCOMES = [outcome.value for outcome in Outcome]
 TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
-USAGE = [*TOKENS, "seconds"]
+USAGE = [*TOKENS, "seconds", "possible_cost_usd"]
 _COUNTS = [
     *("decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted"),
     *("calls", "faults", "launches", "malformed", "cut_off", "truncated", "restarts", "defaulted"),
@@ -51,7 +52,8 @@ _RESULTS = [name for name in Season.model_fields if name not in ("type", "season
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 _COLUMN_OF = {cause: CAUSES[cause] for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
-_VALUED = ["value", "value_error", "deal", "value_unpriced", "told"]
+REFERENCE_CAUSES = {cause: f"reference_{column}" for cause, column in CAUSES.items()}
+_VALUED = ["value", "value_error", "value_margin", "deal", "value_unpriced", "told"]
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
@@ -66,6 +68,7 @@ class Runs:
     """One row per season of each planned episode. A season not yet played has no results.
 
     `counted` is false for the seeds that a report leaves out, because the run was stopped in them.
+    `estimated` is true for a participant's unfinished game, which is scored from its matches.
     """
     damage: dict[PlannedEpisode, str] = field(default_factory=dict)
     """The fault and its remedy, for each episode whose journal cannot be scored.
@@ -134,7 +137,8 @@ class Runs:
         """A table with one row per decision, including the model's last reply. Read on first use.
 
         `value` and its standard error, `value_error`, are in points over the rest of the episode.
-        They are NaN until `explain` has run. `value_unpriced` leaves out the price of any money.
+        `value_margin` is half the 95% CI. They are NaN until `explain` has run.
+        `value_unpriced` leaves out the price of any money.
         `told` says in a sentence what a decision that had a value did.
         """
         rows = (
@@ -177,18 +181,19 @@ def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | No
         if isinstance(line, Call):
             reply = line.said
         elif isinstance(line, Decision):
-            value = values.decisions[line.step] if values else None
             own = {"reply": reply, "address": f"{identifier}:{line.step}", "deal": False}
-            rows.append(fields | line.model_dump(mode="json") | own | _valued(value))
+            rows.append(fields | line.model_dump(mode="json") | own | _valued(values, line.step))
             reply = None
     return rows
 
 
-def _valued(value: Value | None) -> Row:
-    if value is None:
-        return {"value": None, "value_error": None, "told": None}
+def _valued(values: Values | None, step: int) -> Row:
+    if values is None:
+        return {"value": None, "value_error": None, "value_margin": None, "told": None}
+    value = values.decisions[step]
+    margin = margin_of(value.error, values.futures - 1)
     causes = {column: value.causes.get(cause, 0.0) for cause, column in _COLUMN_OF.items()}
-    figures = (value.value, value.error, value.is_deal, value.value_unpriced, value.told)
+    figures = (value.value, value.error, margin, value.is_deal, value.value_unpriced, value.told)
     return dict(zip(_VALUED, figures, strict=True)) | causes
 
 
@@ -199,33 +204,14 @@ def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     table = pd.DataFrame(
         rows, columns=[*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
     )
-    numbers = dict.fromkeys(["value", "value_error", "value_unpriced", *CAUSES.values()], float)
+    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values()], float)
     return table.astype(numbers | {"deal": bool})
-
-
-def with_humans(manifest: Manifest, rows: list[Row]) -> tuple[Manifest, list[Row]]:
-    """Pool a study's participants into one agent, `humans`, and return the new manifest and rows.
-
-    Each participant's finished game becomes one repeat of its world. Unfinished games are dropped.
-    """
-    people = [
-        label for label, card in manifest.agents.items() if card.identity.get("among") == HUMANS
-    ]
-    if not people or HUMANS in manifest.agents:
-        return manifest, rows
-    pooled = [
-        row | {"agent": HUMANS, "participant": row["agent"], "repeat": people.index(row["agent"])}
-        for row in rows
-        if row["agent"] in people and row["finished"]
-    ]
-    agents = manifest.agents | {HUMANS: AgentCard(label=HUMANS, kind="person", identity={})}
-    others = [row for row in rows if row["agent"] not in people]
-    return manifest.model_copy(update={"agents": agents}), others + pooled
 
 
 def season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
+    columns.append("estimated")
     if manifest.arena:
         columns += ["seat", "club", "match_scores"]
     seasons = pd.DataFrame(rows, columns=columns)
@@ -264,6 +250,7 @@ def episode_fields(episode: PlannedEpisode) -> Row:
 
 def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
     fields = episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
+    fields["estimated"] = False
     fields["finished"], fields["episode"], lines = journal.finished, episode.id, journal.lines
     every_decision, others = journal.decisions, [x for x in lines if x.type != "decision"]
     calls = [line for line in others if isinstance(line, Call)]
@@ -307,7 +294,7 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
         }
         if episode.spec.seats:
             row["club"] = next((line.club for line in lines[:1] if isinstance(line, Header)), None)
-            row["match_scores"] = _match_scores(decisions)
+            row["match_scores"] = match_scores(decisions)
         rows.append(row | next((dict(line) for line in own if isinstance(line, Season)), {}))
     return rows
 
@@ -318,7 +305,7 @@ def _has_model_to_call(card: AgentCard, lines: Sequence[Line]) -> bool:
     return card.kind == "class" or set(launches) == {(0, 0.0)}
 
 
-def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
+def match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
     """Return the luck-free score of each match, by its date."""
     scores: dict[str, float] = {}
     for line in decisions:
@@ -345,6 +332,7 @@ def _by_model(card: AgentCard, charges: Sequence[Charge], cut: list[Call]) -> di
             "cut_off": sum(isinstance(c, Call) and c.cut_off for c in own),
             "truncated": sum(id(charge) in truncations for charge in own),
             "cost_usd": total_cost(map(card.cost_of, own)),
+            "possible_cost_usd": sum(charge.possible_cost_usd for charge in own),
             "served_models": {getattr(c, "served_model", None) for c in own} - {None, ""},
         }
     return found
@@ -383,12 +371,11 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
         "z_frozen": (table["score"] - table["mu"]) / table["sigma"],
         "expected_gap": gap,
     }
-    references = [f"reference_{column}" for column in CAUSES.values()]
     scores |= {column: table[column] - table[f"reference_{column}"] for column in CAUSES.values()}
     scores["accounted"] = pd.DataFrame({c: scores[c] for c in CAUSES.values()}).sum(
         axis=1, skipna=False
     )
-    scores["chance"], table = gap - scores["accounted"], table.drop(columns=references)
+    scores["chance"] = gap - scores["accounted"]
     for name in ("net_value", "squad_value"):
         sigma = table[f"{name}_sigma"]
         scores[f"z_{name}"] = (table[name] - table[f"reference_{name}"]) / sigma

@@ -177,3 +177,8 @@ def seeds_needed(sd: float, gap: float, scenarios: int) -> int:
     while detectable_gap(sd, seeds, scenarios) > gap:
         seeds += 1 + seeds // 10_000
     return seeds
+
+
+def margin_of(error: float | None, freedom: float) -> float | None:
+    """Return half the 95% t interval of a mean with this standard error, or None if it has none."""
+    return _critical(freedom) * error if error and freedom >= 1 else None

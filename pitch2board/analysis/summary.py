@@ -1,5 +1,6 @@
 """Summaries of each agent's scores and behaviour, as lists of dicts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from statistics import multimode
@@ -7,7 +8,7 @@ from statistics import multimode
 import pandas as pd
 
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
-from pitch2board.analysis.runs import OUTCOMES, USAGE, Row, Runs, remembered
+from pitch2board.analysis.runs import HUMANS, OUTCOMES, USAGE, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.usage import changes_of_model, short_of_calls, usage_in
 from pitch2board.analysis.wording import Settings
@@ -25,10 +26,8 @@ _REQUESTS = (
     "overflows",
     "uncalled",
 )
-# What follows an agent's name wherever its score goes, by the key of `summary` that says so.
-MARKS = {name: name for name in ("privileged", "suspect", "unsandboxed")}
-MARKS["without_model"] = "model never called"
 SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
+UNREADABLE_SHARE = 0.1  # of decisions; with so many, a score reflects format more than play
 
 
 def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
@@ -56,7 +55,8 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
     reference, for one with `other_worlds`, which has not played the worlds that most have, and for
     one `without_model`, which never called its model. A row is `suspect` if some episodes were
     short of calls or if, for any of the agent's models, at least 1% of replies were cut off, at
-    least 1% of prompts were truncated, or the served model changed.
+    least 1% of prompts were truncated, or the served model changed. `marks` are the words that
+    follow the agent's name wherever its score goes.
 
     If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
     though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
@@ -76,7 +76,8 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
             row |= {"privileged": runs.agents[agent].privileged, "rank": None}
             row |= {"without_model": cell.is_without_model}
             row |= {"unsandboxed": runs.agents[agent].unsandboxed}
-            rows.append(row | {"suspect": _is_suspect(cell, doubted)})
+            row |= {"suspect": _is_suspect(cell, doubted), "marks": _marks(runs, [cell], doubted)}
+            rows.append(row)
         z = _on_shared_worlds([c for c in cells if c.complete and c.key["agent"] not in apart])
         z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
         rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
@@ -130,15 +131,38 @@ def _is_suspect(cell: Cell, doubted: set[str]) -> bool:
     return bool(max(shares, default=0) >= SUSPECT_SHARE or is_doubted)
 
 
+def _marks(runs: Runs, cells: list[Cell], doubted: set[str]) -> list[str]:
+    """Return the words that must follow an agent's name, given its `cells`."""
+    card = runs.agents[cells[0].key["agent"]]
+    finished, begun = (sum(getattr(c.whole, x) for c in cells) for x in ("finished", "planned"))
+    totals = (cell.whole.played[["unreadable", "decisions"]].sum() for cell in cells)
+    holds = {
+        "privileged": card.privileged,
+        "suspect": any(_is_suspect(cell, doubted) for cell in cells),
+        "often unreadable": any(bad and bad >= UNREADABLE_SHARE * asked for bad, asked in totals),
+        "unsandboxed": card.unsandboxed,
+        "model never called": any(cell.is_without_model for cell in cells),
+        f"{finished} of {begun} finished": card.label == HUMANS and finished < begun,
+    }
+    return [mark for mark in holds if holds[mark]]
+
+
+@remembered
+def _marked_labels(runs: Runs) -> list[tuple[str, str]]:
+    """Return each agent's or model's label with each of its marks."""
+    by_agent, doubted, found = defaultdict(list), _doubted(runs), []
+    for cell in cells_of(runs):
+        by_agent[cell.key["agent"]].append(cell)
+    for agent, cells in by_agent.items():
+        for mark in _marks(runs, cells, doubted):
+            model = cells[0].key["model"] if mark in ("suspect", "often unreadable") else None
+            found += [(label, mark) for label in (agent, model) if label]
+    return list(dict.fromkeys(found))
+
+
 def settings_of(runs: Runs) -> Settings:
     """Return the labels for these runs' settings and agents, with each agent's marks."""
-    cells, doubted = cells_of(runs), _doubted(runs)
-    suspect = [cell.key for cell in cells if _is_suspect(cell, doubted)]
-    marks = {key[name]: "suspect" for key in suspect for name in ("agent", "model") if key[name]}
-    marks |= {label: "unsandboxed" for label, card in runs.agents.items() if card.unsandboxed}
-    marks |= {cell.key["agent"]: MARKS["without_model"] for cell in cells if cell.is_without_model}
-    marks |= {label: "privileged" for label, card in runs.agents.items() if card.privileged}
-    return Settings((cell.key for cell in cells), marks)
+    return Settings((cell.key for cell in cells_of(runs)), _marked_labels(runs))
 
 
 def by_season(runs: Runs) -> list[Row]:

@@ -6,7 +6,7 @@ from pitch2board.analysis.cells import Cell, cells_of
 from pitch2board.analysis.runs import SETTING, TOKENS, Row, Runs
 from pitch2board.journal.usage import total_cost
 
-_COUNTS = ("calls", *TOKENS, "cut_off", "truncated")
+_COUNTS = ("calls", *TOKENS, "cut_off", "truncated", "possible_cost_usd")
 _CALLS_REGULARLY = 0.25  # of decisions; a scaffold that calls less often may vary by chance
 
 

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
 from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.basics.printable import counted, money_text
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.values import DEALS
 
 MISSING = "-"
 
@@ -28,22 +30,24 @@ def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
     """
     if estimate.mean is None or estimate.high is None:
         return number(estimate.mean, spec)
-    return f"{number(estimate.mean, spec)} ±{estimate.high - estimate.mean:{spec.lstrip('+')}}"
+    return f"{number(estimate.mean, spec)} {margin_text(estimate.high - estimate.mean, spec)}"
+
+
+def margin_text(margin: float, spec: str) -> str:
+    """Format half an interval. One that would round to zero is shown as the least above zero."""
+    text = format(margin, spec.lstrip("+"))
+    return f"±{text}" if text.strip("0.%") else "±" + re.sub(r"0(%?)$", r"1\1", text)
 
 
 def percent(estimate: Estimate, with_interval: bool = False) -> str:
     if with_interval and estimate.low is not None:
-        return f"{estimate.mean:.1%} ({100 * estimate.low:.0f}-{100 * (estimate.high or 0):.0f})"
+        low, high = math.floor(100 * estimate.low), math.ceil(100 * (estimate.high or 0))
+        return f"{estimate.mean:.1%} ({low}-{high})"
     return number(estimate.mean, ".1%")
 
 
 def p_text(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
-
-
-def cost_text(cost: float | None) -> str:
-    """Format a cost in dollars. None is "unknown", and a tiny cost is "<$0.01", never "$0.00"."""
-    return "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
 
 
 def level(name: str, value: Any) -> str:
@@ -83,14 +87,29 @@ def coverage(account: Row) -> str:
     return f"{explained} of {played} worlds" if explained < played else ""
 
 
+def marked(label: str, marks: list[str]) -> str:
+    return f"{label} ({', '.join(marks)})" if marks else label
+
+
+def references_part(account: Row, cause: str) -> str:
+    """Return `greedy's loss` or `greedy's gain` if that, and no deal of the agent's, is the figure.
+
+    So it is when an agent that sold nobody is ahead on sales. Else the result is empty.
+    """
+    own, gap = account["own_causes"][cause], account["causes"][cause].mean
+    if not gap or cause not in DEALS or own * gap > 0:
+        return ""
+    return f"{REFERENCE_POLICY}'s {'loss' if gap > 0 else 'gain'}"
+
+
 class Settings:
     """Labels each row of a report with only those parts of its setting that vary between rows.
 
     `shared` names the parts that all rows have in common, so that the report can state them once.
     """
 
-    def __init__(self, rows: Iterable[Row], marks: Mapping[str, str] | None = None) -> None:
-        rows, self._marks = list(rows), marks or {}
+    def __init__(self, rows: Iterable[Row], marks: Iterable[tuple[str, str]] = ()) -> None:
+        rows, self._marks = list(rows), list(marks)
         self.varying = [name for name in SETTING if len({row.get(name) for row in rows}) > 1]
         fixed = [
             name for name in SETTING if name not in self.varying and rows and rows[0].get(name)
@@ -107,7 +126,7 @@ class Settings:
 
     def name(self, label: str) -> str:
         """Return an agent's or a model's label with its mark, such as `x (suspect)`."""
-        return f"{label} ({self._marks[label]})" if label in self._marks else label
+        return marked(label, [mark for own, mark in self._marks if own == label])
 
     def change(self, contrast: Row) -> str:
         ends = (level(contrast["factor"], contrast[end]) for end in ("from", "to"))

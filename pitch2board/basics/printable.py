@@ -20,6 +20,14 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def cost_text(cost: float | None, possible: float = 0.0) -> str:
+    """Format a cost in dollars, with any more that is `possible`. A tiny one is never "$0.00"."""
+    text = "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
+    if possible:
+        text += f" (and perhaps {cost_text(possible)} more, for requests that reported no usage)"
+    return text
+
+
 def money_text(euros: int | None) -> str:
     """Format an amount such as `€14.04m`, or return "" for None.
 

@@ -22,6 +22,8 @@ from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.settings.spec import key_of
 
+_GIVEN_BACK = "given-back.json"  # the record of an attempt that does not count, as it had no move
+
 
 def now() -> datetime.datetime:
     return datetime.datetime.now(datetime.UTC)
@@ -80,6 +82,11 @@ class Attempt:
     def is_overdue(self) -> bool:
         return now() > self.record.deadline
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether a move has been made, or is due to be made for the entrant."""
+        return self.is_overdue or any(map(count_decisions, self.run.stored_journals()))
+
     def status(self) -> Status:
         record = self.record
         return Status(
@@ -125,44 +132,72 @@ def attempts_of(board: Board, invitation: Invitation) -> list[Attempt]:
 
 
 def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Attempt:
-    """Return the attempt that `asked` began, or else the one in play, or else a new one."""
+    """Return the attempt of `asked.key`, or a new one. An attempt answers to one key at a time."""
     if asked.edition != board.settings.edition:
         raise InputError(f"this board plays the {board.settings.edition} edition")
     # A journal's file name keeps only the ASCII of a label, and must not be the reference's.
     if squash(asked.agent.label.encode("ascii", "ignore").decode()) == REFERENCE_POLICY:
         raise InputError(f"the name {REFERENCE_POLICY} belongs to the reference; choose another")
     earlier = attempts_of(board, invitation)
-    if earlier and (first := earlier[0]).record.agent != asked.agent:
-        if (
-            first.has_ended
-            or first.is_overdue
-            or any(map(count_decisions, first.run.stored_journals()))
-        ):
-            own = first.record.agent
-            raise InputError(
-                f"this invitation is for {own.label} with the fingerprint {own.fingerprint}; a "
-                "changed agent needs a new invitation"
-            )
-        # Nothing has been played, so a mistyped model can be put right. The worlds stay the same.
-        return _begin(
-            Attempt(board, first.id),
-            first.record.model_copy(update={"agent": asked.agent, "key": asked.key}),
-        )
     for attempt in earlier:
         attempt.end_if_played()
-        if attempt.record.key == asked.key:
-            return attempt
-    if earlier and not (last := earlier[-1]).has_ended:
-        write_record(last.record.model_copy(update={"key": asked.key}), last.path / "attempt.json")
-        return Attempt(board, last.id)
+    if earlier and (first := earlier[0].record.agent) != asked.agent and earlier[0].has_begun:
+        raise InputError(
+            f"this invitation is for {first.label} with the fingerprint {first.fingerprint}; a "
+            "changed agent needs a new invitation"
+        )
+    if (own := _own_among(earlier, asked)) is None:
+        return _new(board, invitation, earlier, asked)
+    record = own.record.model_copy(update={"agent": asked.agent, "key": asked.key})
+    if asked.purpose == "give back" and not own.has_begun:
+        (own.path / "attempt.json").replace(own.path / _GIVEN_BACK)
+    elif asked.purpose != "check" and record.agent != own.record.agent:
+        return _begin(Attempt(board, own.id), record)  # a mistyped model is put right
+    elif asked.purpose != "check" and record != own.record:
+        write_record(record, own.path / "attempt.json")
+    return own
+
+
+def _own_among(earlier: list[Attempt], asked: Application) -> Attempt | None:
+    found = [each for each in earlier if each.record.key == asked.key]
+    if not found and asked.purpose == "take over":
+        found = [
+            each
+            for each in earlier
+            if (each.status().sha256 == asked.sha256 if asked.sha256 else not each.has_ended)
+        ]
+    return next(iter(found), None)
+
+
+def _new(
+    board: Board, invitation: Invitation, earlier: list[Attempt], asked: Application
+) -> Attempt:
+    if asked.sha256:
+        raise InputError(
+            "this folder's attempt was made at another board or with another token, or another "
+            "folder has taken it over"
+        )
+    if asked.purpose not in ("play", "check"):
+        raise InputError(f"no attempt is in play, so there is none to {asked.purpose}")
+    if earlier and not earlier[-1].has_ended:
+        raise InputError(
+            f"attempt {earlier[-1].id} is in play from another folder. Resume it with its own "
+            "--out or, if that folder is lost, add --take-over"
+        )
     if len(earlier) >= invitation.attempts:
         raise InputError(
             f"this invitation's attempts are spent: {len(earlier)} of {invitation.attempts}"
         )
+    attempt = Attempt(board, f"{invitation.id}-{len(earlier) + 1}")
+    # An attempt that was given back keeps its worlds, or an entrant could pick among them.
+    unused = attempt.path / _GIVEN_BACK
+    salt = read_record(_Record, unused).salt if unused.exists() else secrets.token_hex(32)
     deadline = (started := now()) + datetime.timedelta(hours=board.settings.hours)
-    times = {"started": started, "deadline": deadline}
-    record = _Record(key=asked.key, agent=asked.agent, salt=secrets.token_hex(32), **times)
-    return _begin(Attempt(board, f"{invitation.id}-{len(earlier) + 1}"), record)
+    record = _Record(
+        key=asked.key, agent=asked.agent, salt=salt, started=started, deadline=deadline
+    )
+    vars(attempt)["record"] = record
+    return attempt if asked.purpose == "check" else _begin(attempt, record)
 
 
 def _begin(attempt: Attempt, record: _Record) -> Attempt:

@@ -14,6 +14,7 @@ ALL_OPEN_EPISODES = 450  # about 2 MB each
 STEPS_A_REQUEST = 20  # replaying this many decisions counts as one more request
 _BURST_SECONDS = 3
 _LARGEST_FIGURE = 1e9  # of a call's tokens, dollars or seconds
+_OTHER_FIGURES = ("cost_usd", "possible_cost_usd", "seconds", "calls", "prompt_characters")
 
 
 class Allowance:
@@ -40,6 +41,6 @@ def check_notes(notes: list[Note]) -> None:
     if len(notes) > NOTES_A_MOVE:
         raise InputError(f"a move may have at most {NOTES_A_MOVE} notes")
     for note in (note for note in notes if isinstance(note, Charge)):
-        for name in (*TOKEN_COUNTS, "cost_usd", "seconds", "calls", "prompt_characters"):
+        for name in (*TOKEN_COUNTS, *_OTHER_FIGURES):
             if not 0 <= (getattr(note, name, None) or 0) <= _LARGEST_FIGURE:
                 raise InputError(f"a call's {name} must be from 0 to {_LARGEST_FIGURE:,.0f}")

@@ -21,12 +21,16 @@ from pitch2board.settings.spec import fingerprint
 _EPISODE = {
     "episode": {"description": "The episode's number, from 0. By default, the first unfinished."}
 }
-_NAME = {"name": {"type": "string", "description": "The agent's name on the board."}}
+_START = {
+    "name": {"type": "string", "description": "The agent's name on the board."},
+    "attempt": {"description": "The attempt's number, from 1. By default, the latest."},
+}
+_FINGERPRINT = fingerprint("mcp")
 # Each tool's description and parameters.
 TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
     "start": (
-        "Start an attempt, or go on with the one in play. A new one spends an attempt.",
-        _NAME,
+        "Start the first attempt, or go on with the latest. To spend another, give its number.",
+        _START,
     ),
     "briefing": (f"{DESCRIPTIONS['briefing']} It may differ between episodes.", _EPISODE),
     "observe": (DESCRIPTIONS["observe"], _EPISODE),
@@ -51,6 +55,8 @@ class McpFront:
                 return Answer(self._progress(self._start(invitation, given)))
             if not (attempts := attempts_of(self._board, invitation)):
                 raise InputError("no attempt has begun; call start")
+            if attempts[-1].record.agent.fingerprint != _FINGERPRINT:
+                raise InputError("this invitation's attempts are played with p2b evaluate")
             number = given.get("episode", self._next_in(attempts[-1]))
             if name == "score" or number is None:
                 return Answer(self._progress(attempts[-1]))
@@ -61,8 +67,16 @@ class McpFront:
     def _start(self, invitation: Invitation, given: Mapping[str, Any]) -> Attempt:
         earlier = attempts_of(self._board, invitation)
         label = given.get("name") or (earlier[0].card.label if earlier else "mcp")
-        agent = validated(Agent, {"label": label, "fingerprint": fingerprint("mcp")})
-        asked = Application(key=new_token(), edition=self._board.settings.edition, agent=agent)
+        agent = validated(Agent, {"label": label, "fingerprint": _FINGERPRINT})
+        keys = [
+            each.record.key for each in earlier if each.record.agent.fingerprint == _FINGERPRINT
+        ]
+        by_number = {str(n): key for n, key in enumerate([*keys, new_token()], 1)}
+        if (number := str(given.get("attempt") or len(keys) or 1)) not in by_number:
+            raise unknown("attempt", number, by_number)
+        asked = Application(
+            key=by_number[number], edition=self._board.settings.edition, agent=agent
+        )
         return attempt_for(self._board, invitation, asked)
 
     def _play(

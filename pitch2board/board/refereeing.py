@@ -16,7 +16,8 @@ from pitch2board.board.limits import (
     Allowance,
     check_notes,
 )
-from pitch2board.entering.wire import Move, Position, Told, packed_view
+from pitch2board.entering.wire import Move, Note, Notes, Position, Told, packed_view
+from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.lines import Call, withheld
 from pitch2board.referee.referee import Referee
 
@@ -32,7 +33,7 @@ class Games:
     def opened(self, attempt: Attempt, number: int, allowance: Allowance) -> Iterator[Referee]:
         if not 0 <= number < len(attempt.episodes):
             raise InputError(f"the episodes are numbered from 0 to {len(attempt.episodes) - 1}")
-        key = (attempt.id, number, attempt.record.agent.model_dump_json())
+        key = (attempt.id, number, attempt.record.model_dump_json())
         with self._lock:
             referee = self._idle.pop(key, None)
         # After the deadline, another process may have played on.
@@ -57,6 +58,12 @@ class Games:
                 allowance.charge(len(referee.decisions) / STEPS_A_REQUEST)
                 position.past_views = [packed_view(x.view_table()) for x in referee.shown_before()]
             return position
+
+    def notes(self, attempt: Attempt, number: int, allowance: Allowance) -> Notes:
+        with self.opened(attempt, number, allowance) as referee:
+            allowance.charge(len(referee.decisions) / STEPS_A_REQUEST)
+            lines = read_lines(attempt.run.journal_of(attempt.episodes[number]))
+        return Notes(notes=[line for line in lines if isinstance(line, Note)])
 
     def move(self, attempt: Attempt, number: int, allowance: Allowance, move: Move) -> Position:
         """Play a move, unless it is the last one sent again. Either way, return the position."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from pitch2board.basics.errors import InputError
+from pitch2board.basics.errors import InputError, unknown
+from pitch2board.basics.listening import new_token
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.board.folder import Board, read_record, write_record
 from pitch2board.board.invitations import entrants_name
@@ -18,7 +19,7 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, repeats_of, salt_hash
 from pitch2board.policies.builtin import PRIVILEGED
 from pitch2board.review.verification import verify
-from pitch2board.settings.spec import BENCHMARK_SALT, fingerprint
+from pitch2board.settings.spec import BENCHMARK_SALT
 
 
 class _Entry(BaseModel):
@@ -54,12 +55,25 @@ def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[st
             ) from None
         for earlier in reported_runs(board):
             if earlier.entrant == name and (twice := set(agents) & set(earlier.agents)):
-                raise InputError(f"{name} has entered {min(twice)} already, in {earlier.path}")
-        home = board.path / "reported" / fingerprint(name, agents)[:10]
-        shutil.rmtree(home, ignore_errors=True)
+                raise InputError(f"{name} has entered {min(twice)} already, so withdraw that")
+        # Never the folder of a withdrawn run, which a build may still be writing to.
+        home = board.path / "reported" / new_token()[:10]
         shutil.copytree(copy, home / "run")
         write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
     return agents
+
+
+def withdraw(board: Board, given: str) -> list[Reported]:
+    """Delete the self-reported runs that have this id, or this entrant, and return them."""
+    every = reported_runs(board)
+    if not (found := [run for run in every if given in (run.path.name, run.entrant)]):
+        raise unknown("self-reported run", given, [run.path.name for run in every])
+    for run in found:
+        (run.path / "entry.json").unlink()
+        for path in board.path.glob(f"site/runs/{run.path.name}.*"):
+            path.unlink(missing_ok=True)
+        shutil.rmtree(run.path, ignore_errors=True)
+    return found
 
 
 def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
@@ -75,20 +89,24 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
         raise InputError("an agent's label is not plain text on one line")
     if not (agents := [label for label in manifest.agents if label != REFERENCE_POLICY]):
         raise InputError(f"it has no agent but {REFERENCE_POLICY}")
-    planned = set(manifest.episodes)
-    for label in (*agents, REFERENCE_POLICY):
-        for spec in board.public_specs:
-            for repeat in repeats_of(label, board.track.repeats):
-                if (
-                    episode := PlannedEpisode(agent=label, spec=spec, repeat=repeat)
-                ) not in planned:
-                    raise InputError(f"it lacks one of the track's episodes, {episode.name}")
+    wanted = [
+        PlannedEpisode(agent=label, spec=spec, repeat=repeat)
+        for label in (*agents, REFERENCE_POLICY)
+        for spec in board.public_specs
+        for repeat in repeats_of(label, board.track.repeats)
+    ]
+    if missing := set(wanted) - set(manifest.episodes):
+        raise InputError(f"it lacks one of the track's episodes, {min(e.name for e in missing)}")
     for path in run.stored_journals():
         for line in read_journal(path).lines:
             check_notes([line] if isinstance(line, Note) else [])
     shutil.rmtree(run.path / "values")  # the board measures these itself
     plain: dict[str, object] = {"salt": None, "max_cost": None}
     plain |= {"comparisons": [], "stopping": [], "stopped_by": {}}
+    # Only the track's episodes are kept, so that further repeats cannot lift a row.
+    plain |= {"episodes": wanted, "calibration": board.calibration.rows_for(board.public_specs)}
+    for path in run.stored_journals() - set(map(run.journal_of, wanted)):
+        path.unlink()
     run.write_manifest(manifest.model_copy(update=plain))
     found = verify(run.path, jobs=jobs)
     if found.difference or found.unfinished:

@@ -48,6 +48,8 @@ def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], 
     except OSError:  # the host's own trouble, such as a full disk, so the next build tries again
         raise
     except Exception as error:  # an entrant's words must not keep its scores off the board
+        if not (home / "run" / "manifest.json").exists():  # it has been withdrawn
+            return
         Display().say(f"the page of {home} could not be made: {error!r:.200}")
         page = "<!doctype html><title>No page</title><p>This run has no page. Its archive is whole."
     write_whole(home / PAGE, page.encode())

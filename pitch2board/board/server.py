@@ -40,6 +40,13 @@ _WAIT_FOR_THE_LAST_SERVER = 5  # seconds
 _REFUSAL_SECONDS = 0.5  # a refusal waits so long, which slows down each connection of a flood
 
 
+class _Site(StaticFiles):
+    def file_response(self, *arguments: Any, **keywords: Any) -> Response:
+        response = super().file_response(*arguments, **keywords)
+        response.headers["Cache-Control"] = "no-cache"  # or a browser shows old standings
+        return response
+
+
 class BoardServer:
     def __init__(self, board: Board, rate: float) -> None:
         self._board, self._games, self._rate = board, Games(), rate
@@ -58,12 +65,13 @@ class BoardServer:
             ),
             Route("/api/attempts", self._replying(self._apply), methods=["POST"]),
             Route("/api/attempts/{id}/{number:int}", self._replying(self._position)),
+            Route("/api/attempts/{id}/{number:int}/notes", self._replying(self._notes)),
             Route(
                 "/api/attempts/{id}/{number:int}/moves",
                 self._replying(self._move),
                 methods=["POST"],
             ),
-            Mount("/", StaticFiles(directory=board.path / "site", html=True)),
+            Mount("/", _Site(directory=board.path / "site", html=True)),
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -141,6 +149,10 @@ class BoardServer:
     async def _position(self, request: Request) -> BaseModel:
         place = self._own_attempt(request), request.path_params["number"]
         work = partial(self._games.position, *place, past="past" in request.query_params)
+        return await self._in_turn(request.scope["invitation"], work)
+
+    async def _notes(self, request: Request) -> BaseModel:
+        work = partial(self._games.notes, self._own_attempt(request), request.path_params["number"])
         return await self._in_turn(request.scope["invitation"], work)
 
     async def _move(self, request: Request) -> BaseModel:

@@ -1,15 +1,16 @@
 """`p2b board build`: the static site. Every link is relative, so it works from any path."""
 
 import filecmp
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import Timeout
 
 from pitch2board.analysis.runs import SETTING, Row
-from pitch2board.analysis.wording import Settings, cost_text
+from pitch2board.analysis.wording import Settings, ranges_text
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import cost_text
 from pitch2board.basics.streams import write_whole
 from pitch2board.board.attempts import Attempt, attempts_of, now, shown_time
 from pitch2board.board.charts import bar_of, cost_chart
@@ -23,6 +24,7 @@ from pitch2board.entering.wire import VERSION
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.locks import locked
 from pitch2board.reports.data import to_json
+from pitch2board.reports.sheet import Sheet
 from pitch2board.reports.templating import environment
 from pitch2board.running.progress import Display
 from pitch2board.settings.spec import fingerprint
@@ -38,18 +40,46 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
     An attempt that starts or ends meanwhile is published at once.
     """
     _check_target(board, out)
+    shown: object = None
+
+    def publish_any_change() -> None:
+        nonlocal shown
+        if (state := state_of(board)) != shown:
+            shown = state
+            _published(board, out, 1, quiet=True)
+
     with _building_alone(board, Display(quiet)):
-        shown, homes = state_of(board), _published(board, out, jobs, quiet)
+        while True:
+            shown = before = state_of(board)
+            try:
+                homes = _published(board, out, jobs, quiet)
+                if left := [home for home in homes if not (home / PAGE).exists()]:
+                    describe(left[-1], jobs, quiet, publish_any_change)
+                elif state_of(board) == before:
+                    return
+            except (OSError, InputError):
+                if state_of(board) == before:  # else a run was withdrawn while it was being read
+                    raise
 
-        def publish_any_change() -> None:
-            nonlocal shown
-            if (state := state_of(board)) != shown:
-                shown = state
-                _published(board, out, 1, quiet=True)
 
-        while left := [home for home in homes if not (home / PAGE).exists()]:
-            describe(left[-1], jobs, quiet, publish_any_change)
-            homes = _published(board, out, jobs, quiet)
+def refresh(board: Board) -> None:
+    """Write the board's own site again, if it has one. A build under way does that by itself."""
+    with suppress(Timeout), locked(board.path / "building.lock", 0):
+        if (board.path / "site" / "board.json").exists():
+            _published(board, board.path / "site", None, quiet=True)
+
+
+def entries_sheet(board: Board) -> Sheet:
+    """Return the table of `p2b board list`."""
+    rows = []
+    for each in invitations_of(board):
+        own = attempts_of(board, each)
+        state = [f"{len(own)} of {each.attempts} attempts", *["revoked"] * each.revoked]
+        state += [f"one in play until {x.status().deadline}" for x in own if not x.has_ended]
+        rows.append((each.id, each.name, own[0].card.label if own else "", ", ".join(state)))
+    for run in reported_runs(board):
+        rows.append((run.path.name, run.entrant, ", ".join(run.agents), "self-reported"))
+    return Sheet("Entries", ("Id", "Entrant", "Agents", "State"), rows, labels=4)
 
 
 def _building_alone(board: Board, display: Display) -> AbstractContextManager[object]:
@@ -98,13 +128,10 @@ def _refereed(board: Board, listing: Listing) -> list[Contender]:
     ]
     for invitation, attempts in (pair for pair in listing if pair[1]):
         homes = {attempt.id: attempt.path for attempt in attempts if attempt.has_ended}
-        counts = (len(attempts), invitation.attempts)
-        label = attempts[0].card.label
-        found.append(
-            Contender(
-                invitation.id, invitation.name, label, homes, *counts, revoked=invitation.revoked
-            )
-        )
+        own = Contender(invitation.id, invitation.name, attempts[0].card.label, homes)
+        own.attempts, own.allowed = len(attempts), invitation.attempts
+        own.revoked, own.in_play = invitation.revoked, len(homes) < len(attempts)
+        found.append(own)
     return found
 
 
@@ -149,15 +176,20 @@ def _write(
         "settings": Settings(spec.model_dump(mode="json") for spec in board.public_specs)
     }
     templates.globals |= {"version": VERSION, "built": shown_time(now())}
+    templates.filters["ranges"] = ranges_text
     templates.filters["cost"] = lambda row: cost_text(cost_a_season(row))
     pages: dict[str, tuple[str, dict[str, Any]]] = {
         "index": ("index", {"tables": tables}),
         "attempts": ("attempts", {"listing": listing, "attempts": data["attempts"]}),
         "about": ("about", {}),
     }
+    hashes = {attempt["id"]: attempt["sha256"] for attempt in data["attempts"]}
     for kind, contenders in kinds.items():
         for each in contenders:
-            pages[f"agent-{each.id}"] = ("contender", {"own": each, "kind": kind, "files": files})
+            pages[f"agent-{each.id}"] = (
+                "contender",
+                {"own": each, "kind": kind, "files": files, "hashes": hashes},
+            )
     for name, (template, values) in pages.items():
         write_whole(
             out / f"{name}.html",
@@ -175,7 +207,8 @@ def _row(contender: Contender, row: Row) -> Row:
     return {
         "entrant": contender.entrant,
         "agent": contender.agent,
-        **{name: row[name] for name in ("model", "scaffold", *SETTING, "rank", "worlds")},
+        **{name: row[name] for name in ("model", "scaffold", *SETTING, "worlds")},
+        **{name: row[name] for name in ("place", "tied_with", "rank", "marks")},
         "attempts": contender.attempts,
         "attempts_pooled": len(contender.homes),
         "attempts_allowed": contender.allowed,

@@ -1,4 +1,4 @@
-"""The board's rows: each agent's attempts pooled, and ranked by unpaired tests."""
+"""The board's rows: each agent's attempts pooled, placed by their gaps, and tested unpaired."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -31,10 +31,11 @@ class Contender:
     allowed: int | None = None
     baseline: bool = False
     revoked: bool = False
+    in_play: bool = False
     broken: bool = False
     """True if one of the agent's runs could not be scored. The agent then has no rows at all."""
     rows: list[Row] = field(default_factory=list)
-    """For each setting, the row of `summary`, with its `account`, its `cell` and its `rank`."""
+    """For each setting, the row of `summary`, with its `account`, its `cell` and its `place`."""
     worst: list[Row] = field(default_factory=list)
 
     def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
@@ -83,24 +84,43 @@ def cost_a_season(row: Row) -> float | None:
 
 
 def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row]]]:
-    """Return a table for each setting, with the highest mean gap first, and set each row's rank."""
+    """Return a table for each setting, with the highest mean gap first, and place each row."""
     rows = [(contender, row) for contender in contenders for row in contender.rows]
     rows.sort(key=lambda pair: (setting_of(pair[1]), -pair[1]["expected_gap"].mean))
     tables = [list(own) for _, own in groupby(rows, lambda pair: setting_of(pair[1]))]
     for table in tables:
-        above = 1  # a wide interval, which an entrant can make on purpose, must not lift a row
-        for _, row in table:
-            own = _rank(row, [other for _, other in table if other is not row])
-            row["rank"] = above = max(above, own)
+        _place(table)
     return tables
 
 
-def _rank(row: Row, others: list[Row]) -> int:
-    """Return one more than the number of `others` that are significantly better, after Holm."""
+def _place(table: list[tuple[Contender, Row]]) -> None:
+    """Set each row's `place`, the places that it is `tied_with`, and its `rank`.
+
+    A place follows the gap alone, so that noise, which an entrant can make on purpose, buys none.
+    An agent with an attempt in play has no place, since it may be holding back a bad one.
+    """
+    placed = [
+        row for own, row in table if not (own.baseline or own.in_play or row.get("without_model"))
+    ]
+    gaps, rank = [row["expected_gap"].mean for row in placed], 1
+    for _, row in table:
+        row["place"], row["tied_with"] = None, []
+    for row in placed:
+        row["place"] = 1 + gaps.index(row["expected_gap"].mean)
+    for row in placed:
+        row["tied_with"] = sorted({x["place"] for x, apart in _tested(row, placed) if not apart})
+    for _, row in table:
+        apart = (x for x, is_apart in _tested(row, [x for _, x in table]) if is_apart)
+        better = sum(other["expected_gap"].mean > row["expected_gap"].mean for other in apart)
+        row["rank"] = rank = max(rank, 1 + better)
+
+
+def _tested(row: Row, rows: list[Row]) -> list[tuple[Row, bool]]:
+    """Return each other row, and whether it differs significantly from `row`, after Holm."""
+    others = [other for other in rows if other is not row]
     tests = [unpaired_p_value(_sample(row["cell"]), _sample(other["cell"])) for other in others]
     adjusted = holm([1.0 if p is None else p for p in tests])
-    ahead = (other["expected_gap"].mean > row["expected_gap"].mean for other in others)
-    return 1 + sum(is_ahead and p < ALPHA for is_ahead, p in zip(ahead, adjusted, strict=True))
+    return [(other, p < ALPHA) for other, p in zip(others, adjusted, strict=True)]
 
 
 def _sample(cell: Cell) -> tuple[list[float], list[str]]:

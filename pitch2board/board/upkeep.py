@@ -1,38 +1,40 @@
 """Rebuilding the site while the server runs, in another process so that moves never wait."""
 
-import subprocess
+import os
 import sys
 import time
 from contextlib import suppress
-
-import psutil
+from pathlib import Path
 
 from pitch2board.basics.errors import InputError
 from pitch2board.board.attempts import Attempt
 from pitch2board.board.folder import Board
+from pitch2board.scaffolds.agent_cli.process import Child
 
 _POLL_SECONDS = 1.0
 _SECONDS_AFTER_FAILING = 60
-_NICENESS = 15
 
 
 def keep_site_current(board: Board) -> None:
-    """Build the site now and after every change, for as long as the process runs."""
-    command = [sys.executable, "-P", "-m", "pitch2board", "board", "build", str(board.path)]
+    """Build the site now and after every change. A build ends when this process does."""
+    command = ["nice", "-n", "15", sys.executable, "-P", "-m", "pitch2board", "board", "build"]
+    command += [str(board.path), "--jobs", "1", "--quiet"]
     built = None
     while True:
         with suppress(InputError, OSError):  # a file may be in the middle of being replaced
             if (state := state_of(board)) != built:
-                builder = subprocess.Popen(
-                    [*command, "--jobs", "1", "--quiet"], stdin=subprocess.DEVNULL
-                )
-                with suppress(psutil.Error):
-                    psutil.Process(builder.pid).nice(_NICENESS)
-                if builder.wait() == 0:
+                with Child(command, Path.cwd(), dict(os.environ), _say) as builder:
+                    while not builder.has_ended(_POLL_SECONDS):
+                        pass
+                if builder.exit_status == 0:
                     built = state
                 else:
                     time.sleep(_SECONDS_AFTER_FAILING)
         time.sleep(_POLL_SECONDS)
+
+
+def _say(line: str) -> None:
+    sys.stderr.write(line)
 
 
 def state_of(board: Board) -> object:

@@ -110,6 +110,31 @@ def add(
     emit(f"Added {', '.join(reported.add(Board.open(folder), run, by, jobs))}.\n")
 
 
+@app.command("list", cls=RepeatsMentioned)
+def list_entries(folder: Folder) -> None:
+    """List the invitations and the self-reported runs, with their ids."""
+    from pitch2board.board.folder import Board
+    from pitch2board.board.site import entries_sheet
+    from pitch2board.reports.plain_text import as_table
+
+    emit(as_table([entries_sheet(Board.open(folder))]))
+
+
+@app.command(cls=RepeatsMentioned)
+def withdraw(
+    folder: Folder,
+    name: Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its entrant's name.")],
+) -> None:
+    """Delete a self-reported run, or all of an entrant's, and take it off the site."""
+    from pitch2board.board import reported, site
+    from pitch2board.board.folder import Board
+
+    for run in reported.withdraw(board := Board.open(folder), name):
+        emit(f"Withdrew {', '.join(run.agents)}, by {run.entrant}.\n")
+    site.refresh(board)
+    emit("A site that was written with --out keeps it until it is built again.\n")
+
+
 @app.command(cls=RepeatsMentioned)
 def build(
     folder: Folder,

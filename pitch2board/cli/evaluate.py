@@ -10,7 +10,7 @@ from pitch2board.cli.options import CalibrationFile, EditionName, RulesFile, Sal
 from pitch2board.cli.output import UNFINISHED, complain, emit, resumable
 
 One = str | None
-_OF_PLAYING = ("max_cost", "explain", "scheduler")  # flags that a dry run has no use for
+_OF_PLAYING = ("explain", "scheduler", "take_over")  # flags that a dry run has no use for
 
 
 @resumable()
@@ -44,6 +44,9 @@ def evaluate(
     board: Annotated[
         One, flag(metavar="URL", help="Make an attempt at this board, with the token in P2B_TOKEN.")
     ] = None,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Go on with a board's attempt whose --out is lost.")
+    ] = False,
     dry_run: options.DryRun = False,
     explain: Annotated[bool, typer.Option("--explain", help="Then value every decision.")] = False,
     scheduler: options.Scheduler = None,

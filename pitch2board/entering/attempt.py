@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,22 +15,21 @@ from pitch2board.basics.files import validated
 from pitch2board.basics.listening import new_token
 from pitch2board.basics.streams import write_whole
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.entering.client import BoardClient
+from pitch2board.entering.client import PATIENCE_SECONDS, BoardClient
 from pitch2board.entering.remote import BoardJob
 from pitch2board.entering.reveal import write_scored
 from pitch2board.entering.salted_run import plan_salted_run, play_scripts
-from pitch2board.entering.wire import Agent, Application, Status, Terms, commitment_to
+from pitch2board.entering.wire import Agent, Application, Purpose, Status, Terms, commitment_to
 from pitch2board.game.editions import edition_named
 from pitch2board.journal.dependencies import FileUses, with_file_uses
 from pitch2board.journal.episodes import read_journal
-from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.folder import RunFolder, any_play_in
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.parallel.cluster import connected
 from pitch2board.planning.compiling import compile_for
 from pitch2board.planning.jobs import Failure, Job
-from pitch2board.planning.spending import cap_for, spent_so_far
+from pitch2board.planning.spending import cap_for, episode_costs, ledger_of
 from pitch2board.planning.tracks import GRID_KEYS, Track
-from pitch2board.referee.supervisor import Ledger
 from pitch2board.running.execution import UnfinishedError, play_jobs
 from pitch2board.running.progress import Display
 from pitch2board.scaffolds.driver import Entrant
@@ -50,11 +49,15 @@ class _Ticket(BaseModel):
     sha256: str | None = None
 
 
+def _read_ticket(path: Path) -> _Ticket:
+    return _Ticket.model_validate_json(path.read_bytes())
+
+
 def earlier_cards(out: Path) -> dict[str, AgentCard]:
     """Return the card of the attempt in `out`, if any, so that a resume keeps its prices."""
     if not (path := out / "attempt" / "ticket").exists():
         return {}
-    card = _Ticket.model_validate_json(path.read_bytes()).card
+    card = _read_ticket(path).card
     return {card.label: with_file_uses(card, path.parent)}
 
 
@@ -109,7 +112,18 @@ class Entry:
         label = self.entrant.card.label
         self._episodes = [PlannedEpisode(agent=label, spec=spec) for spec in self.terms.episodes]
 
-    def play(self, workers: int | None, max_cost: float | None, scheduler: str | None) -> None:
+    def check_invitation(self) -> None:
+        """For a dry run: raise `InputError` if a new attempt would be refused. None is started."""
+        if self._ticket_path.exists() and _read_ticket(self._ticket_path).sha256:
+            raise InputError(f"{self.out} holds an attempt, and a dry run forecasts only a new one")
+        if self.board.token:
+            self._status(_Ticket(key=new_token(), card=self.entrant.card), "check")
+        else:
+            Display().say("P2B_TOKEN is not set, so no invitation was checked.")
+
+    def play(
+        self, workers: int | None, max_cost: float | None, scheduler: str | None, take_over: bool
+    ) -> None:
         """Play or resume the attempt. Raises `UnfinishedError` if episodes are left."""
         run = RunFolder(self.out)
         if run.manifest_path.exists() and not self._ticket_path.exists():
@@ -119,8 +133,14 @@ class Entry:
             self.display.say("This attempt has ended. To make another, give a new --out.")
         else:
             self.entrant.driver.check()
+            if not self.board.token:
+                raise InputError("put the token that the board's host gave you in P2B_TOKEN")
             with run.claimed(), self._pending.claimed():
-                self._reveal(self._played(workers, max_cost, scheduler))
+                self._store(ticket := self._ticket(max_cost))
+                try:
+                    self._reveal(self._played(ticket, workers, scheduler, take_over))
+                finally:
+                    self._give_back_if_unplayed(ticket)
         play_scripts(run, self._edition, workers, Display(quiet=True))
 
     def _ticket(self, max_cost: float | None) -> _Ticket:
@@ -130,70 +150,89 @@ class Entry:
             return _Ticket(
                 key=new_token(), card=card, max_cost=cap_for([self.entrant], max_cost, None)
             )
-        ticket = _Ticket.model_validate_json(self._ticket_path.read_bytes())
+        ticket = _read_ticket(self._ticket_path)
         stored = with_file_uses(ticket.card, self._pending.path)
         if (changed := stored.differences_from(card)) or stored.label != card.label:
-            if RunFolder(self.out).manifest_path.exists() or self._has_played():
+            if self._has_played():
                 raise InputError(
                     f"{self.out} is an attempt of {ticket.card.label} as it was then; "
                     f"restore that agent{stored.upgrade_note}"
                     + (f" (it differs in its {' and '.join(changed)})" if changed else "")
                 )
-            shutil.rmtree(self._pending.path / "episodes")
-            (self._pending.path / "episodes").mkdir()
+            self._clear_journals()
             FileUses(self._pending.path, stored).path.unlink(missing_ok=True)
         else:
             card = stored.joined_with(card)
         cap = cap_for([self.entrant], max_cost, ticket.max_cost)
         return ticket.model_copy(update={"card": card, "max_cost": cap})
 
-    def _has_played(self) -> bool:
-        journals = map(read_journal, self._pending.stored_journals())
-        return any(
-            line.type in ("call", "decision") for journal in journals for line in journal.lines
-        )
+    def _store(self, ticket: _Ticket) -> None:
+        write_whole(self._ticket_path, ticket.model_dump_json().encode())
 
-    def _played(self, workers: int | None, max_cost: float | None, scheduler: str | None) -> Status:
+    def _has_played(self) -> bool:
+        has_ended = RunFolder(self.out).manifest_path.exists()
+        return has_ended or any_play_in(self._pending.stored_journals())
+
+    def _clear_journals(self) -> None:
+        for path in self._pending.stored_journals():
+            path.unlink()
+
+    def _give_back_if_unplayed(self, ticket: _Ticket) -> None:
+        """Undo the start of an attempt that got no further, as when a provider refused the key."""
+        if ticket.sha256 and not self._has_played():
+            ticket.sha256 = None
+            self._store(ticket)
+            self._clear_journals()
+            with suppress(InputError, ConnectionError):  # then the ticket's key still resumes it
+                self._status(ticket, "give back", patience=5)
+
+    def _played(
+        self, ticket: _Ticket, workers: int | None, scheduler: str | None, take_over: bool
+    ) -> Status:
         """Play the episodes that are left, and return the status of the ended attempt."""
-        if not self.board.token:
-            raise InputError(
-                "put the token that the board's host gave you in the variable P2B_TOKEN"
-            )
-        ticket, card = self._ticket(max_cost), self.entrant.card
-        write_whole(self._ticket_path, ticket.model_dump_json().encode())
-        names = {"label": card.label, "model": card.model, "scaffold": card.scaffold}
-        agent = validated(Agent, names | {"fingerprint": card.fingerprint})
-        applying = Application(key=ticket.key, edition=self.terms.edition, agent=agent)
-        status = self._status(applying)
-        if ticket.sha256 not in (None, status.sha256):
-            raise InputError(f"{self.out} holds an attempt at another board, or with another token")
+        status = self._status(ticket, "take over" if take_over else "play")
         ticket.sha256 = status.sha256
-        write_whole(self._ticket_path, ticket.model_dump_json().encode())
+        self._store(ticket)
+        if take_over:  # before any call, so that the cap counts what has been spent
+            self._catch_up(status)
         jobs, failures = self._jobs_left(status), list[Failure]()
         self.display.say(
             f"{len(jobs)} of {len(self._episodes)} episodes to play in attempt {status.id}, by "
             f"{status.deadline}. The SHA-256 of its salt is {status.sha256}."
         )
-        ledger = Ledger(self._spent(), ticket.max_cost)
+        label = self.entrant.card.label
+        own = self._episodes, {label: self.entrant.card}, {label: self.entrant}
+        ledger = ledger_of(episode_costs(self._pending, *own), ticket.max_cost, self.display.say)
         if not (status.overdue or status.salt):
             with connected(scheduler) if scheduler else nullcontext() as cluster:
                 ledger = play_jobs(
                     self._pending, jobs, workers, ledger, cluster, self.display, failures
                 )
-            status = self._status(applying)
+            status = self._status(ticket)
         until = time.monotonic() + _WAIT_FOR_THE_SALT
         while status.overdue and not status.salt and time.monotonic() < until:
             time.sleep(1)
-            status = self._status(applying)
+            status = self._status(ticket)
         if status.salt is None:
             if refusals := [failure for failure in failures if failure.is_setup]:
                 raise InputError(refusals[0].message)
             raise UnfinishedError(self.out, len(self._jobs_left(status)), failures, ledger)
         return status
 
-    def _status(self, applying: Application) -> Status:
+    def _status(
+        self, ticket: _Ticket, purpose: Purpose = "play", patience: float = PATIENCE_SECONDS
+    ) -> Status:
+        card = self.entrant.card
+        names = {"label": card.label, "model": card.model, "scaffold": card.scaffold}
+        asked = Application(
+            key=ticket.key,
+            edition=self.terms.edition,
+            agent=validated(Agent, names | {"fingerprint": card.fingerprint}),
+            sha256=ticket.sha256,
+            purpose=purpose,
+        )
         try:
-            return self.board.ask(Status, "attempts", applying)
+            return self.board.ask(Status, "attempts", asked, patience=patience)
         except OutageError as error:
             raise ConnectionError(str(error)) from None
 
@@ -213,20 +252,17 @@ class Entry:
             if not read_journal(path).finished
         ]
 
-    def _spent(self) -> float:
-        label = self.entrant.card.label
-        return spent_so_far(
-            self._pending, self._episodes, {label: self.entrant.card}, {label: self.entrant}
-        )[0]
+    def _catch_up(self, status: Status) -> None:
+        for job in self._jobs_left(status):
+            with job.referee():  # opening a journal adds the moves that only the board has
+                pass
 
     def _reveal(self, status: Status) -> None:
         """Check the salt, and score the journals into an ordinary run that lacks only `greedy`."""
         salt, run, rules = str(status.salt), RunFolder(self.out), self._edition.rules
         if commitment_to(salt) != status.sha256:
             raise InputError("the board's salt is not the one whose SHA-256 it gave at the start")
-        for job in self._jobs_left(status):
-            with job.referee():  # opening a journal adds the moves that the board played for us
-                pass
+        self._catch_up(status)
         for episode in self._episodes:
             write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
         if (transcripts := self._pending.path / "transcripts").exists():

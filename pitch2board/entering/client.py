@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from http import HTTPStatus
 from typing import TypeVar
 
 import httpx
@@ -15,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import single_line
 from pitch2board.entering.wire import VERSION, VERSION_HEADER
-from pitch2board.scaffolds.errors import OutageError
+from pitch2board.scaffolds.errors import OutageError, is_lasting
 from pitch2board.scaffolds.keys import as_meant
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -66,11 +65,18 @@ class BoardClient:
         except _PassingError as error:
             raise OutageError(f"the board at {self.url} does not answer: {error}") from None
         except ValidationError:
-            raise InputError(f"{self.url} does not answer as a board does") from None
+            raise self._not_a_board() from None
+
+    def _not_a_board(self) -> InputError:
+        return InputError(
+            f"{self.url} does not answer as a board's server does. It may be a static copy of "
+            "the site, so ask the host for the server's address"
+        )
 
     def _send(self, path: str, body: BaseModel | None) -> bytes:
         headers = {VERSION_HEADER: VERSION, "content-type": "application/json"}
-        headers |= {"authorization": f"Bearer {self.token}"} if self.token else {}
+        if self.token and path != "terms":  # which are asked for first, perhaps at a wrong address
+            headers["authorization"] = f"Bearer {self.token}"
         try:
             response = _http(os.getpid()).request(
                 "GET" if body is None else "POST",
@@ -82,9 +88,15 @@ class BoardClient:
             raise InputError(f"{self.url!r:.80} is not an address: {error}") from None
         except httpx.RequestError as error:
             raise _PassingError(str(error) or type(error).__name__) from None
-        if response.is_server_error or response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
-            raise _PassingError(f"HTTP {response.status_code}")
-        if not response.is_success:
-            said = single_line(response.text)[:300] or f"HTTP {response.status_code}"
-            raise InputError(f"the board at {self.url} refuses: {said}")
-        return response.content
+        if response.is_success:
+            return response.content
+        if moved := response.next_request:  # not followed, as the token would go where it points
+            address = single_line(str(moved.url).removesuffix(f"/api/{path}"))[:200]
+            raise InputError(f"{self.url} has moved to {address}; give --board that address")
+        if not is_lasting(status := response.status_code):
+            raise _PassingError(f"HTTP {status}")
+        if path == "terms" and status != httpx.codes.BAD_REQUEST:
+            raise self._not_a_board()
+        is_text = response.headers.get("content-type", "").startswith("text/plain")
+        said = single_line(response.text)[:300] if is_text else ""
+        raise InputError(f"the board at {self.url} refuses: {said or f'HTTP {status}'}")

@@ -13,6 +13,7 @@ from pitch2board.entering.wire import (
     NOTES_A_MOVE,
     Move,
     Note,
+    Notes,
     Position,
     unpacked_view,
 )
@@ -122,6 +123,9 @@ class _BoardGame(_Views):
     def back_at(self, step: int) -> _Past:
         return _Past(self, step)
 
+    def notes_held(self) -> list[Note]:
+        return self._job.board.ask(Notes, f"{self._job.address}/notes", None, self._pause).notes
+
     @cached_property
     def _past_views(self) -> list[str]:
         return self._ask("?past=1").past_views
@@ -172,16 +176,25 @@ class _RemoteReferee(Referee):
             self._write(End(digest=""))
 
     def _open(self, path: Path, header: Header) -> None:
-        """Replay the journal, and add the moves that the board played but we did not hear of."""
+        """Replay the journal, and add the moves and calls that only the board has."""
         self._replay(path, header)
         played = self._game.opening.decisions
         if [line.action for line in self.decisions] != [
             x.action for x in played[: self._game.steps]
         ]:
             raise InputError(f"{path} has other moves than the board has for that episode")
+        notes = self._game.notes_held() if len(played) > self._game.steps else []
+
+        def add_notes() -> None:
+            own = [note for note in notes if note.step == self._game.steps]
+            for note in own[self.notes_since_decision :]:
+                self._write(note)
+
         for told in played[self._game.steps :]:
+            add_notes()
             self._game.restore(line := told.as_line())
             self._write(line)
+        add_notes()
         self._give_up_if_tried()
 
     def _note(self, line: Line) -> None:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import zlib
 from importlib.metadata import version
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -65,12 +65,20 @@ class Agent(BaseModel):
     scaffold: Name | None = None
 
 
+Purpose = Literal["play", "check", "take over", "give back"]
+
+
 class Application(BaseModel):
     """Asks for an attempt. The same `key` always gets the same attempt."""
 
     key: Annotated[str, Field(max_length=64)]
     edition: str
     agent: Agent
+    sha256: str | None = None
+    """That of the attempt which the entrant has begun. With it, no new attempt is started."""
+    purpose: Purpose = "play"
+    """`check` changes nothing. `take over` moves an attempt to this key. `give back` undoes the
+    start of an attempt that has had no move."""
 
 
 class Status(BaseModel):
@@ -116,6 +124,12 @@ class Position(BaseModel):
     """Every decision so far or, in reply to a move, only that move's."""
     past_views: list[str] = []
     agent_seed: int
+
+
+class Notes(BaseModel):
+    """All the notes that a board holds of one episode."""
+
+    notes: list[Annotated[Note, Field(discriminator="type")]]
 
 
 class Move(BaseModel):

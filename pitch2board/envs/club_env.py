@@ -19,8 +19,7 @@ from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
 from pitch2board.envs.rewards import Rewarder, advantage_of, rewarded_step
 from pitch2board.envs.tensors import Tensors
-from pitch2board.futures import guards
-from pitch2board.game.actions import CONTINUE, to_action, to_command
+from pitch2board.game.actions import to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.journal.lines import Call
 from pitch2board.policies.agent import Agent
@@ -198,14 +197,11 @@ class ClubEnv(gymnasium.Env[Any, Any]):
     ## Values and demonstrations
 
     `advantage(action, futures=8)` is the value of an action or reply (docs/explaining.md), on
-    futures that are the same for every action at a decision. An unreadable reply gets the value of
-    `Continue` minus the penalty. Values use hidden state, so they are only for training. A deal's
-    value does not depend on its price, so train trading on whole episodes.
-
-    Unlike `pitch2board.training.Advantage`, it gives a rejected action the value of `Continue` with
-    no penalty, and it values a deal at any decision, so a bid of the whole budget can look good.
-    `guarded=True` adds both of that class's guards. The penalty is then 0.1, unless
-    `unreadable_penalty` is set.
+    futures that are the same for every action at a decision. Values use hidden state, so they are
+    only for training. It is the reward that `pitch2board.training.Advantage` gives: a deal counts
+    its fee and wages, and an unreadable or rejected action gets the value of `Continue` less 0.1,
+    or less `unreadable_penalty` if that is given. `priced=False` makes money free. `guarded=False`
+    takes off only an `unreadable_penalty` that is given, and only for an unreadable reply.
 
     `policy_action("expert")` is a script's move in this action space. A text action is exact. So
     is a full action, except that a fee is rounded to one of the listed multiples. A simple action
@@ -267,30 +263,16 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return self._masked().sample(self.action_space.np_random)[0]
 
     def advantage(
-        self, action: Any, futures: int = FUTURES, *, guarded: bool = False, priced: bool = False
+        self, action: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> float:
-        """Return the value of an action or reply, in points to the horizon, without taking it.
-
-        With `priced`, the value of a deal counts its fee and wages. With `guarded`, the result is
-        the reward that `pitch2board.training.Advantage` gives.
-        """
-        episode, penalty = self._running(), self.options.unreadable_penalty
-        chosen, model = None, episode.edition.action
+        """Return the value of an action or reply, in points to the horizon, without taking it."""
+        episode, commands = self._running(), None
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
-            if not guarded:
-                return advantage_of(episode.simulation, commands, futures, priced)
-            rejected = episode.simulation.having_taken(commands).verdict.refusal
-            chosen = None if rejected else to_action(commands, model)
         else:
             with suppress(UnreadableError):
-                chosen = self._dialogue.read(_call(action), model)
-        if guarded:
-            chosen, penalty = guards.guarded(chosen, episode, penalty or guards.PENALTY, priced)
-        elif chosen:
-            penalty = 0.0
-        commands = to_command(chosen or CONTINUE)
-        return advantage_of(episode.simulation, commands, futures, priced) - penalty
+                commands = to_command(self._dialogue.read(_call(action), episode.edition.action))
+        return advantage_of(episode.simulation, commands, self.options, futures, guarded, priced)
 
     def policy_action(self, policy: str = "expert") -> Any:
         """Return the named script's action, in the form that `step` accepts, without taking it."""

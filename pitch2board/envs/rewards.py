@@ -6,8 +6,10 @@ import numpy as np
 
 from pitch2board.basics.results import Ruling
 from pitch2board.envs.core.batch import step_worlds
+from pitch2board.envs.options import Options
+from pitch2board.futures import guards
 from pitch2board.futures.values import Family, Valuer
-from pitch2board.game.actions import Action
+from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.core.seat import Command
 from pitch2board.game.episode import Episode
 from pitch2board.game.simulation import Appraisal, Simulation
@@ -39,7 +41,19 @@ class Rewarder(Scorer):
 
 
 def advantage_of(
-    simulation: Simulation, commands: Table[Command], futures: int, priced: bool
+    simulation: Simulation,
+    commands: Table[Command] | None,
+    options: Options,
+    futures: int,
+    guarded: bool,
+    priced: bool,
 ) -> float:
-    """Return a command's value in points, on training futures that no stored value uses."""
-    return Valuer(futures, Family.TRAINING, priced).totals(simulation, [commands])[0]
+    """Return a command's value in points, on training futures. None is an unreadable reply."""
+    penalty = options.unreadable_penalty
+    if guarded:
+        usual = penalty if "unreadable_penalty" in options.model_fields_set else guards.PENALTY
+        commands, penalty = guards.guarded(commands, simulation, usual, priced)
+    elif commands is not None:
+        penalty = 0.0
+    chosen = to_command(CONTINUE) if commands is None else commands
+    return Valuer(futures, Family.TRAINING, priced).totals(simulation, [chosen])[0] - penalty

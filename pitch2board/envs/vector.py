@@ -171,13 +171,14 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         return self._started().sample(self.action_space.np_random)
 
     def advantage(
-        self, actions: Any, futures: int = FUTURES, *, priced: bool = False
+        self, actions: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> NDArray[np.float64]:
         """Return the value of each world's action, in points, or 0 if its episode has ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
+        how = self.options, futures, guarded, priced
         return np.array(
             [
-                0.0 if one.done else advantage_of(one, commands[index : index + 1], futures, priced)
+                0.0 if one.done else advantage_of(one, commands[index : index + 1], *how)
                 for index, one in enumerate(self._simulations())
             ]
         )

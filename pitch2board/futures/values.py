@@ -65,7 +65,7 @@ class Valuer:
         self, futures: int = FUTURES, family: Family = Family.EXPLAINING, priced: bool = False
     ) -> None:
         self.priced = priced
-        self._count = 1 if family is Family.REAL else checked_futures(futures)
+        self.futures = 1 if family is Family.REAL else checked_futures(futures)
         self._family = family
         self._period: tuple[int, int] | None = None
         self._forecast_from: Simulation | None = None
@@ -91,7 +91,7 @@ class Valuer:
         keys = self._keys(simulation, "value")
         for commands in choices:
             stages = stages_of(simulation, commands)
-            total = math.fsum(futures.total(key, stages) for key in keys) / self._count
+            total = math.fsum(futures.total(key, stages) for key in keys) / self.futures
             prices = prices_of(simulation, commands) if self.priced else {}
             found.append(total + math.fsum(prices.values()))
         return found
@@ -104,13 +104,13 @@ class Valuer:
         for key in self._keys(simulation, "value") if stages else ():
             gains = [futures.gain(key, stage) for stage in stages]
             for stage, gain in zip(stages, gains, strict=True):
-                causes[stage.cause] += gain.direct / self._count
-                causes[Cause.DIVISION] += gain.by_division / self._count
+                causes[stage.cause] += gain.direct / self.futures
+                causes[Cause.DIVISION] += gain.by_division / self.futures
             totals.append(math.fsum(gain.direct + gain.by_division for gain in gains))
         error = statistics.stdev(totals) / math.sqrt(len(totals)) if len(totals) > 1 else None
         value = Value(
             step=simulation.steps,
-            value=math.fsum(totals) / self._count,
+            value=math.fsum(totals) / self.futures,
             error=error if stages else 0.0,
             causes={cause: points for cause, points in causes.items() if points},
         )
@@ -123,7 +123,7 @@ class Valuer:
             int(as_array(simulation.games)["world"]["key"][0]),
             simulation.steps,
         )
-        return [key_of(first, number) or 1 for number in range(self._count)]
+        return [key_of(first, number) or 1 for number in range(self.futures)]
 
     def _carried(self) -> float:
         """Return the score that one more point of score in this season adds to later seasons."""
@@ -135,7 +135,7 @@ class Valuer:
                 else ()
             ):
                 carried = carried_by_a_point(simulation, key, caretaker(simulation))
-                self._carry += carried / self._count
+                self._carry += carried / self.futures
         return self._carry or 0.0
 
 

@@ -56,7 +56,8 @@ def _copy(folder: Path, target: Path) -> None:
 def _extract(path: Path, target: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
+            # Some of Windows' tools write a backslash between a path's parts.
+            names = {item.filename.replace("\\", "/"): item for item in archive.infolist()}
             for name in names:
                 if (parts := PureWindowsPath(name)).anchor or ".." in parts.parts:
                     raise InputError(f"{path} has a path that leads outside it: {name!r:.80}")
@@ -68,7 +69,7 @@ def _extract(path: Path, target: Path) -> None:
             top = min(tops, key=len, default="")
             for name in names:
                 if name.startswith(top) and _OF_A_RUN.fullmatch(own := name.removeprefix(top)):
-                    with archive.open(name) as data, (target / own).open("wb") as file:
+                    with archive.open(names[name]) as data, (target / own).open("wb") as file:
                         shutil.copyfileobj(data, file)
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +57,13 @@ def is_part_of_a_run(path: Path) -> bool:
 
 
 def _is_play(line: Line) -> bool:
-    return isinstance(line, Decision) or (isinstance(line, Charge) and line.input_tokens > 0)
+    is_paid_for = isinstance(line, Charge) and bool(line.input_tokens or line.possible_cost_usd)
+    return is_paid_for or isinstance(line, Decision)
+
+
+def any_play_in(journals: Iterable[Path]) -> bool:
+    """Whether any of these journals holds a decision or a cost, or may do so but is damaged."""
+    return any(damage or any(map(_is_play, lines)) for lines, damage in map(read_journal, journals))
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class RunFolder:
     @property
     def locks(self) -> Path:
         return self.path / "locks"
+
+    @property
+    def asks(self) -> Path:
+        return self.path / "asks"
 
     def journal_of(self, episode: PlannedEpisode) -> Path:
         return self.path / "episodes" / f"{episode.name}.jsonl"
@@ -180,8 +190,7 @@ class RunFolder:
         return [self.journal_of(episode) for episode in manifest.episodes if episode.agent == label]
 
     def _is_unplayed(self, manifest: Manifest, label: str) -> bool:
-        journals = map(read_journal, self._journals(manifest, label))
-        return not any(damage or any(map(_is_play, lines)) for lines, damage in journals)
+        return not any_play_in(self._journals(manifest, label))
 
     def is_claimed(self) -> bool:
         try:

@@ -58,6 +58,8 @@ class Charge(Usage, Lasting):
     sent: dict[str, str | int] | None = None
     """What the request asked for, in so far as it said: `thinking`, `thinking_budget`, `effort`
     and `max_tokens`. For a launch, what the CLI was told to ask for."""
+    possible_cost_usd: float = 0.0
+    """A cautious estimate of what was billed beyond `cost_usd`, if the provider gave no usage."""
 
 
 class Exchange(BaseModel):

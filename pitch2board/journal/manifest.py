@@ -47,6 +47,9 @@ class AgentCard(Lasting):
     """The token price that the user most recently gave for this agent, if any."""
     prices: dict[str, Price] = Field(default_factory=dict)
     """Like `price`, for each of the other models that the agent's scaffold declares."""
+    earlier_prices: list[Price] | None = None
+    """The prices that later ones replaced. None if some calls may have had a price that is not
+    recorded: they were made with none given, or by version 3."""
     templates: dict[str, str] | None = None
     """A model agent's prompt templates, of which `identity` holds only a hash.
 
@@ -95,9 +98,14 @@ class AgentCard(Lasting):
 
     def joined_with(self, later: "AgentCard") -> "AgentCard":
         """Return this card, with what a later command knows of the same agent."""
+        changes = [(self.price, later.price)]
+        changes += [(self.prices.get(name), price) for name, price in later.prices.items()]
+        replaced = [old for old, new in changes if new not in (None, old)]
+        is_whole = self.earlier_prices is not None and None not in replaced
         update = {
             "price": later.price or self.price,
             "prices": self.prices | later.prices,
+            "earlier_prices": [*(self.earlier_prices or ()), *replaced] if is_whole else None,
             "model_args": self.model_args or later.model_args,
             "templates": later.templates or self.templates,
             "depends_on": self.depends_on | later.depends_on,

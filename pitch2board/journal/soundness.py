@@ -16,7 +16,7 @@ def read_sound(path: Path, episode: PlannedEpisode, manifest: Manifest) -> Journ
     lines, damage = read_journal(path)
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
         damage = f"{path} {other}; move it out of the run, and the episode is played afresh"
-    elif not damage and (gap := _first_gap(lines, episode)):
+    elif not damage and (gap := first_gap(lines, episode)):
         damage = f"{path} {gap}; restore it from a copy, or delete it to play the episode again"
     return Journal([x for x in lines if isinstance(x, Charge)] if damage else lines, damage)
 
@@ -36,7 +36,7 @@ def mismatch(header: Header, episode: PlannedEpisode, manifest: Manifest) -> str
     return header.unlike(header.model_copy(update=wanted))
 
 
-def _first_gap(lines: Sequence[Line], episode: PlannedEpisode) -> str | None:
+def first_gap(lines: Sequence[Line], episode: PlannedEpisode) -> str | None:
     """Return a phrase that says where a line is first missing or repeated, or None if none is."""
     steps, seasons, digest = 0, 0, None
     for index, line in enumerate(lines):

@@ -11,6 +11,7 @@ from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.journal.usage import Price
 from pitch2board.planning.tracks import Track, split_label
+from pitch2board.policies.builtin import SCRIPTS
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.classes.driver import ClassDriver, ClassScaffold, names_a_class
 from pitch2board.scaffolds.definition import Scaffold, load_scaffold
@@ -124,6 +125,8 @@ def _model_entrant(
     earlier: Mapping[str, AgentCard],
 ) -> Entrant:
     short, name = (given, given) if given in track.models else _labelled(given)
+    if name not in track.models and name.lower() in SCRIPTS:
+        raise InputError(f"{name} is a script and not a model, so use --policy {name}")
     # An effort is in the label even if only one is given, so that labels match across commands.
     model_label = f"{short}[{effort.lower()}]" if effort else short
     label = f"{_scaffold_label(scaffold, form)}:{model_label}"
@@ -204,6 +207,7 @@ def model_card(
         scaffold=scaffold_label,
         identity={**identity, "observation": form.value, **scaffold.identity},
         price=price,
+        earlier_prices=[],
         templates=scaffold.templates
         if isinstance(scaffold, Scaffold) and kind == "model"
         else None,

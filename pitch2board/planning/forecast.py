@@ -1,9 +1,13 @@
 """Estimates the tokens, cost and time of the episodes left to play, for `--dry-run`."""
 
+import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
+from pitch2board.analysis.statistics import margin_of
+from pitch2board.basics.vocabulary import Tier
 from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
 from pitch2board.journal.episodes import count_decisions, read_journal
@@ -12,14 +16,32 @@ from pitch2board.journal.manifest import AgentCard, Arena, PlannedEpisode
 from pitch2board.journal.usage import Usage, total_cost
 from pitch2board.planning.jobs import Job, episodes_in, width_for
 from pitch2board.planning.plan import RunPlan
+from pitch2board.planning.spending import cap_for, ledger_of, run_costs
 from pitch2board.referee.scorer import Scorer
+from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import PaidDriver
-from pitch2board.scaffolds.models.params import most_output
+from pitch2board.scaffolds.models.catalogue import listing_of
+from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.thinking import reply_tokens
 from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
-SHORT_REPLY, LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with reasoning
-QUICK_CALL, SLOW_CALL = 2.0, 20.0  # seconds, for the same two replies
+_QUICK_CALL, _TOKENS_A_SECOND = 2.0, 100  # the seconds of the shortest call, and a model's speed
+# The SD of a noisy agent's luck-free gap within a scenario, in points: that of `random`, from
+# `python -m benchmarks noise`. Over several seasons, the SD of the mean is larger by the factor.
+_GAP_SD, _SEVERAL_SEASONS = {Tier.COACH: 2.5, Tier.RECRUITER: 4.0, Tier.MANAGER: 4.3}, 1.5
+
+
+class Purchase(NamedTuple):
+    """What a cap buys, if the agents that are forecast play the same seeds."""
+
+    cap: float
+    spent: float
+    planned: int
+    seeds: tuple[int, int]
+    """The seeds that would be complete at the high cost, and at the low cost."""
+    margins: dict[str, list[float | None]]
+    """For each tier, half the 95% CI of a gap, in points, with each of those numbers of seeds."""
 
 
 @dataclass
@@ -28,12 +50,17 @@ class Forecast:
 
     agent: str
     episodes: int
-    calls: int = 0
-    input_tokens: int = 0
+    calls: int | None = 0
+    """None, like the other figures, for a user's scaffold that has finished no episode."""
+    input_tokens: int | None = 0
     low_usd: float | None = 0.0
     """The low cost estimate: short replies and full use of the cache. None if no price is known."""
     high_usd: float | None = 0.0
     """The high cost estimate: long replies, and a cache that is always written and never read."""
+    output_tokens: tuple[int, int] | None = None
+    """The output tokens a call that the low and the high cost allow for."""
+    flex_share: float | None = None
+    """The share of the cost that `service_tier = "flex"` would leave, if the model has that."""
     overshoot: str | None = None
     """A phrase that says how far each running episode can exceed a spending cap."""
     low_seconds: float | None = 0.0
@@ -44,13 +71,20 @@ class Forecast:
     measured: int = 0
     """How many of the agent's finished episodes the figures are projected from."""
     guessed: bool = False
-    """Whether the agent is a class, whose calls were taken to be those of `stateless`."""
+    """Whether the agent is a user's scaffold, whose calls are unknown until some are measured."""
     fewest_episodes: int | None = None
     """Under `--precision`, the episodes that are played whatever the gaps turn out to be."""
     arena: Arena | None = None
+    purchase: Purchase | None = None
+
+    def without_guesses(self) -> "Forecast":
+        if self.measured or not self.guessed:
+            return self
+        unknown = Forecast(self.agent, self.episodes, None, None, None, None, guessed=True)
+        return replace(unknown, low_seconds=None, overshoot=self.overshoot, arena=self.arena)
 
 
-def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
+def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> list[Forecast]:
     by_agent: dict[str, list[Job]] = defaultdict(list)
     for job in episodes_in(waiting := plan.survey()[0]):
         by_agent[job.planned.agent].append(job)
@@ -60,7 +94,7 @@ def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
         if withheld:
             row.fewest_episodes = sum(job.planned not in withheld for job in jobs)
         if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
-            row.guessed = jobs[0].entrant.card.kind == "class"
+            row.guessed = not driver.is_foreseeable
             row.queue = "all" if workers else driver.provider.model
             width = width_for(jobs, workers)
             if arena := plan.manifest.arena:  # all the agents play at once, in the same leagues
@@ -70,7 +104,32 @@ def forecasts(plan: RunPlan, workers: int | None = None) -> list[Forecast]:
             _add_calls(row, driver, jobs, plan, width)
         elif jobs[0].entrant.card.kind == "python":
             row.low_usd = row.high_usd = row.low_seconds = row.high_seconds = None
-    return rows
+    rows = [row.without_guesses() for row in rows]
+    purchase = _purchase(plan, rows, episodes_in(waiting), max_cost)
+    return [replace(row, purchase=purchase) for row in rows]
+
+
+def _purchase(
+    plan: RunPlan, rows: list[Forecast], jobs: list[Job], max_cost: float | None
+) -> Purchase | None:
+    """Return what `max_cost`, or else the run's own cap, buys. None if the costs are not known."""
+    whole = plan.folder.extended_by(plan.manifest)
+    low, high = total_cost(x.low_usd for x in rows), total_cost(x.high_usd for x in rows)
+    if (cap := cap_for([], max_cost, whole.max_cost)) is None or not (low and high):
+        return None
+    spent = ledger_of(run_costs(plan.folder, whole, plan.entrants), None, print).counted_usd
+    specs = [episode.spec for episode in plan.manifest.episodes]
+    planned, scenarios = len({x.seed for x in specs}), len({x.scenario for x in specs})
+    left = len({job.planned.spec.seed for job in jobs if job.entrant.card.is_paid})
+    fewest, most = (planned - left + int(left * max(cap - spent, 0) / x) for x in (high, low))
+
+    def margin(spec: EpisodeSpec, seeds: int) -> float | None:
+        sd = _GAP_SD[spec.tier] * (_SEVERAL_SEASONS if spec.seasons > 1 else 1)
+        return margin_of(sd / math.sqrt(scenarios * max(seeds, 1)), scenarios * (seeds - 1))
+
+    longest = {spec.tier: spec for spec in sorted(specs, key=lambda spec: spec.seasons)}
+    margins = {x.value: [margin(spec, fewest), margin(spec, most)] for x, spec in longest.items()}
+    return Purchase(cap, spent, planned, (fewest, most), margins)
 
 
 def _add_calls(
@@ -121,8 +180,8 @@ def _project(
     calls = sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in charges)
     if not (tokens := sum(charge.input_tokens for charge in charges)):
         return
-    by_calls = row.calls / len(rehearsal)
-    by_tokens = row.input_tokens / sum(call.input_tokens for call in rehearsal)
+    by_calls = (row.calls or 0) / len(rehearsal)
+    by_tokens = (row.input_tokens or 0) / sum(call.input_tokens for call in rehearsal)
     row.measured, row.calls = len(finished), round(by_calls * calls)
     row.input_tokens = round(by_tokens * tokens)
     (low, high), seconds = sorted((by_calls, by_tokens)), sum(c.seconds for c in charges)
@@ -132,21 +191,33 @@ def _project(
 
 
 def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:
-    row.calls += len(calls)
-    row.low_seconds, row.high_seconds = row.calls * QUICK_CALL, row.calls * SLOW_CALL
-    row.input_tokens += sum(call.input_tokens for call in calls)
+    """Add `calls` to `row`. Raises `InputError` if the model is named or set up wrongly."""
     row.overshoot, provider = driver.overshoot, driver.provider
+    if not isinstance(driver, CliDriver):  # to a CLI of the user's, a model may be only a name
+        provider.check(with_key=False)
+    row.output_tokens = short, long = reply_tokens(provider.listing, provider.params)
+    row.calls = (row.calls or 0) + len(calls)
+    row.input_tokens = (row.input_tokens or 0) + sum(call.input_tokens for call in calls)
+    row.low_seconds, row.high_seconds = (
+        row.calls * max(_QUICK_CALL, tokens / _TOKENS_A_SECOND) for tokens in (short, long)
+    )
     if not provider.is_priced:
         row.low_usd = row.high_usd = None
         return
-    longest = most_output(provider.params) or LONG_REPLY
+    row.flex_share = None if isinstance(driver, CliDriver) else _flex_share(provider)
     for call in calls:
         cached = call.cached_tokens if call.cached_tokens >= provider.listing.least_cached else 0
-        warm = Usage(input_tokens=call.input_tokens, output_tokens=min(SHORT_REPLY, longest))
-        cold = Usage(input_tokens=call.input_tokens, output_tokens=longest)
-        warm.cached_tokens = cold.cache_write_tokens = cached
+        warm = Usage(input_tokens=call.input_tokens, output_tokens=short, cached_tokens=cached)
+        cold = Usage(input_tokens=call.input_tokens, output_tokens=long, cache_write_tokens=cached)
         row.low_usd = (row.low_usd or 0.0) + (provider.cost_of(warm) or 0.0)
         row.high_usd = (row.high_usd or 0.0) + (provider.cost_of(cold) or 0.0)
+
+
+def _flex_share(provider: Provider) -> float | None:
+    call = Usage(input_tokens=5000, output_tokens=1000)
+    usual, flex = provider.cost_of(call), listing_of(provider.model, provider.api_base, "flex")
+    share = (flex.cost(call) or 0.0) / usual if usual and not provider.settings.price else 0.0
+    return share if 0 < share < 1 else None
 
 
 @lru_cache(maxsize=12)

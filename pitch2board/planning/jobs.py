@@ -98,3 +98,4 @@ class Failure:
     """Whether the agent's setup is wrong, in which case its other episodes are not started."""
     stops_run: bool = False
     """Whether the whole run must stop, so that the user sees this before more money is spent."""
+    is_outage: bool = False

@@ -1,15 +1,26 @@
 """Adding up what a run has cost so far, and checking that a spending cap can be enforced."""
 
+import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
 
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.streams import write_whole
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, transcripts_of
-from pitch2board.journal.lines import Charge, Launch
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.lines import Charge, Header, Launch
+from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
+from pitch2board.referee.supervisor import Ledger
 from pitch2board.scaffolds.agent_cli.driver import CliDriver
 from pitch2board.scaffolds.driver import Entrant, PaidDriver
+
+
+class Cost(NamedTuple):
+    agent: str
+    usd: float | None
+    possible_usd: float = 0.0
 
 
 def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) -> float | None:
@@ -38,26 +49,91 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
     return cap
 
 
-def spent_so_far(
+def ledger_of(costs: Iterable[Cost], cap: float | None, say: Callable[[str], None]) -> Ledger:
+    """Return the ledger that a command starts from, and `say` whose costs it leaves out."""
+    ledger, unknown = Ledger(max_cost=cap), set()
+    for label, known, possible in costs:
+        ledger.spent_usd += known or 0.0
+        ledger.possible_usd += possible
+        unknown |= {label} if known is None else set()
+    if unknown and cap is not None:
+        say(f"The cap leaves out an unknown amount spent by {', '.join(sorted(unknown))}.")
+    return ledger
+
+
+def run_costs(
+    folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
+) -> Iterator[Cost]:
+    """Yield what the run's cap covers: its episodes, and its questions unless they have a cap."""
+    yield from episode_costs(folder, manifest.episodes, manifest.agents, entrants)
+    if asks_cap(folder) is None:
+        cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
+        yield from question_costs(folder, cards)
+
+
+def episode_costs(
     folder: RunFolder,
     episodes: Iterable[PlannedEpisode],
     cards: Mapping[str, AgentCard],
-    entrants: Mapping[str, Entrant] | None = None,
-) -> tuple[float, list[str]]:
-    """Return the run's known spending in dollars, and the labels of agents with unknown costs."""
-    total, unknown = 0.0, set()
-    for episode in episodes:
+    entrants: Mapping[str, Entrant],
+) -> Iterator[Cost]:
+    for episode in (episode for episode in episodes if cards[episode.agent].is_paid):
         card, path = cards[episode.agent], folder.journal_of(episode)
-        if not card.is_paid:
-            continue
         charges = [line for line in read_journal(path).lines if isinstance(line, Charge)]
+        yield from (Cost(card.label, card.cost_of(x), x.possible_cost_usd) for x in charges)
         launches = [charge for charge in charges if isinstance(charge, Launch)]
-        costs = list(map(card.cost_of, charges))
-        entrant, transcripts = (entrants or {}).get(episode.agent), transcripts_of(path)
+        entrant, transcripts = entrants.get(episode.agent), transcripts_of(path)
         if entrant and isinstance(entrant.driver, CliDriver):
-            costs += entrant.driver.unrecorded_costs(transcripts, launches)
+            lost = entrant.driver.unrecorded_costs(transcripts, launches)
+            yield from (Cost(card.label, cost) for cost in lost)
         elif len(list(transcripts.glob("*.jsonl"))) > len(launches):
-            costs.append(None)
-        total += sum(filter(None, costs))
-        unknown |= {card.label} if None in costs else set()
-    return total, sorted(unknown)
+            yield Cost(card.label, None)
+
+
+def question_costs(folder: RunFolder, cards: Iterable[AgentCard]) -> Iterator[Cost]:
+    """Yield the costs of `p2b ask`. One that was unknown gets its model's last price in `cards`."""
+    priced = {card.model: card for card in cards if card.price}
+    for path in folder.asks.glob("*.jsonl"):
+        label = ""
+        for line in read_journal(path).lines:
+            if isinstance(line, Header):
+                label = line.episode.agent
+            elif isinstance(line, Charge):
+                card = priced.get(label.partition(":")[2])
+                cost = card.cost_of(line) if card else line.cost_usd
+                yield Cost(label, cost, line.possible_cost_usd)
+
+
+def asks_cap(folder: RunFolder) -> float | None:
+    with suppress(FileNotFoundError, TypeError):
+        try:
+            return float(json.loads((folder.asks / "cap.json").read_bytes()))
+        except ValueError:
+            raise InputError(f"{folder.asks / 'cap.json'} is damaged; delete it") from None
+    return None
+
+
+def ledger_for_questions(
+    folder: RunFolder,
+    asked: list[Entrant],
+    named: Iterable[Entrant],
+    max_cost: float | None,
+    say: Callable[[str], None],
+) -> Ledger:
+    """Return the ledger that `p2b ask` starts from, and store a given cap. Hold the run's lock.
+
+    `asked` are the agents with questions left, and `named` all that the command names.
+    """
+    manifest, entrants = folder.read_manifest(), {each.card.label: each for each in named}
+    cap = cap_for(asked, max_cost, kept := asks_cap(folder))
+    folder.asks.mkdir(exist_ok=True)
+    if max_cost is not None:
+        write_whole(folder.asks / "cap.json", json.dumps(max_cost).encode())
+    elif (
+        kept is None and any(each.card.is_paid for each in asked) and manifest.max_cost is not None
+    ):
+        cap = cap_for(asked, None, manifest.max_cost)
+        say(f"The run's cap of ${cap:,.2f} holds; --max-cost gives asks their own.")
+        return ledger_of(run_costs(folder, manifest, entrants), cap, say)
+    cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
+    return ledger_of(question_costs(folder, cards), cap, say)

@@ -311,7 +311,7 @@ class Referee:
         if isinstance(line, Decision) and self._paid:
             self.supervisor.add(decisions=1)
         elif isinstance(line, Call | Fault):  # a CLI launch is billed while it runs
-            self.supervisor.add(usd=line.cost_usd or 0.0)
+            self.supervisor.add(usd=line.cost_usd or 0.0, possible_usd=line.possible_cost_usd)
 
     def _note(self, line: Line) -> None:
         if isinstance(line, Call):

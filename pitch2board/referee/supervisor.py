@@ -20,6 +20,8 @@ class Ledger:
     spent_usd: float = 0.0
     """Dollars spent by the whole run, including earlier commands."""
     max_cost: float | None = None
+    possible_usd: float = 0.0
+    """Dollars that may have been billed beyond `spent_usd`. The cap counts them too."""
     decisions: int = 0
     """The number of decisions that paid agents have taken during this command."""
     stopped: bool = False
@@ -27,8 +29,12 @@ class Ledger:
     """Warnings for the user, without duplicates. The list is replaced, never changed in place."""
 
     @property
+    def counted_usd(self) -> float:
+        return self.spent_usd + self.possible_usd
+
+    @property
     def capped(self) -> bool:
-        return self.max_cost is not None and self.spent_usd >= self.max_cost
+        return self.max_cost is not None and self.counted_usd >= self.max_cost
 
 
 class Supervisor:
@@ -47,9 +53,10 @@ class Supervisor:
         with self._opened() as ledger:
             return replace(ledger)
 
-    def add(self, usd: float = 0.0, decisions: int = 0) -> None:
+    def add(self, usd: float = 0.0, decisions: int = 0, possible_usd: float = 0.0) -> None:
         with self._opened() as ledger:
             ledger.spent_usd += usd
+            ledger.possible_usd += possible_usd
             ledger.decisions += decisions
 
     def warn(self, message: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pitch2board.analysis.accounts import accounts, contrast_accounts
 from pitch2board.analysis.runs import CAUSES, Row, Runs
-from pitch2board.analysis.wording import Settings, coverage, interval, told
+from pitch2board.analysis.wording import Settings, coverage, interval, marked, references_part, told
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.journal.values import DEALS
 from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
@@ -79,11 +79,16 @@ def _with_coverage(label: str, account: Row) -> str:
     return ", ".join(filter(None, (label, coverage(account))))
 
 
+def cause_label(account: Row, cause: str) -> str:
+    whose = references_part(account, cause) if "own_causes" in account else ""
+    return marked(cause, [whose] if whose else [])
+
+
 def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
     causes = row["causes"]
     for cause, estimate in causes.items():
         if estimate.mean:
-            yield cause, interval(estimate, "+z.1f")
+            yield cause_label(row, cause), interval(estimate, "+z.1f")
         if cause == "sales" and estimate.mean and causes["signings"].mean and not row["priced"]:
             yield "(trading: those two)", interval(row["trading"], "+z.1f")
     yield "chance", interval(row["chance"], "+z.1f")
@@ -103,7 +108,7 @@ def costliest_sheet(runs: Runs, settings: Settings) -> Sheet:
         for row in worst
     ]
     note = (
-        "Points until the episode ends, with the standard error, against a caretaker who never "
+        "Points until the episode ends, with a 95% CI, against a caretaker who never "
         "trades. Noise makes the worst of many look worse than it was."
     )
     if runs.seasons[CAUSES["unspent"]].any():

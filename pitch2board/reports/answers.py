@@ -10,12 +10,14 @@ from pitch2board.analysis.contrasts import contrasts, tested_metric
 from pitch2board.analysis.runs import CELL, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import settings_of
-from pitch2board.analysis.wording import coverage, interval, level
+from pitch2board.analysis.wording import coverage, interval, level, number, references_part
 from pitch2board.basics.printable import counted
+from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.reports.early_stops import stop_notes
 
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
+_FEW = "too few seeds to be sure"
 _TESTED = ("expected_score", "expected_gap", "matchday_skip_rate")
 _OF_AGENTS = ("agent", "model", "scaffold")
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
@@ -70,7 +72,7 @@ def answers(runs: Runs, scores: list[Row], baseline: str | None = None) -> list[
         "agent": (writer.result(row, tested, explained) for row in own),
         "factor": [
             *(writer.comparison(row) for row in between if row not in first and _is_sure(row)),
-            *(writer.factor(row) for row in factors if _is_sure(row)),
+            *(writer.factor(row, tests) for row in factors if _is_sure(row)),
             *(writer.skips(row) for row in skips if _is_sure(row) or not runs.manifest.arena),
         ],
     }
@@ -113,7 +115,8 @@ def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
 
 def _sureness(contrast: Row | None, estimate: Estimate) -> str:
     if estimate.low is None or estimate.high is None:
-        return "too few seeds to be sure"
+        is_tested = contrast and contrast["p"] is not None  # then all the worlds agree exactly
+        return "sure" if contrast and _is_sure(contrast) else "not sure" if is_tested else _FEW
     excludes_zero = estimate.low * estimate.high > 0
     if contrast is None:
         return "not tested"
@@ -136,14 +139,18 @@ def _causes_text(account: Row) -> str:
         (c for c in means if c in clear and abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__
     )
     losses = [cause for cause in chief if means[cause] < 0][:2]
-    gains = [cause for cause in reversed(chief) if means[cause] > 0][: 1 if losses else 2]
+    ahead = [cause for cause in reversed(chief) if means[cause] > 0]
+    given = [c for c in means if means[c] >= _SMALLEST_CAUSE and references_part(account, c)]
+    gains = [cause for cause in ahead if cause not in given][: 1 if losses else 2]
     parts = [
         f"{verb} most on " + " and ".join(f"{x} ({means[x]:+.1f})" for x in causes)
         for verb, causes in (("loses", losses), ("gains", gains))
         if causes
     ]
     where = f"in {coverage(account)} " if coverage(account) else ""
-    return f"; {where}it {', and '.join(parts)}" if parts else ""
+    own = f"; {where}it {', and '.join(parts)}" if parts else ""
+    lost = " and ".join(f"{means[cause]:.1f} on its own {cause}" for cause in given)
+    return own + (f"; {REFERENCE_POLICY} loses {lost}" if lost else "")
 
 
 class _Writer:
@@ -172,7 +179,7 @@ class _Writer:
 
     def _lead(self, who: str, other: str, setting: Row, gap: Estimate, test: Row | None) -> str:
         start, rival = self.subject(who, setting), self._name(other)
-        if gap.mean == 0 and gap.high in (0, None):
+        if gap.mean == 0 and gap.high is None:
             return f"{start} scores exactly as {rival} does"
         if gap.mean is not None and gap.high is not None and abs(gap.mean) < _ROUNDS_TO_ZERO:
             return f"{start} is level with {rival}: {_size(gap)} ({_sureness(test, gap)})"
@@ -199,13 +206,19 @@ class _Writer:
             gap = Estimate(*(x and -x for x in (gap.mean, gap.high, gap.low)))
         return f"{self._lead(ahead, behind, row['held'], gap, row)}."
 
-    def factor(self, row: Row) -> str:
+    def factor(self, row: Row, tests: list[Row]) -> str:
         factor, subject = row["factor"], self.subject(row["held"]["agent"], row["held"])
         size, way = _size(row["difference"]), "better" if row["verdict"] == "higher" else "worse"
         if factor == "tier":
-            tiers = f"as {row['to'].capitalize()} than {row['from'].capitalize()}"
-            size = size.removesuffix(" points")
-            return f"Against {self._reference}, {subject} is {size} {way} {tiers} (sure)."
+            pair = ("factor", "from", "to", "held")
+            same = (x for x in tests if all(x[name] == row[name] for name in pair))
+            own = next(x for x in same if x["metric"] == "expected_score")["difference"].mean
+            gap = row["difference"]
+            return (
+                f"From {row['from'].capitalize()} to {row['to'].capitalize()}, {subject} moves by "
+                f"{number(own, '+z.1f')} points and {self._reference} by "
+                f"{number(own - gap.mean, '+z.1f')}, so its gap by {interval(gap, '+z.1f')} (sure)."
+            )
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (sure)."

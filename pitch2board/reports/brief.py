@@ -6,17 +6,18 @@ from typing import NamedTuple
 from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.summary import settings_of, summary
-from pitch2board.analysis.wording import Settings, cost_text, coverage, interval, number, percent
+from pitch2board.analysis.wording import Settings, coverage, number, percent, references_part
+from pitch2board.basics.printable import cost_text
 from pitch2board.journal.usage import total_cost
 from pitch2board.reports.account_tables import cause_notes
 from pitch2board.reports.answers import Sentence, answers, note_on_words
 from pitch2board.reports.arena_tables import arena_sheets
 from pitch2board.reports.knowledge_tables import price_sheet
 from pitch2board.reports.sheet import Sheet, report_sheet
-from pitch2board.reports.tables import marked_name, ranking_notes, warnings_sheet
+from pitch2board.reports.tables import marked_name, scores_sheet, warnings_sheet
 
 _SKIP_RATES = ("matchday_skip_rate", "skip_rate", "unreadable_rate", "neglect_rate")
-_SHOWN = ("points", "expected_gap", "z", "z_expected", *_SKIP_RATES)
+_SHOWN = ("score", "expected_gap", "z", "z_expected", *_SKIP_RATES)
 _MOST_ARENA_ROWS = 20  # a longer table is left to the full report
 
 
@@ -36,7 +37,7 @@ def brief_of(runs: Runs, baseline: str | None = None) -> Brief:
         return Brief([], [], "")
     settings = settings_of(runs)
     sheets = [
-        _scores(runs, rows, settings),
+        scores_sheet(runs, rows, settings),
         warnings_sheet(runs, rows),
         *(x for x in arena_sheets(runs, rows, settings) if len(x.rows) <= _MOST_ARENA_ROWS),
         _skips(runs, rows, settings),
@@ -44,28 +45,12 @@ def brief_of(runs: Runs, baseline: str | None = None) -> Brief:
         price_sheet(runs, settings),
     ]
     calls = sum(row["calls"] for row in rows)
-    cost = total_cost(row["cost_usd"] for row in rows if row["calls"])
-    spending = f"Model calls: {calls:,}. Cost: {cost_text(cost)}." if calls else ""
+    cost = total_cost(row["cost_usd"] for row in rows if row["calls"] or row["faults"])
+    possible = sum(row["possible_cost_usd"] for row in rows)
+    spent = f"Model calls: {calls:,}. Cost: {cost_text(cost, possible)}."
+    spending = spent if calls or possible else ""
     shown = [sheet for sheet in sheets if sheet.rows]
     return Brief(answers(runs, rows, baseline), shown, spending, note_on_words(runs), rows)
-
-
-def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
-    note, advice = ranking_notes(runs, rows, settings)
-    table = [
-        (
-            *(settings.of(row), number(row["rank"], "d"), marked_name(row)),
-            *(interval(row["expected_gap"], "+z.1f"), interval(row["z_expected"])),
-            *(interval(row["z"]), f"{row['finished']}/{row['planned']}"),
-        )
-        for row in rows
-    ]
-    columns = ("Setting", "#", "Agent", "Gap", "Z luck-free", "Z paired", "Done")
-    note = (
-        f"Gap is points over {runs.reference}. Z is the gap in SDs of its score: quote the "
-        f"luck-free one, as the paired one is noisier. Done counts episodes. {note}"
-    )
-    return report_sheet("scores", columns, table, note, labels=3, advice=advice)
 
 
 def _by_agent(runs: Runs, rows: list[Row]) -> list[Row]:
@@ -86,6 +71,11 @@ def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("skip-rates", columns, table, note, labels=2)
 
 
+def _cause_text(account: Row, cause: str) -> str:
+    star = "*" if references_part(account, cause) else ""
+    return star + number(account["causes"][cause].mean, "+z.1f")
+
+
 def _account(runs: Runs, settings: Settings) -> Sheet:
     rows = _by_agent(runs, accounts(runs))
     causes = [
@@ -95,7 +85,7 @@ def _account(runs: Runs, settings: Settings) -> Sheet:
         (
             settings.name(row["agent"]),
             ", ".join(filter(None, (settings.of(row), coverage(row)))),
-            *(number(row["causes"][cause].mean, "+z.1f") for cause in causes),
+            *(_cause_text(row, cause) for cause in causes),
             *(number(row[name].mean, "+z.1f") for name in ("chance", "gap")),
         )
         for row in rows
@@ -103,6 +93,8 @@ def _account(runs: Runs, settings: Settings) -> Sheet:
     note, advice = cause_notes(rows)
     chance = "Chance is noise that no decision explains."
     note = f"Points against {runs.reference}, rounded. {chance}{note}"
+    if any(references_part(row, cause) for row in rows for cause in causes):
+        note += f" * This is {runs.reference}'s own loss or gain, and not the agent's."
     valued = {row["agent"] for row in rows} | {runs.reference}
     if missing := sorted(set(runs.seasons["agent"]) - valued):
         note += f" Not explained yet: {', '.join(map(settings.name, missing))}."

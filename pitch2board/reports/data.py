@@ -35,7 +35,7 @@ _COLUMNS = [
     *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
     *(column for column in ACCOUNT if column != "cause_unspent"),
     *("participant", "knowledge", "cause_unspent", "priced", "counted", "restarts", "episode"),
-    *("overflows", "uncalled", "unsandboxed"),
+    *("overflows", "uncalled", "unsandboxed", "possible_cost_usd", "estimated"),
 ]
 
 
@@ -50,6 +50,7 @@ def as_csv(runs: Runs) -> str:
     priced = runs.seasons["accounted"].map(lambda _: runs.priced, na_action="ignore")
     table, added = runs.seasons.assign(priced=priced), list[str]()
     table["unsandboxed"] = [runs.agents[label].unsandboxed for label in table["agent"]]
+    table["counted"] &= table["finished"] | table["estimated"]
     if arena := runs.manifest.arena:
         ids = {episode.id: PlannedLeague.of(episode, arena).id for episode in runs.journals}
         table, added = table.assign(league=table["episode"].map(ids)), ["seat", "club", "league"]

@@ -6,15 +6,15 @@ from statistics import fmean
 
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import stratified_mean
-from pitch2board.analysis.wording import cost_text, interval, kind_text, level, number
-from pitch2board.basics.printable import printable, single_line
+from pitch2board.analysis.wording import interval, kind_text, level, margin_text, number
+from pitch2board.basics.printable import cost_text, printable, single_line
 from pitch2board.journal.usage import total_cost
 from pitch2board.reports.plain_text import as_table
 from pitch2board.reports.sheet import Sheet
 from pitch2board.reports.traces import call_heading, call_parts
 
 _VALUE_NOTE = (
-    "Points until the episode ends, with the standard error, over a caretaker who picks teams and "
+    "Points until the episode ends, with a 95% CI, over a caretaker who picks teams and "
     "renews contracts as greedy does and never trades."
 )
 _SIDES = {"in": "only its own", "out": "only greedy's"}
@@ -64,9 +64,8 @@ def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
 
 
 def value_text(row: Row) -> str:
-    # One future gives no standard error: None in a journal's values, and NaN in a table.
-    error = f" ±{row['value_error']:.2f}" if (row["value_error"] or 0) > 0 else ""
-    return number(row["value"], "+z.2f") + error
+    margin = row["value_margin"] or 0  # one future gives none, which in a table is NaN
+    return number(row["value"], "+z.2f") + (f" {margin_text(margin, '.2f')}" if margin > 0 else "")
 
 
 def action_text(action: Row | None) -> str:

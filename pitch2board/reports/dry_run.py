@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pitch2board.basics.printable import counted
 from pitch2board.journal.usage import total_cost
-from pitch2board.planning.forecast import LONG_REPLY, QUICK_CALL, SHORT_REPLY, SLOW_CALL, Forecast
+from pitch2board.planning.forecast import Forecast, Purchase
 from pitch2board.reports.sheet import Sheet
 
 
@@ -13,8 +13,8 @@ def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = T
     total = Forecast(
         "total",
         sum(row.episodes for row in rows),
-        sum(row.calls for row in rows),
-        sum(row.input_tokens for row in rows),
+        _total([row.calls for row in rows]),
+        _total([row.input_tokens for row in rows]),
         total_cost(row.low_usd for row in rows),
         total_cost(row.high_usd for row in rows),
     )
@@ -26,14 +26,27 @@ def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = T
     table = [
         [
             row.agent,
-            *(f"{count:,}" for count in (row.episodes, row.calls, row.input_tokens)),
-            "unknown" if row.low_usd is None else f"${row.low_usd:,.2f} to ${row.high_usd:,.2f}",
+            *(
+                "unknown" if n is None else f"{n:,}"
+                for n in (row.episodes, row.calls, row.input_tokens)
+            ),
+            _cost_text(row),
             *([_time_text(row)] if timed else []),
         ]
         for row in (*rows, total)
     ]
     columns = ["Agent", unit, "Calls", "Input tokens", "Cost", *(["Time"] if timed else [])]
-    return Sheet("Dry run", columns, table, " ".join(_notes(rows, total, timed)))
+    return Sheet("Dry run", columns, table, " ".join(_notes(rows, timed)))
+
+
+def _total(counts: list[int | None]) -> int | None:
+    return None if None in counts else sum(filter(None, counts))
+
+
+def _cost_text(row: Forecast, share: float = 1.0) -> str:
+    if row.low_usd is None or row.high_usd is None:
+        return "unknown"
+    return f"${share * row.low_usd:,.2f} to ${share * row.high_usd:,.2f}"
 
 
 def _time_text(row: Forecast) -> str:
@@ -49,8 +62,29 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:,.1f} h"
 
 
-def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
+def _purchase_text(purchase: Purchase) -> str:
+    cap, spent, planned, seeds, margins = purchase
+    text = f"The cap of ${cap:,.2f}" + (f", of which ${spent:,.2f} is spent," if spent else "")
+    span = " to ".join(dict.fromkeys(f"{count:,}" for count in seeds))
+    text += f" buys {span} seeds, and the plan has {planned:,}."
+    if seeds[1] < 2:
+        return f"{text} An interval needs 2."
+    ranges = (
+        " to ".join(dict.fromkeys(f"±{x:.1f}" for x in own if x)) + f" as {tier.capitalize()}"
+        for tier, own in margins.items()
+    )
+    best = " at best" if seeds[0] < 2 else ""
+    return f"{text} That would give a gap to {' and '.join(ranges)}{best}, in points."
+
+
+def _notes(rows: list[Forecast], timed: bool) -> Iterator[str]:
     yield "What is left to play; no model was called."
+    if purchase := next((row.purchase for row in rows), None):
+        yield _purchase_text(purchase)
+    for row in rows:
+        if row.flex_share:
+            flex = _cost_text(row, row.flex_share)
+            yield f'With service_tier = "flex" in its params, {row.agent} would cost {flex}.'
     if arena := next((row.arena for row in rows), None):
         yield (
             f"Each world is played {counted(len(arena.field), 'time')}, so that every agent has "
@@ -59,27 +93,29 @@ def _notes(rows: list[Forecast], total: Forecast, timed: bool) -> Iterator[str]:
             "for its slowest seat, and for each seat's offers, so allow Managers half as long "
             "again."
         )
-    if any(row.calls and not row.measured for row in rows):
+    if lengths := [row.output_tokens for row in rows if row.output_tokens and not row.measured]:
         prompts = "the prompts that a passive agent would meet" if timed else "these prompts"
+        short, long = (
+            " or ".join(f"{x:,}" for x in sorted(set(own))) for own in zip(*lengths, strict=True)
+        )
         yield (
-            f"Tokens are cl100k's for {prompts}. The low cost has "
-            f"{SHORT_REPLY} output tokens a call, and all that the provider would cache; the high "
-            f"one has max_tokens, or else {LONG_REPLY:,}, and a cache that is always missed."
+            f"Tokens are cl100k's for {prompts}. The low cost has {short} output tokens a call, "
+            f"and all that the provider would cache. The high one has {long}, by the effort or "
+            "max_tokens, and no cache."
         )
         if timed:
-            yield f"The time is for {QUICK_CALL:g} to {SLOW_CALL:g} s a call; --jobs changes it."
-    if guessed := ", ".join(row.agent for row in rows if row.guessed and not row.measured):
-        yield (
-            f"A class's calls cannot be foreseen, so the figures for {guessed} are those of one "
-            "stateless call a decision. Play one episode, and the rest are projected from it."
-        )
+            yield "The time follows from those tokens; --jobs changes it."
+    if unknown := ", ".join(row.agent for row in rows if row.calls is None):
+        yield f"The calls of {unknown} depend on your code, and cannot be foreseen."
+    if timed and (lengths or unknown):
+        yield "For a close figure, play one episode first: the rest are then projected from it."
     for row in (row for row in rows if row.measured):
         yield f"{row.agent} is projected from its {counted(row.measured, 'finished episode')}."
     if any(row.fewest_episodes is not None for row in rows):
         fewest = ", ".join(f"{row.fewest_episodes} for {row.agent}" for row in rows)
         yield f"These figures are the most. --precision may stop after as few episodes as {fewest}."
-    if total.low_usd is None:
-        yield "--price IN,OUT gives a model's price."
+    if any(row.calls and row.low_usd is None for row in rows):
+        yield "--price IN,OUT gives a model's price, which --max-cost needs."
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
         agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
         yield f"For {agents}, each episode in play may overshoot any --max-cost by {overshoot}."

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pitch2board.analysis.runs import SETTING, Runs
+from pitch2board.analysis.runs import HUMANS, SETTING, Runs
+from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.basics.printable import counted, single_line
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
@@ -47,13 +48,16 @@ def methods(runs: Runs) -> str:
     cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
     served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))
     repeats = len({episode.repeat for episode in manifest.episodes})
+    settings = settings_of(runs)
     agents = [
-        _agent(card, served.get(card.label, ""), sent[card.label])
+        _agent(card, settings.name(card.label), served.get(card.label, ""), sent[card.label])
         for card in cards
         if card.kind != "person"
     ]
     if people := sum(card.kind == "person" for card in cards):
         agents.append(counted(people, "human participant"))
+        if HUMANS in runs.agents:
+            agents[-1] += f", pooled as {settings.name(HUMANS)}"
     sentences = [
         f"We used pitch2board {_listed(versions)} in its {manifest.edition} edition (rules "
         f"{manifest.rules_fingerprint}, calibration {manifest.calibration_fingerprint}), on "
@@ -73,6 +77,8 @@ def methods(runs: Runs) -> str:
         "correction over the contrasts that share a factor and a metric.",
         *_design(runs),
     ]
+    if seasons["estimated"].any():
+        sentences.append("An unfinished human game was scored at its gap in the matches played.")
     if futures:
         money = "with a fitted price for money" if runs.priced else "with no price for money"
         sentences.append(
@@ -121,18 +127,16 @@ def _options_in(journal: Journal) -> Iterator[tuple[str | None, dict[str, Any]]]
             yield line.model, line.sent
 
 
-def _agent(card: AgentCard, served: str, sent: _Sent) -> str:
+def _agent(card: AgentCard, marked_name: str, served: str, sent: _Sent) -> str:
     identity = card.identity
     facts = [f"served as {served}"] if served else []
     if cli_version := identity.get("cli_version"):
         facts.append(f"CLI {cli_version}")
-    if card.unsandboxed:
-        facts.append("run with no sandbox")
     facts += _params(identity, sent[None])
     for name, own in identity.get("models", {}).items():
         params = (f"with {x}" for x in _params(own, sent[name]))
         facts.append(" ".join(["also calling", own["model"], *params]))
-    return f"{card.label} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
+    return f"{marked_name} ({', '.join([*facts, f'fingerprint {card.fingerprint}'])})"
 
 
 def _params(identity: dict[str, Any], sent: list[dict[str, Any]]) -> Iterator[str]:

@@ -42,7 +42,9 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
             return _as_written(runs, episode, row), None
 
     figures = figures_of(runs)
-    worst = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
+    # With no stored values, the edge picks a decision, and a replay then finds its value.
+    replayed = [(loss, *opened(episode, row)) for loss, episode, row in _worst(runs)]
+    worst = [(loss if x["value"] is None else x["value"], x, y) for loss, x, y in replayed]
     fixed: Row = {"manifest": runs.manifest, "sheets": sheets_of(runs, baseline)}
     fixed |= {"settings": settings_of(runs), "brief": brief_of(runs, baseline)}
     while True:

@@ -3,18 +3,18 @@
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.runs import OUTCOMES, Row, Runs
-from pitch2board.analysis.summary import MARKS, behaviour, by_season, settings_of, summary
+from pitch2board.analysis.runs import HUMANS, OUTCOMES, Row, Runs
+from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
 from pitch2board.analysis.usage import usage
 from pitch2board.analysis.wording import (
     Settings,
-    cost_text,
     interval,
     kind_text,
+    marked,
     number,
     percent,
 )
-from pitch2board.basics.printable import counted
+from pitch2board.basics.printable import cost_text, counted
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
 from pitch2board.reports.arena_tables import arena_sheets
 from pitch2board.reports.contrast_tables import contrast_sheets
@@ -29,7 +29,7 @@ def sheets_of(runs: Runs, baseline: str | None = None) -> list[Sheet]:
     settings = settings_of(runs)
     own, worst, between = account_sheets(runs, settings, baseline)
     sheets = [
-        *(_scores(runs, rows, settings), warnings_sheet(runs, rows)),
+        *(scores_sheet(runs, rows, settings), warnings_sheet(runs, rows)),
         *arena_sheets(runs, rows, settings),
         *(price_sheet(runs, settings), recall_sheet(runs, settings)),
         *(own, worst, _decisions(rows, settings)),
@@ -45,29 +45,31 @@ def sheets_of(runs: Runs, baseline: str | None = None) -> list[Sheet]:
 
 
 def marked_name(row: Row) -> str:
-    return str(row["agent"]) + "".join(f" ({mark})" for key, mark in MARKS.items() if row[key])
+    return marked(row["agent"], row["marks"])
 
 
 def warnings_sheet(runs: Runs, rows: list[Row]) -> Sheet:
     return report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2)
 
 
-def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str, str]:
+def _ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str, str]:
     """Return what a table of scores must say of its settings and ranks, and any advice."""
     notes, advice = [f"All rows: {settings.shared}."] if settings.shared else [], []
     if any(not row["scored"] for row in rows):
         notes.append("Agents with unfinished episodes are not ranked.")
-    if seeds := [row["seeds"] for row in rows if row["scored"] and not row["complete"]]:
+    waiting = [row for row in rows if not row["complete"] and row["agent"] != HUMANS]
+    if seeds := [row["seeds"] for row in waiting if row["scored"]]:
         notes.append(f"The run was stopped, so it is scored on {counted(max(seeds), 'seed')}.")
     if runs.manifest.stopping:
         notes.append("Agents that stopped at different seeds are ranked on those that they share.")
     if any(row["other_worlds"] for row in rows):
         notes.append("Agents who played different worlds are not ranked together.")
-    if any(row["finished"] and row["points"].low is None for row in rows):
-        notes.append("Too few worlds for an interval: each scenario needs 2 seeds.")
+    others = [row for row in rows if row["agent"] != runs.reference and row["worlds"]]
+    if any(row[name].low is None for row in others for name in ("z", "z_expected")):
+        notes.append("An interval needs 2 seeds in each scenario, and results that differ.")
     elif any(row["scored"] and row["seeds"] == 2 for row in rows):
         notes.append("Intervals from 2 seeds are wide and unsteady; a third seed helps much.")
-    if any(not row["complete"] for row in rows):
+    if waiting:
         advice.append("To play the rest, resume the run.")
     if runs.manifest.arena:
         notes.append("An episode is one seat.")
@@ -76,32 +78,23 @@ def ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str,
     return " ".join(notes), " ".join(advice)
 
 
-def _scores(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
-    note, advice = ranking_notes(runs, rows, settings)
-    none = "; an arena has none" if runs.manifest.arena else ""
-    note = (
-        "Score is league points a season, with a second-division point weighted down; Down counts "
-        f"relegations. Z is the gap to {runs.reference} on the same worlds, in SDs of its score, "
-        "with a 95% interval for that agent alone. Rank is by luck-free Z; paired Z keeps the luck "
-        f"of the matches, and frozen Z that of the seeds too{none}. {note}"
-    )
-    columns = (
-        *("Setting", "#", "Agent", "Score"),
-        *("Z luck-free", "Z paired", "Z frozen", "Down", "Done"),
-    )
+def scores_sheet(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+    note, advice = _ranking_notes(runs, rows, settings)
     table = [
         (
-            *(
-                settings.of(row),
-                number(row["rank"], "d"),
-                marked_name(row),
-                number(row["score"].mean),
-            ),
-            *(interval(row[metric]) for metric in ("z_expected", "z", "z_frozen")),
-            *(str(row["relegations"]), f"{row['finished']}/{row['planned']}"),
+            *(settings.of(row), number(row["rank"], "d"), marked_name(row)),
+            *(number(row["score"].mean), interval(row["expected_gap"], "+z.1f")),
+            *(interval(row["z_expected"]), interval(row["z"])),
+            f"{row['finished']}/{row['planned']}",
         )
         for row in rows
     ]
+    columns = ("Setting", "#", "Agent", "Score", "Gap", "Z luck-free", "Z paired", "Done")
+    note = (
+        "Score is points a season as played, with the second division's weighted down. Gap is "
+        f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
+        f"quote the luck-free one, as the paired one is noisier. Done counts episodes. {note}"
+    )
     return report_sheet("scores", columns, table, note.strip(), labels=3, advice=advice)
 
 
@@ -130,6 +123,7 @@ def _decisions(rows: list[Row], settings: Settings) -> Sheet:
 def _usage(rows: list[Row], settings: Settings) -> Sheet:
     counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
     teams = {row["agent"] for row in rows if row["declared"]}
+    is_uncertain = any(row["possible_cost_usd"] for row in rows)
 
     def name(row: Row) -> str:
         own = f", calling {row['called']}" if row["agent"] in teams else ""
@@ -138,20 +132,23 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             *(settings.of(row), name(row), *(f"{row[count]:,}" for count in counts)),
-            *(f"{row[count] / row['calls']:.1%}" for count in ("cut_off", "truncated")),
+            *(f"{row[count] / (row['calls'] or 1):.1%}" for count in ("cut_off", "truncated")),
             *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
+            *([cost_text(row["possible_cost_usd"])] if is_uncertain else []),
         )
         for row in rows
-        if row["calls"]
+        if row["calls"] or row["cost_usd"] or row["possible_cost_usd"]
     ]
     columns = (
         *("Setting", "Agent", "Calls", "In", "Cached", "Out"),
-        *("Cut off", "Truncated", "Min", "Cost"),
+        *("Cut off", "Truncated", "Min", "Cost", *["Perhaps more"] * is_uncertain),
     )
     note = (
         "In, Cached and Out are tokens. Cut off: replies that ran out of tokens. Truncated: "
         "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
     )
+    if is_uncertain:
+        note += " Perhaps more: a cautious estimate for the requests that reported no usage."
     return report_sheet("usage", columns, table, note, labels=2)
 
 
@@ -166,9 +163,7 @@ def _people(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
         if row["seconds"] and row["decisions"] and not row["calls"]
     ]
-    note = (
-        "Seconds are the mean for a decision, with breaks. Humans are participants' finished games."
-    )
+    note = "Games are those finished. Seconds are the mean for a decision, with breaks."
     return report_sheet("people", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
 
 
@@ -193,8 +188,7 @@ def _seasons(runs: Runs, settings: Settings) -> Sheet:
     )
     note = (
         "Division 2 is the share of episodes played there, and Down those relegated at the "
-        "season's end. Relegation makes later seasons jump, so intervals from few seeds are too "
-        "narrow there."
+        "season's end."
     )
     return report_sheet("season-by-season", columns, table, note, labels=2)
 
@@ -203,7 +197,7 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             *(settings.of(row), marked_name(row), interval(row["expected_score"], "z.1f")),
-            *(interval(row["expected_gap"], "+z.1f"), number(row["points"].mean)),
+            *(number(row["points"].mean), str(row["relegations"]), interval(row["z_frozen"])),
             *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
             *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
             *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
@@ -211,12 +205,21 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
     ]
     columns = (
-        *("Setting", "Agent", "Expected score", "Gap", "League points", "Matchday edge"),
+        *(
+            "Setting",
+            "Agent",
+            "Expected score",
+            "League points",
+            "Down",
+            "Z frozen",
+            "Matchday edge",
+        ),
         *("Z net value", "Z squad value"),
         *("Goal met", "Idle actions", "Unscouted signings"),
     )
     note = (
-        "League points count both divisions alike. An idle action is allowed but changes nothing."
+        "League points count both divisions alike. Down counts relegations. Frozen Z keeps the "
+        "luck of the seeds. An idle action is allowed but changes nothing."
     )
     return report_sheet("beside-the-score", columns, table, note, labels=2)
 
@@ -267,7 +270,7 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
     peak_columns = ("Setting", "Agent", "By score", "By Z", "Z, last less first")
     lead_columns = ("Setting", "Early leader", "Late leader", "Verdict", "First lead", "Last lead")
     notes = (
-        "What an agent loses, in luck-free Z, when it must do everything at once.",
+        "How far luck-free Z falls when an agent must do everything. The reference gains then too.",
         "How far luck-free Z moves across models, or scaffolds. Noise widens a range.",
         "The season of the highest mean, in luck-free score and in Z.",
         "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",

@@ -18,7 +18,7 @@ from pitch2board.analysis.wording import (
     told,
 )
 from pitch2board.basics.printable import counted, money_text, single_line
-from pitch2board.reports.account_tables import account_note
+from pitch2board.reports.account_tables import account_note, cause_label
 from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
 from pitch2board.reports.traces import call_heading, call_parts
 from pitch2board.screens.screen import Screen, condition, league
@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 def waterfall(account: Row) -> list[Step]:
-    parts = {name: estimate for name, estimate in account["causes"].items() if estimate.mean}
+    parts = {cause_label(account, x): own for x, own in account["causes"].items() if own.mean}
     spans, reached = [], 0.0
     for name, estimate in (parts | {"chance": account["chance"]}).items():
         spans.append((name, estimate, reached, reached := reached + estimate.mean))

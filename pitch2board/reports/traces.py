@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pitch2board.analysis.runs import Row
-from pitch2board.analysis.wording import cost_text
-from pitch2board.basics.printable import counted
+from pitch2board.basics.printable import cost_text, counted
 
 
 class Part(NamedTuple):

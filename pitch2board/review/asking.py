@@ -20,12 +20,12 @@ from pitch2board.parallel.tasks import check_jobs
 from pitch2board.planning.entrants import entrants_named
 from pitch2board.planning.forecast import Forecast, add_costs
 from pitch2board.planning.jobs import Failure, Job
+from pitch2board.planning.spending import ledger_for_questions
 from pitch2board.planning.tracks import load_track
 from pitch2board.referee.scorer import action_of
-from pitch2board.review.ask_spending import opening_ledger, priced_cards
 from pitch2board.review.explanation import explain
-from pitch2board.review.moments import Moment, moments_of, value_fields
-from pitch2board.review.questions import Question, asks_of, question_for
+from pitch2board.review.moments import Moment, moments_of
+from pitch2board.review.questions import Question, question_for
 from pitch2board.review.stored import StoredRun
 from pitch2board.running.execution import UnfinishedError, play_jobs
 from pitch2board.running.progress import Display
@@ -95,7 +95,10 @@ class Inquiry:
         stored.refuse_arena(_NOT_IN_AN_ARENA)
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
-        entrants = entrants_named(track, None, priced_cards(stored), edition_of(stored.rules))
+        # A model keeps the price that the run has for it, under any scaffold.
+        priced = [card for card in stored.manifest.agents.values() if card.price or card.prices]
+        earlier = {str(card.model): card for card in priced} | {x.label: x for x in priced}
+        entrants = entrants_named(track, None, earlier, edition_of(stored.rules))
         if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
             raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
         if (own := bool(agents.get("scaffold"))) and not any(e.card.is_paid for e in entrants):
@@ -144,11 +147,11 @@ class Inquiry:
                     add_costs(row, driver, [driver.usage_of(conversation.opening(seen, past))])
                 elif isinstance(driver, ClassDriver):
                     turn = (moment.scorer.episode.observe(), moment.decision)
-                    row.guessed = True
+                    row.guessed = not driver.is_foreseeable
                     add_costs(
                         row, driver, driver.rehearse(moment.planned.spec, self.stored.rules, [turn])
                     )
-        return list(rows.values())
+        return [row.without_guesses() for row in rows.values()]
 
     def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:
         """Ask every unanswered question, and store the answers in the run's `asks/` folder.
@@ -159,13 +162,13 @@ class Inquiry:
         check_jobs(jobs)
         if not self.entrants:
             return
-        folder, home = self.stored.folder, asks_of(self.stored.folder.path)
+        folder = self.stored.folder
         questions = [question for _, own in self.each() for question in own]
         asked = list({q.planned.agent: q.entrant for q in questions if _is_open(q)}.values())
         for entrant in asked:
             entrant.driver.check()
         with folder.claimed():
-            ledger = opening_ledger(self.stored, asked, self.entrants, max_cost, display.say)
+            ledger = ledger_for_questions(folder, asked, self.entrants, max_cost, display.say)
             left: list[Job] = [question for question in questions if _is_open(question)]
             display.say(f"{len(left)} of {len(questions)} questions to put")
             failures: list[Failure] = []
@@ -173,7 +176,7 @@ class Inquiry:
         if refusal := next((failure for failure in failures if failure.is_setup), None):
             raise InputError(refusal.message)
         if count := sum(map(_is_open, left)):
-            raise UnfinishedError(home, count, failures, ledger, what="questions")
+            raise UnfinishedError(folder.asks, count, failures, ledger, what="questions")
 
     def answers(self) -> dict[str, list[Row]]:
         """Return rows for the asked agents' `answers` and for the run's own actions, `originals`.
@@ -182,7 +185,8 @@ class Inquiry:
         """
         answers, originals = [], []
         for moment, questions in self.each():
-            originals.append(_row(moment, moment.card, moment.decision, []))
+            own = _row(moment, moment.card, moment.decision, [])
+            originals.append(own | {"cost_usd": _cost(moment.card, moment.charges)})
             for question in questions:
                 lines = read_journal(question.path).lines
                 charges = [line for line in lines if isinstance(line, Charge)]
@@ -200,12 +204,18 @@ def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Char
         "address": moment.address,
         "agent": card.label,
         **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
-        **value_fields(value, moment.priced),
+        **moment.fields_of(value),
         "priced": moment.priced,
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),
-        "cost_usd": total_cost(map(card.cost_of, charges)),
+        "cost_usd": _cost(card, charges),
     }
+
+
+def _cost(card: AgentCard, charges: Sequence[Charge]) -> float | None:
+    """Return a decision's cost, or None if its agent may have made calls that we did not see."""
+    is_metered = charges or card.kind in ("scripted", "class")
+    return total_cost(map(card.cost_of, charges)) if is_metered else None
 
 
 def _is_open(question: Job) -> bool:

@@ -8,13 +8,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pitch2board.analysis.statistics import margin_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
 from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.journal.addresses import address_of, resolved
-from pitch2board.journal.lines import Decision
+from pitch2board.journal.lines import Call, Decision, Fault
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.journal.tries import calls_at, tries_at
 from pitch2board.journal.values import Value, read_values
@@ -27,7 +28,7 @@ from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.tables import render
 
 ALTERNATIVES = ("greedy", "expert")
-_NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
+_NO_VALUE: dict[str, Any] = dict.fromkeys(("value", "value_error", "value_margin")) | {"causes": {}}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Moment:
     decision: Decision
     tries: list[dict[str, Any]]
     calls: list[dict[str, Any]]
+    charges: list[Call | Fault]
     valuer: Valuer | None
     """None in an arena, whose decisions have no values."""
     stored_value: Value | None
@@ -83,6 +85,14 @@ class Moment:
 
     def own_value(self) -> Value:
         return self.stored_value or self.value_of(self.action)
+
+    def fields_of(self, value: Value) -> dict[str, Any]:
+        assert self.valuer
+        margin = margin_of(value.error, self.valuer.futures - 1)
+        fields = {"value": value.value, "value_error": value.error, "value_margin": margin}
+        parts = {"value_unpriced": value.value_unpriced, "price": value.price}
+        causes = {cause.value: points for cause, points in value.causes.items()}
+        return fields | {"causes": causes} | (parts if self.priced else {})
 
     def replies(self) -> list[dict[str, Any]]:
         """Return one dict for each of the agent's tries at this decision.
@@ -131,8 +141,8 @@ class Moment:
             alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE
             if self.valuer:
                 alternatives[name]["result"] = copy.deepcopy(episode).play(action)[0].result
-                alternatives[name] |= value_fields(self.value_of(action), self.priced)
-        own = value_fields(self.own_value(), self.priced) if self.valuer else _NO_VALUE
+                alternatives[name] |= self.fields_of(self.value_of(action))
+        own = self.fields_of(self.own_value()) if self.valuer else _NO_VALUE
         stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
@@ -153,12 +163,6 @@ class Moment:
             "calls": self.calls,
             "observation": render(episode.observe(), self.card.form),
         }
-
-
-def value_fields(value: Value, priced: bool) -> dict[str, Any]:
-    causes = {cause.value: points for cause, points in value.causes.items()}
-    parts = {"value_unpriced": value.value_unpriced, "price": value.price} if priced else {}
-    return {"value": value.value, "value_error": value.error, "causes": causes} | parts
 
 
 def moments_of(
@@ -193,7 +197,8 @@ def moments_of(
         if valuer:
             valuer.see(scorer.episode.simulation)
         if line.step in steps:
-            own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card)
+            paid = [x for x in journal.lines if isinstance(x, Call | Fault) and x.step == line.step]
+            own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card), paid
             value = kept.decisions[line.step] if kept else None
             yield Moment(planned, card, copy.deepcopy(scorer), line, *own, copy.copy(valuer), value)
         if line.step == max(steps):

@@ -1,7 +1,6 @@
 """A question is a stored decision put to another agent. Each has its own journal in `asks/`."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pitch2board.journal.lines import Decision
 from pitch2board.planning.jobs import Job
@@ -34,10 +33,6 @@ class Question(Job):
         return 1
 
 
-def asks_of(run: Path) -> Path:
-    return run / "asks"
-
-
 def question_for(
     stored: StoredRun, moment: Moment, entrant: Entrant, sample: int, own_scaffold: bool
 ) -> Question:
@@ -58,7 +53,7 @@ def question_for(
     past = [(line.seal, line.notebook) for line in moment.scorer.decisions]
     name = f"{moment.address.replace(':', '_')}_{fingerprint(card.label, card.identity, past)}"
     return Question(
-        (asks_of(stored.folder.path) / f"{name}_s{sample}.jsonl").absolute(),
+        (stored.folder.asks / f"{name}_s{sample}.jsonl").absolute(),
         planned,
         replace(entrant, card=card, driver=driver),
         stored.rules,

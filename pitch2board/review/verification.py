@@ -1,7 +1,8 @@
 """`p2b verify`: replay a run without calling a model, and check the stored results against it."""
 
+import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,33 +11,44 @@ from pydantic import BaseModel, ValidationError
 from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
-from pitch2board.calibrating.calibration import read_calibration
+from pitch2board.calibrating.calibration import Calibration, read_calibration
 from pitch2board.game.editions import edition_of
 from pitch2board.journal.addresses import address_of
 from pitch2board.journal.archives import unpacked
-from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.leagues import actions_of, disagreement, leagues_of
-from pitch2board.journal.lines import Call, Decision, End, Header, Line, Season
+from pitch2board.journal.lines import (
+    Call,
+    Charge,
+    Decision,
+    End,
+    Header,
+    Line,
+    Malformed,
+    Restart,
+    Season,
+)
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
-from pitch2board.journal.soundness import mismatch
+from pitch2board.journal.soundness import first_gap, mismatch
 from pitch2board.journal.values import read_values, values_path
 from pitch2board.parallel.tasks import working
 from pitch2board.planning.compiling import compile_for
+from pitch2board.policies.builtin import SCRIPTS
 from pitch2board.referee.referee import agent_seed_of
 from pitch2board.referee.scorer import Scorer, action_of
 from pitch2board.review.explanation import values_of
-from pitch2board.review.provenance import CHECKED_KINDS, Provenance
+from pitch2board.review.provenance import CHECKED_KINDS, Provenance, fault_in_card, fault_in_costs
 from pitch2board.review.stored import StoredRun
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 from pitch2board.settings.fog_rules import fog_of
-from pitch2board.settings.spec import file_hash, fingerprint
+from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT, file_hash, fingerprint
 
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
-# Fields that are not compared: wording, a model's notes, and how long or who it took.
-_NOT_REPLAYED = {"result", "told", "notebook", "seconds", "defaulted"}
+# A value's sentence may be reworded, and `Provenance` checks the others.
+_NOT_REPLAYED = {"told", "notebook", "seconds", "defaulted"}
 
 
 @dataclass(frozen=True)
@@ -77,15 +89,10 @@ def verify(
     checked = reference.fingerprint == manifest.calibration_fingerprint
     if calibration and not checked:
         raise InputError(f"{calibration} is not the calibration that {run} was scored with")
-    difference = _unplanned(folder, manifest) or Judge(folder, manifest).breach()
-    if rules.fingerprint != manifest.rules_fingerprint:
-        difference = "the manifest's rules are not those of its fingerprint"
-    elif checked and not set(manifest.calibration) <= set(reference.rows):
-        difference = "the manifest's calibration rows are not those of its calibration"
-    differences = [difference] if difference else []
+    differences = list(filter(None, _faults_in_manifest(stored, reference if checked else None)))
     episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
     scripts = [
-        card.identity["policy"] for card in manifest.agents.values() if card.kind == "scripted"
+        x for card in manifest.agents.values() if (x := card.identity.get("policy")) in SCRIPTS
     ]
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
     compile_for(scripts, fog=fog_of(rules) is not None, futures=explained)
@@ -94,14 +101,53 @@ def verify(
         for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):
             differences += [f"{episode.name} {fault}"] if fault else []
             on_episode(len(episodes))
-    unfinished = sum(not read_journal(folder.journal_of(e)).finished for e in manifest.episodes)
-    values_checked = 0
+    unfinished, values_checked = 0, 0
+    for label, card in manifest.agents.items():
+        charges: list[Charge] = []
+        for episode in (episode for episode in manifest.episodes if episode.agent == label):
+            journal = read_journal(path := folder.journal_of(episode))
+            charges += [line for line in journal.lines if isinstance(line, Charge)]
+            unfinished += not journal.finished
+            if journal.finished and not _has_sound_values(path, journal):
+                differences.append(
+                    f"the values of {episode.name} are damaged or stale; run p2b explain"
+                )
+        differences += filter(None, [fault_in_costs(card, charges)])
     if not differences:
         values_checked, differences = _sample_of_values(stored, jobs)
     first = next(iter(differences), None)
     unchecked = tuple(x for x, card in manifest.agents.items() if card.kind not in CHECKED_KINDS)
     found = (first, tuple(differences), values_checked, unchecked)
     return Verification(len(manifest.episodes), unfinished, checked, *found)
+
+
+def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> Iterator[str | None]:
+    """Yield each check's finding. `calibration` is the one that the manifest names, if known."""
+    folder, manifest, rules = stored.folder, stored.manifest, stored.rules
+    if rules.fingerprint != manifest.rules_fingerprint:
+        yield "the manifest's rules are not those of its fingerprint"
+    elif not calibration and rules.fingerprint == edition_of(rules).rules.fingerprint:
+        yield "its calibration is not its edition's; if that is meant, give it with --calibration"
+    if calibration:
+        needed = set(calibration.rows_for(episode.spec for episode in manifest.episodes))
+        if not needed <= set(manifest.calibration) <= set(calibration.rows):
+            yield "the manifest's calibration rows are not those of its calibration"
+    if manifest.salt not in (None, stored.salt):
+        yield "the manifest's salt is not the one that the run was played with"
+    yield from _unplanned(folder, manifest)
+    yield Judge(folder, manifest).breach()
+    yield from (fault_in_card(label, card) for label, card in manifest.agents.items())
+
+
+def _has_sound_values(path: Path, journal: Journal) -> bool:
+    """Whether a journal has no values, or values whose parts add up."""
+    if (values := read_values(path, journal)) is None:
+        return not values_path(path).exists()
+    return all(
+        math.isclose(value.value, total, abs_tol=1e-6)
+        for value in values.decisions
+        for total in (math.fsum(value.causes.values()), value.value_unpriced + value.price)
+    )
 
 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
@@ -123,10 +169,6 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
             tasks.append((*replay, values.futures, values, steps, values.priced))
             sampled.append((episode, values))
             checked += len(steps)
-        elif journal.finished:
-            differences.append(
-                f"the values of {episode.name} are damaged or stale; run p2b explain"
-            )
     with working(jobs, None, len(tasks)) as workers:
         measured = workers.in_order(values_of, tasks)
         for (episode, values), anew in zip(sampled, measured, strict=True):
@@ -141,8 +183,8 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
     return checked, differences
 
 
-def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
-    """Return a message that names a journal missing from the manifest, or None if there is none.
+def _unplanned(folder: RunFolder, manifest: Manifest) -> list[str]:
+    """Return a message for each journal that is missing from the manifest.
 
     This catches a score that was raised by removing a bad episode from the manifest.
     """
@@ -150,7 +192,7 @@ def _unplanned(folder: RunFolder, manifest: Manifest) -> str | None:
     strays = sorted(folder.stored_journals() - planned)
     seats = (folder.journal_of(seat) for league in leagues_of(manifest) for seat in league.episodes)
     strays += [path for path in seats if path not in planned]
-    return f"{strays[0].name} is not in the manifest" if strays else None
+    return [f"{path.name} is not in the manifest" for path in dict.fromkeys(strays)]
 
 
 def _manifest_for(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
@@ -174,19 +216,34 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
     lines, damage = read_journal(stored.folder.journal_of(episode))
     if damage:
         return f"cannot be read: {damage}"
-    if lines and not isinstance(lines[0], Header):
+    if not lines:
+        return None
+    if not isinstance(header := lines[0], Header):
         return "has no header"
-    if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
+    if other := mismatch(header, episode, manifest):
         return other
+    is_version_1 = header.package_version.startswith(("0.", "1."))
+    if not (is_version_1 or (header.salt_hash and header.rules_fingerprint)):
+        return "does not name its salt and rules"
     scorer, seasons = stored.scorer(episode), 0
-    if lines and (other := _unlike_league(stored, episode, lines, scorer)):
+    if other := _unlike_league(stored, episode, lines, scorer):
         return other
-    card = manifest.agents[episode.agent]
-    if episode.agent == manifest.reference:  # whatever the manifest says of it
+    card, is_reference = manifest.agents[episode.agent], episode.agent == manifest.reference
+    if is_reference:  # whatever the manifest says of it
         card = python_entrant(REFERENCE_POLICY).card
-    given_seed = lines[0].agent_seed if lines and isinstance(lines[0], Header) else None
-    provenance = Provenance(card, scorer, given_seed or agent_seed_of(episode, salt))
+    elif card.kind == "scripted" and card.identity.get("policy") not in SCRIPTS:
+        return "was not played by a built-in script"
+    is_attempt = manifest.salt not in (None, BENCHMARK_SALT, PRACTICE_SALT) and not is_reference
+    if header.agent_seed is not None and not is_attempt:
+        return "has an agent_seed, which only a board gives"
+    seed = header.agent_seed or agent_seed_of(episode, salt)
+    provenance = Provenance(card, scorer, seed, is_attempt, is_version_1)
     for line in lines:
+        # A CLI's calls come on other threads, and may be written beside the next decision.
+        if isinstance(line, Charge | Malformed | Restart) and card.kind != "cli":
+            now = scorer.steps, min(scorer.seasons_finished + 1, episode.spec.seasons)
+            if (line.step, line.season) != now:
+                return f"has a {line.type} with another step or season at decision {scorer.steps}"
         if isinstance(line, Call):
             provenance.calls.append(line)
         elif isinstance(line, Decision):
@@ -202,14 +259,14 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
             episode.spec.seasons,
         ):
             return f"ends where the replay does not, after decision {len(scorer.decisions) - 1}"
-    return None
+    return first_gap(lines, episode)
 
 
 def _unlike_league(
     stored: StoredRun, episode: PlannedEpisode, lines: list[Line], scorer: Scorer
 ) -> str | None:
     if (turns := stored.turns(episode)) is None:
-        return None
+        return "names a club, as only a seat does" if getattr(lines[0], "club", None) else None
     seat, decisions = episode.spec.seat or 0, sum(isinstance(line, Decision) for line in lines)
     if decisions > len(actions_of(turns, seat)):
         return "has decisions that its league's journal lacks; the run's command rebuilds that"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pitch2board.analysis.stopping import Judge
 from pitch2board.basics.errors import InputError
+from pitch2board.basics.printable import cost_text
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
@@ -14,7 +15,7 @@ from pitch2board.journal.manifest import REQUEST, Manifest
 from pitch2board.parallel.cluster import Cluster, connected
 from pitch2board.planning.jobs import Failure, Job, episodes_in
 from pitch2board.planning.plan import RunPlan
-from pitch2board.planning.spending import cap_for, spent_so_far
+from pitch2board.planning.spending import cap_for, ledger_of, run_costs
 from pitch2board.planning.strays import refuse_strays
 from pitch2board.referee.supervisor import Ledger, Supervisor
 from pitch2board.running.on_cluster import ClusterSupervisor
@@ -40,8 +41,8 @@ class UnfinishedError(RuntimeError):
             remedy = failures[-1].message
         elif ledger.capped:
             remedy = (
-                f"${ledger.spent_usd:,.2f} has been spent, and the cap is ${ledger.max_cost:,.2f}; "
-                "raise --max-cost to resume"
+                f"{cost_text(ledger.spent_usd, ledger.possible_usd)} has been spent, and the cap "
+                f"is {cost_text(ledger.max_cost)}; raise --max-cost to resume"
             )
         super().__init__(f"{count} of the {what} in {out} are unfinished; {remedy}")
         self.out, self.failures = out, failures
@@ -68,16 +69,12 @@ def carry_out(
         manifest = _begin(plan, cap)
         jobs, damaged = plan.survey()
         _announce(plan, jobs, damaged, display)
-        spent, unknown = spent_so_far(
-            plan.folder, manifest.episodes, manifest.agents, plan.entrants
-        )
-        if unknown and cap is not None:
-            display.say(f"The cap leaves out an unknown amount spent by {', '.join(unknown)}.")
+        ledger = ledger_of(run_costs(plan.folder, manifest, plan.entrants), cap, display.say)
         judge, failures = plan.judge(), list[Failure]()
         withheld = partial(judge.withheld, plan.manifest.episodes, for_good=False)
         try:
             ledger = play_jobs(
-                plan.folder, jobs, workers, Ledger(spent, cap), cluster, display, failures, withheld
+                plan.folder, jobs, workers, ledger, cluster, display, failures, withheld
             )
         except KeyboardInterrupt:
             _end(plan, judge, jobs, failures, "interrupt")
@@ -161,8 +158,6 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
             f"Each setting stops early once its gap is known to {points} points. The run keeps "
             "that rule; --precision none plays every seed."
         )
-        if len(rules[0].scenarios) == 1:
-            display.say("With one scenario, such intervals cover about 90% of the time, not 95%.")
     for label, card in plan.manifest.agents.items() if jobs else ():
         if card.kind == "cli" and (names := [x for x in card.depends_on if x != REQUEST]):
             shown = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")

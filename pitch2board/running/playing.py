@@ -64,7 +64,7 @@ def _failure_of(job: Job, error: BaseException, begun: bool) -> Failure:
         stops_run = isinstance(error, QuotaError) or not begun
         return Failure(job.planned, str(error), is_setup=True, stops_run=stops_run)
     if isinstance(error, OutageError | InputError | AgentError):
-        return Failure(job.planned, str(error))
+        return Failure(job.planned, str(error), is_outage=isinstance(error, OutageError))
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         message = f"{error.strerror}; make room, and run the same command"
         return Failure(job.planned, message, stops_run=True)

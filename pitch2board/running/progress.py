@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from pitch2board.basics.printable import printable
+from pitch2board.basics.printable import cost_text, printable
 from pitch2board.basics.streams import SafeStderr
 from pitch2board.referee.supervisor import Ledger
 
@@ -43,8 +43,10 @@ class Display:
     def __exit__(self, *error: object) -> None:
         if not self._bar.disable:
             self._bar.stop()
-        if self._ledger.spent_usd:
-            self.say(f"The known cost is ${self._ledger.spent_usd:,.2f} in all.")
+        if (ledger := self._ledger).counted_usd:
+            self.say(
+                f"The known cost is {cost_text(ledger.spent_usd, ledger.possible_usd)} in all."
+            )
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -66,9 +68,10 @@ class Display:
             ledger.decisions / paid_decisions if paid_decisions else self._ended / (episodes or 1)
         )
         parts = [f"{self._ended} of {episodes} {self._what}"]
-        if ledger.spent_usd or ledger.max_cost is not None:
+        if ledger.counted_usd or ledger.max_cost is not None:
             cap = "" if ledger.max_cost is None else f" of ${ledger.max_cost:,.2f}"
             parts.append(f"${ledger.spent_usd:,.2f}{cap} spent")
+            parts += [f"perhaps ${ledger.possible_usd:,.2f} more"] if ledger.possible_usd else []
         if 0 < share < 1:
             left = (time.monotonic() - self._started) * (1 - share) / share
             parts.append(f"about {datetime.timedelta(seconds=round(left))} left")

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 
+from pitch2board.journal.episodes import count_decisions
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.parallel.cluster import QUEUED_ON_A_CLUSTER, Cluster
 from pitch2board.parallel.pools import POLL_SECONDS, ProcessPool, may_start_processes, process_limit
@@ -186,8 +187,13 @@ class Runner:
         if error:
             return Failure(job.planned, hide_keys(f"its worker failed: {error}"))
         failure = future.result()
-        if failure and failure.is_setup:
+        if failure and (failure.is_setup or (failure.is_outage and self._never_played(failure))):
             self._halted.add(job.planned.agent)
         if failure and failure.stops_run:
             self._supervisor.stop()
         return failure
+
+    def _never_played(self, failure: Failure) -> bool:
+        """Whether none of the failed agent's jobs has a decision, so that more would fail too."""
+        own = (x for x in episodes_in(self._jobs) if x.planned.agent == failure.episode.agent)
+        return not any(count_decisions(job.path) for job in own)

@@ -37,6 +37,10 @@ class PaidDriver(Driver, Protocol):
     def unpriced(self) -> list[str]:
         """The agent's models whose calls have no known cost when they are made."""
 
+    @property
+    def is_foreseeable(self) -> bool:
+        """Whether the scaffold is ours, so that `rehearse` gives the calls that it will make."""
+
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
     ) -> list[Usage]:

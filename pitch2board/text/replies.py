@@ -63,6 +63,14 @@ def without_thinking(reply: str) -> str:
     return _START_OF_THINKING.split(_END_OF_THINKING.split(reply)[-1])[0]
 
 
+def with_thinking_opened(reply: str) -> str:
+    """Return `reply` with the opening tag of its thinking, if a chat template had supplied that."""
+    end = _END_OF_THINKING.search(reply)
+    if end and not _START_OF_THINKING.search(reply, 0, end.start()):
+        return f"{end[0].replace('/', '')}\n{reply.lstrip()}"
+    return reply
+
+
 def last_object(answer: str) -> dict[str, Any]:
     """Return the JSON object that holds the last `action` key, or raise `UnreadableError`."""
     answer = _PYTHON_NONE.sub(": null", answer)

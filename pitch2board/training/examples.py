@@ -18,6 +18,7 @@ from pitch2board.review.explanation import explain
 from pitch2board.review.stored import StoredRun, replayed
 from pitch2board.scaffolds.definition import load_scaffold, stored_scaffold
 from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.text.replies import with_thinking_opened
 
 
 class ScoredWorldsWarning(UserWarning):
@@ -79,7 +80,7 @@ def _examples(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Itera
             messages = conversation.opening(scorer.episode.observe(), scorer.decisions)
             for unread in tries[:-1]:
                 messages += conversation.second_try(unread["reply"], unread["unreadable"])
-            answer = tries[-1]["reply"] if tries else json.dumps(line.action)
+            answer = with_thinking_opened(tries[-1]["reply"]) if tries else json.dumps(line.action)
             value = values.decisions[line.step]
             yield {
                 "messages": [*messages, {"role": "assistant", "content": answer}],

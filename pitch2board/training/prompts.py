@@ -19,7 +19,6 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec, key_of
 from pitch2board.training.situations import Situation
 
-# Market and offer decisions are left out, because only a priced reward counts a deal's fee.
 USUAL_KINDS = ("matchday", "in_match", "contract")
 USUAL_GRID = {"tier": "manager", "seasons": 2, "seeds": "0-3"}  # a contract needs a later season
 

@@ -8,9 +8,11 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES
 from pitch2board.futures.guards import PENALTY, guarded
 from pitch2board.futures.values import Family, Valuer, checked_futures
-from pitch2board.game.actions import Action, to_command
+from pitch2board.game.actions import to_command
+from pitch2board.game.core.seat import Command
 from pitch2board.game.editions import load_rules
 from pitch2board.game.episode import Episode
+from pitch2board.jit.records import Table
 from pitch2board.journal.lines import Call
 from pitch2board.settings.rules import Rules
 from pitch2board.text.judging import action_in
@@ -22,10 +24,10 @@ from pitch2board.training.situations import Situation
 class Advantage:
     """Rewards a reply with its value in points, on futures shared by all replies to the decision.
 
-    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. With `priced`, a
-    deal's reward counts its fee and wages, so trading can be trained. Without it, a deal made at a
-    match or contract decision gets the value of `Continue`, or any fee would be rewarded. Pass
-    `rules` only if the decisions were drawn under custom rules.
+    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. A deal's reward
+    counts its fee and wages. With `priced=False` it does not, and so a deal made at a match or
+    contract decision gets the value of `Continue`. Pass `rules` only if the decisions were drawn
+    under custom rules.
     """
 
     _priced = False  # the default for version 2 pickles
@@ -36,7 +38,7 @@ class Advantage:
         penalty: float = PENALTY,
         rules: Rules | str | Path | None = None,
         *,
-        priced: bool = False,
+        priced: bool = True,
     ) -> None:
         self._priced = priced
         if not 0 <= penalty < math.inf:
@@ -53,19 +55,17 @@ class Advantage:
         episode = place.episode(load_rules(self._rules, place.edition))
         calls = (Call(reply=reply) if isinstance(reply, str) else reply for reply in replies)
         counted = [
-            guarded(
-                _action_or_none(call, episode, place.memory), episode, self._penalty, self._priced
-            )
-            for call in calls
+            guarded(command, episode.simulation, self._penalty, self._priced)
+            for command in (_command_or_none(call, episode, place.memory) for call in calls)
         ]
-        commands = [to_command(action) for action, _ in counted]
+        commands = [command for command, _ in counted]
         valuer = Valuer(self._futures, Family.TRAINING, self._priced)
         values = valuer.totals(episode.simulation, commands)
         return [each - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
 
 
-def _action_or_none(call: Call, episode: Episode, memory: Memory | None) -> Action | None:
+def _command_or_none(call: Call, episode: Episode, memory: Memory | None) -> Table[Command] | None:
     try:
-        return action_in(call, episode.edition.action, memory)
+        return to_command(action_in(call, episode.edition.action, memory))
     except UnreadableError:
         return None

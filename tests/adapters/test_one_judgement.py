@@ -106,7 +106,7 @@ def test_trl_rewards_a_reply_with_no_end_token_as_unreadable():
         AdvantageReward()(**batch)
 
 
-def test_a_guarded_advantage_is_the_training_reward():
+def test_an_environments_advantage_is_the_training_reward():
     grid = SMALL | {"tier": "manager", "scenario": "rebuild", "seasons": 1}
     place = next(practice_decisions("passive", kinds="matchday", **grid))["situation"]
     env = make_env(interface="text", scenario="rebuild")
@@ -116,10 +116,10 @@ def test_a_guarded_advantage_is_the_training_reward():
     bids = [{"player_id": target.player_id, "fee": seen.budget} for target in seen.market[:3]]
     replies = [json.dumps({"action": "MakeBid", "params": bid}) for bid in bids]
     replies += ['{"action": "SetLineup", "params": {"player_ids": ["P1"]}}', "No idea.", MOVE]
-    guarded = [env.advantage(reply, 2, guarded=True) for reply in replies]
+    guarded = [env.advantage(reply, 2) for reply in replies]
     assert guarded == pytest.approx(Advantage(2).of(place, replies))
-    plain = [env.advantage(reply, 2) for reply in replies]
-    assert (
-        any(a != b for a, b in zip(plain[:3], guarded[:3], strict=True)),
-        plain[3] - guarded[3],
-    ) == (True, pytest.approx(0.1))
+    assert env.advantage(replies[3], 2, guarded=False) - guarded[3] == pytest.approx(0.1)
+    unpriced = [env.advantage(reply, 2, priced=False) for reply in replies]
+    assert unpriced == pytest.approx(Advantage(2, priced=False).of(place, replies))
+    free = [env.advantage(reply, 2, guarded=False, priced=False) for reply in replies[:3]]
+    assert unpriced[:3] != free != guarded[:3]

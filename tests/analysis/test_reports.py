@@ -14,7 +14,8 @@ from nbclient import NotebookClient
 from pitch2board import InputError, evaluate
 from pitch2board.analysis import Estimate, plots
 from pitch2board.analysis.cautions import seeming_conflict
-from pitch2board.analysis.wording import cost_text, interval, number
+from pitch2board.analysis.wording import interval, number
+from pitch2board.basics.printable import cost_text
 from pitch2board.reports import methods_paragraph, report
 from pitch2board.reports.documents import latex_text
 from pitch2board.reports.tables import sheets_of

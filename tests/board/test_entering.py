@@ -88,6 +88,9 @@ def test_a_plain_mcp_client_finishes_an_attempt(hosted, invited):
             shown = await text_of(client, "start", {"name": "by tools"})
             while "The attempt is over" not in shown:
                 shown = await text_of(client, *(tool_call_after(shown) or ("observe", {})))
+            assert "The attempt is over" in await text_of(client, "start")
+            assert not attempt_at(hosted[0], 2).path.exists()
+            assert "Next is episode 0" in await text_of(client, "start", {"attempt": 2})
             return shown
 
     last, played = asyncio.run(attempt()), attempt_at(hosted[0])
@@ -111,6 +114,16 @@ def test_a_dry_run_spends_no_attempt(hosted, invited, provider):
     invited.pop("quiet")
     assert estimate(**model(provider), **invited)[0].episodes == 2
     assert not attempt_at(hosted[0]).path.exists()
+
+
+def test_a_dry_run_refuses_a_wrong_or_spent_token(hosted, invited, monkeypatch):
+    for out in "ab":
+        evaluate(policy="passive", **invited | {"out": out})
+    with pytest.raises(InputError, match="spent: 2 of 2"):
+        estimate(policy="passive", board=hosted[1])
+    monkeypatch.setenv("P2B_TOKEN", os.environ["P2B_TOKEN"][:-4] + "0000")
+    with pytest.raises(InputError, match="not a token of this board"):
+        estimate(policy="passive", board=hosted[1])
 
 
 def test_a_dropped_reply_plays_no_move_twice(hosted, invited, provider, monkeypatch):
@@ -191,7 +204,7 @@ def test_an_attempt_past_its_deadline_is_played_out(monkeypatch):
             while not (rows := listed(url)):
                 time.sleep(0.5)
         finally:
-            os.killpg(server.pid, 9)
+            server.kill()
     assert {action["action"] for action, *_ in facts_of("run").values()} == {"Continue"}
     own = runs.seasons[runs.seasons["agent"] != "greedy"]
     assert rows[0]["defaulted"] == 76

@@ -93,13 +93,24 @@ def test_attempts_are_counted_and_are_of_one_agent(hosted):
     entrant = ByHand(*hosted, attempts=2)
     first = entrant.apply().json()
     entrant.move(0)
-    assert entrant.apply("again").json() == first  # an attempt cannot be dropped for a new one
+    assert "in play from another folder" in refusal(entrant.apply("again"))
+    assert entrant.apply(purpose="give back").json() == entrant.apply().json() == first
     other = {"label": "agent", "fingerprint": "1" * 16}
     assert "needs a new invitation" in refusal(entrant.apply(agent=other))
     entrant.finish()
     assert entrant.apply("second").json()["sha256"] != first["sha256"]
     entrant.finish()
     assert "spent: 2 of 2" in refusal(entrant.apply("third"))
+
+
+def test_an_attempt_that_is_given_back_keeps_its_worlds(hosted):
+    entrant = ByHand(*hosted)
+    first = entrant.apply().json()
+    entrant.position()
+    entrant.apply(purpose="give back")
+    assert refusal(entrant.move(0)) == "404 you have no such attempt"
+    assert entrant.apply("again").json()["sha256"] == first["sha256"]
+    assert entrant.move(0).is_success
 
 
 def test_another_version_or_edition_and_a_large_body_are_refused(hosted):

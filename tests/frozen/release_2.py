@@ -120,7 +120,7 @@ def replies_to(seen):
 
 
 def training_rewards():
-    """`Advantage` and `env.advantage`, at the first decision of each kind."""
+    """The unpriced `Advantage` and `env.advantage`, at the first decision of each kind."""
     found = {}
     for edition in ("classic", "fog"):
         grid = FOG | {"edition": edition, "control": "inmatch", "seasons": 2}
@@ -135,8 +135,13 @@ def training_rewards():
                 found[f"{edition} {row['kind']}"] = {
                     "prompt": hashed(row["prompt"]),
                     "situation": hashed([row["situation"]]),
-                    "rewards": training.Advantage(futures=2).of(row["situation"], replies),
-                    "in the environment": [env.advantage(r, futures=2) for r in replies[2:5]],
+                    "rewards": training.Advantage(futures=2, priced=False).of(
+                        row["situation"], replies
+                    ),
+                    "in the environment": [
+                        env.advantage(r, futures=2, guarded=False, priced=False)
+                        for r in replies[2:5]
+                    ],
                 }
             env.step("Continue")
     return found

@@ -147,20 +147,20 @@ def test_dearer_players_under_a_users_own_rules_make_money_worth_less():
     assert 0 < unspent_worth(dear.simulation) < unspent_worth(usual.simulation)
 
 
-def test_priced_rewards_tell_a_fair_bid_from_the_whole_budget():
+def test_the_default_rewards_tell_a_fair_bid_from_the_whole_budget():
     grid = {"world": "compact", "scenario": "rebuild", "seeds": 1, "seasons": 1}
     situation = next(practice_decisions("passive", kinds=["market"], **grid))["situation"]
     actions = two_bids(game := Situation.read(situation).episode())
     replies = [json.dumps(action) for action in actions]
-    fair, wasteful = Advantage(2).of(situation, replies)
+    fair, wasteful = Advantage(2, priced=False).of(situation, replies)
     assert wasteful == pytest.approx(fair, abs=0.2)
-    fair, wasteful = rewards = Advantage(2, priced=True).of(situation, replies)
+    fair, wasteful = rewards = Advantage(2).of(situation, replies)
     assert wasteful < fair - 1
     env = make_env(interface="text", scenario="rebuild", seasons=1)
     env.reset(seed=1)
     assert env.episode.digest == game.digest
     for guarded in (False, True):
-        assert [env.advantage(r, 2, priced=True, guarded=guarded) for r in replies] == rewards
+        assert [env.advantage(r, 2, guarded=guarded) for r in replies] == rewards
 
 
 @pytest.mark.parametrize("edition", ["classic", "fog"])

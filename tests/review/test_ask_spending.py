@@ -50,8 +50,20 @@ def test_the_runs_price_and_cap_hold_until_asks_get_their_own(provider):
 def test_earlier_calls_with_no_price_count_once_there_is_one(provider):
     provider.script = for_a_dollar
     evaluate(policy="passive", max_cost=5, out="run", **ONE_WORLD)
-    assert "cannot cover a model with no --price" in ask(provider, "--samples", 10).stderr
+    assert ("a cap needs a price" in ask(provider).stderr, provider.requests) == (True, [])
+    assert ask(provider, "--samples", 10, "--max-cost", "inf").returncode == 0
     capped = ask(provider, "--samples", 20, "--price", "1000,0", "--max-cost", 3)
     assert ("$10.00 has been spent" in capped.stderr, len(provider.requests)) == (True, 10)
     other = ask(provider, "--price", "1000,0", model="openai/b")
     assert "leaves out an unknown amount spent by stateless:openai/a" in other.stderr
+
+
+def test_the_runs_cap_counts_its_questions_and_an_original_has_its_cost(provider):
+    provider.script = for_a_dollar
+    model = {"model": "openai/a", "api_base": provider.url, "price": "1000,0", "out": "run"}
+    evaluate(max_cost=50, **model, **ONE_WORLD)
+    found = json.loads(ask(provider, "--samples", 10, "--format", "json").stdout)
+    assert found["originals"][0]["cost_usd"] == pytest.approx(1)
+    with pytest.raises(UnfinishedError):
+        evaluate(**model, **ONE_WORLD | {"seeds": "1-2"})
+    assert len(provider.requests) == 50

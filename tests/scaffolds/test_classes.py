@@ -377,10 +377,12 @@ def test_a_mistake_is_named_and_costs_nothing(provider, given, cause):
     assert not provider.requests
 
 
-def test_a_dry_run_says_that_it_guesses_until_an_episode_is_finished(provider):
+def test_a_dry_run_gives_no_figure_for_a_class_until_an_episode_is_finished(provider):
     given = settings(provider, Committee, seeds="1-2")
     del given["quiet"]
-    assert (estimate(**given)[0].calls, estimate(**given)[0].guessed) == (2 * 38, True)
+    row = estimate(**given | {"price": "1,1"})[0]
+    assert (row.episodes, row.calls, row.input_tokens, row.low_usd) == (2, None, None, None)
+    assert estimate(**given | {"scaffold": "tools"})[0].calls == 2 * 38
     evaluate(**given | {"seeds": 1})
     assert (estimate(**given)[0].calls, estimate(**given)[0].measured) == (3 * 38, 1)
 

@@ -16,7 +16,7 @@ from pitch2board.scaffolds.models.settings import ModelSettings
 from tests import dialects
 from tests.dialects import DIALECTS, Dialect, chat
 from tests.fake_provider import Raw
-from tests.helpers import ONE_WORLD
+from tests.helpers import ONE_WORLD, p2b
 
 MESSAGES = [{"role": "system", "content": "Rules."}, {"role": "user", "content": "Play."}]
 
@@ -351,3 +351,14 @@ def test_a_refusal_is_stored(ask):
     body = chat(None, "stop")
     body["choices"][0]["message"]["refusal"] = "No."
     assert ask("openai", Raw(200, body))[0].said == "No."
+
+
+def test_a_refusal_on_the_responses_api_is_stored_and_shown(provider):
+    content = [{"type": "refusal", "refusal": "I will not manage that club."}]
+    message = {"type": "message", "id": "m", "role": "assistant", "content": content}
+    refusal = ONLY_REASONING | {"status": "completed", "incomplete_details": None}
+    provider.script = lambda request: Raw(200, refusal | {"output": [message]})
+    model = {"model": "openai/responses/fake", "api_base": provider.url}
+    first = evaluate(out="run", **model, **ONE_WORLD).select(model=model["model"]).decisions.iloc[0]
+    assert (first["outcome"], first["reply"]) == ("unreadable", "I will not manage that club.")
+    assert "REFUSAL\nI will not manage" in p2b("show", "run", first["address"]).stdout

@@ -62,3 +62,10 @@ def test_every_example_is_an_exchange_that_took_place(provider):
     ]
     assert [messages[2:] for messages in examples if messages not in took_place] == []
     assert [len(messages) for messages in examples].count(5) == 8
+
+
+def test_thinking_that_a_template_opened_is_exported_whole(provider):
+    provider.script = lambda request: plays(request).removeprefix("<think>")
+    evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
+    answers = [example["messages"][-1]["content"] for example in exported()[0]]
+    assert answers == [plays(r).replace("<think>", "<think>\n") for r in provider.requests]

@@ -53,7 +53,15 @@ def test_an_unreadable_or_rejected_reply_is_below_a_skip(rows):
         assert bad == [skip - PENALTY] * 3
 
 
-def test_a_deal_on_a_matchday_earns_no_more_than_a_skip(rows):
+@pytest.mark.parametrize(("given", "penalty"), [({}, 0.1), ({"unreadable_penalty": 0}, 0)])
+def test_an_environments_penalty_is_the_usual_one_unless_it_is_given(given, penalty):
+    env = make_env(tier="coach", interface="text", **given)
+    env.reset(seed=1)
+    skip, *bad = (env.advantage(reply, 2) for reply in (SKIP, RUBBISH, REJECTED))
+    assert bad == [skip - penalty] * 2
+
+
+def test_an_unpriced_deal_on_a_matchday_earns_no_more_than_a_skip(rows):
     situation = rows[0]["situation"]
     episode = Situation.read(situation).episode()
     seen = episode.observe()
@@ -69,7 +77,8 @@ def test_a_deal_on_a_matchday_earns_no_more_than_a_skip(rows):
     deals = [bid for bid in bids if not episode.refusal_of(bid)]
     valuer = Valuer(2, Family.TRAINING)
     deal = next(d for d in deals if valuer.value(episode.simulation, to_command(d)).is_deal)
-    rewards = Advantage(2).of(situation, [deal.model_dump_json(exclude_none=True), SKIP])
+    replies = [deal.model_dump_json(exclude_none=True), SKIP]
+    rewards = Advantage(2, priced=False).of(situation, replies)
     assert rewards[0] == rewards[1] != valuer.value(episode.simulation, to_command(deal)).value
 
 

@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board import InputError, evaluate
+from pitch2board import InputError, evaluate, load_rules, verify
 from pitch2board.board import invitations, reported, site
 from pitch2board.board.scoring import baselines_of
+from pitch2board.game.actions import CONTINUE
+from pitch2board.journal.folder import RunFolder
+from pitch2board.referee.referee import Referee
+from pitch2board.scaffolds.python_agents.driver import python_entrant
 from tests.board.hosting import TWO_WORLDS, ByHand, new_board, served
 from tests.fake_provider import FakeProvider
 from tests.helpers import p2b
@@ -47,8 +51,16 @@ def test_attempts_are_pooled_and_ranked_and_their_runs_verify(built):
         ("Another lab", "expert")
     ]
     assert sorted(bool(each["salt"]) for each in data["attempts"]) == [False, True, True]
-    for archive in (own["runs"][1], *data["self_reported"][0]["runs"]):
-        assert p2b("verify", out / archive).returncode == 0
+    assert {row["place"] for row in data["refereed"] if row["baseline"]} == {None}
+    assert own["place"] == data["self_reported"][0]["place"] == 1
+    checked = p2b("verify", out / (archive := own["runs"][1]))
+    (listed,) = (each for each in data["attempts"] if each["run"] == archive)
+    assert (checked.returncode, listed["sha256"] in checked.stdout) == (0, True)
+    assert listed["sha256"] in (out / own["page"]).read_text()
+    assert f"to greedy is {sum(gaps[3:]) / 3:+.1f} ±" in checked.stdout
+    (reported_row,) = data["self_reported"]
+    checked = p2b("verify", out / reported_row["runs"][0])
+    assert f"to greedy is {reported_row['gap']['mean']:+.1f} ±" in checked.stdout
     assert "is an archive; unzip it" in p2b("report", out / archive).stderr
     assert f"Install pitch2board {data['version']}," in (out / "about.html").read_text()
 
@@ -88,6 +100,23 @@ def improved(run):
     path.write_text(path.read_text().replace('"expected_score":', '"expected_score":1'))
 
 
+def with_a_lazy_reference(run):
+    for episode in (folder := RunFolder(run)).read_manifest().episodes:
+        if episode.agent == "greedy":
+            (path := folder.journal_of(episode)).unlink()
+            card = python_entrant("greedy").card
+            with Referee.of_journal(path, episode, card, load_rules(), "benchmark") as referee:
+                while not referee.done:
+                    referee.submit(CONTINUE, defaulted=True)
+
+
+def with_a_lazy_reference_and_a_salt(run):
+    with_a_lazy_reference(run)
+    folder = RunFolder(run)
+    folder.write_manifest(folder.read_manifest().model_copy(update={"salt": "benchmark"}))
+    assert "marked as defaulted" in verify(run).difference
+
+
 def escaping(run):
     shutil.rmtree(run)
     with zipfile.ZipFile(run, "w") as archive:
@@ -101,6 +130,8 @@ def escaping(run):
         (fewer_worlds, "lacks one of the track's episodes"),
         (cut_short, "1 of its episodes are unfinished"),
         (improved, "expected_score"),
+        (with_a_lazy_reference, "marked as defaulted"),
+        (with_a_lazy_reference_and_a_salt, "marked as defaulted"),
         (escaping, "leads outside it"),
     ],
 )

@@ -83,6 +83,10 @@ class CliDriver:
         return [] if self.provider.is_priced else [self.provider.model]
 
     @property
+    def is_foreseeable(self) -> bool:
+        return self.scaffold.is_shipped
+
+    @property
     def calls_directly(self) -> bool:
         """Whether the CLI calls a provider itself, and so needs the machine's network."""
         has_access = self.program.uses("key", "api_base") or self.program.pass_env
@@ -289,7 +293,7 @@ class CliDriver:
             return ""
         # Claude Code's running total includes the earlier launches of a resumed conversation.
         already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
-        return f"{max(ledger.max_cost - ledger.spent_usd, 0.01) + already:.2f}"
+        return f"{max(ledger.max_cost - ledger.counted_usd, 0.01) + already:.2f}"
 
     def _model_values(self) -> dict[str, Any]:
         provider, name = self.provider.listing.provider, self.provider.listing.name

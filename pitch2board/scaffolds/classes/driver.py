@@ -1,5 +1,6 @@
 """The driver for an agent that consists of a scaffold's class and its models."""
 
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.classes import tools
 from pitch2board.scaffolds.classes.playing import play_class
 from pitch2board.scaffolds.definition import load_scaffold
+from pitch2board.scaffolds.mcp.shapes import action_functions
+from pitch2board.scaffolds.models.catalogue import count_tokens
 from pitch2board.scaffolds.models.gateway import CALLS_A_DECISION, Gateway, Models
 from pitch2board.scaffolds.models.loop import ModelLoop
 from pitch2board.scaffolds.models.provider import Provider
@@ -86,6 +89,10 @@ class ClassDriver:
     def unpriced(self) -> list[str]:
         return self.models.unpriced
 
+    @property
+    def is_foreseeable(self) -> bool:
+        return self.scaffold.code.is_built_in
+
     def check(self) -> None:
         self.scaffold.code.check()
         self.models.check()
@@ -97,7 +104,13 @@ class ClassDriver:
     def rehearse(
         self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
     ) -> list[Usage]:
-        """Estimate the calls as those of `stateless`, since the class's own cannot be foreseen."""
-        stateless = load_scaffold("stateless", edition_of(rules))
-        loop = ModelLoop(self.provider, stateless, self.observation_format)
-        return loop.rehearse(spec, rules, turns)
+        """Estimate the calls of `tools`. For a user's class, they only scale its measured ones."""
+        stateless = load_scaffold("stateless", edition := edition_of(rules))
+        calls = ModelLoop(self.provider, stateless, self.observation_format).rehearse(
+            spec, rules, turns
+        )
+        functions = count_tokens([{"content": json.dumps(action_functions(edition.action, spec))}])
+        for call in calls:
+            call.input_tokens += functions
+            call.cached_tokens += functions
+        return calls

@@ -85,6 +85,7 @@ class Listing:
     """The most tokens that the model can write in one reply, if that is listed."""
     by_responses: bool = False
     """Whether litellm always calls the model by the Responses API."""
+    can_think: bool = False
 
     def cost(self, call: Usage) -> float | None:
         fitting = (price for least, price in self.prices if call.input_tokens > least)
@@ -117,6 +118,7 @@ def listing_of(model: str, api_base: str | None, service_tier: str = "") -> List
         entry.get("prompt_cache_min_tokens") or _USUAL_LEAST_CACHED_TOKENS,
         entry.get("max_output_tokens"),
         entry.get("mode") == "responses" or name.startswith("responses/"),
+        bool(entry.get("supports_reasoning")),
     )
 
 

@@ -16,7 +16,14 @@ from pitch2board.scaffolds.models.dialects import stated_cost
 from pitch2board.scaffolds.models.failures import FailedRequestError, diagnosed
 from pitch2board.scaffolds.models.params import Options, most_output
 from pitch2board.scaffolds.models.provider import Provider
-from pitch2board.scaffolds.models.responses import counts_in, ending_of, joined, texts_of, usage_of
+from pitch2board.scaffolds.models.responses import (
+    counts_in,
+    ending_of,
+    joined,
+    refusal_in,
+    texts_of,
+    usage_of,
+)
 from pitch2board.scaffolds.models.shaping import marked, params_to_send
 from pitch2board.scaffolds.models.thinking import thinking_of
 from pitch2board.scaffolds.models.wiretap import Wiretap
@@ -64,6 +71,8 @@ def complete(
     usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
     usage.seconds = round(time.monotonic() - started, 3)
     ending = ending_of(response, body, provider.dialect, usage)
+    if refusal := refusal_in(body):
+        response.choices[0].message.provider_specific_fields = {"refusal": refusal}
     texts = texts_of(response.choices[0].message, provider.storable_reply)
     if estimated := usage.input_tokens == 0:
         usage.input_tokens = count_tokens(texts_sent + tools)

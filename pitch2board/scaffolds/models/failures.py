@@ -21,6 +21,11 @@ _OF_THE_SET_UP = {
     *("ImportError", "ModuleNotFoundError", "SSLCertVerificationError", "InvalidURL"),
     *("UnsupportedProtocol", "DefaultCredentialsError", "NoCredentialsError", "ProfileNotFound"),
 }
+_NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError"}  # httpx's errors
+# The statuses of a request that was turned away before any work: credit held by other calls, a
+# conflict, too early, a rate limit, and Anthropic's "overloaded".
+_TURNED_AWAY = (402, 409, 425, 429, 529)
+_BUSY = re.compile("overloaded|high demand|capacity|too many|loading model", re.IGNORECASE)
 
 
 class Trouble(Enum):
@@ -44,6 +49,9 @@ class FailedRequestError(Exception):
         super().__init__(message)
         self.usage = usage or Usage(cost_usd=0.0)
         self.cause, self.status, self.wait = cause, status, wait
+        self.may_hide_a_bill = cause is Trouble.TEMPORARY and not self.usage.input_tokens
+        """Whether the provider may have done the work, although it reported no usage."""
+        self.possible_cost_usd = 0.0
 
 
 def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
@@ -56,7 +64,12 @@ def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
     said = " ".join(_words_of(error))
     wait = _wait_asked_for(headers, said)
     cause = _cause_of(error, status, said, wait, bool(headers))
-    return FailedRequestError(str(error), usage, cause, status, wait)
+    failure = FailedRequestError(str(error), usage, cause, status, wait)
+    # A proxy also answers 503 when it loses the provider in mid-reply, so a 503 must say why.
+    is_busy = status == HTTPStatus.SERVICE_UNAVAILABLE and (wait is not None or _BUSY.search(said))
+    if is_busy or status in _TURNED_AWAY or _NEVER_SENT & _class_names(error):
+        failure.may_hide_a_bill = False
+    return failure
 
 
 def _cause_of(
@@ -70,7 +83,7 @@ def _cause_of(
         return Trouble.SPENT if wait is None else Trouble.TEMPORARY
     if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
         return Trouble.TOO_LONG
-    if any(type(link).__name__ in _OF_THE_SET_UP for link in _chain(error)):
+    if _OF_THE_SET_UP & _class_names(error):
         return Trouble.LASTING
     # Retry: prompt filters are inconsistent, and their refusal is not the model's answer.
     if isinstance(error, litellm.ContentPolicyViolationError) or FILTERED.search(said):
@@ -80,6 +93,10 @@ def _cause_of(
     if gateway and type(error) is litellm.BadRequestError and not has_headers:
         return Trouble.TEMPORARY
     return Trouble.LASTING if is_lasting(status) else Trouble.TEMPORARY
+
+
+def _class_names(error: BaseException) -> set[str]:
+    return {type(link).__name__ for link in _chain(error)}
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -56,7 +56,7 @@ class ModelLoop:
     provider: Provider
     scaffold: Scaffold
     observation_format: ObservationFormat
-    overshoot = "one call"
+    overshoot, is_foreseeable = "one call", True
 
     @property
     def unpriced(self) -> list[str]:

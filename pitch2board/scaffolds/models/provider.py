@@ -61,13 +61,14 @@ class Provider:
         """Return a call's cost in dollars, at the user's price or else litellm's, or None."""
         return self.settings.price.cost(call) if self.settings.price else self.listing.cost(call)
 
-    def check(self) -> None:
+    def check(self, with_key: bool = True) -> None:
         if not self.listing.provider:
             raise InputError(
                 f"litellm cannot tell the provider of {self.model!r}; write PROVIDER/NAME, "
                 "such as openai/NAME for any OpenAI-compatible server"
             )
-        self.access()
+        if with_key:
+            self.access()
         _ = self.thinking  # raises if the model cannot think as its params say
 
     def access(self) -> dict[str, str]:

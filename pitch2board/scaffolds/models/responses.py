@@ -66,6 +66,13 @@ def texts_of(message: Any, storable: Callable[[str], str]) -> dict[str, Any]:
     return said | {"reply": storable(joined(message.content))}
 
 
+def refusal_in(body: dict[str, Any]) -> str:
+    """Return the words of any refusal in a body from the Responses API, which litellm drops."""
+    items = body.get("output") if isinstance(body.get("output"), list) else None
+    parts = (part for item in items or () for part in item.get("content") or ())
+    return "".join(part.get("refusal") or "" for part in parts)
+
+
 def joined(content: Any) -> str:
     """Return a message's content as one text. Some servers send it as a list of parts."""
     if not isinstance(content, list):

@@ -1,5 +1,7 @@
 """Requesting and recording one model reply, with the same retry policy for every provider."""
 
+import json
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,22 +10,32 @@ from typing import Any, Protocol
 
 import tenacity
 
+from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import single_line
 from pitch2board.journal.lines import Call, Fault
 from pitch2board.journal.truncation import truncated
+from pitch2board.journal.usage import Price, Usage
 from pitch2board.referee.referee import Referee
 from pitch2board.referee.supervisor import Supervisor
 from pitch2board.scaffolds.errors import OutageError, PromptTooLongError, QuotaError, SetupError
 from pitch2board.scaffolds.keys import hide_keys
+from pitch2board.scaffolds.models.catalogue import count_tokens
 from pitch2board.scaffolds.models.completion import complete
 from pitch2board.scaffolds.models.dialects import Dialect
 from pitch2board.scaffolds.models.failures import FailedRequestError, Trouble
-from pitch2board.scaffolds.models.params import Options
+from pitch2board.scaffolds.models.params import Options, most_output, overridden
 from pitch2board.scaffolds.models.provider import Provider
+from pitch2board.scaffolds.models.responses import joined
+from pitch2board.scaffolds.models.thinking import reply_tokens
 from pitch2board.text.conversation import Messages
 
 ATTEMPTS = 10
 _BACK_OFF = tenacity.wait_random_exponential(multiplier=1, max=60)
+# For the cautious estimate of a request that reported no usage:
+_TOKENIZER_MARGIN = 1.5  # over cl100k's count; a tokenizer that splits every digit needs 1.27
+_FASTEST_TOKENS_A_SECOND = 200
+_FIRST_REPLY_TOKENS = 8000  # the least to allow for, until the episode has had a reply
+_DEAR_MODEL = Price(input=15, output=75)  # for a model whose cost only its replies state
 
 
 @dataclass(frozen=True)
@@ -65,15 +77,59 @@ def ask(
 
     Raises `SetupError` at once if a retry cannot help, and `OutageError` if every attempt fails.
     """
+
+    def attempt() -> Call:
+        started = time.monotonic()
+
+        def possible() -> float:
+            seconds = time.monotonic() - started
+            return _most_billed(provider, messages, options or {}, seconds, referee.latest_calls)
+
+        try:
+            call = complete(provider, messages, options, cache_ends)
+        except FailedRequestError as failure:
+            failure.possible_cost_usd = possible() if failure.may_hide_a_bill else 0.0
+            raise
+        except Exception as error:  # the call was abandoned, or its response could not be read
+            if not isinstance(error, InputError):
+                lost = f"the reply was lost ({type(error).__name__})"
+                referee.record(Fault(error=lost, cost_usd=0.0, possible_cost_usd=possible()))
+            raise
+        if call.estimated:  # the provider may bill thinking that it did not show
+            call.possible_cost_usd = max(possible() - (call.cost_usd or 0.0), 0.0)
+        return call
+
     referee.supervisor.ensure_running()
     retrying = tenacity.Retrying(sleep=referee.supervisor.pause, **_policy(provider, referee))
     with _giving_up(provider):
-        call = retrying(complete, provider, messages, options, cache_ends)
+        call = retrying(attempt)
     referee.record(call)
     _warn_of(provider, call, referee)
     if call.cost_usd is None and referee.supervisor.read().max_cost is not None:
         raise QuotaError(f"{provider.model} stated no cost, so a cap cannot be kept; give --price")
     return call
+
+
+def _most_billed(
+    provider: Provider, messages: Messages, options: Options, seconds: float, before: Iterable[Call]
+) -> float:
+    """Return a cautious estimate, in dollars, of a request that ran for `seconds` with no usage.
+
+    It is the prompt, all that could be written in that time or within `max_tokens`, and on top of
+    those the dearest of the episode's latest calls, `before`. It is 0 if no cost is known.
+    """
+    params, listing = overridden(provider.params, options), provider.listing
+    costs = [call.cost_usd or 0.0 for call in before if not call.estimated]
+    unseen = 0 if costs else max(reply_tokens(listing, params)[1], _FIRST_REPLY_TOKENS)
+    written = max(round(seconds * _FASTEST_TOKENS_A_SECOND), unseen)
+    texts = [*(joined(each.get("content")) for each in messages), json.dumps(params.get("tools"))]
+    usage = Usage(
+        input_tokens=round(_TOKENIZER_MARGIN * count_tokens([{"content": x} for x in texts])),
+        output_tokens=most_output(params) or min(written, listing.most_output or written),
+    )
+    if (cost := provider.cost_of(usage)) is None and provider.knows_cost:
+        cost = max(costs) if costs else _DEAR_MODEL.cost(usage)
+    return (cost or 0.0) + max(costs, default=0.0)
 
 
 async def ask_through(
@@ -101,6 +157,7 @@ def _policy(source: Source, referee: Recorder | None) -> dict[str, Any]:
             where = {"endpoint": source.endpoint, "status": failure.status}
             fault = Fault(**dict(failure.usage), **where, error=_described(source, failure))
             fault.overflow_key = "" if failure.cause is Trouble.TOO_LONG else None
+            fault.possible_cost_usd = failure.possible_cost_usd
             referee.record(fault)
         return failure.cause is Trouble.TEMPORARY
 

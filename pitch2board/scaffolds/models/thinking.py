@@ -21,6 +21,18 @@ _FIELDS = {
     **dict.fromkeys(("budget_tokens", "thinkingBudget"), "thinking_budget"),
     **dict.fromkeys(("reasoning_effort", "effort", "thinkingLevel"), "effort"),
 }
+_SHORT_REPLY, _LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with its reasons
+# The fewest and the most tokens of thinking to allow for in a mean call. These are assumptions: no
+# provider publishes them. They double with each effort, as providers' own thinking budgets do.
+_THINKING_TOKENS = {
+    "none": (0, 0),
+    "minimal": (0, 1000),
+    "low": (100, 4000),
+    "medium": (200, 8000),
+    "high": (400, 16_000),
+    "xhigh": (800, 32_000),
+    "max": (1600, 64_000),
+}
 
 
 class Thinking(NamedTuple):
@@ -47,6 +59,22 @@ def with_output_limit(listing: Listing, params: Options) -> Options:
         return params
     unlisted = load_litellm().constants.DEFAULT_ANTHROPIC_CHAT_MAX_TOKENS
     return params | {"max_tokens": listing.most_output or unlisted}
+
+
+def reply_tokens(listing: Listing, params: Options) -> tuple[int, int]:
+    """Return a low and a high estimate of a call's output tokens, thinking included.
+
+    The high one is the limit in `params`, if they have one.
+    """
+    sent, effort = thinking_of(listing, params), params.get("reasoning_effort")
+    # With no effort, Claude does not think, and other models that can think do so at `medium`.
+    thinks = sent.thinking == "adaptive" or (listing.can_think and "claude" not in listing.name)
+    unstated = (0, _THINKING_TOKENS["medium"][1] if thinks and sent.thinking != "disabled" else 0)
+    fewest, most = _THINKING_TOKENS.get(str(sent.effort or effort), unstated)
+    if (budget := sent.thinking_budget) is not None and budget >= 0:  # Gemini's -1 means no budget
+        fewest, most = min(fewest, budget), budget
+    longest = sent.max_tokens or min(_LONG_REPLY + most, listing.most_output or _LONG_REPLY + most)
+    return min(_SHORT_REPLY + fewest, longest), longest
 
 
 def thinking_of(listing: Listing, params: Options) -> Thinking:
