@@ -84,10 +84,10 @@ def _viewer(run: Path) -> Iterator[list[str]]:
 def _player(address: str, name: int) -> list[float]:
     client = httpx.Client(base_url=address, timeout=600, follow_redirects=True)
     key = _found(r'name="key" value="(\w+)', client.get("/").text)
-    client.post("/join", data={"key": key, "name": f"player {name}"}).raise_for_status()
+    own = client.post("/join", data={"key": key, "name": f"player {name}"}).raise_for_status().url
     moves = ({"turn": f"0.{step}", "action": "Continue"} for step in range(MOVES))
-    times = [seconds(partial(client.post, "/", data=move)) for move in moves]
-    assert f'value="0.{MOVES}"' in client.get("/").text
+    times = [seconds(partial(client.post, own, data=move)) for move in moves]
+    assert f'value="0.{MOVES}"' in client.get(own).text
     return times
 
 

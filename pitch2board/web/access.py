@@ -53,11 +53,18 @@ class Access:
             rest = request.url.remove_query_params("token")
             target = rest.path.lstrip("/") + (f"?{rest.query}" if rest.query else "")
             onward = redirect(request, target)
-            onward.set_cookie(cookie, self.token, httponly=True, samesite="lax")
+            self.remember(onward, cookie, self.token)
             return onward
         if self._is_token(request.cookies.get(cookie, "")) or self.admits(request):
             return None
         return trouble(request, 401, "Open the address that p2b printed, with its token.")
+
+    def remember(self, response: Response, name: str, key: str, seconds: int | None = None) -> None:
+        """Set a cookie for this app's path only, since a proxy's other paths are other people's."""
+        secure = urlsplit(self.public_url or "").scheme == "https"
+        response.set_cookie(
+            name, key, seconds, path=f"{self.prefix}/", secure=secure, httponly=True, samesite="lax"
+        )
 
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(), str(self.token).encode())

@@ -44,6 +44,7 @@ def application(routes: Sequence[Route], access: Access, shows_errors: bool) -> 
         if scope["type"] == "http":
             if scope["path"].startswith(f"{access.prefix}/"):  # a proxy may pass its prefix on
                 scope["path"] = scope["path"].removeprefix(access.prefix)
+            scope["access"] = access
             refusal = access.refusal(Request(scope))
         await (refusal or app)(scope, receive, send)
 

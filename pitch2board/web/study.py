@@ -1,6 +1,7 @@
 """The site for a study: people join by name, and each is dealt games of a track."""
 
 import asyncio
+import hashlib
 from contextlib import suppress
 from dataclasses import replace
 
@@ -49,15 +50,18 @@ class Study(GameSite):
         self._venue = replace(venue, patience=_PATIENCE_SECONDS)
         self._playing, self._opening = dict[int, Games](), asyncio.Lock()
 
-    def visitor_of(self, request: Request) -> Visitor | None:
-        """Return the participant whom the address names, or else this browser's newest one."""
+    def _known_to(self, request: Request) -> list[tuple[Participant, str]]:
+        """Return the participants who have played in this browser, with their keys."""
         keys = (key for name, key in request.cookies.items() if name.startswith(_COOKIE))
-        held = [(who, key) for key in keys if (who := self._register.holder_of(key))]
+        return [(who, key) for key in keys if (who := self._register.holder_of(key))]
+
+    def visitor_of(self, request: Request) -> Visitor | None:
+        """Return the participant whom the address names. A cookie alone may be someone else's."""
         wanted = request.query_params.get("who")
-        held = [(who, key) for who, key in held if wanted in (None, who.tag)]
+        held = [(who, key) for who, key in self._known_to(request) if who.tag == wanted]
         if not held:
             return None
-        who, key = max(held, key=lambda pair: pair[0].number)
+        who, key = held[0]
         if who.number not in self._playing:
             card, run = _card_of(who), RunFolder(self._venue.out).read_manifest()
             begun = [episode.spec for episode in run.episodes if episode.agent == card.label]
@@ -84,10 +88,12 @@ class Study(GameSite):
     async def _join(self, request: Request) -> Response:
         """Show the form for joining the study, or enrol the participant who submitted it.
 
-        The form already holds the participant's new key, so a double click enrols them only once.
+        The new key is a hash of the name and a secret in the form, so a double click enrols one
+        person once, and a form that is used again under another name enrols a second person.
         """
         form, refusal = await form_of(request), None
         if len(key := field(form, "key")) == _KEY_DIGITS and key.isascii() and key.isalnum():
+            key = hashlib.sha256((key + field(form, "name")).encode()).hexdigest()[:_KEY_DIGITS]
             try:
                 if not self._register.holder_of(key):
                     self._register.enrol(field(form, "name"), key)
@@ -95,6 +101,7 @@ class Study(GameSite):
             except InputError as error:
                 refusal = str(error)
         facts = {"key": new_token(), "count": self._design.games, "longest": LONGEST_NAME}
+        facts["known"] = [who for who, _ in self._known_to(request)]
         return page(request, "join", 422 if refusal else 200, refusal=refusal, **facts)
 
     async def _return(self, request: Request) -> Response:
@@ -104,7 +111,7 @@ class Study(GameSite):
         if (who := self._register.holder_of(key)) is None:
             raise HTTPException(404, "That link is not a participant's.")
         response = redirect(request, f"?who={who.tag}")
-        response.set_cookie(f"{_COOKIE}_{who.tag}", key, _A_YEAR, httponly=True, samesite="lax")
+        request.scope["access"].remember(response, f"{_COOKIE}_{who.tag}", key, _A_YEAR)
         return response
 
 
