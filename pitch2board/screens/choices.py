@@ -5,16 +5,18 @@ from typing import Any, Self
 
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.printable import money_text
-from pitch2board.basics.vocabulary import Formation, PlayStyle
-from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.basics.vocabulary import POSITIONS, Formation, PlayStyle
+from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
-from pitch2board.screens.screen import absence
+from pitch2board.game.translation import to_observation
+from pitch2board.screens.screen import Screen, absence
 from pitch2board.text.player_notes import by_position
 from pitch2board.text.replies import read_object
 
 _LEAST_BID = 0.01  # of the price; a smaller fee has lost its unit
+_TEAM_VERBS = ("SetMatchPlan", "SetTactics", "MatchTactics", "Substitute")
 
 
 @dataclass
@@ -83,10 +85,37 @@ def checked(action: Action, episode: Episode) -> Action:
     return action
 
 
+def places_after(action: Action, episode: Episode) -> dict[str, str]:
+    """Return the place of each player who would play next after an allowed `action`, by id.
+
+    Whether a deal would succeed is secret, so a bid counts as failed, and a counter as a sale.
+    """
+    if action.action in ("AcceptOffer", "CounterOffer") and episode.simulation.on_matchday:
+        action = read_object(action.as_dict()["params"] | {"action": "AcceptOffer"})
+    elif action.action not in _TEAM_VERBS:
+        action = CONTINUE
+    twin = episode.simulation.having_taken(to_command(action))
+    return Screen(to_observation(twin.view(), "", episode.edition)).places
+
+
+def misplaced(action: Action, episode: Episode, newly: bool = False) -> list[str]:
+    """Say who would be out of position after `action`. With `newly`, only those whom it moves."""
+    seen, places = episode.observe(), places_after(action, episode)
+    now, notes = Screen(seen).places, []
+    for p in by_position(seen.squad):
+        if (place := places.get(p.id)) and not (newly and now.get(p.id) == place):
+            costs = episode.rules.tactics.misfit[POSITIONS.index(p.position)]
+            if cost := costs[POSITIONS.index(place)]:
+                notes.append(
+                    f"{p.name} ({p.position}) plays {place}, {cost:g} points out of place."
+                )
+    return notes
+
+
 def surprises(draft: Draft, episode: Episode) -> list[str]:
     """Say how the eleven that would start differs from the draft's picks. Empty if it does not."""
     seen = episode.observe()
-    eleven = [] if seen.live_match else episode.eleven_after(draft.action(seen))
+    eleven = {} if seen.live_match else places_after(draft.action(seen), episode)
     squad = by_position(seen.squad) if eleven else []
     notes = [
         f"{p.name} is {absence(p) or 'left out'}, and will not play."

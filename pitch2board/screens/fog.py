@@ -1,6 +1,6 @@
 """What the `fog` edition adds to a person's screen."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pitch2board.basics.printable import money_text as money
@@ -23,7 +23,7 @@ class FogScreen(Screen):
             found["facilities"] = [self._facilities()]
         return found
 
-    def news(self, just_played: bool = False, before: Observation | None = None) -> list[Section]:
+    def news(self, before: Observation | None = None) -> list[Section]:
         sections = [*super().news(), self._notices()]
         if (report := self.seen.match_report) is None:
             return sections
@@ -48,9 +48,9 @@ class FogScreen(Screen):
     def plan_notes(self) -> list[str]:
         return [*super().plan_notes(), f"The standing plan's lines: {listed(self.seen.lines)}"]
 
-    def squad(self, picked: Collection[str] | None = None) -> Section:
+    def squad(self, places: Mapping[str, str] | None = None) -> Section:
         note = "Rated is how far his match ratings are above his ovr on average, and their number."
-        table = super().squad(picked)
+        table = super().squad(places)
         return replace(table, note=f"{table.note} {note}") if self.seen.records else table
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
@@ -70,7 +70,7 @@ class FogScreen(Screen):
             for n in self.seen.notices
         ]
         columns, note = ("Notice", "Advice", "Name", "Match", "In days"), "Each is shown once."
-        return Section("Notices", columns, rows, note=note if once else "", fleeting=once)
+        return Section("Notices", columns, rows, note=note if once else "")
 
     def _records(self) -> list[Section]:
         if self.seen.records is None:

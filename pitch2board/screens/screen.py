@@ -1,6 +1,6 @@
 """Lays out an observation as sections for a person, who sees nothing that an agent would not."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +41,13 @@ class Screen:
     def _notes(self) -> dict[str, str]:
         return notes_by_id(self.seen, money)
 
+    @property
+    def places(self) -> dict[str, str]:
+        """The place of each player who is on the pitch, or would start today, by id."""
+        if match := self.seen.live_match:
+            return {p.id: p.playing_as for p in match.field if p.playing_as}
+        return {p.id: p.starts_as for p in by_position(self.seen.squad) if p.starts_as}
+
     def topics(self) -> dict[str, list[Section]]:
         """Return the sections that a person can look up now, keyed by topic, such as "squad"."""
         found = {
@@ -74,17 +81,15 @@ class Screen:
             )
         return Section(f"{seen.team_name}, {seen.date}", lines=lines)
 
-    def full_time(self, before: Observation | None = None) -> Section:
+    def full_time(self, before: Observation) -> Section:
         """Return a section with the result of the match just played.
 
         Our scorers and bookings are found by comparing the squad's totals with those in `before`,
-        an earlier observation. Without `before`, they are left out.
+        the observation before kick-off.
         """
         result = self.seen.recent_results[0]
         lines = [f"They played {result.opponent_style} {result.opponent_formation}."]
-        was = (
-            {p.id: p for p in before.squad} if before and before.season == self.seen.season else {}
-        )
+        was = {p.id: p for p in before.squad} if before.season == self.seen.season else {}
         for label, tally in (("Our scorers", "goals"), ("Booked", "yellow_cards")):
             kept = (p for p in self.seen.squad if p.id in was)
             counts = {p.name: getattr(p, tally) - getattr(was[p.id], tally) for p in kept}
@@ -97,13 +102,12 @@ class Screen:
             f"Full time: {self.seen.team_name} {scored}-{conceded} {opponent}",
             lines=lines,
             tone="gain" if scored > conceded else "loss" if scored < conceded else "warn",
-            fleeting=True,
         )
 
-    def news(self, just_played: bool = False, before: Observation | None = None) -> list[Section]:
-        """Return the news since the last decision, led by the match's result if `just_played`."""
-        news = Section("News", lines=self.seen.news, fleeting=True)
-        return [self.full_time(before), news] if just_played else [news]
+    def news(self, before: Observation | None = None) -> list[Section]:
+        """Return the latest news, led by the match's result if `before` was a matchday."""
+        news = Section("News", lines=self.seen.news)
+        return [self.full_time(before), news] if before and before.is_matchday else [news]
 
     def plan_notes(self) -> list[str]:
         fits = listed(self.seen.standing_plan.style_fit, "+z.1f")
@@ -135,15 +139,14 @@ class Screen:
             Section("Team", "Name Pos Plays Ovr Cond Notes".split(), rows, dense=True),
         ]
 
-    def squad(self, picked: Collection[str] | None = None) -> Section:
-        """Return the squad table, marking the ids in `picked` (default: the standing eleven)."""
-        rows = []
+    def squad(self, places: Mapping[str, str] | None = None) -> Section:
+        """Return the squad table, marking the players in `places` (default: today's eleven)."""
+        rows, places = [], places or self.places
         for p in by_position(self.seen.squad):
-            starts = bool(p.starts_as) if picked is None else p.id in picked
             form = (condition(p.condition), p.fitness, p.morale, p.age)
             tallies = (p.appearances, p.goals, p.yellow_cards, Cell(self._notes[p.id], "loss"))
-            place = (p.starts_as or "in") if starts else None
-            own = _own(p, starts, place, p.ovr, *self.evidence(p).values(), *form, *tallies)
+            place = places.get(p.id)
+            own = _own(p, bool(place), place, p.ovr, *self.evidence(p).values(), *form, *tallies)
             rows.append(own._replace(warning=absence(p)))
         columns = ["Name", "Pos", "Plays", "Ovr", *self.evidence(self.seen.squad[0])]
         columns += "Cond Fit Morale Age Apps Goals Yellows Notes".split()
@@ -190,7 +193,7 @@ class Screen:
         columns = "Name Pos Age Club Rep Scouted Potential Value Wage Tries Notes".split()
         note = (
             "Rep is reputation, a rough guide to ovr. A failed bid uses one of the Tries, and a "
-            "very low bid two. Talks end at none."
+            "very low bid two. Talks end at none. Rivals buy from the same list."
         )
         return Section("Market", columns, rows, note=note)
 

@@ -43,8 +43,6 @@ class Section:
     dense: bool = False
     """Whether the table has only short cells, and so should stay a grid on a narrow screen."""
     tone: Tone = ""
-    fleeting: bool = False
-    """Whether the section is shown only once, so must be drawn even when a decision is skipped."""
 
     def __bool__(self) -> bool:
         return bool(self.rows or self.lines)

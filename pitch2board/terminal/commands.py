@@ -15,7 +15,7 @@ from pitch2board.terminal.numbering import Numbering
 MOVES = {
     "go": ("", "submit your draft, if it differs from the plan, and move on", "Continue"),
     "continue": ("", "move on and change nothing (also: c)", "Continue"),
-    "wait": ("", "continue, and skip market days until another decision comes", "Scout"),
+    "wait": ("", "continue, and skip market days until there is news", "Scout"),
     "sub": ("OFF ON", "make a substitution", "Substitute"),
     "scout": ("PLAYER", "send a scout to a player on the market", "Scout"),
     "bid": ("PLAYER FEE", "bid for a player, such as: bid 4 12.5m", "MakeBid"),

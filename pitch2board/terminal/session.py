@@ -8,14 +8,15 @@ from dataclasses import replace
 from rich.console import Console
 
 from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.printable import single_line
+from pitch2board.basics.printable import counted, single_line
 from pitch2board.basics.vocabulary import DecisionKind, is_relegated
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.observation import Observation
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.referee.referee import Referee
 from pitch2board.running.solo import Venue
-from pitch2board.screens.choices import Draft, checked, surprises
+from pitch2board.screens.choices import Draft, checked, misplaced, places_after, surprises
+from pitch2board.screens.passing import Recap, forgone
 from pitch2board.screens.screen import Screen, board_goal, introduction, screen_of
 from pitch2board.screens.sections import Section, row
 from pitch2board.settings.spec import EpisodeSpec
@@ -31,10 +32,10 @@ with suppress(ImportError):
 _SHORT = {"c": "continue", "g": "go", "s": "squad", "m": "market", "t": "table", "o": "opponent"}
 _SHORT |= {"q": "quit", "exit": "quit", "h": "help", "?": "help", "tactics": "style"}
 _HINTS = {
-    DecisionKind.MATCHDAY: "swap, pick, style or formation; then go",
+    DecisionKind.MATCHDAY: "swap, pick, style or formation; then go. Any move starts the match.",
     DecisionKind.IN_MATCH: "sub; or style or formation, then go",
-    DecisionKind.OFFER: "accept, reject, counter FEE, or c to let it wait",
-    DecisionKind.CONTRACT: "renew YEARS, or c to let it run out",
+    DecisionKind.OFFER: "accept, reject, counter FEE, or c",
+    DecisionKind.CONTRACT: "renew YEARS, or c",
     DecisionKind.MARKET: "scout PLAYER, bid PLAYER FEE, c, or wait",
 }
 
@@ -63,7 +64,10 @@ class Session:
     def __init__(self, referee: Referee, console: Console) -> None:
         self._referee, self._console = referee, console
         self._draft, self._waiting = Draft.of(referee.observation), False
-        self._numbers = Numbering(referee.shown_before())
+        shown = list(referee.shown_before())
+        self._numbers = Numbering([*shown, referee.observation])
+        self._recap = Recap(referee.episode, referee.decisions, shown)
+        self._warned_of: Action | None = None
         self._goal = referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)
 
     def run(self) -> None:
@@ -71,24 +75,23 @@ class Session:
         referee, show = self._referee, self._console.print
         show("One action a decision. Type help for the commands, and rules for how the game works.")
         screen = screen_of(referee.episode)
-        news = [introduction(screen.seen), *screen.news()]
         while not referee.done:
-            seen = screen.seen
-            self._draft = Draft.of(seen)
-            self._numbers.see(seen)
-            self._waiting &= seen.decision is DecisionKind.MARKET
-            if self._waiting:
-                self._draw(section for section in news if section.fleeting)
-            else:
-                self._show_decision(screen, news)
-            if (action := CONTINUE if self._waiting else self._ask(screen)) is None:
+            self._draft, self._warned_of = Draft.of(screen.seen), None
+            self._show_decision(screen, [introduction(screen.seen), *self._recap.sections()])
+            if (action := self._ask(screen)) is None:
                 return
-            referee.submit(action)
-            screen = screen_of(referee.episode)
-            news = screen.news(seen.is_matchday and not screen.seen.live_match, seen)
-            if not (self._waiting and action is CONTINUE):
-                show(screen.seen.last_action_result, style="bold")
-        self._draw([*news, *screen.topics()["table"]])
+            self._submit(action)
+            while self._waiting and self._recap.is_quiet():
+                self._submit(CONTINUE)
+            before, screen = screen.seen, screen_of(referee.episode)
+            waited = f"You waited through {counted(screen.seen.step - before.step, 'market day')}."
+            show(waited if self._waiting else screen.seen.last_action_result, style="bold")
+        self._draw([*self._recap.sections(), *screen.topics()["table"]])
+
+    def _submit(self, action: Action) -> None:
+        self._recap.leave(self._referee.observation)
+        self._referee.submit(action)
+        self._numbers.see(self._referee.observation)
 
     def _draw(self, sections: Iterable[Section]) -> None:
         for section in filter(None, sections):
@@ -112,17 +115,22 @@ class Session:
         for offer in seen.offers:
             if offer.offer_id == seen.subject_id:
                 show(f"{offer.from_team} have made an offer for {offer.player_name}.")
+        if cost := forgone(self._referee.episode):
+            show(cost)
         show(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
 
     def _show_draft(self, screen: Screen) -> None:
-        draft, show = self._draft, self._console.print
+        draft, episode, show = self._draft, self._referee.episode, self._console.print
         name = "Plan" if draft.same_as(Draft.of(screen.seen)) else "Draft (go takes it)"
         show(f"{name}: {draft.formation}, {draft.style}", style="bold")
         if not screen.seen.live_match:
             named = " ".join(str(self._numbers[player]) for player in draft.players)
             show("\n".join([f"Players: {named}", *screen.plan_notes()]))
-            for note in surprises(draft, self._referee.episode):
-                show(note, style="yellow")
+        action = draft.action(screen.seen)
+        places = places_after(action, episode).items()
+        show("Places: " + ", ".join(f"{self._numbers[who]} {place}" for who, place in places))
+        for note in surprises(draft, episode) + misplaced(action, episode):
+            show(note, style="yellow")
 
     def _ask(self, screen: Screen) -> Action | None:
         while True:
@@ -145,8 +153,7 @@ class Session:
         """Carry out one typed command. Return the action to submit, or None if it submits none."""
         referee, seen = self._referee, screen.seen
         topics = screen.topics()
-        if not seen.live_match:
-            topics["squad"] = [screen.squad(referee.episode.eleven_after(self._draft.action(seen)))]
+        topics["squad"] = [screen.squad(places_after(self._draft.action(seen), referee.episode))]
         moves = [
             word for word, how in MOVES.items() if how[2] in referee.episode.edition.action.verbs
         ]
@@ -169,6 +176,8 @@ class Session:
 
     def _move(self, seen: Observation, word: str, given: list[str]) -> Action:
         episode = self._referee.episode
+        if word == "wait" and seen.decision is not DecisionKind.MARKET:
+            raise InputError("wait is for market days; type c to go on")
         if word == "go":
             if given:
                 raise InputError("type go by itself")
@@ -184,6 +193,11 @@ class Session:
             checked(action, episode)
         except InputError as refusal:
             raise InputError(f"{' '.join([word, *given])} is not allowed: {refusal}") from None
+        # A draft's places were shown as it was edited.
+        notes = [] if word == "go" else misplaced(action, episode, newly=True)
+        if notes and action != self._warned_of:
+            self._warned_of = action
+            raise InputError(f"Nothing is done yet. {' '.join(notes)} Type it again to go ahead.")
         self._waiting = word == "wait"
         return action
 

@@ -12,7 +12,7 @@ from pitch2board.engine.football import ELEVEN
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
-from pitch2board.screens.choices import Draft, checked, surprises, typed_action
+from pitch2board.screens.choices import Draft, checked, misplaced, surprises, typed_action
 from pitch2board.settings.spec import fingerprint
 from pitch2board.text.replies import UnreadableError
 
@@ -79,10 +79,12 @@ class Submission:
         except UnreadableError as error:
             raise InputError(str(error)) from None
 
-    def warnings(self, episode: Episode) -> list[str]:
-        """Return what the person must see before the action is taken. Empty once confirmed."""
-        if field(self._form, "confirmed") == self.stamp:
-            return []
+    @property
+    def is_confirmed(self) -> bool:
+        return field(self._form, "confirmed") == self.stamp
+
+    def warnings(self, action: Action, episode: Episode) -> list[str]:
+        """Return what the person must see before `action`, this form's, is taken."""
         standing = Draft.of(self._seen)
         left = [self._name_of(name) for name in self.changed if name not in self._own_fields()]
         if self.verb != "Plan" and not self.draft.same_as(standing):
@@ -95,7 +97,9 @@ class Submission:
                 notes.append("The match then starts, with the standing plan.")
         if self.verb == "Plan" and not replace(self.draft, style=standing.style).same_as(standing):
             notes += surprises(self.draft, episode)
-        return notes
+            if self.draft.formation != standing.formation:
+                notes.append(f"These are the places in {self.draft.formation}.")
+        return notes + misplaced(action, episode, newly=True)
 
     def _action(self, model: type[Action]) -> Action:
         seen, verb = self._seen, self.verb

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pitch2board.analysis import accounts, load
 from pitch2board.analysis.runs import Row
-from pitch2board.basics.vocabulary import MAX_SEED, DecisionKind
+from pitch2board.basics.vocabulary import MAX_SEED
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
@@ -17,7 +17,8 @@ from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.referee.referee import Referee
 from pitch2board.review.explanation import explain
 from pitch2board.running.solo import Venue
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.screens.passing import Recap
+from pitch2board.settings.spec import EpisodeSpec, fingerprint
 
 _EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one `explain` at a time, so others can keep playing
 
@@ -37,13 +38,29 @@ class Games:
         endless: bool = False,
     ) -> None:
         self.lock, self.endless = threading.Lock(), endless
-        self.venue, self.card, self.count = venue, card, len(specs)
+        self.venue, self.card = venue, card
         self._planned = [PlannedEpisode(agent=card.label, spec=s, repeat=repeat) for s in specs]
-        journals = map(read_journal, map(RunFolder(venue.out).journal_of, self._planned))
-        self.index = next((n for n, one in enumerate(journals) if not one.finished), self.count - 1)
+        self._journal_of = RunFolder(venue.out).journal_of
+        while endless and self._is_over(-1) and self._journal_of(self._another()).exists():
+            self._planned.append(self._another())
+        self.index = next((n for n in range(self.count) if not self._is_over(n)), self.count - 1)
+        self.waited = 0
+        """How many market days the last move skipped by waiting."""
         self._open, self._shown_at = ExitStack(), dict[int, float]()
         self._referee: Referee | None = None
         self._account: Future[list[Row]] | None = None
+
+    def _is_over(self, index: int) -> bool:
+        return read_journal(self._journal_of(self._planned[index])).finished
+
+    def _another(self) -> PlannedEpisode:
+        last = self._planned[-1]
+        spec = last.spec.model_copy(update={"seed": (last.spec.seed + 1) & MAX_SEED})
+        return last.model_copy(update={"spec": spec})
+
+    @property
+    def count(self) -> int:
+        return len(self._planned)
 
     @property
     def is_open(self) -> bool:
@@ -57,9 +74,10 @@ class Games:
         """Load the current game, and add it to the run if it is new."""
         planned = self._planned[self.index]
         opening = self.venue.episode(self.card, planned.spec, planned.repeat)
-        self._referee = self._open.enter_context(opening)
-        self._referee.rest()
-        return self._referee
+        referee = self._referee = self._open.enter_context(opening)
+        referee.rest()
+        self.recap = Recap(referee.episode, referee.decisions, referee.shown_before())
+        return referee
 
     @property
     def reference_seasons(self) -> list[Season]:
@@ -71,11 +89,22 @@ class Games:
         return f"{self.index}.{len(self.referee.decisions)}"
 
     @property
+    def mark(self) -> str:
+        """A hash of what is shown, which tells this game from another that had the same address."""
+        return fingerprint(self.referee.observation.model_dump(mode="json"))
+
+    @property
     def finished(self) -> bool:
         return self.index == self.count - 1 and self.referee.done
 
     def start_the_clock(self) -> None:
         self._shown_at.setdefault(len(self.referee.decisions), time.monotonic())
+
+    @property
+    def idle_seconds(self) -> float:
+        """How long ago the current decision was first shown."""
+        now = time.monotonic()
+        return now - self._shown_at.get(len(self.referee.decisions), now)
 
     def take(self, action: Action, wait: bool = False) -> None:
         """Submit the person's action. With `wait`, then skip market days until there is news."""
@@ -88,27 +117,26 @@ class Games:
     def _take(self, action: Action, wait: bool) -> None:
         referee = self.referee
         began = self._shown_at.pop(len(referee.decisions), None)
-        referee.submit(
-            action, seconds=None if began is None else round(time.monotonic() - began, 2)
-        )
-        while (
-            wait
-            and referee.observation.decision is DecisionKind.MARKET
-            and not referee.observation.news
-        ):
-            referee.submit(CONTINUE, seconds=0.0)
+        self._submit(action, None if began is None else round(time.monotonic() - began, 2))
+        self.waited = int(wait)
+        while wait and self.recap.is_quiet():
+            self._submit(CONTINUE, 0.0)
+            self.waited += 1
         referee.end_if_done()
         referee.rest()
 
+    def _submit(self, action: Action, seconds: float | None) -> None:
+        self.recap.leave(self.referee.observation)
+        self.referee.submit(action, seconds=seconds)
+
     def move_on(self) -> None:
-        if self.finished and self.endless:
-            last = self._planned[-1]
-            spec = last.spec.model_copy(update={"seed": (last.spec.seed + 1) & MAX_SEED})
-            self._planned.append(last.model_copy(update={"spec": spec}))
-            self.count, self._account = self.count + 1, None
-        if self.referee.done and not self.finished:
+        """Leave a game that is over for the next that is not, if there is one."""
+        while self.endless and self._is_over(-1):
+            self._planned.append(self._another())
+            self._account = None
+        if not self.finished:
             self.close()
-            self.index += 1
+            self.index = self.count - 1 if self.endless else self.index + 1
 
     def account(self) -> Future[list[Row]]:
         """Return a future for the person's gap to the reference, split by cause.

@@ -13,9 +13,11 @@ from starlette.routing import Route
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import MATCH_KINDS, Formation, PlayStyle
 from pitch2board.engine.football import ELEVEN
+from pitch2board.game.actions import Action
 from pitch2board.game.core.verbs import Verb, sets_plan
 from pitch2board.game.fog import SEARCHES
-from pitch2board.screens.choices import Draft, surprises
+from pitch2board.screens.choices import Draft, misplaced, places_after, surprises
+from pitch2board.screens.passing import forgone, market_days
 from pitch2board.screens.screen import board_goal, introduction, screen_of
 from pitch2board.text.briefing import rules_text
 from pitch2board.web.forms import Form, Submission, field, form_of, usual_values
@@ -24,6 +26,7 @@ from pitch2board.web.pages import page, redirect
 
 T = TypeVar("T")
 _ACCOUNT_SECONDS = 20  # how long the final page waits for the person's account to be computed
+_IDLE_SECONDS = 600  # after which someone else may be sitting at a participant's page
 
 
 class Visitor(NamedTuple):
@@ -103,7 +106,7 @@ class GameSite:
 
 def _acted(request: Request, visitor: Visitor, form: Form) -> Response:
     games = visitor.games
-    if field(form, "turn") != games.turn:
+    if field(form, "turn") != games.turn or field(form, "game") not in ("", games.mark):
         return redirect(request, visitor.address(stale="1"))
     if games.referee.done:
         games.move_on()
@@ -114,8 +117,11 @@ def _acted(request: Request, visitor: Visitor, form: Form) -> Response:
         action = sent.action(episode)
     except InputError as error:
         return _decision_page(request, visitor, sent, refusal=str(error))
-    if warnings := sent.warnings(episode):
-        return _decision_page(request, visitor, sent, warnings=warnings)
+    warnings = sent.warnings(action, episode)
+    if visitor.name and games.idle_seconds > _IDLE_SECONDS:
+        warnings.insert(0, f"Are you {visitor.name}? If not, follow the link at the top.")
+    if warnings and not sent.is_confirmed:
+        return _decision_page(request, visitor, sent, warnings=warnings, action=action)
     games.take(action, wait=sent.verb == "Wait")
     return redirect(request, visitor.address())
 
@@ -133,6 +139,8 @@ def _final_page(request: Request, visitor: Visitor) -> Response:
         "finish",
         visitor=visitor,
         seen=games.referee.observation,
+        news=games.recap.sections(),
+        stale="stale" in request.query_params,
         seasons=list(zip(games.referee.seasons, games.reference_seasons, strict=True)),
         accounts=account.result() if account and account.done() else None,
     )
@@ -144,13 +152,18 @@ def _decision_page(
     sent: Submission | None = None,
     refusal: str | None = None,
     warnings: list[str] | None = None,
+    action: Action | None = None,
 ) -> Response:
-    """Render the current decision. A form that was `sent` but not played keeps its choices."""
+    """Render the current decision. A form that was `sent` but not played keeps its choices.
+
+    With `warnings`, the page also shows the places after the `action` that they are about.
+    """
     referee, screen = visitor.games.referee, screen_of(visitor.games.referee.episode)
     seen, episode = screen.seen, referee.episode
     visitor.games.start_the_clock()
     draft = sent.draft if sent else Draft.of(seen)
-    can_start = len(draft.players) <= ELEVEN and not seen.live_match
+    plan = draft.action(seen) if len(draft.players) <= ELEVEN else None
+    foreseen = action and places_after(action, episode)
     last = referee.decisions[-1].kind if referee.decisions else None
     just_played = last in MATCH_KINDS and not seen.live_match
     verdict = episode.simulation.verdict
@@ -162,14 +175,17 @@ def _decision_page(
         visitor=visitor,
         screen=screen,
         draft=draft,
-        eleven=episode.eleven_after(draft.action(seen)) if can_start else None,
-        stand_ins=surprises(draft, episode) if can_start else [],
+        places=plan and places_after(plan, episode),
+        foreseen=foreseen if foreseen != screen.places else None,
+        team_notes=surprises(draft, episode) + misplaced(plan, episode) if plan else [],
+        forgone=forgone(episode),
+        market_days=market_days(episode),
         values=usual_values(seen) | (sent.changed if sent else {}),
         sent=sent,
         goal=board_goal(referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)),
         introduction=introduction(seen),
         rules=_rules_of(visitor.games),
-        just_played=just_played,
+        news=visitor.games.recap.sections(),
         confirmation=None if goes_without_saying else seen.last_action_result,
         stale="stale" in request.query_params,
         refusal=refusal,

@@ -54,6 +54,12 @@ class Tab:
         self._show(self.client.post(self.response.url.join(self._target), data=sent))
         return self
 
+    def go_ahead(self):
+        """Confirm the move that the page warns of, if it warns of one."""
+        if "confirmed" in self.fields:
+            self.press(re.search('value="([^"]*)">Go ahead', self.html)[1])
+        return self
+
     def link(self, start):
         return self.response.url.join(unescape(re.search(f'href="({start}[^"]*)"', self.html)[1]))
 

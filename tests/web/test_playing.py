@@ -60,6 +60,9 @@ def first_time_at(page, kind):
         page.get_by_label("Take off").select_option(index=1)
         page.get_by_label("Bring on").select_option(index=1)
         press(page, "Play on")
+        if page.get_by_role("alert").count():  # he may be out of place
+            page.check_screen("play-places")
+            press(page, "Go ahead")
     else:
         press(page, "Accept")
 
@@ -104,7 +107,9 @@ def hidden(text, name):
 def joined(address, name):
     client = httpx.Client(base_url=address, follow_redirects=True, timeout=240)
     form = {"key": hidden(client.get("/").text, "key"), "name": name}
-    return client, [client.post("/join", data=form) for _ in range(2)][-1]
+    first = [client.post("/join", data=form) for _ in range(2)][-1]
+    client.params = first.url.params
+    return client, first
 
 
 def go_on(client, times=1):
@@ -128,7 +133,7 @@ def test_a_participant_joins_and_renews_a_contract(page, app):
         text = page.content()
         while "a contract</title>" not in text:
             text = page.request.post(
-                address, form={"turn": hidden(text, "turn"), "action": "Wait"}
+                page.url, form={"turn": hidden(text, "turn"), "action": "Wait"}
             ).text()
         page.reload()
         page.check_screen("play-contract")

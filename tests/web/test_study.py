@@ -3,16 +3,23 @@
 import resource
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
+from starlette.testclient import TestClient
 
-from pitch2board import analysis
+from pitch2board import analysis, load_rules
 from pitch2board.game.editions import FOG
 from pitch2board.journal.folder import RunFolder
 from pitch2board.planning.tracks import load_track
+from pitch2board.running.solo import Venue
+from pitch2board.web.access import Access
 from pitch2board.web.design import Design
+from pitch2board.web.games import Games
+from pitch2board.web.server import application
+from pitch2board.web.study import Study
 from tests.helpers import p2b
 from tests.web.pages import Tab
 
@@ -89,3 +96,48 @@ def test_idle_games_hold_no_file(app):
     with app(*STUDY, "--out", "run", "--seed", 1, limits=limits) as address:
         tabs = [joined(address, f"person {number}", client) for number in range(30)]
         assert {tab.press("Plan").fields["turn"] for tab in tabs} == {"0.1"}
+
+
+@pytest.fixture
+def computer():
+    """Makes one browser's client, for a study in this process."""
+    track = load_track("model", {"tier": "coach", "world": "compact", "scenario": "title"})
+    with closing(Study(Venue(Path("run"), load_rules(), None, None), track, 1)) as study:
+
+        def client(access=None, address="http://127.0.0.1"):
+            return TestClient(application(study.routes(), access or Access(), True), address)
+
+        yield client
+
+
+def test_a_second_volunteer_at_the_same_computer_is_asked_who_they_are(computer):
+    ann = joined("/", "Ann", computer()).press("Plan")
+    assert "Playing as Ann . Not you?" in ann.text
+    asked = Tab("/", ann.client)
+    assert ("Who are you?" in asked.text, "turn" in asked.fields) == (True, False)
+    assert Tab(asked.link(r"\./\?who="), ann.client).fields["turn"] == "0.1"
+    bo = asked.press(name="Bo")
+    assert ("Playing as Bo" in bo.text, bo.fields["turn"]) == (True, "0.0")
+
+
+def test_a_form_for_joining_that_is_used_again_enrols_the_second_person(computer):
+    form = Tab("/join", computer())
+    key = form.fields["key"]
+    form.press(name="Ann")
+    assert "Playing as Bo" in Tab("/join", form.client).press(name="Bo", key=key).text
+
+
+def test_a_page_that_was_left_open_asks_who_is_there_before_it_plays(computer, monkeypatch):
+    tab = joined("/", "Ann", computer())
+    monkeypatch.setattr(Games, "idle_seconds", 3600)
+    tab.press("Plan", play_style="Counter")
+    assert ("Are you Ann?" in tab.text, tab.fields["turn"]) == (True, "0.0")
+    assert (tab.go_ahead().fields["turn"], tab.fields["play_style"]) == ("0.1", "Counter")
+
+
+def test_behind_a_proxy_no_cookie_goes_to_other_paths_or_over_http(computer):
+    public = "https://hub.example/user/me/proxy/8000/"
+    client = computer(Access("secret", public), "https://hub.example")
+    assert "Playing as Ann" in Tab(f"{public}?token=secret", client).press(name="Ann").text
+    cookies = [(cookie.path, cookie.secure) for cookie in client.cookies.jar]
+    assert cookies == [("/user/me/proxy/8000/", True)] * 2
