@@ -1,6 +1,6 @@
 """The two things that `p2b play` starts: one person's game, and a study."""
 
-import shutil
+import tempfile
 from collections.abc import Collection
 from contextlib import closing
 from typing import Any
@@ -9,6 +9,7 @@ import platformdirs
 
 from pitch2board.cli.browser import open_app
 from pitch2board.cli.options import one_episode
+from pitch2board.cli.output import emit
 from pitch2board.game.editions import CLASSIC, edition_of, load_rules
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.planning.plan import chosen_salt
@@ -45,7 +46,9 @@ def one_game(flags: dict[str, Any]) -> None:
         games.open()  # so that bad settings are refused here
         _serve(GameSite(games), flags)
     elif play_in_terminal(venue, card, spec, repeat) and flags["out"] is None:
-        shutil.rmtree(folder)
+        # The finished game moves aside, so that the same command starts a new one.
+        kept = folder.replace(tempfile.mkdtemp(prefix=f"{game}-finished-", dir=folder.parent))
+        emit(f"Saved in {kept}\n")
 
 
 def _serve(site: GameSite, flags: dict[str, Any]) -> None:

@@ -65,12 +65,12 @@ def test_a_draft_is_one_decision_and_a_season_goes_into_the_reports():
         game.act(action)
     row = load("run").seasons.set_index("agent").loc["human"]
     assert (row["digest"], row["acted"], row["skipped"]) == (game.digest, 1, 37)
-    assert output.count("Full time") == 37
+    assert output.count("Full time") == 38  # the first is shown again on resuming
     assert f"you scored {row['score']:g}" in output
 
 
 @pytest.mark.slow
-def test_without_a_run_folder_a_game_is_kept_until_it_ends():
+def test_without_a_run_folder_a_game_is_kept_and_a_finished_one_makes_way():
     flags = ("--control", "inmatch")
     assert "The same command goes on" in typed(["scout 1", "c", "q"], *flags)
     assert list(Path("state").rglob("*.jsonl"))
@@ -78,13 +78,16 @@ def test_without_a_run_folder_a_game_is_kept_until_it_ends():
     assert "2026-07-01" not in output
     for words in ("have made an offer", "leaves in June", "Our scorers: ", "bench", "you scored"):
         assert words in output
-    assert not list(Path("state").rglob("*.jsonl"))
+    assert "human" in set(load(output.rpartition("Saved in ")[2].strip()).seasons["agent"])
+    assert "2026-07-01" in typed(["q"], *flags)
 
 
 def test_a_draft_is_not_dropped_unsaid_and_waiting_stops_at_a_match():
     output = typed(["tactics counter", "c", "undo", "wait"], "--tier", "recruiter", "--out", "run")
     assert "you have a draft, so nothing was done" in output
     assert actions() == [{"action": "Continue"}] * 15
+    for words in ("until there is news: up to 15,", "You waited through 15 market days"):
+        assert words in " ".join(output.split())
 
 
 def test_short_commands_name_what_is_in_question():
@@ -129,3 +132,38 @@ def test_a_refusal_is_in_the_persons_own_words_and_the_goal_is_shown():
     assert "sub 1 2 is not allowed: it can only be done at a stop in a match" in output
     assert not re.search(r"P\d{5}|Substitute|Allowed now", output)
     assert "The board's goal, which is not scored: the title" in output
+
+
+def words_of(lines, *flags):
+    return " ".join(typed(lines, "--out", "run", *flags).replace("│", " ").split())
+
+
+def test_the_places_of_a_draft_are_shown_and_a_player_out_of_place_is_asked_for_twice():
+    settings = {"tier": "coach", "control": "inmatch"}
+    flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
+    game = episode(scenario="title", seed=1, salt="benchmark", **settings)
+    squad = game.observe().squad
+    keeper = next(p for p in squad if p.position == "GK" and not p.starts_as)
+    striker = next(p for p in squad if p.starts_as == "ST")
+    output = words_of([f"swap {striker.id} {keeper.id}", "undo", "go"], *flags)
+    assert re.search(r"Places: 1 GK.*\(GK\) plays \w+, 40 points out of place", output)
+    match = game.act({"action": "Continue"}).live_match
+    spare = next(p for p in match.bench if p.position != "GK")
+    change = f"sub {match.field[0].id} {spare.id}"
+    assert "plays GK, 40 points out of place. Type it again" in words_of([change], *flags)
+    assert len(actions()) == 1
+    words_of([change, change], *flags)
+    assert actions()[-1]["action"] == "Substitute"
+
+
+def test_waiting_stops_to_say_that_a_scouted_player_has_gone():
+    def scouting(target):
+        game = episode(tier="recruiter", scenario="title", seed=1, salt="benchmark")
+        game.act({"action": "Scout", "params": {"player_id": target.player_id}})
+        return wait_for(game, lambda seen: seen.is_matchday or not seen.scout_reports)
+
+    market = episode(tier="recruiter", scenario="title", seed=1, salt="benchmark").observe().market
+    target, gone = next((p, seen) for p in market if 1 < (seen := scouting(p)).step < 15)
+    output = words_of([f"scout {target.player_id}", "wait"], "--tier", "recruiter")
+    assert f"{target.player_name} has gone from the market" in output
+    assert len(actions()) == gone.step
