@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.log import transcript
 from inspect_ai.model import Model, ModelConfig, get_model
+from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
@@ -23,7 +25,7 @@ from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import ObservationFormat
 from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.manifest import VARIABLE, AgentCard, PlannedEpisode
 from pitch2board.planning.entrants import model_card
 from pitch2board.planning.tracks import grid_of
 from pitch2board.referee.referee import Referee
@@ -89,6 +91,14 @@ class _Seat:
         arguments = ModelConfig(model=str(model), args=model.model_args).model_dump(mode="json")
         own = {"label": run.name or card.label, "model_args": fingerprint(arguments["args"])}
         card = card.model_copy(update=own)
+        # The settings of the task and of `eval`, and the solvers, are not in the model's `config`.
+        config = active_generate_config().model_dump(
+            mode="json", exclude_none=True, exclude=_NOT_IDENTITY
+        )
+        spans = (event for event in transcript().events if event.event == "span_begin")
+        solvers = [span.name for span in spans if span.type in ("solver", "agent")]
+        card.depends_on = {f"{VARIABLE}config": fingerprint(params | config)}
+        card.depends_on |= {f"{VARIABLE}solver": fingerprint(solvers)} if through_tools else {}
         planned = PlannedEpisode(agent=card.label, spec=self.spec, repeat=self._repeat)
         store().set(_WHERE, {"run": str(run.venue.out), "episode": planned.id})
         self.playing = self.opened.enter_context(run.venue.episode(card, self.spec, self._repeat))
@@ -97,7 +107,7 @@ class _Seat:
     def tools(self) -> Tools:
         if self._tools is None:
             referee = self.referee(through_tools=True)
-            # Solvers are not fingerprinted, so another solver may have played this episode.
+            # A solver's arguments are not known, so another one may have played this episode.
             if referee.done:
                 raise InputError(
                     f"{self.run.venue.out} already holds this episode under that name; {_ANEW}"

@@ -82,8 +82,6 @@ class Runs:
     here are unpriced, so that no account mixes the two kinds."""
     names: dict[str, str] = field(default_factory=dict)
     """After `renamed`, each agent's name by its label in `journals` and `damage`."""
-    compared_afterwards: bool = False
-    """Whether the manifest's comparisons are not those that were declared before play."""
     memo: dict[object, Any] | None = field(default=None, init=False, repr=False, compare=False)
     """The results that `remembered` functions have given, if these runs come from `remembering`."""
 
@@ -127,10 +125,8 @@ class Runs:
         """Return these runs with other declared comparisons, such as `["a,b", "a,c"]`."""
         named = self.manifest.pairs_named(pair_items(pairs))
         is_new = set(map(frozenset, named)) != set(map(frozenset, self.manifest.comparisons))
-        manifest = self.manifest.model_copy(update={"comparisons": named})
-        return replace(
-            self, manifest=manifest, compared_afterwards=is_new or self.compared_afterwards
-        )
+        update = {"comparisons": named} | ({"compared_afterwards": True} if is_new else {})
+        return replace(self, manifest=self.manifest.model_copy(update=update))
 
     @cached_property
     def decisions(self) -> pd.DataFrame:

@@ -51,8 +51,7 @@ def ask(
         bool,
         typer.Option(
             "--fresh",
-            help="Value on new futures, which is fair to decisions picked for their low values. "
-            "--worst always does.",
+            help="Value on new futures, as is always done for an episode's costliest decisions.",
         ),
     ] = False,
     futures: options.Futures = None,
@@ -71,7 +70,7 @@ def ask(
     from pitch2board.reports.decisions import answers_text, comparison
     from pitch2board.reports.dry_run import forecast_sheet
     from pitch2board.reports.plain_text import as_table
-    from pitch2board.review.asking import Inquiry, worst_addresses
+    from pitch2board.review.asking import Inquiry, has_a_costliest, worst_addresses
     from pitch2board.review.stored import StoredRun
     from pitch2board.running.execution import UnfinishedError
     from pitch2board.running.progress import Display
@@ -81,8 +80,9 @@ def ask(
         raise InputError("name the decisions by their addresses, or with --agent A --worst N")
     agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
     agents |= {"price": price, "reasoning_effort": reasoning_effort, "scaffold": scaffold}
-    family = Family.FRESH if fresh or worst else Family.EXPLAINING
     chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
+    fresh = bool(fresh or worst or has_a_costliest(stored, chosen))
+    family = Family.FRESH if fresh else Family.EXPLAINING
     try:
         Inquiry.of(stored, chosen, agents, samples, family, futures)  # before the long part
         chosen += worst_addresses(stored, agent, worst, deals, None, cause) if worst else []
@@ -94,7 +94,6 @@ def ask(
     except UnfinishedError as error:
         unfinished = error
     found = inquiry.answers()
-    fresh = family is Family.FRESH
     emit(to_json(found | {"agents": comparison(found)}) if as_json else answers_text(found, fresh))
     if unfinished:
         complain(str(unfinished))

@@ -24,6 +24,7 @@ def open_app(
     flags: Mapping[str, Any],
     shows_errors: bool,
     admits: Callable[[Request], bool] = Access.admits,
+    is_personal: bool = True,
 ) -> None:
     """Serve a web app until interrupted, as a command's `flags` ask, and print its address.
 
@@ -35,7 +36,7 @@ def open_app(
         token = as_meant(os.environ.get("P2B_TOKEN", "")) or new_token()
     if public and not flags["port"]:
         raise InputError("--public-url needs the --port that the proxy forwards to")
-    app = application(routes, Access(token, public, admits), shows_errors)
+    app = application(routes, Access(token, public, admits, is_personal), shows_errors)
     listener, address = listen(host, flags["port"])
     address = (public or address).rstrip("/") + "/"
     address += f"?{urlencode({'token': token})}" if token else ""

@@ -53,4 +53,5 @@ def one_game(flags: dict[str, Any]) -> None:
 
 def _serve(site: GameSite, flags: dict[str, Any]) -> None:
     with closing(site):
-        open_app(site.routes(), flags, shows_errors=False, admits=site.admits)
+        is_personal = not isinstance(site, Study)
+        open_app(site.routes(), flags, False, admits=site.admits, is_personal=is_personal)

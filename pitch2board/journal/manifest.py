@@ -215,6 +215,8 @@ class Manifest(Lasting, BaseModel):
     """The run's spending cap in dollars, if any. It applies until a command gives another."""
     comparisons: list[tuple[str, str]] = []
     """The pairs of agents whose comparison was declared with `--compare`."""
+    compared_afterwards: bool = False
+    """Whether one of those was declared when both of its agents had results in the run."""
     stopping: list[StoppingRule] = []
     """The rules of `--precision`. Episodes past a rule's stop are taken out of `episodes`."""
     stopped_by: dict[str, Literal["cap", "interrupt"]] = {}
@@ -270,6 +272,7 @@ class Manifest(Lasting, BaseModel):
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),
             "calibration": list(dict.fromkeys(self.calibration + other.calibration)),
             "comparisons": list(dict.fromkeys(self.comparisons + other.comparisons)),
+            "compared_afterwards": self.compared_afterwards or other.compared_afterwards,
             "stopping": list({rule.cell: rule for rule in self.stopping + other.stopping}.values()),
             "stopped_by": self.stopped_by | other.stopped_by,
             "failed": list(dict.fromkeys(self.failed + other.failed)),

@@ -171,8 +171,7 @@ def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
     note = "Points a decision, with 95% intervals. " + (
         "The futures are not those on which the decisions were chosen."
         if fresh
-        else "The futures are those of p2b explain. If you chose these decisions for their low "
-        "values, any other answer will look better than it is: add --fresh."
+        else "The futures are those of p2b explain."
     )
     columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
     labels = [(row["address"], row["agent"], action_text(row["action"])) for row in each]

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import CAUSES, Row
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.futures.values import Family
 from pitch2board.game.editions import edition_of
-from pitch2board.journal.addresses import resolved
+from pitch2board.journal.addresses import address_of, resolved
 from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Charge, Decision
@@ -65,6 +66,15 @@ def worst_addresses(
     if cause is not None and (rows := rows[rows[column] < 0]).empty:
         raise InputError(f"no decision of {label} that may be picked lost points on {cause}")
     return list(rows.sort_values([column, "address"])["address"][:count])
+
+
+def has_a_costliest(stored: StoredRun, addresses: Sequence[str]) -> bool:
+    """Whether a report lists one of these decisions as among its episode's costliest.
+
+    Noise put it there in part, so on the same futures any other answer would look better.
+    """
+    given = {address_of(*resolved(stored.manifest, address)) for address in addresses}
+    return bool(given & set(load(stored.folder.path).costliest["address"]))
 
 
 @dataclass(frozen=True)

@@ -96,10 +96,14 @@ def _begin(plan: RunPlan, cap: float | None) -> Manifest:
     """Add the plan to the run's manifest, which forgets what last stopped the plan's agents."""
     whole, own = plan.folder.extended_by(plan.manifest), plan.manifest
     retried = {episode.id for episode in own.episodes} if whole.failed else set()
+    stored = plan.folder.read_manifest().comparisons if plan.folder.manifest_path.exists() else []
+    added = set(map(frozenset, own.comparisons)) - set(map(frozenset, stored))
+    begun = {e.agent for e in whole.episodes if plan.folder.journal_of(e).exists()} if added else ()
     return plan.folder.extend(
         own,
         max_cost=cap,
         comparisons=own.comparisons,
+        compared_afterwards=whole.compared_afterwards or any(x.issubset(begun) for x in added),
         stopping=own.stopping,
         stopped_by={x: cause for x, cause in whole.stopped_by.items() if x not in own.agents},
         failed=[name for name in whole.failed if name not in retried],

@@ -21,6 +21,10 @@ def as_meant(pasted: str) -> str:
     return pasted.strip(_PASTED_WITH).removeprefix("Bearer ").strip(_PASTED_WITH)
 
 
+def names_a_secret(variable: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(variable))
+
+
 def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
     """Return `text` with each secret from the environment replaced by `[VARIABLE_NAME]`.
 
@@ -29,7 +33,7 @@ def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
     that a model could write by chance, such as the placeholder `anything`, is left as it is.
     """
     for name in os.environ:
-        if name == (also or "").strip(" ${}") or _SECRET_VARIABLE.search(name):
+        if name == (also or "").strip(" ${}") or names_a_secret(name):
             secret = as_meant(os.environ.get(name, ""))
             # A plain number is not a key, and could match a transfer fee in a reply.
             is_long = len(secret) >= _SHORTEST_SECRET and not secret.isdecimal()

@@ -1,9 +1,11 @@
 """Who may open a web app, and at which address."""
 
+import os
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from starlette.requests import Request
@@ -23,6 +25,8 @@ class Access:
     """The address at which a reverse proxy offers the app."""
     admits: Callable[[Request], bool] = lambda request: False
     """Whether a request has a secret of the app's own, which does as well as the token."""
+    is_personal: bool = False
+    """Whether, with no token, it turns away the machine's other users, as on a cluster's node."""
 
     def __post_init__(self) -> None:
         if self.public_url is not None:
@@ -43,6 +47,9 @@ class Access:
         if origin is not None and origin.partition("://")[2].lower() not in map(str.lower, ours):
             return trouble(request, 403, "Requests from other sites are not allowed.")
         if self.token is None:
+            # Root may read the run anyway, and relays the connections of WSL and containers.
+            if self.is_personal and (owner := _owner_of(request)) and owner != os.getuid():
+                return trouble(request, 403, "Another user of this machine started this app.")
             if ours and urlsplit(f"//{host}").hostname in LOOPBACK:
                 return None
             remedy = "Behind a proxy, start it with --public-url."
@@ -68,6 +75,18 @@ class Access:
 
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(), str(self.token).encode())
+
+
+def _owner_of(request: Request) -> int | None:
+    """Return the id of the user whose socket sent a request on loopback, if Linux tells it."""
+    ports = tuple(f":{request.scope[end][1]:04X}" for end in ("client", "server"))
+    for table in Path("/proc/net").glob("tcp*"):
+        for _, own, other, state, *_, user in (
+            x.split()[:8] for x in table.read_text().splitlines()
+        ):
+            if (own[-5:], other[-5:], state) == (*ports, "01"):  # 01: established
+                return int(user)
+    return None
 
 
 def _is_host(text: str) -> bool:

@@ -95,10 +95,22 @@ def calls_tools(request, call=None):
     return Raw(200, body)
 
 
+OTHER_SOLVER = """
+from inspect_ai.solver import chain, generate, solver, system_message
+
+
+@solver
+def other():
+    return chain(system_message("Be bold."), generate())
+"""
+
+
 def test_a_solver_of_ones_own_plays_through_the_tools(provider):
     provider.script = calls_tools
     unfinished = inspect_eval(provider, "--solver", "generate", "--message-limit", 10)
     assert unfinished.samples[0].scores["club_scores"].value["finished"] == 0
+    Path("other.py").write_text(OTHER_SOLVER)
+    assert "variable solver" in inspect_eval(provider, "--solver", "other.py@other").error.message
     score = inspect_eval(provider, "--solver", "generate").samples[0].scores["club_scores"]
     assert score.metadata["digest"] == scripted_season()[0].digest
     assert "-T name=LABEL" in inspect_eval(provider, "--solver", "generate").error.message

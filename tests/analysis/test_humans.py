@@ -23,7 +23,7 @@ def take_part(out, seed, policy="passive", quits=lambda matches, points: False, 
     grid = {
         "tier": "coach",
         "world": "compact",
-        "scenario": "title",
+        "scenario": "rebuild",
         "seasons": seasons,
         "control": "prematch",
     }
@@ -87,14 +87,8 @@ def test_people_who_quit_when_losing_do_not_raise_the_mean():
     for seed in range(16):
         policy = ("expert", "random", "passive", "greedy")[seed % 4]
         take_part("all stay", seed, policy)
-        take_part("some quit", seed, policy, lambda played, points: 8 <= played > points / 1.6)
+        take_part("some quit", seed, policy, lambda played, points: 10 <= played > points / 1.2)
     stay, quit_ = humans("all stay"), humans("some quit")
     seasons = analysis.load("some quit").seasons.query("agent == 'humans' and finished")
-    print(
-        stay["expected_gap"],
-        quit_["expected_gap"],
-        quit_["finished"],
-        seasons["expected_gap"].mean(),
-    )
     assert seasons["expected_gap"].mean() > stay["expected_gap"].mean + 1  # as finished games would
-    assert quit_["expected_gap"].mean < stay["expected_gap"].mean + 0.3
+    assert quit_["expected_gap"].mean < stay["expected_gap"].mean

@@ -102,3 +102,18 @@ def test_nothing_is_counted_when_no_seed_is_complete(provider):
     assert not (runs := analysis.load("run")).seasons["counted"].any()
     assert {row["counted"] for row in csv.DictReader(report(runs, "csv").splitlines())} == {"False"}
     assert "has no result yet" in report(runs)
+
+
+def test_a_comparison_that_is_declared_once_the_results_are_in_is_said_to_be():
+    agents = ONE_WORLD | {"policy": "passive,random"}
+    early = evaluate(compare="passive,random", out="early", **agents)
+    evaluate(out="late", **agents)
+    late = evaluate(compare="passive,random", out="late", **agents)
+    assert "declared with the run" in methods_paragraph(early)
+    assert "chosen after the run" in methods_paragraph(late)
+
+
+def test_a_listed_costly_decision_is_asked_again_on_fresh_futures(idle):
+    run, worst = next(iter(idle.journals.values())).parents[1], idle.costliest.iloc[0]
+    found = json.loads(p2b("ask", run, worst["address"], "--format", "json").stdout)
+    assert found["originals"][0]["value"] > worst["value"]

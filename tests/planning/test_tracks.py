@@ -138,7 +138,9 @@ def test_a_setting_of_models_is_not_dropped_in_silence(capfd):
 
 @pytest.mark.slow
 def test_a_flag_of_one_value_says_that_it_keeps_the_last():
-    flags = ("--model", "openai/a", "--model", "openai/b", "--price", "1,4", "--price=20,80")
+    flags = ("--model", "openai/a", "--price", "1,4", "--price=20,80")
+    done = p2b("evaluate", *flags, "--model", "openai/b", "--dry-run")
+    assert (done.returncode, "--models FILE" in done.stderr) == (2, True)
     done = p2b("evaluate", *flags, *ONE_WORLD_FLAGS, "--dry-run", "--dry-run")
     assert (done.returncode, done.stderr.count("takes one value")) == (0, 1)
     assert "--price takes one value, so only the last is used." in done.stderr

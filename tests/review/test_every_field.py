@@ -14,7 +14,7 @@ from tests.helpers import ONE_WORLD, ROOT, lines_of, p2b
 
 pytestmark = pytest.mark.slow
 _TABLE = (ROOT / "docs/long-runs.md").read_text().partition("only the entrant's word:")[2]
-ONLY_THEIR_WORD = set(re.findall(r"`(\w+)`", _TABLE.partition("\n\nSo is")[0]))
+ONLY_THEIR_WORD = set(re.findall(r"`(\w+)`", _TABLE.partition("\n\nSo are")[0]))
 # What to put in a field that is null or empty. Any other is given text.
 FILLINGS = {
     **dict.fromkeys(("agent_seed", "status", "seconds", "max_cost"), 5),

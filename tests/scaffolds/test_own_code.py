@@ -440,3 +440,23 @@ def test_pickled_copies_of_an_unseeded_environment_play_different_worlds(make):
         info = pickle.loads(packed).reset()[1]
         seeds.add(str(np.asarray(info.get("seat_0", info)["seed"])))
     assert len(seeds) == 4
+
+
+@pytest.mark.parametrize("where", ["as it is imported", "as it plays"])
+def test_an_environment_variable_that_a_class_reads_is_part_of_it(where, monkeypatch):
+    read = 'os.environ.get("STYLE", "Counter")'
+    Path("styled.py").write_text(
+        f"import os\nSTYLE = {read if where == 'as it is imported' else None}\n"
+        "OTHERS = os.getenv('MY_KEY'), os.getenv('SERVER'), os.getenv('SLURM_JOB_ID')\n"
+        "class Styled:\n"
+        "    def act(self, observation):\n"
+        f"        style = {'STYLE' if where == 'as it is imported' else read}\n"
+        "        return {'action': 'SetTactics', 'params': {'play_style': style}}\n"
+    )
+    evaluate(policy="styled:Styled", out="run", **ONE_WORLD)
+    for name, value in {"MY_KEY": "a", "SERVER": "http://127.0.0.1:1", "SLURM_JOB_ID": "7"}.items():
+        monkeypatch.setenv(name, value)
+    evaluate(policy="styled:Styled", out="run", **ONE_WORLD)
+    monkeypatch.setenv("STYLE", "Attacking")
+    with pytest.raises(InputError, match=r"differs in its variable \$STYLE"):
+        evaluate(policy="styled:Styled", out="run", **ONE_WORLD)

@@ -28,6 +28,7 @@ _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _OF_THE_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
 _LOG = re.compile(r"\.(log|pyc)$|/(logs?|cache)/")
 _WRITES = re.compile(r""", *["'][wa][bt+]?["']\)|\.write_|(write|append)File|logging\.|>>""")
+_ASKS_THE_ENVIRONMENT = re.compile(r"""(?:environ(?:\.get\(|\[)|getenv\()\s*["'](\w+)["']""")
 _LISTINGS = {"os.listdir": "*", "os.scandir": "*", "glob.glob": ""}
 _LISTINGS |= {"pathlib.Path.glob": "{}", "pathlib.Path.rglob": "**/{}"}
 _EVENTS = {"open", "exec", "os.rename", "sqlite3.connect", *_LISTINGS}
@@ -82,6 +83,15 @@ def modules_behind(modules: Iterable[str]) -> set[str]:
         if (name := left.pop()) not in found and (file := file_of(name)):
             found.add(name)
             left += _imports_in(file, sys.modules[name].__package__ or "")
+    return found
+
+
+def environment_read_by(sources: Iterable[Path], codes: Iterable[CodeType]) -> set[str]:
+    """Return the names of the environment variables that Python files, or functions, ask for."""
+    texts = (x.read_text("utf-8", "replace") for x in sources if x.suffix == ".py" and x.is_file())
+    found = {name for text in texts for name in _ASKS_THE_ENVIRONMENT.findall(text)}
+    for code in (code for code in codes if {"environ", "getenv"} & set(code.co_names)):
+        found |= {x for x in code.co_consts if isinstance(x, str) and re.fullmatch(r"[A-Z_\d]+", x)}
     return found
 
 

@@ -5,7 +5,9 @@ import functools
 import importlib
 import inspect
 import io
+import os
 import pickle
+import re
 import sys
 import threading
 import uuid
@@ -22,7 +24,7 @@ import psutil
 from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.lists import items_of
 from pitch2board.journal.manifest import VARIABLE
-from pitch2board.scaffolds.keys import secret_in
+from pitch2board.scaffolds.keys import names_a_secret, secret_in
 from pitch2board.scaffolds.python_agents import files
 from pitch2board.scaffolds.python_agents.fingerprints import (
     Stamp,
@@ -32,9 +34,12 @@ from pitch2board.scaffolds.python_agents.fingerprints import (
     stamp_of,
 )
 from pitch2board.scaffolds.python_agents.variables import CACHED_FUNCTION, GENERATORS, Variables
-from pitch2board.settings.spec import file_hash
+from pitch2board.settings.spec import file_hash, fingerprint
 
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_OF_THE_MACHINE = re.compile(
+    r"(SLURM|PBS|LSB|CUDA|OMP|XDG)_|(HOME|PATH|USER|HOSTNAME|(LOCAL_)?RANK)$"
+)
 _FIRST_SEEN: dict[Path, tuple[object, str]] = {}  # each module's spec, and its file's hash then
 
 
@@ -104,6 +109,10 @@ class AgentCode:
                 for name, value, digest in ([] if is_named else variables.digests())
                 if not _is_of_this_process(value, name)
             }
+        sources = {*loaded.read, *filter(None, [own_file])}
+        for name in files.environment_read_by(sources, variables.codes) - set(caches):
+            if _is_a_setting(name, value := os.environ.get(name)):
+                values[f"{VARIABLE}${name}"] = fingerprint(value)
         depends_on = values | {
             files.name_of(path, home): content
             for path, content in loaded.read.items()
@@ -174,6 +183,12 @@ def _is_of_this_process(value: object, name: str) -> bool:
     if isinstance(value, str):
         return Path(value).is_absolute() or secret_in(value, name) is not None
     return isinstance(value, (Path, datetime.datetime, *GENERATORS))
+
+
+def _is_a_setting(name: str, value: str | None) -> bool:
+    """Whether an environment variable may shape play, unlike a key, a place or a job's number."""
+    is_a_place = value is not None and ("://" in value or _is_of_this_process(value, name))
+    return not (is_a_place or names_a_secret(name) or _OF_THE_MACHINE.match(name))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # mypy does not read cloudpickle
