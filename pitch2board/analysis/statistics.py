@@ -1,7 +1,7 @@
 """Estimators that take one value per world, and each world's scenario as its stratum.
 
 Every scenario has equal weight. If any scenario has fewer than two worlds, there is no confidence
-interval, and an estimate's `low` and `high` are None.
+interval, and an estimate's `low` and `high` are None. Nor has a mean one if no scenario varies.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ from scipy import special
 
 ALPHA = 0.05
 POWER = 0.8
+# Set by simulation: 4 widens a rate of 10% by over 5%, and 6 covers under 93% on eight worlds.
+_CLUSTER_EXPONENT = 5
 
 Floats = NDArray[np.float64]
 
@@ -48,7 +50,7 @@ def _spread(groups: Sequence[Floats]) -> _Spread | None:
     if sizes.min() < 2:
         return None
     parts = np.array([group.var(ddof=1) for group in groups]) / sizes / len(groups) ** 2
-    if parts.sum() < 1e-24:
+    if parts.sum() < 1e-24 * max(1.0, *(group[0] ** 2 for group in groups)):  # rounding error
         return _Spread(0.0, float((sizes - 1).sum()))
     return _Spread(
         float(np.sqrt(parts.sum())), float(parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum())
@@ -65,7 +67,7 @@ def stratified_mean(values: ArrayLike, strata: ArrayLike) -> Estimate:
     if not groups:
         return Estimate(None)
     mean, spread = _mean(groups), _spread(groups)
-    if spread is None:
+    if spread is None or spread.error == 0:
         return Estimate(mean)
     margin = _critical(spread.freedom) * spread.error
     return Estimate(mean, mean - margin, mean + margin)
@@ -82,8 +84,9 @@ def p_value(differences: ArrayLike, strata: ArrayLike) -> float | None:
         return None
     mean = _mean(groups)
     if spread.error == 0:
-        # With zero variance, use a sign test: the chance that all differences have the same sign.
-        return 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - sum(map(len, groups)))
+        # With zero variance, use a sign test, which leaves out the differences that are zero.
+        signs = np.sign(np.round(np.concatenate(groups), 12)) * np.sign(round(mean, 12))
+        return min(1.0, 2 * float(special.bdtr(sum(signs < 0), sum(signs != 0), 0.5)))
     return float(2 * special.stdtr(spread.freedom, -abs(mean) / spread.error))
 
 
@@ -92,7 +95,8 @@ def unpaired_p_value(
 ) -> float | None:
     """Return the two-sided p-value of Welch's test that two stratified means are equal.
 
-    Each sample is its values and their strata. Returns None if either has no interval.
+    Each sample is its values and their strata. Returns None if a stratum has fewer than two
+    values, or if the means differ but neither sample varies.
     """
     samples = [_groups(*sample) for sample in (first, second)]
     one, other = (_spread(groups) if groups else None for groups in samples)
@@ -100,7 +104,7 @@ def unpaired_p_value(
         return None
     gap, variance = abs(_mean(samples[0]) - _mean(samples[1])), one.error**2 + other.error**2
     if variance == 0:
-        return 1.0 if gap < 1e-12 else 0.0
+        return 1.0 if gap < 1e-12 else None
     freedom = variance**2 / (one.error**4 / one.freedom + other.error**4 / other.freedom)
     return float(2 * special.stdtr(freedom, -gap / np.sqrt(variance)))
 
@@ -109,7 +113,7 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
     """Return the rate of events per trial, with a 95% CI that stays valid near 0 and 1.
 
     The interval is Clopper and Pearson's, with an effective number of trials estimated from the
-    variance between worlds (Korn and Graubard, 1998).
+    variance between worlds (Korn and Graubard, 1998). Each end then allows for unseen clusters.
     """
     hits, tries = _groups(events, strata), _groups(trials, strata)
     if not tries or (mean_tries := _mean(tries)) == 0:
@@ -122,10 +126,22 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
     if spread.error > 0:
         shrink = (_critical(max(total - 1, 1)) / _critical(spread.freedom)) ** 2
         worth = min(shrink * rate * (1 - rate) / spread.error**2, total)
-    yes, no = rate * worth, (1 - rate) * worth
-    low = special.betaincinv(yes, no + 1, ALPHA / 2) if yes > 0 else 0.0
-    high = special.betaincinv(yes + 1, no, 1 - ALPHA / 2) if no > 0 else 1.0
-    return Estimate(rate, float(low), float(high))
+    yes, tried = np.concatenate(hits), np.concatenate(tries)
+    low = 1 - _upper_end(1 - rate, worth, (tried - yes)[tried > 0])
+    return Estimate(rate, low, _upper_end(rate, worth, yes[tried > 0]))
+
+
+def _upper_end(rate: float, worth: float, events: Floats) -> float:
+    """Return a rate's upper limit, from `worth` effective trials and the `events` in each world.
+
+    If few worlds have an event, the sample may have missed worlds that are full of them. So the
+    variance moves towards that of one trial per world, and reaches it if no world has an event.
+    """
+    if rate >= 1:
+        return 1.0
+    doubt = np.mean(events == 0) ** _CLUSTER_EXPONENT
+    worth = 1 / ((1 - doubt) / worth + doubt / min(worth, len(events)))
+    return float(special.betaincinv(rate * worth + 1, (1 - rate) * worth, 1 - ALPHA / 2))
 
 
 def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:

@@ -10,7 +10,7 @@ from itertools import count
 from statistics import fmean
 from typing import NamedTuple
 
-from pitch2board.analysis.statistics import stratified_mean
+from pitch2board.analysis.statistics import stratified_mean, within_sd
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Season
@@ -27,9 +27,14 @@ class Reach(NamedTuple):
 
 
 def is_precise(gaps: list[float], scenarios: list[str], points: float) -> bool:
-    """Return whether the 95% CI of the worlds' mean gap is at most `points` to either side."""
+    """Return whether the 95% CI of the worlds' mean gap is at most `points` to either side.
+
+    Worlds that agree exactly have no CI but count as precise, or such a run would never stop early.
+    """
     mean, _, high = stratified_mean(gaps, scenarios)
-    return mean is not None and high is not None and high - mean <= points
+    if mean is None or high is None:
+        return within_sd(gaps, scenarios) is not None
+    return high - mean <= points
 
 
 def episodes_of(rule: StoppingRule, seeds: Iterable[int]) -> list[PlannedEpisode]:

@@ -44,15 +44,42 @@ def test_too_few_worlds_give_no_interval():
 
 def test_equal_differences_are_no_infinite_proof():
     assert (p_value([0, 0], [0, 0]), p_value([1, 1], [0, 0])) == (1.0, 0.5)
+    assert unpaired_p_value(([1, 1], [0, 0]), ([2, 2], [0, 0])) is None
+    assert unpaired_p_value(([1, 1], [0, 0]), ([1, 1], [0, 0])) == 1
 
 
-def test_a_rate_of_zero_or_one_still_has_width():
+def test_the_sign_test_counts_only_the_worlds_that_agree_with_the_mean():
+    assert p_value([1, 1, 0, 0, 0, 0], list("aabbcc")) == 0.5
+    assert p_value([3, 3, -1, -1], list("aabb")) == 1
+
+
+@pytest.mark.parametrize("value", [0, 0.1, 123_456_789.1])
+def test_worlds_that_agree_exactly_give_no_interval(value):
+    values = [value] * 7 + [3 * value] * 7
+    assert stratified_mean(values, [0] * 7 + [1] * 7) == (pytest.approx(2 * value), None, None)
+
+
+def test_one_scenario_that_varies_gives_an_interval_with_its_own_freedom():
+    margin = stats.t.ppf(0.975, 1) / 2
+    assert stratified_mean([1, 3, 4, 4], list("aabb")) == pytest.approx((3, 3 - margin, 3 + margin))
+
+
+def test_a_constant_sample_can_be_tested_against_one_that_varies():
+    usual = stats.ttest_1samp([1, 2, 6], 0).pvalue
+    assert unpaired_p_value(([0] * 3, [0] * 3), ([1, 2, 6], [0] * 3)) == pytest.approx(usual)
+
+
+def test_a_rate_of_zero_or_one_counts_each_world_as_one_trial():
     assert stratified_rate([0] * 32, [38] * 32, STRATA) == pytest.approx(
-        (0, 0, 1 - 0.025 ** (1 / 1216))
+        (0, 0, 1 - 0.025 ** (1 / 32))
     )
-    assert stratified_rate([38] * 32, [38] * 32, STRATA) == pytest.approx(
-        (1, 0.025 ** (1 / 1216), 1)
-    )
+    assert stratified_rate([38] * 32, [38] * 32, STRATA) == pytest.approx((1, 0.025 ** (1 / 32), 1))
+    assert stratified_rate([0] * 4, [38, 38, 0, 0], [0] * 4).high == pytest.approx(1 - 0.025**0.5)
+
+
+def test_a_rate_that_every_world_shares_has_the_binomial_interval():
+    exact = stats.binomtest(4 * 32, 38 * 32).proportion_ci()
+    assert stratified_rate([4] * 32, [38] * 32, STRATA) == pytest.approx((4 / 38, *exact))
 
 
 def test_holm():
@@ -72,6 +99,17 @@ def test_rate_intervals_cover_when_worlds_differ(rate):
     events = dice.binomial(38, dice.beta(20 * rate, 20 * (1 - rate), (1000, 32)))
     estimates = [stratified_rate(sample, [38] * 32, STRATA) for sample in events]
     assert np.mean([e.low <= rate <= e.high for e in estimates]) > 0.92
+
+
+@pytest.mark.parametrize(
+    ("rate", "correlation", "seeds"),
+    [(0.01, 0.3, 8), (0.99, 0.3, 8), (0.001, 0.9, 8), (0.05, 0.6, 2), (0.01, 0.6, 25)],
+)
+def test_rate_intervals_cover_a_rare_event_that_clusters(rate, correlation, seeds):
+    dice, weight = np.random.default_rng(2), 1 / correlation - 1
+    events = dice.binomial(38, dice.beta(weight * rate, weight * (1 - rate), (500, 4 * seeds)))
+    estimates = [stratified_rate(e, [38] * len(e), list("abcd") * seeds) for e in events]
+    assert np.mean([e.low <= rate <= e.high for e in estimates]) > 0.93
 
 
 def test_a_detectable_gap_is_found_four_times_in_five():
