@@ -1,14 +1,18 @@
 """Checks the luck-free score's bias and variance, and the coverage of the confidence intervals."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import product
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import mean, play, show
+from benchmarks.harness import in_parallel, mean, play, show
 from pitch2board.analysis.statistics import (
     ALPHA,
+    Estimate,
     detectable_gap,
     p_value,
     stratified_mean,
@@ -18,7 +22,11 @@ from pitch2board.analysis.statistics import (
 
 SEEDS = 84  # with four scenarios and three seasons, 1,008 seasons
 SHARP_SEEDS, TWIN_SEEDS, TRACK_SEEDS = 25, 30, 8
+LATE_SEEDS = 250  # `expert` is seldom relegated, so its jumps take more worlds to show
 DRAWS = 4000
+_SCORES = {"expected_score": "luck-free", "score": "paired"}
+# Rates, correlations within a world, and trials in a world.
+_RATE_GRID = ((0.001, 0.01, 0.02, 0.05, 0.99), (0.002, 0.1, 0.3, 0.9), (38, 150))
 
 long_run = partial(play, seeds=SEEDS, seasons=3, world="compact")
 _STRATA = np.repeat(range(4), TRACK_SEEDS)
@@ -63,42 +71,75 @@ def _show_sharpness() -> None:
     show("Sharp", columns, rows, note)
 
 
-def resampled(values: "pd.Series[Any]", draws: int = DRAWS) -> Any:
-    """Return `draws` bootstrap samples of the worlds' values, each of eight seeds per scenario."""
-    worlds = values.to_numpy(float).reshape(4, -1)
-    picks = np.random.default_rng(0).integers(worlds.shape[1], size=(draws, 4, TRACK_SEEDS))
-    return np.take_along_axis(worlds[None], picks, axis=2).reshape(draws, -1)
+def resampled(values: "pd.Series[Any]", seeds: int = TRACK_SEEDS) -> Any:
+    """Return bootstrap samples of the worlds' values, each of `seeds` seeds per scenario."""
+    worlds = values.to_numpy(float).reshape(_scenarios_in(values), -1)
+    picks = np.random.default_rng(0).integers(worlds.shape[1], size=(DRAWS, len(worlds), seeds))
+    return np.take_along_axis(worlds[None], picks, axis=2).reshape(DRAWS, -1)
 
 
-def coverage(values: "pd.Series[Any]", draws: int = DRAWS) -> float:
-    intervals = np.array([stratified_mean(t, _STRATA)[1:] for t in resampled(values, draws)])
-    return float(np.mean((intervals[:, 0] <= values.mean()) & (values.mean() <= intervals[:, 1])))
+def _scenarios_in(values: "pd.Series[Any]") -> int:
+    return values.index.get_level_values("scenario").nunique()
 
 
-def _rare_rate_coverage(rate: float, clustering: float) -> float:
+def share_covering(estimates: Iterable[Estimate], truth: float) -> float:
+    """Return the share of intervals that contain `truth`, among the estimates that have one."""
+    ends = [(low, high) for _, low, high in estimates if low is not None and high is not None]
+    return fmean(low <= truth <= high for low, high in ends)
+
+
+def coverage(values: "pd.Series[Any]", seeds: int = TRACK_SEEDS) -> float:
+    strata = np.repeat(range(_scenarios_in(values)), seeds)
+    estimates = (stratified_mean(track, strata) for track in resampled(values, seeds))
+    return share_covering(estimates, values.mean())
+
+
+def _rate_coverage(
+    rate: float, clustering: float, trials: int = 38, scenarios: int = 4, seeds: int = TRACK_SEEDS
+) -> float:
     """Return the share of simulated tracks whose confidence interval contains the true `rate`.
 
     Worlds' rates follow a beta distribution, and `clustering` is the correlation within a world.
     """
     dice, weight = np.random.default_rng(0), 1 / clustering - 1
-    events = dice.binomial(38, dice.beta(weight * rate, weight * (1 - rate), (DRAWS, len(_STRATA))))
-    ends = np.array([stratified_rate(e, np.full(len(e), 38), _STRATA)[1:] for e in events])
-    return float(np.mean((ends[:, 0] <= rate) & (rate <= ends[:, 1])))
+    strata = np.repeat(range(scenarios), seeds)
+    rates = dice.beta(weight * rate, weight * (1 - rate), (DRAWS, len(strata)))
+    tries = np.full(len(strata), trials)
+    tracks = dice.binomial(trials, rates)
+    return share_covering((stratified_rate(events, tries, strata) for events in tracks), rate)
+
+
+def _rate_rows() -> Iterator[list[str]]:
+    for clustering in (0.02, 0.3):
+        title = f"A rate of 1%, correlated {clustering} within worlds"
+        yield [title, f"{_rate_coverage(0.01, clustering):.1%}"]
+    for scenarios, seeds in ((1, 8), (4, 2), (4, 8), (4, 25)):
+        measure = partial(_rate_coverage, scenarios=scenarios, seeds=seeds)
+        worst = min(in_parallel(measure, *zip(*product(*_RATE_GRID), strict=True)))
+        yield [f"The worst rate of the grid, {scenarios} x {seeds} worlds", f"{worst:.1%}"]
+
+
+def _mean_rows() -> Iterator[list[str]]:
+    for agent, seeds in (("passive", SEEDS), ("expert", LATE_SEEDS)):
+        own, base = (long_run(x, seeds=seeds)[list(_SCORES)] for x in (agent, "greedy"))
+        by_season = dict(list((own - base).groupby("season")))
+        for (season, gaps), column in product(by_season.items(), _SCORES):
+            title = f"{agent} as Manager, season {season}, {_SCORES[column]}"
+            yield [title, f"{coverage(gaps[column]):.1%}"]
+        for season, gaps in by_season.items():
+            worst = min(coverage(x) for _, x in gaps["expected_score"].groupby("scenario"))
+            yield [f"{agent}, season {season}, luck-free, worst scenario alone", f"{worst:.1%}"]
+    own, base = (play(name, SHARP_SEEDS, "coach") for name in ("passive", "greedy"))
+    share = coverage(own["expected_score"] - base["expected_score"])
+    yield ["passive as Coach, luck-free", f"{share:.1%}"]
+    points = own["points"] - base["points"]
+    yield ["passive as Coach, league points, 2 seeds", f"{coverage(points, 2):.1%}"]
+    worst = min(coverage(x, 2) for _, x in points.groupby("scenario"))
+    yield ["The same, worst scenario alone", f"{worst:.1%}"]
 
 
 def _show_honesty() -> None:
-    gaps, rows = long_run("greedy")[["score", "expected_score"]], []
-    gaps = gaps - long_run("passive")[gaps.columns]
-    season = gaps.index.get_level_values("season")
-    for number in (1, 3):
-        for name, column in (("luck-free", "expected_score"), ("paired", "score")):
-            share = coverage(gaps.loc[season == number, column])
-            rows.append([f"Manager, season {number}, {name}: intervals that cover", f"{share:.1%}"])
-    coach = [play(name, SHARP_SEEDS, "coach")["expected_score"] for name in ("passive", "greedy")]
-    rows.append(["Coach, season 1, luck-free", f"{coverage(coach[1] - coach[0]):.1%}"])
-    for clustering in (0.02, 0.3):
-        title = f"A rate of 1%, correlated {clustering} within worlds (synthetic)"
-        rows.append([title, f"{_rare_rate_coverage(0.01, clustering):.1%}"])
+    rows = [*_mean_rows(), *_rate_rows()]
     one, twin = (play(n, TWIN_SEEDS, "coach", world="compact") for n in ("random", "random twin"))
     # The two are exchangeable, so each world's difference is as likely with either sign.
     tracks = resampled(one["expected_score"] - twin["expected_score"])
@@ -107,8 +148,8 @@ def _show_honesty() -> None:
     rows.append(["Two copies of random that are called different", f"{alarms:.1%}"])
     level = mean(one["expected_score"] - twin["expected_score"])
     note = (
-        f"{DRAWS:,} tracks of {TRACK_SEEDS} seeds, resampled from the worlds played; greedy less "
-        f"passive. Over all their worlds the two copies differ by {level.mean:+.2f} points "
+        f"{DRAWS:,} tracks of {TRACK_SEEDS} seeds, resampled from the worlds played; gaps to "
+        f"greedy. Over all their worlds the two copies differ by {level.mean:+.2f} points "
         f"({level.low:+.2f} to {level.high:+.2f})."
     )
     show("Honest", ["Case", "Share"], rows, note)

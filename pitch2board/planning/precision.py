@@ -1,5 +1,7 @@
 """Turns `--precision` and `--compare` into the stopping rules that a run will store."""
 
+from math import ceil
+
 from pitch2board.analysis.stopping import episodes_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
@@ -7,6 +9,13 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import Manifest
 from pitch2board.journal.stopping import FEWEST_SEEDS, CellKey, StoppingRule, setting_in
 from pitch2board.planning.tracks import Track
+
+# Fewer worlds agree by chance so often that the intervals of stopped runs cover under 93%.
+_FEWEST_WORLDS = 20
+
+
+def seeds_before_judging(scenarios: int) -> int:
+    return ceil(_FEWEST_WORLDS / scenarios)
 
 
 def with_stopping(manifest: Manifest, track: Track, folder: RunFolder) -> Manifest:
@@ -50,26 +59,31 @@ def with_stopping(manifest: Manifest, track: Track, folder: RunFolder) -> Manife
 def _covering_what_has_begun(
     rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
 ) -> StoppingRule:
-    """Return `rule`, set to play any seed that was begun under another rule or under none."""
+    """Return `rule` with its `least`: enough seeds to judge by, and any that have been begun.
+
+    A stored rule that the command repeats keeps its own `least`, so that it stops where it did.
+    """
     if len(rule.seeds) < FEWEST_SEEDS:
         raise InputError(
             f"--precision plays at least {FEWEST_SEEDS} seeds, and --seeds gives the most that it "
             f"may play; give more than {len(rule.seeds)}"
         )
+    enough = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds))
     goes_on = kept and kept.seeds == rule.seeds[: len(kept.seeds)]
     if (
         kept
         and goes_on
         and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
     ):
-        return rule.model_copy(update={"least": kept.least})
+        least = kept.least if kept.seeds == rule.seeds else max(kept.least, enough)
+        return rule.model_copy(update={"least": least})
     stored = folder.stored_journals()
     begun = [
         number
         for number, seed in enumerate(rule.seeds if stored else (), 1)
         if any(folder.journal_of(episode) in stored for episode in episodes_of(rule, [seed]))
     ]
-    return rule.model_copy(update={"least": max([FEWEST_SEEDS, *begun])})
+    return rule.model_copy(update={"least": max([enough, *begun])})
 
 
 def _check_partners(rule: StoppingRule, rules: dict[CellKey, StoppingRule]) -> None:

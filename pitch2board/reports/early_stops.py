@@ -34,7 +34,9 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
             played = counted(cell.rows["seed"].nunique(), "seed")
             start, gap = subject(cell.key["agent"], cell.key), f"its gap to {' and '.join(rivals)}"
             yield f"{start} did not reach ±{points:g} for {gap} in {played}."
-        if seeds := {cell.rows["seed"].nunique() for cell, rivals in unknown if not rivals}:
+        known = [cell for cell, rivals in unknown if not rivals]
+        judged = [cell for cell in known if cell.rule and cell.rule.least < len(cell.rule.seeds)]
+        if seeds := {cell.rows["seed"].nunique() for cell in judged}:
             start = "Elsewhere, play" if any(rivals for _, rivals in unknown) else "Play"
             span = f"{min(seeds)} to {max(seeds)}" if len(seeds) > 1 else min(seeds)
             yield (

@@ -6,17 +6,20 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from benchmarks import stopping
 from pitch2board import InputError, UnfinishedError, analysis, estimate, evaluate, verify
+from pitch2board.planning import precision
 from pitch2board.reports import methods_paragraph, report
 from tests.fake_provider import Raw, continues, plays, prompt_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, finished, p2b, started
 
 pytestmark = pytest.mark.slow
 
-GRID = ONE_WORLD | {"seeds": "1-9", "policy": "passive,random", "precision": 2.5}
-FLAGS = (*ONE_WORLD_FLAGS[:-1], "1-9", "--policy", "passive,random", "--precision", 2.5)
+GRID = ONE_WORLD | {"seeds": "1-26", "policy": "passive,random", "precision": 1.52}
+FLAGS = (*ONE_WORLD_FLAGS[:-1], "1-26", "--policy", "passive,random", "--precision", 1.52)
 
 
 def seeds_of(runs):
@@ -41,21 +44,21 @@ def stopped(tmp_path_factory):
 def test_each_agent_stops_at_the_first_seed_that_is_precise_enough(stopped):
     runs = analysis.load(stopped)
     seeds = seeds_of(runs)
-    assert 3 <= seeds["passive"] < seeds["random"] == seeds["greedy"] < 9
+    assert 20 == seeds["passive"] < seeds["random"] == seeds["greedy"] < 26
     for agent in ("passive", "random"):
-        *earlier, last = (margin(runs, agent, count) for count in range(3, seeds[agent] + 1))
-        assert last <= 2.5 < min(earlier, default=9)
+        *earlier, last = (margin(runs, agent, count) for count in range(20, seeds[agent] + 1))
+        assert last <= 1.52 < min(earlier, default=9)
     assert len(list(stopped.glob("episodes/*"))) == sum(seeds.values())
     assert [row["rank"] for row in analysis.summary(runs)] == [1, 2, 3]
-    assert "known to ±2.5 points" in words(runs)
-    assert "within ±2.5 luck-free points" in methods_paragraph(runs)
+    assert "known to ±1.52 points" in words(runs)
+    assert "within ±1.52 luck-free points" in methods_paragraph(runs)
     found = verify(stopped)
     assert (found.differences, found.unfinished) == ((), 0)
 
 
 def test_other_workers_and_a_kill_give_the_same_report(stopped, every_core):
     process = started("evaluate", *FLAGS, "--out", "run", "--jobs", 1)
-    while len(list(Path("run").glob("episodes/*"))) < 10:
+    while len(list(Path("run").glob("episodes/*"))) < 62:
         time.sleep(0.01)
     process.kill()
     process.communicate()
@@ -72,7 +75,48 @@ def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
     assert seeds_of(evaluate(out="run", **GRID | {"precision": 50})) == before
     assert not verify("run").differences
     runs = evaluate(out="run", **GRID | {"precision": "none"})
-    assert (set(seeds_of(runs).values()), runs.manifest.stopping) == ({9}, [])
+    assert (set(seeds_of(runs).values()), runs.manifest.stopping) == ({26}, [])
+
+
+@pytest.mark.parametrize(("scenarios", "points"), [(1, 0.8), (2, 0.6)])
+def test_the_intervals_of_stopped_runs_cover(scenarios, points):
+    gaps = np.random.default_rng(0).normal(size=(4, 1000))
+    ((share, _),) = stopping.stopped(gaps, scenarios, (points,), runs=3000)
+    assert share > 0.935
+
+
+@pytest.mark.parametrize(
+    ("scenario", "seeds"),
+    [("title,crisis", 10), ("title,crisis,rebuild", 7), ("title,crisis,rebuild,moneyball", 5)],
+)
+def test_twenty_worlds_are_played_before_any_is_judged(scenario, seeds):
+    settings = {k: v for k, v in GRID.items() if k != "quiet"} | {"scenario": scenario}
+    assert estimate(**settings)[0].fewest_episodes == seeds * len(scenario.split(","))
+
+
+def test_too_few_seeds_to_judge_are_all_played_and_more_can_be_added():
+    settings = GRID | {"policy": "passive", "precision": 50, "out": "run"}
+    runs = evaluate(**settings | {"seeds": "1-5"})
+    assert seeds_of(runs)["passive"] == 5 and "stopped once" not in words(runs)
+    assert seeds_of(evaluate(**settings))["passive"] == 20
+    assert not verify("run").differences
+
+
+def test_a_stored_rule_that_judges_from_three_seeds_keeps_its_stop(monkeypatch):
+    settings = GRID | {"policy": "passive", "out": "run"}
+    with monkeypatch.context() as patch:
+        patch.setattr(precision, "seeds_before_judging", lambda _: 3)
+        assert seeds_of(evaluate(**settings))["passive"] == 4
+    for again in (settings, settings | {"precision": None}):
+        assert seeds_of(evaluate(**again))["passive"] == 4
+    assert not verify("run").differences
+
+
+def test_a_gap_of_exactly_zero_stops_at_the_first_judgement():
+    runs = evaluate(out="run", **GRID | {"policy": "greedy"})
+    assert seeds_of(runs) == {"greedy": 20}
+    assert analysis.summary(runs)[0]["expected_gap"] == (0, None, None)
+    assert not verify("run").differences
 
 
 def test_a_precision_that_is_not_reached_is_said():
@@ -94,8 +138,8 @@ def test_compared_agents_stop_together_by_their_difference(provider):
     model = {"model": "a=openai/a,b=openai/b", "api_base": provider.url, "policy": None}
     runs = evaluate(out="run", compare="a,b", **GRID | model | {"precision": 0.01})
     # The two play alike, so their difference is known at once, though neither gap to greedy is.
-    assert set(seeds_of(runs).values()) == {3}
-    assert len(provider.requests) == 2 * 3 * 38
+    assert set(seeds_of(runs).values()) == {20}
+    assert len(provider.requests) == 2 * 20 * 38
     assert "known to" in words(runs) and "known to" not in words(runs.select(agent="a"))
     later = methods_paragraph(runs.comparing("a,greedy"))
     assert "chosen after the run" in later and "its gap to stateless:b was" in later
