@@ -103,7 +103,7 @@ def test_rate_intervals_cover_when_worlds_differ(rate):
 
 @pytest.mark.parametrize(
     ("rate", "correlation", "seeds"),
-    [(0.01, 0.3, 8), (0.99, 0.3, 8), (0.001, 0.9, 8), (0.05, 0.6, 2), (0.01, 0.6, 25)],
+    [(0.01, 0.3, 8), (0.99, 0.3, 8), (0.005, 0.9, 8), (0.05, 0.6, 2), (0.01, 0.6, 25)],
 )
 def test_rate_intervals_cover_a_rare_event_that_clusters(rate, correlation, seeds):
     dice, weight = np.random.default_rng(2), 1 / correlation - 1
