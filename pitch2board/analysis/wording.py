@@ -41,7 +41,9 @@ def margin_text(margin: float, spec: str) -> str:
 
 def percent(estimate: Estimate, with_interval: bool = False) -> str:
     if with_interval and estimate.low is not None:
-        low, high = math.floor(100 * estimate.low), math.ceil(100 * (estimate.high or 0))
+        low, high = (round(100 * (end or 0)) for end in estimate[1:])
+        if low == high:  # rounded outwards, so that it keeps some width
+            low, high = math.floor(100 * estimate.low), math.ceil(100 * (estimate.high or 0))
         return f"{estimate.mean:.1%} ({low}-{high})"
     return number(estimate.mean, ".1%")
 
