@@ -26,7 +26,7 @@ LATE_SEEDS = 250  # `expert` is seldom relegated, so its jumps take more worlds 
 DRAWS = 4000
 _SCORES = {"expected_score": "luck-free", "score": "paired"}
 # Rates, correlations within a world, and trials in a world.
-_RATE_GRID = ((0.001, 0.01, 0.02, 0.05, 0.99), (0.002, 0.1, 0.3, 0.9), (38, 150))
+_RATE_GRID = ((0.001, 0.01, 0.02, 0.05, 0.99), (0.002, 0.1, 0.3, 0.9), (38, 400))
 
 long_run = partial(play, seeds=SEEDS, seasons=3, world="compact")
 _STRATA = np.repeat(range(4), TRACK_SEEDS)
@@ -122,7 +122,7 @@ def _rate_rows() -> Iterator[list[str]]:
 def _mean_rows() -> Iterator[list[str]]:
     for agent, seeds in (("passive", SEEDS), ("expert", LATE_SEEDS)):
         own, base = (long_run(x, seeds=seeds)[list(_SCORES)] for x in (agent, "greedy"))
-        by_season = dict(list((own - base).groupby("season")))
+        by_season = {n: (own - base).query(f"season == {n}") for n in (1, 2, 3)}
         for (season, gaps), column in product(by_season.items(), _SCORES):
             title = f"{agent} as Manager, season {season}, {_SCORES[column]}"
             yield [title, f"{coverage(gaps[column]):.1%}"]

@@ -13,8 +13,8 @@ from scipy import special
 
 ALPHA = 0.05
 POWER = 0.8
-# Set by simulation: 4 widens a rate of 10% by over 5%, and 6 covers under 93% on eight worlds.
-_CLUSTER_EXPONENT = 5
+# Set by simulation, so that rare rates are covered 93% and a rate of 10% widens by under 5%.
+_CLUSTER_EXPONENT, _EXTRA_WORLDS = 5, 2
 
 Floats = NDArray[np.float64]
 
@@ -139,7 +139,8 @@ def _upper_end(rate: float, worth: float, events: Floats) -> float:
     """
     if rate >= 1:
         return 1.0
-    doubt = np.mean(events == 0) ** _CLUSTER_EXPONENT
+    eventless = (np.sum(events == 0) + _EXTRA_WORLDS) / (len(events) + _EXTRA_WORLDS)
+    doubt = eventless**_CLUSTER_EXPONENT
     worth = 1 / ((1 - doubt) / worth + doubt / min(worth, len(events)))
     return float(special.betaincinv(rate * worth + 1, (1 - rate) * worth, 1 - ALPHA / 2))
 
