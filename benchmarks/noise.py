@@ -88,9 +88,9 @@ def share_covering(estimates: Iterable[Estimate], truth: float) -> float:
     return fmean(low <= truth <= high for low, high in ends)
 
 
-def coverage(values: "pd.Series[Any]", seeds: int = TRACK_SEEDS) -> float:
+def coverage(values: "pd.Series[Any]", seeds: int = TRACK_SEEDS, is_late: bool = False) -> float:
     strata = np.repeat(range(_scenarios_in(values)), seeds)
-    estimates = (stratified_mean(track, strata) for track in resampled(values, seeds))
+    estimates = (stratified_mean(track, strata, is_late) for track in resampled(values, seeds))
     return share_covering(estimates, values.mean())
 
 
@@ -127,7 +127,8 @@ def _mean_rows() -> Iterator[list[str]]:
             title = f"{agent} as Manager, season {season}, {_SCORES[column]}"
             yield [title, f"{coverage(gaps[column]):.1%}"]
         for season, gaps in by_season.items():
-            worst = min(coverage(x) for _, x in gaps["expected_score"].groupby("scenario"))
+            alone = gaps["expected_score"].groupby("scenario")
+            worst = min(coverage(x, is_late=season > 1) for _, x in alone)
             yield [f"{agent}, season {season}, luck-free, worst scenario alone", f"{worst:.1%}"]
     own, base = (play(name, SHARP_SEEDS, "coach") for name in ("passive", "greedy"))
     share = coverage(own["expected_score"] - base["expected_score"])

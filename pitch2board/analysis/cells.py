@@ -109,7 +109,13 @@ class Cell:
         return self._values[metric]
 
     def estimate(self, metric: str) -> Estimate:
-        return self.rate(*RATES[metric]) if metric in RATES else mean_of(self.values(metric))
+        if metric in RATES:
+            return self.rate(*RATES[metric])
+        return mean_of(self.values(metric), may_jump=self._is_of_later_seasons)
+
+    @cached_property
+    def _is_of_later_seasons(self) -> bool:
+        return bool(self.rows["season"].min() > 1)
 
     def rate(self, events: str, trials: str) -> Estimate:
         worlds = self.worlds
@@ -155,8 +161,8 @@ def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
     return [world[0] for world in by_world.index.to_numpy()]
 
 
-def mean_of(by_world: "pd.Series[Any]") -> Estimate:
-    return stratified_mean(by_world.to_numpy(), scenarios_of(by_world))
+def mean_of(by_world: "pd.Series[Any]", may_jump: bool = False) -> Estimate:
+    return stratified_mean(by_world.to_numpy(), scenarios_of(by_world), may_jump)
 
 
 def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":

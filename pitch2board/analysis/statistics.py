@@ -13,6 +13,7 @@ from scipy import special
 
 ALPHA = 0.05
 POWER = 0.8
+ENOUGH_WORLDS = 20  # fewer agree by chance so often that an interval may cover under 93%
 # Set by simulation, so that rare rates are covered 93% and a rate of 10% widens by under 5%.
 _CLUSTER_EXPONENT, _EXTRA_WORLDS = 5, 2
 
@@ -57,19 +58,24 @@ def _spread(groups: Sequence[Floats]) -> _Spread | None:
     )
 
 
-def _critical(freedom: float) -> float:
-    return float(special.stdtrit(freedom, 1 - ALPHA / 2))
+def _critical(freedom: float, alpha: float = ALPHA) -> float:
+    return float(special.stdtrit(freedom, 1 - alpha / 2))
 
 
-def stratified_mean(values: ArrayLike, strata: ArrayLike) -> Estimate:
-    """Return the unweighted mean of the strata's means, with a 95% t interval."""
+def stratified_mean(values: ArrayLike, strata: ArrayLike, may_jump: bool = False) -> Estimate:
+    """Return the unweighted mean of the strata's means, with a 95% t interval.
+
+    A score `may_jump` after the first season, by relegation. A few worlds can all miss the jump,
+    so they need the t of a 99% interval to cover the mean 95% of the time.
+    """
     groups = _groups(values, strata)
     if not groups:
         return Estimate(None)
     mean, spread = _mean(groups), _spread(groups)
     if spread is None or spread.error == 0:
         return Estimate(mean)
-    margin = _critical(spread.freedom) * spread.error
+    alpha = 0.01 if may_jump and sum(map(len, groups)) < ENOUGH_WORLDS else ALPHA
+    margin = _critical(spread.freedom, alpha) * spread.error
     return Estimate(mean, mean - margin, mean + margin)
 
 

@@ -2,6 +2,7 @@
 
 from math import ceil
 
+from pitch2board.analysis.statistics import ENOUGH_WORLDS
 from pitch2board.analysis.stopping import episodes_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import REFERENCE_POLICY
@@ -10,12 +11,9 @@ from pitch2board.journal.manifest import Manifest
 from pitch2board.journal.stopping import FEWEST_SEEDS, CellKey, StoppingRule, setting_in
 from pitch2board.planning.tracks import Track
 
-# Fewer worlds agree by chance so often that the intervals of stopped runs cover under 93%.
-_FEWEST_WORLDS = 20
-
 
 def seeds_before_judging(scenarios: int) -> int:
-    return ceil(_FEWEST_WORLDS / scenarios)
+    return ceil(ENOUGH_WORLDS / scenarios)
 
 
 def with_stopping(manifest: Manifest, track: Track, folder: RunFolder) -> Manifest:

@@ -105,7 +105,8 @@ def _design(runs: Runs) -> Iterator[str]:
         yield f"The comparisons {how} ({pairs}) were corrected among themselves alone."
     rules: dict[tuple[float, int, int, tuple[str, ...]], set[str]] = defaultdict(set)
     for rule in runs.manifest.stopping:
-        rules[rule.points, rule.least, len(rule.seeds), rule.against].add(rule.agent)
+        if rule.least < len(rule.seeds):  # else it could stop nothing
+            rules[rule.points, rule.least, len(rule.seeds), rule.against].add(rule.agent)
     for (points, least, most, against), labels in rules.items():
         gap = f"its gap to {' and to '.join(against)}"
         yield (

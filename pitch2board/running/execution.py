@@ -159,8 +159,8 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
     if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
         points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
         display.say(
-            f"Each setting stops early once its gap is known to {points} points. The run keeps "
-            "that rule; --precision none plays every seed."
+            f"Each setting plays {max(rule.least for rule in rules)} seeds, and then stops once its "
+            f"gap is known to {points} points. The run keeps that rule; --precision none lifts it."
         )
     for label, card in plan.manifest.agents.items() if jobs else ():
         if card.kind == "cli" and (names := [x for x in card.depends_on if x != REQUEST]):

@@ -117,3 +117,15 @@ def test_a_detectable_gap_is_found_four_times_in_five():
     samples = np.random.default_rng(3).normal(gap, 2.0, (1500, 32))
     assert np.mean([p_value(s, STRATA) < 0.05 for s in samples]) == pytest.approx(0.8, abs=0.03)
     assert (seeds_needed(2.0, gap * 1.001, 4), seeds_needed(2.0, gap * 0.999, 4)) == (8, 9)
+
+
+def test_a_later_season_is_covered_although_few_worlds_may_all_miss_a_relegation():
+    dice = np.random.default_rng(0)
+    runs = dice.normal(0, 5, (2000, 8)) + 20 * (dice.random((2000, 8)) < 0.15)
+    shares = [
+        np.mean([x.low <= 3 <= x.high for x in (stratified_mean(r, [0] * 8, late) for r in runs)])
+        for late in (False, True)
+    ]
+    assert shares[0] < 0.93 <= shares[1]
+    many = dice.normal(size=32), [0] * 32
+    assert stratified_mean(*many, may_jump=True) == stratified_mean(*many)
