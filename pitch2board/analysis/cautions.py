@@ -1,6 +1,7 @@
 """The warnings and footnotes that tell a report's reader when a result may mislead."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import HUMANS, Row, Runs
@@ -17,10 +18,6 @@ _RESTARTED = (
 _UNCALLED = (
     "decisions made no call to its model, so its score may not be the model's. They may have been "
     "answered from a cache, as DSPy's are without cache=False."
-)
-_UNFINISHED = (
-    "{games} began and did not end. Such a game is scored as if the gap to greedy in the matches "
-    "that were played had held to the end."
 )
 _COUNTED = {
     "cut_off": "replies ran out of tokens (cut_off), and were no answer. Raise max_tokens, or the "
@@ -48,8 +45,8 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
         if any("often unreadable" in row["marks"] for row in own):
             words = "had no action that could be read, so play went on without one"
             found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
-        if agent == HUMANS and (count := sum(row["planned"] - row["finished"] for row in own)):
-            found.append((agent, _UNFINISHED.format(games=counted(count, "game"))))
+        if agent == HUMANS:
+            found += [(agent, text) for text in _unfinished_games(runs)]
         if count := sum(row["overflows"] for row in own):
             found.append((agent, f"At {count:,} decisions, its prompt overflowed the context."))
         if short.get(agent) or any(row["without_model"] for row in own):
@@ -78,6 +75,19 @@ def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
     return found + [
         (a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()
     ]
+
+
+def _unfinished_games(runs: Runs) -> Iterator[str]:
+    rows = runs.seasons[runs.seasons["agent"] == HUMANS]
+    games = rows[rows["estimated"]].groupby("episode")
+    matches, gaps = games["matchday_decisions"].sum(), games["expected_gap"].mean()
+    if scored := [f"{x:+.1f} from {n}" for x, n in zip(gaps, matches, strict=True)]:
+        yield (
+            "An unfinished game is scored as if the gap in its matches had held to the end. The "
+            f"gaps, and the matches played: {', '.join(scored)}."
+        )
+    if empty := rows.loc[~(rows["finished"] | rows["estimated"]), "episode"].nunique():
+        yield f"Left out, with greedy's on the same world: {counted(empty, 'game')} with no match."
 
 
 def _worlds_text(runs: Runs, agent: str) -> str:

@@ -89,7 +89,9 @@ class Reader:
         costliest = costliest.sort_values(["value", "address"], ignore_index=True)
         seasons, damaged = season_table(rows, manifest), [episode.id for episode in faults]
         seasons["counted"] = counted_seasons(seasons, manifest, damaged, list(SETTING))
-        return Runs(manifest, journals, seasons, faults, costliest, priced)
+        return Runs(
+            manifest, journals, seasons, faults, costliest, priced, {}, manifest.compared_afterwards
+        )
 
     def _readings_of(
         self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: dict[Path, object]

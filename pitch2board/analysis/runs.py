@@ -82,6 +82,8 @@ class Runs:
     here are unpriced, so that no account mixes the two kinds."""
     names: dict[str, str] = field(default_factory=dict)
     """After `renamed`, each agent's name by its label in `journals` and `damage`."""
+    compared_afterwards: bool = False
+    """Whether the manifest's comparisons are not those that were declared before play."""
     memo: dict[object, Any] | None = field(default=None, init=False, repr=False, compare=False)
     """The results that `remembered` functions have given, if these runs come from `remembering`."""
 
@@ -125,8 +127,10 @@ class Runs:
         """Return these runs with other declared comparisons, such as `["a,b", "a,c"]`."""
         named = self.manifest.pairs_named(pair_items(pairs))
         is_new = set(map(frozenset, named)) != set(map(frozenset, self.manifest.comparisons))
-        update = {"comparisons": named} | ({"compared_afterwards": True} if is_new else {})
-        return replace(self, manifest=self.manifest.model_copy(update=update))
+        manifest = self.manifest.model_copy(update={"comparisons": named})
+        return replace(
+            self, manifest=manifest, compared_afterwards=is_new or self.compared_afterwards
+        )
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
@@ -284,7 +288,7 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
             ),
             "cost_usd": math.fsum(costs) if known else None,
             "restarts": kinds["restart"],
-            "uncalled": sum(has_model and x.step not in called for x in decisions),
+            "uncalled": sum(has_model and not (x.step in called or x.defaulted) for x in decisions),
             "overflows": sum(x.action is None and x.step in overflowed for x in decisions),
             "by_model": _by_model(card, charges, cut),
         }
@@ -298,6 +302,8 @@ def season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> l
 def _has_model_to_call(card: AgentCard, lines: Sequence[Line]) -> bool:
     """Whether an agent is a user's scaffold whose calls to its model would come through us."""
     launches = [(line.calls, line.cost_usd) for line in lines if isinstance(line, Launch)]
+    if card.kind == "remote":  # at a board, only its label tells that it is a scaffold
+        return card.label == f"{card.scaffold}:{card.model}" and set(launches) <= {(0, 0.0)}
     return card.kind == "class" or set(launches) == {(0, 0.0)}
 
 

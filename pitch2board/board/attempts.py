@@ -152,7 +152,8 @@ def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Att
     if asked.purpose == "give back" and not own.has_begun:
         (own.path / "attempt.json").replace(own.path / _GIVEN_BACK)
     elif asked.purpose != "check" and record.agent != own.record.agent:
-        return _begin(Attempt(board, own.id), record)  # a mistyped model is put right
+        # A mistyped model is put right. The worlds and the deadline stay the same.
+        return _begin(Attempt(board, own.id), record.model_copy(update={"started": now()}))
     elif asked.purpose != "check" and record != own.record:
         write_record(record, own.path / "attempt.json")
     return own

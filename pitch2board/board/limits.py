@@ -44,3 +44,5 @@ def check_notes(notes: list[Note]) -> None:
         for name in (*TOKEN_COUNTS, *_OTHER_FIGURES):
             if not 0 <= (getattr(note, name, None) or 0) <= _LARGEST_FIGURE:
                 raise InputError(f"a call's {name} must be from 0 to {_LARGEST_FIGURE:,.0f}")
+        if note.cached_tokens + note.cache_write_tokens > note.input_tokens:
+            raise InputError("a call's cached tokens are among its input_tokens, so cannot be more")

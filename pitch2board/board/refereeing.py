@@ -26,18 +26,18 @@ class Games:
     """Keeps the referees that were used last in memory. Any other is replayed from its journal."""
 
     def __init__(self) -> None:
-        self._idle: OrderedDict[tuple[str, int, str], Referee] = OrderedDict()
+        self._idle: OrderedDict[tuple[str, int], tuple[object, Referee]] = OrderedDict()
         self._lock = threading.Lock()
 
     @contextmanager
     def opened(self, attempt: Attempt, number: int, allowance: Allowance) -> Iterator[Referee]:
         if not 0 <= number < len(attempt.episodes):
             raise InputError(f"the episodes are numbered from 0 to {len(attempt.episodes) - 1}")
-        key = (attempt.id, number, attempt.record.model_dump_json())
+        key, started = (attempt.id, number), attempt.record.started
         with self._lock:
-            referee = self._idle.pop(key, None)
-        # After the deadline, another process may have played on.
-        if referee is None or attempt.is_overdue:
+            kept_since, referee = self._idle.pop(key, (None, None))
+        # A new start has new journals. After the deadline, another process may have played on.
+        if referee is None or kept_since != started or attempt.is_overdue:
             referee = attempt.referee(number)
             allowance.charge(1 + len(referee.decisions) / STEPS_A_REQUEST)
         try:
@@ -46,7 +46,7 @@ class Games:
             referee.rest()
         # A referee that raised an error is not kept, since it may be ahead of its journal.
         with self._lock:
-            self._idle[key] = referee
+            self._idle[key] = started, referee
             own = [each for each in self._idle if each[0] == attempt.id]
             if len(own) > OPEN_EPISODES or len(self._idle) > ALL_OPEN_EPISODES:
                 del self._idle[own[0] if len(own) > OPEN_EPISODES else next(iter(self._idle))]

@@ -12,6 +12,7 @@ from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.board.folder import Board, read_record, write_record
 from pitch2board.board.invitations import entrants_name
 from pitch2board.board.limits import check_notes
+from pitch2board.board.standings import Contender
 from pitch2board.entering.wire import Note, checked_name
 from pitch2board.journal.archives import unpacked
 from pitch2board.journal.episodes import read_journal
@@ -59,6 +60,12 @@ def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[st
         # Never the folder of a withdrawn run, which a build may still be writing to.
         home = board.path / "reported" / new_token()[:10]
         shutil.copytree(copy, home / "run")
+        try:
+            for agent in agents:
+                Contender("", name, agent, {home.name: home}).pool()
+        except InputError as error:
+            shutil.rmtree(home)
+            raise InputError(f"{source} is refused: {error}") from None
         write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
     return agents
 

@@ -11,11 +11,13 @@ from pitch2board.analysis import accounts, load, summary
 from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
 from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
+from pitch2board.basics.errors import InputError
 from pitch2board.board.scoring import PAGE
 from pitch2board.reports.page import WORST_EACH
 from pitch2board.settings.spec import EpisodeSpec
 
 _WORST_SHOWN = 8
+_DEAREST_SEASON = 1e15  # dollars; more than the largest figures of a move add up to
 
 
 @dataclass(eq=False)
@@ -39,7 +41,10 @@ class Contender:
     worst: list[Row] = field(default_factory=list)
 
     def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
-        """Fill `rows` and `worst`. `only` limits them to those episodes' settings and worlds."""
+        """Fill `rows` and `worst`. `only` limits them to those episodes' settings and worlds.
+
+        Raises `InputError` if an episode has no score, so that none can be dropped from a mean.
+        """
         parts = {
             name: _own(load(home / "run"), self.agent, only) for name, home in self.homes.items()
         }
@@ -51,6 +56,10 @@ class Contender:
             for name, runs in parts.items()
         ]
         seasons = pd.concat(frames, ignore_index=True)
+        if seasons.empty or seasons["expected_gap"].isna().any() or not seasons["finished"].all():
+            raise InputError(f"not every episode of {self.agent} has a score")
+        if not seasons["cost_usd"].dropna().between(0, _DEAREST_SEASON).all():
+            raise InputError(f"the cost of {self.agent} is not one that a season can have")
         pooled = replace(
             next(iter(parts.values())),
             seasons=seasons.assign(seed=pd.factorize(seasons["seed"])[0]),

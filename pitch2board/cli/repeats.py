@@ -21,6 +21,6 @@ class RepeatsMentioned(TyperCommand):
             if count > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 if flag.name in _OF_ONE_MODEL and len(items_of(values.get("model") or [])) > 1:
                     remedy = "For each model's own, give --models FILE."
-                    raise BadParameter(f"it takes one value, for all models. {remedy}", ctx, flag)
+                    raise BadParameter(f"{flag.opts[0]} takes one, for all models. {remedy}", ctx)
                 complain(f"{flag.opts[0]} takes one value, so only the last is used.")
         return super().parse_args(ctx, args)

@@ -27,9 +27,9 @@ from pitch2board.settings.rules import Rules
 from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
 
 _QUICK_CALL, _TOKENS_A_SECOND = 2.0, 100  # the seconds of the shortest call, and a model's speed
-# The SD of a noisy agent's luck-free gap within a scenario, in points: that of `random`, from
-# `python -m benchmarks noise`. Over several seasons, the SD of the mean is larger by the factor.
-_GAP_SD, _SEVERAL_SEASONS = {Tier.COACH: 2.5, Tier.RECRUITER: 4.0, Tier.MANAGER: 4.3}, 1.5
+# The SD of `random`'s luck-free gap within a scenario, in points a season, on 48 compact worlds:
+# over one season, and over three.
+_GAP_SD = {Tier.COACH: (2.4, 4.6), Tier.RECRUITER: (3.1, 5.0), Tier.MANAGER: (4.7, 6.6)}
 
 
 class Purchase(NamedTuple):
@@ -124,7 +124,7 @@ def _purchase(
     fewest, most = (planned - left + int(left * max(cap - spent, 0) / x) for x in (high, low))
 
     def margin(spec: EpisodeSpec, seeds: int) -> float | None:
-        sd = _GAP_SD[spec.tier] * (_SEVERAL_SEASONS if spec.seasons > 1 else 1)
+        sd = _GAP_SD[spec.tier][spec.seasons > 1]
         return margin_of(sd / math.sqrt(scenarios * max(seeds, 1)), scenarios * (seeds - 1))
 
     longest = {spec.tier: spec for spec in sorted(specs, key=lambda spec: spec.seasons)}
@@ -186,8 +186,12 @@ def _project(
     row.input_tokens = round(by_tokens * tokens)
     (low, high), seconds = sorted((by_calls, by_tokens)), sum(c.seconds for c in charges)
     row.low_seconds, row.high_seconds = low * seconds, high * seconds
-    if (cost := total_cost(map(card.cost_of, charges))) is not None:
-        row.low_usd, row.high_usd = low * cost, high * cost
+    # Later calls will have the present price, whatever these had.
+    prices = (card.prices.get(x.model) if x.model else card.price for x in charges)
+    costs = (p.cost(x) if p else x.cost_usd for p, x in zip(prices, charges, strict=True))
+    if (cost := total_cost(costs)) is not None:
+        possible = sum(charge.possible_cost_usd for charge in charges)
+        row.low_usd, row.high_usd = low * cost, high * (cost + possible)
 
 
 def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:

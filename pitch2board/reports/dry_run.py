@@ -64,7 +64,9 @@ def _duration(seconds: float) -> str:
 
 def _purchase_text(purchase: Purchase) -> str:
     cap, spent, planned, seeds, margins = purchase
-    text = f"The cap of ${cap:,.2f}" + (f", of which ${spent:,.2f} is spent," if spent else "")
+    text = f"The cap of ${cap:,.2f}" + (
+        f", of which ${spent:,.2f} is or may be spent," if spent else ""
+    )
     span = " to ".join(dict.fromkeys(f"{count:,}" for count in seeds))
     text += f" buys {span} seeds, and the plan has {planned:,}."
     if seeds[1] < 2:

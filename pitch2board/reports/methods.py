@@ -99,9 +99,7 @@ def _design(runs: Runs) -> Iterator[str]:
         if not runs.manifest.comparisons:
             yield "All pairs of agents were compared, and corrected among themselves."
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
-        how = (
-            "chosen after the run" if runs.manifest.compared_afterwards else "declared with the run"
-        )
+        how = "chosen after the run" if runs.compared_afterwards else "declared with the run"
         yield f"The comparisons {how} ({pairs}) were corrected among themselves alone."
     rules: dict[tuple[float, int, int, tuple[str, ...]], set[str]] = defaultdict(set)
     for rule in runs.manifest.stopping:

@@ -46,7 +46,9 @@ def _lines(sheet: Sheet) -> list[str]:
     widths = [max(map(len, column)) + _GAP for column in columns]
     labels = (max(min(widths[n], _FOLDED_LABEL), x + _GAP) for n, x in enumerate(whole))
     needed = sum(labels) + sum(widths[sheet.labels :])
-    if needed > WIDTH + _GAP and (figures := len(widths) - sheet.labels) > 1:
+    lines = _drawn(sheet, whole if needed <= WIDTH else [1] * sheet.labels)
+    is_wide = needed > WIDTH + _GAP or max(map(len, lines)) > WIDTH
+    if is_wide and (figures := len(widths) - sheet.labels) > 1:
         middle = sheet.labels + (figures + 1) // 2
         first, second = (
             replace(
@@ -57,12 +59,15 @@ def _lines(sheet: Sheet) -> list[str]:
             for part in (slice(sheet.labels, middle), slice(middle, None))
         )
         return [*_lines(first), "", *_lines(second)]
+    return lines
+
+
+def _drawn(sheet: Sheet, narrowest: list[int]) -> list[str]:
+    """Return a table's lines, with each label folded to no less than its `narrowest` width."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(sheet.columns):
         if index < sheet.labels:
-            table.add_column(
-                Text(name), overflow="fold", min_width=whole[index] if needed <= WIDTH else 1
-            )
+            table.add_column(Text(name), overflow="fold", min_width=narrowest[index])
         else:
             table.add_column(Text(name), justify="right", no_wrap=True)
     previous: list[str] = []
@@ -73,7 +78,8 @@ def _lines(sheet: Sheet) -> list[str]:
         table.add_row(*map(Text, [""] * shared + row[shared:]))
         previous = row
     output = io.StringIO()
-    Console(file=output, width=WIDTH, color_system=None, force_jupyter=False).print(table)
+    console = Console(file=output, width=WIDTH, color_system=None, force_jupyter=False)
+    console.print(table, crop=False)  # cropping would cut the last figures short
     return [line.rstrip() for line in output.getvalue().splitlines()]
 
 

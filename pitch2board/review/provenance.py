@@ -19,7 +19,7 @@ CHECKED_KINDS = ("scripted", "model")  # the others' answers are not stored, or 
 
 def fault_in_card(label: str, card: AgentCard) -> str | None:
     """Say which field of a card contradicts its label or its `identity`, which journals hash."""
-    identity, kind = card.identity, "python"
+    identity, kind = card.identity, "python" if "source" in card.identity else card.kind
     if "policy" in identity or "claimed" in identity:
         kind = "scripted" if "policy" in identity else "remote"
     elif "scaffold" in identity:
@@ -30,6 +30,7 @@ def fault_in_card(label: str, card: AgentCard) -> str | None:
     holds = {
         "label": card.label == label,
         "kind": card.kind == kind,
+        "identity": kind != "scripted" or identity.keys() == {"policy"},
         "privileged": card.privileged == (identity.get("policy") in PRIVILEGED),
         "model or scaffold": label == f"{card.scaffold}:{card.model}"
         if is_named_by_us

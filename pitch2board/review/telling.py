@@ -95,6 +95,11 @@ def _team(
     same = (old.play_style, old.formation) == (new.play_style, new.formation)
     yield f"{'kept' if same else 'switched to'} {new.play_style} {new.formation}"
     starters = [player for player in after.squad if player.starts_as]
+    misplaced, unavoidable = (
+        sum(p.starts_as not in (None, p.position) for p in seen.squad) for seen in (after, usual)
+    )
+    if misplaced > unavoidable:
+        yield f"played {_NUMBERS[misplaced]} out of position"
     if tired := sum(player.condition < tired_below for player in starters):
         yield f"started {_NUMBERS[tired]} tired player{'s' if tired > 1 else ''}"
     playing, middling = {p.id for p in starters}, median(p.ovr for p in starters)

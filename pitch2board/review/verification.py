@@ -47,6 +47,7 @@ from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT, file_hash, 
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
+_REFERENCE_IDENTITY = {"policy": REFERENCE_POLICY}
 # A value's sentence may be reworded, and `Provenance` checks the others.
 _NOT_REPLAYED = {"told", "notebook", "seconds", "defaulted"}
 
@@ -136,6 +137,8 @@ def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> I
         yield "the manifest's salt is not the one that the run was played with"
     yield from _unplanned(folder, manifest)
     yield Judge(folder, manifest).breach()
+    if (card := manifest.agents.get(manifest.reference)) and card.identity != _REFERENCE_IDENTITY:
+        yield f"{manifest.reference} in the manifest is not the reference script"
     yield from (fault_in_card(label, card) for label, card in manifest.agents.items())
 
 

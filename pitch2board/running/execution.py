@@ -159,7 +159,7 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
     if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
         points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
         display.say(
-            f"Each setting plays {max(rule.least for rule in rules)} seeds, and then stops once its "
+            f"Each setting plays {max(rule.least for rule in rules)} seeds, then stops once its "
             f"gap is known to {points} points. The run keeps that rule; --precision none lifts it."
         )
     for label, card in plan.manifest.agents.items() if jobs else ():
@@ -190,9 +190,7 @@ def play_jobs(
         workers = within_open_files(jobs, workers, display.say)
     runner = Runner(jobs, workers, supervisor, cluster, withheld)
     told: Counter[str] = Counter([""])
-    decisions_left = sum(
-        job.decisions_left() for job in episodes_in(jobs) if job.entrant.card.is_paid
-    )
+    decisions_left = sum(runner.paid_decisions)
 
     def on_end(failure: Failure | None) -> None:
         display.advance(len(jobs))

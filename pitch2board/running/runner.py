@@ -23,6 +23,7 @@ from pitch2board.scaffolds.models.completion import abandon_calls
 # Below this many seasons, starting worker processes takes longer than playing.
 _FEWEST_SEASONS_FOR_PROCESSES = 24
 _EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400 MB
+_COST_MARGIN = 1.5  # over the mean cost of a decision so far, as prompts differ and grow
 _CALLING = ("model", "class")  # the kinds of agent whose calls are made in Python
 
 Play = Callable[[Job], Failure | None]
@@ -63,7 +64,11 @@ class Runner:
         seeds = dict.fromkeys(job.planned.spec.seed for job in jobs)
         self._turns = {seed: turn for turn, seed in enumerate(seeds)}
         self._jobs, self._workers, self._supervisor = jobs, workers, supervisor
-        self._cluster = cluster
+        self._cluster, self._spent_before = cluster, supervisor.read().counted_usd
+        self.paid_decisions = [0] * len(seeds)
+        """For each seed in turn, about how many decisions the paid agents have to take."""
+        for job in (job for job in episodes_in(jobs) if job.entrant.card.is_paid):
+            self.paid_decisions[self._turns[job.planned.spec.seed]] += job.decisions_left()
         self._halted: set[str] = set()
         self._lanes: list[_Lane] = []
         self._executors = ExitStack()
@@ -169,7 +174,11 @@ class Runner:
         heads = [(lane, at) for lane in self._lanes if (at := self._next_in(lane)) is not None]
         turns = [self._turns[lane.waiting[at].planned.spec.seed] for lane, at in heads]
         paid_turns = (turn for turn, (lane, _) in zip(turns, heads, strict=True) if lane.paid)
-        last = math.inf if ledger.max_cost is None else min(paid_turns, default=0)
+        last = (
+            math.inf
+            if ledger.max_cost is None
+            else self._last_turn(ledger, min(paid_turns, default=0))
+        )
         paying = sum(len(lane.running) for lane in self._lanes if lane.paid)
         may_pay = not ledger.capped and paying < (self._workers or paying + 1)
         return [
@@ -177,6 +186,20 @@ class Runner:
             for turn, (lane, at) in zip(turns, heads, strict=True)
             if len(lane.running) < lane.width and (not lane.paid or (may_pay and turn <= last))
         ]
+
+    def _last_turn(self, ledger: Ledger, turn: int) -> int:
+        """Return `turn`, or the earliest in play if the cap may not cover every seed up to `turn`.
+
+        Otherwise several seeds could share the last of the money, and none be complete. A user
+        who gives `--jobs` has asked for so many at once.
+        """
+        playing = [job for lane in self._lanes if lane.paid for job in lane.running.values()]
+        rate = (ledger.counted_usd - self._spent_before) / max(ledger.decisions, 1)
+        needed = _COST_MARGIN * rate * sum(self.paid_decisions[: turn + 1])
+        is_covered = ledger.decisions and self._spent_before + needed <= (ledger.max_cost or 0.0)
+        if is_covered or self._workers:
+            return turn
+        return min([turn, *(self._turns[job.planned.spec.seed] for job in playing)])
 
     def _next_in(self, lane: _Lane) -> int | None:
         places = reversed(range(len(lane.waiting)))

@@ -2,6 +2,7 @@
 
 import csv
 import html
+import itertools
 import json
 import re
 
@@ -13,7 +14,10 @@ from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.wording import interval
 from pitch2board.reports import methods_paragraph, report
-from tests.helpers import ONE_WORLD, p2b
+from pitch2board.reports.plain_text import as_table
+from pitch2board.reports.sheet import Sheet
+from pitch2board.review.telling import told
+from tests.helpers import ONE_WORLD, episode, p2b
 
 pytestmark = pytest.mark.slow
 REBUILD = ONE_WORLD | {"scenario": "rebuild", "seeds": "1-8", "tier": "coach,manager"}
@@ -117,3 +121,19 @@ def test_a_listed_costly_decision_is_asked_again_on_fresh_futures(idle):
     run, worst = next(iter(idle.journals.values())).parents[1], idle.costliest.iloc[0]
     found = json.loads(p2b("ask", run, worst["address"], "--format", "json").stdout)
     assert found["originals"][0]["value"] > worst["value"]
+
+
+def test_no_figure_of_a_wide_table_is_cut_short():
+    for name, figures in itertools.product(range(5, 45), range(2, 7)):
+        labels = (f"stateless:{'m' * name}", "recruiter to manager", "not distinguishable*")
+        row = (*labels, *(f"+{n}.4 ±2.3" for n in range(figures)), "0.694")
+        text = as_table([Sheet("", [f"c{n}" for n in range(len(row))], [row], labels=3)])
+        assert all(cell in text for cell in row[3:])
+        assert max(map(len, text.splitlines())) <= 100
+
+
+def test_a_decision_says_that_it_played_people_out_of_position():
+    game = episode(tier="coach")
+    keepers_first = sorted(game.observe().squad, key=lambda player: player.position != "GK")
+    action = {"action": "SetLineup", "params": {"player_ids": [p.id for p in keepers_first[:11]]}}
+    assert "out of position" in told(game, game.edition.action.of(action))

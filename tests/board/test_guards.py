@@ -113,6 +113,21 @@ def test_an_attempt_that_is_given_back_keeps_its_worlds(hosted):
     assert entrant.move(0).is_success
 
 
+def test_changing_keys_and_labels_cannot_bring_an_old_position_back(hosted):
+    entrant = ByHand(*hosted)
+    other = {"label": "other", "fingerprint": "0" * 16}
+    entrant.apply("A")
+    entrant.position()
+    entrant.apply("B", purpose="take over", agent=other)
+    entrant.apply("A", purpose="take over")
+    assert entrant.move(0).is_success
+    entrant.apply("B", purpose="take over")
+    assert entrant.move(1).is_success
+    entrant.apply("A", purpose="take over")
+    assert len(entrant.position().json()["decisions"]) == 2
+    assert entrant.move(2).is_success
+
+
 def test_another_version_or_edition_and_a_large_body_are_refused(hosted):
     entrant = ByHand(*hosted)
     assert "plays the classic edition" in refusal(entrant.apply(edition="fog"))
@@ -141,13 +156,15 @@ def test_a_label_cannot_take_the_references_file_names(hosted):
     assert "belongs to the reference" in refusal(ByHand(*hosted, label="greedy亜嚮").apply())
 
 
-def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(monkeypatch):
+@pytest.mark.parametrize("damaged", ["manifest.json", "episodes/agent*_1_*", "episodes/agent*"])
+def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(damaged, monkeypatch):
     monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
     with served(board := new_board()) as url:
         for entrant in (ByHand(board, url, "Sound"), ByHand(board, url, "Broken")):
             entrant.apply()
             entrant.finish()
-    entrant.attempt.run.manifest_path.write_text("{}")
+    for path in entrant.attempt.run.path.glob(damaged):
+        path.write_text("{}\n")
     site.build(board, out := board.path / "site", quiet=True)
     rows = json.loads((out / "board.json").read_text())["refereed"]
     assert {row["entrant"] for row in rows} == {"baseline", "Sound"}
@@ -169,3 +186,14 @@ def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(monke
         monkeypatch.setattr("pitch2board.review.explanation.values_of", value_slowly)
         site.build(board, board.path / "site", jobs=1, quiet=True)
     assert (seen[0], seen[3]) == ([], [None])
+
+
+def test_a_model_that_was_never_called_is_marked_and_takes_no_place(monkeypatch):
+    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
+    with served(board := new_board()) as url:
+        names = {"label": "Fake:gpt", "scaffold": "Fake", "model": "gpt"}
+        (entrant := ByHand(board, url)).apply(agent=names | {"fingerprint": "0" * 16})
+        entrant.finish()
+    site.build(board, out := board.path / "site", quiet=True)
+    (row,) = (x for x in json.loads((out / "board.json").read_text())["refereed"] if x["model"])
+    assert (row["place"], row["marks"]) == (None, ["model never called"])

@@ -105,6 +105,19 @@ def test_a_model_that_has_never_answered_starts_no_more_episodes(provider, no_ba
     assert len(provider.requests) == 2 * 10
 
 
+def test_a_tight_cap_completes_the_seeds_that_it_can_pay_for(provider):
+    bills = billing(provider, lambda body: Raw(200, body), 1)
+    with pytest.raises(UnfinishedError):
+        evaluate(max_cost=1.0, **settings(provider, seeds="1-8"))
+    seasons = load("run").seasons.query("agent != 'greedy'")
+    assert seasons["finished"].sum() == 1.0 // (38 * max(bills)) == 2
+    given = settings(provider, seeds="1-8")
+    del given["quiet"]
+    before = estimate(**given)[0].low_usd
+    given["models"]["m"]["price"] = [10 * rate for rate in PRICE]
+    assert estimate(**given)[0].low_usd == pytest.approx(10 * before)
+
+
 def forecast(model="openai/gpt-5.5", **more):
     world = {key: value for key, value in ONE_WORLD.items() if key != "quiet"}
     return estimate(model=model, **world | more)[0]
@@ -127,7 +140,7 @@ def test_a_dry_run_says_what_the_cap_buys_and_what_flex_costs():
     assert fewest * row.high_usd / 8 <= 30 < (fewest + 1) * row.high_usd / 8
     assert most * row.low_usd / 8 <= 30 < (most + 1) * row.low_usd / 8
     wide, narrow = row.purchase.margins["coach"]
-    assert 2 <= fewest < most and wide > narrow == pytest.approx(2.5 / most**0.5, rel=0.1)
+    assert 2 <= fewest < most and wide > narrow == pytest.approx(2.4 / most**0.5, rel=0.1)
     flags = ("--seeds", "1-8", "--scenario", "all", "--reasoning-effort", "none", "--max-cost", 30)
     done = p2b("evaluate", "--model", "openai/gpt-5.5", *ONE_WORLD_FLAGS[:4], *flags, "--dry-run")
     said = " ".join(done.stdout.split())
@@ -145,6 +158,7 @@ def test_a_dry_run_says_what_the_cap_buys_and_what_flex_costs():
         ({"model": "Greedy", "scaffold": "codex"}, "use --policy"),
         ({"model": "no-such-model"}, "cannot tell the provider"),
         ({"model": "openai/gpt-4o", "reasoning_effort": "high"}, "cannot be given the effort"),
+        ({"reasoning_effort": "hgih"}, "effort 'hgih'"),
         ({"max_cost": -1}, "0 or more"),
     ],
 )

@@ -10,6 +10,8 @@ from pitch2board.board import invitations, reported, site
 from pitch2board.board.scoring import baselines_of
 from pitch2board.game.actions import CONTINUE
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Call
+from pitch2board.journal.usage import Price
 from pitch2board.referee.referee import Referee
 from pitch2board.scaffolds.python_agents.driver import python_entrant
 from tests.board.hosting import TWO_WORLDS, ByHand, new_board, served
@@ -117,6 +119,24 @@ def with_a_lazy_reference_and_a_salt(run):
     assert "marked as defaulted" in verify(run).difference
 
 
+def with_another_card(run, label="greedy", **changes):
+    manifest = (folder := RunFolder(run)).read_manifest()
+    old = manifest.agents[label]
+    manifest.agents[label] = new = old.model_copy(
+        update={"identity": old.identity | {"among": "humans"}} | changes
+    )
+    folder.write_manifest(manifest)
+    for path in run.glob(f"episodes/{label}*"):
+        path.write_text(path.read_text().replace(old.fingerprint, new.fingerprint))
+
+
+def with_an_absurd_price(run):
+    with_another_card(run, "expert", kind="python", identity={}, price=Price(input=1e308, output=0))
+    header, *rest = (path := min(run.glob("episodes/expert*"))).read_text().splitlines(True)
+    call = Call(reply="", season=1, input_tokens=9).model_dump_json()
+    path.write_text("".join([header, f"{call}\n", *rest]))
+
+
 def escaping(run):
     shutil.rmtree(run)
     with zipfile.ZipFile(run, "w") as archive:
@@ -132,6 +152,8 @@ def escaping(run):
         (improved, "expected_score"),
         (with_a_lazy_reference, "marked as defaulted"),
         (with_a_lazy_reference_and_a_salt, "marked as defaulted"),
+        (with_another_card, "not the reference script"),
+        (with_an_absurd_price, "not one that a season can have"),
         (escaping, "leads outside it"),
     ],
 )

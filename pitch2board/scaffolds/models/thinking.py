@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pitch2board.basics.errors import InputError
+from pitch2board.basics.errors import InputError, unknown
 from pitch2board.basics.printable import single_line
 from pitch2board.scaffolds.models.catalogue import Listing, load_litellm
 from pitch2board.scaffolds.models.params import Options, most_output
@@ -84,6 +84,10 @@ def thinking_of(listing: Listing, params: Options) -> Thinking:
     """
     names = (*THINKING_PARAMS, "allowed_openai_params", "base_model")
     own = {name: params[name] for name in names if params.get(name) is not None}
+    # litellm passes any word on to some providers. Gemini also has `disable`, and Groq `default`.
+    word = own.get("reasoning_effort", "none")
+    if isinstance(word, str) and word not in (*_THINKING_TOKENS, "disable", "default"):
+        raise unknown("effort", word, _THINKING_TOKENS)
     sent = Thinking()
     if listing.by_responses:  # where litellm passes on any effort
         own["allowed_openai_params"] = ["reasoning_effort"]
