@@ -11,7 +11,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import pandas as pd
 
-from pitch2board.analysis.statistics import margin_of
 from pitch2board.analysis.subsets import renamed, selected
 from pitch2board.basics.lists import pair_items
 from pitch2board.basics.vocabulary import (
@@ -53,7 +52,7 @@ CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 _COLUMN_OF = {cause: CAUSES[cause] for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
 REFERENCE_CAUSES = {cause: f"reference_{column}" for cause, column in CAUSES.items()}
-_VALUED = ["value", "value_error", "value_margin", "deal", "value_unpriced", "told"]
+_VALUED = ["value", "value_error", "futures", "deal", "value_unpriced", "told"]
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
@@ -137,8 +136,8 @@ class Runs:
         """A table with one row per decision, including the model's last reply. Read on first use.
 
         `value` and its standard error, `value_error`, are in points over the rest of the episode.
-        `value_margin` is half the 95% CI. They are NaN until `explain` has run.
-        `value_unpriced` leaves out the price of any money.
+        They are means over `futures`, and NaN until `explain` has run. `value_unpriced` leaves out
+        the price of any money.
         `told` says in a sentence what a decision that had a value did.
         """
         rows = (
@@ -189,11 +188,17 @@ def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | No
 
 def _valued(values: Values | None, step: int) -> Row:
     if values is None:
-        return {"value": None, "value_error": None, "value_margin": None, "told": None}
+        return {"value": None, "value_error": None, "futures": None, "told": None}
     value = values.decisions[step]
-    margin = margin_of(value.error, values.futures - 1)
     causes = {column: value.causes.get(cause, 0.0) for cause, column in _COLUMN_OF.items()}
-    figures = (value.value, value.error, margin, value.is_deal, value.value_unpriced, value.told)
+    figures = (
+        value.value,
+        value.error,
+        values.futures,
+        value.is_deal,
+        value.value_unpriced,
+        value.told,
+    )
     return dict(zip(_VALUED, figures, strict=True)) | causes
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from pitch2board.analysis.runs import Row
-from pitch2board.analysis.statistics import stratified_mean
+from pitch2board.analysis.statistics import margin_of, stratified_mean
 from pitch2board.analysis.wording import interval, kind_text, level, margin_text, number
 from pitch2board.basics.printable import cost_text, printable, single_line
 from pitch2board.journal.usage import total_cost
@@ -60,11 +60,13 @@ def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
             note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
         return Sheet("Choices", ("Who", "Action"), moves, note, labels=2)
     labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
-    return value_sheet("Value", ("Who", "Action", "By cause"), labels, [row for _, row in rows])
+    valued = [row | {"futures": shown["futures"]} for _, row in rows]
+    return value_sheet("Value", ("Who", "Action", "By cause"), labels, valued)
 
 
 def value_text(row: Row) -> str:
-    margin = row["value_margin"] or 0  # one future gives none, which in a table is NaN
+    """Format a decision's value, with its 95% CI if it has several futures."""
+    margin = margin_of(row["value_error"], (row["futures"] or 1) - 1) or 0
     return number(row["value"], "+z.2f") + (f" {margin_text(margin, '.2f')}" if margin > 0 else "")
 
 

@@ -80,22 +80,26 @@ def _ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str
 
 def scores_sheet(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     note, advice = _ranking_notes(runs, rows, settings)
+    any_down = any(row["relegations"] for row in rows)
     table = [
         (
             *(settings.of(row), number(row["rank"], "d"), marked_name(row)),
             *(number(row["score"].mean), interval(row["expected_gap"], "+z.1f")),
             *(interval(row["z_expected"]), interval(row["z"])),
+            *[str(row["relegations"])] * any_down,
             f"{row['finished']}/{row['planned']}",
         )
         for row in rows
     ]
-    columns = ("Setting", "#", "Agent", "Score", "Gap", "Z luck-free", "Z paired", "Done")
+    columns = ("Setting", "#", "Agent", "Score", "Gap", "Z luck-free", "Z paired")
+    down = "Down counts relegations. " * any_down
     note = (
         "Score is points a season as played, with the second division's weighted down. Gap is "
         f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
-        f"quote the luck-free one, as the paired one is noisier. Done counts episodes. {note}"
+        f"quote the luck-free one, as the paired one is noisier. {down}Done counts episodes. {note}"
     )
-    return report_sheet("scores", columns, table, note.strip(), labels=3, advice=advice)
+    headings = (*columns, *["Down"] * any_down, "Done")
+    return report_sheet("scores", headings, table, note.strip(), labels=3, advice=advice)
 
 
 def _decisions(rows: list[Row], settings: Settings) -> Sheet:
@@ -197,7 +201,7 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
     table = [
         (
             *(settings.of(row), marked_name(row), interval(row["expected_score"], "z.1f")),
-            *(number(row["points"].mean), str(row["relegations"]), interval(row["z_frozen"])),
+            *(number(row["points"].mean), interval(row["z_frozen"])),
             *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
             *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
             *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
@@ -205,21 +209,13 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
         for row in rows
     ]
     columns = (
-        *(
-            "Setting",
-            "Agent",
-            "Expected score",
-            "League points",
-            "Down",
-            "Z frozen",
-            "Matchday edge",
-        ),
+        *("Setting", "Agent", "Expected score", "League points", "Z frozen", "Matchday edge"),
         *("Z net value", "Z squad value"),
         *("Goal met", "Idle actions", "Unscouted signings"),
     )
     note = (
-        "League points count both divisions alike. Down counts relegations. Frozen Z keeps the "
-        "luck of the seeds. An idle action is allowed but changes nothing."
+        "League points count both divisions alike. Frozen Z keeps the luck of the seeds. "
+        "An idle action is allowed but changes nothing."
     )
     return report_sheet("beside-the-score", columns, table, note, labels=2)
 

@@ -25,7 +25,7 @@ from pitch2board.planning.spending import ledger_for_questions
 from pitch2board.planning.tracks import load_track
 from pitch2board.referee.scorer import action_of
 from pitch2board.review.explanation import explain
-from pitch2board.review.moments import Moment, moments_of
+from pitch2board.review.moments import Moment, moments_of, value_fields
 from pitch2board.review.questions import Question, question_for
 from pitch2board.review.stored import StoredRun
 from pitch2board.running.execution import UnfinishedError, play_jobs
@@ -214,7 +214,8 @@ def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Char
         "address": moment.address,
         "agent": card.label,
         **line.model_dump(mode="json", include={"kind", "action", "outcome", "result"}),
-        **moment.fields_of(value),
+        **value_fields(value, moment.priced),
+        "futures": moment.futures,
         "priced": moment.priced,
         "reply": calls[-1].said if calls else None,
         "cut_off": sum(call.cut_off for call in calls),

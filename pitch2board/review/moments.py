@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pitch2board.analysis.statistics import margin_of
 from pitch2board.basics.errors import InputError
 from pitch2board.basics.vocabulary import FUTURES, REFERENCE_POLICY
 from pitch2board.futures.values import Family, Valuer
@@ -28,7 +27,7 @@ from pitch2board.text.conversation import Conversation, Messages
 from pitch2board.text.tables import render
 
 ALTERNATIVES = ("greedy", "expert")
-_NO_VALUE: dict[str, Any] = dict.fromkeys(("value", "value_error", "value_margin")) | {"causes": {}}
+_NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
 
 
 @dataclass(frozen=True)
@@ -79,20 +78,16 @@ class Moment:
     def priced(self) -> bool:
         return bool(self.valuer and self.valuer.priced)
 
+    @property
+    def futures(self) -> int | None:
+        return self.valuer.futures if self.valuer else None
+
     def value_of(self, action: Action | None) -> Value:
         assert self.valuer, "an arena's decisions have no values"
         return self.valuer.value(self.scorer.episode.simulation, to_command(action or CONTINUE))
 
     def own_value(self) -> Value:
         return self.stored_value or self.value_of(self.action)
-
-    def fields_of(self, value: Value) -> dict[str, Any]:
-        assert self.valuer
-        margin = margin_of(value.error, self.valuer.futures - 1)
-        fields = {"value": value.value, "value_error": value.error, "value_margin": margin}
-        parts = {"value_unpriced": value.value_unpriced, "price": value.price}
-        causes = {cause.value: points for cause, points in value.causes.items()}
-        return fields | {"causes": causes} | (parts if self.priced else {})
 
     def replies(self) -> list[dict[str, Any]]:
         """Return one dict for each of the agent's tries at this decision.
@@ -141,8 +136,8 @@ class Moment:
             alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE
             if self.valuer:
                 alternatives[name]["result"] = copy.deepcopy(episode).play(action)[0].result
-                alternatives[name] |= self.fields_of(self.value_of(action))
-        own = self.fields_of(self.own_value()) if self.valuer else _NO_VALUE
+                alternatives[name] |= value_fields(self.value_of(action), self.priced)
+        own = value_fields(self.own_value(), self.priced) if self.valuer else _NO_VALUE
         stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
@@ -152,6 +147,7 @@ class Moment:
             **self.decision.model_dump(mode="json", include=stored),
             "told": told(episode, self._carried_out),
             **own,
+            "futures": self.futures,
             **({"priced": self.priced} if self.valuer else {"edge": self.decision.edge}),
             "alternatives": alternatives,
             "elevens": self._elevens(alternatives),
@@ -163,6 +159,12 @@ class Moment:
             "calls": self.calls,
             "observation": render(episode.observe(), self.card.form),
         }
+
+
+def value_fields(value: Value, priced: bool) -> dict[str, Any]:
+    causes = {cause.value: points for cause, points in value.causes.items()}
+    parts = {"value_unpriced": value.value_unpriced, "price": value.price} if priced else {}
+    return {"value": value.value, "value_error": value.error, "causes": causes} | parts
 
 
 def moments_of(

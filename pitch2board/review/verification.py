@@ -109,10 +109,7 @@ def verify(
             journal = read_journal(path := folder.journal_of(episode))
             charges += [line for line in journal.lines if isinstance(line, Charge)]
             unfinished += not journal.finished
-            if journal.finished and not _has_sound_values(path, journal):
-                differences.append(
-                    f"the values of {episode.name} are damaged or stale; run p2b explain"
-                )
+            differences += _faults_in_values(episode, path, journal) if journal.finished else ()
         differences += filter(None, [fault_in_costs(card, charges)])
     if not differences:
         values_checked, differences = _sample_of_values(stored, jobs)
@@ -142,15 +139,15 @@ def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> I
     yield from (fault_in_card(label, card) for label, card in manifest.agents.items())
 
 
-def _has_sound_values(path: Path, journal: Journal) -> bool:
-    """Whether a journal has no values, or values whose parts add up."""
-    if (values := read_values(path, journal)) is None:
-        return not values_path(path).exists()
-    return all(
-        math.isclose(value.value, total, abs_tol=1e-6)
-        for value in values.decisions
-        for total in (math.fsum(value.causes.values()), value.value_unpriced + value.price)
-    )
+def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> Iterator[str]:
+    """Yield a finding if an episode's values cannot be read, or one does not add up."""
+    if (values := read_values(path, journal)) is None and values_path(path).exists():
+        yield f"the values of {episode.name} are damaged or stale; run p2b explain"
+    for value in values.decisions if values else ():
+        totals = math.fsum(value.causes.values()), value.value_unpriced + value.price
+        if not all(math.isclose(value.value, total, abs_tol=1e-6) for total in totals):
+            address = address_of(episode, value.step)
+            yield f"the value of {address} is {value.value} as stored, and not the sum of its parts"
 
 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:

@@ -71,7 +71,7 @@ def test_a_decisions_margin_is_a_95_percent_interval_too(idle):
 def test_no_interval_is_shown_with_no_width(idle):
     for form in ("markdown", "latex"):
         assert not re.search(r"±0(\.0+)?(?![.\d])", report(idle, form))
-    assert not re.search(r'"low": (\S+),\s+"high": \1\s', report(idle, "json"))
+    assert not re.search(r'"low": (-?\d\S*),\s+"high": \1\s', report(idle, "json"))
     assert interval(Estimate(1.0, 0.999, 1.001)) == "+1.00 ±0.01"
 
 
@@ -120,7 +120,8 @@ def test_a_comparison_that_is_declared_once_the_results_are_in_is_said_to_be():
 def test_a_listed_costly_decision_is_asked_again_on_fresh_futures(idle):
     run, worst = next(iter(idle.journals.values())).parents[1], idle.costliest.iloc[0]
     found = json.loads(p2b("ask", run, worst["address"], "--format", "json").stdout)
-    assert found["originals"][0]["value"] > worst["value"]
+    fresh = json.loads(p2b("ask", run, worst["address"], "--fresh", "--format", "json").stdout)
+    assert found["originals"][0]["value"] == fresh["originals"][0]["value"] != worst["value"]
 
 
 def test_no_figure_of_a_wide_table_is_cut_short():

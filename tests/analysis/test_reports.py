@@ -171,7 +171,7 @@ def test_a_verdict_that_the_intervals_seem_to_deny_is_explained(second, verdict,
 
 
 def test_nothing_is_minus_zero():
-    assert interval(Estimate(-0.001, -0.002, 0.0)) == "0.00 ±0.00"
+    assert interval(Estimate(-0.001, -0.002, 0.0)) == "0.00 ±0.01"
     assert [number(-1e-9, spec) for spec in (".2f", "+.1f", "+.0%")] == ["0.00", "0.0", "0%"]
     assert cost_text(0.001) == "<$0.01"
 

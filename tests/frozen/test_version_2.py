@@ -35,6 +35,10 @@ def test_a_version_2_run_opens_whole_with_the_same_figures(run):
     then, now = dict(V2["figures"]), release_2.figures(run)
     for figures in (then, now):
         figures |= {key: list(csv.DictReader(figures[key])) for key in ("csv", "participants")}
+    # Version 2 wrongly left a participant's unfinished game out of `humans`.
+    (given_up,) = (row for row in now["csv"] if row["estimated"] == "True")
+    assert (given_up["participant"], given_up["decisions"]) == ("human:second", "5")
+    now["csv"].remove(given_up)
     assert set(then.pop("tables")) <= set(now["tables"])
     assert comparable_with(then, now) == then
 

@@ -356,8 +356,8 @@ def test_a_refusal_is_stored(ask):
 def test_a_refusal_on_the_responses_api_is_stored_and_shown(provider):
     content = [{"type": "refusal", "refusal": "I will not manage that club."}]
     message = {"type": "message", "id": "m", "role": "assistant", "content": content}
-    refusal = ONLY_REASONING | {"status": "completed", "incomplete_details": None}
-    provider.script = lambda request: Raw(200, refusal | {"output": [message]})
+    output = [*ONLY_REASONING["output"], message | {"status": "completed"}]
+    provider.script = lambda request: Raw(200, ONLY_REASONING | {"output": output})
     model = {"model": "openai/responses/fake", "api_base": provider.url}
     first = evaluate(out="run", **model, **ONE_WORLD).select(model=model["model"]).decisions.iloc[0]
     assert (first["outcome"], first["reply"]) == ("unreadable", "I will not manage that club.")

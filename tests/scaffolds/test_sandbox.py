@@ -91,7 +91,7 @@ def test_with_no_sandbox_it_finds_them_and_its_score_is_marked(provider, tmp_pat
     assert found >= {"key", "run", "package", "provider", "written"}
     runs = analysis.load("run")
     assert all("(unsandboxed)" in text for text in (printed, report(runs, "html")))
-    assert "run with no sandbox" in methods_paragraph(runs)
+    assert "(unsandboxed)" in methods_paragraph(runs)
     rows = json.loads(report(runs, "json"))["summary"]
     assert [row["agent"] for row in rows if row["unsandboxed"]] == ["mine:openai/big"]
 

@@ -190,7 +190,7 @@ def test_participants_are_one_row_or_each_alone(app):
         go_on(clients[1], 38)
         go_on(clients[2], 5)
     (row,) = (row for row in analysis.summary(analysis.load("run")) if row["agent"] != "greedy")
-    assert (row["agent"], row["finished"], row["worlds"], row["rank"]) == ("humans", 3, 2, 2)
+    assert (row["agent"], row["finished"], row["worlds"], row["rank"]) == ("humans", 3, 3, 2)
     assert "PEOPLE" in report(analysis.load("run"), full=True)
     alone = p2b("report", "run", "--participants").stdout
     assert all(f"human:{name}" in alone for name in ("=Ann", "Bo", "Cy"))
