@@ -90,7 +90,8 @@ def no_back_off(monkeypatch):
 _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
-_LONGEST = """classes reports playing inspect runs answers docs entering model_workers cache
+_LONGEST = """classes reports every_field playing inspect runs answers docs entering model_workers
+    cache hidden_bills plain_figures
     version_3 run_folders depth memory board_site stateless viewer agent_clis explain precision
     version_1 priced_runs guards crashes scores tracks simulate determinism interrupts""".split()
 

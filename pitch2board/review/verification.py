@@ -222,9 +222,8 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
         return "has no header"
     if other := mismatch(header, episode, manifest):
         return other
-    is_version_1 = header.package_version.startswith(("0.", "1."))
-    if not (is_version_1 or (header.salt_hash and header.rules_fingerprint)):
-        return "does not name its salt and rules"
+    if (is_version_1 := header.salt_hash is None) != (header.rules_fingerprint is None):
+        return "names only one of its salt and its rules"
     scorer, seasons = stored.scorer(episode), 0
     if other := _unlike_league(stored, episode, lines, scorer):
         return other
