@@ -23,6 +23,7 @@ from pitch2board.referee.referee import Referee
 from pitch2board.settings.spec import key_of
 
 _GIVEN_BACK = "given-back.json"  # the record of an attempt that does not count, as it had no move
+_MOST_GIVEN_BACK = 10  # times for one attempt, since each makes the site be built again
 
 
 def now() -> datetime.datetime:
@@ -39,6 +40,7 @@ class _Record(BaseModel):
     salt: str
     started: datetime.datetime
     deadline: datetime.datetime
+    given_back: int = 0
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Att
     if (own := _own_among(earlier, asked)) is None:
         return _new(board, invitation, earlier, asked)
     record = own.record.model_copy(update={"agent": asked.agent, "key": asked.key})
-    if asked.purpose == "give back" and not own.has_begun:
+    if asked.purpose == "give back" and record.given_back < _MOST_GIVEN_BACK and not own.has_begun:
         (own.path / "attempt.json").replace(own.path / _GIVEN_BACK)
     elif asked.purpose != "check" and record.agent != own.record.agent:
         # A mistyped model is put right. The worlds and the deadline stay the same.
@@ -192,10 +194,16 @@ def _new(
     attempt = Attempt(board, f"{invitation.id}-{len(earlier) + 1}")
     # An attempt that was given back keeps its worlds, or an entrant could pick among them.
     unused = attempt.path / _GIVEN_BACK
-    salt = read_record(_Record, unused).salt if unused.exists() else secrets.token_hex(32)
+    former = read_record(_Record, unused) if unused.exists() else None
+    salt, count = (former.salt, former.given_back + 1) if former else (secrets.token_hex(32), 0)
     deadline = (started := now()) + datetime.timedelta(hours=board.settings.hours)
     record = _Record(
-        key=asked.key, agent=asked.agent, salt=salt, started=started, deadline=deadline
+        key=asked.key,
+        agent=asked.agent,
+        salt=salt,
+        started=started,
+        deadline=deadline,
+        given_back=count,
     )
     vars(attempt)["record"] = record
     return attempt if asked.purpose == "check" else _begin(attempt, record)

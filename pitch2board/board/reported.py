@@ -43,30 +43,25 @@ def reported_runs(board: Board) -> list[Reported]:
 def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[str]:
     """Check a run or its zip archive, keep a copy, and return the labels of its agents."""
     name = entrants_name(by)
+    # Never the folder of a withdrawn run, which a build may still be writing to.
+    home = board.path / "reported" / new_token()[:10]
     with unpacked(source) as copy:
-        run = RunFolder(copy)
         try:
-            agents = _checked(board, run, jobs)
+            agents = _checked(board, RunFolder(copy), jobs)
+            for earlier in reported_runs(board):
+                if earlier.entrant == name and (twice := set(agents) & set(earlier.agents)):
+                    raise InputError(f"{name} has entered {min(twice)} already, so withdraw that")
+            shutil.copytree(copy, home / "run")
+            for agent in agents:
+                Contender("", name, agent, {home.name: home}).pool()
         except Exception as error:  # a stranger's files can be wrong in any way
-            cause = (
-                str(error) if isinstance(error, InputError) else f"it is damaged ({error!r:.200})"
-            )
+            shutil.rmtree(home, ignore_errors=True)
+            is_clear = isinstance(error, InputError | OSError)
+            cause = str(error) if is_clear else f"it is damaged ({error!r:.200})"
             raise InputError(
                 f"{source} is refused: {cause.replace(str(copy), str(source))}"
             ) from None
-        for earlier in reported_runs(board):
-            if earlier.entrant == name and (twice := set(agents) & set(earlier.agents)):
-                raise InputError(f"{name} has entered {min(twice)} already, so withdraw that")
-        # Never the folder of a withdrawn run, which a build may still be writing to.
-        home = board.path / "reported" / new_token()[:10]
-        shutil.copytree(copy, home / "run")
-        try:
-            for agent in agents:
-                Contender("", name, agent, {home.name: home}).pool()
-        except InputError as error:
-            shutil.rmtree(home)
-            raise InputError(f"{source} is refused: {error}") from None
-        write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
+    write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
     return agents
 
 
@@ -92,8 +87,9 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
         if card.privileged or (card.kind == "scripted" and card.identity["policy"] in PRIVILEGED):
             raise InputError(f"{card.label!r:.60} reads hidden state")
         card.templates = None  # a template is a program, and the host runs none of an entrant's
-    if any(checked_name(label) != card.label for label, card in manifest.agents.items()):
-        raise InputError("an agent's label is not plain text on one line")
+        for name in (x for x in (card.label, card.model, card.scaffold) if x is not None):
+            if checked_name(name) != name:
+                raise InputError(f"the name {name!r:.60} is not plain text on one line")
     if not (agents := [label for label in manifest.agents if label != REFERENCE_POLICY]):
         raise InputError(f"it has no agent but {REFERENCE_POLICY}")
     wanted = [

@@ -44,18 +44,20 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
 
     def publish_any_change() -> None:
         nonlocal shown
-        if (state := state_of(board)) != shown:
-            shown = state
-            _published(board, out, 1, quiet=True)
+        with suppress(OSError, InputError):  # no fault of the run in hand; the next call retries
+            if (state := state_of(board)) != shown:
+                _published(board, out, 1, quiet=True)
+                shown = state
 
     with _building_alone(board, Display(quiet)):
         while True:
             shown = before = state_of(board)
+            listed = reported_runs(board)
             try:
                 homes = _published(board, out, jobs, quiet)
                 if left := [home for home in homes if not (home / PAGE).exists()]:
                     describe(left[-1], jobs, quiet, publish_any_change)
-                elif state_of(board) == before:
+                elif reported_runs(board) == listed:
                     return
             except (OSError, InputError):
                 if state_of(board) == before:  # else a run was withdrawn while it was being read

@@ -111,7 +111,8 @@ def _place(table: list[tuple[Contender, Row]]) -> None:
     placed = [
         row for own, row in table if not (own.baseline or own.in_play or row.get("without_model"))
     ]
-    gaps, rank = [row["expected_gap"].mean for row in placed], 1
+    # Equal gaps take up one place, so that copies of an entry push nobody down.
+    gaps, rank = list(dict.fromkeys(row["expected_gap"].mean for row in placed)), 1
     for _, row in table:
         row["place"], row["tied_with"] = None, []
     for row in placed:

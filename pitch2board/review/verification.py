@@ -238,10 +238,11 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
     seed = header.agent_seed or agent_seed_of(episode, salt)
     provenance = Provenance(card, scorer, seed, is_attempt, is_version_1)
     for line in lines:
-        # A CLI's calls come on other threads, and may be written beside the next decision.
-        if isinstance(line, Charge | Malformed | Restart) and card.kind != "cli":
+        if isinstance(line, Charge | Malformed | Restart):
             now = scorer.steps, min(scorer.seasons_finished + 1, episode.spec.seasons)
-            if (line.step, line.season) != now:
+            # A CLI's calls come on other threads, and may be written beside the next decision.
+            is_near = card.kind == "cli" and 1 <= line.season <= episode.spec.seasons
+            if (line.step, line.season) != now and not is_near:
                 return f"has a {line.type} with another step or season at decision {scorer.steps}"
         if isinstance(line, Call):
             provenance.calls.append(line)

@@ -109,7 +109,9 @@ def test_an_attempt_that_is_given_back_keeps_its_worlds(hosted):
     entrant.position()
     entrant.apply(purpose="give back")
     assert refusal(entrant.move(0)) == "404 you have no such attempt"
-    assert entrant.apply("again").json()["sha256"] == first["sha256"]
+    for _ in range(10):
+        assert entrant.apply("again").json()["sha256"] == first["sha256"]
+        entrant.apply("again", purpose="give back")  # the last is one too many
     assert entrant.move(0).is_success
 
 

@@ -37,3 +37,9 @@ def test_scripts_take_no_place_and_nor_does_an_agent_that_may_hold_an_attempt_ba
     gaps = {"expert": [5.0, 5.1, 5.2], "lucky": [3.0, 3.1, 3.3], "own": [-1.0, -1.1, -1.2]}
     found = places(scripts=["expert"], in_play=["lucky"], **gaps)
     assert found == {"expert": (None, []), "lucky": (None, []), "own": (1, [])}
+
+
+def test_copies_of_an_entry_push_nobody_down():
+    same = [5.0, 5.1, 5.2]
+    found = places(a=same, b=same, c=same, other=[0.0, 0.1, 0.2])
+    assert [place for place, _ in found.values()] == [1, 1, 1, 2]

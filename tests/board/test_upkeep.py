@@ -63,6 +63,21 @@ def test_a_run_is_withdrawn_at_any_time(when, public, monkeypatch):
     assert reported.add(board, public, "A lab") == ["passive"]
 
 
+def test_another_entrants_trouble_does_not_cost_a_run_its_values(public, monkeypatch):
+    reported.add(board := new_board(), public, "A lab")
+    (baselines_of(board) / PAGE).touch()  # for speed
+    record = board.path / "invitations" / "half-written.json"
+
+    def value(*task):
+        record.unlink() if record.exists() else record.write_text("{")
+        return values_of(*task)
+
+    record.parent.mkdir()
+    monkeypatch.setattr("pitch2board.review.explanation.values_of", value)
+    site.build(board, board.path / "site", jobs=1, quiet=True)
+    assert self_reported(board)[0]["causes"]["lineups"]["mean"] < 0
+
+
 def test_a_zip_with_backslashes_is_read_and_only_the_tracks_episodes_are_kept(public):
     with zipfile.ZipFile("run.zip", "w") as archive:
         for name, path in files_of(public).items():

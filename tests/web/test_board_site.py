@@ -137,6 +137,23 @@ def with_an_absurd_price(run):
     path.write_text("".join([header, f"{call}\n", *rest]))
 
 
+def with_a_long_name(run):
+    with_another_card(run, "expert", kind="python", identity={}, model="m" * 1000)
+
+
+def with_a_cost_in_no_season(run):
+    names = {"kind": "cli", "identity": {"scaffold": "cli", "front": ""}}
+    with_another_card(run, "expert", **names)
+    header, *rest = (path := min(run.glob("episodes/expert*"))).read_text().splitlines(True)
+    call = Call(reply="", season=99, cost_usd=100).model_dump_json()
+    path.write_text("".join([header, f"{call}\n", *rest]))
+
+
+def with_a_capital_in_its_rules(run):
+    path = run / "manifest.json"
+    path.write_text(path.read_text().replace('"league"', '"League"'))
+
+
 def escaping(run):
     shutil.rmtree(run)
     with zipfile.ZipFile(run, "w") as archive:
@@ -154,6 +171,9 @@ def escaping(run):
         (with_a_lazy_reference_and_a_salt, "marked as defaulted"),
         (with_another_card, "not the reference script"),
         (with_an_absurd_price, "not one that a season can have"),
+        (with_a_long_name, "a name has from 1 to 120"),
+        (with_a_cost_in_no_season, "another step or season"),
+        (with_a_capital_in_its_rules, "it is damaged"),
         (escaping, "leads outside it"),
     ],
 )
