@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pitch2board import InputError, evaluate, load_rules, verify
+from pitch2board.analysis.wording import number
 from pitch2board.board import invitations, reported, site
 from pitch2board.board.scoring import baselines_of
 from pitch2board.game.actions import CONTINUE
@@ -59,7 +60,7 @@ def test_attempts_are_pooled_and_ranked_and_their_runs_verify(built):
     (listed,) = (each for each in data["attempts"] if each["run"] == archive)
     assert (checked.returncode, listed["sha256"] in checked.stdout) == (0, True)
     assert listed["sha256"] in (out / own["page"]).read_text()
-    assert f"to greedy is {sum(gaps[3:]) / 3:+.1f} ±" in checked.stdout
+    assert f"to greedy is {number(sum(gaps[3:]) / 3, '+z.1f')} ±" in checked.stdout
     (reported_row,) = data["self_reported"]
     checked = p2b("verify", out / reported_row["runs"][0])
     assert f"to greedy is {reported_row['gap']['mean']:+.1f} ±" in checked.stdout
