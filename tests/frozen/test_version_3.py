@@ -13,7 +13,7 @@ from pitch2board import InputError, estimate, evaluate, verify
 from pitch2board.board.folder import Board
 from tests.board.hosting import ByHand, served
 from tests.fake_provider import move_for, plays, prompt_of, tool_calling
-from tests.frozen import release_3, release_3_agents
+from tests.frozen import release_3, release_3_agents, release_3_pickles
 from tests.frozen.comparing import comparable_with, lost_names
 from tests.helpers import lines_of, scripted_season
 
@@ -99,3 +99,13 @@ def test_an_agent_cli_is_the_same_agent_unless_its_request_was_wrong(agent, monk
     with pytest.raises(InputError, match=r"--scaffold NEW=.* use pitch2board 3\.0\.0"):
         estimate(**given)
     assert estimate(**given | {"scaffold": f"new={agent[0]}"})[0].agent.startswith("new:")
+
+
+@pytest.mark.parametrize("pickled_again", [False, True])
+@pytest.mark.parametrize("edition", ["classic", "fog"])
+def test_an_episode_and_each_environment_of_version_3_play_on(edition, pickled_again):
+    pytest.importorskip("pettingzoo")
+    things = pickle.loads(lzma.decompress(release_3_pickles.PICKLES.read_bytes()))[edition]
+    things = pickle.loads(pickle.dumps(things)) if pickled_again else things
+    then = json.loads(release_3_pickles.PLAYED_ON.read_text())[edition]
+    assert release_3_pickles.played_on(things) == then
