@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
-.PHONY: test-quick test-unpatched compiled-for-tests lint benchmark
+.PHONY: test-quick compiled-for-tests lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
@@ -19,9 +19,6 @@ test: compiled-for-tests
 
 test-quick: compiled-for-tests
 	$(PYTEST) -m 'not slow'
-
-test-unpatched: .venv/.installed-test
-	P2B_UNPATCHED=1 $(PYTEST) tests/frozen
 
 # Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test

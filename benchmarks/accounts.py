@@ -12,16 +12,15 @@ from benchmarks.harness import SALT, in_parallel, mean, script_for, show, specs_
 from benchmarks.trials import score_from
 from pitch2board import Episode, load_rules
 from pitch2board.analysis.wording import interval
-from pitch2board.basics.vocabulary import FUTURES, Cause, Scenario
-from pitch2board.futures.comparison import real_score
-from pitch2board.futures.prices import Purse, unspent_worth
-from pitch2board.futures.rollout import caretaker
-from pitch2board.futures.values import Family, Valuer
+from pitch2board.game.agent import Script
+from pitch2board.game.futures.money import Purse, unspent_worth
+from pitch2board.game.futures.rollout import caretaker, real_score
+from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.simulation import Simulation
 from pitch2board.journal.values import Value
 from pitch2board.policies.expert import ExpertScript
-from pitch2board.policies.scripts import Script
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import FUTURES, Cause, Scenario
 
 CAUSES = [cause.value for cause in Cause]
 # The number of futures does not bias a mean over worlds, so a few per decision are enough.

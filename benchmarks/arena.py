@@ -17,13 +17,13 @@ from benchmarks.harness import SALT, in_parallel, mean, show, specs_of
 from pitch2board import arena, load_rules
 from pitch2board.analysis.statistics import ALPHA, p_value, within_sd
 from pitch2board.analysis.wording import interval
-from pitch2board.game.core.luck import EVERY_SEAT
-from pitch2board.game.core.seat import MATCHDAY, Command
+from pitch2board.game.agent import Script, reference
 from pitch2board.game.league import League
 from pitch2board.game.simulation import REPLAYS, Simulation, season_results
-from pitch2board.jit.records import Table, allocate, as_bytes
-from pitch2board.policies.scripts import Script, reference
-from pitch2board.settings.spec import EpisodeSpec, key_of
+from pitch2board.sim.jit.records import Table, allocate, as_bytes
+from pitch2board.sim.seat.luck import EVERY_SEAT
+from pitch2board.sim.seat.state import MATCHDAY, Command
+from pitch2board.sim.spec import EpisodeSpec, key_of
 from tests.fake_provider import FakeProvider, plays
 
 LADDER = ("random", "passive", "greedy", "expert")

@@ -17,10 +17,9 @@ import psutil
 
 from benchmarks.harness import play, show
 from benchmarks.long_runs import p2b, resident_bytes
-from pitch2board.board.folder import Board
-from pitch2board.board.invitations import invite
-from pitch2board.entering.wire import VERSION_HEADER
-from pitch2board.planning.tracks import load_track
+from pitch2board.apps.board.folder import Board, invite
+from pitch2board.apps.board.wire import VERSION_HEADER
+from pitch2board.runs.tracks import load_track
 
 ENTRANTS, EPISODES, THINKING_SECONDS, MOVES = 50, 8, 10, 3
 FLOOD_CONNECTIONS = 200

@@ -13,8 +13,8 @@ from benchmarks.harness import SALT, mean, play, show
 from benchmarks.probes import FARMERS
 from pitch2board import Episode
 from pitch2board.analysis.wording import interval
-from pitch2board.basics.vocabulary import Scenario, Tier
-from pitch2board.jit.records import as_array
+from pitch2board.sim.jit.records import as_array
+from pitch2board.vocabulary import Scenario, Tier
 
 POLICIES = ("random", "passive", "greedy", "expert", "oracle")
 SEEDS, LONG_SEEDS, GOAL_SEEDS = 10, 5, 60

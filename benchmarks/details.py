@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pitch2board.calibrating.simulate import Day
-from pitch2board.engine.football import DAYS, FULL_TIME, GROUP_OF, PERIOD_MINUTES, PERIODS
-from pitch2board.engine.state import Happening
+from pitch2board.runs.simulate import Day
+from pitch2board.sim.engine.football import DAYS, FULL_TIME, GROUP_OF, PERIOD_MINUTES, PERIODS
+from pitch2board.sim.engine.state import Happening
 
 Rows = dict[str, list[Any]]
 

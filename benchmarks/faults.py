@@ -5,17 +5,24 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from pitch2board.basics.vocabulary import Cause, Scenario
-from pitch2board.engine.football import ELEVEN, STYLE_COUNT
-from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MARKET, MATCHDAY, OFFER, Command, Effect
-from pitch2board.game.core.verbs import Verb
-from pitch2board.game.core.view import View
+from pitch2board.game.agent import Script, command, greedy_command
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table
-from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.expert import ExpertScript
-from pitch2board.policies.scripts import Script, command, greedy_command
-from pitch2board.settings.rules import Rules
+from pitch2board.sim.engine.football import ELEVEN, STYLE_COUNT
+from pitch2board.sim.jit.records import Table, unpack
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import (
+    CONTRACT,
+    IN_MATCH,
+    MARKET,
+    MATCHDAY,
+    OFFER,
+    Command,
+    Effect,
+    Verb,
+)
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import Cause, Scenario
 
 # A flaw takes the view, the expert's command and the rules, and returns the command to play.
 Flaw = Callable[[Table[View], Table[Command], Rules], Table[Command]]

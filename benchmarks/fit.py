@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.realism import REAL, sample
 from pitch2board import Rules, load_rules
-from pitch2board.basics.files import bundled
+from pitch2board.inputs import bundled
 
 ROUNDS = 3
 SEEDS, SEASONS = range(8), 3

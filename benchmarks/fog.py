@@ -13,12 +13,12 @@ from benchmarks import forgetful
 from benchmarks.harness import FIXED_TACTICS, SALT, mean, play, show
 from benchmarks.probes import FARMERS
 from pitch2board import Episode, analysis, evaluate, render
+from pitch2board.agents.models.catalogue import count_tokens
 from pitch2board.analysis.wording import interval, percent
-from pitch2board.basics.vocabulary import Facility, Knowledge, Scenario, Tier
+from pitch2board.game.agent import reference
+from pitch2board.game.text.prompts import briefing
 from pitch2board.policies.builtin import Greedy
-from pitch2board.policies.scripts import reference
-from pitch2board.scaffolds.models.catalogue import count_tokens
-from pitch2board.text.briefing import briefing
+from pitch2board.vocabulary import Facility, Knowledge, Scenario, Tier
 
 SEEDS, LONG_SEEDS, REPLAYS = 15, 20, 32
 LADDER = ("random", "passive", "greedy", "expert", "learner", "oracle")

@@ -11,16 +11,15 @@ import pandas as pd
 from benchmarks.probes import PROBES
 from pitch2board import load_rules
 from pitch2board.analysis.statistics import Estimate, stratified_mean
-from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
-from pitch2board.calibrating.bulk import play_script
-from pitch2board.game.core.seat import Command
+from pitch2board.game import agent
 from pitch2board.game.simulation import REPLAYS, Simulation
-from pitch2board.jit.records import Table
-from pitch2board.policies import scripts
 from pitch2board.policies.builtin import script_named
-from pitch2board.reports.documents import as_markdown
-from pitch2board.reports.sheet import Sheet
-from pitch2board.settings.spec import EpisodeSpec, key_of
+from pitch2board.reports.table import ReportTable, as_markdown
+from pitch2board.runs.calibration import play_script
+from pitch2board.sim.jit.records import Table
+from pitch2board.sim.seat.state import Command
+from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.vocabulary import Formation, PlayStyle, Scenario
 
 T = TypeVar("T")
 
@@ -39,12 +38,12 @@ FIXED_TACTICS = {f"always {s} {f}": (s.code, f.code) for s in PlayStyle for f in
 def _fixed(style: int, formation: int, simulation: Simulation) -> Table[Command]:
     views = simulation.view()
     views[0].first_formation = formation
-    commands = scripts.greedy_command(views)
+    commands = agent.greedy_command(views)
     commands[0].style = style
     return commands
 
 
-def script_for(name: str, seed: int, edition: str | None = None) -> scripts.Script:
+def script_for(name: str, seed: int, edition: str | None = None) -> agent.Script:
     rules = load_rules(edition=edition)
     if name in PROBES:
         return PROBES[name](rules)
@@ -107,4 +106,4 @@ def mean(values: "pd.Series[Any]") -> Estimate:
 
 
 def show(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]], note: str = "") -> None:
-    print(as_markdown([Sheet(title, columns, rows, note)]), flush=True)
+    print(as_markdown([ReportTable(title, columns, rows, note)]), flush=True)

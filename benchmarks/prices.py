@@ -10,17 +10,15 @@ from scipy.optimize import least_squares
 from benchmarks.harness import SALT, in_parallel, mean, show, specs_of
 from benchmarks.trials import Trial, deals_in, rules_for, score_from, windfalls_in
 from pitch2board.analysis.wording import interval
-from pitch2board.basics.vocabulary import Cause, Scenario
-from pitch2board.futures.money import FITTED, Fit, worth_of
-from pitch2board.futures.values import Family, Valuer
-from pitch2board.game.core.seat import Command
-from pitch2board.game.core.verbs import Verb
+from pitch2board.game.agent import command, reference
+from pitch2board.game.futures.money import FITTED, Fit, worth_of
+from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table
-from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.expert import ExpertScript
-from pitch2board.policies.scripts import command, reference
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.jit.records import Table, unpack
+from pitch2board.sim.seat.state import Command, Verb
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import Cause, Scenario
 
 _BIAS = 80.0  # the weight of the mean miss over a kind of deal, since an account sums many deals
 _PULL = 3.0  # how firmly the fit holds each constant near its present value

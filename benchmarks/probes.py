@@ -6,18 +6,16 @@ They are regression tests of the rules: none should outscore `learner`.
 from collections.abc import Callable
 from functools import partial
 
-from pitch2board.basics.vocabulary import Facility, Knowledge
-from pitch2board.engine.football import ELEVEN, NOBODY
-from pitch2board.game.core.seat import CONTRACT, MARKET, MATCHDAY, OFFER, Command
-from pitch2board.game.core.verbs import Verb
-from pitch2board.game.core.view import View
+from pitch2board.game.agent import Script, command
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table
-from pitch2board.jit.unpacking import unpack
 from pitch2board.policies.expert import LearnerScript
-from pitch2board.policies.scripts import Script, command
 from pitch2board.policies.trading import Temperament
-from pitch2board.settings.rules import Rules
+from pitch2board.sim.engine.football import ELEVEN, NOBODY
+from pitch2board.sim.jit.records import Table, unpack
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import CONTRACT, MARKET, MATCHDAY, OFFER, Command, Verb
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import Facility, Knowledge
 
 # A habit gives a command, or None to leave the decision to the expert.
 Habit = Callable[[View], Table[Command] | None]

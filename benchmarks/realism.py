@@ -13,9 +13,9 @@ from benchmarks import details
 from benchmarks.harness import in_parallel, show
 from benchmarks.league_figures import league_figures, scoreline_shares, total_variation
 from pitch2board import Rules, load_rules
-from pitch2board.basics.files import bundled, read_toml
-from pitch2board.basics.vocabulary import WorldSize
-from pitch2board.calibrating.simulate import Tables, days
+from pitch2board.inputs import bundled, read_toml
+from pitch2board.runs.simulate import Tables, days
+from pitch2board.vocabulary import WorldSize
 
 REAL = read_toml(bundled("calibration") / "real-football.toml")
 DETAILED_SEASONS = 5

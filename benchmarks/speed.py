@@ -22,11 +22,11 @@ import psutil
 from benchmarks.harness import show
 from benchmarks.timings import act_seconds, season_seconds, seconds, vector_seconds
 from pitch2board import Episode
-from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import CONTINUE, to_command
-from pitch2board.game.core.luck import match_worth
-from pitch2board.policies.scripts import reference
+from pitch2board.game.agent import reference
+from pitch2board.sim.engine.football import DIVISION_SIZE, ROUNDS
+from pitch2board.sim.seat.luck import match_worth
 from pitch2board.training import Advantage, practice_decisions
 
 MATCHES_A_NATION = DIVISION_SIZE * ROUNDS

@@ -9,7 +9,7 @@ from benchmarks.harness import in_parallel, play, show
 from benchmarks.noise import share_covering
 from pitch2board.analysis.statistics import Estimate, Floats, stratified_mean
 from pitch2board.analysis.stopping import is_precise
-from pitch2board.planning.precision import seeds_before_judging
+from pitch2board.runs.plan import seeds_before_judging
 
 _SEEDS, _RUNS, _MOST_SEEDS = 100, 6000, 40
 _PRECISIONS = {"coach": (2.0, 1.0, 0.5), "manager": (3.0, 2.0, 1.0)}

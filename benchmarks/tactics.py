@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.harness import SALT, in_parallel, show
 from pitch2board import Episode
-from pitch2board.basics.vocabulary import Formation, PlayStyle, Scenario
-from pitch2board.engine.football import FORMATION_COUNT, ROUNDS, STYLE_COUNT
-from pitch2board.game.core import luck
-from pitch2board.jit.records import as_array
+from pitch2board.game.agent import greedy_command
 from pitch2board.policies.expert import ExpertScript
-from pitch2board.policies.scripts import greedy_command
+from pitch2board.sim.engine.football import FORMATION_COUNT, ROUNDS, STYLE_COUNT
+from pitch2board.sim.jit.records import as_array
+from pitch2board.sim.seat import luck
+from pitch2board.vocabulary import Formation, PlayStyle, Scenario
 
 REPLAYS = 256
 EVERY = 4  # rounds

@@ -15,11 +15,11 @@ from functools import partial
 from typing import Any
 
 from pitch2board import Episode, evaluate, explain
-from pitch2board.engine.football import ROUNDS
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import to_command
+from pitch2board.game.agent import reference
 from pitch2board.policies.builtin import Greedy
-from pitch2board.policies.scripts import reference
+from pitch2board.sim.engine.football import ROUNDS
 from pitch2board.training import Advantage, practice_decisions
 
 _SCENARIOS = ("crisis", "moneyball", "rebuild", "title")

@@ -4,18 +4,18 @@ import copy
 from typing import NamedTuple
 
 from pitch2board import load_rules
-from pitch2board.basics.vocabulary import Cause
-from pitch2board.engine.calendar import window_number
-from pitch2board.futures.means import Means, means_of
-from pitch2board.futures.values import Valuer
-from pitch2board.game.core.seat import MARKET, Command
+from pitch2board.game.agent import Script
 from pitch2board.game.editions import consequence_of
+from pitch2board.game.futures.money import Means, means_of
+from pitch2board.game.futures.values import Valuer
 from pitch2board.game.simulation import Simulation
-from pitch2board.jit.records import Table, allocate
 from pitch2board.policies.expert import ExpertScript
-from pitch2board.policies.scripts import Script
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.engine.calendar import window_number
+from pitch2board.sim.jit.records import Table, allocate
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import MARKET, Command
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import Cause
 
 _FUTURES = 2  # the number of futures does not bias a mean over deals
 # Multiples of the transfer budget and of the room for wages.

@@ -1,3 +1,3 @@
-from pitch2board.cli import main
+from pitch2board.apps.cli import main
 
 main()

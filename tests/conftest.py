@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from pitch2board.basics.garbage import collect_seldom
+from pitch2board.startup import collect_seldom
 
 # Before litellm is imported: no test can see this machine's keys, endpoints or proxies,
 # or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
-    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B(?!_UNPATCHED))",
+    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B)",
     re.IGNORECASE,
 )
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
@@ -50,7 +50,7 @@ def in_own_folder(tmp_path, monkeypatch):
 
 
 # The tests of these folders are about playing, so each plays its own episodes.
-_PLAYING_THEIR_OWN = {"frozen", "game", "planning", "referee", "running"}
+_PLAYING_THEIR_OWN = {"frozen", "game", "runs"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -63,7 +63,7 @@ def shared_journals(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if request.path.parent.name not in _PLAYING_THEIR_OWN:
             patch.setenv(shared_play.VARIABLE, str(folder))
-            patch.setattr("pitch2board.running.runner.play_episode", shared_play.play_or_copy)
+            patch.setattr("pitch2board.runs.runner.play_episode", shared_play.play_or_copy)
         yield
 
 
@@ -83,7 +83,7 @@ def provider():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("pitch2board.scaffolds.models.retries._BACK_OFF", lambda state: 0)
+    monkeypatch.setattr("pitch2board.agents.models.retries._BACK_OFF", lambda state: 0)
 
 
 # A test that asks for one of these plays whole runs, calls a model or opens a browser.
@@ -91,7 +91,7 @@ _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
 _LONGEST = """classes reports every_field playing inspect runs answers docs entering model_workers
-    cache hidden_bills plain_figures
+    code_cache hidden_bills plain_figures
     version_3 run_folders depth memory board_site stateless viewer agent_clis explain precision
     version_1 priced_runs guards crashes scores tracks simulate determinism interrupts""".split()
 

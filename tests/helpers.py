@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from pitch2board import Episode, load_rules
+from pitch2board.game.text.replies import read_object
+from pitch2board.game.text.tables import render
 from pitch2board.policies.builtin import Greedy
-from pitch2board.text.replies import read_object
-from pitch2board.text.tables import render
 from tests.fake_provider import move_for
 from tests.forks import Fork
 

@@ -4,16 +4,16 @@ import gc
 from importlib import import_module
 
 from pitch2board import Episode, render
+from pitch2board.agents.models.catalogue import count_tokens
 from pitch2board.game.actions import CONTINUE
-from pitch2board.jit.ahead import is_missing, signature_of
-from pitch2board.planning.compiling import EVERY_ENTRY
-from pitch2board.running import runner
-from pitch2board.scaffolds.models.catalogue import count_tokens
+from pitch2board.game.compiling import EVERY_ENTRY
+from pitch2board.runs import runner
+from pitch2board.sim.jit.ahead import is_missing, signature_of
 from tests import shared_play
 
-for (
-    name
-) in "cli cli.playing api web.viewer training scaffolds.mcp.server envs board.server".split():
+for name in "cli cli.playing api web.viewer board.server".split():
+    import_module(f"pitch2board.apps.{name}")
+for name in "training agents.mcp_server envs".split():
     import_module(f"pitch2board.{name}")
 for name in (
     "openai.resources",

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import openai
 
 from pitch2board import InputError, evaluate
+from tests.agents.own_classes import Plain, turn
 from tests.dialects import DIALECTS
 from tests.fake_provider import Raw
 from tests.helpers import ONE_WORLD
-from tests.scaffolds.own_classes import Plain, turn
 
 REFUSED = "refused by name"
 SONNET, OPUS, GPT = "anthropic/claude-sonnet-4-5", "anthropic/claude-opus-4-7", "openai/gpt-5.5"

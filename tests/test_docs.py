@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pitch2board import evaluate
-from pitch2board.jit.code_cache import cache_root
+from pitch2board.sim.jit.code_cache import cache_root
 from tests.fake_provider import continues
 from tests.helpers import P2B, ROOT, p2b, python
 

@@ -2,9 +2,11 @@
 
 import logging
 import math
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial, update_wrapper
+from functools import cache, partial, update_wrapper, wraps
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,30 +14,51 @@ from urllib.parse import urlsplit
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import transcript
-from inspect_ai.model import Model, ModelConfig, get_model
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    Model,
+    ModelConfig,
+    ModelOutput,
+    ModelUsage,
+    get_model,
+)
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
-from inspect_ai.util import store
+from inspect_ai.util import LimitExceededError, store
 
-from pitch2board.adapters.inspect_calls import generated
-from pitch2board.analysis.reading import Reader
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import ObservationFormat
+from pitch2board.agents.mcp_tools import ACT_PARAMETERS, DESCRIPTIONS, GameTools
+from pitch2board.agents.models.loop import play_through
+from pitch2board.agents.models.responses import (
+    FailedRequestError,
+    Trouble,
+    finish_reason_of,
+    providers_word,
+)
+from pitch2board.agents.models.retries import FrameworkModel
+from pitch2board.agents.scaffolds import Scaffold, load_chat_scaffold
+from pitch2board.analysis.reading import RunReader
 from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.game.referee.referee import Referee
+from pitch2board.game.text.prompts import Messages, briefing
+from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.manifest import VARIABLE, AgentCard, PlannedEpisode
-from pitch2board.planning.entrants import model_card
-from pitch2board.planning.tracks import grid_of
-from pitch2board.referee.referee import Referee
-from pitch2board.running.solo import Venue
-from pitch2board.scaffolds.definition import Scaffold, load_chat_scaffold
-from pitch2board.scaffolds.mcp.tools import ACT_PARAMETERS, DESCRIPTIONS, Tools
-from pitch2board.scaffolds.models.loop import play_through
-from pitch2board.scaffolds.models.retries import FrameworkModel
-from pitch2board.settings.spec import EpisodeSpec, fingerprint
-from pitch2board.text.briefing import briefing
+from pitch2board.journal.lines import CUT_OFF, Call
+from pitch2board.journal.manifest import VARIABLE, AgentCard, PlannedEpisode, Usage
+from pitch2board.runs.entrants import model_card
+from pitch2board.runs.solo import Venue
+from pitch2board.runs.tracks import grid_of
+from pitch2board.sim.spec import EpisodeSpec, fingerprint
+from pitch2board.vocabulary import ObservationFormat
+
+_ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
+_ENDINGS = {"max_tokens": CUT_OFF, "model_length": CUT_OFF, "unknown": None}
+# What the provider has returned to the current request: its outputs, each with its raw response.
+_HEARD: ContextVar[list[tuple[Any, Any]]] = ContextVar("heard")
 
 __all__ = ["club", "club_tools"]
 
@@ -58,6 +81,89 @@ _HOW_TO_PLAY = (
 )
 
 
+async def generated(
+    model: Model, source: FrameworkModel, state: TaskState, referee: Referee, messages: Messages
+) -> Call:
+    """Return the model's reply, and put the exchange in `state` for Inspect's log.
+
+    Raises `FailedRequestError` if there is no reply. A reply that passes one of Inspect's limits
+    has been paid for, so it is recorded with `referee` before the limit's error goes on.
+    """
+    sent: list[ChatMessage] = [_ROLES[m["role"]](content=m["content"]) for m in messages]
+    started, state.messages = time.monotonic(), sent
+    _listen_to(model)
+    heard: list[tuple[Any, Any]] = []
+    _HEARD.set(heard)
+
+    def as_call(output: ModelOutput) -> Call:
+        state.output, response = output, heard[-1][1] if heard else None
+        call = _as_call(output, response, source, round(time.monotonic() - started, 3))
+        return call.model_copy(update={"prompt_characters": sum(len(m.text) for m in sent)})
+
+    try:
+        call = as_call(await model.generate(sent))
+    except LimitExceededError:
+        if heard and isinstance(heard[-1][0], ModelOutput):
+            with suppress(FailedRequestError):
+                referee.record(as_call(heard[-1][0]))
+        raise
+    with suppress(LimitExceededError):  # a limit on messages; the next request raises it again
+        state.messages = [*sent, state.output.message]
+    return call
+
+
+def _listen_to(model: Model) -> None:
+    """Make the model's provider add what it returns to `_HEARD`.
+
+    Inspect reads an ending such as vLLM's `abort` as `unknown`, and keeps few raw responses.
+    """
+    if "generate" in vars(model.api):
+        return
+    generate = model.api.generate
+
+    @wraps(generate)
+    async def overheard(*arguments: Any, **keywords: Any) -> Any:
+        result = await generate(*arguments, **keywords)
+        output, exchange = result if isinstance(result, tuple) else (result, None)
+        _HEARD.get([]).append((output, exchange and exchange.response))
+        return result
+
+    vars(model.api)["generate"] = overheard
+
+
+def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds: float) -> Call:
+    counts = output.usage or ModelUsage()
+    read, written = counts.input_tokens_cache_read or 0, counts.input_tokens_cache_write or 0
+    usage = Usage(
+        input_tokens=counts.input_tokens + read + written,
+        cached_tokens=read,
+        cache_write_tokens=written,
+        output_tokens=counts.output_tokens,
+        reasoning_tokens=counts.reasoning_tokens or 0,
+        cost_usd=counts.total_cost,
+        seconds=seconds,
+    )
+    if output.empty:
+        raise FailedRequestError("the response has no choices", usage)
+    # Inspect turns these two refusals of a request into outputs, which have no usage.
+    if not usage.input_tokens and output.stop_reason in ("model_length", "content_filter"):
+        cause = Trouble.TOO_LONG if output.stop_reason == "model_length" else Trouble.TEMPORARY
+        raise FailedRequestError(output.completion, cause=cause)
+    own_word = providers_word(((response or {}).get("choices") or [{}])[0])
+    usual = _ENDINGS.get(output.stop_reason, output.stop_reason)
+    called = "\n".join(
+        f"{one.function}({one.arguments})" for one in output.message.tool_calls or ()
+    )
+    return Call(
+        **dict(usage),
+        reply=source.storable(output.completion, in_play=True),
+        tool_calls=source.storable(called, in_play=True) or None,
+        finish_reason=finish_reason_of(own_word, usual, usage),
+        served_model=output.model,
+        endpoint=source.endpoint,
+    )
+
+
 @dataclass(frozen=True)
 class _Run:
     venue: Venue
@@ -78,7 +184,7 @@ class _Seat:
         self.run, self.spec, self._repeat = run, spec, repeat
         self.opened = ExitStack()
         self.playing: Referee | None = None
-        self._tools: Tools | None = None
+        self._tools: GameTools | None = None
 
     def referee(self, through_tools: bool) -> Referee:
         run, model = self.run, get_model()
@@ -104,7 +210,7 @@ class _Seat:
         self.playing = self.opened.enter_context(run.venue.episode(card, self.spec, self._repeat))
         return self.playing
 
-    def tools(self) -> Tools:
+    def tools(self) -> GameTools:
         if self._tools is None:
             referee = self.referee(through_tools=True)
             # A solver's arguments are not known, so another one may have played this episode.
@@ -112,7 +218,7 @@ class _Seat:
                 raise InputError(
                     f"{self.run.venue.out} already holds this episode under that name; {_ANEW}"
                 )
-            self._tools = Tools(referee, self.run.scaffold.templates, self.run.form, True)
+            self._tools = GameTools(referee, self.run.scaffold.templates, self.run.form, True)
         return self._tools
 
 
@@ -274,8 +380,8 @@ def club_scores() -> Scorer:
 
 
 @cache
-def _reader_of(run: str) -> Reader:
-    return Reader([run], participants=True)
+def _reader_of(run: str) -> RunReader:
+    return RunReader([run], participants=True)
 
 
 # A log names its scorer without the package, and `inspect score` looks up that bare name. Inspect

@@ -4,16 +4,16 @@ from typing import Any
 
 import openai
 
-from pitch2board.journal.lines import Call
-from pitch2board.scaffolds.keys import hide_keys
-from pitch2board.scaffolds.models.failures import diagnosed
-from pitch2board.scaffolds.models.responses import (
+from pitch2board.agents.keys import hide_keys
+from pitch2board.agents.models.responses import (
+    diagnosed,
     finish_reason_of,
     no_whole_reply,
     providers_word,
     texts_of,
     usage_of,
 )
+from pitch2board.journal.lines import Call
 
 
 async def completed(client: openai.AsyncOpenAI, model: str, messages: list[Any]) -> Call:

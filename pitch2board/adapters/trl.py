@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from pitch2board.agents.models.responses import joined
 from pitch2board.journal.lines import CUT_OFF, Call
-from pitch2board.scaffolds.models.responses import joined
 from pitch2board.training import Advantage, practice_decisions
 
 if TYPE_CHECKING:

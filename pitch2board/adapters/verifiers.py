@@ -10,20 +10,20 @@ from openai import AsyncOpenAI
 from pydantic import Field
 
 from pitch2board.adapters.openai_client import completed
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES, ObservationFormat, Outcome
-from pitch2board.futures.guards import PENALTY
+from pitch2board.agents.models.loop import play_through
+from pitch2board.agents.models.retries import FrameworkModel, ask_through
+from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import edition_named
+from pitch2board.game.futures.values import PENALTY
+from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.referee.referee import Referee
+from pitch2board.inputs import InputError
 from pitch2board.journal.lines import CUT_OFF, Call
-from pitch2board.planning.tracks import GRID_KEYS, grid_of
-from pitch2board.referee.referee import Referee
-from pitch2board.referee.scorer import Scorer
-from pitch2board.scaffolds.definition import load_chat_scaffold
-from pitch2board.scaffolds.models.loop import play_through
-from pitch2board.scaffolds.models.retries import FrameworkModel, ask_through
-from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
+from pitch2board.runs.tracks import GRID_KEYS, grid_of
+from pitch2board.sim.spec import PRACTICE_SALT, EpisodeSpec
 from pitch2board.training import Advantage, practice_decisions
 from pitch2board.training.prompts import USUAL_GRID, USUAL_KINDS
+from pitch2board.vocabulary import FUTURES, ObservationFormat, Outcome
 
 __all__ = ["ClubEnv", "ClubHarness", "ClubTaskset"]
 
@@ -124,7 +124,7 @@ class ClubHarness(vf.Harness[vf.HarnessConfig]):
                 trace.info["finish_reason"] = call.finish_reason
                 return vf.ProgramResult(0, "", "")
             edition, form = edition_named(data.edition), ObservationFormat.parse(data.observation)
-            referee = Referee(Scorer.of(data.spec, edition.rules, PRACTICE_SALT))
+            referee = Referee(LocalGame.of(data.spec, edition.rules, PRACTICE_SALT))
             scaffold = load_chat_scaffold(data.scaffold, edition)
             conversation = scaffold.conversation(data.spec, edition.rules, form)
             await play_through(model, request, conversation, referee)

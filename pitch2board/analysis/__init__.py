@@ -3,17 +3,14 @@
 The estimators are in `analysis.statistics`, and the plots in `analysis.plots`.
 """
 
-from pitch2board.analysis.accounts import accounts, contrast_accounts
-from pitch2board.analysis.contrasts import contrasts
+from pitch2board.analysis.causes import accounts, contrast_accounts, prices, recall, withdrawals
+from pitch2board.analysis.contrasts import contrasts, power
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.leagues import contests, head_to_head
-from pitch2board.analysis.power import power
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import behaviour, by_season, frame, summary
-from pitch2board.analysis.usage import usage
+from pitch2board.analysis.summary import behaviour, by_season, frame, summary, usage
 
 __all__ = [
     "Estimate",

@@ -18,9 +18,9 @@ from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import settings_of
-from pitch2board.analysis.wording import Settings
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.printable import single_line
+from pitch2board.analysis.wording import RowLabels
+from pitch2board.inputs import InputError, unknown
+from pitch2board.output import single_line
 
 # Okabe and Ito's palette, which stays distinct to colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -137,7 +137,7 @@ class Canvas:
         """
         if not cells:
             raise NothingToPlotError(f"this figure needs finished episodes {need}")
-        settings = Settings(cell.key for cell in cells)
+        settings = RowLabels(cell.key for cell in cells)
         groups: dict[str, list[Cell]] = defaultdict(list)
         for cell in cells:
             groups[settings.of({n: cell.key[n] for n in SETTING if n != across})].append(cell)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import HUMANS, Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.usage import changes_of_model, short_of_calls
+from pitch2board.analysis.summary import changes_of_model, short_of_calls
 from pitch2board.analysis.wording import ranges_text
-from pitch2board.basics.printable import counted
+from pitch2board.output import counted
 
 _DAMAGED_SHOWN = 20
 _RESTARTED = (

@@ -17,8 +17,8 @@ from pitch2board.analysis.runs import (
     remembered,
 )
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
-from pitch2board.basics.vocabulary import Choice, Control, Knowledge, Tier
-from pitch2board.journal.stopping import StoppingRule
+from pitch2board.journal.manifest import StoppingRule
+from pitch2board.vocabulary import Choice, Control, Knowledge, Tier
 
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
 MEANS = [

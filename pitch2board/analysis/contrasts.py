@@ -1,4 +1,4 @@
-"""Contrasts: the effect of changing one factor, such as the tier, paired world by world."""
+"""Contrasts: the effect of changing one factor, paired world by world, and the seeds it needs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,9 +16,17 @@ from pitch2board.analysis.cells import (
     setting_of,
 )
 from pitch2board.analysis.runs import SETTING, Row, Runs, remembered
-from pitch2board.analysis.statistics import ALPHA, holm, p_value
-from pitch2board.basics.errors import unknown
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.analysis.statistics import (
+    ALPHA,
+    detectable_gap,
+    holm,
+    p_value,
+    sd_upper_limit,
+    seeds_needed,
+    within_sd,
+)
+from pitch2board.inputs import InputError, unknown
+from pitch2board.vocabulary import REFERENCE_POLICY
 
 BASE_SCAFFOLD = "stateless"
 
@@ -36,6 +44,8 @@ _PARTS = ("model", "scaffold")
 _IN_POINTS = ("expected_score", "score", "points")
 _FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
 _BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate")
+
+_SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfect season
 
 
 class Pair(NamedTuple):
@@ -172,3 +182,41 @@ def tested_metric(row: Row, reference: str = REFERENCE_POLICY) -> str:
     """
     by_gap = row["factor"] == "tier" and row["held"]["agent"] != reference
     return "expected_gap" if by_gap else "expected_score"
+
+
+def power(
+    runs: Runs, seeds: int | None = None, gap: float = 1.0, baseline: str | None = None
+) -> list[Row]:
+    """Estimate the smallest gap detectable with `seeds`, and the seeds needed to detect `gap`.
+
+    Each contrast gets a row for the luck-free score and one for the raw score. Gaps are in points
+    per season. Seeds are counted per scenario, and default to the run's number. Detecting means 80%
+    power at the 5% level, before Holm's correction. The run's SD is itself uncertain, so both
+    figures are computed from `sd_upper`, its 80% upper confidence limit.
+    """
+    if seeds is not None and seeds < 2:
+        raise InputError(f"an interval needs at least 2 seeds, not {seeds}")
+    if not _SMALLEST_GAP <= gap <= _LARGEST_GAP:
+        raise InputError(f"the gap must be from {_SMALLEST_GAP} to {_LARGEST_GAP:g} points")
+    rows = []
+    for pair in pairs_of(runs, baseline):
+        for metric in ("expected_score", "score"):
+            gaps = differences(pair.first, pair.second, metric)
+            strata = scenarios_of(gaps)
+            if not (upper := sd_upper_limit(gaps, strata)):
+                continue
+            scenarios = len(set(strata))
+            count = seeds or len(gaps) // scenarios
+            rows.append(
+                pair.describe()
+                | {"metric": metric, "sd": within_sd(gaps, strata), "sd_upper": upper}
+                | {"scenarios": scenarios, "seeds": count}
+                | {"detectable_gap": detectable_gap(upper, count, scenarios)}
+                | {"gap": gap, "seeds_needed": seeds_needed(upper, gap, scenarios)}
+            )
+    if not rows:
+        raise InputError(
+            "there is no variance to estimate power from: the run needs two finished agents "
+            "whose scores differ, on at least 2 seeds"
+        )
+    return rows

@@ -11,7 +11,7 @@ from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, set
 from pitch2board.analysis.contrasts import BASE_SCAFFOLD, pairs_of
 from pitch2board.analysis.runs import SETTING, Row, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.basics.vocabulary import Tier
+from pitch2board.vocabulary import Tier
 
 _METRIC = "z_expected"
 

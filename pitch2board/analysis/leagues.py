@@ -11,10 +11,10 @@ import pandas as pd
 from pitch2board.analysis.cells import mean_of, setting_of
 from pitch2board.analysis.reading import stamp_of
 from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs, episode_fields
-from pitch2board.basics.errors import InputError
+from pitch2board.inputs import InputError
 from pitch2board.journal.leagues import PlannedLeague, is_over, read_turns
+from pitch2board.journal.lines import Turn
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.turns import Turn
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pitch2board.analysis.accounts import accounts
 from pitch2board.analysis.canvas import (
     COLOURS,
     REFERENCE_COLOUR,
@@ -24,20 +23,21 @@ from pitch2board.analysis.canvas import (
     metric_name,
     name_axis,
 )
+from pitch2board.analysis.causes import accounts
+from pitch2board.analysis.causes import recall as recall_by_lag
 from pitch2board.analysis.cells import RATES
-from pitch2board.analysis.knowledge import recall as recall_by_lag
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
 from pitch2board.analysis.wording import (
-    Settings,
+    RowLabels,
     coverage,
     interval,
     number,
     percent,
     references_part,
 )
-from pitch2board.basics.vocabulary import Control, Knowledge, Tier
+from pitch2board.vocabulary import Control, Knowledge, Tier
 
 __all__ = [
     "NothingToPlotError",
@@ -240,7 +240,7 @@ def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> 
                 "this figure needs the decisions' values; run p2b explain first"
             )
         causes = [x for x in rows[0]["causes"] if any(row["causes"][x].mean for row in rows)]
-        settings, columns = Settings(rows), 3 if len(rows) % 3 == 0 or len(rows) > 8 else 2
+        settings, columns = RowLabels(rows), 3 if len(rows) % 3 == 0 or len(rows) > 8 else 2
         titles = [
             canvas.label(row["agent"], 84 // min(len(rows), columns))
             + "\n"

@@ -1,26 +1,154 @@
-"""Loading run folders into `Runs`, either once or repeatedly while they are being written."""
+"""Loading run folders into `Runs`, either once or repeatedly while they are being written.
 
-from collections.abc import Sequence
+The cache lies in the user's own cache folder, since a pickle from a shared run would be a program.
+A lost or damaged cache costs time, and nothing else. `verify` never reads one.
+"""
+
+import pickle
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pitch2board.analysis.humans import with_humans
-from pitch2board.analysis.kept_readings import FEWEST_EPISODES, keep_for, kept_for
-from pitch2board.analysis.leading import counted_seasons
+import pandas as pd
+import platformdirs
+
 from pitch2board.analysis.runs import (
+    HUMANS,
     SETTING,
     Row,
     Runs,
     add_values,
     decision_table,
+    match_scores,
     season_rows,
     season_table,
 )
-from pitch2board.basics.errors import InputError
+from pitch2board.inputs import InputError
+from pitch2board.journal.episodes import read_journal, read_sound
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Season
 from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
-from pitch2board.journal.soundness import read_sound
 from pitch2board.journal.values import read_values, values_path
+from pitch2board.output import write_whole
+from pitch2board.sim.spec import file_hash, fingerprint
+
+FEWEST_EPISODES = 500  # a smaller run is read in under a second
+_READERS = ("analysis", "journal", "sim", ".")  # the packages that make a reading
+
+
+def with_humans(
+    manifest: Manifest, rows: list[Row], journals: Mapping[PlannedEpisode, Path]
+) -> tuple[Manifest, list[Row]]:
+    """Return the manifest and the rows of seasons, with each participant as a repeat of `humans`.
+
+    `journals` has the path of each episode whose journal is sound.
+    """
+    people = [x for x, card in manifest.agents.items() if card.identity.get("among") == HUMANS]
+    if not people or HUMANS in manifest.agents:
+        return manifest, rows
+    unfinished = {row["episode"] for row in rows if row["agent"] in people and not row["finished"]}
+    estimates: dict[tuple[str, int], Row] = {}
+    for episode, path in journals.items():
+        beside = journals.get(PlannedEpisode(agent=manifest.reference, spec=episode.spec))
+        if unfinished and beside and episode.id in unfinished:
+            estimates |= {(episode.id, n): row for n, row in _estimated(path, beside).items()}
+    pooled = [
+        row
+        | {"agent": HUMANS, "participant": row["agent"], "repeat": people.index(row["agent"])}
+        | estimates.get((row["episode"], row["season"]), {})
+        for row in rows
+        if row["agent"] in people
+    ]
+    agents = manifest.agents | {HUMANS: AgentCard(label=HUMANS, kind="person", identity={})}
+    others = [row for row in rows if row["agent"] not in people]
+    return manifest.model_copy(update={"agents": agents}), others + pooled
+
+
+def _estimated(path: Path, reference: Path) -> dict[int, Row]:
+    """Return the scores of an unfinished game by season, or nothing if it has had no match.
+
+    Each match that is left is given the mean gap to the reference of those that were played.
+    Leaving the game out would raise the mean, since people give up when they are losing.
+    """
+    own, theirs = read_journal(path), read_journal(reference)
+    ends = [line for line in theirs.lines if isinstance(line, Season)]
+    gaps, left = {}, {}
+    for season in (end.season for end in ends):
+        played, beside = (
+            match_scores(line for line in each.decisions if line.season == season).values()
+            for each in (own, theirs)
+        )
+        gaps[season] = [a - b for a, b in zip(played, beside, strict=False)]
+        left[season] = len(beside) - len(played)
+    if not (theirs.finished and (every := [gap for each in gaps.values() for gap in each])):
+        return {}
+    found, ended = {}, {line.season for line in own.lines if isinstance(line, Season)}
+    for end in ends:
+        gap = sum(gaps[end.season]) + left[end.season] * sum(every) / len(every)
+        scores = {"score": end.score + gap, "expected_score": end.expected_score + gap}
+        found[end.season] = {"estimated": True} | ({} if end.season in ended else scores)
+    return found
+
+
+@cache
+def _code_stamp() -> str:
+    package = Path(__file__).parents[1]
+    sources = sorted(path for name in _READERS for path in (package / name).glob("*.py"))
+    return fingerprint(version("pydantic"), [file_hash(path) for path in sources])
+
+
+def _file_for(run: Path) -> Path:
+    return (
+        platformdirs.user_cache_path("pitch2board") / "readings" / fingerprint(str(run.resolve()))
+    )
+
+
+def kept_for(run: Path) -> dict[str, Any]:
+    """Return the readings that this same code kept for the run, by their journals' names."""
+    with suppress(Exception), _file_for(run).open("rb") as file:  # a damaged pickle raises anything
+        if file.readline().decode().strip() == _code_stamp():
+            return dict(pickle.load(file))
+    return {}
+
+
+def keep_for(run: Path, readings: dict[str, Any]) -> None:
+    with suppress(OSError):
+        _file_for(run).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(_file_for(run), f"{_code_stamp()}\n".encode() + pickle.dumps(readings))
+
+
+def counted_seasons(
+    seasons: pd.DataFrame, manifest: Manifest, damaged: Collection[str], setting: list[str]
+) -> "pd.Series[bool]":
+    """Return which rows count: for agents that were stopped, only the leading complete seeds.
+
+    An agent's setting with a failed or `damaged` episode keeps all its rows. It stays unfinished,
+    so no mean leaves the failure out. `setting` names the columns that make a setting.
+    """
+    # A participant's game that has had no match says nothing.
+    counted = seasons["participant"].isna() | seasons["finished"] | seasons["estimated"]
+    if not manifest.stopped_by and counted.all():
+        return counted
+    failed = seasons["episode"].isin({*manifest.failed, *damaged}) & ~seasons["finished"]
+    spoilt = failed.groupby([seasons[x] for x in ("agent", *setting)], dropna=False).transform(
+        "any"
+    )
+    stopped = seasons["agent"].isin(manifest.stopped_by) & ~spoilt
+    scored = (seasons["finished"] & seasons["z"].notna())[stopped]
+    complete = scored.groupby(seasons["seed"], sort=False).all()
+    leading = list(takewhile(lambda seed: complete[seed], complete.index))
+    counted &= ~stopped | seasons["seed"].isin(leading)
+    # The reference counts on the worlds where another agent does, or where none was planned.
+    others = seasons["agent"] != manifest.reference
+    worlds = [seasons[x] for x in (*setting, "scenario", "seed")]
+    wanted, planned = (
+        x.groupby(worlds, dropna=False).transform("any") for x in (counted & others, others)
+    )
+    return counted.where(others, wanted | ~planned)
 
 
 class _Reading(NamedTuple):
@@ -38,10 +166,10 @@ def load(*runs: str | Path, participants: bool = False) -> Runs:
     The games of a study's participants are pooled as one agent, `humans`. With
     `participants=True`, each participant is a separate agent.
     """
-    return Reader(runs, participants).read()
+    return RunReader(runs, participants).read()
 
 
-class Reader:
+class RunReader:
     """Loads run folders repeatedly. Each `read` reopens only the journals that have changed."""
 
     def __init__(self, runs: Sequence[str | Path], participants: bool) -> None:

@@ -12,20 +12,19 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 import pandas as pd
 
 from pitch2board.analysis.subsets import renamed, selected
-from pitch2board.basics.lists import pair_items
-from pitch2board.basics.vocabulary import (
-    MATCH_KINDS,
-    Cause,
-    DecisionKind,
-    Outcome,
-    is_relegated,
-)
+from pitch2board.journal.calls import truncated
 from pitch2board.journal.episodes import Journal, read_journal
 from pitch2board.journal.lines import Call, Charge, Decision, Fault, Header, Launch, Line, Season
-from pitch2board.journal.manifest import AgentCard, CalibrationRow, Manifest, PlannedEpisode
-from pitch2board.journal.truncation import truncated
-from pitch2board.journal.usage import total_cost
+from pitch2board.journal.manifest import (
+    AgentCard,
+    CalibrationRow,
+    Manifest,
+    PlannedEpisode,
+    total_cost,
+)
 from pitch2board.journal.values import Values, read_values
+from pitch2board.sim.spec import pair_items
+from pitch2board.vocabulary import MATCH_KINDS, Cause, DecisionKind, Outcome, is_relegated
 
 Row = dict[str, Any]
 P = ParamSpec("P")

@@ -1,7 +1,7 @@
 """Judges how far each agent's setting may play under `--precision`.
 
-Play, resuming and `verify` all ask the same `Judge`, which reads only finished journals. So the
-stop does not depend on the order in which episodes end.
+Play, resuming and `verify` all ask the same `StoppingCheck`, which reads only finished journals.
+So the stop does not depend on the order in which episodes end.
 """
 
 from collections import defaultdict
@@ -11,13 +11,20 @@ from statistics import fmean
 from typing import NamedTuple
 
 from pitch2board.analysis.statistics import stratified_mean, within_sd
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.episodes import read_sound
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Season
-from pitch2board.journal.manifest import Manifest, PlannedEpisode, repeats_of
-from pitch2board.journal.soundness import read_sound
-from pitch2board.journal.stopping import FEWEST_SEEDS, CellKey, StoppingRule, setting_in
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.journal.manifest import (
+    FEWEST_SEEDS,
+    CellKey,
+    Manifest,
+    PlannedEpisode,
+    StoppingRule,
+    repeats_of,
+    setting_in,
+)
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import REFERENCE_POLICY
 
 
 class Reach(NamedTuple):
@@ -50,7 +57,7 @@ class _UnfinishedError(Exception):
     """Whether `--precision` is met cannot be decided yet, since an episode is unfinished."""
 
 
-class Judge:
+class StoppingCheck:
     def __init__(self, folder: RunFolder, manifest: Manifest) -> None:
         self._folder, self._manifest = folder, manifest
         self._scores: dict[tuple[str, EpisodeSpec], float] = {}

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.lists import items_of, seed_items
-from pitch2board.basics.vocabulary import choice_among
+from pitch2board.inputs import InputError, unknown
 from pitch2board.journal.manifest import Manifest
+from pitch2board.sim.spec import items_of, seed_items
+from pitch2board.vocabulary import choice_among
 
 if TYPE_CHECKING:
     from pitch2board.analysis.runs import Runs

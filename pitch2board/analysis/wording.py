@@ -8,9 +8,9 @@ from typing import Any
 
 from pitch2board.analysis.runs import SETTING, Row
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.basics.printable import counted, money_text
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
 from pitch2board.journal.values import DEALS
+from pitch2board.output import counted, money_text
+from pitch2board.vocabulary import REFERENCE_POLICY
 
 MISSING = "-"
 
@@ -104,7 +104,7 @@ def references_part(account: Row, cause: str) -> str:
     return f"{REFERENCE_POLICY}'s {'loss' if gap > 0 else 'gain'}"
 
 
-class Settings:
+class RowLabels:
     """Labels each row of a report with only those parts of its setting that vary between rows.
 
     `shared` names the parts that all rows have in common, so that the report can state them once.

@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import Tier
 from pitch2board.envs.options import ActionSet
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.actions import Action, to_action
+from pitch2board.game.agent import Context
 from pitch2board.game.editions import load_rules
 from pitch2board.game.observation import Observation
-from pitch2board.policies.agent import Context
+from pitch2board.inputs import InputError
+from pitch2board.vocabulary import Tier
 
 
 class TensorAgent(ABC):

@@ -9,27 +9,28 @@ from gymnasium.utils import seeding
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.vocabulary import DIVISION_SIZE
-from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import ActionSet, Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
+from pitch2board.envs.rewards import InfoBuilder
 from pitch2board.envs.tensors import Arrays, Tensors
-from pitch2board.game.core import luck
-from pitch2board.game.core.projection import project_seat
-from pitch2board.game.core.scoring import score_so_far
-from pitch2board.game.core.seat import Effect
-from pitch2board.game.core.view import UPCOMING, View
 from pitch2board.game.league import League
 from pitch2board.game.translation import to_observation
-from pitch2board.jit.records import allocate, as_array
+from pitch2board.inputs import InputError, unknown
+from pitch2board.pickles import Portable
 from pitch2board.policies.builtin import script_named
-from pitch2board.settings.spec import EpisodeSpec, key_of
+from pitch2board.sim.jit.records import allocate, as_array
+from pitch2board.sim.seat import luck
+from pitch2board.sim.seat.matches import score_so_far
+from pitch2board.sim.seat.projection import project_seat
+from pitch2board.sim.seat.state import Effect
+from pitch2board.sim.seat.view import UPCOMING, View
+from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.vocabulary import DIVISION_SIZE
 
 Infos = dict[str, dict[str, Any]]
 
 
-class ArenaEnv(ParallelEnv[str, Any, Any]):
+class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
     """A PettingZoo environment in which each of `seats` agents runs a club of one league.
 
     The agents are `seat_0`, `seat_1` and so on. The other keywords, the observations, actions,
@@ -176,13 +177,13 @@ class ArenaEnv(ParallelEnv[str, Any, Any]):
 
     def _infos(self, seasons_before: int) -> Infos:
         league, masks = self.league, self._tensors.masks().view(np.int8)
-        bulletin = Bulletin(league.games, self.options.steady_info, league.seats)
+        info_builder = InfoBuilder(league.games, self.options.steady_info, league.seats)
         simple = self.options.actions is ActionSet.SIMPLE
-        columns = bulletin.columns([league.spec] * self._count)
+        columns = info_builder.columns([league.spec] * self._count)
         columns["outbid"] = (as_array(league.seats)["verdict"]["effect"] == Effect.OUTBID).tolist()
         return {
             agent: {key: column[seat] for key, column in columns.items()}
-            | bulletin.season(seat, seasons_before)
+            | info_builder.season(seat, seasons_before)
             | {
                 "action_mask": masks[seat]
                 if simple

@@ -1,42 +1,87 @@
-"""One club as a Gymnasium environment."""
+"""One club as a Gymnasium environment, and the spaces of its text interface."""
 
 import copy
 import json
+import string
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES
-from pitch2board.envs.dialogue import MessagesSpace, ReplySpace
-from pitch2board.envs.info import Bulletin
+from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import Rewarder, advantage_of, rewarded_step
+from pitch2board.envs.rewards import InfoBuilder, Rewarder, advantage_of, rewarded_step
 from pitch2board.envs.tensors import Tensors
 from pitch2board.game.actions import to_action, to_command
+from pitch2board.game.agent import Agent
 from pitch2board.game.episode import Episode
+from pitch2board.game.referee.players import (
+    Dialogue,
+    play_agent,
+    play_script,
+)
+from pitch2board.game.referee.referee import Referee
+from pitch2board.game.text.prompts import Conversation, Messages
+from pitch2board.game.text.replies import Memory, UnreadableError
+from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Call
-from pitch2board.policies.agent import Agent
+from pitch2board.pickles import Portable
 from pitch2board.policies.builtin import script_named
-from pitch2board.referee.dialogue import Dialogue
-from pitch2board.referee.players import play_agent, play_script
-from pitch2board.referee.referee import Referee
-from pitch2board.scaffolds.definition import load_chat_scaffold
-from pitch2board.settings.spec import key_of
-from pitch2board.text.conversation import Conversation
-from pitch2board.text.memory import Memory
-from pitch2board.text.replies import UnreadableError
+from pitch2board.sim.spec import key_of
+from pitch2board.vocabulary import FUTURES
+
+_SAMPLE_CHARACTERS = 200
 
 Info = dict[str, Any]
 
 
-class ClubEnv(gymnasium.Env[Any, Any]):
+class ReplySpace(spaces.Text):
+    """The space of text replies. It contains every string, but samples are short and printable."""
+
+    def __init__(self) -> None:
+        super().__init__(_SAMPLE_CHARACTERS, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+
+class MessagesSpace(spaces.Space[Messages]):
+    """The space of lists of chat messages, each with a `role` and a `content`."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Messages:
+        letters = self.np_random.choice(np.array(list(string.ascii_letters)), _SAMPLE_CHARACTERS)
+        return [{"role": "user", "content": "".join(letters)}]
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, list) and all(
+            isinstance(message, dict)
+            and message.keys() == {"role", "content"}
+            and all(isinstance(value, str) for value in message.values())
+            for message in x
+        )
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MessagesSpace)
+
+    def __repr__(self) -> str:
+        return "MessagesSpace()"
+
+
+class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     """A Gymnasium environment in which the agent runs one football club.
 
     Its ids are `pitch2board/Coach-v0`, `pitch2board/Recruiter-v0` and `pitch2board/Manager-v0`.
@@ -360,9 +405,9 @@ class ClubEnv(gymnasium.Env[Any, Any]):
         return self._dialogue.messages
 
     def _info(self, seasons_before: int) -> Info:
-        bulletin = Bulletin(self.episode.simulation.games, self.options.steady_info)
-        info = {key: column[0] for key, column in bulletin.columns([self.episode.spec]).items()}
-        info |= bulletin.season(0, seasons_before)
+        info_builder = InfoBuilder(self.episode.simulation.games, self.options.steady_info)
+        info = {key: column[0] for key, column in info_builder.columns([self.episode.spec]).items()}
+        info |= info_builder.season(0, seasons_before)
         return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info
 
 

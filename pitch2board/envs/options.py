@@ -8,10 +8,23 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, InstanceOf
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.files import Written, validated
-from pitch2board.basics.lists import Levels, scenario_items
-from pitch2board.basics.vocabulary import (
+from pitch2board.game.editions import Edition, edition_of, load_rules
+from pitch2board.inputs import InputError, Written, unknown, validated
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import (
+    PRACTICE_SALT,
+    ControlName,
+    EpisodeSpec,
+    KnowledgeName,
+    Levels,
+    ScenarioName,
+    Seasons,
+    TierName,
+    WorldName,
+    scenario_items,
+    whole_number,
+)
+from pitch2board.vocabulary import (
     MAX_SEED,
     Choice,
     Control,
@@ -19,19 +32,6 @@ from pitch2board.basics.vocabulary import (
     Scenario,
     Tier,
     WorldSize,
-)
-from pitch2board.game.editions import Edition, edition_of, load_rules
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import (
-    PRACTICE_SALT,
-    ControlName,
-    EpisodeSpec,
-    KnowledgeName,
-    ScenarioName,
-    Seasons,
-    TierName,
-    WorldName,
-    whole_number,
 )
 
 

@@ -14,24 +14,23 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.vocabulary import FUTURES, squash
 from pitch2board.envs.club_env import ClubEnv, Info
-from pitch2board.envs.core.batch import project_worlds, step_worlds
-from pitch2board.envs.info import Bulletin
 from pitch2board.envs.options import Interface, Options
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import advantage_of
+from pitch2board.envs.rewards import InfoBuilder, advantage_of
 from pitch2board.envs.tensors import Arrays, Tensors
-from pitch2board.game.core.seat import Game
-from pitch2board.game.core.view import View
-from pitch2board.game.simulation import Simulation, begin
-from pitch2board.game.snapshots import restored, snapshot_of
+from pitch2board.game.simulation import Simulation, begin, restored, snapshot_of
 from pitch2board.game.translation import to_observation
-from pitch2board.jit.records import allocate, as_bytes
-from pitch2board.parallel.pools import granted_cores
+from pitch2board.inputs import InputError, unknown
+from pitch2board.pickles import Portable
 from pitch2board.policies.builtin import script_named
-from pitch2board.settings.spec import EpisodeSpec, key_of
+from pitch2board.sim.jit.records import allocate, as_bytes
+from pitch2board.sim.seat.state import Game
+from pitch2board.sim.seat.view import View
+from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.sim.tensors.batch import project_worlds, step_worlds
+from pitch2board.vocabulary import FUTURES, squash
+from pitch2board.workers import granted_cores
 
 MAX_WORLDS = 16_384  # 1.4 MB each
 Flags = NDArray[np.bool_]
@@ -81,7 +80,7 @@ def _parts_of(worlds: int, threads: int) -> list[slice]:
     return parts
 
 
-class ClubVectorEnv(VectorEnv[Any, Any, Any]):
+class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
     """A vector environment that gives the same trajectories as `num_envs` separate `ClubEnv`s.
 
     It takes the keywords of `ClubEnv`, and these:
@@ -105,7 +104,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = ClubEnv.metadata | {"autoreset_mode": self._mode}
         self.render_mode = options.render_mode and options.render_mode.value
         self._games, self._views = allocate(Game, count), allocate(View, count)
-        self._bulletin = Bulletin(self._games, self.options.steady_info)
+        self._info_builder = InfoBuilder(self._games, self.options.steady_info)
         self._tensors = Tensors(options.tier, options.actions, options.rules, count)
         self.single_observation_space = self._tensors.observation_space()
         self.single_action_space = self._tensors.action_space()
@@ -139,12 +138,12 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
             specs[index] = self.options.spec_for(seed[index], self._dice[index], options)
         self._specs |= specs
         self._on_threads(lambda part: self._look(part, chosen))
-        return self._tensors.observations(), self._infos(chosen, self._bulletin.finished)
+        return self._tensors.observations(), self._infos(chosen, self._info_builder.finished)
 
     def step(self, actions: Any) -> tuple[Arrays, NDArray[np.float64], Flags, Flags, Info]:
         self._started()
         rows, rewards = self._tensors.checked(actions, True), np.zeros(self.num_envs)
-        ended, seasons_before = self._bulletin.done != 0, self._bulletin.finished.copy()
+        ended, seasons_before = self._info_builder.done != 0, self._info_builder.finished.copy()
         if ended.any() and self._mode is AutoresetMode.DISABLED:
             raise ResetNeeded("a world has ended; call reset(options={'reset_mask': terminated})")
         self._draw_specs(ended)
@@ -156,7 +155,7 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
             self._look(part, ended)
 
         self._on_threads(work)
-        terminated, final = self._bulletin.done != 0, {}
+        terminated, final = self._info_builder.done != 0, {}
         if self._mode is AutoresetMode.SAME_STEP and terminated.any():
             final = self._final_infos(terminated, seasons_before)
             self._draw_specs(terminated)
@@ -210,12 +209,14 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         state = self.__dict__ | {"_games": snapshot_of(self._games), "_pool": None}
-        return {key: value for key, value in state.items() if key not in ("_bulletin", "_views")}
+        return {
+            key: value for key, value in state.items() if key not in ("_info_builder", "_views")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_threads": len(state["_parts"])} | state)  # absent in version 1
         self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
-        self._bulletin = Bulletin(self._games, self.options.steady_info)
+        self._info_builder = InfoBuilder(self._games, self.options.steady_info)
         if self._specs:
             self._look(slice(0, self.num_envs), np.zeros(self.num_envs, bool))
 
@@ -259,16 +260,16 @@ class ClubVectorEnv(VectorEnv[Any, Any, Any]):
         In that layout, the boolean array `_key` says which worlds have a value for `key`.
         """
         infos: Info = {}
-        for key, column in self._bulletin.columns(list(self._specs.values())).items():
+        for key, column in self._info_builder.columns(list(self._specs.values())).items():
             values = np.array(column, int if key == "seed" else object)
             values[~chosen] = 0 if key == "seed" else None
             infos |= {key: values, f"_{key}": chosen.copy()}
         masks = (self._tensors.masks() & chosen[:, None]).view(np.int8)
         infos |= {"action_mask": masks, "_action_mask": chosen.copy()}
-        told = (self._bulletin.finished > seasons_before) | self.options.steady_info
+        told = (self._info_builder.finished > seasons_before) | self.options.steady_info
         for index in np.flatnonzero(chosen & told).tolist():
             infos = self._add_info(
-                infos, self._bulletin.season(index, seasons_before[index]), index
+                infos, self._info_builder.season(index, seasons_before[index]), index
             )
         return infos
 

@@ -1,1 +1,1 @@
-"""The agent's side of the game: what the agent is shown, and which actions it may take."""
+"""What an agent meets: episodes, editions, text, screens, the referee, and decisions' values."""

@@ -13,21 +13,26 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.files import bundled, read_text, read_toml, tidy_name, validated
-from pitch2board.basics.vocabulary import DEFAULT_EDITION, Knowledge, squash
-from pitch2board.engine.rulebook import pack_fog, pack_rules
-from pitch2board.game.actions import Action
-from pitch2board.game.core.seat import Verdict
-from pitch2board.game.core.view import View
-from pitch2board.game.fog import FogAction, FogArenaObservation, FogObservation
-from pitch2board.game.fog_translation import add_fog
+from pitch2board.game.actions import Action, Consequence
+from pitch2board.game.fog import FogAction, FogArenaObservation, FogObservation, add_fog
 from pitch2board.game.messages import Voice
 from pitch2board.game.observation import ArenaObservation, Observation
-from pitch2board.game.verb_table import Consequence
-from pitch2board.jit.records import as_array
-from pitch2board.settings.fog_rules import FogRules, fog_of
-from pitch2board.settings.rules import Rules
+from pitch2board.inputs import (
+    InputError,
+    bundled,
+    read_text,
+    read_toml,
+    tidy_name,
+    unknown,
+    validated,
+)
+from pitch2board.sim.engine.state import pack_fog, pack_rules
+from pitch2board.sim.fog.rules import FogRules, fog_of
+from pitch2board.sim.jit.records import as_array
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import Verdict
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import DEFAULT_EDITION, Knowledge, squash
 
 _resolved = cache(pkgutil.resolve_name)
 
@@ -51,9 +56,9 @@ class Edition:
     """A function that adds the edition's extra observation fields to the dict of classic's."""
     switches: tuple[str, ...] = ()
     """The names of the flags in `engine.state.Switches` that the edition turns on."""
-    text_class: str = "pitch2board.text.additions:Additions"
+    text_class: str = "pitch2board.game.text.tables:Additions"
     """The import path of the class that adds the edition's tables to the text shown to agents."""
-    screen_class: str = "pitch2board.screens.screen:Screen"
+    screen_class: str = "pitch2board.game.screen:Screen"
     """The import path of the class that lays out an observation for people.
 
     This and `text_class` are paths because their packages are in higher import layers.
@@ -142,8 +147,8 @@ FOG = Edition(
         *("facilities", "shuffled_rounds", "lost_target_news", "offers_need_spare_players"),
         *("random_concessions", "board_renews_last_season"),
     ),
-    text_class="pitch2board.text.fog_tables:FogAdditions",
-    screen_class="pitch2board.screens.fog:FogScreen",
+    text_class="pitch2board.game.fog.display:FogAdditions",
+    screen_class="pitch2board.game.fog.display:FogScreen",
     usual_knowledge=Knowledge.ONCE,
     base_rules_file=CLASSIC.rules_file,
     arena_observation=FogArenaObservation,

@@ -4,11 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.results import Ruling, SeasonResult
-from pitch2board.basics.vocabulary import DecisionKind, Outcome
 from pitch2board.game.actions import CONTINUE, Action, to_command
-from pitch2board.game.core.seat import Command, Effect
 from pitch2board.game.editions import Edition, edition_of, load_rules
 from pitch2board.game.messages import FOR_AGENTS, Voice, refusal_text, verdict_text
 from pitch2board.game.names import date_of
@@ -21,9 +17,14 @@ from pitch2board.game.simulation import (
     season_results,
 )
 from pitch2board.game.translation import allowed_names, to_observation
-from pitch2board.jit.records import Table, as_array
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec
+from pitch2board.inputs import InputError
+from pitch2board.journal.lines import Ruling, SeasonResult
+from pitch2board.pickles import Portable
+from pitch2board.sim.jit.records import Table, as_array
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import Command, Effect
+from pitch2board.sim.spec import PRACTICE_SALT, EpisodeSpec
+from pitch2board.vocabulary import DecisionKind, Outcome
 
 _DECISIONS = tuple(DecisionKind)
 _IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN, Effect.SEARCH_KEPT)
@@ -34,7 +35,7 @@ class EpisodeOverError(RuntimeError):
     """An action was given after the last decision."""
 
 
-class Episode:
+class Episode(Portable):
     """A deterministic game: the same settings and actions give the same `digest` anywhere.
 
     An episode can be deep-copied or pickled at any decision. The default salt selects practice

@@ -10,22 +10,22 @@ from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import Knowledge
-from pitch2board.game.core import flow, luck
-from pitch2board.game.core.seat import IN_MATCH, MATCHDAY, WAITING, Command, Game, Seat
-from pitch2board.game.core.view import View
 from pitch2board.game.editions import edition_of
 from pitch2board.game.simulation import REPLAYS, Appraisal, Simulation, begin
-from pitch2board.jit.records import Table, allocate, as_array, as_bytes, from_bytes
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.inputs import InputError
+from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat import flow, luck
+from pitch2board.sim.seat.state import IN_MATCH, MATCHDAY, WAITING, Command, Game, Seat
+from pitch2board.sim.seat.view import View
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import Knowledge
 
 # Kernels write to scratch space in the world, so seats on different threads take turns to read it.
 _READING = threading.Lock()
 
 
-class Move(NamedTuple):
+class SeatMove(NamedTuple):
     commands: Table[Command]
     baseline: Table[Command] | None = None
     """The command to measure the move's edge against. If None, the move is not appraised."""
@@ -74,7 +74,7 @@ class League:
         simulation.hold(self.seats[seat : seat + 1], (*numbers[:seat], *numbers[seat + 1 :]))
         return simulation
 
-    def decide(self, moves: Mapping[int, Move]) -> dict[int, Appraisal]:
+    def decide(self, moves: Mapping[int, SeatMove]) -> dict[int, Appraisal]:
         """Apply each due seat's move, and return the appraisals. Call `advance` next.
 
         A seat's edge is its gain less the gain from its baseline, with the others' moves the same.

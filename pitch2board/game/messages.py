@@ -6,13 +6,13 @@ A `Voice` sets how players and money are written. The wording for agents must ne
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pitch2board.basics.printable import money_text
-from pitch2board.basics.vocabulary import Facility
-from pitch2board.engine.football import NOBODY
-from pitch2board.engine.state import Happening, Headline, News
-from pitch2board.game.core.seat import Effect, Refusal, Verdict
 from pitch2board.game.names import offer_id, player_id, player_label, player_name
-from pitch2board.settings.rules import Rules
+from pitch2board.output import money_text
+from pitch2board.sim.engine.football import NOBODY
+from pitch2board.sim.engine.state import Happening, Headline, News
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import Effect, Refusal, Verdict
+from pitch2board.vocabulary import Facility
 
 
 class Voice(NamedTuple):

@@ -3,7 +3,7 @@
 import datetime
 from functools import cache, lru_cache
 
-from pitch2board.engine.football import NOBODY
+from pitch2board.sim.engine.football import NOBODY
 
 FIRST_YEAR = 2026
 

@@ -3,29 +3,14 @@
 A field is null or empty if the agent's tier has no action that could use it.
 """
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import BaseModel, PrivateAttr
 
-from pitch2board.basics.vocabulary import DecisionKind, Formation, PlayStyle, Tier
 from pitch2board.game.actions import ActionName
-from pitch2board.game.core.view import View
-from pitch2board.jit.records import Table, from_bytes
-from pitch2board.patches import apply_patch
-
-
-class _Whole(BaseModel):
-    @classmethod
-    def drawing_on(cls, source: Mapping[str, Any]) -> Self:
-        """Build an instance, taking each field's value from `source` by the field's name."""
-        return cls.model_validate({name: source[name] for name in cls.model_fields})
-
-
-if TYPE_CHECKING:
-    _Base = _Whole
-else:
-    _Base = apply_patch("pydantic_fields") or _Whole
+from pitch2board.sim.jit.records import Table, from_bytes
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import DecisionKind, Formation, PlayStyle, Tier
 
 
 class Band(BaseModel):
@@ -192,7 +177,7 @@ class LiveMatch(BaseModel):
     events: list[str]
 
 
-class Observation(_Base):
+class Observation(BaseModel):
     step: int
     """The number of decisions taken so far."""
     date: str

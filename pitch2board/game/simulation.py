@@ -1,39 +1,123 @@
 """One game's state in memory, stepped by integer commands. `Episode` wraps it in typed models."""
 
-from functools import cached_property
+import json
+from functools import cache, cached_property
+from importlib.resources import files
 from typing import Any, NamedTuple, Self
 
-from pitch2board.basics.results import NoticeOutcome, SeasonResult
-from pitch2board.basics.vocabulary import Control, Knowledge, Outcome
-from pitch2board.engine.football import DIVISION_SIZE, ROUNDS
-from pitch2board.game.core import flow, luck
-from pitch2board.game.core.evidence import Advice
-from pitch2board.game.core.fog_projection import reveal
-from pitch2board.game.core.projection import project_seat
-from pitch2board.game.core.seat import (
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.game.actions import Action
+from pitch2board.game.editions import FOG, edition_of
+from pitch2board.inputs import InputError
+from pitch2board.journal.lines import NoticeOutcome, SeasonResult
+from pitch2board.sim.engine.football import DIVISION_SIZE, ROUNDS
+from pitch2board.sim.engine.state import open_office
+from pitch2board.sim.fog.projection import reveal
+from pitch2board.sim.fog.records import Advice
+from pitch2board.sim.jit.ahead import compile_ahead
+from pitch2board.sim.jit.records import (
+    Table,
+    allocate,
+    as_array,
+    as_bytes,
+    dtype_of,
+    from_bytes,
+    unpack,
+)
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat import flow, luck
+from pitch2board.sim.seat.projection import project_seat
+from pitch2board.sim.seat.state import (
     IN_MATCH,
     MATCHDAY,
     Command,
     Game,
     Refusal,
     Seat,
+    Verb,
     Verdict,
+    names_players,
     only_seat,
 )
-from pitch2board.game.core.verbs import Verb, names_players
-from pitch2board.game.core.view import View
-from pitch2board.game.editions import edition_of
-from pitch2board.game.snapshots import Snapshot, restored, snapshot_of
-from pitch2board.jit.ahead import compile_ahead
-from pitch2board.jit.records import Table, allocate, as_array, as_bytes, from_bytes
-from pitch2board.jit.unpacking import unpack
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.seat.view import View
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import Control, Knowledge, Outcome
+
+Snapshot = tuple[str, NDArray[np.uint8]]
+_RENAMED = {"ledger": "books"}  # maps a field's name in older pickles to its current name
+# Fields that versions 1 and 2 kept in the world, and that now belong to the managed club's office.
+_OF_THE_OFFICE = ("facilities", "swung_player", "swing", "news_count", "news")
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
 # The entries that every game calls.
 PLAYING = (flow.advance_seats, flow.start, luck.appraise, project_seat)
+
+
+@cache
+def _own_layout() -> str:
+    return json.dumps(dtype_of(Game).descr)
+
+
+def snapshot_of(games: Table[Game]) -> Snapshot:
+    return _own_layout(), as_bytes(games)
+
+
+def restored(state: Snapshot | NDArray[np.uint8]) -> Table[Game]:
+    """Rebuild a game record from a pickled snapshot, which may come from an older version.
+
+    Fields are matched by name, and a field that the snapshot lacks starts at zero. A version 1
+    snapshot is a bare array of bytes, with no layout.
+    """
+    if not isinstance(state, tuple):
+        games = restored((files(__package__).joinpath("layout-v1.json").read_text(), state))
+        for game in games:
+            Action.hand_verbs_to(game.seat)
+        return games
+    layout, data = state
+    if layout == _own_layout():
+        return from_bytes(Game, np.require(data, requirements=["A", "W"]))
+    stored = np.frombuffer(data, _dtype(json.loads(layout)))
+    games = allocate(Game, len(stored))
+    _carry_over(stored, as_array(games))
+    if "world" in (stored.dtype.names or ()) and not games[0].world.office_count:
+        _give_offices(stored, games)
+    return games
+
+
+def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:
+    """Finish migrating games from before the arena, whose world had one agent built in."""
+    worlds = as_array(games)["world"]
+    worlds["phase"] = stored["seat"]["phase"]
+    for name in set(_OF_THE_OFFICE) & set(stored["world"].dtype.names or ()):
+        _carry_over(stored["world"][name], worlds["offices"][name][:, 0])
+    for game in games:
+        game.seat.club = game.world.managed
+        open_office(game.world, game.world.managed)
+
+
+def _dtype(fields: Any) -> np.dtype[Any]:
+    if isinstance(fields, str):
+        return np.dtype(fields)
+    return np.dtype([(name, _dtype(inner), *map(tuple, shape)) for name, inner, *shape in fields])
+
+
+def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
+    if not old.dtype.names:
+        new[tuple(map(slice, old.shape))] = old
+        return
+    for name in old.dtype.names:
+        if name == "in_fog":  # version 2 had this one flag for all of fog's behaviours
+            for switch in FOG.switches:
+                new["switches"][switch] = old[name]
+        elif (today := _RENAMED.get(name, name)) in (new.dtype.names or ()):
+            _carry_over(old[name], new[today])
+        elif name not in (*_OF_THE_OFFICE, "phase"):
+            raise InputError(
+                f"the pickle has the field {name!r}, of a later pitch2board; upgrade to load it"
+            )
 
 
 class RejectedBaselineError(Exception):

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pitch2board.basics.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
-from pitch2board.engine.football import GROUP_OF, NOBODY
-from pitch2board.game.core.seat import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
-from pitch2board.game.core.view import (
+from pitch2board.game.actions import FORMATIONS, STYLES
+from pitch2board.game.editions import Edition
+from pitch2board.game.messages import FOR_AGENTS, Voice, happening_text, news_text
+from pitch2board.game.names import FIRST_YEAR, club_name, date_of, offer_id, player_id, player_name
+from pitch2board.game.observation import Observation
+from pitch2board.sim.engine.football import GROUP_OF, NOBODY
+from pitch2board.sim.jit.records import Table, as_array, unpack
+from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
+from pitch2board.sim.seat.view import (
     History,
     LiveView,
     MarketRow,
@@ -16,13 +21,7 @@ from pitch2board.game.core.view import (
     TableRow,
     View,
 )
-from pitch2board.game.editions import Edition
-from pitch2board.game.messages import FOR_AGENTS, Voice, happening_text, news_text
-from pitch2board.game.names import FIRST_YEAR, club_name, date_of, offer_id, player_id, player_name
-from pitch2board.game.observation import Observation
-from pitch2board.game.verb_table import FORMATIONS, STYLES
-from pitch2board.jit.records import Table, as_array
-from pitch2board.jit.unpacking import unpack
+from pitch2board.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 
 Fields = dict[str, Any]
 
@@ -43,50 +42,27 @@ def to_observation(
 ) -> Observation:
     """Return the view as an observation. In an arena, `agent_clubs` are the other seats' clubs."""
     view = unpack(views)
-    fields = _Parts(view, voice)
-    fields["allowed_actions"] = allowed_names(view.allowed, edition)
-    fields["last_action_result"] = last_action_result
+    market = [_target(row) for row in view.market[: view.market_count]]
+    fields = _situation(view, voice) | _finances(view) | _league(view)
+    fields |= {
+        "allowed_actions": allowed_names(view.allowed, edition),
+        "last_action_result": last_action_result,
+        "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
+        "market": market,
+        "scout_reports": [target for target in market if target["potential"]],
+        "scouting_in_progress": [target for target in market if target["scouting"]],
+        "offers": [_offer(row) for row in view.offers[: view.offer_count]],
+        "table": [_table_entry(place, row) for place, row in enumerate(view.table, 1)],
+        "live_match": _live_match(view.live, voice) if view.decision == IN_MATCH else None,
+    }
     edition.add_fields(view, fields, voice)
     model = edition.observation
     if agent_clubs:
-        model, fields["agent_clubs"] = (
-            edition.arena_observation,
-            sorted(map(club_name, agent_clubs)),
-        )
-    observation = model.drawing_on(fields)
+        model = edition.arena_observation
+        fields["agent_clubs"] = sorted(map(club_name, agent_clubs))
+    observation = model.model_validate(fields)
     observation._view = as_array(views).tobytes()
     return observation
-
-
-class _Parts(Fields):
-    """A dict of an observation's fields, which builds the larger fields on first access."""
-
-    def __init__(self, view: View, voice: Voice) -> None:
-        super().__init__(_situation(view, voice), **_finances(view))
-        self._view, self._voice = view, voice
-
-    def __missing__(self, name: str) -> Any:
-        view = self._view
-        match name:
-            case "squad":
-                self[name] = [_squad_player(view, row) for row in view.squad[: view.squad_count]]
-            case "market":
-                self[name] = [_target(row) for row in view.market[: view.market_count]]
-            case "scout_reports":
-                self[name] = [target for target in self["market"] if target["potential"]]
-            case "scouting_in_progress":
-                self[name] = [target for target in self["market"] if target["scouting"]]
-            case "offers":
-                self[name] = [_offer(row) for row in view.offers[: view.offer_count]]
-            case "table":
-                self[name] = [_table_entry(place, row) for place, row in enumerate(view.table, 1)]
-            case "live_match":
-                in_match = view.decision == IN_MATCH
-                self[name] = _live_match(view.live, self._voice) if in_match else None
-            case _:
-                self.update(league := _league(view))
-                return league[name]
-        return self[name]
 
 
 def _situation(view: View, voice: Voice) -> Fields:

@@ -5,10 +5,10 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from pitch2board.basics.errors import InputError
-from pitch2board.journal.locks import locked
+from pitch2board.inputs import InputError
+from pitch2board.journal.episodes import locked
 from pitch2board.journal.manifest import AgentCard
-from pitch2board.settings.spec import fingerprint
+from pitch2board.sim.spec import fingerprint
 
 
 class FileUses:

@@ -1,22 +1,73 @@
-"""Reading and appending to one episode's journal."""
+"""One episode's journal: reading it, checking that it is whole, and appending under a lock."""
 
 import codecs
+import errno
 import os
+import re
+import sys
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from pitch2board.basics.errors import InputError, one_line
-from pitch2board.journal.lines import Charge, Decision, End, Line
-from pitch2board.journal.locks import held
+from pitch2board.inputs import InputError, one_line
+from pitch2board.journal.lines import Charge, Decision, End, Header, Line, Season
+from pitch2board.journal.manifest import Manifest, PlannedEpisode
+
+_POLL_SECONDS = 0.05
 
 _parse_line: Callable[[bytes], Line] = TypeAdapter(Line).validator.validate_json
 _LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
+
+_ADDRESS = re.compile(r"([0-9a-f]{4,16})\s*:\s*(\d{1,9})")
+_WHERE = "The ids are in the column episode of p2b report --format csv"
+
+
+def locked(lock_file: Path, wait_seconds: float) -> AbstractContextManager[object]:
+    """Lock `lock_file` until the returned context is left. Raises `Timeout` if it stays locked."""
+    try:
+        return FileLock(lock_file, thread_local=False, fallback_to_soft=False).acquire(wait_seconds)
+    except OSError as error:
+        if error.errno != errno.ENOSYS:
+            raise
+    # Without flock, a file's existence is the lock. It needs a name of its own, since the usual
+    # lock file stays behind when it is released.
+    return SoftFileLock(f"{lock_file}.held", thread_local=False).acquire(wait_seconds)
+
+
+def held(lock_file: Path, guarded: Path, wait_seconds: float) -> ExitStack:
+    """Lock both `lock_file` and the path `guarded`, until the returned stack is closed.
+
+    Raises `Timeout` if either stays locked by another holder for `wait_seconds`. A lock file works
+    across machines, but users sometimes delete it, so the guarded path is locked too.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(locked(lock_file, wait_seconds))
+        if sys.platform != "win32":  # on Windows, an open lock file cannot be deleted anyway
+            descriptor = os.open(guarded, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            until = time.monotonic() + wait_seconds
+            while not _try_lock(descriptor):
+                if time.monotonic() >= until:
+                    raise Timeout(str(guarded))
+                time.sleep(_POLL_SECONDS)
+        return stack.pop_all()
+
+
+def _try_lock(descriptor: int) -> bool:
+    import fcntl
+
+    with suppress(OSError):  # a network file system may lack flock; the lock file still holds
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
 
 
 def _whole_lines(data: bytes) -> bytes:
@@ -131,3 +182,74 @@ class JournalWriter:
     def close(self) -> None:
         self._size_at_rest = None
         self._opened.close()
+
+
+def read_sound(path: Path, episode: PlannedEpisode, manifest: Manifest) -> Journal:
+    """Read a journal, and check that it is intact and was played under the manifest's settings.
+
+    If not, `damage` says why, and only the lines that record costs are returned.
+    """
+    lines, damage = read_journal(path)
+    if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
+        damage = f"{path} {other}; move it out of the run, and the episode is played afresh"
+    elif not damage and (gap := first_gap(lines, episode)):
+        damage = f"{path} {gap}; restore it from a copy, or delete it to play the episode again"
+    return Journal([x for x in lines if isinstance(x, Charge)] if damage else lines, damage)
+
+
+def mismatch(header: Header, episode: PlannedEpisode, manifest: Manifest) -> str | None:
+    """Return how a journal's header conflicts with the manifest, or None if it does not.
+
+    The agent's fingerprint is compared only if the manifest lists that agent.
+    """
+    card = manifest.agents.get(episode.agent)
+    wanted = {
+        "episode": episode,
+        "agent_fingerprint": card.fingerprint if card else header.agent_fingerprint,
+        "salt_hash": manifest.salt_hash,
+        "rules_fingerprint": manifest.rules_fingerprint,
+    }
+    return header.unlike(header.model_copy(update=wanted))
+
+
+def first_gap(lines: Sequence[Line], episode: PlannedEpisode) -> str | None:
+    """Return a phrase that says where a line is first missing or repeated, or None if none is."""
+    steps, seasons, digest = 0, 0, None
+    for index, line in enumerate(lines):
+        if (line.type == "header") != (index == 0):
+            return "does not have one header, at its start"
+        if isinstance(line, Decision):
+            if (line.step, line.season) != (steps, seasons + 1):
+                return f"has lines missing or repeated at decision {steps}"
+            steps, digest = steps + 1, line.digest
+        elif isinstance(line, Season):
+            if line.season != (seasons := seasons + 1):
+                return f"has lines missing or repeated in season {seasons}"
+        elif isinstance(line, End):
+            whole = (seasons, digest, index) == (episode.spec.seasons, line.digest, len(lines) - 1)
+            return None if whole else "has lines missing or repeated at its end"
+    return None
+
+
+def address_of(episode: PlannedEpisode, step: int) -> str:
+    return f"{episode.id}:{step}"
+
+
+def parts_of(address: str) -> tuple[str, int]:
+    found = _ADDRESS.fullmatch(str(address).strip(" \t\r\n\"'`,.").lower())
+    if not found:
+        raise InputError(
+            f"{address!r:.60} is not an address; one looks like 3fa9c1d27e:41, "
+            f"an episode's id and a step. {_WHERE}"
+        )
+    return found[1], int(found[2])
+
+
+def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
+    """Return the episode and step that `address` names. A unique prefix of the id is enough."""
+    start, step = parts_of(address)
+    episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
+    if len(episodes) != 1:
+        count = "several episodes have an id that starts" if episodes else "no episode has the id"
+        raise InputError(f"in this run, {count} {start}. {_WHERE}")
+    return episodes[0], step

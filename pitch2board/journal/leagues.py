@@ -8,12 +8,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from pitch2board.basics.vocabulary import ARENA_REFERENCE
 from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Decision, Line
+from pitch2board.journal.lines import Decision, Line, Turn
 from pitch2board.journal.manifest import Arena, Manifest, PlannedEpisode
-from pitch2board.journal.turns import Turn
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import ARENA_REFERENCE
 
 
 class PlannedLeague(NamedTuple):

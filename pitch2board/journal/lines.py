@@ -1,17 +1,129 @@
-"""The schemas of the JSON lines in an episode's journal."""
+"""The schemas of the JSON lines in an episode's journal, and in an arena league's."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pitch2board.basics.files import Lasting, Sparse
-from pitch2board.basics.results import NoticeOutcome, Ruling, SeasonResult
-from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.turns import Turn
-from pitch2board.journal.usage import Usage
+from pitch2board.inputs import Lasting, Sparse
+from pitch2board.journal.manifest import PlannedEpisode, Usage
+from pitch2board.vocabulary import DecisionKind, Outcome
 
 CUT_OFF = "length"
 _PROPER_ENDS = (None, "stop", "tool_calls", "function_call")
+
+
+class Ruling(BaseModel):
+    """The result of one decision: when it was taken, and what the agent's action did."""
+
+    step: int
+    season: int
+    date: str
+    kind: DecisionKind
+    outcome: Outcome
+    result: str
+    """The message that tells the agent what its action did."""
+    idle: bool
+    """Whether the action was allowed but changed nothing."""
+    neglected: bool
+    """Whether the agent kept its standing plan on a matchday despite a tired or absent player."""
+    signed: bool
+    unscouted: bool
+    """Whether a player was signed without a scout's report."""
+    digest: str
+
+
+class NoticeOutcome(BaseModel):
+    """Whether the agent followed one notice: advice, in `fog`, to rest or start a player.
+
+    It is recorded only if the player could have started the match in question.
+    """
+
+    lag: int
+    """The number of matchdays from the notice to the match that it is about."""
+    advice: str
+    withdrawn: bool
+    heeded: bool
+    by_chance: float
+    """The base rate for `heeded`: how often the agent made the advised choice without a notice.
+
+    It is a share of the nearby matchdays that had no notice about this player.
+    """
+
+
+class SeasonResult(BaseModel):
+    season: int
+    division: int
+    position: int
+    points: int
+    score: float
+    """League points, with second-division points weighted down."""
+    won: int
+    drawn: int
+    lost: int
+    goals_for: int
+    goals_against: int
+    goal_met: bool
+    balance: int
+    net_spend: int
+    squad_value: int
+    """The total value, in euros, of the players who stay for next season."""
+    net_value: int
+    """The change in (balance + squad value) since the start of the episode, in euros."""
+    wage_bill: int
+    mean_age: float
+    squad_size: int
+    digest: str
+
+
+class Meeting(BaseModel):
+    """The result of a match between two seats. Each pair has the home side first."""
+
+    seats: tuple[int, int]
+    goals: tuple[int, int]
+    division: int
+
+
+class Contest(BaseModel):
+    """A seat's signing of a player whom another seat also wanted."""
+
+    player_id: str
+    player_name: str
+    seat: int
+    fee: int
+    outbid: dict[int, int]
+    """The bid of each seat that bid for him in the same turn, and lost."""
+    following: list[int]
+    """The other seats that had scouted him or bid for him since the last window closed."""
+
+
+class Place(BaseModel):
+    """One club's row in the final table of a season."""
+
+    division: int
+    position: int
+    club: str
+    seat: int | None
+    won: int
+    drawn: int
+    lost: int
+    goals_for: int
+    goals_against: int
+    points: int
+
+
+class Turn(BaseModel):
+    """The actions of the seats that had a decision, and what followed until the next turn."""
+
+    type: Literal["turn"] = "turn"
+    season: int
+    date: str
+    actions: dict[int, dict[str, Any] | None]
+    """Each due seat's action, or null if its answer was unreadable."""
+    digest: str
+    contests: list[Contest] = []
+    meetings: list[Meeting] = []
+    table: list[Place] = []
+    """If the season ended, the final table of each division that has a seat."""
 
 
 class Header(BaseModel):

@@ -1,15 +1,15 @@
-"""A run's `manifest.json`: its agents, episodes and rules. It holds no API key or secret salt."""
+"""A run's `manifest.json`: its agents, prices, episodes and rules. It holds no key or salt."""
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.files import Lasting
-from pitch2board.basics.printable import counted
-from pitch2board.basics.vocabulary import (
+from pitch2board.inputs import InputError, Lasting, Written, unknown
+from pitch2board.output import counted
+from pitch2board.sim.spec import EpisodeSpec, fingerprint
+from pitch2board.vocabulary import (
     ARENA_REFERENCE,
     DEFAULT_EDITION,
     REFERENCE_POLICY,
@@ -18,9 +18,12 @@ from pitch2board.basics.vocabulary import (
     Tier,
     WorldSize,
 )
-from pitch2board.journal.stopping import StoppingRule
-from pitch2board.journal.usage import Price
-from pitch2board.settings.spec import EpisodeSpec, fingerprint
+
+_PER_MILLION = 1e-6
+Rate = Annotated[float, Field(ge=0)]
+
+FEWEST_SEEDS = 3
+CellKey = tuple[str, EpisodeSpec]  # an agent's label, and a setting
 
 if TYPE_CHECKING:
     from pitch2board.journal.lines import Charge
@@ -29,6 +32,86 @@ FORMAT = 1
 _ID_DIGITS = 10
 # The names of an agent's dependencies that are not files.
 VARIABLE, REQUEST = "variable ", "way of passing on the model's settings"
+
+
+class Usage(BaseModel):
+    input_tokens: int = 0
+    """All input tokens, including those read from or written to the prompt cache."""
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    """All output tokens, including reasoning tokens."""
+    reasoning_tokens: int = 0
+    cost_usd: float | None = None
+    """The cost in dollars, or null if it is unknown."""
+    seconds: float = 0.0
+
+
+TOKEN_COUNTS = [name for name in Usage.model_fields if name.endswith("_tokens")]
+
+
+def total_tokens(usages: Iterable[Usage]) -> Usage:
+    each = list(usages)
+    return Usage(**{name: sum(getattr(usage, name) for usage in each) for name in TOKEN_COUNTS})
+
+
+class Price(Written):
+    """A model's rates in dollars per million tokens. The cache rates default to the input rate."""
+
+    input: Rate
+    output: Rate
+    cached_input: Rate | None = None
+    cache_write: Rate | None = None
+
+    def cost(self, usage: Usage) -> float:
+        total = usage.input_tokens * self.input + usage.output_tokens * self.output
+        for tokens, rate in (
+            (usage.cached_tokens, self.cached_input),
+            (usage.cache_write_tokens, self.cache_write),
+        ):
+            total += 0.0 if rate is None else tokens * (rate - self.input)
+        return total * _PER_MILLION
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum in dollars, or None if any cost is unknown."""
+    costs = list(costs)
+    return None if None in costs else sum(filter(None, costs), 0.0)
+
+
+def setting_in(spec: EpisodeSpec) -> EpisodeSpec:
+    """Return `spec` with a fixed world, so that the specs of one setting are all equal."""
+    return spec.model_copy(update={"scenario": Scenario.CRISIS, "seed": 0})
+
+
+class StoppingRule(BaseModel):
+    """One agent plays one setting seed by seed, until its gaps are known to `points`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    agent: str
+    setting: EpisodeSpec
+    """The setting, as `setting_in` gives it. Its scenario and seed mean nothing."""
+    points: float
+    """Play stops once the gap's 95% CI is within ± this many luck-free points a season."""
+    against: tuple[str, ...]
+    """The agents to whom the gaps are measured."""
+    seeds: tuple[int, ...]
+    """The most that may be played, in order."""
+    scenarios: tuple[Scenario, ...]
+    repeats: int
+    least: int = FEWEST_SEEDS
+    """How many seeds are played whatever the gaps. It covers any begun before the rule was set."""
+
+    @property
+    def cell(self) -> CellKey:
+        return self.agent, self.setting
+
+    def specs_of(self, seed: int) -> list[EpisodeSpec]:
+        return [
+            self.setting.model_copy(update={"scenario": scenario, "seed": seed})
+            for scenario in self.scenarios
+        ]
 
 
 class AgentCard(Lasting):

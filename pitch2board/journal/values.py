@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from pitch2board.basics.streams import write_whole
-from pitch2board.basics.vocabulary import Cause
 from pitch2board.journal.episodes import Journal
+from pitch2board.output import write_whole
+from pitch2board.vocabulary import Cause
 
 # Increase `METHOD` after any change to how values are measured. Method 1 gave money no price.
 METHOD, UNPRICED_METHOD = 2, 1

@@ -1,29 +1,106 @@
 """The built-in policies, as agent classes and as scripts that are looked up by name."""
 
 import random
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from pitch2board.basics.errors import unknown
-from pitch2board.basics.vocabulary import Facility
-from pitch2board.engine.football import ELEVEN
-from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
-from pitch2board.game.core.verbs import Verb
-from pitch2board.game.core.view import View
+from pitch2board.game.actions import (
+    CONTINUE,
+    FORMATIONS,
+    STYLES,
+    Action,
+    VerbRow,
+    to_action,
+    to_command,
+)
+from pitch2board.game.agent import Agent, Context, Script, greedy_command, passive, reference
 from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rules
 from pitch2board.game.fog import SEARCHES
 from pitch2board.game.names import club_name, offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.translation import to_observation
-from pitch2board.game.verb_table import FORMATIONS, STYLES, VerbRow
-from pitch2board.jit import Table
-from pitch2board.jit.unpacking import unpack
-from pitch2board.policies.agent import Agent, Context
-from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript
-from pitch2board.policies.habits import ReaderScript
-from pitch2board.policies.recollection import Recollection
-from pitch2board.policies.scripts import Script, greedy_command, passive, reference
-from pitch2board.settings.rules import Rules
+from pitch2board.inputs import unknown
+from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript, ReaderScript
+from pitch2board.sim.engine.football import ELEVEN, ROUNDS
+from pitch2board.sim.fog.projection import KEPT, ONCE
+from pitch2board.sim.fog.records import Advice
+from pitch2board.sim.jit.records import Table, as_array, as_bytes, from_bytes, unpack
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import Verb
+from pitch2board.sim.seat.view import NoticeRow, View
+from pitch2board.vocabulary import Facility
+
+
+class _Sight(NamedTuple):
+    step: int
+    matchdays: int
+    squad: list[int]
+    styles: tuple[int, ...]
+    style_reading: int
+    over_ovr: dict[int, int]
+    notices: list[NoticeRow]
+
+
+class Recollection:
+    """Remembers the match reports and notices in the views that are passed to `see`, in order.
+
+    Each view is kept for `span` matchdays, or forever if `span` is None.
+    """
+
+    def __init__(self, span: int | None = None) -> None:
+        self._span = span
+        self._sights: deque[_Sight] = deque()
+
+    def see(self, views: Table[View]) -> None:
+        view = unpack(views)
+        if self._sights and self._sights[-1].step == view.step:
+            return
+        report, now = view.fog.report, view.season * ROUNDS + view.rounds_played
+        self._sights.append(
+            _Sight(
+                view.step,
+                now,
+                [player.number for player in view.squad[: view.squad_count]],
+                tuple(report.styles),
+                report.style_reading,
+                {row.number: row.rating - row.ovr for row in report.ratings[: report.rating_count]},
+                list(view.fog.notices[: view.fog.notice_count]),
+            )
+        )
+        while self._span is not None and now - self._sights[0].matchdays > self._span:
+            self._sights.popleft()
+
+    def recalled(self, views: Table[View]) -> Table[View]:
+        """Return a copy of the latest view, with the remembered records and open notices added.
+
+        The copy is laid out as at knowledge level `kept`. It is unchanged unless the level is
+        `once`.
+        """
+        views = from_bytes(View, as_bytes(views).copy())
+        fog, last = as_array(views)["fog"][0], self._sights[-1]
+        if not fog["on"] or fog["knowledge"] != ONCE:
+            return views
+        players: dict[int, tuple[int, int]] = {}
+        notices: dict[int, NoticeRow] = {}
+        for sight in self._sights:
+            ours, theirs = sight.styles
+            for pair, sign in (((ours, theirs), 1), ((theirs, ours), -1)) if ours != theirs else ():
+                fog["pairings"]["count"][pair] += 1
+                fog["pairings"]["total"][pair] += sign * sight.style_reading
+            players = {number: players.get(number, (0, 0)) for number in sight.squad}
+            for number in sight.over_ovr.keys() & players.keys():
+                count, total = players[number]
+                players[number] = count + 1, total + sight.over_ovr[number]
+            notices |= {row.match: row for row in sight.notices}
+        standing = [
+            row
+            for match, row in sorted(notices.items())
+            if match >= last.matchdays and row.advice != Advice.WITHDRAWN
+        ]
+        fog["knowledge"], fog["squad"]["readings"][: len(players)] = KEPT, list(players.values())
+        fog["notice_count"], fog["notices"][: len(standing)] = len(standing), standing
+        return views
 
 
 class Passive:

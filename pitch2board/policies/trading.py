@@ -1,21 +1,33 @@
-"""The expert's transfers and contracts. Each deal is valued in league points to the horizon."""
+"""The expert's transfers, contracts and investments, each valued in points to the horizon."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
-from pitch2board.basics.vocabulary import Facility
-from pitch2board.engine.football import ELEVEN, NOBODY, ROUNDS
-from pitch2board.engine.maths import grow
-from pitch2board.game.core.seat import CONTRACT, MANAGER, OFFER, Command
-from pitch2board.game.core.verbs import Verb
-from pitch2board.game.core.view import MarketRow, OfferRow, SquadRow, View
-from pitch2board.jit import Table
-from pitch2board.policies.core.coaching import POINTS_PER_RATING
-from pitch2board.policies.investing import facility_to_build
-from pitch2board.policies.outlook import Outlook, Prospect
-from pitch2board.policies.scripts import command
-from pitch2board.settings.fog_rules import fog_of
-from pitch2board.settings.rules import OLDEST, YOUNGEST, Rules
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.game.agent import command
+from pitch2board.sim.engine.football import ELEVEN, FORMATION_COUNT, MAX_SQUAD, NOBODY, ROUNDS, grow
+from pitch2board.sim.engine.state import Selection, pack_rules
+from pitch2board.sim.fog.rules import FacilityRules, fog_of
+from pitch2board.sim.jit.records import Table, allocate
+from pitch2board.sim.rules import OLDEST, YOUNGEST, Rules
+from pitch2board.sim.scripts.expert import POINTS_PER_RATING, squad_rating
+from pitch2board.sim.seat.state import CONTRACT, MANAGER, OFFER, Command, Verb
+from pitch2board.sim.seat.view import MarketRow, OfferRow, SquadRow, View
+from pitch2board.vocabulary import Facility
+
+Floats = NDArray[np.float64]
+
+_GONE = 55.0  # the rating assumed for the replacement of a player who has left
+_DAYS_IN_A_SEASON = 280
+
+_SEASONS_TO_PAY = 2  # seasons that must remain after this one for an investment to pay off
+_REGULARS = ELEVEN + 5
+_MEDICAL_BONUS = 0.1  # the benefit of fewer injuries, counted as this share of the regulars
 
 _OVERRATED = 0.28  # share of a reputation's excess over the usual one that is taken as error
 _USUAL_REPUTATION = 70.0
@@ -39,6 +51,115 @@ _LISTED_FEE = 0.9  # times value
 _WORTH_KEEPING = 0.1  # league points
 _WORTH_RESELLING = 1.5  # times his yearly wage
 _MONEY_WORTH = 0.12  # what money that cannot be spent now is worth, relative to money that can
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """A player as the policy believes him to be."""
+
+    position: int
+    age: int
+    ovr: float
+    growth: float | None
+    """The rating points that the player has yet to gain, or None if unknown."""
+    days_out: int = 0
+    seasons_left: int = 99
+
+
+class Outlook:
+    """Estimates the league points that a squad gains or loses with one player more or fewer.
+
+    `weights` holds the weight of the current season, then that of each later season.
+    """
+
+    def __init__(self, rules: Rules, weights: Sequence[float], squad: Sequence[Prospect]) -> None:
+        self._rules, self._packed, self._scratch = rules, pack_rules(rules), allocate(Selection)
+        self._weights = np.array(weights) * POINTS_PER_RATING * ROUNDS
+        self._positions = np.array([player.position for player in squad])
+        self._ratings = np.array([self.ratings_of(player) for player in squad]).T.copy()
+        worths = [self._worth(self._ratings, self._positions, f) for f in range(FORMATION_COUNT)]
+        self._formation, self._now = int(np.argmax(worths)), max(worths)
+        self.points_per_rating = math.fsum(self._weights)
+
+    def ratings_of(self, player: Prospect) -> list[float]:
+        changes, staying, to_come = _ageing(self._rules, player.position, player.age)
+        pace = player.growth / to_come if player.growth is not None and to_come > 0 else 1.0
+        ratings, rating = [], player.ovr
+        for season in range(len(self._weights)):
+            change = changes[season] * (pace if changes[season] > 0 else 1.0)
+            there = staying[season] if season <= player.seasons_left else 0.0
+            if season == 0:
+                there *= max(1.0 - player.days_out / _DAYS_IN_A_SEASON, 0.0)
+            # An absent starter costs only the gap to his stand-in, taken as 8 points.
+            middle = rating + 0.5 * change
+            ratings.append(middle - 8.0 * (1.0 - there) if there > 0 else _GONE)
+            rating += change
+        return ratings
+
+    def gain_from(self, player: Prospect) -> float:
+        if len(self._positions) >= MAX_SQUAD:
+            return 0.0
+        ratings = np.column_stack([self._ratings, self.ratings_of(player)])
+        positions = np.append(self._positions, player.position)
+        return self._worth(ratings, positions, self._formation) - self._now
+
+    def loss_of(self, index: int, from_season: int = 0) -> float:
+        ratings = self._ratings.copy()
+        ratings[from_season:, index] = _GONE
+        return self._now - self._worth(ratings, self._positions, self._formation)
+
+    def _worth(self, ratings: Floats, positions: NDArray[Any], formation: int) -> float:
+        out: Any = np.empty(len(ratings))
+        rows: Any = np.ascontiguousarray(ratings)
+        squad_rating(rows, positions, formation, self._packed, self._scratch, out)
+        # A dot product's rounding depends on the processor, and `sum`'s on the Python version.
+        return math.fsum((out * self._weights).tolist())
+
+
+def _ageing(rules: Rules, position: int, age: int) -> tuple[list[float], list[float], float]:
+    ageing = rules.ageing
+    return _curve(ageing.change, ageing.retirement, ageing.later_peak[position], age)
+
+
+@lru_cache(maxsize=1024)
+def _curve(
+    change: tuple[float, ...], retirement: tuple[float, ...], later: int, age: int
+) -> tuple[list[float], list[float], float]:
+    """Return the ageing forecast for a player of `age` whose position peaks `later` years late.
+
+    The three items are the usual rating change in each coming season, the probability that he still
+    plays in each, and the sum of the positive changes.
+    """
+
+    def at(table: tuple[float, ...], years: int) -> float:
+        return table[min(max(years, YOUNGEST), OLDEST) - YOUNGEST]
+
+    changes = [at(change, age + season - later) for season in range(15)]
+    staying = [1.0, 1.0]  # whether this season is his last is already known
+    for season in range(1, 14):
+        staying.append(staying[-1] * (1.0 - at(retirement, age + season)))
+    return changes, staying, math.fsum(change for change in changes if change > 0)
+
+
+def facility_to_build(view: View, rules: FacilityRules, only: Facility | None) -> Facility | None:
+    """Return the facility that would most help the regular players at next season's ages.
+
+    If `only` is set, no other facility is considered. Returns None if the season has begun, too few
+    seasons remain, a facility is being built, or no investment is allowed.
+    """
+    if view.seasons - view.season - 1 < _SEASONS_TO_PAY or view.rounds_played > 0:
+        return None
+    if any(site.days_left for site in view.fog.facilities):
+        return None
+    regulars = sorted(view.squad[: view.squad_count], key=lambda player: -player.ovr)[:_REGULARS]
+    young = sum(player.age + 1 <= rules.growth_until_age for player in regulars) / len(regulars)
+    old = sum(player.age + 1 >= rules.decline_from_age for player in regulars) / len(regulars)
+    helps = {
+        Facility.TRAINING: young * rules.growth,
+        Facility.MEDICAL: (old + _MEDICAL_BONUS) * rules.decline_saved,
+    }
+    wanted = [only] if only else sorted(helps, key=lambda facility: -helps[facility])
+    return next((f for f in wanted if view.fog.facilities[f.code].can_invest), None)
 
 
 @dataclass(frozen=True)

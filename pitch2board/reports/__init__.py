@@ -5,16 +5,23 @@ from itertools import groupby
 from typing import Any
 
 from pitch2board.analysis.runs import Runs
-from pitch2board.basics.errors import InputError, unknown
-from pitch2board.basics.printable import single_line
-from pitch2board.basics.vocabulary import Choice
+from pitch2board.inputs import InputError, unknown
+from pitch2board.output import single_line
 from pitch2board.reports.brief import Brief, brief_of
 from pitch2board.reports.data import as_csv, as_json
-from pitch2board.reports.documents import as_latex, as_markdown, latex_text, markdown_text
 from pitch2board.reports.methods import methods
-from pitch2board.reports.plain_text import as_table, wrapped
-from pitch2board.reports.sheet import Sheet, name_of
+from pitch2board.reports.table import (
+    ReportTable,
+    as_latex,
+    as_markdown,
+    as_table,
+    latex_text,
+    markdown_text,
+    name_of,
+    wrapped,
+)
 from pitch2board.reports.tables import sheets_of
+from pitch2board.vocabulary import Choice
 
 _MORE = "For more tables, use p2b report --full."
 
@@ -109,7 +116,7 @@ def _check_is_document(form: Format, what: str) -> None:
         raise InputError(f"{what} can be written as {', '.join(_DOCUMENTS)}, but not as {form}")
 
 
-def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[Sheet]:
+def _sheets(runs: Runs, baseline: str, names: Sequence[str]) -> list[ReportTable]:
     sheets = sheets_of(runs, baseline)
     short = brief_of(runs, baseline).sheets if names else []
     by_name = {sheet.name: sheet for sheet in (*short, *sheets)}

@@ -3,13 +3,20 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pitch2board.analysis.accounts import accounts, contrast_accounts
+from pitch2board.analysis.causes import accounts, contrast_accounts
 from pitch2board.analysis.runs import CAUSES, Row, Runs
-from pitch2board.analysis.wording import Settings, coverage, interval, marked, references_part, told
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Cause
+from pitch2board.analysis.wording import (
+    RowLabels,
+    coverage,
+    interval,
+    marked,
+    references_part,
+    told,
+)
 from pitch2board.journal.values import DEALS
 from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
-from pitch2board.reports.sheet import Sheet, report_sheet
+from pitch2board.reports.table import ReportTable, report_sheet
+from pitch2board.vocabulary import REFERENCE_POLICY, Cause
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
 _GAP_NOTE = (
@@ -36,7 +43,9 @@ def account_note(rows: Sequence[Row]) -> str:
     return (_GAP_NOTE + " ".join(cause_notes(rows))).strip()
 
 
-def account_sheets(runs: Runs, settings: Settings, baseline: str | None = None) -> list[Sheet]:
+def account_sheets(
+    runs: Runs, settings: RowLabels, baseline: str | None = None
+) -> list[ReportTable]:
     agents = [row for row in accounts(runs) if row["agent"] != REFERENCE_POLICY]
     own = [
         (_with_coverage(settings.held(row | {"model": None, "scaffold": None}), row), *line)
@@ -95,7 +104,7 @@ def _lines(row: Row, total: str) -> Iterator[tuple[str, str]]:
     yield f"= {total}", interval(row["gap"], "+z.1f")
 
 
-def costliest_sheet(runs: Runs, settings: Settings) -> Sheet:
+def costliest_sheet(runs: Runs, settings: RowLabels) -> ReportTable:
     rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
     rows = rows.assign(agent=rows["agent"].map(runs.shown_as))
     first = rows.groupby("agent").head(WORST_SHOWN)

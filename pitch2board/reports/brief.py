@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pitch2board.analysis.accounts import accounts
+from pitch2board.analysis.causes import accounts
 from pitch2board.analysis.runs import Row, Runs
 from pitch2board.analysis.summary import settings_of, summary
-from pitch2board.analysis.wording import Settings, coverage, number, percent, references_part
-from pitch2board.basics.printable import cost_text
-from pitch2board.journal.usage import total_cost
+from pitch2board.analysis.wording import RowLabels, coverage, number, percent, references_part
+from pitch2board.journal.manifest import total_cost
+from pitch2board.output import cost_text
 from pitch2board.reports.account_tables import cause_notes
 from pitch2board.reports.answers import Sentence, answers, note_on_words
-from pitch2board.reports.arena_tables import arena_sheets
-from pitch2board.reports.knowledge_tables import price_sheet
-from pitch2board.reports.sheet import Sheet, report_sheet
+from pitch2board.reports.comparisons import arena_sheets, price_sheet
+from pitch2board.reports.table import ReportTable, report_sheet
 from pitch2board.reports.tables import marked_name, scores_sheet, warnings_sheet
 
 _SKIP_RATES = ("matchday_skip_rate", "skip_rate", "unreadable_rate", "neglect_rate")
@@ -23,7 +22,7 @@ _MOST_ARENA_ROWS = 20  # a longer table is left to the full report
 
 class Brief(NamedTuple):
     sentences: list[Sentence]
-    sheets: list[Sheet]
+    sheets: list[ReportTable]
     """The scores come first, with a row for each of `rows`."""
     spending: str
     note: str = ""
@@ -58,7 +57,7 @@ def _by_agent(runs: Runs, rows: list[Row]) -> list[Row]:
     return sorted(others, key=lambda row: list(runs.agents).index(row["agent"]))
 
 
-def _skips(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+def _skips(runs: Runs, rows: list[Row], settings: RowLabels) -> ReportTable:
     table = [
         (marked_name(row), settings.of(row), *(percent(row[rate]) for rate in _SKIP_RATES))
         for row in _by_agent(runs, rows)
@@ -76,7 +75,7 @@ def _cause_text(account: Row, cause: str) -> str:
     return star + number(account["causes"][cause].mean, "+z.1f")
 
 
-def _account(runs: Runs, settings: Settings) -> Sheet:
+def _account(runs: Runs, settings: RowLabels) -> ReportTable:
     rows = _by_agent(runs, accounts(runs))
     causes = [
         c for c in (rows[0]["causes"] if rows else ()) if any(r["causes"][c].mean for r in rows)

@@ -3,18 +3,16 @@
 import json
 from typing import Any
 
-from pitch2board.analysis.accounts import accounts, contrast_accounts
+from pitch2board.analysis.causes import accounts, contrast_accounts, prices, recall, withdrawals
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.knowledge import prices, recall, withdrawals
 from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import behaviour, by_season, summary
-from pitch2board.analysis.usage import usage
-from pitch2board.basics.printable import single_line
+from pitch2board.analysis.summary import behaviour, by_season, summary, usage
 from pitch2board.journal.leagues import PlannedLeague
+from pitch2board.output import single_line
 from pitch2board.reports.account_tables import NO_VALUES
 from pitch2board.reports.answers import answers
 

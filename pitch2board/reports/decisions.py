@@ -1,17 +1,17 @@
-"""The human-readable output of `p2b show` and `p2b ask`."""
+"""One decision as a reader sees it, in `p2b show`, `p2b ask` and the pages."""
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Any, NamedTuple
 
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import margin_of, stratified_mean
 from pitch2board.analysis.wording import interval, kind_text, level, margin_text, number
-from pitch2board.basics.printable import cost_text, printable, single_line
-from pitch2board.journal.usage import total_cost
-from pitch2board.reports.plain_text import as_table
-from pitch2board.reports.sheet import Sheet
-from pitch2board.reports.traces import call_heading, call_parts
+from pitch2board.journal.manifest import total_cost
+from pitch2board.output import cost_text, counted, printable, single_line
+from pitch2board.reports.table import ReportTable, as_table
 
 _VALUE_NOTE = (
     "Points until the episode ends, with a 95% CI, over a caretaker who picks teams and "
@@ -30,9 +30,61 @@ ADD_PRICES = "p2b explain adds the prices."
 UNPRICED_NOTE = f"{UNPRICED} {ADD_PRICES}"
 
 
+class Part(NamedTuple):
+    title: str
+    text: str
+    sent: bool
+
+
+def call_heading(call: Row) -> str:
+    tokens = f"{call['input_tokens']:,} tokens in, {call['output_tokens']:,} out"
+    ending = (
+        [] if call["finish_reason"] in (None, "stop", "tool_calls") else [call["finish_reason"]]
+    )
+    return "; ".join([call["model"], tokens, cost_text(call["cost_usd"]), *ending])
+
+
+def call_parts(call: Row, first: bool) -> Iterator[Part]:
+    """Yield what a call sent and got. Messages that an earlier call began with are only counted.
+
+    The `first` call of a decision shows its system message all the same.
+    """
+    messages, skipped = call["messages"], min(call["repeated"], len(call["messages"]) - 1)
+    start = int(first and skipped > 0 and messages[0]["role"] == "system")
+    yield from map(_sent, messages[:start])
+    if (count := skipped - start) > 0:
+        yield Part("sent again", f"{counted(count, 'message')} of an earlier call", True)
+    yield from map(_sent, messages[skipped:])
+    options = dict(call["options"])
+    if tools := options.pop("tools", None):
+        yield Part("tools offered", ", ".join(map(_tool_name, tools)), True)
+    if options:
+        yield Part("other arguments", json.dumps(options, ensure_ascii=False), True)
+    for name in ("reasoning", "reply", "refusal", "tool_calls"):
+        if call[name]:
+            yield Part(name.replace("_", " "), call[name], False)
+
+
+def _sent(message: Row) -> Part:
+    content, calls = message.get("content") or "", message.get("tool_calls")
+    if isinstance(content, list):
+        content = "\n".join(map(_part_text, content))
+    lines = [str(content), json.dumps(calls, ensure_ascii=False) if calls else ""]
+    return Part(f"sent, as {message['role']}", "\n".join(filter(None, lines)), True)
+
+
+def _part_text(part: Any) -> str:
+    return str(part.get("text") or f"[{part.get('type')}]") if isinstance(part, dict) else str(part)
+
+
+def _tool_name(tool: Any) -> str:
+    function = tool.get("function") if isinstance(tool, dict) else None
+    return str(function.get("name")) if isinstance(function, dict) else json.dumps(tool)
+
+
 def value_sheet(
     title: str, columns: Sequence[str], labels: Sequence[Sequence[str]], rows: list[Row]
-) -> Sheet:
+) -> ReportTable:
     """Return a table of valued actions, each after its `labels`. A priced deal shows its parts."""
     notes, parts = [_VALUE_NOTE], any(row.get("price") for row in rows)
     if parts:
@@ -44,10 +96,12 @@ def value_sheet(
         (*own, *(number(row.get(key), "+z.2f") for key in headings.values()), value_text(row))
         for own, row in zip(labels, rows, strict=True)
     ]
-    return Sheet(title, (*columns, *headings, "Value"), table, " ".join(notes), labels=len(columns))
+    return ReportTable(
+        title, (*columns, *headings, "Value"), table, " ".join(notes), labels=len(columns)
+    )
 
 
-def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
+def choices_sheet(shown: Row, actions: Sequence[str]) -> ReportTable:
     """Return a table of the values of the move played and of each alternative to it.
 
     `actions` describes each of those moves in words, with the played move first.
@@ -58,7 +112,7 @@ def choices_sheet(shown: Row, actions: Sequence[str]) -> Sheet:
         note = "In an arena a decision has no value, since futures cannot replay the other agents."
         if edge := shown["edge"]:
             note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
-        return Sheet("Choices", ("Who", "Action"), moves, note, labels=2)
+        return ReportTable("Choices", ("Who", "Action"), moves, note, labels=2)
     labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
     valued = [row | {"futures": shown["futures"]} for _, row in rows]
     return value_sheet("Value", ("Who", "Action", "By cause"), labels, valued)
@@ -178,5 +232,5 @@ def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
     columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
     labels = [(row["address"], row["agent"], action_text(row["action"])) for row in each]
     answers = value_sheet("Answers", ("Address", "Agent", "Action"), labels, each)
-    paired = Sheet("On the same decisions", columns, means, note)
+    paired = ReportTable("On the same decisions", columns, means, note)
     return as_table([answers, paired] if means else [answers])

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from pitch2board.basics.printable import counted
-from pitch2board.journal.usage import total_cost
-from pitch2board.planning.forecast import Forecast, Purchase
-from pitch2board.reports.sheet import Sheet
+from pitch2board.journal.manifest import total_cost
+from pitch2board.output import counted
+from pitch2board.reports.table import ReportTable
+from pitch2board.runs.forecast import Forecast, Purchase
 
 
-def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = True) -> Sheet:
+def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = True) -> ReportTable:
     queues = [[row for row in rows if row.queue == queue] for queue in {row.queue for row in rows}]
     total = Forecast(
         "total",
@@ -36,7 +36,7 @@ def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = T
         for row in (*rows, total)
     ]
     columns = ["Agent", unit, "Calls", "Input tokens", "Cost", *(["Time"] if timed else [])]
-    return Sheet("Dry run", columns, table, " ".join(_notes(rows, timed)))
+    return ReportTable("Dry run", columns, table, " ".join(_notes(rows, timed)))
 
 
 def _total(counts: list[int | None]) -> int | None:

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from pitch2board.analysis import plots
 from pitch2board.analysis.runs import Runs
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.streams import write_whole
+from pitch2board.inputs import InputError
+from pitch2board.output import write_whole
 
 _PLOTS: dict[str, Callable[[Runs], Figure]] = {
     "Leaderboard": plots.leaderboard,

@@ -7,15 +7,15 @@ from typing import Any
 from pitch2board.analysis.runs import HUMANS, SETTING, Runs
 from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import ranges_text
-from pitch2board.basics.printable import counted, single_line
-from pitch2board.basics.vocabulary import REFERENCE_POLICY
+from pitch2board.journal.calls import Requests
 from pitch2board.journal.episodes import Journal, read_journal
-from pitch2board.journal.exchanges import Requests
 from pitch2board.journal.lines import Call, Charge, Header
 from pitch2board.journal.manifest import AgentCard, salt_hash
 from pitch2board.journal.values import read_values
-from pitch2board.reports.early_stops import stop_notes
-from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.output import counted, single_line
+from pitch2board.reports.answers import stop_notes
+from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.vocabulary import REFERENCE_POLICY
 
 _WORLDS = {salt_hash(BENCHMARK_SALT): "public benchmark", salt_hash(PRACTICE_SALT): "practice"}
 _MOST_VALUES = 4  # of one parameter that are listed

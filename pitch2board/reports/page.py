@@ -5,16 +5,16 @@ from itertools import zip_longest
 
 from pitch2board.analysis.runs import CAUSES, Row, Runs
 from pitch2board.analysis.summary import settings_of
-from pitch2board.basics.errors import InputError
+from pitch2board.game.screen import Screen
+from pitch2board.inputs import InputError
+from pitch2board.journal.calls import calls_at, tries_at
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.tries import calls_at, tries_at
 from pitch2board.reports.brief import brief_of
 from pitch2board.reports.figures import figures_of
 from pitch2board.reports.replayer import Replayer
 from pitch2board.reports.tables import sheets_of
 from pitch2board.reports.templating import environment
-from pitch2board.screens.screen import Screen
 
 MOST_BYTES = 2_900_000
 WORST_EACH, _WORST_IN_ALL = 5, 30

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from pitch2board.analysis.runs import Row, Runs
+from pitch2board.game.screen import Screen, screen_of
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.review.moments import moments_of
-from pitch2board.review.stored import StoredRun
-from pitch2board.screens.screen import Screen, screen_of
+from pitch2board.runs.review.moments import moments_of
+from pitch2board.runs.review.stored import StoredRun
 
 
 class Replayer:
@@ -24,4 +24,4 @@ class Replayer:
     def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Screen]:
         """Replay to `step`, and return that decision's `p2b show` data and the game's screen."""
         moment = next(moments_of(self.run_of(episode), episode, [step]))
-        return moment.described(), screen_of(moment.scorer.episode)
+        return moment.described(), screen_of(moment.game.episode)

@@ -4,25 +4,15 @@ from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
 from pitch2board.analysis.runs import HUMANS, OUTCOMES, Row, Runs
-from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary
-from pitch2board.analysis.usage import usage
-from pitch2board.analysis.wording import (
-    Settings,
-    interval,
-    kind_text,
-    marked,
-    number,
-    percent,
-)
-from pitch2board.basics.printable import cost_text, counted
+from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary, usage
+from pitch2board.analysis.wording import RowLabels, interval, kind_text, marked, number, percent
+from pitch2board.output import cost_text, counted
 from pitch2board.reports.account_tables import NO_VALUES, account_sheets
-from pitch2board.reports.arena_tables import arena_sheets
-from pitch2board.reports.contrast_tables import contrast_sheets
-from pitch2board.reports.knowledge_tables import price_sheet, recall_sheet
-from pitch2board.reports.sheet import Sheet, report_sheet
+from pitch2board.reports.comparisons import arena_sheets, contrast_sheets, price_sheet, recall_sheet
+from pitch2board.reports.table import ReportTable, report_sheet
 
 
-def sheets_of(runs: Runs, baseline: str | None = None) -> list[Sheet]:
+def sheets_of(runs: Runs, baseline: str | None = None) -> list[ReportTable]:
     rows = summary(runs)
     if not rows:
         return []
@@ -48,11 +38,11 @@ def marked_name(row: Row) -> str:
     return marked(row["agent"], row["marks"])
 
 
-def warnings_sheet(runs: Runs, rows: list[Row]) -> Sheet:
+def warnings_sheet(runs: Runs, rows: list[Row]) -> ReportTable:
     return report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2)
 
 
-def _ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str, str]:
+def _ranking_notes(runs: Runs, rows: list[Row], settings: RowLabels) -> tuple[str, str]:
     """Return what a table of scores must say of its settings and ranks, and any advice."""
     notes, advice = [f"All rows: {settings.shared}."] if settings.shared else [], []
     if any(not row["scored"] for row in rows):
@@ -78,7 +68,7 @@ def _ranking_notes(runs: Runs, rows: list[Row], settings: Settings) -> tuple[str
     return " ".join(notes), " ".join(advice)
 
 
-def scores_sheet(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
+def scores_sheet(runs: Runs, rows: list[Row], settings: RowLabels) -> ReportTable:
     note, advice = _ranking_notes(runs, rows, settings)
     any_down = any(row["relegations"] for row in rows)
     table = [
@@ -102,7 +92,7 @@ def scores_sheet(runs: Runs, rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("scores", headings, table, note.strip(), labels=3, advice=advice)
 
 
-def _decisions(rows: list[Row], settings: Settings) -> Sheet:
+def _decisions(rows: list[Row], settings: RowLabels) -> ReportTable:
     note = (
         "Skipped: chose Continue, in finished episodes, with its 95% interval. Rejected: not "
         "allowed. Unreadable: no action in two tries. Bad tries: all the tries, first or second, "
@@ -124,7 +114,7 @@ def _decisions(rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("decisions", columns, table, note, labels=2)
 
 
-def _usage(rows: list[Row], settings: Settings) -> Sheet:
+def _usage(rows: list[Row], settings: RowLabels) -> ReportTable:
     counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
     teams = {row["agent"] for row in rows if row["declared"]}
     is_uncertain = any(row["possible_cost_usd"] for row in rows)
@@ -156,7 +146,7 @@ def _usage(rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("usage", columns, table, note, labels=2)
 
 
-def _people(rows: list[Row], settings: Settings) -> Sheet:
+def _people(rows: list[Row], settings: RowLabels) -> ReportTable:
     table = [
         (
             settings.of(row),
@@ -171,7 +161,7 @@ def _people(rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("people", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
 
 
-def _seasons(runs: Runs, settings: Settings) -> Sheet:
+def _seasons(runs: Runs, settings: RowLabels) -> ReportTable:
     table = [
         (
             *(
@@ -197,7 +187,7 @@ def _seasons(runs: Runs, settings: Settings) -> Sheet:
     return report_sheet("season-by-season", columns, table, note, labels=2)
 
 
-def _values(rows: list[Row], settings: Settings) -> Sheet:
+def _values(rows: list[Row], settings: RowLabels) -> ReportTable:
     table = [
         (
             *(settings.of(row), marked_name(row), interval(row["expected_score"], "z.1f")),
@@ -220,7 +210,7 @@ def _values(rows: list[Row], settings: Settings) -> Sheet:
     return report_sheet("beside-the-score", columns, table, note, labels=2)
 
 
-def _kinds(runs: Runs, settings: Settings) -> Sheet:
+def _kinds(runs: Runs, settings: RowLabels) -> ReportTable:
     table = [
         (
             *(
@@ -238,7 +228,7 @@ def _kinds(runs: Runs, settings: Settings) -> Sheet:
     return report_sheet("outcomes-by-kind-of-decision", columns, table, note, labels=3)
 
 
-def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
+def _findings(runs: Runs, settings: RowLabels) -> list[ReportTable]:
     gaps = [(settings.held(row), interval(row["gap"])) for row in composition_gaps(runs)]
     ranges = [
         (
@@ -279,7 +269,7 @@ def _findings(runs: Runs, settings: Settings) -> list[Sheet]:
     ]
 
 
-def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
+def power_sheet(runs: Runs, rows: list[Row]) -> ReportTable:
     settings = settings_of(runs)
     table = [
         (
@@ -305,4 +295,4 @@ def power_sheet(runs: Runs, rows: list[Row]) -> Sheet:
         "5% test finds it four times in five. An SD from few seeds is itself rough, so Detects and "
         "Seeds use its 80% upper limit, which is higher than the SD shown."
     )
-    return Sheet("Power", columns, table, note, labels=3)
+    return ReportTable("Power", columns, table, note, labels=3)

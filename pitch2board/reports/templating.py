@@ -17,11 +17,16 @@ from pitch2board.analysis.wording import (
     stored_result,
     told,
 )
-from pitch2board.basics.printable import counted, money_text, single_line
+from pitch2board.game.screen import Screen, condition, league
+from pitch2board.output import counted, money_text, single_line
 from pitch2board.reports.account_tables import account_note, cause_label
-from pitch2board.reports.decisions import UNPRICED_NOTE, choices_sheet, value_text
-from pitch2board.reports.traces import call_heading, call_parts
-from pitch2board.screens.screen import Screen, condition, league
+from pitch2board.reports.decisions import (
+    UNPRICED_NOTE,
+    call_heading,
+    call_parts,
+    choices_sheet,
+    value_text,
+)
 
 _CLIPPED_CHARACTERS = 5000
 

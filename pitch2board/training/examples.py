@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import REFERENCE_POLICY, Outcome
+from pitch2board.agents.scaffolds import load_scaffold, stored_scaffold
 from pitch2board.game.editions import edition_of
-from pitch2board.journal.addresses import address_of
+from pitch2board.game.text.replies import with_thinking_opened
+from pitch2board.inputs import InputError
+from pitch2board.journal.calls import tries_at
+from pitch2board.journal.episodes import address_of
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.journal.tries import tries_at
 from pitch2board.journal.values import read_values
-from pitch2board.review.explanation import explain
-from pitch2board.review.stored import StoredRun, replayed
-from pitch2board.scaffolds.definition import load_scaffold, stored_scaffold
-from pitch2board.settings.spec import BENCHMARK_SALT, PRACTICE_SALT
-from pitch2board.text.replies import with_thinking_opened
+from pitch2board.runs.review.explanation import explain
+from pitch2board.runs.review.stored import StoredRun, replayed
+from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT
+from pitch2board.vocabulary import REFERENCE_POLICY, Outcome
 
 
 class ScoredWorldsWarning(UserWarning):
@@ -73,11 +73,11 @@ def _examples(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Itera
     own = stored_scaffold(card, edition := edition_of(stored.rules))
     scaffold = own or load_scaffold("stateless", edition)
     conversation = scaffold.conversation(planned.spec, stored.rules, card.form)
-    scorer = stored.scorer(planned)
-    for line in replayed(scorer, journal):
+    game = stored.game(planned)
+    for line in replayed(game, journal):
         if line.outcome in (Outcome.ACTED, Outcome.SKIPPED):
             tries = tries_at(journal.lines, line.step) if own else []
-            messages = conversation.opening(scorer.episode.observe(), scorer.decisions)
+            messages = conversation.opening(game.episode.observe(), game.decisions)
             for unread in tries[:-1]:
                 messages += conversation.second_try(unread["reply"], unread["unreadable"])
             answer = with_thinking_opened(tries[-1]["reply"]) if tries else json.dumps(line.action)

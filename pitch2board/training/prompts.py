@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.lists import items_of
-from pitch2board.basics.vocabulary import DecisionKind, ObservationFormat
+from pitch2board.agents.classes.policy import Factory, python_entrant
+from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import edition_of, load_rules
+from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.referee.referee import Referee
+from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import Journal
-from pitch2board.planning.tracks import grid_of
-from pitch2board.referee.referee import Referee
-from pitch2board.referee.scorer import Scorer
-from pitch2board.review.stored import StoredRun, replayed
-from pitch2board.scaffolds.definition import load_chat_scaffold
-from pitch2board.scaffolds.python_agents.driver import Factory, python_entrant
-from pitch2board.settings.rules import Rules
-from pitch2board.settings.spec import PRACTICE_SALT, EpisodeSpec, key_of
-from pitch2board.training.situations import Situation
+from pitch2board.runs.review.stored import StoredRun, replayed
+from pitch2board.runs.tracks import grid_of
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import PRACTICE_SALT, EpisodeSpec, items_of, key_of
+from pitch2board.training.rewards import Situation
+from pitch2board.vocabulary import DecisionKind, ObservationFormat
 
 USUAL_KINDS = ("matchday", "in_match", "contract")
 USUAL_GRID = {"tier": "manager", "seasons": 2, "seeds": "0-3"}  # a contract needs a later season
@@ -58,20 +57,20 @@ def practice_decisions(
     edition, form = edition_of(rules), ObservationFormat.parse(observation)
     chat = load_chat_scaffold(str(scaffold), edition)
     for spec, journal in plays:
-        scorer = Scorer.of(spec, rules, PRACTICE_SALT)
+        game = LocalGame.of(spec, rules, PRACTICE_SALT)
         conversation = chat.conversation(spec, rules, form)
-        for line in replayed(scorer, journal):
+        for line in replayed(game, journal):
             beyond_horizon = line.kind is DecisionKind.CONTRACT and line.season == spec.seasons
             if line.kind in wanted and not beyond_horizon:
                 situation = Situation(
                     edition=edition.name,
                     spec=spec,
                     memory=chat.memory,
-                    actions=[past.action for past in scorer.decisions],
-                    digest=scorer.episode.digest,
+                    actions=[past.action for past in game.decisions],
+                    digest=game.episode.digest,
                 )
                 yield {
-                    "prompt": conversation.opening(scorer.episode.observe(), scorer.decisions),
+                    "prompt": conversation.opening(game.episode.observe(), game.decisions),
                     "kind": line.kind.value,
                     "situation": situation.model_dump_json(),
                 }
@@ -83,7 +82,7 @@ def _played(
     driver = python_entrant(policy).driver
     driver.check()
     for spec in specs:
-        referee = Referee(Scorer.of(spec, rules, PRACTICE_SALT))
+        referee = Referee(LocalGame.of(spec, rules, PRACTICE_SALT))
         referee.agent_seed = key_of("agent", spec.world_key(PRACTICE_SALT))
         driver.play(referee)
         yield spec, Journal(list(referee.decisions))

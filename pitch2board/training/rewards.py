@@ -1,24 +1,56 @@
-"""The training reward for a model's reply, computed by the simulator."""
+"""A decision in a practice world, stored as text, and the simulator's reward for a reply to it."""
 
 import math
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from pitch2board.basics.errors import InputError
-from pitch2board.basics.vocabulary import FUTURES
-from pitch2board.futures.guards import PENALTY, guarded
-from pitch2board.futures.values import Family, Valuer, checked_futures
-from pitch2board.game.actions import to_command
-from pitch2board.game.core.seat import Command
+from pydantic import BaseModel, ValidationError
+
+from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.editions import load_rules
 from pitch2board.game.episode import Episode
-from pitch2board.jit.records import Table
+from pitch2board.game.futures.values import PENALTY, Family, Valuer, checked_futures, guarded
+from pitch2board.game.text.replies import Memory, UnreadableError, action_in
+from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.lines import Call
-from pitch2board.settings.rules import Rules
-from pitch2board.text.judging import action_in
-from pitch2board.text.memory import Memory
-from pitch2board.text.replies import UnreadableError
-from pitch2board.training.situations import Situation
+from pitch2board.sim.jit import Table
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import Command
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import FUTURES
+
+
+class Situation(BaseModel):
+    """The settings and earlier actions that are needed to replay an episode up to one decision.
+
+    It holds no salt, so it can only rebuild a practice world, never one that is used for scoring.
+    """
+
+    edition: str
+    spec: EpisodeSpec
+    memory: Memory | None
+    actions: list[dict[str, Any] | None]
+    """The actions taken before this decision, with None for an unreadable answer."""
+    digest: str
+
+    @classmethod
+    def read(cls, text: str) -> "Situation":
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError as error:
+            raise InputError(
+                f"the text holds no situation from a training data set: {one_line(error)}"
+            ) from None
+
+    def episode(self, rules: Rules | None = None) -> Episode:
+        episode = Episode(**self.spec.model_dump(), rules=load_rules(rules, self.edition))
+        for action in self.actions:
+            if not episode.done:
+                episode.simulation.step(to_command(episode.edition.action.of(action or CONTINUE)))
+        if episode.done or episode.digest != self.digest:
+            raise InputError("the situation does not replay; give the rules that it was made with")
+        return episode
 
 
 class Advantage:

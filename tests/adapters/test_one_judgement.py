@@ -11,15 +11,15 @@ import pytest
 from pitch2board import analysis, evaluate, load_rules, verify
 from pitch2board.adapters.openai_client import completed
 from pitch2board.adapters.trl import AdvantageReward
-from pitch2board.basics.vocabulary import ObservationFormat
+from pitch2board.agents.models.loop import play_through
+from pitch2board.agents.models.retries import FrameworkModel
+from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import CLASSIC
+from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.referee.referee import Referee
 from pitch2board.journal.lines import Call
-from pitch2board.referee.referee import Referee
-from pitch2board.referee.scorer import Scorer
-from pitch2board.scaffolds.definition import load_chat_scaffold
-from pitch2board.scaffolds.models.loop import play_through
-from pitch2board.scaffolds.models.retries import FrameworkModel
 from pitch2board.training import Advantage, practice_decisions
+from pitch2board.vocabulary import ObservationFormat
 from tests.helpers import ONE_WORLD, episode, lines_of, make_env, p2b, python
 from tests.odd_replies import CASES, MOVE, OUTCOMES, each_case_in_turn
 
@@ -27,7 +27,7 @@ SMALL = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 1}
 IN_INSPECT = """
 import inspect_ai
 from pitch2board.adapters.inspect_ai import club
-from pitch2board.scaffolds.models import retries
+from pitch2board.agents.models import retries
 retries._BACK_OFF = lambda state: 0
 task = club(out="run", **{settings})
 (log,) = inspect_ai.eval(task, model="openai-api/fake/a", model_base_url="{url}", display="none")
@@ -54,7 +54,7 @@ def by_inspect(provider):
 def by_the_harness_for_verifiers(provider):
     spec, rules = episode(tier="coach").spec, load_rules()
     referee, scaffold = (
-        Referee(Scorer.of(spec, rules, "x")),
+        Referee(LocalGame.of(spec, rules, "x")),
         load_chat_scaffold("stateless", CLASSIC),
     )
     client = openai.AsyncOpenAI(base_url=provider.url, api_key="dummy", max_retries=0)

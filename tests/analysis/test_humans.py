@@ -11,8 +11,8 @@ from pitch2board.game.actions import to_action
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.builtin import script_named
 from pitch2board.reports import methods_paragraph, report
-from pitch2board.running.solo import Venue
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.runs.solo import Venue
+from pitch2board.sim.spec import EpisodeSpec
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import pytest
 from pitch2board import analysis, evaluate, explain
 from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import detectable_gap, sd_upper_limit, stratified_mean
-from pitch2board.basics.printable import money_text
+from pitch2board.output import money_text
 from pitch2board.reports import report
 from pitch2board.reports.tables import sheets_of
 from tests.fake_provider import continues, step_of

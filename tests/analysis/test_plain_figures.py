@@ -14,9 +14,8 @@ from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.wording import interval
 from pitch2board.reports import methods_paragraph, report
-from pitch2board.reports.plain_text import as_table
-from pitch2board.reports.sheet import Sheet
-from pitch2board.review.telling import told
+from pitch2board.reports.table import ReportTable, as_table
+from pitch2board.runs.review.telling import told
 from tests.helpers import ONE_WORLD, episode, p2b
 
 pytestmark = pytest.mark.slow
@@ -128,7 +127,7 @@ def test_no_figure_of_a_wide_table_is_cut_short():
     for name, figures in itertools.product(range(5, 45), range(2, 7)):
         labels = (f"stateless:{'m' * name}", "recruiter to manager", "not distinguishable*")
         row = (*labels, *(f"+{n}.4 ±2.3" for n in range(figures)), "0.694")
-        text = as_table([Sheet("", [f"c{n}" for n in range(len(row))], [row], labels=3)])
+        text = as_table([ReportTable("", [f"c{n}" for n in range(len(row))], [row], labels=3)])
         assert all(cell in text for cell in row[3:])
         assert max(map(len, text.splitlines())) <= 100
 

@@ -15,9 +15,9 @@ from pitch2board import InputError, evaluate
 from pitch2board.analysis import Estimate, plots
 from pitch2board.analysis.cautions import seeming_conflict
 from pitch2board.analysis.wording import interval, number
-from pitch2board.basics.printable import cost_text
+from pitch2board.output import cost_text
 from pitch2board.reports import methods_paragraph, report
-from pitch2board.reports.documents import latex_text
+from pitch2board.reports.table import latex_text
 from pitch2board.reports.tables import sheets_of
 from tests.fake_provider import FakeProvider, plays, step_of
 from tests.helpers import ONE_WORLD, ROOT, run

@@ -1,9 +1,9 @@
 """Playing a league directly, with no run around it."""
 
 from pitch2board import load_rules
-from pitch2board.game.league import League, Move
+from pitch2board.game.league import League, SeatMove
 from pitch2board.policies.builtin import script_named
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.sim.spec import EpisodeSpec
 
 USUAL = {"tier": "manager", "control": "prematch", "seasons": 1, "world": "compact"}
 USUAL |= {"scenario": "rebuild", "seed": 1}
@@ -17,14 +17,14 @@ def league_of(seats, rules=None, edition=None, **settings):
 
 def moves_of(league, name="greedy"):
     return {
-        seat: Move(script_named(name, league.rules, seat)(league.simulation(seat)))
+        seat: SeatMove(script_named(name, league.rules, seat)(league.simulation(seat)))
         for seat in league.due
     }
 
 
 def turn(league, name="greedy", **changed):
     """Play a turn by a script, but with the commands in `changed` for `s0`, `s1` and so on."""
-    moves = moves_of(league, name) | {int(x[1:]): Move(own) for x, own in changed.items()}
+    moves = moves_of(league, name) | {int(x[1:]): SeatMove(own) for x, own in changed.items()}
     league.decide(moves)
     league.advance()
 

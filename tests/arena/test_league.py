@@ -6,19 +6,16 @@ import pytest
 
 from pitch2board import InputError, load_rules, render
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
-from pitch2board.game.core import luck
-from pitch2board.game.core.seat import IN_MATCH, MARKET, MATCHDAY, OFFER, Effect
-from pitch2board.game.core.verbs import Verb
-from pitch2board.game.league import Move
+from pitch2board.game.agent import command
+from pitch2board.game.league import SeatMove
+from pitch2board.game.referee.arena import LiveBarrier, SeatGame, play_turn, replayed_seat
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.simulation import seated_clubs
-from pitch2board.jit.records import as_bytes
+from pitch2board.game.text.prompts import briefing
 from pitch2board.policies.builtin import Reader, script_named
-from pitch2board.policies.scripts import command
-from pitch2board.referee.company import Gathering
-from pitch2board.referee.scorer import Scorer
-from pitch2board.referee.seats import SeatScorer, replayed_seat
-from pitch2board.referee.turns import play_turn
-from pitch2board.text.briefing import briefing
+from pitch2board.sim.jit.records import as_bytes
+from pitch2board.sim.seat import luck
+from pitch2board.sim.seat.state import IN_MATCH, MARKET, MATCHDAY, OFFER, Effect, Verb
 from tests.arena.leagues import league_of, moves_of, turn, world_of
 from tests.game.test_properties import HARSH, check_world
 from tests.helpers import rules_with
@@ -33,8 +30,8 @@ def test_one_seat_is_the_solo_game(tier, control, edition):
     league = league_of(
         1, edition=edition, tier=tier, control=control, seasons=1 + (control == "prematch")
     )
-    seat = SeatScorer(Gathering(league, [], lambda turn: None, {}), 0, "practice")
-    solo = Scorer.of(league.spec.alone(), league.rules, "practice")
+    seat = SeatGame(LiveBarrier(league, [], lambda turn: None, {}), 0, "practice")
+    solo = LocalGame.of(league.spec.alone(), league.rules, "practice")
     script = script_named("random", league.rules)
     assert briefing(seat.spec, league.rules) == briefing(solo.spec, league.rules)
     while not solo.done:
@@ -100,7 +97,7 @@ def test_the_higher_bid_wins_and_the_beaten_bidder_is_told(winner):
     assert (budgets[winner], budgets[1 - winner]) == (9_999_999, 100_000_000)
     while 1 - winner not in league.due:
         turn(league, "passive")
-    told = SeatScorer(Gathering(league, [], [].append, {}), 1 - winner, "practice").observe()
+    told = SeatGame(LiveBarrier(league, [], [].append, {}), 1 - winner, "practice").observe()
     assert "was beaten: another agent's club has signed him" in told.last_action_result
     assert player not in league.simulation(1 - winner).view()[0].market["number"]
 
@@ -188,12 +185,12 @@ def test_a_seats_luck_free_score_allows_for_the_other_sides_changes():
         reckless = Action(
             action="MatchTactics", params={"play_style": "Attacking", "formation": "3-5-2"}
         )
-        moves = {seat: Move(skip, skip) for seat in range(20)}
+        moves = {seat: SeatMove(skip, skip) for seat in range(20)}
         if league.seats[0].decision == IN_MATCH and league.seats[0].step == 2:
             before = [
                 luck.match_worth(copy.deepcopy(league.simulation(n)).games, 128) for n in range(20)
             ]
-            moves[0] = Move(to_command(reckless), skip)
+            moves[0] = SeatMove(to_command(reckless), skip)
             gains = league.decide(moves)
             after = [
                 luck.match_worth(copy.deepcopy(league.simulation(n)).games, 128) for n in range(20)
@@ -224,11 +221,11 @@ def test_the_reader_counters_a_cycle_and_is_the_learner_against_rivals():
                 edges[script] += (matchup - matchup.T)[commands[0].style, style]
         else:
             assert to_action(chosen[reader]) == to_action(chosen[learner])
-        shown = SeatScorer(Gathering(league, turns, turns.append, {}), 0, "practice").observe()
+        shown = SeatGame(LiveBarrier(league, turns, turns.append, {}), 0, "practice").observe()
         assert agent.act(shown) == to_action(chosen[reader])
         moves = moves_of(league)
         for move in moves.values():
             move.commands[0].style = style
-        league.decide(moves | {0: Move(chosen[reader])})
+        league.decide(moves | {0: SeatMove(chosen[reader])})
         league.advance()
     assert edges[reader] > edges[learner] + 8

@@ -15,11 +15,11 @@ from pitch2board import InputError, UnfinishedError, arena, estimate, evaluate, 
 from pitch2board.analysis import contests, contrasts, head_to_head, load, summary
 from pitch2board.policies.builtin import Random
 from pitch2board.reports import report
-from pitch2board.review.moments import moment_at
-from pitch2board.review.stored import StoredRun
+from pitch2board.runs.review.moments import moment_at
+from pitch2board.runs.review.stored import StoredRun
 from pitch2board.training import practice_decisions
+from tests.apps.board.hosting import new_board
 from tests.arena.agents import Dawdler, Fickle, Fragile
-from tests.board.hosting import new_board
 from tests.fake_provider import Raw, plays, step_of, stumbles
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started
 
@@ -291,7 +291,7 @@ def test_a_class_and_a_cli_share_a_league_and_the_class_resumes_for_free(provide
     failing = {"at": 12}
     provider.script = lambda r: Raw(402) if step_of(r) == failing["at"] else plays(r)
     own = ONE_WORLD | {"model": "openai/fake", "api_base": provider.url, "out": "run"}
-    own["scaffold"] = ["tests.scaffolds.own_classes:Plain", "cli_agent.toml"]
+    own["scaffold"] = ["tests.agents.own_classes:Plain", "cli_agent.toml"]
     with pytest.raises(InputError, match="quota or credit"):
         arena(**own)
     failing["at"] = None

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pitch2board.basics.errors import InputError
 from pitch2board.envs import ClubVectorEnv
+from pitch2board.inputs import InputError
 from pitch2board.policies.builtin import Expert
 from tests.helpers import episode, make_env, play
 

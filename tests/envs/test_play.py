@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pitch2board import InputError, UnfinishedError, evaluate
-from pitch2board.basics.vocabulary import POSITIONS
 from pitch2board.envs import TensorAgent
 from pitch2board.game.actions import CONTINUE, ActionName, to_command
+from pitch2board.vocabulary import POSITIONS
 from tests.fake_provider import plays
 from tests.helpers import ONE_WORLD, episode, make_env, play
 

@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 
 from pitch2board import load_rules, render
-from pitch2board.basics.vocabulary import Cause
-from pitch2board.futures.comparison import real_score
-from pitch2board.futures.rollout import caretaker
-from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import to_command
-from pitch2board.jit.records import as_array
+from pitch2board.game.futures.rollout import caretaker, real_score
+from pitch2board.game.futures.values import Family, Valuer
+from pitch2board.game.text.prompts import briefing
 from pitch2board.policies.builtin import Passive, script_named
-from pitch2board.text.briefing import briefing
+from pitch2board.sim.jit.records import as_array
+from pitch2board.vocabulary import Cause
 from tests.helpers import act, episode, hidden_player, play, wait_for, world_of
 
 

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from pitch2board import Episode, InputError, analysis, evaluate, explain, load_rules, verify
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.editions import FOG
-from pitch2board.text.replies import read_reply
+from pitch2board.game.text.replies import read_reply
 from tests.fake_provider import continues
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, finished, make_env, p2b, started
 

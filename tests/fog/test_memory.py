@@ -9,9 +9,9 @@ import pytest
 from benchmarks.forgetful import BenchesForGood, LastThree, LastTwelve
 from pitch2board import analysis, evaluate, verify
 from pitch2board.analysis import plots
-from pitch2board.jit.records import as_array
 from pitch2board.policies.builtin import Greedy, Learner
 from pitch2board.reports import Format, report
+from pitch2board.sim.jit.records import as_array
 from tests.helpers import ONE_WORLD, act, episode, hidden_player, make_env, play
 
 FOG = ONE_WORLD | {"edition": "fog"}

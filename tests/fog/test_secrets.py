@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from pitch2board import load_rules, render
-from pitch2board.basics.vocabulary import Knowledge, PlayStyle, Tier
-from pitch2board.engine.fog import STYLE_TABLES
 from pitch2board.envs.options import ActionSet
 from pitch2board.envs.tensors import Tensors
 from pitch2board.policies.builtin import Greedy, Random
+from pitch2board.sim.fog.world import STYLE_TABLES
+from pitch2board.vocabulary import Knowledge, PlayStyle, Tier
 from tests.helpers import episode, hidden_player, play, world_of
 
 

@@ -16,5 +16,9 @@ def comparable_with(then, now, key=None):
 
 
 def lost_names(then, now):
-    """The names that have lost a parameter, flag or key, or have them in another order."""
-    return [x for x, parts in then.items() if [p for p in now[x] if p in parts] != parts]
+    """The names that have lost a parameter, flag or key, or have them in another order.
+
+    Users catch our errors and never build one, so only an error's name is public.
+    """
+    changed = [x for x, parts in then.items() if [p for p in now[x] if p in parts] != parts]
+    return [name for name in changed if not name.endswith("Error")]

@@ -9,17 +9,16 @@ import typer
 
 import pitch2board
 from pitch2board import Episode, analysis, envs, load_rules, render, training
+from pitch2board.agents.cli.program import Program
+from pitch2board.agents.models.provider import ModelSettings
+from pitch2board.agents.scaffolds import load_scaffold
 from pitch2board.analysis import plots
-from pitch2board.basics.vocabulary import Control, Scenario, Tier
-from pitch2board.calibrating.bulk import play_script
-from pitch2board.calibrating.calibration import read_calibration
-from pitch2board.cli import app
-from pitch2board.planning.tracks import Track
+from pitch2board.apps.cli import app
+from pitch2board.game.text.prompts import briefing
 from pitch2board.policies.builtin import SCRIPTS, Expert, Greedy, Passive, Random
-from pitch2board.scaffolds.agent_cli.program import Program
-from pitch2board.scaffolds.definition import load_scaffold
-from pitch2board.scaffolds.models.settings import ModelSettings
-from pitch2board.text.briefing import briefing
+from pitch2board.runs.calibration import play_script, read_calibration
+from pitch2board.runs.tracks import Track
+from pitch2board.vocabulary import Control, Scenario, Tier
 from tests.helpers import play
 
 

@@ -4,13 +4,12 @@ import itertools
 import json
 
 from pitch2board import Episode, envs, render
-from pitch2board.basics.vocabulary import Knowledge, Tier
-from pitch2board.calibrating.bulk import play_script
-from pitch2board.calibrating.calibration import read_calibration
+from pitch2board.agents.scaffolds import load_scaffold
 from pitch2board.game.editions import FOG
+from pitch2board.game.text.prompts import briefing
 from pitch2board.policies.builtin import SCRIPTS, Random
-from pitch2board.scaffolds.definition import load_scaffold
-from pitch2board.text.briefing import briefing
+from pitch2board.runs.calibration import play_script, read_calibration
+from pitch2board.vocabulary import Knowledge, Tier
 from tests.frozen.facts import short_hash
 from tests.helpers import play
 

@@ -16,19 +16,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from pitch2board import UnfinishedError, analysis, arena, evaluate, explain, render, training
-from pitch2board.board import invitations, mcp_front, reported, site
-from pitch2board.board.folder import Board, Settings, write_record
-from pitch2board.board.scoring import baselines_of
-from pitch2board.entering import wire
+from pitch2board.agents.classes.context import ScaffoldContext
+from pitch2board.apps.board import mcp_tools, reported, site, wire
+from pitch2board.apps.board.folder import Board, Invitation, Settings, invite, write_record
+from pitch2board.apps.board.standings import baselines_of
 from pitch2board.envs import arena_env
 from pitch2board.game.editions import edition_of
+from pitch2board.game.text.prompts import briefing
 from pitch2board.game.translation import to_observation
-from pitch2board.journal import lines, manifest, turns, values
+from pitch2board.journal import lines, manifest, values
 from pitch2board.reports import report
-from pitch2board.scaffolds.classes.context import ScaffoldContext
-from pitch2board.text.briefing import briefing
+from tests.apps.board.hosting import ByHand, new_board, served
 from tests.arena.leagues import league_of, turn
-from tests.board.hosting import ByHand, new_board, served
 from tests.fake_provider import FakeProvider, plays
 from tests.frozen import facts
 from tests.frozen.own_scaffold import Relay
@@ -128,14 +127,14 @@ PINNED = (leagues, priced_rewards, tools_scaffold)
 
 def names():
     """The public names and flags, and the keys of the files and messages that version 3 added."""
-    records = [Settings, invitations.Invitation, manifest.Manifest, manifest.Arena, lines.Exchange]
-    records += [turns.Turn, turns.Meeting, turns.Contest, turns.Place, values.Values, values.Value]
+    records = [Settings, Invitation, manifest.Manifest, manifest.Arena, lines.Exchange]
+    records += [lines.Turn, lines.Meeting, lines.Contest, lines.Place, values.Values, values.Value]
     records += [wire.Terms, wire.Application, wire.Status, wire.Position, wire.Move]
     context = {*ScaffoldContext.__dataclass_fields__, *vars(ScaffoldContext)}
     return facts.public_names() | {
         **{f"keys of {each.__name__}": list(each.model_fields) for each in records},
         "a scaffold's context": sorted(name for name in context if name[0] != "_"),
-        "a board's MCP tools": list(mcp_front.TOOLS),
+        "a board's MCP tools": list(mcp_tools.TOOLS),
     }
 
 
@@ -195,7 +194,7 @@ def write_board():
     """Write a board with an ended attempt, one that stays in play, and a self-reported run."""
     board = new_board(BOARD)
     with served(board) as url, tempfile.TemporaryDirectory() as spare:
-        os.environ["P2B_TOKEN"] = invitations.invite(board, "First lab", 1)
+        os.environ["P2B_TOKEN"] = invite(board, "First lab", 1)
         evaluate(policy="expert", board=url, out=Path(spare, "a"), quiet=True)
         (playing := ByHand(board, url, "Second lab")).apply()
         for step in range(MOVES_MADE):

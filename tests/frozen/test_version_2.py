@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pitch2board import analysis, verify
-from pitch2board.reports.sheet import TITLES
+from pitch2board import verify
+from pitch2board.reports.table import TITLES
 from tests.frozen import facts, release_2
 from tests.frozen.comparing import comparable_with, lost_names
 from tests.helpers import started
@@ -78,11 +78,3 @@ def test_tables_keep_the_names_that_version_2_made_from_their_titles():
         horizon-on-the-seasons-shared contrasts-by-cause season-by-season beside-the-score
         outcomes-by-kind-of-decision composition-gap spread-of-z peak-season rank-reversals"""
     assert set(names.split()) <= TITLES.keys()
-
-
-def test_modules_that_have_moved_answer_at_their_old_paths():
-    from pitch2board.analysis.report import report
-    from pitch2board.evaluation.tracks import load_track
-
-    assert "greedy" in report(analysis.load(release_2.RUN))
-    assert load_track("quick", {}).policy

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from pitch2board import InputError, estimate, evaluate, verify
-from pitch2board.board.folder import Board
-from tests.board.hosting import ByHand, served
+from pitch2board.apps.board.folder import Board
+from tests.apps.board.hosting import ByHand, served
 from tests.fake_provider import move_for, plays, prompt_of, tool_calling
 from tests.frozen import release_3, release_3_agents, release_3_pickles
 from tests.frozen.comparing import comparable_with, lost_names

@@ -20,7 +20,7 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from pitch2board import Episode, evaluate, render
 from pitch2board.envs import ClubEnv
-from pitch2board.text.replies import read_reply
+from pitch2board.game.text.replies import read_reply
 from tests.fake_provider import FakeProvider, continues, move_for
 from tests.frozen.facts import short_hash
 from tests.frozen.own_agent import Stubborn

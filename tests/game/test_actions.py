@@ -4,13 +4,12 @@ import pytest
 from pydantic import ValidationError
 
 from pitch2board import Action, Episode, InputError, load_rules
-from pitch2board.engine.transfers import asking_price
 from pitch2board.game.actions import ActionName
-from pitch2board.game.core.seat import Effect, Refusal
-from pitch2board.game.core.verbs import Verb
 from pitch2board.game.editions import FOG
 from pitch2board.game.episode import EpisodeOverError
 from pitch2board.game.messages import _EFFECTS, _REFUSALS
+from pitch2board.sim.engine.transfers import asking_price
+from pitch2board.sim.seat.state import Effect, Refusal, Verb
 from tests.helpers import act, episode, hidden_player, play, rules_with, wait_for, world_of
 
 

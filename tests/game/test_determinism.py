@@ -3,8 +3,8 @@ import pickle
 
 import pytest
 
-from pitch2board.engine.match import play_period
 from pitch2board.policies.builtin import Greedy, Passive, Random
+from pitch2board.sim.engine.match import play_period
 from tests.helpers import act, episode, fresh_python, play, wait_for
 
 SCRIPT = """

@@ -21,14 +21,14 @@ from pitch2board import (
     verify,
 )
 from pitch2board.analysis import load
-from pitch2board.basics.vocabulary import Tier, WorldSize
-from pitch2board.calibrating.calibration import calibrate
-from pitch2board.game import snapshots
-from pitch2board.game.core.verbs import VERB_SLOTS, When
+from pitch2board.game import simulation
+from pitch2board.game.actions import CLASSIC_VERBS, VerbRow, by_name
 from pitch2board.game.editions import CLASSIC, EDITIONS, FOG
-from pitch2board.game.verb_table import CLASSIC_VERBS, VerbRow, by_name
-from pitch2board.jit.records import as_array
-from pitch2board.settings.rules import Section, Size
+from pitch2board.runs.calibration import calibrate
+from pitch2board.sim.jit.records import as_array
+from pitch2board.sim.rules import Section, Size
+from pitch2board.sim.seat.state import VERB_SLOTS, When
+from pitch2board.vocabulary import Tier, WorldSize
 from tests.frozen import facts
 from tests.helpers import ONE_WORLD, ROOT, episode, make_env, p2b
 
@@ -149,10 +149,10 @@ def test_a_run_with_no_edition_is_classic():
 def test_a_pickle_of_another_layout_is_read_by_name_or_refused():
     old = np.zeros(1, [("seat", [("step", "i8"), ("market", "i8", 2)])])
     old["seat"] = (7, (3, 4))
-    seat = as_array(snapshots.restored((json.dumps(old.dtype.descr), old.view(np.uint8))))["seat"]
+    seat = as_array(simulation.restored((json.dumps(old.dtype.descr), old.view(np.uint8))))["seat"]
     assert (seat["step"][0], list(seat["market"][0, :3]), seat["tier"][0]) == (7, [3, 4, 0], 0)
     with pytest.raises(InputError, match="'stadium', of a later pitch2board"):
-        snapshots.restored(('[["stadium", "<i8"]]', np.zeros(8, np.uint8)))
+        simulation.restored(('[["stadium", "<i8"]]', np.zeros(8, np.uint8)))
 
 
 def test_a_verb_of_another_edition_is_refused_by_every_method_and_harms_nothing():

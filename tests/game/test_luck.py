@@ -7,11 +7,11 @@ import pytest
 
 from benchmarks.harness import script_for
 from pitch2board import Action, InputError, load_rules
-from pitch2board.calibrating.bulk import play_script
 from pitch2board.game.actions import CONTINUE
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.policies.builtin import Random
-from pitch2board.referee.scorer import Scorer
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.runs.calibration import play_script
+from pitch2board.sim.spec import EpisodeSpec
 from tests.helpers import episode, hidden_player
 
 
@@ -48,7 +48,7 @@ def test_the_paired_difference_is_sharp(tier, limit):
 def test_measuring_changes_nothing_that_happens():
     plain, scorer = (
         episode(tier="coach", control="inmatch", scenario="moneyball", seed=0),
-        Scorer.of(spec(0, control="inmatch"), load_rules(), "practice"),
+        LocalGame.of(spec(0, control="inmatch"), load_rules(), "practice"),
     )
     action = Action(action="MatchTactics", params={"play_style": "Attacking"})
     while not plain.done:

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from pitch2board import Action, load_rules
-from pitch2board.game.actions import CONTINUE, ActionName
-from pitch2board.game.core.seat import Command
-from pitch2board.game.verb_table import FORMATIONS, STYLES
-from pitch2board.jit.records import allocate
+from pitch2board.game.actions import CONTINUE, FORMATIONS, STYLES, ActionName
 from pitch2board.policies.builtin import Random
+from pitch2board.sim.jit.records import allocate
+from pitch2board.sim.seat.state import Command
 from tests.helpers import episode, rules_with, world_of
 
 HARSH = rules_with(

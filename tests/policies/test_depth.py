@@ -13,11 +13,11 @@ from benchmarks.harness import script_for
 from benchmarks.probes import FARMERS
 from pitch2board import evaluate, load_rules
 from pitch2board.analysis import summary
-from pitch2board.basics.vocabulary import Scenario
-from pitch2board.calibrating.bulk import play_script
-from pitch2board.policies.core.odds import expected_points
 from pitch2board.policies.expert import OracleScript
-from pitch2board.settings.spec import EpisodeSpec
+from pitch2board.runs.calibration import play_script
+from pitch2board.sim.scripts.expert import expected_points
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import Scenario
 from tests.helpers import ONE_WORLD, episode, world_of
 
 pytestmark = pytest.mark.slow

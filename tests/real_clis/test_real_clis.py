@@ -11,7 +11,7 @@ import pytest
 
 from pitch2board import InputError, UnfinishedError, arena, evaluate, load_rules
 from pitch2board.analysis import load
-from pitch2board.text.briefing import briefing
+from pitch2board.game.text.prompts import briefing
 from tests.fake_provider import Raw, plays
 from tests.frozen import release_3_agents
 from tests.helpers import ONE_WORLD, ROOT, p2b, scripted_season

@@ -4,11 +4,10 @@ from collections import Counter
 import pytest
 
 from pitch2board import InputError, evaluate
-from pitch2board.futures.values import Family, Valuer
 from pitch2board.game.actions import to_command
+from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.training import Advantage, practice_decisions
-from pitch2board.training.rewards import PENALTY
-from pitch2board.training.situations import Situation
+from pitch2board.training.rewards import PENALTY, Situation
 from tests.helpers import ONE_WORLD, make_env, rules_with
 
 SMALL = {"world": "compact", "scenario": "title", "seeds": 1}

@@ -1,0 +1,363 @@
+"""Playing one episode with an agent CLI: its folders, each launch and relaunch, and its output."""
+
+import os
+import re
+import shutil
+import tempfile
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any, Self
+
+from pitch2board.agents.cli.meters import Meter, MeterName
+from pitch2board.agents.cli.process import Child
+from pitch2board.agents.cli.program import Program
+from pitch2board.agents.cli.sandbox import Sandbox
+from pitch2board.agents.errors import OutageError, QuotaError, SetupError, is_lasting
+from pitch2board.agents.keys import without
+from pitch2board.agents.mcp_tools import GameTools
+from pitch2board.agents.models.dialects import SPENT
+from pitch2board.agents.models.gateway import OVERFLOWED, Gateway
+from pitch2board.agents.models.provider import Provider
+from pitch2board.game.referee.referee import Referee
+from pitch2board.journal.lines import Launch
+from pitch2board.journal.manifest import Usage, total_tokens
+from pitch2board.output import single_line
+from pitch2board.workers import POLL_SECONDS
+
+_LINE_START = 200  # how many leading characters are searched to tell a line's kind
+
+
+@dataclass(frozen=True)
+class Workspace:
+    name: str
+    """A UUID, which is also the conversation's id for a CLI that lets us choose one."""
+
+    @classmethod
+    def new(cls) -> "Workspace":
+        workspace = cls(str(uuid.uuid4()))
+        workspace.root.mkdir(mode=0o700)
+        workspace.home.mkdir()
+        workspace.work.mkdir()
+        return workspace
+
+    @classmethod
+    def of(cls, transcript: str) -> "Workspace":
+        return cls(str(uuid.UUID(Path(transcript).stem.partition("_")[2])))
+
+    def transcript(self, number: int) -> str:
+        """Return the transcript's file name for launch `number`.
+
+        It includes the workspace's name, since nothing else records that if a crash cuts the launch
+        short.
+        """
+        return f"{number:04}_{self.name}.jsonl"
+
+    @property
+    def root(self) -> Path:
+        return Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work"
+
+    def exists(self) -> bool:
+        return self.work.is_dir() and self.root.lstat().st_uid == os.getuid()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+
+
+class Transcript:
+    def __init__(self, path: Path, program: Program, provider: Provider) -> None:
+        self.path, self.meter = path, program.usage.new_meter()
+        self.workspace = Workspace.of(path.name)
+        self.remarks: deque[str] = deque(maxlen=3)
+        """The CLI's last three output lines that were not JSON events, for error messages."""
+        self.failure: OSError | None = None
+        self.secrets: dict[str, str] = {}
+        self._program, self._provider, self._lock = program, provider, threading.Lock()
+        self._offsets = {log: log.stat().st_size for log in self._logs()}
+
+    @classmethod
+    def unrecorded(
+        cls, folder: Path, launches: Iterable[Launch], program: Program, provider: Provider
+    ) -> list[Self]:
+        """Load the transcripts in `folder` that are missing from the journal's `launches`.
+
+        Such a transcript is left when the runner is killed during a launch.
+        """
+        recorded = {launch.transcript for launch in launches}
+        paths = (path for path in sorted(folder.glob("[0-9]*.jsonl")) if path.name not in recorded)
+        found = [cls(path, program, provider) for path in paths]
+        for transcript in found:
+            for line in transcript.path.read_text("utf-8", errors="replace").split("\n"):
+                transcript.meter.read(line)
+        return found
+
+    def hear(self, line: str) -> None:
+        if any(mark in line[:_LINE_START] for mark in self._program.omit):
+            return
+        line = without(self.secrets, line.rstrip("\n"))
+        # An event is read again for its usage, which a placeholder such as `assistant` would spoil.
+        line = self._provider.storable(line, in_play=self._program.usage is not MeterName.PLAIN)
+        with self._lock:
+            self.meter.read(line)
+            if not line.startswith("{"):
+                self.remarks.append(line)
+            try:
+                with self.path.open("a", encoding="utf-8") as file:
+                    file.write(line + "\n")
+            except OSError as error:
+                self.failure = error
+
+    def hear_usage_log(self) -> None:
+        for log in self._logs():
+            with log.open("rb") as file:
+                file.seek(self._offsets.setdefault(log, 0))
+                *lines, _unfinished = file.read().split(b"\n")
+            for line in lines:
+                self._offsets[log] += len(line) + 1
+                if b"usage" in line[:_LINE_START]:
+                    self.hear(line.decode(errors="replace"))
+
+    def _logs(self) -> list[Path]:
+        pattern = self._program.usage_log
+        return sorted(self.workspace.home.glob(pattern)) if pattern else []
+
+    def cost(self) -> float | None:
+        """Return the launch's cost so far in dollars, or None if no price is known.
+
+        The user's price is preferred, then the CLI's own figure, then litellm's price list.
+        """
+        meter, provider = self.meter, self._provider
+        if meter.own_cost is not None and not provider.settings.price:
+            return meter.own_cost
+        if meter.calls and not provider.is_priced:
+            return None
+        return sum(provider.cost_of(call) or 0.0 for call in [*meter.calls, meter.unlisted])
+
+    def as_launch(
+        self, version: str, played: bool, seconds: float = 0.0, exit_status: int | None = None
+    ) -> Launch:
+        meter, usage = self.meter, total_tokens([*self.meter.calls, self.meter.unlisted])
+        usage.cost_usd = None if played and not usage.input_tokens else self.cost()
+        usage.seconds = round(seconds, 3)
+        error = meter.error or (" ".join(self.remarks) if exit_status else "")
+        named_by_us = self.workspace.name if played and not meter.needs_session else None
+        return Launch(
+            **dict(usage),
+            endpoint=self._provider.endpoint,
+            transcript=self.path.name,
+            cli_version=version,
+            session=meter.session or named_by_us,
+            calls=len(meter.calls),
+            served_model=meter.served_model,
+            exit_status=exit_status,
+            error=single_line(self._provider.storable(error))[-400:] or None,
+        )
+
+
+FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
+IDLE_CALLS = 40  # the most tool calls, or model calls, with no decision before a launch is ended
+_CLOSING_CALLS = 5  # replaces IDLE_CALLS once the episode is over
+_PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
+_DENIED = re.compile("Read-only|No such file|not found|No module named|ENOENT|EROFS|Cannot find")
+_OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
+
+# Returns the template variables, given the workspace and the id of any conversation to resume.
+Values = Callable[[Workspace, str | None], dict[str, Any]]
+
+
+class Launcher:
+    """Launches an agent CLI as many times as it takes to finish one episode.
+
+    Progress is judged by the referee's decisions, since a CLI may exit with 0 even after a failure.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        version: str,
+        provider: Provider,
+        referee: Referee,
+        tools: GameTools,
+        gateway: Gateway | None,
+    ) -> None:
+        """`gateway` is None unless the CLI calls the endpoint, where its calls are then billed."""
+        self._gateway = gateway
+        self._program, self._version, self._provider = program, version, provider
+        self._referee, self._tools = referee, tools
+        self._billed = 0.0  # dollars already reported to the budget for the current launch
+
+    def play(self, values: Values, sandbox: Sandbox | None) -> None:
+        referee, fruitless, afresh = self._referee, 0, False
+        # Record launches that a crash left out. The budget has already counted their cost.
+        for lost in Transcript.unrecorded(
+            referee.transcripts, referee.launches, self._program, self._provider
+        ):
+            self._record(lost.as_launch(self._version, played=True))
+        while not referee.done:
+            referee.budget.ensure_running()
+            decisions = len(referee.decisions)
+            meter = self._launch(values, sandbox, None if afresh else self._to_resume())
+            fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
+            if fruitless:
+                self._judge(meter, fruitless, is_sandboxed=sandbox is not None)
+            elif referee.launches[-1].cost_usd is None:
+                self._refuse_if_capped()
+            # The last attempt starts a new conversation, unless the cause was an outage.
+            outage = _met_outage(meter.status, referee.launches[-1].error)
+            afresh = fruitless == FRUITLESS_LAUNCHES - 1 and not outage
+
+    def clear_workspaces(self) -> None:
+        for launch in self._referee.launches:
+            Workspace.of(launch.transcript).remove()
+
+    def _to_resume(self) -> Launch | None:
+        """Return the launch whose conversation should be resumed, or None to start a new one.
+
+        It is the last launch that took a decision or, if none did, the latest. It must have a
+        conversation id, and its workspace must still exist.
+        """
+        launches = self._referee.launches
+        fruitful = [launch for launch in launches if launch.step == launches[-1].step > 0]
+        for launch in fruitful[:1] or launches[-1:]:
+            if launch.session and Workspace.of(launch.transcript).exists():
+                return launch
+        return None
+
+    def _judge(self, meter: Meter, fruitless: int, is_sandboxed: bool) -> None:
+        name, error = Path(str(self._program.command[0])).name, self._referee.launches[-1].error
+        said, begun = f": {error}" if error else "", bool(self._referee.decisions)
+        if SPENT.search(said) or meter.status == HTTPStatus.PAYMENT_REQUIRED:
+            raise QuotaError(f"{self._provider.model} has no quota or credit left{said}")
+        # Later on, a bad request may only mean that the conversation has grown too long.
+        if is_lasting(meter.status) and not (begun and meter.status == HTTPStatus.BAD_REQUEST):
+            raise SetupError(
+                f"{name} could not use {self._provider.model}{said}; check the key, the model's "
+                f"name, and that api_base speaks the wire format of {name}"
+            )
+        if is_sandboxed and _DENIED.search(said):
+            said += (
+                ". In its sandbox, it can write only to its home and working folder, cannot "
+                "import pitch2board, and needs `paths` under [cli] to read beyond its own folder"
+            )
+            if not (self._tools.contacted or begun):
+                raise SetupError(f"{name} could not start{said}")
+        if not (self._tools.contacted or begun):
+            raise SetupError(
+                f"{name} never reached the game's MCP server{said}; check that the scaffold's "
+                "file gives it {{ url }} and {{ token }}, and that it may connect to 127.0.0.1"
+            )
+        if fruitless == FRUITLESS_LAUNCHES:
+            raise OutageError(f"{name} took no decision in {fruitless} launches{said}")
+        if _met_outage(meter.status, error):
+            self._referee.budget.pause(_PAUSE_SECONDS * fruitless)
+
+    def _refuse_if_capped(self) -> None:
+        if self._referee.budget.read().max_cost is not None:
+            name = self._program.command[0]
+            raise SetupError(f"{name} reports no usage, so --max-cost cannot be enforced")
+
+    def _launch(self, values_for: Values, sandbox: Sandbox | None, earlier: Launch | None) -> Meter:
+        referee, program = self._referee, self._program
+        workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
+        values = values_for(workspace, earlier.session if earlier else None)
+        program.write_files(values, sandbox)
+        command, env = program.arguments(earlier is not None, values), program.environment(values)
+        path = referee.transcripts / workspace.transcript(len(referee.launches))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        transcript = Transcript(path, program, self._provider)
+        transcript.secrets = self._gateway.secrets if self._gateway else {}
+        transcript.meter.session = earlier.session if earlier else None
+        self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
+        with ExitStack() as stack:
+            descriptors: list[int] = []
+            if sandbox:
+                command, descriptors = stack.enter_context(sandbox.around(command, workspace.root))
+            child = Child(command, workspace.work, env, transcript.hear, descriptors)
+            try:
+                with child:
+                    self._watch(child, transcript)
+            finally:
+                self._bill(transcript)
+                played, seconds = self._tools.calls > calls, time.monotonic() - started
+                launch = transcript.as_launch(self._version, played, seconds, child.exit_status)
+                asked = values["request"].stated.items()
+                launch.sent = {name: x for name, x in asked if program.passes_on(name)} or None
+                self._record(launch)
+        if self._gateway and not referee.done:
+            self._gateway.settle()
+            self._forfeit_if_over_limit()
+            if self._gateway.overflow():
+                with self._tools.lock:
+                    referee.forfeit(OVERFLOWED)
+        return transcript.meter
+
+    def _record(self, launch: Launch) -> None:
+        if self._gateway:  # its calls are in the journal already, whatever usage it printed
+            free = dict(Usage(cost_usd=0.0)) | {"calls": 0, "served_model": None}
+            launch = launch.model_copy(update=free)
+        with self._tools.lock:
+            self._referee.record(launch)
+
+    def _forfeit_if_over_limit(self) -> None:
+        if self._gateway and self._gateway.is_over_limit:
+            with self._tools.lock:
+                if self._gateway.is_over_limit and not self._referee.done:
+                    self._referee.forfeit(self._gateway.over_limit_reason)
+
+    def _watch(self, child: Child, transcript: Transcript) -> None:
+        """Bill the running CLI's usage until it exits, times out, or makes too many idle calls."""
+        referee, tools, meter = self._referee, self._tools, transcript.meter
+        decisions, calls_then, since = -1, (0, 0), 0.0
+        while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):
+            self._bill(transcript)
+            referee.budget.ensure_running(paid=not referee.done)
+            if self._gateway and self._gateway.failure:
+                break
+            if referee.spec.seats and tools.lock.locked():  # its `act` is waiting for other seats
+                since = time.monotonic()
+                continue
+            self._forfeit_if_over_limit()
+            calls = (tools.calls, 0 if self._gateway else len(meter.calls))
+            if len(referee.decisions) > decisions:
+                decisions, calls_then, since = len(referee.decisions), calls, time.monotonic()
+            idle = max(now - then for now, then in zip(calls, calls_then, strict=True))
+            if (
+                idle > (_CLOSING_CALLS if referee.done else IDLE_CALLS)
+                or time.monotonic() - since > self._provider.settings.timeout
+                or meter.status == HTTPStatus.UNAUTHORIZED  # Claude Code would retry for minutes
+            ):
+                break
+        if failure := tools.failure or transcript.failure:
+            raise failure
+
+    def _bill(self, transcript: Transcript) -> None:
+        if self._gateway:
+            return
+        transcript.hear_usage_log()
+        if fault := transcript.meter.misread:
+            self._referee.budget.warn(
+                f"{self._program.command[0]} printed an event of an unknown shape ({fault:.200}), "
+                "so its tokens and cost may be too low."
+            )
+        cost = transcript.cost() or 0.0
+        self._referee.budget.add(usd=cost - self._billed)
+        self._billed = cost
+
+
+def _met_outage(status: int | None, error: str | None) -> bool:
+    return not is_lasting(status) if status else bool(_OUTAGE.search(error or ""))

@@ -1,0 +1,1 @@
+"""Calling a model through litellm. Every paid call goes through `retries.ask`."""

@@ -1,0 +1,271 @@
+"""Fitting one request to its provider, sending it through litellm, and making its journal line."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from typing import Any
+
+from pitch2board.agents.models.catalogue import ResponseHook, count_tokens, load_litellm
+from pitch2board.agents.models.dialects import stated_cost
+from pitch2board.agents.models.params import (
+    Options,
+    most_output,
+    overridden,
+    thinking_of,
+    with_output_limit,
+)
+from pitch2board.agents.models.provider import Provider
+from pitch2board.agents.models.responses import (
+    FailedRequestError,
+    counts_in,
+    diagnosed,
+    ending_of,
+    joined,
+    refusal_in,
+    texts_of,
+    usage_of,
+)
+from pitch2board.game.referee.budget import StoppedError
+from pitch2board.game.text.prompts import Messages
+from pitch2board.journal.lines import Call, Exchange
+from pitch2board.journal.manifest import Usage
+
+Message = dict[str, Any]
+# OpenAI's arguments for its own records and routing. They do not change a reply.
+BOOKKEEPING = (
+    *("store", "metadata", "prompt_cache_key", "prompt_cache_retention"),
+    *("safety_identifier", "user"),
+)
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+# The fields in which providers return a reply's thinking and signatures, and want them back.
+_REASONING = ("reasoning_content", "reasoning_details", "reasoning_items", "thinking_blocks")
+
+_IN_FLIGHT: set[Future[Any]] = set()
+
+
+def params_to_send(provider: Provider, options: Options) -> Options:
+    """Return litellm's arguments for one call: the model's `params`, with `options` over them."""
+    listing = provider.listing
+    if listing.provider not in ("openai", "azure"):
+        options = {name: value for name, value in options.items() if name not in BOOKKEEPING}
+    params = with_output_limit(listing, overridden(provider.params, options))
+    if "metadata" in options:  # litellm keeps an argument of this name for itself
+        body = params.get("extra_body", {}) | {"metadata": params.pop("metadata")}
+        params["extra_body"] = body
+    if "parallel_tool_calls" in options:
+        known = load_litellm().get_supported_openai_params(listing.name, listing.provider) or ()
+        if "parallel_tool_calls" not in known:
+            del params["parallel_tool_calls"]
+    # litellm sends some calls to a listed model by the Responses API, unasked.
+    may_use_responses = listing.prices or listing.by_responses
+    if listing.provider in ("openai", "azure") and may_use_responses and params.get("tools"):
+        params["tools"] = list(map(_lax_unless_strict, params["tools"]))
+    return params
+
+
+def _lax_unless_strict(tool: Any) -> Any:
+    """State that a function is not strict, as the Responses API otherwise takes it to be."""
+    if isinstance(tool, dict) and isinstance(function := tool.get("function"), dict):
+        return tool | {"function": {"strict": False} | function}
+    return tool
+
+
+def marked(messages: list[Message], ends: Collection[int]) -> Messages:
+    """Mark the system message for caching, and each prefix whose length is in `ends`.
+
+    A caller who has chosen what to cache keeps that choice.
+    """
+    parts = (
+        x for each in messages if isinstance(each.get("content"), list) for x in each["content"]
+    )
+    if any(isinstance(each, dict) and "cache_control" in each for each in (*messages, *parts)):
+        return messages
+    ends = {*ends, 1} if messages[0]["role"] == "system" else ends
+    return [_as_cached(each) if count in ends else each for count, each in enumerate(messages, 1)]
+
+
+def _as_cached(message: Message) -> Message:
+    content = message.get("content")
+    if message["role"] == "tool":
+        return message | _CACHED
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if not (content and isinstance(parts, list) and isinstance(parts[-1], dict)):
+        return message
+    return message | {"content": [*parts[:-1], parts[-1] | _CACHED]}
+
+
+class Replies:
+    """One episode's replies, from which their thinking is put back into later requests.
+
+    In a loop over tools, DeepSeek, Gemini and Claude refuse an earlier reply that has lost its
+    thinking or its signatures, but many clients keep only OpenAI's fields.
+    """
+
+    def __init__(self, calls: Iterable[Call]) -> None:
+        self._by_words: dict[tuple[str | None, str], Message] = {}
+        for call in calls:
+            self.add(call)
+
+    def add(self, call: Call) -> None:
+        for choice in call.exchange.response.get("choices", ()) if call.exchange else ():
+            self._by_words[call.model, _words_of(choice["message"])] = choice["message"]
+
+    def restored(self, model: str | None, messages: list[Message], has_tools: bool) -> Messages:
+        """Return `messages` with the fields that each of `model`'s own replies came with."""
+        return [
+            _with_thinking(each, self._by_words.get((model, _words_of(each)), {}))
+            if each["role"] == "assistant" and (has_tools or each.get("tool_calls"))
+            else each
+            for each in messages
+        ]
+
+
+def _words_of(reply: Message) -> str:
+    """Return what identifies a reply, however a client has formatted its tool calls."""
+    words: list[Any] = [joined(reply.get("content")).strip()]
+    for call in reply.get("tool_calls") or ():
+        with suppress(LookupError, TypeError, ValueError):
+            words += [call["id"], call["function"]["name"]]
+            words.append(json.loads(call["function"]["arguments"]))
+    return json.dumps(words, sort_keys=True)
+
+
+def _with_thinking(message: Message, reply: Message) -> Message:
+    # litellm moves the fields that it does not know, such as OpenRouter's, out of the message.
+    moved = reply.get("provider_specific_fields") or {}, message.get("provider_specific_fields")
+    known = moved[0] | reply | (moved[1] or {})
+    lost = {name: known[name] for name in _REASONING if known.get(name) and not message.get(name)}
+    if calls := reply.get("tool_calls"):
+        lost["tool_calls"] = [a | b for a, b in zip(calls, message["tool_calls"], strict=False)]
+    return message | lost
+
+
+def complete(
+    provider: Provider,
+    messages: Messages,
+    options: Options | None = None,
+    cache_ends: Collection[int] = (),
+) -> Call:
+    """Send one request, and return the reply with its usage and cost as a journal line.
+
+    `options` are a user's own scaffold's arguments. With them, the line keeps the whole response.
+    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching.
+    Raises `FailedRequestError` if there is no reply.
+    """
+    litellm, started, tap = load_litellm(), time.monotonic(), ResponseHook()
+    texts_sent = [{"content": joined(message.get("content"))} for message in messages]
+    characters = sum(len(message["content"]) for message in texts_sent)
+    params = params_to_send(provider, options or {})
+    thinking = thinking_of(provider.listing, params)
+    tools = [{"content": json.dumps(params["tools"])}] if params.get("tools") else []
+    room = characters + sum(len(each["content"]) for each in tools)
+    request = provider.dialect.defaults(room, most_output(params)) | params
+    request |= {
+        "model": provider.model,
+        "messages": marked(messages, cache_ends) if provider.asks_for_caching else messages,
+        **provider.access(),
+        "timeout": provider.settings.timeout,
+        "max_retries": 0,
+        "logger_fn": tap,
+    }
+    try:
+        response = _within(provider.settings.timeout, lambda: litellm.completion(**request))
+    except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
+        if (response := _with_parts_joined(tap.body)) is None:
+            counts = counts_in(tap.body)
+            billed = _billed(provider, litellm.Usage(**counts)) if counts else None
+            raise diagnosed(error, billed if billed and billed.input_tokens else None) from None
+    reckoned = response._hidden_params.get("response_cost")
+    usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
+    usage.seconds = round(time.monotonic() - started, 3)
+    ending = ending_of(response, body, provider.dialect, usage)
+    if refusal := refusal_in(body):
+        response.choices[0].message.provider_specific_fields = {"refusal": refusal}
+    texts = texts_of(response.choices[0].message, provider.storable_reply)
+    if estimated := usage.input_tokens == 0:
+        usage.input_tokens = count_tokens(texts_sent + tools)
+        usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
+        usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
+    return Call(
+        **dict(usage),
+        **texts,
+        finish_reason=ending,
+        served_model=provider.storable_reply(body.get("model") or response.model),
+        response_id=provider.storable_reply(response.id),
+        endpoint=provider.endpoint,
+        sent=thinking.stated or None,
+        estimated=estimated,
+        prompt_characters=characters,
+        exchange=None
+        if options is None
+        else Exchange(response=_stored(response, ending, provider)),
+    )
+
+
+def _stored(response: Any, ending: str | None, provider: Provider) -> dict[str, Any]:
+    """Return a response as JSON data with no key in it, and with our reading of how it ended."""
+    text = response.model_dump_json(exclude_none=True, warnings=False)
+    stored: dict[str, Any] = json.loads(provider.storable_reply(text))
+    stored["choices"][0]["finish_reason"] = ending or "stop"
+    return stored
+
+
+def abandon_calls() -> None:
+    """Stop waiting for this process's calls in flight. Their replies are lost."""
+    for outcome in list(_IN_FLIGHT):
+        with suppress(InvalidStateError):
+            outcome.set_exception(StoppedError())
+
+
+def _with_parts_joined(body: dict[str, Any]) -> Any:
+    """Read a chat response whose content is a list of parts, as litellm cannot. Else None."""
+    with suppress(LookupError, TypeError, ValueError):
+        if isinstance((message := body["choices"][0]["message"])["content"], list):
+            message["content"] = joined(message["content"])
+            return load_litellm().ModelResponse(**body)
+    return None
+
+
+def _within(seconds: float, request: Callable[[], Any]) -> Any:
+    """Return `request()`, or raise `FailedRequestError` if it takes over `seconds` in total.
+
+    litellm's own timeout applies to each read, so it never stops a server that sends data slowly.
+    """
+    outcome: Future[Any] = Future()
+
+    def send() -> None:
+        with suppress(InvalidStateError):  # the call was abandoned
+            try:
+                outcome.set_result(request())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    _IN_FLIGHT.add(outcome)
+    threading.Thread(target=send, daemon=True).start()
+    answered = wait([outcome], seconds).done
+    _IN_FLIGHT.discard(outcome)
+    if not answered:
+        raise FailedRequestError(f"there was no whole reply within the timeout of {seconds:g} s")
+    return outcome.result()
+
+
+def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> Usage:
+    """Convert litellm's token `counts` to a `Usage` with its cost in dollars.
+
+    The cost comes from the user's price, or else the provider's stated cost, or else litellm's
+    price list. `reckoned` is litellm's own figure for the call, if it has one.
+    """
+    usage, uncounted = usage_of(counts)
+    usage.cost_usd, stated = provider.cost_of(usage), stated_cost(counts)
+    if provider.settings.price:
+        return usage
+    if stated is not None:
+        usage.cost_usd = stated
+    elif reckoned and usage.input_tokens == counts.prompt_tokens:
+        # litellm's figure includes surcharges and time-of-day rates, unlike a flat price.
+        counted = usage.model_copy(update={"output_tokens": usage.output_tokens - uncounted})
+        usage.cost_usd = reckoned + (usage.cost_usd or 0.0) - (provider.cost_of(counted) or 0.0)
+    return usage

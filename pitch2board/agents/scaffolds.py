@@ -1,0 +1,172 @@
+"""Loading a scaffold's TOML file. One can extend another and swap templates, to ablate prompts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from pitch2board.agents.cli.program import Program
+from pitch2board.game.editions import CLASSIC, Edition
+from pitch2board.game.text.prompts import Conversation
+from pitch2board.game.text.replies import Memory
+from pitch2board.inputs import (
+    InputError,
+    Written,
+    bundled,
+    find_toml,
+    read_text,
+    read_toml,
+    tidy_keys,
+    unknown,
+    validated,
+)
+from pitch2board.journal.manifest import AgentCard
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import EpisodeSpec, file_hash, fingerprint
+from pitch2board.vocabulary import Choice, ObservationFormat
+
+
+class ScaffoldKind(Choice):
+    STATELESS = "stateless"
+    MEMORY = "memory"
+    CLI = "cli"
+
+
+# The templates that each kind of scaffold uses, with the default bundled file for each.
+_TEMPLATES = {
+    ScaffoldKind.STATELESS: {"system": "stateless-system", "turn": "stateless-turn"},
+    ScaffoldKind.MEMORY: {"system": "memory-system", "turn": "memory-turn"},
+    ScaffoldKind.CLI: {"prompt": "cli-prompt", "resume": "cli-resume"},
+}
+
+
+class ScaffoldFile(Written):
+    kind: Annotated[ScaffoldKind, BeforeValidator(ScaffoldKind.parse)] | None = None
+    extends: str | None = None
+    templates: dict[str, str] = Field(default_factory=dict)
+    """The path of each template to override, by name, relative to the scaffold file's folder."""
+    memory: dict[str, Any] | None = None
+    cli: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    name: str
+    kind: ScaffoldKind
+    templates: dict[str, str]
+    """The text of each prompt template, by name."""
+    memory: Memory | None
+    program: Program | None
+    folder: Path
+    """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
+    is_shipped: bool = False
+    """Whether the CLI is set up as we ship it, with no tool that could run code or read a file."""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The names of the other `[models.NAME]` tables that a CLI calls through the endpoint."""
+        return tuple(self.program.models) if self.program else ()
+
+    def conversation(
+        self, spec: EpisodeSpec, rules: Rules, form: ObservationFormat
+    ) -> Conversation:
+        return Conversation(spec, rules, self.templates, form, self.memory)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The scaffold's settings that affect play, which go into the agent's fingerprint."""
+        identity = {"scaffold": self.kind.value, "prompts": fingerprint(self.templates)}
+        if self.memory:
+            return identity | dict(self.memory)
+        if self.program:
+            remarks = {"tested_version", "install", "omit", "usage", "usage_log", "providers"}
+            remarks |= {"refusals", "sandbox", "paths", "caches"}
+            # The lines that pass on the model's request are hashed among the dependencies.
+            program = self.program.without("request", "tool_timeout")
+            set_up = program.model_dump(exclude=remarks, exclude_defaults=True)
+            sources = self.program.source_files(self.folder)
+            return identity | {"cli": fingerprint(set_up), "source": list(map(file_hash, sources))}
+        return identity
+
+
+def load_scaffold(
+    name: str, edition: Edition = CLASSIC, start: Path = Path(), seen: tuple[Path, ...] = ()
+) -> Scaffold:
+    path = find_toml("scaffold", name, start).resolve()
+    if path in seen:
+        raise InputError(f"the scaffold {path} extends itself")
+    file = validated(ScaffoldFile, read_toml(path), path)
+    base = (
+        load_scaffold(file.extends, edition, path.parent, (*seen, path)) if file.extends else None
+    )
+    kind = base.kind if base else file.kind
+    if kind is None or file.kind not in (None, kind):
+        raise InputError(f"{path} needs either a kind, or a scaffold that it extends")
+    templates = dict(base.templates) if base else _usual_templates(kind, edition)
+    for key, template in file.templates.items():
+        if key.lower() not in templates:
+            raise unknown("template", key, templates)
+        templates[key.lower()] = read_text(path.parent / template)
+    for table in (ScaffoldKind.MEMORY, ScaffoldKind.CLI):
+        if getattr(file, table) is not None and kind is not table:
+            raise InputError(f"{path} has a [{table}] table, but its kind is {kind}")
+    memory = program = None
+    if kind is ScaffoldKind.MEMORY:
+        memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
+    if kind is ScaffoldKind.CLI:
+        program = validated(Program, _merged(Program, base and base.program, file.cli), path)
+    inherits_command = base and base.program and program and base.program.command == program.command
+    folder = base.folder if base and inherits_command else path.parent
+    is_ours = path.parent == bundled("scaffolds").resolve()
+    is_shipped = is_ours or bool(base and base.is_shipped and not file.cli)
+    return Scaffold(path.stem, kind, templates, memory, program, folder, is_shipped)
+
+
+def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:
+    """Load a `stateless` or `memory` scaffold, for a caller that sends the messages itself.
+
+    Raises `InputError` for a CLI scaffold.
+    """
+    scaffold = load_scaffold(name, edition)
+    if scaffold.program:
+        raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
+    return scaffold
+
+
+def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
+    names = {**_TEMPLATES[kind], "retry": "retry"}
+    prompts = bundled("scaffolds") / "prompts"
+    texts = {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
+    return {"briefing": edition.briefing} | texts
+
+
+def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the settings in `base` overridden by `own`. Nested tables are merged by key."""
+    values = dict(base or {})
+    for key, value in tidy_keys(own or {}, model.model_fields).items():
+        both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | value if both_tables else value
+    return values
+
+
+def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
+    """Rebuild the scaffold that a model agent played with, from its card in the manifest.
+
+    Returns None for other kinds of agent, or if the exact prompt templates cannot be recovered.
+    """
+    if card.kind != "model":
+        return None
+    kind = ScaffoldKind(card.identity["scaffold"])
+    templates = card.templates or _usual_templates(kind, edition)
+    known = fingerprint(templates) == card.identity["prompts"]
+    return (
+        Scaffold(kind.value, kind, templates, stored_memory(card), None, Path()) if known else None
+    )
+
+
+def stored_memory(card: AgentCard) -> Memory | None:
+    """Return the limits of a model agent's memory, or None if its scaffold has no memory."""
+    names = Memory.model_fields.keys() & card.identity.keys()
+    has_memory = card.identity["scaffold"] == ScaffoldKind.MEMORY
+    return Memory(**{name: card.identity[name] for name in names}) if has_memory else None

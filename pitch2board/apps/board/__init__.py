@@ -1,0 +1,1 @@
+"""A leaderboard: its host's folder, server and site, and the client of an entrant."""

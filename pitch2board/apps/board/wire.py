@@ -1,0 +1,173 @@
+"""What a board and its entrants both know: their messages, and the run of an attempt."""
+
+import base64
+import hashlib
+import zlib
+from importlib.metadata import version
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from pitch2board.agents.classes.policy import python_entrant
+from pitch2board.game.editions import Edition
+from pitch2board.inputs import InputError
+from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.lines import Call, Decision, Fault, Launch, Malformed, Restart
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.output import single_line
+from pitch2board.runs.calibration import read_calibration
+from pitch2board.runs.execution import carry_out
+from pitch2board.runs.plan import manifest_of, plan_of
+from pitch2board.runs.progress import Display
+from pitch2board.sim.jit.records import Table, as_bytes, from_bytes
+from pitch2board.sim.seat.view import View
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import REFERENCE_POLICY, DecisionKind, Outcome
+
+VERSION_HEADER = "x-p2b-version"
+VERSION = version("pitch2board")  # a board and its entrants must run the same one
+NOTES_A_MOVE = 500  # the most that one move may carry
+LARGEST_BODY = 500_000  # bytes
+LONGEST_NAME = 120
+
+Note = Call | Fault | Launch | Malformed | Restart
+"""A journal line that is only the entrant's word."""
+
+
+def checked_name(given: str) -> str:
+    if not (name := single_line(given)) or len(name) > LONGEST_NAME:
+        raise InputError(f"a name has from 1 to {LONGEST_NAME} characters, not {given!r:.60}")
+    return name
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+def commitment_to(salt: str) -> str:
+    return hashlib.sha256(salt.encode()).hexdigest()
+
+
+def packed_view(views: Table[View]) -> str:
+    return base64.b64encode(zlib.compress(as_bytes(views).tobytes())).decode()
+
+
+def unpacked_view(text: str) -> Table[View]:
+    return from_bytes(View, bytearray(zlib.decompress(base64.b64decode(text))))
+
+
+class Terms(BaseModel):
+    """What a board asks of every attempt."""
+
+    edition: str
+    track: dict[str, Any]
+    """The track's settings, scenarios, seeds and repeats."""
+    episodes: list[EpisodeSpec]
+    """An attempt's episodes, in order. No two have the same scenario and seed."""
+    hours: float
+
+
+class AgentDescription(BaseModel):
+    label: Name
+    fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+    model: Name | None = None
+    scaffold: Name | None = None
+
+
+Purpose = Literal["play", "check", "take over", "give back"]
+
+
+class Application(BaseModel):
+    """Asks for an attempt. The same `key` always gets the same attempt."""
+
+    key: Annotated[str, Field(max_length=64)]
+    edition: str
+    agent: AgentDescription
+    sha256: str | None = None
+    """That of the attempt which the entrant has begun. With it, no new attempt is started."""
+    purpose: Purpose = "play"
+    """`check` changes nothing. `take over` moves an attempt to this key. `give back` undoes the
+    start of an attempt that has had no move."""
+
+
+class Status(BaseModel):
+    id: str
+    sha256: str
+    """The SHA-256 of the attempt's salt."""
+    started: str
+    deadline: str
+    overdue: bool
+    salt: str | None
+    """The secret that fixes the attempt's worlds. It is null until the attempt has ended."""
+
+
+class Told(BaseModel):
+    """A decision, as the agent knows it."""
+
+    step: int
+    season: int
+    date: str
+    kind: DecisionKind
+    action: dict[str, Any] | None
+    outcome: Outcome
+    result: str
+    notebook: str | None
+    defaulted: bool | None
+
+    @classmethod
+    def of(cls, line: Decision) -> Self:
+        return cls(**{name: getattr(line, name) for name in cls.model_fields})
+
+    def as_line(self) -> Decision:
+        """Return a journal line with blanks for all that is known only once the salt is out."""
+        flags = dict.fromkeys(("idle", "neglected", "signed", "unscouted"), False)
+        return Decision(**dict(self), **flags, digest="", seal="", expected_score=0.0, edge=0.0)
+
+
+class Position(BaseModel):
+    """An episode's present view and its decisions, as a board sends them to the entrant."""
+
+    view: str
+    """The bytes of the present view, as `packed_view` gives them."""
+    decisions: list[Told]
+    """Every decision so far or, in reply to a move, only that move's."""
+    past_views: list[str] = []
+    agent_seed: int
+
+
+class Notes(BaseModel):
+    """All the notes that a board holds of one episode."""
+
+    notes: list[Annotated[Note, Field(discriminator="type")]]
+
+
+class Move(BaseModel):
+    step: int
+    action: dict[str, Any] | None = None
+    """The action, or null if the agent's answer was unreadable."""
+    closing: bool = False
+    """True for the message after the last decision, which has only notes."""
+    notebook: Annotated[str, Field(max_length=100_000)] | None = None
+    notes: list[Annotated[Note, Field(discriminator="type")]] = []
+    """The entrant's lines since the last decision. A board skips any that it already has."""
+
+
+def plan_salted_run(
+    run: RunFolder, cards: list[AgentCard], specs: list[EpisodeSpec], edition: Edition, salt: str
+) -> None:
+    """Write the manifest of a run in which each agent, and the reference, plays every spec."""
+    cards = [*cards, python_entrant(REFERENCE_POLICY).card]
+    episodes = [PlannedEpisode(agent=card.label, spec=spec) for card in cards for spec in specs]
+    manifest = manifest_of(episodes, cards, edition.rules, read_calibration(None, edition), salt)
+    (run.path / "episodes").mkdir(parents=True, exist_ok=True)
+    run.write_manifest(manifest.model_copy(update={"salt": salt}))
+
+
+def play_scripts(run: RunFolder, edition: Edition, jobs: int | None, display: Display) -> None:
+    """Play the unfinished episodes of the run's scripts, such as the reference."""
+    manifest = run.read_manifest()
+    scripts = {x: card for x, card in manifest.agents.items() if card.kind == "scripted"}
+    episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
+    entrants = [python_entrant(card.identity["policy"], x) for x, card in scripts.items()]
+    calibration = read_calibration(None, edition)
+    plan = plan_of(episodes, entrants, run.path, edition.rules, calibration, str(manifest.salt))
+    carry_out(plan, jobs, None, None, display)

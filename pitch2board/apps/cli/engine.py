@@ -1,0 +1,107 @@
+"""The commands that need no agent: `p2b simulate`, `calibrate` and `compile`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pitch2board.apps.cli.options import (
+    CHECK_FAILED,
+    EditionName,
+    RulesFile,
+    check_writable,
+    complain,
+    emit,
+    flag,
+)
+from pitch2board.inputs import InputError
+
+
+def simulate(
+    seed: Annotated[int, flag(metavar="N", help="The world's seed [42].")] = 42,
+    seasons: Annotated[int, flag(metavar="N", help="Up to 90 [1].")] = 1,
+    world: Annotated[str, flag(metavar="W", help="compact, or medium [medium].")] = "medium",
+    edition: EditionName = None,
+    rules: RulesFile = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("simulated"),
+) -> None:
+    """Play seasons with no agent, and write matches.csv, clubs.csv and transfers.csv."""
+    from pitch2board.game.editions import load_rules
+    from pitch2board.runs.simulate import MAX_SIMULATED_SEASONS, Tables, days
+    from pitch2board.vocabulary import WorldSize
+
+    if not 1 <= seasons <= MAX_SIMULATED_SEASONS:
+        raise InputError(f"seasons must be from 1 to {MAX_SIMULATED_SEASONS}, not {seasons}")
+    tables, size, values = Tables(), WorldSize.parse(world), load_rules(rules, edition)
+    for day in days(values, seed, seasons, size):
+        tables.see(day)
+    for name in ("matches", "clubs", "transfers"):
+        table, path = getattr(tables, name), out / f"{name}.csv"
+        emit(table.to_csv(index=False, lineterminator="\n"), path)
+        emit(f"{path}: {len(table):,} rows\n")
+
+
+def calibrate(
+    check: Annotated[
+        bool, typer.Option("--check", help="Replay a sample, and compare it with the file.")
+    ] = False,
+    edition: EditionName = None,
+    rules: RulesFile = None,
+    seeds: Annotated[
+        int, typer.Option(min=2, max=10_000, metavar="N", help="Seeds per setting.")
+    ] = 200,
+    seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="Longest horizon.")] = 10,
+    world: Annotated[list[str] | None, flag(metavar="W", help="compact or medium [both].")] = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    out: Annotated[
+        Path | None,
+        flag(
+            metavar="FILE",
+            help="File to write [calibration.json], or to --check [the bundled one].",
+        ),
+    ] = None,
+) -> None:
+    """Measure the reference policy, whose mean and spread turn points into Z-scores."""
+    from pitch2board.game.editions import edition_of, load_rules
+    from pitch2board.runs import calibration
+    from pitch2board.runs.progress import Display
+    from pitch2board.vocabulary import WorldSize
+
+    names = ",".join(world or WorldSize).split(",")
+    worlds = dict.fromkeys(map(WorldSize.parse, names))
+    values = load_rules(rules, edition)
+    with Display() as display:
+        if check:
+            stored = calibration.read_calibration(out, edition_of(values))
+            if mismatch := calibration.first_mismatch(stored, values, jobs, display.advance):
+                complain(mismatch)
+                raise typer.Exit(CHECK_FAILED)
+            emit(f"The calibration holds: {len(stored.samples)} episodes replay exactly.\n")
+            return
+        path = out or Path("calibration.json")
+        if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
+            raise InputError(f"cannot write {path}")
+        check_writable(path)
+        if path.resolve() in (
+            edition_of(values).calibration_file.resolve(),
+            rules and rules.resolve(),
+        ):
+            raise InputError(f"{path} would be lost; choose another --out")
+        made = calibration.calibrate(values, seeds, seasons, worlds, jobs, display.advance)
+    emit(made.as_text(), path)
+    emit(f"Wrote {len(made.rows)} rows, from {seeds} seeds each, to {path}\n")
+
+
+def compile() -> None:
+    """Compile the whole engine now, for a container image or a cluster.
+
+    The code is for this kind of processor. It is kept in NUMBA_CACHE_DIR, or else in the user's
+    cache folder.
+    """
+    from pitch2board.game.compiling import EVERY_ENTRY
+    from pitch2board.sim.jit.ahead import compile_and_keep
+    from pitch2board.sim.jit.code_cache import cache_root
+
+    compile_and_keep(*EVERY_ENTRY)
+    emit(f"All {len(EVERY_ENTRY)} parts of the engine are compiled, in {cache_root()}\n")

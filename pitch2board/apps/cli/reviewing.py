@@ -1,0 +1,338 @@
+"""The commands that read a run, from `p2b report` to `p2b verify`."""
+
+import json
+import warnings
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pitch2board.apps.cli import options
+from pitch2board.apps.cli.options import (
+    CHECK_FAILED,
+    UNFINISHED,
+    Baseline,
+    CalibrationFile,
+    Compare,
+    Participants,
+    RunFolders,
+    Salt,
+    TableOrJson,
+    check_writable,
+    complain,
+    emit,
+    flag,
+    resumable,
+    wants_json,
+)
+from pitch2board.inputs import InputError
+from pitch2board.output import single_line
+
+_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
+
+
+def report(
+    runs: RunFolders,
+    form: Annotated[
+        str | None, flag("--format", metavar="F", help="table, json, csv, markdown, latex or html.")
+    ] = None,
+    baseline: Baseline = None,
+    out: Annotated[
+        Path | None, flag(metavar="FILE", help="File to write. Its extension picks the format.")
+    ] = None,
+    table: Annotated[
+        list[str] | None,
+        flag(metavar="NAME", help="Only this table, such as scores. May be repeated."),
+    ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Print every table.")] = False,
+    compare: Compare = None,
+    figures: Annotated[
+        Path | None, flag(metavar="DIR", help="Also write every figure there, as PDF.")
+    ] = None,
+    methods: Annotated[
+        bool, typer.Option("--methods", help="Only the paragraph of methods, for a paper.")
+    ] = False,
+    participants: Participants = False,
+    salt: Salt = None,
+) -> None:
+    """Report one run, or several together."""
+    from pitch2board import reports
+    from pitch2board.analysis import load
+    from pitch2board.reports.account_tables import NO_VALUES
+    from pitch2board.sim.spec import items_of
+
+    ending = out.suffix.lower() if out else ""
+    if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
+        raise InputError(
+            f"no format is known for {ending}; use .txt, {', '.join(_BY_SUFFIX)} or --format. "
+            "For figures, use --figures DIR"
+        )
+    chosen = reports.Format.parse(form or _BY_SUFFIX.get(ending, "table"))
+    loaded = load(*runs, participants=participants)
+    loaded = loaded.comparing(compare) if compare else loaded
+    if sum(map(bool, (methods, table, full))) > 1:
+        raise InputError("give --methods, --table or --full, not both")
+    if figures:
+        from pitch2board.reports.figures import write_figures
+
+        check_writable(figures)
+        names = ", ".join(path.name for path in write_figures(loaded, figures))
+        complain(f"wrote {names} in {figures}")
+    if methods:
+        emit(reports.methods_paragraph(loaded, chosen), out)
+    else:
+        emit(reports.report(loaded, chosen, baseline, items_of(table or []), salt, full=full), out)
+    lacks_values = loaded.seasons["accounted"].isna().all()
+    if chosen is reports.Format.CSV and lacks_values and not loaded.manifest.arena:
+        complain(NO_VALUES)  # the other formats say so themselves
+
+
+def view(
+    runs: options.RunFolders,
+    port: options.Port = 0,
+    host: options.Host = "127.0.0.1",
+    no_open: options.NoOpen = False,
+    participants: options.Participants = False,
+    salt: options.Salt = None,
+    public_url: options.PublicUrl = None,
+) -> None:
+    """Browse runs, from the leaderboard down to one decision. It follows a run being written."""
+    flags = dict(locals())
+    from pitch2board.apps.cli.browser import open_app
+    from pitch2board.apps.web import viewer
+    from pitch2board.apps.web.library import Library
+
+    library = Library(runs, salt, participants)
+    try:
+        library.check_salt()
+    except InputError as error:
+        if salt is not None:
+            raise
+        complain(f"episodes may not open: {error}")
+    library.follow()
+    open_app(viewer.routes(library), flags, shows_errors=True)
+
+
+@resumable()
+def explain(
+    run: options.RunFolder,
+    agent: Annotated[str | None, flag(metavar="A", help="Only this agent's episodes.")] = None,
+    futures: options.Futures = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    scheduler: options.Scheduler = None,
+    salt: options.Salt = None,
+) -> None:
+    """Value every decision, and say where the points went. It needs no model or key."""
+    from pitch2board.analysis.summary import settings_of
+    from pitch2board.reports.account_tables import account_sheets
+    from pitch2board.reports.table import as_table
+    from pitch2board.runs.review import explanation
+
+    runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
+    if agent is not None:
+        runs = runs.select(agent=runs.manifest.label_of(agent))
+    sheets = account_sheets(runs, settings_of(runs))
+    emit(as_table(sheet for sheet in sheets if sheet.rows))
+
+
+def show(
+    run: options.RunFolder,
+    address: Annotated[str, typer.Argument(help="A decision, such as 3fa9c1d27e:41.")],
+    form: options.TableOrJson = "table",
+    futures: options.Futures = None,
+    salt: options.Salt = None,
+) -> None:
+    """One decision: what was sent, every try, its value, and what greedy and expert would do."""
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.decisions import decision_text
+    from pitch2board.runs.review.moments import moment_at
+    from pitch2board.runs.review.stored import StoredRun
+
+    write = to_json if options.wants_json(form) else decision_text
+    emit(write(moment_at(StoredRun.open(run, salt), address, futures).described()))
+
+
+@resumable()
+def ask(
+    run: options.RunFolder,
+    addresses: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ADDRESS]...", help="A decision, as the report names it: EPISODE:STEP."
+        ),
+    ] = None,
+    agent: Annotated[str | None, flag(metavar="A", help="With --worst: whose decisions.")] = None,
+    worst: Annotated[
+        int | None, flag(metavar="N", min=1, help="Ask the N costliest decisions.")
+    ] = None,
+    deals: Annotated[
+        bool | None,
+        typer.Option(
+            "--deals/--no-deals", help="Whether --worst may pick deals [yes, if they are priced]."
+        ),
+    ] = None,
+    cause: Annotated[
+        str | None, flag(metavar="C", help="Make --worst pick by one cause, such as tactics.")
+    ] = None,
+    model: options.Models = None,
+    policy: options.Policies = None,
+    scaffold: options.Scaffolds = None,
+    samples: Annotated[
+        int, flag(metavar="K", min=1, max=1000, help="Answers per decision [1].")
+    ] = 1,
+    models: options.ModelsFile = None,
+    api_base: options.ApiBase = None,
+    price: options.Price = None,
+    reasoning_effort: options.Efforts = None,
+    max_cost: Annotated[
+        float | None,
+        flag(metavar="USD", help="Spending cap for all of a run's asks. It is remembered."),
+    ] = None,
+    dry_run: options.DryRun = False,
+    fresh: Annotated[
+        bool,
+        typer.Option(
+            "--fresh",
+            help="Value on new futures, as is always done for an episode's costliest decisions.",
+        ),
+    ] = False,
+    futures: options.Futures = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Questions at once [8 a model].")] = None,
+    salt: options.Salt = None,
+    form: options.TableOrJson = "table",
+) -> None:
+    """Put decisions of a run to other models or policies, and value the answers alike.
+
+    A model gets the messages that the first agent got, unless --scaffold names another scaffold.
+    Answers are stored, so the same command pays for nothing twice. With no model or policy, the
+    decisions are only valued again.
+    """
+    from pitch2board.game.futures.values import Family
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.decisions import answers_text, comparison
+    from pitch2board.reports.dry_run import forecast_sheet
+    from pitch2board.reports.table import as_table
+    from pitch2board.runs.execution import UnfinishedError
+    from pitch2board.runs.progress import Display
+    from pitch2board.runs.review.asking import Inquiry, has_a_costliest, worst_addresses
+    from pitch2board.runs.review.stored import StoredRun
+
+    as_json, stored, unfinished = options.wants_json(form), StoredRun.open(run, salt), None
+    if not (addresses or worst) or ((agent or cause) and not worst):
+        raise InputError("name the decisions by their addresses, or with --agent A --worst N")
+    agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
+    agents |= {"price": price, "reasoning_effort": reasoning_effort, "scaffold": scaffold}
+    chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
+    fresh = bool(fresh or worst or has_a_costliest(stored, chosen))
+    family = Family.FRESH if fresh else Family.EXPLAINING
+    try:
+        Inquiry.of(stored, chosen, agents, samples, family, futures)  # before the long part
+        chosen += worst_addresses(stored, agent, worst, deals, None, cause) if worst else []
+        inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
+        if dry_run:
+            emit(as_table([forecast_sheet(inquiry.forecast(), "Questions", timed=False)]))
+            return
+        inquiry.put(jobs, max_cost, Display(what="questions"))
+    except UnfinishedError as error:
+        unfinished = error
+    found = inquiry.answers()
+    emit(to_json(found | {"agents": comparison(found)}) if as_json else answers_text(found, fresh))
+    if unfinished:
+        complain(str(unfinished))
+        raise typer.Exit(UNFINISHED)
+
+
+@resumable()
+def export(
+    run: options.RunFolder,
+    out: Annotated[Path, flag(metavar="FILE", help="A JSONL file, with one example per line.")],
+    agent: Annotated[str | None, flag(metavar="A", help="Only this agent's decisions.")] = None,
+    min_value: Annotated[
+        float | None,
+        flag(metavar="POINTS", help="Only decisions that gained at least this many points."),
+    ] = None,
+    salt: options.Salt = None,
+) -> None:
+    """Write a run's legal decisions as chat examples for fine-tuning, each with its value."""
+    from pitch2board.training import examples
+
+    check_writable(out)
+    with warnings.catch_warnings(action="always", category=examples.ScoredWorldsWarning):
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        found = examples.export(run, agent, min_value, salt=salt)
+    lines = [f"{json.dumps(example)}\n" for example in found]
+    if not lines:
+        worth = "" if min_value is None else f" worth {min_value:g} or more"
+        raise InputError(f"no finished episode of {run} has a legal decision{worth}")
+    emit("".join(lines), out)
+    complain(f"wrote {len(lines):,} examples to {out}")
+
+
+def verify(
+    run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
+    salt: Salt = None,
+    calibration: CalibrationFile = None,
+    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+) -> None:
+    """Replay every episode with no model, and recompute its scores."""
+    from pitch2board.journal.folder import RunFolder, unpacked
+    from pitch2board.runs.progress import Display
+    from pitch2board.runs.review.verification import verify as verify_run
+
+    with Display() as display, unpacked(run) if run.is_file() else nullcontext(run) as folder:
+        found = verify_run(folder, salt, calibration, display.advance, jobs=jobs)
+        is_from_a_board = run.is_file() or RunFolder(folder).read_manifest().salt
+        figures = _as_on_a_board(folder) if is_from_a_board and not found.differences else ""
+    if found.differences:
+        for difference in found.differences:
+            complain(difference)
+        raise typer.Exit(CHECK_FAILED)
+    emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
+    if names := single_line(", ".join(found.unchecked_agents)):
+        emit(f"Not checked: that {names} chose the stored actions, which the run cannot show.\n")
+    checked = "Checked for the other agents" if names else "Checked"
+    emit(f"{checked}: that each action is what its script chooses, or its model's reply gives.\n")
+    if found.values_checked:
+        emit(f"A sample of {found.values_checked} values was measured again, and agrees.\n")
+    if not found.calibration_checked:
+        emit("It has rules of its own. To check its Z-scores' scale too, give --calibration.\n")
+    emit(figures)
+    if found.unfinished:
+        complain(f"{found.unfinished} more are unfinished; what there is of them replays too")
+        raise typer.Exit(UNFINISHED)
+
+
+def _as_on_a_board(folder: Path) -> str:
+    """Return what ties a run to its row on a board's site: its salt's hash, and its gaps."""
+    from pitch2board.analysis import load
+    from pitch2board.analysis.summary import settings_of, summary
+    from pitch2board.analysis.wording import interval
+    from pitch2board.apps.board.wire import commitment_to
+
+    runs = load(folder)
+    salt, settings = runs.manifest.salt, settings_of(runs)
+    lines = [f"The SHA-256 of its salt is {commitment_to(salt)}."] if salt else []
+    for row in (row for row in summary(runs) if row["agent"] != runs.reference):
+        who, gap = f"{settings.name(row['agent'])} ({settings.of(row)})", row["expected_gap"]
+        lines.append(f"The gap of {who} to {runs.reference} is {interval(gap, '+z.1f')}.")
+    return "".join(f"{single_line(line)}\n" for line in lines)
+
+
+def power(
+    runs: RunFolders,
+    seeds: Annotated[int | None, flag(metavar="N", help="Seeds per scenario [the run's].")] = None,
+    gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
+    baseline: Baseline = None,
+    form: TableOrJson = "table",
+) -> None:
+    """The smallest gap that N seeds can detect, and the seeds that a gap needs."""
+    from pitch2board import analysis
+    from pitch2board.reports.data import to_json
+    from pitch2board.reports.table import as_table
+    from pitch2board.reports.tables import power_sheet
+
+    as_json = wants_json(form)
+    loaded = analysis.load(*runs)
+    rows = analysis.power(loaded, seeds, gap, baseline)
+    emit(to_json(rows) if as_json else as_table([power_sheet(loaded, rows)]))

@@ -1,1 +1,0 @@
-"""What every layer shares: names, errors, and reading and writing files."""

@@ -1,1 +1,0 @@
-"""Hosting a board: its folder, the server that referees attempts, and the static site."""

@@ -1,1 +1,0 @@
-"""The football simulation: players, clubs, matches, transfers and seasons, as numba kernels."""

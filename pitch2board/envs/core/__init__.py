@@ -1,1 +1,0 @@
-"""The environments' kernels, which turn views into features and actions into commands."""

@@ -1,0 +1,49 @@
+"""Compiling, ahead of time, the numba functions that each kind of work needs."""
+
+from collections.abc import Iterable
+
+from pitch2board.game.simulation import PLAYING
+from pitch2board.sim.engine import days
+from pitch2board.sim.fog.beliefs import believe
+from pitch2board.sim.fog.projection import reveal
+from pitch2board.sim.jit.ahead import compile_ahead
+from pitch2board.sim.scripts.expert import coach, squad_rating
+from pitch2board.sim.scripts.greedy import greedy, plan_as_caretaker
+from pitch2board.sim.scripts.oracle import forecast_score, foresee
+from pitch2board.sim.seat import luck
+from pitch2board.sim.tensors import batch
+
+_SCORING = (*PLAYING, greedy)
+_EXPERT = (coach, squad_rating)
+_FUTURES = (forecast_score, plan_as_caretaker)
+_FOG = (believe, reveal)
+_POLICIES = {
+    "expert": _EXPERT,
+    "learner": _EXPERT,
+    "reader": _EXPERT,
+    "oracle": (*_EXPERT, foresee),
+}
+EVERY_ENTRY = (
+    *_SCORING,
+    days.pass_day,
+    days.start_unmanaged,
+    *_POLICIES["oracle"],
+    *_FOG,
+    *_FUTURES,
+    *(luck.match_worth, days.squad_values),
+    *(batch.describe, batch.decode, batch.project_worlds, batch.step_worlds),
+)
+
+
+def compile_for(policies: Iterable[str] = (), fog: bool = False, futures: bool = False) -> None:
+    """Compile the numba functions needed to play scored episodes with the built-in `policies`.
+
+    `fog` adds what those policies need in that edition, and `futures` what valuing decisions needs.
+    """
+    scripts = [entry for name in policies for entry in _POLICIES.get(name, ())]
+    entries: list[object] = [*_SCORING, *scripts]
+    if fog and scripts:
+        entries += _FOG
+    if futures:
+        entries += _FUTURES
+    compile_ahead(*dict.fromkeys(entries))

@@ -1,0 +1,285 @@
+"""The actions and the observation of the `fog` edition, and how its part of the view fills them."""
+
+import dataclasses
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel
+
+from pitch2board.game.actions import (
+    CLASSIC_VERBS,
+    STYLES,
+    Action,
+    Consequence,
+    Params,
+    VerbRow,
+    by_name,
+    one_of,
+)
+from pitch2board.game.messages import Voice, happening_text
+from pitch2board.game.names import club_name, date_of, player_id, player_name
+from pitch2board.game.observation import (
+    ArenaObservation,
+    MarketPlayer,
+    Observation,
+    ScoutReport,
+    SquadPlayer,
+)
+from pitch2board.sim.engine.football import DAYS, NOBODY, ROUNDS
+from pitch2board.sim.fog.records import Advice, ReportRecord
+from pitch2board.sim.seat.state import MANAGER, Effect, Refusal, Verb, When
+from pitch2board.sim.seat.view import NoticeRow, OwnPlayerRow, View
+from pitch2board.vocabulary import (
+    ATTRIBUTES,
+    POSITIONS,
+    Cause,
+    Facility,
+    Knowledge,
+    PlayStyle,
+    Tier,
+)
+
+SEARCHES = ("any", *POSITIONS)
+
+Fields = dict[str, Any]
+
+_LEVELS = tuple(Knowledge)
+_OBSTACLES: dict[int, str] = {
+    Refusal.OVER_BUDGET: "price over budget",
+    Refusal.OVER_WAGE_BUDGET: "wage over budget",
+    Refusal.SQUAD_FULL: "our squad is full",
+}
+
+
+def _not_at_an_offer(verb: VerbRow) -> VerbRow:
+    free = verb.when is When.OUTSIDE_A_MATCH and "offer_id" not in verb.parameters
+    return dataclasses.replace(verb, when=When.UNHURRIED) if free else verb
+
+
+class FogParams(Params):
+    facility: Facility | None = None
+    position: Literal["any", "GK", "CB", "FB", "DM", "CM", "AM", "WG", "ST"] | None = None
+
+
+class FogAction(Action):
+    verbs: ClassVar[dict[str, VerbRow]] = by_name(
+        *map(_not_at_an_offer, CLASSIC_VERBS),
+        VerbRow(
+            *("SearchMarket", Verb.SEARCH, Tier.RECRUITER, When.UNHURRIED),
+            needs=(one_of("position", SEARCHES),),
+        ),
+        VerbRow(
+            *("Invest", Verb.INVEST, Tier.MANAGER, When.UNHURRIED),
+            needs=(one_of("facility", tuple(Facility)),),
+            consequence=Consequence(Effect.INVESTED, Cause.INVESTMENT),
+        ),
+    )
+    parameters: ClassVar[tuple[str, ...]] = tuple(FogParams.model_fields)
+
+    action: str  # type: ignore[assignment]
+    params: FogParams | None = None
+
+
+class FogSquadPlayer(SquadPlayer):
+    true_ovr: int | None
+    """The player's true ability. None unless the knowledge level is `told`."""
+    obstacle: str | None
+    """Why the player cannot be sold (he just joined) or renewed (over budget). Otherwise None."""
+
+
+class FogMarketPlayer(MarketPlayer):
+    obstacle: str | None
+    """Why a bid for the player would be rejected: the budgets or a full squad. Otherwise None."""
+
+
+class FogScoutReport(ScoutReport):
+    attributes: dict[str, int]
+
+
+class Notice(BaseModel):
+    notice_id: str
+    player_id: str
+    player_name: str
+    date: str
+    """The date of the match that the notice is about, in ISO format."""
+    days: int
+    """The number of days until the match that the notice is about."""
+    advice: Literal["rest", "start", "withdrawn"]
+
+
+class PlayerRating(BaseModel):
+    player_id: str
+    minutes: int
+    ovr: int
+    """The player's ovr on the day of the match."""
+    rating: int
+    """The player's match rating: his true ability plus random noise."""
+
+
+class MatchReport(BaseModel):
+    opponent: str
+    home: bool
+    goals_for: int
+    goals_against: int
+    shots_for: int
+    shots_against: int
+    expected_goals_for: float
+    expected_goals_against: float
+    scorers: list[str]
+    play_style: PlayStyle
+    opponent_style: PlayStyle
+    style_reading: float
+    """A noisy measure of our style's advantage over the opponent's, in rating points.
+
+    It is 0 if both teams played the same style.
+    """
+    ratings: list[PlayerRating]
+
+
+class PairingRecord(BaseModel):
+    play_style: PlayStyle
+    opponent_style: PlayStyle
+    readings: int
+    mean: float
+
+
+class PlayerRecord(BaseModel):
+    player_id: str
+    readings: int
+    mean: float
+    """The mean, over the player's rated matches, of his match rating minus his ovr."""
+
+
+class Records(BaseModel):
+    pairings: list[PairingRecord]
+    """A record for each pair of styles with at least one reading, listed in both orders."""
+    players: list[PlayerRecord]
+
+
+class FacilityState(BaseModel):
+    facility: Facility
+    level: int
+    days_left: int
+    """Days until the facility's next level is ready; 0 if none is being built."""
+    cost: int | None
+    """The cost of the facility's next level, in euros. None if there is no higher level."""
+    upkeep: int
+
+
+class FogObservation(Observation):
+    """`ovr` is the staff's estimate."""
+
+    allowed_actions: list[str]  # type: ignore[assignment]
+    squad: list[FogSquadPlayer]  # type: ignore[assignment]
+    market: list[FogMarketPlayer]  # type: ignore[assignment]
+    scout_reports: list[FogScoutReport]  # type: ignore[assignment]
+    knowledge: Knowledge
+    lines: dict[str, float]
+    """The staff's rating of the standing plan's defence, midfield and attack, in ovr points."""
+    notices: list[Notice]
+    """The new notices. Unless the knowledge level is `once`, also all that are still open."""
+    match_report: MatchReport | None
+    """The report on the last match. None except in the first observation after a match."""
+    records: Records | None
+    """The club's running means of style readings and player ratings. None at knowledge `once`."""
+    style_table: dict[PlayStyle, dict[PlayStyle, float]] | None
+    """Each style's true advantage over each other style, in rating points.
+
+    None unless the knowledge level is `told`.
+    """
+    searching_for: str | None
+    facilities: list[FacilityState]
+
+
+class FogArenaObservation(FogObservation, ArenaObservation):
+    """What a seat of an arena is shown in `fog`."""
+
+
+def add_fog(view: View, fields: Fields, voice: Voice) -> None:
+    fog, knowledge = view.fog, _LEVELS[view.fog.knowledge]
+    own = list(zip(fields["squad"], fog.squad[: view.squad_count], strict=True))
+    for player, row in own:
+        player |= {"true_ovr": row.true_ovr or None, "obstacle": _own_obstacle(player, row)}
+    for target, seen in zip(fields["market"], fog.market[: view.market_count], strict=True):
+        target["obstacle"] = _OBSTACLES.get(seen.obstacle)
+        target["attributes"] = dict(zip(ATTRIBUTES, seen.attributes, strict=True))
+    lines = zip(("defence", "midfield", "attack"), fog.lines, strict=True)
+    fields |= {
+        "knowledge": knowledge,
+        "lines": {name: tenths / 10 for name, tenths in lines},
+        "notices": [_notice(view, row) for row in fog.notices[: fog.notice_count]],
+        "match_report": _report(fog.report, voice) if fog.report.rating_count else None,
+        "records": None if knowledge is Knowledge.ONCE else _records(view, own),
+        "style_table": _style_table(view) if knowledge is Knowledge.TOLD else None,
+        "searching_for": None if fog.sought == NOBODY else POSITIONS[fog.sought],
+        "facilities": [
+            {"facility": name, "level": row.level, "days_left": row.days_left}
+            | {"cost": row.cost or None, "upkeep": row.upkeep}
+            for name, row in zip(Facility, fog.facilities, strict=True)
+            if view.tier == MANAGER
+        ],
+    }
+
+
+def _own_obstacle(player: Fields, row: OwnPlayerRow) -> str | None:
+    new = row.unsellable and not (player["academy"] or player["retiring"])
+    holds = {"not for sale this window": new, "renewal over budget": row.too_dear}
+    return ", ".join(words for words, so in holds.items() if so) or None
+
+
+def _notice(view: View, row: NoticeRow) -> Fields:
+    return {
+        "notice_id": f"N{row.match + 1}",
+        "player_id": player_id(row.player),
+        "player_name": player_name(row.player),
+        "date": date_of(row.match // ROUNDS, row.day).isoformat(),
+        "days": (row.match // ROUNDS - view.season) * DAYS + row.day - view.day,
+        "advice": Advice(row.advice).name.lower(),
+    }
+
+
+def _report(report: ReportRecord, voice: Voice) -> Fields:
+    fields: Fields = {}
+    for index, side in enumerate(("for", "against")):
+        fields[f"goals_{side}"], fields[f"shots_{side}"] = report.goals[index], report.shots[index]
+        fields[f"expected_goals_{side}"] = report.expected_goals[index] / 10
+    return fields | {
+        "opponent": club_name(report.opponent),
+        "home": report.at_home,
+        "scorers": [
+            happening_text(voice, goal.minute, goal.kind, goal.ours, goal.player)
+            for goal in report.scorers[: report.scorer_count]
+        ],
+        "play_style": STYLES[report.styles[0]],
+        "opponent_style": STYLES[report.styles[1]],
+        "style_reading": report.style_reading / 10,
+        "ratings": [
+            {"player_id": player_id(row.number), "minutes": row.minutes}
+            | {"ovr": row.ovr, "rating": row.rating}
+            for row in report.ratings[: report.rating_count]
+        ],
+    }
+
+
+def _records(view: View, own: list[tuple[Fields, OwnPlayerRow]]) -> Fields:
+    return {
+        "pairings": [
+            {"play_style": ours, "opponent_style": theirs, "readings": read.count}
+            | {"mean": round(read.total / read.count) / 10}
+            for ours, row in zip(STYLES, view.fog.pairings, strict=True)
+            for theirs, read in zip(STYLES, row, strict=True)
+            if read.count
+        ],
+        "players": [
+            {"player_id": player["id"], "readings": row.readings.count}
+            | {"mean": round(10 * row.readings.total / row.readings.count) / 10}
+            for player, row in own
+            if row.readings.count
+        ],
+    }
+
+
+def _style_table(view: View) -> Fields:
+    return {
+        ours: {theirs: tenths / 10 for theirs, tenths in zip(STYLES, row, strict=True)}
+        for ours, row in zip(STYLES, view.fog.edges, strict=True)
+    }

@@ -1,0 +1,1 @@
+"""The value of a decision, measured by rollouts."""

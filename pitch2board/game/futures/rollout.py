@@ -1,0 +1,309 @@
+"""Rollouts of one future, in which the caretaker plays on, and the gain of one command in it.
+
+The caretaker picks teams and renews contracts as `greedy` does, and never trades. Matches, days and
+the caretaker's choices reuse existing compiled entries, so rollouts need little more compiling.
+"""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pitch2board.game.agent import greedy_command
+from pitch2board.game.simulation import Simulation
+from pitch2board.sim.engine.calendar import fixture_of, window_number
+from pitch2board.sim.engine.football import ROUNDS
+from pitch2board.sim.engine.rng import mix
+from pitch2board.sim.engine.state import Scope, Selection
+from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes
+from pitch2board.sim.scripts.greedy import greedy, plan_as_caretaker
+from pitch2board.sim.scripts.oracle import LEADS, forecast_score
+from pitch2board.sim.seat import flow, luck
+from pitch2board.sim.seat.matches import point_weight
+from pitch2board.sim.seat.projection import project
+from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MARKET, MATCHDAY, Command, Game
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import DIVISION_SIZE
+
+REAL_PLAY = 0  # the future key that keeps the random draws of real play
+
+SHORT_ROUNDS = 6  # tiredness fades in a fortnight, and rivals remember a club's last five styles
+TODAYS_REPLAYS = 32
+# Promotion and relegation are smoothed over this many league points on either side of the cut-off.
+# A sharp cut-off would give the same mean, but would need many times as many futures.
+_NEAR_THE_LINE = 7.0
+
+
+def caretaker(simulation: Simulation) -> Table[Command]:
+    if simulation.decision in (MATCHDAY, CONTRACT):
+        return greedy_command(simulation.view())
+    return allocate(Command)
+
+
+class Rollout:
+    """A copy of a simulation that the caretaker plays on, with the random draws of future `key`.
+
+    `score` is the luck-free score gained since the copy was made.
+    """
+
+    def __init__(self, simulation: Simulation, key: int) -> None:
+        self._views, self._commands = allocate(View), allocate(Command)
+        self._scratch = allocate(Selection)
+        self._leads: Any = np.zeros(LEADS)
+        self._hold(copy.deepcopy(simulation))
+        self._window = window_number(simulation.game.world)
+        self._begin(key)
+
+    def _begin(self, key: int) -> None:
+        self.score, seat, future = 0.0, self._seat, self._future
+        seat["looked_after"] = True
+        if key != REAL_PLAY:
+            future["key"], future["season"] = key, self._world["season"]
+            future["window"] = self._window
+            if self._decision[0] == IN_MATCH:
+                seat["match"]["key"] = mix(seat["match"]["key"][0], key)
+
+    def _hold(self, simulation: Simulation) -> None:
+        self.simulation, self._games = simulation, simulation.games
+        state = as_array(simulation.games)
+        self._world, self._seat = state["world"], state["seat"]
+        self._decision, self._rounds = self._seat["decision"], self._world["rounds_played"]
+        self._future = self._world["future"]
+
+    def branch(self) -> Self:
+        twin = copy.copy(self)
+        twin._hold(copy.deepcopy(self.simulation))
+        return twin
+
+    def narrow_to(self, scope: Scope) -> None:
+        self._future["scope"] = scope
+
+    def take(self, commands: Table[Command], replays: int = 0) -> None:
+        """Apply a command, add its luck-free score to `score`, and advance to the next decision.
+
+        A match is scored as the mean of `replays` replays, or by `forecast_score` if that is 0.
+        """
+        if replays:
+            self.score += luck.decide_and_score(self._games, commands, replays)
+        else:
+            luck.decide(self._games, commands)
+            if self._decision[0] == MATCHDAY:
+                self.score += forecast_score(self._games, self._leads)
+        flow.advance(self._games)
+
+    def play_to_round(self, rounds: int) -> None:
+        last = min(rounds, ROUNDS)
+        while self._rounds[0] < last:
+            self._take_care()
+
+    def play_to_june(self) -> None:
+        """Play to the season's last day, when tables are final but no club has changed division."""
+        while self._decision[0] != MARKET:
+            self._take_care()
+
+    def play_to_the_end(self) -> None:
+        while not self.simulation.done:
+            self._take_care()
+
+    def start_next_season(self) -> None:
+        self._take_care()
+
+    def _take_care(self) -> None:
+        if self._decision[0] == MATCHDAY:
+            plan_as_caretaker(self._games, self._views, self._commands, self._scratch)
+        else:
+            project(self._games, self._views)
+            greedy(self._views, self._commands, self._scratch)
+        self.take(self._commands)
+
+    @property
+    def seasons_after(self) -> int:
+        return int(self._seat["seasons"][0] - self._world["season"][0] - 1)
+
+    @property
+    def point_weight(self) -> float:
+        return float(point_weight(self.simulation.game.world, self.simulation.game.seat))
+
+    @property
+    def tables(self) -> NDArray[Any]:
+        """A writable array of every division's clubs, ordered from first place to last."""
+        tables: NDArray[Any] = self._world["divisions"]["table"][0]
+        return tables
+
+    def standing(self) -> tuple[int, bool]:
+        """Return the club's margin in league points, and whether it will be in the top division.
+
+        The margin is over the nearest club on the other side of the promotion or relegation
+        cut-off. It is negative if the club is behind.
+        """
+        table, place, line = self._own_table()
+        points = self._world["clubs"]["record"]["points"][0]
+        last_rival = table[line if place < line else line - 1]
+        return int(points[table[place]] - points[last_rival]), place < line
+
+    def cross_the_line(self) -> None:
+        """Swap the club with the nearest one across the promotion or relegation cut-off."""
+        table, place, line = self._own_table()
+        other = line if place < line else line - 1
+        table[place], table[other] = table[other], table[place]
+
+    def _own_table(self) -> tuple[NDArray[Any], int, int]:
+        """Return the table of the club's division, the club's index in it, and the cut-off.
+
+        The cut-off is the number of the table's clubs that will be in the top division next season.
+        """
+        world = self.simulation.game.world
+        division, moving = world.clubs[world.managed].division, world.rules.league.promoted
+        table = self.tables[division]
+        line = moving if division % 2 else DIVISION_SIZE - moving
+        return table, table.tolist().index(world.managed), int(line)
+
+
+class ShortRollout(Rollout):
+    """Plays the club's next few matches, again and again from one decision.
+
+    Copying the whole world would take longer than playing them, and they change only the players
+    who take part. So before each play, the other players' records are left as they are.
+    """
+
+    def __init__(self, simulation: Simulation, rounds: int) -> None:
+        super().__init__(simulation, REAL_PLAY)
+        world, played = simulation.game.world, int(self._rounds[0])
+        self._last = min(played + rounds, ROUNDS)
+        rivals = [fixture_of(world, world.managed, n)[0] for n in range(played, self._last)]
+        clubs = self._world["clubs"][0, [world.managed, *rivals]]
+        self._rows = np.concatenate([club["squad"][: club["headcount"]] for club in clubs])
+        self._own, self._source = _parts_of(self._games), _parts_of(simulation.games)
+
+    def score_after(self, commands: Table[Command], key: int, replays: int) -> float:
+        """Return the matches' luck-free score after `commands`, on the future `key`."""
+        (head, players, tail), source = self._own, self._source
+        head[:], players[self._rows], tail[:] = source[0], source[1][self._rows], source[2]
+        self._begin(key)
+        self.narrow_to(Scope.CLUB)
+        self.take(commands, replays)
+        self.play_to_round(self._last)
+        return self.score
+
+
+def _parts_of(games: Table[Game]) -> tuple[NDArray[np.uint8], ...]:
+    """Return a game's bytes before its players, as one row for each player, and after them."""
+    layout: Any = as_array(games).dtype.fields
+    data, (players, offset) = as_bytes(games), layout["world"][0].fields["players"]
+    start = layout["world"][1] + offset
+    end = start + players.itemsize
+    return data[:start], data[start:end].reshape(*players.shape, -1), data[end:]
+
+
+class Gain(NamedTuple):
+    direct: float
+    by_division: float = 0.0
+
+
+@dataclass
+class SeasonEnd:
+    score: float
+    weight: float
+    tables: NDArray[Any] | None = None
+    """The final league tables. This and the later fields are set only if a season follows."""
+    margin: int = 0
+    on_top: bool = True
+    in_june: Rollout | None = None
+    later: float = 0.0
+    """The total score of all later seasons."""
+    _stake: float | None = field(default=None, repr=False)
+
+    def stake(self) -> float:
+        """Return the score, to the horizon, gained by being in the top division next season."""
+        if self._stake is None and self.in_june:
+            self.in_june.cross_the_line()
+            self.in_june.score = 0.0
+            self.in_june.start_next_season()
+            otherwise = sum(season.score for season in _seasons(self.in_june))
+            self._stake = self.later - otherwise if self.on_top else otherwise - self.later
+        return self._stake or 0.0
+
+    def worth_of(self, points: float) -> float:
+        """Return the score that `points` more league points in this season add to later seasons.
+
+        The gain comes from a better chance of being in the top division next season.
+        """
+        shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
+        return shift * self.stake() if shift and self.in_june else 0.0
+
+
+def _share_on_top(margin: float) -> float:
+    way = min(max(0.5 + margin / (2 * _NEAR_THE_LINE), 0.0), 1.0)
+    return way * way * (3.0 - 2.0 * way)
+
+
+def real_score(simulation: Simulation, commands: Table[Command]) -> float:
+    """Return the whole episode's score if `commands` is taken and the caretaker then plays on.
+
+    The rollout uses the random draws of real play, and takes no short cuts.
+    """
+    rollout = Rollout(simulation, REAL_PLAY)
+    rollout.take(commands)
+    rollout.play_to_the_end()
+    return float(sum(record.score for record in rollout.simulation.game.seat.records))
+
+
+def long_seasons(
+    simulation: Simulation, key: int, commands: Table[Command], like: list[SeasonEnd] | None = None
+) -> list[SeasonEnd]:
+    """Return the seasons of future `key`, in which the caretaker plays on after `commands`.
+
+    If `like` is given, each season ends with the league tables of that earlier rollout, so that the
+    same clubs go up and down and the two rollouts stay comparable.
+    """
+    rollout = Rollout(simulation, key)
+    rollout.narrow_to(Scope.NATION if rollout.seasons_after else Scope.DIVISION)
+    rollout.take(commands)
+    return _seasons(rollout, like)
+
+
+def carried_by_a_point(simulation: Simulation, key: int, commands: Table[Command]) -> float:
+    """Return the score that one more point of score this season adds to later ones, on `key`."""
+    rollout = Rollout(simulation, key)
+    rollout.narrow_to(Scope.NATION)
+    rollout.take(commands)
+    rollout.play_to_june()
+    moves = simulation.game.world.rules.league.promoted > 0
+    if not moves or abs(rollout.standing()[0]) > _NEAR_THE_LINE + 1:
+        return 0.0
+    season = _seasons(rollout)[0]
+    slope = (season.worth_of(1.0) - season.worth_of(-1.0)) / 2
+    return slope / season.weight if season.weight else 0.0
+
+
+def _seasons(rollout: Rollout, like: list[SeasonEnd] | None = None) -> list[SeasonEnd]:
+    seasons: list[SeasonEnd] = []
+    moves = rollout.simulation.game.world.rules.league.promoted > 0
+    while rollout.seasons_after:
+        rollout.play_to_june()
+        seasons.append(season := SeasonEnd(rollout.score, rollout.point_weight))
+        if like:
+            rollout.tables[:] = like[len(seasons) - 1].tables
+        else:
+            season.tables = rollout.tables.copy()
+            if moves:
+                (season.margin, season.on_top), season.in_june = (
+                    rollout.standing(),
+                    rollout.branch(),
+                )
+        rollout.score = 0.0
+        rollout.start_next_season()
+    rollout.narrow_to(Scope.DIVISION)
+    rollout.play_to_round(ROUNDS)
+    seasons.append(SeasonEnd(rollout.score, rollout.point_weight))
+    for index, season in enumerate(seasons):
+        season.later = sum(later.score for later in seasons[index + 1 :])
+    return seasons
+
+
+def long_gain(base: list[SeasonEnd], other: list[SeasonEnd]) -> Gain:
+    gaps = [theirs.score - ours.score for ours, theirs in zip(base, other, strict=True)]
+    carried = (s.worth_of(gap / s.weight) for s, gap in zip(base, gaps, strict=True) if s.weight)
+    return Gain(sum(gaps), sum(carried))

@@ -1,0 +1,285 @@
+"""A decision's value: the mean score after the agent's choice, minus that after the caretaker's."""
+
+import copy
+import math
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from pitch2board.game.actions import CONTINUE, to_command
+from pitch2board.game.agent import greedy_command
+from pitch2board.game.editions import consequence_of
+from pitch2board.game.futures.money import prices_of
+from pitch2board.game.futures.rollout import (
+    SHORT_ROUNDS,
+    TODAYS_REPLAYS,
+    Gain,
+    SeasonEnd,
+    ShortRollout,
+    caretaker,
+    carried_by_a_point,
+    long_gain,
+    long_seasons,
+    real_score,
+)
+from pitch2board.game.simulation import Simulation
+from pitch2board.inputs import InputError
+from pitch2board.journal.values import DEALS, Value
+from pitch2board.sim.engine.state import Plan
+from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, unpack
+from pitch2board.sim.seat.state import IN_MATCH, Command, Effect
+from pitch2board.sim.spec import key_of
+from pitch2board.vocabulary import FUTURES, MAX_FUTURES, Cause, DecisionKind
+
+PENALTY = 0.1  # points; about what a good plan gains on one matchday
+_TRADING = (DecisionKind.MARKET, DecisionKind.OFFER)
+
+_ROUNDS_A_FORECAST = 10  # rounds between estimates of what a point is worth to later seasons
+_WHOLE_PLAN = [Cause.TACTICS, Cause.LINEUPS]
+_CLOSE = 0.2  # as a share of a rollout's score
+
+
+class Stage(NamedTuple):
+    cause: Cause
+    before: Table[Command]
+    after: Table[Command]
+    lasts: bool
+    """True if the change's effects last beyond the next few matches."""
+
+
+def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
+    """Return the stages from the caretaker's command to the agent's, each with a single cause.
+
+    The list is empty if both commands have the same effect. Scouting, haggling and a plan made
+    between matches have no stage, because they change nothing that the caretaker uses.
+    """
+    nothing, own = allocate(Command), caretaker(simulation)
+    if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
+        return []
+    verdict = simulation.having_taken(commands).verdict
+    if simulation.decision == IN_MATCH:
+        changes = verdict.effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
+        return [Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
+    change = consequence_of(verdict)
+    if change and change.cause is Cause.CONTRACTS and not _matters(simulation, commands):
+        change = None
+    cause = change.cause if change else None
+    deal = [Stage(change.cause, nothing, commands, change.lasts)] if change else []
+    if simulation.on_matchday:
+        return _plan_stages(simulation, own, nothing if cause else commands) + deal
+    if not (own[0].verb and _matters(simulation, own)):
+        return deal
+    if cause is not Cause.CONTRACTS:
+        return [Stage(Cause.CONTRACTS, own, nothing, True), *deal]
+    alike = _renewal(simulation, own) == _renewal(simulation, commands)
+    return [] if alike else [Stage(Cause.CONTRACTS, own, commands, True)]
+
+
+def _renewal(simulation: Simulation, commands: Table[Command]) -> tuple[int, int]:
+    """Return a renewal's player number, and how many of its seasons fall within the horizon."""
+    game = simulation.game
+    return commands[0].player, min(commands[0].amount, game.seat.seasons - game.world.season - 1)
+
+
+def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
+    return _renewal(simulation, renewal)[1] > 0
+
+
+def _plan_stages(
+    simulation: Simulation, own: Table[Command], commands: Table[Command]
+) -> list[Stage]:
+    """Split the change from the caretaker's plan `own` to the agent's into tactics and line-up.
+
+    The intermediate plan has the agent's style and formation, with the caretaker's eleven. A stage
+    that changes nothing is left out.
+    """
+    plan, third = _kick_off(simulation, commands)
+    views = simulation.view()
+    as_array(views)["first_formation"] = plan.formation
+    between = greedy_command(views)
+    between[0].style = plan.style
+    first, second = (_kick_off(simulation, each)[1] for each in (own, between))
+    tactics = [Stage(Cause.TACTICS, own, between, False)] if first != second else []
+    if second == third:
+        return tactics
+    return [*tactics, Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
+
+
+def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, bytes]:
+    """Return the standing plan after a matchday's command, and the bytes of the match set up."""
+    seat = as_array(simulation.having_taken(commands).games)["seat"]
+    return unpack(seat["plan"]), seat["match"].tobytes()
+
+
+def guarded(
+    commands: Table[Command] | None, simulation: Simulation, penalty: float, priced: bool
+) -> tuple[Table[Command], float]:
+    """Return the command to value in place of `commands`, and the points to take off its value.
+
+    An unreadable answer (None) or a rejected action counts as `Continue`, less `penalty`. An
+    unpriced deal at a match or contract decision counts as `Continue`, as its fee would be free.
+    """
+    if commands is None or (verdict := simulation.having_taken(commands).verdict).refusal:
+        return to_command(CONTINUE), penalty
+    if priced or simulation.decision in (kind.code for kind in _TRADING):
+        return commands, 0.0
+    change = consequence_of(verdict)
+    return to_command(CONTINUE) if change and change.cause in DEALS else commands, 0.0
+
+
+class Family(StrEnum):
+    """Sets of futures with independent random draws.
+
+    A decision that was selected on one set can be valued without bias on another.
+    """
+
+    EXPLAINING = "explaining"
+    FRESH = "fresh"
+    TRAINING = "training"
+    REAL = "real"
+    """The draws of real play, to the horizon with no short cuts. Values then add up exactly."""
+
+
+def checked_futures(given: object) -> int:
+    if not (isinstance(given, int) and not isinstance(given, bool) and 1 <= given <= MAX_FUTURES):
+        raise InputError(
+            f"futures must be a whole number from 1 to {MAX_FUTURES}, not {given!r:.40}"
+        )
+    return given
+
+
+class Valuer:
+    """Computes the values of one episode's decisions.
+
+    Pass each decision to `see` in order, so that nearby decisions share one forecast of what a
+    point is worth to later seasons. With `priced`, a value includes the money spent or raised.
+    """
+
+    def __init__(
+        self, futures: int = FUTURES, family: Family = Family.EXPLAINING, priced: bool = False
+    ) -> None:
+        self.priced = priced
+        self.futures = 1 if family is Family.REAL else checked_futures(futures)
+        self._family = family
+        self._period: tuple[int, int] | None = None
+        self._forecast_from: Simulation | None = None
+        self._carry: float | None = None
+
+    def see(self, simulation: Simulation) -> None:
+        world = as_array(simulation.games)["world"]
+        rounds = int(world["rounds_played"][0])
+        # Summer deals change the outlook, so the pre-season gets a separate forecast.
+        begun = rounds > 0 or simulation.on_matchday
+        period = (int(world["season"][0]), rounds // _ROUNDS_A_FORECAST if begun else -1)
+        if period != self._period:
+            self._period, self._carry = period, None
+            self._forecast_from = copy.deepcopy(simulation)
+
+    def totals(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[float]:
+        """Return the value, in points, of each alternative command at one decision.
+
+        This is quicker than `value`: no rollout is played twice, or only to split a value by cause.
+        """
+        self.see(simulation)
+        futures, found = _Futures(simulation, self._family, self._carried), []
+        keys = self._keys(simulation, "value")
+        for commands in choices:
+            stages = stages_of(simulation, commands)
+            total = math.fsum(futures.total(key, stages) for key in keys) / self.futures
+            prices = prices_of(simulation, commands) if self.priced else {}
+            found.append(total + math.fsum(prices.values()))
+        return found
+
+    def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
+        self.see(simulation)
+        futures = _Futures(simulation, self._family, self._carried)
+        stages, causes = stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
+        totals = []
+        for key in self._keys(simulation, "value") if stages else ():
+            gains = [futures.gain(key, stage) for stage in stages]
+            for stage, gain in zip(stages, gains, strict=True):
+                causes[stage.cause] += gain.direct / self.futures
+                causes[Cause.DIVISION] += gain.by_division / self.futures
+            totals.append(math.fsum(gain.direct + gain.by_division for gain in gains))
+        error = statistics.stdev(totals) / math.sqrt(len(totals)) if len(totals) > 1 else None
+        value = Value(
+            step=simulation.steps,
+            value=math.fsum(totals) / self.futures,
+            error=error if stages else 0.0,
+            causes={cause: points for cause, points in causes.items() if points},
+        )
+        return value.with_prices(prices_of(simulation, commands)) if self.priced else value
+
+    def _keys(self, simulation: Simulation, purpose: str) -> list[int]:
+        first = key_of(
+            self._family,
+            purpose,
+            int(as_array(simulation.games)["world"]["key"][0]),
+            simulation.steps,
+        )
+        return [key_of(first, number) or 1 for number in range(self.futures)]
+
+    def _carried(self) -> float:
+        """Return the score that one more point of score in this season adds to later seasons."""
+        if self._carry is None and (simulation := self._forecast_from):
+            game, self._carry = simulation.game, 0.0
+            for key in (
+                self._keys(simulation, "forecast")
+                if game.world.season + 1 < game.seat.seasons
+                else ()
+            ):
+                carried = carried_by_a_point(simulation, key, caretaker(simulation))
+                self._carry += carried / self.futures
+        return self._carry or 0.0
+
+
+class _Futures:
+    """Measures stages at one decision, and plays no rollout twice."""
+
+    def __init__(
+        self, simulation: Simulation, family: Family, carried: Callable[[], float]
+    ) -> None:
+        self._simulation, self._real, self._carried = simulation, family is Family.REAL, carried
+        self._scores: dict[tuple[int, bytes], float] = {}
+        self._bases: dict[tuple[int, bytes], list[SeasonEnd]] = {}
+        self._gains: dict[tuple[int, bytes, bytes], Gain] = {}
+
+    def gain(self, key: int, stage: Stage) -> Gain:
+        if self._real or not stage.lasts:
+            direct = self._score(key, stage.after) - self._score(key, stage.before)
+            return Gain(direct, 0.0 if self._real else direct * self._carried())
+        first, both = (key, _name(stage.before)), (key, _name(stage.before), _name(stage.after))
+        if first not in self._bases:
+            self._bases[first] = long_seasons(self._simulation, key, stage.before)
+        if both not in self._gains:
+            other = long_seasons(self._simulation, key, stage.after, self._bases[first])
+            self._gains[both] = long_gain(self._bases[first], other)
+        return self._gains[both]
+
+    def total(self, key: int, stages: Sequence[Stage]) -> float:
+        """Return the sum of the stages' gains."""
+        if [stage.cause for stage in stages] == _WHOLE_PLAN and not self._carried():
+            first, last = self._score(key, stages[0].before), self._score(key, stages[1].after)
+            # Floats within a factor of two subtract exactly, so the score between the two stages
+            # would cancel to the last bit, and need not be played.
+            if abs(last - first) < _CLOSE * first:
+                return last - first
+        return math.fsum(sum(self.gain(key, stage)) for stage in stages)
+
+    def _score(self, key: int, commands: Table[Command]) -> float:
+        if (known := (key, _name(commands))) not in self._scores:
+            if self._real:
+                self._scores[known] = real_score(self._simulation, commands)
+            else:
+                self._scores[known] = self._short.score_after(commands, key, TODAYS_REPLAYS)
+        return self._scores[known]
+
+    @cached_property
+    def _short(self) -> ShortRollout:
+        return ShortRollout(self._simulation, SHORT_ROUNDS)
+
+
+def _name(commands: Table[Command]) -> bytes:
+    return as_bytes(commands).tobytes()

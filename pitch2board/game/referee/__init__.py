@@ -1,0 +1,1 @@
+"""Taking an agent's answers, playing them, and writing the journal."""

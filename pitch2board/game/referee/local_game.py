@@ -1,0 +1,139 @@
+"""Playing an episode and building the journal line for each decision, without any file access."""
+
+import copy
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pitch2board.game.actions import CONTINUE, Action, to_action
+from pitch2board.game.agent import reference
+from pitch2board.game.episode import Episode
+from pitch2board.game.observation import Observation
+from pitch2board.game.simulation import Appraisal, notice_outcomes
+from pitch2board.journal.lines import Decision, Ruling, Season
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import EpisodeSpec, fingerprint
+
+_SEAL_DIGITS = 8
+
+
+class LocalGame:
+    """The `RefereedGame` of an episode that is played in this process."""
+
+    def __init__(self, episode: Episode, salt: str) -> None:
+        self.episode, self._salt = episode, salt
+        self.decisions: list[Decision] = []
+
+    @classmethod
+    def of(cls, spec: EpisodeSpec, rules: Rules, salt: str) -> Self:
+        return cls(Episode(**spec.model_dump(), rules=rules, salt=salt), salt)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copy the episode, but share the past decision lines, which never change."""
+        twin = copy.copy(self)
+        twin.episode, twin.decisions = copy.deepcopy(self.episode, memo), list(self.decisions)
+        return twin
+
+    @property
+    def spec(self) -> EpisodeSpec:
+        return self.episode.spec
+
+    @property
+    def rules(self) -> Rules:
+        return self.episode.rules
+
+    @property
+    def done(self) -> bool:
+        return self.episode.done
+
+    @property
+    def steps(self) -> int:
+        return self.episode.simulation.steps
+
+    @property
+    def seasons_finished(self) -> int:
+        return self.episode.simulation.seasons_finished
+
+    @property
+    def digest(self) -> str:
+        return self.episode.digest
+
+    def observe(self) -> Observation:
+        return self.episode.observe()
+
+    def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
+        """Play `action`, and return its result and its luck-free score and gain over a baseline.
+
+        The baseline is the reference policy's action on a matchday, and `Continue` elsewhere.
+        """
+        baseline = self.reference_action() if self.episode.simulation.on_matchday else CONTINUE
+        return self.episode.play(action, baseline)
+
+    def decide(self, action: Action | None) -> Decision:
+        """Play `action`, and keep and return its journal line. None means an unreadable answer."""
+        ruling, appraisal = self.play(action)
+        given = action.as_dict() if action else None
+        line = Decision(
+            **dict(ruling),
+            action=given,
+            seal=self._seal(given),
+            expected_score=appraisal.expected_score,
+            edge=appraisal.edge,
+        )
+        self.decisions.append(line)
+        return line
+
+    def reference_action(self) -> Action:
+        return to_action(reference(self.episode.simulation), self.episode.edition.action)
+
+    def restore(self, line: Decision) -> bool:
+        """Replay a stored decision without rescoring it. Return whether it matches the journal."""
+        if self.episode.done or line.seal != self._seal(line.action):
+            return False
+        ruling, _ = self.episode.play(action_of(line, self.episode.edition.action))
+        self.decisions.append(line)
+        return ruling.outcome == line.outcome and ruling.digest == line.digest
+
+    def seasons_after(self, count: int) -> list[Season]:
+        """Return a journal line for each finished season after the first `count`."""
+        if self.episode.simulation.seasons_finished <= count:
+            return []
+        lines = []
+        for result in self.episode.results[count:]:
+            own = [line for line in self.decisions if line.season == result.season]
+            # Not `sum`, whose rounding changed in Python 3.12.
+            expected = math.fsum(line.expected_score for line in own)
+            edge = math.fsum(line.edge for line in own)
+            lines.append(Season(**dict(result), expected_score=expected, matchday_edge=edge))
+            if self.episode.spec.knowledge:
+                lines[-1].notices = notice_outcomes(self.episode.simulation.seats, result.season)
+        return lines
+
+    def shown_before(self) -> Iterator[Observation]:
+        """Yield the observation shown at each past decision, by replaying the episode.
+
+        Yields nothing if some decisions were played on the episode directly, not through this
+        game.
+        """
+        if self.decisions and len(self.decisions) == self.steps:
+            episode = self._afresh().episode
+            for line in self.decisions:
+                yield episode.observe()
+                episode.play(action_of(line, episode.edition.action))
+
+    def back_at(self, step: int) -> "LocalGame":
+        """Return a new game that has replayed only the first `step` decisions."""
+        twin = self._afresh()
+        for line in self.decisions[:step]:
+            twin.restore(line)
+        return twin
+
+    def _afresh(self) -> "LocalGame":
+        return LocalGame.of(self.spec, self.rules, self._salt)
+
+    def _seal(self, action: object) -> str:
+        return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]
+
+
+def action_of(line: Decision, model: type[Action]) -> Action | None:
+    return model.stored(line.action)

@@ -1,0 +1,89 @@
+"""Putting each decision to a model, a Python agent or a script, and its answer to the referee."""
+
+from itertools import zip_longest
+
+from pitch2board.game.actions import Action, to_action
+from pitch2board.game.agent import Agent, Context, PastDecision, Script
+from pitch2board.game.observation import Observation
+from pitch2board.game.referee.local_game import action_of
+from pitch2board.game.referee.referee import TRIES, Referee
+from pitch2board.game.text.prompts import Conversation, Messages, briefing
+from pitch2board.game.text.replies import action_in, notebook_in
+from pitch2board.journal.lines import Call
+
+
+class Dialogue:
+    """Builds a model's prompt for each decision, and passes its replies to the referee.
+
+    Send `messages` to the model, give the reply to `Referee.record`, and then call `take_reply`.
+    """
+
+    def __init__(self, referee: Referee, conversation: Conversation) -> None:
+        self._referee, self._conversation = referee, conversation
+
+    @property
+    def messages(self) -> Messages:
+        referee = self._referee
+        messages = self._conversation.opening(referee.observation, referee.decisions)
+        for call, reason in zip(referee.calls, referee.misreadings, strict=False):
+            messages += self._conversation.second_try(call.reply, reason)
+        return messages
+
+    @property
+    def has_reply(self) -> bool:
+        """Whether a recorded model reply is waiting to be read, so that no new call is needed.
+
+        This keeps a resumed run from paying for the same reply twice.
+        """
+        return len(self._referee.calls) > min(len(self._referee.misreadings), TRIES - 1)
+
+    def take_reply(self) -> None:
+        self._referee.answer(self._referee.calls[-1], self.read, notebook=self._notebook())
+
+    def give_up(self) -> None:
+        self._referee.submit(None, self._notebook())
+
+    def read(self, call: Call, model: type[Action]) -> Action:
+        return action_in(call, model, self._conversation.memory)
+
+    def _notebook(self) -> str | None:
+        return notebook_in(self._referee.calls, self._conversation.memory)
+
+
+def context_of(referee: Referee) -> Context:
+    model = referee.edition.action
+    history = tuple(
+        PastDecision(line.step, action_of(line, model), line.result, seen)
+        for line, seen in zip_longest(referee.decisions, referee.shown_before())
+    )
+    return Context(
+        briefing(referee.spec, referee.rules), referee.rules, referee.agent_seed, history
+    )
+
+
+def shown_for_try(referee: Referee, reason: str | None) -> Observation:
+    """Return the observation for a Python agent, with the `reason` why a first try failed."""
+    if not reason:
+        return referee.observation
+    told = f"That was not an action ({reason}). Answer once more."
+    return referee.observation.model_copy(update={"last_action_result": told})
+
+
+def play_agent(agent: Agent, referee: Referee) -> None:
+    if hasattr(agent, "start"):
+        agent.start(context_of(referee))
+    reason = None
+    while not referee.done:
+        referee.budget.ensure_running(paid=False)
+        reason = referee.answer(agent.act(shown_for_try(referee, reason)), quote=repr)
+
+
+def play_script(script: Script, referee: Referee) -> None:
+    """Play a built-in policy to the end of the episode.
+
+    A script reads the simulation's view directly, which saves building observations.
+    """
+    episode = referee.episode
+    while not referee.done:
+        referee.budget.ensure_running(paid=False)
+        referee.submit(to_action(script(episode.simulation), episode.edition.action))

@@ -1,0 +1,196 @@
+"""The model calls in a journal: their stored requests, a decision's tries, and cut prompts.
+
+Servers do not report truncation, and their tokenizers are not available. So each count is compared
+with the prompt's length, and with the same server's other counts.
+"""
+
+import json
+import statistics
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from pitch2board.journal.lines import Call, Exchange, Line, Malformed
+from pitch2board.journal.manifest import AgentCard
+
+Item = dict[str, Any]  # a message, or a request's options
+_Node = tuple[int, dict[int, "_Node"]]  # the first exchange with a prefix, and the longer prefixes
+
+_BLANK = dict.fromkeys(("reply", "reasoning", "refusal", "finish_reason", "unreadable", "messages"))
+_OF_A_CALL = {
+    *("reply", "reasoning", "refusal", "tool_calls", "finish_reason", "served_model"),
+    *("input_tokens", "output_tokens", "seconds"),
+}
+
+STEADY_CALLS = 8  # this many calls in a row with the same token count is not chance
+_MOST_CHARACTERS_A_TOKEN = 5.5  # prose has under 5, and our tables under 3.2
+_MOST_IN_ANY_TEXT = 8.0  # characters a token
+_LEAST_CONTEXT = 250  # tokens; no server keeps fewer
+_LEAST_OF_USUAL = 0.7  # of the median tokens per character; kinds of decision differ by a fifth
+_CLEARLY_LONGER = 1.04
+_A_FEW_WORDS = 40  # characters
+
+
+def item_text(item: Item) -> str:
+    return json.dumps(item, sort_keys=True, ensure_ascii=False)
+
+
+class StoredRequest(NamedTuple):
+    messages: list[Item]
+    options: Item
+    repeated: int
+    """How many of the first messages an earlier request also started with."""
+
+
+class Requests:
+    """The requests of one journal's exchanges, in order."""
+
+    def __init__(self, calls: Iterable[Call] = ()) -> None:
+        self._items: list[Item] = []
+        self._numbers: dict[str, int] = {}
+        self._stored: list[tuple[list[int], int, int]] = []
+        self._prefixes: dict[int, _Node] = {}
+        for call in calls:
+            if call.exchange:
+                self.add(call.exchange)
+
+    def __contains__(self, text: object) -> bool:
+        return text in self._numbers
+
+    def __getitem__(self, index: int) -> StoredRequest:
+        numbers, options, repeated = self._stored[index]
+        # Version 3 stored a call's headers, which may hold a key, so they are never shown.
+        shown = {name: x for name, x in self._items[options].items() if "headers" not in name}
+        return StoredRequest([self._items[n] for n in numbers], shown, repeated)
+
+    def shared_with(self, messages: list[str]) -> tuple[int, bool]:
+        """Return how many first `messages` an earlier request had, and whether it had no more."""
+        earlier, count = self._continued(messages) or (0, 0)
+        return count, count > 0 and count in (len(self._stored[n][0]) for n in (earlier, -1))
+
+    def packed(self, messages: list[str], options: str) -> dict[str, Any]:
+        """Return an `Exchange`'s fields for a request whose parts are given by `item_text`."""
+        continues = self._continued(messages)
+        rest = [*messages[continues[1] if continues else 0 :], options]
+        *own, last = (self._numbers[x] if x in self._numbers else json.loads(x) for x in rest)
+        return {"continues": continues, "messages": own, "options": last}
+
+    def add(self, exchange: Exchange) -> None:
+        """Take note of an exchange once it has been written to the journal."""
+        earlier, repeated = exchange.continues or (0, 0)
+        numbers = self._stored[earlier][0][:repeated] if repeated else []
+        numbers += map(self._number_of, exchange.messages)
+        level = self._prefixes
+        for number in numbers:
+            level = level.setdefault(number, (len(self._stored), {}))[1]
+        self._stored.append((numbers, self._number_of(exchange.options), repeated))
+
+    def _continued(self, messages: list[str]) -> tuple[int, int] | None:
+        level, continues = self._prefixes, None
+        for count, text in enumerate(messages, 1):
+            if (node := level.get(self._numbers.get(text, -1))) is None:
+                break
+            continues, level = (node[0], count), node[1]
+        return continues
+
+    def _number_of(self, item: int | Item) -> int:
+        if isinstance(item, int):
+            return item
+        if (number := self._numbers.setdefault(item_text(item), len(self._items))) == len(
+            self._items
+        ):
+            self._items.append(item)
+        return number
+
+
+def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
+    """Return one dict for each model reply or unreadable answer at decision `step`, in order.
+
+    The key `unreadable` says why the answer could not be read, if so. `messages` is always None,
+    since journals do not store prompts. The calls of a user's own scaffold are in `calls_at`.
+    """
+    found: list[dict[str, Any]] = []
+    for line in lines:
+        if isinstance(line, Call) and line.step == step and not line.exchange:
+            tools = {"tool_calls": line.tool_calls} if line.tool_calls else {}
+            found.append(_BLANK | line.model_dump(include=set(_BLANK)) | tools)
+        elif isinstance(line, Malformed) and line.step == step:
+            if line.answer is not None or not found or found[-1]["unreadable"]:
+                found.append(_BLANK | {"reply": line.answer})
+            found[-1]["unreadable"] = line.reason
+    return found
+
+
+def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str, Any]]:
+    """Return one dict for each call that a user's own scaffold made at decision `step`, in order.
+
+    `messages` is the whole request, of which the first `repeated` had been sent in an earlier call.
+    """
+    calls = [
+        line for line in lines if isinstance(line, Call) and line.exchange and line.step <= step
+    ]
+    requests = Requests(calls)
+    return [
+        {"model": call.model or card.model, **requests[index]._asdict()}
+        | call.model_dump(include=_OF_A_CALL)
+        | {"cost_usd": card.cost_of(call)}
+        for index, call in enumerate(calls)
+        if call.step == step
+    ]
+
+
+def truncated(calls: Sequence[Call]) -> list[bool]:
+    """Return whether each of one episode's calls, in order, seems to have had its prompt cut."""
+    if any(call.exchange for call in calls):
+        return _among_any_prompts(calls)
+    counted = [call for call in calls if not call.estimated]
+    tries = [list(own) for _, own in groupby(counted, lambda call: call.step)]
+    runs = (list(run) for _, run in groupby((own[0] for own in tries), lambda c: c.input_tokens))
+    ceilings = {run[0].input_tokens for run in runs if _is_ceiling(run)}
+    # A second try's prompt is longer than the first's, unless the server dropped text to fit it.
+    ceilings |= {own[-1].input_tokens for own in tries if _has_shrunk(own[0], own[-1])}
+    densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
+    least = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * statistics.median(densities or [0]))
+    return [
+        not call.estimated
+        and (call.input_tokens in ceilings or call.input_tokens < least * call.prompt_characters)
+        for call in calls
+    ]
+
+
+def _among_any_prompts(calls: Sequence[Call]) -> list[bool]:
+    """Judge the calls of a user's own scaffold, each among those to the same model.
+
+    Such prompts may be prose or tables of any length, so only the plainest signs count.
+    """
+    ceilings = set()
+    for model in {call.model for call in calls}:
+        own = (call for call in calls if call.model == model and not call.estimated)
+        for tokens, same in groupby(own, lambda call: call.input_tokens):
+            if tokens >= _LEAST_CONTEXT and len(run := list(same)) > 2 and _is_ceiling(run):
+                ceilings.add((model, tokens))
+    return [
+        (call.model, call.input_tokens) in ceilings
+        or (
+            not call.estimated
+            and call.prompt_characters > _MOST_IN_ANY_TEXT * max(call.input_tokens, _LEAST_CONTEXT)
+        )
+        for call in calls
+    ]
+
+
+def _has_shrunk(first: Call, second: Call) -> bool:
+    return second is not first and second.input_tokens <= first.input_tokens
+
+
+def _is_ceiling(run: list[Call]) -> bool:
+    """Whether consecutive calls with the same token count suggest that a context limit was hit.
+
+    They do if their prompts differ enough in length or, with lengths unknown, if there are many.
+    """
+    lengths = [call.prompt_characters for call in run]
+    shortest, longest = min(lengths), max(lengths)
+    if not shortest:
+        return len(run) >= STEADY_CALLS
+    steady = len(run) >= STEADY_CALLS and longest > shortest + _A_FEW_WORDS
+    return steady or longest > _CLEARLY_LONGER * shortest

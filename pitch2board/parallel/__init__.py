@@ -1,1 +1,0 @@
-"""Work in other processes: on this machine through loky, or on a cluster through Dask."""

@@ -1,1 +1,0 @@
-"""What a command will play and what that will cost, worked out before anything is paid."""

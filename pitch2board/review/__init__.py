@@ -1,1 +1,0 @@
-"""Replaying stored runs, for the commands `explain`, `show`, `ask` and `verify`."""

@@ -1,0 +1,1 @@
+"""Planning, playing and calibrating a run."""

@@ -1,0 +1,206 @@
+"""One episode or league to be played, and turning whatever stops it into a `Failure`."""
+
+import errno
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from pitch2board.agents.driver import Entrant
+from pitch2board.agents.errors import AgentError, OutageError, QuotaError, SetupError
+from pitch2board.agents.keys import hide_keys
+from pitch2board.agents.scaffolds import stored_memory
+from pitch2board.game.league import League
+from pitch2board.game.names import club_name
+from pitch2board.game.referee.arena import LiveBarrier, SeatGame
+from pitch2board.game.referee.budget import Budget, StoppedError
+from pitch2board.game.referee.referee import Referee, agent_seed_of, header_for
+from pitch2board.game.text.replies import notebook_in
+from pitch2board.inputs import InputError
+from pitch2board.journal.episodes import JournalWriter, count_decisions
+from pitch2board.journal.leagues import actions_of, read_turns
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.sim.rules import Rules
+
+EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
+# A league is queued and run as its most demanding kind of agent would be.
+_DEMANDING = ("cli", "class", "model", "python", "scripted")
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    planned: PlannedEpisode
+    entrant: Entrant
+    rules: Rules
+    salt: str = field(repr=False)
+
+    def referee(self, budget: Budget | None = None) -> Referee:
+        return Referee.of_journal(
+            self.path, self.planned, self.entrant.card, self.rules, self.salt, budget
+        )
+
+    @property
+    def episodes(self) -> tuple["Job", ...]:
+        """The job of each episode that this job plays: itself alone, unless it is a league."""
+        return (self,)
+
+    def by_model(self) -> list[list["Job"]]:
+        """Return the paid ones of `episodes`, grouped by the model that they call."""
+        groups: dict[str, list[Job]] = {}
+        for job in self.episodes:
+            if job.entrant.card.is_paid:
+                groups.setdefault(job.entrant.card.identity["model"], []).append(job)
+        return list(groups.values())
+
+    def decisions_left(self) -> int:
+        """Estimate how many decisions remain (at least 1), for predicting the time left.
+
+        The true number depends on how the agent plays.
+        """
+        spec = self.planned.spec
+        a_season = (38, 70, 95)[spec.tier.code] + 4 * 38 * spec.control.code
+        return max(spec.seasons * a_season - count_decisions(self.path), 1)
+
+
+@dataclass(frozen=True)
+class LeagueJob(Job):
+    """A whole league. `path` is its journal. `planned` and `entrant` are those of one seat."""
+
+    seats: tuple[Job, ...]
+
+    @classmethod
+    def of(cls, path: Path, seats: list[Job]) -> "LeagueJob":
+        lead = min(
+            seats, key=lambda job: (_DEMANDING.index(job.entrant.card.kind), job.planned.agent)
+        )
+        return cls(path, lead.planned, lead.entrant, lead.rules, lead.salt, tuple(seats))
+
+    @property
+    def episodes(self) -> tuple[Job, ...]:
+        return self.seats
+
+
+def episodes_in(jobs: list[Job]) -> list[Job]:
+    return [episode for job in jobs for episode in job.episodes]
+
+
+def concurrency_of(jobs: list[Job]) -> int | None:
+    """Return the lowest limit on episodes at once that the user has set for these jobs' models."""
+    return min(filter(None, (job.entrant.concurrency for job in jobs)), default=None)
+
+
+def width_for(jobs: list[Job], workers: int | None) -> int:
+    """Return how many of one queue's paid `jobs` play at once. `workers` is `--jobs`.
+
+    A league counts once for each seat that it gives to a model.
+    """
+    groups = [group for job in jobs for group in job.by_model()]
+    limits = [max(limit // len(own), 1) for own in groups if (limit := concurrency_of(own))]
+    usual = max(EPISODES_A_MODEL // max(map(len, groups), default=1), 1)
+    return min(filter(None, [workers, *limits]), default=usual)
+
+
+@dataclass(frozen=True)
+class Failure:
+    episode: PlannedEpisode
+    message: str
+    """Why the episode did not finish. Empty if it was only told to stop."""
+    is_setup: bool = False
+    """Whether the agent's setup is wrong, in which case its other episodes are not started."""
+    stops_run: bool = False
+    """Whether the whole run must stop, so that the user sees this before more money is spent."""
+    is_outage: bool = False
+
+
+@contextmanager
+def barrier_of(job: LeagueJob) -> Iterator[LiveBarrier]:
+    gates: dict[int, threading.Semaphore] = {}
+    for own in job.by_model():
+        gate = threading.Semaphore(concurrency_of(own) or len(own))
+        gates |= {seat.planned.spec.seat or 0: gate for seat in own}
+    job.path.parent.mkdir(exist_ok=True)
+    with closing(JournalWriter(job.path)) as writer:
+        # A script would give the same action again, but any other agent's must not be lost.
+        keep = partial(writer.append, sync=job.entrant.card.kind != "scripted")
+        yield LiveBarrier(
+            League(job.planned.spec, job.rules, job.salt), read_turns(job.path), keep, gates
+        )
+
+
+@contextmanager
+def seat_referee(job: Job, barrier: LiveBarrier, budget: Budget | None) -> Iterator[Referee]:
+    """Yield a seat's referee, at its first decision that the league's journal lacks."""
+    planned, card, seat = job.planned, job.entrant.card, job.planned.spec.seat or 0
+    header = header_for(planned, card, job.rules, job.salt)
+    header.club = club_name(barrier.league.club_numbers[seat])
+    with barrier.seated(seat):
+        referee = Referee(SeatGame(barrier, seat, job.salt), budget)
+        referee.keep_journal(job.path, header, card, agent_seed_of(planned, job.salt))
+        with referee:
+            # A decision's line is written when the seat is next due, so the league may be ahead.
+            for action in actions_of(barrier.turns, seat)[len(referee.decisions) :]:
+                memory = stored_memory(card) if card.kind == "model" else None
+                referee.submit(
+                    referee.edition.action.stored(action), notebook_in(referee.calls, memory)
+                )
+            yield referee
+
+
+def play_episode(job: Job, budget: Budget | None = None) -> Failure | None:
+    """Play or resume one episode or league. Return why it stopped early, or None if it finished."""
+    if isinstance(job, LeagueJob):
+        return _play_league(job, budget)
+    return _play(job, partial(job.referee, budget), budget)
+
+
+def _play(
+    job: Job, opened: Callable[[], AbstractContextManager[Referee]], budget: Budget | None
+) -> Failure | None:
+    referee = None
+    try:
+        if budget:
+            budget.ensure_running(paid=job.entrant.card.is_paid)
+        with opened() as referee:
+            job.entrant.driver.play(referee)
+    except (Exception, SystemExit) as error:
+        return _failure_of(job, error, begun=bool(referee and referee.decisions))
+    return None
+
+
+def _play_league(job: LeagueJob, budget: Budget | None) -> Failure | None:
+    """Play each seat on its own thread. Return the failure that paused the league, if one did."""
+
+    def play(seat: Job) -> Failure | None:
+        try:
+            return _play(seat, partial(seat_referee, seat, barrier, budget), budget)
+        finally:
+            barrier.pause()  # the others have no turn left to wait for, unless this seat failed
+
+    try:
+        with ExitStack() as stack:
+            barrier = stack.enter_context(barrier_of(job))
+            threads = stack.enter_context(ThreadPoolExecutor(len(job.seats)))
+            stack.callback(barrier.pause)
+            failures = list(filter(None, threads.map(play, job.seats)))
+    except Exception as error:
+        return _failure_of(job, error, begun=True)
+    return max(failures, key=lambda x: (x.stops_run, x.is_setup, bool(x.message)), default=None)
+
+
+def _failure_of(job: Job, error: BaseException, begun: bool) -> Failure:
+    if isinstance(error, StoppedError):
+        return Failure(job.planned, "")
+    if isinstance(error, SetupError):
+        stops_run = isinstance(error, QuotaError) or not begun
+        return Failure(job.planned, str(error), is_setup=True, stops_run=stops_run)
+    if isinstance(error, OutageError | InputError | AgentError):
+        return Failure(job.planned, str(error), is_outage=isinstance(error, OutageError))
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        message = f"{error.strerror}; make room, and run the same command"
+        return Failure(job.planned, message, stops_run=True)
+    return Failure(job.planned, hide_keys("".join(traceback.format_exception(error))))

@@ -1,0 +1,1 @@
+"""Going back over a stored run: `explain`, `show`, `ask` and `verify`."""

@@ -1,0 +1,151 @@
+"""`p2b explain`: value every decision of a run, and store the values beside the journals."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
+from pathlib import Path
+
+from pitch2board.analysis.reading import load
+from pitch2board.analysis.runs import Runs
+from pitch2board.game.actions import CONTINUE, to_command
+from pitch2board.game.compiling import compile_for
+from pitch2board.game.futures.money import Purse
+from pitch2board.game.futures.values import Valuer, checked_futures
+from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.inputs import InputError
+from pitch2board.journal.episodes import Journal
+from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.values import (
+    METHOD,
+    UNPRICED_METHOD,
+    Values,
+    play_of,
+    read_values,
+    values_path,
+    write_values,
+)
+from pitch2board.runs.progress import Display
+from pitch2board.runs.review.stored import StoredRun, replayed
+from pitch2board.runs.review.telling import told
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY
+from pitch2board.workers import POLL_SECONDS, working
+
+
+def explain(
+    run: str | Path,
+    agent: str | None = None,
+    futures: int | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    salt: str | None = None,
+    quiet: bool = False,
+    add_prices: bool = True,
+    on_episode: Callable[[], None] = lambda: None,
+) -> Runs:
+    """Value the decisions of a run's finished episodes, store the values, and return the run.
+
+    With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
+    Stored values are reused, unless `futures` is given and they were made with a different number.
+    With `add_prices`, every agent's unpriced values from version 2 get prices, which is quick.
+    `on_episode` is called after each episode.
+    """
+    stored, display = StoredRun.open(run, salt), Display(quiet)
+    stored.refuse_arena("its decisions cannot be valued")
+    count = FUTURES if futures is None else checked_futures(futures)
+    left = _unexplained(stored, agent, futures, add_prices, display)
+    if left and not scheduler:
+        compile_for(futures=True)
+    seasons = sum(episode.spec.seasons for episode in left)
+    waiting, running = iter(left.items()), dict[Future[Values], PlannedEpisode]()
+    with working(jobs, scheduler, seasons) as workers, display:
+        while True:
+            for episode, kept in islice(waiting, workers.width - len(running)):
+                task = (episode.spec, stored.rules, stored.salt, stored.journal(episode))
+                running[workers.submit(values_of, *task, count, kept)] = episode
+            if not running:
+                break
+            for done in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                episode = running.pop(done)
+                try:
+                    write_values(stored.folder.journal_of(episode), done.result())
+                except InputError as error:
+                    display.say(f"{episode.name} is left out: {error}")
+                display.advance(len(left))
+                on_episode()
+    return load(run)
+
+
+def _unexplained(
+    stored: StoredRun, agent: str | None, futures: int | None, add_prices: bool, display: Display
+) -> dict[PlannedEpisode, Values | None]:
+    """Return the episodes to explain, each with its stored values if they lack only prices."""
+    chosen = episodes = stored.manifest.episodes
+    if agent is not None:
+        label = stored.manifest.label_of(agent)
+        specs = {episode.spec for episode in episodes if episode.agent == label}
+        chosen = [e for e in episodes if e.spec in specs and e.agent in (label, REFERENCE_POLICY)]
+    left: dict[PlannedEpisode, Values | None] = {}
+    wanted, unfinished, replaced, unpriced = set(chosen), 0, 0, False
+    for episode in episodes:
+        path = stored.folder.journal_of(episode)
+        if episode not in wanted and not values_path(path).exists():
+            continue
+        kept = read_values(path, journal := stored.journal(episode))
+        if not journal.finished:
+            unfinished += episode in wanted
+        elif episode in wanted and not (kept and futures in (None, kept.futures)):
+            left[episode], replaced = None, replaced + bool(kept)
+        elif add_prices and kept and not kept.priced:
+            left[episode] = kept
+        unpriced |= bool(episode in left and kept and not kept.priced)
+    rest = f"; {unfinished} more are unfinished, and are left out" if unfinished else ""
+    display.say(
+        f"{len(left)} of {len(wanted | left.keys()) - unfinished} episodes to explain{rest}"
+    )
+    if replaced:
+        display.say(f"{replaced} have values from another number of futures, which are replaced.")
+    if unpriced:
+        display.say("Values from version 2 get a price for money, so those of deals will change.")
+    return left
+
+
+def values_of(
+    spec: EpisodeSpec,
+    rules: Rules,
+    salt: str,
+    journal: Journal,
+    futures: int,
+    kept: Values | None = None,
+    again: Collection[int] = (),
+    priced: bool = True,
+) -> Values:
+    """Replay a journal and return the value of every decision.
+
+    If `kept` is given, its futures' results are reused, except at the steps in `again`.
+    """
+    futures = kept.futures if kept else futures
+    game, valuer, purse = LocalGame.of(spec, rules, salt), Valuer(futures), Purse()
+    episode, values = game.episode, []
+    for line in replayed(game, journal):
+        simulation = episode.simulation
+        action = action_of(line, episode.edition.action)
+        commands = to_command(action or CONTINUE)
+        valuer.see(simulation)
+        if kept and line.step not in again:
+            value = kept.decisions[line.step]
+        else:
+            value = valuer.value(simulation, commands)
+        value = value.with_prices(purse.prices_of(simulation, commands) if priced else {})
+        if value.causes and not value.told:
+            value = value.model_copy(update={"told": told(episode, action)})
+        values.append(value)
+    return Values(
+        method=METHOD if priced else UNPRICED_METHOD,
+        futures=futures,
+        play=play_of(journal),
+        decisions=values,
+        unspent=purse.unspent() if priced else [],
+    )

@@ -1,0 +1,222 @@
+"""`Moment`: one decision of a stored run, replayed so that it can be shown or valued."""
+
+import copy
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from pitch2board.agents.scaffolds import Scaffold, stored_scaffold
+from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
+from pitch2board.game.episode import Episode
+from pitch2board.game.futures.values import Family, Valuer
+from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.game.text.prompts import Conversation, Messages
+from pitch2board.game.text.tables import render
+from pitch2board.inputs import InputError
+from pitch2board.journal.calls import calls_at, tries_at
+from pitch2board.journal.episodes import address_of, resolved
+from pitch2board.journal.lines import Call, Decision, Fault
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.values import Value, read_values
+from pitch2board.policies.builtin import script_named
+from pitch2board.runs.review.stored import StoredRun, replayed
+from pitch2board.runs.review.telling import told, was_spoilt
+from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY
+
+ALTERNATIVES = ("greedy", "expert")
+_NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
+
+
+@dataclass(frozen=True)
+class Moment:
+    planned: PlannedEpisode
+    card: AgentCard
+    game: LocalGame
+    """The game replayed to just before this decision, with the decisions made so far."""
+    decision: Decision
+    tries: list[dict[str, Any]]
+    calls: list[dict[str, Any]]
+    charges: list[Call | Fault]
+    valuer: Valuer | None
+    """None in an arena, whose decisions have no values."""
+    stored_value: Value | None
+
+    @property
+    def address(self) -> str:
+        return address_of(self.planned, self.decision.step)
+
+    @property
+    def action(self) -> Action | None:
+        return action_of(self.decision, self.game.episode.edition.action)
+
+    @cached_property
+    def _carried_out(self) -> Action | None:
+        """The action, or `Continue` if another seat of an arena spoilt its deal."""
+        episode, is_seat = self.game.episode, self.planned.spec.seats
+        spoilt = is_seat and was_spoilt(episode, self.action, self.decision.result)
+        return CONTINUE if spoilt else self.action
+
+    @cached_property
+    def scaffold(self) -> Scaffold | None:
+        """The scaffold that the model played with, or None if its messages cannot be rebuilt."""
+        return stored_scaffold(self.card, self.game.episode.edition)
+
+    @cached_property
+    def conversation(self) -> Conversation | None:
+        if (scaffold := self.scaffold) is None:
+            return None
+        return scaffold.conversation(self.planned.spec, self.game.episode.rules, self.card.form)
+
+    def messages(self) -> Messages | None:
+        seen, past = self.game.episode.observe(), self.game.decisions
+        return self.conversation.opening(seen, past) if self.conversation else None
+
+    @property
+    def priced(self) -> bool:
+        return bool(self.valuer and self.valuer.priced)
+
+    @property
+    def futures(self) -> int | None:
+        return self.valuer.futures if self.valuer else None
+
+    def value_of(self, action: Action | None) -> Value:
+        assert self.valuer, "an arena's decisions have no values"
+        return self.valuer.value(self.game.episode.simulation, to_command(action or CONTINUE))
+
+    def own_value(self) -> Value:
+        return self.stored_value or self.value_of(self.action)
+
+    def replies(self) -> list[dict[str, Any]]:
+        """Return one dict for each of the agent's tries at this decision.
+
+        A second try's `messages` are those that were added to the first try's prompt. They are None
+        if they cannot be rebuilt.
+        """
+        found = [dict(one) for one in self.tries]
+        if conversation := self.conversation:
+            for first, second in pairwise(found):
+                second["messages"] = conversation.second_try(first["reply"], first["unreadable"])
+        return found
+
+    def _swaps(self, reference: Action) -> dict[str, list[dict[str, Any]]]:
+        """Compare the eleven that started with the one that the `reference` action would start.
+
+        Returns the players that only the agent started under `in`, and those that only the
+        reference would under `out`. Empty if the reference's action names no eleven.
+        """
+        episode = self.game.episode
+        if not reference.as_dict().get("params", {}).get("player_ids"):
+            return {}
+        own, theirs = (set(episode.eleven_after(each)) for each in (self._carried_out, reference))
+        squad = episode.observe().squad
+        fields = {"id", "name", "position", "ovr", "condition"}
+        return {
+            side: [player.model_dump(include=fields) for player in squad if player.id in ids]
+            for side, ids in (("in", own - theirs), ("out", theirs - own))
+        }
+
+    def _elevens(self, alternatives: dict[str, dict[str, Any]]) -> list[list[str]] | None:
+        """Return who starts after the agent's action and each alternative. None in a match."""
+        episode = self.game.episode
+        if episode.observe().live_match:
+            return None
+        others = (episode.edition.action.of(row["action"]) for row in alternatives.values())
+        return [episode.eleven_after(action) for action in (self._carried_out, *others)]
+
+    def described(self) -> dict[str, Any]:
+        """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
+        episode = self.game.episode
+        alternatives: dict[str, dict[str, Any]] = {}
+        for name in ALTERNATIVES:
+            commands = script_named(name, episode.rules)(episode.simulation)
+            action = to_action(commands, episode.edition.action)
+            alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE
+            if self.valuer:
+                alternatives[name]["result"] = copy.deepcopy(episode).play(action)[0].result
+                alternatives[name] |= value_fields(self.value_of(action), self.priced)
+        own = value_fields(self.own_value(), self.priced) if self.valuer else _NO_VALUE
+        stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
+        return {
+            "address": self.address,
+            "agent": self.planned.agent,
+            **self.planned.spec.model_dump(mode="json"),
+            "repeat": self.planned.repeat,
+            **self.decision.model_dump(mode="json", include=stored),
+            "told": told(episode, self._carried_out),
+            **own,
+            "futures": self.futures,
+            **({"priced": self.priced} if self.valuer else {"edge": self.decision.edge}),
+            "alternatives": alternatives,
+            "elevens": self._elevens(alternatives),
+            "swaps": self._swaps(
+                episode.edition.action.of(alternatives[REFERENCE_POLICY]["action"])
+            ),
+            "messages": self.messages(),
+            "replies": self.replies(),
+            "calls": self.calls,
+            "observation": render(episode.observe(), self.card.form),
+        }
+
+
+def value_fields(value: Value, priced: bool) -> dict[str, Any]:
+    causes = {cause.value: points for cause, points in value.causes.items()}
+    parts = {"value_unpriced": value.value_unpriced, "price": value.price} if priced else {}
+    return {"value": value.value, "value_error": value.error, "causes": causes} | parts
+
+
+def moments_of(
+    stored: StoredRun,
+    planned: PlannedEpisode,
+    steps: Collection[int],
+    family: Family = Family.EXPLAINING,
+    futures: int | None = None,
+) -> Iterator[Moment]:
+    """Replay an episode, and yield a `Moment` for each decision in `steps`, in the order of play.
+
+    `futures` defaults to the number that the episode's stored values were made with, if it has any.
+    Values are priced, unless the stored ones are not.
+    """
+    journal = stored.journal(planned)
+    if journal.damage:
+        raise InputError(journal.damage)
+    count = len(journal.decisions)
+    if max(steps) >= count:
+        has = f"its decisions are 0 to {count - 1}" if count else "it has not begun"
+        raise InputError(f"episode {planned.id} has no decision {max(steps)}; {has}")
+    kept = read_values(stored.folder.journal_of(planned), journal)
+    valuer = None
+    if futures or not stored.manifest.arena:
+        stored.refuse_arena("--futures has no use")
+        count = futures or (kept.futures if kept else FUTURES)
+        valuer = Valuer(count, family, not kept or kept.priced)
+    if family is not Family.EXPLAINING or (kept and futures not in (None, kept.futures)):
+        kept = None
+    game, card = stored.game(planned), stored.manifest.agents[planned.agent]
+    for line in replayed(game, journal):
+        if valuer:
+            valuer.see(game.episode.simulation)
+        if line.step in steps:
+            paid = [x for x in journal.lines if isinstance(x, Call | Fault) and x.step == line.step]
+            own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card), paid
+            value = kept.decisions[line.step] if kept else None
+            yield Moment(planned, card, copy.deepcopy(game), line, *own, copy.copy(valuer), value)
+        if line.step == max(steps):
+            return
+
+
+def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Moment:
+    planned, step = resolved(stored.manifest, address)
+    return next(moments_of(stored, planned, [step], futures=futures))
+
+
+def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:
+    """Return a stored episode, replayed to just before the decision at `address` and playable.
+
+    `salt` is needed only if the run has a private salt.
+    """
+    if (stored := StoredRun.open(run, salt)).manifest.arena:
+        raise InputError(f"{run} is an arena, and a seat cannot be played on without the others")
+    return moment_at(stored, address).game.episode

@@ -1,1 +1,0 @@
-"""Python classes as scaffolds: their calls are counted, capped, stored and replayed."""

@@ -1,1 +1,0 @@
-"""Playing a language model through litellm: provider differences, requests and retries."""

@@ -1,1 +1,0 @@
-"""A Python class or a built-in script as an agent."""

@@ -1,1 +1,0 @@
-"""What a person is shown of the game and can choose, for both the terminal and the browser."""

@@ -1,0 +1,1 @@
+"""Football: players, matches, the market, money and seasons, for every club."""

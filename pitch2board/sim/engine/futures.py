@@ -1,0 +1,75 @@
+"""Random keys for futures: copies of the world that play on with fresh random draws.
+
+A future mixes its own key only into draws that are still to come. Existing players and clubs, and
+all that the agent has been shown, stay the same.
+"""
+
+from pitch2board.sim.engine.calendar import fixture_of
+from pitch2board.sim.engine.football import DIVISION_SIZE, ROUNDS
+from pitch2board.sim.engine.rng import mix
+from pitch2board.sim.engine.state import Scope, World
+from pitch2board.sim.jit import kernel
+
+_NATION_SIZE = 2 * DIVISION_SIZE
+_LAST_ROUNDS = 5  # with more rounds left, nearly every club matters
+
+
+@kernel
+def fortune(world: World, key: int) -> int:
+    """Return the key for a one-off draw: `key` in real play, or a new key from it in a rollout."""
+    return key if world.future.key == 0 else mix(key, world.future.key)
+
+
+@kernel
+def fortune_of_season(world: World, key: int, season: int) -> int:
+    """Return the key for a draw that lasts for `season`. A rollout redraws only later seasons."""
+    return key if season <= world.future.season else fortune(world, key)
+
+
+@kernel
+def fortune_of_window(world: World, key: int, window: int) -> int:
+    """Return the key for a draw that lasts a transfer window. A rollout redraws only later ones."""
+    return key if window <= world.future.window else fortune(world, key)
+
+
+@kernel
+def simulated_clubs(world: World) -> tuple[int, int]:
+    """Return the start and end of a range of club indices that holds every simulated club."""
+    if world.future.scope == Scope.WORLD:
+        return 0, world.club_count
+    if world.future.scope == Scope.CLUB:
+        return world.managed, world.managed + 1
+    first = world.managed - world.managed % _NATION_SIZE
+    return first, first + _NATION_SIZE
+
+
+@kernel
+def is_simulated(world: World, club: int) -> bool:
+    scope = world.future.scope
+    if scope == Scope.WORLD or club == world.managed:
+        return True
+    own, theirs = world.clubs[world.managed].division, world.clubs[club].division
+    if scope == Scope.NATION:
+        return own // 2 == theirs // 2
+    return scope == Scope.DIVISION and own == theirs
+
+
+@kernel
+def clubs_that_matter(world: World) -> int:
+    """Return the clubs whose match today can still affect one of the managed club's matches.
+
+    The result has a bit for each `Club.lot`. It is all ones, except in the last rounds of a future
+    that ends with the season, when most rivals have only each other left to play.
+    """
+    first = world.rounds_played + 1
+    can_trade = world.day <= world.rules.calendar.window_closes[1]
+    if world.future.scope != Scope.DIVISION or can_trade or first < ROUNDS - _LAST_ROUNDS:
+        return -1
+    own = world.clubs[world.managed]
+    matter = 1 << own.lot
+    for round_index in range(ROUNDS - 1, first - 2, -1):
+        later = matter
+        for club in world.divisions[own.division].draw:
+            if later >> world.clubs[club].lot & 1:
+                matter |= 1 << world.clubs[fixture_of(world, club, round_index)[0]].lot
+    return matter

@@ -1,0 +1,1 @@
+"""The rules, records and kernels that the `fog` edition adds. Its Python half is `game.fog`."""

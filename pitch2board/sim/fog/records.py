@@ -1,0 +1,92 @@
+"""Records of the evidence that the agent gets in `fog`: match reports, readings and notices."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from pitch2board.sim.engine.football import BENCH, ELEVEN, MAX_SQUAD, ROUNDS, STYLE_COUNT
+from pitch2board.sim.jit import Table
+from pitch2board.vocabulary import MAX_SEASONS
+
+MAX_SCORERS = 20
+
+
+class Advice(IntEnum):
+    NONE = 0
+    REST = 1
+    START = 2
+    WITHDRAWN = 3
+
+
+class Rating:
+    number: int
+    minutes: int
+    ovr: int
+    rating: int
+
+
+class Goal:
+    minute: int
+    ours: bool
+    kind: int
+    player: int
+
+
+class ReportRecord:
+    """The report on the managed club's last match. Each pair holds our value, then theirs."""
+
+    rating_count: int  # 0 if there is no report
+    ratings: Annotated[Table[Rating], ELEVEN + BENCH]
+    opponent: int
+    at_home: bool
+    goals: Annotated[Table[int], 2]
+    shots: Annotated[Table[int], 2]
+    expected_goals: Annotated[Table[int], 2]  # tenths of a goal
+    styles: Annotated[Table[int], 2]  # at kick-off
+    style_reading: int  # tenths of a point
+    scorer_count: int
+    scorers: Annotated[Table[Goal], MAX_SCORERS]
+
+
+class Readings:
+    """The count and sum of noisy measurements of one style pairing or one player."""
+
+    count: int
+    total: int  # for styles, in tenths of a rating point; for a player, of rating minus ovr
+
+
+class PlayerReadings:
+    number: int  # 0 in an unused row
+    readings: Readings
+
+
+class NoticeRecord:
+    """Advice to rest or start a player in one later match, and whether the agent followed it."""
+
+    advice: int
+    lag: int  # matchdays from the notice to its match
+    withdrawn_at: int  # matchdays played, across seasons, when it is withdrawn; 0 if it never is
+    player: int  # his public number; 0 until the notice has been given
+    given_on: int  # the step at which the agent first sees the notice
+    withdrawn_on: int  # the step at which the agent sees the withdrawal; 0 until then
+    # The remaining fields are filled in at the end of the match's season.
+    due: bool  # the player was available for the match
+    heeded: bool
+    other_days: int  # nearby matchdays on which he was available and had no notice
+    heeded_then: int  # how many of those matchdays' line-ups also matched the advice
+
+
+class Turnout:
+    """The managed club's players who were available for one match. The first eleven started it."""
+
+    count: int
+    players: Annotated[Table[int], MAX_SQUAD]
+
+
+class Evidence:
+    knowledge: int
+    report: ReportRecord
+    report_on: int  # the step at which the report is shown
+    pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
+    players: Annotated[Table[PlayerReadings], MAX_SQUAD]
+    notices: Annotated[Table[NoticeRecord], MAX_SEASONS * ROUNDS]  # by match; most have no advice
+    turnouts: Annotated[Table[Turnout], ROUNDS]  # this season's

@@ -1,0 +1,239 @@
+"""Annotated classes as numpy records.
+
+A record class is never instantiated. It gives mypy the fields that kernels use, and numpy their
+layout. Every number takes eight bytes, so there is no padding and equal records have equal bytes.
+"""
+
+import struct
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from operator import itemgetter
+from typing import (
+    Annotated,
+    Any,
+    Protocol,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+    overload,
+)
+
+import numpy as np
+from annotated_types import Len
+from numba import extending, types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+Row = TypeVar("Row")
+
+_CODES = {"i": "q", "f": "d"}
+_Reader = Callable[[bytes], Any]
+
+
+class Table(Protocol[Row]):
+    """A fixed number of rows, declared as `Annotated[Table[Row], length]`."""
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Table[Row]": ...
+    def __setitem__(self, index: int | slice, value: Row) -> None: ...
+    def __iter__(self) -> Iterator[Row]: ...
+    def __len__(self) -> int: ...
+
+
+@cache
+def dtype_of(layout: Any) -> np.dtype[Any]:
+    """The dtype for a record class or a section of the rules."""
+    hints = get_type_hints(layout, include_extras=True)
+    fields = [(name, *_field(hints[name])) for name in layout.__annotations__]
+    return np.dtype((np.record, fields))
+
+
+def _field(hint: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    if get_origin(hint) is not Annotated:
+        numbers = {int: "i8", bool: "i8", float: "f8"}
+        return np.dtype(numbers[hint]) if hint in numbers else dtype_of(hint), ()
+    inner, note, *_ = get_args(hint)
+    if get_origin(inner) is None:
+        return _field(inner)
+    row, shape = _field(get_args(inner)[0])
+    return row, (note.min_length if isinstance(note, Len) else note, *shape)
+
+
+def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
+    """Zeroed records. Even one is in an array, which reaches a kernel ten times faster."""
+    dtype = dtype_of(cast(Any, layout))
+    # Through bytes, as numpy would zero a structured array field by field.
+    return from_bytes(layout, np.zeros(count * dtype.itemsize, np.uint8))
+
+
+def from_bytes(layout: type[Row], data: NDArray[np.uint8] | bytearray) -> Table[Row]:
+    """Records in the memory of `data`."""
+    return cast("Table[Row]", np.frombuffer(data, dtype_of(cast(Any, layout))))
+
+
+def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
+    """The same memory. numpy copies and clears it many times faster in this form."""
+    return np.frombuffer(as_array(table), np.uint8)
+
+
+def packed(layout: type[Row], fields: dict[str, Any]) -> Table[Row]:
+    """One record, from nested dicts whose keys are in the order of `layout`."""
+
+    def values(field: Any) -> Any:
+        return tuple(map(values, field.values())) if isinstance(field, dict) else field
+
+    return cast("Table[Row]", np.array([values(fields)], dtype_of(cast(Any, layout))))
+
+
+def as_array(table: Table[Any]) -> NDArray[Any]:
+    return cast("NDArray[Any]", table)
+
+
+def wipe(record: Any) -> None:
+    """Set every field to zero."""
+    for name in record.dtype.names:
+        record[name] = 0
+
+
+def copy_into(target: Any, source: Any) -> None:
+    """Copy a whole record. Assignment would only bind another name to the same row."""
+    for name in target.dtype.names:
+        target[name] = source[name]
+
+
+def copy_row(target: Table[float], source: Table[float]) -> None:
+    """Copy a field of several numbers to one of the same length, in one move."""
+    as_array(target)[:] = as_array(source)
+
+
+def table_of(record: Row) -> Table[Row]:
+    """A table whose one row is `record` itself, and not a copy."""
+    return cast("Table[Row]", np.asarray(record).reshape(1))
+
+
+@extending.type_callable(table_of)  # type: ignore[untyped-decorator]
+def _type_table_of(context: Any) -> Any:
+    return lambda record: types.Array(record, 1, "C")
+
+
+@extending.lower_builtin(table_of, types.Record)  # type: ignore[untyped-decorator]
+def _lower_table_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    table = context.make_array(signature.return_type)(context, builder)
+    size, data = (
+        cgutils.intp_t(signature.args[0].size),
+        builder.bitcast(arguments[0], table.data.type),
+    )
+    context.populate_array(
+        table, data=data, shape=[cgutils.intp_t(1)], strides=[size], itemsize=size, meminfo=None
+    )
+    return table._getvalue()
+
+
+@extending.type_callable(wipe)  # type: ignore[untyped-decorator]
+def _type_wipe(context: Any) -> Any:
+    return lambda record: types.none
+
+
+@extending.lower_builtin(wipe, types.Record)  # type: ignore[untyped-decorator]
+def _lower_wipe(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cgutils.memset(builder, arguments[0], cgutils.intp_t(signature.args[0].size), 0)
+    return context.get_dummy_value()
+
+
+@extending.type_callable(copy_row)  # type: ignore[untyped-decorator]
+@extending.type_callable(copy_into)  # type: ignore[untyped-decorator]
+def _type_copy(context: Any) -> Any:
+    return lambda target, source: types.none if target == source else None
+
+
+@extending.lower_builtin(copy_into, types.Record, types.Record)  # type: ignore[untyped-decorator]
+def _lower_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(signature.args[0].size), 1)
+    return context.get_dummy_value()
+
+
+@extending.lower_builtin(copy_row, types.NestedArray, types.NestedArray)  # type: ignore[untyped-decorator]
+def _lower_copy_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    row = signature.args[0]
+    data = (context.make_array(row)(context, builder, each).data for each in arguments)
+    cgutils.raw_memmove(builder, *data, cgutils.intp_t(row.nitems), row.dtype.bitwidth // 8)
+    return context.get_dummy_value()
+
+
+def unpack(table: Table[Row]) -> Row:
+    """A copy of its first record."""
+    array = as_array(table)
+    return cast(Row, _reader(array.dtype)(array[:1].tobytes()))
+
+
+class _Rows:
+    """Unpacked when they are asked for, since most of a table is usually unused."""
+
+    def __init__(self, layout: "_Layout", data: bytes) -> None:
+        self._layout, self._data = layout, data
+
+    def __getitem__(self, index: int | slice) -> Any:
+        size, chosen = self._layout.size, range(len(self))[index]
+        if isinstance(chosen, int):
+            return self._layout.one(self._data[chosen * size : (chosen + 1) * size])
+        if chosen.step != 1:
+            return list(self)[index]
+        return self._layout.many(self._data[chosen.start * size : chosen.stop * size])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._layout.many(self._data))
+
+    def __len__(self) -> int:
+        return len(self._data) // self._layout.size
+
+
+class _Layout:
+    """Numbers, and rows of them, are read in one go. Any other field is cut out for its reader."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        names, self.size = dtype.names or (), dtype.itemsize
+        codes: list[str] = []
+        places: list[int | slice] = []
+        self._nested: list[tuple[int, _Reader]] = []
+        for index, field in enumerate(dtype[name] for name in names):
+            if field.base.names or len(field.shape) > 1:
+                self._nested.append((index, _reader(field)))
+                own = [f"{field.itemsize}s"]
+            else:
+                own = [_CODES[field.base.kind]] * (field.itemsize // field.base.itemsize)
+            is_row = field.shape and own[0] in _CODES.values()
+            places.append(slice(len(codes), len(codes) + len(own)) if is_row else len(codes))
+            codes += own
+        self._struct = struct.Struct("".join(codes))
+        self._gather = itemgetter(*places)
+        self._name = partial(tuple.__new__, namedtuple("Record", names))
+
+    def one(self, data: bytes) -> Any:
+        return self._whole(self._gather(self._struct.unpack(data)))
+
+    def many(self, data: bytes) -> list[Any]:
+        rows = map(self._gather, self._struct.iter_unpack(data))
+        return list(map(self._whole if self._nested else self._name, rows))
+
+    def _whole(self, values: tuple[Any, ...]) -> Any:
+        fields = list(values)
+        for index, read in self._nested:
+            fields[index] = read(fields[index])
+        return self._name(fields)
+
+
+@cache
+def _reader(dtype: np.dtype[Any]) -> _Reader:
+    if len(dtype.shape) > 1:
+        row = np.dtype((dtype.base, dtype.shape[1:]))
+        read, size = _reader(row), row.itemsize
+        return lambda data: [read(data[at : at + size]) for at in range(0, len(data), size)]
+    if not dtype.base.names:
+        return struct.Struct(_CODES[dtype.base.kind] * dtype.shape[0]).unpack
+    layout = _Layout(dtype.base)
+    return partial(_Rows, layout) if dtype.shape else layout.one

@@ -1,0 +1,182 @@
+"""The frozen reference policy `greedy`, modelled on the one in the FromPitch2Board paper.
+
+Every Z-score is measured against it, so a change here needs a new calibration.
+"""
+
+import numpy as np
+
+from pitch2board.sim.engine.football import (
+    BALANCED,
+    ELEVEN,
+    NOBODY,
+    POSITION_COUNT,
+    STARTERS,
+    nearest,
+)
+from pitch2board.sim.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
+from pitch2board.sim.engine.state import Selection
+from pitch2board.sim.jit import Table, entry, kernel, wipe
+from pitch2board.sim.seat.state import CONTRACT, MARKET, MATCHDAY, OFFER, Command, Game, Verb
+from pitch2board.sim.seat.view import MarketRow, SquadRow, View
+
+TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
+RUST_WEIGHT = 0.2  # rating points for each point of fitness below 100
+OUT_OF_POSITION = 8.0  # rating points
+UPGRADE = 4.0  # rating points above the squad's mean
+OPENING_BID = 1.05  # times value
+HIGHEST_BID = 1.45
+SPARE_FEE = 1.1  # times value
+STARTER_FEE = 1.8
+LISTING_AGE = 27
+RENEWAL_YEARS = 3
+USED_SHARE = 0.3  # of the rounds played
+
+# A keeper plays outfield, or the reverse, only when there is nobody else.
+_MISFIT = OUT_OF_POSITION * (1.0 - np.eye(POSITION_COUNT))
+_MISFIT[0, 1:] = _MISFIT[1:, 0] = 100.0
+
+
+@entry
+def greedy(views: Table[View], commands: Table[Command], selections: Table[Selection]) -> None:
+    view, command = views[0], commands[0]
+    wipe(command)
+    if view.decision == MATCHDAY:
+        plan_match(view, command, selections[0])
+    elif view.decision == OFFER:
+        _answer_offer(view, command)
+    elif view.decision == CONTRACT:
+        _consider_renewal(view, command)
+    elif view.decision == MARKET:
+        _work_market(view, command)
+
+
+@kernel
+def plan_match(view: View, command: Command, selection: Selection) -> None:
+    selection.count = 0
+    for player in view.squad[: view.squad_count]:
+        merit = player.ovr - TIREDNESS_WEIGHT * (100 - player.condition)
+        merit -= RUST_WEIGHT * (100 - player.fitness)
+        absent = player.days_out > 0 or player.banned > 0
+        add_candidate(selection, merit + UNAVAILABLE if absent else merit, player.position)
+    pick_eleven(selection, view.first_formation, _MISFIT)  # type: ignore[arg-type]
+    command.verb = Verb.SET_MATCH_PLAN.value
+    command.style, command.formation, command.count = BALANCED, view.first_formation, ELEVEN
+    for place in range(ELEVEN):
+        command.players[place] = view.squad[selection.chosen[place]].number
+
+
+@kernel
+def squad_index(view: View, number: int) -> int:
+    index = 0
+    while view.squad[index].number != number:
+        index += 1
+    return index
+
+
+@kernel
+def _rank(view: View, player: SquadRow) -> int:
+    """Return the number of better players in a player's position, minus its starting places.
+
+    The result is negative for a starter, and 0 for the first reserve.
+    """
+    ahead = 0
+    for other in view.squad[: view.squad_count]:
+        better = (other.ovr, other.number) > (player.ovr, player.number)
+        ahead += int(other.position == player.position and better)
+    return ahead - int(STARTERS[view.first_formation, player.position])
+
+
+@kernel
+def _is_needed(view: View, player: SquadRow) -> bool:
+    """Return whether a player is a starter or first reserve in a position of the formation."""
+    return _rank(view, player) <= 0 and bool(STARTERS[view.first_formation, player.position] > 0)
+
+
+@kernel
+def _answer_offer(view: View, command: Command) -> None:
+    for offer in view.offers[: view.offer_count]:
+        if offer.number != view.subject:
+            continue
+        player = view.squad[squad_index(view, offer.player)]
+        wanted = (STARTER_FEE if _is_needed(view, player) else SPARE_FEE) * player.value
+        command.player, command.other = offer.player, offer.number
+        if offer.can_sell and offer.fee >= wanted:
+            command.verb = Verb.ACCEPT_OFFER.value
+        elif offer.can_sell and offer.suggested_counter >= wanted:
+            command.verb, command.amount = Verb.COUNTER_OFFER.value, int(wanted) + 1
+        else:
+            command.verb = Verb.REJECT_OFFER.value
+
+
+@kernel
+def _consider_renewal(view: View, command: Command) -> None:
+    player = view.squad[squad_index(view, view.subject)]
+    used = _is_needed(view, player) or player.appearances >= USED_SHARE * view.rounds_played
+    if used and player.can_renew:
+        command.verb = Verb.RENEW_CONTRACT.value
+        command.player, command.amount = player.number, RENEWAL_YEARS
+
+
+@kernel
+def _work_market(view: View, command: Command) -> None:
+    """Bid for the best scouted target, or else scout the most reputed, or else list a player."""
+    total = 0
+    for player in view.squad[: view.squad_count]:
+        total += player.ovr
+    bar = total / view.squad_count + UPGRADE
+    to_buy, to_scout, top_reputation = NOBODY, NOBODY, bar - UPGRADE / 2
+    for index in range(view.market_count):
+        target = view.market[index]
+        if not target.can_bid or _bid_for(view, target) == 0:
+            continue
+        if STARTERS[view.first_formation, target.position] == 0:
+            continue
+        if target.scouted and target.reported_ovr >= bar:
+            if to_buy == NOBODY or target.reported_ovr > view.market[to_buy].reported_ovr:
+                to_buy = index
+        elif target.can_scout and not target.scouted and target.reputation >= top_reputation:
+            to_scout, top_reputation = index, target.reputation + 0.5
+    if to_buy != NOBODY:
+        command.verb, command.player = Verb.MAKE_BID.value, view.market[to_buy].number
+        command.amount = _bid_for(view, view.market[to_buy])
+    elif to_scout != NOBODY:
+        command.verb, command.player = Verb.SCOUT.value, view.market[to_scout].number
+    else:
+        _list_a_veteran(view, command)
+
+
+@kernel
+def _bid_for(view: View, target: MarketRow) -> int:
+    """Return the bid for a target, in euros: his quoted price, or an opening bid if he has none.
+
+    Returns 0 if the quoted price is over the budget or too far above his value.
+    """
+    if target.quoted == 0:
+        return min(int(OPENING_BID * target.value), view.transfer_budget)
+    within_reach = target.quoted <= min(HIGHEST_BID * target.value, view.transfer_budget)
+    return target.quoted if within_reach else 0
+
+
+@kernel
+def _list_a_veteran(view: View, command: Command) -> None:
+    for player in view.squad[: view.squad_count]:
+        if player.can_list and player.age >= LISTING_AGE and _rank(view, player) >= 0:
+            command.verb, command.player = Verb.LIST_PLAYER.value, player.number
+            return
+
+
+@entry
+def plan_as_caretaker(
+    games: Table[Game], views: Table[View], commands: Table[Command], selections: Table[Selection]
+) -> None:
+    """Write the matchday's command. This spares a rollout from writing the whole view."""
+    world, view = games[0].world, views[0]
+    club = world.clubs[world.managed]
+    view.squad_count, view.first_formation = club.headcount, club.formations[0]
+    for index in range(club.headcount):
+        player, row = world.players[club.squad[index]], view.squad[index]
+        row.number, row.position, row.ovr = player.number, player.position, nearest(player.ovr)
+        row.condition, row.fitness = nearest(player.condition), nearest(player.fitness)
+        row.days_out, row.banned = player.days_out, player.banned
+    wipe(commands[0])
+    plan_match(view, commands[0], selections[0])

@@ -1,0 +1,105 @@
+"""Luck-free scoring: the mean score over replays of a match, on keys that real play never uses."""
+
+from pitch2board.sim.engine.football import NOBODY, PERIODS
+from pitch2board.sim.engine.match import play_period
+from pitch2board.sim.engine.results import points_for
+from pitch2board.sim.engine.rng import Purpose, keyed
+from pitch2board.sim.jit import entry, kernel
+from pitch2board.sim.jit.records import Table, as_array, copy_into
+from pitch2board.sim.seat import flow
+from pitch2board.sim.seat.legality import own_team
+from pitch2board.sim.seat.matches import opposing_seat, point_weight
+from pitch2board.sim.seat.state import IN_MATCH, MATCHDAY, Command, Game, Seat, Verb, only_seat
+
+EVERY_SEAT, _NO_SEAT = -1, 0  # as sets of seats, with a bit for each
+
+
+def decide_unscored(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
+    """Call `flow.decide_seats` from Python. An entry of its own would take seconds to compile."""
+    appraise(games, seats, commands, 0, False, _NO_SEAT)
+
+
+def decide(games: Table[Game], commands: Table[Command]) -> None:
+    decide_unscored(games, only_seat(games), commands)
+
+
+def decide_and_score(games: Table[Game], commands: Table[Command], replays: int) -> float:
+    """Apply a solo game's command as `appraise` does, and return its gain."""
+    appraise(games, only_seat(games), commands, replays, False, EVERY_SEAT)
+    return float(as_array(games)["trial"]["gains"][0, 0])
+
+
+@entry
+def match_worth(games: Table[Game], replays: int) -> float:
+    """Return the expected score of a solo game's current match, as a mean over replays."""
+    game = games[0]
+    points = _points_in_replays(game, game.seat, Purpose.SCORING_REPLAY, replays)[0]
+    return point_weight(game.world, game.seat) * points / replays
+
+
+@entry
+def appraise(
+    games: Table[Game],
+    seats: Table[Seat],
+    commands: Table[Command],
+    replays: int,
+    for_reward: bool,
+    wanted: int,
+) -> None:
+    """Apply the commands, and write what they add to each seat's expected score to `trial.gains`.
+
+    A matchday adds the match's whole expected score at kick-off. A stop in a match adds the change
+    that both sides' actions make to that expectation. Any other decision adds 0. `wanted` has a bit
+    for each seat whose gain is needed. Call `flow.advance_seats` next.
+
+    Rewards replay on other keys than scores, so that choosing the action with the best reward
+    cannot exploit the scoring draws.
+    """
+    game, decision, changing = games[0], seats[0].decision, 0
+    family = Purpose.REWARD_REPLAY if for_reward else Purpose.SCORING_REPLAY
+    for index in range(len(seats)):
+        game.trial.gains[index] = 0.0
+        if decision == IN_MATCH and commands[index].verb != Verb.CONTINUE:
+            other = opposing_seat(game.world, seats, index)
+            changing |= 1 << index | (0 if other == NOBODY else 1 << other)
+    _add_worths(game, seats, wanted & changing, family, replays, -1.0)
+    flow.decide_seats(games, seats, commands)
+    _add_worths(
+        game, seats, wanted if decision == MATCHDAY else wanted & changing, family, replays, 1.0
+    )
+
+
+@kernel
+def _add_worths(
+    game: Game, seats: Table[Seat], wanted: int, family: Purpose, replays: int, sign: float
+) -> None:
+    """Add `sign` times the expected score of each `wanted` seat's match to the seat's gain."""
+    world, gains = game.world, game.trial.gains
+    for index in range(len(seats)):
+        if wanted >> index & 1:
+            ours, theirs = _points_in_replays(game, seats[index], family, replays)
+            weight, other = point_weight(world, seats[index]), opposing_seat(world, seats, index)
+            gains[index] += sign * (weight * ours / replays)
+            if other > index and wanted >> other & 1:  # the same replays score both seats
+                gains[other] += sign * (weight * theirs / replays)
+                wanted ^= 1 << other
+
+
+@kernel
+def _points_in_replays(game: Game, seat: Seat, family: Purpose, replays: int) -> tuple[int, int]:
+    """Return the seat's and its opponent's league points, summed over replays of their match.
+
+    A replay starts from the match's current state. In it the assistants make the automatic
+    substitutions, and no agent takes an action.
+    """
+    match, replay, team = seat.match, game.trial.replay, own_team(seat)
+    ours = theirs = 0
+    for number in range(replays):
+        copy_into(replay, match)
+        replay.key = keyed(match.key, family, number, 0)
+        while replay.period < PERIODS:
+            play_period(game.world.rules, replay)
+        scored, conceded = replay.sides[team].tally.goals, replay.sides[1 - team].tally.goals
+        ours += points_for(scored, conceded)
+        theirs += points_for(conceded, scored)
+    return ours, theirs

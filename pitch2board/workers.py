@@ -1,0 +1,223 @@
+"""Running work in this process, in worker processes or on a Dask cluster."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.metadata import version
+from multiprocessing import current_process, resource_tracker
+from multiprocessing.managers import BaseManager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+import loky
+
+from pitch2board.inputs import InputError
+from pitch2board.startup import collect_seldom
+from pitch2board.vocabulary import MAX_CONCURRENCY
+
+POLL_SECONDS = 0.2  # how often a wait is broken off, to check for a stop or to show progress
+
+QUEUED_ON_A_CLUSTER = 1024  # tasks submitted at once, unless the user says otherwise
+_CONNECT_SECONDS = 20
+# On older Pythons, Dask's profiler can freeze a worker whose tasks start threads, as model calls
+# do: https://github.com/python/cpython/issues/106883
+_FIRST_PYTHON_SAFE_TO_PROFILE = (3, 11, 12)
+
+T = TypeVar("T")
+_FEWEST_TASKS_FOR_PROCESSES = 6  # of about a second each; fewer end before workers would start
+
+_OFFERED: dict[int, object] = {}
+
+
+def granted_cores() -> int:
+    """The cores that this process may use, given its CPU affinity and its container's quota."""
+    return int(loky.cpu_count())
+
+
+def process_limit() -> int:
+    """How many processes should share CPU-bound work. 1 means that the caller does the work."""
+    return granted_cores() if may_start_processes() else 1
+
+
+def may_start_processes() -> bool:
+    """False in a daemonic process, such as a worker of `multiprocessing.Pool`."""
+    return not current_process().daemon
+
+
+class ProcessPool(Executor):
+    """loky's pool, which needs no `__main__` guard and can run a class from a notebook.
+
+    Shutting it down kills the workers. If a task crashes a worker, later tasks get a new pool.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._pool: Any = None
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        with _interrupt_held_back():
+            if self._pool:
+                with suppress(loky.BrokenProcessPool):
+                    return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
+            self.shutdown()
+            self._pool = loky.ProcessPoolExecutor(
+                self._workers, initializer=follow_parent, initargs=(os.getpid(),)
+            )
+            return cast("Future[Any]", self._pool.submit(function, *arguments, **named))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _interrupt_held_back() -> Iterator[None]:
+    """Block Ctrl-C in this thread, so that a worker started here is deaf to it from its birth."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting the tracker later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def follow_parent(parent: int) -> None:
+    """Set a worker up to leave Ctrl-C to its parent, and to exit when the parent dies."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(POLL_SECONDS)
+        os._exit(1)
+
+    collect_seldom()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def connected(address: str) -> Iterator["Cluster"]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs the dask extra: pip install '.[dask]'") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield Cluster(client.get_executor(pure=False))
+
+
+class Cluster:
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        import cloudpickle
+
+        packed = cloudpickle.dumps((function, arguments))
+        return self._executor.submit(_call, str(Path.cwd()), version("pitch2board"), packed)
+
+
+def _call(folder: str, wanted_version: str, packed: bytes) -> Any:
+    """Run a task on a worker. The user's `folder` goes on the path first, for their own modules."""
+    if (found := version("pitch2board")) != wanted_version:
+        raise InputError(f"the worker has pitch2board {found}, not {wanted_version}")
+    if sys.version_info < _FIRST_PYTHON_SAFE_TO_PROFILE:
+        _stop_profiling()
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    function, arguments = pickle.loads(packed)
+    return function(*arguments)
+
+
+def _stop_profiling() -> None:
+    from distributed import get_worker
+
+    worker = get_worker()
+    if profiler := worker.periodic_callbacks.get("profile"):
+        worker.loop.add_callback(profiler.stop)
+
+
+class Workers(NamedTuple):
+    submit: Callable[..., Future[Any]]
+    width: int
+    """How many tasks to keep submitted, so that no worker is idle."""
+
+    def in_order(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Yield `function(*task)` for each task, in the order of `tasks`."""
+        running: deque[Future[T]] = deque()
+        for arguments in tasks:
+            running.append(self.submit(function, *arguments))
+            if len(running) == self.width:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and not 1 <= jobs <= MAX_CONCURRENCY:
+        raise InputError(f"jobs must be from 1 to {MAX_CONCURRENCY}, not {jobs}")
+
+
+@contextmanager
+def working(jobs: int | None, scheduler: str | None, tasks: int) -> Iterator[Workers]:
+    """Workers for about `tasks` seconds of work, as the flags `--jobs` and `--scheduler` ask."""
+    check_jobs(jobs)
+    count = min(jobs or MAX_CONCURRENCY, process_limit())
+    if scheduler:
+        with connected(scheduler) as cluster:
+            yield Workers(cluster.submit, jobs or QUEUED_ON_A_CLUSTER)
+    elif count == 1 or tasks < (2 if jobs else _FEWEST_TASKS_FOR_PROCESSES):
+        yield Workers(_run_here, 1)
+    else:
+        with ProcessPool(count) as pool:
+            yield Workers(pool.submit, 2 * count)
+
+
+def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    try:
+        future.set_result(function(*arguments))
+    except InputError as error:
+        future.set_exception(error)
+    return future
+
+
+class _Manager(BaseManager):
+    pass
+
+
+_Manager.register("take", _OFFERED.pop)
+
+
+def shared(thing: T) -> T:
+    """A picklable proxy for the public methods of `thing`, which stays in this process.
+
+    Each calling thread is served by a thread of its own. `thing` is served while a proxy is alive.
+    """
+    _OFFERED[id(thing)] = thing
+    return cast(T, _manager(os.getpid()).take(id(thing)))
+
+
+@cache
+def _manager(process: int) -> Any:
+    """One server for each process. It answers only those who have this command's secret key."""
+    # An abstract socket leaves no file behind when a worker is killed.
+    address = f"\0p2b-{uuid.uuid4().hex}" if sys.platform == "linux" else None
+    server = _Manager(address).get_server()
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    manager = _Manager(server.address)
+    manager.connect()
+    return manager

@@ -1,0 +1,19 @@
+import pytest
+
+from pitch2board.apps.board import folder
+from tests.apps.board.hosting import new_board, served
+
+
+@pytest.fixture(scope="module")
+def hosted(tmp_path_factory):
+    """A board of two worlds, and its address."""
+    board = new_board(tmp_path_factory.mktemp("host") / "board")
+    with served(board) as url:
+        yield board, url
+
+
+@pytest.fixture
+def invited(hosted, monkeypatch, request):
+    """The keywords of `evaluate` for an entrant who has two attempts."""
+    monkeypatch.setenv("P2B_TOKEN", folder.invite(hosted[0], request.node.name, 2))
+    return {"board": hosted[1], "out": "run", "quiet": True}
