@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
-.PHONY: test-quick compiled-for-tests lint benchmark
+.PHONY: test-all test-quick test-frozen compiled-for-tests lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
@@ -19,6 +19,13 @@ test: compiled-for-tests
 
 test-quick: compiled-for-tests
 	$(PYTEST) -m 'not slow'
+
+test-frozen: compiled-for-tests
+	$(PYTEST) tests/frozen
+
+# Goes on after a suite fails, since a machine may lack what one of them needs.
+test-all:
+	$(MAKE) --keep-going test test-bounds test-verifiers test-minari test-rl test-trl test-clis test-model
 
 # Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test

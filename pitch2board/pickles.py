@@ -45,25 +45,25 @@ class Portable:
     """Base for a class whose pickles name none of our modules."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        (pickler := _Pickler(data := io.BytesIO())).dump(self)
+        (pickler := _BareNamePickler(data := io.BytesIO())).dump(self)
         return load, (data.getvalue(), pickler.foreign)
 
     # `copy` would otherwise go through a pickle, which is slow and shares nothing.
     def __copy__(self) -> Self:
-        return self._with_state(self.__getstate__())
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self._with_state(copy.deepcopy(self.__getstate__(), memo))
-
-    def _with_state(self, state: Any) -> Self:
-        (twin := object.__new__(type(self))).__setstate__(state)
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__())
         return twin
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        return twin
+
+    def __setstate__(self, state: Any) -> None:
         vars(self).update(state)
 
 
-class _Pickler(pickle.Pickler):
+class _BareNamePickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.foreign: list[object] = []

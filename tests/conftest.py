@@ -86,6 +86,24 @@ def no_back_off(monkeypatch):
     monkeypatch.setattr("pitch2board.agents.models.retries._BACK_OFF", lambda state: 0)
 
 
+# The suites that need more than the `test` extra: each one's folder, make targets and needs.
+_OTHER_SUITES = {
+    "rl": ("test-rl", "needs PyTorch and Stable-Baselines3"),
+    "frameworks": ("test-trl test-minari test-verifiers", "each needs its framework"),
+    "real_clis": ("test-clis", "needs Node.js and the agent CLIs"),
+    "real_model": ("test-model", "needs a model's weights and a local server"),
+}
+collect_ignore = list(_OTHER_SUITES)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        terminalreporter.section("other suites, which make test-all runs")
+        for folder, (targets, needs) in _OTHER_SUITES.items():
+            terminalreporter.line(f"tests/{folder}: {needs}; make {targets}")
+        terminalreporter.line("tests/frozen on the oldest dependencies: make test-bounds")
+
+
 # A test that asks for one of these plays whole runs, calls a model or opens a browser.
 _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
