@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pitch2board.game.editions import load_rules as load_rules
     from pitch2board.game.episode import Episode as Episode
     from pitch2board.game.observation import Observation as Observation
-    from pitch2board.game.text.tables import render as render
+    from pitch2board.game.text.prompts import render as render
     from pitch2board.inputs import InputError as InputError
     from pitch2board.runs.execution import UnfinishedError as UnfinishedError
     from pitch2board.runs.review.explanation import explain as explain
@@ -43,7 +43,7 @@ _HOMES = {
     "explain": "runs.review.explanation",
     "evaluate": "apps.api",
     "load_rules": "game.editions",
-    "render": "game.text.tables",
+    "render": "game.text.prompts",
     "verify": "runs.review.verification",
 }
 __all__ = list(_HOMES)

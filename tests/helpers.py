@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from pitch2board import Episode, load_rules
+from pitch2board.game.text.prompts import render
 from pitch2board.game.text.replies import read_object
-from pitch2board.game.text.tables import render
 from pitch2board.policies.builtin import Greedy
 from tests.fake_provider import move_for
 from tests.forks import Fork

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from pitch2board.game.actions import Action, VerbRow
 from pitch2board.game.referee.referee import Referee
-from pitch2board.game.text.prompts import briefing, fill
+from pitch2board.game.text.prompts import briefing, fill, render
 from pitch2board.game.text.replies import read_object, read_reply
-from pitch2board.game.text.tables import render
 from pitch2board.inputs import unknown
 from pitch2board.journal.lines import Season
 from pitch2board.sim.seat.state import When

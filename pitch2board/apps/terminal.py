@@ -11,20 +11,12 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.choices import (
-    Draft,
-    Recap,
-    checked,
-    forgone,
-    misplaced,
-    places_after,
-    surprises,
-    typed_action,
-)
+from pitch2board.game.actions import Action
+from pitch2board.game.choices import Draft, HumanGame, tactics_of, typed_action
+from pitch2board.game.editions import edition_showing
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.referee import Referee
-from pitch2board.game.screen import Screen, ScreenSection, board_goal, introduction, row, screen_of
+from pitch2board.game.screen import ScreenSection, row
 from pitch2board.game.text.prompts import rules_text
 from pitch2board.game.text.replies import UnreadableError
 from pitch2board.game.text.tables import by_position
@@ -34,32 +26,24 @@ from pitch2board.output import counted, single_line
 from pitch2board.runs.solo import Venue
 from pitch2board.sim.engine.football import ELEVEN
 from pitch2board.sim.spec import EpisodeSpec
-from pitch2board.vocabulary import (
-    DecisionKind,
-    Facility,
-    Formation,
-    PlayStyle,
-    is_relegated,
-    squash,
-)
+from pitch2board.vocabulary import ATTRIBUTES, DecisionKind, choice_among, is_relegated, squash
+
+with suppress(ImportError):
+    import readline  # noqa: F401  (gives `input` line editing and history)
 
 _COLOURS = {"": "", "gain": "green", "warn": "yellow", "loss": "red"}
 _WORDS = {"Name", "Team", "Club", "From", "Notes", "Against", "Played", "Met", "Command", "Does"}
 # Headings and cells are cut short, so that every table fits in 80 columns.
-_SHORT_HEADINGS = {
-    "Morale": "Mor",
-    "Goals": "Gls",
-    "Yellows": "Yel",
-    "Scouted": "Scout",
-    "Potential": "Pot",
+_SHORT_HEADINGS = {"Goals": "Gls", "Scouted": "Scout", "Goalkeeping": "Gk"} | {
+    heading: heading[:3]
+    for heading in ("Morale", "Yellows", "Potential", *map(str.capitalize, ATTRIBUTES[:-1]))
 }
-_SHORT_HEADINGS |= {"Goalkeeping": "Gk", "Pace": "Pac", "Stamina": "Sta", "Passing": "Pas"}
-_SHORT_HEADINGS |= {"Dribbling": "Dri", "Shooting": "Sho", "Defending": "Def", "Heading": "Hea"}
 _CLUB_LETTERS = 4
 
-# `MOVES` submit an action, and `EDITS` only change the draft. For each command: its arguments, its
-# help text, and the action that must be allowed for `help` to list it.
-MOVES = {
+# `_MOVES` submit an action, and `_EDITS` only change the draft. For each command: its arguments,
+# its help text, and the action that must be allowed for `help` to list it.
+Commands = dict[str, tuple[str, str, str]]
+_MOVES = {
     "go": ("", "submit your draft, if it differs from the plan, and move on", "Continue"),
     "continue": ("", "move on and change nothing (also: c)", "Continue"),
     "wait": ("", "continue, and skip market days until there is news", "Scout"),
@@ -71,29 +55,14 @@ MOVES = {
     "counter": ("[OFFER] FEE", "answer an offer by asking for a higher fee", "CounterOffer"),
     "list": ("PLAYER", "put one of your players up for sale", "ListPlayer"),
     "renew": ("[PLAYER] YEARS", "extend a contract that ends this season", "RenewContract"),
-    "search": ("POSITION", "fill the market list with one position, or: any", "SearchMarket"),
-    "invest": ("FACILITY", "build the next level of: " + ", ".join(Facility), "Invest"),
 }
-EDITS = {
+_EDITS = {
     "swap": ("OUT IN ...", "change players in the draft, such as: swap 3 5 12 14", "SetLineup"),
     "pick": ("PLAYER ...", "name up to eleven; your assistant fills the rest", "SetLineup"),
-    "style": ("STYLE", ", ".join(PlayStyle), "Continue"),
-    "formation": ("FORMATION", ", ".join(Formation), "Continue"),
-    "undo": ("", "drop the draft", "Continue"),
 }
-
-with suppress(ImportError):
-    import readline  # noqa: F401  (gives `input` line editing and history)
-
-_SHORT_COMMANDS = {
-    "c": "continue",
-    "g": "go",
-    "s": "squad",
-    "m": "market",
-    "t": "table",
-    "o": "opponent",
-}
-_SHORT_COMMANDS |= {"q": "quit", "exit": "quit", "h": "help", "?": "help", "tactics": "style"}
+_SHORT_COMMANDS = {"c": "continue", "g": "go", "s": "squad", "m": "market", "t": "table"}
+_SHORT_COMMANDS |= {"o": "opponent", "q": "quit", "exit": "quit", "h": "help", "?": "help"}
+_SHORT_COMMANDS |= {"tactics": "style"}
 _HINTS = {
     DecisionKind.MATCHDAY: "swap, pick, style or formation; then go. Any move starts the match.",
     DecisionKind.IN_MATCH: "sub; or style or formation, then go",
@@ -103,7 +72,25 @@ _HINTS = {
 }
 
 
-def drawn(section: ScreenSection, number_of: Callable[[str], int]) -> RenderableType:
+def _moves(seen: Observation) -> Commands:
+    """Return `_MOVES`, and a command for each verb that the observation's edition adds."""
+    found = dict(_MOVES)
+    for name, verb in edition_showing(seen).action.verbs.items():
+        if name not in Action.verbs:
+            word, does = verb.command or (name.lower(), "")
+            found[word] = " ".join(each.word.upper() for each in verb.needs), does, name
+    return found
+
+
+def _edits(seen: Observation) -> Commands:
+    """Return `_EDITS`, and a command for each tactical choice."""
+    found = dict(_EDITS)
+    for each in tactics_of(seen).values():
+        found[each.word] = each.word.upper(), ", ".join(each.choices), "Continue"
+    return found | {"undo": ("", "drop the draft", "Continue")}
+
+
+def _drawn(section: ScreenSection, number_of: Callable[[str], int]) -> RenderableType:
     """Render a section with rich: as a table if it has rows, and otherwise as a panel of text.
 
     `number_of` maps a row's key, the id of a player or offer, to the number that a person types.
@@ -130,7 +117,7 @@ def drawn(section: ScreenSection, number_of: Callable[[str], int]) -> Renderable
     return Group(table, Text(section.note, "dim")) if section.note else table
 
 
-class NumberedList:
+class _NumberedList:
     """Numbers the players or offers in one list. A number never changes and is never reused."""
 
     def __init__(self, where: str) -> None:
@@ -171,41 +158,39 @@ class NumberedList:
 
 
 class Numbering:
+    """The numbers that a person types to name a player in the squad or the market, or an offer."""
+
     def __init__(self, shown: Iterable[Observation]) -> None:
-        """Number the squad, the market and the offers, starting from the earlier observations.
+        """`shown` is every observation shown so far, so that a resumed game keeps its numbers."""
+        self.squad, self.market = _NumberedList("in your squad"), _NumberedList("on the market")
+        self.offers = _NumberedList("among the offers")
+        self.see(shown)
 
-        `shown` is every observation shown so far, so that a resumed game keeps its numbers.
-        """
-        self.squad, self.market = NumberedList("in your squad"), NumberedList("on the market")
-        self.offers = NumberedList("among the offers")
+    def see(self, shown: Iterable[Observation]) -> None:
         for seen in shown:
-            self.see(seen)
-
-    def see(self, seen: Observation) -> None:
-        self.squad.update((player.id, player.name) for player in by_position(seen.squad))
-        self.market.update((target.player_id, target.player_name) for target in seen.market)
-        self.offers.update((offer.offer_id, offer.player_name) for offer in seen.offers)
+            self.squad.update((player.id, player.name) for player in by_position(seen.squad))
+            self.market.update((target.player_id, target.player_name) for target in seen.market)
+            self.offers.update((offer.offer_id, offer.player_name) for offer in seen.offers)
 
     def __getitem__(self, identifier: str) -> int:
         lists = (self.squad, self.market, self.offers)
         return next(each[identifier] for each in lists if identifier in each.names)
 
 
-def edited(
+def _edited(
     draft: Draft, seen: Observation, numbers: Numbering, word: str, given: list[str]
 ) -> Draft:
-    """Return the draft after applying `word`, a command in `EDITS`, with the arguments `given`."""
+    """Return the draft after applying `word`, one of `_edits`, with the arguments `given`."""
     if word == "undo":
         return Draft.of(seen)
     if not given or (word == "swap" and len(given) % 2):
-        raise InputError(f"type: {word} {EDITS[word][0]}")
-    if word == "style":
-        found = [style for style in PlayStyle if squash(style).startswith(squash("".join(given)))]
-        return replace(
-            draft, style=found[0] if len(found) == 1 else PlayStyle.parse(" ".join(given))
-        )
-    if word == "formation":
-        return replace(draft, formation=Formation.parse("".join(given)))
+        raise InputError(f"type: {word} {_edits(seen)[word][0]}")
+    for name, parameter in tactics_of(seen).items():
+        if parameter.word == word:
+            typed, what = " ".join(given), name.replace("_", " ")
+            found = [each for each in parameter.choices if squash(each).startswith(squash(typed))]
+            chosen = found[0] if len(found) == 1 else choice_among(what, typed, parameter.choices)
+            return replace(draft, tactics=draft.tactics | {name: chosen})
     if seen.live_match:
         raise InputError("in a match, change players with: sub OFF ON")
     players = named = [numbers.squad.find(each) for each in given]
@@ -220,14 +205,13 @@ def edited(
     return replace(draft, players=players)
 
 
-def move_for(
-    seen: Observation, numbers: Numbering, word: str, given: list[str], model: type[Action] = Action
-) -> Action:
+def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str]) -> Action:
     """Return the action for the typed command `word` and its arguments `given`.
 
-    `word` is any command in `MOVES` except `go`. Raises `InputError` if the arguments are wrong.
+    `word` is any of `_moves` except `go`. Raises `InputError` if the arguments are wrong.
     """
-    usage, _, name = MOVES["continue" if word == "wait" else word]
+    usage, _, name = _moves(seen)["continue" if word == "wait" else word]
+    model = edition_showing(seen).action
     if word in ("scout", "bid", "accept", "reject", "counter") and seen.live_match:
         raise InputError(f"{word} cannot be done during a match")
     if word in ("accept", "reject", "counter", "renew") and len(given) == len(usage.split()) - 1:
@@ -240,7 +224,7 @@ def move_for(
         offer = offers[numbers.offers.find(given[0])]
         given = [offer.player_id, offer.offer_id, *given[1:]]
     players = numbers.market if word in ("scout", "bid") else numbers.squad
-    for key, typed in zip(parameters, given, strict=True):
+    for key, typed in zip(parameters, given, strict=False):
         fields[key] = players.find(typed) if key.startswith("player") else typed
     return typed_action(fields, model)
 
@@ -250,14 +234,14 @@ def _in_question(seen: Observation, word: str) -> str:
         return seen.subject_id
     if word != "renew" and len(seen.offers) == 1:
         return seen.offers[0].offer_id
-    raise InputError(f"say which: {word} {MOVES[word][0]}")
+    raise InputError(f"say which: {word} {_MOVES[word][0]}")
 
 
 def play_in_terminal(venue: Venue, card: AgentCard, spec: EpisodeSpec, repeat: int) -> bool:
     """Start or resume a game. Returns whether the person played it to its end."""
     console = Console(markup=False, highlight=False, emoji=False)
     with venue.episode(card, spec, repeat) as referee:
-        Session(referee, console).run()
+        _Session(referee, console).run()
     if not referee.done:
         console.print(f"Saved in {venue.out}", soft_wrap=True)
         console.print("The same command goes on from here; --repeat 1 starts the world again.")
@@ -273,82 +257,72 @@ def play_in_terminal(venue: Venue, card: AgentCard, spec: EpisodeSpec, repeat: i
     return True
 
 
-class Session:
+class _Session:
     def __init__(self, referee: Referee, console: Console) -> None:
-        self._referee, self._console = referee, console
-        self._draft, self._waiting = Draft.of(referee.observation), False
         shown = list(referee.shown_before())
-        self._numbers = Numbering([*shown, referee.observation])
-        self._recap = Recap(referee.episode, referee.decisions, shown)
+        self._game, self._print = HumanGame(referee, shown), console.print
+        self._numbers = Numbering([*shown, self._game.seen])
+        self._draft, self._waiting = Draft.of(self._game.seen), False
         self._warned_of: Action | None = None
-        self._goal = referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)
 
     def run(self) -> None:
         """Play until the episode ends, or the person quits."""
-        referee, show = self._referee, self._console.print
+        game, show = self._game, self._print
         show("One action a decision. Type help for the commands, and rules for how the game works.")
-        screen = screen_of(referee.episode)
-        while not referee.done:
-            self._draft, self._warned_of = Draft.of(screen.seen), None
-            self._show_decision(screen, [introduction(screen.seen), *self._recap.sections()])
-            if (action := self._ask(screen)) is None:
+        while not game.seen.done:
+            self._draft, self._warned_of = Draft.of(game.seen), None
+            self._show_decision()
+            if (action := self._ask()) is None:
                 return
-            self._submit(action)
-            while self._waiting and self._recap.is_quiet():
-                self._submit(CONTINUE)
-            before, screen = screen.seen, screen_of(referee.episode)
-            waited = f"You waited through {counted(screen.seen.step - before.step, 'market day')}."
-            show(waited if self._waiting else screen.seen.last_action_result, style="bold")
-        self._draw([*self._recap.sections(), *screen.topics()["table"]])
+            self._numbers.see(shown := game.take(action, self._waiting))
+            waited = f"You waited through {counted(len(shown), 'market day')}."
+            show(waited if self._waiting else game.seen.last_action_result, style="bold")
+        self._draw(*game.recap(), *game.screen.topics()["table"])
 
-    def _submit(self, action: Action) -> None:
-        self._recap.leave(self._referee.observation)
-        self._referee.submit(action)
-        self._numbers.see(self._referee.observation)
-
-    def _draw(self, sections: Iterable[ScreenSection]) -> None:
+    def _draw(self, *sections: ScreenSection) -> None:
         for section in filter(None, sections):
-            self._console.print(drawn(section, self._numbers.__getitem__))
+            self._print(_drawn(section, self._numbers.__getitem__))
 
-    def _show_decision(self, screen: Screen, news: list[ScreenSection]) -> None:
-        seen, standing, show = screen.seen, screen.standing(), self._console.print
-        more = [f"Next: {seen.next_fixture or 'summer'}", board_goal(self._goal)]
-        self._draw([*news, replace(standing, lines=[*standing.lines, *more])])
+    def _show_decision(self) -> None:
+        game, screen, seen = self._game, self._game.screen, self._game.seen
+        standing = screen.standing()
+        lines = [*standing.lines, f"Next: {seen.next_fixture or 'summer'}", game.board_goal()]
+        self._draw(screen.introduction(), *game.recap(), replace(standing, lines=lines))
         if seen.is_matchday:
-            self._draw(screen.live() or [screen.squad(), *screen.opponent()])
-            self._show_draft(screen)
+            self._draw(*screen.live() or [screen.squad(), *screen.opponent()])
+            self._show_draft()
         elif seen.decision is DecisionKind.CONTRACT and (subject := seen.subject_id):
-            self._draw([screen.contracts()])
+            self._draw(screen.contracts())
             name = self._numbers.squad.names[subject]
-            show(f"Number {self._numbers[subject]}, {name}, leaves in June.")
+            self._print(f"Number {self._numbers[subject]}, {name}, leaves in June.")
         elif seen.decision is DecisionKind.MARKET:
-            self._draw([screen.market(), screen.offers()])
+            self._draw(screen.market(), screen.offers())
         else:
-            self._draw([screen.offers()])
+            self._draw(screen.offers())
         for offer in seen.offers:
             if offer.offer_id == seen.subject_id:
-                show(f"{offer.from_team} have made an offer for {offer.player_name}.")
-        if cost := forgone(self._referee.episode):
-            show(cost)
-        show(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
+                self._print(f"{offer.from_team} have made an offer for {offer.player_name}.")
+        if cost := game.forgone():
+            self._print(cost)
+        self._print(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
 
-    def _show_draft(self, screen: Screen) -> None:
-        draft, episode, show = self._draft, self._referee.episode, self._console.print
-        name = "Plan" if draft.same_as(Draft.of(screen.seen)) else "Draft (go takes it)"
-        show(f"{name}: {draft.formation}, {draft.style}", style="bold")
-        if not screen.seen.live_match:
+    def _show_draft(self) -> None:
+        draft, game, show = self._draft, self._game, self._print
+        name = "Draft (go takes it)" if draft.is_changed(game.seen) else "Plan"
+        show(f"{name}: {', '.join(reversed(draft.tactics.values()))}", style="bold")
+        if not game.seen.live_match:
             named = " ".join(str(self._numbers[player]) for player in draft.players)
-            show("\n".join([f"Players: {named}", *screen.plan_notes()]))
-        action = draft.action(screen.seen)
-        places = places_after(action, episode).items()
+            show("\n".join([f"Players: {named}", *game.screen.plan_notes()]))
+        action = draft.action(game.seen)
+        places = game.places_after(action).items()
         show("Places: " + ", ".join(f"{self._numbers[who]} {place}" for who, place in places))
-        for note in surprises(draft, episode) + misplaced(action, episode):
+        for note in game.surprises(draft) + game.misplaced(action):
             show(note, style="yellow")
 
-    def _ask(self, screen: Screen) -> Action | None:
+    def _ask(self) -> Action | None:
         while True:
             try:
-                line = input(f"{screen.seen.decision}> ")
+                line = input(f"{self._game.seen.decision}> ")
             except (EOFError, KeyboardInterrupt):
                 return None
             # A comma separates words, unless it is a thousands separator.
@@ -357,59 +331,54 @@ class Session:
             if word == "quit":
                 return None
             try:
-                if word and (action := self._obey(screen, word, given)):
+                if word and (action := self._obey(word, given)):
                     return action
             except (InputError, UnreadableError) as error:
-                self._console.print(single_line(str(error)), style="red")
+                self._print(single_line(str(error)), style="red")
 
-    def _obey(self, screen: Screen, word: str, given: list[str]) -> Action | None:
+    def _obey(self, word: str, given: list[str]) -> Action | None:
         """Carry out one typed command. Return the action to submit, or None if it submits none."""
-        referee, seen = self._referee, screen.seen
-        topics = screen.topics()
-        topics["squad"] = [screen.squad(places_after(self._draft.action(seen), referee.episode))]
-        moves = [
-            word for word, how in MOVES.items() if how[2] in referee.episode.edition.action.verbs
-        ]
-        if word in moves:
-            return self._move(seen, word, given)
+        game, seen = self._game, self._game.seen
+        if word in _moves(seen):
+            return self._move(word, given)
+        topics = game.screen.topics()
+        topics["squad"] = [game.screen.squad(game.places_after(self._draft.action(seen)))]
+        looks = [*topics, "rules"]
         if word in topics:
-            self._draw(
-                topics[word]
-                if any(topics[word])
-                else [ScreenSection(word.title(), lines=["None."])]
-            )
-        elif word in EDITS:
-            self._draft = edited(self._draft, seen, self._numbers, word, given)
-            self._show_draft(screen)
+            nothing = [ScreenSection(word.title(), lines=["None."])]
+            self._draw(*topics[word] if any(topics[word]) else nothing)
+        elif word in _edits(seen):
+            self._draft = _edited(self._draft, seen, self._numbers, word, given)
+            self._show_draft()
         elif word == "rules":
-            self._console.print(rules_text(referee.spec, referee.rules))
+            self._print(rules_text(game.episode.spec, game.episode.rules))
         elif word == "help":
-            self._draw([_help(seen, [*topics, "rules"])])
+            self._draw(_help(seen, looks))
         else:
-            raise unknown("command", word, [*moves, *EDITS, *topics, "rules", "help", "quit"])
+            raise unknown("command", word, [*_moves(seen), *_edits(seen), *looks, "help", "quit"])
         return None
 
-    def _move(self, seen: Observation, word: str, given: list[str]) -> Action:
-        episode = self._referee.episode
+    def _move(self, word: str, given: list[str]) -> Action:
+        seen = self._game.seen
         if word == "wait" and seen.decision is not DecisionKind.MARKET:
             raise InputError("wait is for market days; type c to go on")
         if word == "go":
             if given:
                 raise InputError("type go by itself")
             action = self._draft.action(seen)
-        elif not self._draft.same_as(Draft.of(seen)):
+        elif self._draft.is_changed(seen):
             raise InputError(
                 "a decision takes one action, and you have a draft, so nothing was done; type go "
                 f"to play the draft, or undo to drop it and then {word} again"
             )
         else:
-            action = move_for(seen, self._numbers, word, given, episode.edition.action)
+            action = move_for(seen, self._numbers, word, given)
         try:
-            checked(action, episode)
+            self._game.check(action)
         except InputError as refusal:
             raise InputError(f"{' '.join([word, *given])} is not allowed: {refusal}") from None
         # A draft's places were shown as it was edited.
-        notes = [] if word == "go" else misplaced(action, episode, newly=True)
+        notes = [] if word == "go" else self._game.misplaced(action, newly=True)
         if notes and action != self._warned_of:
             self._warned_of = action
             raise InputError(f"Nothing is done yet. {' '.join(notes)} Type it again to go ahead.")
@@ -419,7 +388,7 @@ class Session:
 
 def _help(seen: Observation, topics: list[str]) -> ScreenSection:
     rows = []
-    for heading, commands in (("Takes the decision", MOVES), ("Free", EDITS)):
+    for heading, commands in (("Takes the decision", _moves(seen)), ("Free", _edits(seen))):
         rows.append(row(heading, "", marked=True))
         for word, (usage, does, verb) in commands.items():
             if verb in seen.allowed_actions:

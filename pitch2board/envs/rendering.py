@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pitch2board.envs.options import RenderMode
 from pitch2board.game.observation import MatchPlayer, Observation, SquadPlayer
-from pitch2board.game.text.tables import render
+from pitch2board.game.text.prompts import render
 
 WIDTH, HEIGHT = 768, 544  # multiples of 16, as video encoders like
 _LEFT, _TOP, _RIGHT, _BOTTOM = 16, 64, 448, 528

@@ -12,7 +12,7 @@ from pitch2board.game.futures import values
 from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
-from pitch2board.journal.lines import Ruling, SeasonResult
+from pitch2board.journal.lines import Decision, SeasonResult
 from pitch2board.sim.jit.records import Table, as_array
 from pitch2board.sim.seat.state import Command, Game, Seat
 from pitch2board.sim.spec import EpisodeSpec
@@ -40,11 +40,11 @@ class Rewarder(LocalGame):
         super().__init__(episode, salt)
         self._replays = replays
 
-    def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
-        simulation = self.episode.simulation
-        return self.episode.play_with(
-            action, lambda commands: Appraisal(rewarded_step(simulation, commands, self._replays))
-        )
+    def decide(self, action: Action | None) -> Decision:
+        def advance(commands: Table[Command]) -> Appraisal:
+            return Appraisal(rewarded_step(self.episode.simulation, commands, self._replays))
+
+        return self._keep(action, *self.episode.play(action, advance=advance))
 
 
 def advantage_of(

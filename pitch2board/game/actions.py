@@ -1,4 +1,4 @@
-"""Actions as agents write them, the table of verbs, and conversion to the kernels' commands."""
+"""Actions as agents write them, the table of verbs, and conversion to compiled code's commands."""
 
 from array import array
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ Amount = Annotated[int, Field(strict=True, ge=-(10**15), le=10**15)]
 
 
 class Parameter(NamedTuple):
-    """One key of an action's `params`, and how its value is written as a number for kernels."""
+    """One key of an action's `params`, and how its value becomes a number for compiled code."""
 
     name: str
     field: str
@@ -28,6 +28,11 @@ class Parameter(NamedTuple):
     encode: Callable[[Any], int] = int
     decode: Callable[[int], Any] = int
     choices: Sequence[str] = ()
+
+    @property
+    def word(self) -> str:
+        """What the terminal and the browser call the parameter, such as "style"."""
+        return self.name.removeprefix("play_")
 
 
 def one_of(name: str, choices: Sequence[str], field: str = "amount") -> Parameter:
@@ -52,6 +57,8 @@ class Consequence(NamedTuple):
 
 @dataclass(frozen=True)
 class VerbRow:
+    """One kind of action: who may take it and when, and the parameters that it takes."""
+
     name: str
     code: int
     tier: Tier
@@ -61,7 +68,9 @@ class VerbRow:
     may_have: tuple[Parameter, ...] = ()
     consequence: Consequence | None = None
     effect: Callable[[Game, Any], None] | None = None
-    """For a verb with no kernel, a Python function of the game and rules that carries it out."""
+    """For a verb with no compiled code, a function of the game and rules that carries it out."""
+    command: tuple[str, str] | None = None
+    """For a verb that an edition adds, its word in the terminal and its line of help there."""
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -187,7 +196,7 @@ class Action(BaseModel):
 
     @classmethod
     def stored(cls, fields: dict[str, Any] | None) -> "Action | None":
-        """Return the action that a journal holds. None stands for a reply that held no action."""
+        """Parse an action that a journal stored. None, for an unreadable answer, stays None."""
         return None if fields is None else cls.model_validate(fields)
 
     @classmethod
@@ -196,7 +205,7 @@ class Action(BaseModel):
 
     @classmethod
     def hand_verbs_to(cls, seat: Seat) -> None:
-        """Write into `seat.verbs` when each verb may be used: never, if the tier lacks it."""
+        """Record in an agent's state when each verb is allowed: never, if its tier lacks it."""
         for verb in cls.verbs.values():
             seat.verbs[verb.code] = verb.when if verb.tier.code <= seat.tier else When.NEVER
 

@@ -1,6 +1,6 @@
-"""The two forms of a policy: an `Agent` reads observations, and a `Script` reads the raw view.
+"""The two forms of a policy: an `Agent` reads observations, and a `Script` reads numpy records.
 
-A script maps a simulation to a command, so it can play many episodes without building observations.
+A script returns an integer command, so it can play many episodes without building observations.
 """
 
 from collections.abc import Mapping
@@ -59,7 +59,7 @@ class Script(Protocol):
     def __call__(self, simulation: Simulation, /) -> Table[Command]:
         """Return the command for the current decision.
 
-        Only a privileged script reads more than `simulation.view()`.
+        A script reads only `simulation.view()`, unless it may see hidden state, as `oracle` may.
         """
 
 

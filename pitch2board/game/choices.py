@@ -1,60 +1,70 @@
-"""A person's choices: turning them into an action, and saying what waiting would skip.
+"""A game as a person plays it, which the terminal and the browser share.
 
 A mistake is refused here, and costs no decision.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
-from pitch2board.game.actions import CONTINUE, Action, to_command
-from pitch2board.game.episode import Episode
+from pitch2board.game.actions import CONTINUE, Action, Parameter, to_command
+from pitch2board.game.editions import edition_showing
 from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import Observation
-from pitch2board.game.screen import Screen, ScreenSection, absence, screen_of
+from pitch2board.game.referee.referee import Referee
+from pitch2board.game.screen import Screen, ScreenSection, absence
 from pitch2board.game.text.replies import read_object
 from pitch2board.game.text.tables import by_position
 from pitch2board.game.translation import to_observation
 from pitch2board.inputs import InputError
-from pitch2board.journal.lines import Decision
 from pitch2board.output import counted, money_text
-from pitch2board.vocabulary import POSITIONS, DecisionKind, Formation, PlayStyle
+from pitch2board.vocabulary import POSITIONS, DecisionKind
 
 _LEAST_BID = 0.01  # of the price; a smaller fee has lost its unit
+_NOT_RENEWED = "Continue does not renew him. Unless you do so later, he leaves for nothing in June."
 _TEAM_VERBS = ("SetMatchPlan", "SetTactics", "MatchTactics", "Substitute")
 
 
-@dataclass
+def _tactics_verb(seen: Observation) -> str:
+    return "MatchTactics" if seen.live_match else "SetTactics"
+
+
+def tactics_of(seen: Observation) -> dict[str, Parameter]:
+    """Return the tactics that can be set now, by name: style, formation, and any of an edition's.
+
+    Each one's present value is the field of the same name in the standing plan, or the live match.
+    """
+    return edition_showing(seen).action.verbs[_tactics_verb(seen)].parameters
+
+
+@dataclass(frozen=True)
 class Draft:
-    """The players, style and formation that a person has chosen but not yet submitted."""
+    """The players and tactics that a person has chosen but not yet submitted."""
 
     players: list[str]
     """The person's own picks, which may be absent today. The assistant's are never among them."""
-    style: PlayStyle
-    formation: Formation
+    tactics: dict[str, str]
 
     @classmethod
     def of(cls, seen: Observation) -> Self:
         """Return a draft equal to the current plan, so that submitting it would change nothing."""
         plan = seen.live_match or seen.standing_plan
         named = [p.id for p in by_position(seen.squad) if p.id in seen.standing_plan.player_ids]
-        return cls(named, plan.play_style, plan.formation)
-
-    def same_as(self, other: "Draft") -> bool:
-        return replace(self, players=sorted(self.players)) == replace(
-            other, players=sorted(other.players)
-        )
+        return cls(named, {name: getattr(plan, name) for name in tactics_of(seen)})
 
     def action(self, seen: Observation) -> Action:
-        standing = Draft.of(seen)
-        tactics: dict[str, Any] = {"play_style": self.style, "formation": self.formation}
+        """Return the action that carries out the draft, or `Continue` if it changes nothing."""
+        standing, model = Draft.of(seen), edition_showing(seen).action
         if set(self.players) != set(standing.players):
-            return read_object({"action": "SetMatchPlan", "player_ids": self.players} | tactics)
-        if (self.style, self.formation) == (standing.style, standing.formation):
-            return CONTINUE
-        return read_object(
-            {"action": "MatchTactics" if seen.live_match else "SetTactics"} | tactics
-        )
+            plan = {"action": "SetMatchPlan", "player_ids": self.players}
+            return read_object(plan | self.tactics, model)
+        if self.tactics != standing.tactics:
+            return read_object({"action": _tactics_verb(seen)} | self.tactics, model)
+        return CONTINUE
+
+    def is_changed(self, seen: Observation) -> bool:
+        standing = Draft.of(seen)
+        return set(self.players) != set(standing.players) or self.tactics != standing.tactics
 
 
 def typed_action(fields: dict[str, str], model: type[Action]) -> Action:
@@ -67,108 +77,114 @@ def typed_action(fields: dict[str, str], model: type[Action]) -> Action:
     return read_object(fields, model)
 
 
-def checked(action: Action, episode: Episode) -> Action:
-    """Return a person's `action`, or raise `InputError` if it is not allowed or is a slip."""
-    if refusal := episode.refusal_of(action, FOR_PEOPLE):
-        raise InputError(refusal)
-    seen, given = episode.observe(), action.as_dict().get("params", {})
-    if (fee := given.get("fee")) is None:
-        return action
-    for offer in seen.offers:
-        if offer.offer_id == given.get("offer_id") and fee < offer.fee:
-            raise InputError(
-                f"you ask {money_text(fee)}, which is less than the {money_text(offer.fee)} that "
-                "they have offered"
-            )
-    for target in seen.market:
-        price = target.asking_price or target.market_value
-        if target.player_id == given["player_id"] and fee < _LEAST_BID * price:
-            raise InputError(
-                f"you bid {money_text(fee)} for a player worth {money_text(price)}; a fee is in "
-                "euros, such as 12.5m"
-            )
-    return action
+class HumanGame:
+    """Checks a person's move, says what it would lead to, plays it, and says what has happened."""
 
+    def __init__(self, referee: Referee, shown: Iterable[Observation]) -> None:
+        """`shown` is the observation at each decision that has already been taken."""
+        self.referee, self.episode = referee, referee.episode
+        self.screen = self.episode.screen()
+        # The last decision outside a match, since a stop in a match shows no market to compare.
+        self._before = next((seen for seen in reversed([*shown]) if not seen.live_match), None)
 
-def places_after(action: Action, episode: Episode) -> dict[str, str]:
-    """Return the place of each player who would play next after an allowed `action`, by id.
+    @property
+    def seen(self) -> Observation:
+        return self.screen.seen
 
-    Whether a deal would succeed is secret, so a bid counts as failed, and a counter as a sale.
-    """
-    if action.action in ("AcceptOffer", "CounterOffer") and episode.simulation.on_matchday:
-        action = read_object(action.as_dict()["params"] | {"action": "AcceptOffer"})
-    elif action.action not in _TEAM_VERBS:
-        action = CONTINUE
-    twin = episode.simulation.having_taken(to_command(action))
-    return Screen(to_observation(twin.view(), "", episode.edition)).places
+    def take(self, action: Action, wait: bool, seconds: float | None = None) -> list[Observation]:
+        """Play `action`, and with `wait` skip market days until there is news.
 
+        Returns the observation that follows each decision taken.
+        """
+        shown = [self._submit(action, seconds)]
+        while wait and self.seen.decision == "market" and not (self.seen.news or self._lost()):
+            shown.append(self._submit(CONTINUE, None if seconds is None else 0.0))
+        return shown
 
-def misplaced(action: Action, episode: Episode, newly: bool = False) -> list[str]:
-    """Say who would be out of position after `action`. With `newly`, only those whom it moves."""
-    seen, places = episode.observe(), places_after(action, episode)
-    now, notes = Screen(seen).places, []
-    for p in by_position(seen.squad):
-        if (place := places.get(p.id)) and not (newly and now.get(p.id) == place):
-            costs = episode.rules.tactics.misfit[POSITIONS.index(p.position)]
-            if cost := costs[POSITIONS.index(place)]:
-                notes.append(
-                    f"{p.name} ({p.position}) plays {place}, {cost:g} points out of place."
+    def _submit(self, action: Action, seconds: float | None) -> Observation:
+        if not self.seen.live_match:
+            self._before = self.seen
+        self.referee.submit(action, seconds=seconds)
+        self.screen = self.episode.screen()
+        return self.seen
+
+    def check(self, action: Action) -> None:
+        """Raise `InputError` if `action` is not allowed, or its fee looks like a typing mistake."""
+        if refusal := self.episode.refusal_of(action, FOR_PEOPLE):
+            raise InputError(refusal)
+        given = action.as_dict().get("params", {})
+        if (fee := given.get("fee")) is None:
+            return
+        for offer in self.seen.offers:
+            if offer.offer_id == given.get("offer_id") and fee < offer.fee:
+                raise InputError(
+                    f"you ask {money_text(fee)}, which is less than the {money_text(offer.fee)} "
+                    "that they have offered"
                 )
-    return notes
+        for target in self.seen.market:
+            price = target.asking_price or target.market_value
+            if target.player_id == given["player_id"] and fee < _LEAST_BID * price:
+                raise InputError(
+                    f"you bid {money_text(fee)} for a player worth {money_text(price)}; a fee is "
+                    "in euros, such as 12.5m"
+                )
 
+    def places_after(self, action: Action) -> dict[str, str]:
+        """Return the position of each player who would play next after an allowed `action`, by id.
 
-def surprises(draft: Draft, episode: Episode) -> list[str]:
-    """Say how the eleven that would start differs from the draft's picks. Empty if it does not."""
-    seen = episode.observe()
-    eleven = {} if seen.live_match else places_after(draft.action(seen), episode)
-    squad = by_position(seen.squad) if eleven else []
-    notes = [
-        f"{p.name} is {absence(p) or 'left out'}, and will not play."
-        for p in squad
-        if p.id in draft.players and p.id not in eleven
-    ]
-    added = [p for p in squad if p.id in eleven and p.id not in draft.players]
-    if added:
-        notes.append(f"Your assistant fills the eleven with {', '.join(p.name for p in added)}.")
-    if dropped := [p.name for p in added if p.id in seen.standing_plan.player_ids]:
-        notes.append(f"To rest {', '.join(dropped)}, pick someone else.")
-    return notes
+        Whether a transfer would succeed is secret, so a bid is taken to fail, and a counter-offer
+        to end in a sale.
+        """
+        if action.action in ("AcceptOffer", "CounterOffer") and self.seen.decision == "matchday":
+            action = read_object(action.as_dict()["params"] | {"action": "AcceptOffer"})
+        elif action.action not in _TEAM_VERBS:
+            action = CONTINUE
+        twin = self.episode.simulation.having_taken(to_command(action))
+        return Screen(to_observation(twin.view(), "", self.episode.edition)).places
 
+    def misplaced(self, action: Action, newly: bool = False) -> list[str]:
+        """Return a sentence for each player who would be out of position after `action`.
 
-class Recap:
-    """Says what has happened since the last decision outside a match."""
+        With `newly`, only the players whom the action itself moves are named.
+        """
+        places, now, notes = self.places_after(action), self.screen.places, []
+        for p in by_position(self.seen.squad):
+            if (place := places.get(p.id)) and not (newly and now.get(p.id) == place):
+                costs = self.episode.rules.tactics.misfit[POSITIONS.index(p.position)]
+                if cost := costs[POSITIONS.index(place)]:
+                    who = f"{p.name} ({p.position})"
+                    notes.append(f"{who} plays {place}, {cost:g} points out of place.")
+        return notes
 
-    def __init__(
-        self, episode: Episode, decisions: Sequence[Decision], shown: Iterable[Observation]
-    ) -> None:
-        """`decisions` is the game's own growing list, and `shown` what was seen at each so far."""
-        self._episode, self._decisions = episode, decisions
-        self._before: Observation | None = None
-        for seen in shown:
-            self.leave(seen)
-
-    def leave(self, seen: Observation) -> None:
-        """Remember a decision that is being taken. Stops in a match show no market to compare."""
-        if not seen.live_match:
-            self._before = seen
-
-    def sections(self) -> list[ScreenSection]:
-        screen = screen_of(self._episode)
-        news = screen.news(None if screen.seen.live_match else self._before)
-        return [*news, ScreenSection("The market", lines=self._lost(screen.seen))]
-
-    def is_quiet(self) -> bool:
-        """Whether this is a market day with no news, which a person who is waiting skips."""
-        seen = self._episode.observe()
-        return seen.decision is DecisionKind.MARKET and not (seen.news or self._lost(seen))
-
-    def _lost(self, seen: Observation) -> list[str]:
-        """Say which scouted or bid-for players have left the list, unless the news says so."""
-        if (before := self._before) is None or seen.live_match or seen.done:
+    def surprises(self, draft: Draft) -> list[str]:
+        """Return sentences on how the eleven that would start differs from the draft's picks."""
+        if self.seen.live_match:
             return []
-        chosen = (self._decisions[before.step].action or {}).get("params", {}).get("player_id")
-        patience = self._episode.rules.market.patience
-        owned = {p.id for p in seen.squad}
+        eleven, squad = self.places_after(draft.action(self.seen)), by_position(self.seen.squad)
+        notes = [
+            f"{p.name} is {absence(p) or 'left out'}, and will not play."
+            for p in squad
+            if p.id in draft.players and p.id not in eleven
+        ]
+        if added := {p.id: p.name for p in squad if p.id in eleven and p.id not in draft.players}:
+            notes.append(f"Your assistant fills the eleven with {', '.join(added.values())}.")
+        if dropped := [added[each] for each in added if each in self.seen.standing_plan.player_ids]:
+            notes.append(f"To rest {', '.join(dropped)}, pick someone else.")
+        return notes
+
+    def recap(self) -> list[ScreenSection]:
+        """Return what has happened since the last decision outside a match."""
+        news = self.screen.news(None if self.seen.live_match else self._before)
+        return [*news, ScreenSection("The market", lines=self._lost())]
+
+    def _lost(self) -> list[str]:
+        """Say which scouted or bid-for players have left the market, unless the news says so."""
+        before, seen = self._before, self.seen
+        if before is None or seen.live_match or seen.done:
+            return []
+        action = self.referee.decisions[before.step].action or {}
+        chosen, owned = action.get("params", {}).get("player_id"), {p.id for p in seen.squad}
+        patience = self.episode.rules.market.patience
         followed = [
             p
             for p in before.market
@@ -185,26 +201,33 @@ class Recap:
             lines.insert(0, "The window has closed, so scouts' reports and prices have lapsed.")
         return lines
 
+    def board_goal(self) -> str:
+        goal = self.episode.rules.goal_for(self.episode.spec.scenario, self.episode.spec.tier)
+        place = goal.goal_position
+        hopes = ["the title" if place == 1 else f"position {place} or higher"]
+        if goal.goal_net_spend >= 0:
+            hopes.append(f"a net spend of at most {money_text(goal.goal_net_spend)}")
+        if goal.goal_younger:
+            hopes.append("a younger squad")
+        return f"The board's goal, which is not scored: {' and '.join(hopes)}"
 
-def market_days(episode: Episode) -> int:
-    """Return how many market days waiting can skip: today, and the rest before the next match."""
-    seen = episode.observe()
-    days = min([seen.window_days_left, *(fixture.days for fixture in seen.fixtures)])
-    return len(range(0, days, episode.rules.calendar.market_interval))
+    def market_days(self) -> int:
+        """Return how many market days waiting can skip: today's, and the rest before a match."""
+        days = min([self.seen.window_days_left, *(fixture.days for fixture in self.seen.fixtures)])
+        return len(range(0, days, self.episode.rules.calendar.market_interval))
 
-
-def forgone(episode: Episode) -> str:
-    """Say what a person gives up by continuing or waiting. Empty on a matchday."""
-    seen = episode.observe()
-    if seen.decision is DecisionKind.CONTRACT:
-        return "Continue does not renew him. Unless you do so later, he leaves for nothing in June."
-    for offer in seen.offers:
-        if offer.offer_id == seen.subject_id:
-            return f"Continue leaves the offer to lapse within {counted(offer.days_left, 'day')}."
-    if seen.decision is not DecisionKind.MARKET:
-        return ""
-    return (
-        "Each market day is one chance to scout or bid, and Continue gives up today's. Waiting "
-        f"gives up every one until there is news: up to {market_days(episode)}, which is all that "
-        f"are left before the next match.{' Open offers may lapse.' if seen.offers else ''}"
-    )
+    def forgone(self) -> str:
+        """Say what a person gives up by continuing or waiting. Empty on a matchday."""
+        seen = self.seen
+        if seen.decision is DecisionKind.CONTRACT:
+            return _NOT_RENEWED
+        if days := [offer.days_left for offer in seen.offers if offer.offer_id == seen.subject_id]:
+            return f"Continue leaves the offer to lapse within {counted(days[0], 'day')}."
+        if seen.decision is not DecisionKind.MARKET:
+            return ""
+        lapsing = " Open offers may lapse." if seen.offers else ""
+        return (
+            "Each market day is one chance to scout or bid, and Continue gives up today's. Waiting "
+            f"gives up every one until there is news: up to {self.market_days()}, which is all "
+            f"that are left before the next match.{lapsing}"
+        )

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
+from pitch2board.game.editions import CLASSIC, EDITIONS, Edition
 from pitch2board.game.simulation import PLAYING
 from pitch2board.sim.engine import days
-from pitch2board.sim.fog.beliefs import believe
-from pitch2board.sim.fog.projection import reveal
 from pitch2board.sim.jit.ahead import compile_ahead
 from pitch2board.sim.scripts.expert import coach, squad_rating
 from pitch2board.sim.scripts.greedy import greedy, plan_as_caretaker
@@ -16,7 +15,6 @@ from pitch2board.sim.tensors import batch
 _SCORING = (*PLAYING, greedy)
 _EXPERT = (coach, squad_rating)
 _FUTURES = (forecast_score, plan_as_caretaker)
-_FOG = (believe, reveal)
 _POLICIES = {
     "expert": _EXPERT,
     "learner": _EXPERT,
@@ -28,22 +26,21 @@ EVERY_ENTRY = (
     days.pass_day,
     days.start_unmanaged,
     *_POLICIES["oracle"],
-    *_FOG,
+    *dict.fromkeys(entry for edition in EDITIONS.values() for entry in edition.script_entries),
     *_FUTURES,
     *(luck.match_worth, days.squad_values),
     *(batch.describe, batch.decode, batch.project_worlds, batch.step_worlds),
 )
 
 
-def compile_for(policies: Iterable[str] = (), fog: bool = False, futures: bool = False) -> None:
+def compile_for(
+    policies: Iterable[str] = (), edition: Edition = CLASSIC, futures: bool = False
+) -> None:
     """Compile the numba functions needed to play scored episodes with the built-in `policies`.
 
-    `fog` adds what those policies need in that edition, and `futures` what valuing decisions needs.
+    `futures` adds those of the rollouts that value decisions.
     """
-    scripts = [entry for name in policies for entry in _POLICIES.get(name, ())]
-    entries: list[object] = [*_SCORING, *scripts]
-    if fog and scripts:
-        entries += _FOG
-    if futures:
-        entries += _FUTURES
-    compile_ahead(*dict.fromkeys(entries))
+    entries: list[object] = [entry for name in policies for entry in _POLICIES.get(name, ())]
+    if entries:
+        entries += edition.script_entries
+    compile_ahead(*dict.fromkeys([*_SCORING, *entries, *(_FUTURES if futures else ())]))

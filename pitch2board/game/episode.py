@@ -4,20 +4,15 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
+from pitch2board.game import messages
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.editions import Edition, edition_of, load_rules
-from pitch2board.game.messages import FOR_AGENTS, Voice, refusal_text, verdict_text
+from pitch2board.game.messages import FOR_AGENTS, Voice
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import (
-    Appraisal,
-    RejectedBaselineError,
-    Simulation,
-    outcome_of,
-    season_results,
-)
+from pitch2board.game.screen import Screen
+from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
 from pitch2board.game.translation import allowed_names, to_observation
-from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Ruling, SeasonResult
 from pitch2board.pickles import Portable
 from pitch2board.sim.jit.records import Table, as_array
@@ -27,7 +22,6 @@ from pitch2board.sim.spec import PRACTICE_SALT, EpisodeSpec
 from pitch2board.vocabulary import DecisionKind, Outcome
 
 _DECISIONS = tuple(DecisionKind)
-_IDLE_EFFECTS = (Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN, Effect.SEARCH_KEPT)
 _UNREADABLE = "No action could be read from the answer, so play went on without one."
 
 
@@ -99,11 +93,12 @@ class Episode(Portable):
 
     def observe(self) -> Observation:
         """Return what the agent may know at the current decision. This does not change the game."""
-        return self.observe_in(FOR_AGENTS)
+        return self._observation(self._last_result(), FOR_AGENTS)
 
-    def observe_in(self, voice: Voice) -> Observation:
-        """Return the current observation, with its messages worded for agents or for people."""
-        return self._observation(self._last_result(voice), voice)
+    def screen(self) -> Screen:
+        """Return the current observation, worded and laid out for a person."""
+        voice = messages.FOR_PEOPLE
+        return self.edition.screen(self._observation(self._last_result(voice), voice))
 
     def _observation(self, result: str, voice: Voice) -> Observation:
         own = self.simulation
@@ -119,36 +114,19 @@ class Episode(Portable):
         return self._observation(ruling.result, FOR_AGENTS)
 
     def play(
-        self, action: Action | None, baseline: Action | None = None
+        self,
+        action: Action | None,
+        baseline: Action | None = None,
+        advance: Callable[[Table[Command]], Appraisal] | None = None,
     ) -> tuple[Ruling, Appraisal]:
-        """Take an action and advance, without building an observation.
+        """Take an action and go to the next decision, without building an observation.
 
-        An `action` of None stands for an unreadable answer. Returns the ruling on the action, and
-        an appraisal of its effect on the expected score, which is zero unless a `baseline` action
-        is given to compare with. On a matchday, a baseline line-up that would be rejected raises
-        `InputError`.
+        An `action` of None stands for an unreadable answer. Returns what came of the action, and
+        its effect on the expected score, which is zero unless a `baseline` action is given to
+        compare with. On a matchday, a baseline line-up that would be rejected raises `InputError`.
+        A caller that steps and scores the simulation in its own way gives that as `advance`.
         """
         action, baseline = (each and self.edition.action.of(each) for each in (action, baseline))
-
-        def step(commands: Table[Command]) -> Appraisal:
-            if baseline is None:
-                self.simulation.step(commands)
-                return Appraisal()
-            try:
-                return self.simulation.appraised_step(commands, to_command(baseline))
-            except RejectedBaselineError as error:
-                reason = refusal_text(error.args[0], self.rules)
-                raise InputError(f"the baseline would be rejected: {reason}") from None
-
-        return self.play_with(action, step)
-
-    def play_with(
-        self, action: Action | None, advance: Callable[[Table[Command]], Appraisal]
-    ) -> tuple[Ruling, Appraisal]:
-        """Take an action as `play` does, but let the caller's `advance` step the simulation.
-
-        `advance` receives the action as a command, and returns the caller's own appraisal of it.
-        """
         if self.done:
             raise EpisodeOverError("the episode is over; make a new Episode to play again")
         simulation = self.simulation
@@ -158,7 +136,13 @@ class Episode(Portable):
         effect = action and action.verbs[action.action].effect
         if action and effect and not self.refusal_of(action):
             effect(simulation.game, self.rules)
-        appraisal = advance(to_command(action or CONTINUE))
+        commands, appraisal = to_command(action or CONTINUE), Appraisal()
+        if advance:
+            appraisal = advance(commands)
+        elif baseline:
+            appraisal = simulation.appraised_step(commands, to_command(baseline))
+        else:
+            simulation.step(commands)
         verdict, self.unreadable = simulation.verdict, action is None
         ruling = Ruling(
             step=step,
@@ -167,7 +151,7 @@ class Episode(Portable):
             kind=kind,
             outcome=outcome_of(verdict.verb, verdict.refusal) if action else Outcome.UNREADABLE,
             result=self._last_result(),
-            idle=verdict.effect in _IDLE_EFFECTS,
+            idle=verdict.effect in messages.IDLE_EFFECTS,
             neglected=verdict.neglected,
             signed=verdict.effect == Effect.SIGNED,
             unscouted=verdict.unscouted,
@@ -181,7 +165,7 @@ class Episode(Portable):
         Asking does not change the game, and reveals no hidden information.
         """
         verdict = self.simulation.having_taken(to_command(self.edition.action.of(action))).verdict
-        return refusal_text(verdict, self.rules, voice) if verdict.refusal else None
+        return messages.refusal_text(verdict, self.rules, voice) if verdict.refusal else None
 
     def eleven_after(self, action: Action | None) -> list[str]:
         """Return the ids of the eleven who would start today after `action`, outside a match.
@@ -189,7 +173,7 @@ class Episode(Portable):
         They include the players whom the assistant adds. Asking does not change the game.
         """
         twin = self.simulation.having_taken(to_command(action or CONTINUE))
-        squad = to_observation(twin.view(), "", self.edition, FOR_AGENTS).squad
+        squad = to_observation(twin.view(), "", self.edition).squad
         return [player.id for player in squad if player.starts_as]
 
     def _last_result(self, voice: Voice = FOR_AGENTS) -> str:
@@ -201,4 +185,4 @@ class Episode(Portable):
         if verdict.refusal:
             allowed = allowed_names(self.simulation.view()[0].allowed, self.edition)
         verb = self.edition.action.verb_coded(verdict.verb).name
-        return verdict_text(verdict, verb, self.rules, allowed, voice)
+        return messages.verdict_text(verdict, verb, self.rules, allowed, voice)

@@ -1,6 +1,7 @@
 """`League`: one world in which several agents each run a club, stepped a turn at a time.
 
-A turn is one command from each seat that has a decision. The seats that have none wait.
+Each agent's place in the league is a seat. A turn is one command from each seat that has a decision
+to take, while the others wait.
 """
 
 import copy
@@ -28,11 +29,11 @@ _READING = threading.Lock()
 class SeatMove(NamedTuple):
     commands: Table[Command]
     baseline: Table[Command] | None = None
-    """The command to measure the move's edge against. If None, the move is not appraised."""
+    """The command whose gain in expected score the move is compared with. None skips scoring."""
 
 
 class League:
-    """The world and the seats of an arena, always at a turn or at the end. `spec` has `seats`."""
+    """The state of a world that `spec.seats` agents share. It is always at a turn, or finished."""
 
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         edition = edition_of(rules)
@@ -54,7 +55,7 @@ class League:
 
     @property
     def due(self) -> list[int]:
-        """The seats that have a decision now. Empty once the last season is over."""
+        """The indices of the agents that must decide now. Empty once the last season is over."""
         return np.flatnonzero(as_array(self.seats)["decision"] != WAITING).tolist()
 
     @property
@@ -63,21 +64,22 @@ class League:
 
     @property
     def club_numbers(self) -> list[int]:
-        """The public number of each seat's club."""
+        """The number by which observations name each agent's club, in the order of the seats."""
         numbers = as_array(self.games)["world"]["clubs"]["number"]
         return list(numbers[0, as_array(self.seats)["club"]].tolist())
 
     def simulation(self, seat: int) -> "SeatSimulation":
-        """Return one seat's window on this league, which scripts and episodes read."""
+        """Return the league as one agent meets it: a `Simulation` that can only be read."""
         simulation = SeatSimulation.over(self.games)
         numbers = self.club_numbers
-        simulation.hold(self.seats[seat : seat + 1], (*numbers[:seat], *numbers[seat + 1 :]))
+        simulation.seats = self.seats[seat : seat + 1]
+        simulation.agent_clubs = (*numbers[:seat], *numbers[seat + 1 :])
         return simulation
 
     def decide(self, moves: Mapping[int, SeatMove]) -> dict[int, Appraisal]:
-        """Apply each due seat's move, and return the appraisals. Call `advance` next.
+        """Apply each agent's move, and return its gain in expected score. Call `advance` next.
 
-        A seat's edge is its gain less the gain from its baseline, with the others' moves the same.
+        `edge` is that gain minus the gain from the move's baseline, with the other moves the same.
         """
         commands = allocate(Command, len(self.seats))
         for seat in self.due:
@@ -101,7 +103,7 @@ class League:
         for_reward: bool = False,
         wanted: int = luck.EVERY_SEAT,
     ) -> list[float]:
-        """Apply a row of `commands` for each seat, and return the gains of `luck.appraise`."""
+        """Apply one command for each agent, and return the expected score that each one gains."""
         luck.appraise(self.games, self.seats, commands, replays, for_reward, wanted)
         return list(as_array(self.games)["trial"]["gains"][0, : len(self.seats)].tolist())
 
@@ -114,32 +116,21 @@ def _put(commands: Table[Command], seat: int, own: Table[Command]) -> None:
 
 
 class SeatSimulation(Simulation):
-    """One seat of a league, which can be read as a solo game is. Only the league can step it."""
-
-    def hold(self, seats: Table[Seat], agent_clubs: tuple[int, ...]) -> None:
-        self.seats, self._agent_clubs = seats, agent_clubs
-
-    @property
-    def agent_clubs(self) -> tuple[int, ...]:
-        return self._agent_clubs
+    """One agent's part of a shared league. It is read as a solo game, but the league steps it."""
 
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
         with _READING:
             return super().view(at_least)
 
-    def step(self, commands: Table[Command]) -> NoReturn:
+    def step(self, *given: Any, **named: Any) -> NoReturn:
         raise InputError("a seat of an arena cannot be played on without the other seats")
 
-    def appraised_step(
-        self, commands: Table[Command], baseline: Table[Command] | None, replays: int = REPLAYS
-    ) -> NoReturn:
-        self.step(commands)
+    appraised_step = step
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Return a copy of the world and of this seat alone, on which a command can be tried."""
         with _READING:
             twin = super().__deepcopy__(memo)
-        own = as_array(twin.games)["seat"]
-        as_bytes(own)[:] = as_bytes(self.seats)
-        twin.hold(own, self._agent_clubs)
+        as_bytes(twin.seats)[:] = as_bytes(self.seats)
+        twin.agent_clubs = self.agent_clubs
         return twin

@@ -1,18 +1,18 @@
 """Turns the game's integer codes into sentences: action results, news and match events.
 
 A `Voice` sets how players and money are written. The wording for agents must never change.
+No two editions share a code, so an edition adds the wording of its own codes to the tables here.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pitch2board.game.names import offer_id, player_id, player_label, player_name
+from pitch2board.game.names import offer_id, player_id, player_name
 from pitch2board.output import money_text
 from pitch2board.sim.engine.football import NOBODY
 from pitch2board.sim.engine.state import Happening, Headline, News
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat.state import Effect, Refusal, Verdict
-from pitch2board.vocabulary import Facility
 
 
 class Voice(NamedTuple):
@@ -21,10 +21,12 @@ class Voice(NamedTuple):
     uses_ids: bool
 
 
-FOR_AGENTS = Voice(player_label, str, uses_ids=True)
+FOR_AGENTS = Voice(
+    lambda number: f"{player_name(number)} ({player_id(number)})", str, uses_ids=True
+)
 FOR_PEOPLE = Voice(player_name, money_text, uses_ids=False)
 
-_REFUSALS = {
+REFUSALS = {
     Refusal.EPISODE_OVER: "the episode is over",
     Refusal.NOT_IN_TIER: "that is not part of your job",
     Refusal.IN_A_MATCH: "it cannot be done during a match",
@@ -50,11 +52,6 @@ _REFUSALS = {
     Refusal.ALREADY_LISTED: "{id} is already listed",
     Refusal.NOT_EXPIRING: "{id} is not in a contract's last season, or will not sign another",
     Refusal.BAD_YEARS: "years must be from 1 to {rules.market.longest_contract}",
-    Refusal.AT_AN_OFFER: "that decision was an offer, at which one can only answer offers",
-    Refusal.NO_SUCH_CHOICE: "there is no such facility or position",
-    Refusal.BEING_BUILT: "its next level is still being built",
-    Refusal.TOP_LEVEL: "it has no higher level",
-    Refusal.COSTS_TOO_MUCH: "it costs more than the transfer budget",
     Refusal.NO_DECISION: "only other seats have a decision now",
 }
 
@@ -63,7 +60,7 @@ _ID_HINTS = {
     Refusal.NOT_ON_MARKET: "; use an id from it",
 }
 
-_EFFECTS = {
+EFFECTS = {
     Effect.NOTHING: "Continued.",
     Effect.PLAN_SET: "The standing plan was changed.",
     Effect.PLAN_KEPT: "That was already the standing plan.",
@@ -83,17 +80,17 @@ _EFFECTS = {
     Effect.LISTED: "{player} was put on the transfer list.",
     Effect.RENEWED: "{player} renewed his contract, at {money} a year.",
     Effect.DONE: "Done.",
-    Effect.INVESTED: "Building has begun, for {money}.",
-    Effect.SEARCH_SET: "The market list was drawn up again.",
-    Effect.SEARCH_KEPT: "That was already the search.",
     Effect.OUTBID: "The bid for {player} was beaten: another agent's club has signed him.",
     Effect.NO_LONGER_SPARE: "The bid for {player} failed: his club has just sold another player.",
     Effect.BIDDER_SPENT: "The bidder for {player} has just signed another player, and withdrew.",
 }
+# The effects of an action that was allowed, but changed nothing.
+IDLE_EFFECTS = {Effect.PLAN_KEPT, Effect.TACTICS_KEPT, Effect.SCOUT_SENT_AGAIN}
 
 _REMINDERS = {Effect.SIGNED: " He starts only if the standing plan lets him."}
 
-_HEADLINES = {
+# A list has one wording for each value of the news item's `amount`.
+HEADLINES: dict[Headline, str | list[str]] = {
     Headline.INJURED: "{player} was injured for {amount} days.",
     Headline.BANNED: "{player} was given a {amount}-match ban.",
     Headline.RENEWED: "The board renewed {player} on a {amount}-year contract.",
@@ -107,8 +104,6 @@ _HEADLINES = {
     Headline.FINISHED: "The season ended with the club in position {amount}.",
     Headline.PROMOTED: "The club was promoted.",
     Headline.RELEGATED: "The club was relegated.",
-    Headline.TARGET_GONE: "{player} is off the market: he has moved, or his club now needs him.",
-    Headline.FACILITY_READY: "A new level is ready: {facility}.",
 }
 
 _HAPPENINGS = {
@@ -135,7 +130,7 @@ def verdict_text(
 
 
 def effect_text(verdict: Verdict, voice: Voice) -> str:
-    return _EFFECTS[Effect(verdict.effect)].format(
+    return EFFECTS[Effect(verdict.effect)].format(
         player=voice.player(verdict.player),
         amount=verdict.amount,
         money=voice.money(verdict.amount),
@@ -146,15 +141,15 @@ def refusal_text(verdict: Verdict, rules: Rules, voice: Voice = FOR_AGENTS) -> s
     refusal, name = Refusal(verdict.refusal), player_id if voice.uses_ids else voice.player
     named = "that id" if verdict.player == NOBODY else name(verdict.player)
     hint = _ID_HINTS.get(refusal, "") if voice.uses_ids else ""
-    return _REFUSALS[refusal].format(id=named, rules=rules) + hint
+    return REFUSALS[refusal].format(id=named, rules=rules) + hint
 
 
 def news_text(item: News, voice: Voice) -> str:
-    return _HEADLINES[Headline(item.kind)].format(
+    wording = HEADLINES[Headline(item.kind)]
+    return (wording if isinstance(wording, str) else wording[item.amount]).format(
         player=voice.player(item.player),
         amount=item.amount,
         offer=f"Offer {offer_id(item.amount)}" if voice.uses_ids else "The offer",
-        facility=list(Facility)[item.amount] if item.kind == Headline.FACILITY_READY else None,
     )
 
 

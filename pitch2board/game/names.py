@@ -51,10 +51,6 @@ def player_name(number: int) -> str:
     return f"{parts[0]}. {''.join(parts[1:])}"
 
 
-def player_label(number: int) -> str:
-    return f"{player_name(number)} ({player_id(number)})"
-
-
 @cache
 def club_name(number: int) -> str:
     start, end = divmod(number, len(_TOWN_ENDS))

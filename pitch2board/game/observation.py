@@ -225,11 +225,11 @@ class Observation(BaseModel):
 
     @property
     def view(self) -> Any:
-        """The observation's data as a numpy record, laid out as `game.core.view.View`."""
+        """The observation's data as a numpy record, laid out as `sim.seat.view.View`."""
         return self.view_table()[0]
 
     def view_table(self) -> Table[View]:
-        """Return a copy of the observation's view record, as a one-row array for kernels."""
+        """Return a copy of the observation's data as a one-row numpy array, for compiled code."""
         if not self._view:
             raise ValueError("this observation was rebuilt from JSON, which has no view")
         return from_bytes(View, bytearray(self._view))

@@ -3,22 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from pitch2board.game.episode import Episode
-from pitch2board.game.messages import FOR_PEOPLE
 from pitch2board.game.observation import MatchResult, Observation, SquadPlayer, TableEntry
 from pitch2board.game.text.tables import band_text, by_position, notes_by_id, venue
 from pitch2board.output import counted
 from pitch2board.output import money_text as money
-from pitch2board.sim.rules import ScenarioRules
 from pitch2board.vocabulary import ATTRIBUTES, Tier
 
 Tone = Literal["", "gain", "warn", "loss"]
 
 ATTRIBUTE_COLUMNS = tuple(map(str.capitalize, ATTRIBUTES))
 _FRESH, _TIRED = 85, 72  # condition below the first is shown as a warning, below the second as bad
-SQUAD_KEY = (
+_SQUAD_KEY = (
     "Ovr is ability. Cond is freshness: a match lowers it, rest restores it, and a tired player is "
     "weaker. Fit is match fitness, which rises with minutes played. Plays is his place today."
 )
@@ -34,7 +31,7 @@ class Row(NamedTuple):
     key: str | None = None
     """The id of the player or offer that the row is about."""
     subject: Any = None
-    """The player, offer or facility that the row is about, so a page can add controls for it."""
+    """The player or offer that a page adds controls for, or a button's verb and its argument."""
     marked: bool = False
     """Whether to highlight the row: a starter, the person's club, or the decision's subject."""
     warning: str = ""
@@ -67,16 +64,24 @@ class ScreenSection:
         return bool(self.rows or self.lines)
 
 
-def screen_of(episode: Episode) -> "Screen":
-    screen: Screen = episode.edition.screen(episode.observe_in(FOR_PEOPLE))
-    return screen
+class Menu(NamedTuple):
+    """A drop-down list on the web page for a verb's one parameter, and the button that sends it."""
+
+    verb: str
+    button: str
+    parameter: str
+    label: str
+    chosen: str
 
 
 class Screen:
     """Builds the sections that a person is shown for one observation of the `classic` edition.
 
-    Another edition subclasses this, and names the subclass as its `screen_class`.
+    Another edition subclasses this. The terminal has a command for each of its `topics`.
     """
+
+    topics_beside: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The added topics that the web page shows by the "team", by the "market" and at the "end"."""
 
     def __init__(self, seen: Observation) -> None:
         self.seen = seen
@@ -87,28 +92,47 @@ class Screen:
 
     @property
     def places(self) -> dict[str, str]:
-        """The place of each player who is on the pitch, or would start today, by id."""
+        """The position of each player who is on the pitch, or would start today, by id."""
         if match := self.seen.live_match:
             return {p.id: p.playing_as for p in match.field if p.playing_as}
         return {p.id: p.starts_as for p in by_position(self.seen.squad) if p.starts_as}
 
     def topics(self) -> dict[str, list[ScreenSection]]:
         """Return the sections that a person can look up now, keyed by topic, such as "squad"."""
+        seen = self.seen
         found = {
             "squad": [self.squad()],
             "attributes": [self.attributes()],
             "opponent": self.opponent(),
             "fixtures": [self.fixtures()],
-            "results": [results("Our results, latest first", self.seen.recent_results)],
-            "table": [
-                league(f"Division {self.seen.division}", self.seen.table, self.seen.team_name)
-            ],
+            "results": [_results("Our results, latest first", self.seen.recent_results)],
+            "table": [league(f"Division {seen.division}", seen.table, seen.team_name)],
         }
         if self.seen.tier is not Tier.COACH:
             found |= {"market": [self.market()], "contracts": [self.contracts()]}
         if self.seen.tier is Tier.MANAGER:
             found["offers"] = [self.offers()]
         return found
+
+    def beside(self, place: str) -> list[ScreenSection]:
+        """Return the tables that the edition adds at a `place` on the web page, such as "team"."""
+        names = self.topics_beside.get(place, ())
+        return [part for name in names for part in self.topics().get(name, ()) if part.rows]
+
+    def market_menus(self) -> list[Menu]:
+        return []
+
+    def introduction(self) -> ScreenSection:
+        """Return what a newcomer needs before the first decision. Empty at any later one."""
+        seen = self.seen
+        lines = [
+            f"You are the {seen.tier} of {seen.team_name} for {counted(seen.seasons, 'season')}. "
+            "Only league points are scored: 3 for a win, and 1 for a draw.",
+            "The game stops at each decision, and you take one action. A move that is not allowed "
+            "is refused, and costs nothing. Your line-up and tactics stand until you change them.",
+            _SQUAD_KEY,
+        ]
+        return ScreenSection("How to play", lines=lines if seen.step == 0 else [])
 
     def standing(self) -> ScreenSection:
         seen = self.seen
@@ -125,7 +149,7 @@ class Screen:
             )
         return ScreenSection(f"{seen.team_name}, {seen.date}", lines=lines)
 
-    def full_time(self, before: Observation) -> ScreenSection:
+    def _full_time(self, before: Observation) -> ScreenSection:
         """Return a section with the result of the match just played.
 
         Our scorers and bookings are found by comparing the squad's totals with those in `before`,
@@ -151,14 +175,14 @@ class Screen:
     def news(self, before: Observation | None = None) -> list[ScreenSection]:
         """Return the latest news, led by the match's result if `before` was a matchday."""
         news = ScreenSection("News", lines=self.seen.news)
-        return [self.full_time(before), news] if before and before.is_matchday else [news]
+        return [self._full_time(before), news] if before and before.is_matchday else [news]
 
     def plan_notes(self) -> list[str]:
         fits = listed(self.seen.standing_plan.style_fit, "+z.1f")
         return [f"Rating points that each style adds to the standing eleven: {fits}"]
 
     def live(self) -> list[ScreenSection]:
-        """Return the score and team sections of the match in progress. Empty outside a match."""
+        """Return two sections on the match in progress: its score, and our team. Else empty."""
         if not ((match := self.seen.live_match) and self.seen.opponent):
             return []
         lines = [
@@ -184,28 +208,20 @@ class Screen:
         ]
 
     def squad(self, places: Mapping[str, str] | None = None) -> ScreenSection:
-        """Return the squad table, marking the players in `places` (default: today's eleven)."""
+        """Return the squad's table. `places` gives starters' positions by id (default: today's)."""
         rows, places = [], places or self.places
         for p in by_position(self.seen.squad):
             form = (condition(p.condition), p.fitness, p.morale, p.age)
-            tallies = (
-                p.appearances,
-                p.goals,
-                p.yellow_cards,
-                ScreenCell(self._notes[p.id], "loss"),
-            )
-            place = places.get(p.id)
-            own = _own(p, bool(place), place, p.ovr, *self.evidence(p).values(), *form, *tallies)
+            cells = (p.ovr, *self.evidence(p).values(), *form, p.appearances, p.goals)
+            notes = ScreenCell(self._notes[p.id], "loss")
+            own = _own(p, p.id in places, places.get(p.id), *cells, p.yellow_cards, notes)
             rows.append(own._replace(warning=absence(p)))
         columns = ["Name", "Pos", "Plays", "Ovr", *self.evidence(self.seen.squad[0])]
         columns += "Cond Fit Morale Age Apps Goals Yellows Notes".split()
-        return ScreenSection("Squad", columns, rows, note=SQUAD_KEY, dense=True)
+        return ScreenSection("Squad", columns, rows, note=_SQUAD_KEY, dense=True)
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
-        """Return extra squad-table cells about a player's ability, keyed by column heading.
-
-        `classic` has none. An edition that shows more than ovr overrides this.
-        """
+        """Return the cells that an edition adds after Ovr in the squad's table, by heading."""
         return {}
 
     def attributes(self) -> ScreenSection:
@@ -272,7 +288,7 @@ class Screen:
             lines.append(f"Then: {'; '.join(games)}")
         return [
             ScreenSection(f"Next: {self.seen.next_fixture}", lines=lines),
-            results("Their results, latest first", rival.recent_results),
+            _results("Their results, latest first", rival.recent_results),
         ]
 
     def fixtures(self) -> ScreenSection:
@@ -300,7 +316,7 @@ def listed(numbers: Mapping[Any, float], form: str = "") -> str:
     return ", ".join(f"{name} {number:{form}}" for name, number in numbers.items())
 
 
-def results(title: str, played: Iterable[MatchResult]) -> ScreenSection:
+def _results(title: str, played: Iterable[MatchResult]) -> ScreenSection:
     rows = [
         row(
             *(f"{r.goals_for}-{r.goals_against}", _fixture(r.opponent, r.home)),
@@ -321,24 +337,3 @@ def league(title: str, table: Iterable[TableEntry], own_team: str) -> ScreenSect
         for e in table
     ]
     return ScreenSection(title, "# Team P W D L Goals Pts".split(), rows, dense=True)
-
-
-def board_goal(goal: ScenarioRules) -> str:
-    hopes = ["the title" if goal.goal_position == 1 else f"position {goal.goal_position} or higher"]
-    if goal.goal_net_spend >= 0:
-        hopes.append(f"a net spend of at most {money(goal.goal_net_spend)}")
-    if goal.goal_younger:
-        hopes.append("a younger squad")
-    return f"The board's goal, which is not scored: {' and '.join(hopes)}"
-
-
-def introduction(seen: Observation) -> ScreenSection:
-    """Return what a newcomer needs before the first decision. Empty at any later one."""
-    lines = [
-        f"You are the {seen.tier} of {seen.team_name} for {counted(seen.seasons, 'season')}. Only "
-        "league points are scored: 3 for a win, and 1 for a draw.",
-        "The game stops at each decision, and you take one action. A move that is not allowed is "
-        "refused, and costs nothing. Your line-up and tactics stand until you change them.",
-        SQUAD_KEY,
-    ]
-    return ScreenSection("How to play", lines=lines if seen.step == 0 else [])

@@ -10,37 +10,19 @@ from numpy.typing import NDArray
 
 from pitch2board.game.actions import Action
 from pitch2board.game.editions import FOG, edition_of
+from pitch2board.game.messages import refusal_text
 from pitch2board.inputs import InputError
-from pitch2board.journal.lines import NoticeOutcome, SeasonResult
-from pitch2board.sim.engine.football import DIVISION_SIZE, ROUNDS
+from pitch2board.journal.lines import SeasonResult
+from pitch2board.sim.engine.football import DIVISION_SIZE
 from pitch2board.sim.engine.state import open_office
 from pitch2board.sim.fog.projection import reveal
-from pitch2board.sim.fog.records import Advice
+from pitch2board.sim.jit import records
 from pitch2board.sim.jit.ahead import compile_ahead
-from pitch2board.sim.jit.records import (
-    Table,
-    allocate,
-    as_array,
-    as_bytes,
-    dtype_of,
-    from_bytes,
-    unpack,
-)
+from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes, unpack
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.seat import flow, luck
+from pitch2board.sim.seat import flow, luck, state
 from pitch2board.sim.seat.projection import project_seat
-from pitch2board.sim.seat.state import (
-    IN_MATCH,
-    MATCHDAY,
-    Command,
-    Game,
-    Refusal,
-    Seat,
-    Verb,
-    Verdict,
-    names_players,
-    only_seat,
-)
+from pitch2board.sim.seat.state import IN_MATCH, MATCHDAY, Command, Game, Seat, Verb, Verdict
 from pitch2board.sim.seat.view import View
 from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import Control, Knowledge, Outcome
@@ -58,25 +40,25 @@ PLAYING = (flow.advance_seats, flow.start, luck.appraise, project_seat)
 
 @cache
 def _own_layout() -> str:
-    return json.dumps(dtype_of(Game).descr)
+    return json.dumps(records.dtype_of(Game).descr)
 
 
 def snapshot_of(games: Table[Game]) -> Snapshot:
     return _own_layout(), as_bytes(games)
 
 
-def restored(state: Snapshot | NDArray[np.uint8]) -> Table[Game]:
+def restored(snapshot: Snapshot | NDArray[np.uint8]) -> Table[Game]:
     """Rebuild a game record from a pickled snapshot, which may come from an older version.
 
     Fields are matched by name, and a field that the snapshot lacks starts at zero. A version 1
     snapshot is a bare array of bytes, with no layout.
     """
-    if not isinstance(state, tuple):
-        games = restored((files(__package__).joinpath("layout-v1.json").read_text(), state))
+    if not isinstance(snapshot, tuple):
+        games = restored((files(__package__).joinpath("layout-v1.json").read_text(), snapshot))
         for game in games:
             Action.hand_verbs_to(game.seat)
         return games
-    layout, data = state
+    layout, data = snapshot
     if layout == _own_layout():
         return from_bytes(Game, np.require(data, requirements=["A", "W"]))
     stored = np.frombuffer(data, _dtype(json.loads(layout)))
@@ -88,7 +70,7 @@ def restored(state: Snapshot | NDArray[np.uint8]) -> Table[Game]:
 
 
 def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:
-    """Finish migrating games from before the arena, whose world had one agent built in."""
+    """Move the fields that old pickles kept in the world to the agent's club (its office)."""
     worlds = as_array(games)["world"]
     worlds["phase"] = stored["seat"]["phase"]
     for name in set(_OF_THE_OFFICE) & set(stored["world"].dtype.names or ()):
@@ -120,22 +102,15 @@ def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
             )
 
 
-class RejectedBaselineError(Exception):
-    """Raised when the baseline's line-up is rejected, so an action cannot be compared with it.
-
-    Its argument is the `Verdict` on that line-up.
-    """
-
-
 class Appraisal(NamedTuple):
-    """What a decision adds to the luck-free score, and its `edge` over a baseline decision."""
+    """The expected score that a decision adds, and (`edge`) how much more than a baseline does."""
 
     expected_score: float = 0.0
     edge: float = 0.0
 
 
 def seated_clubs(rules: Rules, spec: EpisodeSpec) -> list[int]:
-    """Return each seat's club: the scenario's, and then those of its division nearest in level."""
+    """Return each agent's club index: the scenario's club, then its closest rivals in strength."""
     own, levels = rules.goal_for(spec.scenario, spec.tier).rank - 1, rules.league.levels[0]
     clubs = sorted(range(DIVISION_SIZE), key=lambda n: (abs(levels[n] - levels[own]), abs(n - own)))
     return clubs[: spec.seats or 1]
@@ -146,10 +121,11 @@ def begin(
 ) -> None:
     """Generate the world in a zeroed game record, and simulate up to the first decision.
 
-    An arena gives its zeroed `seats`. The solo game's one seat is in the game record.
+    If several agents share the world, `seats` has a zeroed record for each. A solo game's is part
+    of the game record.
     """
     compile_ahead(*PLAYING)
-    edition, seats = edition_of(rules), only_seat(games) if seats is None else seats
+    edition, seats = edition_of(rules), state.only_seat(games) if seats is None else seats
     edition.hand_rules_to(as_array(games)["world"], rules)
     scenario = rules.goal_for(spec.scenario, spec.tier)
     as_array(seats)["scenario"] = tuple(scenario.model_dump().values())
@@ -164,36 +140,15 @@ def begin(
 
 
 def outcome_of(verb: int, refusal: int) -> Outcome:
-    if refusal != Refusal.NONE:
+    if refusal:
         return Outcome.REJECTED
     return Outcome.SKIPPED if verb == Verb.CONTINUE else Outcome.ACTED
 
 
-def notice_outcomes(seats: Table[Seat], season: int) -> list[NoticeOutcome]:
-    """Return whether each notice of a finished season was heeded. `season` counts from 1.
-
-    A notice is left out if its player could not start its match, or any nearby match to compare
-    with.
-    """
-    notices = as_array(seats)["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
-    return [
-        NoticeOutcome(
-            lag=notice["lag"],
-            advice=Advice(notice["advice"]).name.lower(),
-            withdrawn=notice["withdrawn_at"] > 0,
-            heeded=notice["heeded"],
-            by_chance=notice["heeded_then"] / notice["other_days"],
-        )
-        for notice in notices[(notices["due"] > 0) & (notices["other_days"] > 0)]
-    ]
-
-
 def season_results(seats: Table[Seat]) -> list[SeasonResult]:
-    seat = as_array(seats)
-    records = seat["records"][0, : seat["finished"][0]]
-    rows = (
-        dict(zip(records.dtype.names or (), values, strict=True)) for values in records.tolist()
-    )
+    seat: Any = seats
+    finished = seat["records"][0, : seat["finished"][0]]
+    rows = (dict(zip(finished.dtype.names, values, strict=True)) for values in finished.tolist())
     return [
         SeasonResult.model_validate(row | {"season": season, "digest": f"{row['digest']:016x}"})
         for season, row in enumerate(rows, 1)
@@ -201,7 +156,10 @@ def season_results(seats: Table[Seat]) -> list[SeasonResult]:
 
 
 class Simulation:
-    """An episode's state as the record that kernels use, always at a decision or at the end."""
+    """An episode's whole state as one numpy record. It is always at a decision, or finished."""
+
+    agent_clubs: tuple[int, ...] = ()
+    """The public numbers of the clubs that other agents run, which everyone may know."""
 
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         self.games = allocate(Game)
@@ -220,13 +178,8 @@ class Simulation:
 
     @cached_property
     def seats(self) -> Table[Seat]:
-        """The agent's seat, as a table of one."""
-        return only_seat(self.games)
-
-    @property
-    def agent_clubs(self) -> tuple[int, ...]:
-        """The public numbers of the clubs that other agents run, which everyone may know."""
-        return ()
+        """The record of the agent's own state (its seat), as an array of one."""
+        return state.only_seat(self.games)
 
     @property
     def done(self) -> bool:
@@ -255,7 +208,7 @@ class Simulation:
         return unpack(verdicts)
 
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
-        """Return a new view record of what the agent may know now.
+        """Return a new numpy record of all that the agent may know now.
 
         In `fog`, `at_least` raises the knowledge level for this view, if it reveals more than the
         episode's own level.
@@ -289,8 +242,10 @@ class Simulation:
         elif baseline is not None and (decision == MATCHDAY or baseline[0].verb != Verb.CONTINUE):
             twin = self.__deepcopy__({})
             otherwise = luck.decide_and_score(twin.games, baseline, replays)
-            if decision == MATCHDAY and twin.verdict.refusal and names_players(baseline[0].verb):
-                raise RejectedBaselineError(twin.verdict)
+            is_lineup = decision == MATCHDAY and state.names_players(baseline[0].verb)
+            if is_lineup and twin.verdict.refusal:
+                reason = refusal_text(twin.verdict, self.game.world.rules)
+                raise InputError(f"the baseline would be rejected: {reason}")
         gain = luck.decide_and_score(self.games, commands, replays)
         flow.advance(self.games)
         return Appraisal(gain, 0.0 if otherwise is None else gain - otherwise)
@@ -302,26 +257,26 @@ class Simulation:
         return twin
 
     def fork(self) -> Self:
-        """Return a copy that keeps all hidden attributes but has every random key set to zero.
+        """Return a copy that keeps all hidden attributes but has every random seed set to zero.
 
         The copy therefore cannot predict the draws of real play or of the scoring replays.
         """
         twin = self.__deepcopy__({})
-        state = as_array(twin.games)
-        world = state["world"]
+        game = as_array(twin.games)
+        world = game["world"]
         for holder in (world, world["clubs"], world["players"]):
             holder["key"] = 0
         world["digest"] = 0
-        for match in (world["matches"], state["seat"]["match"], state["trial"]["match"]):
+        for match in (world["matches"], game["seat"]["match"], game["trial"]["match"]):
             match["key"] = match["sides"]["sheet"]["key"] = 0
-        state["trial"]["replay"] = 0
+        game["trial"]["replay"] = 0
         return twin
 
     def __getstate__(self) -> Snapshot:
         return snapshot_of(self.games)
 
-    def __setstate__(self, state: Snapshot) -> None:
-        self.games = restored(state)
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        self.games = restored(snapshot)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self.over(from_bytes(Game, as_bytes(self.games).copy()))

@@ -1,26 +1,17 @@
-"""Converts a view record to an observation: codes become names, and no information is added."""
+"""Turns the numpy record of what an agent may know (the view) into an `Observation`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from pitch2board.game.actions import FORMATIONS, STYLES
-from pitch2board.game.editions import Edition
+from pitch2board.game.classic import Edition
 from pitch2board.game.messages import FOR_AGENTS, Voice, happening_text, news_text
 from pitch2board.game.names import FIRST_YEAR, club_name, date_of, offer_id, player_id, player_name
 from pitch2board.game.observation import Observation
 from pitch2board.sim.engine.football import GROUP_OF, NOBODY
 from pitch2board.sim.jit.records import Table, as_array, unpack
+from pitch2board.sim.seat import view as shown
 from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MATCHDAY, OFFER, RECRUITER
-from pitch2board.sim.seat.view import (
-    History,
-    LiveView,
-    MarketRow,
-    OfferRow,
-    PitchRow,
-    SquadRow,
-    TableRow,
-    View,
-)
 from pitch2board.vocabulary import ATTRIBUTES, GROUPS, POSITIONS, DecisionKind, Tier
 
 Fields = dict[str, Any]
@@ -34,27 +25,20 @@ def allowed_names(allowed: Table[bool], edition: Edition) -> list[str]:
 
 
 def to_observation(
-    views: Table[View],
+    views: Table[shown.View],
     last_action_result: str,
     edition: Edition,
     voice: Voice = FOR_AGENTS,
     agent_clubs: Sequence[int] = (),
 ) -> Observation:
-    """Return the view as an observation. In an arena, `agent_clubs` are the other seats' clubs."""
+    """Return the record in `views` as an observation: codes become names, and nothing is added.
+
+    `agent_clubs` are the numbers of the clubs that other agents run, if the league is shared.
+    """
     view = unpack(views)
-    market = [_target(row) for row in view.market[: view.market_count]]
-    fields = _situation(view, voice) | _finances(view) | _league(view)
-    fields |= {
-        "allowed_actions": allowed_names(view.allowed, edition),
-        "last_action_result": last_action_result,
-        "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
-        "market": market,
-        "scout_reports": [target for target in market if target["potential"]],
-        "scouting_in_progress": [target for target in market if target["scouting"]],
-        "offers": [_offer(row) for row in view.offers[: view.offer_count]],
-        "table": [_table_entry(place, row) for place, row in enumerate(view.table, 1)],
-        "live_match": _live_match(view.live, voice) if view.decision == IN_MATCH else None,
-    }
+    fields = _fields(view, voice)
+    fields["allowed_actions"] = allowed_names(view.allowed, edition)
+    fields["last_action_result"] = last_action_result
     edition.add_fields(view, fields, voice)
     model = edition.observation
     if agent_clubs:
@@ -65,9 +49,11 @@ def to_observation(
     return observation
 
 
-def _situation(view: View, voice: Voice) -> Fields:
+def _fields(view: shown.View, voice: Voice) -> Fields:
+    plan, trades = view.plan, view.tier >= RECRUITER
     subjects = {OFFER: offer_id(view.subject), CONTRACT: player_id(view.subject)}
-    plan = view.plan
+    market = [_target(row) for row in view.market[: view.market_count]]
+    fixtures = [_fixture(row) for row in view.fixtures[: view.fixture_count]]
     return {
         "step": view.step,
         "date": date_of(view.season, view.day).isoformat(),
@@ -79,7 +65,11 @@ def _situation(view: View, voice: Voice) -> Fields:
         "team_name": club_name(view.club),
         "season": view.season + 1,
         "seasons": view.seasons,
+        "division": view.division,
+        "league_position": view.position,
+        "points": view.points,
         "is_matchday": view.decision in (MATCHDAY, IN_MATCH),
+        "next_fixture": _fixture_text(fixtures[0]) if fixtures else None,
         "formation": FORMATIONS[plan.formation],
         "standing_plan": {
             "player_ids": [player_id(number) for number in plan.players[: plan.count]],
@@ -87,40 +77,28 @@ def _situation(view: View, voice: Voice) -> Fields:
             "formation": FORMATIONS[plan.formation],
             "style_fit": {s: fit / 10 for s, fit in zip(STYLES, view.style_fit, strict=True)},
         },
-    }
-
-
-def _finances(view: View) -> Fields:
-    trades = view.tier >= RECRUITER
-    return {
         "transfer_window_open": trades and view.window_days_left > 0,
         "window_days_left": view.window_days_left if trades else 0,
         "budget": view.transfer_budget,
         "wage_bill": view.wage_bill if trades else None,
         "wage_budget": view.wage_budget if trades else None,
         "balance": view.balance if trades else None,
-    }
-
-
-def _league(view: View) -> Fields:
-    fixtures: list[Fields] = [
-        {
-            "days": fixture.days,
-            "opponent": club_name(fixture.opponent),
-            "home": fixture.at_home,
-            "strength": fixture.strength,
-        }
-        for fixture in view.fixtures[: view.fixture_count]
-    ]
-    return {
-        "division": view.division,
-        "league_position": view.position,
-        "points": view.points,
+        "squad": [_squad_player(view, row) for row in view.squad[: view.squad_count]],
+        "market": market,
+        "scout_reports": [target for target in market if target["potential"]],
+        "scouting_in_progress": [target for target in market if target["scouting"]],
+        "offers": [_offer(row) for row in view.offers[: view.offer_count]],
         "fixtures": fixtures,
-        "next_fixture": _fixture_text(fixtures[0]) if fixtures else None,
         "opponent": _opponent(view, fixtures[0]) if fixtures else None,
         "recent_results": _results(view.history),
+        "table": [_table_entry(place, row) for place, row in enumerate(view.table, 1)],
+        "live_match": _live_match(view.live, voice) if view.decision == IN_MATCH else None,
     }
+
+
+def _fixture(row: shown.FixtureRow) -> Fields:
+    opponent = club_name(row.opponent)
+    return {"days": row.days, "opponent": opponent, "home": row.at_home, "strength": row.strength}
 
 
 def _fixture_text(fixture: Fields) -> str:
@@ -128,7 +106,7 @@ def _fixture_text(fixture: Fields) -> str:
     return f"{fixture['opponent']} ({'home' if fixture['home'] else 'away'}), {when}"
 
 
-def _opponent(view: View, fixture: Fields) -> Fields:
+def _opponent(view: shown.View, fixture: Fields) -> Fields:
     results = _results(view.opponent.history)
     margins = (result["goals_for"] - result["goals_against"] for result in results)
     return {
@@ -141,7 +119,7 @@ def _opponent(view: View, fixture: Fields) -> Fields:
     }
 
 
-def _results(history: History) -> list[Fields]:
+def _results(history: shown.History) -> list[Fields]:
     return [
         {
             "opponent": club_name(result.opponent),
@@ -157,7 +135,7 @@ def _results(history: History) -> list[Fields]:
     ]
 
 
-def _table_entry(place: int, row: TableRow) -> Fields:
+def _table_entry(place: int, row: shown.TableRow) -> Fields:
     return {
         "position": place,
         "team": club_name(row.club),
@@ -171,7 +149,7 @@ def _table_entry(place: int, row: TableRow) -> Fields:
     }
 
 
-def _squad_player(view: View, row: SquadRow) -> Fields:
+def _squad_player(view: shown.View, row: shown.SquadRow) -> Fields:
     trades = view.tier >= RECRUITER
     return {
         "id": player_id(row.number),
@@ -202,8 +180,9 @@ def _squad_player(view: View, row: SquadRow) -> Fields:
     }
 
 
-def _target(row: MarketRow) -> Fields:
+def _target(row: shown.MarketRow) -> Fields:
     """Return one dict with the `MarketPlayer`, `ScoutReport` and `ScoutTrip` fields of a player."""
+    potential = {"low": row.potential_low, "high": row.potential_high}
     return {
         "player_id": player_id(row.number),
         "player_name": player_name(row.number),
@@ -217,15 +196,13 @@ def _target(row: MarketRow) -> Fields:
         "scouting": row.report_due > 0,
         "days_left": row.report_due,
         "reported_ovr": row.reported_ovr if row.scouted else None,
-        "potential": {"low": row.potential_low, "high": row.potential_high}
-        if row.scouted
-        else None,
+        "potential": potential if row.scouted else None,
         "asking_price": row.quoted or None,
         "patience": row.patience,
     }
 
 
-def _offer(row: OfferRow) -> Fields:
+def _offer(row: shown.OfferRow) -> Fields:
     return {
         "offer_id": offer_id(row.number),
         "player_id": player_id(row.player),
@@ -238,7 +215,7 @@ def _offer(row: OfferRow) -> Fields:
     }
 
 
-def _live_match(live: LiveView, voice: Voice) -> Fields:
+def _live_match(live: shown.LiveView, voice: Voice) -> Fields:
     return {
         "minute": live.minute,
         "goals_for": live.goals[0],
@@ -262,7 +239,7 @@ def _live_match(live: LiveView, voice: Voice) -> Fields:
     }
 
 
-def _match_player(row: PitchRow) -> Fields:
+def _match_player(row: shown.PitchRow) -> Fields:
     return {
         "id": player_id(row.number),
         "name": player_name(row.number),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pitch2board.analysis.runs import Row, Runs
-from pitch2board.game.screen import Screen, screen_of
+from pitch2board.game.screen import Screen
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.runs.review.moments import moments_of
 from pitch2board.runs.review.stored import StoredRun
@@ -24,4 +24,4 @@ class Replayer:
     def decision(self, episode: PlannedEpisode, step: int) -> tuple[Row, Screen]:
         """Replay to `step`, and return that decision's `p2b show` data and the game's screen."""
         moment = next(moments_of(self.run_of(episode), episode, [step]))
-        return moment.described(), screen_of(moment.game.episode)
+        return moment.described(), moment.game.episode.screen()

@@ -37,7 +37,6 @@ from pitch2board.output import counted
 from pitch2board.runs.calibration import Calibration, staleness
 from pitch2board.runs.jobs import Failure, Job, LeagueJob
 from pitch2board.runs.tracks import Track
-from pitch2board.sim.fog.rules import fog_of
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import BENCHMARK_SALT, items_of
 from pitch2board.vocabulary import ARENA_REFERENCE, DIVISION_SIZE, REFERENCE_POLICY
@@ -227,7 +226,7 @@ def plan_of(
 ) -> RunPlan:
     calibration.rows_for(episode.spec for episode in episodes)  # refuses a gap, before compiling
     scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
-    compile_for([] if dry_run else scripted, fog=fog_of(rules) is not None)
+    compile_for([] if dry_run else scripted, edition_of(rules))
     if stale := staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
     manifest = manifest_of(

@@ -7,7 +7,7 @@ from pitch2board import Action, Episode, InputError, load_rules
 from pitch2board.game.actions import ActionName
 from pitch2board.game.editions import FOG
 from pitch2board.game.episode import EpisodeOverError
-from pitch2board.game.messages import _EFFECTS, _REFUSALS
+from pitch2board.game.messages import EFFECTS, REFUSALS
 from pitch2board.sim.engine.transfers import asking_price
 from pitch2board.sim.seat.state import Effect, Refusal, Verb
 from tests.helpers import act, episode, hidden_player, play, rules_with, wait_for, world_of
@@ -29,7 +29,7 @@ def undisturbed(**settings):
 def test_every_code_has_its_name_and_its_words():
     assert [verb.name for verb in Verb][:13] == [name.name for name in ActionName]
     assert {verb.code for verb in FOG.action.verbs.values()} == set(Verb)
-    assert (set(_REFUSALS), set(_EFFECTS)) == (set(Refusal) - {Refusal.NONE}, set(Effect))
+    assert (set(REFUSALS), set(EFFECTS)) == (set(Refusal) - {Refusal.NONE}, set(Effect))
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import re
 import pytest
 
 from pitch2board import Observation, load_rules
-from pitch2board.game.text.prompts import briefing
+from pitch2board.game.text.prompts import briefing, render
 from pitch2board.game.text.replies import read_reply
-from pitch2board.game.text.tables import render
 from pitch2board.vocabulary import ObservationFormat
 from tests.fake_provider import table
 from tests.helpers import act, episode, rules_with

@@ -5,7 +5,7 @@ Your copy can import `Observation`, `ScaffoldContext` and `render` from `pitch2b
 
 from pitch2board.agents.classes.context import ScaffoldContext
 from pitch2board.game.observation import Observation
-from pitch2board.game.text.tables import render
+from pitch2board.game.text.prompts import render
 
 HOW_TO_ANSWER = (
     "# How to answer\nEach message shows one decision. You will not remember earlier ones. Think "

@@ -26,8 +26,7 @@ from pitch2board.agents.models.provider import Provider
 from pitch2board.agents.scaffolds import Scaffold
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.referee import Referee
-from pitch2board.game.text.prompts import briefing, fill
-from pitch2board.game.text.tables import render
+from pitch2board.game.text.prompts import briefing, fill, render
 from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Decision, Launch
 from pitch2board.journal.manifest import REQUEST, AgentCard, Usage

@@ -192,7 +192,7 @@ def serving_alone(board: Board) -> Iterator[None]:
     except Timeout:
         raise InputError(f"another server is serving {board.path}") from None
     with lock:
-        compile_for(fog=board.edition.usual_knowledge is not None)
+        compile_for()
         if stale := staleness(board.calibration, board.edition.rules):
             raise InputError(stale)
         if not (front := board.path / "site" / "index.html").exists():

@@ -1,20 +1,17 @@
 """Parses a submitted HTML form into an action. A mistake costs the person no decision."""
 
-from dataclasses import replace
 from urllib.parse import parse_qs
 
 from starlette.requests import Request
 
 from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.choices import Draft, checked, misplaced, surprises, typed_action
-from pitch2board.game.episode import Episode
-from pitch2board.game.observation import Observation
-from pitch2board.game.text.replies import UnreadableError
+from pitch2board.game.choices import Draft, HumanGame, tactics_of, typed_action
+from pitch2board.game.screen import Screen
 from pitch2board.inputs import InputError
 from pitch2board.serving import body_of
 from pitch2board.sim.engine.football import ELEVEN
 from pitch2board.sim.spec import fingerprint
-from pitch2board.vocabulary import Formation, PlayStyle
+from pitch2board.vocabulary import choice_among
 
 Form = dict[str, list[str]]
 _LARGEST_FORM = 16_000  # bytes
@@ -31,10 +28,10 @@ def field(form: Form, name: str) -> str:
     return form.get(name, [""])[-1].strip()
 
 
-def usual_values(seen: Observation) -> dict[str, str]:
+def usual_values(screen: Screen) -> dict[str, str]:
     """Return what each of the page's fee fields and menus holds until the person changes it."""
-    values = {"position": str(getattr(seen, "searching_for", None) or "any")}
-    values |= {"player_out_id": "", "player_in_id": ""}
+    seen, values = screen.seen, dict.fromkeys(_SUBSTITUTION, "")
+    values |= {menu.parameter: menu.chosen for menu in screen.market_menus()}
     values |= {f"fee-{p.player_id}": f"{p.asking_price or p.market_value:,}" for p in seen.market}
     values |= {f"fee-{offer.offer_id}": f"{offer.suggested_counter:,}" for offer in seen.offers}
     return values | {f"years-{player.id}": _USUAL_YEARS for player in seen.squad}
@@ -46,69 +43,63 @@ class Submission:
     A button's value is a verb and the ids that it concerns, such as `CounterOffer P12 O3`.
     """
 
-    def __init__(self, form: Form, seen: Observation) -> None:
-        self._form, self._seen = form, seen
-        self.verb, *self._ids = field(form, "action").split() or [""]
+    def __init__(self, form: Form, game: HumanGame) -> None:
+        self._form, self._game, seen = form, game, game.seen
+        self.button = field(form, "action")
+        self.verb, *self._ids = self.button.split() or [""]
         self.changed = {
             name: field(form, name)
-            for name, usual in usual_values(seen).items()
+            for name, usual in usual_values(game.screen).items()
             if name in form and field(form, name) != usual
         }
         self.draft = standing = Draft.of(seen)
         if "play_style" in form:
-            style, formation = field(form, "play_style"), field(form, "formation")
-            players = standing.players if seen.live_match else form.get("player_ids", [])
-            players = [player.id for player in seen.squad if player.id in players]
-            self.draft = Draft(players, PlayStyle.parse(style), Formation.parse(formation))
-
-    @property
-    def button(self) -> str:
-        return " ".join([self.verb, *self._ids])
+            tactics = {
+                name: choice_among(name.replace("_", " "), field(form, name), parameter.choices)
+                for name, parameter in tactics_of(seen).items()
+            }
+            picks = standing.players if seen.live_match else form.get("player_ids", [])
+            self.draft = Draft([p.id for p in seen.squad if p.id in picks], tactics)
 
     @property
     def stamp(self) -> str:
-        """A hash of the choices and the button. A warning's page sends it back, to confirm them."""
-        draft = self.draft
-        choices = (sorted(draft.players), draft.style, draft.formation, self.changed)
-        return fingerprint(self.button, *choices)
-
-    def action(self, episode: Episode) -> Action:
-        """Return the action of the button pressed. Raises `InputError` if it cannot be taken."""
-        try:
-            return checked(self._action(episode.edition.action), episode)
-        except UnreadableError as error:
-            raise InputError(str(error)) from None
+        """A hash of the form's choices, which a warning's page sends back to confirm them."""
+        return fingerprint(
+            self.button, sorted(self.draft.players), self.draft.tactics, self.changed
+        )
 
     @property
     def is_confirmed(self) -> bool:
         return field(self._form, "confirmed") == self.stamp
 
-    def warnings(self, action: Action, episode: Episode) -> list[str]:
-        """Return what the person must see before `action`, this form's, is taken."""
-        standing = Draft.of(self._seen)
+    def warnings(self, action: Action) -> list[str]:
+        """Return what the person must see before `action`, which this form gave, is taken."""
+        draft, seen, notes = self.draft, self._game.seen, []
         left = [self._name_of(name) for name in self.changed if name not in self._own_fields()]
-        if self.verb != "Plan" and not self.draft.same_as(standing):
+        if self.verb != "Plan" and draft.is_changed(seen):
             left.insert(0, "the team or its tactics")
-        notes = []
         if left:
             dropped = " and to ".join(left)
             notes.append(f"A decision takes one action, so your change to {dropped} is dropped.")
-            if self.verb != "Plan" and self._seen.decision == "matchday":
+            if self.verb != "Plan" and seen.decision == "matchday":
                 notes.append("The match then starts, with the standing plan.")
-        if self.verb == "Plan" and not replace(self.draft, style=standing.style).same_as(standing):
-            notes += surprises(self.draft, episode)
-            if self.draft.formation != standing.formation:
-                notes.append(f"These are the places in {self.draft.formation}.")
-        return notes + misplaced(action, episode, newly=True)
+        standing, formation = Draft.of(seen), draft.tactics["formation"]
+        is_reshaped = formation != standing.tactics["formation"]
+        if self.verb == "Plan" and (is_reshaped or set(draft.players) != set(standing.players)):
+            notes += self._game.surprises(draft)
+            notes += [f"These are the places in {formation}."] if is_reshaped else []
+        return notes + self._game.misplaced(action, newly=True)
 
-    def _action(self, model: type[Action]) -> Action:
-        seen, verb = self._seen, self.verb
+    def action(self) -> Action:
+        """Return the pressed button's action. Raises `InputError` or `UnreadableError` if none."""
+        seen, verb, model = self._game.seen, self.verb, self._game.episode.edition.action
         if verb == "Enter":
             raise InputError("Enter does not say which move you mean, so press its button")
-        if verb in ("Plan", "Substitute") and seen.live_match and self._is_substituting:
-            if not self.draft.same_as(Draft.of(seen)):
+        swapping = self.changed.keys() & _SUBSTITUTION
+        if verb in ("Plan", "Substitute") and seen.live_match and swapping:
+            if self.draft.is_changed(seen):
                 raise InputError("a stop allows a substitution or a change of tactics, not both")
-            if not set(_SUBSTITUTION) <= self.changed.keys():
+            if len(swapping) < len(_SUBSTITUTION):
                 raise InputError("choose both the player who comes off and the one who comes on")
             verb = "Substitute"
         if verb == "Plan":
@@ -120,28 +111,23 @@ class Submission:
         fields = {key: field(self._form, key) for key in self._form} | {"action": verb}
         if row := model.verbs.get(verb):
             fields |= dict(zip(row.parameters, self._ids, strict=False))
-        for name in self._own_fields():
+        for name in self._form.keys() & self._own_fields():
             fields[name.partition("-")[0]] = field(self._form, name)
         return typed_action(fields, model)
 
-    @property
-    def _is_substituting(self) -> bool:
-        return any(name in self.changed for name in _SUBSTITUTION)
-
     def _own_fields(self) -> list[str]:
-        """Return the names of the fields that the pressed button sends."""
-        if self.verb in ("Plan", "Substitute"):
-            return list(_SUBSTITUTION)
-        prefix = {"MakeBid": "fee", "CounterOffer": "fee", "RenewContract": "years"}.get(self.verb)
-        if prefix and self._ids:
-            return [f"{prefix}-{self._ids[-1]}"]
-        return ["position"] if self.verb == "SearchMarket" else []
+        """Return the names of the fields that hold the parameters which the button leaves out.
+
+        A field in a table's row is named with the row's id too, as in `fee-P12`.
+        """
+        verbs = self._game.episode.edition.action.verbs
+        row = verbs.get("Substitute" if self.verb == "Plan" else self.verb)
+        names = list(row.parameters)[len(self._ids) :] if row else []
+        return [f"{name}-{self._ids[-1]}" if self._ids else name for name in names]
 
     def _name_of(self, field_name: str) -> str:
-        what, _, about = field_name.partition("-")
-        seen = self._seen
-        names = {p.id: p.name for p in seen.squad} | {
-            o.offer_id: o.player_name for o in seen.offers
-        }
+        seen, (what, _, about) = self._game.seen, field_name.partition("-")
+        names = {p.id: p.name for p in seen.squad}
+        names |= {offer.offer_id: offer.player_name for offer in seen.offers}
         names |= {p.player_id: p.player_name for p in seen.market}
         return f"the {what} for {names[about]}" if about else f"the {what.replace('_', ' ')}"

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pitch2board.analysis import accounts, load
 from pitch2board.analysis.runs import Row
-from pitch2board.game.actions import CONTINUE, Action
-from pitch2board.game.choices import Recap
+from pitch2board.game.actions import Action
+from pitch2board.game.choices import HumanGame
 from pitch2board.game.referee.referee import Referee
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder
@@ -47,7 +47,7 @@ class Games:
         self.waited = 0
         """How many market days the last move skipped by waiting."""
         self._open, self._shown_at = ExitStack(), dict[int, float]()
-        self._referee: Referee | None = None
+        self._game: HumanGame | None = None
         self._account: Future[list[Row]] | None = None
 
     def _is_over(self, index: int) -> bool:
@@ -64,20 +64,21 @@ class Games:
 
     @property
     def is_open(self) -> bool:
-        return self._referee is not None
+        return self._game is not None
 
     @property
     def referee(self) -> Referee:
-        return self._referee or self.open()
+        return self.open().referee
 
-    def open(self) -> Referee:
-        """Load the current game, and add it to the run if it is new."""
-        planned = self._planned[self.index]
-        opening = self.venue.episode(self.card, planned.spec, planned.repeat)
-        referee = self._referee = self._open.enter_context(opening)
-        referee.rest()
-        self.recap = Recap(referee.episode, referee.decisions, referee.shown_before())
-        return referee
+    def open(self) -> HumanGame:
+        """Return the current game. The first call loads it, and adds it to the run if it is new."""
+        if self._game is None:
+            planned = self._planned[self.index]
+            opening = self.venue.episode(self.card, planned.spec, planned.repeat)
+            referee = self._open.enter_context(opening)
+            referee.rest()
+            self._game = HumanGame(referee, referee.shown_before())
+        return self._game
 
     @property
     def reference_seasons(self) -> list[Season]:
@@ -91,7 +92,7 @@ class Games:
     @property
     def mark(self) -> str:
         """A hash of what is shown, which tells this game from another that had the same address."""
-        return fingerprint(self.referee.observation.model_dump(mode="json"))
+        return fingerprint(self.open().seen.model_dump_json())
 
     @property
     def finished(self) -> bool:
@@ -108,29 +109,19 @@ class Games:
 
     def take(self, action: Action, wait: bool = False) -> None:
         """Submit the person's action. With `wait`, then skip market days until there is news."""
+        began = self._shown_at.pop(len(self.referee.decisions), None)
+        seconds = None if began is None else round(time.monotonic() - began, 2)
         try:
-            self._take(action, wait)
+            shown = self.open().take(action, wait, seconds)
+            self.referee.end_if_done()
+            self.referee.rest()
         except BaseException:
             self.close()  # the game may be ahead of its journal, so reload it on next use
             raise
-
-    def _take(self, action: Action, wait: bool) -> None:
-        referee = self.referee
-        began = self._shown_at.pop(len(referee.decisions), None)
-        self._submit(action, None if began is None else round(time.monotonic() - began, 2))
-        self.waited = int(wait)
-        while wait and self.recap.is_quiet():
-            self._submit(CONTINUE, 0.0)
-            self.waited += 1
-        referee.end_if_done()
-        referee.rest()
-
-    def _submit(self, action: Action, seconds: float | None) -> None:
-        self.recap.leave(self.referee.observation)
-        self.referee.submit(action, seconds=seconds)
+        self.waited = len(shown) if wait else 0
 
     def move_on(self) -> None:
-        """Leave a game that is over for the next that is not, if there is one."""
+        """Go from a finished game to the next unfinished one, if there is one."""
         while self.endless and self._is_over(-1):
             self._planned.append(self._another())
             self._account = None
@@ -139,7 +130,7 @@ class Games:
             self.index = self.count - 1 if self.endless else self.index + 1
 
     def account(self) -> Future[list[Row]]:
-        """Return a future for the person's gap to the reference, split by cause.
+        """Return a `Future` of the points that the person gained on `greedy`, split by cause.
 
         The first call starts the work in a background thread. Call it only after the last game,
         since the result could help in a later game in the same world.
@@ -150,11 +141,11 @@ class Games:
         return self._account
 
     def _explained(self, episodes: set[str]) -> list[Row]:
-        """Return the accounts of these episodes alone, whatever else the run holds."""
+        """Value the person's decisions, and return the points by cause for these episodes only."""
         explain(self.venue.out, self.card.label, jobs=1, salt=self.venue.salt, quiet=True)
         runs = load(self.venue.out, participants=True)
         return accounts(replace(runs, seasons=runs.seasons[runs.seasons["episode"].isin(episodes)]))
 
     def close(self) -> None:
         self._open.close()
-        self._referee, self._shown_at = None, {}
+        self._game, self._shown_at = None, {}

@@ -1,4 +1,4 @@
-"""The pages of `p2b play --web`. A person's requests take turns, and never hold up another's."""
+"""The pages of `p2b play --web`. One person's requests run in turn, and never block another's."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,14 +14,13 @@ from pitch2board.apps.web.forms import Form, Submission, field, form_of, usual_v
 from pitch2board.apps.web.games import Games
 from pitch2board.apps.web.server import page, redirect
 from pitch2board.game.actions import Action
-from pitch2board.game.choices import Draft, forgone, market_days, misplaced, places_after, surprises
-from pitch2board.game.fog import SEARCHES
-from pitch2board.game.screen import board_goal, introduction, screen_of
+from pitch2board.game.choices import Draft, tactics_of
 from pitch2board.game.text.prompts import rules_text
+from pitch2board.game.text.replies import UnreadableError
 from pitch2board.inputs import InputError
 from pitch2board.sim.engine.football import ELEVEN
 from pitch2board.sim.seat.state import Verb, sets_plan
-from pitch2board.vocabulary import MATCH_KINDS, Formation, PlayStyle
+from pitch2board.vocabulary import MATCH_KINDS
 
 T = TypeVar("T")
 _ACCOUNT_SECONDS = 20  # how long the final page waits for the person's account to be computed
@@ -31,7 +30,7 @@ _IDLE_SECONDS = 600  # after which someone else may be sitting at a participant'
 class Visitor(NamedTuple):
     games: Games
     name: str = ""
-    """A participant's name. This and the other two are empty outside a study."""
+    """A study participant's name. It, `tag` and `key` are empty outside a study."""
     tag: str = ""
     """The public id by which a participant's pages and forms name them."""
     key: str = ""
@@ -51,15 +50,11 @@ class GameSite:
         return Visitor(self._games)
 
     def admits(self, request: Request) -> bool:
-        """Whether the request has a secret of this site's, which does as well as the token."""
+        """Whether the request has a participant's key, and so needs no access token."""
         return False
 
     def routes(self) -> list[Route]:
-        return [
-            Route("/", self._show),
-            Route("/", self._act, methods=["POST"]),
-            Route("/rules", self._rules),
-        ]
+        return [Route("/", self._show), Route("/", self._act, methods=["POST"])]
 
     def close(self) -> None:
         self._games.close()
@@ -74,7 +69,7 @@ class GameSite:
         if not games.is_open:
             # Games are loaded one at a time, since adding one to the run takes the run's lock.
             async with self._opening:
-                await run_in_threadpool(locked, lambda: games.referee)
+                await run_in_threadpool(locked, games.open)
         result: T = await run_in_threadpool(locked, work)
         return result
 
@@ -96,12 +91,6 @@ class GameSite:
             return redirect(request, "join")
         return await self._in_turn(visitor.games, lambda: _acted(request, visitor, form))
 
-    async def _rules(self, request: Request) -> Response:
-        if (visitor := self.visitor_of(request)) is None:
-            return redirect(request, "join")
-        rules = await self._in_turn(visitor.games, lambda: _rules_of(visitor.games))
-        return page(request, "rules", visitor=visitor, rules=rules)
-
 
 def _acted(request: Request, visitor: Visitor, form: Form) -> Response:
     games = visitor.games
@@ -110,24 +99,19 @@ def _acted(request: Request, visitor: Visitor, form: Form) -> Response:
     if games.referee.done:
         games.move_on()
         return redirect(request, visitor.address())
-    episode, sent = games.referee.episode, None
+    game, sent = games.open(), None
     try:
-        sent = Submission(form, games.referee.observation)
-        action = sent.action(episode)
-    except InputError as error:
+        sent = Submission(form, game)
+        game.check(action := sent.action())
+    except (InputError, UnreadableError) as error:
         return _decision_page(request, visitor, sent, refusal=str(error))
-    warnings = sent.warnings(action, episode)
+    warnings = sent.warnings(action)
     if visitor.name and games.idle_seconds > _IDLE_SECONDS:
         warnings.insert(0, f"Are you {visitor.name}? If not, follow the link at the top.")
     if warnings and not sent.is_confirmed:
         return _decision_page(request, visitor, sent, warnings=warnings, action=action)
     games.take(action, wait=sent.verb == "Wait")
     return redirect(request, visitor.address())
-
-
-def _rules_of(games: Games) -> list[tuple[str, ...]]:
-    text = rules_text(games.referee.spec, games.referee.rules)
-    return [part.partition("\n")[::2] for part in f"\n{text}".split("\n# ")[1:]]
 
 
 def _final_page(request: Request, visitor: Visitor) -> Response:
@@ -137,8 +121,7 @@ def _final_page(request: Request, visitor: Visitor) -> Response:
         request,
         "finish",
         visitor=visitor,
-        seen=games.referee.observation,
-        news=games.recap.sections(),
+        game=games.open(),
         stale="stale" in request.query_params,
         seasons=list(zip(games.referee.seasons, games.reference_seasons, strict=True)),
         accounts=account.result() if account and account.done() else None,
@@ -157,37 +140,33 @@ def _decision_page(
 
     With `warnings`, the page also shows the places after the `action` that they are about.
     """
-    referee, screen = visitor.games.referee, screen_of(visitor.games.referee.episode)
-    seen, episode = screen.seen, referee.episode
+    game = visitor.games.open()
+    seen, referee = game.seen, game.referee
     visitor.games.start_the_clock()
     draft = sent.draft if sent else Draft.of(seen)
     plan = draft.action(seen) if len(draft.players) <= ELEVEN else None
-    foreseen = action and places_after(action, episode)
+    foreseen = action and game.places_after(action)
+    chapters = f"\n{rules_text(referee.spec, referee.rules)}".split("\n# ")[1:]
     last = referee.decisions[-1].kind if referee.decisions else None
     just_played = last in MATCH_KINDS and not seen.live_match
-    verdict = episode.simulation.verdict
+    verdict = game.episode.simulation.verdict
     goes_without_saying = verdict.verb == Verb.CONTINUE or (just_played and sets_plan(verdict.verb))
     return page(
         request,
         "play",
         422 if refusal else 200,
         visitor=visitor,
-        screen=screen,
+        game=game,
         draft=draft,
-        places=plan and places_after(plan, episode),
-        foreseen=foreseen if foreseen != screen.places else None,
-        team_notes=surprises(draft, episode) + misplaced(plan, episode) if plan else [],
-        forgone=forgone(episode),
-        market_days=market_days(episode),
-        values=usual_values(seen) | (sent.changed if sent else {}),
+        tactics=tactics_of(seen),
+        places=plan and game.places_after(plan),
+        foreseen=foreseen if foreseen != game.screen.places else None,
+        team_notes=game.surprises(draft) + game.misplaced(plan) if plan else [],
+        values=usual_values(game.screen) | (sent.changed if sent else {}),
         sent=sent,
-        goal=board_goal(referee.rules.goal_for(referee.spec.scenario, referee.spec.tier)),
-        introduction=introduction(seen),
-        rules=_rules_of(visitor.games),
-        news=visitor.games.recap.sections(),
+        rules=[chapter.partition("\n")[::2] for chapter in chapters],
         confirmation=None if goes_without_saying else seen.last_action_result,
         stale="stale" in request.query_params,
         refusal=refusal,
         warnings=warnings,
-        choices={"play_style": list(PlayStyle), "formation": list(Formation), "position": SEARCHES},
     )

@@ -1,4 +1,4 @@
-"""A study: its design, its participants, and the site on which they join and play."""
+"""A study of human players: which games each is given, who has joined, and their web site."""
 
 import asyncio
 import hashlib
@@ -30,7 +30,7 @@ from pitch2board.runs.tracks import Track
 from pitch2board.serving import new_token
 from pitch2board.sim.spec import SOLO_SETTINGS, EpisodeSpec, fingerprint
 
-LONGEST_NAME, MOST_PARTICIPANTS = 40, 1000
+_LONGEST_NAME, _MOST_PARTICIPANTS = 40, 1000
 
 # A participant's cookie has this name and their tag, so people and studies can share a browser.
 _COOKIE = "p2b_player"
@@ -41,7 +41,7 @@ _PATIENCE_SECONDS = 1  # for a command such as `evaluate`, which holds the run's
 
 class Design(BaseModel):
     specs: list[EpisodeSpec]
-    """Every world of the track, in every setting."""
+    """Every game on offer: each world (a scenario and a seed) in each setting, such as a tier."""
     games: int
     """How many of the worlds each participant plays."""
 
@@ -147,13 +147,13 @@ class Register:
         Raises `InputError` if the name is invalid or taken, or the study is full.
         """
         name = " ".join(unicodedata.normalize("NFC", given).split())
-        if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
-            raise InputError(f"A name has 1 to {LONGEST_NAME} printable characters.")
+        if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+            raise InputError(f"A name has 1 to {_LONGEST_NAME} printable characters.")
         if any(one.name.casefold() == name.casefold() for one in self.everyone):
             raise InputError(
                 "That name is taken. If it is yours, open the link that you were given."
             )
-        if len(self.everyone) >= MOST_PARTICIPANTS:
+        if len(self.everyone) >= _MOST_PARTICIPANTS:
             raise InputError("This study is full.")
         new = Participant(name=name, number=len(self.everyone), key_hash=fingerprint(key))
         write_whole(self._path, _PARTICIPANTS.dump_json([*self.everyone, new], indent=1))
@@ -161,7 +161,7 @@ class Register:
 
 
 class Study(GameSite):
-    """Each participant plays `each` of the track's worlds, or all of them if `each` is None."""
+    """A study's site. Each participant plays `each` of the track's worlds, or all if None."""
 
     def __init__(self, venue: Venue, track: Track, each: int | None) -> None:
         """Set up the study's run folder, so that bad settings are refused before anyone joins."""
@@ -184,7 +184,7 @@ class Study(GameSite):
         return [(who, key) for key in keys if (who := self._register.holder_of(key))]
 
     def visitor_of(self, request: Request) -> Visitor | None:
-        """Return the participant whom the address names. A cookie alone may be someone else's."""
+        """Return the participant whom the URL names, or None if the browser lacks their cookie."""
         wanted = request.query_params.get("who")
         held = [(who, key) for who, key in self._known_to(request) if who.tag == wanted]
         if not held:
@@ -228,7 +228,7 @@ class Study(GameSite):
                 return self._admitted(request, key)
             except InputError as error:
                 refusal = str(error)
-        facts = {"key": new_token(), "count": self._design.games, "longest": LONGEST_NAME}
+        facts = {"key": new_token(), "count": self._design.games, "longest": _LONGEST_NAME}
         facts["known"] = [who for who, _ in self._known_to(request)]
         return page(request, "join", 422 if refusal else 200, refusal=refusal, **facts)
 

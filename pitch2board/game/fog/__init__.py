@@ -1,29 +1,18 @@
-"""The actions and the observation of the `fog` edition, and how its part of the view fills them."""
+"""The `fog` edition, in which players' true ability and the styles' strengths must be learnt.
+
+This module has its actions and its observation. `display` has its text and screens, and `edition`
+gathers them all.
+"""
 
 import dataclasses
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from pitch2board.game.actions import (
-    CLASSIC_VERBS,
-    STYLES,
-    Action,
-    Consequence,
-    Params,
-    VerbRow,
-    by_name,
-    one_of,
-)
+from pitch2board.game import actions, observation
+from pitch2board.game.actions import STYLES, Consequence, VerbRow, one_of
 from pitch2board.game.messages import Voice, happening_text
 from pitch2board.game.names import club_name, date_of, player_id, player_name
-from pitch2board.game.observation import (
-    ArenaObservation,
-    MarketPlayer,
-    Observation,
-    ScoutReport,
-    SquadPlayer,
-)
 from pitch2board.sim.engine.football import DAYS, NOBODY, ROUNDS
 from pitch2board.sim.fog.records import Advice, ReportRecord
 from pitch2board.sim.seat.state import MANAGER, Effect, Refusal, Verb, When
@@ -48,6 +37,13 @@ _OBSTACLES: dict[int, str] = {
     Refusal.OVER_WAGE_BUDGET: "wage over budget",
     Refusal.SQUAD_FULL: "our squad is full",
 }
+# By whether the player has just joined, and whether his renewal would break the wage budget.
+_OWN_OBSTACLES = {
+    (False, False): None,
+    (True, False): "not for sale this window",
+    (False, True): "renewal over budget",
+    (True, True): "not for sale this window, renewal over budget",
+}
 
 
 def _not_at_an_offer(verb: VerbRow) -> VerbRow:
@@ -55,43 +51,51 @@ def _not_at_an_offer(verb: VerbRow) -> VerbRow:
     return dataclasses.replace(verb, when=When.UNHURRIED) if free else verb
 
 
-class FogParams(Params):
+_SEARCH = VerbRow(
+    "SearchMarket",
+    Verb.SEARCH,
+    Tier.RECRUITER,
+    When.UNHURRIED,
+    needs=(one_of("position", SEARCHES),),
+    command=("search", "fill the market list with one position, or: any"),
+)
+_INVEST = VerbRow(
+    "Invest",
+    Verb.INVEST,
+    Tier.MANAGER,
+    When.UNHURRIED,
+    needs=(one_of("facility", tuple(Facility)),),
+    consequence=Consequence(Effect.INVESTED, Cause.INVESTMENT),
+    command=("invest", f"build the next level of: {', '.join(Facility)}"),
+)
+
+
+class FogParams(actions.Params):
     facility: Facility | None = None
     position: Literal["any", "GK", "CB", "FB", "DM", "CM", "AM", "WG", "ST"] | None = None
 
 
-class FogAction(Action):
-    verbs: ClassVar[dict[str, VerbRow]] = by_name(
-        *map(_not_at_an_offer, CLASSIC_VERBS),
-        VerbRow(
-            *("SearchMarket", Verb.SEARCH, Tier.RECRUITER, When.UNHURRIED),
-            needs=(one_of("position", SEARCHES),),
-        ),
-        VerbRow(
-            *("Invest", Verb.INVEST, Tier.MANAGER, When.UNHURRIED),
-            needs=(one_of("facility", tuple(Facility)),),
-            consequence=Consequence(Effect.INVESTED, Cause.INVESTMENT),
-        ),
-    )
-    parameters: ClassVar[tuple[str, ...]] = tuple(FogParams.model_fields)
+class FogAction(actions.Action):
+    verbs = actions.by_name(*map(_not_at_an_offer, actions.CLASSIC_VERBS), _SEARCH, _INVEST)
+    parameters = tuple(FogParams.model_fields)
 
     action: str  # type: ignore[assignment]
     params: FogParams | None = None
 
 
-class FogSquadPlayer(SquadPlayer):
+class FogSquadPlayer(observation.SquadPlayer):
     true_ovr: int | None
     """The player's true ability. None unless the knowledge level is `told`."""
     obstacle: str | None
     """Why the player cannot be sold (he just joined) or renewed (over budget). Otherwise None."""
 
 
-class FogMarketPlayer(MarketPlayer):
+class FogMarketPlayer(observation.MarketPlayer):
     obstacle: str | None
     """Why a bid for the player would be rejected: the budgets or a full squad. Otherwise None."""
 
 
-class FogScoutReport(ScoutReport):
+class FogScoutReport(observation.ScoutReport):
     attributes: dict[str, int]
 
 
@@ -165,7 +169,7 @@ class FacilityState(BaseModel):
     upkeep: int
 
 
-class FogObservation(Observation):
+class FogObservation(observation.Observation):
     """`ovr` is the staff's estimate."""
 
     allowed_actions: list[str]  # type: ignore[assignment]
@@ -190,18 +194,22 @@ class FogObservation(Observation):
     facilities: list[FacilityState]
 
 
-class FogArenaObservation(FogObservation, ArenaObservation):
+class FogArenaObservation(FogObservation, observation.ArenaObservation):
     """What a seat of an arena is shown in `fog`."""
 
 
-def add_fog(view: View, fields: Fields, voice: Voice) -> None:
+def add_fields(view: View, fields: Fields, voice: Voice) -> None:
+    """Add `fog`'s part of the view record to `fields`, the dict that becomes the observation."""
     fog, knowledge = view.fog, _LEVELS[view.fog.knowledge]
     own = list(zip(fields["squad"], fog.squad[: view.squad_count], strict=True))
     for player, row in own:
-        player |= {"true_ovr": row.true_ovr or None, "obstacle": _own_obstacle(player, row)}
+        is_new = row.unsellable and not (player["academy"] or player["retiring"])
+        player["obstacle"] = _OWN_OBSTACLES[bool(is_new), bool(row.too_dear)]
+        player["true_ovr"] = row.true_ovr or None
     for target, seen in zip(fields["market"], fog.market[: view.market_count], strict=True):
         target["obstacle"] = _OBSTACLES.get(seen.obstacle)
-        target["attributes"] = dict(zip(ATTRIBUTES, seen.attributes, strict=True))
+        if target["potential"]:  # he has been scouted
+            target["attributes"] = dict(zip(ATTRIBUTES, seen.attributes, strict=True))
     lines = zip(("defence", "midfield", "attack"), fog.lines, strict=True)
     fields |= {
         "knowledge": knowledge,
@@ -218,12 +226,6 @@ def add_fog(view: View, fields: Fields, voice: Voice) -> None:
             if view.tier == MANAGER
         ],
     }
-
-
-def _own_obstacle(player: Fields, row: OwnPlayerRow) -> str | None:
-    new = row.unsellable and not (player["academy"] or player["retiring"])
-    holds = {"not for sale this window": new, "renewal over budget": row.too_dear}
-    return ", ".join(words for words, so in holds.items() if so) or None
 
 
 def _notice(view: View, row: NoticeRow) -> Fields:

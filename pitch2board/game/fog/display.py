@@ -2,44 +2,63 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, ClassVar
 
-from pitch2board.game.fog import FogObservation, MatchReport
+from pitch2board.game.fog import FogObservation, MatchReport, PlayerRecord, Records
 from pitch2board.game.observation import Observation, SquadPlayer
-from pitch2board.game.screen import ATTRIBUTE_COLUMNS, Screen, ScreenSection, listed, row
-from pitch2board.game.text.tables import Additions, Cells, table, venue
+from pitch2board.game.screen import ATTRIBUTE_COLUMNS, Menu, Screen, ScreenSection, listed, row
+from pitch2board.game.text.tables import ObservationText, paragraphs, table, venue
 from pitch2board.output import money_text as money
 from pitch2board.vocabulary import PlayStyle, Tier
 
+_STYLE_COLUMNS = " ".join(["ours", *PlayStyle])
+_TRUTH = "TRUE STYLE TABLE: our edge over each of theirs"
+_RECORDS = "STYLE RECORDS: mean reading (how many) against each of theirs"
 
-class FogAdditions(Additions):
+
+class FogText(ObservationText):
     seen: FogObservation
 
-    def after_news(self) -> tuple[str, ...]:
-        return _last_match(self.seen.match_report), _notices(self.seen), _styles(self.seen)
+    def news(self) -> str:
+        notices = (
+            (n.notice_id, n.advice, n.player_id, n.player_name, n.date, n.days)
+            for n in self.seen.notices
+        )
+        return paragraphs(
+            super().news(),
+            _last_match(self.seen.match_report),
+            table("NOTICES", "notice_id advice player_id name match in_days", notices),
+            table(_TRUTH, _STYLE_COLUMNS, _true_rows(self.seen)),
+            table(_RECORDS, _STYLE_COLUMNS, _pairing_rows(self.seen)),
+        )
 
-    def after_plan(self) -> str:
-        return "\nLines: " + ", ".join(f"{name} {x}" for name, x in self.seen.lines.items())
+    def plan(self) -> str:
+        return f"{super().plan()}\nLines: {listed(self.seen.lines)}"
 
-    def after_ovr(self) -> tuple[str, Cells]:
-        if (seen := self.seen).records is None:
-            return "", {}
-        rated = {r.player_id: (r.readings, f"{r.mean:+.1f}") for r in seen.records.players}
-        cells: Cells = {p.id: rated.get(p.id, (0, None)) for p in seen.squad}
-        if seen.style_table is None:
-            return " ratings mean_less_ovr", cells
-        with_truth: Cells = {p.id: (p.true_ovr, *cells[p.id]) for p in seen.squad}
-        return " true_ovr ratings mean_less_ovr", with_truth
+    def evidence(self, player: Any) -> dict[str, object]:
+        if (records := self.seen.records) is None:
+            return {}
+        own = _record_of(player, records)
+        told = {"true_ovr": player.true_ovr} if self.seen.style_table else {}
+        mean = own and f"{own.mean:+.1f}"
+        return told | {"ratings": own.readings if own else 0, "mean_less_ovr": mean}
 
-    def market_title(self) -> str:
-        sought = self.seen.searching_for
-        return f"MARKET, searched for {sought}" if sought else "MARKET"
+    def market(self, title: str = "MARKET") -> str:
+        seen = self.seen
+        title += f", searched for {seen.searching_for}" if seen.searching_for else ""
+        scouted = ((report.player_id, *report.attributes.values()) for report in seen.scout_reports)
+        built = (
+            (f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in seen.facilities
+        )
+        return paragraphs(
+            super().market(title),
+            table("SCOUTED ATTRIBUTES", "id pac sta pas dri sho def hea gk", scouted),
+            table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", built),
+        )
 
-    def after_market(self) -> tuple[str, ...]:
-        return _scouted(self.seen), _facilities(self.seen)
 
-    def obstacles(self) -> dict[str, str | None]:
-        own = {player.id: player.obstacle for player in self.seen.squad}
-        return own | {target.player_id: target.obstacle for target in self.seen.market}
+def _record_of(player: SquadPlayer, records: Records) -> PlayerRecord | None:
+    return next((record for record in records.players if record.player_id == player.id), None)
 
 
 def _last_match(report: MatchReport | None) -> str:
@@ -52,27 +71,20 @@ def _last_match(report: MatchReport | None) -> str:
             f"({venue(report.home)}); shots {report.shots_for}-{report.shots_against}; "
             f"expected goals {report.expected_goals_for}-{report.expected_goals_against}",
             *report.scorers,
-            reading(report),
+            _reading(report),
             f"Ratings (less ovr): {', '.join(ratings)}",
         ]
     )
 
 
-def reading(report: MatchReport) -> str:
+def _reading(report: MatchReport) -> str:
     if report.play_style is report.opponent_style:
         return f"Style reading: none, as both sides played {report.play_style}"
     pairing = f"our {report.play_style} against their {report.opponent_style}"
     return f"Style reading: {pairing}, {report.style_reading:+.1f}"
 
 
-def _notices(seen: FogObservation) -> str:
-    rows = (
-        (n.notice_id, n.advice, n.player_id, n.player_name, n.date, n.days) for n in seen.notices
-    )
-    return table("NOTICES", "notice_id advice player_id name match in_days", rows)
-
-
-def pairing_rows(seen: FogObservation) -> list[list[object]]:
+def _pairing_rows(seen: FogObservation) -> list[list[object]]:
     read = {
         (pair.play_style, pair.opponent_style): f"{pair.mean:+.1f} ({pair.readings})"
         for pair in (seen.records.pairings if seen.records else ())
@@ -83,7 +95,7 @@ def pairing_rows(seen: FogObservation) -> list[list[object]]:
     return rows if read else []
 
 
-def true_rows(seen: FogObservation) -> list[list[object]]:
+def _true_rows(seen: FogObservation) -> list[list[object]]:
     truth = seen.style_table or {}
     return [
         [own, *(f"{edge:+.1f}" if edge else 0 for edge in row.values())]
@@ -91,31 +103,13 @@ def true_rows(seen: FogObservation) -> list[list[object]]:
     ]
 
 
-def _styles(seen: FogObservation) -> str:
-    columns = " ".join(["ours", *PlayStyle])
-    parts = (
-        table("TRUE STYLE TABLE: our edge over each of theirs", columns, true_rows(seen)),
-        table(
-            "STYLE RECORDS: mean reading (how many) against each of theirs",
-            columns,
-            pairing_rows(seen),
-        ),
-    )
-    return "\n\n".join(filter(None, parts))
-
-
-def _scouted(seen: FogObservation) -> str:
-    rows = ((report.player_id, *report.attributes.values()) for report in seen.scout_reports)
-    return table("SCOUTED ATTRIBUTES", "id pac sta pas dri sho def hea gk", rows)
-
-
-def _facilities(seen: FogObservation) -> str:
-    rows = ((f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in seen.facilities)
-    return table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", rows)
-
-
 class FogScreen(Screen):
     seen: FogObservation
+    topics_beside: ClassVar = {"team": ["records"], "market": ["scouted"], "end": ["facilities"]}
+
+    def market_menus(self) -> list[Menu]:
+        chosen = self.seen.searching_for or "any"
+        return [Menu("SearchMarket", "Search", "position", "Fill the list with", chosen)]
 
     def topics(self) -> dict[str, list[ScreenSection]]:
         found = super().topics() | {"notices": [self._notices()], "records": self._records()}
@@ -139,7 +133,7 @@ class FogScreen(Screen):
             f"Shots {report.shots_for}-{report.shots_against}; expected goals "
             f"{report.expected_goals_for}-{report.expected_goals_against}",
             *report.scorers,
-            reading(report),
+            _reading(report),
             f"Ratings (and how far above ovr): {', '.join(ratings)}",
         ]
         return [
@@ -155,15 +149,12 @@ class FogScreen(Screen):
         table = super().squad(places)
         return replace(table, note=f"{table.note} {note}") if self.seen.records else table
 
-    def evidence(self, player: SquadPlayer) -> dict[str, object]:
+    def evidence(self, player: Any) -> dict[str, object]:
         if (records := self.seen.records) is None:
             return {}
-        rated = (
-            f"{r.mean:+.1f} ({r.readings})" for r in records.players if r.player_id == player.id
-        )
-        truth = (p.true_ovr for p in self.seen.squad if p.id == player.id)
-        told: dict[str, object] = {"True": next(truth)} if self.seen.style_table else {}
-        return told | {"Rated": next(rated, None)}
+        own = _record_of(player, records)
+        told = {"True": player.true_ovr} if self.seen.style_table else {}
+        return told | {"Rated": own and f"{own.mean:+.1f} ({own.readings})"}
 
     def _notices(self) -> ScreenSection:
         once = self.seen.records is None
@@ -179,8 +170,8 @@ class FogScreen(Screen):
             lines = ["The club keeps no records: each reading is shown once, so take notes."]
             return [ScreenSection("Records", lines=lines)]
         tables = {
-            "Our true edge over each of their styles": true_rows(self.seen),
-            "Mean reading (how many) against each of their styles": pairing_rows(self.seen),
+            "Our true edge over each of their styles": _true_rows(self.seen),
+            "Mean reading (how many) against each of their styles": _pairing_rows(self.seen),
         }
         return [
             ScreenSection(title, ("Ours", *PlayStyle), [row(*cells) for cells in rows], dense=True)
@@ -195,10 +186,9 @@ class FogScreen(Screen):
         return ScreenSection("Scouted", ("Name", "Ovr", *ATTRIBUTE_COLUMNS), rows, dense=True)
 
     def _facilities(self) -> ScreenSection:
-        rows = [
-            row(f.facility, f.level, f.days_left or None, money(f.cost), money(f.upkeep), subject=f)
-            for f in self.seen.facilities
-        ]
-        return ScreenSection(
-            "Facilities", ("Name", "Level", "Ready in days", "Next costs", "Upkeep"), rows
-        )
+        rows = []
+        for f in self.seen.facilities:
+            cells = (f.facility, f.level, f.days_left or None, money(f.cost), money(f.upkeep))
+            rows.append(row(*cells, subject=("Invest", f.facility) if f.cost else None))
+        columns = ("Name", "Level", "Ready in days", "Next costs", "Upkeep")
+        return ScreenSection("Facilities", columns, rows)

@@ -1,6 +1,6 @@
-"""What unspent money is worth in points, and so the price that a decision pays for spending it.
+"""What a club's unspent money is worth in points, and so what spending it costs a decision.
 
-The players on offer are not the market's own, whose luck would make every price noisy. They are
+The players on offer are not the market's own, whose luck would make the estimate noisy. They are
 typical players of each reputation, at the fee and wage that the rules set for them.
 """
 
@@ -28,7 +28,7 @@ from pitch2board.sim.seat.state import CONTRACT, MANAGER, RECRUITER, Command, Ga
 from pitch2board.vocabulary import Cause
 
 Floats = NDArray[np.float64]
-TIRED = 9.0  # rating points that an outfield starter loses by playing two matches in a week
+_TIRED = 9.0  # rating points that an outfield starter loses by playing two matches in a week
 _TIRED_KEEPER = 2.0
 _DAYS_TO_SIGN = 6  # from the day on which a club starts to look, until its signing can play
 
@@ -76,11 +76,11 @@ class Means:
     free_places: int
     windows: list[Window]
     squads: list[Squad]
-    """One squad for this season, and one for each later season up to the horizon."""
+    """One squad for this season, and one for each later season of the episode."""
 
 
 def means_of(simulation: Simulation) -> Means | None:
-    """Return the club's means after a decision. None if the agent cannot trade, or has finished."""
+    """Return the club's money, squad and chances to buy. None for a Coach, or at the end."""
     game, world = simulation.game, simulation.game.world
     if game.seat.tier < RECRUITER or game.seat.done:
         return None
@@ -166,7 +166,7 @@ def _two_elevens(
         rated = merit[chosen, places]
         # Places of one role are interchangeable, so they are put in a fixed order.
         elevens.append(rated[np.lexsort((rated, roles))])
-        merit[chosen] -= np.where(places == 0, _TIRED_KEEPER, TIRED)[:, None]
+        merit[chosen] -= np.where(places == 0, _TIRED_KEEPER, _TIRED)[:, None]
     return elevens[0], elevens[1]
 
 
@@ -197,14 +197,14 @@ class Fit(NamedTuple):
 
 FITTED = Fit()
 _FIRST_MATCH = 2 / 3  # the share of matches that the best eleven can play fresh
-_USED = 0.7  # the share of its means that a club is expected to spend in a season
+_USED = 0.7  # the share of its money that a club is expected to spend in a season
 _REPUTATIONS = np.arange(16.0)  # rating points below the best player who would join
 # Shadow prices of money to try, as shares of the highest at which anyone is worth buying.
 _SHADES = np.array([0.0, *np.cumprod([1.0] + [0.7] * 15)])
 
 
-class Stretch(NamedTuple):
-    """A run of matches, with all that can have been spent and signed before them."""
+class _Stretch(NamedTuple):
+    """A run of matches, with the most money and signings that could be used before it."""
 
     matches: float
     squad: Squad
@@ -214,7 +214,7 @@ class Stretch(NamedTuple):
 
 
 def worth_of(means: Means | None, fit: Fit = FITTED) -> float:
-    """Return the score, up to the horizon, that a club's unspent means are worth."""
+    """Return the score that a club's unspent money could still buy before the episode ends."""
     if means is None:
         return 0.0
     play = means.rules.match
@@ -239,10 +239,10 @@ def _market(means: Means, fit: Fit) -> tuple[Floats, Floats, Floats]:
     )
 
 
-def _stretches(means: Means, fit: Fit) -> Iterator[Stretch]:
-    """Yield the matches after each of this season's windows, and then each later season.
+def _stretches(means: Means, fit: Fit) -> Iterator[_Stretch]:
+    """Yield the run of matches after each of this season's transfer windows, then each season.
 
-    Later budgets follow `finance.open_accounts`, from the balance that today's leads to.
+    Later budgets follow `finance.open_accounts`, starting from today's balance.
     """
     finance, revenue, squad = means.rules.finance, means.revenue, means.squads[0]
     spare = revenue if means.can_sell else 0.0
@@ -252,7 +252,7 @@ def _stretches(means: Means, fit: Fit) -> Iterator[Stretch]:
         days += window.market_days
         matches = window.matches - sum(later.matches for later in means.windows[index + 1 :])
         signings = min(fit.pace * days, means.free_places)
-        yield Stretch(matches, squad, budget + more_fees, room + more_wages, signings)
+        yield _Stretch(matches, squad, budget + more_fees, room + more_wages, signings)
     used, spent = _USED if means.windows else 0.0, 0.0
     balance, opening = means.balance, means.opening_balance
     earned, share = means.still_to_earn, means.season_left
@@ -265,19 +265,19 @@ def _stretches(means: Means, fit: Fit) -> Iterator[Stretch]:
         budget = finance.transfer_share * revenue + finance.transfer_from_balance * max(balance, 0)
         room = finance.wage_share * revenue + finance.wage_from_balance * balance - squad.wage_bill
         funds = spent + budget + more_fees
-        yield Stretch(fit.later * ROUNDS, squad, funds, room + more_wages, ELEVEN)
+        yield _Stretch(fit.later * ROUNDS, squad, funds, room + more_wages, ELEVEN)
         used, opening, earned, share = _USED, balance, revenue, 1.0
 
 
-def _rating_bought(stretch: Stretch, ability: Floats, fees: Floats, wages: Floats) -> float:
+def _rating_bought(stretch: _Stretch, ability: Floats, fees: Floats, wages: Floats) -> float:
     """Return the rating points that the best affordable purchases add to the whole team.
 
     This is a knapsack with two limits. With parts of players allowed, the optimum is the least,
-    over shadow prices for fees and wages, of the means at those prices plus each place's best
-    surplus at those prices. So the result never falls as the means rise, and has falling returns.
+    over shadow prices for fees and wages, of the money at those prices plus each place's best
+    surplus at those prices. So the result never falls as the money rises, and has falling returns.
     """
     starters, reserves = stretch.squad.starters[:, None], stretch.squad.reserves[:, None]
-    second_best = np.maximum(np.minimum(ability, starters), ability - TIRED)
+    second_best = np.maximum(np.minimum(ability, starters), ability - _TIRED)
     gains = _FIRST_MATCH * np.maximum(ability - starters, 0.0)
     gains = (gains + (1.0 - _FIRST_MATCH) * np.maximum(second_best - reserves, 0.0)) / ELEVEN
     per_fee, per_wage = (_SHADES * (gains / np.maximum(c, 1.0)).max() for c in (fees, wages))
@@ -290,12 +290,15 @@ def _rating_bought(stretch: Stretch, ability: Floats, fees: Floats, wages: Float
 
 
 def unspent_worth(simulation: Simulation) -> float:
-    """Return the points that the club's means are still worth. 0 for a Coach, and at the end."""
+    """Return the score that the club's money could still buy. 0 for a Coach, and at the end."""
     return worth_of(means_of(simulation))
 
 
 def prices_of(simulation: Simulation, commands: Table[Command]) -> Prices:
-    """Return the means' worth after a command, less that after the caretaker's, split by cause."""
+    """Return the points that a command gains or loses through money, keyed by cause.
+
+    That is what the club's money could buy after it, minus the same after the baseline's command.
+    """
     renews, verb = simulation.decision == CONTRACT, int(as_array(commands)["verb"][0])
     if not renews and (verb == Verb.CONTINUE or sets_plan(verb)):
         return {}
@@ -312,10 +315,10 @@ def prices_of(simulation: Simulation, commands: Table[Command]) -> Prices:
 
 
 class Purse:
-    """Follows the worth of a club's means through an episode. Pass it each decision in order."""
+    """Tracks what a club's unspent money is worth, in points. Pass it each decision in order."""
 
     def __init__(self) -> None:
-        self._opening: list[float] = []  # the means' worth at each season's first decision
+        self._opening: list[float] = []  # the money's worth at each season's first decision
         self._prices: list[list[float]] = []
 
     def prices_of(self, simulation: Simulation, commands: Table[Command]) -> Prices:
@@ -327,6 +330,6 @@ class Purse:
         return prices
 
     def unspent(self) -> list[float]:
-        """Return each season's change in worth that no decision made, as when a window closed."""
+        """Return each season's change in the money's worth, in points, that no decision caused."""
         changes = (end - start for start, end in pairwise([*self._opening, 0.0]))
         return [each - math.fsum(own) for each, own in zip(changes, self._prices, strict=True)]

@@ -1,7 +1,7 @@
-"""Rollouts of one future, in which the caretaker plays on, and the gain of one command in it.
+"""Rollouts: copies of a game that a baseline policy, the caretaker, plays on with new random draws.
 
-The caretaker picks teams and renews contracts as `greedy` does, and never trades. Matches, days and
-the caretaker's choices reuse existing compiled entries, so rollouts need little more compiling.
+The caretaker picks teams and renews contracts as `greedy` does, and never trades. A rollout's draws
+are fixed by an integer `key`, and are called a future.
 """
 
 import copy
@@ -37,15 +37,16 @@ _NEAR_THE_LINE = 7.0
 
 
 def caretaker(simulation: Simulation) -> Table[Command]:
+    """Return the baseline policy's command: `greedy`'s line-up or renewal, or else `Continue`."""
     if simulation.decision in (MATCHDAY, CONTRACT):
         return greedy_command(simulation.view())
     return allocate(Command)
 
 
 class Rollout:
-    """A copy of a simulation that the caretaker plays on, with the random draws of future `key`.
+    """A copy of a game that a baseline policy plays on, with random draws that `key` seeds.
 
-    `score` is the luck-free score gained since the copy was made.
+    `score` is the expected score gained since the copy was made.
     """
 
     def __init__(self, simulation: Simulation, key: int) -> None:
@@ -81,7 +82,7 @@ class Rollout:
         self._future["scope"] = scope
 
     def take(self, commands: Table[Command], replays: int = 0) -> None:
-        """Apply a command, add its luck-free score to `score`, and advance to the next decision.
+        """Apply a command, add its expected score to `score`, and advance to the next decision.
 
         A match is scored as the mean of `replays` replays, or by `forecast_score` if that is 0.
         """
@@ -108,6 +109,7 @@ class Rollout:
             self._take_care()
 
     def start_next_season(self) -> None:
+        self.score = 0.0
         self._take_care()
 
     def _take_care(self) -> None:
@@ -138,27 +140,23 @@ class Rollout:
         The margin is over the nearest club on the other side of the promotion or relegation
         cut-off. It is negative if the club is behind.
         """
-        table, place, line = self._own_table()
+        table, own, rival = self._across_the_line()
         points = self._world["clubs"]["record"]["points"][0]
-        last_rival = table[line if place < line else line - 1]
-        return int(points[table[place]] - points[last_rival]), place < line
+        return int(points[table[own]] - points[table[rival]]), own < rival
 
     def cross_the_line(self) -> None:
         """Swap the club with the nearest one across the promotion or relegation cut-off."""
-        table, place, line = self._own_table()
-        other = line if place < line else line - 1
-        table[place], table[other] = table[other], table[place]
+        table, own, rival = self._across_the_line()
+        table[own], table[rival] = table[rival], table[own]
 
-    def _own_table(self) -> tuple[NDArray[Any], int, int]:
-        """Return the table of the club's division, the club's index in it, and the cut-off.
-
-        The cut-off is the number of the table's clubs that will be in the top division next season.
-        """
+    def _across_the_line(self) -> tuple[NDArray[Any], int, int]:
+        """Return the club's table, its index there, and the nearest index across the cut-off."""
         world = self.simulation.game.world
         division, moving = world.clubs[world.managed].division, world.rules.league.promoted
         table = self.tables[division]
-        line = moving if division % 2 else DIVISION_SIZE - moving
-        return table, table.tolist().index(world.managed), int(line)
+        own = table.tolist().index(world.managed)
+        line = int(moving if division % 2 else DIVISION_SIZE - moving)
+        return table, own, line if own < line else line - 1
 
 
 class ShortRollout(Rollout):
@@ -178,7 +176,7 @@ class ShortRollout(Rollout):
         self._own, self._source = _parts_of(self._games), _parts_of(simulation.games)
 
     def score_after(self, commands: Table[Command], key: int, replays: int) -> float:
-        """Return the matches' luck-free score after `commands`, on the future `key`."""
+        """Return the next matches' expected score after `commands`, with draws seeded by `key`."""
         (head, players, tail), source = self._own, self._source
         head[:], players[self._rows], tail[:] = source[0], source[1][self._rows], source[2]
         self._begin(key)
@@ -189,7 +187,7 @@ class ShortRollout(Rollout):
 
 
 def _parts_of(games: Table[Game]) -> tuple[NDArray[np.uint8], ...]:
-    """Return a game's bytes before its players, as one row for each player, and after them."""
+    """Split a game's bytes in three: before the players, a row for each player, and the rest."""
     layout: Any = as_array(games).dtype.fields
     data, (players, offset) = as_bytes(games), layout["world"][0].fields["players"]
     start = layout["world"][1] + offset
@@ -216,10 +214,9 @@ class SeasonEnd:
     _stake: float | None = field(default=None, repr=False)
 
     def stake(self) -> float:
-        """Return the score, to the horizon, gained by being in the top division next season."""
+        """Return how much more the later seasons score if the next is in the top division."""
         if self._stake is None and self.in_june:
             self.in_june.cross_the_line()
-            self.in_june.score = 0.0
             self.in_june.start_next_season()
             otherwise = sum(season.score for season in _seasons(self.in_june))
             self._stake = self.later - otherwise if self.on_top else otherwise - self.later
@@ -240,9 +237,9 @@ def _share_on_top(margin: float) -> float:
 
 
 def real_score(simulation: Simulation, commands: Table[Command]) -> float:
-    """Return the whole episode's score if `commands` is taken and the caretaker then plays on.
+    """Return the whole episode's score if a baseline policy plays on after `commands`.
 
-    The rollout uses the random draws of real play, and takes no short cuts.
+    The rollout has the random draws of real play, and simulates the whole world.
     """
     rollout = Rollout(simulation, REAL_PLAY)
     rollout.take(commands)
@@ -253,7 +250,7 @@ def real_score(simulation: Simulation, commands: Table[Command]) -> float:
 def long_seasons(
     simulation: Simulation, key: int, commands: Table[Command], like: list[SeasonEnd] | None = None
 ) -> list[SeasonEnd]:
-    """Return the seasons of future `key`, in which the caretaker plays on after `commands`.
+    """Take `commands`, roll out to the episode's end on seed `key`, and return each season.
 
     If `like` is given, each season ends with the league tables of that earlier rollout, so that the
     same clubs go up and down and the two rollouts stay comparable.
@@ -265,7 +262,7 @@ def long_seasons(
 
 
 def carried_by_a_point(simulation: Simulation, key: int, commands: Table[Command]) -> float:
-    """Return the score that one more point of score this season adds to later ones, on `key`."""
+    """Return what one more point of score this season adds to later ones, in one rollout."""
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.NATION)
     rollout.take(commands)
@@ -289,11 +286,8 @@ def _seasons(rollout: Rollout, like: list[SeasonEnd] | None = None) -> list[Seas
         else:
             season.tables = rollout.tables.copy()
             if moves:
-                (season.margin, season.on_top), season.in_june = (
-                    rollout.standing(),
-                    rollout.branch(),
-                )
-        rollout.score = 0.0
+                season.margin, season.on_top = rollout.standing()
+                season.in_june = rollout.branch()
         rollout.start_next_season()
     rollout.narrow_to(Scope.DIVISION)
     rollout.play_to_round(ROUNDS)

@@ -1,4 +1,7 @@
-"""A decision's value: the mean score after the agent's choice, minus that after the caretaker's."""
+"""A decision's value: the mean score of rollouts after the agent's choice, minus after a baseline.
+
+The baseline policy, the caretaker, picks teams as `greedy` does, and never trades.
+"""
 
 import copy
 import math
@@ -11,19 +14,9 @@ from typing import NamedTuple
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.agent import greedy_command
 from pitch2board.game.editions import consequence_of
+from pitch2board.game.futures import rollout
 from pitch2board.game.futures.money import prices_of
-from pitch2board.game.futures.rollout import (
-    SHORT_ROUNDS,
-    TODAYS_REPLAYS,
-    Gain,
-    SeasonEnd,
-    ShortRollout,
-    caretaker,
-    carried_by_a_point,
-    long_gain,
-    long_seasons,
-    real_score,
-)
+from pitch2board.game.futures.rollout import Gain, SeasonEnd, ShortRollout, caretaker
 from pitch2board.game.simulation import Simulation
 from pitch2board.inputs import InputError
 from pitch2board.journal.values import DEALS, Value
@@ -41,7 +34,7 @@ _WHOLE_PLAN = [Cause.TACTICS, Cause.LINEUPS]
 _CLOSE = 0.2  # as a share of a rollout's score
 
 
-class Stage(NamedTuple):
+class _Stage(NamedTuple):
     cause: Cause
     before: Table[Command]
     after: Table[Command]
@@ -49,11 +42,11 @@ class Stage(NamedTuple):
     """True if the change's effects last beyond the next few matches."""
 
 
-def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
-    """Return the stages from the caretaker's command to the agent's, each with a single cause.
+def _stages_of(simulation: Simulation, commands: Table[Command]) -> list[_Stage]:
+    """Split the change from the baseline policy's command to the agent's into one-cause steps.
 
     The list is empty if both commands have the same effect. Scouting, haggling and a plan made
-    between matches have no stage, because they change nothing that the caretaker uses.
+    between matches give no step, because they change nothing that the baseline policy uses.
     """
     nothing, own = allocate(Command), caretaker(simulation)
     if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
@@ -61,24 +54,24 @@ def stages_of(simulation: Simulation, commands: Table[Command]) -> list[Stage]:
     verdict = simulation.having_taken(commands).verdict
     if simulation.decision == IN_MATCH:
         changes = verdict.effect in (Effect.SUBSTITUTED, Effect.TACTICS_SET)
-        return [Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
+        return [_Stage(Cause.IN_MATCH, nothing, commands, False)] if changes else []
     change = consequence_of(verdict)
     if change and change.cause is Cause.CONTRACTS and not _matters(simulation, commands):
         change = None
     cause = change.cause if change else None
-    deal = [Stage(change.cause, nothing, commands, change.lasts)] if change else []
+    deal = [_Stage(change.cause, nothing, commands, change.lasts)] if change else []
     if simulation.on_matchday:
         return _plan_stages(simulation, own, nothing if cause else commands) + deal
     if not (own[0].verb and _matters(simulation, own)):
         return deal
     if cause is not Cause.CONTRACTS:
-        return [Stage(Cause.CONTRACTS, own, nothing, True), *deal]
+        return [_Stage(Cause.CONTRACTS, own, nothing, True), *deal]
     alike = _renewal(simulation, own) == _renewal(simulation, commands)
-    return [] if alike else [Stage(Cause.CONTRACTS, own, commands, True)]
+    return [] if alike else [_Stage(Cause.CONTRACTS, own, commands, True)]
 
 
 def _renewal(simulation: Simulation, commands: Table[Command]) -> tuple[int, int]:
-    """Return a renewal's player number, and how many of its seasons fall within the horizon."""
+    """Return a contract renewal's player number, and how many of its seasons will be played."""
     game = simulation.game
     return commands[0].player, min(commands[0].amount, game.seat.seasons - game.world.season - 1)
 
@@ -89,10 +82,10 @@ def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
 
 def _plan_stages(
     simulation: Simulation, own: Table[Command], commands: Table[Command]
-) -> list[Stage]:
-    """Split the change from the caretaker's plan `own` to the agent's into tactics and line-up.
+) -> list[_Stage]:
+    """Split the change from the baseline plan `own` to the agent's into tactics and line-up.
 
-    The intermediate plan has the agent's style and formation, with the caretaker's eleven. A stage
+    The intermediate plan has the agent's style and formation, with `greedy`'s eleven. A stage
     that changes nothing is left out.
     """
     plan, third = _kick_off(simulation, commands)
@@ -101,10 +94,10 @@ def _plan_stages(
     between = greedy_command(views)
     between[0].style = plan.style
     first, second = (_kick_off(simulation, each)[1] for each in (own, between))
-    tactics = [Stage(Cause.TACTICS, own, between, False)] if first != second else []
+    tactics = [_Stage(Cause.TACTICS, own, between, False)] if first != second else []
     if second == third:
         return tactics
-    return [*tactics, Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
+    return [*tactics, _Stage(Cause.LINEUPS, between if tactics else own, commands, False)]
 
 
 def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, bytes]:
@@ -118,8 +111,9 @@ def guarded(
 ) -> tuple[Table[Command], float]:
     """Return the command to value in place of `commands`, and the points to take off its value.
 
-    An unreadable answer (None) or a rejected action counts as `Continue`, less `penalty`. An
-    unpriced deal at a match or contract decision counts as `Continue`, as its fee would be free.
+    An unreadable answer (None) or a rejected action counts as `Continue`, less `penalty`. Unless
+    money is counted (`priced`), a transfer at a match or contract decision counts as `Continue`
+    too, because its fee would otherwise cost nothing.
     """
     if commands is None or (verdict := simulation.having_taken(commands).verdict).refusal:
         return to_command(CONTINUE), penalty
@@ -130,7 +124,7 @@ def guarded(
 
 
 class Family(StrEnum):
-    """Sets of futures with independent random draws.
+    """Sets of rollouts with independent random draws.
 
     A decision that was selected on one set can be valued without bias on another.
     """
@@ -139,7 +133,7 @@ class Family(StrEnum):
     FRESH = "fresh"
     TRAINING = "training"
     REAL = "real"
-    """The draws of real play, to the horizon with no short cuts. Values then add up exactly."""
+    """One full rollout with the draws of real play. An episode's values then add up exactly."""
 
 
 def checked_futures(given: object) -> int:
@@ -151,7 +145,7 @@ def checked_futures(given: object) -> int:
 
 
 class Valuer:
-    """Computes the values of one episode's decisions.
+    """Values an episode's decisions in points, each as a mean over `futures` rollouts.
 
     Pass each decision to `see` in order, so that nearby decisions share one forecast of what a
     point is worth to later seasons. With `priced`, a value includes the money spent or raised.
@@ -186,7 +180,7 @@ class Valuer:
         futures, found = _Futures(simulation, self._family, self._carried), []
         keys = self._keys(simulation, "value")
         for commands in choices:
-            stages = stages_of(simulation, commands)
+            stages = _stages_of(simulation, commands)
             total = math.fsum(futures.total(key, stages) for key in keys) / self.futures
             prices = prices_of(simulation, commands) if self.priced else {}
             found.append(total + math.fsum(prices.values()))
@@ -195,7 +189,7 @@ class Valuer:
     def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
         self.see(simulation)
         futures = _Futures(simulation, self._family, self._carried)
-        stages, causes = stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
+        stages, causes = _stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
         totals = []
         for key in self._keys(simulation, "value") if stages else ():
             gains = [futures.gain(key, stage) for stage in stages]
@@ -213,30 +207,23 @@ class Valuer:
         return value.with_prices(prices_of(simulation, commands)) if self.priced else value
 
     def _keys(self, simulation: Simulation, purpose: str) -> list[int]:
-        first = key_of(
-            self._family,
-            purpose,
-            int(as_array(simulation.games)["world"]["key"][0]),
-            simulation.steps,
-        )
+        world = int(as_array(simulation.games)["world"]["key"][0])
+        first = key_of(self._family, purpose, world, simulation.steps)
         return [key_of(first, number) or 1 for number in range(self.futures)]
 
     def _carried(self) -> float:
         """Return the score that one more point of score in this season adds to later seasons."""
         if self._carry is None and (simulation := self._forecast_from):
             game, self._carry = simulation.game, 0.0
-            for key in (
-                self._keys(simulation, "forecast")
-                if game.world.season + 1 < game.seat.seasons
-                else ()
-            ):
-                carried = carried_by_a_point(simulation, key, caretaker(simulation))
-                self._carry += carried / self.futures
+            if game.world.season + 1 < game.seat.seasons:
+                for key in self._keys(simulation, "forecast"):
+                    carried = rollout.carried_by_a_point(simulation, key, caretaker(simulation))
+                    self._carry += carried / self.futures
         return self._carry or 0.0
 
 
 class _Futures:
-    """Measures stages at one decision, and plays no rollout twice."""
+    """Measures the gain of each step from the baseline's command, and plays no rollout twice."""
 
     def __init__(
         self, simulation: Simulation, family: Family, carried: Callable[[], float]
@@ -246,20 +233,19 @@ class _Futures:
         self._bases: dict[tuple[int, bytes], list[SeasonEnd]] = {}
         self._gains: dict[tuple[int, bytes, bytes], Gain] = {}
 
-    def gain(self, key: int, stage: Stage) -> Gain:
+    def gain(self, key: int, stage: _Stage) -> Gain:
         if self._real or not stage.lasts:
             direct = self._score(key, stage.after) - self._score(key, stage.before)
             return Gain(direct, 0.0 if self._real else direct * self._carried())
         first, both = (key, _name(stage.before)), (key, _name(stage.before), _name(stage.after))
         if first not in self._bases:
-            self._bases[first] = long_seasons(self._simulation, key, stage.before)
+            self._bases[first] = rollout.long_seasons(self._simulation, key, stage.before)
         if both not in self._gains:
-            other = long_seasons(self._simulation, key, stage.after, self._bases[first])
-            self._gains[both] = long_gain(self._bases[first], other)
+            other = rollout.long_seasons(self._simulation, key, stage.after, self._bases[first])
+            self._gains[both] = rollout.long_gain(self._bases[first], other)
         return self._gains[both]
 
-    def total(self, key: int, stages: Sequence[Stage]) -> float:
-        """Return the sum of the stages' gains."""
+    def total(self, key: int, stages: Sequence[_Stage]) -> float:
         if [stage.cause for stage in stages] == _WHOLE_PLAN and not self._carried():
             first, last = self._score(key, stages[0].before), self._score(key, stages[1].after)
             # Floats within a factor of two subtract exactly, so the score between the two stages
@@ -271,14 +257,14 @@ class _Futures:
     def _score(self, key: int, commands: Table[Command]) -> float:
         if (known := (key, _name(commands))) not in self._scores:
             if self._real:
-                self._scores[known] = real_score(self._simulation, commands)
+                self._scores[known] = rollout.real_score(self._simulation, commands)
             else:
-                self._scores[known] = self._short.score_after(commands, key, TODAYS_REPLAYS)
+                self._scores[known] = self._short.score_after(commands, key, rollout.TODAYS_REPLAYS)
         return self._scores[known]
 
     @cached_property
     def _short(self) -> ShortRollout:
-        return ShortRollout(self._simulation, SHORT_ROUNDS)
+        return ShortRollout(self._simulation, rollout.SHORT_ROUNDS)
 
 
 def _name(commands: Table[Command]) -> bytes:

@@ -1,10 +1,13 @@
-"""An arena's seats as episodes: each waits at a turn barrier for the others, live or replayed."""
+"""Lets each agent (seat) of a shared league play an ordinary episode, live or from a journal.
+
+An agent's decision waits at a turn barrier until that agent must decide again.
+"""
 
 import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Any, Protocol
+from typing import Any
 
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.editions import edition_of
@@ -26,7 +29,7 @@ from pitch2board.sim.spec import EpisodeSpec
 def play_turn(
     league: League, actions: Mapping[int, Action | None], baselines: Mapping[int, Action]
 ) -> tuple[Turn, dict[int, Appraisal]]:
-    """Play the due seats' `actions`, and appraise those of the seats that have a baseline."""
+    """Play one action for each agent, and return the turn's journal line and the score gains."""
     world, first = league.games[0].world, league.seats[0]
     season, day, finished = int(world.season), int(world.day), first.finished
     in_a_match = first.decision in (MATCHDAY, IN_MATCH)
@@ -80,7 +83,7 @@ def _contests(league: League, moves: Mapping[int, SeatMove]) -> Iterator[Contest
 
 
 def _meetings(league: League, divisions: list[int]) -> Iterator[Meeting]:
-    """Yield the matches just played between seats. `divisions` has each club's on that day."""
+    """Yield the matches just played between two agents. `divisions` is indexed by club."""
     clubs, sides = as_array(league.seats)["club"].tolist(), as_array(league.seats)["match"]["sides"]
     for seat, (home, away) in enumerate(sides["club"].tolist()):
         if home == clubs[seat] and away in clubs:
@@ -114,61 +117,46 @@ def _final_table(league: League) -> list[Place]:
     return sorted(places, key=lambda place: (place.division, place.position))
 
 
-class TurnBarrier(Protocol):
-    league: League
-    turns: list[Turn]
-    """The turns in the league's journal, which may be ahead of `league`."""
-
-    def take_turn(self, seat: int, action: Action | None, baseline: Action | None) -> Appraisal:
-        """Hand in a seat's action, and return when the seat is next due or the league is over."""
-
-
-def _play_again(
-    league: League, turns: list[Turn], number: int, baselines: Mapping[int, Action]
-) -> dict[int, Appraisal]:
-    """Play a stored turn. Raises `InputError` if it does not come out as the journal says."""
-    stored, model = turns[number], edition_of(league.rules).action
-    if list(stored.actions) == league.due:
-        try:
-            actions = {s: model.stored(x) for s, x in stored.actions.items()}
-        except ValueError:
-            raise InputError(
-                f"turn {number} of the league's journal has a malformed action"
-            ) from None
-        turn, appraisals = play_turn(league, actions, baselines)
-        if turn == stored:
-            return appraisals
-    raise InputError(
-        f"turn {number} of the league's journal does not replay: it has been edited, or was "
-        "written by another version of the game"
-    )
-
-
 class ReplayBarrier:
-    """Replays a league for one seat. Every action comes from `turns`, the seat's own too."""
+    """Replays a league for one agent. Every action, even that agent's, comes from the journal."""
 
-    def __init__(self, league: League, turns: list[Turn], seat: int) -> None:
+    def __init__(self, league: League, turns: list[Turn]) -> None:
+        """`turns` are those in the league's journal, and `league` has yet to play them."""
         self.league, self.turns, self._played = league, turns, 0
-        self._play_until_due(seat)
 
     def take_turn(self, seat: int, action: Action | None, baseline: Action | None) -> Appraisal:
+        """Hand in an agent's action. Return when it must decide again, or the league is over."""
         if self._played == len(self.turns):
             return Appraisal()
-        appraisal = self._play({seat: baseline} if baseline else {})[seat]
-        self._play_until_due(seat)
+        appraisal = self._replay({seat: baseline} if baseline else {})[seat]
+        self.wait_until_due(seat)
         return appraisal
 
-    def _play_until_due(self, seat: int) -> None:
+    def wait_until_due(self, seat: int) -> None:
         while self._played < len(self.turns) and seat not in self.league.due:
-            self._play({})
+            self._replay({})
 
-    def _play(self, baselines: Mapping[int, Action]) -> dict[int, Appraisal]:
-        self._played += 1
-        return _play_again(self.league, self.turns, self._played - 1, baselines)
+    def _replay(self, baselines: Mapping[int, Action]) -> dict[int, Appraisal]:
+        """Play the next stored turn. Raises `InputError` if it differs from the journal's line."""
+        stored, model = self.turns[self._played], edition_of(self.league.rules).action
+        name = f"turn {self._played} of the league's journal"
+        if list(stored.actions) == self.league.due:
+            try:
+                actions = {seat: model.stored(given) for seat, given in stored.actions.items()}
+            except ValueError:
+                raise InputError(f"{name} has a malformed action") from None
+            turn, appraisals = play_turn(self.league, actions, baselines)
+            if turn == stored:
+                self._played += 1
+                return appraisals
+        raise InputError(
+            f"{name} does not replay: it has been edited, or was written by another version of "
+            "the game"
+        )
 
 
-class LiveBarrier:
-    """Plays a league whose seats each run on a thread. A turn waits for every seat that is due.
+class LiveBarrier(ReplayBarrier):
+    """Plays a league whose agents each run on a thread. A turn waits for all who must decide.
 
     The stored `turns` are played first, and `keep` is given each new one before any seat sees it.
     `gates` limits how many of the seats that share a semaphore may be deciding at once.
@@ -181,8 +169,8 @@ class LiveBarrier:
         keep: Callable[[Turn], None],
         gates: Mapping[int, threading.Semaphore],
     ) -> None:
-        self.league, self.turns, self._keep, self._gates = league, turns, keep, gates
-        self._played, self._due, self._paused = 0, league.due, False
+        super().__init__(league, turns)
+        self._keep, self._gates, self._due, self._paused = keep, gates, league.due, False
         self._actions: dict[int, Action | None] = {}
         self._baselines: dict[int, Action] = {}
         self._appraisals: dict[int, Appraisal] = {}
@@ -190,14 +178,14 @@ class LiveBarrier:
 
     @contextmanager
     def seated(self, seat: int) -> Iterator[None]:
-        """Wait for the seat's first decision, and hold its gate whenever it is deciding."""
+        """Wait for an agent's first decision, then hold its semaphore whenever it is deciding."""
         with self._changed:
-            self._wait_until_due(seat)
+            self.wait_until_due(seat)
         with self._gates.get(seat) or nullcontext():
             yield
 
     def pause(self) -> None:
-        """Make each seat that is waiting for a turn, now or later, raise `StoppedError`."""
+        """Make each agent that is waiting for a turn, now or later, raise `StoppedError`."""
         with self._changed:
             self._paused = True
             self._changed.notify_all()
@@ -211,12 +199,12 @@ class LiveBarrier:
                 self._baselines |= {seat: baseline} if baseline else {}
                 if len(self._actions) == len(self._due):
                     self._play()
-                self._wait_until_due(seat)
+                self.wait_until_due(seat)
                 return self._appraisals[seat]
         finally:
             gate.acquire()
 
-    def _wait_until_due(self, seat: int) -> None:
+    def wait_until_due(self, seat: int) -> None:
         while seat in self._actions or (self._due and seat not in self._due):
             if self._paused:
                 raise StoppedError
@@ -224,33 +212,31 @@ class LiveBarrier:
 
     def _play(self) -> None:
         if self._played < len(self.turns):
-            appraisals = _play_again(self.league, self.turns, self._played, self._baselines)
+            appraisals = self._replay(self._baselines)
         else:
             turn, appraisals = play_turn(self.league, self._actions, self._baselines)
             self._keep(turn)
             self.turns.append(turn)
-        self._played, self._due = self._played + 1, self.league.due
-        self._actions, self._baselines = {}, {}
+            self._played += 1
+        self._due, self._actions, self._baselines = self.league.due, {}, {}
         self._appraisals |= appraisals
         self._changed.notify_all()
 
 
 class _SeatEpisode(Episode):
-    def __init__(self, barrier: TurnBarrier, seat: int) -> None:
+    def __init__(self, barrier: ReplayBarrier, seat: int) -> None:
         league, self._barrier, self._seat = barrier.league, barrier, seat
         self.rules, self.spec = league.rules, league.spec.at_seat(seat)
         self.simulation, self.unreadable = league.simulation(seat), False
 
     def play(
-        self, action: Action | None, baseline: Action | None = None
+        self, action: Action | None, baseline: Action | None = None, advance: object = None
     ) -> tuple[Ruling, Appraisal]:
-        action = action and self.edition.action.of(action)
-        return self.play_with(
-            action, lambda _: self._barrier.take_turn(self._seat, action, baseline)
-        )
+        own = action and self.edition.action.of(action)
+        return super().play(own, None, lambda _: self._barrier.take_turn(self._seat, own, baseline))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        """Return the seat as it stands now, which can be read but not played on."""
+        """Return a copy of the agent's episode, which can be read but not played on."""
         still = object.__new__(Episode)
         still.rules, still.spec, still.unreadable = self.rules, self.spec, self.unreadable
         still.simulation = copy.deepcopy(self.simulation)
@@ -258,9 +244,9 @@ class _SeatEpisode(Episode):
 
 
 class SeatGame(LocalGame):
-    """The `RefereedGame` of one seat. A decision returns once the seat is due again."""
+    """One agent's game in a shared league. `decide` blocks until that agent's next decision."""
 
-    def __init__(self, barrier: TurnBarrier, seat: int, salt: str) -> None:
+    def __init__(self, barrier: ReplayBarrier, seat: int, salt: str) -> None:
         super().__init__(_SeatEpisode(barrier, seat), salt)
         self._turns = barrier.turns
 
@@ -269,6 +255,7 @@ class SeatGame(LocalGame):
 
 
 def replayed_seat(spec: EpisodeSpec, rules: Rules, salt: str, turns: list[Turn]) -> LocalGame:
-    """Return the game of a seat at its first decision, in a league that follows `turns`."""
-    seat = spec.seat or 0
-    return SeatGame(ReplayBarrier(League(spec, rules, salt), turns, seat), seat, salt)
+    """Return one agent's game at its first decision, in a league that replays stored `turns`."""
+    barrier, seat = ReplayBarrier(League(spec, rules, salt), turns), spec.seat or 0
+    barrier.wait_until_due(seat)
+    return SeatGame(barrier, seat, salt)

@@ -49,7 +49,7 @@ class Budget:
             yield self._spending
 
     def read(self) -> Spending:
-        """A copy of the spending as it stands now."""
+        """Return a copy of the current totals and flags."""
         with self._opened() as spending:
             return replace(spending)
 

@@ -9,7 +9,7 @@ from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.agent import reference
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
-from pitch2board.game.simulation import Appraisal, notice_outcomes
+from pitch2board.game.simulation import Appraisal
 from pitch2board.journal.lines import Decision, Ruling, Season
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, fingerprint
@@ -18,10 +18,11 @@ _SEAL_DIGITS = 8
 
 
 class LocalGame:
-    """The `RefereedGame` of an episode that is played in this process."""
+    """An episode that is played in this process, with the journal line of each decision so far."""
 
     def __init__(self, episode: Episode, salt: str) -> None:
         self.episode, self._salt = episode, salt
+        self.spec, self.rules = episode.spec, episode.rules
         self.decisions: list[Decision] = []
 
     @classmethod
@@ -33,14 +34,6 @@ class LocalGame:
         twin = copy.copy(self)
         twin.episode, twin.decisions = copy.deepcopy(self.episode, memo), list(self.decisions)
         return twin
-
-    @property
-    def spec(self) -> EpisodeSpec:
-        return self.episode.spec
-
-    @property
-    def rules(self) -> Rules:
-        return self.episode.rules
 
     @property
     def done(self) -> bool:
@@ -61,17 +54,18 @@ class LocalGame:
     def observe(self) -> Observation:
         return self.episode.observe()
 
-    def play(self, action: Action | None) -> tuple[Ruling, Appraisal]:
-        """Play `action`, and return its result and its luck-free score and gain over a baseline.
-
-        The baseline is the reference policy's action on a matchday, and `Continue` elsewhere.
-        """
-        baseline = self.reference_action() if self.episode.simulation.on_matchday else CONTINUE
-        return self.episode.play(action, baseline)
-
     def decide(self, action: Action | None) -> Decision:
-        """Play `action`, and keep and return its journal line. None means an unreadable answer."""
-        ruling, appraisal = self.play(action)
+        """Play `action`, and keep and return its journal line. None means an unreadable answer.
+
+        The line's `edge` is the gain in expected score over the reference policy's action on a
+        matchday, and over `Continue` elsewhere.
+        """
+        simulation, baseline = self.episode.simulation, CONTINUE
+        if simulation.on_matchday:
+            baseline = to_action(reference(simulation), self.episode.edition.action)
+        return self._keep(action, *self.episode.play(action, baseline))
+
+    def _keep(self, action: Action | None, ruling: Ruling, appraisal: Appraisal) -> Decision:
         given = action.as_dict() if action else None
         line = Decision(
             **dict(ruling),
@@ -82,9 +76,6 @@ class LocalGame:
         )
         self.decisions.append(line)
         return line
-
-    def reference_action(self) -> Action:
-        return to_action(reference(self.episode.simulation), self.episode.edition.action)
 
     def restore(self, line: Decision) -> bool:
         """Replay a stored decision without rescoring it. Return whether it matches the journal."""
@@ -104,9 +95,10 @@ class LocalGame:
             # Not `sum`, whose rounding changed in Python 3.12.
             expected = math.fsum(line.expected_score for line in own)
             edge = math.fsum(line.edge for line in own)
-            lines.append(Season(**dict(result), expected_score=expected, matchday_edge=edge))
-            if self.episode.spec.knowledge:
-                lines[-1].notices = notice_outcomes(self.episode.simulation.seats, result.season)
+            more = self.episode.edition.season_fields(self.episode.simulation.seats, result.season)
+            lines.append(
+                Season(**dict(result), expected_score=expected, matchday_edge=edge, **more)
+            )
         return lines
 
     def shown_before(self) -> Iterator[Observation]:
@@ -129,7 +121,7 @@ class LocalGame:
         return twin
 
     def _afresh(self) -> "LocalGame":
-        return LocalGame.of(self.spec, self.rules, self._salt)
+        return LocalGame.of(self.episode.spec, self.episode.rules, self._salt)
 
     def _seal(self, action: object) -> str:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]

@@ -62,7 +62,7 @@ def context_of(referee: Referee) -> Context:
 
 
 def shown_for_try(referee: Referee, reason: str | None) -> Observation:
-    """Return the observation for a Python agent, with the `reason` why a first try failed."""
+    """Return the current observation, with the `reason` why the first answer was unreadable."""
     if not reason:
         return referee.observation
     told = f"That was not an action ({reason}). Answer once more."
@@ -81,7 +81,7 @@ def play_agent(agent: Agent, referee: Referee) -> None:
 def play_script(script: Script, referee: Referee) -> None:
     """Play a built-in policy to the end of the episode.
 
-    A script reads the simulation's view directly, which saves building observations.
+    A script reads the game's numpy records directly, which saves building observations.
     """
     episode = referee.episode
     while not referee.done:

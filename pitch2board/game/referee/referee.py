@@ -45,13 +45,11 @@ Reader = Callable[[Any, type[Action]], Action]
 
 
 class RefereedGame(Protocol):
+    """What a referee needs of a game, whether it is played here or on a leaderboard's server."""
+
+    spec: EpisodeSpec
+    rules: Rules
     decisions: list[Decision]
-
-    @property
-    def spec(self) -> EpisodeSpec: ...
-
-    @property
-    def rules(self) -> Rules: ...
 
     @property
     def done(self) -> bool: ...
@@ -71,10 +69,10 @@ class RefereedGame(Protocol):
         """Play `action`, and keep and return its journal line. None means an unreadable answer."""
 
     def restore(self, line: Decision) -> bool:
-        """Take a decision from the journal again, and return whether it had the same result."""
+        """Replay a decision from the journal, and return whether it had the same result."""
 
     def seasons_after(self, count: int) -> list[Season]:
-        """Return the result of each finished season after the first `count`, if it may be known."""
+        """Return the results of the finished seasons after the first `count`, unless withheld."""
 
     def shown_before(self) -> Iterator[Observation]: ...
 
@@ -114,15 +112,15 @@ class Referee:
     """
 
     exchanges: tuple[Call, ...] = ()
-    """All the episode's calls that a user's own scaffold made, as the journal held them."""
+    """The model calls of a user's own agent code that the journal held when it was opened."""
     overflows: tuple[Fault, ...] = ()
-    """The requests that did not fit their model's context, as the journal held them."""
+    """The requests that had overflowed a model's context when the journal was opened."""
     misread_at: tuple[int, ...] = ()
     """The step of each unreadable answer so far."""
     file_uses: FileUses | None = None
     """Where the files that the agent's own code opens are recorded."""
     origin = (0, 0)
-    """The decision, and its count of unreadable tries, at which the agent's class last started."""
+    """The step at which the agent's object was last created, and the failed tries at that step."""
     notes_since_decision = 0
     """How many lines, such as calls and unreadable answers, follow the journal's last decision."""
     _first_reasons: tuple[str, ...] = ()  # why those tries were unreadable
@@ -171,11 +169,8 @@ class Referee:
 
     def keep_journal(self, path: Path, header: Header, card: AgentCard, agent_seed: int) -> None:
         """Replay the journal at `path`, or begin it with `header`, and append to it from now on."""
-        self.agent_seed, self.transcripts, self._paid = (
-            agent_seed,
-            transcripts_of(path),
-            card.is_paid,
-        )
+        self.agent_seed, self._paid = agent_seed, card.is_paid
+        self.transcripts = transcripts_of(path)
         self.file_uses, self._writer = FileUses(path.parent.parent, card), JournalWriter(path)
         try:
             self._open(path, header)
@@ -239,7 +234,7 @@ class Referee:
         return self._game.shown_before()
 
     def rewound(self) -> "Referee":
-        """Return a referee with no journal, at the point where the agent's class last started."""
+        """Return a referee with no journal, at the step where the agent's object was created."""
         step, tries = self.origin
         twin = Referee(self._game.back_at(step), self.budget)
         twin.agent_seed = self.agent_seed
@@ -247,7 +242,7 @@ class Referee:
         return twin
 
     def restart(self, reason: str) -> None:
-        """Record that the agent's class starts afresh at the present decision."""
+        """Record in the journal that the agent's object is created anew at this decision."""
         self._write(Restart(**self._moment(), tries=len(self.misreadings), reason=reason))
 
     def forfeit(self, reason: str) -> None:
@@ -299,7 +294,7 @@ class Referee:
         return line
 
     def rest(self) -> None:
-        """Release the journal's file until the next line is written."""
+        """Close the journal's file, to free its descriptor. The next write opens it again."""
         if self._writer:
             self._writer.rest()
 
@@ -367,10 +362,7 @@ class Referee:
         elif isinstance(line, Restart):
             self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)
         elif isinstance(line, Decision):
-            self.calls, self.misreadings = [], []
-        is_note = isinstance(line, Charge | Malformed | Restart)
-        self.notes_since_decision = (
-            0 if isinstance(line, Decision) else self.notes_since_decision + is_note
-        )
+            self.calls, self.misreadings, self.notes_since_decision = [], [], 0
+        self.notes_since_decision += isinstance(line, Charge | Malformed | Restart)
         self._seasons_written += isinstance(line, Season)
         self._ended |= isinstance(line, End)

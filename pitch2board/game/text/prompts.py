@@ -1,18 +1,17 @@
 """The messages that a model is sent: the briefing, and each decision."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import jinja2
 import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from pitch2board.game.editions import edition_of
+from pitch2board.game.editions import edition_of, edition_showing
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
 from pitch2board.game.text.replies import Memory, without_thinking
-from pitch2board.game.text.tables import render
 from pitch2board.inputs import InputError, bundled, read_text
 from pitch2board.journal.lines import Decision
 from pitch2board.sim.engine.football import DIVISION_SIZE, FORMATION_PLACES, ROUNDS
@@ -23,6 +22,7 @@ from pitch2board.vocabulary import ATTRIBUTES, POSITIONS, Formation, Observation
 Messages = list[dict[str, Any]]
 # The most of an unreadable reply that is quoted back, so that it cannot overflow the context.
 _QUOTED_CHARACTERS = 1500
+_ARENA_BRIEFING = bundled("scaffolds") / "prompts" / "arena.md.jinja"
 
 
 def _day(day: int) -> str:
@@ -44,11 +44,7 @@ _ENVIRONMENT.filters |= {
     "signed": lambda number: f"{number:+g}" if number else "0",
     "percent": lambda share: f"{100 * share:.3g}%",
 }
-
-
-@lru_cache(maxsize=64)
-def _compiled(source: str) -> jinja2.Template:
-    return _ENVIRONMENT.from_string(source)
+_compiled = lru_cache(maxsize=64)(_ENVIRONMENT.from_string)
 
 
 def fill(source: str, **values: Any) -> str:
@@ -65,19 +61,23 @@ def variables_in(source: str) -> set[str]:
         raise InputError(f"a template cannot be filled in: {error}") from None
 
 
-@cache
-def _arena_template() -> str:
-    return read_text(bundled("scaffolds") / "prompts" / "arena.md.jinja")
+def render(observation: Observation, form: str = "text") -> str:
+    """Return the observation as every scaffold shows it: as `text` tables, or as `json`."""
+    if ObservationFormat.parse(form) is ObservationFormat.JSON:
+        return observation.model_dump_json()
+    return edition_showing(observation).text(observation).whole()
 
 
 def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> str:
     """Return the text that gives an agent its role, goal, scoring, rules and actions.
 
-    The text is the same for every seed, and for every seat of an arena.
+    The text is the same for every seed, and for every agent in a shared league.
     """
     source = edition_of(rules).briefing if template is None else template
+    if spec.has_company:
+        source = f"{source.rstrip()}\n\n{read_text(_ARENA_BRIEFING)}"
     return fill(
-        f"{source.rstrip()}\n\n{_arena_template()}" if spec.has_company else source,
+        source,
         seats=spec.seats or 1,
         tier=spec.tier.value,
         control=spec.control.value,
@@ -125,6 +125,7 @@ class Conversation:
         self._system = fill(templates["system"], briefing=text, **dict(memory or {}))
 
     def opening(self, observation: Observation, past: Sequence[Decision] = ()) -> Messages:
+        """Return the system and user messages that ask for the decision at `observation`."""
         values = self._memory.recalled(past) if self._memory else {}
         turn = fill(self._templates["turn"], observation=render(observation, self._form), **values)
         return [{"role": "system", "content": self._system}, {"role": "user", "content": turn}]

@@ -2,8 +2,6 @@
 
 Loose formatting is accepted, but meaning is never guessed. Only the last action in the reply
 counts: if it is malformed, the reply is unreadable, even when an earlier action is valid.
-
-Both are read from the journal, so the scaffold keeps no other state.
 """
 
 import json
@@ -21,7 +19,7 @@ from pitch2board.journal.lines import Call, Decision
 from pitch2board.sim.spec import whole_number
 from pitch2board.vocabulary import choice_among, squash
 
-MAX_REPLY_CHARACTERS = 1_000_000
+_MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_OBJECT_CHARACTERS = 50_000
 _MAX_OPENINGS = 50
 
@@ -43,12 +41,12 @@ class UnreadableError(ValueError):
 
 
 def read_reply(reply: str, model: type[Action] = Action) -> Action:
-    if len(reply) > MAX_REPLY_CHARACTERS:
-        raise UnreadableError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    if len(reply) > _MAX_REPLY_CHARACTERS:
+        raise UnreadableError(f"the reply is longer than {_MAX_REPLY_CHARACTERS:,} characters")
     answer = without_thinking(reply)
     if squash(answer) == "continue":
         return CONTINUE
-    return read_object(last_object(answer), model)
+    return read_object(_last_object(answer), model)
 
 
 def read_answer(answer: object, model: type[Action] = Action) -> Action:
@@ -79,7 +77,7 @@ def with_thinking_opened(reply: str) -> str:
     return reply
 
 
-def last_object(answer: str) -> dict[str, Any]:
+def _last_object(answer: str) -> dict[str, Any]:
     """Return the JSON object that holds the last `action` key, or raise `UnreadableError`."""
     answer = _PYTHON_NONE.sub(": null", answer)
     keys = list(_ACTION_KEY.finditer(answer))
@@ -164,7 +162,7 @@ def _players(value: object) -> list[str]:
     return [_player(item) for item in items]
 
 
-def read_fee(value: object) -> int:
+def _read_fee(value: object) -> int:
     """Parse a fee in euros, such as `12500000`, `12,500,000`, `1.25e7` or `€12.5M`.
 
     Raises `InputError` for anything else, including an ambiguous amount such as `12.5`.
@@ -194,12 +192,14 @@ _READERS: dict[str, Callable[[object], object]] = {
     "player_in_id": _player,
     "player_id": _player,
     "offer_id": _identifier("O"),
-    "fee": read_fee,
+    "fee": _read_fee,
     "years": _years,
 }
 
 
 class Memory(Written):
+    """What a model carries between decisions: a notebook that it writes, and its last actions."""
+
     notebook_characters: Annotated[int, whole_number("notebook_characters", 0, 100_000)] = 2000
     recent_decisions: Annotated[int, whole_number("recent_decisions", 0, 1000)] = 8
 
@@ -247,7 +247,7 @@ def action_in(call: Call, model: type[Action], memory: Memory | None) -> Action:
 
 
 def refuse_if_unfinished(answer: str | None, calls: Sequence[Call]) -> None:
-    """Raise `UnreadableError` if a scaffold's `answer` only passes on an unfinished reply."""
+    """Raise `UnreadableError` if `answer` is the text of a model reply that was cut short."""
     for call in reversed(calls) if answer is not None else ():
         if call.reply.strip() == (answer or "").strip():
             if call.shortfall:

@@ -38,7 +38,6 @@ from pitch2board.policies.builtin import PRIVILEGED, SCRIPTS, script_named
 from pitch2board.runs.calibration import Calibration, read_calibration
 from pitch2board.runs.review.explanation import values_of
 from pitch2board.runs.review.stored import StoredRun
-from pitch2board.sim.fog.rules import fog_of
 from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT, file_hash, fingerprint
 from pitch2board.vocabulary import REFERENCE_POLICY
 from pitch2board.workers import working
@@ -202,7 +201,7 @@ def verify(
         x for card in manifest.agents.values() if (x := card.identity.get("policy")) in SCRIPTS
     ]
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
-    compile_for(scripts, fog=fog_of(rules) is not None, futures=explained)
+    compile_for(scripts, edition_of(rules), futures=explained)
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
         tasks = ((replace(stored, manifest=_manifest_for(manifest, e)), e) for e in episodes)
         for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):

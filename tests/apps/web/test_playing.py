@@ -70,9 +70,8 @@ def test_a_whole_season(page, app):
     settings = GAMES[page.size] | {"world": "compact", "seed": 987654}
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     with app("play", "--web", "--out", "run", "--salt", "our-secret", *flags) as address:
-        page.goto(f"{address}rules")
-        page.check_screen("play-rules")
         page.goto(address)
+        page.get_by_text("The rules", exact=True).click()  # so that they are audited too
         met = Counter()
         while (kind := page.title().rpartition(": ")[2]) != "the final whistle":
             met[kind] += 1
