@@ -1,14 +1,16 @@
-"""A toy edition, with one more rule and one more verb, beside classic."""
+"""A toy edition beside classic. It adds a rule, a verb, a tactic, a field and a table."""
 
-import dataclasses
 import json
 import pickle
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
+from starlette.testclient import TestClient
 
 from pitch2board import (
     Action,
@@ -18,19 +20,30 @@ from pitch2board import (
     Rules,
     evaluate,
     load_rules,
+    render,
     verify,
 )
 from pitch2board.analysis import load
+from pitch2board.apps.terminal import play_in_terminal
+from pitch2board.apps.web.games import Games
+from pitch2board.apps.web.playing import GameSite
+from pitch2board.apps.web.server import Access, application
 from pitch2board.game import simulation
-from pitch2board.game.actions import CLASSIC_VERBS, VerbRow, by_name
-from pitch2board.game.editions import CLASSIC, EDITIONS, FOG
+from pitch2board.game.actions import CLASSIC_VERBS, Params, VerbRow, by_name, one_of
+from pitch2board.game.editions import CLASSIC, EDITIONS, FOG, Edition
+from pitch2board.game.observation import StandingPlan
+from pitch2board.game.screen import Screen, ScreenSection, row
+from pitch2board.game.text.tables import ObservationText, paragraphs, table
+from pitch2board.journal.manifest import AgentCard
 from pitch2board.runs.calibration import calibrate
+from pitch2board.runs.solo import Venue
 from pitch2board.sim.jit.records import as_array
 from pitch2board.sim.rules import Section, Size
 from pitch2board.sim.seat.state import VERB_SLOTS, When
 from pitch2board.vocabulary import Tier, WorldSize
+from tests.apps.web.pages import Tab
 from tests.frozen import facts
-from tests.helpers import ONE_WORLD, ROOT, episode, make_env, p2b
+from tests.helpers import ONE_WORLD, ROOT, episode, lines_of, make_env, p2b
 
 PEP_TALK = {"action": "PepTalk"}
 
@@ -45,22 +58,41 @@ class ToyRules(Rules):
 
 def lift_morale(game, rules):
     club = game.world.clubs[game.world.managed]
-    for row in club.squad[: club.headcount]:
-        game.world.players[row].morale = min(game.world.players[row].morale + rules.pep.morale, 100)
+    for player in map(game.world.players.__getitem__, club.squad[: club.headcount]):
+        player.morale = min(player.morale + rules.pep.morale, 100)
+
+
+def with_chant(verb):
+    chant = (one_of("chant", ("quiet", "loud")),) if "Set" in verb.name and verb.may_have else ()
+    return replace(verb, may_have=verb.may_have + chant)
+
+
+class ToyParams(Params):
+    chant: str | None = None
 
 
 class ToyAction(Action):
-    verbs: ClassVar = by_name(
-        *CLASSIC_VERBS,
+    verbs = by_name(
+        *map(with_chant, CLASSIC_VERBS),
         VerbRow(
-            "PepTalk", VERB_SLOTS - 1, Tier.RECRUITER, When.OUTSIDE_A_MATCH, effect=lift_morale
+            *("PepTalk", VERB_SLOTS - 1, Tier.RECRUITER, When.OUTSIDE_A_MATCH),
+            effect=lift_morale,
+            command=("pep", "cheer the squad up"),
         ),
     )
+    parameters = tuple(ToyParams.model_fields)
+
     action: str
+    params: ToyParams | None = None
+
+
+class ToyPlan(StandingPlan):
+    chant: str = "quiet"
 
 
 class ToyObservation(Observation):
     allowed_actions: list[str]
+    standing_plan: ToyPlan
     mood: int
 
 
@@ -68,12 +100,24 @@ def add_mood(view, fields, voice):
     fields["mood"] = min(player.morale for player in view.squad[: view.squad_count])
 
 
+class ToyText(ObservationText):
+    def news(self):
+        return paragraphs(super().news(), table("MOOD", "lowest", [[self.seen.mood]]))
+
+
+class ToyScreen(Screen):
+    topics_beside: ClassVar = {"end": ["mood"]}
+
+    def topics(self):
+        rows = [row(self.seen.mood, subject=("PepTalk",))]
+        return super().topics() | {"mood": [ScreenSection("Mood", ["Lowest"], rows)]}
+
+
 @pytest.fixture
 def toy(monkeypatch):
     Path("toy.toml").write_text(CLASSIC.rules_file.read_text() + "[pep]\nmorale = 7\n")
     Path("toy.jinja").write_text(CLASSIC.briefing + "PepTalk adds {{ rules.pep.morale|plain }}.")
-    edition = dataclasses.replace(
-        CLASSIC,
+    edition = Edition(
         name="toy",
         rules_model=ToyRules,
         rules_file=Path("toy.toml"),
@@ -82,6 +126,8 @@ def toy(monkeypatch):
         action=ToyAction,
         observation=ToyObservation,
         add_fields=add_mood,
+        text=ToyText,
+        screen=ToyScreen,
     )
     monkeypatch.setitem(EDITIONS, "toy", edition)
     return edition
@@ -99,6 +145,29 @@ def test_the_new_verb_follows_the_new_rule_in_its_own_tiers_and_moments(toy):
     assert "cannot be done during a match" in game.act(PEP_TALK).last_action_result
     refused = episode(edition="toy", tier="coach").act(PEP_TALK).last_action_result
     assert "PepTalk was rejected and changed nothing: that is not part of your job" in refused
+
+
+@pytest.mark.slow
+def test_text_terminal_and_browser_offer_what_the_edition_declares(toy, monkeypatch, capsys):
+    game = episode(edition="toy")
+    assert f"MOOD\nlowest\n{game.observe().mood}\n" in render(game.observe())
+
+    toy.calibration_file.write_text(CLASSIC.calibration_file.read_text())
+    venue = Venue(Path("run"), toy.rules, None, None)
+    typist, clicker = (AgentCard(label=x, kind="person", identity={}) for x in ("keys", "mouse"))
+    typed = iter(["help", "mood", "chant lo", "go", "pep", "quit"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    play_in_terminal(venue, typist, game.spec, 0)
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("cheer the squad up", "quiet, loud", "Lowest"))
+
+    with closing(GameSite(Games(venue, clicker, [game.spec]))) as site:
+        tab = Tab("/", TestClient(application(site.routes(), Access(), True), "http://127.0.0.1"))
+        assert (tab.fields["chant"], "Mood Lowest" in tab.text) == ("quiet", True)
+        tab.press("Plan", chant="loud").press("PepTalk")
+    for person in ("keys", "mouse"):
+        plan, talk = (line["action"] for line in lines_of("run", person) if "action" in line)
+        assert (plan["action"], plan["params"]["chant"], talk) == ("SetTactics", "loud", PEP_TALK)
 
 
 def test_a_model_plays_the_toy_edition_into_a_run_of_its_own(toy, provider):

@@ -10,7 +10,7 @@ from pitch2board import Action, load_rules
 from pitch2board.game.actions import CONTINUE, FORMATIONS, STYLES, ActionName
 from pitch2board.policies.builtin import Random
 from pitch2board.sim.jit.records import allocate
-from pitch2board.sim.seat.state import Command
+from pitch2board.sim.seat.state import Command, Refusal
 from tests.helpers import episode, rules_with, world_of
 
 HARSH = rules_with(
@@ -103,10 +103,19 @@ def test_any_actions_leave_the_world_whole(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_any_integers_are_a_safe_command(seed):
     dice, game = np.random.default_rng(seed), episode(control="inmatch", seed=seed)
+    refusals = []
     while not game.done:
         commands = allocate(Command)
         numbers = commands.view(np.int64)
         numbers[:] = dice.choice([-(2**62), -2, -1, 0, 1, 5, 6, 12, 2**62], len(numbers))
         commands[0].verb = dice.integers(-1, 15)
+        twin = copy.deepcopy(game)
         game.simulation.step(commands)
+        refusals.append(Refusal(game.simulation.verdict.refusal))
+        if refusals[-1]:
+            twin.play(CONTINUE)
+            assert (game.digest, game.simulation.steps) == (twin.digest, twin.simulation.steps)
+    assert Refusal.NONE in refusals
+    assert len(set(refusals)) > 5
+    assert game.results[0].won + game.results[0].drawn + game.results[0].lost == 38
     check_world(world_of(game), None)
