@@ -4,6 +4,7 @@ import json
 import pickle
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -113,6 +114,11 @@ class ToyScreen(Screen):
         return super().topics() | {"mood": [ScreenSection("Mood", ["Lowest"], rows)]}
 
 
+@cache
+def calibration_of(rules):
+    return calibrate(rules, 3, 1, [WorldSize.COMPACT]).as_text()
+
+
 @pytest.fixture
 def toy(monkeypatch):
     Path("toy.toml").write_text(CLASSIC.rules_file.read_text() + "[pep]\nmorale = 7\n")
@@ -152,7 +158,7 @@ def test_text_terminal_and_browser_offer_what_the_edition_declares(toy, monkeypa
     game = episode(edition="toy")
     assert f"MOOD\nlowest\n{game.observe().mood}\n" in render(game.observe())
 
-    toy.calibration_file.write_text(CLASSIC.calibration_file.read_text())
+    toy.calibration_file.write_text(calibration_of(toy.rules))
     venue = Venue(Path("run"), toy.rules, None, None)
     typist, clicker = (AgentCard(label=x, kind="person", identity={}) for x in ("keys", "mouse"))
     typed = iter(["help", "mood", "chant lo", "go", "pep", "quit"])
@@ -171,7 +177,7 @@ def test_text_terminal_and_browser_offer_what_the_edition_declares(toy, monkeypa
 
 
 def test_a_model_plays_the_toy_edition_into_a_run_of_its_own(toy, provider):
-    toy.calibration_file.write_text(calibrate(toy.rules, 3, 1, [WorldSize.COMPACT]).as_text())
+    toy.calibration_file.write_text(calibration_of(toy.rules))
     provider.script = lambda request: '{"action": "pep talk"}'
     settings = ONE_WORLD | {"tier": "recruiter", "policy": "passive", "out": "run"}
     runs = evaluate(model="openai/fake", api_base=provider.url, edition="Toy", **settings)
