@@ -6,8 +6,8 @@ The docstrings of `ClubEnv` and `arena.ArenaEnv` are their manual.
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from pitch2board.envs.agent import TensorAgent
 from pitch2board.envs.club_env import ClubEnv
+from pitch2board.envs.tensors import TensorAgent
 from pitch2board.envs.vector import ClubVectorEnv
 from pitch2board.inputs import InputError
 

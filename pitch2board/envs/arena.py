@@ -1,4 +1,4 @@
-"""An arena as a PettingZoo environment."""
+"""A PettingZoo environment in which several agents run clubs in one league."""
 
 from typing import Any
 
@@ -11,20 +11,19 @@ from pettingzoo import ParallelEnv
 
 from pitch2board.envs.options import ActionSet, Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import InfoBuilder
+from pitch2board.envs.rewards import info_columns, script_command, season_info
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.league import League
 from pitch2board.game.translation import to_observation
 from pitch2board.inputs import InputError, unknown
 from pitch2board.pickles import Portable
-from pitch2board.policies.builtin import script_named
 from pitch2board.sim.jit.records import allocate, as_array
 from pitch2board.sim.seat import luck
 from pitch2board.sim.seat.matches import score_so_far
 from pitch2board.sim.seat.projection import project_seat
 from pitch2board.sim.seat.state import Effect
 from pitch2board.sim.seat.view import UPCOMING, View
-from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import DIVISION_SIZE
 
 Infos = dict[str, dict[str, Any]]
@@ -56,9 +55,8 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
         self.options = options = Options.of(keywords)
         if options.interface is Interface.TEXT:
             raise InputError("this environment has only tensors; models play through p2b arena")
-        self._dice: np.random.Generator | None = seeding.np_random()[0]
-        self._count = self._spec_for(0, None, seats).seats or 1
-        self._dice = None  # until the first reset, so that pickled copies draw different worlds
+        self._count = self._spec_for(0, np.random.default_rng(), None, seats).seats or 1
+        self._dice: Any = None  # until the first reset, so that pickled copies draw other worlds
         self.possible_agents, self.agents = [f"seat_{n}" for n in range(self._count)], []
         self.render_mode = options.render_mode and options.render_mode.value
         self._tensors = Tensors(options.tier, options.actions, options.rules, self._count)
@@ -89,7 +87,7 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
             self._dice = seeding.np_random(seed)[0]
         # PettingZoo's own test passes an option named "options".
         chosen = {key: value for key, value in (options or {}).items() if key != "options"}
-        spec = self._spec_for(seed, chosen, self._count)
+        spec = self._spec_for(seed, self._dice, chosen, self._count)
         self._league = League(spec, self.options.rules, self.options.salt)
         self.agents = list(self.possible_agents)
         return self._look(), self._infos(0)
@@ -100,10 +98,8 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
         league, agents = self.league, self.possible_agents
         if not self.agents:
             raise ResetNeeded("the episode is over; call reset() to start another")
-        commands, finished = (
-            self._tensors.commands(self._checked(actions)),
-            league.seats[0].finished,
-        )
+        commands = self._tensors.commands(self._checked(actions))
+        finished = league.seats[0].finished
         if replays := self.options.reward_replays:
             rewards = league.gains_from(commands, replays, for_reward=True)
             league.advance()
@@ -121,14 +117,13 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
         return self._tensors.sample(self.action_space(agent).np_random)[self._seat_of(agent)]
 
     def policy_action(self, agent: str, policy: str = "expert") -> Any:
-        """Return the action that a script would take in the agent's seat, as `ClubEnv` does."""
+        """Return the action that the named built-in policy would take for `agent` now."""
         seat, league = self._seat_of(agent), self.league
-        name = policy if seat in league.due else "passive"
-        script = script_named(name, league.rules, key_of("rollout", league.digest, seat))
-        return self._tensors.nearest_to(script(league.simulation(seat)), seat)
+        commands = script_command(policy, league.simulation(seat), league.rules, seat)
+        return self._tensors.nearest_to(commands, seat)
 
     def render(self) -> Any:
-        """Draw the game as the first seat that has a decision sees it."""
+        """Draw the game as the first agent that has a decision sees it."""
         seat = self.league.simulation(min(self.league.due, default=0))
         seen = to_observation(seat.view(), "", self.options.edition, agent_clubs=seat.agent_clubs)
         return rendered(seen, self.render_mode)
@@ -138,9 +133,8 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
         if self._league:
             self._look()
 
-    def _spec_for(self, seed: int | None, options: Any, seats: object) -> EpisodeSpec:
-        assert self._dice
-        solo = self.options.spec_for(seed, self._dice, options)
+    def _spec_for(self, seed: int | None, dice: Any, options: Any, seats: object) -> EpisodeSpec:
+        solo = self.options.spec_for(seed, dice, options)
         return EpisodeSpec.of(**solo.model_dump(), seats=str(seats))
 
     def _seat_of(self, agent: str) -> int:
@@ -176,18 +170,13 @@ class ArenaEnv(Portable, ParallelEnv[str, Any, Any]):
         }
 
     def _infos(self, seasons_before: int) -> Infos:
-        league, masks = self.league, self._tensors.masks().view(np.int8)
-        info_builder = InfoBuilder(league.games, self.options.steady_info, league.seats)
-        simple = self.options.actions is ActionSet.SIMPLE
-        columns = info_builder.columns([league.spec] * self._count)
-        columns["outbid"] = (as_array(league.seats)["verdict"]["effect"] == Effect.OUTBID).tolist()
-        return {
-            agent: {key: column[seat] for key, column in columns.items()}
-            | info_builder.season(seat, seasons_before)
-            | {
-                "action_mask": masks[seat]
-                if simple
-                else tuple(self._tensors.by_dimension(masks[seat]))
-            }
-            for seat, agent in enumerate(self.possible_agents)
-        }
+        league, seats, steady = self.league, self.league.seats, self.options.steady_info
+        columns = info_columns(league.games, seats, [league.spec] * self._count, steady)
+        columns["outbid"] = (as_array(seats)["verdict"]["effect"] == Effect.OUTBID).tolist()
+        infos, is_simple = {}, self.options.actions is ActionSet.SIMPLE
+        for seat, mask in enumerate(self._tensors.masks().view(np.int8)):
+            info = {key: column[seat] for key, column in columns.items()}
+            info |= season_info(seats[seat : seat + 1], seasons_before, steady)
+            info["action_mask"] = mask if is_simple else tuple(self._tensors.by_dimension(mask))
+            infos[self.possible_agents[seat]] = info
+        return infos

@@ -14,18 +14,14 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from pitch2board.agents.scaffolds import load_chat_scaffold
+from pitch2board.envs import rewards
 from pitch2board.envs.options import Interface, Options, RenderMode
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import InfoBuilder, Rewarder, advantage_of, rewarded_step
 from pitch2board.envs.tensors import Tensors
 from pitch2board.game.actions import to_action, to_command
 from pitch2board.game.agent import Agent
 from pitch2board.game.episode import Episode
-from pitch2board.game.referee.players import (
-    Dialogue,
-    play_agent,
-    play_script,
-)
+from pitch2board.game.referee.players import Dialogue, play_agent, play_script
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import Conversation, Messages
 from pitch2board.game.text.replies import Memory, UnreadableError
@@ -292,7 +288,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
         seasons_before, told = simulation.seasons_finished, {}
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
-            reward = rewarded_step(simulation, commands, self.options.reward_replays)
+            reward = rewards.rewarded_step(simulation, commands, self.options.reward_replays)
             self.episode.unreadable = False
         else:
             reward, outcome = self._hear(action)
@@ -310,20 +306,23 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     def advantage(
         self, action: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> float:
-        """Return the value of an action or reply, in points to the horizon, without taking it."""
-        episode, commands = self._running(), None
+        """Return the points that an action or reply gains over the default, without taking it.
+
+        The default is `greedy`'s line-up or renewal, or else `Continue`. `futures` counts rollouts.
+        """
+        simulation, commands = self._running().simulation, None
         if self._tensors:
             commands = self._tensors.commands(self._tensors.checked(action, False))
         else:
             with suppress(UnreadableError):
-                commands = to_command(self._dialogue.read(_call(action), episode.edition.action))
-        return advantage_of(episode.simulation, commands, self.options, futures, guarded, priced)
+                read = self._dialogue.read(_call(action), self.options.edition.action)
+                commands = to_command(read)
+        return rewards.advantage_of(simulation, commands, self.options, futures, guarded, priced)
 
     def policy_action(self, policy: str = "expert") -> Any:
-        """Return the named script's action, in the form that `step` accepts, without taking it."""
+        """Return the named built-in policy's action, in the form that `step` accepts."""
         episode = self._running()
-        script = script_named(policy, episode.rules, key_of("rollout", episode.digest))
-        commands = script(episode.simulation)
+        commands = rewards.script_command(policy, episode.simulation, episode.rules)
         if self._tensors:
             return self._tensors.nearest_to(commands)
         return json.dumps(to_action(commands, episode.edition.action).as_dict())
@@ -365,7 +364,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     def _seat(self, episode: Episode) -> None:
         own, self._episode = self.options, episode
-        self._referee = Referee(Rewarder(episode, own.salt, own.reward_replays))
+        self._referee = Referee(rewards.Rewarder(episode, own.salt, own.reward_replays))
         if self._tensors is None:
             conversation = Conversation(
                 episode.spec, own.rules, self._templates, own.observation, self._memory
@@ -405,9 +404,11 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
         return self._dialogue.messages
 
     def _info(self, seasons_before: int) -> Info:
-        info_builder = InfoBuilder(self.episode.simulation.games, self.options.steady_info)
-        info = {key: column[0] for key, column in info_builder.columns([self.episode.spec]).items()}
-        info |= info_builder.season(0, seasons_before)
+        simulation, spec = self.episode.simulation, self.episode.spec
+        steady = self.options.steady_info
+        columns = rewards.info_columns(simulation.games, simulation.seats, [spec], steady)
+        info = {key: column[0] for key, column in columns.items()}
+        info |= rewards.season_info(simulation.seats, seasons_before, steady)
         return info | {"action_mask": self.action_masks().view(np.int8)} if self._tensors else info
 
 

@@ -10,20 +10,8 @@ from pydantic import BeforeValidator, Field, InstanceOf
 
 from pitch2board.game.editions import Edition, edition_of, load_rules
 from pitch2board.inputs import InputError, Written, unknown, validated
+from pitch2board.sim import spec
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.spec import (
-    PRACTICE_SALT,
-    ControlName,
-    EpisodeSpec,
-    KnowledgeName,
-    Levels,
-    ScenarioName,
-    Seasons,
-    TierName,
-    WorldName,
-    scenario_items,
-    whole_number,
-)
 from pitch2board.vocabulary import (
     MAX_SEED,
     Choice,
@@ -33,6 +21,8 @@ from pitch2board.vocabulary import (
     Tier,
     WorldSize,
 )
+
+_Scenarios = Annotated[spec.Levels[spec.ScenarioName], BeforeValidator(spec.scenario_items)]
 
 
 class Interface(Choice):
@@ -56,20 +46,18 @@ class RenderMode(Choice):
 
 
 class Options(Written):
-    tier: TierName = Tier.MANAGER
-    scenario: Annotated[Levels[ScenarioName], BeforeValidator(scenario_items)] = Field(
-        default=list(Scenario)
-    )
-    seasons: Seasons = 1
-    control: ControlName = Control.PREMATCH
-    world: WorldName = WorldSize.MEDIUM
-    knowledge: KnowledgeName | None = None
-    salt: str = Field(default=PRACTICE_SALT, repr=False)
+    tier: spec.TierName = Tier.MANAGER
+    scenario: _Scenarios = Field(default=list(Scenario))
+    seasons: spec.Seasons = 1
+    control: spec.ControlName = Control.PREMATCH
+    world: spec.WorldName = WorldSize.MEDIUM
+    knowledge: spec.KnowledgeName | None = None
+    salt: str = Field(default=spec.PRACTICE_SALT, repr=False)
     rules: InstanceOf[Rules]
     interface: Annotated[Interface, BeforeValidator(Interface.parse)] = Interface.TENSOR
     actions: Annotated[ActionSet, BeforeValidator(ActionSet.parse)] = ActionSet.FULL
     reward: Annotated[Reward, BeforeValidator(Reward.parse)] = Reward.SCORE
-    replays: Annotated[int, whole_number("replays", 1, 4096)] = 32
+    replays: Annotated[int, spec.whole_number("replays", 1, 4096)] = 32
     observation: Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)] = (
         ObservationFormat.TEXT
     )
@@ -87,9 +75,8 @@ class Options(Written):
             if key == "seed":
                 raise InputError("seed is not a keyword of the environment; use reset(seed=...)")
             raise unknown("keyword", key, [*cls.model_fields, "edition"])
-        keywords["knowledge"] = edition_of(keywords["rules"]).knowledge_for(
-            keywords.get("knowledge")
-        )
+        edition = edition_of(keywords["rules"])
+        keywords["knowledge"] = edition.knowledge_for(keywords.get("knowledge"))
         options = validated(cls, keywords)
         if registered not in (None, options.tier):
             warnings.warn(
@@ -109,13 +96,13 @@ class Options(Written):
 
     def spec_for(
         self, seed: int | None, dice: np.random.Generator, options: Mapping[str, Any] | None
-    ) -> EpisodeSpec:
+    ) -> spec.EpisodeSpec:
         """Return the spec of the episode that `reset(seed=seed, options=options)` starts."""
         for key in (options or {}).keys() - {"scenario", "minari_autoseed"}:  # Minari passes it on
             raise unknown("option of reset", key, ["scenario"])
         # Minari draws 64-bit seeds, but a world's seed has only 63 bits.
         seed = int(dice.integers(MAX_SEED)) if seed is None else seed & MAX_SEED
-        return EpisodeSpec.of(
+        return spec.EpisodeSpec.of(
             tier=self.tier,
             control=self.control,
             seasons=self.seasons,

@@ -12,7 +12,7 @@ from pitch2board.envs.options import RenderMode
 from pitch2board.game.observation import MatchPlayer, Observation, SquadPlayer
 from pitch2board.game.text.prompts import render
 
-WIDTH, HEIGHT = 768, 544  # multiples of 16, as video encoders like
+_WIDTH, _HEIGHT = 768, 544  # multiples of 16, as video encoders like
 _LEFT, _TOP, _RIGHT, _BOTTOM = 16, 64, 448, 528
 _PAPER, _INK, _FAINT, _CHALK = "#14201a", "#f2f5f0", "#9fb3a6", "#cfe3d2"
 _GRASS = ("#2e7d46", "#2a7441")
@@ -34,7 +34,7 @@ _PLACES = {
 def rendered(seen: Observation, mode: str | None) -> str | NDArray[np.uint8] | None:
     if mode != RenderMode.RGB_ARRAY:
         return render(seen) if mode else None
-    image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
+    image = Image.new("RGB", (_WIDTH, _HEIGHT), _PAPER)
     pen = ImageDraw.Draw(image)
     _heading(pen, seen)
     _pitch(pen)
@@ -82,30 +82,22 @@ def _line_up(pen: ImageDraw.ImageDraw, seen: Observation) -> None:
         for index, player in enumerate(players):
             x = _LEFT + (_RIGHT - _LEFT) * (0.5 + spacing * (index - (len(players) - 1) / 2))
             y = _BOTTOM - (_BOTTOM - _TOP) * advance
-            colour = (
-                _FRESH if player.condition >= 85 else _WEARY if player.condition >= 72 else _SPENT
-            )
+            condition = player.condition
+            colour = _FRESH if condition >= 85 else _WEARY if condition >= 72 else _SPENT
             pen.circle((x, y), 18, _PAPER)
-            pen.arc((x - 18, y - 18, x + 18, y + 18), -90, 3.6 * player.condition - 90, colour, 3)
+            pen.arc((x - 18, y - 18, x + 18, y + 18), -90, 3.6 * condition - 90, colour, 3)
             pen.text((x, y), str(player.ovr), _INK, _font(15), "mm")
             pen.text((x, y + 28), player.name, _INK, _font(12), "mm")
 
 
 def _table(pen: ImageDraw.ImageDraw, seen: Observation) -> None:
-    rows = [("", f"Division {seen.division}", "P", "GD", "Pts")] + [
-        (
-            str(e.position),
-            e.team,
-            str(e.played),
-            f"{e.goals_for - e.goals_against:+}",
-            str(e.points),
-        )
-        for e in seen.table
-    ]
+    rows: list[tuple[object, ...]] = [("", f"Division {seen.division}", "P", "GD", "Pts")]
+    for entry in seen.table:
+        difference = f"{entry.goals_for - entry.goals_against:+}"
+        rows.append((entry.position, entry.team, entry.played, difference, entry.points))
     for line, row in enumerate(rows):
         y = _TOP + 10 + 22 * line
-        ours = row[1] == seen.team_name
-        if ours:
-            pen.rectangle((_RIGHT + 12, y - 10, WIDTH - 12, y + 10), _GRASS[0])
+        if row[1] == seen.team_name:
+            pen.rectangle((_RIGHT + 12, y - 10, _WIDTH - 12, y + 10), _GRASS[0])
         for x, anchor, text in zip((482, 492, 676, 714, 750), "rlrrr", row, strict=True):
-            pen.text((x, y), text, _INK if line else _FAINT, _font(13), f"{anchor}m")
+            pen.text((x, y), str(text), _INK if line else _FAINT, _font(13), f"{anchor}m")

@@ -1,4 +1,4 @@
-"""What a step returns beside its observation: the reward and the `info`."""
+"""What the three environments share: rewards, values of actions, scripts' moves and the `info`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,9 +13,11 @@ from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
 from pitch2board.journal.lines import Decision, SeasonResult
+from pitch2board.policies.builtin import script_named
 from pitch2board.sim.jit.records import Table, as_array
-from pitch2board.sim.seat.state import Command, Game, Seat
-from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.sim.rules import Rules
+from pitch2board.sim.seat.state import WAITING, Command, Game, Seat
+from pitch2board.sim.spec import EpisodeSpec, key_of
 from pitch2board.sim.tensors.batch import step_worlds
 from pitch2board.vocabulary import DecisionKind
 
@@ -55,7 +57,11 @@ def advantage_of(
     guarded: bool,
     priced: bool,
 ) -> float:
-    """Return a command's value in points, on training futures. None is an unreadable reply."""
+    """Return the points that a command gains over the default, as a mean of `futures` rollouts.
+
+    The default is `greedy`'s line-up or renewal, or else `Continue`. None stands for an unreadable
+    reply. The docstring of `ClubEnv` explains `guarded` and `priced`.
+    """
     penalty = options.unreadable_penalty
     if guarded:
         usual = penalty if "unreadable_penalty" in options.model_fields_set else values.PENALTY
@@ -66,38 +72,41 @@ def advantage_of(
     return Valuer(futures, Family.TRAINING, priced).totals(simulation, [chosen])[0] - penalty
 
 
-class InfoBuilder:
-    """Builds `info` entries from the current state of a batch of games."""
+def script_command(policy: str, simulation: Simulation, rules: Rules, *seat: int) -> Table[Command]:
+    """Return the named built-in policy's command, or `Continue` if no decision is due.
 
-    def __init__(self, games: Table[Game], steady: bool, seats: Table[Seat] | None = None) -> None:
-        """An arena gives its `seats`, which all share the one game."""
-        seat: Any = as_array(games)["seat"] if seats is None else seats
-        self._seats, self._steady = seat, steady
-        self.done, self.finished = seat["done"], seat["finished"]
-        self._decision, self._digest = (
-            seat["decision"],
-            np.broadcast_to(as_array(games)["world"]["digest"], len(seat)),
-        )
-        self._last = (seat["step"], seat["verdict"]["verb"], seat["verdict"]["refusal"])
+    Any randomness in the policy is seeded by the state of the world, and by the `seat` in an arena.
+    """
+    name = "passive" if simulation.decision == WAITING else policy
+    seed = key_of("rollout", f"{simulation.game.world.digest:016x}", *seat)
+    return script_named(name, rules, seed)(simulation)
 
-    def columns(self, specs: Sequence[EpisodeSpec]) -> dict[str, list[Any]]:
-        """Return each `info` key with a list that holds one value per game."""
-        last = zip(*(field.tolist() for field in self._last), strict=True)
-        nothing = "" if self._steady else None
-        return {
-            "digest": [f"{digest:016x}" for digest in self._digest.tolist()],
-            "scenario": [str(spec.scenario) for spec in specs],
-            "seed": [spec.seed for spec in specs],
-            "decision": [_DECISIONS[code] or nothing for code in self._decision.tolist()],
-            "outcome": [str(outcome_of(*verdict)) if step else nothing for step, *verdict in last],
-        }
 
-    def season(self, index: int, finished_before: int) -> dict[str, Any]:
-        """Return the `season` entry of `info` for the game at `index`.
+def info_columns(
+    games: Table[Game], seats: Table[Seat], specs: Sequence[EpisodeSpec], steady: bool
+) -> dict[str, list[Any]]:
+    """Return each `info` key that every step has, with a list of its value for each seat.
 
-        It holds the latest result if more than `finished_before` seasons have ended. Otherwise the
-        dict is empty, or with `steady_info` holds a result of zeros.
-        """
-        if self.finished[index] > finished_before:
-            return {"season": dict(season_results(self._seats[index : index + 1])[-1])}
-        return {"season": dict(_NO_SEASON)} if self._steady else {}
+    Each seat has its own game, or in an arena all share one. `steady` is the `steady_info` keyword.
+    """
+    seat, nothing = as_array(seats), "" if steady else None
+    digests = np.broadcast_to(as_array(games)["world"]["digest"], len(seat))
+    fields = seat["step"], seat["verdict"]["verb"], seat["verdict"]["refusal"]
+    last = zip(*(field.tolist() for field in fields), strict=True)
+    return {
+        "digest": [f"{digest:016x}" for digest in digests.tolist()],
+        "scenario": [str(spec.scenario) for spec in specs],
+        "seed": [spec.seed for spec in specs],
+        "decision": [_DECISIONS[code] or nothing for code in seat["decision"].tolist()],
+        "outcome": [str(outcome_of(*verdict)) if step else nothing for step, *verdict in last],
+    }
+
+
+def season_info(seats: Table[Seat], finished_before: int, steady: bool) -> dict[str, Any]:
+    """Return `{"season": result}` if the one seat has finished over `finished_before` seasons.
+
+    Otherwise the dict is empty, or if `steady` is true it holds a result of zeros.
+    """
+    if as_array(seats)["finished"][0] > finished_before:
+        return {"season": dict(season_results(seats)[-1])}
+    return {"season": dict(_NO_SEASON)} if steady else {}

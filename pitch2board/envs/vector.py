@@ -17,22 +17,21 @@ from numpy.typing import NDArray
 from pitch2board.envs.club_env import ClubEnv, Info
 from pitch2board.envs.options import Interface, Options
 from pitch2board.envs.rendering import rendered
-from pitch2board.envs.rewards import InfoBuilder, advantage_of
+from pitch2board.envs.rewards import advantage_of, info_columns, script_command, season_info
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.simulation import Simulation, begin, restored, snapshot_of
 from pitch2board.game.translation import to_observation
 from pitch2board.inputs import InputError, unknown
 from pitch2board.pickles import Portable
-from pitch2board.policies.builtin import script_named
 from pitch2board.sim.jit.records import allocate, as_bytes
-from pitch2board.sim.seat.state import Game
+from pitch2board.sim.seat.state import Game, only_seat
 from pitch2board.sim.seat.view import View
-from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.sim.tensors.batch import project_worlds, step_worlds
 from pitch2board.vocabulary import FUTURES, squash
 from pitch2board.workers import granted_cores
 
-MAX_WORLDS = 16_384  # 1.4 MB each
+_MAX_WORLDS = 16_384  # 1.4 MB each
 Flags = NDArray[np.bool_]
 
 
@@ -62,8 +61,10 @@ def _mode(given: str | AutoresetMode) -> AutoresetMode:
 
 
 def _count(what: str, given: object) -> int:
-    if not (isinstance(given, int | np.integer) and 1 <= given <= MAX_WORLDS):
-        raise InputError(f"{what} must be a whole number from 1 to {MAX_WORLDS}, not {given!r:.40}")
+    if not (isinstance(given, int | np.integer) and 1 <= given <= _MAX_WORLDS):
+        raise InputError(
+            f"{what} must be a whole number from 1 to {_MAX_WORLDS}, not {given!r:.40}"
+        )
     return int(given)
 
 
@@ -104,7 +105,6 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         self.metadata = ClubEnv.metadata | {"autoreset_mode": self._mode}
         self.render_mode = options.render_mode and options.render_mode.value
         self._games, self._views = allocate(Game, count), allocate(View, count)
-        self._info_builder = InfoBuilder(self._games, self.options.steady_info)
         self._tensors = Tensors(options.tier, options.actions, options.rules, count)
         self.single_observation_space = self._tensors.observation_space()
         self.single_action_space = self._tensors.action_space()
@@ -138,12 +138,12 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
             specs[index] = self.options.spec_for(seed[index], self._dice[index], options)
         self._specs |= specs
         self._on_threads(lambda part: self._look(part, chosen))
-        return self._tensors.observations(), self._infos(chosen, self._info_builder.finished)
+        return self._tensors.observations(), self._infos(chosen, self._seats["finished"])
 
     def step(self, actions: Any) -> tuple[Arrays, NDArray[np.float64], Flags, Flags, Info]:
         self._started()
         rows, rewards = self._tensors.checked(actions, True), np.zeros(self.num_envs)
-        ended, seasons_before = self._info_builder.done != 0, self._info_builder.finished.copy()
+        ended, seasons_before = self._seats["done"] != 0, self._seats["finished"].copy()
         if ended.any() and self._mode is AutoresetMode.DISABLED:
             raise ResetNeeded("a world has ended; call reset(options={'reset_mask': terminated})")
         self._draw_specs(ended)
@@ -155,7 +155,7 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
             self._look(part, ended)
 
         self._on_threads(work)
-        terminated, final = self._info_builder.done != 0, {}
+        terminated, final = self._seats["done"] != 0, {}
         if self._mode is AutoresetMode.SAME_STEP and terminated.any():
             final = self._final_infos(terminated, seasons_before)
             self._draw_specs(terminated)
@@ -174,33 +174,20 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
     ) -> NDArray[np.float64]:
         """Return the value of each world's action, in points, or 0 if its episode has ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
-        how = self.options, futures, guarded, priced
-        return np.array(
-            [
-                0.0 if one.done else advantage_of(one, commands[index : index + 1], *how)
-                for index, one in enumerate(self._simulations())
-            ]
-        )
+        values = np.zeros(self.num_envs)
+        for index, one in enumerate(self._simulations()):
+            if not one.done:
+                own = commands[index : index + 1]
+                values[index] = advantage_of(one, own, self.options, futures, guarded, priced)
+        return values
 
     def policy_action(self, policy: str = "expert") -> NDArray[np.int64]:
-        actions = []
-        for index, one in enumerate(self._simulations()):
-            seed = key_of("rollout", f"{one.game.world.digest:016x}")
-            script = script_named("passive" if one.done else policy, self.options.rules, seed)
-            actions.append(self._started().nearest_to(script(one), index))
-        return np.array(actions)
-
-    def _simulations(self) -> list[Simulation]:
-        self._started()
-        return [Simulation.over(self._games[n : n + 1]) for n in range(self.num_envs)]
+        commands = (script_command(policy, one, self.options.rules) for one in self._simulations())
+        return np.array([self._tensors.nearest_to(each, n) for n, each in enumerate(commands)])
 
     def render(self) -> Any:
-        self._started()
-        views = (self._views[index : index + 1] for index in range(self.num_envs))
-        return tuple(
-            rendered(to_observation(view, "", self.options.edition), self.render_mode)
-            for view in views
-        )
+        seen = (to_observation(one.view(), "", self.options.edition) for one in self._simulations())
+        return tuple(rendered(each, self.render_mode) for each in seen)
 
     def close_extras(self, **keywords: Any) -> None:
         if self._pool and self._pools_process == os.getpid():
@@ -208,15 +195,11 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         self._pool = None
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__ | {"_games": snapshot_of(self._games), "_pool": None}
-        return {
-            key: value for key, value in state.items() if key not in ("_info_builder", "_views")
-        }
+        return vars(self) | {"_games": snapshot_of(self._games), "_pool": None, "_views": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_threads": len(state["_parts"])} | state)  # absent in version 1
         self._games, self._views = restored(state["_games"]), allocate(View, self.num_envs)
-        self._info_builder = InfoBuilder(self._games, self.options.steady_info)
         if self._specs:
             self._look(slice(0, self.num_envs), np.zeros(self.num_envs, bool))
 
@@ -224,6 +207,14 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         if not self._specs:
             raise ResetNeeded("there are no episodes yet; call reset() first")
         return self._tensors
+
+    def _simulations(self) -> list[Simulation]:
+        self._started()
+        return [Simulation.over(self._games[n : n + 1]) for n in range(self.num_envs)]
+
+    @property
+    def _seats(self) -> Any:
+        return only_seat(self._games)
 
     def _draw_specs(self, chosen: Flags) -> None:
         for index in np.flatnonzero(chosen).tolist():
@@ -260,17 +251,17 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         In that layout, the boolean array `_key` says which worlds have a value for `key`.
         """
         infos: Info = {}
-        for key, column in self._info_builder.columns(list(self._specs.values())).items():
+        seats, specs, steady = self._seats, list(self._specs.values()), self.options.steady_info
+        for key, column in info_columns(self._games, seats, specs, steady).items():
             values = np.array(column, int if key == "seed" else object)
             values[~chosen] = 0 if key == "seed" else None
             infos |= {key: values, f"_{key}": chosen.copy()}
         masks = (self._tensors.masks() & chosen[:, None]).view(np.int8)
         infos |= {"action_mask": masks, "_action_mask": chosen.copy()}
-        told = (self._info_builder.finished > seasons_before) | self.options.steady_info
+        told = (seats["finished"] > seasons_before) | steady
         for index in np.flatnonzero(chosen & told).tolist():
-            infos = self._add_info(
-                infos, self._info_builder.season(index, seasons_before[index]), index
-            )
+            season = season_info(seats[index : index + 1], seasons_before[index], steady)
+            infos = self._add_info(infos, season, index)
         return infos
 
     def _final_infos(self, terminated: Flags, seasons_before: NDArray[Any]) -> Info:

@@ -4,8 +4,8 @@ Kernels are compiled once for all editions. They branch on values in the world r
 means "as in classic".
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
@@ -18,8 +18,7 @@ from pitch2board.game.observation import ArenaObservation, Observation
 from pitch2board.game.screen import Screen
 from pitch2board.game.text.tables import ObservationText
 from pitch2board.inputs import InputError, bundled, read_text, read_toml, tidy_name, validated
-from pitch2board.sim.engine.state import pack_rules
-from pitch2board.sim.jit.records import Table, as_array
+from pitch2board.sim.jit.records import Table, as_array, packed
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat.state import Seat
 from pitch2board.sim.seat.view import View
@@ -37,8 +36,8 @@ class Edition:
     rules_file: Path = bundled("calibration") / "rules-v1.toml"
     base_rules_files: tuple[Path, ...] = ()
     """Files that supply the values which a rules file leaves out. A later file wins."""
-    sections: Mapping[str, Callable[[Any], Table[Any]]] = field(default_factory=dict)
-    """For each added section of the rules, a function that packs it for its field of `World`."""
+    sections: tuple[str, ...] = ()
+    """The names of the sections that the edition adds to the rules. Each is a field of `World`."""
     switches: tuple[str, ...] = ()
     """The names of the flags in `sim.engine.state.Switches` that the edition turns on."""
     usual_knowledge: Knowledge | None = None
@@ -78,9 +77,10 @@ class Edition:
 
     def hand_rules_to(self, worlds: NDArray[Any], rules: Rules) -> None:
         """Write the rules and the edition's switches into world records that are still zeroed."""
-        worlds["rules"] = as_array(pack_rules(rules))
-        for name, pack in self.sections.items():
-            worlds[name] = as_array(pack(getattr(rules, name)))
+        worlds["rules"] = as_array(packed(Rules, rules))
+        for name in self.sections:
+            section = getattr(rules, name)
+            worlds[name] = as_array(packed(section.__class__, section))
         for name in self.switches:
             worlds["switches"][name] = True
 

@@ -29,7 +29,7 @@ EVERY_ENTRY = (
     *dict.fromkeys(entry for edition in EDITIONS.values() for entry in edition.script_entries),
     *_FUTURES,
     *(luck.match_worth, days.squad_values),
-    *(batch.describe, batch.decode, batch.project_worlds, batch.step_worlds),
+    *batch.ENTRIES,
 )
 
 

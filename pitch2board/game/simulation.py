@@ -220,8 +220,8 @@ class Simulation:
         return views
 
     def step(self, commands: Table[Command]) -> None:
-        luck.decide(self.games, commands)
-        flow.advance(self.games)
+        luck.decide_unscored(self.games, self.seats, commands)
+        flow.advance_seats(self.games, self.seats)
 
     def appraised_step(
         self, commands: Table[Command], baseline: Table[Command] | None, replays: int = REPLAYS
@@ -247,13 +247,13 @@ class Simulation:
                 reason = refusal_text(twin.verdict, self.game.world.rules)
                 raise InputError(f"the baseline would be rejected: {reason}")
         gain = luck.decide_and_score(self.games, commands, replays)
-        flow.advance(self.games)
+        flow.advance_seats(self.games, self.seats)
         return Appraisal(gain, 0.0 if otherwise is None else gain - otherwise)
 
     def having_taken(self, commands: Table[Command]) -> Self:
         """Return a copy that has applied the command but not advanced to the next decision."""
         twin = self.__deepcopy__({})
-        luck.decide(twin.games, commands)
+        luck.decide_unscored(twin.games, twin.seats, commands)
         return twin
 
     def fork(self) -> Self:

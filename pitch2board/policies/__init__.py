@@ -1,1 +1,1 @@
-"""Scripted agents, and the protocol that a user's own agent follows."""
+"""The built-in policies, from `random` to `oracle`. None of them calls a model."""

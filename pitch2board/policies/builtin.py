@@ -1,19 +1,11 @@
-"""The built-in policies, as agent classes and as scripts that are looked up by name."""
+"""The built-in policies by name: as agents, which read observations, and as faster scripts."""
 
 import random
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pitch2board.game.actions import (
-    CONTINUE,
-    FORMATIONS,
-    STYLES,
-    Action,
-    VerbRow,
-    to_action,
-    to_command,
-)
+from pitch2board.game.actions import CONTINUE, Action, VerbRow, to_action, to_command
 from pitch2board.game.agent import Agent, Context, Script, greedy_command, passive, reference
 from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rules
 from pitch2board.game.fog import SEARCHES
@@ -24,12 +16,12 @@ from pitch2board.inputs import unknown
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript, ReaderScript
 from pitch2board.sim.engine.football import ELEVEN, ROUNDS
 from pitch2board.sim.fog.projection import KEPT, ONCE
-from pitch2board.sim.fog.records import Advice
-from pitch2board.sim.jit.records import Table, as_array, as_bytes, from_bytes, unpack
+from pitch2board.sim.fog.records import Advice, NoticeRow
+from pitch2board.sim.jit.records import Table, as_array, copied, unpack
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat.state import Verb
-from pitch2board.sim.seat.view import NoticeRow, View
-from pitch2board.vocabulary import Facility
+from pitch2board.sim.seat.view import View
+from pitch2board.vocabulary import Facility, Formation, PlayStyle
 
 
 class _Sight(NamedTuple):
@@ -43,9 +35,9 @@ class _Sight(NamedTuple):
 
 
 class Recollection:
-    """Remembers the match reports and notices in the views that are passed to `see`, in order.
+    """Remembers the match reports and advice that the `fog` edition shows an agent only once.
 
-    Each view is kept for `span` matchdays, or forever if `span` is None.
+    Pass each view to `see`, in order. It is kept for `span` matchdays, or forever if that is None.
     """
 
     def __init__(self, span: int | None = None) -> None:
@@ -57,27 +49,20 @@ class Recollection:
         if self._sights and self._sights[-1].step == view.step:
             return
         report, now = view.fog.report, view.season * ROUNDS + view.rounds_played
-        self._sights.append(
-            _Sight(
-                view.step,
-                now,
-                [player.number for player in view.squad[: view.squad_count]],
-                tuple(report.styles),
-                report.style_reading,
-                {row.number: row.rating - row.ovr for row in report.ratings[: report.rating_count]},
-                list(view.fog.notices[: view.fog.notice_count]),
-            )
-        )
+        squad = [player.number for player in view.squad[: view.squad_count]]
+        over = {row.number: row.rating - row.ovr for row in report.ratings[: report.rating_count]}
+        notices = list(view.fog.notices[: view.fog.notice_count])
+        styles, reading = tuple(report.styles), report.style_reading
+        self._sights.append(_Sight(view.step, now, squad, styles, reading, over, notices))
         while self._span is not None and now - self._sights[0].matchdays > self._span:
             self._sights.popleft()
 
     def recalled(self, views: Table[View]) -> Table[View]:
-        """Return a copy of the latest view, with the remembered records and open notices added.
+        """Return a copy of the latest view with the remembered totals and open advice filled in.
 
-        The copy is laid out as at knowledge level `kept`. It is unchanged unless the level is
-        `once`.
+        That is what knowledge level `kept` would show. A view at any level but `once` is unchanged.
         """
-        views = from_bytes(View, as_bytes(views).copy())
+        views = copied(views)
         fog, last = as_array(views)["fog"][0], self._sights[-1]
         if not fog["on"] or fog["knowledge"] != ONCE:
             return views
@@ -183,8 +168,8 @@ class Random:
         verb = model.verbs[name]
         values = {
             "player_ids": [player.id for player in dice.sample(observation.squad, ELEVEN)],
-            "play_style": dice.choice(STYLES),
-            "formation": dice.choice(FORMATIONS),
+            "play_style": dice.choice(list(PlayStyle)),
+            "formation": dice.choice(list(Formation)),
             **_legal_target(observation, verb, dice),
         }
         params = {key: values[key] for key in verb.parameters}
@@ -201,17 +186,12 @@ def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) 
         return {}
     view = unpack(observation.view_table())
     if verb.code == Verb.INVEST:
-        return {
-            "facility": dice.choice([f for f in Facility if view.fog.facilities[f.code].can_invest])
-        }
+        buildable = [each for each in Facility if view.fog.facilities[each.code].can_invest]
+        return {"facility": dice.choice(buildable)}
     if "offer_id" in verb.parameters:
         offer = dice.choice(list(view.offers[: view.offer_count]))
-        fee = dice.randint(0, 2 * offer.fee)
-        return {
-            "player_id": player_id(offer.player),
-            "offer_id": offer_id(offer.number),
-            "fee": fee,
-        }
+        ids = {"player_id": player_id(offer.player), "offer_id": offer_id(offer.number)}
+        return ids | {"fee": dice.randint(0, 2 * offer.fee)}
     if verb.code in (Verb.SCOUT, Verb.MAKE_BID):
         scouts = verb.code == Verb.SCOUT
         target = dice.choice([t for t in view.market if (t.can_scout if scouts else t.can_bid)])

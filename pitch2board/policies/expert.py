@@ -17,10 +17,10 @@ from itertools import product
 from pitch2board.game.simulation import Simulation
 from pitch2board.policies.trading import Prospect, Temperament, Trader
 from pitch2board.sim.engine.football import RECENT, ROUNDS, STYLE_COUNT, grow
-from pitch2board.sim.engine.state import Selection, pack_fog, pack_rules
+from pitch2board.sim.engine.state import Selection
 from pitch2board.sim.fog.beliefs import believe
-from pitch2board.sim.fog.rules import fog_of
-from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes, unpack
+from pitch2board.sim.fog.rules import Fog, fog_of
+from pitch2board.sim.jit.records import Table, allocate, as_array, copied, packed, unpack
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.scripts.expert import coach
 from pitch2board.sim.scripts.oracle import foresee
@@ -42,13 +42,12 @@ _SLIP = 0.01  # the weight of each style that a cycle does not call for
 _KEENNESS = 2.0  # a full edge makes a countering opponent e^2 times as likely to use a style
 
 
-def in_the_dugout(views: Table[View]) -> bool:
-    """Return whether the decision is a matchday or an in-match one."""
+def _is_about_a_match(views: Table[View]) -> bool:
     return as_array(views)["decision"][0] in (MATCHDAY, IN_MATCH)
 
 
 class ExpertScript:
-    """The `expert` policy as a script.
+    """The `expert` policy, as a function from a simulation to its next command.
 
     It keeps no state between decisions, so a resumed episode makes the same choices.
     """
@@ -61,7 +60,7 @@ class ExpertScript:
 
     def choose(self, views: Table[View]) -> Table[Command]:
         views, rules = self.believed(views)
-        if not in_the_dugout(views):
+        if not _is_about_a_match(views):
             return Trader(unpack(views), self.rules, self.temperament).decide()
         commands = allocate(Command)
         coach(views, rules, commands, allocate(Selection))
@@ -72,11 +71,10 @@ class ExpertScript:
 
         In `fog`, both are copies that hold its best estimates in place of the values shown.
         """
-        rules = pack_rules(self.rules)
+        rules = packed(Rules, self.rules)
         if fog := fog_of(self.rules):
-            views = from_bytes(View, as_bytes(views).copy())
-            rules = from_bytes(Rules, as_bytes(rules).copy())
-            believe(views, pack_fog(fog), rules, self.curiosity(views[0]))
+            views, rules = copied(views), copied(rules)
+            believe(views, packed(Fog, fog), rules, self.curiosity(views[0]))
         return views, rules
 
     def curiosity(self, view: View) -> float:
@@ -101,7 +99,7 @@ class LearnerScript(ExpertScript):
 class OracleScript(ExpertScript):
     def __call__(self, simulation: Simulation) -> Table[Command]:
         views, fork = simulation.view(Knowledge.TOLD), simulation.fork()
-        if not in_the_dugout(views):
+        if not _is_about_a_match(views):
             return _AllSeeingTrader(unpack(self.believed(views)[0]), self.rules, fork).decide()
         commands = self.choose(views)
         foresee(fork.games, views, commands)
@@ -152,21 +150,17 @@ def _cycle(length: int, past: Sequence[int], edges: Sequence[float]) -> Chances:
     return [1.0 if style == past[-length] else _SLIP for style in _STYLES]
 
 
-def _each_in_turn(past: Sequence[int], edges: Sequence[float]) -> Chances:
-    return [_SLIP if style in past else 1.0 for style in _STYLES]
-
-
 # Each theory, with its weight before any match has been seen.
 _THEORIES: list[tuple[Theory, float]] = [
     (_habit, 0.3),
     (_counter, 0.3),
     (partial(_cycle, 1), 0.2),
-    (_each_in_turn, 0.05),
+    (partial(_cycle, STYLE_COUNT), 0.05),  # every style in turn
     *((partial(_cycle, length), 0.05) for length in (2, 3, 4)),
 ]
 
 
-def predicted_styles(theirs: History, ours: History, matchup: list[list[float]]) -> Chances:
+def _predicted_styles(theirs: History, ours: History, matchup: list[list[float]]) -> Chances:
     """Return the probability of each style in the opponent's next match, which is against us."""
     full = max(map(max, matchup)) or 1.0
 
@@ -190,7 +184,7 @@ def _shares(weights: Chances) -> Chances:
 
 
 class ReaderScript(LearnerScript):
-    """The `reader` policy. Against a club that no agent runs, it plays as `learner` does."""
+    """The `reader` policy: `learner`, but it predicts the play styles of other agents."""
 
     agent_clubs: Sequence[int] = ()
 
@@ -199,15 +193,15 @@ class ReaderScript(LearnerScript):
         return super().__call__(simulation)
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
-        """Also rewrite the opponent's recent styles to stand for the ones that are predicted."""
+        """Return `learner`'s estimates, with the opponent's past styles set to those predicted."""
         views, rules = super().believed(views)
-        view, rules = unpack(views), from_bytes(Rules, as_bytes(rules).copy())
+        view, rules = unpack(views), copied(rules)
         meets_agent = [x.opponent in self.agent_clubs for x in view.fixtures[: view.fixture_count]]
         if meets_agent[1:2] == [True]:  # only a rival is known to punish a repeated style
             as_array(rules)["rivals"]["predictable"] = RECENT + 1
         if view.decision == MATCHDAY and meets_agent[0] and view.opponent.history.count:
             matchup = as_array(rules)["tactics"]["matchup"][0].tolist()
-            chances = predicted_styles(view.opponent.history, view.history, matchup)
+            chances = _predicted_styles(view.opponent.history, view.history, matchup)
             history = views[0].opponent.history
             history.count = RECENT
             for result, style in zip(history.results, _apportioned(chances), strict=True):

@@ -1,4 +1,4 @@
-"""The expert's transfers, contracts and investments, each valued in points to the horizon."""
+"""The `expert` policy's transfers, contracts and investments, each valued in league points."""
 
 import math
 from collections.abc import Sequence
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from pitch2board.game.agent import command
 from pitch2board.sim.engine.football import ELEVEN, FORMATION_COUNT, MAX_SQUAD, NOBODY, ROUNDS, grow
-from pitch2board.sim.engine.state import Selection, pack_rules
-from pitch2board.sim.fog.rules import FacilityRules, fog_of
-from pitch2board.sim.jit.records import Table, allocate
-from pitch2board.sim.rules import OLDEST, YOUNGEST, Rules
+from pitch2board.sim.engine.state import Selection
+from pitch2board.sim.engine.valuation import age_index
+from pitch2board.sim.fog.rules import fog_of
+from pitch2board.sim.jit.records import Table, allocate, packed
+from pitch2board.sim.rules import Rules
 from pitch2board.sim.scripts.expert import POINTS_PER_RATING, squad_rating
-from pitch2board.sim.seat.state import CONTRACT, MANAGER, OFFER, Command, Verb
+from pitch2board.sim.seat.state import CONTRACT, OFFER, Command, Verb
 from pitch2board.sim.seat.view import MarketRow, OfferRow, SquadRow, View
 from pitch2board.vocabulary import Facility
 
@@ -55,7 +56,7 @@ _MONEY_WORTH = 0.12  # what money that cannot be spent now is worth, relative to
 
 @dataclass(frozen=True)
 class Prospect:
-    """A player as the policy believes him to be."""
+    """The policy's estimate of one player: his position, age, ability and availability."""
 
     position: int
     age: int
@@ -73,7 +74,8 @@ class Outlook:
     """
 
     def __init__(self, rules: Rules, weights: Sequence[float], squad: Sequence[Prospect]) -> None:
-        self._rules, self._packed, self._scratch = rules, pack_rules(rules), allocate(Selection)
+        self._ageing, self._rules = rules.ageing, packed(Rules, rules)
+        self._scratch = allocate(Selection)
         self._weights = np.array(weights) * POINTS_PER_RATING * ROUNDS
         self._positions = np.array([player.position for player in squad])
         self._ratings = np.array([self.ratings_of(player) for player in squad]).T.copy()
@@ -82,7 +84,8 @@ class Outlook:
         self.points_per_rating = math.fsum(self._weights)
 
     def ratings_of(self, player: Prospect) -> list[float]:
-        changes, staying, to_come = _ageing(self._rules, player.position, player.age)
+        ageing, later = self._ageing, self._ageing.later_peak[player.position]
+        changes, staying, to_come = _curve(ageing.change, ageing.retirement, later, player.age)
         pace = player.growth / to_come if player.growth is not None and to_come > 0 else 1.0
         ratings, rating = [], player.ovr
         for season in range(len(self._weights)):
@@ -111,14 +114,9 @@ class Outlook:
     def _worth(self, ratings: Floats, positions: NDArray[Any], formation: int) -> float:
         out: Any = np.empty(len(ratings))
         rows: Any = np.ascontiguousarray(ratings)
-        squad_rating(rows, positions, formation, self._packed, self._scratch, out)
+        squad_rating(rows, positions, formation, self._rules, self._scratch, out)
         # A dot product's rounding depends on the processor, and `sum`'s on the Python version.
         return math.fsum((out * self._weights).tolist())
-
-
-def _ageing(rules: Rules, position: int, age: int) -> tuple[list[float], list[float], float]:
-    ageing = rules.ageing
-    return _curve(ageing.change, ageing.retirement, ageing.later_peak[position], age)
 
 
 @lru_cache(maxsize=1024)
@@ -130,36 +128,11 @@ def _curve(
     The three items are the usual rating change in each coming season, the probability that he still
     plays in each, and the sum of the positive changes.
     """
-
-    def at(table: tuple[float, ...], years: int) -> float:
-        return table[min(max(years, YOUNGEST), OLDEST) - YOUNGEST]
-
-    changes = [at(change, age + season - later) for season in range(15)]
+    changes = [change[age_index(age + season - later)] for season in range(15)]
     staying = [1.0, 1.0]  # whether this season is his last is already known
     for season in range(1, 14):
-        staying.append(staying[-1] * (1.0 - at(retirement, age + season)))
+        staying.append(staying[-1] * (1.0 - retirement[age_index(age + season)]))
     return changes, staying, math.fsum(change for change in changes if change > 0)
-
-
-def facility_to_build(view: View, rules: FacilityRules, only: Facility | None) -> Facility | None:
-    """Return the facility that would most help the regular players at next season's ages.
-
-    If `only` is set, no other facility is considered. Returns None if the season has begun, too few
-    seasons remain, a facility is being built, or no investment is allowed.
-    """
-    if view.seasons - view.season - 1 < _SEASONS_TO_PAY or view.rounds_played > 0:
-        return None
-    if any(site.days_left for site in view.fog.facilities):
-        return None
-    regulars = sorted(view.squad[: view.squad_count], key=lambda player: -player.ovr)[:_REGULARS]
-    young = sum(player.age + 1 <= rules.growth_until_age for player in regulars) / len(regulars)
-    old = sum(player.age + 1 >= rules.decline_from_age for player in regulars) / len(regulars)
-    helps = {
-        Facility.TRAINING: young * rules.growth,
-        Facility.MEDICAL: (old + _MEDICAL_BONUS) * rules.decline_saved,
-    }
-    wanted = [only] if only else sorted(helps, key=lambda facility: -helps[facility])
-    return next((f for f in wanted if view.fog.facilities[f.code].can_invest), None)
 
 
 @dataclass(frozen=True)
@@ -200,9 +173,8 @@ class Trader:
             return self.renewal()
         offers = sorted(view.offers[: view.offer_count], key=lambda offer: offer.days_left)
         for offer in offers if self.temperament.sells else []:
-            if (view.decision == OFFER or offer.days_left < _URGENT_OFFER_DAYS) and (
-                reply := self.answer(offer)
-            ):
+            is_due = view.decision == OFFER or offer.days_left < _URGENT_OFFER_DAYS
+            if is_due and (reply := self.answer(offer)):
                 return reply
         if view.decision == OFFER and not view.allowed[Verb.SET_LINEUP]:
             subject = next(offer for offer in offers if offer.number == view.subject)
@@ -211,17 +183,30 @@ class Trader:
         return self.building() or self.shopping() or self.listing() or command(Verb.CONTINUE)
 
     def building(self) -> Table[Command] | None:
-        if not ((fog := fog_of(self.rules)) and self.temperament.invests):
+        """Invest in the facility that most helps the regular players at next season's ages."""
+        view, fog = self.view, fog_of(self.rules)
+        in_time = self.seasons_after >= _SEASONS_TO_PAY and view.rounds_played == 0
+        if not (fog and self.temperament.invests and in_time):
             return None
-        wanted = facility_to_build(self.view, fog.facilities, self.temperament.facility)
-        return command(Verb.INVEST, amount=wanted.code) if wanted else None
+        if any(site.days_left for site in view.fog.facilities):
+            return None
+        rules, only = fog.facilities, self.temperament.facility
+        regulars = sorted(self.squad, key=lambda player: -player.ovr)[:_REGULARS]
+        young = sum(player.age + 1 <= rules.growth_until_age for player in regulars) / len(regulars)
+        old = sum(player.age + 1 >= rules.decline_from_age for player in regulars) / len(regulars)
+        helps = {
+            Facility.TRAINING: young * rules.growth,
+            Facility.MEDICAL: (old + _MEDICAL_BONUS) * rules.decline_saved,
+        }
+        for facility in [only] if only else sorted(helps, key=lambda facility: -helps[facility]):
+            if view.fog.facilities[facility.code].can_invest:
+                return command(Verb.INVEST, amount=facility.code)
+        return None
 
     def own(self, player: SquadRow) -> Prospect:
         growth = (player.potential_low + player.potential_high) / 2 - player.ovr
-        leaves = player.retiring or player.academy
-        return Prospect(
-            player.position, player.age, player.ovr, growth, player.days_out, 0 if leaves else 99
-        )
+        seasons = 0 if player.retiring or player.academy else 99
+        return Prospect(player.position, player.age, player.ovr, growth, player.days_out, seasons)
 
     def believed(self, target: MarketRow) -> tuple[Prospect, bool]:
         """Return the estimate of a market player, and whether there is no need to scout him."""
@@ -230,11 +215,8 @@ class Trader:
         if not target.scouted:
             return guess, not self.temperament.scouts
         growth = (target.potential_low + target.potential_high) / 2 - target.reported_ovr
-        return replace(
-            guess,
-            ovr=_SCOUT_TRUST * target.reported_ovr + (1 - _SCOUT_TRUST) * guess.ovr,
-            growth=growth,
-        ), True
+        ovr = _SCOUT_TRUST * target.reported_ovr + (1 - _SCOUT_TRUST) * guess.ovr
+        return replace(guess, ovr=ovr, growth=growth), True
 
     @cached_property
     def outlook(self) -> Outlook:
@@ -262,7 +244,7 @@ class Trader:
         years = min(self.seasons_after, len(self.temperament.horizon) - 1)
         reputation = self.outlook.ratings_of(player)[years]
         worth = self._peak_value(reputation)
-        worth *= market.value_by_age[min(player.age + years, OLDEST) - YOUNGEST]
+        worth *= market.value_by_age[age_index(player.age + years)]
         resale = _AGEING_PRICED * worth + (1 - _AGEING_PRICED) * min(value, worth)
         return (resale if player.seasons_left > 0 else 0.0) - wage * (years + 1)
 
@@ -318,13 +300,9 @@ class Trader:
         It is infinite if no time is left to reinvest the money.
         """
         view, player = self.view, self.squad[index]
-        can_reinvest = (
-            view.window_days_left > _AMPLE_DAYS
-            or self.seasons_after > 0
-            or view.rounds_played < ROUNDS // 3
-        )
-        if not can_reinvest:
-            return float("inf")
+        has_another_window = self.seasons_after > 0 or view.rounds_played < ROUNDS // 3
+        if not (view.window_days_left > _AMPLE_DAYS or has_another_window):
+            return math.inf
         is_thin = len(self.squad) < _THIN_SQUAD
         depth = _DEPTH_WORTH * self.outlook.points_per_rating if is_thin else 0.0
         points = self.outlook.loss_of(index) + depth
@@ -349,11 +327,7 @@ class Trader:
         return int(max(least, offer.fee * (_FIRST_COUNTER if offer.haggle == 1 else 1.0)))
 
     def listing(self) -> Table[Command] | None:
-        if not (
-            self.temperament.sells
-            and self.view.tier == MANAGER
-            and self.view.window_days_left > _AMPLE_DAYS
-        ):
+        if not self.temperament.sells or self.view.window_days_left <= _AMPLE_DAYS:
             return None
         surplus = [
             (_LISTED_FEE * player.value - self.reserve_price(index), player)

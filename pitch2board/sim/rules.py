@@ -73,9 +73,8 @@ class SquadRules(Section):
 
     @model_validator(mode="after")
     def _within_bounds(self) -> Self:
-        if not all(
-            self.smallest <= n <= self.largest for n in (self.at_start, self.after_releases)
-        ):
+        sizes = self.at_start, self.after_releases
+        if not all(self.smallest <= size <= self.largest for size in sizes):
             raise ValueError("at_start and after_releases must lie between smallest and largest")
         return self
 

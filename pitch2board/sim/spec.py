@@ -1,4 +1,4 @@
-"""The settings of an episode, how users list them, and the hashes for keys and fingerprints."""
+"""An episode's settings, the parsing of lists of them, and hashes for keys and fingerprints."""
 
 import hashlib
 import json
@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from pitch2board.inputs import InputError, Sparse, one_line
+from pitch2board.inputs import InputError, Sparse, validated
 from pitch2board.vocabulary import (
     DIVISION_SIZE,
     MAX_SEASONS,
@@ -24,7 +24,7 @@ PRACTICE_SALT = "practice"
 BENCHMARK_SALT = "benchmark"
 CALIBRATION_SALT = "calibration"
 
-MAX_SEEDS = 10_000
+_MAX_SEEDS = 10_000
 T = TypeVar("T")
 _RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
 
@@ -78,10 +78,7 @@ class EpisodeSpec(Sparse):
 
     @classmethod
     def of(cls, **settings: object) -> "EpisodeSpec":
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            raise InputError(one_line(error)) from None
+        return validated(cls, settings)
 
     @property
     def has_company(self) -> bool:
@@ -145,9 +142,9 @@ def seed_items(given: Any) -> list[int]:
                     "such as 42, 42-49 or 1,2,10-12"
                 )
             item = range(int(found[1]), int(found[2] or found[1]) + 1)
-        seeds += item[: MAX_SEEDS + 1]
-        if len(seeds) > MAX_SEEDS:
-            raise InputError(f"too many seeds; the limit is {MAX_SEEDS:,}")
+        seeds += item[: _MAX_SEEDS + 1]
+        if len(seeds) > _MAX_SEEDS:
+            raise InputError(f"too many seeds; the limit is {_MAX_SEEDS:,}")
     return seeds
 
 

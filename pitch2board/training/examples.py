@@ -35,17 +35,16 @@ def export(
 ) -> Iterator[dict[str, Any]]:
     """Return a chat example for each legal decision in the run's finished episodes.
 
-    The run is explained first, so each example has a value in points, which `min_value` filters on.
-    Without `agent`, every agent but the reference is exported, or the reference if it is alone.
+    Each example has its decision's value in points, which `explain` computes if the run lacks it,
+    and which `min_value` filters on. Without `agent`, every agent but the reference policy is
+    exported, or the reference policy if it is alone.
     """
     if min_value is not None and math.isnan(min_value):
         raise InputError("the minimum value must be a number of points")
     stored = StoredRun.open(run, salt)
     stored.refuse_arena("its examples cannot be given values")
-    others = stored.manifest.agents.keys() - {REFERENCE_POLICY}
-    labels = (
-        {stored.manifest.label_of(agent)} if agent is not None else others or {REFERENCE_POLICY}
-    )
+    others = stored.manifest.agents.keys() - {REFERENCE_POLICY} or {REFERENCE_POLICY}
+    labels = others if agent is None else {stored.manifest.label_of(agent)}
     if stored.salt != PRACTICE_SALT:
         whose = "the benchmark's" if stored.salt == BENCHMARK_SALT else "a private salt's"
         warnings.warn(

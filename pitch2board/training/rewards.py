@@ -54,12 +54,15 @@ class Situation(BaseModel):
 
 
 class Advantage:
-    """Rewards a reply with its value in points, on futures shared by all replies to the decision.
+    """Rewards a reply with the league points that it gains over the default action.
 
-    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. A deal's reward
-    counts its fee and wages. With `priced=False` it does not, and so a deal made at a match or
-    contract decision gets the value of `Continue`. Pass `rules` only if the decisions were drawn
-    under custom rules.
+    The default is `greedy`'s line-up or renewal, or else `Continue`. The gain is a mean over
+    `futures` rollouts, which are the same for all replies to a decision.
+
+    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. The reward for a
+    transfer or contract counts its fee and wages. With `priced=False` it does not, and so such a
+    deal made at a match or contract decision gets the value of `Continue`. Pass `rules` only if the
+    decisions were drawn under custom rules.
     """
 
     _priced = False  # the default for version 2 pickles

@@ -13,7 +13,8 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from pitch2board import InputError
 from pitch2board.envs import ClubEnv
 from pitch2board.sim.jit.records import dtype_of
-from pitch2board.sim.tensors.layout import BOUND, Features
+from pitch2board.sim.tensors.batch import Features
+from pitch2board.sim.tensors.features import BOUND
 from pitch2board.vocabulary import POSITIONS
 from tests.helpers import ENV_IDS, fresh_python, make_env
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 from tests.helpers import ROOT
 
 ENTRY = """
-from pitch2board.sim.jit.compiler import entry
+from pitch2board.sim.jit import entry
 from pitch2board.sim.engine.football import nearest
 
 @entry

@@ -13,8 +13,8 @@ from pitch2board.sim.engine import rng
 from pitch2board.sim.engine.football import ELEVEN, FORMATION_COUNT, PLACES, grow, round_money
 from pitch2board.sim.engine.selection import add_candidate, pick_eleven
 from pitch2board.sim.engine.state import Selection
+from pitch2board.sim.jit import pipeline
 from pitch2board.sim.jit.code_cache import compiled_sources
-from pitch2board.sim.jit.compiler import pipeline
 from pitch2board.sim.jit.records import allocate, dtype_of
 from pitch2board.sim.seat.state import Game
 from pitch2board.sim.seat.view import View

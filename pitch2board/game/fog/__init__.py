@@ -14,9 +14,9 @@ from pitch2board.game.actions import STYLES, Consequence, VerbRow, one_of
 from pitch2board.game.messages import Voice, happening_text
 from pitch2board.game.names import club_name, date_of, player_id, player_name
 from pitch2board.sim.engine.football import DAYS, NOBODY, ROUNDS
-from pitch2board.sim.fog.records import Advice, ReportRecord
+from pitch2board.sim.fog.records import Advice, NoticeRow, OwnPlayerRow, ReportRecord
 from pitch2board.sim.seat.state import MANAGER, Effect, Refusal, Verb, When
-from pitch2board.sim.seat.view import NoticeRow, OwnPlayerRow, View
+from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import (
     ATTRIBUTES,
     POSITIONS,

@@ -7,7 +7,7 @@ from pitch2board.game.classic import CLASSIC, Edition
 from pitch2board.game.fog.display import FogScreen, FogText
 from pitch2board.journal.lines import NoticeOutcome
 from pitch2board.sim.engine.football import ROUNDS
-from pitch2board.sim.engine.state import Headline, pack_fog
+from pitch2board.sim.engine.state import Headline
 from pitch2board.sim.fog.beliefs import believe
 from pitch2board.sim.fog.projection import reveal
 from pitch2board.sim.fog.records import Advice
@@ -60,7 +60,7 @@ FOG = Edition(
     rules_model=FogRules,
     rules_file=CLASSIC.rules_file.with_name("rules-fog.toml"),
     base_rules_files=(CLASSIC.rules_file,),
-    sections={"fog": pack_fog},
+    sections=("fog",),
     switches=(
         *("drawn_style_table", "hidden_ability", "style_habits", "notices", "evidence"),
         *("facilities", "shuffled_rounds", "lost_target_news", "offers_need_spare_players"),

@@ -22,7 +22,7 @@ from pitch2board.sim.scripts.greedy import greedy, plan_as_caretaker
 from pitch2board.sim.scripts.oracle import LEADS, forecast_score
 from pitch2board.sim.seat import flow, luck
 from pitch2board.sim.seat.matches import point_weight
-from pitch2board.sim.seat.projection import project
+from pitch2board.sim.seat.projection import project_seat
 from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MARKET, MATCHDAY, Command, Game
 from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import DIVISION_SIZE
@@ -89,10 +89,10 @@ class Rollout:
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
         else:
-            luck.decide(self._games, commands)
+            luck.decide_unscored(self._games, self._seat, commands)
             if self._decision[0] == MATCHDAY:
                 self.score += forecast_score(self._games, self._leads)
-        flow.advance(self._games)
+        flow.advance_seats(self._games, self._seat)
 
     def play_to_round(self, rounds: int) -> None:
         last = min(rounds, ROUNDS)
@@ -116,7 +116,7 @@ class Rollout:
         if self._decision[0] == MATCHDAY:
             plan_as_caretaker(self._games, self._views, self._commands, self._scratch)
         else:
-            project(self._games, self._views)
+            project_seat(self._games, self._seat, self._views)
             greedy(self._views, self._commands, self._scratch)
         self.take(self._commands)
 

@@ -37,10 +37,8 @@ def is_market_day(world: World) -> bool:
 @kernel
 def is_matchday(world: World) -> bool:
     """Return whether a league round is scheduled for today and has not yet been completed."""
-    return (
-        world.rounds_played < ROUNDS
-        and world.rules.calendar.round_days[world.rounds_played] == world.day
-    )
+    next_round = world.rounds_played
+    return next_round < ROUNDS and world.rules.calendar.round_days[next_round] == world.day
 
 
 @kernel

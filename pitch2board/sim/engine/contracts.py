@@ -1,15 +1,8 @@
 """Contract renewals and expiries, and the release of surplus players each summer."""
 
+from pitch2board.sim.engine import squads
 from pitch2board.sim.engine.finance import can_pay_wage
 from pitch2board.sim.engine.football import NOBODY
-from pitch2board.sim.engine.squads import (
-    count_above,
-    depth,
-    detach,
-    least_depth,
-    make_free_agent,
-    retire,
-)
 from pitch2board.sim.engine.state import Club, Headline, Player, World, announce, witness
 from pitch2board.sim.engine.valuation import usefulness, usual_contract, wage_demand
 from pitch2board.sim.jit import kernel
@@ -70,8 +63,8 @@ def renew_by_board(world: World, club_index: int) -> None:
         ahead = 0
         for other in club.squad[: club.headcount]:
             ahead += int(usefulness(world.players[other]) > worth)
-        rivals_for_place = count_above(world, club, player.position, player.reputation)
-        needed = rivals_for_place < least_depth(club, player.position)
+        rivals_for_place = squads.count_above(world, club, player.position, player.reputation)
+        needed = rivals_for_place < squads.least_depth(club, player.position)
         if (needed or ahead < rules.squad.board_keeps) and can_afford_renewal(world, player):
             seasons = usual_contract(rules, player)
             renew(world, player, seasons)
@@ -93,7 +86,7 @@ def see_off_leavers(world: World, club_index: int) -> None:
         if player.retiring or player.academy:
             kind = Headline.RETIRED if player.retiring else Headline.LEFT
             announce(world, club_index, kind, player.number, 0)
-            retire(world, row)
+            squads.retire(world, row)
         elif player.last_season == world.season:
             _let_go(world, row, Headline.LEFT)
 
@@ -109,8 +102,8 @@ def release_surplus(world: World, club_index: int) -> None:
         worst, lowest = NOBODY, 1e9
         for row in club.squad[: club.headcount]:
             player = world.players[row]
-            worth = usefulness(player)
-            if depth(world, club, player.position) <= least_depth(club, player.position):
+            worth, position = usefulness(player), player.position
+            if squads.depth(world, club, position) <= squads.least_depth(club, position):
                 worth += 100.0
             if worth < lowest:
                 worst, lowest = row, worth
@@ -122,5 +115,5 @@ def _let_go(world: World, row: int, reason: Headline) -> None:
     player = world.players[row]
     announce(world, player.club, reason, player.number, 0)
     witness(world, player.key, NOBODY)
-    detach(world, row)
-    make_free_agent(world, row)
+    squads.detach(world, row)
+    squads.make_free_agent(world, row)

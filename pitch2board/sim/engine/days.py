@@ -1,4 +1,4 @@
-"""One day of the simulation for every club, and the entries that play a world with no agent."""
+"""One day of the simulation for every club, and functions that play a world with no agent."""
 
 from enum import IntEnum
 
@@ -43,10 +43,10 @@ class Phase(IntEnum):
 
 @kernel
 def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bool) -> None:
-    """Simulate one phase of the current day. Rival clubs' matches are played in `matches`.
+    """Simulate one `Phase` of the current day. Matches without an agent are played in `matches`.
 
-    `board_renews` says whether the managed clubs' boards renew their contracts. The boards of all
-    other clubs always do.
+    `board_renews` says whether agents' clubs have their expiring contracts renewed automatically,
+    as all other clubs do.
     """
     last_day = world.day == DAYS - 1
     if phase == Phase.PLAY and is_matchday(world):
@@ -100,7 +100,7 @@ def _next_morning(world: World) -> None:
 
 @kernel
 def _complete_round(world: World, matches: Table[Match]) -> None:
-    """Play today's matches that have no managed club, then update the league tables.
+    """Play today's matches between clubs that no agent runs, then update the league tables.
 
     Each match is played in the next record of `matches`, wrapping around at the end.
     """

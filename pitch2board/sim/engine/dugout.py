@@ -13,7 +13,7 @@ from pitch2board.sim.engine.football import (
 from pitch2board.sim.engine.selection import add_candidate, pick_eleven
 from pitch2board.sim.engine.state import MAX_INCIDENTS, Happening, Match, Selection, Side
 from pitch2board.sim.engine.strength import believed_in
-from pitch2board.sim.jit import inlined, kernel
+from pitch2board.sim.jit import copy_into, inlined, kernel
 from pitch2board.sim.rules import Rules
 
 FEWEST_MEN = 7
@@ -36,7 +36,7 @@ def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> 
 
 @inlined
 def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
-    """Update the energy and minutes played of the player in `place`, up to the given minute."""
+    """Update the energy and minutes played of the player in formation slot `place`, to `minute`."""
     player = side.sheet[side.field[place]]
     drain = rules.match.drain[PLACES[side.formation, place]] * player.drain
     drain *= rules.tactics.style_effort[side.style]
@@ -76,7 +76,7 @@ def _best_substitute(rules: Rules, side: Side, role: int) -> int:
 
 @kernel
 def _rate_bench(rules: Rules, side: Side) -> None:
-    """Set `side.cover` to the best unused substitute's estimated rating in each position."""
+    """Store in `side.cover` the rating of the best unused substitute for each position."""
     for role in range(POSITION_COUNT):
         side.cover[role] = _NO_RATING
     for line in range(ELEVEN, side.headcount):
@@ -136,10 +136,8 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
         for place in range(1, ELEVEN):
             if side.field[place] == NOBODY or side.sheet[side.field[place]].substitute:
                 continue
-            role = PLACES[side.formation, place]
-            gain = side.cover[role] - believed_in(
-                rules.tactics, side.sheet[side.field[place]], role
-            )
+            player, role = side.sheet[side.field[place]], PLACES[side.formation, place]
+            gain = side.cover[role] - believed_in(rules.tactics, player, role)
             if gain > most:
                 best_place, most = place, gain
         if best_place == NOBODY:
@@ -180,8 +178,7 @@ def reshape(rules: Rules, side: Side, formation: int, selection: Selection) -> N
     pick_eleven(selection, formation, rules.tactics.misfit)
     for place in range(ELEVEN):
         selection.chosen[place] = side.field[selection.chosen[place]]
-    for place in range(ELEVEN):
-        side.field[place] = selection.chosen[place]
+    copy_into(side.field, selection.chosen)
     place = ELEVEN - 1
     while side.field[0] == NOBODY:
         side.field[0], side.field[place] = side.field[place], NOBODY

@@ -8,16 +8,14 @@ from pitch2board.sim.rules import Rules
 
 @kernel
 def _size(rules: Rules, level: float) -> float:
-    """Return the income multiplier for a `level` in rating points. It is 1 at the pivot rating."""
+    """Return the factor on income for a club of strength `level`; 1 at `market.pivot_rating`."""
     return grow(rules.finance.income_per_point * (level - rules.market.pivot_rating))
 
 
 @kernel
 def _income(rules: Rules, club: Club) -> int:
-    finance = rules.finance
-    return (
-        int(finance.commercial * _size(rules, club.stature)) + finance.broadcast[club.division % 2]
-    )
+    commercial = int(rules.finance.commercial * _size(rules, club.stature))
+    return commercial + rules.finance.broadcast[club.division % 2]
 
 
 @kernel

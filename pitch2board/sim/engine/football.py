@@ -4,7 +4,7 @@ import numpy as np
 
 from pitch2board import vocabulary
 from pitch2board.sim.jit import kernel
-from pitch2board.vocabulary import POSITIONS, Facility, Formation, PlayStyle
+from pitch2board.vocabulary import POSITIONS, Formation, PlayStyle
 
 NOBODY = -1
 UNMANAGED = -2  # `World.managed` when there is no agent; NOBODY would match free agents' club
@@ -16,6 +16,7 @@ MAX_SEATS = DIVISION_SIZE
 MAX_SQUAD = 32
 MAX_FREE_AGENTS = 640
 MAX_PLAYERS = MAX_CLUBS * MAX_SQUAD + MAX_FREE_AGENTS
+MARKET_SIZE = 30  # players on an agent's market list
 
 DAYS = 365
 WEEKS = 52
@@ -42,9 +43,6 @@ STYLE_COUNT = len(PlayStyle)
 BALANCED = PlayStyle.BALANCED.code
 ATTACKING = PlayStyle.ATTACKING.code
 DEFENSIVE = PlayStyle.DEFENSIVE.code
-
-FACILITY_COUNT = len(Facility)
-YOUTH_ACADEMY, MEDICAL, TRAINING = (facility.code for facility in Facility)
 
 FORMATION_COUNT = len(Formation)
 FORMATION_PLACES = {

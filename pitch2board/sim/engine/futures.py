@@ -1,6 +1,6 @@
-"""Random keys for futures: copies of the world that play on with fresh random draws.
+"""Random keys for rollouts ("futures"): copies of the world that play on with fresh random draws.
 
-A future mixes its own key only into draws that are still to come. Existing players and clubs, and
+A rollout mixes its own key only into draws that are still to come. Existing players and clubs, and
 all that the agent has been shown, stay the same.
 """
 
@@ -56,9 +56,9 @@ def is_simulated(world: World, club: int) -> bool:
 
 @kernel
 def clubs_that_matter(world: World) -> int:
-    """Return the clubs whose match today can still affect one of the managed club's matches.
+    """Return a bit mask of the clubs whose match today can affect a later match of the agent's.
 
-    The result has a bit for each `Club.lot`. It is all ones, except in the last rounds of a future
+    Bit n is the club whose `Club.lot` is n. All are set, except in the last rounds of a rollout
     that ends with the season, when most rivals have only each other left to play.
     """
     first = world.rounds_played + 1

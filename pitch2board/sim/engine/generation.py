@@ -25,16 +25,17 @@ from pitch2board.sim.fog.world import draw_style_table
 from pitch2board.sim.jit import kernel
 from pitch2board.sim.rules import YOUNGEST, ScenarioRules
 
-CLUB_NUMBER_SIDE = 24
+_NUMBER_SIDE = 24
 _OLDEST_FOUNDER = 36.0
-_FIRST, _SECOND, _RESERVE = range(3)
+_SECOND, _RESERVE = 1, 2  # ranks in a squad; the first eleven's is 0
 
 
 @kernel
 def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) -> None:
-    """Generate the clubs and players in a `world` that is all zeros except for rules and offices.
+    """Generate all clubs and players from the random `key`, and open the first season.
 
-    `scenario` sets the squad size, ages and budgets of every managed club.
+    `world` must be zero except for its rules and the list of agents' clubs (`offices`). `scenario`
+    sets those clubs' squad size, ages and budgets.
     """
     rules = world.rules
     world.key = key
@@ -66,7 +67,7 @@ def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) 
 def _found_club(world: World, index: int) -> None:
     rules, club = world.rules, world.clubs[index]
     club.key = keyed(world.key, Purpose.CLUB, index, 0)
-    club.number = permute(keyed(world.key, Purpose.CLUB_NUMBER, 0, 0), index, CLUB_NUMBER_SIDE)
+    club.number = permute(keyed(world.key, Purpose.CLUB_NUMBER, 0, 0), index, _NUMBER_SIDE)
     club.division = index // DIVISION_SIZE
     club.stature = rules.league.levels[club.division % 2][index % DIVISION_SIZE]
     club.stature += rules.league.level_sd * bell(keyed(club.key, Purpose.LEVEL, 0, 0))

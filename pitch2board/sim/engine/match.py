@@ -11,15 +11,7 @@ an unbiased replay of the rest of the match.
 
 from collections.abc import Sequence
 
-from pitch2board.sim.engine.dugout import (
-    FEWEST_MEN,
-    make_routine_changes,
-    note,
-    react_to_score,
-    replace_injured,
-    take_off,
-    tire,
-)
+from pitch2board.sim.engine import dugout
 from pitch2board.sim.engine.football import (
     AWAY,
     ELEVEN,
@@ -46,8 +38,8 @@ def play_period(rules: Rules, match: Match) -> None:
     start = match.period * PERIOD_MINUTES
     length = PERIOD_MINUTES + rules.match.added_minutes[match.period]
     for team in range(2):
-        react_to_score(rules, match, team)
-        make_routine_changes(rules, match, team)
+        dugout.react_to_score(rules, match, team)
+        dugout.make_routine_changes(rules, match, team)
         _draw_injury(rules, match, match.sides[team], length)
         rate_side(rules.tactics, match.sides[team])
     weigh_sides(rules, match)
@@ -56,11 +48,18 @@ def play_period(rules: Rules, match: Match) -> None:
         match.minute = start + min(tick + 1, PERIOD_MINUTES)
         _play_minute(rules, match, HOME, tick, mix(period_key, 2 * tick + HOME))
         _play_minute(rules, match, AWAY, tick, mix(period_key, 2 * tick + AWAY))
+    end_period(rules, match)
+
+
+@inlined
+def end_period(rules: Rules, match: Match) -> None:
+    """Move the clock to the end of the current period, and tire every player on the pitch."""
     match.period += 1
+    match.minute = match.period * PERIOD_MINUTES
     for side in match.sides:
         for place in range(ELEVEN):
             if side.field[place] != NOBODY:
-                tire(rules, side, place, match.minute)
+                dugout.tire(rules, side, place, match.minute)
         if match.period == PERIODS // 2:
             side.tally.half_time_goals = side.tally.goals
 
@@ -135,7 +134,7 @@ def _shoot(rules: Rules, match: Match, team: int, luck: float, draw: int) -> Non
     if third(detail, 1) < play.own_goals:
         culprit = other.field[_pick_place(other, play.foulers, 1.0, third(detail, 2))]
         side.tally.goals += 1
-        note(match, team, Happening.OWN_GOAL, other.sheet[culprit].row, NOBODY)
+        dugout.note(match, team, Happening.OWN_GOAL, other.sheet[culprit].row, NOBODY)
     else:
         _score(match, team, shooter, Happening.GOAL)
 
@@ -176,14 +175,14 @@ def _take_penalty(rules: Rules, match: Match, team: int, luck: float) -> None:
     if luck < rules.match.penalty_conversion:
         _score(match, team, side.sheet[taker], Happening.PENALTY_GOAL)
     else:
-        note(match, team, Happening.PENALTY_MISSED, side.sheet[taker].row, NOBODY)
+        dugout.note(match, team, Happening.PENALTY_MISSED, side.sheet[taker].row, NOBODY)
 
 
 @kernel
 def _score(match: Match, team: int, scorer: Appearance, kind: Happening) -> None:
     scorer.goals += 1
     match.sides[team].tally.goals += 1
-    note(match, team, kind, scorer.row, NOBODY)
+    dugout.note(match, team, kind, scorer.row, NOBODY)
 
 
 @kernel
@@ -192,7 +191,7 @@ def _foul(rules: Rules, match: Match, team: int, luck: float, draw: int) -> bool
     play, side = rules.match, match.sides[team]
     side.tally.fouls += 1
     cards = play.cards[match.period]
-    if luck >= cards or side.men == FEWEST_MEN:
+    if luck >= cards or side.men == dugout.FEWEST_MEN:
         return False
     place = _pick_place(side, play.foulers, play.booked_caution, unit(mix(draw, _FOUL)))
     player = side.sheet[side.field[place]]
@@ -200,12 +199,12 @@ def _foul(rules: Rules, match: Match, team: int, luck: float, draw: int) -> bool
         player.yellows += 1
         if player.yellows == 1:
             side.tally.yellows += 1
-            note(match, team, Happening.YELLOW, player.row, NOBODY)
+            dugout.note(match, team, Happening.YELLOW, player.row, NOBODY)
             return False
     player.sent_off = True
     side.tally.reds += 1
-    note(match, team, Happening.RED, player.row, NOBODY)
-    take_off(rules, match, team, place)
+    dugout.note(match, team, Happening.RED, player.row, NOBODY)
+    dugout.take_off(rules, match, team, place)
     return True
 
 
@@ -236,6 +235,6 @@ def _go_down(rules: Rules, match: Match, team: int) -> None:
     for place in range(ELEVEN):
         if side.field[place] == side.hurt:
             side.sheet[side.hurt].injured = True
-            note(match, team, Happening.INJURY, side.sheet[side.hurt].row, NOBODY)
-            replace_injured(rules, match, team, place)
+            dugout.note(match, team, Happening.INJURY, side.sheet[side.hurt].row, NOBODY)
+            dugout.replace_injured(rules, match, team, place)
             return

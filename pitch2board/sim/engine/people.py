@@ -1,5 +1,6 @@
 """Players' lives: their creation, recovery, injuries and development with age."""
 
+from pitch2board.sim.engine import valuation
 from pitch2board.sim.engine.calendar import today
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
@@ -11,7 +12,6 @@ from pitch2board.sim.engine.football import (
     PACE,
     POSITION_COUNT,
     STAMINA,
-    YOUTH_ACADEMY,
     clamp,
     nearest,
 )
@@ -27,19 +27,13 @@ from pitch2board.sim.engine.state import (
     is_managed,
     witness,
 )
-from pitch2board.sim.engine.valuation import (
-    set_age,
-    usual_change,
-    usual_contract,
-    usual_growth,
-    wage_demand,
-)
+from pitch2board.sim.fog.records import YOUTH_ACADEMY
 from pitch2board.sim.fog.world import injury_share, level_at, yearly_gain
 from pitch2board.sim.jit import Table, inlined, kernel, wipe
 from pitch2board.sim.rules import HealthRules, Rules
 
 FOUNDING, ACADEMY, YOUTH = range(3)
-LOWEST_OVR = 30.0
+_LOWEST_OVR = 30.0
 
 # Public numbers have five digits. A club has 750 of them: 32 for its initial players, 32 for each
 # of four seasons' fill-ins, who stay one season, and 6 a season for 98 seasons of youth.
@@ -54,7 +48,7 @@ MONTHS = 12
 
 @kernel
 def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
-    """Return a new player's random key, from his club, intake, season and index in that intake."""
+    """Return a new player's random key, from his club, the season, and how and when he joined."""
     return mix(keyed(fortune(world, club.key), Purpose.PLAYER, intake, world.season), ordinal)
 
 
@@ -73,8 +67,8 @@ def new_player(
     player.number = _public_number(world, club_index, intake, ordinal)
     player.club = NOBODY
     player.position = position
-    set_age(rules, player, age)
-    player.ovr = clamp(ovr, LOWEST_OVR, rules.players.highest_ovr)
+    valuation.set_age(rules, player, age)
+    player.ovr = clamp(ovr, _LOWEST_OVR, rules.players.highest_ovr)
     if world.switches.hidden_ability:
         player.unseen = world.fog.ability.error_sd * bell(keyed(key, Purpose.UNSEEN, 0, 0))
     promise = 1.0 + rules.players.growth_spread * bell(keyed(key, Purpose.POTENTIAL, 0, 0))
@@ -83,7 +77,7 @@ def new_player(
     for attribute in range(ATTRIBUTE_COUNT):
         own = rules.players.lean_sd * bell(keyed(key, Purpose.LEAN, attribute, 0))
         player.leans[attribute] = club.leans[attribute] + own
-    centre_leans(rules, player)
+    _centre_leans(rules, player)
     frailty = 2.0 * unit(keyed(key, Purpose.RISK, 0, 0)) - 1.0
     player.risk = 1.0 + rules.players.risk_spread * frailty
     error = rules.market.reputation_sd * bell(keyed(key, Purpose.IMPRESSION, 0, 0))
@@ -91,8 +85,8 @@ def new_player(
     player.condition = 100.0
     player.fitness = rules.health.trained_fitness
     player.morale = rules.health.settled_morale
-    player.wage = wage_demand(rules, player)
-    player.last_season = world.season + usual_contract(rules, player) - 1
+    player.wage = valuation.wage_demand(rules, player)
+    player.last_season = world.season + valuation.usual_contract(rules, player) - 1
     return world.next_row
 
 
@@ -108,8 +102,8 @@ def _public_number(world: World, club_index: int, intake: int, ordinal: int) -> 
 
 
 @kernel
-def centre_leans(rules: Rules, player: Player) -> None:
-    """Shift all of a player's attributes equally, so that their weighted mean equals his ovr."""
+def _centre_leans(rules: Rules, player: Player) -> None:
+    """Shift a player's attributes equally, so that their weighted mean is his overall rating."""
     excess = 0.0
     for attribute in range(ATTRIBUTE_COUNT):
         offset = rules.players.typical[player.position][attribute] + player.leans[attribute]
@@ -140,7 +134,8 @@ def take_in_youth(world: World, club_index: int) -> None:
         position = drawn_position(rules, key)
         age = ageing.youth_age + keyed(key, Purpose.AGE, 0, 0) % 2
         talent = ageing.youth_sd * bell(keyed(key, Purpose.ABILITY, 0, 0))
-        ovr = club.stature - ageing.youth_gap + talent - usual_growth(rules, position, age)
+        ovr = club.stature - ageing.youth_gap + talent
+        ovr -= valuation.usual_growth(rules, position, age)
         ovr += level * academy.youth_gain
         row = new_player(world, club_index, YOUTH, ordinal, position, age, ovr)
         join(world, row, club_index)
@@ -238,7 +233,7 @@ def develop(world: World, player: Player) -> None:
     """
     rules = world.rules
     ageing = rules.ageing
-    usual = usual_change(rules, player.position, player.age) / MONTHS
+    usual = valuation.usual_change(rules, player.position, player.age) / MONTHS
     change = usual
     if usual > 0.0:
         played = min(player.month_minutes / ageing.regular_minutes, 1.0)
@@ -247,7 +242,7 @@ def develop(world: World, player: Player) -> None:
     elif usual < 0.0:
         player.leans[PACE] += ageing.slowing * usual
         player.leans[STAMINA] += ageing.slowing * usual
-        centre_leans(rules, player)
+        _centre_leans(rules, player)
     # Part of each year's random change is reversed the next year, like a passing spell of form.
     luck = _form(world, player, world.season)
     luck -= ageing.luck_returned * _form(world, player, world.season - 1)
@@ -255,7 +250,7 @@ def develop(world: World, player: Player) -> None:
     if is_managed(world, player.club):
         luck += yearly_gain(world, player) / MONTHS
     highest = rules.players.highest_ovr
-    player.ovr = clamp(player.ovr + change + luck, LOWEST_OVR, highest)
+    player.ovr = clamp(player.ovr + change + luck, _LOWEST_OVR, highest)
     player.potential = clamp(player.potential + luck, player.ovr, highest)
     if usual <= 0.0:
         player.potential = player.ovr

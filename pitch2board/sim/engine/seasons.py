@@ -15,7 +15,7 @@ from pitch2board.sim.jit import Table, copy_into, kernel, wipe
 
 @kernel
 def close_season(world: World) -> None:
-    """Close every club's accounts on 30 June, and update its stature from its league finish.
+    """Close every club's accounts on 30 June, and move its long-term size toward its finish.
 
     No player leaves yet, and the league tables stay as they are.
     """
@@ -37,7 +37,7 @@ def close_season(world: World) -> None:
 
 @kernel
 def _anchor_statures(world: World, nation: Table[Club]) -> None:
-    """Move each club's stature towards the usual level for its rank in the nation.
+    """Move each club's long-term size (`stature`) towards the usual one for its national rank.
 
     Clubs still rise and fall, but the nation keeps a few very strong clubs and many average ones.
     """

@@ -1,5 +1,7 @@
 """Moves players in and out of squads, and answers questions about a squad's depth."""
 
+from typing import Any
+
 from pitch2board.sim.engine.football import ELEVEN, GOALKEEPER, MAX_FREE_AGENTS, NOBODY, STARTERS
 from pitch2board.sim.engine.selection import rank_candidates
 from pitch2board.sim.engine.state import Club, Player, World
@@ -66,6 +68,15 @@ def contains(items: Table[int], count: int, item: int) -> bool:
 
 
 @kernel
+def index_of(rows: Table[Any], number: int) -> int:
+    """Return the index of the first of `rows` whose field `number` has that value, or NOBODY."""
+    for index in range(len(rows)):
+        if rows[index].number == number:
+            return index
+    return NOBODY
+
+
+@kernel
 def is_available(player: Player) -> bool:
     return (player.days_out == 0) & (player.banned == 0)
 
@@ -128,9 +139,7 @@ def update_standing(world: World, club: Club) -> None:
     selection = world.selection
     selection.count = club.headcount
     for candidate in range(club.headcount):
-        player = world.players[club.squad[candidate]]
-        selection.merit[candidate] = player.reputation
-        selection.position[candidate] = player.position
+        selection.merit[candidate] = world.players[club.squad[candidate]].reputation
     rank_candidates(selection)
     total = 0.0
     for rank in range(ELEVEN):

@@ -11,7 +11,6 @@ A managed club is one that an agent runs. The solo game has one, and an arena up
 """
 
 from enum import IntEnum
-from functools import lru_cache
 from typing import Annotated
 
 from pitch2board.sim.engine.football import (
@@ -19,7 +18,6 @@ from pitch2board.sim.engine.football import (
     BENCH,
     DIVISION_SIZE,
     ELEVEN,
-    FACILITY_COUNT,
     MAX_CLUBS,
     MAX_DIVISIONS,
     MAX_FREE_AGENTS,
@@ -32,9 +30,9 @@ from pitch2board.sim.engine.football import (
     ROUNDS,
 )
 from pitch2board.sim.engine.rng import mix
+from pitch2board.sim.fog.records import FACILITY_COUNT, Site
 from pitch2board.sim.fog.rules import Fog
-from pitch2board.sim.jit import inlined, kernel
-from pitch2board.sim.jit.records import Table, packed
+from pitch2board.sim.jit import Table, inlined, kernel
 from pitch2board.sim.rules import Rules
 
 MAX_INCIDENTS = 48
@@ -315,7 +313,7 @@ class Scope(IntEnum):
 
 
 class Future:
-    """Marks a world as a future: a rollout with fresh random draws. All zero in real play."""
+    """Marks a world as a rollout, which has fresh random draws. All zero in real play."""
 
     key: int
     season: int  # the season in which the rollout began; draws that last for it are not redrawn
@@ -323,16 +321,8 @@ class Future:
     scope: int
 
 
-class Site:
-    """One of a managed club's facilities."""
-
-    level: int
-    days_left: int  # until the next level is ready; 0 if none is being built
-    upkeep: int  # euros a year
-
-
 class Office:
-    """The state that only a managed club has."""
+    """The state that only a club run by an agent has: its facilities, today's notice and news."""
 
     club: int
     facilities: Annotated[Table[Site], FACILITY_COUNT]
@@ -409,6 +399,15 @@ def office_of(world: World, club: int) -> Office:
 
 
 @kernel
+def times_used(results: Table[Result], style: int) -> int:
+    """Count the `results` in which the club kicked off in this play style."""
+    count = 0
+    for result in results:
+        count += int(result.style == style)
+    return count
+
+
+@kernel
 def witness(world: World, subject: int, detail: int) -> None:
     """Mix an event into the world's digest, the running hash used to verify a replayed game."""
     world.digest = mix(mix(world.digest, subject), detail)
@@ -424,17 +423,3 @@ def announce(world: World, club: int, kind: Headline, player_number: int, amount
         item.player = player_number
         item.amount = amount
         office.news_count += 1
-
-
-@lru_cache(maxsize=16)
-def pack_rules(rules: Rules) -> Table[Rules]:
-    """Return the rule sections common to all editions, as a numpy record that kernels can read.
-
-    The record is cached and shared between callers, so never write to it.
-    """
-    return packed(Rules, rules.model_dump(include=set(Rules.model_fields)))
-
-
-@lru_cache(maxsize=16)
-def pack_fog(fog: Fog) -> Table[Fog]:
-    return packed(Fog, fog.model_dump())

@@ -28,14 +28,14 @@ _LEAST_BALL = 0.15
 
 @kernel
 def rating_in(tactics: TacticRules, player: Appearance, role: int) -> float:
-    """Return a player's true rating in the position `role`, less tiredness and position misfit."""
+    """Return a player's true rating in position `role`, lower if he is tired or unsuited to it."""
     tiredness = tactics.tiredness_cost * (100.0 - player.energy)
     return player.rating - tiredness - tactics.misfit[player.position][role]
 
 
 @kernel
 def believed_in(tactics: TacticRules, player: Appearance, role: int) -> float:
-    """Return the assistant's estimate of a player's rating in `role`, without hidden ability."""
+    """Return a player's rating in position `role` as the staff see it, without hidden ability."""
     return rating_in(tactics, player, role) - player.unseen
 
 

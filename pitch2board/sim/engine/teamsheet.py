@@ -22,18 +22,18 @@ from pitch2board.sim.engine.state import (
     Side,
     World,
     is_managed,
-    office_of,
+    times_used,
 )
-from pitch2board.sim.fog.world import injury_share
-from pitch2board.sim.jit import copy_row, inlined, kernel, wipe
+from pitch2board.sim.fog.world import adjust_sheet
+from pitch2board.sim.jit import copy_into, inlined, kernel, wipe
 
 
 @kernel
 def set_up_match(world: World, match: Match, club: int, plan: Plan, their_plan: Plan) -> None:
     """Prepare `match` for the kick-off of `club`'s fixture today.
 
-    If `club` is managed it uses `plan`, and a managed opponent uses `their_plan`. Rival clubs
-    choose their own plans.
+    If an agent runs `club` it uses `plan`, and an agent's opposing club uses `their_plan`. Other
+    clubs choose their own line-ups and tactics.
     """
     opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
@@ -85,10 +85,7 @@ def counter_style(world: World, club: Club, opponent: Club) -> int:
 @kernel
 def _usual_style(club: Club, times: int) -> int:
     for style in range(STYLE_COUNT):
-        count = 0
-        for result in club.recent[: club.recent_count]:
-            count += int(result.style == style)
-        if count >= times:
+        if times_used(club.recent[: club.recent_count], style) >= times:
             return style
     return NOBODY
 
@@ -144,26 +141,7 @@ def write_sheet(world: World, side: Side, club_index: int, plan: Plan) -> None:
             others -= int(not keeps_goal)
     side.headcount = lines
     if is_managed(world, club_index):
-        _apply_switches(world, side)
-
-
-@kernel
-def _apply_switches(world: World, side: Side) -> None:
-    """Apply any style-habit, facility and notice effects to a managed club's team sheet."""
-    switches, club, uses = world.switches, world.clubs[side.club], 0
-    office = office_of(world, side.club)
-    for result in club.recent[: club.recent_count]:
-        uses += int(result.style == side.style)
-    for index in range(side.headcount):
-        line = side.sheet[index]
-        if switches.style_habits:
-            line.rating -= world.fog.styles.habit_cost[uses]
-        if switches.facilities:
-            line.risk *= injury_share(world, side.club)
-        has_notice = switches.notices and world.players[line.row].number == office.swung_player
-        if has_notice and index < ELEVEN:
-            line.rating += office.swing
-            line.unseen += office.swing
+        adjust_sheet(world, side)
 
 
 @inlined
@@ -176,4 +154,4 @@ def _write_line(world: World, line: Appearance, row: int) -> None:
     line.row, line.key, line.position = row, player.key, player.position
     line.rating, line.unseen = rating + player.unseen, player.unseen
     line.risk, line.energy, line.drain = player.risk, player.condition, drain
-    copy_row(line.leans, player.leans)
+    copy_into(line.leans, player.leans)

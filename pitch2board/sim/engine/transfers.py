@@ -1,21 +1,11 @@
 """Transfers: their prices and conditions, and how rival clubs choose whom to buy."""
 
+from pitch2board.sim.engine import squads
 from pitch2board.sim.engine.calendar import open_window, today, window_number
 from pitch2board.sim.engine.finance import can_pay_wage
 from pitch2board.sim.engine.football import NOBODY, POSITION_COUNT, round_money
 from pitch2board.sim.engine.futures import fortune, fortune_of_window, is_simulated
 from pitch2board.sim.engine.rng import Purpose, bell, keyed, third, unit
-from pitch2board.sim.engine.squads import (
-    count_above,
-    depth,
-    detach,
-    is_starter,
-    join,
-    least_depth,
-    places_for,
-    senior_count,
-    update_standing,
-)
 from pitch2board.sim.engine.state import Club, Player, World, is_managed, witness
 from pitch2board.sim.engine.valuation import market_value, usefulness, usual_contract, wage_demand
 from pitch2board.sim.jit import Table, kernel
@@ -42,10 +32,10 @@ def is_for_sale(world: World, player: Player) -> bool:
         return False
     if player.club == NOBODY:
         return True
-    club, rules = world.clubs[player.club], world.rules
-    return senior_count(world, club) > rules.squad.smallest + rules.market.seller_margin and (
-        depth(world, club, player.position) > least_depth(club, player.position)
-    )
+    club, rules, position = world.clubs[player.club], world.rules, player.position
+    if squads.senior_count(world, club) <= rules.squad.smallest + rules.market.seller_margin:
+        return False
+    return squads.depth(world, club, position) > squads.least_depth(club, position)
 
 
 @kernel
@@ -54,7 +44,7 @@ def usual_price(world: World, player: Player) -> float:
     if player.club == NOBODY:
         markup = market.free_agent_price
     else:
-        markup = market.starter_price if is_starter(world, player) else market.spare_price
+        markup = market.starter_price if squads.is_starter(world, player) else market.spare_price
     return markup * market_value(world, player)
 
 
@@ -87,7 +77,7 @@ def transfer(world: World, row: int, buyer_index: int, fee: int) -> None:
         deal = world.deals[world.deal_count]
         deal.row, deal.seller, deal.buyer, deal.fee = row, seller_index, buyer_index, fee
         world.deal_count += 1
-    detach(world, row)
+    squads.detach(world, row)
     buyer.balance -= fee
     buyer.transfer_budget -= fee
     if seller_index == NOBODY:
@@ -98,13 +88,13 @@ def transfer(world: World, row: int, buyer_index: int, fee: int) -> None:
         seller.books.fees_received += fee
         seller.balance += fee
         seller.transfer_budget += int(rules.finance.sales_share * fee)
-        update_standing(world, seller)
+        squads.update_standing(world, seller)
     player.wage = wage_demand(rules, player)
     player.last_season = world.season + max(usual_contract(rules, player) - 1, 1)
     player.moved_in = window_number(world)
     player.morale = rules.health.settled_morale
-    join(world, row, buyer_index)
-    update_standing(world, buyer)
+    squads.join(world, row, buyer_index)
+    squads.update_standing(world, buyer)
     witness(world, player.key, buyer_index)
     witness(world, player.key, fee)
 
@@ -138,19 +128,19 @@ def _need(world: World, club: Club, first: int) -> tuple[int, float]:
     rivals = world.rules.rivals
     for step in range(POSITION_COUNT):
         position = (first + step) % POSITION_COUNT
-        if depth(world, club, position) < least_depth(club, position):
+        if squads.depth(world, club, position) < squads.least_depth(club, position):
             return position, club.standing - 2.0 * rivals.cover_gap
     position = first
-    while places_for(club, position) == 0:
+    while squads.places_for(club, position) == 0:
         position = (position + 1) % POSITION_COUNT
-    places, cover = places_for(club, position), club.standing - rivals.cover_gap
-    if count_above(world, club, position, cover) < 2 * places:
+    places, cover = squads.places_for(club, position), club.standing - rivals.cover_gap
+    if squads.count_above(world, club, position, cover) < 2 * places:
         return position, cover
     weakest = 0.0
     for row in club.squad[: club.headcount]:
         player = world.players[row]
         if player.position == position and (
-            count_above(world, club, position, player.reputation) == places - 1
+            squads.count_above(world, club, position, player.reputation) == places - 1
         ):
             weakest = player.reputation
     return position, weakest + rivals.upgrade

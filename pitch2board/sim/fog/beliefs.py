@@ -1,16 +1,16 @@
-"""Estimates of the hidden values in `fog`, made from the evidence in a view."""
+"""Estimates the `fog` edition's hidden abilities and style matchups from an agent's evidence."""
 
 from typing import Any
 
-from pitch2board.sim.engine.football import ROUNDS, STYLE_COUNT, grow, rounded
-from pitch2board.sim.fog.projection import TOLD
-from pitch2board.sim.fog.records import Advice
+from pitch2board.sim.engine.football import STYLE_COUNT, grow, rounded
+from pitch2board.sim.engine.squads import index_of
+from pitch2board.sim.engine.state import times_used
+from pitch2board.sim.fog.projection import TOLD, advice_for
 from pitch2board.sim.fog.rules import Fog, StyleRules
 from pitch2board.sim.fog.world import STYLE_TABLES
 from pitch2board.sim.jit import Table, entry, kernel
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.scripts.expert import style_belief
-from pitch2board.sim.scripts.greedy import squad_index
 from pitch2board.sim.seat.state import IN_MATCH, MATCHDAY
 from pitch2board.sim.seat.view import View
 
@@ -19,17 +19,15 @@ _HABIT_AGAIN = 0.08  # rating points that one more use of a style is taken to co
 
 @entry
 def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity: float) -> None:
-    """Overwrite the view's ovr and style fit, and the rules' style matchups, with estimates.
+    """Overwrite the shown ratings in `views`, and the style matchups in `rules`, with estimates.
 
     `curiosity` is the exploration bonus: the rating points added for each point of uncertainty.
     """
     view, fog = views[0], fogs[0]
     curiosity *= view.decision == MATCHDAY
     _believe_styles(view, fog.styles, rules[0], curiosity)
-    prior, noise = (
-        fog.ability.error_sd * fog.ability.error_sd,
-        fog.ability.rating_sd * fog.ability.rating_sd,
-    )
+    prior = fog.ability.error_sd * fog.ability.error_sd
+    noise = fog.ability.rating_sd * fog.ability.rating_sd
     for index in range(view.squad_count):
         player, known = view.squad[index], view.fog.squad[index]
         weight = prior / (noise + prior * known.readings.count)
@@ -40,37 +38,29 @@ def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity
         _heed(view, fog)
     if view.decision == IN_MATCH:
         for line in view.live.field[: view.live.field_count]:
-            line.ovr = view.squad[squad_index(view, line.number)].ovr
+            line.ovr = view.squad[index_of(view.squad, line.number)].ovr
         for line in view.live.bench[: view.live.bench_count]:
-            line.ovr = view.squad[squad_index(view, line.number)].ovr
+            line.ovr = view.squad[index_of(view.squad, line.number)].ovr
 
 
 @kernel
 def _heed(view: View, fog: Fog) -> None:
-    """Adjust the view's ovr for today's notice, and its style fit for recently repeated styles."""
-    for notice in view.fog.notices[: view.fog.notice_count]:
-        if notice.match == view.season * ROUNDS + view.rounds_played:
-            sign = int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
-            for player in view.squad[: view.squad_count]:
-                if player.number == notice.player:
-                    player.ovr += int(sign * fog.notices.swing)
+    """Adjust shown ratings for today's advice to rest or start a player, and overused styles."""
+    for player in view.squad[: view.squad_count]:
+        player.ovr += int(advice_for(view, player.number) * fog.notices.swing)
     for style in range(STYLE_COUNT):
-        uses = 0
-        for result in view.history.results[: view.history.count]:
-            uses += int(result.style == style)
+        uses = times_used(view.history.results[: view.history.count], style)
         view.style_fit[style] -= rounded(10.0 * (fog.styles.habit_cost[uses] + _HABIT_AGAIN * uses))
 
 
 @kernel
 def _negative_log_likelihood(view: View, styles: StyleRules, table: int) -> float:
-    """Return the negative log likelihood, up to a constant, of the readings under a style table."""
+    """Return how badly one table of which style beats which fits the match reports so far."""
     total = 0.0
     for style in range(STYLE_COUNT):
         for other in range(style):
-            readings, edge = (
-                view.fog.pairings[style][other],
-                styles.edge * STYLE_TABLES[table, style, other],
-            )
+            readings = view.fog.pairings[style][other]
+            edge = styles.edge * STYLE_TABLES[table, style, other]
             total += edge * (0.5 * edge * readings.count - 0.1 * readings.total)
     return total / (styles.reading_sd * styles.reading_sd)
 

@@ -11,9 +11,9 @@ from pitch2board.sim.engine.football import (
 )
 from pitch2board.sim.engine.rng import Purpose, bell, keyed, mix, third
 from pitch2board.sim.engine.selection import add_candidate, pick_eleven
-from pitch2board.sim.engine.squads import contains, is_available
+from pitch2board.sim.engine.squads import contains, index_of, is_available
 from pitch2board.sim.engine.state import Happening, Match, World, office_of
-from pitch2board.sim.fog.records import MAX_SCORERS, Advice, Evidence, NoticeRecord, Readings
+from pitch2board.sim.fog.records import MAX_SCORERS, Advice, NoticeRecord, Readings
 from pitch2board.sim.fog.rules import LONGEST_LAG
 from pitch2board.sim.jit import kernel, wipe
 from pitch2board.sim.rules import MatchRules
@@ -37,9 +37,8 @@ def report_match(world: World, seat: Seat) -> None:
         side = match.sides[index ^ team]
         report.goals[index], report.shots[index] = side.tally.goals, side.tally.shots
         report.styles[index] = side.first_style
-        report.expected_goals[index] = nearest(
-            10 * _chances(world.rules.match, match, index ^ team)
-        )
+        chances = _chances(world.rules.match, match, index ^ team)
+        report.expected_goals[index] = nearest(10 * chances)
     ours, theirs = report.styles[0], report.styles[1]
     if ours != theirs:
         noise = world.fog.styles.reading_sd * bell(keyed(match.key, Purpose.READING, 0, 0))
@@ -50,12 +49,8 @@ def report_match(world: World, seat: Seat) -> None:
         if incident.kind <= Happening.OWN_GOAL and report.scorer_count < MAX_SCORERS:
             goal = report.scorers[report.scorer_count]
             report.scorer_count += 1
-            goal.minute, goal.kind, goal.ours = (
-                incident.minute,
-                incident.kind,
-                incident.side == team,
-            )
-            goal.player = world.players[incident.row].number
+            goal.minute, goal.kind = incident.minute, incident.kind
+            goal.ours, goal.player = incident.side == team, world.players[incident.row].number
     _rate_players(world, seat, team)
 
 
@@ -70,9 +65,8 @@ def _chances(play: MatchRules, match: Match, team: int) -> float:
         spot = incident.kind == Happening.PENALTY_GOAL or incident.kind == Happening.PENALTY_MISSED
         penalties += int(spot and incident.side == team)
     on_target = (play.conversion - _WIDE_SHOT * (1.0 - play.on_target)) / max(play.on_target, 0.01)
-    open_play = on_target * (tally.on_target - penalties) + _WIDE_SHOT * (
-        tally.shots - tally.on_target
-    )
+    wide = tally.shots - tally.on_target
+    open_play = on_target * (tally.on_target - penalties) + _WIDE_SHOT * wide
     return max(open_play, 0.0) + play.penalty_conversion * penalties
 
 
@@ -92,8 +86,8 @@ def _rate_players(world: World, seat: Seat, team: int) -> None:
             rating = player.ovr + player.unseen + world.fog.ability.rating_sd * noise
             row.number, row.minutes, row.ovr = player.number, line.minutes, nearest(player.ovr)
             row.rating = nearest(clamp(rating, 0.0, 1000.0))
-            index = readings_of(evidence, player.number)
-            index = readings_of(evidence, 0) if index == NOBODY else index
+            index = index_of(evidence.players, player.number)
+            index = index_of(evidence.players, 0) if index == NOBODY else index
             evidence.players[index].number = player.number
             _add(evidence.players[index].readings, row.rating - row.ovr)
 
@@ -105,17 +99,8 @@ def _add(readings: Readings, value: int) -> None:
 
 
 @kernel
-def readings_of(evidence: Evidence, number: int) -> int:
-    """Return the index in `evidence.players` of the player with this public number, or NOBODY."""
-    for index in range(len(evidence.players)):
-        if evidence.players[index].number == number:
-            return index
-    return NOBODY
-
-
-@kernel
 def close_files(world: World, seat: Seat) -> None:
-    """Delete the running rating totals of players who have left the seat's club."""
+    """Delete the running totals of match ratings for players who have left the agent's club."""
     for player in seat.evidence.players:
         if player.number != 0 and squad_row(world, seat, player.number) == NOBODY:
             wipe(player)
@@ -128,7 +113,7 @@ def matchdays_played(world: World) -> int:
 
 @kernel
 def schedule_notices(world: World, seat: Seat) -> None:
-    """Draw which of the episode's matches have a notice, with its advice, lag and any withdrawal.
+    """Draw which matches get a notice (advice to rest or start a player), and when it is given.
 
     The schedule does not depend on play. The lag (matchdays of warning) comes from one of three
     ranges. Matches too early for the longest range get no notice, so the range is independent of
@@ -152,7 +137,7 @@ def schedule_notices(world: World, seat: Seat) -> None:
 
 @kernel
 def give_notices(world: World, seat: Seat) -> None:
-    """Issue and withdraw the notices that are due now. Runs at the start and after each round."""
+    """Issue or withdraw any advice on players that is due now, at the start or after a round."""
     now = matchdays_played(world)
     for match in range(now, min(now + LONGEST_LAG + 1, seat.seasons * ROUNDS)):
         notice = seat.evidence.notices[match]
@@ -188,7 +173,7 @@ def _subject(world: World, seat: Seat, notice: NoticeRecord, match: int) -> int:
 
 @kernel
 def set_todays_swing(world: World, seat: Seat) -> None:
-    """Record which player today's notice affects, and the rating change he gets if he starts."""
+    """Record the player named by today's advice, and the rating he gains or loses if he starts."""
     notice, swing = seat.evidence.notices[matchdays_played(world)], world.fog.notices.swing
     office = office_of(world, seat.club)
     office.swung_player = notice.player if notice.withdrawn_at == 0 else 0
@@ -197,7 +182,7 @@ def set_todays_swing(world: World, seat: Seat) -> None:
 
 @kernel
 def note_turnout(world: World, seat: Seat) -> None:
-    """Record at kick-off which of the seat's club's players start, and who else is available."""
+    """Record at kick-off which of the agent's players start, and who else is available."""
     side = seat.match.sides[own_team(seat)]
     club, turnout = world.clubs[seat.club], seat.evidence.turnouts[world.rounds_played]
     for place in range(ELEVEN):
@@ -212,10 +197,10 @@ def note_turnout(world: World, seat: Seat) -> None:
 
 @kernel
 def tally_notices(world: World, seat: Seat) -> None:
-    """Record at the end of a season whether the agent followed each notice's advice.
+    """Record at a season's end whether the agent followed each advice to rest or start a player.
 
-    As a baseline, also count how often it made the same choice on nearby matchdays after the notice
-    was given. Benching a player permanently then does not count as remembering the notice.
+    As a baseline, also count how often it made the same choice on nearby matchdays after the advice
+    was given. Benching a player permanently then does not count as remembering it.
     """
     evidence, first = seat.evidence, world.season * ROUNDS
     for due in range(ROUNDS):
@@ -224,9 +209,8 @@ def tally_notices(world: World, seat: Seat) -> None:
             turnout = evidence.turnouts[day]
             if not contains(turnout.players, turnout.count, notice.player):
                 continue
-            heeded = contains(turnout.players, ELEVEN, notice.player) == (
-                notice.advice == Advice.START
-            )
+            started = contains(turnout.players, ELEVEN, notice.player)
+            heeded = started == (notice.advice == Advice.START)
             if day == due:
                 notice.due, notice.heeded = True, heeded
             elif evidence.notices[first + day].player != notice.player:

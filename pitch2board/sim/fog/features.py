@@ -1,32 +1,84 @@
 """The observation features that the `fog` edition adds."""
 
+from typing import Annotated
+
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
-    FACILITY_COUNT,
     FULL_TIME,
+    MARKET_SIZE,
     MAX_SQUAD,
     NOBODY,
     ROUNDS,
     STYLE_COUNT,
 )
-from pitch2board.sim.fog.records import Advice, Readings, ReportRecord
-from pitch2board.sim.jit import kernel
+from pitch2board.sim.fog.projection import advice_for
+from pitch2board.sim.fog.records import FACILITY_COUNT, Readings, ReportRecord
+from pitch2board.sim.jit import Table, kernel
 from pitch2board.sim.seat.view import View
-from pitch2board.sim.tensors.layout import (
-    Desk,
-    Features,
-    ReadingFeatures,
-    ReportFeatures,
-    scaled_money,
-    scaled_rating,
-)
+from pitch2board.sim.tensors.features import ByStyle, Desk, scaled_money, scaled_rating
 
 _POINTS_UNIT = 5.0  # rating points that scale to 1 in a reading's feature
 _NUMBERS = 100_000.0
+_SHOWN_NOTICES = 24
+
+
+class ReportFeatures:
+    lines: Annotated[Table[float], 3]
+    present: float
+    style: ByStyle
+    their_style: ByStyle
+    style_reading: float
+    shots: Annotated[Table[float], 2]
+    expected_goals: Annotated[Table[float], 2]
+
+
+class ReadingFeatures:
+    count: float
+    average: float
+    truth: float
+
+
+class EvidenceFeatures:
+    tag: float
+    minutes: float
+    rating: float
+    readings: ReadingFeatures
+    next_match: float
+
+
+class NoticeFeatures:
+    present: float
+    tag: float
+    slot: float
+    matchdays: float
+    advice: Annotated[Table[float], 3]
+
+
+class ScoutingFeatures:
+    barred: float
+    attributes: Annotated[Table[float], ATTRIBUTE_COUNT]
+
+
+class FacilityFeatures:
+    level: float
+    days_left: float
+    cost: float
+    upkeep: float
+
+
+class FogFeatures:
+    """The keys that `fog` adds to a tensor observation. A lower tier is shown a subset."""
+
+    report: ReportFeatures
+    pairings: Annotated[Table[ReadingFeatures], STYLE_COUNT * STYLE_COUNT]
+    evidence: Annotated[Table[EvidenceFeatures], MAX_SQUAD]
+    notices: Annotated[Table[NoticeFeatures], _SHOWN_NOTICES]
+    scouting: Annotated[Table[ScoutingFeatures], MARKET_SIZE]
+    facilities: Annotated[Table[FacilityFeatures], FACILITY_COUNT]
 
 
 @kernel
-def describe_fog(desk: Desk, out: Features) -> None:
+def describe_fog(desk: Desk, out: FogFeatures) -> None:
     view, fog = desk.seen, desk.seen.fog
     for line in range(len(fog.lines)):
         out.report.lines[line] = scaled_rating(0.1 * fog.lines[line])
@@ -40,11 +92,10 @@ def describe_fog(desk: Desk, out: Features) -> None:
     for slot in range(view.squad_count):
         _describe_player(view, desk.slots[slot], slot, out)
     for index in range(view.market_count):
-        out.scouting[index].barred = fog.market[index].obstacle != 0
+        target, scouting = fog.market[index], out.scouting[index]
+        scouting.barred = target.obstacle != 0
         for attribute in range(ATTRIBUTE_COUNT):
-            out.scouting[index].attributes[attribute] = (
-                fog.market[index].attributes[attribute] / 100.0
-            )
+            scouting.attributes[attribute] = target.attributes[attribute] / 100.0
     for facility in range(FACILITY_COUNT):
         site, shown = fog.facilities[facility], out.facilities[facility]
         shown.level, shown.days_left = site.level / 3.0, site.days_left / 365.0
@@ -67,7 +118,7 @@ def _describe_readings(readings: Readings, unit: float, truth: float, out: Readi
 
 
 @kernel
-def _describe_player(view: View, index: int, slot: int, features: Features) -> None:
+def _describe_player(view: View, index: int, slot: int, features: FogFeatures) -> None:
     player, known, out = view.squad[index], view.fog.squad[index], features.evidence[slot]
     out.tag = player.number / _NUMBERS
     over = known.true_ovr - player.ovr if known.true_ovr else 0
@@ -75,16 +126,11 @@ def _describe_player(view: View, index: int, slot: int, features: Features) -> N
     for row in view.fog.report.ratings[: view.fog.report.rating_count]:
         if row.number == player.number:
             out.minutes, out.rating = row.minutes / FULL_TIME, (row.rating - row.ovr) / _POINTS_UNIT
-    for notice in view.fog.notices[: view.fog.notice_count]:
-        if (
-            notice.player == player.number
-            and notice.match == view.season * ROUNDS + view.rounds_played
-        ):
-            out.next_match = int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
+    out.next_match = advice_for(view, player.number)
 
 
 @kernel
-def _describe_notices(desk: Desk, out: Features) -> None:
+def _describe_notices(desk: Desk, out: FogFeatures) -> None:
     view = desk.seen
     for index in range(min(view.fog.notice_count, len(out.notices))):
         notice, row = view.fog.notices[index], out.notices[index]

@@ -1,8 +1,7 @@
-"""Writes the `fog` part of the view. Only `show_knowledge` depends on the knowledge level."""
+"""Writes what `fog` adds to an agent's view. Only `_show_knowledge` reads the knowledge level."""
 
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
-    FACILITY_COUNT,
     NOBODY,
     ROUNDS,
     STYLE_COUNT,
@@ -11,24 +10,19 @@ from pitch2board.sim.engine.football import (
     rounded,
 )
 from pitch2board.sim.engine.rng import Purpose, bell, keyed
+from pitch2board.sim.engine.squads import index_of
 from pitch2board.sim.engine.state import Side, World, office_of
 from pitch2board.sim.engine.strength import rate_side
 from pitch2board.sim.engine.teamsheet import write_sheet
 from pitch2board.sim.engine.transfers import may_move
-from pitch2board.sim.fog.evidence import matchdays_played, readings_of
-from pitch2board.sim.fog.records import Advice
+from pitch2board.sim.fog.evidence import matchdays_played
+from pitch2board.sim.fog.records import FACILITY_COUNT, Advice, FogView
 from pitch2board.sim.fog.rules import LONGEST_LAG
 from pitch2board.sim.fog.world import next_cost
 from pitch2board.sim.jit import Table, copy_into, entry, kernel, wipe
-from pitch2board.sim.seat.legality import (
-    check_bid,
-    check_investment,
-    check_renewal,
-    check_verb,
-    squad_row,
-)
+from pitch2board.sim.seat import legality
 from pitch2board.sim.seat.state import IN_MATCH, MANAGER, Game, Refusal, Seat, Verb
-from pitch2board.sim.seat.view import FogView, View
+from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import Knowledge
 
 TOLD, KEPT, ONCE = (level.code for level in Knowledge)
@@ -41,7 +35,7 @@ def project_fog(world: World, seat: Seat, scratch: Side, view: View) -> None:
     if seat.evidence.report_on == seat.step:
         copy_into(fog.report, seat.evidence.report)
     _project_lines(world, seat, scratch, fog)
-    show_knowledge(world, seat, view, seat.evidence.knowledge)
+    _show_knowledge(world, seat, view, seat.evidence.knowledge)
     if seat.decision == IN_MATCH:
         noise = bell(keyed(seat.match.key, Purpose.READING, 2, seat.match.period))
         share = view.live.possession + world.fog.styles.possession_sd * noise
@@ -51,14 +45,13 @@ def project_fog(world: World, seat: Seat, scratch: Side, view: View) -> None:
         site, row = office_of(world, seat.club).facilities[facility], fog.facilities[facility]
         row.level, row.days_left, row.upkeep = site.level, site.days_left, site.upkeep
         row.cost = next_cost(world, seat.club, facility)
-        row.can_invest = check_verb(seat, Verb.INVEST.value) == Refusal.NONE and (
-            check_investment(world, seat, facility) == Refusal.NONE
-        )
+        if legality.check_verb(seat, Verb.INVEST.value) == Refusal.NONE:
+            row.can_invest = legality.check_investment(world, seat, facility) == Refusal.NONE
 
 
 @kernel
 def _project_lines(world: World, seat: Seat, side: Side, fog: FogView) -> None:
-    """Write the staff's ratings of the standing plan's defence, midfield and attack to the view."""
+    """Write the staff's ratings of the chosen eleven's defence, midfield and attack to the view."""
     wipe(side)
     write_sheet(world, side, seat.club, seat.plan)
     for line in side.sheet[: side.headcount]:
@@ -74,12 +67,9 @@ def _project_deals(world: World, seat: Seat, view: View) -> None:
     fog = view.fog
     fog.sought = seat.sought - 1
     for index in range(view.market_count):
-        player, target, row = (
-            world.players[seat.market[index]],
-            view.market[index],
-            fog.market[index],
-        )
-        row.obstacle = check_bid(world, seat, player.number, target.quoted).value
+        player = world.players[seat.market[index]]
+        target, row = view.market[index], fog.market[index]
+        row.obstacle = legality.check_bid(world, seat, player.number, target.quoted).value
         for attribute in range(ATTRIBUTE_COUNT if target.scouted else 0):
             usual = target.reported_ovr + world.rules.players.typical[player.position][attribute]
             row.attributes[attribute] = nearest(clamp(usual + player.leans[attribute], 1.0, 99.0))
@@ -87,17 +77,18 @@ def _project_deals(world: World, seat: Seat, view: View) -> None:
     for index in range(club.headcount if seat.tier == MANAGER else 0):
         player, own = world.players[club.squad[index]], fog.squad[index]
         own.unsellable = not may_move(world, player)
-        own.too_dear = check_renewal(world, seat, player.number, 1) == Refusal.OVER_WAGE_BUDGET
+        refusal = legality.check_renewal(world, seat, player.number, 1)
+        own.too_dear = refusal == Refusal.OVER_WAGE_BUDGET
 
 
 @entry
 def reveal(games: Table[Game], seats: Table[Seat], views: Table[View], knowledge: int) -> None:
-    """Add to an existing view the information shown at a more revealing `knowledge` level."""
-    show_knowledge(games[0].world, seats[0], views[0], knowledge)
+    """Add to a view what the agent would see at `knowledge`, a level that hides less."""
+    _show_knowledge(games[0].world, seats[0], views[0], knowledge)
 
 
 @kernel
-def show_knowledge(world: World, seat: Seat, view: View, knowledge: int) -> None:
+def _show_knowledge(world: World, seat: Seat, view: View, knowledge: int) -> None:
     evidence, fog = seat.evidence, view.fog
     fog.knowledge = knowledge
     _show_notices(world, seat, fog)
@@ -112,7 +103,7 @@ def show_knowledge(world: World, seat: Seat, view: View, knowledge: int) -> None
                 fog.edges[style][other] = rounded(10.0 * edge)
     for index in range(club.headcount):
         player = world.players[club.squad[index]]
-        found = readings_of(evidence, player.number)
+        found = index_of(evidence.players, player.number)
         if found != NOBODY:
             copy_into(fog.squad[index].readings, evidence.players[found].readings)
         if knowledge == TOLD:
@@ -129,9 +120,19 @@ def _show_notices(world: World, seat: Seat, fog: FogView) -> None:
         withdrawn = notice.withdrawn_on > 0
         new = (notice.withdrawn_on if withdrawn else notice.given_on) == seat.step
         kept = fog.knowledge != ONCE and not withdrawn
-        if new or (kept and squad_row(world, seat, notice.player) != NOBODY):
+        if new or (kept and legality.squad_row(world, seat, notice.player) != NOBODY):
             row = fog.notices[fog.notice_count]
             fog.notice_count += 1
             row.match, row.player = match, notice.player
             row.day = world.rules.calendar.round_days[match % ROUNDS]
             row.advice = Advice.WITHDRAWN.value if withdrawn else notice.advice
+
+
+@kernel
+def advice_for(view: View, number: int) -> int:
+    """Return 1 if a notice says to start this player in the next match, -1 to rest him, or 0."""
+    next_match = view.season * ROUNDS + view.rounds_played
+    for notice in view.fog.notices[: view.fog.notice_count]:
+        if notice.player == number and notice.match == next_match:
+            return int(notice.advice == Advice.START) - int(notice.advice == Advice.REST)
+    return 0

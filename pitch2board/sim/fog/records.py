@@ -1,13 +1,32 @@
-"""Records of the evidence that the agent gets in `fog`: match reports, readings and notices."""
+"""The records that `fog` adds to the state and the view: facilities, reports and notices."""
 
 from enum import IntEnum
 from typing import Annotated
 
-from pitch2board.sim.engine.football import BENCH, ELEVEN, MAX_SQUAD, ROUNDS, STYLE_COUNT
+from pitch2board.sim.engine.football import (
+    ATTRIBUTE_COUNT,
+    BENCH,
+    ELEVEN,
+    MARKET_SIZE,
+    MAX_SQUAD,
+    ROUNDS,
+    STYLE_COUNT,
+)
+from pitch2board.sim.fog.rules import LONGEST_LAG
 from pitch2board.sim.jit import Table
-from pitch2board.vocabulary import MAX_SEASONS
+from pitch2board.vocabulary import MAX_SEASONS, Facility
 
 MAX_SCORERS = 20
+FACILITY_COUNT = len(Facility)
+YOUTH_ACADEMY, MEDICAL, TRAINING = (facility.code for facility in Facility)
+
+
+class Site:
+    """One of the facilities of an agent's club: its academy, medical centre or training ground."""
+
+    level: int
+    days_left: int  # until the next level is ready; 0 if none is being built
+    upkeep: int  # euros a year
 
 
 class Advice(IntEnum):
@@ -32,7 +51,7 @@ class Goal:
 
 
 class ReportRecord:
-    """The report on the managed club's last match. Each pair holds our value, then theirs."""
+    """The report on the agent's last match. Each pair holds our value, then theirs."""
 
     rating_count: int  # 0 if there is no report
     ratings: Annotated[Table[Rating], ELEVEN + BENCH]
@@ -76,7 +95,7 @@ class NoticeRecord:
 
 
 class Turnout:
-    """The managed club's players who were available for one match. The first eleven started it."""
+    """The agent's players who were available for one match. The first eleven started it."""
 
     count: int
     players: Annotated[Table[int], MAX_SQUAD]
@@ -90,3 +109,50 @@ class Evidence:
     players: Annotated[Table[PlayerReadings], MAX_SQUAD]
     notices: Annotated[Table[NoticeRecord], MAX_SEASONS * ROUNDS]  # by match; most have no advice
     turnouts: Annotated[Table[Turnout], ROUNDS]  # this season's
+
+
+class NoticeRow:
+    match: int  # the index of the notice's match, counted from 0 across seasons
+    day: int
+    player: int
+    advice: int
+
+
+class OwnPlayerRow:
+    readings: Readings
+    true_ovr: int
+    unsellable: bool
+    too_dear: bool  # renewing his contract would exceed the wage budget
+
+
+class TargetRow:
+    attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
+    obstacle: int  # the `Refusal` for a bid at his price, or for a bid of 0 if that is unknown
+
+
+class FacilityRow:
+    level: int
+    days_left: int
+    cost: int  # of the next level; 0 if there is none
+    upkeep: int
+    can_invest: bool
+
+
+class FogView:
+    """The part of the view that the `fog` edition adds. It is all zero in other editions.
+
+    The rows of `squad` and `market` match the rows of `View.squad` and `View.market`.
+    """
+
+    on: bool
+    knowledge: int
+    report: ReportRecord
+    lines: Annotated[Table[int], 3]  # defence, midfield and attack, in tenths of a rating point
+    pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
+    edges: Annotated[Table[Annotated[Table[int], STYLE_COUNT]], STYLE_COUNT]  # tenths of a point
+    squad: Annotated[Table[OwnPlayerRow], MAX_SQUAD]
+    market: Annotated[Table[TargetRow], MARKET_SIZE]
+    sought: int  # the position that the market search favours, or NOBODY
+    facilities: Annotated[Table[FacilityRow], FACILITY_COUNT]
+    notice_count: int
+    notices: Annotated[Table[NoticeRow], LONGEST_LAG + 1]

@@ -1,4 +1,4 @@
-"""What `fog` adds to the world: a hidden table of styles, shuffled rounds, and facilities."""
+"""What `fog` adds to the world: a hidden table of style matchups, shuffled rounds, facilities."""
 
 from itertools import combinations
 from typing import Any
@@ -7,27 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pitch2board.sim.engine.finance import expected_revenue
-from pitch2board.sim.engine.football import (
-    DIVISION_SIZE,
-    FACILITY_COUNT,
-    MEDICAL,
-    STYLE_COUNT,
-    TRAINING,
-    WEEKS,
-    round_money,
-)
+from pitch2board.sim.engine.football import DIVISION_SIZE, ELEVEN, STYLE_COUNT, WEEKS, round_money
 from pitch2board.sim.engine.futures import fortune
 from pitch2board.sim.engine.rng import Purpose, keyed
 from pitch2board.sim.engine.state import (
     Headline,
     Office,
     Player,
+    Side,
     World,
     announce,
     is_managed,
     office_of,
+    times_used,
     witness,
 )
+from pitch2board.sim.fog.records import FACILITY_COUNT, MEDICAL, TRAINING
 from pitch2board.sim.jit import kernel
 
 
@@ -136,3 +131,20 @@ def yearly_gain(world: World, player: Player) -> float:
 def injury_share(world: World, club: int) -> float:
     """Return the factor by which a club's medical facility multiplies injury risk (1 with none)."""
     return 1.0 - world.fog.facilities.injuries_saved * level_at(world, club, MEDICAL)
+
+
+@kernel
+def adjust_sheet(world: World, side: Side) -> None:
+    """Adjust an agent's team sheet for an overused style, medical care and today's notice."""
+    switches, club, office = world.switches, world.clubs[side.club], office_of(world, side.club)
+    uses = times_used(club.recent[: club.recent_count], side.style)
+    for index in range(side.headcount):
+        line = side.sheet[index]
+        if switches.style_habits:
+            line.rating -= world.fog.styles.habit_cost[uses]
+        if switches.facilities:
+            line.risk *= injury_share(world, side.club)
+        has_notice = switches.notices and world.players[line.row].number == office.swung_player
+        if has_notice and index < ELEVEN:
+            line.rating += office.swing
+            line.unseen += office.swing

@@ -1,4 +1,4 @@
-"""Compiling the entries that a command will need before it starts, on several cores."""
+"""Compiles `@entry` functions before a command needs them, on several cores."""
 
 import logging
 import pkgutil
@@ -26,9 +26,9 @@ _NUMBERS = {int: np.dtype("i8"), float: np.dtype("f8"), bool: np.dtype("?")}
 
 @cache
 def compile_ahead(*entries: Any) -> None:
-    """Compile those of `entries` that the cache lacks.
+    """Compile those of the `@entry` functions whose machine code is not yet in the disk cache.
 
-    List the slowest first, and each entry after the entries that it calls.
+    List the slowest first, and each function after those that it calls.
     """
     if not any(map(is_missing, entries)):
         return
@@ -41,7 +41,10 @@ def compile_ahead(*entries: Any) -> None:
 
 
 def compile_and_keep(*entries: Any) -> None:
-    """Compile `entries` and mend any damaged code. Raises `InputError` if none can be kept."""
+    """Compile the `@entry` functions into the disk cache, replacing any damaged code there.
+
+    Raises `InputError` if the cache cannot be written, or numba is switched off.
+    """
     if numba.config.DISABLE_JIT:
         raise InputError("nothing is compiled while NUMBA_DISABLE_JIT is set")
     compile_ahead(*entries)
@@ -66,7 +69,7 @@ def _type_of(hint: Any, dimensions: int = 0) -> Any:
 
 
 def is_missing(entry: Any) -> bool:
-    """Whether `entry` has yet to be compiled. None has while NUMBA_DISABLE_JIT is set."""
+    """Whether a function still needs compiling. Always false if NUMBA_DISABLE_JIT is set."""
     if numba.config.DISABLE_JIT:
         return False
     return not (entry.overloads or code_cache.is_kept(entry, signature_of(entry)))

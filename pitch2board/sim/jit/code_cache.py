@@ -1,4 +1,4 @@
-"""The cache of compiled code. A damaged, full or read-only one costs time, and nothing else.
+"""The disk cache of compiled code. If it is damaged, full or read-only, code is compiled again.
 
 It replaces private parts of numba's cache, so `pyproject.toml` bounds numba's version.
 """
@@ -28,7 +28,7 @@ ANNOUNCED: set[Any] = set()  # entries that the user has already been told are b
 
 
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
-    """numba's locators refuse a read-only folder, and tie a cache to the installation's path."""
+    """Tells numba our cache folder, which may be read-only and is shared by installations."""
 
     def __init__(self) -> None:
         self._folder = code_folder()
@@ -97,7 +97,7 @@ def keep_code_of(entry: Any) -> None:
 
 
 def is_kept(entry: Any, types: Any) -> bool:
-    """Whether the cache has this processor's code for these argument types. It loads none."""
+    """Whether the disk cache has this function's code for these argument types, on this CPU."""
     with suppress(Exception):  # unpickling a damaged index can raise anything
         key = entry._cache._index_key(types, entry.targetctx.codegen())
         return key in entry._cache._cache_file._load_index()
@@ -114,14 +114,14 @@ def code_folder() -> Path:
 
 
 def compiled_sources() -> list[Path]:
-    """The files that machine code is made from: every kernel, and all that a kernel reads."""
+    """Return the source files that compiled code depends on, whose hash names its cache folder."""
     sim = Path(__file__).resolve().parents[1]
     return [sim.parent / "vocabulary.py", *sorted(sim.rglob("*.py"))]
 
 
 @cache
 def _source_hash() -> str:
-    """A hash of the sources without their prose, so that editing a comment compiles nothing."""
+    """Hash the sources without comments and docstrings, so editing those recompiles nothing."""
     code = _PROSE.sub(r"\1", "".join(file.read_text("utf-8") for file in compiled_sources()))
     lines = (numba.__version__, str(numba.config.BOUNDSCHECK), *map(str.rstrip, code.splitlines()))
     return hashlib.sha256("\n".join(filter(None, lines)).encode()).hexdigest()[:16]
@@ -163,7 +163,7 @@ def _compiling_alone(entry: Any, types: Any) -> Iterator[None]:
 
 @contextmanager
 def _without_overhead() -> Iterator[None]:
-    """Pause garbage collection, and stop numba writing out a record's fields for each variable."""
+    """Speed up compiling: pause garbage collection, and shorten numba's `repr` of record types."""
     record, collecting = numba.types.Record, gc.isenabled()
     spelled_out, record.__repr__ = record.__repr__, lambda self: self.name
     gc.disable()

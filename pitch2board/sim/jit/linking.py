@@ -25,7 +25,7 @@ class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
     source: Callable[..., Any]
 
     def add_ir_module(self, module: Any) -> None:
-        """Mark arguments that hold rules as `noalias`: writing to the world never changes them."""
+        """Mark arguments that hold rules as `noalias`, so LLVM knows that no write changes them."""
         hints = get_type_hints(self.source).items()
         rules = {f"arg.{name}" for name, hint in hints if isinstance(hint, type(BaseModel))}
         for function in module.functions:
@@ -99,9 +99,8 @@ class _IndexFromZero(compiler_machinery.FunctionPass):  # type: ignore[misc]
             is_index = isinstance(node, ir.SetItem) or getattr(node, "op", "") == "getitem"
             if is_index and isinstance(call.args[0], types.Array) and call.args[1] == types.intp:
                 del state.calltypes[node]
-                state.calltypes[node] = call.replace(
-                    args=(call.args[0], types.uintp, *call.args[2:])
-                )
+                unsigned = (call.args[0], types.uintp, *call.args[2:])
+                state.calltypes[node] = call.replace(args=unsigned)
         return True
 
 

@@ -1,4 +1,4 @@
-"""Annotated classes as numpy records.
+"""Turns annotated classes into numpy record types, and creates, copies and reads such records.
 
 A record class is never instantiated. It gives mypy the fields that kernels use, and numpy their
 layout. Every number takes eight bytes, so there is no padding and equal records have equal bytes.
@@ -7,19 +7,9 @@ layout. Every number takes eight bytes, so there is no padding and equal records
 import struct
 from collections import namedtuple
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import itemgetter
-from typing import (
-    Annotated,
-    Any,
-    Protocol,
-    TypeVar,
-    cast,
-    get_args,
-    get_origin,
-    get_type_hints,
-    overload,
-)
+from typing import Annotated, Any, Protocol, TypeVar, cast, get_args, get_origin, overload
 
 import numpy as np
 from annotated_types import Len
@@ -34,7 +24,7 @@ _Reader = Callable[[bytes], Any]
 
 
 class Table(Protocol[Row]):
-    """A fixed number of rows, declared as `Annotated[Table[Row], length]`."""
+    """The type of a fixed-length numpy array. A field is `Annotated[Table[Row], length]`."""
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -46,10 +36,9 @@ class Table(Protocol[Row]):
 
 
 @cache
-def dtype_of(layout: Any) -> np.dtype[Any]:
-    """The dtype for a record class or a section of the rules."""
-    hints = get_type_hints(layout, include_extras=True)
-    fields = [(name, *_field(hints[name])) for name in layout.__annotations__]
+def dtype_of(layout: Any) -> Any:
+    """Return the numpy dtype of an annotated class, with a field for each annotation."""
+    fields = [(name, *_field(hint)) for name, hint in layout.__annotations__.items()]
     return np.dtype((np.record, fields))
 
 
@@ -65,29 +54,38 @@ def _field(hint: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
 
 
 def allocate(layout: type[Row], count: int = 1) -> Table[Row]:
-    """Zeroed records. Even one is in an array, which reaches a kernel ten times faster."""
+    """Return an array of zeroed records. numba takes an array ten times faster than one record."""
     dtype = dtype_of(cast(Any, layout))
     # Through bytes, as numpy would zero a structured array field by field.
     return from_bytes(layout, np.zeros(count * dtype.itemsize, np.uint8))
 
 
 def from_bytes(layout: type[Row], data: NDArray[np.uint8] | bytearray) -> Table[Row]:
-    """Records in the memory of `data`."""
+    """Return `data` as an array of `layout` records, without copying it."""
     return cast("Table[Row]", np.frombuffer(data, dtype_of(cast(Any, layout))))
 
 
 def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
-    """The same memory. numpy copies and clears it many times faster in this form."""
+    """Return the records' memory as a byte array, which numpy copies and clears far faster."""
     return np.frombuffer(as_array(table), np.uint8)
 
 
-def packed(layout: type[Row], fields: dict[str, Any]) -> Table[Row]:
-    """One record, from nested dicts whose keys are in the order of `layout`."""
+@lru_cache(maxsize=32)
+def packed(layout: type[Row], rules: Any) -> Table[Row]:
+    """Return a pydantic model of `rules` as one record, with only the fields that `layout` has.
+
+    The record is cached and shared between callers, so never write to it.
+    """
 
     def values(field: Any) -> Any:
         return tuple(map(values, field.values())) if isinstance(field, dict) else field
 
-    return cast("Table[Row]", np.array([values(fields)], dtype_of(cast(Any, layout))))
+    dtype = dtype_of(cast(Any, layout))
+    return cast("Table[Row]", np.array([values(rules.model_dump(include={*dtype.names}))], dtype))
+
+
+def copied(table: Table[Row]) -> Table[Row]:
+    return cast("Table[Row]", np.frombuffer(as_bytes(table).copy(), as_array(table).dtype))
 
 
 def as_array(table: Table[Any]) -> NDArray[Any]:
@@ -101,78 +99,63 @@ def wipe(record: Any) -> None:
 
 
 def copy_into(target: Any, source: Any) -> None:
-    """Copy a whole record. Assignment would only bind another name to the same row."""
-    for name in target.dtype.names:
-        target[name] = source[name]
+    """Copy a whole record, or a field of several numbers, over another of the same type.
 
-
-def copy_row(target: Table[float], source: Table[float]) -> None:
-    """Copy a field of several numbers to one of the same length, in one move."""
-    as_array(target)[:] = as_array(source)
+    Assignment would only bind another name to the same memory.
+    """
+    for part in target.dtype.names or [slice(None)]:
+        target[part] = source[part]
 
 
 def table_of(record: Row) -> Table[Row]:
-    """A table whose one row is `record` itself, and not a copy."""
+    """Return an array of length one that shares its memory with `record`."""
     return cast("Table[Row]", np.asarray(record).reshape(1))
 
 
-@extending.type_callable(table_of)  # type: ignore[untyped-decorator]
-def _type_table_of(context: Any) -> Any:
-    return lambda record: types.Array(record, 1, "C")
+def _compiled_form_of(function: Any, result_type: Any) -> Callable[[Any], Any]:
+    """Return a decorator for the function that emits LLVM code where a kernel calls `function`.
+
+    `result_type` maps the numba types of the arguments to that of the result.
+    """
+    extending.type_callable(function)(lambda context: result_type)
+    return cast(Callable[[Any], Any], extending.lower_builtin(function, types.VarArg(types.Any)))
 
 
-@extending.lower_builtin(table_of, types.Record)  # type: ignore[untyped-decorator]
-def _lower_table_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@_compiled_form_of(table_of, lambda record: types.Array(record, 1, "C"))
+def _emit_table_of(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = context.make_array(signature.return_type)(context, builder)
-    size, data = (
-        cgutils.intp_t(signature.args[0].size),
-        builder.bitcast(arguments[0], table.data.type),
-    )
+    size = cgutils.intp_t(signature.args[0].size)
+    data = builder.bitcast(arguments[0], table.data.type)
     context.populate_array(
         table, data=data, shape=[cgutils.intp_t(1)], strides=[size], itemsize=size, meminfo=None
     )
     return table._getvalue()
 
 
-@extending.type_callable(wipe)  # type: ignore[untyped-decorator]
-def _type_wipe(context: Any) -> Any:
-    return lambda record: types.none
-
-
-@extending.lower_builtin(wipe, types.Record)  # type: ignore[untyped-decorator]
-def _lower_wipe(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+@_compiled_form_of(wipe, lambda record: types.none)
+def _emit_wipe(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     cgutils.memset(builder, arguments[0], cgutils.intp_t(signature.args[0].size), 0)
     return context.get_dummy_value()
 
 
-@extending.type_callable(copy_row)  # type: ignore[untyped-decorator]
-@extending.type_callable(copy_into)  # type: ignore[untyped-decorator]
-def _type_copy(context: Any) -> Any:
-    return lambda target, source: types.none if target == source else None
-
-
-@extending.lower_builtin(copy_into, types.Record, types.Record)  # type: ignore[untyped-decorator]
-def _lower_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(signature.args[0].size), 1)
-    return context.get_dummy_value()
-
-
-@extending.lower_builtin(copy_row, types.NestedArray, types.NestedArray)  # type: ignore[untyped-decorator]
-def _lower_copy_row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    row = signature.args[0]
-    data = (context.make_array(row)(context, builder, each).data for each in arguments)
-    cgutils.raw_memmove(builder, *data, cgutils.intp_t(row.nitems), row.dtype.bitwidth // 8)
+@_compiled_form_of(copy_into, lambda target, source: types.none if target == source else None)
+def _emit_copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    if isinstance(kind := signature.args[0], types.NestedArray):
+        data = (context.make_array(kind)(context, builder, each).data for each in arguments)
+        cgutils.raw_memmove(builder, *data, cgutils.intp_t(kind.nitems), kind.dtype.bitwidth // 8)
+    else:
+        cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(kind.size), 1)
     return context.get_dummy_value()
 
 
 def unpack(table: Table[Row]) -> Row:
-    """A copy of its first record."""
+    """Return the array's first record as nested named tuples, which Python reads much faster."""
     array = as_array(table)
     return cast(Row, _reader(array.dtype)(array[:1].tobytes()))
 
 
 class _Rows:
-    """Unpacked when they are asked for, since most of a table is usually unused."""
+    """A sequence of records held as bytes. Each is decoded only when read, as most never are."""
 
     def __init__(self, layout: "_Layout", data: bytes) -> None:
         self._layout, self._data = layout, data
@@ -193,7 +176,7 @@ class _Rows:
 
 
 class _Layout:
-    """Numbers, and rows of them, are read in one go. Any other field is cut out for its reader."""
+    """Decodes the bytes of one record type into named tuples, with a single `struct` call a row."""
 
     def __init__(self, dtype: np.dtype[Any]) -> None:
         names, self.size = dtype.names or (), dtype.itemsize

@@ -1,4 +1,4 @@
-"""The expert's match plans and in-match changes, based only on the view and the briefing."""
+"""The `expert` policy's line-ups, tactics and in-match changes, from only what an agent sees."""
 
 from pitch2board.sim.engine.football import (
     ATTACK,
@@ -17,17 +17,17 @@ from pitch2board.sim.engine.football import (
     grow,
 )
 from pitch2board.sim.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
-from pitch2board.sim.engine.state import Selection
+from pitch2board.sim.engine.state import Selection, times_used
 from pitch2board.sim.jit import Table, entry, kernel, wipe
-from pitch2board.sim.rules import Rules
+from pitch2board.sim.rules import Rules, TacticRules
 from pitch2board.sim.seat.state import IN_MATCH, UNCHANGED, Command, Verb
-from pitch2board.sim.seat.view import SquadRow, View
+from pitch2board.sim.seat.view import PitchRow, SquadRow, View
 
 _MOST_GOALS = 10
 
-GOALS_BETWEEN_EQUALS = 1.3
+_GOALS_BETWEEN_EQUALS = 1.3
 POINTS_PER_RATING = 0.1  # league points a match, for one rating point on every player
-MATCH_DRAIN = 30.0  # condition points that a player loses in a match
+_MATCH_DRAIN = 30.0  # condition points that a player loses in a match
 _STYLE_PRIOR = 0.12  # pseudo-count, in matches, added to each style that the opponent might use
 _KICK_OFF_TO_MEAN_ENERGY = 11.0  # condition lost on average over a match, with substitutes
 _USUAL_TIREDNESS = 12.0  # condition that a rotated side lacks at kick-off
@@ -68,7 +68,7 @@ def coach(
 
 
 @kernel
-def carry_over(view: View, rules: Rules) -> float:
+def _carry_over(view: View, rules: Rules) -> float:
     """Return the share of the condition lost today that is still missing at the next match."""
     if view.fixture_count < 2:
         return 0.0
@@ -101,11 +101,10 @@ def cost_to_next_match(view: View, rules: Rules, player: SquadRow) -> float:
             ahead += 1
         elif not other.named:
             understudy = max(understudy, standing_in)
-    if player.position == GOALKEEPER or ahead >= max(
-        STARTERS[view.plan.formation, player.position], 1
-    ):
+    places = max(STARTERS[view.plan.formation, player.position], 1)
+    if player.position == GOALKEEPER or ahead >= places:
         return 0.0
-    lost = rules.tactics.tiredness_cost * MATCH_DRAIN * carry_over(view, rules)
+    lost = rules.tactics.tiredness_cost * _MATCH_DRAIN * _carry_over(view, rules)
     return 0.5 * min(lost, max(player.ovr - understudy, 0.0))
 
 
@@ -138,7 +137,7 @@ def _prospects(
     chances = play.chances_per_point
     scoring = ball + chances * (gap + _line(rules, ours, ATTACK) - _line(rules, theirs, DEFENCE))
     leaking = chances * (_line(rules, theirs, ATTACK) - _line(rules, ours, DEFENCE) - gap) - ball
-    goals = GOALS_BETWEEN_EQUALS * share
+    goals = _GOALS_BETWEEN_EQUALS * share
     return expected_points(goals * grow(scoring), goals * grow(leaking), lead)
 
 
@@ -150,9 +149,9 @@ def _line(rules: Rules, side: tuple[int, int], line: int) -> float:
 @kernel
 def effort_cost(view: View, rules: Rules, style: int) -> float:
     """Return the rating points per player that a style's extra effort costs in the next match."""
-    extra = MATCH_DRAIN * (rules.tactics.style_effort[style] - 1.0)
+    extra = _MATCH_DRAIN * (rules.tactics.style_effort[style] - 1.0)
     # Discounted, because some of the tired players will be rested anyway.
-    return 0.6 * rules.tactics.tiredness_cost * extra * carry_over(view, rules)
+    return 0.6 * rules.tactics.tiredness_cost * extra * _carry_over(view, rules)
 
 
 @kernel
@@ -169,12 +168,8 @@ def _their_rating(view: View, rules: Rules) -> float:
     lines = view.opponent.lines
     rating = (lines[0] + 4 * lines[1] + 3 * lines[2] + 3 * lines[3]) / ELEVEN
     venue = -1.0 if view.fixtures[0].at_home else 1.0
-    return (
-        rating
-        + venue * rules.match.home_advantage
-        - _USUAL_TIREDNESS * rules.tactics.tiredness_cost
-        - _ROTATION_LOSS
-    )
+    rating += venue * rules.match.home_advantage
+    return rating - _USUAL_TIREDNESS * rules.tactics.tiredness_cost - _ROTATION_LOSS
 
 
 @kernel
@@ -183,10 +178,8 @@ def predictable_cost(view: View, rules: Rules, style: int) -> float:
 
     Rivals counter a style that the club has used often. The cost is 0 below that threshold.
     """
-    same = 1
-    for result in view.history.results[: min(view.history.count, len(view.history.results) - 1)]:
-        same += int(result.style == style)
-    return 0.3 if same >= rules.rivals.predictable else 0.0
+    remembered = view.history.results[: min(view.history.count, len(view.history.results) - 1)]
+    return 0.3 if times_used(remembered, style) + 1 >= rules.rivals.predictable else 0.0
 
 
 @kernel
@@ -207,17 +200,14 @@ def _plan_match(view: View, rules: Rules, command: Command, selection: Selection
             misfit = rules.tactics.misfit[player.position][PLACES[formation, place]]
             rating += (max(selection.merit[selection.chosen[place]], 0.0) - misfit) / ELEVEN
             energy += (player.condition - _KICK_OFF_TO_MEAN_ENERGY) / ELEVEN
+        advantage = rating - _their_rating(view, rules)
         for style in range(STYLE_COUNT):
-            gap = (
-                rating - _their_rating(view, rules) + _style_bonus(view, rules, style, energy, 1.0)
-            )
+            gap = advantage + _style_bonus(view, rules, style, energy, 1.0)
             later = effort_cost(view, rules, style) + predictable_cost(view, rules, style)
             worth = -POINTS_PER_RATING * later
             for reply in range(STYLE_COUNT):
-                points = _prospects(
-                    rules, gap, (style, formation), (reply, their_formation), 1.0, 0
-                )
-                worth += style_belief(view, reply) * points
+                ours, theirs = (style, formation), (reply, their_formation)
+                worth += style_belief(view, reply) * _prospects(rules, gap, ours, theirs, 1.0, 0)
             if worth > best:
                 best, command.style, command.formation = worth, style, formation
                 for place in range(ELEVEN):
@@ -268,14 +258,20 @@ def _manage_match(view: View, rules: Rules, command: Command) -> None:
         return
     for leaving in live.field[1 : live.field_count]:
         for entering in live.bench[: live.bench_count]:
-            gain = entering.ovr - tactics.misfit[entering.position][leaving.role]
-            gain -= leaving.ovr - tactics.misfit[leaving.position][leaving.role]
-            gain += tactics.tiredness_cost * (entering.energy - leaving.energy)
+            gain = substitution_gain(tactics, leaving, entering)
             # Halved, as the assistant would soon have taken off the most tired player anyway.
             worth = staying + 0.5 * POINTS_PER_RATING * share * gain / ELEVEN
             if worth > best:
                 best, command.verb = worth, Verb.SUBSTITUTE.value
                 command.player, command.other = leaving.number, entering.number
+
+
+@kernel
+def substitution_gain(tactics: TacticRules, leaving: PitchRow, entering: PitchRow) -> float:
+    """Return the rating points that a place gains when `entering` replaces `leaving` in it."""
+    gain = entering.ovr - tactics.misfit[entering.position][leaving.role]
+    gain -= leaving.ovr - tactics.misfit[leaving.position][leaving.role]
+    return gain + tactics.tiredness_cost * (entering.energy - leaving.energy)
 
 
 @entry
@@ -301,10 +297,8 @@ def squad_rating(
         for weight in (0.66, 0.34):
             pick_eleven(selection, formation, misfit)
             for place in range(ELEVEN):
-                chosen = selection.chosen[place]
-                worth = (
-                    selection.merit[chosen] - misfit[positions[chosen]][PLACES[formation, place]]
-                )
+                chosen, role = selection.chosen[place], PLACES[formation, place]
+                worth = selection.merit[chosen] - misfit[positions[chosen]][role]
                 out[row] += weight * worth / ELEVEN
                 # A starter can also play the second match, but tired. A keeper hardly tires.
                 selection.merit[chosen] -= 2.0 if place == 0 else 9.0

@@ -3,6 +3,8 @@
 Every Z-score is measured against it, so a change here needs a new calibration.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pitch2board.sim.engine.football import (
@@ -14,25 +16,26 @@ from pitch2board.sim.engine.football import (
     nearest,
 )
 from pitch2board.sim.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
+from pitch2board.sim.engine.squads import index_of
 from pitch2board.sim.engine.state import Selection
 from pitch2board.sim.jit import Table, entry, kernel, wipe
 from pitch2board.sim.seat.state import CONTRACT, MARKET, MATCHDAY, OFFER, Command, Game, Verb
 from pitch2board.sim.seat.view import MarketRow, SquadRow, View
 
-TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
-RUST_WEIGHT = 0.2  # rating points for each point of fitness below 100
-OUT_OF_POSITION = 8.0  # rating points
-UPGRADE = 4.0  # rating points above the squad's mean
+_TIREDNESS_WEIGHT = 0.5  # rating points for each point of condition below 100
+_RUST_WEIGHT = 0.2  # rating points for each point of fitness below 100
+_OUT_OF_POSITION = 8.0  # rating points
+_UPGRADE = 4.0  # rating points above the squad's mean
 OPENING_BID = 1.05  # times value
-HIGHEST_BID = 1.45
-SPARE_FEE = 1.1  # times value
-STARTER_FEE = 1.8
-LISTING_AGE = 27
+_HIGHEST_BID = 1.45
+_SPARE_FEE = 1.1  # times value
+_STARTER_FEE = 1.8
+_LISTING_AGE = 27
 RENEWAL_YEARS = 3
-USED_SHARE = 0.3  # of the rounds played
+_USED_SHARE = 0.3  # of the rounds played
 
 # A keeper plays outfield, or the reverse, only when there is nobody else.
-_MISFIT = OUT_OF_POSITION * (1.0 - np.eye(POSITION_COUNT))
+_MISFIT = _OUT_OF_POSITION * (1.0 - np.eye(POSITION_COUNT))
 _MISFIT[0, 1:] = _MISFIT[1:, 0] = 100.0
 
 
@@ -41,7 +44,7 @@ def greedy(views: Table[View], commands: Table[Command], selections: Table[Selec
     view, command = views[0], commands[0]
     wipe(command)
     if view.decision == MATCHDAY:
-        plan_match(view, command, selections[0])
+        _plan_match(view, command, selections[0])
     elif view.decision == OFFER:
         _answer_offer(view, command)
     elif view.decision == CONTRACT:
@@ -51,26 +54,31 @@ def greedy(views: Table[View], commands: Table[Command], selections: Table[Selec
 
 
 @kernel
-def plan_match(view: View, command: Command, selection: Selection) -> None:
-    selection.count = 0
-    for player in view.squad[: view.squad_count]:
-        merit = player.ovr - TIREDNESS_WEIGHT * (100 - player.condition)
-        merit -= RUST_WEIGHT * (100 - player.fitness)
-        absent = player.days_out > 0 or player.banned > 0
-        add_candidate(selection, merit + UNAVAILABLE if absent else merit, player.position)
-    pick_eleven(selection, view.first_formation, _MISFIT)  # type: ignore[arg-type]
+def _plan_match(view: View, command: Command, selection: Selection) -> None:
     command.verb = Verb.SET_MATCH_PLAN.value
-    command.style, command.formation, command.count = BALANCED, view.first_formation, ELEVEN
-    for place in range(ELEVEN):
-        command.players[place] = view.squad[selection.chosen[place]].number
+    command.style, command.formation = BALANCED, view.first_formation
+    name_best_eleven(view, _TIREDNESS_WEIGHT, _RUST_WEIGHT, _MISFIT, command, selection)
 
 
 @kernel
-def squad_index(view: View, number: int) -> int:
-    index = 0
-    while view.squad[index].number != number:
-        index += 1
-    return index
+def name_best_eleven(
+    view: View, tiredness: float, rust: float, misfit: Any, command: Command, selection: Selection
+) -> None:
+    """Write into `command` the best available eleven for the formation that it holds.
+
+    A player's ovr is lowered by `tiredness` for each point of condition below 100, by `rust` for
+    each point of fitness below 100, and by `misfit[position][role]` when out of position.
+    """
+    selection.count = 0
+    for player in view.squad[: view.squad_count]:
+        merit = player.ovr - tiredness * (100 - player.condition)
+        merit -= rust * (100 - player.fitness)
+        absent = player.days_out > 0 or player.banned > 0
+        add_candidate(selection, merit + UNAVAILABLE if absent else merit, player.position)
+    pick_eleven(selection, command.formation, misfit)
+    command.count = ELEVEN
+    for place in range(ELEVEN):
+        command.players[place] = view.squad[selection.chosen[place]].number
 
 
 @kernel
@@ -97,8 +105,8 @@ def _answer_offer(view: View, command: Command) -> None:
     for offer in view.offers[: view.offer_count]:
         if offer.number != view.subject:
             continue
-        player = view.squad[squad_index(view, offer.player)]
-        wanted = (STARTER_FEE if _is_needed(view, player) else SPARE_FEE) * player.value
+        player = view.squad[index_of(view.squad, offer.player)]
+        wanted = (_STARTER_FEE if _is_needed(view, player) else _SPARE_FEE) * player.value
         command.player, command.other = offer.player, offer.number
         if offer.can_sell and offer.fee >= wanted:
             command.verb = Verb.ACCEPT_OFFER.value
@@ -110,8 +118,8 @@ def _answer_offer(view: View, command: Command) -> None:
 
 @kernel
 def _consider_renewal(view: View, command: Command) -> None:
-    player = view.squad[squad_index(view, view.subject)]
-    used = _is_needed(view, player) or player.appearances >= USED_SHARE * view.rounds_played
+    player = view.squad[index_of(view.squad, view.subject)]
+    used = _is_needed(view, player) or player.appearances >= _USED_SHARE * view.rounds_played
     if used and player.can_renew:
         command.verb = Verb.RENEW_CONTRACT.value
         command.player, command.amount = player.number, RENEWAL_YEARS
@@ -123,8 +131,8 @@ def _work_market(view: View, command: Command) -> None:
     total = 0
     for player in view.squad[: view.squad_count]:
         total += player.ovr
-    bar = total / view.squad_count + UPGRADE
-    to_buy, to_scout, top_reputation = NOBODY, NOBODY, bar - UPGRADE / 2
+    bar = total / view.squad_count + _UPGRADE
+    to_buy, to_scout, top_reputation = NOBODY, NOBODY, bar - _UPGRADE / 2
     for index in range(view.market_count):
         target = view.market[index]
         if not target.can_bid or _bid_for(view, target) == 0:
@@ -153,14 +161,14 @@ def _bid_for(view: View, target: MarketRow) -> int:
     """
     if target.quoted == 0:
         return min(int(OPENING_BID * target.value), view.transfer_budget)
-    within_reach = target.quoted <= min(HIGHEST_BID * target.value, view.transfer_budget)
+    within_reach = target.quoted <= min(_HIGHEST_BID * target.value, view.transfer_budget)
     return target.quoted if within_reach else 0
 
 
 @kernel
 def _list_a_veteran(view: View, command: Command) -> None:
     for player in view.squad[: view.squad_count]:
-        if player.can_list and player.age >= LISTING_AGE and _rank(view, player) >= 0:
+        if player.can_list and player.age >= _LISTING_AGE and _rank(view, player) >= 0:
             command.verb, command.player = Verb.LIST_PLAYER.value, player.number
             return
 
@@ -169,7 +177,10 @@ def _list_a_veteran(view: View, command: Command) -> None:
 def plan_as_caretaker(
     games: Table[Game], views: Table[View], commands: Table[Command], selections: Table[Selection]
 ) -> None:
-    """Write the matchday's command. This spares a rollout from writing the whole view."""
+    """Write `greedy`'s matchday command for a rollout, in which `greedy` stands in for the agent.
+
+    It fills only the few fields of `views` that the choice needs, which is much faster than all.
+    """
     world, view = games[0].world, views[0]
     club = world.clubs[world.managed]
     view.squad_count, view.first_formation = club.headcount, club.formations[0]
@@ -179,4 +190,4 @@ def plan_as_caretaker(
         row.condition, row.fitness = nearest(player.condition), nearest(player.fitness)
         row.days_out, row.banned = player.days_out, player.banned
     wipe(commands[0])
-    plan_match(view, commands[0], selections[0])
+    _plan_match(view, commands[0], selections[0])

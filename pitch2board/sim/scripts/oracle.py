@@ -1,14 +1,13 @@
-"""Matches computed from the engine's rates with no random draws, and the oracle's best plans.
+"""Forecasts of matches with no random draws, and the `oracle` policy's search for the best plan.
 
-The search reads a fork of the game, which has every hidden attribute but no random keys. Its
-matches use no random draws: they add up each side's expected goals, period by period.
+A forecast adds up each side's expected goals, period by period. It leaves out cards and injuries.
+For comparing two similar teams it is far less noisy than replays, so rollouts use it too.
 
-The forecast leaves out cards, injuries and a rival's late changes of style. For comparing two
-similar teams it is far less noisy than replays, which suits the many matches of a future.
+The search reads a copy of the game that has every hidden attribute but no random keys.
 """
 
 from pitch2board.sim.engine.calendar import fixture_of
-from pitch2board.sim.engine.dugout import make_routine_changes, react_to_score, substitute, tire
+from pitch2board.sim.engine.dugout import make_routine_changes, react_to_score, substitute
 from pitch2board.sim.engine.football import (
     ELEVEN,
     FORMATION_COUNT,
@@ -20,6 +19,7 @@ from pitch2board.sim.engine.football import (
     STYLE_COUNT,
     grow,
 )
+from pitch2board.sim.engine.match import end_period
 from pitch2board.sim.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
 from pitch2board.sim.engine.squads import contains, is_available
 from pitch2board.sim.engine.state import Match, Side
@@ -27,13 +27,7 @@ from pitch2board.sim.engine.strength import rate_side, rating_in, weigh_sides
 from pitch2board.sim.engine.teamsheet import counter_style, write_sheet
 from pitch2board.sim.jit import Table, copy_into, entry, kernel, wipe
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.scripts.expert import (
-    POINTS_PER_RATING,
-    cost_to_next_match,
-    effort_cost,
-    expected_points,
-    predictable_cost,
-)
+from pitch2board.sim.scripts import expert
 from pitch2board.sim.seat.legality import own_team
 from pitch2board.sim.seat.matches import point_weight
 from pitch2board.sim.seat.state import IN_MATCH, UNCHANGED, Command, Game, Verb
@@ -41,15 +35,15 @@ from pitch2board.sim.seat.view import View
 
 _SWAP_REACH = 9.0  # rating points below a starter within which a swap is tried
 
-LEVEL = 5  # the index of a tied score among the goal leads, which run from -5 to +5
-LEADS = 2 * LEVEL + 1
+_LEVEL = 5  # the index of a tied score among the goal leads, which run from -5 to +5
+LEADS = 2 * _LEVEL + 1
 
 
 @entry
 def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) -> None:
     """Search for a better match plan or in-match change, and overwrite `commands[0]` with it.
 
-    The search modifies the forked game in `forks`, which cannot be used again.
+    `forks` holds a copy of the game, which the search modifies and so cannot be used again.
     """
     if views[0].decision == IN_MATCH:
         _search_changes(forks[0], views[0], commands[0])
@@ -58,21 +52,19 @@ def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) ->
 
 
 @kernel
-def goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
+def _goals_a_minute(rules: Rules, side: Side, other: Side) -> float:
     play, skill, shooters = rules.match, 0.0, 0.0
     for place in range(1, ELEVEN):
         if side.field[place] != NOBODY:
             player, role = side.sheet[side.field[place]], PLACES[side.formation, place]
-            skill += play.shooters[role] * (
-                rating_in(rules.tactics, player, role) + player.leans[SHOOTING]
-            )
+            shooting = rating_in(rules.tactics, player, role) + player.leans[SHOOTING]
+            skill += play.shooters[role] * shooting
             shooters += play.shooters[role]
     shots = play.shots * play.conversion
     shots *= grow(play.finishing_per_point * (skill / shooters - other.keeper))
     headers = play.corners * play.corner_shots * play.corner_conversion
-    headers *= grow(
-        play.finishing_per_point * (side.heading - 0.5 * (other.heading + other.keeper))
-    )
+    edge = side.heading - 0.5 * (other.heading + other.keeper)
+    headers *= grow(play.finishing_per_point * edge)
     return side.threat * (shots + headers + play.penalties * play.penalty_conversion)
 
 
@@ -87,15 +79,10 @@ def _play_out(rules: Rules, match: Match, team: int) -> float:
             rate_side(rules.tactics, match.sides[each])
         weigh_sides(rules, match)
         minutes = PERIOD_MINUTES + rules.match.added_minutes[match.period]
-        scored += minutes * goals_a_minute(rules, ours, theirs)
-        conceded += minutes * goals_a_minute(rules, theirs, ours)
-        match.period += 1
-        match.minute = match.period * PERIOD_MINUTES
-        for side in match.sides:
-            for place in range(ELEVEN):
-                if side.field[place] != NOBODY:
-                    tire(rules, side, place, match.minute)
-    return expected_points(scored, conceded, ours.tally.goals - theirs.tally.goals)
+        scored += minutes * _goals_a_minute(rules, ours, theirs)
+        conceded += minutes * _goals_a_minute(rules, theirs, ours)
+        end_period(rules, match)
+    return expert.expected_points(scored, conceded, ours.tally.goals - theirs.tally.goals)
 
 
 @kernel
@@ -120,12 +107,12 @@ def _plan_worth(game: Game, view: View, team: int) -> float:
             other = trial.replay.sides[1 - team]
             other.style = other.first_style = styles[case]
             worth += chances[case] * _play_out(rules, trial.replay, team)
-    later = effort_cost(view, rules, trial.plan.style)
-    later += predictable_cost(view, rules, trial.plan.style)
+    later = expert.effort_cost(view, rules, trial.plan.style)
+    later += expert.predictable_cost(view, rules, trial.plan.style)
     for player in view.squad[: view.squad_count]:
         if contains(trial.plan.players, ELEVEN, player.number):
-            later += cost_to_next_match(view, rules, player) / ELEVEN
-    return worth - POINTS_PER_RATING * later
+            later += expert.cost_to_next_match(view, rules, player) / ELEVEN
+    return worth - expert.POINTS_PER_RATING * later
 
 
 @kernel
@@ -137,8 +124,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
     world.rival_plan.formation = world.clubs[opponent].formations[0]
     write_sheet(world, trial.match.sides[1 - team], opponent, world.rival_plan)
     plan.count, plan.style, plan.formation = ELEVEN, command.style, command.formation
-    for place in range(ELEVEN):
-        plan.players[place] = command.players[place]
+    copy_into(plan.players, command.players)
     # The fork's standing plan is not needed, so it stores the best plan so far.
     best, chosen = _plan_worth(game, view, team), game.seat.plan
     copy_into(chosen, plan)
@@ -156,8 +142,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
         best = _try_swaps(game, view, team, best)
         copy_into(chosen, plan)
     command.style, command.formation = plan.style, plan.formation
-    for place in range(ELEVEN):
-        command.players[place] = plan.players[place]
+    copy_into(command.players, plan.players)
 
 
 @kernel
@@ -171,7 +156,7 @@ def _pick_for(game: Game, view: View, formation: int) -> None:
         merit = player.ovr + player.unseen - tactics.tiredness_cost * (100.0 - player.condition)
         merit += tactics.rust_cost * player.fitness + tactics.morale_worth * player.morale
         merit += tactics.style_fit[plan.style] * player.leans[tactics.style_attribute[plan.style]]
-        merit -= cost_to_next_match(view, world.rules, view.squad[index])
+        merit -= expert.cost_to_next_match(view, world.rules, view.squad[index])
         add_candidate(selection, merit if is_available(player) else UNAVAILABLE, player.position)
     pick_eleven(selection, formation, tactics.misfit)
     plan.formation = formation
@@ -212,8 +197,8 @@ def _search_changes(game: Game, view: View, command: Command) -> None:
     for step in range(STYLE_COUNT):
         copy_into(replay, match)
         style = replay.sides[team].style = (side.style + step) % STYLE_COUNT
-        later = effort_cost(view, rules, style) - effort_cost(view, rules, side.style)
-        worth = _play_out(rules, replay, team) - POINTS_PER_RATING * share * later
+        later = expert.effort_cost(view, rules, style) - expert.effort_cost(view, rules, side.style)
+        worth = _play_out(rules, replay, team) - expert.POINTS_PER_RATING * share * later
         if worth > best:
             best, command.style, command.formation = worth, style, UNCHANGED
             command.verb = Verb.MATCH_TACTICS.value if step > 0 else Verb.CONTINUE.value
@@ -246,22 +231,19 @@ def forecast_score(games: Table[Game], leads: Table[float]) -> float:
     copy_into(match, game.seat.match)
     ours, theirs = match.sides[team], match.sides[1 - team]
     for lead in range(LEADS):
-        leads[lead] = 1.0 if lead == LEVEL else 0.0
+        leads[lead] = 1.0 if lead == _LEVEL else 0.0
     while match.period < PERIODS:
         for each in range(2):
             make_routine_changes(rules, match, each)
             rate_side(rules.tactics, match.sides[each])
         weigh_sides(rules, match)
-        scoring, leaking = goals_a_minute(rules, ours, theirs), goals_a_minute(rules, theirs, ours)
+        scoring = _goals_a_minute(rules, ours, theirs)
+        leaking = _goals_a_minute(rules, theirs, ours)
         minutes = PERIOD_MINUTES + rules.match.added_minutes[match.period]
         _pass_minutes(rules, leads, scoring, leaking, minutes)
-        match.period += 1
-        match.minute = match.period * PERIOD_MINUTES
-        for side in match.sides:
-            for place in range(ELEVEN):
-                tire(rules, side, place, match.minute)
-    points = leads[LEVEL]
-    for lead in range(LEVEL + 1, LEADS):
+        end_period(rules, match)
+    points = leads[_LEVEL]
+    for lead in range(_LEVEL + 1, LEADS):
         points += 3.0 * leads[lead]
     return point_weight(game.world, game.seat) * points
 
@@ -274,8 +256,8 @@ def _pass_minutes(
     for _ in range(minutes):
         rising = 0.0
         for lead in range(LEADS):
-            ours = push if lead < LEVEL else ease if lead > LEVEL else 1.0
-            theirs = ease if lead < LEVEL else push if lead > LEVEL else 1.0
+            ours = push if lead < _LEVEL else ease if lead > _LEVEL else 1.0
+            theirs = ease if lead < _LEVEL else push if lead > _LEVEL else 1.0
             up = leads[lead] * scoring * ours if lead < LEADS - 1 else 0.0
             down = leads[lead] * leaking * theirs if lead > 0 else 0.0
             leads[lead] += rising - up - down

@@ -1,1 +1,1 @@
-"""An agent's side of the world: its decisions, its commands, and the view of what it may know."""
+"""An agent's side of the world (its *seat*): its decisions, its commands and what it may see."""

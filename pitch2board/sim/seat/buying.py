@@ -2,21 +2,16 @@
 
 import numpy as np
 
+from pitch2board.sim.engine import transfers
 from pitch2board.sim.engine.calendar import window_number
 from pitch2board.sim.engine.finance import can_pay_wage
-from pitch2board.sim.engine.football import NOBODY, POSITION_COUNT, nearest
+from pitch2board.sim.engine.football import MARKET_SIZE, NOBODY, POSITION_COUNT, nearest
 from pitch2board.sim.engine.rng import Purpose, bell, keyed
+from pitch2board.sim.engine.squads import index_of
 from pitch2board.sim.engine.state import Headline, Player, World, announce
-from pitch2board.sim.engine.transfers import (
-    asking_price,
-    is_for_sale,
-    transfer,
-    usual_price,
-    would_join,
-)
 from pitch2board.sim.engine.valuation import unrounded_value, usefulness, wage_demand
 from pitch2board.sim.jit import kernel, wipe
-from pitch2board.sim.seat.state import MARKET_SIZE, Dossier, Effect, Seat
+from pitch2board.sim.seat.state import Dossier, Effect, Seat
 
 # How many of the market list's 30 slots each position gets. Row 0 is the default, and row n is
 # for a search for position n, counted from 1.
@@ -29,10 +24,7 @@ _ROUNDING = 1.01  # a margin larger than the relative error of `round_money`
 
 @kernel
 def find_dossier(seat: Seat, number: int) -> int:
-    for index in range(seat.dossier_count):
-        if seat.dossiers[index].number == number:
-            return index
-    return NOBODY
+    return index_of(seat.dossiers[: seat.dossier_count], number)
 
 
 @kernel
@@ -62,7 +54,7 @@ def refresh_market(world: World, seat: Seat) -> None:
         dossier = seat.dossiers[index]
         player = world.players[dossier.row]
         talking = dossier.failed_bids < rules.market.patience
-        if player.number == dossier.number and talking and is_for_sale(world, player):
+        if player.number == dossier.number and talking and transfers.is_for_sale(world, player):
             _offer_place(seat, player.position, dossier.row, _FOLLOWED + player.reputation)
             dossier.gone = False
         elif world.switches.lost_target_news and talking and player.club != seat.club:
@@ -84,11 +76,12 @@ def refresh_market(world: World, seat: Seat) -> None:
             continue
         if unrounded_value(world, player) >= too_dear:
             continue
-        if not (would_join(world, player, club) and can_pay_wage(club, wage_demand(rules, player))):
+        is_willing = transfers.would_join(world, player, club)
+        if not (is_willing and can_pay_wage(club, wage_demand(rules, player))):
             too_famous = player.reputation
         elif (
-            usual_price(world, player) <= club.transfer_budget
-            and is_for_sale(world, player)
+            transfers.usual_price(world, player) <= club.transfer_budget
+            and transfers.is_for_sale(world, player)
             and find_dossier(seat, player.number) == NOBODY
         ):
             _offer_place(seat, player.position, row, appeal)
@@ -153,7 +146,7 @@ def hear_from_scouts(world: World, seat: Seat) -> None:
             low, high = potential_band(world, player, dossier.reported_ovr)
             dossier.potential_low, dossier.potential_high = low, high
             if player.club != seat.club and dossier.quoted == 0:
-                dossier.quoted = asking_price(world, player)
+                dossier.quoted = transfers.asking_price(world, player)
             announce(world, seat.club, Headline.SCOUTED, player.number, dossier.reported_ovr)
         dossier.report_due = max(dossier.report_due - 1, 0)
 
@@ -161,13 +154,13 @@ def hear_from_scouts(world: World, seat: Seat) -> None:
 @kernel
 def bid(world: World, seat: Seat, row: int, fee: int) -> Effect:
     verdict = seat.verdict
-    market, price = world.rules.market, asking_price(world, world.players[row])
+    market, price = world.rules.market, transfers.asking_price(world, world.players[row])
     dossier = _dossier_for(world, seat, row)
     # Once the seller has quoted a price, it holds until the window closes.
     if dossier.quoted > 0:
         price = dossier.quoted
     if fee >= price:
-        transfer(world, row, seat.club, fee)
+        transfers.transfer(world, row, seat.club, fee)
         verdict.amount, verdict.unscouted = fee, not dossier.scouted
         return Effect.SIGNED
     serious = fee >= market.counter_above * price

@@ -1,4 +1,4 @@
-"""Carries out legal commands, and settles those of several seats that want the same player."""
+"""Carries out agents' legal commands, and decides who goes first when several act at once."""
 
 from pitch2board.sim.engine.calendar import today
 from pitch2board.sim.engine.contracts import renew
@@ -27,7 +27,7 @@ from pitch2board.sim.seat.state import (
 
 @kernel
 def first_plan(world: World, seat: Seat) -> None:
-    """Set the initial standing plan: the best eleven by ovr, in the club's favourite formation."""
+    """Set an agent's first line-up and tactics: the best eleven in the club's usual formation."""
     club, plan = world.clubs[seat.club], seat.plan
     plan.style = BALANCED
     plan.formation = club.formations[0]
@@ -38,7 +38,7 @@ def first_plan(world: World, seat: Seat) -> None:
 
 
 @kernel
-def revise_plan(plan: Plan, command: Command) -> bool:
+def _revise_plan(plan: Plan, command: Command) -> bool:
     """Apply a line-up or tactics command to the plan, and return True if the plan changed.
 
     Naming the same players in a different order is not a change.
@@ -70,7 +70,7 @@ def forget_departed(world: World, seat: Seat) -> None:
 
 @kernel
 def needs_attention(world: World, seat: Seat) -> bool:
-    """Return whether the plan names an unavailable player, or would start a tired one."""
+    """Return whether the agent's line-up names an unavailable player, or starts a tired one."""
     club, plan = world.clubs[seat.club], seat.plan
     select(world, seat.club, plan)
     for index in range(club.headcount):
@@ -90,12 +90,10 @@ def carry_out(world: World, seat: Seat, command: Command) -> Effect:
     if verb == Verb.CONTINUE:
         return Effect.NOTHING
     if sets_plan(verb):
-        return Effect.PLAN_SET if revise_plan(seat.plan, command) else Effect.PLAN_KEPT
+        return Effect.PLAN_SET if _revise_plan(seat.plan, command) else Effect.PLAN_KEPT
     if verb == Verb.SUBSTITUTE:
-        place, line = (
-            pitch_place(world, seat, command.player),
-            bench_line(world, seat, command.other),
-        )
+        place = pitch_place(world, seat, command.player)
+        line = bench_line(world, seat, command.other)
         substitute(world.rules, seat.match, own_team(seat), place, line)
         return Effect.SUBSTITUTED
     if verb == Verb.MATCH_TACTICS:
@@ -127,7 +125,7 @@ def carry_out(world: World, seat: Seat, command: Command) -> Effect:
 
 @kernel
 def _change_tactics(world: World, seat: Seat, command: Command) -> Effect:
-    """Change the seat's club's style or formation for the rest of the current match only."""
+    """Change the agent's play style or formation, for the rest of the current match only."""
     side = seat.match.sides[own_team(seat)]
     before = (side.style, side.formation)
     if command.style != UNCHANGED:
@@ -150,9 +148,9 @@ def _answer_offer(world: World, seat: Seat, command: Command) -> Effect:
 
 @kernel
 def first_in_line(world: World, seats: Table[Seat], commands: Table[Command], left: int) -> int:
-    """Return the seat whose command is applied next. `left` has a bit for each seat still to go.
+    """Return the index of the agent (seat) whose command is applied next, of the bit mask `left`.
 
-    The highest fee goes first. A draw settles ties, so no seat gains from its number.
+    The command with the highest fee goes first. Ties are drawn at random, so no index is favoured.
     """
     first, highest = NOBODY, (-1, -1)
     for index in range(len(seats)):
@@ -175,7 +173,10 @@ def _fee_of(world: World, seat: Seat, command: Command) -> int:
 
 @kernel
 def forestalled(world: World, seat: Seat, command: Command) -> Effect:
-    """Return how another seat's deal has just spoilt this allowed command, or `Effect.NOTHING`."""
+    """Return why a bid or sale fails because another agent's deal came first in this turn.
+
+    Returns `Effect.NOTHING` if it can still go ahead. An unaffordable offer is also removed.
+    """
     if command.verb == Verb.MAKE_BID:
         player = world.players[market_row(world, seat, command.player)]
         if not is_for_sale(world, player):

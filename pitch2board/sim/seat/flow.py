@@ -1,6 +1,6 @@
-"""The game loop: applies the seats' commands, then simulates until some seat has a decision.
+"""The game loop: applies the agents' commands, then simulates until some agent has a decision.
 
-The solo game is the case of one seat.
+Each agent's state is one `Seat`, and the solo game is the case of one.
 """
 
 from pitch2board.sim.engine.calendar import is_market_day, is_matchday, open_window, window_number
@@ -10,16 +10,9 @@ from pitch2board.sim.engine.football import DAYS, NOBODY, PERIODS
 from pitch2board.sim.engine.generation import create_world
 from pitch2board.sim.engine.state import World, office_of, open_office
 from pitch2board.sim.engine.valuation import squad_value, usefulness
-from pitch2board.sim.fog.evidence import (
-    close_files,
-    give_notices,
-    note_turnout,
-    report_match,
-    schedule_notices,
-    set_todays_swing,
-    tally_notices,
-)
+from pitch2board.sim.fog import evidence
 from pitch2board.sim.jit import Table, entry, kernel, wipe
+from pitch2board.sim.seat import matches
 from pitch2board.sim.seat.buying import hear_from_scouts, refresh_market
 from pitch2board.sim.seat.commands import (
     carry_out,
@@ -30,13 +23,6 @@ from pitch2board.sim.seat.commands import (
     needs_attention,
 )
 from pitch2board.sim.seat.legality import check, stranger_in
-from pitch2board.sim.seat.matches import (
-    kick_off,
-    mean_age,
-    play_a_period,
-    record_season,
-    share_match,
-)
 from pitch2board.sim.seat.selling import prune_offers, receive_offers
 from pitch2board.sim.seat.state import (
     CONTRACT,
@@ -54,15 +40,14 @@ from pitch2board.sim.seat.state import (
     Refusal,
     Seat,
     names_players,
-    only_seat,
 )
 
 
 @entry
 def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> None:
-    """Generate the world in a game record that holds only its rules, for seats that have clubs.
+    """Generate the world in a game record that holds only its rules, and set up each agent's club.
 
-    Call `advance_seats` next, to reach the first decision.
+    Each of `seats` must already name its club. Call `advance_seats` next, for the first decision.
     """
     world = games[0].world
     for seat in seats:
@@ -72,19 +57,15 @@ def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> Non
         club = world.clubs[seat.club]
         first_plan(world, seat)
         seat.opening_worth = club.balance + squad_value(world, club, False)
-        seat.opening_age = mean_age(world, club)
+        seat.opening_age = matches.mean_age(world, club)
         if world.switches.notices:
-            schedule_notices(world, seat)
-            give_notices(world, seat)
-
-
-def advance(games: Table[Game]) -> None:
-    advance_seats(games, only_seat(games))
+            evidence.schedule_notices(world, seat)
+            evidence.give_notices(world, seat)
 
 
 @kernel
 def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
-    """Apply or reject the command of each seat that has a decision, and store its `verdict`.
+    """Apply or reject the command of each agent that has a decision, and store the result.
 
     A rejected command has no effect, but uses up the decision. Call `advance_seats` next.
     """
@@ -96,15 +77,15 @@ def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command
         left ^= 1 << index
         _take(world, seats[index], commands[index], len(seats) > 1)
         if seats[index].decision == IN_MATCH:
-            share_match(world, seats, index)
+            matches.share_match(world, seats, index)
     if seats[0].decision != MATCHDAY:
         return
-    kick_off(world, seats)
+    matches.kick_off(world, seats)
     for seat in seats:
         unchanged = seat.verdict.effect != Effect.PLAN_SET
         seat.verdict.neglected = unchanged and needs_attention(world, seat)
         if world.switches.notices:
-            note_turnout(world, seat)
+            evidence.note_turnout(world, seat)
 
 
 @kernel
@@ -127,7 +108,7 @@ def _take(world: World, seat: Seat, command: Command, in_company: bool) -> None:
 
 @entry
 def advance_seats(games: Table[Game], seats: Table[Seat]) -> None:
-    """Simulate the world until some seat has a decision, or to the end of the episode."""
+    """Simulate the world until some agent has a decision, or to the end of the episode."""
     world, due = games[0].world, False
     while not (due or seats[0].done):
         due = _next_phase(world, seats)
@@ -136,7 +117,7 @@ def advance_seats(games: Table[Game], seats: Table[Seat]) -> None:
         if seat.looked_after or (due and seat.decision == WAITING):
             continue
         if world.switches.evidence:
-            close_files(world, seat)
+            evidence.close_files(world, seat)
         if seat.tier >= RECRUITER and seat.decision != IN_MATCH:
             prune_offers(world, seat)
             refresh_market(world, seat)
@@ -144,11 +125,11 @@ def advance_seats(games: Table[Game], seats: Table[Seat]) -> None:
 
 @kernel
 def _next_phase(world: World, seats: Table[Seat]) -> bool:
-    """Simulate the day's next phase, and set each seat's decision. Return whether any has one."""
+    """Simulate the day's next phase. Return whether any agent now has a decision to make."""
     first, phase = seats[0], world.phase  # all the seats have the first one's settings
     plays = phase == Phase.PLAY and is_matchday(world)
     if plays:
-        play_a_period(world, seats)
+        matches.play_a_period(world, seats)
         if first.match.period < PERIODS:
             stops = first.in_match_control != 0 and first.match.period >= FIRST_STOP
             stops = stops and not first.looked_after
@@ -169,21 +150,21 @@ def _next_phase(world: World, seats: Table[Seat]) -> bool:
 
 @kernel
 def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_before: int) -> None:
-    """Update a seat after the world has passed `phase`, in which a round may have been `played`."""
+    """Update one agent's offers, scouts and results after the world has simulated `phase`."""
     if played:
         if world.switches.notices:
-            give_notices(world, seat)
+            evidence.give_notices(world, seat)
         if world.switches.evidence and not seat.looked_after:
-            report_match(world, seat)
+            evidence.report_match(world, seat)
     elif phase == Phase.BUSINESS:
         seat.contracts_below = 1e9
         if seat.tier == MANAGER and not seat.looked_after and open_window(world) != NOBODY:
             prune_offers(world, seat)
             receive_offers(world, seat)
     elif phase == Phase.EVENING and world.day == DAYS - 1:
-        record_season(world, seat)
+        matches.record_season(world, seat)
         if world.switches.notices:
-            tally_notices(world, seat)
+            evidence.tally_notices(world, seat)
         seat.done = seat.finished == seat.seasons
     elif phase == Phase.NIGHT:
         if world.day == 0:
@@ -195,26 +176,25 @@ def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_bef
 
 @kernel
 def _decision_in(world: World, seat: Seat, phase: int) -> int:
-    """Prepare the seat's decision in this phase, and return its kind, or WAITING if it has none."""
+    """Prepare the agent's decision in this phase of the day, and return its kind, or WAITING."""
     trades = seat.tier >= RECRUITER and not seat.looked_after
     if phase == Phase.MATCHDAY and is_matchday(world):
         if world.switches.notices:
-            set_todays_swing(world, seat)
+            evidence.set_todays_swing(world, seat)
         return MATCHDAY
     if phase == Phase.OFFERS and trades and _raise_offer(world, seat):
         return OFFER
     if phase == Phase.CONTRACTS and _raise_contract(world, seat):
         return CONTRACT
-    if phase == Phase.MARKET and (
-        (trades and is_market_day(world)) or (seat.looked_after and world.day == DAYS - 1)
-    ):
+    ends_season = seat.looked_after and world.day == DAYS - 1
+    if phase == Phase.MARKET and ((trades and is_market_day(world)) or ends_season):
         return MARKET
     return WAITING
 
 
 @kernel
 def _raise_offer(world: World, seat: Seat) -> bool:
-    """Make the next new offer the subject of a decision. Return False if there is none."""
+    """Pick the next transfer offer to ask the agent about. Return False if there is none."""
     prune_offers(world, seat)
     for offer in seat.offers[: seat.offer_count]:
         if not offer.asked and offer.arrives <= world.day:
@@ -226,14 +206,14 @@ def _raise_offer(world: World, seat: Seat) -> bool:
 
 @kernel
 def _board_renews(world: World, seat: Seat) -> bool:
-    """Return whether the board renews the seat's contracts instead of the agent."""
+    """Return whether the club's contracts are renewed automatically, without asking the agent."""
     last = world.season == seat.seasons - 1
     return seat.tier < MANAGER or bool(world.switches.board_renews_last_season and last)
 
 
 @kernel
 def _raise_contract(world: World, seat: Seat) -> bool:
-    """Make the next expiring contract the subject of a decision. Return False if there is none.
+    """Pick the next expiring contract to ask the agent about. Return False if there is none.
 
     The most useful player comes first, so that he has first claim on the wage budget.
     """

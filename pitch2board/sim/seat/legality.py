@@ -5,7 +5,6 @@ from pitch2board.sim.engine.contracts import can_afford_renewal, is_expiring
 from pitch2board.sim.engine.finance import can_pay_wage
 from pitch2board.sim.engine.football import (
     ELEVEN,
-    FACILITY_COUNT,
     FORMATION_COUNT,
     NOBODY,
     POSITION_COUNT,
@@ -15,6 +14,7 @@ from pitch2board.sim.engine.squads import contains, senior_count
 from pitch2board.sim.engine.state import World, office_of
 from pitch2board.sim.engine.transfers import may_move
 from pitch2board.sim.engine.valuation import wage_demand
+from pitch2board.sim.fog.records import FACILITY_COUNT
 from pitch2board.sim.fog.world import next_cost
 from pitch2board.sim.jit import Table, kernel
 from pitch2board.sim.seat.buying import find_dossier
@@ -59,14 +59,10 @@ def check(world: World, seat: Seat, command: Command) -> Refusal:
         if verb == Verb.COUNTER_OFFER and command.amount < 0:
             return Refusal.NEGATIVE_FEE
         return check_offer(world, seat, command.player, command.other, verb != Verb.REJECT_OFFER)
-    if not (
-        UNCHANGED <= command.style < STYLE_COUNT
-        and UNCHANGED <= command.formation < FORMATION_COUNT
-    ):
+    style, formation = command.style, command.formation
+    if not (UNCHANGED <= style < STYLE_COUNT and UNCHANGED <= formation < FORMATION_COUNT):
         return Refusal.NO_SUCH_TACTIC
-    if names_players(verb):
-        return _check_lineup(world, seat, command)
-    return Refusal.NONE
+    return _check_lineup(world, seat, command) if names_players(verb) else Refusal.NONE
 
 
 @kernel
@@ -105,7 +101,7 @@ def market_row(world: World, seat: Seat, number: int) -> int:
 
 @kernel
 def own_team(seat: Seat) -> int:
-    """Return the seat's club's index in `match.sides`: 0 if it is at home, 1 if away."""
+    """Return the index in `match.sides` of the agent's club: 0 if it is at home, 1 if away."""
     return int(seat.match.sides[0].club != seat.club)
 
 

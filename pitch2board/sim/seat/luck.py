@@ -1,4 +1,4 @@
-"""Luck-free scoring: the mean score over replays of a match, on keys that real play never uses."""
+"""Scores a match without luck: as its mean over many replays, each with fresh random draws."""
 
 from pitch2board.sim.engine.football import NOBODY, PERIODS
 from pitch2board.sim.engine.match import play_period
@@ -15,16 +15,12 @@ EVERY_SEAT, _NO_SEAT = -1, 0  # as sets of seats, with a bit for each
 
 
 def decide_unscored(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
-    """Call `flow.decide_seats` from Python. An entry of its own would take seconds to compile."""
+    """Apply the agents' commands with no replays. It reuses `appraise` to save compile time."""
     appraise(games, seats, commands, 0, False, _NO_SEAT)
 
 
-def decide(games: Table[Game], commands: Table[Command]) -> None:
-    decide_unscored(games, only_seat(games), commands)
-
-
 def decide_and_score(games: Table[Game], commands: Table[Command], replays: int) -> float:
-    """Apply a solo game's command as `appraise` does, and return its gain."""
+    """Apply a one-agent game's command, and return the change in its expected score, in points."""
     appraise(games, only_seat(games), commands, replays, False, EVERY_SEAT)
     return float(as_array(games)["trial"]["gains"][0, 0])
 
@@ -46,14 +42,14 @@ def appraise(
     for_reward: bool,
     wanted: int,
 ) -> None:
-    """Apply the commands, and write what they add to each seat's expected score to `trial.gains`.
+    """Apply the commands, and write what they add to each agent's expected score to `trial.gains`.
 
     A matchday adds the match's whole expected score at kick-off. A stop in a match adds the change
     that both sides' actions make to that expectation. Any other decision adds 0. `wanted` has a bit
-    for each seat whose gain is needed. Call `flow.advance_seats` next.
+    for each agent whose gain is needed. Call `flow.advance_seats` next.
 
-    Rewards replay on other keys than scores, so that choosing the action with the best reward
-    cannot exploit the scoring draws.
+    Training rewards (`for_reward`) use other random draws than evaluation does, so that choosing
+    the action with the best reward cannot exploit the evaluation's draws.
     """
     game, decision, changing = games[0], seats[0].decision, 0
     family = Purpose.REWARD_REPLAY if for_reward else Purpose.SCORING_REPLAY
@@ -62,18 +58,17 @@ def appraise(
         if decision == IN_MATCH and commands[index].verb != Verb.CONTINUE:
             other = opposing_seat(game.world, seats, index)
             changing |= 1 << index | (0 if other == NOBODY else 1 << other)
-    _add_worths(game, seats, wanted & changing, family, replays, -1.0)
+    changing &= wanted
+    _add_worths(game, seats, changing, family, replays, -1.0)
     flow.decide_seats(games, seats, commands)
-    _add_worths(
-        game, seats, wanted if decision == MATCHDAY else wanted & changing, family, replays, 1.0
-    )
+    _add_worths(game, seats, wanted if decision == MATCHDAY else changing, family, replays, 1.0)
 
 
 @kernel
 def _add_worths(
     game: Game, seats: Table[Seat], wanted: int, family: Purpose, replays: int, sign: float
 ) -> None:
-    """Add `sign` times the expected score of each `wanted` seat's match to the seat's gain."""
+    """For each agent in the bit mask `wanted`, add `sign` times its match's expected score."""
     world, gains = game.world, game.trial.gains
     for index in range(len(seats)):
         if wanted >> index & 1:
@@ -87,7 +82,7 @@ def _add_worths(
 
 @kernel
 def _points_in_replays(game: Game, seat: Seat, family: Purpose, replays: int) -> tuple[int, int]:
-    """Return the seat's and its opponent's league points, summed over replays of their match.
+    """Return the agent's and its opponent's league points, summed over replays of their match.
 
     A replay starts from the match's current state. In it the assistants make the automatic
     substitutions, and no agent takes an action.

@@ -1,4 +1,4 @@
-"""The seats' matches and their scores. Two seats that meet hold equal copies of one match."""
+"""Plays the agents' matches and records their seasons. Agents that meet each hold a copy."""
 
 from pitch2board.sim.engine.calendar import fixture_of
 from pitch2board.sim.engine.football import NOBODY, PERIODS
@@ -13,7 +13,7 @@ from pitch2board.sim.seat.state import Seat
 
 @kernel
 def opposing_seat(world: World, seats: Table[Seat], index: int) -> int:
-    """Return the index of the seat that seat `index` plays today, or NOBODY if it plays a rival."""
+    """Return the index of the agent that agent `index` plays today; NOBODY if it plays no agent."""
     opponent = fixture_of(world, seats[index].club, world.rounds_played)[0]
     for other in range(len(seats)):
         if seats[other].club == opponent:
@@ -30,7 +30,7 @@ def share_match(world: World, seats: Table[Seat], index: int) -> None:
 
 @kernel
 def kick_off(world: World, seats: Table[Seat]) -> None:
-    """Set up every seat's match under the standing plans."""
+    """Set up today's match for every agent, with its current line-up and tactics."""
     for index in range(len(seats)):
         seat, other = seats[index], opposing_seat(world, seats, index)
         if other < index:  # NOBODY is lower too, so each match is set up once
@@ -41,7 +41,7 @@ def kick_off(world: World, seats: Table[Seat]) -> None:
 
 @kernel
 def play_a_period(world: World, seats: Table[Seat]) -> None:
-    """Play the next period of every seat's match, and settle the matches if that was the last."""
+    """Play the next 15 minutes of every agent's match, and at full time record the results."""
     for index in range(len(seats)):
         match = seats[index].match
         if opposing_seat(world, seats, index) < index:
@@ -53,7 +53,7 @@ def play_a_period(world: World, seats: Table[Seat]) -> None:
 
 @kernel
 def point_weight(world: World, seat: Seat) -> float:
-    """Return the score that one league point is worth in the seat's club's current division."""
+    """Return the score that one league point earns the agent: less in the second division."""
     in_second = world.clubs[seat.club].division % 2 == 1
     return world.rules.league.second_division_weight if in_second else 1.0
 
@@ -78,7 +78,7 @@ def mean_age(world: World, club: Club) -> float:
 
 @kernel
 def record_season(world: World, seat: Seat) -> None:
-    """Store the seat's club's results and finances on 30 June, and whether it met its goal.
+    """Store the agent's results and finances on 30 June, and whether it met the board's goal.
 
     The squad's value leaves out players who are about to retire or leave for free.
     """

@@ -24,17 +24,8 @@ from pitch2board.sim.engine.teamsheet import select
 from pitch2board.sim.engine.valuation import market_value, wage_demand
 from pitch2board.sim.fog.projection import project_fog
 from pitch2board.sim.jit import Table, copy_into, entry, kernel, wipe
+from pitch2board.sim.seat import legality
 from pitch2board.sim.seat.buying import find_dossier, potential_band
-from pitch2board.sim.seat.legality import (
-    check_bid,
-    check_listing,
-    check_offer,
-    check_renewal,
-    check_scout,
-    check_substitution,
-    check_verb,
-    own_team,
-)
 from pitch2board.sim.seat.state import (
     CONTRACT,
     IN_MATCH,
@@ -48,7 +39,6 @@ from pitch2board.sim.seat.state import (
     Seat,
     Verb,
     answers_offer,
-    only_seat,
 )
 from pitch2board.sim.seat.view import (
     UPCOMING,
@@ -61,8 +51,45 @@ from pitch2board.sim.seat.view import (
 )
 
 
+@entry
+def project_seat(games: Table[Game], seats: Table[Seat], views: Table[View]) -> None:
+    world, seat, view = games[0].world, seats[0], views[0]
+    club, office = world.clubs[seat.club], office_of(world, seat.club)
+    wipe(view)
+    view.step, view.done, view.tier, view.decision = seat.step, seat.done, seat.tier, seat.decision
+    if seat.decision == OFFER or seat.decision == CONTRACT:
+        view.subject = seat.subject
+    view.rejected = seat.verdict.refusal != Refusal.NONE
+    view.season, view.seasons = world.season, seat.seasons
+    view.day, view.rounds_played = world.day, world.rounds_played
+    view.club, view.division = club.number, club.division % 2 + 1
+    view.position, view.points = league_position(world, seat.club), club.record.points
+    view.first_formation = club.formations[0]
+    copy_into(view.plan, seat.plan)
+    view.news_count = office.news_count
+    for index in range(office.news_count):
+        copy_into(view.news[index], office.news[index])
+    window = open_window(world)
+    if window != NOBODY:
+        view.window_days_left = world.rules.calendar.window_closes[window] - world.day + 1
+    _project_squad(world, seat, view)
+    _project_league(world, seat, view)
+    if seat.tier >= RECRUITER:
+        view.transfer_budget, view.balance = club.transfer_budget, club.balance
+        view.wage_budget, view.wage_bill = club.wage_budget, club.wage_bill
+        view.longest_contract = world.rules.market.longest_contract
+    if seat.decision == IN_MATCH:
+        _project_match(world, seat, view.live)
+    elif not (seat.decision == WAITING or seat.looked_after):
+        _project_market(world, seat, view)
+        _project_offers(world, seat, view)
+    if world.switches.evidence and not seat.looked_after:
+        project_fog(world, seat, games[0].trial.match.sides[0], view)
+    _project_allowed(world, seat, view)
+
+
 @kernel
-def project_league(world: World, seat: Seat, view: View) -> None:
+def _project_league(world: World, seat: Seat, view: View) -> None:
     own = world.clubs[seat.club]
     for place in range(DIVISION_SIZE):
         club, row = world.clubs[world.divisions[own.division].table[place]], view.table[place]
@@ -114,8 +141,8 @@ def _project_opponent(world: World, index: int, opponent: OpponentView) -> None:
 
 
 @kernel
-def project_match(world: World, seat: Seat, live: LiveView) -> None:
-    match, team = seat.match, own_team(seat)
+def _project_match(world: World, seat: Seat, live: LiveView) -> None:
+    match, team = seat.match, legality.own_team(seat)
     ours, theirs = match.sides[team], match.sides[1 - team]
     live.minute = match.minute
     for index in range(2):
@@ -151,47 +178,6 @@ def _project_line(world: World, line: Appearance, role: int, row: PitchRow) -> N
     row.ovr, row.energy, row.booked = nearest(player.ovr), nearest(line.energy), line.yellows > 0
 
 
-def project(games: Table[Game], views: Table[View]) -> None:
-    project_seat(games, only_seat(games), views)
-
-
-@entry
-def project_seat(games: Table[Game], seats: Table[Seat], views: Table[View]) -> None:
-    world, seat, view = games[0].world, seats[0], views[0]
-    club, office = world.clubs[seat.club], office_of(world, seat.club)
-    wipe(view)
-    view.step, view.done, view.tier, view.decision = seat.step, seat.done, seat.tier, seat.decision
-    if seat.decision == OFFER or seat.decision == CONTRACT:
-        view.subject = seat.subject
-    view.rejected = seat.verdict.refusal != Refusal.NONE
-    view.season, view.seasons = world.season, seat.seasons
-    view.day, view.rounds_played = world.day, world.rounds_played
-    view.club, view.division = club.number, club.division % 2 + 1
-    view.position, view.points = league_position(world, seat.club), club.record.points
-    view.first_formation = club.formations[0]
-    copy_into(view.plan, seat.plan)
-    view.news_count = office.news_count
-    for index in range(office.news_count):
-        copy_into(view.news[index], office.news[index])
-    window = open_window(world)
-    if window != NOBODY:
-        view.window_days_left = world.rules.calendar.window_closes[window] - world.day + 1
-    _project_squad(world, seat, view)
-    project_league(world, seat, view)
-    if seat.tier >= RECRUITER:
-        view.transfer_budget, view.balance = club.transfer_budget, club.balance
-        view.wage_budget, view.wage_bill = club.wage_budget, club.wage_bill
-        view.longest_contract = world.rules.market.longest_contract
-    if seat.decision == IN_MATCH:
-        project_match(world, seat, view.live)
-    elif not (seat.decision == WAITING or seat.looked_after):
-        _project_market(world, seat, view)
-        _project_offers(world, seat, view)
-    if world.switches.evidence and not seat.looked_after:
-        project_fog(world, seat, games[0].trial.match.sides[0], view)
-    _project_allowed(world, seat, view)
-
-
 @kernel
 def _project_squad(world: World, seat: Seat, view: View) -> None:
     plan = seat.plan
@@ -209,9 +195,9 @@ def _project_squad(world: World, seat: Seat, view: View) -> None:
             row.seasons_left = player.last_season - world.season
         if seat.tier == MANAGER:
             row.wage_demand = wage_demand(world.rules, player) if is_expiring(world, player) else 0
-        if check_verb(seat, Verb.LIST_PLAYER.value) == Refusal.NONE:
-            row.can_list = check_listing(world, seat, player.number) == Refusal.NONE
-            row.can_renew = check_renewal(world, seat, player.number, 1) == Refusal.NONE
+        if legality.check_verb(seat, Verb.LIST_PLAYER.value) == Refusal.NONE:
+            row.can_list = legality.check_listing(world, seat, player.number) == Refusal.NONE
+            row.can_renew = legality.check_renewal(world, seat, player.number, 1) == Refusal.NONE
     for style in range(STYLE_COUNT):
         total = 0.0
         for place in range(1, ELEVEN):
@@ -237,7 +223,8 @@ def _project_player(world: World, player: Player, row: SquadRow) -> None:
 
 @kernel
 def _project_market(world: World, seat: Seat, view: View) -> None:
-    view.market_count, free = seat.market_count, check_verb(seat, Verb.SCOUT.value) == Refusal.NONE
+    view.market_count = seat.market_count
+    free = legality.check_verb(seat, Verb.SCOUT.value) == Refusal.NONE
     for index in range(seat.market_count):
         player, row = world.players[seat.market[index]], view.market[index]
         row.number, row.position, row.age = player.number, player.position, player.age
@@ -245,8 +232,8 @@ def _project_market(world: World, seat: Seat, view: View) -> None:
         row.reputation, row.days_out = nearest(player.reputation), player.days_out
         row.value, row.wage_demand = market_value(world, player), wage_demand(world.rules, player)
         row.patience = world.rules.market.patience
-        row.can_scout = free and check_scout(world, seat, player.number) == Refusal.NONE
-        row.can_bid = free and check_bid(world, seat, player.number, 0) == Refusal.NONE
+        row.can_scout = free and legality.check_scout(world, seat, player.number) == Refusal.NONE
+        row.can_bid = free and legality.check_bid(world, seat, player.number, 0) == Refusal.NONE
         found = find_dossier(seat, player.number)
         if found != NOBODY:
             dossier = seat.dossiers[found]
@@ -268,17 +255,17 @@ def _project_offers(world: World, seat: Seat, view: View) -> None:
         row.player, row.bidder = world.players[offer.row].number, world.clubs[offer.bidder].number
         row.suggested_counter = round_money(rules.suggested_counter * offer.fee)
         row.days_left = min(offer.arrives + rules.days_open - world.day, view.window_days_left)
-        row.can_sell = check_offer(world, seat, row.player, row.number, True) == Refusal.NONE
+        refusal = legality.check_offer(world, seat, row.player, row.number, True)
+        row.can_sell = refusal == Refusal.NONE
 
 
 @kernel
 def _project_allowed(world: World, seat: Seat, view: View) -> None:
-    """Fill `view.allowed`. A verb is allowed if some choice of parameters would be accepted."""
+    """Mark in `view.allowed` each kind of action that some choice of parameters makes legal."""
     allowed, live = view.allowed, view.live
-    for verb in range(VERB_SLOTS):
-        allowed[verb] = not _needs_a_target(verb)
     if live.bench_count > 0:
-        refusal = check_substitution(world, seat, live.field[0].number, live.bench[0].number)
+        leaving, entering = live.field[0].number, live.bench[0].number
+        refusal = legality.check_substitution(world, seat, leaving, entering)
         allowed[Verb.SUBSTITUTE.value] = refusal == Refusal.NONE
     for target in view.market[: view.market_count]:
         allowed[Verb.SCOUT.value] |= target.can_scout
@@ -293,8 +280,8 @@ def _project_allowed(world: World, seat: Seat, view: View) -> None:
     for facility in view.fog.facilities:
         allowed[Verb.INVEST.value] |= facility.can_invest
     for verb in range(VERB_SLOTS):
-        if check_verb(seat, verb) != Refusal.NONE:
-            allowed[verb] = False
+        possible = allowed[verb] != 0 or not _needs_a_target(verb)
+        allowed[verb] = possible and legality.check_verb(seat, verb) == Refusal.NONE
 
 
 @kernel

@@ -68,9 +68,8 @@ def _find_bidder(world: World, seat: Seat, row: int, player: Player) -> None:
         index = keyed(player.key, Purpose.BIDDER, attempt, today(world)) % world.club_count
         bidder = world.clubs[index]
         draw = keyed(player.key, Purpose.FEE, index, today(world))
-        fee = round_money(
-            market_value(world, player) * (fees[0] + (fees[1] - fees[0]) * third(draw, 0))
-        )
+        markup = fees[0] + (fees[1] - fees[0]) * third(draw, 0)
+        fee = round_money(market_value(world, player) * markup)
         if (
             not is_managed(world, index)
             and player.reputation >= bidder.standing - rules.bidder_gap
@@ -122,11 +121,8 @@ def counter(world: World, seat: Seat, index: int, fee: int) -> Effect:
     limit = min(offer.limit, world.clubs[offer.bidder].transfer_budget)
     if fee <= limit:
         return sell(world, seat, index, fee)
-    if (
-        fee > rules.insult * limit
-        or offer.haggle >= rules.rounds
-        or not _may_hear_more(world, seat)
-    ):
+    gives_up = fee > rules.insult * limit or offer.haggle >= rules.rounds
+    if gives_up or not _may_hear_more(world, seat):
         drop_offer(seat, index)
         return Effect.BIDDER_LEFT
     offer.number = _number_offer(seat)

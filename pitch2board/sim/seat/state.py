@@ -1,9 +1,9 @@
-"""A seat: the state that concerns only one agent, and the integer commands that change it."""
+"""The state that concerns only one agent (its *seat*), and the integer commands that change it."""
 
 from enum import IntEnum
 from typing import Annotated
 
-from pitch2board.sim.engine.football import ELEVEN, MAX_SEATS
+from pitch2board.sim.engine.football import ELEVEN, MARKET_SIZE, MAX_SEATS
 from pitch2board.sim.engine.state import Match, Plan, World
 from pitch2board.sim.fog.records import Evidence
 from pitch2board.sim.jit import kernel
@@ -17,9 +17,8 @@ COACH, RECRUITER, MANAGER = (tier.code for tier in Tier)
 MATCHDAY, IN_MATCH, OFFER, CONTRACT, MARKET = (kind.code for kind in DecisionKind)
 WAITING = -1  # in place of a decision: only other seats have one, or the episode is over
 
-MARKET_SIZE = 30
 MAX_OFFERS = 24
-MAX_DOSSIERS = 128  # more than the decisions between the ends of two windows
+_MAX_DOSSIERS = 128  # more than the decisions between the ends of two windows
 FIRST_STOP = 2  # periods played before the first in-match decision
 UNCHANGED = -1  # in a command: no style, or no formation, was given
 
@@ -222,7 +221,7 @@ class Seat:
     market_appeal: Annotated[Table[float], MARKET_SIZE]
     sought: int  # the position that the market search favours, counted from 1; 0 for none
     dossier_count: int
-    dossiers: Annotated[Table[Dossier], MAX_DOSSIERS]
+    dossiers: Annotated[Table[Dossier], _MAX_DOSSIERS]
     offer_count: int
     offers: Annotated[Table[Offer], MAX_OFFERS]
     offers_this_season: int
@@ -245,7 +244,7 @@ class Trial:
 
 
 class Game:
-    """A solo game. An arena uses its world and trial, and keeps a table of seats beside them."""
+    """A whole one-agent game. With several agents, their `Seat`s are in a separate array."""
 
     world: World
     seat: Seat
@@ -253,6 +252,6 @@ class Game:
 
 
 def only_seat(games: Table[Game]) -> Table[Seat]:
-    """Return a solo game's seat as a table of one, in the game's own memory. Not for kernels."""
+    """Return each one-agent game's `Seat`, as an array in the games' own memory. Python only."""
     seats: Table[Seat] = as_array(games)["seat"]
     return seats

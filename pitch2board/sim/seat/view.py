@@ -6,21 +6,11 @@ clubs appear by public number. A field is zero if the agent's tier has no action
 
 from typing import Annotated
 
-from pitch2board.sim.engine.football import (
-    ATTRIBUTE_COUNT,
-    BENCH,
-    DIVISION_SIZE,
-    ELEVEN,
-    FACILITY_COUNT,
-    MAX_SQUAD,
-    RECENT,
-    STYLE_COUNT,
-)
+from pitch2board.sim.engine import football
 from pitch2board.sim.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
-from pitch2board.sim.fog.records import Readings, ReportRecord
-from pitch2board.sim.fog.rules import LONGEST_LAG
+from pitch2board.sim.fog.records import FogView
 from pitch2board.sim.jit import Table
-from pitch2board.sim.seat.state import MARKET_SIZE, MAX_OFFERS, VERB_SLOTS
+from pitch2board.sim.seat.state import MAX_OFFERS, VERB_SLOTS
 
 UPCOMING = 5
 
@@ -33,7 +23,7 @@ class SquadRow:
     condition: int
     fitness: int
     morale: int
-    attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
+    attributes: Annotated[Table[int], football.ATTRIBUTE_COUNT]
     potential_low: int
     potential_high: int
     days_out: int
@@ -104,7 +94,7 @@ class FixtureRow:
 
 class History:
     count: int
-    results: Annotated[Table[Result], RECENT]  # opponents by public number
+    results: Annotated[Table[Result], football.RECENT]  # opponents by public number
 
 
 class OpponentView:
@@ -141,58 +131,11 @@ class LiveView:
     changes: int
     most_changes: int
     field_count: int
-    field: Annotated[Table[PitchRow], ELEVEN]
+    field: Annotated[Table[PitchRow], football.ELEVEN]
     bench_count: int
-    bench: Annotated[Table[PitchRow], BENCH]
+    bench: Annotated[Table[PitchRow], football.BENCH]
     incident_count: int
     incidents: Annotated[Table[IncidentRow], MAX_INCIDENTS]
-
-
-class NoticeRow:
-    match: int  # the index of the notice's match, counted from 0 across seasons
-    day: int
-    player: int
-    advice: int
-
-
-class OwnPlayerRow:
-    readings: Readings
-    true_ovr: int
-    unsellable: bool
-    too_dear: bool  # renewing his contract would exceed the wage budget
-
-
-class TargetRow:
-    attributes: Annotated[Table[int], ATTRIBUTE_COUNT]
-    obstacle: int  # the `Refusal` for a bid at his price, or for a bid of 0 if that is unknown
-
-
-class FacilityRow:
-    level: int
-    days_left: int
-    cost: int  # of the next level; 0 if there is none
-    upkeep: int
-    can_invest: bool
-
-
-class FogView:
-    """The part of the view that the `fog` edition adds. It is all zero in other editions.
-
-    The rows of `squad` and `market` match the rows of `View.squad` and `View.market`.
-    """
-
-    on: bool
-    knowledge: int
-    report: ReportRecord
-    lines: Annotated[Table[int], 3]  # defence, midfield and attack, in tenths of a rating point
-    pairings: Annotated[Table[Annotated[Table[Readings], STYLE_COUNT]], STYLE_COUNT]
-    edges: Annotated[Table[Annotated[Table[int], STYLE_COUNT]], STYLE_COUNT]  # tenths of a point
-    squad: Annotated[Table[OwnPlayerRow], MAX_SQUAD]
-    market: Annotated[Table[TargetRow], MARKET_SIZE]
-    sought: int  # the position that the market search favours, or NOBODY
-    facilities: Annotated[Table[FacilityRow], FACILITY_COUNT]
-    notice_count: int
-    notices: Annotated[Table[NoticeRow], LONGEST_LAG + 1]
 
 
 class View:
@@ -214,19 +157,19 @@ class View:
     points: int
     first_formation: int  # the club's favourite formation
     plan: Plan
-    style_fit: Annotated[Table[int], STYLE_COUNT]  # tenths of a rating point, for the plan's eleven
+    style_fit: Annotated[Table[int], football.STYLE_COUNT]  # the eleven's, in 0.1 rating points
     transfer_budget: int
     wage_budget: int
     wage_bill: int
     balance: int
     longest_contract: int  # seasons
     squad_count: int
-    squad: Annotated[Table[SquadRow], MAX_SQUAD]
+    squad: Annotated[Table[SquadRow], football.MAX_SQUAD]
     market_count: int
-    market: Annotated[Table[MarketRow], MARKET_SIZE]
+    market: Annotated[Table[MarketRow], football.MARKET_SIZE]
     offer_count: int
     offers: Annotated[Table[OfferRow], MAX_OFFERS]
-    table: Annotated[Table[TableRow], DIVISION_SIZE]
+    table: Annotated[Table[TableRow], football.DIVISION_SIZE]
     history: History
     fixture_count: int
     fixtures: Annotated[Table[FixtureRow], UPCOMING]

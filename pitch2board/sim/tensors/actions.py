@@ -5,27 +5,30 @@
 Each verb reads only the dimensions that it needs, so any combination of unmasked choices is legal.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pitch2board.sim.engine.football import (
     ELEVEN,
-    FACILITY_COUNT,
     FORMATION_COUNT,
     GROUP_OF,
+    MARKET_SIZE,
     MAX_SQUAD,
     NOBODY,
     POSITION_COUNT,
     STYLE_COUNT,
     nearest,
 )
-from pitch2board.sim.engine.selection import UNAVAILABLE, add_candidate, pick_eleven
-from pitch2board.sim.engine.squads import contains
+from pitch2board.sim.engine.squads import contains, index_of
+from pitch2board.sim.fog.records import FACILITY_COUNT
 from pitch2board.sim.jit import Table, kernel
 from pitch2board.sim.rules import TacticRules
+from pitch2board.sim.scripts.expert import substitution_gain
+from pitch2board.sim.scripts.greedy import OPENING_BID, RENEWAL_YEARS, name_best_eleven
 from pitch2board.sim.seat.state import (
     CONTRACT,
     IN_MATCH,
-    MARKET_SIZE,
     MAX_OFFERS,
     OFFER,
     UNCHANGED,
@@ -35,43 +38,67 @@ from pitch2board.sim.seat.state import (
     answers_offer,
     names_players,
 )
-from pitch2board.sim.seat.view import MarketRow, View
-from pitch2board.sim.tensors.features import number_in, slot_of
-from pitch2board.sim.tensors.layout import Desk
+from pitch2board.sim.seat.view import View
+from pitch2board.sim.tensors.features import Desk, number_in, slot_of
+from pitch2board.vocabulary import GROUPS
 
 FEE_LADDER = np.array([0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.2, 1.3, 1.4, 1.6, 2.0])
 MOST_YEARS = 5
 
-VERB, STYLE, FORMATION, LINEUP = range(4)
-LEAVING, ENTERING, SCOUTED, WANTED, FEE, OFFER_ROW, LISTED, RENEWED, YEARS = range(14, 23)
-SOUGHT, FACILITY = range(23, 25)  # in fog
-# The number of choices in each dimension. The last choice of a style, a formation or a line-up
-# place means "none".
-SIZES = np.array(
-    [
-        *(VERB_SLOTS, STYLE_COUNT + 1, FORMATION_COUNT + 1, *[MAX_SQUAD + 1] * ELEVEN),
-        *(MAX_SQUAD, MAX_SQUAD, MARKET_SIZE, MARKET_SIZE, len(FEE_LADDER)),
-        *(MAX_OFFERS, MAX_SQUAD, MAX_SQUAD, MOST_YEARS),
-        *(POSITION_COUNT + 1, FACILITY_COUNT),
-    ]
-)
+# Each dimension of a full action: its number of choices, and a verb that reads it.
+DIMENSIONS: list[tuple[int, Verb]] = []
+# The verb of each simple action. A tier has the dimensions and the choices of its own verbs.
+MENU: list[Verb] = []
+
+
+def _add(table: list[Any], row: object, times: int = 1) -> int:
+    """Append `row` to `table` so many `times`, and return the index of the first."""
+    table += [row] * times
+    return len(table) - times
+
+
+# The last choice of a style, a formation or a line-up place means "none".
+VERB = _add(DIMENSIONS, (VERB_SLOTS, Verb.CONTINUE))
+STYLE = _add(DIMENSIONS, (STYLE_COUNT + 1, Verb.SET_TACTICS))
+FORMATION = _add(DIMENSIONS, (FORMATION_COUNT + 1, Verb.SET_TACTICS))
+LINEUP = _add(DIMENSIONS, (MAX_SQUAD + 1, Verb.SET_LINEUP), ELEVEN)
+LEAVING = _add(DIMENSIONS, (MAX_SQUAD, Verb.SUBSTITUTE))
+ENTERING = _add(DIMENSIONS, (MAX_SQUAD, Verb.SUBSTITUTE))
+SCOUTED = _add(DIMENSIONS, (MARKET_SIZE, Verb.SCOUT))
+WANTED = _add(DIMENSIONS, (MARKET_SIZE, Verb.MAKE_BID))
+FEE = _add(DIMENSIONS, (len(FEE_LADDER), Verb.MAKE_BID))
+OFFER_ROW = _add(DIMENSIONS, (MAX_OFFERS, Verb.ACCEPT_OFFER))
+LISTED = _add(DIMENSIONS, (MAX_SQUAD, Verb.LIST_PLAYER))
+RENEWED = _add(DIMENSIONS, (MAX_SQUAD, Verb.RENEW_CONTRACT))
+YEARS = _add(DIMENSIONS, (MOST_YEARS, Verb.RENEW_CONTRACT))
+SOUGHT = _add(DIMENSIONS, (POSITION_COUNT + 1, Verb.SEARCH))
+FACILITY = _add(DIMENSIONS, (FACILITY_COUNT, Verb.INVEST))
+SIZES = np.array([size for size, _ in DIMENSIONS])
 STARTS = np.cumsum(SIZES) - SIZES
 
-STYLES, FORMATIONS, STRONGEST, RESTED, SUBSTITUTE = 1, 7, 13, 14, 15
-SCOUTS, BIDS = 16, 20
-ACCEPT, COUNTER, REJECT, LIST, RENEW = range(24, 29)
-SEARCHES, INVESTMENTS, MENU_END = 29, 38, 41  # in fog
+_add(MENU, Verb.CONTINUE)
+STYLES = _add(MENU, Verb.SET_MATCH_PLAN, STYLE_COUNT)
+FORMATIONS = _add(MENU, Verb.SET_MATCH_PLAN, FORMATION_COUNT)
+_STRONGEST = _add(MENU, Verb.SET_MATCH_PLAN)
+_RESTED = _add(MENU, Verb.SET_MATCH_PLAN)
+_add(MENU, Verb.SUBSTITUTE)
+_SCOUTS = _add(MENU, Verb.SCOUT, len(GROUPS))
+_BIDS = _add(MENU, Verb.MAKE_BID, len(GROUPS))
+MENU += [Verb.ACCEPT_OFFER, Verb.COUNTER_OFFER, Verb.REJECT_OFFER]
+_LIST = _add(MENU, Verb.LIST_PLAYER)
+_RENEW = _add(MENU, Verb.RENEW_CONTRACT)
+_SEARCHES = _add(MENU, Verb.SEARCH, POSITION_COUNT + 1)
+_INVESTMENTS = _add(MENU, Verb.INVEST, FACILITY_COUNT)
+_MENU_VERBS = np.array(MENU)  # in the form that kernels can read
 
 _RESTING = 2.0  # times the real cost of tiredness
-_OPENING_BID = 1.05  # times value
-_RENEWAL_YEARS = 3
 
 
 @kernel
 def mask_full(desk: Desk, mask: Table[bool]) -> None:
-    """Mark the allowed full-action choices in `mask`, which must be all False on entry.
+    """Set True in `mask` each choice of the `"full"` action space that is allowed now.
 
-    The mask has the layout of the highest tier.
+    `mask` must be all False on entry, and has the choices of every dimension, one after another.
     """
     view, live = desk.seen, desk.seen.live
     for verb in range(VERB_SLOTS):
@@ -107,7 +134,7 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
 
 @kernel
 def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
-    """Decode a full action into `command`, which must be zeroed on entry."""
+    """Turn an action of the `"full"` space into `command`, which must be zeroed on entry."""
     view, verb = desk.seen, action[VERB]
     command.verb = verb
     command.style = action[STYLE]
@@ -144,106 +171,83 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
 
 @kernel
 def mask_simple(desk: Desk, mask: Table[bool]) -> None:
-    """Mark the allowed simple actions in `mask`, which must be all False on entry.
-
-    The mask has the layout of the highest tier.
-    """
-    view, allowed = desk.seen, desk.seen.allowed
+    """Write into `mask` whether each choice on the `"simple"` menu of actions is allowed now."""
+    view = desk.seen
+    for choice in range(len(_MENU_VERBS)):
+        mask[choice] = view.allowed[_MENU_VERBS[choice]]
     mask[0] = True
-    mask[STYLES:STRONGEST] = allowed[Verb.SET_TACTICS.value] or allowed[Verb.MATCH_TACTICS.value]
-    mask[STRONGEST:SUBSTITUTE] = allowed[Verb.SET_LINEUP.value]
-    mask[SUBSTITUTE] = allowed[Verb.SUBSTITUTE.value]
-    for group in range(BIDS - SCOUTS):
-        mask[SCOUTS + group] = _to_scout(view, group) != NOBODY
-        mask[BIDS + group] = _to_buy(view, group) != NOBODY
-    mask[ACCEPT:REJECT] = allowed[Verb.ACCEPT_OFFER.value]
-    mask[REJECT] = allowed[Verb.REJECT_OFFER.value]
-    mask[LIST] = _to_list(view) != NOBODY
-    mask[RENEW] = _to_renew(view) != NOBODY
-    mask[SEARCHES:INVESTMENTS] = allowed[Verb.SEARCH.value]
-    for choice in range(INVESTMENTS, MENU_END):
-        mask[choice] = view.fog.facilities[choice - INVESTMENTS].can_invest
+    if view.allowed[Verb.MATCH_TACTICS.value]:
+        mask[STYLES:_STRONGEST] = True
+    for group in range(_BIDS - _SCOUTS):
+        mask[_SCOUTS + group] = _to_scout(view, group) != NOBODY
+        mask[_BIDS + group] = _to_buy(view, group) != NOBODY
+    mask[_LIST] = _to_list(view) != NOBODY
+    mask[_RENEW] = _to_renew(view) != NOBODY
+    for facility in range(FACILITY_COUNT):
+        mask[_INVESTMENTS + facility] = view.fog.facilities[facility].can_invest
 
 
 @kernel
 def decode_simple(desk: Desk, tactics: TacticRules, choice: int, command: Command) -> None:
-    """Decode a simple action into `command`, which must be zeroed on entry.
+    """Turn a choice on the `"simple"` menu of actions into `command`, which must be zeroed.
 
     If the move has no player to pick, the command names NOBODY and will be refused.
     """
-    view = desk.seen
-    if choice == 0:
-        return
-    if choice < SUBSTITUTE:
+    view, verb = desk.seen, _MENU_VERBS[choice]
+    command.verb = verb
+    if verb == Verb.SET_MATCH_PLAN:
         _plan(desk, tactics, choice, command)
-    elif choice == SUBSTITUTE:
+    elif verb == Verb.SUBSTITUTE:
         _best_change(view, tactics, command)
-    elif choice < ACCEPT:
-        _shop(view, choice, command)
-    elif choice < LIST:
-        _answer(view, choice, command)
-    elif choice == LIST:
-        command.verb, command.player = Verb.LIST_PLAYER.value, _to_list(view)
-    elif choice >= INVESTMENTS:
-        command.verb, command.amount = Verb.INVEST.value, choice - INVESTMENTS
-    elif choice >= SEARCHES:
-        command.verb, command.amount = Verb.SEARCH.value, choice - SEARCHES
-    else:
-        command.verb, command.player = Verb.RENEW_CONTRACT.value, _to_renew(view)
-        command.amount = min(_RENEWAL_YEARS, view.longest_contract)
+    elif verb == Verb.SCOUT:
+        _aim_at(view, _to_scout(view, choice - _SCOUTS), command)
+    elif verb == Verb.MAKE_BID:
+        _aim_at(view, _to_buy(view, choice - _BIDS), command)
+    elif answers_offer(verb):
+        _answer(view, command)
+    elif verb == Verb.LIST_PLAYER:
+        command.player = _to_list(view)
+    elif verb == Verb.RENEW_CONTRACT:
+        command.player, command.amount = _to_renew(view), min(RENEWAL_YEARS, view.longest_contract)
+    elif verb == Verb.SEARCH or verb == Verb.INVEST:
+        command.amount = choice - (_SEARCHES if verb == Verb.SEARCH else _INVESTMENTS)
 
 
 @kernel
 def _plan(desk: Desk, tactics: TacticRules, choice: int, command: Command) -> None:
-    view, selection = desk.seen, desk.selection
+    view = desk.seen
     command.style = choice - STYLES if choice < FORMATIONS else UNCHANGED
-    command.formation = choice - FORMATIONS if FORMATIONS <= choice < STRONGEST else UNCHANGED
-    if view.decision == IN_MATCH and choice < STRONGEST:
+    command.formation = choice - FORMATIONS if FORMATIONS <= choice < _STRONGEST else UNCHANGED
+    if view.decision == IN_MATCH and choice < _STRONGEST:
         command.verb = Verb.MATCH_TACTICS.value
         return
-    command.verb, command.count = Verb.SET_MATCH_PLAN.value, ELEVEN
     if command.style == UNCHANGED:
         command.style = view.plan.style
     if command.formation == UNCHANGED:
         command.formation = view.plan.formation
-    care = 0.0 if choice == STRONGEST else _RESTING if choice == RESTED else 1.0
-    selection.count = 0
-    for player in view.squad[: view.squad_count]:
-        merit = player.ovr - care * tactics.tiredness_cost * (100 - player.condition)
-        merit -= tactics.rust_cost * (100 - player.fitness)
-        absent = player.days_out > 0 or player.banned > 0
-        add_candidate(selection, merit + UNAVAILABLE if absent else merit, player.position)
-    pick_eleven(selection, command.formation, tactics.misfit)
-    for place in range(ELEVEN):
-        command.players[place] = view.squad[selection.chosen[place]].number
+    care = 0.0 if choice == _STRONGEST else _RESTING if choice == _RESTED else 1.0
+    tiredness = care * tactics.tiredness_cost
+    name_best_eleven(view, tiredness, tactics.rust_cost, tactics.misfit, command, desk.selection)
 
 
 @kernel
 def _best_change(view: View, tactics: TacticRules, command: Command) -> None:
     live, most = view.live, -1e9
-    command.verb = Verb.SUBSTITUTE.value
     for leaving in live.field[1 : live.field_count]:
         for entering in live.bench[: live.bench_count]:
-            gain = entering.ovr - tactics.misfit[entering.position][leaving.role]
-            gain -= leaving.ovr - tactics.misfit[leaving.position][leaving.role]
-            gain += tactics.tiredness_cost * (entering.energy - leaving.energy)
+            gain = substitution_gain(tactics, leaving, entering)
             if gain > most:
                 most, command.player, command.other = gain, leaving.number, entering.number
 
 
 @kernel
-def _shop(view: View, choice: int, command: Command) -> None:
-    scouting = choice < BIDS
-    index = _to_scout(view, choice - SCOUTS) if scouting else _to_buy(view, choice - BIDS)
-    command.verb = Verb.SCOUT.value if scouting else Verb.MAKE_BID.value
-    command.player = NOBODY if index == NOBODY else view.market[index].number
+def _aim_at(view: View, index: int, command: Command) -> None:
+    """Make `command` name the market's player at `index`, or NOBODY, and the fee to bid for him."""
+    command.player = NOBODY
     if index != NOBODY:
-        command.amount = min(_price(view.market[index]), view.transfer_budget)
-
-
-@kernel
-def _price(target: MarketRow) -> int:
-    return target.quoted if target.quoted else int(_OPENING_BID * target.value)
+        target = view.market[index]
+        price = target.quoted if target.quoted else int(OPENING_BID * target.value)
+        command.player, command.amount = target.number, min(price, view.transfer_budget)
 
 
 @kernel
@@ -274,17 +278,13 @@ def _to_buy(view: View, group: int) -> int:
 
 
 @kernel
-def _answer(view: View, choice: int, command: Command) -> None:
-    """Write a command that accepts, counters or rejects the new offer, or else the oldest one."""
-    index = 0
-    for other in range(view.offer_count):
-        if view.decision == OFFER and view.offers[other].number == view.subject:
-            index = other
-    offer = view.offers[index]
+def _answer(view: View, command: Command) -> None:
+    """Make `command` name the offer that has just arrived, or else the oldest open one."""
+    new = index_of(view.offers, view.subject) if view.decision == OFFER else NOBODY
+    offer = view.offers[0 if new == NOBODY else new]
     command.player, command.other = offer.player, offer.number if view.offer_count else NOBODY
-    command.verb = Verb.ACCEPT_OFFER.value if choice == ACCEPT else Verb.REJECT_OFFER.value
-    if choice == COUNTER:
-        command.verb, command.amount = Verb.COUNTER_OFFER.value, offer.suggested_counter
+    if command.verb == Verb.COUNTER_OFFER:
+        command.amount = offer.suggested_counter
 
 
 @kernel

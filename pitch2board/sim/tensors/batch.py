@@ -1,6 +1,6 @@
-"""Compiled entries that step and observe a batch of worlds, or the one world of a `ClubEnv`."""
+"""Compiled functions that step and observe a batch of worlds, or the one world of a `ClubEnv`."""
 
-from pitch2board.sim.fog.features import describe_fog
+from pitch2board.sim.fog.features import FogFeatures, describe_fog
 from pitch2board.sim.jit import entry
 from pitch2board.sim.jit.records import Table, copy_into, table_of, wipe
 from pitch2board.sim.rules import Rules
@@ -8,11 +8,17 @@ from pitch2board.sim.seat import flow
 from pitch2board.sim.seat.luck import EVERY_SEAT, appraise
 from pitch2board.sim.seat.matches import score_so_far
 from pitch2board.sim.seat.projection import project_seat
-from pitch2board.sim.seat.state import RECRUITER, Command, Game
+from pitch2board.sim.seat.state import Command, Game
 from pitch2board.sim.seat.view import View
 from pitch2board.sim.tensors.actions import decode_full, decode_simple, mask_full, mask_simple
-from pitch2board.sim.tensors.features import assign_slots, describe_team, describe_trade
-from pitch2board.sim.tensors.layout import Desk, Features
+from pitch2board.sim.tensors.features import ClassicFeatures, Desk, assign_slots, describe_classic
+
+
+class Features:
+    """One world's tensor observation. Each edition adds a part, whose fields are its keys."""
+
+    classic: ClassicFeatures
+    fog: FogFeatures
 
 
 @entry
@@ -43,9 +49,8 @@ def step_worlds(
 @entry
 def project_worlds(games: Table[Game], views: Table[View]) -> None:
     for index in range(len(games)):
-        project_seat(
-            games[index : index + 1], table_of(games[index].seat), views[index : index + 1]
-        )
+        seats = table_of(games[index].seat)
+        project_seat(games[index : index + 1], seats, views[index : index + 1])
 
 
 @entry
@@ -57,15 +62,13 @@ def describe(
     masks: Table[Table[bool]],
 ) -> None:
     for index in range(len(views)):
-        desk = desks[index]
+        desk, out = desks[index], features[index]
         copy_into(desk.seen, views[index])
         assign_slots(desk)
-        wipe(features[index])
-        describe_team(desk, features[index])
-        if desk.seen.tier >= RECRUITER:
-            describe_trade(desk, features[index])
+        wipe(out)
+        describe_classic(desk, out.classic)
         if desk.seen.fog.on:
-            describe_fog(desk, features[index])
+            describe_fog(desk, out.fog)
         masks[index][:] = False
         if simple:
             mask_simple(desk, masks[index])
@@ -87,3 +90,6 @@ def decode(
             decode_simple(desks[index], rules[0].tactics, actions[index][0], commands[index])
         else:
             decode_full(desks[index], actions[index], commands[index])
+
+
+ENTRIES = (describe, decode, project_worlds, step_worlds)

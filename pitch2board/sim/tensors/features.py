@@ -1,35 +1,249 @@
-"""Writes an observation's features from the view: the team, the league, money and the market."""
+"""The layout of a tensor observation, and the kernels that fill it from what the agent may see.
+
+The docstring of `ClubEnv` explains each feature.
+"""
+
+from typing import Annotated
 
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
     DAYS,
     DIVISION_SIZE,
     ELEVEN,
+    FORMATION_COUNT,
     FULL_TIME,
+    MARKET_SIZE,
     MAX_SQUAD,
     NOBODY,
     POSITION_COUNT,
+    RECENT,
     ROUNDS,
     STYLE_COUNT,
 )
 from pitch2board.sim.engine.selection import add_candidate, rank_candidates
+from pitch2board.sim.engine.state import Happening, Selection
 from pitch2board.sim.jit import Table, kernel
-from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, OFFER, WAITING
-from pitch2board.sim.seat.view import History, LiveView, MarketRow, OfferRow, SquadRow, View
-from pitch2board.sim.tensors.layout import (
-    Desk,
-    Features,
-    LiveFeatures,
-    OfferFeatures,
-    PlayerFeatures,
-    ResultFeatures,
-    SituationFeatures,
-    TargetFeatures,
-    scaled_age,
-    scaled_money,
-    scaled_rating,
+from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MAX_OFFERS, OFFER, RECRUITER, WAITING
+from pitch2board.sim.seat.view import (
+    UPCOMING,
+    History,
+    LiveView,
+    MarketRow,
+    OfferRow,
+    SquadRow,
+    View,
 )
-from pitch2board.vocabulary import MAX_SEASONS
+from pitch2board.vocabulary import GROUPS, MAX_SEASONS, DecisionKind
+
+_VERBS = _NEWS = 13  # other editions show further verbs and news under their own keys
+ByPosition = Annotated[Table[float], POSITION_COUNT]
+ByStyle = Annotated[Table[float], STYLE_COUNT]
+ByFormation = Annotated[Table[float], FORMATION_COUNT]
+
+BOUND = 5.0  # every feature is clipped to this on either side
+_MIDDLE_RATING, _RATING_UNIT = 75.0, 10.0
+_MIDDLE_AGE, _AGE_UNIT = 26.0, 8.0
+_MILLION = 1e6
+_DOUBLINGS_UNIT = 4.0
+
+
+class SituationFeatures:
+    decision: Annotated[Table[float], len(DecisionKind)]
+    allowed: Annotated[Table[float], _VERBS]
+    rejected: float
+    season: float
+    seasons_left: float
+    day: float
+    rounds_played: float
+    second_division: float
+    position: float
+    points: float
+    news: Annotated[Table[float], _NEWS]
+
+
+class PlanFeatures:
+    style: ByStyle
+    formation: ByFormation
+    style_fit: ByStyle
+    ovr: float
+    condition: float
+
+
+class PlayerFeatures:
+    present: float
+    position: ByPosition
+    ovr: float
+    age: float
+    condition: float
+    fitness: float
+    morale: float
+    attributes: Annotated[Table[float], ATTRIBUTE_COUNT]
+    potential_low: float
+    potential_high: float
+    days_out: float
+    suspended: float
+    yellows: float
+    appearances: float
+    goals: float
+    named: float
+    starts_as: ByPosition
+    academy: float
+    retiring: float
+    on_pitch: float
+    on_bench: float
+    booked: float
+
+
+class OpponentFeatures:
+    at_home: float
+    position: float
+    lines: Annotated[Table[float], len(GROUPS)]
+    styles: ByStyle
+    formations: ByFormation
+
+
+class ResultFeatures:
+    present: float
+    at_home: float
+    scored: float
+    conceded: float
+    style: ByStyle
+    formation: ByFormation
+    their_style: ByStyle
+    their_formation: ByFormation
+
+
+class FixtureFeatures:
+    present: float
+    days: float
+    at_home: float
+    strength: float
+
+
+class TableFeatures:
+    ours: float
+    next_opponent: float
+    won: float
+    drawn: float
+    lost: float
+    scored: float
+    conceded: float
+    points: float
+
+
+class SideFeatures:
+    goals: float
+    shots: float
+    men: float
+    style: ByStyle
+    formation: ByFormation
+    events: Annotated[Table[float], len(Happening)]
+
+
+class LiveFeatures:
+    minute: float
+    possession: float
+    changes_left: float
+    sides: Annotated[Table[SideFeatures], 2]
+
+
+class Finances:
+    window_days_left: float
+    transfer_budget: float
+    wage_bill: float
+    wage_budget: float
+    wage_room: float
+    balance: float
+
+
+class ContractFeatures:
+    wage: float
+    value: float
+    seasons_left: float
+    listed: float
+    wage_demand: float
+    subject: float
+
+
+class TargetFeatures:
+    present: float
+    position: ByPosition
+    age: float
+    free_agent: float
+    reputation: float
+    value: float
+    wage_demand: float
+    days_out: float
+    report_due: float
+    scouted: float
+    reported_ovr: float
+    potential_low: float
+    potential_high: float
+    asking_price: float
+    patience: float
+
+
+class OfferFeatures:
+    present: float
+    subject: float
+    slot: float
+    ovr: float
+    age: float
+    starts: float
+    fee: float
+    premium: float
+    haggle: float
+    days_left: float
+
+
+class ClassicFeatures:
+    """The keys of a tensor observation that every edition has. A lower tier is shown a subset."""
+
+    situation: SituationFeatures
+    plan: PlanFeatures
+    squad: Annotated[Table[PlayerFeatures], MAX_SQUAD]
+    opponent: OpponentFeatures
+    opponent_results: Annotated[Table[ResultFeatures], RECENT]
+    results: Annotated[Table[ResultFeatures], RECENT]
+    fixtures: Annotated[Table[FixtureFeatures], UPCOMING]
+    table: Annotated[Table[TableFeatures], DIVISION_SIZE]
+    live: LiveFeatures
+    finances: Finances
+    contracts: Annotated[Table[ContractFeatures], MAX_SQUAD]
+    market: Annotated[Table[TargetFeatures], MARKET_SIZE]
+    offers: Annotated[Table[OfferFeatures], MAX_OFFERS]
+
+
+class Desk:
+    """An environment's working memory for one world: what the agent sees, and its squad's order."""
+
+    seen: View
+    slots: Annotated[Table[int], MAX_SQUAD]  # the squad's indices, by position and then ovr
+    selection: Selection
+
+
+@kernel
+def scaled_rating(points: float) -> float:
+    return (points - _MIDDLE_RATING) / _RATING_UNIT
+
+
+@kernel
+def _scaled_age(years: int) -> float:
+    return (years - _MIDDLE_AGE) / _AGE_UNIT
+
+
+@kernel
+def scaled_money(euros: int) -> float:
+    """Scale euros to about log2(1 + millions) / 4, keeping the sign.
+
+    The logarithm is exact at powers of two, and linear between them.
+    """
+    left, doublings = 1.0 + abs(euros) / _MILLION, 0.0
+    while left >= 2.0:
+        left *= 0.5
+        doublings += 1.0
+    size = (doublings + left - 1.0) / _DOUBLINGS_UNIT
+    return size if euros >= 0 else -size
 
 
 @kernel
@@ -45,7 +259,7 @@ def assign_slots(desk: Desk) -> None:
 
 @kernel
 def number_in(desk: Desk, slot: int) -> int:
-    """Return the number of the player in `slot`, or NOBODY if the slot is empty.
+    """Return the public number of the player in row `slot` of the squad tensor, or NOBODY.
 
     The legality check refuses a command that names NOBODY.
     """
@@ -61,7 +275,7 @@ def slot_of(desk: Desk, number: int) -> int:
 
 
 @kernel
-def describe_team(desk: Desk, out: Features) -> None:
+def describe_classic(desk: Desk, out: ClassicFeatures) -> None:
     view = desk.seen
     _describe_situation(view, out.situation)
     out.plan.style[view.plan.style] = out.plan.formation[view.plan.formation] = 1.0
@@ -77,6 +291,8 @@ def describe_team(desk: Desk, out: Features) -> None:
     if view.decision == IN_MATCH:
         _describe_match(view.live, out.live)
         _describe_team_sheet(desk, out.squad)
+    if view.tier >= RECRUITER:
+        _describe_trade(desk, out)
 
 
 @kernel
@@ -99,7 +315,7 @@ def _describe_situation(view: View, out: SituationFeatures) -> None:
 @kernel
 def _describe_player(player: SquadRow, out: PlayerFeatures) -> None:
     out.present = out.position[player.position] = 1.0
-    out.ovr, out.age = scaled_rating(player.ovr), scaled_age(player.age)
+    out.ovr, out.age = scaled_rating(player.ovr), _scaled_age(player.age)
     out.condition, out.fitness = player.condition / 100.0, player.fitness / 100.0
     out.morale = player.morale / 100.0
     for attribute in range(ATTRIBUTE_COUNT):
@@ -115,7 +331,7 @@ def _describe_player(player: SquadRow, out: PlayerFeatures) -> None:
 
 
 @kernel
-def _describe_league(view: View, out: Features) -> None:
+def _describe_league(view: View, out: ClassicFeatures) -> None:
     _describe_results(view.history, out.results)
     for index in range(view.fixture_count):
         fixture, row = view.fixtures[index], out.fixtures[index]
@@ -180,7 +396,7 @@ def _describe_team_sheet(desk: Desk, out: Table[PlayerFeatures]) -> None:
 
 
 @kernel
-def describe_trade(desk: Desk, out: Features) -> None:
+def _describe_trade(desk: Desk, out: ClassicFeatures) -> None:
     view, finances = desk.seen, out.finances
     finances.window_days_left = view.window_days_left / 60.0
     finances.transfer_budget = scaled_money(view.transfer_budget)
@@ -203,7 +419,7 @@ def describe_trade(desk: Desk, out: Features) -> None:
 @kernel
 def _describe_target(target: MarketRow, out: TargetFeatures) -> None:
     out.present = out.position[target.position] = 1.0
-    out.age, out.free_agent = scaled_age(target.age), target.club == NOBODY
+    out.age, out.free_agent = _scaled_age(target.age), target.club == NOBODY
     out.reputation = scaled_rating(target.reputation)
     out.value, out.wage_demand = scaled_money(target.value), scaled_money(target.wage_demand)
     out.days_out, out.report_due = target.days_out / 40.0, target.report_due / 3.0
@@ -220,6 +436,6 @@ def _describe_offer(desk: Desk, offer: OfferRow, out: OfferFeatures) -> None:
     player = view.squad[desk.slots[slot]]
     out.present, out.subject = 1.0, view.decision == OFFER and view.subject == offer.number
     out.slot, out.starts = slot / MAX_SQUAD, player.starts_as != NOBODY
-    out.ovr, out.age = scaled_rating(player.ovr), scaled_age(player.age)
+    out.ovr, out.age = scaled_rating(player.ovr), _scaled_age(player.age)
     out.fee, out.premium = scaled_money(offer.fee), offer.fee / max(player.value, 1) - 1.0
     out.haggle, out.days_left = offer.haggle / 3.0, offer.days_left / 4.0
