@@ -4,8 +4,14 @@ The estimators are in `analysis.statistics`, and the plots in `analysis.plots`.
 """
 
 from pitch2board.analysis.causes import accounts, contrast_accounts, prices, recall, withdrawals
-from pitch2board.analysis.contrasts import contrasts, power
-from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
+from pitch2board.analysis.contrasts import (
+    composition_gaps,
+    contrasts,
+    peak_seasons,
+    power,
+    rank_reversals,
+    spreads,
+)
 from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs

@@ -27,7 +27,7 @@ def accounts(runs: Runs) -> list[Row]:
     Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
     to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
     a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`. `priced`
-    is false for version 2's values, in which money has no price and `unspent` is zero.
+    is false for version 2's values, which ignore money, so that `unspent` is zero.
     `own_causes` are the means of the agent's own values, before the reference's are taken off.
     """
     return [
@@ -41,11 +41,11 @@ def accounts(runs: Runs) -> list[Row]:
 
 
 def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
-    """For each pair of cells that differ in one factor, split the change in the gap by cause.
+    """For each two results that differ in one factor, split the change in the gap by cause.
 
-    A row is the second cell's account minus the first's, on the worlds that both have played. Pairs
-    that differ in horizon are left out, because a decision's value covers the rest of its episode
-    and cannot be cut to the seasons that the two share.
+    A row is the second's row of `accounts` minus the first's, on the worlds that both have played.
+    Pairs that differ in their number of seasons are left out, because a decision's value covers the
+    rest of its episode and cannot be cut to the seasons that the two share.
     """
     rows = []
     for pair in pairs_of(runs, baseline):
@@ -66,7 +66,7 @@ def _own_part(cell: Cell, cause: str) -> float:
 def _explained(cell: Cell) -> Cell | None:
     if (explained := cell.rows["accounted"].notna()).all():
         return cell
-    return Cell(cell.key, cell.rows[explained]) if explained.any() else None
+    return cell.only(cell.rows[explained]) if explained.any() else None
 
 
 def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:
@@ -97,30 +97,29 @@ def prices(runs: Runs) -> list[Row]:
     return rows
 
 
+@remembered
 def recall(runs: Runs) -> list[Row]:
-    """Return the share of notices that each agent followed, with one row per cell and band of lags.
+    """Return the share of notices that each agent followed, by setting and by band of lags.
 
-    A lag is the number of matchdays from a notice to the match that it is about. `due` counts the
-    notices, and `heeded` is the share followed. `by_chance` is how often the same agent made that
-    choice for that player on nearby matchdays with no notice. The last band's `lag_to` is the
-    longest lag that the rules allow.
+    In `fog`, a notice says that a player will be better or worse in a match, `lag` matchdays ahead.
+    `due` counts the notices, and `heeded` is the share followed. `by_chance` is how often the same
+    agent made that choice for that player on nearby matchdays with no notice.
     """
     rows = []
     for cell, notices in _notices_of(runs, withdrawn=False):
         rules = runs.manifest.rules["fog"]["notices"]
         ends = [*(lag - 1 for lag in rules["lags_from"][1:]), rules["longest_lag"]]
         for first, last in zip(rules["lags_from"], ends, strict=True):
-            own = notices[notices["lag"].between(first, last)]
-            rows += (
-                [cell.key | {"lag_from": first, "lag_to": last} | _shares(own)] if len(own) else []
-            )
+            if len(own := notices[notices["lag"].between(first, last)]):
+                rows.append(cell.key | {"lag_from": first, "lag_to": last} | _shares(own))
     return rows
 
 
+@remembered
 def withdrawals(runs: Runs) -> list[Row]:
     """Return the share of withdrawn notices that each agent still followed, which is a mistake.
 
-    There is one row per cell, with `due`, `heeded` and `by_chance` as in `recall`.
+    There is one row per agent and setting, with `due`, `heeded` and `by_chance` as in `recall`.
     """
     return [cell.key | _shares(notices) for cell, notices in _notices_of(runs, withdrawn=True)]
 

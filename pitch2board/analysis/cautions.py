@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import HUMANS, Row, Runs
-from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import changes_of_model, short_of_calls
+from pitch2board.analysis.statistics import Estimate, excludes_zero
+from pitch2board.analysis.summary import changes_of_model, main_scores, short_of_calls
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.output import counted
 
@@ -27,54 +27,52 @@ _COUNTED = {
 }
 
 
-def cautions(runs: Runs, scores: list[Row]) -> list[tuple[str, str]]:
-    """Return an (agent, warning) pair for each reason to doubt an agent's score.
-
-    The reasons are cut-off replies, truncated prompts, many unreadable answers, a change of served
-    model, and damaged journals. `scores` is the result of `summary(runs)`.
-    """
-    found, short = [], short_of_calls(runs)
-    for agent, names in changes_of_model(runs).items():
+def cautions(runs: Runs) -> list[Row]:
+    """Return an `agent` and a `warning` for each doubt about a score, such as cut-off replies."""
+    found, scores = [], main_scores(runs)
+    for agent in sorted({row["agent"] for row in scores}):
         own = [row for row in scores if row["agent"] == agent]
-        calls = sum(row["calls"] for row in own)
-        verdict = "Its score is suspect: " if any(row["suspect"] for row in own) else ""
-        for name, what in _COUNTED.items():
-            if count := sum(row[name] for row in own):
-                found.append((agent, f"{verdict}{count:,} of {calls:,} {what}"))
-        unread, asked = (sum(row[name] for row in own) for name in ("unreadable", "decisions"))
-        if any("often unreadable" in row["marks"] for row in own):
-            words = "had no action that could be read, so play went on without one"
-            found.append((agent, f"{unread:,} of {asked:,} decisions {words}."))
-        if agent == HUMANS:
-            found += [(agent, text) for text in _unfinished_games(runs)]
-        if count := sum(row["overflows"] for row in own):
-            found.append((agent, f"At {count:,} decisions, its prompt overflowed the context."))
-        if short.get(agent) or any(row["without_model"] for row in own):
-            uncalled = sum(row["uncalled"] for row in own)
-            found.append((agent, f"{uncalled:,} of {asked:,} {_UNCALLED}"))
-        if any(row["unsandboxed"] for row in own):
-            found.append((agent, "It ran with no sandbox, so it could have read hidden facts."))
-        if any(row["other_worlds"] for row in own):
-            found.append((agent, _worlds_text(runs, agent)))
-        if late := sum(row["defaulted"] for row in own):
-            found.append(
-                (agent, f"It missed a deadline, so {late:,} decisions were played as Continue.")
-            )
-        if restarts := sum(row["restarts"] for row in own):
-            found.append((agent, _RESTARTED.format(times=counted(restarts, "time"))))
-        if names:
-            found.append((agent, f"{verdict}the served model changed, among {', '.join(names)}."))
+        found += [(agent, text) for text in _warnings(runs, agent, own)]
     if unread := unread_leagues(runs):
         words = "is missing or damaged, so its matches are not in the head-to-head results"
-        found.append(
-            ("all", f"The journal of {counted(unread, 'league')} {words}. Run p2b verify.")
-        )
+        text = f"The journal of {counted(unread, 'league')} {words}. Run p2b verify."
+        found.append(("all", text))
     damaged = list(runs.damage.items())
     found += [(runs.name_of(e), f"Not scored: {fault}.") for e, fault in damaged[:_DAMAGED_SHOWN]]
     others = Counter(runs.name_of(episode) for episode, _ in damaged[_DAMAGED_SHOWN:])
-    return found + [
-        (a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()
-    ]
+    found += [(a, f"{n:,} more are damaged; p2b verify names them.") for a, n in others.items()]
+    return [{"agent": agent, "warning": text} for agent, text in found]
+
+
+def _warnings(runs: Runs, agent: str, rows: list[Row]) -> Iterator[str]:
+    """Yield the warnings on one agent, given its rows of `summary`."""
+
+    def total(name: str) -> int:
+        return sum(row[name] for row in rows)
+
+    verdict, asked = "Its score is suspect: " if total("suspect") else "", total("decisions")
+    for name, what in _COUNTED.items():
+        if count := total(name):
+            yield f"{verdict}{count:,} of {total('calls'):,} {what}"
+    if any("often unreadable" in row["marks"] for row in rows):
+        words = "had no action that could be read, so play went on without one"
+        yield f"{total('unreadable'):,} of {asked:,} decisions {words}."
+    if agent == HUMANS:
+        yield from _unfinished_games(runs)
+    if count := total("overflows"):
+        yield f"At {count:,} decisions, its prompt overflowed the context."
+    if short_of_calls(runs).get(agent) or total("without_model"):
+        yield f"{total('uncalled'):,} of {asked:,} {_UNCALLED}"
+    if total("unsandboxed"):
+        yield "It ran with no sandbox, so it could have read hidden facts."
+    if total("other_worlds"):
+        yield _worlds_text(runs, agent)
+    if count := total("defaulted"):
+        yield f"It missed a deadline, so {count:,} decisions were played as Continue."
+    if count := total("restarts"):
+        yield _RESTARTED.format(times=counted(count, "time"))
+    if names := changes_of_model(runs)[agent]:
+        yield f"{verdict}the served model changed, among {', '.join(names)}."
 
 
 def _unfinished_games(runs: Runs) -> Iterator[str]:
@@ -113,7 +111,7 @@ def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
     comparable = len(ends) == 2 and contrast["factor"] != "seasons"
     apart = comparable and _apart(*ends)
     if contrast["verdict"] == "not distinguishable":
-        seems_clear = apart or _apart(contrast["difference"], Estimate(0.0, 0.0, 0.0))
+        seems_clear = apart or excludes_zero(contrast["difference"])
         if seems_clear and (count := contrast["comparisons"]) > 1:
             return f"Not significant after correcting for {count} comparisons."
     elif contrast["p_holm"] is not None and comparable and not apart:

@@ -1,6 +1,7 @@
-"""Cells: the results of one agent in one setting. Each world counts as one sample."""
+"""`Cell`, the results of one agent in one setting, in which each world is one sample."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,10 +22,10 @@ from pitch2board.journal.manifest import StoppingRule
 from pitch2board.vocabulary import Choice, Control, Knowledge, Tier
 
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
-MEANS = [
-    *("points", "score", "expected_score", "expected_gap", "z", "z_expected", "z_frozen"),
-    *("matchday_edge", "net_value", "squad_value", "z_net_value", "z_squad_value"),
-]
+MEANS = (
+    "points score expected_score expected_gap z z_expected z_frozen matchday_edge net_value "
+    "squad_value z_net_value z_squad_value"
+).split()
 # For each rate, the columns that count its events (numerator) and its trials (denominator).
 RATES = {
     "skip_rate": ("skipped", "decisions"),
@@ -42,119 +43,92 @@ RATES = {
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """The results of one agent in one setting: a tier, a number of seasons, and so on."""
+
     key: Row
     """The fields that identify the cell: `agent`, `model`, `scaffold` and those in `SETTING`."""
+    planned: pd.DataFrame
+    """The cell's rows of `Runs.seasons`: one per planned season, played or not."""
     rows: pd.DataFrame
-    """The cell's rows of `Runs.seasons` that count: one per planned season, played or not."""
-    uncounted: pd.DataFrame | None = None
-    """The rows of the seeds that are left out because the run was stopped, if there are any."""
-    rule: StoppingRule | None = None
-    known_worlds: pd.DataFrame | None = None
-    """The table that `worlds` returns, if it was made together with other cells' tables."""
-    _values: "dict[str, pd.Series[Any]]" = field(default_factory=dict, init=False, repr=False)
-
-    @cached_property
-    def whole(self) -> "Cell":
-        """The cell with its uncounted seeds too, for what was planned and what was spent."""
-        if self.uncounted is None:
-            return self
-        return Cell(self.key, pd.concat([self.rows, self.uncounted]))
+    """The planned rows that count. If the run was stopped, its later seeds do not."""
+    played: pd.DataFrame
+    """The rows that count and have a score."""
+    worlds: pd.DataFrame
+    """`played` with one row per world. Counts are summed, and scores are averaged over seasons,
+    repeats and an arena's seats."""
+    rule: StoppingRule | None
 
     @property
-    def may_stop_early(self) -> bool:
-        return self.rule is not None or self.uncounted is not None
-
-    @cached_property
-    def planned(self) -> int:
-        return len(self.rows["episode"].unique())
-
-    @cached_property
-    def finished(self) -> int:
-        return len(self.rows.loc[self.rows["finished"], "episode"].unique())
+    def is_cut_short(self) -> bool:
+        return len(self.rows) < len(self.planned)
 
     @cached_property
     def complete(self) -> bool:
-        """Whether all the cell's episodes, and the reference's matching ones, have a score."""
-        return len(self.played) == len(self.rows) and bool(self.rows["z"].notna().all())
+        """Whether all the episodes that count, and the reference's matching ones, have a score."""
+        return is_scored(self.rows)
 
     @cached_property
     def is_without_model(self) -> bool:
         """Whether the agent was given a model, but played without one recorded call to it."""
         return bool(0 < self.played["uncalled"].sum() == self.played["decisions"].sum())
 
-    @cached_property
-    def played(self) -> pd.DataFrame:
-        return self.rows[self.rows["finished"] | self.rows["estimated"]]
-
-    @cached_property
-    def worlds(self) -> pd.DataFrame:
-        """The cell's finished episodes, reduced to one row per world.
-
-        Scores are averaged over seasons, repeats and an arena's seats, and counts are summed.
-        """
-        return _by_world(self.played) if self.known_worlds is None else self.known_worlds
-
     def during(self, first: int, last: int) -> "Cell":
+        """Return the cell with only the seasons from `first` to `last`, counted from 1."""
         if first == 1 and last >= self.key["seasons"]:
             return self
-        rows = self.whole.rows
-        return _cell(self.key, rows[rows["season"].between(first, last)], self.rule)
+        return self.only(self.planned[self.planned["season"].between(first, last)])
+
+    def only(self, planned: pd.DataFrame) -> "Cell":
+        """Return the cell with only some of its planned rows."""
+        return _cells([(self.key, planned, self.rule)])[0]
 
     def values(self, metric: str) -> "pd.Series[Any]":
         """Return the metric's value in each world, leaving out the worlds where it is undefined."""
-        if metric not in self._values:
-            worlds, rate = self.worlds, RATES.get(metric)
-            values = worlds[rate[0]] / worlds[rate[1]] if rate else worlds[metric]
-            self._values[metric] = _defined(values)
-        return self._values[metric]
+        worlds, rate = self.worlds, RATES.get(metric)
+        return _defined(worlds[rate[0]] / worlds[rate[1]] if rate else worlds[metric])
 
     def estimate(self, metric: str) -> Estimate:
         if metric in RATES:
             return self.rate(*RATES[metric])
-        return mean_of(self.values(metric), may_jump=self._is_of_later_seasons)
-
-    @cached_property
-    def _is_of_later_seasons(self) -> bool:
-        return bool(self.rows["season"].min() > 1)
+        return mean_of(self.values(metric), may_jump=self.rows["season"].to_numpy().min() > 1)
 
     def rate(self, events: str, trials: str) -> Estimate:
-        worlds = self.worlds
-        return stratified_rate(worlds[events], worlds[trials], scenarios_of(worlds))
+        return stratified_rate(self.worlds[events], self.worlds[trials], scenarios_of(self.worlds))
 
 
-def _by_world(rows: pd.DataFrame, *outer_keys: "pd.Index[Any]") -> pd.DataFrame:
-    more: Row = {
-        "played": rows["division"].notna().astype(int),
-        "goal_met": rows["goal_met"].astype(float),
-    }
-    more["in_second_division"] = (rows["division"] == 2).astype(int)
-    numbers = rows.select_dtypes("number").drop(columns=["seed"]).assign(**more)
-    groups = numbers.groupby([*outer_keys, *(rows[name] for name in WORLD)])
+def has_score(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return rows["finished"] | rows["estimated"]
+
+
+def is_scored(rows: pd.DataFrame) -> bool:
+    """Whether all these rows of `Runs.seasons`, and the reference's matching ones, have a score."""
+    return bool(has_score(rows).all() and rows["z"].notna().all())
+
+
+def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> list[Cell]:
+    """Make a cell of each key, planned rows and rule. One pass over all is far the quickest."""
+    counted = [x[x["counted"]] if x["counted"].nunique() > 1 else x for _, x, _ in parts]
+    played = [rows[has_score(rows)] for rows in counted]
+    rows = pd.concat(played, keys=range(len(parts)))
+    numbers = rows.select_dtypes("number").drop(columns=["seed"])
+    numbers = numbers.assign(
+        played=rows["division"].notna().astype(int),
+        goal_met=rows["goal_met"].astype(float),
+        in_second_division=(rows["division"] == 2).astype(int),
+    )
+    groups = numbers.groupby([rows.index.get_level_values(0), *(rows[name] for name in WORLD)])
     means = [*MEANS, *ACCOUNT, *REFERENCE_CAUSES.values()]
-    return pd.concat([groups.sum().drop(columns=means), groups[means].mean()], axis=1)
-
-
-def _with_worlds(cells: list[Cell]) -> list[Cell]:
-    """Fill in every cell's `worlds` in one pass, which is far quicker than one pass for each."""
-    if not cells:
-        return []
-    rows = pd.concat([cell.played for cell in cells], keys=range(len(cells)))
-    worlds = _by_world(rows, rows.index.get_level_values(0)).copy()  # a copy is quicker to slice
-    own: dict[object, pd.DataFrame] = {
-        place: table.droplevel(0) for place, table in worlds.groupby(level=0)
-    }
-    return [replace(cell, known_worlds=own.get(place)) for place, cell in enumerate(cells)]
+    worlds = pd.concat([groups.sum().drop(columns=means), groups[means].mean()], axis=1)
+    places, worlds = worlds.index.get_level_values(0), worlds.droplevel(0).copy()  # quick to slice
+    return [
+        Cell(key, planned, counted[place], played[place], worlds[places == place], rule)
+        for place, (key, planned, rule) in enumerate(parts)
+    ]
 
 
 def _defined(values: "pd.Series[Any]") -> "pd.Series[Any]":
     """Like `dropna`, but quick in the usual case, where there is nothing to drop."""
     return values.dropna() if pd.isna(values.to_numpy()).any() else values
-
-
-def _cell(key: Row, rows: pd.DataFrame, rule: StoppingRule | None) -> Cell:
-    if (counted := rows["counted"]).all() or not counted.any():
-        return Cell(key, rows, None, rule)
-    return Cell(key, rows[counted], rows[~counted], rule)
 
 
 def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
@@ -171,10 +145,7 @@ def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
 
 
 def setting_of(key: Row) -> tuple[Any, ...]:
-    """Return a key for a cell's setting, which sorts settings in the order that reports use.
-
-    Agents are ranked against each other only if their keys are equal.
-    """
+    """Return a row's setting (tier, seasons and so on) as a tuple that sorts as reports do."""
     codes = (order_of(name, key[name]) for name in ("control", "tier", "knowledge"))
     return key["world"], key["seasons"], *codes
 
@@ -185,7 +156,8 @@ def order_of(factor: str, level: str | None) -> int:
 
 @remembered
 def cells_of(runs: Runs) -> list[Cell]:
-    cells = []
+    """Return a cell for each agent and setting, ordered by setting, the reference first."""
+    parts = []
     rules = {
         (rule.agent, *(getattr(rule.setting, name) for name in SETTING)): rule
         for rule in runs.manifest.stopping
@@ -193,8 +165,7 @@ def cells_of(runs: Runs) -> list[Cell]:
     for _, rows in runs.seasons.groupby(CELL, sort=True, dropna=False):
         first = {name: rows[name].head(1).item() for name in CELL}
         card = runs.agents[first["agent"]]
-        key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold}
-        rule = rules.get(tuple(first[name] for name in CELL))
-        cells.append(_cell(key | {name: first[name] for name in CELL}, rows, rule))
-    cells.sort(key=lambda c: (setting_of(c.key), c.key["agent"] != runs.reference))
-    return _with_worlds(cells)
+        key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold} | first
+        parts.append((key, rows, rules.get(tuple(first.values()))))
+    parts.sort(key=lambda part: (setting_of(part[0]), part[0]["agent"] != runs.reference))
+    return _cells(parts) if parts else []

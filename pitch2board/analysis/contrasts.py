@@ -1,9 +1,16 @@
-"""Contrasts: the effect of changing one factor, paired world by world, and the seeds it needs."""
+"""Comparisons on shared worlds: the effect of changing one factor, and the seeds that it needs.
 
+A factor is the agent, its model or scaffold, or a part of the setting. The analyses of the
+FromPitch2Board paper are here too, from `composition_gaps` on.
+"""
+
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from pitch2board.analysis.cells import (
     LEVELS,
@@ -19,6 +26,7 @@ from pitch2board.analysis.runs import SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import (
     ALPHA,
     detectable_gap,
+    excludes_zero,
     holm,
     p_value,
     sd_upper_limit,
@@ -26,9 +34,10 @@ from pitch2board.analysis.statistics import (
     within_sd,
 )
 from pitch2board.inputs import InputError, unknown
-from pitch2board.vocabulary import REFERENCE_POLICY
+from pitch2board.vocabulary import Tier
 
-BASE_SCAFFOLD = "stateless"
+_BASE_SCAFFOLD = "stateless"
+_Z = "z_expected"  # the luck-free Z-score, on which the paper's analyses are done
 
 # For each factor that can be compared, the columns that must be equal in the two cells.
 _HELD = {
@@ -49,6 +58,8 @@ _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfec
 
 
 class Pair(NamedTuple):
+    """Two sets of results that differ only in `factor`, such as the tier or the model."""
+
     factor: str
     first: Cell
     second: Cell
@@ -70,25 +81,30 @@ class Pair(NamedTuple):
 def _order(factor: str, level: Any) -> tuple[Any, ...]:
     if factor in LEVELS:
         return (order_of(factor, level),)
-    return (level != BASE_SCAFFOLD, level)
+    return (level != _BASE_SCAFFOLD, level)
+
+
+def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
+    """Return the finished results, by agent and setting, in groups that vary only in `factor`."""
+    groups = defaultdict(list)
+    for cell in cells_of(runs):
+        is_comparable = cell.complete and not (cell.is_without_model and factor in _PARTS)
+        if is_comparable and cell.key[factor] is not None:
+            groups[tuple(cell.key[name] for name in _HELD[factor])].append(cell)
+    return list(groups.values())
 
 
 def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
-    """Yield the pairs of finished cells that differ in one factor, such as the tier or the model.
+    """Yield the pairs of finished results that differ in one factor, such as the tier or the model.
 
-    For the factor `agent`, each agent is paired with `baseline`, and the agents of a declared
-    comparison with each other, as all are in an arena that declares none. If two cells differ in
-    horizon, the longer is cut to the seasons of the shorter.
+    For the factor `agent`, the pairs are each agent with `baseline`, and those named with
+    `--compare`. An arena that names none pairs all its agents. If two results differ in their
+    number of seasons, the longer is cut to the seasons of the shorter.
     """
     if (baseline := baseline or runs.reference) not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
-    cells = [cell for cell in cells_of(runs) if cell.complete]
-    for factor, held in _HELD.items():
-        groups: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
-        for cell in cells:
-            if cell.key[factor] is not None and not (cell.is_without_model and factor in _PARTS):
-                groups[tuple(cell.key[name] for name in held)].append(cell)
-        for group in groups.values():
+    for factor in _HELD:
+        for group in _groups(runs, factor):
             group.sort(key=lambda cell: _order(factor, cell.key[factor]))
             if factor == "agent":
                 bases = [cell for cell in group if cell.key["agent"] == baseline]
@@ -107,7 +123,7 @@ def _pairs_that_matter(runs: Runs) -> list[tuple[str, str]]:
 
 
 def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pair]:
-    """Yield the declared comparisons among one setting's `cells` that no other factor covers."""
+    """Yield the pairs named with `--compare`, except any differing only in model or in scaffold."""
     by_agent = {cell.key["agent"]: cell for cell in cells}
     for labels in _pairs_that_matter(runs):
         if baseline not in labels and set(labels) <= by_agent.keys():
@@ -122,7 +138,7 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
 def contrasts(
     runs: Runs, baseline: str | None = None, only: tuple[str, ...] | None = None
 ) -> list[Row]:
-    """Test the difference between each two cells that differ in one factor, such as the tier.
+    """Test the difference between each two results that differ in one factor, such as the tier.
 
     Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
     the factor `agent`, each agent is compared with `baseline`. Holm's correction is applied over
@@ -138,9 +154,9 @@ def contrasts(
     for index, pair in enumerate(pairs_of(runs, baseline)):
         of_reference = pair.describe()["held"].get("agent") == runs.reference
         for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
-            if (only and metric not in only) or (
-                gaps := differences(pair.first, pair.second, metric)
-            ).empty:
+            if only and metric not in only:
+                continue
+            if (gaps := differences(pair.first, pair.second, metric)).empty:
                 continue
             row: Row = pair.describe() | {
                 "metric": metric,
@@ -175,10 +191,10 @@ def _correct(tests: list[list[Row]]) -> None:
             row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
 
 
-def tested_metric(row: Row, reference: str = REFERENCE_POLICY) -> str:
-    """Return the metric on which reports judge a contrast.
+def tested_metric(row: Row, reference: str) -> str:
+    """Return the metric on which reports test a row of `contrasts`: the score, or else the gap.
 
-    The reference also gains from a wider tier, so another agent's tiers are compared by its gap.
+    The reference scores more at a higher tier too, so tiers are compared by the gap to it.
     """
     by_gap = row["factor"] == "tier" and row["held"]["agent"] != reference
     return "expected_gap" if by_gap else "expected_score"
@@ -219,4 +235,89 @@ def power(
             "there is no variance to estimate power from: the run needs two finished agents "
             "whose scores differ, on at least 2 seeds"
         )
+    return rows
+
+
+def composition_gaps(runs: Runs) -> list[Row]:
+    """Return each agent's luck-free Z as Coach minus its luck-free Z as Manager.
+
+    This measures what the agent loses when it has all the responsibilities at once.
+    """
+    return [
+        pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _Z))}
+        for pair in pairs_of(runs)
+        if (pair.first.key["tier"], pair.second.key["tier"]) == (Tier.COACH, Tier.MANAGER)
+        and pair.first.key["agent"] != runs.reference
+    ]
+
+
+def spreads(runs: Runs) -> list[Row]:
+    """Return the range and SD of mean luck-free Z across models, and across scaffolds.
+
+    Each row compares the models under one scaffold, or the scaffolds for one model, on the worlds
+    that all of them have played. Noise biases a range upwards, so use `contrasts` to see which
+    differences are significant.
+    """
+    rows = []
+    for factor in _PARTS:
+        for cells in _groups(runs, factor):
+            shared = pd.DataFrame({c.key[factor]: c.values(_Z) for c in cells}).dropna()
+            if shared.shape[1] < 2 or shared.empty:
+                continue
+            z = {level: mean_of(shared[level]).mean or 0.0 for level in shared}
+            base = z.get(_BASE_SCAFFOLD) if factor == "scaffold" else None
+            rows.append(
+                {
+                    "factor": factor,
+                    "held": {name: cells[0].key[name] for name in _HELD[factor]},
+                    "z": z,
+                    "range": max(z.values()) - min(z.values()),
+                    "sd": statistics.stdev(z.values()),
+                    "over_stateless": None if base is None else {k: v - base for k, v in z.items()},
+                    "worlds": len(shared),
+                }
+            )
+    return rows
+
+
+def _long_cells(runs: Runs) -> list[Cell]:
+    return [cell for cell in cells_of(runs) if cell.complete and cell.key["seasons"] > 1]
+
+
+def peak_seasons(runs: Runs) -> list[Row]:
+    """Return the seasons in which each agent's mean luck-free score and Z peak, for each setting.
+
+    Each row also has `change`: luck-free Z in the last season minus that in the first.
+    """
+    rows = []
+    for cell in _long_cells(runs):
+        seasons = {s: cell.during(s, s) for s in range(1, cell.key["seasons"] + 1)}
+        row = dict(cell.key)
+        for name, metric in (("peak_season", "expected_score"), ("peak_z_season", _Z)):
+            means = {season: one.estimate(metric).mean or 0.0 for season, one in seasons.items()}
+            row[name] = max(means, key=means.__getitem__)
+        last = cell.key["seasons"]
+        rows.append(row | {"change": mean_of(differences(seasons[1], seasons[last], _Z))})
+    return rows
+
+
+def rank_reversals(runs: Runs) -> list[Row]:
+    """Return the pairs of agents in which one leads in the first season and the other in the last.
+
+    Leads are in luck-free Z. A reversal is `clear` if the 95% CIs of both leads exclude zero.
+    """
+    rows = []
+    for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):
+        ends = [(c.during(1, 1), c.during(c.key["seasons"], c.key["seasons"])) for c in group]
+        for one, other in combinations(ends, 2):
+            lead = mean_of(differences(other[0], one[0], _Z)).mean or 0.0
+            early, late = (one, other) if lead > 0 else (other, one)
+            first, last = (mean_of(differences(late[i], early[i], _Z)) for i in range(2))
+            if (first.mean or 0.0) > 0 > (last.mean or 0.0):
+                rows.append(
+                    {name: one[0].key[name] for name in SETTING}
+                    | {"early_leader": early[0].key["agent"], "late_leader": late[0].key["agent"]}
+                    | {"first_season": first, "last_season": last}
+                    | {"clear": excludes_zero(first) and excludes_zero(last)}
+                )
     return rows

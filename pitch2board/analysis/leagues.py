@@ -1,26 +1,28 @@
 """What happened between an arena's agents: their matches, and the players they competed for."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
+from itertools import permutations
 
 import pandas as pd
 
 from pitch2board.analysis.cells import mean_of, setting_of
-from pitch2board.analysis.reading import stamp_of
-from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs, episode_fields
+from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs, episode_fields, remembered
 from pitch2board.inputs import InputError
 from pitch2board.journal.leagues import PlannedLeague, is_over, read_turns
 from pitch2board.journal.lines import Turn
-from pitch2board.journal.manifest import PlannedEpisode
 
 
 @dataclass(frozen=True)
 class LeagueRecord:
+    """One league of an arena, in which each agent's club (a seat) played an episode."""
+
     planned: PlannedLeague
-    episodes: list[PlannedEpisode]
+    ids: list[str]
+    """The id of each seat's episode."""
     agents: list[str]
     """The name of each seat's agent."""
     turns: list[Turn]
@@ -30,64 +32,55 @@ class LeagueRecord:
     def finished(self) -> bool:
         return is_over(self.turns, self.planned.spec)
 
-    @property
-    def fields(self) -> Row:
-        return {name: episode_fields(self.episodes[0])[name] for name in (*SETTING, *WORLD)}
 
-
-def leagues(runs: Runs) -> list[LeagueRecord]:
-    """Return the leagues in which the runs' episodes were played. A solo run has none."""
+@remembered
+def leagues(runs: Runs) -> dict[str, LeagueRecord]:
+    """Return the leagues in which the runs' episodes were played, by id. A solo run has none."""
     if (arena := runs.manifest.arena) is None:
-        return []
+        return {}
     folders = {PlannedLeague.of(e, arena): path.parents[1] for e, path in runs.journals.items()}
-    records = []
+    records = {}
     for league, folder in folders.items():
-        path, seats = league.journal_in(folder), league.episodes
-        turns = _notable_turns(path, stamp_of(path))
-        records.append(LeagueRecord(league, seats, list(map(runs.name_of, seats)), turns))
+        seats, turns = league.episodes, []
+        with suppress(InputError):  # a report says so if the journal is damaged
+            turns = read_turns(league.journal_in(folder))
+        notable = (turn for turn in turns if turn.meetings or turn.contests or turn.table)
+        turns = [turn.model_copy(update={"actions": {}}) for turn in notable]
+        ids, agents = [seat.id for seat in seats], list(map(runs.name_of, seats))
+        records[league.id] = LeagueRecord(league, ids, agents, turns)
     return records
 
 
-@lru_cache(maxsize=4096)
-def _notable_turns(path: Path, stamp: object) -> list[Turn]:
-    """Return a league's notable turns, or none if its journal is damaged, which a report says."""
-    try:
-        turns = read_turns(path)
-    except InputError:
-        return []
-    notable = (turn for turn in turns if turn.meetings or turn.contests or turn.table)
-    return [turn.model_copy(update={"actions": {}}) for turn in notable]
-
-
-def match_scores(runs: Runs) -> dict[str, dict[str, float]]:
-    """Return the luck-free score of each match by its date, for each of the episodes' ids."""
+@remembered
+def _match_scores(runs: Runs) -> dict[str, dict[str, float]]:
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     for episode, own in zip(runs.seasons["episode"], runs.seasons["match_scores"], strict=True):
         scores[episode] |= own
     return scores
 
 
-def expected_points(runs: Runs, score: float, division: int) -> float:
-    """Convert a match's luck-free score to league points, which no division weights down."""
+def expected_points(runs: Runs, episode_id: str, date: str, division: int) -> float:
+    """Return the league points of an episode's match, with its luck averaged out, or else NaN.
+
+    Unlike the match's score, these are not weighted down in the second division.
+    """
     weight = runs.manifest.rules["league"]["second_division_weight"] if division == 2 else 1.0
-    return score / weight if weight else float("nan")
+    return _match_scores(runs)[episode_id].get(date, math.nan) / weight if weight else math.nan
 
 
-def _counted(runs: Runs) -> Iterator[tuple[LeagueRecord, set[int]]]:
-    """Yield each of the agents' finished leagues, with the seats that a report counts."""
-    rows = runs.seasons
-    counted = set(rows.loc[rows["finished"] & rows["counted"], "episode"])
-    for league in leagues(runs):
+def _counted(runs: Runs) -> Iterator[tuple[LeagueRecord, Row, set[int]]]:
+    """Yield each finished league of agents, its setting and world, and the seats that count."""
+    counted = set(runs.seasons.loc[runs.seasons["finished"] & runs.seasons["counted"], "episode"])
+    for league in leagues(runs).values():
         if league.planned.play is not None and league.finished:
-            yield league, {n for n, seat in enumerate(league.episodes) if seat.id in counted}
+            seats = {seat for seat, name in enumerate(league.ids) if name in counted}
+            yield league, episode_fields(league.planned.episodes[0]), seats
 
 
 def unread_leagues(runs: Runs) -> int:
-    """Return how many leagues have finished seats, but a missing or damaged journal of turns."""
-    if not runs.manifest.arena:
-        return 0
+    """Return how many leagues have finished episodes, but a missing or damaged journal of turns."""
     done = set(runs.seasons.loc[runs.seasons["finished"], "episode"])
-    return sum(not x.finished and any(e.id in done for e in x.episodes) for x in leagues(runs))
+    return sum(not x.finished and not done.isdisjoint(x.ids) for x in leagues(runs).values())
 
 
 def head_to_head(runs: Runs) -> list[Row]:
@@ -96,32 +89,23 @@ def head_to_head(runs: Runs) -> list[Row]:
     `points` and `expected_points` are league points a match, the second with luck removed. Their
     intervals are over worlds. Matches between two seats of one agent are left out.
     """
-    if not runs.manifest.arena:
-        return []
-    scores, matches = match_scores(runs), []
-    for league, seats in _counted(runs):
-        fields, ids = league.fields, [episode.id for episode in league.episodes]
+    matches, runs = [], runs.remembering()
+    for league, fields, seats in _counted(runs):
         for date, met in ((turn.date, met) for turn in league.turns for met in turn.meetings):
-            for (own, other), (scored, let_in) in (
-                (met.seats, met.goals),
-                (met.seats[::-1], met.goals[::-1]),
-            ):
+            sides = zip(met.seats, met.goals, strict=True)
+            for (own, scored), (other, let_in) in permutations(sides):
                 if own in seats and league.agents[own] != league.agents[other]:
-                    score = scores[ids[own]][date]
+                    points = expected_points(runs, league.ids[own], date, met.division)
                     matches.append(
                         fields
                         | {"agent": league.agents[own], "opponent": league.agents[other]}
-                        | {
-                            "won": scored > let_in,
-                            "drawn": scored == let_in,
-                            "lost": scored < let_in,
-                        }
-                        | {"goals_for": scored, "goals_against": let_in}
-                        | {"expected_points": expected_points(runs, score, met.division)}
+                        | {"goals_for": scored, "goals_against": let_in, "expected_points": points}
                     )
     if not matches:
         return []
     table, keys = pd.DataFrame(matches), ["agent", "opponent", *SETTING]
+    lead = table["goals_for"] - table["goals_against"]
+    table = table.assign(won=lead > 0, drawn=lead == 0, lost=lead < 0)
     table["points"] = 3 * table["won"] + table["drawn"]
     rows = [
         own[keys].iloc[:1].to_dict("records")[0]
@@ -134,24 +118,19 @@ def head_to_head(runs: Runs) -> list[Row]:
 
 
 def contests(runs: Runs) -> list[Row]:
-    """Count, for each agent and setting of an arena, the players whom several seats wanted.
+    """Count, for each agent and setting of an arena, the players whom several clubs wanted.
 
     `signed` are those whom the agent got. It was `outbid` for others in the turn of their signing,
     or was `too_late` for them: it had scouted them or bid before, but did not bid then.
     `players` has the names under each of the three.
     """
-    names: dict[tuple[object, ...], dict[str, list[str]]] = defaultdict(
-        lambda: {part: [] for part in ("signed", "outbid", "too_late")}
-    )
-    for league, seats in _counted(runs):
-        setting = tuple(league.fields[name] for name in SETTING)
+    parts = ("signed", "outbid", "too_late")
+    names: dict[tuple[object, ...], Row] = defaultdict(lambda: {part: [] for part in parts})
+    for league, fields, seats in _counted(runs):
+        setting = tuple(fields[name] for name in SETTING)
         for contest in (contest for turn in league.turns for contest in turn.contests):
-            parts = {
-                "signed": [contest.seat],
-                "outbid": list(contest.outbid),
-                "too_late": contest.following,
-            }
-            for part, own in parts.items():
+            sides = [contest.seat], list(contest.outbid), contest.following
+            for part, own in zip(parts, sides, strict=True):
                 for seat in seats.intersection(own):
                     names[league.agents[seat], *setting][part].append(contest.player_name)
     rows = [

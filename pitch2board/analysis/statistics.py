@@ -1,7 +1,7 @@
 """Estimators that take one value per world, and each world's scenario as its stratum.
 
 Every scenario has equal weight. If any scenario has fewer than two worlds, there is no confidence
-interval, and an estimate's `low` and `high` are None. Nor has a mean one if no scenario varies.
+interval, and an estimate's `low` and `high` are None. Nor is there one if no scenario varies.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 ALPHA = 0.05
-POWER = 0.8
+_POWER = 0.8
 ENOUGH_WORLDS = 20  # fewer agree by chance so often that an interval may cover under 93%
 # Set by simulation, so that rare rates are covered 93% and a rate of 10% widens by under 5%.
 _CLUSTER_EXPONENT, _EXTRA_WORLDS = 5, 2
@@ -26,6 +26,12 @@ class Estimate(NamedTuple):
     mean: float | None
     low: float | None = None
     high: float | None = None
+
+
+def excludes_zero(estimate: Estimate) -> bool:
+    """Whether the estimate has a 95% CI, and zero lies outside it."""
+    _, low, high = estimate
+    return low is not None and high is not None and low * high > 0
 
 
 class _Spread(NamedTuple):
@@ -65,8 +71,8 @@ def _critical(freedom: float, alpha: float = ALPHA) -> float:
 def stratified_mean(values: ArrayLike, strata: ArrayLike, may_jump: bool = False) -> Estimate:
     """Return the unweighted mean of the strata's means, with a 95% t interval.
 
-    A score `may_jump` after the first season, by relegation. A few worlds can all miss the jump,
-    so they need the t of a 99% interval to cover the mean 95% of the time.
+    Set `may_jump` for a later season's score, which a rare relegation can move far. A small sample
+    may hold no relegation, so it gets a 99% interval's t, which then covers the mean 95% of times.
     """
     groups = _groups(values, strata)
     if not groups:
@@ -128,17 +134,17 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
     spread = _spread([(h - rate * t) / mean_tries for h, t in zip(hits, tries, strict=True)])
     if spread is None:
         return Estimate(rate)
-    worth = total = float(np.sum(trials))
+    effective = total = float(np.sum(trials))
     if spread.error > 0:
         shrink = (_critical(max(total - 1, 1)) / _critical(spread.freedom)) ** 2
-        worth = min(shrink * rate * (1 - rate) / spread.error**2, total)
+        effective = min(shrink * rate * (1 - rate) / spread.error**2, total)
     yes, tried = np.concatenate(hits), np.concatenate(tries)
-    low = 1 - _upper_end(1 - rate, worth, (tried - yes)[tried > 0])
-    return Estimate(rate, low, _upper_end(rate, worth, yes[tried > 0]))
+    low = 1 - _upper_end(1 - rate, effective, (tried - yes)[tried > 0])
+    return Estimate(rate, low, _upper_end(rate, effective, yes[tried > 0]))
 
 
-def _upper_end(rate: float, worth: float, events: Floats) -> float:
-    """Return a rate's upper limit, from `worth` effective trials and the `events` in each world.
+def _upper_end(rate: float, effective: float, events: Floats) -> float:
+    """Return a rate's upper limit, from the `effective` trials and each world's `events`.
 
     If few worlds have an event, the sample may have missed worlds that are full of them. So the
     variance moves towards that of one trial per world, and reaches it if no world has an event.
@@ -147,8 +153,8 @@ def _upper_end(rate: float, worth: float, events: Floats) -> float:
         return 1.0
     eventless = (np.sum(events == 0) + _EXTRA_WORLDS) / (len(events) + _EXTRA_WORLDS)
     doubt = eventless**_CLUSTER_EXPONENT
-    worth = 1 / ((1 - doubt) / worth + doubt / min(worth, len(events)))
-    return float(special.betaincinv(rate * worth + 1, (1 - rate) * worth, 1 - ALPHA / 2))
+    effective = 1 / ((1 - doubt) / effective + doubt / min(effective, len(events)))
+    return float(special.betaincinv(rate * effective + 1, (1 - rate) * effective, 1 - ALPHA / 2))
 
 
 def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
@@ -170,7 +176,7 @@ def sd_upper_limit(values: ArrayLike, strata: ArrayLike) -> float | None:
     sd, spread = within_sd(values, strata), _spread(_groups(values, strata) or [np.zeros(1)])
     if sd is None or spread is None:
         return None
-    return sd * float(np.sqrt(spread.freedom / special.chdtri(spread.freedom, POWER)))
+    return sd * float(np.sqrt(spread.freedom / special.chdtri(spread.freedom, _POWER)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -188,14 +194,14 @@ def detectable_gap(sd: float, seeds: int, scenarios: int) -> float:
     `sd` is the SD of the paired differences, and `seeds` is the number in each scenario.
     """
     freedom = scenarios * (seeds - 1)
-    shift = float(special.nctdtrinc(freedom, 1 - POWER, _critical(freedom)))
+    shift = float(special.nctdtrinc(freedom, 1 - _POWER, _critical(freedom)))
     return shift * sd / float(np.sqrt(seeds * scenarios))
 
 
 def seeds_needed(sd: float, gap: float, scenarios: int) -> int:
     """Return the seeds per scenario needed to detect `gap` with 80% power at the 5% level."""
     # The normal approximation is a lower bound, and at most a few seeds too low.
-    normal = float(special.ndtri(1 - ALPHA / 2) + special.ndtri(POWER))
+    normal = float(special.ndtri(1 - ALPHA / 2) + special.ndtri(_POWER))
     seeds = max(2, int((normal * sd / gap) ** 2 / scenarios))
     while detectable_gap(sd, seeds, scenarios) > gap:
         seeds += 1 + seeds // 10_000

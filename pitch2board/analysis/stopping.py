@@ -1,4 +1,4 @@
-"""Judges how far each agent's setting may play under `--precision`.
+"""The stopping rule of `--precision`: how many seeds each agent may play in each setting.
 
 Play, resuming and `verify` all ask the same `StoppingCheck`, which reads only finished journals.
 So the stop does not depend on the order in which episodes end.
@@ -29,8 +29,9 @@ from pitch2board.vocabulary import REFERENCE_POLICY
 
 class Reach(NamedTuple):
     seeds: int
-    """How many of a rule's seeds may be played so far."""
+    """How many of a stopping rule's seeds may be played so far."""
     final: bool
+    """Whether that number will not grow, because the rule has said stop."""
 
 
 def is_precise(gaps: list[float], scenarios: list[str], points: float) -> bool:
@@ -58,15 +59,17 @@ class _UnfinishedError(Exception):
 
 
 class StoppingCheck:
+    """Applies a run's stopping rules to the episodes that have finished in its folder."""
+
     def __init__(self, folder: RunFolder, manifest: Manifest) -> None:
         self._folder, self._manifest = folder, manifest
         self._scores: dict[tuple[str, EpisodeSpec], float] = {}
         self._precise: dict[tuple[str, str, EpisodeSpec, int], bool] = {}
 
     def reaches(self) -> dict[StoppingRule, Reach]:
-        """Return how far each rule lets its agent play, given the episodes that have finished.
+        """Return how many seeds each rule lets its agent play, given the episodes that have ended.
 
-        All rules are judged at each number of seeds in turn. A gap to an agent that has stopped is
+        All rules are checked at each number of seeds in turn. A gap to an agent that has stopped is
         measured on the seeds that the two share.
         """
         found: dict[StoppingRule, Reach] = {}
@@ -77,7 +80,7 @@ class StoppingCheck:
             for rule in (rule for rule in going if seeds >= rule.least):
                 shared = {x: stops.get((x, rule.setting), seeds) for x in rule.against}
                 try:
-                    known = [self._knows(rule, other, n) for other, n in shared.items()]
+                    known = [self._is_precise(rule, other, n) for other, n in shared.items()]
                 except _UnfinishedError:
                     found[rule] = Reach(seeds, False)
                     continue
@@ -129,7 +132,7 @@ class StoppingCheck:
                     return f"{episode.name} was played after the stopping rule had said stop"
         return None
 
-    def _knows(self, rule: StoppingRule, other: str, seeds: int) -> bool:
+    def _is_precise(self, rule: StoppingRule, other: str, seeds: int) -> bool:
         if (key := (rule.agent, other, rule.setting, seeds)) not in self._precise:
             # The latest seed is the likeliest to be unfinished, so it is looked at first.
             specs = [spec for seed in rule.seeds[:seeds][::-1] for spec in rule.specs_of(seed)]
@@ -141,7 +144,7 @@ class StoppingCheck:
         return self._precise[key]
 
     def _score(self, agent: str, spec: EpisodeSpec, repeats: int) -> float:
-        """Return an agent's mean luck-free score a season in one world."""
+        """Return an agent's mean score a season in one world, with match luck averaged out."""
         if (agent, spec) not in self._scores:
             scores = []
             for repeat in repeats_of(agent, repeats):

@@ -7,10 +7,20 @@ from statistics import multimode
 
 import pandas as pd
 
-from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, mean_of, setting_of
+from pitch2board.analysis.cells import (
+    MEANS,
+    RATES,
+    Cell,
+    cells_of,
+    has_score,
+    is_scored,
+    mean_of,
+    setting_of,
+)
 from pitch2board.analysis.runs import (
     HUMANS,
     OUTCOMES,
+    REQUESTS,
     SETTING,
     TOKENS,
     USAGE,
@@ -24,35 +34,24 @@ from pitch2board.journal.manifest import total_cost
 from pitch2board.vocabulary import DecisionKind
 
 _COUNTS = ("calls", *TOKENS, "cut_off", "truncated", "possible_cost_usd")
+_MAIN_MEANS = ("score", "expected_gap", "z", "z_expected")
+_MAIN_RATES = ("skip_rate", "matchday_skip_rate", "reject_rate", "unreadable_rate", "neglect_rate")
 _CALLS_REGULARLY = 0.25  # of decisions; a scaffold that calls less often may vary by chance
-
-_REQUESTS = (
-    "calls",
-    "faults",
-    "launches",
-    "malformed",
-    "cut_off",
-    "truncated",
-    "restarts",
-    "defaulted",
-    "overflows",
-    "uncalled",
-)
-SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
-UNREADABLE_SHARE = 0.1  # of decisions; with so many, a score reflects format more than play
+_SUSPECT_SHARE = 0.01  # a score is suspect if this share of calls was cut off, or truncated
+_UNREADABLE_SHARE = 0.1  # of decisions; with so many, a score reflects format more than play
 
 
 def usage(runs: Runs) -> list[Row]:
-    """Return a row for each agent, setting and model that was called, with unfinished episodes.
+    """Return calls, tokens and cost for each agent, setting and model, in unfinished episodes too.
 
-    `called` is the model's name: the agent's own `model`, or one that its scaffold has `declared`.
+    `called` is the model's name. `declared` is true for a scaffold's extra models.
     """
-    return [row for cell in cells_of(runs) for row in usage_in(cell)]
+    return [row for cell in cells_of(runs) for row in _usage_in(cell)]
 
 
-def usage_in(cell: Cell) -> list[Row]:
+def _usage_in(cell: Cell) -> list[Row]:
     parts: dict[str | None, list[Row]] = defaultdict(list)
-    for season in cell.whole.rows["by_model"]:
+    for season in cell.planned["by_model"]:
         for name, own in season.items():
             parts[name].append(own)
     return [
@@ -66,6 +65,7 @@ def usage_in(cell: Cell) -> list[Row]:
     ]
 
 
+@remembered
 def short_of_calls(runs: Runs) -> dict[str, int]:
     """Return how many of each agent's episodes called its model far less than others did.
 
@@ -82,30 +82,36 @@ def short_of_calls(runs: Runs) -> dict[str, int]:
     return {str(agent): int(count) for agent, count in is_short.groupby("agent").sum().items()}
 
 
+@remembered
 def changes_of_model(runs: Runs) -> dict[str, list[str]]:
-    """Return, for each agent, the names served for any one of its models that had several."""
+    """Return the versions that providers reported for each agent's models, where one changed."""
     served: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for agent, season in zip(runs.seasons["agent"], runs.seasons["by_model"], strict=True):
         for name, own in season.items():
-            served[agent, name] |= own["served_models"]
+            served[agent, name].update(own["served_models"])
     found: dict[str, list[str]] = {agent: [] for agent in sorted(set(runs.seasons["agent"]))}
     for (agent, _), names in served.items():
         found[agent] += sorted(names) if len(names) > 1 else []
     return found
 
 
+def _progress(cell: Cell) -> dict[str, int]:
+    """Return how many of the cell's episodes are `planned`, and how many are `finished`."""
+    episodes = cell.planned["episode"]
+    return {"planned": episodes.nunique(), "finished": episodes[cell.planned["finished"]].nunique()}
+
+
 def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
-    rows, costs = cell.whole.rows, cell.whole.rows["cost_usd"]
+    rows, costs = cell.planned, cell.planned["cost_usd"]
     return {
         **cell.key,
-        "planned": cell.whole.planned,
-        "finished": cell.whole.finished,
+        **_progress(cell),
         "worlds": len(cell.worlds),
         **{metric: cell.estimate(metric) for metric in metrics},
         **{count: int(cell.played[count].sum()) for count in ("decisions", *OUTCOMES)},
         "relegations": int(cell.played["relegated"].sum()),
         # Usage and cost include unfinished episodes.
-        **{name: rows[name].sum().item() for name in (*_REQUESTS, *USAGE)},
+        **{name: rows[name].sum().item() for name in (*REQUESTS, *USAGE)},
         "cost_usd": None if costs.isna().any() else float(costs.sum()),
         "served_models": sorted(set().union(*rows["served_models"])),
     }
@@ -115,33 +121,36 @@ def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
 def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row]:
     """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
 
-    `rank` is None for an agent with unfinished episodes, for a privileged one, for an arena's
-    reference, for one with `other_worlds`, which has not played the worlds that most have, and for
-    one `without_model`, which never called its model. A row is `suspect` if some episodes were
-    short of calls or if, for any of the agent's models, at least 1% of replies were cut off, at
-    least 1% of prompts were truncated, or the served model changed. `marks` are the words that
-    follow the agent's name wherever its score goes.
+    `rank` is None for an agent that has unfinished episodes, sees hidden facts (`privileged`), has
+    not played the worlds that most have (`other_worlds`), never called its model (`without_model`)
+    or is an arena's reference. A row is `suspect` if some episodes made far fewer calls than others
+    or if, for any of the agent's models, 1% of replies were cut off, 1% of prompts were truncated,
+    or the served model changed. `marks` are the caveats that reports put after the agent's name.
 
-    If a cap or an interrupt stopped the run, a row is `scored` on its leading complete `seeds`,
-    though it is not `complete`. Agents that stopped at different seeds are ranked on shared ones.
-    `metrics` are the means and rates to estimate, among which `z_expected` must be.
+    If a spending cap or an interrupt stopped the run, a row is not `complete`, but is `scored` on
+    its first complete `seeds`. Agents that stopped at different seeds are ranked on shared ones.
+    `metrics` are the means and rates to estimate, and must include `z_expected`.
     """
-    table, doubted = [], _doubted(runs)
+    table, runs = [], runs.remembering()
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
         cells = list(grouped)
-        apart, rows = on_other_worlds(runs, cells), list[Row]()
-        for cell in cells:
-            agent = cell.key["agent"]
-            row = _describe(cell, metrics) | {
-                "complete": cell.whole.complete,
+        apart = on_other_worlds(runs, cells)
+        rows: list[Row] = [
+            {
+                **_describe(cell, metrics),
+                "complete": is_scored(cell.planned),
                 "scored": cell.complete,
+                "seeds": cell.played["seed"].nunique(),
+                "other_worlds": cell.key["agent"] in apart,
+                "privileged": runs.agents[cell.key["agent"]].privileged,
+                "rank": None,
+                "without_model": cell.is_without_model,
+                "unsandboxed": runs.agents[cell.key["agent"]].unsandboxed,
+                "suspect": "suspect" in (marks := _marks(runs, cell)),
+                "marks": marks,
             }
-            row |= {"seeds": cell.played["seed"].nunique(), "other_worlds": agent in apart}
-            row |= {"privileged": runs.agents[agent].privileged, "rank": None}
-            row |= {"without_model": cell.is_without_model}
-            row |= {"unsandboxed": runs.agents[agent].unsandboxed}
-            row |= {"suspect": _is_suspect(cell, doubted), "marks": _marks(runs, [cell], doubted)}
-            rows.append(row)
+            for cell in cells
+        ]
         z = _on_shared_worlds([c for c in cells if c.complete and c.key["agent"] not in apart])
         z = {row["agent"]: row["z_expected"].mean or 0.0 for row in rows} | z
         rows.sort(key=lambda r: (not r["scored"], r["other_worlds"], -z[r["agent"]]))
@@ -157,16 +166,21 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
     return table
 
 
+def main_scores(runs: Runs) -> list[Row]:
+    """Return the rows of `summary` with only the main metrics, which is quicker on a large run."""
+    return summary(runs, (*_MAIN_MEANS, *_MAIN_RATES))
+
+
 def _on_shared_worlds(cells: list[Cell]) -> dict[str, float]:
     """Return each agent's luck-free Z on the worlds that all have played, if any stopped early."""
-    if not any(cell.may_stop_early for cell in cells):
+    if not any(cell.rule or cell.is_cut_short for cell in cells):
         return {}
     shared = pd.DataFrame({c.key["agent"]: c.values("z_expected") for c in cells}).dropna()
     return {str(agent): mean_of(z).mean or 0.0 for agent, z in shared.items() if len(z)}
 
 
 def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
-    """Return the agents, among one setting's finished `cells`, who cannot be ranked together.
+    """Return the agents in one setting's `cells` who played other worlds, and so are not ranked.
 
     The set of worlds that most agents have played is the standard. If there is a tie, none is. The
     reference plays everyone's worlds, and its Z is zero on any. An agent that stopped early counts
@@ -178,55 +192,50 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
         if cell.complete and (agent := cell.key["agent"]) != runs.reference
     }
     for cell in cells:
-        if cell.may_stop_early and (own := worlds.get(cell.key["agent"])):
+        if (cell.rule or cell.is_cut_short) and (own := worlds.get(cell.key["agent"])):
             worlds[cell.key["agent"]] = max((x for x in worlds.values() if own <= x), key=len)
     commonest = multimode(own for x, own in worlds.items() if not runs.agents[x].privileged)
     return {agent for agent, own in worlds.items() if commonest and [own] != commonest}
 
 
-def _doubted(runs: Runs) -> set[str]:
-    """Return the agents whose served model changed, or whose episodes are short of calls."""
-    return {x for own in (changes_of_model(runs), short_of_calls(runs)) for x in own if own[x]}
+def _is_suspect(runs: Runs, cell: Cell) -> bool:
+    agent = cell.key["agent"]
+    shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in _usage_in(cell))
+    is_often_cut = max(shares, default=0) >= _SUSPECT_SHARE
+    is_doubted = changes_of_model(runs)[agent] or short_of_calls(runs).get(agent)
+    return bool(is_often_cut or (is_doubted and not cell.is_without_model))
 
 
-def _is_suspect(cell: Cell, doubted: set[str]) -> bool:
-    shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in usage_in(cell))
-    is_doubted = cell.key["agent"] in doubted and not cell.is_without_model
-    return bool(max(shares, default=0) >= SUSPECT_SHARE or is_doubted)
-
-
-def _marks(runs: Runs, cells: list[Cell], doubted: set[str]) -> list[str]:
-    """Return the words that must follow an agent's name, given its `cells`."""
+def _marks(runs: Runs, *cells: Cell) -> list[str]:
+    """Return the caveats, such as `suspect`, to put after the name of these results' one agent."""
     card = runs.agents[cells[0].key["agent"]]
-    finished, begun = (sum(getattr(c.whole, x) for c in cells) for x in ("finished", "planned"))
-    totals = (cell.whole.played[["unreadable", "decisions"]].sum() for cell in cells)
+    played = (cell.planned[has_score(cell.planned)] for cell in cells)
+    totals = ((rows["unreadable"].sum(), rows["decisions"].sum()) for rows in played)
     holds = {
         "privileged": card.privileged,
-        "suspect": any(_is_suspect(cell, doubted) for cell in cells),
-        "often unreadable": any(bad and bad >= UNREADABLE_SHARE * asked for bad, asked in totals),
+        "suspect": any(_is_suspect(runs, cell) for cell in cells),
+        "often unreadable": any(bad and bad >= _UNREADABLE_SHARE * asked for bad, asked in totals),
         "unsandboxed": card.unsandboxed,
         "model never called": any(cell.is_without_model for cell in cells),
-        f"{finished} of {begun} finished": card.label == HUMANS and finished < begun,
     }
+    if card.label == HUMANS:
+        done, begun = (sum(_progress(cell)[x] for cell in cells) for x in ("finished", "planned"))
+        holds[f"{done} of {begun} finished"] = done < begun
     return [mark for mark in holds if holds[mark]]
 
 
 @remembered
-def _marked_labels(runs: Runs) -> list[tuple[str, str]]:
-    """Return each agent's or model's label with each of its marks."""
-    by_agent, doubted, found = defaultdict(list), _doubted(runs), []
+def settings_of(runs: Runs) -> RowLabels:
+    """Return how a report labels these runs' settings and agents, with each agent's caveats."""
+    by_agent, marks, runs = defaultdict(list), defaultdict(list), runs.remembering()
     for cell in cells_of(runs):
         by_agent[cell.key["agent"]].append(cell)
     for agent, cells in by_agent.items():
-        for mark in _marks(runs, cells, doubted):
+        for mark in _marks(runs, *cells):
             model = cells[0].key["model"] if mark in ("suspect", "often unreadable") else None
-            found += [(label, mark) for label in (agent, model) if label]
-    return list(dict.fromkeys(found))
-
-
-def settings_of(runs: Runs) -> RowLabels:
-    """Return the labels for these runs' settings and agents, with each agent's marks."""
-    return RowLabels((cell.key for cell in cells_of(runs)), _marked_labels(runs))
+            for label in filter(None, (agent, model)):
+                marks[label].append(mark)
+    return RowLabels((cell.key for cell in cells_of(runs)), marks)
 
 
 def by_season(runs: Runs) -> list[Row]:

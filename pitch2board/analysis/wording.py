@@ -1,25 +1,23 @@
-"""Formatting of numbers and settings for tables and plots."""
+"""Formatting of numbers, settings and agents' names for tables and plots."""
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import Any
 
-from pitch2board.analysis.runs import SETTING, Row
+from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.journal.values import DEALS
 from pitch2board.output import counted, money_text
 from pitch2board.vocabulary import REFERENCE_POLICY
 
-MISSING = "-"
-
 
 def number(value: float | None, spec: str = "z.1f") -> str:
-    return MISSING if value is None or math.isnan(value) else _unsigned_zero(format(value, spec))
-
-
-def _unsigned_zero(text: str) -> str:
+    """Format a number by `spec`, with no sign on zero. A missing one is a dash."""
+    if value is None or math.isnan(value):
+        return "-"
+    text = format(value, spec)
     return text if text.strip("+-0.%") else text.lstrip("+-")
 
 
@@ -34,7 +32,7 @@ def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
 
 
 def margin_text(margin: float, spec: str) -> str:
-    """Format half an interval. One that would round to zero is shown as the least above zero."""
+    """Format a margin, such as "±0.3". One that would round to zero ends in 1, as in "±0.1"."""
     text = format(margin, spec.lstrip("+"))
     return f"±{text}" if text.strip("0.%") else "±" + re.sub(r"0(%?)$", r"1\1", text)
 
@@ -46,10 +44,6 @@ def percent(estimate: Estimate, with_interval: bool = False) -> str:
             low, high = math.floor(100 * estimate.low), math.ceil(100 * (estimate.high or 0))
         return f"{estimate.mean:.1%} ({low}-{high})"
     return number(estimate.mean, ".1%")
-
-
-def p_text(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
 
 
 def level(name: str, value: Any) -> str:
@@ -67,7 +61,7 @@ def stored_result(text: str) -> str:
 
 
 def told(decision: Row) -> str:
-    """Return the sentence that `explain` stored for a decision, or else the game's own result."""
+    """Return a sentence on what a decision did: `p2b explain`'s, or else the game's own."""
     sentence = decision.get("told")
     return sentence if isinstance(sentence, str) else stored_result(decision["result"])
 
@@ -84,22 +78,23 @@ def kind_text(kind: str) -> str:
 
 
 def coverage(account: Row) -> str:
-    """Return a note such as `2 of 8 worlds` for an account that lacks some. Else empty."""
+    """Return a note such as "2 of 8 worlds" if a row of `accounts` lacks some, or else nothing."""
     explained, played = account["worlds"], account["played_worlds"]
     return f"{explained} of {played} worlds" if explained < played else ""
 
 
 def marked(label: str, marks: list[str]) -> str:
-    return f"{label} ({', '.join(marks)})" if marks else label
+    return f"{label} ({', '.join(dict.fromkeys(marks))})" if marks else label
 
 
 def references_part(account: Row, cause: str) -> str:
-    """Return `greedy's loss` or `greedy's gain` if that, and no deal of the agent's, is the figure.
+    """Return "greedy's loss" or "greedy's gain" if a cause's figure is not the agent's own doing.
 
-    So it is when an agent that sold nobody is ahead on sales. Else the result is empty.
+    For example, an agent that sold nobody is ahead on sales if `greedy` sold badly. Otherwise the
+    result is empty. `account` is a row of `accounts`.
     """
-    own, gap = account["own_causes"][cause], account["causes"][cause].mean
-    if not gap or cause not in DEALS or own * gap > 0:
+    own, gap = account.get("own_causes"), account["causes"][cause].mean
+    if not (own and gap) or cause not in DEALS or own[cause] * gap > 0:
         return ""
     return f"{REFERENCE_POLICY}'s {'loss' if gap > 0 else 'gain'}"
 
@@ -110,12 +105,10 @@ class RowLabels:
     `shared` names the parts that all rows have in common, so that the report can state them once.
     """
 
-    def __init__(self, rows: Iterable[Row], marks: Iterable[tuple[str, str]] = ()) -> None:
-        rows, self._marks = list(rows), list(marks)
+    def __init__(self, rows: Iterable[Row], marks: Mapping[str, list[str]] | None = None) -> None:
+        rows, self._marks = list(rows), marks or {}
         self.varying = [name for name in SETTING if len({row.get(name) for row in rows}) > 1]
-        fixed = [
-            name for name in SETTING if name not in self.varying and rows and rows[0].get(name)
-        ]
+        fixed = [x for x in SETTING if x not in self.varying and rows and rows[0].get(x)]
         self.shared = ", ".join(level(name, rows[0][name]) for name in fixed)
 
     def of(self, row: Row) -> str:
@@ -123,12 +116,13 @@ class RowLabels:
         return ", ".join(level(name, row[name]) for name in names)
 
     def held(self, held: Row) -> str:
-        who = [self.name(held[x]) for x in ("agent", "model", "scaffold") if held.get(x)]
+        """Return the label for what a comparison holds fixed, such as an agent and a tier."""
+        who = [self.name(held[x]) for x in OF_AGENTS if held.get(x)]
         return ", ".join(filter(None, [*who, self.of(held)]))
 
     def name(self, label: str) -> str:
-        """Return an agent's or a model's label with its mark, such as `x (suspect)`."""
-        return marked(label, [mark for own, mark in self._marks if own == label])
+        """Return an agent's or a model's label with its caveats, such as `x (suspect)`."""
+        return marked(label, self._marks.get(label, []))
 
     def change(self, contrast: Row) -> str:
         ends = (level(contrast["factor"], contrast[end]) for end in ("from", "to"))

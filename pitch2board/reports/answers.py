@@ -3,22 +3,22 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from pitch2board.analysis.causes import accounts
 from pitch2board.analysis.cells import (
     Cell,
     cells_of,
     differences,
+    is_scored,
     order_of,
     scenarios_of,
     setting_of,
 )
 from pitch2board.analysis.contrasts import contrasts, tested_metric
-from pitch2board.analysis.runs import CELL, Row, Runs
-from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row, Runs, remembered
+from pitch2board.analysis.statistics import Estimate, excludes_zero
 from pitch2board.analysis.stopping import is_precise
-from pitch2board.analysis.summary import settings_of
+from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.analysis.wording import (
     coverage,
     interval,
@@ -27,34 +27,32 @@ from pitch2board.analysis.wording import (
     ranges_text,
     references_part,
 )
-from pitch2board.output import counted
+from pitch2board.journal.manifest import total_cost
+from pitch2board.output import cost_text, counted
 from pitch2board.vocabulary import REFERENCE_POLICY
 
-_CAUSES = {"cap": "The spending cap", "interrupt": "An interrupt"}
-
+_STOPPED_BY = {"cap": "The spending cap", "interrupt": "An interrupt"}
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
-_FEW = "too few seeds to be sure"
 _TESTED = ("expected_score", "expected_gap", "matchday_skip_rate")
-_OF_AGENTS = ("agent", "model", "scaffold")
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
 
 
 def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
-    """Yield the sentences on early stops. `subject` words an agent and its setting."""
+    """Yield sentences on why play stopped early. `subject(agent, setting)` starts a sentence."""
     cells = cells_of(runs) if runs.manifest.stopped_by or runs.manifest.stopping else []
     others = [cell for cell in cells if cell.key["agent"] != runs.reference]
-    if cut := [cell for cell in others if cell.uncounted is not None]:
+    if cut := [cell for cell in others if cell.is_cut_short]:
         labels = list(dict.fromkeys(cell.key["agent"] for cell in cut))
         seeds = {seed for cell in cut for seed in cell.rows["seed"]}
-        planned = {seed for cell in cut for seed in cell.whole.rows["seed"]}
+        planned = {seed for cell in cut for seed in cell.planned["seed"]}
         everyone = {cell.key["agent"] for cell in others} == set(labels)
         yield (
-            f"{_CAUSES[runs.manifest.stopped_by[labels[0]]]} stopped the run, so the results"
+            f"{_STOPPED_BY[runs.manifest.stopped_by[labels[0]]]} stopped the run, so the results"
             f"{'' if everyone else ' for ' + ', '.join(labels)} are of its leading complete seeds: "
             f"{len(seeds)} of {len(planned)} ({ranges_text(seeds)})."
         )
-    ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.whole.complete]
+    ruled = [(cell, cell.rule) for cell in cells if cell.rule and is_scored(cell.planned)]
     for points in dict.fromkeys(rule.points for _, rule in ruled):
         own = [cell for cell, rule in ruled if rule.points == points]
         unknown = [(cell, _unknown_gaps(cell, cells, points)) for cell in own]
@@ -74,7 +72,7 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
 
 
 def _unknown_gaps(cell: Cell, cells: list[Cell], points: float) -> list[str]:
-    """Return the agents in the cell's rule to whom its gap is not known to `points`."""
+    """Return the rivals in an agent's stopping rule to whom its gap is not known to ±`points`."""
     against, setting = cell.rule.against if cell.rule else (), setting_of(cell.key)
     gaps = {REFERENCE_POLICY: cell.values("expected_gap")} | {
         other.key["agent"]: differences(other, cell, "expected_gap")
@@ -84,10 +82,13 @@ def _unknown_gaps(cell: Cell, cells: list[Cell], points: float) -> list[str]:
     return [x for x in against if not is_precise(list(gaps[x]), scenarios_of(gaps[x]), points)]
 
 
-class Sentence(NamedTuple):
-    topic: str
-    """`stop`, `comparison`, `agent` or `factor`."""
-    text: str
+def spending_text(runs: Runs) -> str:
+    """Return a sentence on the calls to models and their cost, or nothing if there were none."""
+    rows = main_scores(runs)
+    calls, possible = (sum(row[name] for row in rows) for name in ("calls", "possible_cost_usd"))
+    cost = total_cost(row["cost_usd"] for row in rows if row["calls"] or row["faults"])
+    text = f"Model calls: {calls:,}. Cost: {cost_text(cost, possible)}."
+    return text if calls or possible else ""
 
 
 def note_on_words(runs: Runs) -> str:
@@ -100,44 +101,45 @@ def note_on_words(runs: Runs) -> str:
         )
     return (
         f"Points are league points a season with match luck removed. {runs.reference} {reference}. "
-        "± is a 95% CI. Sure means p < 0.05 after correcting for multiple tests."
+        "± is a 95% CI. Significant means p < 0.05 after correcting for multiple tests."
     )
 
 
-def answers(runs: Runs, scores: list[Row], baseline: str | None = None) -> list[Sentence]:
-    """Return a report's opening sentences. `scores` is the result of `summary(runs)`.
+@remembered
+def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
+    """Return a report's opening sentences by topic: `stop`, `comparison`, `agent` and `factor`.
 
-    The declared comparisons and those with `baseline` come first, or else the only pair of
-    models or scaffolds. Other contrasts get a sentence only if they are sure. An arena instead
-    compares each agent with the next in rank.
+    The comparisons named with `--compare` and those with `baseline` come first, or else the only
+    pair of models or scaffolds. Any other gets a sentence only if it is significant. An arena
+    instead compares each agent with the next in rank.
     """
-    writer, tests = _Writer(runs, scores), contrasts(runs, None, _TESTED)
+    scores, writer, tests = main_scores(runs), _Writer(runs), contrasts(runs, None, _TESTED)
     if (baseline := baseline or runs.reference) != runs.reference:
-        tests += [row for row in contrasts(runs, baseline, _TESTED) if row["factor"] == "agent"]
+        tests = tests + [x for x in contrasts(runs, baseline, _TESTED) if x["factor"] == "agent"]
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
     of_others = [row for row in tested if runs.reference not in row["agents"]]
-    between = _each_once([row for row in of_others if row["factor"] in _OF_AGENTS])
+    between = _each_once([row for row in of_others if row["factor"] in OF_AGENTS])
     only_pair = len({frozenset(row["agents"]) for row in between}) == 1
     first = [row for row in between if row["declared"] or baseline in row["agents"]]
     first = first or (between if only_pair and not runs.manifest.comparisons else [])
     if runs.manifest.arena:
         between = first = first or _neighbours(between, scores, runs.reference)
-    factors = [row for row in of_others if row["factor"] not in _OF_AGENTS]
+    factors = [row for row in of_others if row["factor"] not in OF_AGENTS]
     own = [row for row in scores if row["agent"] != runs.reference]
     if not runs.manifest.arena:
         own.sort(key=lambda row: list(runs.agents).index(row["agent"]))
     explained, skips = accounts(runs), _widest_tiers(tests, runs.reference)
     texts = {
-        "stop": stop_notes(runs, writer.subject),
-        "comparison": map(writer.comparison, first),
-        "agent": (writer.result(row, tested, explained) for row in own),
+        "stop": list(stop_notes(runs, writer.subject)),
+        "comparison": list(map(writer.comparison, first)),
+        "agent": [writer.result(row, tested, explained) for row in own],
         "factor": [
-            *(writer.comparison(row) for row in between if row not in first and _is_sure(row)),
-            *(writer.factor(row, tests) for row in factors if _is_sure(row)),
-            *(writer.skips(row) for row in skips if _is_sure(row) or not runs.manifest.arena),
+            *(writer.comparison(x) for x in between if x not in first and _is_significant(x)),
+            *(writer.factor(x, tests) for x in factors if _is_significant(x)),
+            *(writer.skips(x) for x in skips if _is_significant(x) or not runs.manifest.arena),
         ],
     }
-    return [Sentence(topic, text) for topic, own_texts in texts.items() for text in own_texts]
+    return {topic: sentences for topic, sentences in texts.items() if sentences}
 
 
 def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[Row]:
@@ -152,12 +154,12 @@ def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[R
     return [by_pair[pair] for pair in pairs if pair in by_pair]
 
 
-def _is_sure(contrast: Row) -> bool:
+def _is_significant(contrast: Row) -> bool:
     return contrast["verdict"] in ("higher", "lower")
 
 
 def _setting(row: Row) -> tuple[object, ...]:
-    return tuple(row.get(name) for name in CELL[1:])
+    return tuple(row.get(name) for name in SETTING)
 
 
 def _each_once(rows: list[Row]) -> list[Row]:
@@ -174,16 +176,17 @@ def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
     return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())
 
 
-def _sureness(contrast: Row | None, estimate: Estimate) -> str:
-    if estimate.low is None or estimate.high is None:
-        is_tested = contrast and contrast["p"] is not None  # then all the worlds agree exactly
-        return "sure" if contrast and _is_sure(contrast) else "not sure" if is_tested else _FEW
-    excludes_zero = estimate.low * estimate.high > 0
+def _significance(contrast: Row | None, estimate: Estimate) -> str:
+    # With no interval, there is still a test if all the worlds agree exactly.
+    if estimate.high is None and (contrast is None or contrast["p"] is None):
+        return "too few seeds to test"
     if contrast is None:
         return "not tested"
-    if not _is_sure(contrast) and excludes_zero and contrast["comparisons"] > 1:
-        return f"not sure after correcting for {contrast['comparisons']} comparisons"
-    return "sure" if _is_sure(contrast) else "not sure"
+    if _is_significant(contrast):
+        return "significant"
+    if excludes_zero(estimate) and contrast["comparisons"] > 1:
+        return f"not significant after correcting for {contrast['comparisons']} comparisons"
+    return "not significant"
 
 
 def _size(estimate: Estimate) -> str:
@@ -215,9 +218,11 @@ def _causes_text(account: Row) -> str:
 
 
 class _Writer:
-    def __init__(self, runs: Runs, scores: list[Row]) -> None:
+    """Writes the sentences, each from a row of `summary` or of `contrasts`."""
+
+    def __init__(self, runs: Runs) -> None:
         self._settings, self._reference = settings_of(runs), runs.reference
-        self._scores = {(row["agent"], _setting(row)): row for row in scores}
+        self._scores = {(row["agent"], _setting(row)): row for row in main_scores(runs)}
         cards = [card for card in runs.agents.values() if card.model]
         short = {c.label: c.model for c in cards if c.label == f"{c.scaffold}:{c.model}"}
         uses = Counter([*runs.agents, *short.values()])
@@ -225,27 +230,26 @@ class _Writer:
         self._short = {x: name for x, name in short.items() if one_scaffold and uses[name] == 1}
 
     def _name(self, label: str) -> str:
-        """Return an agent's name with its mark. A scaffold that all models share is left out."""
+        """Return an agent's name with its caveats, and without a scaffold that all share."""
         return (self._short.get(label) or label) + self._settings.name(label).removeprefix(label)
 
     def subject(self, label: str, setting: Row) -> str:
         """Return a sentence's start, such as `As Coach (3 seasons), x`."""
         varying = [x for x in self._settings.varying if x != "tier" and setting.get(x)]
         rest = ", ".join(level(name, setting[name]) for name in varying)
+        name, aside = self._name(label), f" ({rest})" if rest else ""
         if "tier" not in setting:
-            return self._name(label) + (f" ({rest})" if rest else "")
-        return (
-            f"As {setting['tier'].capitalize()}{f' ({rest})' if rest else ''}, {self._name(label)}"
-        )
+            return name + aside
+        return f"As {setting['tier'].capitalize()}{aside}, {name}"
 
     def _lead(self, who: str, other: str, setting: Row, gap: Estimate, test: Row | None) -> str:
         start, rival = self.subject(who, setting), self._name(other)
         if gap.mean == 0 and gap.high is None:
             return f"{start} scores exactly as {rival} does"
         if gap.mean is not None and gap.high is not None and abs(gap.mean) < _ROUNDS_TO_ZERO:
-            return f"{start} is level with {rival}: {_size(gap)} ({_sureness(test, gap)})"
+            return f"{start} is level with {rival}: {_size(gap)} ({_significance(test, gap)})"
         way = "behind" if (gap.mean or 0) < 0 else "ahead of"
-        return f"{start} is {_size(gap)} {way} {rival} ({_sureness(test, gap)})"
+        return f"{start} is {_size(gap)} {way} {rival} ({_significance(test, gap)})"
 
     def result(self, row: Row, tested: list[Row], explained: list[Row]) -> str:
         agent, setting = row["agent"], _setting(row)
@@ -278,21 +282,22 @@ class _Writer:
             return (
                 f"From {row['from'].capitalize()} to {row['to'].capitalize()}, {subject} moves by "
                 f"{number(own, '+z.1f')} points and {self._reference} by "
-                f"{number(own - gap.mean, '+z.1f')}, so its gap by {interval(gap, '+z.1f')} (sure)."
+                f"{number(own - gap.mean, '+z.1f')}, so its gap by {interval(gap, '+z.1f')} "
+                "(significant)."
             )
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
-        return f"{subject} does {size} {way} {second} than {first}{shared} (sure)."
+        return f"{subject} does {size} {way} {second} than {first}{shared} (significant)."
 
     def skips(self, row: Row) -> str:
         agent, ends = row["held"]["agent"], (row["to"], row["from"])
         cells = (self._scores[agent, _setting(row["held"] | {"tier": tier})] for tier in ends)
         high, low = (f"{cell['matchday_skip_rate'].mean:.0%}" for cell in cells)
         subject, (upper, lower) = self.subject(agent, row["held"]), map(str.capitalize, ends)
-        if not _is_sure(row):
-            verdict = "not sure" if high != low else "no difference"
+        if not _is_significant(row):
+            verdict = "not significant" if high != low else "no difference"
             rates = f"{high} of matchdays as {upper} and {low} as {lower}"
             return f"{subject} skips {rates} ({verdict})."
         way = "more" if row["difference"].mean > 0 else "fewer"
         rates = f"as {upper} than as {lower}: {high} against {low}"
-        return f"{subject} skips {way} matchdays {rates} (sure)."
+        return f"{subject} skips {way} matchdays {rates} (significant)."

@@ -3,38 +3,28 @@
 import json
 from typing import Any
 
-from pitch2board.analysis.causes import accounts, contrast_accounts, prices, recall, withdrawals
+from pitch2board import analysis
 from pitch2board.analysis.cautions import cautions
-from pitch2board.analysis.contrasts import contrasts
-from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.leagues import contests, head_to_head
-from pitch2board.analysis.runs import ACCOUNT, EPISODE, Runs
+from pitch2board.analysis.runs import ACCOUNT, EPISODE, OF_AGENTS, Runs
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import behaviour, by_season, summary, usage
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.output import single_line
-from pitch2board.reports.account_tables import NO_VALUES
 from pitch2board.reports.answers import answers
+from pitch2board.reports.tables import NO_VALUES
 
-_LABELS = ["agent", "model", "scaffold"]
-_WHOLE = [
-    *("division", "position", "points", "net_value", "squad_value", "wage_bill", "squad_size"),
-    *("balance", "net_spend"),
-]
-_COLUMNS = [
-    *(*_LABELS, "tier", "control", "seasons", "world", "salt_hash", "scenario", "seed", "repeat"),
-    *("season", "finished", "division", "position", "points", "score", "expected_score"),
-    *("reference_score", "reference_expected_score", "mu", "sigma", "z", "z_expected", "z_frozen"),
-    *("decisions", "skipped", "rejected", "unreadable", "neglected", "matchday_edge", "idle"),
-    *("signings", "unscouted", "goal_met", "net_value", "z_net_value", "z_frozen_net_value"),
-    *("squad_value", "z_squad_value", "z_frozen_squad_value", "balance", "net_spend"),
-    *("wage_bill", "mean_age", "squad_size", "calls", "input_tokens", "cached_tokens"),
-    *("output_tokens", "reasoning_tokens", "cost_usd", "seconds", "malformed", "faults"),
-    *("launches", "digest", "relegated", "cut_off", "truncated", "edition"),
-    *(column for column in ACCOUNT if column != "cause_unspent"),
-    *("participant", "knowledge", "cause_unspent", "priced", "counted", "restarts", "episode"),
-    *("overflows", "uncalled", "unsandboxed", "possible_cost_usd", "estimated"),
-]
+_WHOLE = "division position points net_value squad_value wage_bill squad_size balance net_spend"
+# A new column goes at the end, since users' scripts may count them.
+_COLUMNS = f"""
+    agent model scaffold tier control seasons world salt_hash scenario seed repeat season finished
+    division position points score expected_score reference_score reference_expected_score mu sigma
+    z z_expected z_frozen decisions skipped rejected unreadable neglected matchday_edge idle
+    signings unscouted goal_met net_value z_net_value z_frozen_net_value squad_value z_squad_value
+    z_frozen_squad_value balance net_spend wage_bill mean_age squad_size calls input_tokens
+    cached_tokens output_tokens reasoning_tokens cost_usd seconds malformed faults launches digest
+    relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x != "cause_unspent")}
+    participant knowledge cause_unspent priced counted restarts episode overflows uncalled
+    unsandboxed possible_cost_usd estimated
+""".split()
 
 
 def _as_plain_cell(label: str) -> str:
@@ -54,8 +44,8 @@ def as_csv(runs: Runs) -> str:
         table, added = table.assign(league=table["episode"].map(ids)), ["seat", "club", "league"]
     table = table.sort_values([*EPISODE, *added, "season"])[_COLUMNS + added]
     table["relegated"] = table["relegated"].where(table["division"].notna())
-    table = table.astype(dict.fromkeys(_WHOLE, "Int64"))
-    names = [*_LABELS, "participant"]
+    table = table.astype(dict.fromkeys(_WHOLE.split(), "Int64"))
+    names = [*OF_AGENTS, "participant"]
     table[names] = table[names].map(_as_plain_cell, na_action="ignore")
     return table.to_csv(index=False, lineterminator="\n")
 
@@ -75,27 +65,26 @@ def _plain(value: Any) -> Any:
 def as_json(runs: Runs, baseline: str) -> str:
     provenance = {"format", "edition", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
     provenance |= {"comparisons", "stopping", "stopped_by", "arena"}
-    return to_json(
-        {
-            "run": runs.manifest.model_dump(mode="json", include=provenance),
-            "summary": (rows := summary(runs)),
-            "answers": [sentence.text for sentence in answers(runs, rows, baseline)],
-            "warnings": [{"agent": agent, "warning": text} for agent, text in cautions(runs, rows)],
-            "accounts": (explained := accounts(runs)),
-            "contrast_accounts": contrast_accounts(runs, baseline),
-            "notes": [] if explained or runs.manifest.arena else [NO_VALUES],
-            "head_to_head": head_to_head(runs),
-            "contests": contests(runs),
-            "usage": usage(runs),
-            "prices": prices(runs),
-            "recall": recall(runs),
-            "withdrawals": withdrawals(runs),
-            "by_season": by_season(runs),
-            "contrasts": contrasts(runs, baseline),
-            "behaviour": behaviour(runs),
-            "composition_gaps": composition_gaps(runs),
-            "spreads": spreads(runs),
-            "peak_seasons": peak_seasons(runs),
-            "rank_reversals": rank_reversals(runs),
-        }
-    )
+    report = {
+        "run": runs.manifest.model_dump(mode="json", include=provenance),
+        "summary": analysis.summary(runs),
+        "answers": [text for own in answers(runs, baseline).values() for text in own],
+        "warnings": cautions(runs),
+        "accounts": analysis.accounts(runs),
+        "contrast_accounts": analysis.contrast_accounts(runs, baseline),
+        "notes": [] if analysis.accounts(runs) or runs.manifest.arena else [NO_VALUES],
+        "head_to_head": analysis.head_to_head(runs),
+        "contests": analysis.contests(runs),
+        "usage": analysis.usage(runs),
+        "prices": analysis.prices(runs),
+        "recall": analysis.recall(runs),
+        "withdrawals": analysis.withdrawals(runs),
+        "by_season": analysis.by_season(runs),
+        "contrasts": analysis.contrasts(runs, baseline),
+        "behaviour": analysis.behaviour(runs),
+        "composition_gaps": analysis.composition_gaps(runs),
+        "spreads": analysis.spreads(runs),
+        "peak_seasons": analysis.peak_seasons(runs),
+        "rank_reversals": analysis.rank_reversals(runs),
+    }
+    return to_json(report)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import margin_of, stratified_mean
-from pitch2board.analysis.wording import interval, kind_text, level, margin_text, number
+from pitch2board.analysis.wording import kind_text, level, margin_text, number
 from pitch2board.journal.manifest import total_cost
 from pitch2board.output import cost_text, counted, printable, single_line
-from pitch2board.reports.table import ReportTable, as_table
+from pitch2board.reports.table import Columns, ReportTable, as_table, field, tabulate
 
 _VALUE_NOTE = (
     "Points until the episode ends, with a 95% CI, over a caretaker who picks teams and "
@@ -31,6 +31,8 @@ UNPRICED_NOTE = f"{UNPRICED} {ADD_PRICES}"
 
 
 class Part(NamedTuple):
+    """One piece of a call to a model: something that was `sent`, or else received."""
+
     title: str
     text: str
     sent: bool
@@ -38,14 +40,13 @@ class Part(NamedTuple):
 
 def call_heading(call: Row) -> str:
     tokens = f"{call['input_tokens']:,} tokens in, {call['output_tokens']:,} out"
-    ending = (
-        [] if call["finish_reason"] in (None, "stop", "tool_calls") else [call["finish_reason"]]
-    )
+    reason = call["finish_reason"]
+    ending = [] if reason in (None, "stop", "tool_calls") else [reason]
     return "; ".join([call["model"], tokens, cost_text(call["cost_usd"]), *ending])
 
 
 def call_parts(call: Row, first: bool) -> Iterator[Part]:
-    """Yield what a call sent and got. Messages that an earlier call began with are only counted.
+    """Yield what a call to a model sent and received. Repeated opening messages are only counted.
 
     The `first` call of a decision shows its system message all the same.
     """
@@ -82,50 +83,47 @@ def _tool_name(tool: Any) -> str:
     return str(function.get("name")) if isinstance(function, dict) else json.dumps(tool)
 
 
-def value_sheet(
-    title: str, columns: Sequence[str], labels: Sequence[Sequence[str]], rows: list[Row]
-) -> ReportTable:
-    """Return a table of valued actions, each after its `labels`. A priced deal shows its parts."""
-    notes, parts = [_VALUE_NOTE], any(row.get("price") for row in rows)
-    if parts:
-        notes.append(_PARTS_NOTE)
-    if any(row.get("priced") is False for row in rows):
-        notes.append(UNPRICED_NOTE)
-    headings = {"On the pitch": "value_unpriced", "Money": "price"} if parts else {}
-    table = [
-        (*own, *(number(row.get(key), "+z.2f") for key in headings.values()), value_text(row))
-        for own, row in zip(labels, rows, strict=True)
-    ]
-    return ReportTable(
-        title, (*columns, *headings, "Value"), table, " ".join(notes), labels=len(columns)
-    )
+def _value_table(title: str, rows: list[Row], labels: Columns) -> ReportTable:
+    """Return a table of actions and their values. A deal's is split into players and money."""
+    has_money = any(row.get("price") for row in rows)
+    figures = {
+        "On the pitch": field("value_unpriced", "+z.2f") if has_money else None,
+        "Money": field("price", "+z.2f") if has_money else None,
+        "Value": value_text,
+    }
+    note = f"{_VALUE_NOTE} {_PARTS_NOTE}" if has_money else _VALUE_NOTE
+    note += f" {UNPRICED_NOTE}" if any(row.get("priced") is False for row in rows) else ""
+    return tabulate(rows, labels, figures, note, title=title)
 
 
-def choices_sheet(shown: Row, actions: Sequence[str]) -> ReportTable:
+def choices_table(shown: Row, actions: Sequence[str]) -> ReportTable:
     """Return a table of the values of the move played and of each alternative to it.
 
-    `actions` describes each of those moves in words, with the played move first.
+    `shown` is the decision, as `p2b show --format json` gives it. `actions` describes each of those
+    moves in words, with the played move first.
     """
-    rows = [(f"{shown['agent']}, as played", shown), *shown["alternatives"].items()]
-    if shown.get("seats"):
-        moves = [(who, text) for (who, _), text in zip(rows, actions, strict=True)]
-        note = "In an arena a decision has no value, since futures cannot replay the other agents."
-        if edge := shown["edge"]:
-            note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
-        return ReportTable("Choices", ("Who", "Action"), moves, note, labels=2)
-    labels = [(who, text, causes_text(row)) for (who, row), text in zip(rows, actions, strict=True)]
-    valued = [row | {"futures": shown["futures"]} for _, row in rows]
-    return value_sheet("Value", ("Who", "Action", "By cause"), labels, valued)
+    moves = [(f"{shown['agent']}, as played", shown), *shown["alternatives"].items()]
+    rows = [
+        row | {"who": who, "text": text, "futures": shown["futures"]}
+        for (who, row), text in zip(moves, actions, strict=True)
+    ]
+    labels = {"Who": field("who"), "Action": field("text")}
+    if not shown.get("seats"):
+        return _value_table("Value", rows, {**labels, "By cause": _causes_text})
+    note = "In an arena a decision has no value, since futures cannot replay the other agents."
+    if edge := shown["edge"]:
+        note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
+    return tabulate(rows, labels, {}, note, title="Choices")
 
 
 def value_text(row: Row) -> str:
-    """Format a decision's value, with its 95% CI if it has several futures."""
+    """Format a decision's value, in points, with its 95% CI if it had several rollouts."""
     margin = margin_of(row["value_error"], (row["futures"] or 1) - 1) or 0
     return number(row["value"], "+z.2f") + (f" {margin_text(margin, '.2f')}" if margin > 0 else "")
 
 
-def action_text(action: Row | None) -> str:
-    if action is None:
+def _action_text(row: Row) -> str:
+    if (action := row["action"]) is None:
         return "(unreadable)"
     parts = (" ".join(x) if isinstance(x, list) else x for x in action.get("params", {}).values())
     return " ".join([action["action"], *map(str, parts)])
@@ -155,27 +153,20 @@ def decision_text(shown: Row) -> str:
     when = f"{kind_text(shown['kind'])}, {shown['date']}"
     heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {when}"
     result = f"{shown['outcome']}: {shown['result']}"
-    parts.append(
-        (f"DECISION {shown['address']}", "\n".join(filter(None, (heading, shown["told"], result))))
-    )
+    lines = filter(None, (heading, shown["told"], result))
+    parts.append((f"DECISION {shown['address']}", "\n".join(lines)))
     parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
-    values = choices_sheet(
-        shown, [action_text(row["action"]) for row in (shown, *shown["alternatives"].values())]
-    )
+    moves = shown, *shown["alternatives"].values()
+    values = choices_table(shown, list(map(_action_text, moves)))
     return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
 
 
 def _swaps_text(shown: Row) -> str:
-    return "\n".join(
-        "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}".format(
-            _SIDES[side], **player
-        )
-        for side, players in shown["swaps"].items()
-        for player in players
-    )
+    line = "{}: {id} {name}, {position}, ovr {ovr}, condition {condition}"
+    return "\n".join(line.format(_SIDES[x], **p) for x, own in shown["swaps"].items() for p in own)
 
 
-def causes_text(row: Row) -> str:
+def _causes_text(row: Row) -> str:
     return ", ".join(f"{cause} {number(x, '+z.2f')}" for cause, x in row["causes"].items())
 
 
@@ -193,44 +184,34 @@ def comparison(found: dict[str, list[Row]]) -> list[Row]:
     for agent, by_address in by_agent.items():
         values = {at: fmean(row["value"] for row in own) for at, own in by_address.items()}
         answers, alike = [row for own in by_address.values() for row in own], [0] * len(values)
-        rows.append(
-            {
-                "agent": agent,
-                "decisions": len(values),
-                "value": stratified_mean(list(values.values()), alike),
-                "over_original": stratified_mean(
-                    [v - first[at] for at, v in values.items()], alike
-                ),
-                "unreadable": sum(row["action"] is None for row in answers),
-                "cost_usd": total_cost(row["cost_usd"] for row in answers),
-            }
-        )
+        row = {
+            "agent": agent,
+            "decisions": len(values),
+            "value": stratified_mean(list(values.values()), alike),
+            "over_original": stratified_mean([v - first[at] for at, v in values.items()], alike),
+            "unreadable": sum(row["action"] is None for row in answers),
+            "cost_usd": total_cost(row["cost_usd"] for row in answers),
+        }
+        rows.append(row)
     return rows
 
 
 def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
-    every: list[Row] = [row | {"agent": f"{row['agent']} (original)"} for row in found["originals"]]
-    every += found["answers"]
-    each = [
-        row
-        for original in found["originals"]
-        for row in every
-        if row["address"] == original["address"]
-    ]
-    means = [
-        (
-            *(row["agent"], str(row["decisions"]), interval(row["value"])),
-            *(interval(row["over_original"]), str(row["unreadable"]), cost_text(row["cost_usd"])),
-        )
-        for row in comparison(found)
-    ]
-    note = "Points a decision, with 95% intervals. " + (
-        "The futures are not those on which the decisions were chosen."
-        if fresh
-        else "The futures are those of p2b explain."
-    )
-    columns = ("Agent", "Decisions", "Value", "Over the original", "Unreadable", "Cost")
-    labels = [(row["address"], row["agent"], action_text(row["action"])) for row in each]
-    answers = value_sheet("Answers", ("Address", "Agent", "Action"), labels, each)
-    paired = ReportTable("On the same decisions", columns, means, note)
-    return as_table([answers, paired] if means else [answers])
+    """Format the result of `p2b ask`. `fresh` says that the values come from new rollouts."""
+    originals = [row | {"agent": f"{row['agent']} (original)"} for row in found["originals"]]
+    addresses = [row["address"] for row in originals]
+    rows = sorted(originals + found["answers"], key=lambda row: addresses.index(row["address"]))
+    labels = {"Address": field("address"), "Agent": field("agent"), "Action": _action_text}
+    figures: Columns = {
+        "Decisions": field("decisions"),
+        "Value": field("value", "+z.2f"),
+        "Over the original": field("over_original", "+z.2f"),
+        "Unreadable": field("unreadable"),
+        "Cost": lambda row: cost_text(row["cost_usd"]),
+    }
+    futures = "not those on which the decisions were chosen" if fresh else "those of p2b explain"
+    note = f"Points a decision, with 95% intervals. The futures are {futures}."
+    agent, title = {"Agent": field("agent")}, "On the same decisions"
+    means = tabulate(comparison(found), agent, figures, note, title=title)
+    answers = _value_table("Answers", rows, labels)
+    return as_table([answers, means] if means.rows else [answers])

@@ -1,14 +1,15 @@
 """The table of forecast calls, tokens, cost and time that `--dry-run` prints."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from pitch2board.journal.manifest import total_cost
 from pitch2board.output import counted
-from pitch2board.reports.table import ReportTable
+from pitch2board.reports.table import Columns, ReportTable, tabulate
 from pitch2board.runs.forecast import Forecast, Purchase
 
 
-def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = True) -> ReportTable:
+def forecast_table(rows: list[Forecast], unit: str = "Episodes", timed: bool = True) -> ReportTable:
     queues = [[row for row in rows if row.queue == queue] for queue in {row.queue for row in rows}]
     total = Forecast(
         "total",
@@ -23,20 +24,19 @@ def forecast_sheet(rows: list[Forecast], unit: str = "Episodes", timed: bool = T
         total.high_seconds = max((sum(r.high_seconds or 0 for r in q) for q in queues), default=0)
     else:
         total.low_seconds = None
-    table = [
-        [
-            row.agent,
-            *(
-                "unknown" if n is None else f"{n:,}"
-                for n in (row.episodes, row.calls, row.input_tokens)
-            ),
-            _cost_text(row),
-            *([_time_text(row)] if timed else []),
-        ]
-        for row in (*rows, total)
-    ]
-    columns = ["Agent", unit, "Calls", "Input tokens", "Cost", *(["Time"] if timed else [])]
-    return ReportTable("Dry run", columns, table, " ".join(_notes(rows, timed)))
+    figures: Columns = {
+        unit: lambda row: _count_text(row.episodes),
+        "Calls": lambda row: _count_text(row.calls),
+        "Input tokens": lambda row: _count_text(row.input_tokens),
+        "Cost": _cost_text,
+        "Time": _time_text if timed else None,
+    }
+    note = " ".join(_notes(rows, timed))
+    return tabulate([*rows, total], {"Agent": attrgetter("agent")}, figures, note, title="Dry run")
+
+
+def _count_text(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
 
 
 def _total(counts: list[int | None]) -> int | None:

@@ -1,9 +1,9 @@
-"""`Table`, one table of a report, and how tables are written as text, markdown and LaTeX."""
+"""`ReportTable`, one table of a report, and how tables are written as text, markdown and LaTeX."""
 
 import io
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,41 +12,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pitch2board.analysis.statistics import Estimate
+from pitch2board.analysis.wording import interval, number
 from pitch2board.output import single_line
 
-# The title of each report table, keyed by its name. A title may change, but a name never does:
-# users' scripts and papers rely on it for `--table`, the LaTeX label and the HTML anchor.
-TITLES = {
-    "account": "Where the points went",
-    "against-the-baseline": "Agent against agent",
-    "beside-the-score": "Beside the score",
-    "composition-gap": "Composition gap",
-    "contested-players": "Contested players",
-    "contrasts-by-cause": "Contrasts by cause",
-    "costliest-decisions": "Costliest decisions",
-    "decisions": "Decisions",
-    "head-to-head": "Head to head",
-    "horizon-on-the-seasons-shared": "Horizon, on the seasons shared",
-    "knowledge": "Knowledge",
-    "match-control": "Match control",
-    "model": "Model",
-    "outcomes-by-kind-of-decision": "Outcomes by kind of decision",
-    "peak-season": "Peak season",
-    "people": "People",
-    "rank-reversals": "Rank reversals",
-    "recall": "Recall",
-    "responsibility": "Responsibility",
-    "scaffold": "Scaffold",
-    "scores": "Scores",
-    "season-by-season": "Season by season",
-    "skip-rates": "Skipped decisions",
-    "spread-of-z": "Spread of Z",
-    "the-price-of-learning-and-of-forgetting": "The price of learning and of forgetting",
-    "usage": "Usage",
-    "warnings": "Warnings",
-    "what-changes-at-each-boundary": "What changes at each boundary",
-    "where-the-points-went": "Where the points went, with intervals",
-}
+Formatter = Callable[[Any], str]
+Columns = Mapping[str, Formatter | None]
+"""Each column's heading, and the function that gives its text in a row. None leaves it out."""
 
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]|~$!@]|(?<=www)\.|:(?=//)")
 _MARKDOWN_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -60,13 +32,13 @@ _LATEX_SPECIALS = str.maketrans(
 _BEYOND_PDFLATEX = re.compile(r"[^ -~±£€À-ÏÑ-Ýß-ïñ-ýÿ]")
 _LONGEST_UNWRAPPED = 60  # characters; a LaTeX text column with a longer cell is wrapped
 
-WIDTH = 100
+_WIDTH = 100
 _GAP = 2  # between columns
 _FOLDED_LABEL = 16  # the narrowest that a column of names may be folded to
 _LONGEST_WHOLE = 30  # a name of up to so many characters is never broken across lines
 
 
-@dataclass(frozen=True)
+@dataclass
 class ReportTable:
     """One table of a report. Its cells are formatted strings, which each output format escapes."""
 
@@ -81,22 +53,41 @@ class ReportTable:
     grouped: bool = False
     """Whether plain text shows the first column as headings over its rows, to save width."""
     name: str = ""
-    """The table's permanent name, a key of `TITLES`. Empty outside a report, as in a dry run."""
+    """The name that `--table` takes. It is empty outside a report, as in a dry run."""
+
+    def __post_init__(self) -> None:
+        self.rows = [list(map(single_line, row)) for row in self.rows]
 
     @property
     def footnote(self) -> str:
         return f"{self.note} {self.advice}".strip()
 
-    def clean_rows(self) -> list[list[str]]:
-        return [[single_line(cell) for cell in row] for row in self.rows]
+
+def tabulate(
+    rows: Iterable[Any],
+    labels: Columns,
+    figures: Columns,
+    note: str = "",
+    *,
+    title: str = "",
+    advice: str = "",
+    grouped: bool = False,
+) -> ReportTable:
+    """Return a table of `rows`, with the columns of text (`labels`) and then those of numbers."""
+    columns = {heading: text for heading, text in {**labels, **figures}.items() if text}
+    cells = [[text(row) for text in columns.values()] for row in rows]
+    return ReportTable(title, list(columns), cells, note, len(labels), advice, grouped)
 
 
-def report_sheet(name: str, *contents: Any, **layout: Any) -> ReportTable:
-    return replace(ReportTable(TITLES[name], *contents, **layout), name=name)
+def field(key: str, spec: str = ",") -> Formatter:
+    """Return a formatter of `row[key]`: text as it is, and a number or an `Estimate` by `spec`."""
 
+    def text(row: Mapping[str, Any]) -> str:
+        if isinstance(value := row.get(key), Estimate):
+            return interval(value, spec)
+        return value if isinstance(value, str) else number(value, spec)
 
-def name_of(title: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))
+    return text
 
 
 def markdown_text(text: str) -> str:
@@ -107,12 +98,12 @@ def _markdown_row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(map(markdown_text, cells))} |"
 
 
-def as_markdown(sheets: Iterable[ReportTable]) -> str:
+def as_markdown(tables: Iterable[ReportTable]) -> str:
     parts = []
-    for sheet in sheets:
-        rule = "|---" * sheet.labels + "|--:" * (len(sheet.columns) - sheet.labels) + "|"
-        lines = [_markdown_row(sheet.columns), rule, *map(_markdown_row, sheet.clean_rows())]
-        parts += [f"## {sheet.title}", "\n".join(lines), markdown_text(sheet.footnote)]
+    for table in tables:
+        rule = "|---" * table.labels + "|--:" * (len(table.columns) - table.labels) + "|"
+        lines = [_markdown_row(table.columns), rule, *map(_markdown_row, table.rows)]
+        parts += [f"## {table.title}", "\n".join(lines), markdown_text(table.footnote)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -126,22 +117,21 @@ def _latex_row(cells: Sequence[str]) -> str:
     return " & ".join(map(latex_text, cells)) + r" \\"
 
 
-def as_latex(sheets: Iterable[ReportTable]) -> str:
+def as_latex(tables: Iterable[ReportTable]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for sheet in sheets:
-        rows = sheet.clean_rows()
-        widths = [max((len(row[n]) for row in rows), default=0) for n in range(sheet.labels)]
+    for table in tables:
+        widths = [max((len(row[n]) for row in table.rows), default=0) for n in range(table.labels)]
         words = (r"p{0.6\linewidth}" if width > _LONGEST_UNWRAPPED else "l" for width in widths)
-        alignment = "".join(words) + "r" * (len(sheet.columns) - sheet.labels)
-        caption = latex_text(f"{sheet.title}. {sheet.note}".strip())
+        alignment = "".join(words) + "r" * (len(table.columns) - table.labels)
+        caption = latex_text(f"{table.title}. {table.note}".strip())
         lines += [
             "",
-            *([f"% {latex_text(sheet.advice)}"] if sheet.advice else []),
+            *([f"% {latex_text(table.advice)}"] if table.advice else []),
             *(r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
-            rf"\label{{tab:p2b-{sheet.name}}}",
+            rf"\label{{tab:p2b-{table.name}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(sheet.columns)),
-            *(r"\midrule", *map(_latex_row, rows), r"\bottomrule"),
+            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(table.columns)),
+            *(r"\midrule", *map(_latex_row, table.rows), r"\bottomrule"),
             *(r"\end{tabular}}", r"\end{table}"),
         ]
     return "\n".join(lines) + "\n"
@@ -150,76 +140,73 @@ def as_latex(sheets: Iterable[ReportTable]) -> str:
 def wrapped(text: str, indent: str = "") -> str:
     """Wrap a paragraph, never between a figure and its margin or inside a hyphenated name."""
     joined = single_line(text).replace(" ±", "\0±")
-    lines = textwrap.fill(joined, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+    lines = textwrap.fill(joined, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
     return lines.replace("\0", " ")
 
 
-def as_table(sheets: Iterable[ReportTable]) -> str:
-    parts = (
-        [
-            sheet.title.upper(),
-            *(_grouped if sheet.grouped else _lines)(sheet),
-            wrapped(sheet.footnote),
-        ]
-        for sheet in sheets
-    )
+def as_table(tables: Iterable[ReportTable]) -> str:
+    """Return the tables as plain text."""
+    parts = ([table.title.upper(), *_lines(table), wrapped(table.footnote)] for table in tables)
     return "\n\n".join("\n".join(lines).rstrip() for lines in parts) + "\n"
 
 
-def _lines(sheet: ReportTable) -> list[str]:
+def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
     """Return a table's lines. One whose figures would leave no room for its labels is split."""
-    columns = list(zip(sheet.columns, *sheet.rows, strict=True))
-    words = (" ".join(column).split() or [""] for column in columns[: sheet.labels])
+    if table.grouped:
+        return list(_grouped(table))
+    columns = list(zip(table.columns, *table.rows, strict=True))
+    words = (" ".join(column).split() or [""] for column in columns[: table.labels])
     whole = [min(max(map(len, own)), _LONGEST_WHOLE) for own in words]
     widths = [max(map(len, column)) + _GAP for column in columns]
     labels = (max(min(widths[n], _FOLDED_LABEL), x + _GAP) for n, x in enumerate(whole))
-    needed = sum(labels) + sum(widths[sheet.labels :])
-    lines = _drawn(sheet, whole if needed <= WIDTH else [1] * sheet.labels)
-    is_wide = needed > WIDTH + _GAP or max(map(len, lines)) > WIDTH
-    if is_wide and (figures := len(widths) - sheet.labels) > 1:
-        middle = sheet.labels + (figures + 1) // 2
+    needed = sum(labels) + sum(widths[table.labels :])
+    lines = _drawn(table, width, whole if needed <= width else [1] * table.labels)
+    is_wide = needed > width + _GAP or max(map(len, lines)) > width
+    if is_wide and (figures := len(widths) - table.labels) > 1:
+        middle = table.labels + (figures + 1) // 2
         first, second = (
             replace(
-                sheet,
-                columns=[*sheet.columns[: sheet.labels], *sheet.columns[part]],
-                rows=[[*row[: sheet.labels], *row[part]] for row in sheet.rows],
+                table,
+                columns=[*table.columns[: table.labels], *table.columns[part]],
+                rows=[[*row[: table.labels], *row[part]] for row in table.rows],
             )
-            for part in (slice(sheet.labels, middle), slice(middle, None))
+            for part in (slice(table.labels, middle), slice(middle, None))
         )
-        return [*_lines(first), "", *_lines(second)]
+        return [*_lines(first, width), "", *_lines(second, width)]
     return lines
 
 
-def _drawn(sheet: ReportTable, narrowest: list[int]) -> list[str]:
+def _drawn(table: ReportTable, width: int, narrowest: list[int]) -> list[str]:
     """Return a table's lines, with each label folded to no less than its `narrowest` width."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(sheet.columns):
-        if index < sheet.labels:
-            table.add_column(Text(name), overflow="fold", min_width=narrowest[index])
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(table.columns):
+        if index < table.labels:
+            grid.add_column(Text(name), overflow="fold", min_width=narrowest[index])
         else:
-            table.add_column(Text(name), justify="right", no_wrap=True)
-    previous: list[str] = []
-    for row in sheet.clean_rows():
+            grid.add_column(Text(name), justify="right", no_wrap=True)
+    previous: Sequence[str] = []
+    for row in table.rows:
         # Leading labels that repeat those of the row above are left blank.
-        shared = sum(row[:n] == previous[:n] for n in range(1, min(sheet.labels, 3)))
-        shared = min(shared, 1) if sheet.columns[1] == "#" else shared
-        table.add_row(*map(Text, [""] * shared + row[shared:]))
+        shared = sum(row[:n] == previous[:n] for n in range(1, min(table.labels, 3)))
+        shared = min(shared, 1) if table.columns[1] == "#" else shared
+        grid.add_row(*map(Text, [*[""] * shared, *row[shared:]]))
         previous = row
     output = io.StringIO()
-    console = Console(file=output, width=WIDTH, color_system=None, force_jupyter=False)
-    console.print(table, crop=False)  # cropping would cut the last figures short
+    console = Console(file=output, width=width, color_system=None, force_jupyter=False)
+    console.print(grid, crop=False)  # cropping would cut the last figures short
     return [line.rstrip() for line in output.getvalue().splitlines()]
 
 
-def _grouped(sheet: ReportTable) -> Iterator[str]:
+def _grouped(table: ReportTable) -> Iterator[str]:
     """Yield a table's lines, with each value of its first column as a heading over its rows."""
-    rows = sheet.clean_rows()
-    lines = _lines(replace(sheet, columns=sheet.columns[1:], rows=[r[1:] for r in rows], labels=1))
-    if len(lines) != len(rows) + 2 or max(map(len, lines)) > WIDTH - 2:  # some row is folded
-        yield from _lines(sheet)
+    rest = ReportTable("", table.columns[1:], [row[1:] for row in table.rows])
+    parts = [part.splitlines() for part in "\n".join(_lines(rest, _WIDTH - 2)).split("\n\n")]
+    if any(len(lines) != len(table.rows) + 2 for lines in parts):  # some row is folded
+        yield from _lines(replace(table, grouped=False))
         return
-    yield from (f"  {lines[0]}", f"──{lines[1]}")
-    for index, (row, line) in enumerate(zip(rows, lines[2:], strict=True)):
-        if index == 0 or row[0] != rows[index - 1][0]:
-            yield wrapped(row[0])
-        yield f"  {line}"
+    for lines in parts:
+        yield from (f"  {lines[0]}", f"──{lines[1]}")
+        for index, (row, line) in enumerate(zip(table.rows, lines[2:], strict=True)):
+            if index == 0 or row[0] != table.rows[index - 1][0]:
+                yield wrapped(row[0])
+            yield f"  {line}"

@@ -1,50 +1,151 @@
-"""Builds the tables of a report, in the order in which a new reader needs them."""
+"""Every table of a report, in the order in which a new reader needs them.
 
-from pitch2board.analysis.cautions import cautions
-from pitch2board.analysis.contrasts import contrasts
-from pitch2board.analysis.findings import composition_gaps, peak_seasons, rank_reversals, spreads
-from pitch2board.analysis.runs import HUMANS, OUTCOMES, Row, Runs
-from pitch2board.analysis.summary import behaviour, by_season, settings_of, summary, usage
-from pitch2board.analysis.wording import RowLabels, interval, kind_text, marked, number, percent
+A table is one function under `@_declared`, which gives each column's heading beside its formatter.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from pitch2board import analysis
+from pitch2board.analysis.cautions import cautions, seeming_conflict
+from pitch2board.analysis.cells import setting_of
+from pitch2board.analysis.contrasts import tested_metric
+from pitch2board.analysis.runs import CAUSES, CELL, HUMANS, OUTCOMES, SETTING, Row, Runs, remembered
+from pitch2board.analysis.summary import main_scores, settings_of
+from pitch2board.analysis.wording import (
+    coverage,
+    kind_text,
+    marked,
+    number,
+    percent,
+    references_part,
+    told,
+)
+from pitch2board.journal.values import DEALS
 from pitch2board.output import cost_text, counted
-from pitch2board.reports.account_tables import NO_VALUES, account_sheets
-from pitch2board.reports.comparisons import arena_sheets, contrast_sheets, price_sheet, recall_sheet
-from pitch2board.reports.table import ReportTable, report_sheet
+from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
+from pitch2board.reports.table import Columns, Formatter, ReportTable, field, tabulate
+from pitch2board.vocabulary import REFERENCE_POLICY, Cause
+
+NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
+_WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
+_POINTS, _Z = "+z.1f", "+z.2f"
+_CAUSE_NOTES = {
+    "division": " Division is what a season's points did to later seasons.",
+    "unspent": f" Unspent is negative if it left more money idle than {REFERENCE_POLICY}.",
+}
+_Builder = Callable[..., ReportTable]
 
 
-def sheets_of(runs: Runs, baseline: str | None = None) -> list[ReportTable]:
-    rows = summary(runs)
-    if not rows:
-        return []
-    settings = settings_of(runs)
-    own, worst, between = account_sheets(runs, settings, baseline)
-    sheets = [
-        *(scores_sheet(runs, rows, settings), warnings_sheet(runs, rows)),
-        *arena_sheets(runs, rows, settings),
-        *(price_sheet(runs, settings), recall_sheet(runs, settings)),
-        *(own, worst, _decisions(rows, settings)),
-        *(_usage(usage(runs), settings), _people(rows, settings)),
-        *contrast_sheets(contrasts(runs, baseline), rows, settings, runs.reference),
-        between,
-        _seasons(runs, settings),
-        _values(rows, settings),
-        _kinds(runs, settings),
-        *_findings(runs, settings),
-    ]
-    return [sheet for sheet in sheets if sheet.rows]
+class _Declaration(NamedTuple):
+    title: str
+    build: _Builder
+    short_rows: float
 
 
-def marked_name(row: Row) -> str:
-    return marked(row["agent"], row["marks"])
+TABLES: dict[str, _Declaration] = {}
+"""Each table by its name. A title may change, but a name never does: users' scripts and papers
+rely on it for `--table`, the LaTeX label and the HTML anchor."""
+NARROW = {"account": "where-the-points-went", "skip-rates": "decisions"}
+"""The names of tables' narrow forms, for a terminal. The table's function gets `narrow=True`."""
 
 
-def warnings_sheet(runs: Runs, rows: list[Row]) -> ReportTable:
-    return report_sheet("warnings", ("Agent", "What to know"), cautions(runs, rows), labels=2)
+def _declared(name: str, title: str, short_rows: float = 0) -> Callable[[_Builder], _Builder]:
+    """Add a table to the full report, and to the short one if it has at most `short_rows` rows.
+
+    The decorated function takes the runs, and the agent with whom the others are compared.
+    """
+
+    def declare(build: _Builder) -> _Builder:
+        TABLES[name] = _Declaration(title, build, short_rows)
+        return build
+
+    return declare
 
 
-def _ranking_notes(runs: Runs, rows: list[Row], settings: RowLabels) -> tuple[str, str]:
-    """Return what a table of scores must say of its settings and ranks, and any advice."""
-    notes, advice = [f"All rows: {settings.shared}."] if settings.shared else [], []
+@remembered
+def _built(runs: Runs, name: str, baseline: str) -> ReportTable:
+    title, build, _ = TABLES[NARROW.get(name, name)]
+    build = partial(build, narrow=True) if name in NARROW else build
+    return replace(build(runs, baseline), name=name, title=title)
+
+
+def tables_of(
+    runs: Runs, baseline: str | None = None, names: Iterable[str] = TABLES
+) -> list[ReportTable]:
+    """Return those of the named tables that have rows. By default, that is the full report."""
+    runs = runs.remembering()
+    tables = (_built(runs, name, baseline or runs.reference) for name in names if len(runs.seasons))
+    return [table for table in tables if table.rows]
+
+
+def short_tables(runs: Runs, narrow: bool = False) -> list[ReportTable]:
+    """Return the few tables of the short report, with the scores first."""
+    forms = {wide: name for name, wide in NARROW.items() if narrow}
+    most = {forms.get(name, name): x.short_rows for name, x in TABLES.items() if x.short_rows}
+    return [x for x in tables_of(runs, None, most) if len(x.rows) <= most[x.name]]
+
+
+def _agent(runs: Runs, key: str = "agent") -> Formatter:
+    """Format an agent's name with its caveats: the row's own, or else those of all its settings."""
+    names = settings_of(runs)
+    return lambda row: marked(row[key], row["marks"]) if "marks" in row else names.name(row[key])
+
+
+def _who(runs: Runs) -> Columns:
+    return {"Setting": settings_of(runs).of, "Agent": _agent(runs)}
+
+
+def _compared(runs: Runs) -> Columns:
+    names = settings_of(runs)
+    return {"Fixed": lambda row: names.held(row["held"]), "A to B": names.change}
+
+
+def _mean(key: str, spec: str = "z.1f") -> Formatter:
+    return lambda row: number(row[key].mean, spec)
+
+
+def _rate(key: str, with_interval: bool = False) -> Formatter:
+    return lambda row: percent(row[key], with_interval)
+
+
+def _by_agent(runs: Runs, rows: Iterable[Row], with_reference: bool = False) -> list[Row]:
+    """Return the rows in the order in which the agents were given."""
+    wanted = (row for row in rows if with_reference or row["agent"] != runs.reference)
+    return sorted(wanted, key=lambda row: list(runs.agents).index(row["agent"]))
+
+
+@_declared("scores", "Scores", short_rows=math.inf)
+def _scores(runs: Runs, baseline: str) -> ReportTable:
+    rows = main_scores(runs)
+    any_down = any(row["relegations"] for row in rows)
+    labels: Columns = {"Setting": settings_of(runs).of, "#": field("rank"), "Agent": _agent(runs)}
+    figures: Columns = {
+        "Score": _mean("score"),
+        "Gap": field("expected_gap", _POINTS),
+        "Z luck-free": field("z_expected", _Z),
+        "Z paired": field("z", _Z),
+        "Down": field("relegations") if any_down else None,
+        "Done": lambda row: f"{row['finished']}/{row['planned']}",
+    }
+    ranking, advice = _ranking_notes(runs, rows)
+    note = (
+        "Score is points a season as played, with the second division's weighted down. Gap is "
+        f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
+        "quote the luck-free one, as the paired one is noisier. "
+        f"{'Down counts relegations. ' if any_down else ''}Done counts episodes. {ranking}"
+    )
+    return tabulate(rows, labels, figures, note.strip(), advice=advice)
+
+
+def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
+    """Return what the table of scores must say of its settings and ranks, and any advice."""
+    shared = settings_of(runs).shared
+    notes, advice = [f"All rows: {shared}."] if shared else [], []
     if any(not row["scored"] for row in rows):
         notes.append("Agents with unfinished episodes are not ranked.")
     waiting = [row for row in rows if not row["complete"] and row["agent"] != HUMANS]
@@ -68,231 +169,393 @@ def _ranking_notes(runs: Runs, rows: list[Row], settings: RowLabels) -> tuple[st
     return " ".join(notes), " ".join(advice)
 
 
-def scores_sheet(runs: Runs, rows: list[Row], settings: RowLabels) -> ReportTable:
-    note, advice = _ranking_notes(runs, rows, settings)
-    any_down = any(row["relegations"] for row in rows)
-    table = [
-        (
-            *(settings.of(row), number(row["rank"], "d"), marked_name(row)),
-            *(number(row["score"].mean), interval(row["expected_gap"], "+z.1f")),
-            *(interval(row["z_expected"]), interval(row["z"])),
-            *[str(row["relegations"])] * any_down,
-            f"{row['finished']}/{row['planned']}",
-        )
-        for row in rows
+@_declared("warnings", "Warnings", short_rows=math.inf)
+def _warnings(runs: Runs, baseline: str) -> ReportTable:
+    return tabulate(cautions(runs), {"Agent": field("agent"), "What to know": field("warning")}, {})
+
+
+@_declared("head-to-head", "Head to head", short_rows=20)
+def _head_to_head(runs: Runs, baseline: str) -> ReportTable:
+    def place(row: Row, side: str) -> int:
+        return places.get((row[side], *(row[name] for name in SETTING)), len(places))
+
+    places = {tuple(row[x] for x in CELL): n for n, row in enumerate(main_scores(runs))}
+    pairs = {(place(x, "agent"), place(x, "opponent")): x for x in analysis.head_to_head(runs)}
+    rows = [
+        row | {"theirs": pairs[other, own]["expected_points"] if (other, own) in pairs else ""}
+        for (own, other), row in sorted(pairs.items())
+        if own < other
     ]
-    columns = ("Setting", "#", "Agent", "Score", "Gap", "Z luck-free", "Z paired")
-    down = "Down counts relegations. " * any_down
+    labels = {"Setting": settings_of(runs).of, "A": _agent(runs), "B": _agent(runs, "opponent")}
+    figures: Columns = {
+        "A won-drew-lost": lambda row: f"{row['won']}-{row['drawn']}-{row['lost']}",
+        "A's points": field("expected_points", "z.2f"),
+        "B's points": field("theirs", "z.2f"),
+    }
     note = (
-        "Score is points a season as played, with the second division's weighted down. Gap is "
-        f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
-        f"quote the luck-free one, as the paired one is noisier. {down}Done counts episodes. {note}"
+        "Only the matches between A's and B's seats. Won, drew and lost are as played. Points are "
+        "luck-free, for one match, with a 95% CI; they are not tested."
     )
-    headings = (*columns, *["Down"] * any_down, "Done")
-    return report_sheet("scores", headings, table, note.strip(), labels=3, advice=advice)
+    return tabulate(rows, labels, figures, note)
 
 
-def _decisions(rows: list[Row], settings: RowLabels) -> ReportTable:
+@_declared("contested-players", "Contested players", short_rows=20)
+def _contested(runs: Runs, baseline: str) -> ReportTable:
+    figures = {"Signed": field("signed"), "Outbid": field("outbid"), "Too late": field("too_late")}
     note = (
-        "Skipped: chose Continue, in finished episodes, with its 95% interval. Rejected: not "
-        "allowed. Unreadable: no action in two tries. Bad tries: all the tries, first or second, "
-        "that held no action. Neglected: matchdays left with a tired or absent player in the plan."
+        "Players whom one seat signed and another wanted, in all the leagues. Outbid: its bid at "
+        "the same decision lost. Too late: it had scouted him or bid before. The JSON report "
+        "and the viewer name the players."
     )
-    columns = (
-        *("Setting", "Agent", "Decisions", "Skipped", "Rejected"),
-        *("Unreadable", "Bad tries", "Neglected"),
-    )
-    table = [
-        (
-            *(settings.of(row), marked_name(row), f"{row['decisions']:,}"),
-            percent(row["skip_rate"], with_interval=True),
-            *(percent(row["reject_rate"]), percent(row["unreadable_rate"])),
-            *(f"{row['malformed']:,}", percent(row["neglect_rate"])),
-        )
-        for row in rows
-    ]
-    return report_sheet("decisions", columns, table, note, labels=2)
+    return tabulate(analysis.contests(runs), _who(runs), figures, note)
 
 
-def _usage(rows: list[Row], settings: RowLabels) -> ReportTable:
-    counts = ("calls", "input_tokens", "cached_tokens", "output_tokens")
-    teams = {row["agent"] for row in rows if row["declared"]}
+@_declared("decisions", "Skipped decisions", short_rows=math.inf)
+def _decisions(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
+    rows = _by_agent(runs, main_scores(runs), with_reference=not narrow)
+    figures = {
+        "Decisions": None if narrow else field("decisions"),
+        "Skipped": _rate("skip_rate", with_interval=not narrow),
+        "Matchdays skipped": _rate("matchday_skip_rate"),
+        "Rejected": None if narrow else _rate("reject_rate"),
+        "Unreadable": _rate("unreadable_rate"),
+        "Bad tries": None if narrow else field("malformed"),
+        "Neglected": _rate("neglect_rate"),
+    }
+    note = (
+        "Skipped: chose Continue, so the last team plays again. Unreadable: no action in two "
+        "tries. Neglected: matchdays left with a tired or absent player in the plan."
+    )
+    if not narrow:
+        note += " In brackets is a 95% CI. Rejected: not allowed. Bad tries: all with no action."
+    labels = {"Agent": _agent(runs), "Setting": settings_of(runs).of}
+    return tabulate(rows, labels, figures, note, grouped=True)
+
+
+def cause_notes(rows: Sequence[Row]) -> tuple[str, str]:
+    """Return the note under a table of these rows of `accounts`, and any advice."""
+    shown = {cause for row in rows for cause, estimate in row["causes"].items() if estimate.mean}
+    note = f"Points a season against {REFERENCE_POLICY}. Chance is noise that no decision explains."
+    note += "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
+    if shown & {*DEALS, Cause.CONTRACTS} and not all(row["priced"] for row in rows):
+        return f"{note} {UNPRICED}", ADD_PRICES
+    return note, ""
+
+
+def _cause_columns(rows: list[Row], total: str, narrow: bool = False) -> Columns:
+    """Return a column for each cause that is not always zero, and for chance and the `total`."""
+    figure = _mean if narrow else field
+
+    def part(cause: str, row: Row) -> str:
+        return ("*" if references_part(row, cause) else "") + figure(cause, _POINTS)(row["causes"])
+
+    causes = [cause for cause in CAUSES if any(row["causes"][cause].mean for row in rows)]
+    has_trading = {"signings", "sales"} <= set(causes) and not (narrow or rows[0]["priced"])
+    return {
+        **{cause: partial(part, cause) for cause in causes},
+        "(signings + sales)": figure("trading", _POINTS) if has_trading else None,
+        "chance": figure("chance", _POINTS),
+        total: figure("gap", _POINTS),
+    }
+
+
+def _with_coverage(label: Formatter) -> Formatter:
+    return lambda row: ", ".join(filter(None, (label(row), coverage(row))))
+
+
+@_declared("where-the-points-went", "Where the points went", short_rows=math.inf)
+def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
+    rows, names = _by_agent(runs, analysis.accounts(runs)), settings_of(runs)
+    note, advice = cause_notes(rows)
+    if any(references_part(row, cause) for row in rows for cause in CAUSES):
+        note += f" * This is {runs.reference}'s own loss or gain, and not the agent's."
+    valued = {runs.reference, *(row["agent"] for row in rows)}
+    if missing := sorted(set(runs.seasons["agent"]) - valued):
+        note += f" Not explained yet: {', '.join(map(names.name, missing))}."
+    labels = {"Agent": _agent(runs), "Setting": _with_coverage(names.of)}
+    figures = _cause_columns(rows, "= gap", narrow)
+    return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
+
+
+@_declared(
+    "the-price-of-learning-and-of-forgetting", "The price of learning and of forgetting", math.inf
+)
+def _prices(runs: Runs, baseline: str) -> ReportTable:
+    labels: Columns = {"Agent": settings_of(runs).held, "Price of": field("price_of")}
+    note = (
+        "Luck-free points a season, on the same worlds. Learning: the score with knowledge told, "
+        "minus that with kept. Forgetting: the score with kept, minus that with once, which "
+        "includes the work of keeping the sums."
+    )
+    return tabulate(analysis.prices(runs), labels, {"Points": field("points", _POINTS)}, note)
+
+
+def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
+    """Return the table of these rows of `recall` and `withdrawals`, each after its `labels`."""
+
+    def notices(row: Row) -> str:
+        return f"lag {row['lag_from']}-{row['lag_to']}" if "lag_from" in row else "withdrawn"
+
+    figures = {
+        "Due": field("due"),
+        "Heeded": _rate("heeded", with_interval=True),
+        "By chance": _rate("by_chance", with_interval=True),
+    }
+    note = (
+        "Lag is the matchdays from a notice to its match. By chance: how often it made the same "
+        "choice for that player on nearby matchdays with no notice. To heed a withdrawn notice is "
+        "a mistake."
+    )
+    return tabulate(rows, {**labels, "Notices": notices}, figures, note, title="Recall")
+
+
+@_declared("recall", "Recall")
+def _recall(runs: Runs, baseline: str) -> ReportTable:
+    rows = _by_agent(runs, [*analysis.recall(runs), *analysis.withdrawals(runs)])
+    return recall_table(sorted(rows, key=setting_of), _who(runs))
+
+
+@_declared("costliest-decisions", "Costliest decisions")
+def _costliest(runs: Runs, baseline: str) -> ReportTable:
+    rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
+    rows = rows.assign(agent=rows["agent"].map(runs.shown_as)).groupby("agent").head(_WORST_SHOWN)
+    worst: list[Any] = rows.sort_values("agent", kind="stable").to_dict("records")
+    labels: Columns = {
+        "Agent": _agent(runs),
+        "Address": field("address"),
+        "Mostly": lambda row: min(CAUSES, key=lambda cause: row[CAUSES[cause]]),
+        "What it did": told,
+    }
+    note = (
+        "Points until the episode ends, with a 95% CI, against a caretaker who never "
+        "trades. Noise makes the worst of many look worse than it was."
+    )
+    if runs.seasons[CAUSES["unspent"]].any():
+        note += " Money that was left idle is no one decision's loss, and is under unspent."
+    advice = (
+        "p2b show RUN ADDRESS opens one, and p2b ask RUN --worst 5 measures them afresh. Many "
+        "small losses can outweigh these, so add --cause to see the worst of the largest cause."
+    )
+    return tabulate(worst, labels, {"Value": value_text}, note, advice=advice)
+
+
+@_declared("usage", "Usage")
+def _usage(runs: Runs, baseline: str) -> ReportTable:
+    every, agent = analysis.usage(runs), _agent(runs)
+    teams = {row["agent"] for row in every if row["declared"]}
+    rows = [row for row in every if row["calls"] or row["cost_usd"] or row["possible_cost_usd"]]
     is_uncertain = any(row["possible_cost_usd"] for row in rows)
 
     def name(row: Row) -> str:
-        own = f", calling {row['called']}" if row["agent"] in teams else ""
-        return settings.name(row["agent"]) + own
+        return agent(row) + (f", calling {row['called']}" if row["agent"] in teams else "")
 
-    table = [
-        (
-            *(settings.of(row), name(row), *(f"{row[count]:,}" for count in counts)),
-            *(f"{row[count] / (row['calls'] or 1):.1%}" for count in ("cut_off", "truncated")),
-            *(f"{row['seconds'] / 60:,.1f}", cost_text(row["cost_usd"])),
-            *([cost_text(row["possible_cost_usd"])] if is_uncertain else []),
-        )
-        for row in rows
-        if row["calls"] or row["cost_usd"] or row["possible_cost_usd"]
-    ]
-    columns = (
-        *("Setting", "Agent", "Calls", "In", "Cached", "Out"),
-        *("Cut off", "Truncated", "Min", "Cost", *["Perhaps more"] * is_uncertain),
-    )
+    figures: Columns = {
+        "Calls": field("calls"),
+        "In": field("input_tokens"),
+        "Cached": field("cached_tokens"),
+        "Out": field("output_tokens"),
+        "Cut off": lambda row: f"{row['cut_off'] / (row['calls'] or 1):.1%}",
+        "Truncated": lambda row: f"{row['truncated'] / (row['calls'] or 1):.1%}",
+        "Min": lambda row: f"{row['seconds'] / 60:,.1f}",
+        "Cost": lambda row: cost_text(row["cost_usd"]),
+        "Perhaps more": (lambda row: cost_text(row["possible_cost_usd"])) if is_uncertain else None,
+    }
     note = (
         "In, Cached and Out are tokens. Cut off: replies that ran out of tokens. Truncated: "
         "prompts that the server seems to have cut. Min: the sum of the calls' minutes."
     )
     if is_uncertain:
         note += " Perhaps more: a cautious estimate for the requests that reported no usage."
-    return report_sheet("usage", columns, table, note, labels=2)
+    return tabulate(rows, {**_who(runs), "Agent": name}, figures, note)
 
 
-def _people(rows: list[Row], settings: RowLabels) -> ReportTable:
-    table = [
-        (
-            settings.of(row),
-            settings.name(row["agent"]),
-            str(row["finished"]),
-            number(row["seconds"] / row["decisions"]),
-        )
-        for row in rows
-        if row["seconds"] and row["decisions"] and not row["calls"]
-    ]
+@_declared("people", "People")
+def _people(runs: Runs, baseline: str) -> ReportTable:
+    rows = (x for x in main_scores(runs) if x["seconds"] and x["decisions"] and not x["calls"])
+    figures: Columns = {
+        "Games": field("finished"),
+        "Seconds": lambda row: number(row["seconds"] / row["decisions"]),
+    }
     note = "Games are those finished. Seconds are the mean for a decision, with breaks."
-    return report_sheet("people", ("Setting", "Who", "Games", "Seconds"), table, note, labels=2)
+    return tabulate(rows, {"Setting": settings_of(runs).of, "Who": _agent(runs)}, figures, note)
 
 
-def _seasons(runs: Runs, settings: RowLabels) -> ReportTable:
-    table = [
-        (
-            *(
-                settings.of(row),
-                settings.name(row["agent"]),
-                str(row["season"]),
-                number(row["score"].mean),
-            ),
-            *(number(row["second_division_rate"].mean, ".0%"), str(row["relegations"])),
-            *(interval(row["z_expected"]), interval(row["z"]), percent(row["skip_rate"])),
-        )
-        for row in by_season(runs)
-        if row["seasons"] > 1
-    ]
-    columns = (
-        *("Setting", "Agent", "Season", "Score", "Division 2", "Down"),
-        *("Z luck-free", "Z paired", "Skipped"),
-    )
+def _contrasts_of(factor: str, runs: Runs, baseline: str) -> list[Row]:
+    """Return the tested contrast of each two levels of `factor`, with every metric's difference."""
+    rows = (row for row in analysis.contrasts(runs, baseline) if row["factor"] == factor)
+    found = []
+    for _, group in groupby(rows, lambda row: (row["from"], row["to"], row["held"])):
+        by_metric = {row["metric"]: row for row in group}
+        tested = by_metric[tested_metric(by_metric["expected_score"], runs.reference)]
+        found.append(tested | {metric: row["difference"] for metric, row in by_metric.items()})
+    return found
+
+
+def _tests(factor: str, runs: Runs, baseline: str) -> ReportTable:
+    rows, reference, stars = _contrasts_of(factor, runs, baseline), runs.reference, dict[str, str]()
+    for row in rows:
+        remark = seeming_conflict(row, main_scores(runs))
+        row["verdict"] += ", declared" if row["declared"] else ""
+        row["verdict"] += stars.setdefault(remark, "*" * (len(stars) + 1)) if remark else ""
+        own, gap = row["expected_score"].mean, row["difference"].mean
+        row["theirs"] = own - gap if "expected_gap" in row else None
+    is_tier = factor == "tier"
+    labels = {**_compared(runs), "The gap is" if is_tier else "B is": field("verdict")}
+    figures: Columns = {
+        "Own points": _mean("expected_score", _POINTS) if is_tier else None,
+        f"{reference}'s": field("theirs", _POINTS) if is_tier else None,
+        "B - A": field("difference", _POINTS),
+        "p": lambda row: _p_text(row["p_holm"]),
+    }
+    what = "luck-free points a season"
+    if is_tier:
+        what = f"the gap to {reference} in {what} (for {reference}, its own points)"
+        what += f": the change in the agent's own points, minus that in {reference}'s"
+    note = f"B - A is the difference in {what}, with a 95% CI. p is Holm-corrected"
+    declared = any(row["declared"] for row in rows)
+    note += ", and for a declared comparison only among those declared." if declared else "."
+    note += "".join(f" {star} {remark}" for remark, star in stars.items())
+    return tabulate(rows, labels, figures, note)
+
+
+def _p_text(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
+
+
+_declared("against-the-baseline", "Agent against agent")(partial(_tests, "agent"))
+_declared("model", "Model")(partial(_tests, "model"))
+_declared("scaffold", "Scaffold")(partial(_tests, "scaffold"))
+_declared("responsibility", "Responsibility")(partial(_tests, "tier"))
+
+
+@_declared("what-changes-at-each-boundary", "What changes at each boundary")
+def _boundaries(runs: Runs, baseline: str) -> ReportTable:
+    rows = (row for row in _contrasts_of("tier", runs, baseline) if "expected_gap" in row)
+    figures = {
+        f"Gap to {runs.reference}": field("expected_gap", _POINTS),
+        "Skips": field("matchday_skip_rate", "+z.0%"),
+        "Neglect": field("neglect_rate", "+z.0%"),
+    }
+    note = "Each is B - A. Skips and neglect are shares of matchdays, which all tiers have."
+    return tabulate(rows, _compared(runs), figures, note)
+
+
+_declared("match-control", "Match control")(partial(_tests, "control"))
+_declared("horizon-on-the-seasons-shared", "Horizon, on the seasons shared")(
+    partial(_tests, "seasons")
+)
+_declared("knowledge", "Knowledge")(partial(_tests, "knowledge"))
+
+
+@_declared("contrasts-by-cause", "Contrasts by cause")
+def _contrast_accounts(runs: Runs, baseline: str) -> ReportTable:
+    rows = analysis.contrast_accounts(runs, baseline)
+    rows = [row for row in rows if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))]
+    labels = {**_compared(runs), "A to B": _with_coverage(settings_of(runs).change)}
+    note = "B's account minus A's, on the worlds that both have played."
+    return tabulate(rows, labels, _cause_columns(rows, "= change"), note, grouped=True)
+
+
+@_declared("season-by-season", "Season by season")
+def _seasons(runs: Runs, baseline: str) -> ReportTable:
+    is_long = (runs.seasons["seasons"] > 1).any()  # else the rows would be made for nothing
+    rows = [row for row in analysis.by_season(runs) if row["seasons"] > 1] if is_long else []
+    figures = {
+        "Season": field("season"),
+        "Score": _mean("score"),
+        "Division 2": _mean("second_division_rate", ".0%"),
+        "Down": field("relegations"),
+        "Z luck-free": field("z_expected", _Z),
+        "Z paired": field("z", _Z),
+        "Skipped": _rate("skip_rate"),
+    }
     note = (
         "Division 2 is the share of episodes played there, and Down those relegated at the "
         "season's end."
     )
-    return report_sheet("season-by-season", columns, table, note, labels=2)
+    return tabulate(rows, _who(runs), figures, note)
 
 
-def _values(rows: list[Row], settings: RowLabels) -> ReportTable:
-    table = [
-        (
-            *(settings.of(row), marked_name(row), interval(row["expected_score"], "z.1f")),
-            *(number(row["points"].mean), interval(row["z_frozen"])),
-            *(interval(row["matchday_edge"], "+z.1f"), interval(row["z_net_value"])),
-            *(interval(row["z_squad_value"]), percent(row["goal_rate"])),
-            *(percent(row["idle_rate"]), percent(row["unscouted_rate"])),
-        )
-        for row in rows
-    ]
-    columns = (
-        *("Setting", "Agent", "Expected score", "League points", "Z frozen", "Matchday edge"),
-        *("Z net value", "Z squad value"),
-        *("Goal met", "Idle actions", "Unscouted signings"),
-    )
+@_declared("beside-the-score", "Beside the score")
+def _other_measures(runs: Runs, baseline: str) -> ReportTable:
+    figures = {
+        "Expected score": field("expected_score", "z.1f"),
+        "League points": _mean("points"),
+        "Z frozen": field("z_frozen", _Z),
+        "Matchday edge": field("matchday_edge", _POINTS),
+        "Z net value": field("z_net_value", _Z),
+        "Z squad value": field("z_squad_value", _Z),
+        "Goal met": _rate("goal_rate"),
+        "Idle actions": _rate("idle_rate"),
+        "Unscouted signings": _rate("unscouted_rate"),
+    }
     note = (
         "League points count both divisions alike. Frozen Z keeps the luck of the seeds. "
         "An idle action is allowed but changes nothing."
     )
-    return report_sheet("beside-the-score", columns, table, note, labels=2)
+    return tabulate(analysis.summary(runs), _who(runs), figures, note)
 
 
-def _kinds(runs: Runs, settings: RowLabels) -> ReportTable:
-    table = [
-        (
-            *(
-                settings.of(row),
-                settings.name(row["agent"]),
-                kind_text(row["kind"]),
-                f"{row['decisions']:,}",
-            ),
-            *(percent(row[outcome]) for outcome in OUTCOMES),
-        )
-        for row in behaviour(runs)
-    ]
+@_declared("outcomes-by-kind-of-decision", "Outcomes by kind of decision")
+def _kinds(runs: Runs, baseline: str) -> ReportTable:
+    labels: Columns = {**_who(runs), "Kind": lambda row: kind_text(row["kind"])}
+    figures = {"Decisions": field("decisions")} | {x.capitalize(): _rate(x) for x in OUTCOMES}
     note = "Shares of each kind, in finished episodes."
-    columns = ("Setting", "Agent", "Kind", "Decisions", *map(str.capitalize, OUTCOMES))
-    return report_sheet("outcomes-by-kind-of-decision", columns, table, note, labels=3)
+    return tabulate(analysis.behaviour(runs), labels, figures, note)
 
 
-def _findings(runs: Runs, settings: RowLabels) -> list[ReportTable]:
-    gaps = [(settings.held(row), interval(row["gap"])) for row in composition_gaps(runs)]
-    ranges = [
-        (
-            row["factor"],
-            settings.held(row["held"]),
-            *(number(row[k], ".2f") for k in ("range", "sd")),
-        )
-        for row in spreads(runs)
-    ]
-    peaks = [
-        (
-            *(settings.of(row), settings.name(row["agent"]), str(row["peak_season"])),
-            *(str(row["peak_z_season"]), interval(row["change"])),
-        )
-        for row in peak_seasons(runs)
-    ]
-    reversals = [
-        (
-            *(settings.of(row), *(settings.name(row[x]) for x in ("early_leader", "late_leader"))),
-            "clear" if row["clear"] else "not distinguishable",
-            *(interval(row["first_season"]), interval(row["last_season"])),
-        )
-        for row in rank_reversals(runs)
-    ]
-    peak_columns = ("Setting", "Agent", "By score", "By Z", "Z, last less first")
-    lead_columns = ("Setting", "Early leader", "Late leader", "Verdict", "First lead", "Last lead")
-    notes = (
-        "How far luck-free Z falls when an agent must do everything. The reference gains then too.",
-        "How far luck-free Z moves across models, or scaffolds. Noise widens a range.",
-        "The season of the highest mean, in luck-free score and in Z.",
-        "Pairs whose order in the last season is not that in the first. Leads are luck-free Z.",
-    )
-    return [
-        report_sheet("composition-gap", ("Agent", "Coach Z less Manager Z"), gaps, notes[0]),
-        report_sheet("spread-of-z", ("Across", "Fixed", "Range", "SD"), ranges, notes[1], 2),
-        report_sheet("peak-season", peak_columns, peaks, notes[2], labels=2),
-        report_sheet("rank-reversals", lead_columns, reversals, notes[3], labels=4),
-    ]
+@_declared("composition-gap", "Composition gap")
+def _composition(runs: Runs, baseline: str) -> ReportTable:
+    rows, figures = analysis.composition_gaps(runs), {"Coach Z minus Manager Z": field("gap", _Z)}
+    note = "How far luck-free Z falls when an agent must do everything. greedy gains then too."
+    return tabulate(rows, {"Agent": settings_of(runs).held}, figures, note)
 
 
-def power_sheet(runs: Runs, rows: list[Row]) -> ReportTable:
-    settings = settings_of(runs)
-    table = [
-        (
-            settings.held(row["held"]),
-            settings.change(row),
-            "luck-free" if row["metric"] == "expected_score" else "paired",
-            *(number(row["sd"]), str(row["seeds"]), number(row["detectable_gap"])),
-            f"{row['seeds_needed']:,}",
-        )
-        for row in rows
-    ]
-    columns = (
-        "Fixed",
-        "A to B",
-        "Score",
-        "SD",
-        "Seeds",
-        "Detects",
-        f"Seeds for {rows[0]['gap']:g}",
-    )
+@_declared("spread-of-z", "Spread of Z")
+def _spreads(runs: Runs, baseline: str) -> ReportTable:
+    labels = {"Across": field("factor"), "Fixed": _compared(runs)["Fixed"]}
+    figures = {"Range": field("range", ".2f"), "SD": field("sd", ".2f")}
+    note = "How far luck-free Z moves across models, or scaffolds. Noise widens a range."
+    return tabulate(analysis.spreads(runs), labels, figures, note)
+
+
+@_declared("peak-season", "Peak season")
+def _peaks(runs: Runs, baseline: str) -> ReportTable:
+    figures = {
+        "By score": field("peak_season"),
+        "By Z": field("peak_z_season"),
+        "Z, last minus first": field("change", _Z),
+    }
+    note = "The season of the highest mean, in luck-free score and in Z."
+    return tabulate(analysis.peak_seasons(runs), _who(runs), figures, note)
+
+
+@_declared("rank-reversals", "Rank reversals")
+def _reversals(runs: Runs, baseline: str) -> ReportTable:
+    labels: Columns = {
+        "Setting": settings_of(runs).of,
+        "Early leader": _agent(runs, "early_leader"),
+        "Late leader": _agent(runs, "late_leader"),
+        "Verdict": lambda row: "clear" if row["clear"] else "not distinguishable",
+    }
+    figures = {"First lead": field("first_season", _Z), "Last lead": field("last_season", _Z)}
+    note = "Pairs whose order in the last season is not that in the first. Leads are luck-free Z."
+    return tabulate(analysis.rank_reversals(runs), labels, figures, note)
+
+
+def power_table(runs: Runs, rows: list[Row]) -> ReportTable:
+    """Return the table of `p2b power`, given the rows of `analysis.power`."""
+    scores = {"expected_score": "luck-free", "score": "paired"}
+    labels: Columns = {**_compared(runs), "Score": lambda row: scores[row["metric"]]}
+    figures = {
+        "SD": field("sd", "z.1f"),
+        "Seeds": field("seeds"),
+        "Detects": field("detectable_gap", "z.1f"),
+        f"Seeds for {rows[0]['gap']:g}": field("seeds_needed"),
+    }
     note = (
         "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
         "5% test finds it four times in five. An SD from few seeds is itself rough, so Detects and "
         "Seeds use its 80% upper limit, which is higher than the SD shown."
     )
-    return ReportTable("Power", columns, table, note, labels=3)
+    return tabulate(rows, labels, figures, note, title="Power")

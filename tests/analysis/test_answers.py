@@ -69,7 +69,7 @@ def test_each_sentence_has_the_figures_of_its_agent_and_setting(run):
         assert points.mean > -0.25 or f"loses most on {cause} ({points.mean:+.1f})" in own
     assert said[0] == f"As Coach, {KEEN} scores exactly as {TIRING} does."
     assert re.match(f"As Manager, {KEEN} is .* ahead of {TIRING}", said[2])
-    assert f"{TIRING} skips 100% of matchdays as Manager and 0% as Coach (not sure)." in said
+    assert f"{TIRING} skips 100% of matchdays as Manager and 0% as Coach (not significant)." in said
 
 
 @pytest.mark.parametrize("form", ["markdown", "html"])

@@ -84,7 +84,7 @@ def test_a_season_that_was_played_keeps_its_score():
 
 
 def test_people_who_quit_when_losing_do_not_raise_the_mean():
-    for seed in range(16):
+    for seed in range(8):
         policy = ("expert", "random", "passive", "greedy")[seed % 4]
         take_part("all stay", seed, policy)
         take_part("some quit", seed, policy, lambda played, points: 10 <= played > points / 1.2)

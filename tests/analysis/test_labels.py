@@ -11,7 +11,7 @@ from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import detectable_gap, sd_upper_limit, stratified_mean
 from pitch2board.output import money_text
 from pitch2board.reports import report
-from pitch2board.reports.tables import sheets_of
+from pitch2board.reports.tables import tables_of
 from tests.fake_provider import continues, step_of
 from tests.helpers import ONE_WORLD, p2b
 from tests.odd_replies import ended
@@ -56,12 +56,13 @@ def test_bad_first_tries_are_counted_and_a_suspect_mark_follows_the_score(provid
 
     provider.script = cut_off_at_first
     runs = evaluate(model="openai/a", api_base=provider.url, explain=True, **ONE_WORLD)
-    sheets = {sheet.name: sheet for sheet in sheets_of(runs, "greedy")}
-    table = sheets.pop("decisions")
-    row = dict(zip(table.columns, table.rows[-1], strict=True))
+    tables = {table.name: table for table in tables_of(runs, "greedy")}
+    decisions = tables.pop("decisions")
+    (own,) = (row for row in decisions.rows if row[0] != "greedy")
+    row = dict(zip(decisions.columns, own, strict=True))
     assert (row["Unreadable"], row["Bad tries"]) == ("0.0%", "7")
-    sheets.pop("warnings")
-    named = [c for sheet in sheets.values() for row in sheet.rows for c in row if "openai/a" in c]
+    tables.pop("warnings")
+    named = [c for table in tables.values() for row in table.rows for c in row if "openai/a" in c]
     assert (len(named) > 8, [cell for cell in named if "(suspect)" not in cell]) == (True, [])
     assert "(suspect)" in plots.leaderboard(runs).axes[0].get_yticklabels()[0].get_text()
 

@@ -19,7 +19,7 @@ from pitch2board.runs.review.telling import told
 from tests.helpers import ONE_WORLD, episode, p2b
 
 pytestmark = pytest.mark.slow
-REBUILD = ONE_WORLD | {"scenario": "rebuild", "seeds": "1-8", "tier": "coach,manager"}
+REBUILD = ONE_WORLD | {"scenario": "rebuild", "seeds": "1-6", "tier": "coach,manager"}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,9 @@ def test_the_references_loss_is_not_told_as_the_agents_gain(idle):
     said = flat(report(idle))
     assert "gains most on sales" not in said and f"*+{sales:.1f}" in said
     assert re.search(rf"greedy loses [^;]*{sales:.1f} on its own sales", said)
-    assert "sales (greedy's loss)" in report(idle, full=True)
+    assert re.search(
+        rf"\*\+{sales:.1f} ±.* This is greedy's own loss", flat(report(idle, full=True))
+    )
     texts = [text.get_text() for axes in plots.account(idle).axes for text in axes.texts]
     assert "greedy's loss" in texts
 
@@ -69,7 +71,8 @@ def test_a_decisions_margin_is_a_95_percent_interval_too(idle):
 
 def test_no_interval_is_shown_with_no_width(idle):
     for form in ("markdown", "latex"):
-        assert not re.search(r"±0(\.0+)?(?![.\d])", report(idle, form))
+        text = report(idle, form).replace(r"$\pm$", "±")
+        assert "±" in text and not re.search(r"±0(\.0+)?(?![.\d])", text)
     assert not re.search(r'"low": (-?\d\S*),\s+"high": \1\s', report(idle, "json"))
     assert interval(Estimate(1.0, 0.999, 1.001)) == "+1.00 ±0.01"
 

@@ -3,24 +3,25 @@ import io
 import json
 import re
 import shutil
+import time
 from importlib.metadata import version
 from pathlib import Path
 
 import nbformat
 import pytest
+from jupyter_client import BlockingKernelClient
 from markdown_it import MarkdownIt
-from nbclient import NotebookClient
 
 from pitch2board import InputError, evaluate
-from pitch2board.analysis import Estimate, plots
+from pitch2board.analysis import Estimate, load, plots
 from pitch2board.analysis.cautions import seeming_conflict
 from pitch2board.analysis.wording import interval, number
 from pitch2board.output import cost_text
 from pitch2board.reports import methods_paragraph, report
 from pitch2board.reports.table import latex_text
-from pitch2board.reports.tables import sheets_of
+from pitch2board.reports.tables import tables_of
 from tests.fake_provider import FakeProvider, plays, step_of
-from tests.helpers import ONE_WORLD, ROOT, run
+from tests.helpers import ONE_WORLD, ROOT, forked, run
 
 NAME = "=1+1 <b>x</b> [red]|\\input{a}$_$ \x1b[31m"
 REPLY = "</script><img src=x onerror='document.title=1'>"
@@ -109,23 +110,41 @@ def test_the_page_has_the_worst_decisions_and_stays_under_its_limit(hostile, mon
     assert report(hostile, "html").count('class="decision"') == 9
 
 
+def outputs_of(notebook):
+    """Run a notebook's cells in a Jupyter kernel, which is forked with the package loaded."""
+    shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
+    cells = nbformat.read(ROOT / "analysis" / f"{notebook}.ipynb", 4).cells
+    client, messages, ports = BlockingKernelClient(), [], Path("kernel.json").absolute()
+    with forked("-m", "ipykernel_launcher", "-f", ports, IPYTHONDIR=str(Path.cwd())) as kernel:
+        try:
+            while not (ports.exists() and ports.read_text().endswith("}")):
+                assert kernel.poll() is None, kernel.stderr.read()
+                time.sleep(0.02)
+            client.load_connection_file(str(ports))
+            client.start_channels()
+            client.wait_for_ready(600)
+            for code in (cell.source for cell in cells if cell.cell_type == "code"):
+                reply = client.execute_interactive(code, output_hook=messages.append, timeout=600)
+                assert reply["content"]["status"] == "ok", reply["content"]
+        finally:
+            client.stop_channels()
+            kernel.kill()
+    return [message["content"] for message in messages]
+
+
 @pytest.mark.parametrize(
     "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account", "knowledge"]
 )
 @pytest.mark.slow
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
-    shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
-    notebook = nbformat.read(ROOT / "analysis" / f"{name}.ipynb", 4)
-    NotebookClient(notebook, timeout=600).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    outputs = outputs_of(name)
     assert any("scripted agents" in output.get("text", "") for output in outputs)
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
 def test_a_notebook_takes_a_run_folder(ladder, monkeypatch):
     monkeypatch.setenv("P2B_RUN", str(next(iter(ladder.journals.values())).parents[1]))
-    shutil.copy(ROOT / "analysis" / "stand_ins.py", ".")
-    NotebookClient(nbformat.read(ROOT / "analysis" / "responsibility.ipynb", 4)).execute()
+    assert any("image/png" in output.get("data", {}) for output in outputs_of("responsibility"))
     assert not Path("runs").exists()
 
 
@@ -136,7 +155,7 @@ def test_the_score_leads_and_relegations_are_shown():
     falls = list(own["division"].diff().shift(-1) == 1)
     assert (list(own["relegated"])[:2], any(falls)) == (falls[:2], True)
     scores, seasons = (
-        next(s for s in sheets_of(runs, "greedy") if s.title == title)
+        next(s for s in tables_of(runs, "greedy") if s.title == title)
         for title in ("Scores", "Season by season")
     )
     row = dict(zip(scores.columns, next(r for r in scores.rows if "passive" in r), strict=True))
@@ -198,15 +217,33 @@ def test_tables_can_be_chosen_singly(ladder):
     assert one.partition("\n")[2].strip() in report(ladder, "latex")
     with pytest.raises(InputError, match="scores"):
         report(ladder, "latex", tables=["score"])
+    with pytest.raises(InputError, match="no table recall; choose from scores"):
+        report(ladder, tables=["recall"])
     with pytest.raises(InputError, match="not as csv"):
         report(ladder, "csv", tables=["scores"])
+
+
+def test_a_table_keeps_its_name_in_its_narrow_form_and_a_page_has_each_table_once():
+    runs, names = load(ROOT / "tests/frozen/run-v3"), ["account", "skip-rates", "decisions"]
+    labels = re.findall(r"\\label\{tab:p2b-(.*)\}", report(runs, "latex", tables=names))
+    assert labels == names
+    assert all(report(runs, tables=[name]) in report(runs) for name in names[:2])
+    captions = re.findall("<caption>(.*)</caption>", report(runs, "html"))
+    assert (captions.count("Where the points went"), captions.count("Skipped decisions")) == (1, 1)
+
+
+def test_an_edit_to_a_dataframe_reaches_the_next_report():
+    runs = load(ROOT / "tests/frozen/run-v3")
+    assert "123.0" not in report(runs)
+    runs.seasons["score"] = 123.0
+    assert "123.0" in report(runs)
 
 
 def test_the_methods_name_what_a_reader_needs_to_repeat_the_run(ladder):
     text, manifest = methods_paragraph(ladder), ladder.manifest
     facts = [
         f"pitch2board {version('pitch2board')} in its classic edition",
-        "seeds 42-47",
+        "seeds 42-46",
         "public benchmark",
     ]
     facts += [manifest.rules_fingerprint, manifest.calibration_fingerprint]

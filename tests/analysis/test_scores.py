@@ -39,7 +39,7 @@ def test_a_planted_drop_is_put_at_its_boundary_with_its_size_and_cause(ladder):
     drop = find(boundary, metric="expected_gap")
     managed = ladder.seasons.query("tier == 'manager'").groupby("agent")["expected_score"].mean()
     assert drop["difference"].mean == pytest.approx(managed[Overloaded.label] - managed["greedy"])
-    assert (drop["verdict"], drop["worlds"]) == ("lower", 24)
+    assert (drop["verdict"], drop["worlds"]) == ("lower", 20)
     skips, neglect = (find(boundary, metric=m) for m in ("matchday_skip_rate", "neglect_rate"))
     assert skips["difference"].mean == pytest.approx(0.58, abs=0.05)
     assert neglect["verdict"] == "higher"

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from pitch2board import verify
-from pitch2board.reports.table import TITLES
+from pitch2board.reports.tables import TABLES
 from tests.frozen import facts, release_2
 from tests.frozen.comparing import comparable_with, lost_names
 from tests.helpers import started
@@ -77,4 +77,4 @@ def test_tables_keep_the_names_that_version_2_made_from_their_titles():
         responsibility what-changes-at-each-boundary match-control knowledge
         horizon-on-the-seasons-shared contrasts-by-cause season-by-season beside-the-score
         outcomes-by-kind-of-decision composition-gap spread-of-z peak-season rank-reversals"""
-    assert set(names.split()) <= TITLES.keys()
+    assert set(names.split()) <= TABLES.keys()

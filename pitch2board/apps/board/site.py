@@ -36,8 +36,8 @@ from pitch2board.journal.episodes import locked
 from pitch2board.journal.folder import RunFolder
 from pitch2board.output import cost_text, write_whole
 from pitch2board.reports.data import to_json
+from pitch2board.reports.page import environment
 from pitch2board.reports.table import ReportTable
-from pitch2board.reports.templating import environment
 from pitch2board.runs.progress import Display
 from pitch2board.sim.spec import fingerprint
 
@@ -178,7 +178,7 @@ def refresh(board: Board) -> None:
             _published(board, board.path / "site", None, quiet=True)
 
 
-def entries_sheet(board: Board) -> ReportTable:
+def entries_table(board: Board) -> ReportTable:
     """Return the table of `p2b board list`."""
     rows = []
     for each in invitations_of(board):

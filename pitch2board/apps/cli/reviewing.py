@@ -59,7 +59,7 @@ def report(
     """Report one run, or several together."""
     from pitch2board import reports
     from pitch2board.analysis import load
-    from pitch2board.reports.account_tables import NO_VALUES
+    from pitch2board.reports.tables import NO_VALUES
     from pitch2board.sim.spec import items_of
 
     ending = out.suffix.lower() if out else ""
@@ -124,16 +124,15 @@ def explain(
     salt: options.Salt = None,
 ) -> None:
     """Value every decision, and say where the points went. It needs no model or key."""
-    from pitch2board.analysis.summary import settings_of
-    from pitch2board.reports.account_tables import account_sheets
     from pitch2board.reports.table import as_table
+    from pitch2board.reports.tables import tables_of
     from pitch2board.runs.review import explanation
 
     runs = explanation.explain(run, agent, futures, jobs=jobs, scheduler=scheduler, salt=salt)
     if agent is not None:
         runs = runs.select(agent=runs.manifest.label_of(agent))
-    sheets = account_sheets(runs, settings_of(runs))
-    emit(as_table(sheet for sheet in sheets if sheet.rows))
+    names = ("where-the-points-went", "costliest-decisions", "contrasts-by-cause")
+    emit(as_table(tables_of(runs, names=names)))
 
 
 def show(
@@ -211,7 +210,7 @@ def ask(
     from pitch2board.game.futures.values import Family
     from pitch2board.reports.data import to_json
     from pitch2board.reports.decisions import answers_text, comparison
-    from pitch2board.reports.dry_run import forecast_sheet
+    from pitch2board.reports.dry_run import forecast_table
     from pitch2board.reports.table import as_table
     from pitch2board.runs.execution import UnfinishedError
     from pitch2board.runs.progress import Display
@@ -231,7 +230,7 @@ def ask(
         chosen += worst_addresses(stored, agent, worst, deals, None, cause) if worst else []
         inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
         if dry_run:
-            emit(as_table([forecast_sheet(inquiry.forecast(), "Questions", timed=False)]))
+            emit(as_table([forecast_table(inquiry.forecast(), "Questions", timed=False)]))
             return
         inquiry.put(jobs, max_cost, Display(what="questions"))
     except UnfinishedError as error:
@@ -330,9 +329,9 @@ def power(
     from pitch2board import analysis
     from pitch2board.reports.data import to_json
     from pitch2board.reports.table import as_table
-    from pitch2board.reports.tables import power_sheet
+    from pitch2board.reports.tables import power_table
 
     as_json = wants_json(form)
     loaded = analysis.load(*runs)
     rows = analysis.power(loaded, seeds, gap, baseline)
-    emit(to_json(rows) if as_json else as_table([power_sheet(loaded, rows)]))
+    emit(to_json(rows) if as_json else as_table([power_table(loaded, rows)]))

@@ -84,7 +84,7 @@ def play_track(flags: dict[str, Any], in_arena: bool) -> None:
     from pitch2board.analysis import load
     from pitch2board.apps import api
     from pitch2board.reports import report
-    from pitch2board.reports.dry_run import forecast_sheet
+    from pitch2board.reports.dry_run import forecast_table
     from pitch2board.reports.table import as_table
     from pitch2board.runs.execution import UnfinishedError
 
@@ -93,7 +93,7 @@ def play_track(flags: dict[str, Any], in_arena: bool) -> None:
     settings["models_file"] = flags["models"]
     if flags["dry_run"]:
         planned = {name: value for name, value in settings.items() if name not in _OF_PLAYING}
-        emit(as_table([forecast_sheet(api.estimate(arena=in_arena, **planned))]))
+        emit(as_table([forecast_table(api.estimate(arena=in_arena, **planned))]))
         return
     try:
         runs = api.arena(**settings) if in_arena else api.evaluate(**settings)

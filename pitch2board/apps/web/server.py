@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pitch2board.inputs import InputError
 from pitch2board.journal.folder import BusyError
-from pitch2board.reports.templating import environment
+from pitch2board.reports.page import environment
 from pitch2board.serving import LOOPBACK
 from pitch2board.sim.spec import fingerprint
 
@@ -52,14 +52,16 @@ def trouble(request: Request, status: int, message: str) -> HTMLResponse:
 
 @dataclass(frozen=True)
 class Access:
+    """Who may open a web app, and at which address."""
+
     token: str | None = field(default=None, repr=False)
     """The secret that requests must carry. If None, their Host must be a loopback name instead."""
     public_url: str | None = None
     """The address at which a reverse proxy offers the app."""
     admits: Callable[[Request], bool] = lambda request: False
-    """Whether a request has a secret of the app's own, which does as well as the token."""
+    """Whether to let in a request that lacks the token, such as a participant's private link."""
     is_personal: bool = False
-    """Whether, with no token, it turns away the machine's other users, as on a cluster's node."""
+    """Whether to refuse the machine's other users even with no token, as on a shared server."""
 
     def __post_init__(self) -> None:
         if self.public_url is not None:
@@ -114,9 +116,8 @@ def _owner_of(request: Request) -> int | None:
     """Return the id of the user whose socket sent a request on loopback, if Linux tells it."""
     ports = tuple(f":{request.scope[end][1]:04X}" for end in ("client", "server"))
     for table in Path("/proc/net").glob("tcp*"):
-        for _, own, other, state, *_, user in (
-            x.split()[:8] for x in table.read_text().splitlines()
-        ):
+        for line in table.read_text().splitlines():
+            _, own, other, state, *_, user = line.split()[:8]
             if (own[-5:], other[-5:], state) == (*ports, "01"):  # 01: established
                 return int(user)
     return None

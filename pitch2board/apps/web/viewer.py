@@ -1,8 +1,9 @@
 """The pages of `p2b view`: the leaderboard, and each agent, league, episode and decision."""
 
 import math
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -11,53 +12,92 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pitch2board.analysis.runs import CELL, HUMANS, WORLD, Row
-from pitch2board.apps.web.library import FILTERS, ORDERS, Library, Shelf, cell_id, choices_of, found
+from pitch2board.analysis import accounts, recall, summary, withdrawals
+from pitch2board.analysis.cautions import cautions
+from pitch2board.analysis.leagues import expected_points, leagues
+from pitch2board.analysis.runs import CELL, WORLD, Row, Runs, episode_fields
+from pitch2board.analysis.summary import main_scores, settings_of
+from pitch2board.apps.web.library import (
+    FILTERS,
+    ORDERS,
+    Library,
+    choices_of,
+    drawing,
+    episodes_by_id,
+    found,
+)
 from pitch2board.apps.web.server import page, redirect
-from pitch2board.apps.web.story import leads, league_page, story_of
+from pitch2board.apps.web.story import leads, story_of
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import count_decisions, parts_of
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.reports.page import decision_at, opening_of, run_of
+from pitch2board.reports.table import ReportTable
+from pitch2board.reports.tables import recall_table, short_tables, tables_of
+from pitch2board.sim.spec import fingerprint
 
 _ROWS_A_PAGE = 50
-
-
-def _page(request: Request, template: str, **values: Any) -> Response:
-    manifest = request.state.manifest
-    return page(request, template, arena=manifest.arena, reference=manifest.reference, **values)
+_LARGE = 30  # with more rows of scores, the plots and full tables take too long to wait for
+_View = Callable[[Library, Runs, Request], Row | Response]
 
 
 def routes(library: Library) -> list[Route]:
-    def on_the_shelf(view: Any, request: Request) -> Response:
-        request.state.manifest = (shelf := library.shelf).runs.manifest
-        response: Response = view(shelf, request)
-        return response
+    def respond(template: str, view: _View, request: Request) -> Response:
+        runs = library.runs  # once, since a reload may replace them while the page is made
+        if isinstance(values := view(library, runs, request), Response):
+            return values
+        shared: Row = {"arena": runs.manifest.arena, "reference": runs.reference}
+        return page(request, template, settings=settings_of(runs), **shared | values)
 
-    views = {
-        "/": lambda shelf, request: _page(request, "home", shelf=shelf, fault=library.fault),
-        "/tables": lambda shelf, request: _page(request, "tables", shelf=shelf),
-        "/figures": _figures,
-        "/agent/{cell}": _agent,
-        "/episode/{episode}": _episode,
-        "/leagues": _leagues,
-        "/league/{league}": _league,
-        "/decisions": _decisions,
-        "/decision/{address}": _decision,
+    views: dict[str, tuple[str, _View]] = {
+        "/": ("home", _home),
+        "/tables": ("tables", lambda library, runs, request: {"more": _more_tables(runs)}),
+        "/figures": ("figures", _figures),
+        "/agent/{cell}": ("agent", _agent),
+        "/episode/{episode}": ("episode", _episode),
+        "/leagues": ("leagues", _leagues),
+        "/league/{league}": ("league", _league),
+        "/decisions": ("decisions", _decisions),
+        "/decision/{address}": ("moment", _decision),
     }
-    return [Route(path, partial(on_the_shelf, view)) for path, view in views.items()]
+    return [Route(path, partial(respond, *view)) for path, view in views.items()]
 
 
-def _figures(shelf: Shelf, request: Request) -> Response:
-    ready = shelf.figures.done() or not shelf.is_large
-    return _page(request, "figures", ready=ready, figures=shelf.figures.result() if ready else {})
+def _cell_id(row: Row) -> str:
+    """Return the id in the address of the page about a row's agent and setting."""
+    return fingerprint(*(str(row[name]) for name in CELL))[:10]
+
+
+def _home(library: Library, runs: Runs, request: Request) -> Row:
+    scores, costliest = main_scores(runs), tables_of(runs, names=["costliest-decisions"])
+    return {
+        "manifest": runs.manifest,
+        "fault": library.fault,
+        "unfinished": sum(row["planned"] - row["finished"] for row in scores),
+        "opening": opening_of(runs),
+        "agents": [f"agent/{_cell_id(row)}" for row in scores],
+        "costliest": costliest,
+        "addresses": [f"decision/{address}" for x in costliest for _, address, *_ in x.rows],
+        "more": None if len(scores) > _LARGE else _more_tables(runs),
+    }
+
+
+def _more_tables(runs: Runs) -> list[ReportTable]:
+    """Return the tables of the full report that the first page does not open with."""
+    shown = ["costliest-decisions", *(table.name for table in short_tables(runs))]
+    return [table for table in tables_of(runs) if table.name not in shown]
+
+
+def _figures(library: Library, runs: Runs, request: Request) -> Row:
+    ready = drawing(runs).done() or len(main_scores(runs)) <= _LARGE
+    return {"ready": ready, "figures": drawing(runs).result() if ready else {}}
 
 
 def _paged(request: Request, rows: pd.DataFrame) -> Row:
-    given, pages = (
-        request.query_params.get("page", "1"),
-        max(math.ceil(len(rows) / _ROWS_A_PAGE), 1),
-    )
+    """Return the `rows` on the page that the request asks for, and the links to its neighbours."""
+    given = request.query_params.get("page", "1")
+    pages = max(math.ceil(len(rows) / _ROWS_A_PAGE), 1)
     number = min(max(int(given), 1), pages) if given.isdecimal() and len(given) < 10 else 1
     shown = rows.iloc[(number - 1) * _ROWS_A_PAGE :][:_ROWS_A_PAGE].astype(object)
 
@@ -65,118 +105,91 @@ def _paged(request: Request, rows: pd.DataFrame) -> Row:
         query = urlencode({**request.query_params, "page": to})
         return f"{request.url.path[1:]}?{query}" if 1 <= to <= pages else None
 
-    paging = {"number": number, "pages": pages, "count": len(rows)}
-    paging_links = {"before": link(number - 1), "after": link(number + 1)}
-    return {
-        "rows": shown.where(shown.notna(), None).to_dict("records"),
-        "paging": paging | paging_links,
+    paging: Row = {"number": number, "pages": pages, "count": len(rows)}
+    paging |= {"before": link(number - 1), "after": link(number + 1)}
+    return {"rows": shown.where(shown.notna(), None).to_dict("records"), "paging": paging}
+
+
+def _agent(library: Library, runs: Runs, request: Request) -> Row:
+    def own(rows: list[Row]) -> list[Row]:
+        return [row for row in rows if _cell_id(row) == request.path_params["cell"]]
+
+    if not (cell := next(iter(own(summary(runs))), None)):
+        raise HTTPException(404, "These runs have no such agent and setting.")
+    key, rows = {name: cell[name] for name in CELL if cell[name] is not None}, runs.seasons
+    for name, level in key.items():
+        rows = rows[rows[name] == level]
+    facts = rows.columns.intersection([*WORLD, "seat", "participant", "finished"])
+    means = dict.fromkeys(["score", "reference_score", "expected_gap", "accounted"], "mean")
+    episodes = rows.groupby("episode").agg(dict.fromkeys(facts, "first") | means).reset_index()
+    return _paged(request, episodes.sort_values(["expected_gap", "episode"])) | {
+        "cell": cell,
+        "own": urlencode(key),
+        "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
+        "accounts": own(accounts(runs)),
+        "recall": recall_table(own([*recall(runs), *withdrawals(runs)]), {}),
     }
 
 
-def _episodes_of(shelf: Shelf, cell: Row) -> pd.DataFrame:
-    rows = shelf.runs.seasons
-    for name in CELL:
-        rows = rows if cell[name] is None else rows[rows[name] == cell[name]]
-    facts = dict.fromkeys(
-        rows.columns.intersection([*WORLD, "seat", "participant", "finished"]), "first"
-    )
-    means = dict.fromkeys(["score", "reference_score", "expected_gap", "accounted"], "mean")
-    return (
-        rows.groupby("episode")
-        .agg(facts | means)
-        .reset_index()
-        .sort_values(["expected_gap", "episode"])
-    )
+def _episode_named(runs: Runs, start: str) -> PlannedEpisode:
+    episodes = [one for name, one in episodes_by_id(runs).items() if name.startswith(start.lower())]
+    if len(episodes) != 1:
+        who = "Several episodes have" if episodes else "No episode has"
+        raise InputError(f"{who} the id {start:.20}.")
+    return episodes[0]
 
 
-def _cell(shelf: Shelf, name: str) -> Row:
-    if name not in shelf.cells:
-        raise HTTPException(404, "These runs have no such agent and setting.")
-    return shelf.cells[name]
+def _about(runs: Runs, planned: PlannedEpisode) -> Row:
+    """Return what the pages of an episode and of its decisions share."""
+    cell = _cell_id(episode_fields(planned) | {"agent": runs.shown_as(planned.agent)})
+    return {"planned": planned, "cell": cell}
 
 
-def _agent(shelf: Shelf, request: Request) -> Response:
-    cell = _cell(shelf, request.path_params["cell"])
-    rows = _paged(request, _episodes_of(shelf, cell))
-    warnings = [text for agent, text in shelf.warnings if agent == cell["agent"]]
-    own = urlencode({name: cell[name] for name in CELL if cell[name] is not None})
-    return _page(
-        request, "agent", cell=cell, settings=shelf.settings, warnings=warnings, own=own, **rows
-    )
-
-
-def _cell_of(shelf: Shelf, planned: PlannedEpisode) -> str | None:
-    key = {"knowledge": None} | planned.spec.model_dump(mode="json")
-    names = (cell_id(key | {"agent": agent}) for agent in (planned.agent, HUMANS))
-    return next((name for name in names if name in shelf.cells), None)
-
-
-def _episode(shelf: Shelf, request: Request) -> Response:
-    planned = shelf.episode(request.path_params["episode"])
-    beside = PlannedEpisode(agent=shelf.runs.reference, spec=planned.spec)
-    has_reference = beside in shelf.runs.journals and beside not in shelf.runs.damage
+def _episode(library: Library, runs: Runs, request: Request) -> Row:
+    planned, arena = _episode_named(runs, request.path_params["episode"]), runs.manifest.arena
+    beside = PlannedEpisode(agent=runs.reference, spec=planned.spec)
+    has_reference = beside in runs.journals and beside not in runs.damage
     both = [planned, beside] if has_reference and beside != planned else [planned]
-    stories = {one: story_of(shelf.replayer.run_of(one), one) for one in both}
-    arena = shelf.runs.manifest.arena
-    series = leads(*stories.values()) if len(stories) == 2 else {}
-    return _page(
-        request,
-        "episode",
-        planned=planned,
-        settings=shelf.settings,
-        stories=stories,
-        series=series,
-        league_id=arena and PlannedLeague.of(planned, arena).id,
-        cell=_cell_of(shelf, planned),
-    )
+    stories = {one: story_of(run_of(runs, one, library.salt), one) for one in both}
+    return _about(runs, planned) | {
+        "stories": stories,
+        "series": leads(*stories.values()) if len(stories) == 2 else {},
+        "league_id": arena and PlannedLeague.of(planned, arena).id,
+    }
 
 
-def _leagues(shelf: Shelf, request: Request) -> Response:
-    return _page(
-        request,
-        "leagues",
-        shelf=shelf,
-        **_paged(request, pd.DataFrame({"id": list(shelf.leagues)})),
-    )
+def _leagues(library: Library, runs: Runs, request: Request) -> Row:
+    return {"leagues": leagues(runs)} | _paged(request, pd.DataFrame({"id": list(leagues(runs))}))
 
 
-def _league(shelf: Shelf, request: Request) -> Response:
-    if (league := shelf.leagues.get(request.path_params["league"])) is None:
+def _league(library: Library, runs: Runs, request: Request) -> Row:
+    if (league := leagues(runs).get(request.path_params["league"])) is None:
         raise HTTPException(404, "These runs have no such league.")
-    return _page(request, "league", settings=shelf.settings, **league_page(shelf.runs, league))
+    rows = runs.seasons[runs.seasons["episode"].isin(league.ids)]
+    return {
+        "league": league,
+        "clubs": dict(zip(rows["seat"], rows["club"].fillna(""), strict=True)),
+        "results": {(row["seat"], row["season"]): row for row in rows.to_dict("records")},
+        "expected_points": partial(expected_points, runs),
+    }
 
 
-def _decisions(shelf: Shelf, request: Request) -> Response:
+def _decisions(library: Library, runs: Runs, request: Request) -> Row | Response:
     names = (*FILTERS, "episode", "search", "order")
     asked = {name: request.query_params.get(name, "").strip() for name in names}
-    if ":" in asked["search"] and _is_an_address(shelf, asked["search"]):
-        return redirect(request, "decision/{}:{}".format(*parts_of(asked["search"])))
-    if given := request.query_params.get("cell"):  # version 2's links name an agent and setting so
-        asked |= {name: str(_cell(shelf, given)[name] or "") for name in CELL}
-    choices, rows = choices_of(shelf, asked), _paged(request, found(shelf, asked))
-    return _page(
-        request, "decisions", shelf=shelf, asked=asked, choices=choices, orders=ORDERS, **rows
-    )
+    if ":" in asked["search"]:
+        with suppress(InputError):  # then it is no decision's address, but words to search for
+            start, step = parts_of(asked["search"])
+            _episode_named(runs, start)
+            return redirect(request, f"decision/{start}:{step}")
+    rows = _paged(request, found(runs, library.decisions(runs), asked))
+    form = {"asked": asked, "choices": choices_of(runs, asked), "orders": ORDERS}
+    return rows | form | {"episodes": episodes_by_id(runs)}
 
 
-def _is_an_address(shelf: Shelf, text: str) -> bool:
-    try:
-        return bool(shelf.episode(parts_of(text)[0]))
-    except InputError:
-        return False
-
-
-def _decision(shelf: Shelf, request: Request) -> Response:
+def _decision(library: Library, runs: Runs, request: Request) -> Row:
     start, step = parts_of(request.path_params["address"])
-    shown, screen = shelf.replayer.decision(planned := shelf.episode(start), step)
-    count = count_decisions(shelf.runs.journals[planned])
-    return _page(
-        request,
-        "moment",
-        planned=planned,
-        settings=shelf.settings,
-        shown=shown,
-        screen=screen,
-        count=count,
-        cell=_cell_of(shelf, planned),
-    )
+    planned = _episode_named(runs, start)
+    shown, screen = decision_at(run_of(runs, planned, library.salt), planned, step)
+    count = count_decisions(runs.journals[planned])
+    return _about(runs, planned) | {"shown": shown, "screen": screen, "count": count}

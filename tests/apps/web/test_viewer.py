@@ -2,7 +2,6 @@ import re
 import shutil
 import time
 from html import unescape
-from pathlib import Path
 
 import httpx
 import pytest
@@ -27,7 +26,7 @@ def run(tmp_path_factory):
     out = tmp_path_factory.mktemp("viewed")
     with FakeProvider(script) as provider:
         evaluate(models={NAME: {"model": "openai/a", "api_base": provider.url}}, out=out, **GRID)
-    explain(out, futures=2, jobs=1, quiet=True)
+    explain(out, futures=1, jobs=1, quiet=True)
     return out
 
 
@@ -74,9 +73,15 @@ def test_from_the_leaderboard_to_one_decision_and_back(page, address):
     page.check_screen("trouble")
 
 
-def test_the_single_file_has_the_worst_decisions_in_full(page, run):
-    assert p2b("report", run, "--out", "report.html").returncode == 0
-    page.goto(Path("report.html").resolve().as_uri())
+@pytest.fixture(scope="module")
+def single_file(run, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    assert p2b("report", run, "--out", path).returncode == 0
+    return path
+
+
+def test_the_single_file_has_the_worst_decisions_in_full(page, single_file):
+    page.goto(single_file.as_uri())
     page.locator(".decision > summary").first.press("Enter")
     assert page.locator(".decision .reply").first.inner_text().startswith(REPLY)
     assert page.locator(".decision .pitch").first.is_visible()
@@ -178,8 +183,10 @@ def test_an_episode_is_one_story_and_each_figure_has_its_own_name(app):
         link = re.search(r'href="(agent/\w+)"', episode.html)[1]
         agent, decisions = Tab(address + link), listed(address, kind="in_match")[0]
     assert episode.text.count("The table, after 38 rounds") == 6
-    for table in re.findall(r'<table class="story">.*?</table>', episode.html, re.DOTALL):
-        assert (dates := re.findall(r">(\d{4}-\d\d-\d\d)<", table)) == sorted(dates)
+    stories = re.findall(r'<table class="story">.*?</table>', episode.html, re.DOTALL)
+    assert len(stories) == 6
+    for table in stories:
+        assert (dates := re.findall(r">(\d{4}-\d\d-\d\d)<", table)) == sorted(dates) != []
     for words in ("[skipped]", "Signed", ": relegated", "matches played"):
         assert words in episode.text
     assert f"both divisions alike {own['points'].mean():.1f}" in agent.text
