@@ -83,7 +83,7 @@ def provider():
 
 @pytest.fixture
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("pitch2board.agents.models.retries._BACK_OFF", lambda state: 0)
+    monkeypatch.setattr("pitch2board.agents.models.retries._LONGEST_BACK_OFF", 0)
 
 
 # The suites that need more than the `test` extra: each one's folder, make targets and needs.

@@ -9,37 +9,23 @@ from dataclasses import dataclass
 from functools import cache, partial, update_wrapper, wraps
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import transcript
-from inspect_ai.model import (
-    ChatMessage,
-    ChatMessageAssistant,
-    ChatMessageSystem,
-    ChatMessageUser,
-    Model,
-    ModelConfig,
-    ModelOutput,
-    ModelUsage,
-    get_model,
-)
+from inspect_ai.model import ChatMessage, Model, ModelConfig, ModelOutput, ModelUsage, get_model
 from inspect_ai.model._generate_config import active_generate_config
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import Tool, ToolDef, ToolError, ToolParams
 from inspect_ai.util import LimitExceededError, store
+from pydantic import TypeAdapter
 
+from pitch2board.adapters.playing import play_episode
+from pitch2board.agents.errors import OutageError, PromptTooLongError
 from pitch2board.agents.mcp_tools import ACT_PARAMETERS, DESCRIPTIONS, GameTools
-from pitch2board.agents.models.loop import play_through
-from pitch2board.agents.models.responses import (
-    FailedRequestError,
-    Trouble,
-    finish_reason_of,
-    providers_word,
-)
-from pitch2board.agents.models.retries import FrameworkModel
+from pitch2board.agents.models.provider import ModelSettings, Provider
+from pitch2board.agents.models.responses import FailedRequestError, finish_reason_of, providers_word
 from pitch2board.agents.scaffolds import Scaffold, load_chat_scaffold
 from pitch2board.analysis.reading import RunReader
 from pitch2board.game.editions import edition_of, load_rules
@@ -55,7 +41,7 @@ from pitch2board.runs.tracks import grid_of
 from pitch2board.sim.spec import EpisodeSpec, fingerprint
 from pitch2board.vocabulary import ObservationFormat
 
-_ROLES = {"system": ChatMessageSystem, "user": ChatMessageUser, "assistant": ChatMessageAssistant}
+_MESSAGES = TypeAdapter(list[ChatMessage])
 _ENDINGS = {"max_tokens": CUT_OFF, "model_length": CUT_OFF, "unknown": None}
 # What the provider has returned to the current request: its outputs, each with its raw response.
 _HEARD: ContextVar[list[tuple[Any, Any]]] = ContextVar("heard")
@@ -81,15 +67,15 @@ _HOW_TO_PLAY = (
 )
 
 
-async def generated(
-    model: Model, source: FrameworkModel, state: TaskState, referee: Referee, messages: Messages
+async def _send(
+    model: Model, provider: Provider, state: TaskState, referee: Referee, messages: Messages
 ) -> Call:
     """Return the model's reply, and put the exchange in `state` for Inspect's log.
 
     Raises `FailedRequestError` if there is no reply. A reply that passes one of Inspect's limits
-    has been paid for, so it is recorded with `referee` before the limit's error goes on.
+    has been paid for, so it is recorded with `referee` before the limit's error is raised.
     """
-    sent: list[ChatMessage] = [_ROLES[m["role"]](content=m["content"]) for m in messages]
+    sent = _MESSAGES.validate_python(messages)
     started, state.messages = time.monotonic(), sent
     _listen_to(model)
     heard: list[tuple[Any, Any]] = []
@@ -97,7 +83,7 @@ async def generated(
 
     def as_call(output: ModelOutput) -> Call:
         state.output, response = output, heard[-1][1] if heard else None
-        call = _as_call(output, response, source, round(time.monotonic() - started, 3))
+        call = _as_call(output, response, provider, round(time.monotonic() - started, 3))
         return call.model_copy(update={"prompt_characters": sum(len(m.text) for m in sent)})
 
     try:
@@ -131,7 +117,7 @@ def _listen_to(model: Model) -> None:
     vars(model.api)["generate"] = overheard
 
 
-def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds: float) -> Call:
+def _as_call(output: ModelOutput, response: Any, provider: Provider, seconds: float) -> Call:
     counts = output.usage or ModelUsage()
     read, written = counts.input_tokens_cache_read or 0, counts.input_tokens_cache_write or 0
     usage = Usage(
@@ -147,7 +133,7 @@ def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds
         raise FailedRequestError("the response has no choices", usage)
     # Inspect turns these two refusals of a request into outputs, which have no usage.
     if not usage.input_tokens and output.stop_reason in ("model_length", "content_filter"):
-        cause = Trouble.TOO_LONG if output.stop_reason == "model_length" else Trouble.TEMPORARY
+        cause = PromptTooLongError if output.stop_reason == "model_length" else OutageError
         raise FailedRequestError(output.completion, cause=cause)
     own_word = providers_word(((response or {}).get("choices") or [{}])[0])
     usual = _ENDINGS.get(output.stop_reason, output.stop_reason)
@@ -156,11 +142,11 @@ def _as_call(output: ModelOutput, response: Any, source: FrameworkModel, seconds
     )
     return Call(
         **dict(usage),
-        reply=source.storable(output.completion, in_play=True),
-        tool_calls=source.storable(called, in_play=True) or None,
+        reply=provider.storable(output.completion, in_play=True),
+        tool_calls=provider.storable(called, in_play=True) or None,
         finish_reason=finish_reason_of(own_word, usual, usage),
         served_model=output.model,
-        endpoint=source.endpoint,
+        endpoint=provider.endpoint,
     )
 
 
@@ -327,31 +313,26 @@ def one_call_a_decision() -> Solver:
         seat = _seat()
         run, referee = seat.run, seat.referee(through_tools=False)
         conversation = run.scaffold.conversation(seat.spec, run.venue.rules, run.form)
-        source = FrameworkModel(str(model := get_model()), _endpoint_of(model))
+        provider = Provider(str(model := get_model()), ModelSettings(), model.api.base_url)
         if referee.done:
-            _refuse_if_played_elsewhere(run, referee, source)
-        request = partial(generated, model, source, state, referee)
+            _refuse_if_played_elsewhere(run, referee, provider)
+        send = partial(_send, model, provider, state, referee)
         state.messages = []  # the sample's input is for solvers that play through the tools
-        await play_through(source, request, conversation, referee)
+        await play_episode(provider, send, conversation, referee)
         return state
 
     return solve
 
 
-def _endpoint_of(model: Model) -> str | None:
-    return urlsplit(model.api.base_url or "").netloc.rpartition("@")[2] or None
+def _refuse_if_played_elsewhere(run: _Run, referee: Referee, provider: Provider) -> None:
+    """Raise `InputError` if a finished run was played at another server than `provider`'s.
 
-
-def _refuse_if_played_elsewhere(run: _Run, referee: Referee, source: FrameworkModel) -> None:
-    """Refuse to pass off one server's finished run as another's, which may serve other weights.
-
-    A run with episodes left may move to another server, as it may under `p2b evaluate`.
+    The two may serve different weights under one name. An unfinished run may change its server.
     """
     earlier = referee.latest_calls[-1].endpoint if referee.latest_calls else None
-    if earlier not in (None, source.endpoint) and run.was_finished:
-        raise InputError(
-            f"{run.venue.out} holds this episode as played by {source.model} at {earlier}; {_ANEW}"
-        )
+    if earlier not in (None, provider.endpoint) and run.was_finished:
+        player = f"{provider.model} at {earlier}"
+        raise InputError(f"{run.venue.out} holds this episode as played by {player}; {_ANEW}")
 
 
 @scorer(metrics=_METRICS)

@@ -9,9 +9,8 @@ import verifiers.v1 as vf
 from openai import AsyncOpenAI
 from pydantic import Field
 
-from pitch2board.adapters.openai_client import completed
-from pitch2board.agents.models.loop import play_through
-from pitch2board.agents.models.retries import FrameworkModel, ask_through
+from pitch2board.adapters.playing import play_episode, reply_to, send_by_openai
+from pitch2board.agents.models.provider import ModelSettings, Provider
 from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import edition_named
 from pitch2board.game.futures.values import PENALTY
@@ -56,10 +55,7 @@ class ClubConfig(vf.TasksetConfig):
 
 class ClubData(vf.TaskData):
     situation: str | None = None
-    """Identifies the decision in a single-decision task.
-
-    It is None in a whole-episode task, which uses the fields below instead.
-    """
+    """Identifies a single decision. None in a whole-episode task, which uses the fields below."""
     spec: EpisodeSpec | None = None
     edition: str = "classic"
     scaffold: str = "stateless"
@@ -113,21 +109,20 @@ class ClubHarness(vf.Harness[vf.HarnessConfig]):
         mcp_urls: dict[str, str],
         data: ClubData,
     ) -> vf.ProgramResult:
-        model = FrameworkModel(ctx.model)
+        model = Provider(ctx.model, ModelSettings(), None)
         async with AsyncOpenAI(
             base_url=endpoint, api_key=secret, timeout=None, max_retries=0
         ) as client:
-            request = partial(completed, client, ctx.model)
+            send = partial(send_by_openai, model, client)
             if data.spec is None:
                 prompt = [message.model_dump() for message in data.prompt]
-                call = await ask_through(model, partial(request, prompt), None)
-                trace.info["finish_reason"] = call.finish_reason
+                trace.info["finish_reason"] = (await reply_to(model, send, prompt)).finish_reason
                 return vf.ProgramResult(0, "", "")
             edition, form = edition_named(data.edition), ObservationFormat.parse(data.observation)
             referee = Referee(LocalGame.of(data.spec, edition.rules, PRACTICE_SALT))
             scaffold = load_chat_scaffold(data.scaffold, edition)
             conversation = scaffold.conversation(data.spec, edition.rules, form)
-            await play_through(model, request, conversation, referee)
+            await play_episode(model, send, conversation, referee)
         seasons, outcomes = referee.seasons, [line.outcome for line in referee.decisions]
         trace.info["digest"] = referee.episode.digest
         for name in ("score", "expected_score"):

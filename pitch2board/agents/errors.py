@@ -16,13 +16,26 @@ class PromptTooLongError(SetupError):
 class AgentError(Exception):
     """A user's class raised an exception. The message is its traceback."""
 
+    summary = ""
+    """The exception in one line, as `Type: message`."""
+    is_from_parsing = False
+    """Whether it is of a type that libraries raise when they cannot parse a model's reply."""
+
 
 class Unheeded(BaseException):
-    """Ends an `act` that keeps catching refused calls. `except Exception` does not catch it."""
+    """Stops a user's class that keeps retrying a refused model call inside `except Exception`."""
 
 
 class OutageError(Exception):
     """The provider kept failing. No decision is recorded, and the episode can be resumed later."""
+
+
+class TooManyCallsError(Exception):
+    """A scaffold passed its limit of model calls for one decision, which is then forfeited."""
+
+
+class DivergedError(Exception):
+    """A scaffold that is being replayed made a call that it did not make the first time."""
 
 
 # HTTP statuses below 500 after which a retry of the same request may succeed.

@@ -29,8 +29,8 @@ def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
     """Return `text` with each secret from the environment replaced by `[VARIABLE_NAME]`.
 
     Secret variables are recognised by their names. `also` names one more to treat as secret.
-    Text `in_play`, such as a reply, is read as a move or shown to a model again. There, a value
-    that a model could write by chance, such as the placeholder `anything`, is left as it is.
+    Set `in_play` for text that the game will read, such as a model's reply. A secret that a model
+    could write by chance, such as the placeholder key `anything`, is then left as it is.
     """
     for name in os.environ:
         if name == (also or "").strip(" ${}") or names_a_secret(name):
@@ -44,37 +44,37 @@ def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
 
 
 def without(secrets: Mapping[str, str], text: str) -> str:
-    """Return `text` with each key of `secrets` replaced by its value, in brackets."""
+    """Return `text` with each secret replaced by `[NAME]`, given a mapping of secret to name."""
     for secret, name in dict(secrets).items():  # a copy, as another thread may add one
         text = text.replace(secret, f"[{name}]")
     return text
 
 
-def secrets_in(value: object, name: str = "an argument") -> dict[str, str]:
-    """Return each seeming secret in `value`, at any depth, with the name of its setting.
+def _secrets_in(value: object, name: str = "an argument") -> dict[str, str]:
+    """Map each string in `value`, at any depth, that looks like a secret to the key it is under.
 
-    A text counts if its setting is named like a credential, or it holds a key of the environment.
+    It does if that key is named like a credential, or if it holds an API key from the environment.
     """
     if isinstance(value, str):
         is_secret = _SECRET_SETTING.search(name) or hide_keys(value, in_play=True) != value
         return {value: name} if is_secret else {}
     if isinstance(value, dict):
-        inner = [secrets_in(item, str(key)) for key, item in value.items()]
+        inner = [_secrets_in(item, str(key)) for key, item in value.items()]
     else:
-        inner = [secrets_in(x, name) for x in value] if isinstance(value, list | tuple) else []
+        inner = [_secrets_in(x, name) for x in value] if isinstance(value, list | tuple) else []
     return {secret: setting for found in inner for secret, setting in found.items()}
 
 
 def secret_in(value: object, name: str = "an argument") -> str | None:
-    """Return the name of the first setting among `secrets_in(value)`, or None if there is none."""
-    return next(iter(secrets_in(value, name).values()), None)
+    """Return the name of the first setting in `value` that seems to hold a secret, or None."""
+    return next(iter(_secrets_in(value, name).values()), None)
 
 
 def credentials_in(options: Mapping[str, object]) -> dict[str, str]:
-    """Return the keys that a call's own arguments carry, as `without` takes them.
+    """Map each API key or token in a model call's arguments to the name of its argument.
 
     The tools and the reply's format are left out, since a schema may have a field `password`.
     """
     own = {name: x for name, x in options.items() if name not in ("tools", "response_format")}
-    found = {as_meant(secret): name for secret, name in secrets_in(own).items()}
+    found = {as_meant(secret): name for secret, name in _secrets_in(own).items()}
     return {secret: name for secret, name in found.items() if len(secret) >= _SHORTEST_SECRET}

@@ -24,7 +24,7 @@ Parameters = dict[str, Any]
 _UNCUT = {"anthropic/maxResultSizeChars": 300_000}  # or Claude Code shortens long results
 
 
-def mcp_server(tools: Future[GameTools], act: Parameters = ACT_PARAMETERS) -> Server[Any]:
+def _mcp_server(tools: Future[GameTools], act: Parameters) -> Server[Any]:
     """Build the MCP server for the game's tools. `act` is the schema of the act tool's parameters.
 
     A client can connect and list the tools while the engine is still compiling. Only tool calls
@@ -63,7 +63,7 @@ def serve_stdio(tools: Future[GameTools], act: Parameters = ACT_PARAMETERS) -> t
     """Serve MCP over stdio on a new thread, and return it. It ends when the client disconnects."""
 
     async def serve() -> None:
-        server = mcp_server(tools, act)
+        server = _mcp_server(tools, act)
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
@@ -86,7 +86,7 @@ def serving_http(
     """
     listener, address = listen(host, port)
     # Stateless, so that no session can idle out under a slow model.
-    app = mcp_server(tools, act).streamable_http_app(
+    app = _mcp_server(tools, act).streamable_http_app(
         stateless_http=True,
         json_response=True,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),

@@ -1,4 +1,4 @@
-"""The game as tools: each action's JSON Schema, and the four tools of an outside agent."""
+"""The four tools through which an MCP client plays, and the JSON Schemas of the game's actions."""
 
 import json
 import threading

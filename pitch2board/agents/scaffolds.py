@@ -6,21 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from pitch2board import inputs
 from pitch2board.agents.cli.program import Program
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.game.text.prompts import Conversation
 from pitch2board.game.text.replies import Memory
-from pitch2board.inputs import (
-    InputError,
-    Written,
-    bundled,
-    find_toml,
-    read_text,
-    read_toml,
-    tidy_keys,
-    unknown,
-    validated,
-)
+from pitch2board.inputs import InputError, Written, bundled, read_text, unknown, validated
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, file_hash, fingerprint
@@ -61,7 +52,7 @@ class Scaffold:
     folder: Path
     """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
     is_shipped: bool = False
-    """Whether the CLI is set up as we ship it, with no tool that could run code or read a file."""
+    """Whether the CLI has the bundled set-up, which gives it no tool to run code or read files."""
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -93,13 +84,13 @@ class Scaffold:
 def load_scaffold(
     name: str, edition: Edition = CLASSIC, start: Path = Path(), seen: tuple[Path, ...] = ()
 ) -> Scaffold:
-    path = find_toml("scaffold", name, start).resolve()
+    path = inputs.find_toml("scaffold", name, start).resolve()
     if path in seen:
         raise InputError(f"the scaffold {path} extends itself")
-    file = validated(ScaffoldFile, read_toml(path), path)
-    base = (
-        load_scaffold(file.extends, edition, path.parent, (*seen, path)) if file.extends else None
-    )
+    file = validated(ScaffoldFile, inputs.read_toml(path), path)
+    base = None
+    if file.extends:
+        base = load_scaffold(file.extends, edition, path.parent, (*seen, path))
     kind = base.kind if base else file.kind
     if kind is None or file.kind not in (None, kind):
         raise InputError(f"{path} needs either a kind, or a scaffold that it extends")
@@ -144,14 +135,14 @@ def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
 def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
     """Return the settings in `base` overridden by `own`. Nested tables are merged by key."""
     values = dict(base or {})
-    for key, value in tidy_keys(own or {}, model.model_fields).items():
+    for key, value in inputs.tidy_keys(own or {}, model.model_fields).items():
         both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if both_tables else value
     return values
 
 
 def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
-    """Rebuild the scaffold that a model agent played with, from its card in the manifest.
+    """Rebuild the scaffold that a model agent played with, from its entry in a run's manifest.
 
     Returns None for other kinds of agent, or if the exact prompt templates cannot be recovered.
     """
@@ -159,10 +150,9 @@ def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
         return None
     kind = ScaffoldKind(card.identity["scaffold"])
     templates = card.templates or _usual_templates(kind, edition)
-    known = fingerprint(templates) == card.identity["prompts"]
-    return (
-        Scaffold(kind.value, kind, templates, stored_memory(card), None, Path()) if known else None
-    )
+    if fingerprint(templates) != card.identity["prompts"]:
+        return None
+    return Scaffold(kind.value, kind, templates, stored_memory(card), None, Path())
 
 
 def stored_memory(card: AgentCard) -> Memory | None:

@@ -1,8 +1,4 @@
-"""The model calls in a journal: their stored requests, a decision's tries, and cut prompts.
-
-Servers do not report truncation, and their tokenizers are not available. So each count is compared
-with the prompt's length, and with the same server's other counts.
-"""
+"""Reading the model calls in a journal: requests, a decision's replies, and truncated prompts."""
 
 import json
 import statistics
@@ -43,7 +39,10 @@ class StoredRequest(NamedTuple):
 
 
 class Requests:
-    """The requests of one journal's exchanges, in order."""
+    """The requests in one journal, which stores each message once and then refers to it by number.
+
+    Indexing gives a whole request. `packed` gives the stored form of a new one.
+    """
 
     def __init__(self, calls: Iterable[Call] = ()) -> None:
         self._items: list[Item] = []
@@ -64,7 +63,7 @@ class Requests:
         return StoredRequest([self._items[n] for n in numbers], shown, repeated)
 
     def shared_with(self, messages: list[str]) -> tuple[int, bool]:
-        """Return how many first `messages` an earlier request had, and whether it had no more."""
+        """Return how many leading `messages` were sent before, and if as a whole request."""
         earlier, count = self._continued(messages) or (0, 0)
         return count, count > 0 and count in (len(self._stored[n][0]) for n in (earlier, -1))
 
@@ -96,9 +95,8 @@ class Requests:
     def _number_of(self, item: int | Item) -> int:
         if isinstance(item, int):
             return item
-        if (number := self._numbers.setdefault(item_text(item), len(self._items))) == len(
-            self._items
-        ):
+        number = self._numbers.setdefault(item_text(item), len(self._items))
+        if number == len(self._items):
             self._items.append(item)
         return number
 
@@ -140,7 +138,11 @@ def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str
 
 
 def truncated(calls: Sequence[Call]) -> list[bool]:
-    """Return whether each of one episode's calls, in order, seems to have had its prompt cut."""
+    """Return whether each of one episode's calls, in order, seems to have had its prompt cut.
+
+    Servers do not report truncation, and their tokenizers are not available. So each count of input
+    tokens is compared with the prompt's length, and with the same server's other counts.
+    """
     if any(call.exchange for call in calls):
         return _among_any_prompts(calls)
     counted = [call for call in calls if not call.estimated]
@@ -148,7 +150,8 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
     runs = (list(run) for _, run in groupby((own[0] for own in tries), lambda c: c.input_tokens))
     ceilings = {run[0].input_tokens for run in runs if _is_ceiling(run)}
     # A second try's prompt is longer than the first's, unless the server dropped text to fit it.
-    ceilings |= {own[-1].input_tokens for own in tries if _has_shrunk(own[0], own[-1])}
+    retried = [(own[0].input_tokens, own[-1].input_tokens) for own in tries if len(own) > 1]
+    ceilings |= {second for first, second in retried if second <= first}
     densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
     least = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * statistics.median(densities or [0]))
     return [
@@ -159,7 +162,7 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
 
 
 def _among_any_prompts(calls: Sequence[Call]) -> list[bool]:
-    """Judge the calls of a user's own scaffold, each among those to the same model.
+    """Return whether each call of a user's own scaffold seems to have had its prompt truncated.
 
     Such prompts may be prose or tables of any length, so only the plainest signs count.
     """
@@ -177,10 +180,6 @@ def _among_any_prompts(calls: Sequence[Call]) -> list[bool]:
         )
         for call in calls
     ]
-
-
-def _has_shrunk(first: Call, second: Call) -> bool:
-    return second is not first and second.input_tokens <= first.input_tokens
 
 
 def _is_ceiling(run: list[Call]) -> bool:

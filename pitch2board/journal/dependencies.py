@@ -12,9 +12,10 @@ from pitch2board.sim.spec import fingerprint
 
 
 class FileUses:
-    """One agent's record. Each line is an episode, a name, and a hash, or null for a write.
+    """The log, in a run, of the files that one agent's own code has opened.
 
-    A name with `*` is a listing of a folder.
+    Each line holds an episode, a path, and the file's hash, or null for a write. A path with `*`
+    stands for a folder's listing.
     """
 
     def __init__(self, run: Path, card: AgentCard) -> None:
@@ -32,7 +33,7 @@ class FileUses:
         return {name: x for name, x in self._hashes.items() if not self._is_written(name)}
 
     def add(self, episode: str, uses: list[tuple[str, str | None]]) -> None:
-        """Record an episode's uses. Raises `InputError` if one would mix or link episodes."""
+        """Log an episode's (path, hash) pairs. Raises `InputError` at a changed or shared file."""
         for folder in (self.path.parent, self._run / "locks"):
             folder.mkdir(exist_ok=True)
         lock_file = self._run / "locks" / "dependencies"
@@ -84,7 +85,7 @@ class FileUses:
 
 
 def with_file_uses(card: AgentCard, run: Path) -> AgentCard:
-    """Return `card`, with the files that its agent has read in the run among its dependencies."""
+    """Return an agent's manifest entry, with the files that it has read added to `depends_on`."""
     if card.kind not in ("python", "class") or not (read := FileUses(run, card).inputs()):
         return card
     return card.model_copy(update={"depends_on": read | card.depends_on})

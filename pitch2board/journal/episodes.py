@@ -1,4 +1,4 @@
-"""One episode's journal: reading it, checking that it is whole, and appending under a lock."""
+"""One episode's journal: reading and checking it, appending to it, and addressing a decision."""
 
 import codecs
 import errno
@@ -19,11 +19,9 @@ from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.lines import Charge, Decision, End, Header, Line, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
 
-_POLL_SECONDS = 0.05
-
 _parse_line: Callable[[bytes], Line] = TypeAdapter(Line).validator.validate_json
 _LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
-
+_POLL_SECONDS = 0.05
 _ADDRESS = re.compile(r"([0-9a-f]{4,16})\s*:\s*(\d{1,9})")
 _WHERE = "The ids are in the column episode of p2b report --format csv"
 

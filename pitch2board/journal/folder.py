@@ -17,29 +17,18 @@ from filelock import Timeout
 from pitch2board.inputs import InputError, parsed, validated
 from pitch2board.journal.dependencies import FileUses, with_file_uses
 from pitch2board.journal.episodes import held, locked, read_journal
-from pitch2board.journal.lines import Charge, Decision, Line
+from pitch2board.journal.lines import Charge
 from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 from pitch2board.output import write_whole
 
-_OWN_NAMES = {
-    "dependencies",
-    "episodes",
-    "leagues",
-    "locks",
-    "transcripts",
-    "values",
-    "asks",
-    "attempt",
-    "ticket",
-    "participants.json",
-    "study.json",
-    "manifest.json",
-    "manifest.partial",
-}
+_OWN_NAMES = set(
+    "dependencies episodes leagues locks transcripts values asks attempt ticket participants.json "
+    "study.json manifest.json manifest.partial".split()
+)
 _REBUILD = "the commands that made the run rebuild it, and play nothing twice"
 _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
 
-LARGEST_RUN = 2_000_000_000  # bytes, once unpacked
+_LARGEST_RUN = 2_000_000_000  # bytes, once unpacked
 _OF_A_RUN = re.compile(
     r"manifest\.json|(episodes|leagues|dependencies)/[\w-]+\.jsonl|values/[\w-]+\.json", re.ASCII
 )
@@ -64,14 +53,14 @@ def is_part_of_a_run(path: Path) -> bool:
     )
 
 
-def _is_play(line: Line) -> bool:
-    is_paid_for = isinstance(line, Charge) and bool(line.input_tokens or line.possible_cost_usd)
-    return is_paid_for or isinstance(line, Decision)
-
-
 def any_play_in(journals: Iterable[Path]) -> bool:
     """Whether any of these journals holds a decision or a cost, or may do so but is damaged."""
-    return any(damage or any(map(_is_play, lines)) for lines, damage in map(read_journal, journals))
+    for journal in map(read_journal, journals):
+        charges = [line for line in journal.lines if isinstance(line, Charge)]
+        is_paid_for = any(charge.input_tokens or charge.possible_cost_usd for charge in charges)
+        if journal.damage or journal.decisions or is_paid_for:
+            return True
+    return False
 
 
 @dataclass(frozen=True)
@@ -287,5 +276,5 @@ def _extract(path: Path, target: Path) -> None:
 
 
 def _check_size(source: Path, size: int) -> None:
-    if size > LARGEST_RUN:
-        raise InputError(f"{source} holds {size:,} bytes; the limit is {LARGEST_RUN:,}")
+    if size > _LARGEST_RUN:
+        raise InputError(f"{source} holds {size:,} bytes; the limit is {_LARGEST_RUN:,}")

@@ -1,4 +1,4 @@
-"""An arena's leagues: which episodes make up each one, and the journal of its turns.
+"""The leagues of an arena, in which several agents each manage one club (a seat).
 
 The league's journal holds every seat's actions, so it alone replays the league. Each seat also has
 an episode's journal, with its calls and its scored decisions.
@@ -20,7 +20,7 @@ class PlannedLeague(NamedTuple):
     spec: EpisodeSpec
     repeat: int
     play: int | None
-    """Which of the world's plays this is, from 0. None where `greedy` has every seat."""
+    """How many seats the agents are rotated by. None in the league where `greedy` has them all."""
 
     @classmethod
     def of(cls, episode: PlannedEpisode, arena: Arena) -> Self:
@@ -31,17 +31,12 @@ class PlannedLeague(NamedTuple):
 
     @property
     def episodes(self) -> list[PlannedEpisode]:
-        """The episode of each seat, in order."""
-        field, play = (
-            ((ARENA_REFERENCE,), 0) if self.play is None else (self.arena.field, self.play)
-        )
+        """The episode of each agent-managed club (seat) in the league, in order."""
+        field = (ARENA_REFERENCE,) if self.play is None else self.arena.field
+        agents = [field[(seat + (self.play or 0)) % len(field)] for seat in range(self.arena.seats)]
         return [
-            PlannedEpisode(
-                agent=field[(seat + play) % len(field)],
-                spec=self.spec.at_seat(seat),
-                repeat=self.repeat,
-            )
-            for seat in range(self.arena.seats)
+            PlannedEpisode(agent=agent, spec=self.spec.at_seat(seat), repeat=self.repeat)
+            for seat, agent in enumerate(agents)
         ]
 
     @property
@@ -78,7 +73,7 @@ def actions_of(turns: Iterable[Turn], seat: int) -> list[dict[str, Any] | None]:
 
 
 def disagreement(turns: Iterable[Turn], seat: int, lines: Iterable[Line]) -> str | None:
-    """Say where a seat's journal and its league's both hold an action, but not the same one."""
+    """Describe the first action on which one club's journal and its league's differ, if any."""
     decisions = (line for line in lines if isinstance(line, Decision))
     for line, action in zip(decisions, actions_of(turns, seat), strict=False):
         if line.action != action:

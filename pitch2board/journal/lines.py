@@ -76,7 +76,7 @@ class SeasonResult(BaseModel):
 
 
 class Meeting(BaseModel):
-    """The result of a match between two seats. Each pair has the home side first."""
+    """The result of a match between two agents' clubs (seats). Pairs have the home side first."""
 
     seats: tuple[int, int]
     goals: tuple[int, int]
@@ -84,7 +84,7 @@ class Meeting(BaseModel):
 
 
 class Contest(BaseModel):
-    """A seat's signing of a player whom another seat also wanted."""
+    """In an arena, a signing by one agent's club (seat) of a player whom another also wanted."""
 
     player_id: str
     player_name: str
@@ -112,13 +112,13 @@ class Place(BaseModel):
 
 
 class Turn(BaseModel):
-    """The actions of the seats that had a decision, and what followed until the next turn."""
+    """One step of an arena: each deciding agent's action, and what followed until the next step."""
 
     type: Literal["turn"] = "turn"
     season: int
     date: str
     actions: dict[int, dict[str, Any] | None]
-    """Each due seat's action, or null if its answer was unreadable."""
+    """The action of each club that had a decision, by seat number. Null if it was unreadable."""
     digest: str
     contests: list[Contest] = []
     meetings: list[Meeting] = []
@@ -136,7 +136,7 @@ class Header(BaseModel):
     rules_fingerprint: str | None = None
     """This and `salt_hash` are null in a journal started by pitch2board version 1."""
     agent_seed: int | None = None
-    """The seed that a board gave the agent. Otherwise the seed follows from the salt."""
+    """The agent's random seed, if a leaderboard gave it one. Otherwise it comes from the salt."""
     club: str | None = None
     """In an arena, the name of the seat's club."""
 
@@ -168,8 +168,8 @@ class Charge(Usage, Lasting):
     model: str | None = None
     """Which of a scaffold's declared `models` was called. None for the agent's main model."""
     sent: dict[str, str | int] | None = None
-    """What the request asked for, in so far as it said: `thinking`, `thinking_budget`, `effort`
-    and `max_tokens`. For a launch, what the CLI was told to ask for."""
+    """Those of `thinking`, `thinking_budget`, `effort` and `max_tokens` that the request set. For
+    an agent CLI's launch, those that the CLI was told to set."""
     possible_cost_usd: float = 0.0
     """A cautious estimate of what was billed beyond `cost_usd`, if the provider gave no usage."""
 
@@ -178,7 +178,7 @@ class Exchange(BaseModel):
     """The request and response of a call that a user's own scaffold made.
 
     Messages are numbered in the order in which a journal first holds them, and each is stored once.
-    `journal.exchanges` writes and reads this form.
+    `journal.calls.Requests` writes and reads this form.
     """
 
     key: str = ""
@@ -193,7 +193,7 @@ class Exchange(BaseModel):
 
 
 def withheld(exchange: Exchange | None) -> Exchange | None:
-    """Return an empty exchange in place of a full one, since a board keeps no entrant's prompts."""
+    """Return an empty exchange in place of a full one, since a leaderboard stores no prompts."""
     return exchange and Exchange(response={})
 
 
@@ -294,9 +294,9 @@ class Decision(Ruling, Lasting):
     seal: str
     """A running hash of the actions so far. It reveals an edit even to an action with no effect."""
     expected_score: float
-    """This decision's contribution to the season's luck-free score, in points."""
+    """This decision's part of the season's expected score (match luck removed), in points."""
     edge: float
-    """The luck-free points that this action gained over the reference policy's choice.
+    """The expected points that this action gained over the reference policy's choice.
 
     It is 0 except at matchday and in-match decisions.
     """
@@ -305,7 +305,7 @@ class Decision(Ruling, Lasting):
     seconds: float | None = None
     """How long a person playing in the browser took over this decision."""
     defaulted: bool | None = None
-    """True if a board played `Continue` for an entrant who had missed the deadline."""
+    """True if a leaderboard played `Continue` for an agent that had missed its deadline."""
 
 
 class Season(SeasonResult, Sparse):

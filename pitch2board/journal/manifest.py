@@ -6,32 +6,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from pitch2board import vocabulary
 from pitch2board.inputs import InputError, Lasting, Written, unknown
 from pitch2board.output import counted
 from pitch2board.sim.spec import EpisodeSpec, fingerprint
-from pitch2board.vocabulary import (
-    ARENA_REFERENCE,
-    DEFAULT_EDITION,
-    REFERENCE_POLICY,
-    ObservationFormat,
-    Scenario,
-    Tier,
-    WorldSize,
-)
-
-_PER_MILLION = 1e-6
-Rate = Annotated[float, Field(ge=0)]
-
-FEWEST_SEEDS = 3
-CellKey = tuple[str, EpisodeSpec]  # an agent's label, and a setting
+from pitch2board.vocabulary import ObservationFormat, Scenario, Tier, WorldSize
 
 if TYPE_CHECKING:
     from pitch2board.journal.lines import Charge
 
 FORMAT = 1
-_ID_DIGITS = 10
+FEWEST_SEEDS = 3
 # The names of an agent's dependencies that are not files.
 VARIABLE, REQUEST = "variable ", "way of passing on the model's settings"
+_ID_DIGITS = 10
+_PER_MILLION = 1e-6
+Rate = Annotated[float, Field(ge=0)]
+CellKey = tuple[str, EpisodeSpec]  # an agent's label, and a setting
 
 
 class Usage(BaseModel):
@@ -80,24 +71,24 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
 
 
 def setting_in(spec: EpisodeSpec) -> EpisodeSpec:
-    """Return `spec` with a fixed world, so that the specs of one setting are all equal."""
+    """Return `spec` with a fixed scenario and seed, as a key for grouping episodes by the rest."""
     return spec.model_copy(update={"scenario": Scenario.CRISIS, "seed": 0})
 
 
 class StoppingRule(BaseModel):
-    """One agent plays one setting seed by seed, until its gaps are known to `points`."""
+    """A `--precision` rule: one agent plays more seeds until its score gaps are known closely."""
 
     model_config = ConfigDict(frozen=True)
 
     agent: str
     setting: EpisodeSpec
-    """The setting, as `setting_in` gives it. Its scenario and seed mean nothing."""
+    """The tier, seasons and so on that the rule covers. Its scenario and seed are placeholders."""
     points: float
-    """Play stops once the gap's 95% CI is within ± this many luck-free points a season."""
+    """Play stops once the gap's 95% CI is within ± this many expected points a season."""
     against: tuple[str, ...]
     """The agents to whom the gaps are measured."""
     seeds: tuple[int, ...]
-    """The most that may be played, in order."""
+    """All the seeds that may be played, in order."""
     scenarios: tuple[Scenario, ...]
     repeats: int
     least: int = FEWEST_SEEDS
@@ -180,7 +171,7 @@ class AgentCard(Lasting):
         ]
 
     def joined_with(self, later: "AgentCard") -> "AgentCard":
-        """Return this card, with what a later command knows of the same agent."""
+        """Merge in a later command's entry for the same agent: its new prices and dependencies."""
         changes = [(self.price, later.price)]
         changes += [(self.prices.get(name), price) for name, price in later.prices.items()]
         replaced = [old for old, new in changes if new not in (None, old)]
@@ -198,7 +189,7 @@ class AgentCard(Lasting):
 
     @property
     def upgrade_note(self) -> str:
-        """The sentences to add to a refusal to resume a CLI that version 3 stored. Else empty."""
+        """Advice to add when refusing to resume an agent CLI that version 3 played. Else empty."""
         if self.kind != "cli" or not self.identity.get("cli_version") or REQUEST in self.depends_on:
             return ""
         return (
@@ -248,11 +239,11 @@ class PlannedEpisode(BaseModel):
 
 def repeats_of(agent: str, repeats: int) -> range:
     """Return the numbers of an agent's repeats. The reference never varies, so it plays once."""
-    return range(1 if agent == REFERENCE_POLICY else repeats)
+    return range(1 if agent == vocabulary.REFERENCE_POLICY else repeats)
 
 
 class Arena(BaseModel):
-    """Who meets whom in an arena's run. Scores depend on this, so a run never changes it."""
+    """The agents that share each league of an arena run, and how many clubs (seats) they fill."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -288,12 +279,12 @@ class Manifest(Lasting, BaseModel):
     model_config = ConfigDict(extra="allow")  # keep fields that later versions add, on rewriting
 
     format: int = FORMAT
-    edition: str = DEFAULT_EDITION
+    edition: str = vocabulary.DEFAULT_EDITION
     salt_hash: str
     rules_fingerprint: str
     calibration_fingerprint: str
     salt: str | None = None
-    """The salt of a board's attempt, once the attempt has ended and the salt is public."""
+    """The secret behind a leaderboard attempt's worlds, published once the attempt has ended."""
     max_cost: float | None = None
     """The run's spending cap in dollars, if any. It applies until a command gives another."""
     comparisons: list[tuple[str, str]] = []
@@ -328,7 +319,7 @@ class Manifest(Lasting, BaseModel):
     @property
     def reference(self) -> str:
         """The label of the agent from whose score every gap is measured."""
-        return ARENA_REFERENCE if self.arena else REFERENCE_POLICY
+        return vocabulary.ARENA_REFERENCE if self.arena else vocabulary.REFERENCE_POLICY
 
     def clash_with(self, other: "Manifest") -> str | None:
         """Return why the two manifests' results would not be comparable, or None if they would."""

@@ -16,7 +16,7 @@ Prices = dict[Cause, float]
 
 
 class Value(BaseModel):
-    """What one decision gained over the caretaker baseline's choice, in points to the horizon."""
+    """The points that one decision gained by the episode's end, over a baseline policy's choice."""
 
     step: int
     value: float
@@ -25,9 +25,9 @@ class Value(BaseModel):
     causes: dict[Cause, float]
     """The value split by cause. The parts sum to `value`, and parts that are zero are left out."""
     value_unpriced: float = Field(default_factory=lambda given: given.get("value"))
-    """What the decision gained on the pitch, leaving out the money that it cost or brought."""
+    """The points gained in matches alone, leaving out the money that it cost or brought."""
     prices: Prices = {}
-    """The rest of `value`, by cause: the change in what the club's unspent means are worth."""
+    """The rest of `value`, by cause: the change in the club's unspent money, valued in points."""
     told: str | None = None
     """What the decision did, in a sentence. None if the decision has no value to explain."""
 
@@ -41,7 +41,7 @@ class Value(BaseModel):
         return math.fsum(self.prices.values())
 
     def with_prices(self, prices: Prices) -> "Value":
-        """Return this value with `prices` in place of its own. With none, it is unpriced."""
+        """Return this value with its money part replaced by `prices`, in points by cause."""
         if prices == self.prices:
             return self
         causes = {
@@ -64,7 +64,7 @@ class Values(BaseModel):
     """The digest and seal of the journal's last decision, which tie the values to the journal."""
     decisions: list[Value]
     unspent: list[float] = []
-    """For each season, the change in the worth of the unspent means that no decision made."""
+    """For each season, the change in unspent money that no decision caused, valued in points."""
 
     @property
     def priced(self) -> bool:

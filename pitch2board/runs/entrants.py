@@ -9,9 +9,8 @@ from pitch2board.agents.classes.policy import Factory, python_entrant
 from pitch2board.agents.classes.scaffold import ClassDriver, ClassScaffold, names_a_class
 from pitch2board.agents.cli.driver import CliDriver
 from pitch2board.agents.driver import Driver, Entrant
-from pitch2board.agents.models.gateway import MAIN, Models
 from pitch2board.agents.models.loop import ModelLoop
-from pitch2board.agents.models.provider import ModelSettings, Provider
+from pitch2board.agents.models.provider import MAIN, Models, ModelSettings, Provider
 from pitch2board.agents.scaffolds import Scaffold, load_scaffold
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.inputs import InputError
@@ -152,12 +151,12 @@ def _model_entrant(
     driver: Driver
     if isinstance(scaffold, ClassScaffold):
         code = scaffold.code.for_another_agent()
-        driver = ClassDriver(replace(scaffold, code=code), models, form)
+        driver = ClassDriver(models, form, replace(scaffold, code=code))
         card.depends_on = code.depends_on
     elif scaffold.program:
-        driver = CliDriver(models, scaffold, scaffold.program, form).filling_in(card, earlier)
+        driver = CliDriver(models, form, scaffold, scaffold.program).filling_in(card, earlier)
     else:
-        driver = ModelLoop(provider, scaffold, form)
+        driver = ModelLoop(models, form, scaffold)
     card.prices = {x: each.settings.price for x, each in others.items() if each.settings.price}
     widths = (each.settings.concurrency for each in (provider, *others.values()))
     return Entrant(card, driver, min(filter(None, widths), default=None), code)

@@ -138,7 +138,7 @@ def _add_calls(
 
     @cache  # episodes that differ only in their seed share one rehearsal
     def rehearsed(spec: EpisodeSpec) -> list[Usage]:
-        return driver.rehearse(spec, plan.rules, _turns(spec.alone(), plan.rules))
+        return driver.estimate_tokens(spec, plan.rules, _turns(spec.alone(), plan.rules))
 
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
         return rehearsed(episode.spec.model_copy(update={"seed": 0, "seat": None}))

@@ -9,10 +9,9 @@ import openai
 import pytest
 
 from pitch2board import analysis, evaluate, load_rules, verify
-from pitch2board.adapters.openai_client import completed
+from pitch2board.adapters.playing import play_episode, send_by_openai
 from pitch2board.adapters.trl import AdvantageReward
-from pitch2board.agents.models.loop import play_through
-from pitch2board.agents.models.retries import FrameworkModel
+from pitch2board.agents.models.provider import ModelSettings, Provider
 from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import CLASSIC
 from pitch2board.game.referee.local_game import LocalGame
@@ -28,7 +27,7 @@ IN_INSPECT = """
 import inspect_ai
 from pitch2board.adapters.inspect_ai import club
 from pitch2board.agents.models import retries
-retries._BACK_OFF = lambda state: 0
+retries._LONGEST_BACK_OFF = 0
 task = club(out="run", **{settings})
 (log,) = inspect_ai.eval(task, model="openai-api/fake/a", model_base_url="{url}", display="none")
 assert log.status == "success", log.error
@@ -59,9 +58,8 @@ def by_the_harness_for_verifiers(provider):
     )
     client = openai.AsyncOpenAI(base_url=provider.url, api_key="dummy", max_retries=0)
     conversation = scaffold.conversation(spec, rules, ObservationFormat.TEXT)
-    asyncio.run(
-        play_through(FrameworkModel("a"), partial(completed, client, "a"), conversation, referee)
-    )
+    model = Provider("a", ModelSettings(), None)
+    asyncio.run(play_episode(model, partial(send_by_openai, model, client), conversation, referee))
     return [line.outcome for line in referee.decisions]
 
 

@@ -44,8 +44,7 @@ def ask(provider, monkeypatch, no_back_off):
 
         provider.script = script
         model = Provider(dialect.model, ModelSettings(**settings), dialect.address(provider))
-        referee = SimpleNamespace(record=lines.append, budget=budget, latest_calls=lines)
-        monkeypatch.setattr(retries, "truncated", lambda calls: [False])
+        referee = SimpleNamespace(record=lines.append, budget=budget, latest_calls=[], decisions=[])
         retries.ask(model, messages, referee)
         return lines
 

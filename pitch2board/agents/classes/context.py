@@ -4,7 +4,7 @@ import asyncio
 import copy
 import itertools
 import shutil
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -14,14 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from pitch2board.agents.errors import PromptTooLongError, Unheeded
 from pitch2board.agents.models.catalogue import load_litellm
-from pitch2board.agents.models.gateway import (
-    MAIN,
-    Gateway,
-    Request,
-    chunks_of,
-    request_of,
-    too_long,
-)
+from pitch2board.agents.models.gateway import Gateway, Request, chunks_of, request_of, too_long
+from pitch2board.agents.models.provider import MAIN
 from pitch2board.game.agent import Context
 from pitch2board.journal.lines import Call
 from pitch2board.vocabulary import ObservationFormat
@@ -33,9 +27,9 @@ _REFUSALS_TO_HEED = 200  # in a row; a class that has caught so many is in a loo
 
 
 class HostServices:
-    """What one instance of a class may ask of the referee's process. `cleanup` releases it.
+    """The part of a `ScaffoldContext` that stays in the process which runs the game.
 
-    The instance may be in another process, so all that goes in or out can be pickled.
+    The user's class may reach it by a proxy, so every argument and result must be picklable.
     """
 
     def __init__(
@@ -48,7 +42,10 @@ class HostServices:
         shutil.rmtree(folder, ignore_errors=True)
 
     def submit(self, request: Request, model: str | None) -> int | Exception:
-        """Start a call, and return its ticket, or the error if the class will not stop asking."""
+        """Start a model call, and return the number to pass to `response`.
+
+        A refusal is raised, but after too many in a row it is returned, to end the caller's loop.
+        """
         try:
             answer = self._gateway.submit(request, model)
         except Exception as error:
@@ -60,7 +57,7 @@ class HostServices:
         return ticket
 
     def response(self, ticket: int) -> dict[str, Any]:
-        """Wait for a call's response. It is the stored one, so that a replay gives the same."""
+        """Wait for a call, and return its response as the journal stores it, as a replay would."""
         exchange = self._answers.pop(ticket).result().exchange
         assert exchange
         return copy.deepcopy(exchange.response)
@@ -92,15 +89,12 @@ class ScaffoldContext(Context):
 
     def llm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
         """Call the main model, or a declared `model`, with litellm's arguments and response."""
-        stream, extras = options.pop("stream", False), options.pop("stream_options", None)
-        response = self._response(self._submit(messages, model, options))
-        return iter(_chunks(response, extras)) if stream else _whole(response)
+        return self._start_call(messages, model, **options)()
 
     async def allm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
         """The async form of `llm`. A call that is cancelled is paid for all the same."""
-        stream, extras = options.pop("stream", False), options.pop("stream_options", None)
-        response = await asyncio.to_thread(self._response, self._submit(messages, model, options))
-        return _in_turn(_chunks(response, extras)) if stream else _whole(response)
+        response = await asyncio.to_thread(self._start_call(messages, model, **options))
+        return _in_turn(response) if options.get("stream") else response
 
     @cached_property
     def endpoint(self) -> "Endpoint":
@@ -122,24 +116,23 @@ class ScaffoldContext(Context):
         """A folder for this episode's files. It is empty whenever the class starts."""
         return self._own.folder()
 
-    def _submit(self, messages: Any, model: str | None, options: dict[str, Any]) -> int:
+    def _start_call(self, messages: Any, model: str | None, **options: Any) -> Callable[[], Any]:
+        """Start a model call, and return a function that waits for litellm's response to it."""
+        stream, extras = options.pop("stream", False), options.pop("stream_options", None)
         if isinstance(ticket := self._own.submit(request_of(messages, options), model), Exception):
             raise Unheeded from ticket
-        return ticket
 
-    def _response(self, ticket: int) -> dict[str, Any]:
-        try:
-            return self._own.response(ticket)
-        except PromptTooLongError as error:
-            raise load_litellm().ContextWindowExceededError(too_long(error), MAIN, "") from None
+        def response() -> Any:
+            litellm = load_litellm()
+            try:
+                whole = self._own.response(ticket)
+            except PromptTooLongError as error:
+                raise litellm.ContextWindowExceededError(too_long(error), MAIN, "") from None
+            if not stream:
+                return litellm.ModelResponse(**whole)
+            return (litellm.ModelResponseStream(**chunk) for chunk in chunks_of(whole, extras))
 
-
-def _whole(response: dict[str, Any]) -> Any:
-    return load_litellm().ModelResponse(**response)
-
-
-def _chunks(response: dict[str, Any], options: object) -> list[Any]:
-    return [load_litellm().ModelResponseStream(**chunk) for chunk in chunks_of(response, options)]
+        return response
 
 
 async def _in_turn(chunks: Iterable[Any]) -> AsyncIterator[Any]:

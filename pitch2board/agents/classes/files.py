@@ -19,7 +19,7 @@ from typing import Any
 
 from pitch2board.sim.spec import file_hash, fingerprint
 
-MISSING = "missing"  # stands for the hash of a file that does not exist
+_MISSING = "missing"  # stands for the hash of a file that does not exist
 AGENTS_THREAD = "of-the-agent"  # starts the name of each thread that its event loop uses
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 _OURS = f"{Path(__file__).parents[2]}{os.sep}"
@@ -35,7 +35,7 @@ _EVENTS = {"open", "exec", "os.rename", "sqlite3.connect", *_LISTINGS}
 _GLOBBING = ("glob", "pathlib", "shutil")
 
 OnUse = Callable[[Path, bool], None]
-"""Is told of a file, and whether it is being written and not read."""
+"""A callback that takes a file's path, and True if it is being written or False if read."""
 EXECUTED: set[str] = set()  # the files of the modules that were imported during a watch
 _watch: tuple[OnUse, int, Container[CodeType]] | None = None
 _thread = threading.local()
@@ -63,7 +63,7 @@ def content_of(path: Path) -> str:
         status = path.stat()
         return _hashed(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError:
-        return MISSING
+        return _MISSING
 
 
 @lru_cache(maxsize=4096)
@@ -77,7 +77,7 @@ def name_of(path: Path, home: Path) -> str:
 
 
 def modules_behind(modules: Iterable[str]) -> set[str]:
-    """Return the user's own `modules`, with all of theirs that those have imported."""
+    """Return those of `modules` that are the user's, and the user's modules that they import."""
     found, left = set[str](), list(modules)
     while left:
         if (name := left.pop()) not in found and (file := file_of(name)):
@@ -96,7 +96,7 @@ def environment_read_by(sources: Iterable[Path], codes: Iterable[CodeType]) -> s
 
 
 def files_behind(scripts: Iterable[Path], near: Iterable[Path]) -> set[Path]:
-    """Return a program's `scripts`, with those of the files `near` that they import or name.
+    """Return a CLI's `scripts`, and each file among `near` that they seem to import or name.
 
     A program in another process cannot be watched, so this goes by the words of its text: a file's
     name, a script's name without its suffix, or a folder's name in quotes.
@@ -116,7 +116,7 @@ def files_behind(scripts: Iterable[Path], near: Iterable[Path]) -> set[Path]:
 
 
 def _words_in(path: Path) -> Iterator[str]:
-    """Yield a script's words. A module's name starts with a slash, and a folder's with a quote."""
+    """Yield a script's words that may name a file, a module (as `/name`) or a folder (`'name`)."""
     with path.open(encoding="utf-8", errors="replace") as file:
         is_script = path.suffix in SCRIPTS or file.read(2) == "#!"
         lines = [line for line in file if not _WRITES.search(line)] if is_script else []
@@ -140,16 +140,12 @@ def _imports_in(file: Path, package: str) -> Iterator[str]:
                 yield from (".".join(parts[: n + 1]) for n in range(len(parts)))
 
 
-def _holds_keys(path: Path) -> bool:
-    return path.name.startswith(".env") or path.suffix == ".env"
-
-
 @contextmanager
 def watching(on_use: OnUse, codes: Container[CodeType] = ()) -> Iterator[None]:
-    """Tell `on_use` of each file that the user's code imports, opens, or has a library open.
+    """Call `on_use` for each file that the user's code imports, opens, or has a library open.
 
-    Another thread may be the calling program's, so it counts only while it runs one of `codes`, or
-    a module that was imported during a watch.
+    Other threads are watched only while they run the agent's code: one of `codes`, or a module that
+    was imported inside such a block.
     """
     global _watch
     _listen()
@@ -201,7 +197,8 @@ def _uses_in(event: str, arguments: Any, frame: FrameType) -> Iterator[tuple[Pat
         if not is_inner and is_own(str(pattern)) and _is_wanted_by_user(path, frame):
             yield pattern, False
         return
-    if not is_own(str(path)) or _holds_keys(path) or not _is_wanted_by_user(path, frame):
+    holds_keys = path.name.startswith(".env") or path.suffix == ".env"
+    if not is_own(str(path)) or holds_keys or not _is_wanted_by_user(path, frame):
         return
     flags = arguments[2] if event == "open" else os.O_WRONLY if event == "os.rename" else os.O_RDWR
     if not path.is_dir() and (path.is_file() or not path.exists()):  # hashing a pipe would block
@@ -230,7 +227,7 @@ def _is_agents_thread() -> bool:
 
 
 def _is_given(path: Path, frame: FrameType) -> bool:
-    """Whether a function was given `path`, the end of `path`, or a folder that holds it."""
+    """Whether the arguments in `frame` include `path`, its last parts, or a folder above it."""
     code, values = frame.f_code, list[Any]()
     for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + 2]:
         value = frame.f_locals.get(name)

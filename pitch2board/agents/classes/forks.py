@@ -1,4 +1,4 @@
-"""Processes that each do one caller's work, in turn and on their main thread.
+"""Child processes for users' classes. Each runs one function at a time, on its main thread.
 
 On Linux they are forked from a server that has imported the slow libraries, so one starts at once
 and shares their memory. The server never runs a user's code, which might not survive a fork.
@@ -77,7 +77,7 @@ def _server_for(preload: str) -> socket.socket:
 
 
 def _serve() -> None:
-    """Fork a process for each connection that arrives, until the command has gone."""
+    """Run the fork server: fork a process for each connection received, until the parent exits."""
     requests, server = socket.socket(fileno=int(sys.argv[1])), os.getpid()
     pkgutil.resolve_name(sys.argv[2])()
     del sys.argv[1:]
@@ -105,7 +105,7 @@ def _work(connection: Connection) -> None:
 
 
 def _become(environment: dict[str, str], folder: Path, key: bytes) -> None:
-    """Take on the command's present state, which may have changed since the server started."""
+    """In a new fork, adopt the parent's current environment, folder and `multiprocessing` key."""
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)

@@ -46,47 +46,57 @@ _IN_THIS_PROCESS = threading.Lock()
 _IDLE: dict[str, list[OwnProcess]] = defaultdict(list)  # by the token of the code that they hold
 
 
-class MethodResult(NamedTuple):
-    """What one method of a class gave, in a form that needs none of the user's code to read."""
+class ActResult(NamedTuple):
+    """What a class's `act` returned, in a form that can be unpickled without the user's code."""
 
     action: Action | None = None
     reason: str = ""
-    """Why `action` is None: what made the answer unreadable, or `Type: message` of `error`."""
+    """Why no action could be read, if `action` is None."""
     text: str | None = None
     """The string that `act` returned, to match against the model's cut-off replies. It is empty if
     `act` returned None, and None if it returned another type."""
     quote: str = ""
-    error: Exception | None = None
-    is_at_a_reply: bool = False
-    """Whether `error` is of a kind that comes from parsing a model's reply."""
 
     def read(self, model: type[Action]) -> Action:
         if self.action is None:
             raise UnreadableError(self.reason)
         return self.action
 
+    def quoted(self) -> str:
+        return hide_keys(self.quote)
+
 
 class Instance(NamedTuple):
-    run: Callable[..., MethodResult]
+    """Stands for an instance of a user's class, which may be in another process."""
+
+    call: Callable[[str, Any], Any]
+    """Calls "start" or "act" with one argument. An exception is returned, and not raised."""
     share: Callable[[Any], Any] = lambda thing: thing
     """Returns an object as the instance must hold it: itself, or a proxy if it is elsewhere."""
 
-    def start(self, context: object) -> MethodResult:
-        """Build the instance, and call its `start` if it has one."""
-        return self.run(_Guest.start, context)
+    def start(self, context: object) -> None:
+        _unless_error(self.call("start", context))
 
-    def act(self, observation: Observation, model: type[Action]) -> MethodResult:
-        return self.run(_Guest.act, observation, model)
+    def act(self, observation: Observation) -> Any:
+        return _unless_error(self.call("act", observation))
+
+
+def _unless_error(result: Any) -> Any:
+    if isinstance(result, Exception):
+        raise result
+    return result
 
 
 @contextmanager
 def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterator[Instance]:
-    """Find a process for one instance. Raises `InputError` if the code cannot be loaded there."""
-    settings = code, referee.file_uses, referee.transcripts.absolute()
+    """Load a user's class for one episode, in this process if that is safe, or else in another.
+
+    Raises `InputError` if the code cannot be loaded.
+    """
+    settings = code, referee.file_uses, referee.transcripts.absolute(), referee.edition.action
     with ExitStack() as stack:
         if code.is_built_in:  # it keeps nothing outside its instances
-            guest = stack.enter_context(closing(_Guest(*settings)))
-            yield Instance(lambda method, *arguments: method(guest, *arguments))
+            yield Instance(stack.enter_context(closing(_Guest(*settings))).call)
             return
         # Classes from the caller's own program already share it, and may need its set-up.
         is_callers = code.loaded and not isinstance(code.source, str)
@@ -95,17 +105,16 @@ def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterat
         if not here:
             call = stack.enter_context(_process_for(code, calls_models)).call
             opened = call(_open, *settings)
-            if here := bool(opened.error and is_callers):
+            if here := bool(isinstance(opened, Exception) and is_callers):
                 _wait_for_this_process(code, referee)
         if here:
             stack.callback(_IN_THIS_PROCESS.release)
             call, opened = _call_here, _call_here(_open, *settings)
-        if opened.error:
-            raise opened.error
+        changed = ", ".join(_unless_error(opened))
         stack.callback(call, _close)
-        if opened.reason:
+        if changed:
             referee.budget.warn(
-                f"Play changes {opened.reason}, which each episode gets afresh, so that no score "
+                f"Play changes {changed}, which each episode gets afresh, so that no score "
                 "depends on their order. To keep a cache or a log, name it in the class's `caches`."
             )
         run = partial(call, _on_present_guest)
@@ -113,7 +122,7 @@ def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterat
 
 
 def _wait_for_this_process(code: AgentCode, referee: Referee) -> None:
-    """Take turns in this process, for a class that only exists here."""
+    """Wait until no other class runs in this process, for one that cannot be sent to another."""
     cause = f"{code.name} cannot be copied to another process"
     remedy = "define it in a module, and make its clients in `start`"
     if referee.spec.seats:
@@ -122,13 +131,13 @@ def _wait_for_this_process(code: AgentCode, referee: Referee) -> None:
     _IN_THIS_PROCESS.acquire()
 
 
-def _call_here(function: Callable[..., MethodResult], *arguments: Any) -> MethodResult:
+def _call_here(function: Callable[..., Any], *arguments: Any) -> Any:
     return _agents_thread(os.getpid()).submit(function, *arguments).result()
 
 
 @cache
 def _agents_thread(process: int) -> ThreadPoolExecutor:
-    """One thread for every episode, since DSPy lets only one thread change its settings."""
+    """Return the one thread that runs users' classes, as DSPy lets only one change its settings."""
     return ThreadPoolExecutor(1)
 
 
@@ -165,7 +174,7 @@ def _preload() -> None:
 
 
 def _preload_all() -> None:
-    """Also build a response, as litellm's types are compiled on their first use."""
+    """Import litellm and build one response, since its types are compiled on their first use."""
     importlib.import_module("pitch2board.agents.classes.context")
     called = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
     choice = {"message": {"content": "", "tool_calls": [called]}}
@@ -179,8 +188,10 @@ class _Guest:
     present: "_Guest"
     copy: tuple[str, Loaded] | None = None
 
-    def __init__(self, code: AgentCode, record: FileUses | None, transcripts: Path) -> None:
-        self._code, self._record, self._transcripts = code, record, transcripts
+    def __init__(
+        self, code: AgentCode, record: FileUses | None, transcripts: Path, model: type[Action]
+    ) -> None:
+        self._code, self._record, self._transcripts, self._model = code, record, transcripts, model
         if not code.loaded and (_Guest.copy is None or _Guest.copy[0] != code.token):
             _Guest.copy = code.token, code.load_copy()
         loaded = code.loaded or (_Guest.copy and _Guest.copy[1])
@@ -206,26 +217,21 @@ class _Guest:
                 content = None if is_write else files.content_of(path)
                 self._unrecorded.append((files.name_of(path, self._code.home), content))
 
-    def start(self, context: object) -> MethodResult:
+    def call(self, method: str, argument: object) -> ActResult | Exception:
         try:
-            self._run(self._begin, context)
+            answer = self._run(self._begin if method == "start" else self._agent.act, argument)
         except _FAILURES as error:
-            return _failed(error)
-        return MethodResult()
-
-    def act(self, observation: Observation, model: type[Action]) -> MethodResult:
-        try:
-            answer = self._run(self._agent.act, observation)
-        except _FAILURES as error:
-            return _failed(error)
+            return _portable(error)
+        if method == "start":
+            return ActResult()
         text = str.__str__(answer) if isinstance(answer, str) else "" if answer is None else None
         try:
-            return MethodResult(read_answer(answer, model), text=text, quote=repr(text))
+            return ActResult(read_answer(answer, self._model), text=text, quote=repr(text))
         except UnreadableError as error:
-            return MethodResult(None, str(error), text, repr(answer))
+            return ActResult(None, str(error), text, repr(answer))
 
     def close(self) -> None:
-        """End the instance, and write out its logs, as this process may live on or be killed."""
+        """End the instance and flush its open files, as this process may live on or be killed."""
         self._cleanup.close()
         own = getattr(self._agent, "__dict__", {}).values()
         for value in (*own, *(each.get() for each in self.loaded.variables.by_name.values())):
@@ -241,7 +247,7 @@ class _Guest:
         return self._agent.start(context) if hasattr(self._agent, "start") else None
 
     def _run(self, method: Callable[[Any], Any], argument: object) -> Any:
-        """Call a method. A file that it should not have used outweighs its answer and its error."""
+        """Call a sync or async method. Raises `SetupError` if it used a file that it may not."""
         try:
             result = method(argument)
             return self._loop.run(_awaited(result)) if inspect.isawaitable(result) else result
@@ -272,37 +278,32 @@ def _let_loopback_bypass_proxies() -> None:
         os.environ.update(NO_PROXY=listed, no_proxy=listed)
 
 
-def _open(code: AgentCode, record: FileUses | None, transcripts: Path) -> MethodResult:
-    """Load the class in this process, and restore any globals that earlier episodes changed.
-
-    The outcome's `reason` lists the names of those globals.
-    """
+def _open(*settings: Any) -> list[str] | Exception:
+    """Load the class here, restore any globals that earlier episodes changed, and name them."""
     try:
         _let_loopback_bypass_proxies()
-        _Guest.present = _Guest(code, record, transcripts)
-        return MethodResult(reason=", ".join(_Guest.present.loaded.variables.reset()))
+        _Guest.present = _Guest(*settings)
+        return _Guest.present.loaded.variables.reset()
     except _FAILURES as error:
-        return _failed(error)
+        return _portable(error)
 
 
-def _on_present_guest(method: Callable[..., MethodResult], *arguments: Any) -> MethodResult:
-    return method(_Guest.present, *arguments)
+def _on_present_guest(method: str, argument: object) -> ActResult | Exception:
+    return _Guest.present.call(method, argument)
 
 
-def _close() -> MethodResult:
+def _close() -> None:
     _Guest.present.close()
     del _Guest.present
-    return MethodResult()
 
 
-def _failed(error: BaseException) -> MethodResult:
-    """Describe an exception. One of our own keeps its type, and any other becomes its traceback."""
+def _portable(error: BaseException) -> Exception:
+    """Return one of pitch2board's exceptions as it is, and any other as an `AgentError`."""
     error = error.__cause__ or error if isinstance(error, Unheeded) else error
-    told = hide_keys("".join(traceback.format_exception(error)))
+    if isinstance(error, Exception) and type(error).__module__.startswith("pitch2board."):
+        return error
+    told = AgentError(hide_keys("".join(traceback.format_exception(error))))
+    told.summary = hide_keys(f"{type(error).__name__}: {error}")[:300]
     links = [error, error.__cause__, error.__context__]
-    is_ours = isinstance(error, Exception) and type(error).__module__.startswith("pitch2board.")
-    return MethodResult(
-        reason=hide_keys(f"{type(error).__name__}: {error}")[:300],
-        error=error if isinstance(error, Exception) and is_ours else AgentError(told),
-        is_at_a_reply=any(_AT_A_REPLY.search(type(link).__name__) for link in links),
-    )
+    told.is_from_parsing = any(_AT_A_REPLY.search(type(link).__name__) for link in links)
+    return told

@@ -1,4 +1,4 @@
-"""A user's class, with all that it takes to load the same code in this process or in another."""
+"""Importing a user's class, finding what it depends on, and loading it again in other processes."""
 
 import datetime
 import functools
@@ -21,14 +21,7 @@ from typing import Any, Self
 import cloudpickle
 import psutil
 
-from pitch2board.agents.classes import files
-from pitch2board.agents.classes.fingerprints import (
-    Stamp,
-    arguments_of,
-    checkpoint_files,
-    source_of,
-    stamp_of,
-)
+from pitch2board.agents.classes import files, fingerprints
 from pitch2board.agents.classes.variables import CACHED_FUNCTION, GENERATORS, Variables
 from pitch2board.agents.keys import names_a_secret, secret_in
 from pitch2board.inputs import InputError, unknown
@@ -55,11 +48,13 @@ class Loaded:
     factory: "functools.partial[Any]"
     variables: Variables
     read: dict[Path, str]
-    """The hash of each file that the class's modules are, or read as they were imported."""
+    """The hash of each of the class's modules, and of each file read while importing them."""
 
 
 @dataclass
 class AgentCode:
+    """A picklable description of a user's class: how to load it, and the hashes of what it uses."""
+
     name: str
     source: str | bytes | Exception
     """`module:Class`, or a pickle of the class, or the reason why it has none."""
@@ -70,12 +65,12 @@ class AgentCode:
     """The files, folders and variables that the class declares to have no effect on play."""
     identity: dict[str, Any]
     depends_on: dict[str, str]
-    stamps: tuple[Stamp, ...]
+    stamps: tuple[fingerprints.Stamp, ...]
     """The path, size and modification time of each checkpoint file when it was fingerprinted."""
     loaded: Loaded | None
     """None in any process but the one that planned the run."""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
-    """Tells agents apart. No process loads the code of two tokens at once."""
+    """A random id for the agent. A process holds the code of only one id at a time."""
     is_alone: bool = False
     """True if no other agent of this command is a user's class. It can then run in the command's
     own process, since it shares globals with no other agent."""
@@ -93,12 +88,12 @@ class AgentCode:
         is_named = is_named and str(files.file_of(partial.func.__module__)) in files.EXECUTED
         caches, own_file = _caches_of(partial.func), files.file_of(partial.func.__module__)
         home = own_file.parent if own_file else Path.cwd()
-        paths = (x for x in checkpoint_files(partial) if not is_among(x, caches, home))
-        stamps = tuple(map(stamp_of, paths))
+        paths = (x for x in fingerprints.checkpoint_files(partial) if not is_among(x, caches, home))
+        stamps = tuple(map(fingerprints.stamp_of, paths))
         with variables.as_at_the_start():
             identity = {
-                "source": source_of(partial.func),  # type: ignore[arg-type]
-                "arguments": arguments_of(partial),
+                "source": fingerprints.source_of(partial.func),  # type: ignore[arg-type]
+                "arguments": fingerprints.arguments_of(partial),
                 "checkpoints": [file_hash(path) for path, _, _ in stamps],
             }
             source = given if is_named else _pickled(loaded)
@@ -125,7 +120,7 @@ class AgentCode:
         return replace(self, token=uuid.uuid4().hex)
 
     def with_present_hashes(self, names: Iterable[str]) -> dict[str, str]:
-        """Return `depends_on`, with the files among `names` that an earlier command saw it open."""
+        """Return `depends_on`, plus the current hashes of `names`: files that it opened before."""
         paths = {name: self.home / name for name in names if not name.startswith(VARIABLE)}
         opened = {
             name: files.content_of(path)
@@ -157,7 +152,7 @@ class AgentCode:
         now = {files.name_of(path, self.home): x for path, x in loaded.read.items()}
         changed = [name for name, x in now.items() if self.depends_on.get(name, x) != x]
         kind: Any = loaded.factory.func
-        if isinstance(self.source, str) and source_of(kind) != self.identity["source"]:
+        if isinstance(self.source, str) and fingerprints.source_of(kind) != self.identity["source"]:
             changed.append(inspect.getfile(kind))
         if changed:
             raise InputError(f"{changed[0]} changed while the agent was being evaluated")
@@ -176,7 +171,7 @@ def _caches_of(agent_class: object) -> tuple[str, ...]:
 
 
 def _is_of_this_process(value: object, name: str) -> bool:
-    """Whether a value is a key, a path, a time or a generator, which may differ in every run."""
+    """Whether a value may differ in every run, as an API key, path, time or random state may."""
     if isinstance(value, float):
         return 1.5e9 < value < 4e9  # seconds since 1970
     if isinstance(value, str):
@@ -185,13 +180,13 @@ def _is_of_this_process(value: object, name: str) -> bool:
 
 
 def _is_a_setting(name: str, value: str | None) -> bool:
-    """Whether an environment variable may shape play, unlike a key, a place or a job's number."""
+    """Whether an environment variable may affect play, unlike a key, URL, path or job number."""
     is_a_place = value is not None and ("://" in value or _is_of_this_process(value, name))
     return not (is_a_place or names_a_secret(name) or _OF_THE_MACHINE.match(name))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # mypy does not read cloudpickle
-    """Also copies locks, and a script's cached functions, each as new and empty."""
+    """A cloudpickle pickler that also takes locks and `functools.cache` functions, as new ones."""
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) in _LOCKS:
@@ -287,7 +282,7 @@ def _inspected(factory: Any, read: dict[Path, str]) -> Loaded:
 
 
 def _is_stale(file: Path, codes: set[CodeType]) -> bool:
-    """Whether `file` was edited while this process ran, and no longer holds one of its `codes`."""
+    """Whether `file` was edited after its import, so that it no longer compiles to `codes`."""
 
     def essence(code: CodeType) -> object:
         return code.co_code, code.co_names, [x for x in code.co_consts if type(x) is not CodeType]
@@ -311,7 +306,7 @@ def _module_and_folder(given: str) -> tuple[str, Path]:
 
 
 def _folders_for(given: str) -> list[str]:
-    """Return the folders of a class's imports. A file's own comes first, as if it were run."""
+    """Return the folders to put on `sys.path` for `module:Class`, the module's own first."""
     module, root = _module_and_folder(given)
     own = root.joinpath(*module.split(".")[:-1])
     is_loose = own.is_dir() and not (own / "__init__.py").exists()

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pitch2board.agents.classes.hosting import MethodResult, instance_of
+from pitch2board.agents.classes.hosting import ActResult, instance_of
 from pitch2board.agents.classes.loading import AgentCode
-from pitch2board.agents.driver import Entrant
-from pitch2board.agents.keys import hide_keys
+from pitch2board.agents.driver import Driver, Entrant
 from pitch2board.game.agent import Agent
-from pitch2board.game.referee.players import context_of, play_agent, play_script, shown_for_try
+from pitch2board.game.referee.players import play_agent, play_script
 from pitch2board.game.referee.referee import Referee
 from pitch2board.inputs import unknown
 from pitch2board.journal.manifest import AgentCard
@@ -18,7 +17,7 @@ Factory = Callable[[], Agent]
 
 
 @dataclass(frozen=True)
-class PythonDriver:
+class PythonDriver(Driver):
     code: AgentCode
 
     def check(self) -> None:
@@ -26,26 +25,14 @@ class PythonDriver:
 
     def play(self, referee: Referee) -> None:
         with instance_of(self.code, referee, calls_models=False) as instance:
-            outcome, reason = instance.start(context_of(referee)), None
-            while not (outcome.error or referee.done):
-                referee.budget.ensure_running(paid=False)
-                outcome = instance.act(shown_for_try(referee, reason), referee.edition.action)
-                if not outcome.error:
-                    reason = referee.answer(
-                        outcome, MethodResult.read, lambda x: hide_keys(x.quote)
-                    )
-        if outcome.error:
-            raise outcome.error
+            play_agent(instance, referee, ActResult.read, ActResult.quoted)
 
 
 @dataclass(frozen=True)
-class ScriptDriver:
+class ScriptDriver(Driver):
     name: str
     by_observations: bool = False
-    """Whether the script plays from observations, as it must where the game is a board's."""
-
-    def check(self) -> None:
-        """Do nothing: a built-in policy has no settings to check."""
+    """Whether the script reads observations, as it must if the game is on a leaderboard."""
 
     def play(self, referee: Referee) -> None:
         if self.by_observations:

@@ -1,4 +1,4 @@
-"""Playing a scaffold's class with its models, and resuming by running the class again."""
+"""Playing a user's class that calls models. A resume runs it again on the stored replies."""
 
 import json
 import re
@@ -9,30 +9,22 @@ from typing import Any, Self
 
 from pitch2board.agents.classes import tools
 from pitch2board.agents.classes.context import HostServices, ScaffoldContext
-from pitch2board.agents.classes.hosting import MethodResult, instance_of
+from pitch2board.agents.classes.hosting import ActResult, instance_of
 from pitch2board.agents.classes.loading import AgentCode
-from pitch2board.agents.errors import AgentError, SetupError
-from pitch2board.agents.keys import hide_keys
+from pitch2board.agents.driver import PaidDriver, Turns
+from pitch2board.agents.errors import AgentError, DivergedError, SetupError
 from pitch2board.agents.mcp_tools import action_functions
 from pitch2board.agents.models.catalogue import count_tokens
-from pitch2board.agents.models.gateway import (
-    CALLS_A_DECISION,
-    OVERFLOWED,
-    DivergedError,
-    Gateway,
-    Models,
-)
+from pitch2board.agents.models.gateway import CALLS_A_DECISION, OVERFLOWED, Gateway
 from pitch2board.agents.models.loop import ModelLoop
-from pitch2board.agents.models.provider import Provider
 from pitch2board.agents.scaffolds import load_scaffold
 from pitch2board.game.actions import Action
 from pitch2board.game.editions import Edition, edition_of
-from pitch2board.game.observation import Observation
 from pitch2board.game.referee.players import context_of, shown_for_try
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.replies import UnreadableError, action_in, refuse_if_unfinished
 from pitch2board.inputs import InputError
-from pitch2board.journal.lines import Call, Decision
+from pitch2board.journal.lines import Call
 from pitch2board.journal.manifest import Usage
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, fingerprint, items_of
@@ -40,149 +32,6 @@ from pitch2board.vocabulary import ObservationFormat
 
 _CLASS_PATH = re.compile(r"([^=]+=)?[^=]+:\w+")
 _MOST_CALLS = 10_000
-
-
-def play_class(
-    code: AgentCode, gateway: Gateway, referee: Referee, form: ObservationFormat
-) -> None:
-    """Play to the episode's end. If the class does not repeat its past play, it starts afresh."""
-    with closing(gateway):
-        while not referee.done:
-            with ExitStack() as cleanup:
-                player = _Player(code, gateway, referee, cleanup, form)
-                try:
-                    player.catch_up()
-                except DivergedError as error:
-                    referee.restart(str(error))
-                    continue
-                while not referee.done:
-                    player.take_try(referee)
-
-
-def _point(referee: Referee) -> tuple[int, int]:
-    return len(referee.decisions), len(referee.misreadings)
-
-
-class _Player:
-    """One instance of the class, from its start until the episode ends or its replay fails."""
-
-    def __init__(
-        self,
-        code: AgentCode,
-        gateway: Gateway,
-        referee: Referee,
-        cleanup: ExitStack,
-        form: ObservationFormat,
-    ) -> None:
-        self._name, self._gateway, self._referee, self._form = code.name, gateway, referee, form
-        self._own = HostServices(gateway, cleanup, referee.transcripts / "folder", form)
-        self._instance = cleanup.enter_context(instance_of(code, referee, calls_models=True))
-        self._shared = self._instance.share(self._own)
-        self._last_answered: Call | None = None  # the last reply that led to an action
-        self._excused: set[str] = set()  # the kinds of exception that a reply has caused
-
-    def catch_up(self) -> None:
-        """Start the class where it last started, and replay it up to the present decision.
-
-        Raises `DivergedError` if it asks or acts otherwise than the journal says.
-        """
-        gateway, referee = self._gateway, self._referee
-        past = referee if referee.origin == _point(referee) else referee.rewound()
-        gateway.start_afresh()
-        gateway.replayed_step = None if past is referee else len(past.decisions)
-        tools = action_functions(referee.edition.action, referee.spec)
-        context = ScaffoldContext(**vars(context_of(past)), action_tools=tools, _own=self._shared)
-        error = self._settled(self._instance.start(context)).error
-        if error and not gateway.is_over_limit:
-            raise error
-        while _point(past) < _point(referee):
-            gateway.replayed_step = step = len(past.decisions)
-            was_forfeited = self.take_try(past)
-            if len(past.decisions) == step:
-                continue
-            if step == len(referee.decisions) and was_forfeited:
-                referee.submit(None)  # the forfeit was cut short between its two lines
-            taken = [each.decisions[step:][:1] for each in (past, referee)]
-            if not taken[1] or taken[0][0].action != taken[1][0].action:
-                raise DivergedError(f"it chose another action at decision {step}")
-        gateway.replayed_step = None
-
-    def take_try(self, referee: Referee) -> bool:
-        """Ask the class for an answer, and give it to `referee`. Returns whether it forfeited."""
-        gateway = self._gateway
-        referee.budget.ensure_running(paid=False)
-        seen = shown_for_try(referee, referee.misreadings[-1] if referee.misreadings else None)
-        asked, paid_for = len(gateway.asked_at_this_decision()), gateway.paid_for
-        self._own.refusals = 0
-        outcome = self._settled(self._instance.act(seen, referee.edition.action))
-        if gateway.is_over_limit or (outcome.error and gateway.overflow(since=asked)):
-            referee.forfeit(gateway.over_limit_reason if gateway.is_over_limit else OVERFLOWED)
-            return True
-        if outcome.error:
-            outcome = self._as_unreadable(outcome, referee, asked, gateway.paid_for == paid_for)
-        elif self._form is not ObservationFormat.TEXT and not self._own.form_was_read:
-            raise SetupError(
-                f"{self._name} ignores --observation {self._form}, so its label would be wrong; "
-                "have it call render(observation, context.observation_format)"
-            )
-
-        calls = gateway.calls_of_this_decision()
-        self._last_answered = calls[-1] if calls and outcome.action else self._last_answered
-
-        def read(given: MethodResult, model: type[Action]) -> Action:
-            refuse_if_unfinished(given.text, calls)
-            return given.read(model)
-
-        referee.answer(outcome, read, lambda given: hide_keys(given.quote))
-        return False
-
-    def _as_unreadable(
-        self, outcome: MethodResult, referee: Referee, asked: int, is_repeat: bool
-    ) -> MethodResult:
-        """Return an exception as an unreadable answer if a reply caused it, or else raise it.
-
-        A reply is the cause if it was cut off or refused, if a parser raised, or if it lacks the
-        action that earlier replies held. So it is if the class raises again on a resume, which gave
-        it the same stored replies and always would; and from then on, for that kind of exception.
-        """
-        assert outcome.error
-        answers = self._gateway.asked_at_this_decision()[asked:]
-        calls = [answer.result() for answer in answers if not answer.exception()]
-        if not (calls and isinstance(outcome.error, AgentError)):
-            raise outcome.error
-        last, step, kind = calls[-1], len(referee.decisions), outcome.reason.partition(":")[0]
-        if referee is self._referee:
-            is_bad = last.shortfall or not (last.reply.strip() or last.tool_calls)
-            is_bad = is_bad or self._lacks_its_action(last)
-            is_caused = is_bad or outcome.is_at_a_reply or is_repeat or kind in self._excused
-        else:
-            is_caused = self._referee.misread_at.count(step) > len(referee.misreadings)
-        if not is_caused:
-            raise outcome.error
-        self._excused.add(kind)
-        reason = last.shortfall or "the reply could not be read"
-        referee.budget.warn(
-            f"{self._name} raised {kind} at a model's reply. That "
-            "counts as a malformed answer, whose text p2b show gives."
-        )
-        return MethodResult(reason=reason, quote=outcome.reason)
-
-    def _lacks_its_action(self, call: Call) -> bool:
-        """Whether a reply holds no action, though the last one that the class could use did."""
-        holds = []
-        for each in filter(None, (self._last_answered, call)):
-            try:
-                holds.append(bool(action_in(each, self._referee.edition.action, None)))
-            except UnreadableError:
-                holds.append(False)
-        return holds == [True, False]
-
-    def _settled(self, outcome: MethodResult) -> MethodResult:
-        """Wait for a method's calls. Whatever stopped them counts, even if the class caught it."""
-        self._gateway.settle()
-        if self._gateway.diverged:
-            raise DivergedError(f"it made another call at decision {self._gateway.replayed_step}")
-        return outcome
 
 
 def names_a_class(given: object) -> bool:
@@ -230,19 +79,8 @@ class ClassScaffold:
 
 
 @dataclass(frozen=True)
-class ClassDriver:
+class ClassDriver(PaidDriver):
     scaffold: ClassScaffold
-    models: Models
-    observation_format: ObservationFormat
-    overshoot = "the calls that it has in flight"
-
-    @property
-    def provider(self) -> Provider:
-        return self.models.main
-
-    @property
-    def unpriced(self) -> list[str]:
-        return self.models.unpriced
 
     @property
     def is_foreseeable(self) -> bool:
@@ -250,22 +88,151 @@ class ClassDriver:
 
     def check(self) -> None:
         self.scaffold.code.check()
-        self.models.check()
+        super().check()
 
     def play(self, referee: Referee) -> None:
-        gateway = Gateway(self.models, referee, self.scaffold.max_calls)
-        play_class(self.scaffold.code, gateway, referee, self.observation_format)
+        """Play to the episode's end. A class that does not repeat its past play starts afresh."""
+        with closing(Gateway(self.models, referee, self.scaffold.max_calls)) as gateway:
+            while not referee.done:
+                with ExitStack() as cleanup:
+                    player = _Player(self, gateway, referee, cleanup)
+                    try:
+                        player.catch_up()
+                    except DivergedError as error:
+                        referee.restart(str(error))
+                        continue
+                    while not referee.done:
+                        player.take_try(referee)
 
-    def rehearse(
-        self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
-    ) -> list[Usage]:
-        """Estimate the calls of `tools`. For a user's class, they only scale its measured ones."""
+    def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
+        """Estimate the built-in `tools` scaffold's calls. A user's are scaled from real ones."""
         stateless = load_scaffold("stateless", edition := edition_of(rules))
-        calls = ModelLoop(self.provider, stateless, self.observation_format).rehearse(
-            spec, rules, turns
-        )
+        loop = ModelLoop(self.models, self.observation_format, stateless)
+        calls = loop.estimate_tokens(spec, rules, turns)
         functions = count_tokens([{"content": json.dumps(action_functions(edition.action, spec))}])
         for call in calls:
             call.input_tokens += functions
             call.cached_tokens += functions
         return calls
+
+
+def _point(referee: Referee) -> tuple[int, int]:
+    return len(referee.decisions), len(referee.misreadings)
+
+
+class _Player:
+    """One instance of the class, from its start until the episode ends or its replay fails."""
+
+    def __init__(
+        self, driver: ClassDriver, gateway: Gateway, referee: Referee, cleanup: ExitStack
+    ) -> None:
+        code, form = driver.scaffold.code, driver.observation_format
+        self._name, self._gateway, self._referee, self._form = code.name, gateway, referee, form
+        self._own = HostServices(gateway, cleanup, referee.transcripts / "folder", form)
+        self._instance = cleanup.enter_context(instance_of(code, referee, calls_models=True))
+        self._shared = self._instance.share(self._own)
+        self._last_answered: Call | None = None  # the last reply that led to an action
+        self._excused: set[str] = set()  # the kinds of exception that a reply has caused
+
+    def catch_up(self) -> None:
+        """Rebuild the class's state, by running it on the stored replies up to this decision.
+
+        Raises `DivergedError` if its calls or actions differ from those in the journal.
+        """
+        gateway, referee = self._gateway, self._referee
+        past = referee if referee.origin == _point(referee) else referee.rewound()
+        gateway.start_afresh()
+        gateway.replayed_step = None if past is referee else len(past.decisions)
+        tools = action_functions(referee.edition.action, referee.spec)
+        context = ScaffoldContext(**vars(context_of(past)), action_tools=tools, _own=self._shared)
+        outcome = self._call("start", context)
+        if isinstance(outcome, Exception) and not gateway.is_over_limit:
+            raise outcome
+        while _point(past) < _point(referee):
+            gateway.replayed_step = step = len(past.decisions)
+            was_forfeited = self.take_try(past)
+            if len(past.decisions) == step:
+                continue
+            if step == len(referee.decisions) and was_forfeited:
+                referee.submit(None)  # the forfeit was cut short between its two lines
+            taken = [each.decisions[step:][:1] for each in (past, referee)]
+            if not taken[1] or taken[0][0].action != taken[1][0].action:
+                raise DivergedError(f"it chose another action at decision {step}")
+        gateway.replayed_step = None
+
+    def take_try(self, referee: Referee) -> bool:
+        """Ask the class for an answer, and give it to `referee`. Returns whether it forfeited."""
+        gateway = self._gateway
+        referee.budget.ensure_running(paid=False)
+        seen = shown_for_try(referee, referee.misreadings[-1] if referee.misreadings else None)
+        asked, paid_for = len(gateway.asked_at_this_decision()), gateway.paid_for
+        self._own.refusals = 0
+        outcome = self._call("act", seen)
+        if gateway.is_over_limit or (isinstance(outcome, Exception) and gateway.overflow(asked)):
+            referee.forfeit(gateway.over_limit_reason if gateway.is_over_limit else OVERFLOWED)
+            return True
+        if isinstance(outcome, Exception):
+            outcome = self._as_unreadable(outcome, referee, asked, gateway.paid_for == paid_for)
+        elif self._form is not ObservationFormat.TEXT and not self._own.form_was_read:
+            raise SetupError(
+                f"{self._name} ignores --observation {self._form}, so its label would be wrong; "
+                "have it call render(observation, context.observation_format)"
+            )
+
+        calls = gateway.calls_of_this_decision()
+        self._last_answered = calls[-1] if calls and outcome.action else self._last_answered
+
+        def read(given: ActResult, model: type[Action]) -> Action:
+            refuse_if_unfinished(given.text, calls)
+            return given.read(model)
+
+        referee.answer(outcome, read, ActResult.quoted)
+        return False
+
+    def _as_unreadable(
+        self, error: Exception, referee: Referee, asked: int, is_repeat: bool
+    ) -> ActResult:
+        """Count the class's exception as an unreadable answer if a reply caused it, or raise it.
+
+        A reply is the cause if it was cut off or refused, if a parser raised, or if it lacks the
+        action that earlier replies held. It is also the cause if the class raises again on a resume
+        (`is_repeat`), which would always happen; from then on, that type of exception is excused.
+        """
+        answers = self._gateway.asked_at_this_decision()[asked:]
+        calls = [answer.result() for answer in answers if not answer.exception()]
+        if not (calls and isinstance(error, AgentError)):
+            raise error
+        last, step, kind = calls[-1], len(referee.decisions), error.summary.partition(":")[0]
+        if referee is self._referee:
+            is_bad = last.shortfall or not (last.reply.strip() or last.tool_calls)
+            is_bad = is_bad or self._lacks_its_action(last)
+            is_caused = is_bad or error.is_from_parsing or is_repeat or kind in self._excused
+        else:
+            is_caused = self._referee.misread_at.count(step) > len(referee.misreadings)
+        if not is_caused:
+            raise error
+        self._excused.add(kind)
+        reason = last.shortfall or "the reply could not be read"
+        referee.budget.warn(
+            f"{self._name} raised {kind} at a model's reply. That "
+            "counts as a malformed answer, whose text p2b show gives."
+        )
+        return ActResult(reason=reason, quote=error.summary)
+
+    def _lacks_its_action(self, call: Call) -> bool:
+        """Whether `call`'s reply has no readable action, though the last usable reply had one."""
+        holds = []
+        for each in filter(None, (self._last_answered, call)):
+            try:
+                holds.append(bool(action_in(each, self._referee.edition.action, None)))
+            except UnreadableError:
+                holds.append(False)
+        return holds == [True, False]
+
+    def _call(self, method: str, argument: object) -> ActResult | Exception:
+        """Run a method and wait for its model calls. Raise their errors, even if it hid them."""
+        outcome: ActResult | Exception = self._instance.call(method, argument)
+        self._gateway.settle()
+        if self._gateway.diverged:
+            raise DivergedError(f"it made another call at decision {self._gateway.replayed_step}")
+        return outcome

@@ -1,6 +1,6 @@
-"""The variables outside an agent's instances that its code reads, such as a notebook's globals.
+"""Finding the globals, class attributes and closure variables that a user's agent class reads.
 
-They are part of what the agent is, and every episode must find them as they were at the start.
+They are hashed to detect edits, and restored before each episode so that none affects the next.
 """
 
 import argparse
@@ -54,7 +54,7 @@ class Variable:
     owner: dict[str, Any] | type | FunctionType | CellType
     name: str
     uses: set[object] = field(default_factory=set)
-    """The keys and attributes of it that the code reads. Empty for a log, only ever appended to."""
+    """Which of its keys and attributes the agent reads. Empty if it is only ever appended to."""
 
     def get(self) -> Any:
         if isinstance(self.owner, dict):
@@ -75,7 +75,7 @@ class Variable:
         return "cell_contents" if isinstance(self.owner, CellType) else self.name
 
     def state(self, with_copy: bool = False) -> State:
-        digest, is_data = digest_of(value := self.get())
+        digest, is_data = _digest_of(value := self.get())
         if is_data and with_copy:
             with suppress(Exception):  # an object's own code does its copying
                 return State(digest, True, copy.deepcopy(value))
@@ -109,7 +109,7 @@ class Variables:
         self.modules: set[str] = set()
         self.codes: set[CodeType] = set()
         self.cached: list[Any] = []
-        """The user's functions that keep their results, and so may not open a file again."""
+        """The user's `functools.cache` functions, which would hide a file that they had read."""
         self._uses: dict[str, set[object]] = defaultdict(set)
         self._left, seen = list[Any]([agent_class]), dict[int, object]()
         while self._left:
@@ -127,12 +127,12 @@ class Variables:
         self._uses.clear()
 
     def digests(self) -> Iterator[tuple[str, Any, str]]:
-        """Yield the name, value and digest of all that the code reads. Use `as_at_the_start`."""
+        """Yield the name, value and hash of each variable read. Call inside `as_at_the_start`."""
         for name, variable in self.by_name.items():
             if (members := variable.members()) is None:
                 yield name, variable.get(), self.start[name].digest
             elif self.start[name].digest == variable.state().digest:
-                yield from ((f"{name}.{key}", x, digest_of(x)[0]) for key, x in members.items())
+                yield from ((f"{name}.{key}", x, _digest_of(x)[0]) for key, x in members.items())
 
     @contextmanager
     def as_at_the_start(self) -> Iterator[None]:
@@ -155,7 +155,7 @@ class Variables:
         return [variable.name for variable, _ in changed]
 
     def note_changes(self) -> None:
-        """Remember what play has done, so that a later command does not take it for an edit."""
+        """Record which variables play changed, so that a later run sees no edit in them."""
         for name, variable in self.by_name.items():
             if not hasattr(type(variable.get()), "state_dict"):  # weights are slow to hash
                 key = id(variable.owner), variable.name
@@ -223,14 +223,14 @@ class Variables:
 
 
 def _use_by(first: dis.Instruction, second: dis.Instruction | None = None) -> list[object]:
-    """Return what the two instructions after a name read of it: a member, all, or nothing."""
+    """Given the two bytecodes after a variable is loaded, return the key or attribute they read.
+
+    The list holds `_WHOLE` if they may read all of it, and is empty if they only append to it.
+    """
     if first.opname in ("LOAD_ATTR", "LOAD_METHOD"):
         is_get = first.argval == "get" and second and second.opname == "LOAD_CONST"
-        return (
-            []
-            if first.argval in _LOGGING
-            else [second.argval if second and is_get else first.argval]
-        )
+        member = second.argval if second and is_get else first.argval
+        return [] if first.argval in _LOGGING else [member]
     is_item = second and (second.opname == "BINARY_SUBSCR" or second.argrepr == "[]")
     return [first.argval if first.opname == "LOAD_CONST" and is_item else _WHOLE]
 
@@ -275,8 +275,8 @@ def _is_record(value: object) -> bool:
     return (isinstance(value, _RECORDS) or is_own_instance) and hasattr(value, "__dict__")
 
 
-def digest_of(root: object) -> tuple[str, bool]:
-    """Return a hash of a value that is alike in every process, and whether it is wholly data."""
+def _digest_of(root: object) -> tuple[str, bool]:
+    """Return a hash of `root` that is equal in every process, and whether it is plain data."""
     digest, is_data, left, seen = hashlib.sha256(), True, [root], dict[int, tuple[int, object]]()
     while left:
         value: Any = left.pop()
@@ -309,7 +309,7 @@ def _data_in(value: Any) -> list[Any] | None:
 
 
 def _code_or_weights_in(value: Any) -> list[Any] | None:
-    """Return what describes a notebook's code, a template, a network or a table. Else None."""
+    """Return the parts to hash for code, a template, a tensor or a data frame, or else None."""
     kind = type(value)
     if _is_in_a_file(value) or isinstance(value, np.ndarray):
         return None

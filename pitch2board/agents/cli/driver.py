@@ -3,8 +3,6 @@
 import os
 import shutil
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,31 +10,27 @@ from urllib.parse import urlsplit
 
 from pitch2board.agents.classes.files import content_of, files_behind, name_of
 from pitch2board.agents.classes.loading import is_among
-from pitch2board.agents.cli.launcher import Launcher, Transcript, Workspace
+from pitch2board.agents.cli.launcher import Launcher, Transcript
 from pitch2board.agents.cli.meters import MeterName
 from pitch2board.agents.cli.program import CERTIFICATES, Program, is_older, version_of
 from pitch2board.agents.cli.sandbox import Sandbox, walk, why_unavailable
+from pitch2board.agents.driver import PaidDriver, Turns
 from pitch2board.agents.errors import SetupError
 from pitch2board.agents.keys import as_meant
-from pitch2board.agents.mcp_tools import GameTools
 from pitch2board.agents.models.catalogue import count_tokens
-from pitch2board.agents.models.gateway import Gateway, Models
 from pitch2board.agents.models.params import Thinking
-from pitch2board.agents.models.provider import Provider
 from pitch2board.agents.scaffolds import Scaffold
-from pitch2board.game.observation import Observation
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import briefing, fill, render
 from pitch2board.inputs import InputError
-from pitch2board.journal.lines import Decision, Launch
+from pitch2board.journal.lines import Launch
 from pitch2board.journal.manifest import REQUEST, AgentCard, Usage
-from pitch2board.serving import new_token
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, fingerprint
 from pitch2board.vocabulary import ObservationFormat
 
 # An upper bound, in bytes, on an observation at the Manager tier.
-LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
+_LONGEST_OBSERVATION = {ObservationFormat.TEXT: 19_000, ObservationFormat.JSON: 60_000}
 _ENDPOINT_NAMES = ("endpoint", "endpoint_key")
 _LAUNCH_NAMES = ("prompt", "session", "budget", "home", "here", "url", "token", *_ENDPOINT_NAMES)
 _TOOL_TIMEOUT_SECONDS = 7 * 24 * 3600  # in an arena, `act` waits for the slowest seat
@@ -45,29 +39,23 @@ _COMPACTS_AT = 0.9  # of the context window
 
 
 @dataclass(frozen=True)
-class CliDriver:
-    models: Models
+class CliDriver(PaidDriver):
     scaffold: Scaffold
     program: Program
-    observation_format: ObservationFormat
     version: str | None = None
     """The CLI's installed version at the time when the agent was fingerprinted."""
     depends_on: dict[str, str] = field(default_factory=dict)
-    """The hash of each file of the CLI's own at that time, by its name from the CLI's folder."""
-
-    @property
-    def provider(self) -> Provider:
-        return self.models.main
+    """The hash that each of the CLI's own files had then, by its path from the CLI's folder."""
 
     @property
     def uses_endpoint(self) -> bool:
-        """Whether the CLI's calls come through us, so that it needs no key and no meter."""
+        """Whether the CLI calls its model through our local endpoint, which meters the calls."""
         return self.program.uses(*_ENDPOINT_NAMES)
 
     @property
     def overshoot(self) -> str:
         if self.uses_endpoint:
-            return "the calls that it has in flight"
+            return super().overshoot
         if self.program.usage is MeterName.PLAIN:
             return "whatever it spends before it prints its usage"
         return "the calls of a fifth of a second, and one that is cut off"
@@ -75,7 +63,7 @@ class CliDriver:
     @property
     def unpriced(self) -> list[str]:
         if self.uses_endpoint:
-            return self.models.unpriced
+            return super().unpriced
         return [] if self.provider.is_priced else [self.provider.model]
 
     @property
@@ -83,17 +71,14 @@ class CliDriver:
         return self.scaffold.is_shipped
 
     @property
-    def calls_directly(self) -> bool:
-        """Whether the CLI calls a provider itself, and so needs the machine's network."""
-        has_access = self.program.uses("key", "api_base") or self.program.pass_env
-        return bool(has_access) and not self.uses_endpoint
-
-    @property
     def is_sandboxed(self) -> bool:
         return self.program.sandbox and not self.scaffold.is_shipped
 
     def filling_in(self, card: AgentCard, earlier: Mapping[str, AgentCard]) -> "CliDriver":
-        """Add to `card` the CLI's version and files, and return a driver held to those."""
+        """Record the CLI's version and file hashes in its manifest entry, `card`.
+
+        Returns a driver that refuses to launch the CLI if any of those changes.
+        """
         here, program = self.scaffold.folder, self.program
         hashed = program.source_files(here)
         folders, listed = ([], []) if self.scaffold.is_shipped else self._own_places()
@@ -125,8 +110,7 @@ class CliDriver:
         if self.is_sandboxed and why_unavailable():
             return None  # `check` says why
         try:
-            sandbox = self._sandbox() if self.is_sandboxed else None
-            return version_of(self._executable, sandbox)
+            return version_of(self._executable, self.sandbox())
         except InputError as error:
             raise InputError(f"{error}{self._remedy}") from None
 
@@ -143,7 +127,7 @@ class CliDriver:
         version, tested = self.version, program.tested_version
         if version and tested and is_older(version, tested):
             raise InputError(f"{name} is {version}, and must be {tested} or later{self._remedy}")
-        if (program.longest_result or 10**9) < LONGEST_OBSERVATION[self.observation_format]:
+        if (program.longest_result or 10**9) < _LONGEST_OBSERVATION[self.observation_format]:
             raise InputError(f"{name} would cut {self.observation_format} observations; use text")
         if self.uses_endpoint:
             self._check_endpoint()
@@ -161,7 +145,7 @@ class CliDriver:
                 f"{name} runs in a sandbox, but {cause}; to run it with none, and have its score "
                 "marked, put sandbox = false under [cli]"
             )
-        values = self._model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
+        values = self.model_values() | dict.fromkeys(_LAUNCH_NAMES, "x")
         try:
             for resuming in (False, True):
                 program.arguments(resuming, values)
@@ -184,19 +168,21 @@ class CliDriver:
             raise InputError(f"{self.scaffold.name} lists the path {lost[0]}, which does not exist")
         return list(dict.fromkeys([here, *(x.parent for x in program.scripts(here))])), listed
 
-    def _sandbox(self, run: Path | None = None, urls: Sequence[str] = ()) -> Sandbox:
+    def sandbox(self, run: Path | None = None, urls: Sequence[str] = ()) -> Sandbox | None:
+        if not self.is_sandboxed:
+            return None
         folders, listed = self._own_places()
         listed += [Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name)]
-        ports = None if self.calls_directly else [urlsplit(url).port or 80 for url in urls]
+        # A CLI that calls its provider itself needs the machine's network.
+        has_access = self.program.uses("key", "api_base") or self.program.pass_env
+        is_direct = has_access and not self.uses_endpoint
+        ports = None if is_direct else [urlsplit(url).port or 80 for url in urls]
         return Sandbox(folders, listed, [self._executable], run, ports)
 
     def _check_endpoint(self) -> None:
-        self.models.check()
-        providers = (self.provider, *self.models.others.values())
-        keys = {provider.access().get("api_key") for provider in providers}
-        passed = [
-            x for x in self.program.pass_env if as_meant(os.environ.get(x, "")) in keys - {""}
-        ]
+        super().check()
+        keys = {provider.access().get("api_key") for provider in self.models.providers} - {""}
+        passed = [x for x in self.program.pass_env if as_meant(os.environ.get(x, "")) in keys]
         if passed or self.program.uses("key"):
             raise InputError(
                 f"{self.scaffold.name} uses {{{{ endpoint }}}}, so it is not given the real key; "
@@ -204,58 +190,16 @@ class CliDriver:
             )
 
     def play(self, referee: Referee) -> None:
-        # The MCP SDK takes a second to import, which no other scaffold should pay.
-        from pitch2board.agents.mcp_server import serving_http
-        from pitch2board.agents.models.endpoint import endpoint_to
+        Launcher(self, referee).play()
 
-        templates, token = self.scaffold.templates, new_token()
-        tools = GameTools(referee, templates, self.observation_format)
-        # A seat's `act` holds the tools' lock until its next turn, and calls must go on meanwhile.
-        lock = None if referee.spec.seats else tools.lock
-        gateway = Gateway(self.models, referee, self.program.max_calls, lock)
-        through = gateway if self.uses_endpoint else None
-        launcher = Launcher(
-            self.program, self.version or "", self.provider, referee, tools, through
-        )
+    def check_unchanged(self) -> None:
+        if (version := self.installed_version()) != self.version:
+            raise SetupError(f"{self.scaffold.name} was {self.version}, and is now {version}")
+        for name, content in self.depends_on.items():
+            if content_of(self.scaffold.folder / name) != content:
+                raise SetupError(f"{name} changed while the agent was being evaluated")
 
-        def values(workspace: Workspace, session: str | None) -> dict[str, Any]:
-            if (version := self.installed_version()) != self.version:
-                raise SetupError(f"{self.scaffold.name} was {self.version}, and is now {version}")
-            for name, content in self.depends_on.items():
-                if content_of(self.scaffold.folder / name) != content:
-                    raise SetupError(f"{name} changed while the agent was being evaluated")
-            return self._model_values() | {
-                "prompt": fill(
-                    templates["resume" if session else "prompt"], briefing=tools.briefing
-                ),
-                "session": session or workspace.name,
-                "budget": self._dollars_left(referee),
-                "home": str(workspace.home),
-                "here": str(self.scaffold.folder),
-                "url": url,
-                "token": token,
-                "endpoint": endpoint and endpoint.base_url,
-                "endpoint_key": endpoint and endpoint.api_key,
-            }
-
-        ready: Future[GameTools] = Future()
-        ready.set_result(tools)
-        try:
-            with (
-                closing(gateway),
-                endpoint_to(gateway) if through else nullcontext() as endpoint,
-                serving_http(ready, token) as url,
-            ):
-                urls = [url, *([endpoint.base_url] if endpoint else [])]
-                run = referee.transcripts.resolve().parents[1]
-                launcher.play(values, self._sandbox(run, urls) if self.is_sandboxed else None)
-        finally:
-            if referee.done or not referee.decisions:
-                launcher.clear_workspaces()
-
-    def rehearse(
-        self, spec: EpisodeSpec, rules: Rules, turns: list[tuple[Observation, Decision]]
-    ) -> list[Usage]:
+    def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
         """Estimate each turn's input tokens, and how many are cacheable, without calling a model.
 
         Each call resends the whole conversation, until the CLI compacts it.
@@ -278,20 +222,8 @@ class CliDriver:
     def _remedy(self) -> str:
         return f"; to install it: {self.program.install}" if self.program.install else ""
 
-    def _dollars_left(self, referee: Referee) -> str:
-        """Return the dollar amount to pass as the CLI's own spending limit, or "" for no limit.
-
-        It is "" if the run has no cap, or if the user gave a price, since the CLI uses its own
-        prices.
-        """
-        spending = referee.budget.read()
-        if spending.max_cost is None or self.provider.settings.price:
-            return ""
-        # Claude Code's running total includes the earlier launches of a resumed conversation.
-        already = sum(launch.cost_usd or 0.0 for launch in referee.launches)
-        return f"{max(spending.max_cost - spending.counted_usd, 0.01) + already:.2f}"
-
-    def _model_values(self) -> dict[str, Any]:
+    def model_values(self) -> dict[str, Any]:
+        """Return the variables for the CLI's templates that describe its model."""
         provider, name = self.provider.listing.provider, self.provider.listing.name
         known = self.program.providers
         api_base = self.provider.api_base or known.get(provider)

@@ -8,12 +8,13 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pitch2board.agents.cli.meters import Meter, MeterName
 from pitch2board.agents.cli.process import Child
@@ -22,20 +23,32 @@ from pitch2board.agents.cli.sandbox import Sandbox
 from pitch2board.agents.errors import OutageError, QuotaError, SetupError, is_lasting
 from pitch2board.agents.keys import without
 from pitch2board.agents.mcp_tools import GameTools
-from pitch2board.agents.models.dialects import SPENT
 from pitch2board.agents.models.gateway import OVERFLOWED, Gateway
 from pitch2board.agents.models.provider import Provider
+from pitch2board.agents.models.responses import SPENT
 from pitch2board.game.referee.referee import Referee
+from pitch2board.game.text.prompts import fill
 from pitch2board.journal.lines import Launch
 from pitch2board.journal.manifest import Usage, total_tokens
 from pitch2board.output import single_line
 from pitch2board.workers import POLL_SECONDS
 
+if TYPE_CHECKING:
+    from pitch2board.agents.cli.driver import CliDriver
+
+FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
+_IDLE_CALLS = 40  # the most tool or model calls with no decision, before a launch is ended
+_CLOSING_CALLS = 5  # replaces _IDLE_CALLS once the episode is over
+_PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
+_DENIED = re.compile("Read-only|No such file|not found|No module named|ENOENT|EROFS|Cannot find")
+_OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
 _LINE_START = 200  # how many leading characters are searched to tell a line's kind
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """The temporary home and working folders of one of the CLI's conversations."""
+
     name: str
     """A UUID, which is also the conversation's id for a CLI that lets us choose one."""
 
@@ -74,11 +87,10 @@ class Workspace:
     def exists(self) -> bool:
         return self.work.is_dir() and self.root.lstat().st_uid == os.getuid()
 
-    def remove(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
-
 
 class Transcript:
+    """Stores one launch's output with its secrets hidden, and reads its usage from that."""
+
     def __init__(self, path: Path, program: Program, provider: Provider) -> None:
         self.path, self.meter = path, program.usage.new_meter()
         self.workspace = Workspace.of(path.name)
@@ -148,7 +160,11 @@ class Transcript:
         return sum(provider.cost_of(call) or 0.0 for call in [*meter.calls, meter.unlisted])
 
     def as_launch(
-        self, version: str, played: bool, seconds: float = 0.0, exit_status: int | None = None
+        self,
+        version: str | None,
+        played: bool,
+        seconds: float = 0.0,
+        exit_status: int | None = None,
     ) -> Launch:
         meter, usage = self.meter, total_tokens([*self.meter.calls, self.meter.unlisted])
         usage.cost_usd = None if played and not usage.input_tokens else self.cost()
@@ -159,7 +175,7 @@ class Transcript:
             **dict(usage),
             endpoint=self._provider.endpoint,
             transcript=self.path.name,
-            cli_version=version,
+            cli_version=version or "",
             session=meter.session or named_by_us,
             calls=len(meter.calls),
             served_model=meter.served_model,
@@ -168,61 +184,68 @@ class Transcript:
         )
 
 
-FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
-IDLE_CALLS = 40  # the most tool calls, or model calls, with no decision before a launch is ended
-_CLOSING_CALLS = 5  # replaces IDLE_CALLS once the episode is over
-_PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
-_DENIED = re.compile("Read-only|No such file|not found|No module named|ENOENT|EROFS|Cannot find")
-_OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
-
-# Returns the template variables, given the workspace and the id of any conversation to resume.
-Values = Callable[[Workspace, str | None], dict[str, Any]]
-
-
 class Launcher:
     """Launches an agent CLI as many times as it takes to finish one episode.
 
     Progress is judged by the referee's decisions, since a CLI may exit with 0 even after a failure.
     """
 
-    def __init__(
-        self,
-        program: Program,
-        version: str,
-        provider: Provider,
-        referee: Referee,
-        tools: GameTools,
-        gateway: Gateway | None,
-    ) -> None:
-        """`gateway` is None unless the CLI calls the endpoint, where its calls are then billed."""
-        self._gateway = gateway
-        self._program, self._version, self._provider = program, version, provider
-        self._referee, self._tools = referee, tools
+    def __init__(self, driver: "CliDriver", referee: Referee) -> None:
+        self._driver, self._referee = driver, referee
+        self._program, self._provider = driver.program, driver.provider
+        self._tools = GameTools(referee, driver.scaffold.templates, driver.observation_format)
+        # In an arena `act` holds the tools' lock until its next turn, and calls go on meanwhile.
+        lock = None if referee.spec.seats else self._tools.lock
+        self._gateway = Gateway(driver.models, referee, driver.program.max_calls, lock)
+        self._uses_endpoint = driver.uses_endpoint  # if not, the gateway stays idle
         self._billed = 0.0  # dollars already reported to the budget for the current launch
 
-    def play(self, values: Values, sandbox: Sandbox | None) -> None:
+    def play(self) -> None:
+        # The servers take over a second to import, which no other scaffold should pay.
+        from pitch2board.agents.mcp_server import serving_http
+        from pitch2board.agents.models.endpoint import endpoint_to
+        from pitch2board.serving import new_token
+
+        ready: Future[GameTools] = Future()
+        ready.set_result(self._tools)
+        with ExitStack() as stack:
+            stack.callback(self._clear_workspaces)
+            stack.enter_context(closing(self._gateway))
+            urls, servers = [], {"token": new_token()}
+            if self._uses_endpoint:
+                endpoint = stack.enter_context(endpoint_to(self._gateway))
+                servers |= {"endpoint": endpoint.base_url, "endpoint_key": endpoint.api_key}
+                urls.append(endpoint.base_url)
+            servers["url"] = stack.enter_context(serving_http(ready, servers["token"]))
+            run = self._referee.transcripts.resolve().parents[1]
+            self._launch_until_done(servers, self._driver.sandbox(run, [servers["url"], *urls]))
+
+    def _launch_until_done(self, servers: dict[str, str], sandbox: Sandbox | None) -> None:
         referee, fruitless, afresh = self._referee, 0, False
         # Record launches that a crash left out. The budget has already counted their cost.
         for lost in Transcript.unrecorded(
             referee.transcripts, referee.launches, self._program, self._provider
         ):
-            self._record(lost.as_launch(self._version, played=True))
+            self._record(lost.as_launch(self._driver.version, played=True))
         while not referee.done:
             referee.budget.ensure_running()
             decisions = len(referee.decisions)
-            meter = self._launch(values, sandbox, None if afresh else self._to_resume())
+            meter = self._launch(servers, sandbox, None if afresh else self._to_resume())
+            last = referee.launches[-1]
             fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
             if fruitless:
                 self._judge(meter, fruitless, is_sandboxed=sandbox is not None)
-            elif referee.launches[-1].cost_usd is None:
-                self._refuse_if_capped()
+            elif last.cost_usd is None and referee.budget.read().max_cost is not None:
+                name = self._program.command[0]
+                raise SetupError(f"{name} reports no usage, so --max-cost cannot be enforced")
             # The last attempt starts a new conversation, unless the cause was an outage.
-            outage = _met_outage(meter.status, referee.launches[-1].error)
+            outage = _met_outage(meter.status, last.error)
             afresh = fruitless == FRUITLESS_LAUNCHES - 1 and not outage
 
-    def clear_workspaces(self) -> None:
-        for launch in self._referee.launches:
-            Workspace.of(launch.transcript).remove()
+    def _clear_workspaces(self) -> None:
+        if self._referee.done or not self._referee.decisions:  # or else a resume will need them
+            for launch in self._referee.launches:
+                shutil.rmtree(Workspace.of(launch.transcript).root, ignore_errors=True)
 
     def _to_resume(self) -> Launch | None:
         """Return the launch whose conversation should be resumed, or None to start a new one.
@@ -265,22 +288,42 @@ class Launcher:
         if _met_outage(meter.status, error):
             self._referee.budget.pause(_PAUSE_SECONDS * fruitless)
 
-    def _refuse_if_capped(self) -> None:
-        if self._referee.budget.read().max_cost is not None:
-            name = self._program.command[0]
-            raise SetupError(f"{name} reports no usage, so --max-cost cannot be enforced")
+    def _dollars_left(self) -> str:
+        """Return the dollar amount to pass as the CLI's own spending limit, or "" for no limit.
 
-    def _launch(self, values_for: Values, sandbox: Sandbox | None, earlier: Launch | None) -> Meter:
-        referee, program = self._referee, self._program
+        It is "" if the run has no cap, or if the user gave a price, since the CLI uses its own
+        prices.
+        """
+        spending = self._referee.budget.read()
+        if spending.max_cost is None or self._provider.settings.price:
+            return ""
+        # Claude Code's running total includes the earlier launches of a resumed conversation.
+        already = sum(launch.cost_usd or 0.0 for launch in self._referee.launches)
+        return f"{max(spending.max_cost - spending.counted_usd, 0.01) + already:.2f}"
+
+    def _launch(
+        self, servers: dict[str, str], sandbox: Sandbox | None, earlier: Launch | None
+    ) -> Meter:
+        referee, program, driver = self._referee, self._program, self._driver
+        driver.check_unchanged()
         workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
-        values = values_for(workspace, earlier.session if earlier else None)
+        prompt = driver.scaffold.templates["resume" if earlier else "prompt"]
+        values: dict[str, Any] = {
+            **driver.model_values(),
+            **servers,
+            "prompt": fill(prompt, briefing=self._tools.briefing),
+            "session": earlier.session if earlier else workspace.name,
+            "budget": self._dollars_left(),
+            "home": str(workspace.home),
+            "here": str(driver.scaffold.folder),
+        }
         program.write_files(values, sandbox)
         command, env = program.arguments(earlier is not None, values), program.environment(values)
         path = referee.transcripts / workspace.transcript(len(referee.launches))
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
         transcript = Transcript(path, program, self._provider)
-        transcript.secrets = self._gateway.secrets if self._gateway else {}
+        transcript.secrets = self._gateway.secrets
         transcript.meter.session = earlier.session if earlier else None
         self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
         with ExitStack() as stack:
@@ -294,11 +337,11 @@ class Launcher:
             finally:
                 self._bill(transcript)
                 played, seconds = self._tools.calls > calls, time.monotonic() - started
-                launch = transcript.as_launch(self._version, played, seconds, child.exit_status)
+                launch = transcript.as_launch(driver.version, played, seconds, child.exit_status)
                 asked = values["request"].stated.items()
                 launch.sent = {name: x for name, x in asked if program.passes_on(name)} or None
                 self._record(launch)
-        if self._gateway and not referee.done:
+        if not referee.done:
             self._gateway.settle()
             self._forfeit_if_over_limit()
             if self._gateway.overflow():
@@ -307,14 +350,14 @@ class Launcher:
         return transcript.meter
 
     def _record(self, launch: Launch) -> None:
-        if self._gateway:  # its calls are in the journal already, whatever usage it printed
+        if self._uses_endpoint:  # its calls are in the journal already, whatever usage it printed
             free = dict(Usage(cost_usd=0.0)) | {"calls": 0, "served_model": None}
             launch = launch.model_copy(update=free)
         with self._tools.lock:
             self._referee.record(launch)
 
     def _forfeit_if_over_limit(self) -> None:
-        if self._gateway and self._gateway.is_over_limit:
+        if self._gateway.is_over_limit:
             with self._tools.lock:
                 if self._gateway.is_over_limit and not self._referee.done:
                     self._referee.forfeit(self._gateway.over_limit_reason)
@@ -326,18 +369,18 @@ class Launcher:
         while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):
             self._bill(transcript)
             referee.budget.ensure_running(paid=not referee.done)
-            if self._gateway and self._gateway.failure:
+            if self._gateway.failure:
                 break
             if referee.spec.seats and tools.lock.locked():  # its `act` is waiting for other seats
                 since = time.monotonic()
                 continue
             self._forfeit_if_over_limit()
-            calls = (tools.calls, 0 if self._gateway else len(meter.calls))
+            calls = (tools.calls, 0 if self._uses_endpoint else len(meter.calls))
             if len(referee.decisions) > decisions:
                 decisions, calls_then, since = len(referee.decisions), calls, time.monotonic()
             idle = max(now - then for now, then in zip(calls, calls_then, strict=True))
             if (
-                idle > (_CLOSING_CALLS if referee.done else IDLE_CALLS)
+                idle > (_CLOSING_CALLS if referee.done else _IDLE_CALLS)
                 or time.monotonic() - since > self._provider.settings.timeout
                 or meter.status == HTTPStatus.UNAUTHORIZED  # Claude Code would retry for minutes
             ):
@@ -346,7 +389,7 @@ class Launcher:
             raise failure
 
     def _bill(self, transcript: Transcript) -> None:
-        if self._gateway:
+        if self._uses_endpoint:
             return
         transcript.hear_usage_log()
         if fault := transcript.meter.misread:

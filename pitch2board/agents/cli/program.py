@@ -99,7 +99,7 @@ class Program(Written):
         return any(variables_in(text) & set(names) for text in self._templates())
 
     def passes_on(self, field: str) -> bool:
-        """Return whether a template gives the CLI that field of the model's `request`."""
+        """Return whether a template uses `request.FIELD`, a reasoning setting or output limit."""
         return any(re.search(rf"\brequest\.{field}\b", text) for text in self._templates())
 
     def _templates(self) -> list[str]:
@@ -107,7 +107,7 @@ class Program(Written):
         return [*arguments, *self.env.values(), *self.files.values()]
 
     def without(self, *names: str) -> "Program":
-        """Return this program less each variable, and each line of a file, that uses a name."""
+        """Return a copy without the `env` entries and lines of `files` that use any of `names`."""
         using = re.compile(rf"\{{[{{%][^}}]*\b({'|'.join(names)})\b").search
         env = {name: text for name, text in self.env.items() if not using(text)}
         lines = {name: text.splitlines(keepends=True) for name, text in self.files.items()}
@@ -115,7 +115,7 @@ class Program(Written):
         return self.model_copy(update={"env": env, "files": files})
 
     def scripts(self, here: Path) -> list[Path]:
-        """Return the scripts that the CLI is given by a whole path, and the files of its folder."""
+        """Return the scripts, and files under `here`, that the templates name by absolute path."""
         words = (_HERE.sub(lambda _: str(here), x) for x in self._templates() if "\n" not in x)
         paths = [Path(word) for word in words if word.startswith("/") and "{" not in word]
         own = (x for x in paths if x.suffix in SCRIPTS or x.is_relative_to(here))
@@ -142,7 +142,7 @@ class Program(Written):
         return _bare_environment(values["home"]) | passed | own
 
     def write_files(self, values: dict[str, Any], sandbox: Sandbox | None) -> None:
-        answers = {x: json.loads(output_of(query, sandbox)) for x, query in self.queries.items()}
+        answers = {x: json.loads(_output_of(query, sandbox)) for x, query in self.queries.items()}
         for name, text in self.files.items():
             path = Path(values["home"]) / name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -160,7 +160,7 @@ def _bare_environment(home: str) -> dict[str, str]:
     return inherited | own | {"PYTHONUNBUFFERED": "1"}  # or usage is printed only at exit
 
 
-def output_of(command: list[str], sandbox: Sandbox | None) -> str:
+def _output_of(command: list[str], sandbox: Sandbox | None) -> str:
     """Run a command in an empty home folder, and return its standard output.
 
     It is for commands that call no model. Raises `InputError` if the command fails.
@@ -185,7 +185,7 @@ def output_of(command: list[str], sandbox: Sandbox | None) -> str:
 
 
 def version_of(executable: str, sandbox: Sandbox | None) -> str:
-    found = re.search(_VERSION, output_of([executable, "--version"], sandbox))
+    found = re.search(_VERSION, _output_of([executable, "--version"], sandbox))
     if not found:
         raise InputError(f"{executable} --version shows no version")
     return found[0]

@@ -57,18 +57,18 @@ def _bubblewrap() -> str | None:
 @dataclass(frozen=True)
 class Sandbox:
     folders: list[Path]
-    """The folders of the CLI's TOML file and scripts. Runs and keys in them are left out."""
+    """The folders of the CLI's TOML file and scripts. Runs and key files in them are hidden."""
     listed: list[Path]
     """The `paths` of the CLI's TOML file, and any certificates that the environment names."""
     programs: list[str]
     """The executables that the CLI starts, whose installations it must be able to read."""
     run: Path | None
     ports: list[int] | None
-    """The ports on loopback that are its whole network. None if it keeps the machine's."""
+    """The only loopback ports that the CLI can reach. None gives it the machine's network."""
 
     @contextmanager
     def around(self, command: list[str], workspace: Path) -> Iterator[tuple[list[str], list[int]]]:
-        """Yield the command that runs `command` inside, and the descriptors to pass to that."""
+        """Yield `command` wrapped to run in the sandbox, and the file descriptors to pass to it."""
         if self.ports is None:
             yield self.offline(command, workspace, "--share-net"), []
             return
@@ -81,7 +81,7 @@ class Sandbox:
             yield self.offline([*opener, ports, *command], workspace), [inside.fileno()]
 
     def offline(self, command: list[str], workspace: Path, *options: str) -> list[str]:
-        """Return the command that runs `command` inside, by default with no network at all."""
+        """Return `command` wrapped to run in the sandbox, by default with no network at all."""
         return [str(_bubblewrap()), *_APART, *self.mounts(workspace), *options, "--", *command]
 
     def mounts(self, workspace: Path) -> list[str]:
@@ -116,7 +116,7 @@ class Sandbox:
 
 
 def _installed(programs: list[str]) -> tuple[set[Path], set[Path]]:
-    """Return what `programs` and those on the `PATH` need to run, and pitch2board's copies."""
+    """Return the paths needed to run `programs` and the `PATH`, and any pitch2board among them."""
     path = [Path(x) for x in os.environ.get("PATH", "").split(os.pathsep) if x.startswith("/")]
     hops = [hop for name in programs for hop in _links_from(name)]
     roots = {Path(sys.prefix), Path(sys.base_prefix), Path("/usr")}
@@ -161,7 +161,7 @@ def _links_from(program: str) -> Iterator[Path]:
 def walk(places: Iterable[Path], skipped: Container[Path] = ()) -> Iterator[tuple[Path, bool]]:
     """Yield (path, is_secret) for what lies under `places`, except installed libraries.
 
-    A run, a board, a workspace, a hidden file and pitch2board itself are secret from a CLI.
+    A CLI must not see runs, leaderboards, other CLIs' folders, dotfiles or pitch2board itself.
     """
     searched = 0
     for place in places:
@@ -195,7 +195,7 @@ def walk(places: Iterable[Path], skipped: Container[Path] = ()) -> Iterator[tupl
 
 
 def _relay(outside: socket.socket, ports: list[int], stack: ExitStack) -> None:
-    """Join each connection to one of the sandbox's ports to the same port of this machine."""
+    """Forward connections made to `ports` inside the sandbox to the same ports outside it."""
 
     def accept(listener: socket.socket, port: int) -> None:
         with listener, suppress(OSError):

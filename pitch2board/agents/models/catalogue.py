@@ -45,14 +45,14 @@ class ResponseHook:
         return body if isinstance(body, dict) else {}
 
 
-def tap_bridged_calls(litellm: Any) -> None:
-    """Make wiretaps hear calls that litellm sends to the Responses API, which skip `logger_fn`."""
+def _hook_responses_api(litellm: Any) -> None:
+    """Run a call's `ResponseHook` on the Responses API too, where litellm skips `logger_fn`."""
     from litellm.integrations.custom_logger import CustomLogger
 
     class Relay(CustomLogger):  # type: ignore[misc]  # mypy does not read litellm
         def log_post_api_call(self, kwargs: dict[str, Any], *others: Any, **more: Any) -> None:
-            if isinstance(tap := kwargs.get("litellm_params", {}).get("logger_fn"), ResponseHook):
-                tap(kwargs)
+            if isinstance(hook := kwargs.get("litellm_params", {}).get("logger_fn"), ResponseHook):
+                hook(kwargs)
 
     litellm.input_callback.append(Relay())
 
@@ -82,7 +82,7 @@ def _import_litellm() -> Any:
     litellm.suppress_debug_info = True
     # pydantic says this of litellm's own types, when the first streamed chunk is built.
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class 'ChatCompletion.*`ReadOnly`")
-    tap_bridged_calls(litellm)
+    _hook_responses_api(litellm)
     return litellm
 
 
@@ -97,6 +97,8 @@ def count_tokens(messages: Messages) -> int:
 
 @dataclass(frozen=True)
 class Listing:
+    """What litellm's offline price list says of one model."""
+
     provider: str
     """litellm's name for the model's provider, or empty if litellm cannot identify the provider."""
     name: str

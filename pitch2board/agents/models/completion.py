@@ -8,26 +8,11 @@ from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import Any
 
+from pitch2board.agents.models import responses
 from pitch2board.agents.models.catalogue import ResponseHook, count_tokens, load_litellm
-from pitch2board.agents.models.dialects import stated_cost
-from pitch2board.agents.models.params import (
-    Options,
-    most_output,
-    overridden,
-    thinking_of,
-    with_output_limit,
-)
+from pitch2board.agents.models.params import Options, most_output, thinking_of, with_defaults
 from pitch2board.agents.models.provider import Provider
-from pitch2board.agents.models.responses import (
-    FailedRequestError,
-    counts_in,
-    diagnosed,
-    ending_of,
-    joined,
-    refusal_in,
-    texts_of,
-    usage_of,
-)
+from pitch2board.agents.models.responses import FailedRequestError, joined
 from pitch2board.game.referee.budget import StoppedError
 from pitch2board.game.text.prompts import Messages
 from pitch2board.journal.lines import Call, Exchange
@@ -42,16 +27,80 @@ BOOKKEEPING = (
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 # The fields in which providers return a reply's thinking and signatures, and want them back.
 _REASONING = ("reasoning_content", "reasoning_details", "reasoning_items", "thinking_blocks")
+_LEAST_OLLAMA_CONTEXT, _OLLAMA_REPLY_TOKENS = 16_384, 4096
+_FEWEST_CHARACTERS_A_TOKEN = 1.8  # of our tables, where every digit is a token
 
 _IN_FLIGHT: set[Future[Any]] = set()
 
 
-def params_to_send(provider: Provider, options: Options) -> Options:
-    """Return litellm's arguments for one call: the model's `params`, with `options` over them."""
+def complete(
+    provider: Provider,
+    messages: Messages,
+    options: Options | None = None,
+    cache_ends: Collection[int] = (),
+) -> Call:
+    """Send one request, and return the reply with its usage and cost as a journal line.
+
+    `options` are the arguments from a user's scaffold. With them, the line keeps the response.
+    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching.
+    Raises `FailedRequestError` if there is no reply.
+    """
+    litellm, started, hook = load_litellm(), time.monotonic(), ResponseHook()
+    texts_sent = [{"content": joined(message.get("content"))} for message in messages]
+    characters = sum(len(message["content"]) for message in texts_sent)
+    params = _params_to_send(provider, options or {})
+    thinking = thinking_of(provider.listing, params)
+    tools = [{"content": json.dumps(params["tools"])}] if params.get("tools") else []
+    room = characters + sum(len(each["content"]) for each in tools)
+    request = _against_truncation(provider, room, params) | params
+    request |= {
+        "model": provider.model,
+        "messages": _marked(messages, cache_ends) if provider.asks_for_caching else messages,
+        **provider.access(),
+        "timeout": provider.settings.timeout,
+        "max_retries": 0,
+        "logger_fn": hook,
+    }
+    try:
+        response = _within(provider.settings.timeout, lambda: litellm.completion(**request))
+    except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
+        if (response := _with_parts_joined(hook.body)) is None:
+            counts = responses.counts_in(hook.body)
+            billed = _billed(provider, litellm.Usage(**counts)) if counts else None
+            raise responses.diagnosed(
+                error, billed if billed and billed.input_tokens else None
+            ) from None
+    reckoned = response._hidden_params.get("response_cost")
+    usage, body = _billed(provider, getattr(response, "usage", None), reckoned), hook.body
+    usage.seconds = round(time.monotonic() - started, 3)
+    ending = responses.ending_of(response, body, provider.dialect, usage)
+    if refusal := responses.refusal_in(body):
+        response.choices[0].message.provider_specific_fields = {"refusal": refusal}
+    texts = responses.texts_of(response.choices[0].message, provider)
+    if estimated := usage.input_tokens == 0:
+        usage.input_tokens = count_tokens(texts_sent + tools)
+        usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
+        usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
+    return Call(
+        **dict(usage),
+        **texts,
+        finish_reason=ending,
+        served_model=provider.storable(body.get("model") or response.model, in_play=True),
+        response_id=provider.storable(response.id, in_play=True),
+        endpoint=provider.endpoint,
+        sent=thinking.stated or None,
+        estimated=estimated,
+        prompt_characters=characters,
+        exchange=None if options is None else _exchange(response, ending, provider),
+    )
+
+
+def _params_to_send(provider: Provider, options: Options) -> Options:
+    """Return the model's `params` merged with one call's `options`, as its provider needs them."""
     listing = provider.listing
     if listing.provider not in ("openai", "azure"):
         options = {name: value for name, value in options.items() if name not in BOOKKEEPING}
-    params = with_output_limit(listing, overridden(provider.params, options))
+    params = with_defaults(listing, provider.params, options)
     if "metadata" in options:  # litellm keeps an argument of this name for itself
         body = params.get("extra_body", {}) | {"metadata": params.pop("metadata")}
         params["extra_body"] = body
@@ -67,16 +116,28 @@ def params_to_send(provider: Provider, options: Options) -> Options:
 
 
 def _lax_unless_strict(tool: Any) -> Any:
-    """State that a function is not strict, as the Responses API otherwise takes it to be."""
+    """Return `tool` with `strict` false by default, since the Responses API defaults to true."""
     if isinstance(tool, dict) and isinstance(function := tool.get("function"), dict):
         return tool | {"function": {"strict": False} | function}
     return tool
 
 
-def marked(messages: list[Message], ends: Collection[int]) -> Messages:
-    """Mark the system message for caching, and each prefix whose length is in `ends`.
+def _against_truncation(provider: Provider, characters: int, params: Options) -> Options:
+    """Return the parameters that stop a provider from silently cutting a prompt of this length."""
+    if provider.listing.provider == "openrouter":  # which would cut out the middle
+        return {"plugins": [{"id": "context-compression", "enabled": False}]}
+    if provider.listing.provider in ("ollama", "ollama_chat"):
+        reply = most_output(params) or _OLLAMA_REPLY_TOKENS
+        needed = int(characters / _FEWEST_CHARACTERS_A_TOKEN + reply)
+        # A power of two, since each new size reloads the model.
+        return {"num_ctx": max(_LEAST_OLLAMA_CONTEXT, 1 << needed.bit_length())}
+    return {}
 
-    A caller who has chosen what to cache keeps that choice.
+
+def _marked(messages: list[Message], ends: Collection[int]) -> Messages:
+    """Add `cache_control` to the system message, and to the Nth message for each N in `ends`.
+
+    If the caller has set `cache_control` anywhere, the messages are returned unchanged.
     """
     parts = (
         x for each in messages if isinstance(each.get("content"), list) for x in each["content"]
@@ -97,120 +158,12 @@ def _as_cached(message: Message) -> Message:
     return message | {"content": [*parts[:-1], parts[-1] | _CACHED]}
 
 
-class Replies:
-    """One episode's replies, from which their thinking is put back into later requests.
-
-    In a loop over tools, DeepSeek, Gemini and Claude refuse an earlier reply that has lost its
-    thinking or its signatures, but many clients keep only OpenAI's fields.
-    """
-
-    def __init__(self, calls: Iterable[Call]) -> None:
-        self._by_words: dict[tuple[str | None, str], Message] = {}
-        for call in calls:
-            self.add(call)
-
-    def add(self, call: Call) -> None:
-        for choice in call.exchange.response.get("choices", ()) if call.exchange else ():
-            self._by_words[call.model, _words_of(choice["message"])] = choice["message"]
-
-    def restored(self, model: str | None, messages: list[Message], has_tools: bool) -> Messages:
-        """Return `messages` with the fields that each of `model`'s own replies came with."""
-        return [
-            _with_thinking(each, self._by_words.get((model, _words_of(each)), {}))
-            if each["role"] == "assistant" and (has_tools or each.get("tool_calls"))
-            else each
-            for each in messages
-        ]
-
-
-def _words_of(reply: Message) -> str:
-    """Return what identifies a reply, however a client has formatted its tool calls."""
-    words: list[Any] = [joined(reply.get("content")).strip()]
-    for call in reply.get("tool_calls") or ():
-        with suppress(LookupError, TypeError, ValueError):
-            words += [call["id"], call["function"]["name"]]
-            words.append(json.loads(call["function"]["arguments"]))
-    return json.dumps(words, sort_keys=True)
-
-
-def _with_thinking(message: Message, reply: Message) -> Message:
-    # litellm moves the fields that it does not know, such as OpenRouter's, out of the message.
-    moved = reply.get("provider_specific_fields") or {}, message.get("provider_specific_fields")
-    known = moved[0] | reply | (moved[1] or {})
-    lost = {name: known[name] for name in _REASONING if known.get(name) and not message.get(name)}
-    if calls := reply.get("tool_calls"):
-        lost["tool_calls"] = [a | b for a, b in zip(calls, message["tool_calls"], strict=False)]
-    return message | lost
-
-
-def complete(
-    provider: Provider,
-    messages: Messages,
-    options: Options | None = None,
-    cache_ends: Collection[int] = (),
-) -> Call:
-    """Send one request, and return the reply with its usage and cost as a journal line.
-
-    `options` are a user's own scaffold's arguments. With them, the line keeps the whole response.
-    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching.
-    Raises `FailedRequestError` if there is no reply.
-    """
-    litellm, started, tap = load_litellm(), time.monotonic(), ResponseHook()
-    texts_sent = [{"content": joined(message.get("content"))} for message in messages]
-    characters = sum(len(message["content"]) for message in texts_sent)
-    params = params_to_send(provider, options or {})
-    thinking = thinking_of(provider.listing, params)
-    tools = [{"content": json.dumps(params["tools"])}] if params.get("tools") else []
-    room = characters + sum(len(each["content"]) for each in tools)
-    request = provider.dialect.defaults(room, most_output(params)) | params
-    request |= {
-        "model": provider.model,
-        "messages": marked(messages, cache_ends) if provider.asks_for_caching else messages,
-        **provider.access(),
-        "timeout": provider.settings.timeout,
-        "max_retries": 0,
-        "logger_fn": tap,
-    }
-    try:
-        response = _within(provider.settings.timeout, lambda: litellm.completion(**request))
-    except tuple(litellm.LITELLM_EXCEPTION_TYPES) as error:
-        if (response := _with_parts_joined(tap.body)) is None:
-            counts = counts_in(tap.body)
-            billed = _billed(provider, litellm.Usage(**counts)) if counts else None
-            raise diagnosed(error, billed if billed and billed.input_tokens else None) from None
-    reckoned = response._hidden_params.get("response_cost")
-    usage, body = _billed(provider, getattr(response, "usage", None), reckoned), tap.body
-    usage.seconds = round(time.monotonic() - started, 3)
-    ending = ending_of(response, body, provider.dialect, usage)
-    if refusal := refusal_in(body):
-        response.choices[0].message.provider_specific_fields = {"refusal": refusal}
-    texts = texts_of(response.choices[0].message, provider.storable_reply)
-    if estimated := usage.input_tokens == 0:
-        usage.input_tokens = count_tokens(texts_sent + tools)
-        usage.output_tokens = count_tokens([{"content": "".join(texts.values())}])
-        usage.cost_usd = usage.cost_usd or provider.cost_of(usage)
-    return Call(
-        **dict(usage),
-        **texts,
-        finish_reason=ending,
-        served_model=provider.storable_reply(body.get("model") or response.model),
-        response_id=provider.storable_reply(response.id),
-        endpoint=provider.endpoint,
-        sent=thinking.stated or None,
-        estimated=estimated,
-        prompt_characters=characters,
-        exchange=None
-        if options is None
-        else Exchange(response=_stored(response, ending, provider)),
-    )
-
-
-def _stored(response: Any, ending: str | None, provider: Provider) -> dict[str, Any]:
-    """Return a response as JSON data with no key in it, and with our reading of how it ended."""
+def _exchange(response: Any, ending: str | None, provider: Provider) -> Exchange:
+    """Return a response as the journal stores it: API keys hidden, and `ending` as its reason."""
     text = response.model_dump_json(exclude_none=True, warnings=False)
-    stored: dict[str, Any] = json.loads(provider.storable_reply(text))
+    stored = json.loads(provider.storable(text, in_play=True))
     stored["choices"][0]["finish_reason"] = ending or "stop"
-    return stored
+    return Exchange(response=stored)
 
 
 def abandon_calls() -> None:
@@ -221,7 +174,7 @@ def abandon_calls() -> None:
 
 
 def _with_parts_joined(body: dict[str, Any]) -> Any:
-    """Read a chat response whose content is a list of parts, as litellm cannot. Else None."""
+    """Parse a response whose content is a list of parts, which litellm rejects. Else give None."""
     with suppress(LookupError, TypeError, ValueError):
         if isinstance((message := body["choices"][0]["message"])["content"], list):
             message["content"] = joined(message["content"])
@@ -258,14 +211,62 @@ def _billed(provider: Provider, counts: Any, reckoned: float | None = None) -> U
     The cost comes from the user's price, or else the provider's stated cost, or else litellm's
     price list. `reckoned` is litellm's own figure for the call, if it has one.
     """
-    usage, uncounted = usage_of(counts)
-    usage.cost_usd, stated = provider.cost_of(usage), stated_cost(counts)
+    usage, uncounted = responses.usage_of(counts)
+    usage.cost_usd, stated = provider.cost_of(usage), getattr(counts, "cost", None)
     if provider.settings.price:
         return usage
-    if stated is not None:
-        usage.cost_usd = stated
+    if isinstance(stated, int | float) and stated >= 0:
+        # If the user brings their own provider key, OpenRouter's `cost` is only its fee.
+        details = getattr(counts, "cost_details", None) if getattr(counts, "is_byok", 0) else None
+        usage.cost_usd = float(stated + ((details or {}).get("upstream_inference_cost") or 0))
     elif reckoned and usage.input_tokens == counts.prompt_tokens:
         # litellm's figure includes surcharges and time-of-day rates, unlike a flat price.
         counted = usage.model_copy(update={"output_tokens": usage.output_tokens - uncounted})
         usage.cost_usd = reckoned + (usage.cost_usd or 0.0) - (provider.cost_of(counted) or 0.0)
     return usage
+
+
+class Replies:
+    """Remembers one episode's replies, to restore their reasoning when a client sends them back.
+
+    In a loop over tools, DeepSeek, Gemini and Claude refuse an earlier reply that has lost its
+    thinking or its signatures, but many clients keep only OpenAI's fields.
+    """
+
+    def __init__(self, calls: Iterable[Call]) -> None:
+        self._by_words: dict[tuple[str | None, str], Message] = {}
+        for call in calls:
+            self.add(call)
+
+    def add(self, call: Call) -> None:
+        for choice in call.exchange.response.get("choices", ()) if call.exchange else ():
+            self._by_words[call.model, _words_of(choice["message"])] = choice["message"]
+
+    def restored(self, model: str | None, messages: list[Message], has_tools: bool) -> Messages:
+        """Return `messages`, with any dropped reasoning put back into `model`'s earlier replies."""
+        return [
+            _with_thinking(each, self._by_words.get((model, _words_of(each)), {}))
+            if each["role"] == "assistant" and (has_tools or each.get("tool_calls"))
+            else each
+            for each in messages
+        ]
+
+
+def _words_of(reply: Message) -> str:
+    """Return a reply's text and tool calls as a key, which a client's formatting cannot change."""
+    words: list[Any] = [joined(reply.get("content")).strip()]
+    for call in reply.get("tool_calls") or ():
+        with suppress(LookupError, TypeError, ValueError):
+            words += [call["id"], call["function"]["name"]]
+            words.append(json.loads(call["function"]["arguments"]))
+    return json.dumps(words, sort_keys=True)
+
+
+def _with_thinking(message: Message, reply: Message) -> Message:
+    # litellm moves the fields that it does not know, such as OpenRouter's, out of the message.
+    moved = reply.get("provider_specific_fields") or {}, message.get("provider_specific_fields")
+    known = moved[0] | reply | (moved[1] or {})
+    lost = {name: known[name] for name in _REASONING if known.get(name) and not message.get(name)}
+    if calls := reply.get("tool_calls"):
+        lost["tool_calls"] = [a | b for a, b in zip(calls, message["tool_calls"], strict=False)]
+    return message | lost

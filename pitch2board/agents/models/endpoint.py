@@ -19,16 +19,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from pitch2board.agents.errors import PromptTooLongError
+from pitch2board.agents.errors import PromptTooLongError, TooManyCallsError
 from pitch2board.agents.models.completion import BOOKKEEPING
-from pitch2board.agents.models.gateway import (
-    MAIN,
-    Gateway,
-    TooManyCallsError,
-    chunks_of,
-    request_of,
-    too_long,
-)
+from pitch2board.agents.models.gateway import Gateway, chunks_of, request_of, too_long
+from pitch2board.agents.models.provider import MAIN
 from pitch2board.inputs import InputError
 from pitch2board.serving import ThreadServer, bears, body_of, listen, new_token
 
@@ -123,15 +117,13 @@ async def _chat(request: Request) -> Response:
     names = ("messages", "model", "stream", "stream_options")
     messages, model, stream, stream_options = (options.pop(name, None) for name in names)
     if others := sorted(options.keys() - _PASSED_ON):
-        raise HTTPException(
-            400, f"{others[0]!r:.60} is not passed on; set it in the model's params"
-        )
+        message = f"{others[0]!r:.60} is not passed on; set it in the model's params"
+        raise HTTPException(400, message)
     again = request.headers.get("x-stainless-retry-count", "0") != "0"  # from OpenAI's clients
     try:
         # On a thread, since `submit` may wait for its episode, and this loop serves them all.
-        answer = await asyncio.to_thread(
-            gateway.submit, request_of(messages, options), model, again
-        )
+        asked = request_of(messages, options)
+        answer = await asyncio.to_thread(gateway.submit, asked, model, again)
         call = await asyncio.shield(asyncio.wrap_future(answer))
     except PromptTooLongError as error:
         return _error(400, too_long(error), "context_length_exceeded")
@@ -145,9 +137,8 @@ async def _chat(request: Request) -> Response:
     if not stream:
         return JSONResponse(response)
     events = (*map(json.dumps, chunks_of(response, stream_options)), "[DONE]")
-    return Response(
-        "".join(f"data: {event}\n\n" for event in events), media_type="text/event-stream"
-    )
+    body = "".join(f"data: {event}\n\n" for event in events)
+    return Response(body, media_type="text/event-stream")
 
 
 def _with_nulls(response: dict[str, Any]) -> dict[str, Any]:

@@ -1,29 +1,34 @@
-"""The way from a user's own scaffold to its models, for one episode.
+"""Takes the model calls of a user's scaffold, which may be a class or a CLI, for one episode.
 
-A call is answered from the journal if it is there, or else paid for as a built-in loop's call is.
+A call is answered from the journal if it is stored there. Otherwise it is sent, billed and stored.
 """
 
 import hashlib
 import json
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from pitch2board.agents.errors import PromptTooLongError, SetupError
+from pitch2board.agents.errors import (
+    DivergedError,
+    PromptTooLongError,
+    SetupError,
+    TooManyCallsError,
+)
 from pitch2board.agents.keys import credentials_in, without
 from pitch2board.agents.models.completion import Replies
 from pitch2board.agents.models.params import THINKING_PARAMS, Options
-from pitch2board.agents.models.provider import RESERVED_PARAMS, Provider
+from pitch2board.agents.models.provider import RESERVED_PARAMS, Models
 from pitch2board.agents.models.retries import ask
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import Messages
-from pitch2board.inputs import InputError, unknown
+from pitch2board.inputs import InputError
 from pitch2board.journal.calls import Requests, item_text
 from pitch2board.journal.lines import Call, Exchange, Fault
 
@@ -34,7 +39,6 @@ _OURS = (RESERVED_PARAMS - {"n"}) | {
     *("mock_tool_calls", "acompletion"),
 }
 
-MAIN = "main"  # the name by which a scaffold calls the model that it is crossed with
 CALLS_A_DECISION = 40
 OVERFLOWED = "the prompt did not fit the model's context"
 _MOST_AT_ONCE = 64  # calls of one episode
@@ -49,6 +53,10 @@ class Request(NamedTuple):
     def without(self, *names: str) -> "Request":
         options = {name: value for name, value in self.options.items() if name not in names}
         return Request(self.messages, options, [*self.texts[:-1], item_text(options)])
+
+    def digest(self, model: str | None) -> str:
+        parts = "\n".join([model or "", *self.texts]).encode(errors="replace")
+        return hashlib.sha256(parts).hexdigest()[:16]
 
 
 def request_of(messages: Any, options: Mapping[str, Any]) -> Request:
@@ -87,7 +95,7 @@ def _as_data(value: object) -> Any:
 
 
 def chunks_of(response: dict[str, Any], options: object) -> Iterator[dict[str, Any]]:
-    """Yield each choice's message and then its end. `options` is the request's `stream_options`."""
+    """Yield a whole response as OpenAI's streaming chunks. `options` is its `stream_options`."""
     head = {name: response.get(name) for name in ("id", "created", "model")}
     head["object"] = "chat.completion.chunk"
     for index, choice in enumerate(response["choices"]):
@@ -102,56 +110,16 @@ def chunks_of(response: dict[str, Any], options: object) -> Iterator[dict[str, A
         yield head | {"choices": [], "usage": response.get("usage")}
 
 
-class TooManyCallsError(Exception):
-    """The decision has made all the calls that it may. It counts as unreadable."""
-
-
-class DivergedError(Exception):
-    """A scaffold that is being replayed made a call that it did not make the first time."""
-
-
 def too_long(error: PromptTooLongError) -> str:
-    """Word an overflow for a scaffold, in the phrases that clients look for."""
+    """Return the message for a prompt that is too long, in the phrases that clients look for."""
     return f"The prompt is too long for this model's maximum context length: {error}"
 
 
-@dataclass(frozen=True)
-class Models:
-    """The models that one agent may call."""
-
-    main: Provider
-    label: str
-    others: Mapping[str, Provider]
-    effort: str | None = None
-    """The main model's reasoning effort, if the agent's label names one."""
-
-    @property
-    def main_name(self) -> str:
-        """The main model's own name, by which frameworks choose its settings and cache replies."""
-        return MAIN if (name := self.main.listing.name) in self.others else name
-
-    @property
-    def unpriced(self) -> list[str]:
-        return [each.model for each in (self.main, *self.others.values()) if not each.knows_cost]
-
-    def check(self) -> None:
-        for provider in (self.main, *self.others.values()):
-            provider.check()
-
-    def declared(self, name: object) -> str | None:
-        """Return the declared model that `name` means, or None for the main one."""
-        if isinstance(name, str) and name in self.others:
-            return name
-        if name in (None, MAIN, self.label, self.main.model, self.main.listing.name):
-            return None
-        choices = [MAIN, *self.others]
-        raise InputError(
-            f"{unknown('model', name, choices)}, or declare it in the scaffold's models"
-        )
-
-
 class Gateway:
-    """Takes one episode's calls, from any thread. `lock` guards the referee, if others use it."""
+    """Answers one episode's model calls, from any thread, up to `limit` for each decision.
+
+    Pass a `lock` if other threads also use the referee.
+    """
 
     def __init__(
         self,
@@ -195,7 +163,7 @@ class Gateway:
 
         `again` says that a client is retrying, so an equal call of this decision is not repeated.
         """
-        digest = _digest_of(name := self.models.declared(model), request)
+        digest = request.digest(name := self.models.declared(model))
         with self._lock:
             if self.failure:
                 raise self.failure
@@ -210,8 +178,8 @@ class Gateway:
             stored = self._stored.get((step, key))
             if not stored and "parallel_tool_calls" in request.options:
                 # The journals of version 3 hold the requests of `tools` without this argument.
-                older = request.without("parallel_tool_calls")
-                stored = self._stored.get((step, f"{_digest_of(name, older)}.{count}"))
+                older = request.without("parallel_tool_calls").digest(name)
+                stored = self._stored.get((step, f"{older}.{count}"))
             answer: Future[Call] = Future()
             if isinstance(stored, Call):
                 answer.set_result(stored)
@@ -228,7 +196,7 @@ class Gateway:
         return answer
 
     def settle(self) -> None:
-        """Wait for the calls in flight, and raise whatever must stop the episode."""
+        """Wait for the calls in flight, then raise any error that must stop the episode."""
         wait(waited := set(self._in_flight))
         self._in_flight -= waited
         if self.failure:
@@ -243,9 +211,9 @@ class Gateway:
         return list(self._asked) if self._step == self._present_step() else []
 
     def overflow(self, since: int = 0) -> PromptTooLongError | None:
-        """Return the error of this decision's last call, if that did not fit its model's context.
+        """Return the error of this decision's last call, if its prompt did not fit the context.
 
-        `since` leaves out so many of the decision's first calls. Call `settle` first.
+        The decision's first `since` calls are ignored. Call `settle` first.
         """
         last = [answer.exception() for answer in self.asked_at_this_decision()[since:][-1:]]
         if not (last and isinstance(error := last[0], PromptTooLongError)):
@@ -280,9 +248,9 @@ class Gateway:
             # this is a growing conversation, and the next call will want all of this one.
             shared, has_grown = self._requests.shared_with(request.texts[:-1])
         cache_ends = (shared, len(messages)) if has_grown else (shared,)
-        recorder = _Recorder(referee, lambda line: self._write(line, name, request, key))
+        record = partial(self._write, name, request, key)
         try:
-            return ask(provider, messages, recorder, options, cache_ends)
+            return ask(provider, messages, referee, options, cache_ends, record)
         except PromptTooLongError:  # the scaffold may shorten its prompt
             raise
         except InputError as error:
@@ -295,7 +263,7 @@ class Gateway:
             raise
 
     def _as_labelled(self, request: Request) -> Request:
-        """Return `request` without any argument that would undo the effort in the agent's label."""
+        """Return `request` without any argument that would override `--reasoning-effort`."""
         effort, body = self.models.effort, request.options.get("extra_body") or {}
         given = request.options | body
         others = [x for x in THINKING_PARAMS if effort and given.get(x, effort) != effort]
@@ -308,7 +276,7 @@ class Gateway:
             request = request._replace(options=request.options | {"extra_body": kept})
         return request.without(*others) if others else request
 
-    def _write(self, line: Call | Fault, name: str | None, request: Request, key: str) -> None:
+    def _write(self, name: str | None, request: Request, key: str, line: Call | Fault) -> None:
         """Write a call or a fault to the journal, with its model and its request."""
         line.model = name
         with self._lock:
@@ -326,25 +294,7 @@ class Gateway:
                 self._replies.add(line)
 
     def _hidden(self, text: str) -> str:
-        for provider in (self.models.main, *self.models.others.values()):
+        for provider in self.models.providers:
             text = provider.storable(text)
         # The text is JSON, in which a secret's quotes and line breaks are escaped.
         return without({json.dumps(x)[1:-1]: name for x, name in self.secrets.items()}, text)
-
-
-def _digest_of(model: str | None, request: Request) -> str:
-    parts = "\n".join([model or "", *request.texts]).encode(errors="replace")
-    return hashlib.sha256(parts).hexdigest()[:16]
-
-
-class _Recorder:
-    """Stands for the referee in one call, so that concurrent calls take turns to write."""
-
-    def __init__(self, referee: Referee, write: Callable[[Call | Fault], None]) -> None:
-        self.budget, self._write = referee.budget, write
-        self.latest_calls = list(referee.latest_calls)
-
-    def record(self, charge: Call | Fault) -> None:
-        self._write(charge)
-        if isinstance(charge, Call):
-            self.latest_calls.append(charge)

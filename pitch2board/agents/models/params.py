@@ -1,6 +1,6 @@
-"""A model's `params` as litellm is sent them: their form, the reasoning effort and the limit.
+"""Checking a model's request parameters, and finding the reasoning and output limit they ask for.
 
-Every route to a model takes these from here: the built-in loops, a class, the endpoint and CLIs.
+The built-in scaffolds, users' classes and agent CLIs all use this, so that they ask alike.
 """
 
 import json
@@ -70,7 +70,7 @@ def _number(name: str, value: Any) -> float | None:
 
 
 def overridden(params: Options, options: Options) -> Options:
-    """Return a model's `params` with one call's `options` over them, and one limit on output."""
+    """Merge a call's `options` over its model's `params`. The call's output limit replaces any."""
     if options.keys() & set(_OUTPUT_LIMITS):
         params = {name: value for name, value in params.items() if name not in _OUTPUT_LIMITS}
     return params | options
@@ -82,7 +82,7 @@ def most_output(sent: Mapping[str, Any]) -> int | None:
 
 
 class Thinking(NamedTuple):
-    """What one request asks for. A field is None if the request leaves it to the provider."""
+    """A request's reasoning settings and output limit. None leaves a field to the provider."""
 
     thinking: str | None = None
     """The kind of thinking, in Anthropic's words: `enabled`, `adaptive` or `disabled`."""
@@ -96,11 +96,12 @@ class Thinking(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
 
-def with_output_limit(listing: Listing, params: Options) -> Options:
-    """Return `params`, with the model's own limit on output if Claude would get a lower one.
+def with_defaults(listing: Listing, params: Options, options: Options) -> Options:
+    """Return `overridden(params, options)`, with Claude's own output limit if they set none.
 
     Given none, Bedrock stops at 4,096 tokens, and litellm leaves 4,096 beyond a thinking budget.
     """
+    params = overridden(params, options)
     if most_output(params) or not (listing.provider in _SELLS_CLAUDE and "claude" in listing.name):
         return params
     unlisted = load_litellm().constants.DEFAULT_ANTHROPIC_CHAT_MAX_TOKENS
@@ -124,9 +125,9 @@ def reply_tokens(listing: Listing, params: Options) -> tuple[int, int]:
 
 
 def thinking_of(listing: Listing, params: Options) -> Thinking:
-    """Return what litellm asks of the model when it is given `params`.
+    """Return the reasoning settings and output limit that litellm will send for `params`.
 
-    Raises `InputError` if the model would not get the effort that they name.
+    Raises `InputError` if the model would not get the reasoning effort that they name.
     """
     names = (*THINKING_PARAMS, "allowed_openai_params", "base_model")
     own = {name: params[name] for name in names if params.get(name) is not None}

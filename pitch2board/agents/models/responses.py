@@ -1,28 +1,58 @@
-"""Reading a provider's answer: its stop reason and usage, or why it failed and whether to retry."""
+"""Reading a provider's answer: its stop reason and usage, or why it failed and whether to retry.
+
+All providers share the stop reasons and error patterns, since a gateway passes on those of the
+provider behind it.
+"""
 
 import email.utils
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from enum import Enum, auto
 from http import HTTPStatus
 from typing import Any
 
-from pitch2board.agents.errors import is_lasting
+from pitch2board.agents import errors
 from pitch2board.agents.models.catalogue import load_litellm
-from pitch2board.agents.models.dialects import (
-    ENDINGS,
-    FILTERED,
-    PROVIDER_FAILED,
-    RETRY_DELAY,
-    SPENT,
-    TOO_LONG,
-    Dialect,
-)
+from pitch2board.agents.models.provider import Dialect, Provider
+from pitch2board.journal.lines import CUT_OFF
 from pitch2board.journal.manifest import Usage
 
-LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
+_PROVIDER_FAILED = "error"
+# Providers' stop reasons that litellm would report as a normal end, mapped to our finish reasons.
+_ENDINGS = {
+    **dict.fromkeys(("max_tokens", "max_output_tokens", "model_length"), CUT_OFF),
+    "model_armor": "content_filter",  # Vertex
+    "repetition": "repetition",  # vLLM
+    **dict.fromkeys(("malformed_model_output", "malformed_response"), "malformed"),
+    **dict.fromkeys(("error", "network_error", "finish_reason_unspecified"), _PROVIDER_FAILED),
+    **dict.fromkeys(("insufficient_system_resource", "aborted"), _PROVIDER_FAILED),  # DeepSeek
+    "abort": _PROVIDER_FAILED,  # vLLM
+}
+# Errors that mean that the quota or credit is used up. "exceeded your current quota" is left out,
+# since Gemini also says that of a per-minute rate limit.
+SPENT = re.compile(
+    r"insufficient_quota|(spend|usage)_limit_(exceeded|reached)|credit_balance_exhausted"  # OpenAI
+    r"|credit balance is too low|specified (workspace )?API usage limits"  # Anthropic
+    r"|quota_?(id|limit)\W+\w*(PerDay|Daily)|spending cap|credits are depleted"  # Gemini
+    r"|Too many tokens per day"  # Bedrock
+    r"|free-models-per-day|Budget limit exceeded"  # OpenRouter
+    r"|reached your \w+ usage limit",  # Ollama's cloud
+    re.IGNORECASE,
+)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|maximum context length|exceeds the context (window|length)"
+    r"|prompt is too long|exceed context limit"  # Anthropic
+    r"|exceeds the maximum number of tokens"  # Gemini
+    r"|Input is too long"  # Bedrock
+    r"|exceed_context_size_error|exceeds the available context"  # llama.cpp
+    r"|longer than the (context|maximum model) length",  # Ollama, vLLM
+    re.IGNORECASE,
+)
+# OpenAI's and Azure's codes for a prompt that a filter turned away.
+_FILTERED = re.compile(r"""code\W+(content_filter|content_policy_violation|invalid_prompt)\b""")
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # in the body of Google's errors
+_LONGEST_WAIT_SECONDS = 3600  # a provider that asks for more has no quota left today
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?")
 # Setup errors that litellm reports as a failed connection. They are matched by class name, since
 # some belong to packages that may not be installed.
@@ -49,30 +79,25 @@ _OUTPUT = (
 )
 
 
-class Trouble(Enum):
-    TEMPORARY = auto()
-    SPENT = auto()
-    TOO_LONG = auto()
-    LASTING = auto()
-
-
 class FailedRequestError(Exception):
-    """A request that gave no reply, though it may have been billed."""
+    """A request that gave no reply, though it may have been billed.
+
+    `cause` is the error that will stop the episode. Only an `OutageError` is retried first.
+    """
 
     def __init__(
         self,
         message: str,
         usage: Usage | None = None,
-        cause: Trouble = Trouble.TEMPORARY,
+        cause: type[Exception] = errors.OutageError,
         status: int | None = None,
         wait: float | None = None,
     ) -> None:
         super().__init__(message)
         self.usage = usage or Usage(cost_usd=0.0)
         self.cause, self.status, self.wait = cause, status, wait
-        self.may_hide_a_bill = cause is Trouble.TEMPORARY and not self.usage.input_tokens
+        self.may_hide_a_bill = cause is errors.OutageError and not self.usage.input_tokens
         """Whether the provider may have done the work, although it reported no usage."""
-        self.possible_cost_usd = 0.0
 
 
 def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
@@ -82,7 +107,10 @@ def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
     headers = getattr(error, "litellm_response_headers", None) or {}
     if not hasattr(error, "llm_provider"):  # an error of the OpenAI SDK, and not of litellm
         headers = getattr(getattr(error, "response", None), "headers", {})
-    said = " ".join(_words_of(error))
+    said = str(error)
+    for link in _chain(error):  # the bodies hold the codes that litellm's message leaves out
+        with suppress(AttributeError, RuntimeError):  # no response, or one that was not read
+            said += f" {link.response.text}"  # type: ignore[attr-defined]
     wait = _wait_asked_for(headers, said)
     cause = _cause_of(error, status, said, wait, bool(headers))
     failure = FailedRequestError(str(error), usage, cause, status, wait)
@@ -95,25 +123,25 @@ def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
 
 def _cause_of(
     error: BaseException, status: int | None, said: str, wait: float | None, has_headers: bool
-) -> Trouble:
+) -> type[Exception]:
     litellm = load_litellm()
-    if SPENT.search(said) or (wait or 0) > LONGEST_WAIT_SECONDS:
-        return Trouble.SPENT
+    if SPENT.search(said) or (wait or 0) > _LONGEST_WAIT_SECONDS:
+        return errors.QuotaError
     if status == HTTPStatus.PAYMENT_REQUIRED:
         # OpenRouter gives a retry delay if the credit is only reserved by calls in flight.
-        return Trouble.SPENT if wait is None else Trouble.TEMPORARY
-    if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
-        return Trouble.TOO_LONG
+        return errors.QuotaError if wait is None else errors.OutageError
+    if isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(said):
+        return errors.PromptTooLongError
     if _OF_THE_SET_UP & _class_names(error):
-        return Trouble.LASTING
+        return errors.SetupError
     # Retry: prompt filters are inconsistent, and their refusal is not the model's answer.
-    if isinstance(error, litellm.ContentPolicyViolationError) or FILTERED.search(said):
-        return Trouble.TEMPORARY
+    if isinstance(error, litellm.ContentPolicyViolationError) or _FILTERED.search(said):
+        return errors.OutageError
     # litellm reports an error in the body of an HTTP 200 as a bad request with no headers.
     gateway = getattr(error, "llm_provider", None) in ("openai", "openrouter")
     if gateway and type(error) is litellm.BadRequestError and not has_headers:
-        return Trouble.TEMPORARY
-    return Trouble.LASTING if is_lasting(status) else Trouble.TEMPORARY
+        return errors.OutageError
+    return errors.SetupError if errors.is_lasting(status) else errors.OutageError
 
 
 def _class_names(error: BaseException) -> set[str]:
@@ -128,32 +156,22 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _words_of(error: BaseException) -> Iterator[str]:
-    """Yield the error's message, then the body of each HTTP response in its exception chain.
-
-    The bodies hold the error code and details, which litellm's message leaves out.
-    """
-    yield str(error)
-    for link in _chain(error):
-        with suppress(AttributeError, RuntimeError):  # no response, or one that was not read
-            yield link.response.text  # type: ignore[attr-defined]
-
-
 def _wait_asked_for(headers: Mapping[str, str], said: str) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if _SECONDS.fullmatch(told := headers.get(name, "")):
             return float(told) * unit
     if date := email.utils.parsedate_tz(headers.get("retry-after", "")):
         return max(email.utils.mktime_tz(date) - time.time(), 0)
-    return float(found[1]) if (found := RETRY_DELAY.search(said)) else None
+    return float(found[1]) if (found := _RETRY_DELAY.search(said)) else None
 
 
 def finish_reason_of(own_word: str | None, usual: str | None, usage: Usage) -> str | None:
-    """Return our finish reason for a provider's `own_word`, or else `usual`, a library's reading.
+    """Return the finish reason to store for a reply whose provider's stop reason was `own_word`.
 
-    Raises `FailedRequestError`, billed with `usage`, if the word means that the provider failed.
+    It is `usual`, the client library's finish reason, unless that is known to misread `own_word`.
+    Raises `FailedRequestError`, billed with `usage`, if the provider says that it failed.
     """
-    if (ending := ENDINGS.get(str(own_word).lower(), usual)) == PROVIDER_FAILED:
+    if (ending := _ENDINGS.get(str(own_word).lower(), usual)) == _PROVIDER_FAILED:
         raise no_whole_reply(str(own_word), usage)
     return ending
 
@@ -163,7 +181,7 @@ def no_whole_reply(reason: str, usage: Usage) -> FailedRequestError:
 
 
 def ending_of(response: Any, body: dict[str, Any], dialect: Dialect, usage: Usage) -> str | None:
-    """Return the finish reason of a litellm response, as `finish_reason_of` does."""
+    """Return a litellm response's finish reason. Raises `FailedRequestError` if it has no reply."""
     if not response.choices:
         raise no_whole_reply("the response has no choices", usage)
     choice = response.choices[0]
@@ -177,12 +195,12 @@ def ending_of(response: Any, body: dict[str, Any], dialect: Dialect, usage: Usag
 
 
 def providers_word(choice: Mapping[str, Any]) -> Any:
-    """Return how an OpenAI-style choice ended. A gateway may pass on its provider's own word."""
+    """Return an OpenAI-style choice's stop reason, preferring that of a gateway's own provider."""
     return choice.get("native_finish_reason") or choice.get("finish_reason")
 
 
-def texts_of(message: Any, storable: Callable[[str], str]) -> dict[str, Any]:
-    """Return the fields of a `Call` that hold the words of an OpenAI-style assistant message."""
+def texts_of(message: Any, provider: Provider) -> dict[str, Any]:
+    """Return an assistant message's reply, reasoning, refusal and tool calls, as `Call` fields."""
     functions = (getattr(call, "function", call) for call in message.tool_calls or ())
     extras = getattr(message, "provider_specific_fields", None) or {}
     parts = {
@@ -190,8 +208,8 @@ def texts_of(message: Any, storable: Callable[[str], str]) -> dict[str, Any]:
         "refusal": getattr(message, "refusal", None) or extras.get("refusal"),
         "tool_calls": "\n".join(f"{one.name}({one.arguments})" for one in functions),
     }
-    said = {name: storable(text) for name, text in parts.items() if text}
-    return said | {"reply": storable(joined(message.content))}
+    said = {name: provider.storable(text, in_play=True) for name, text in parts.items() if text}
+    return said | {"reply": provider.storable(joined(message.content), in_play=True)}
 
 
 def refusal_in(body: dict[str, Any]) -> str:

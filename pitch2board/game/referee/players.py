@@ -1,14 +1,16 @@
 """Putting each decision to a model, a Python agent or a script, and its answer to the referee."""
 
+from collections.abc import Callable
 from itertools import zip_longest
+from typing import Any
 
 from pitch2board.game.actions import Action, to_action
 from pitch2board.game.agent import Agent, Context, PastDecision, Script
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.local_game import action_of
-from pitch2board.game.referee.referee import TRIES, Referee
+from pitch2board.game.referee.referee import TRIES, Reader, Referee
 from pitch2board.game.text.prompts import Conversation, Messages, briefing
-from pitch2board.game.text.replies import action_in, notebook_in
+from pitch2board.game.text.replies import action_in, notebook_in, read_answer
 from pitch2board.journal.lines import Call
 
 
@@ -69,13 +71,15 @@ def shown_for_try(referee: Referee, reason: str | None) -> Observation:
     return referee.observation.model_copy(update={"last_action_result": told})
 
 
-def play_agent(agent: Agent, referee: Referee) -> None:
+def play_agent(
+    agent: Agent, referee: Referee, read: Reader = read_answer, quote: Callable[[Any], str] = repr
+) -> None:
     if hasattr(agent, "start"):
         agent.start(context_of(referee))
     reason = None
     while not referee.done:
         referee.budget.ensure_running(paid=False)
-        reason = referee.answer(agent.act(shown_for_try(referee, reason)), quote=repr)
+        reason = referee.answer(agent.act(shown_for_try(referee, reason)), read, quote)
 
 
 def play_script(script: Script, referee: Referee) -> None:

@@ -209,7 +209,9 @@ class Inquiry:
                     turn = (moment.game.episode.observe(), moment.decision)
                     row.guessed = not driver.is_foreseeable
                     add_costs(
-                        row, driver, driver.rehearse(moment.planned.spec, self.stored.rules, [turn])
+                        row,
+                        driver,
+                        driver.estimate_tokens(moment.planned.spec, self.stored.rules, [turn]),
                     )
         return [row.without_guesses() for row in rows.values()]
 
