@@ -24,14 +24,6 @@ class ScaffoldKind(Choice):
     CLI = "cli"
 
 
-# The templates that each kind of scaffold uses, with the default bundled file for each.
-_TEMPLATES = {
-    ScaffoldKind.STATELESS: {"system": "stateless-system", "turn": "stateless-turn"},
-    ScaffoldKind.MEMORY: {"system": "memory-system", "turn": "memory-turn"},
-    ScaffoldKind.CLI: {"prompt": "cli-prompt", "resume": "cli-resume"},
-}
-
-
 class ScaffoldFile(Written):
     kind: Annotated[ScaffoldKind, BeforeValidator(ScaffoldKind.parse)] | None = None
     extends: str | None = None
@@ -126,7 +118,8 @@ def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:
 
 
 def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
-    names = {**_TEMPLATES[kind], "retry": "retry"}
+    own = ("prompt", "resume") if kind is ScaffoldKind.CLI else ("system", "turn")
+    names = {key: f"{kind}-{key}" for key in own} | {"retry": "retry"}
     prompts = bundled("scaffolds") / "prompts"
     texts = {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
     return {"briefing": edition.briefing} | texts

@@ -143,40 +143,30 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
     Servers do not report truncation, and their tokenizers are not available. So each count of input
     tokens is compared with the prompt's length, and with the same server's other counts.
     """
-    if any(call.exchange for call in calls):
-        return _among_any_prompts(calls)
     counted = [call for call in calls if not call.estimated]
-    tries = [list(own) for _, own in groupby(counted, lambda call: call.step)]
-    runs = (list(run) for _, run in groupby((own[0] for own in tries), lambda c: c.input_tokens))
-    ceilings = {run[0].input_tokens for run in runs if _is_ceiling(run)}
-    # A second try's prompt is longer than the first's, unless the server dropped text to fit it.
-    retried = [(own[0].input_tokens, own[-1].input_tokens) for own in tries if len(own) > 1]
-    ceilings |= {second for first, second in retried if second <= first}
-    densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
-    least = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * statistics.median(densities or [0]))
+    ceilings: set[tuple[str | None, int]] = set()  # a model, and a count of tokens that it stuck at
+    if any(call.exchange for call in calls):
+        # A user's prompts may be prose or tables of any length, so only the plainest signs count.
+        in_order = sorted(counted, key=lambda call: call.model or "")
+        least_density, least_context, shortest_run = 1 / _MOST_IN_ANY_TEXT, _LEAST_CONTEXT, 3
+    else:
+        tries = [list(own) for _, own in groupby(counted, lambda call: call.step)]
+        in_order, least_context, shortest_run = [own[0] for own in tries], 0, 1
+        # A second try's prompt is longer than the first's, unless the server dropped text.
+        for first, *later in tries:
+            if later and later[-1].input_tokens <= first.input_tokens:
+                ceilings.add((first.model, later[-1].input_tokens))
+        densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
+        usual = statistics.median(densities or [0])
+        least_density = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * usual)
+    for (model, tokens), same in groupby(in_order, lambda call: (call.model, call.input_tokens)):
+        if tokens >= least_context and len(run := list(same)) >= shortest_run and _is_ceiling(run):
+            ceilings.add((model, tokens))
     return [
         not call.estimated
-        and (call.input_tokens in ceilings or call.input_tokens < least * call.prompt_characters)
-        for call in calls
-    ]
-
-
-def _among_any_prompts(calls: Sequence[Call]) -> list[bool]:
-    """Return whether each call of a user's own scaffold seems to have had its prompt truncated.
-
-    Such prompts may be prose or tables of any length, so only the plainest signs count.
-    """
-    ceilings = set()
-    for model in {call.model for call in calls}:
-        own = (call for call in calls if call.model == model and not call.estimated)
-        for tokens, same in groupby(own, lambda call: call.input_tokens):
-            if tokens >= _LEAST_CONTEXT and len(run := list(same)) > 2 and _is_ceiling(run):
-                ceilings.add((model, tokens))
-    return [
-        (call.model, call.input_tokens) in ceilings
-        or (
-            not call.estimated
-            and call.prompt_characters > _MOST_IN_ANY_TEXT * max(call.input_tokens, _LEAST_CONTEXT)
+        and (
+            (call.model, call.input_tokens) in ceilings
+            or max(call.input_tokens, least_context) < least_density * call.prompt_characters
         )
         for call in calls
     ]

@@ -32,7 +32,7 @@ class ProcessEndedError(Exception):
 
 
 class OwnProcess:
-    """A new process. `preload` names a function, as `module:name`, that does its slow imports."""
+    """A new process. `preload` is a `module` to import first, or a `module:function` to call."""
 
     def __init__(self, preload: str) -> None:
         self._pool = None if sys.platform == "linux" else ProcessPool(1)
@@ -79,7 +79,8 @@ def _server_for(preload: str) -> socket.socket:
 def _serve() -> None:
     """Run the fork server: fork a process for each connection received, until the parent exits."""
     requests, server = socket.socket(fileno=int(sys.argv[1])), os.getpid()
-    pkgutil.resolve_name(sys.argv[2])()
+    if callable(preload := pkgutil.resolve_name(sys.argv[2])):
+        preload()
     del sys.argv[1:]
     gc.freeze()  # or each fork's collector would copy the shared pages
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that ended forks need no waiting for

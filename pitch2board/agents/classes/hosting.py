@@ -154,7 +154,7 @@ def _process_for(code: AgentCode, calls_models: bool) -> Iterator[OwnProcess]:
         try:
             process = idle.pop()
         except IndexError:
-            process = OwnProcess(f"{__name__}:{'_preload_all' if calls_models else '_preload'}")
+            process = OwnProcess(f"{__name__}:_preload_litellm" if calls_models else __name__)
         with ExitStack() as unless_reused:
             unless_reused.callback(process.close)
             yield process
@@ -169,11 +169,7 @@ def _process_for(code: AgentCode, calls_models: bool) -> Iterator[OwnProcess]:
 # The rest runs where the instance is.
 
 
-def _preload() -> None:
-    """Do nothing: importing this module has loaded the game."""
-
-
-def _preload_all() -> None:
+def _preload_litellm() -> None:
     """Import litellm and build one response, since its types are compiled on their first use."""
     importlib.import_module("pitch2board.agents.classes.context")
     called = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}

@@ -179,7 +179,7 @@ class _Player:
                 "have it call render(observation, context.observation_format)"
             )
 
-        calls = gateway.calls_of_this_decision()
+        calls = gateway.answered_calls()
         self._last_answered = calls[-1] if calls and outcome.action else self._last_answered
 
         def read(given: ActResult, model: type[Action]) -> Action:
@@ -198,8 +198,7 @@ class _Player:
         action that earlier replies held. It is also the cause if the class raises again on a resume
         (`is_repeat`), which would always happen; from then on, that type of exception is excused.
         """
-        answers = self._gateway.asked_at_this_decision()[asked:]
-        calls = [answer.result() for answer in answers if not answer.exception()]
+        calls = self._gateway.answered_calls(since=asked)
         if not (calls and isinstance(error, AgentError)):
             raise error
         last, step, kind = calls[-1], len(referee.decisions), error.summary.partition(":")[0]

@@ -115,7 +115,7 @@ class CliDriver(PaidDriver):
             raise InputError(f"{error}{self._remedy}") from None
 
     def unrecorded_costs(self, transcripts: Path, launches: list[Launch]) -> list[float | None]:
-        lost = Transcript.unrecorded(transcripts, launches, self.program, self.provider)
+        lost = Transcript.unrecorded(transcripts, launches, self)
         return [] if self.uses_endpoint else [transcript.cost() for transcript in lost]
 
     def check(self) -> None:

@@ -8,23 +8,19 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pitch2board.agents.cli.meters import Meter, MeterName
 from pitch2board.agents.cli.process import Child
-from pitch2board.agents.cli.program import Program
 from pitch2board.agents.cli.sandbox import Sandbox
 from pitch2board.agents.errors import OutageError, QuotaError, SetupError, is_lasting
 from pitch2board.agents.keys import without
 from pitch2board.agents.mcp_tools import GameTools
 from pitch2board.agents.models.gateway import OVERFLOWED, Gateway
-from pitch2board.agents.models.provider import Provider
 from pitch2board.agents.models.responses import SPENT
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import fill
@@ -45,44 +41,19 @@ _OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit",
 _LINE_START = 200  # how many leading characters are searched to tell a line's kind
 
 
-@dataclass(frozen=True)
-class Workspace:
+class _Workspace:
     """The temporary home and working folders of one of the CLI's conversations."""
 
-    name: str
-    """A UUID, which is also the conversation's id for a CLI that lets us choose one."""
-
-    @classmethod
-    def new(cls) -> "Workspace":
-        workspace = cls(str(uuid.uuid4()))
-        workspace.root.mkdir(mode=0o700)
-        workspace.home.mkdir()
-        workspace.work.mkdir()
-        return workspace
-
-    @classmethod
-    def of(cls, transcript: str) -> "Workspace":
-        return cls(str(uuid.UUID(Path(transcript).stem.partition("_")[2])))
-
-    def transcript(self, number: int) -> str:
-        """Return the transcript's file name for launch `number`.
-
-        It includes the workspace's name, since nothing else records that if a crash cuts the launch
-        short.
-        """
-        return f"{number:04}_{self.name}.jsonl"
-
-    @property
-    def root(self) -> Path:
-        return Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
-
-    @property
-    def home(self) -> Path:
-        return self.root / "home"
-
-    @property
-    def work(self) -> Path:
-        return self.root / "work"
+    def __init__(self, transcript: str | None) -> None:
+        """Find the workspace that a transcript's file name gives or, with None, create one."""
+        own = uuid.UUID(Path(transcript).stem.partition("_")[2]) if transcript else uuid.uuid4()
+        self.name = str(own)  # also the conversation's id, for a CLI that lets us choose one
+        self.root = Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
+        self.home, self.work = self.root / "home", self.root / "work"
+        if not transcript:
+            self.root.mkdir(mode=0o700)
+            self.home.mkdir()
+            self.work.mkdir()
 
     def exists(self) -> bool:
         return self.work.is_dir() and self.root.lstat().st_uid == os.getuid()
@@ -91,27 +62,26 @@ class Workspace:
 class Transcript:
     """Stores one launch's output with its secrets hidden, and reads its usage from that."""
 
-    def __init__(self, path: Path, program: Program, provider: Provider) -> None:
-        self.path, self.meter = path, program.usage.new_meter()
-        self.workspace = Workspace.of(path.name)
+    def __init__(self, path: Path, driver: "CliDriver") -> None:
+        self.path, self.meter = path, driver.program.usage.new_meter()
+        self.workspace = _Workspace(path.name)
         self.remarks: deque[str] = deque(maxlen=3)
         """The CLI's last three output lines that were not JSON events, for error messages."""
         self.failure: OSError | None = None
         self.secrets: dict[str, str] = {}
-        self._program, self._provider, self._lock = program, provider, threading.Lock()
+        self._program, self._provider = driver.program, driver.provider
+        self._version, self._lock = driver.version or "", threading.Lock()
         self._offsets = {log: log.stat().st_size for log in self._logs()}
 
     @classmethod
-    def unrecorded(
-        cls, folder: Path, launches: Iterable[Launch], program: Program, provider: Provider
-    ) -> list[Self]:
+    def unrecorded(cls, folder: Path, launches: list[Launch], driver: "CliDriver") -> list[Self]:
         """Load the transcripts in `folder` that are missing from the journal's `launches`.
 
         Such a transcript is left when the runner is killed during a launch.
         """
         recorded = {launch.transcript for launch in launches}
         paths = (path for path in sorted(folder.glob("[0-9]*.jsonl")) if path.name not in recorded)
-        found = [cls(path, program, provider) for path in paths]
+        found = [cls(path, driver) for path in paths]
         for transcript in found:
             for line in transcript.path.read_text("utf-8", errors="replace").split("\n"):
                 transcript.meter.read(line)
@@ -159,13 +129,7 @@ class Transcript:
             return None
         return sum(provider.cost_of(call) or 0.0 for call in [*meter.calls, meter.unlisted])
 
-    def as_launch(
-        self,
-        version: str | None,
-        played: bool,
-        seconds: float = 0.0,
-        exit_status: int | None = None,
-    ) -> Launch:
+    def as_launch(self, played: bool, seconds: float = 0, exit_status: int | None = None) -> Launch:
         meter, usage = self.meter, total_tokens([*self.meter.calls, self.meter.unlisted])
         usage.cost_usd = None if played and not usage.input_tokens else self.cost()
         usage.seconds = round(seconds, 3)
@@ -175,7 +139,7 @@ class Transcript:
             **dict(usage),
             endpoint=self._provider.endpoint,
             transcript=self.path.name,
-            cli_version=version or "",
+            cli_version=self._version,
             session=meter.session or named_by_us,
             calls=len(meter.calls),
             served_model=meter.served_model,
@@ -223,10 +187,8 @@ class Launcher:
     def _launch_until_done(self, servers: dict[str, str], sandbox: Sandbox | None) -> None:
         referee, fruitless, afresh = self._referee, 0, False
         # Record launches that a crash left out. The budget has already counted their cost.
-        for lost in Transcript.unrecorded(
-            referee.transcripts, referee.launches, self._program, self._provider
-        ):
-            self._record(lost.as_launch(self._driver.version, played=True))
+        for lost in Transcript.unrecorded(referee.transcripts, referee.launches, self._driver):
+            self._record(lost.as_launch(played=True))
         while not referee.done:
             referee.budget.ensure_running()
             decisions = len(referee.decisions)
@@ -245,7 +207,7 @@ class Launcher:
     def _clear_workspaces(self) -> None:
         if self._referee.done or not self._referee.decisions:  # or else a resume will need them
             for launch in self._referee.launches:
-                shutil.rmtree(Workspace.of(launch.transcript).root, ignore_errors=True)
+                shutil.rmtree(_Workspace(launch.transcript).root, ignore_errors=True)
 
     def _to_resume(self) -> Launch | None:
         """Return the launch whose conversation should be resumed, or None to start a new one.
@@ -256,7 +218,7 @@ class Launcher:
         launches = self._referee.launches
         fruitful = [launch for launch in launches if launch.step == launches[-1].step > 0]
         for launch in fruitful[:1] or launches[-1:]:
-            if launch.session and Workspace.of(launch.transcript).exists():
+            if launch.session and _Workspace(launch.transcript).exists():
                 return launch
         return None
 
@@ -306,7 +268,7 @@ class Launcher:
     ) -> Meter:
         referee, program, driver = self._referee, self._program, self._driver
         driver.check_unchanged()
-        workspace = Workspace.of(earlier.transcript) if earlier else Workspace.new()
+        workspace = _Workspace(earlier.transcript if earlier else None)
         prompt = driver.scaffold.templates["resume" if earlier else "prompt"]
         values: dict[str, Any] = {
             **driver.model_values(),
@@ -319,10 +281,11 @@ class Launcher:
         }
         program.write_files(values, sandbox)
         command, env = program.arguments(earlier is not None, values), program.environment(values)
-        path = referee.transcripts / workspace.transcript(len(referee.launches))
+        # After a crash, only this name records the launch's workspace.
+        path = referee.transcripts / f"{len(referee.launches):04}_{workspace.name}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-        transcript = Transcript(path, program, self._provider)
+        transcript = Transcript(path, driver)
         transcript.secrets = self._gateway.secrets
         transcript.meter.session = earlier.session if earlier else None
         self._billed, calls, started = 0.0, self._tools.calls, time.monotonic()
@@ -337,7 +300,7 @@ class Launcher:
             finally:
                 self._bill(transcript)
                 played, seconds = self._tools.calls > calls, time.monotonic() - started
-                launch = transcript.as_launch(driver.version, played, seconds, child.exit_status)
+                launch = transcript.as_launch(played, seconds, child.exit_status)
                 asked = values["request"].stated.items()
                 launch.sent = {name: x for name, x in asked if program.passes_on(name)} or None
                 self._record(launch)

@@ -45,18 +45,6 @@ class ResponseHook:
         return body if isinstance(body, dict) else {}
 
 
-def _hook_responses_api(litellm: Any) -> None:
-    """Run a call's `ResponseHook` on the Responses API too, where litellm skips `logger_fn`."""
-    from litellm.integrations.custom_logger import CustomLogger
-
-    class Relay(CustomLogger):  # type: ignore[misc]  # mypy does not read litellm
-        def log_post_api_call(self, kwargs: dict[str, Any], *others: Any, **more: Any) -> None:
-            if isinstance(hook := kwargs.get("litellm_params", {}).get("logger_fn"), ResponseHook):
-                hook(kwargs)
-
-    litellm.input_callback.append(Relay())
-
-
 @cache
 def user_imported_litellm() -> bool:
     """Whether the user's program imported litellm before pitch2board did.
@@ -78,11 +66,19 @@ def _import_litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     import litellm
+    from litellm.integrations.custom_logger import CustomLogger
 
+    class Relay(CustomLogger):  # type: ignore[misc]  # mypy does not read litellm
+        """Runs a call's `ResponseHook` on the Responses API, where litellm skips `logger_fn`."""
+
+        def log_post_api_call(self, kwargs: dict[str, Any], *others: Any, **more: Any) -> None:
+            if isinstance(hook := kwargs.get("litellm_params", {}).get("logger_fn"), ResponseHook):
+                hook(kwargs)
+
+    litellm.input_callback.append(Relay())
     litellm.suppress_debug_info = True
     # pydantic says this of litellm's own types, when the first streamed chunk is built.
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class 'ChatCompletion.*`ReadOnly`")
-    _hook_responses_api(litellm)
     return litellm
 
 

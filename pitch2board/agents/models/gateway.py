@@ -202,9 +202,9 @@ class Gateway:
         if self.failure:
             raise self.failure
 
-    def calls_of_this_decision(self) -> list[Call]:
-        """Return the calls that have been answered, in the order asked. Call `settle` first."""
-        own = self.asked_at_this_decision()
+    def answered_calls(self, since: int = 0) -> list[Call]:
+        """Return this decision's answered calls, after the first `since` asked. `settle` first."""
+        own = self.asked_at_this_decision()[since:]
         return [answer.result() for answer in own if answer.done() and not answer.exception()]
 
     def asked_at_this_decision(self) -> list[Future[Call]]:
