@@ -24,7 +24,6 @@ def call(name, arguments):
 
 habit, url, session, prompt = sys.argv[1:]
 history = Path.home() / session
-helpers = [subprocess.Popen(["sleep", "600"], start_new_session=apart) for apart in (False, True)]
 seen = {
     "argv": sys.argv,
     "env": dict(os.environ),
@@ -34,7 +33,9 @@ seen = {
 seen["resumed"] = history.exists()
 print(json.dumps({"seen": seen}), flush=True)
 history.touch()
-time.sleep(0.5)  # so that the launcher notices the helpers
+if habit in ("plays", "stops", "dies", "hangs") and not seen["resumed"]:
+    helpers = [subprocess.Popen(["sleep", "600"], start_new_session=x) for x in (False, True)]
+    time.sleep(0.5)  # so that the launcher notices them
 if habit == "deaf":
     sys.exit("no route to the server")
 if habit == "loses its provider" and seen["resumed"]:

@@ -54,10 +54,12 @@ def season(habit, **settings):
     return evaluate(**ONE_WORLD | own | settings).seasons.iloc[0]
 
 
+def transcripts():
+    return sorted(Path("run").glob("transcripts/*/*"))
+
+
 def printed(key):
-    lines = [
-        x for p in sorted(Path("run").glob("transcripts/*/*")) for x in p.read_text().splitlines()
-    ]
+    lines = [line for path in transcripts() for line in path.read_text().splitlines()]
     return [json.loads(line)[key] for line in lines if line.startswith(f'{{"{key}"')]
 
 
@@ -98,8 +100,10 @@ def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
 
 
 @pytest.mark.parametrize("habit", ["stops", "dies", "hangs"])
-def test_one_that_stops_early_is_launched_again_in_its_conversation(habit):
-    row = season(habit, models={"openai/fake": {"timeout": 5}})
+def test_one_that_stops_early_is_launched_again_in_its_conversation(habit, clock):
+    if habit == "hangs":
+        clock.is_racing = lambda: (len(transcripts()), len(printed("result"))) == (1, 20)
+    row = season(habit)
     assert (row["digest"], row["calls"]) == (scripted_season()[0].digest, 38)
     first, second = printed("seen")[0], printed("seen")[-1]
     assert (first["resumed"], second["resumed"]) == (False, True)

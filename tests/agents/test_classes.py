@@ -1,7 +1,6 @@
 import json
 import random
 import re
-import sys
 import time
 from collections import Counter
 from functools import partial
@@ -21,6 +20,7 @@ from tests.agents.own_classes import (
     Stubborn,
     turn,
 )
+from tests.agents.short_seasons import digest_after
 from tests.fake_provider import (
     Raw,
     completion,
@@ -37,8 +37,7 @@ from tests.helpers import (
     ROOT,
     lines_of,
     p2b,
-    run,
-    scripted_season,
+    python,
     started,
 )
 
@@ -114,16 +113,17 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_is_capped_resumed_and_counted_as_the_provider_counts(
-    provider, example, monkeypatch
+    provider, example, monkeypatch, ask_only
 ):
     monkeypatch.syspath_prepend(ROOT)
     assert len((ROOT / "examples" / example.partition(":")[0]).read_text().splitlines()) < 60
     provider.script, tier = EXAMPLES[example], "manager" if "team" in example else "coach"
+    ask_only(8 if tier == "coach" else 50)
     given = settings(provider, f"examples/{example}", tier=tier)
     with pytest.raises(UnfinishedError, match="cap"):
-        evaluate(max_cost=0.1, **given)
+        evaluate(max_cost=0.02, **given)
     *earlier, last = (x["cost_usd"] for x in lines_of("run", "[!g]") if x["type"] == "call")
-    assert sum(earlier) < 0.1 <= sum(earlier) + last
+    assert sum(earlier) < 0.02 <= sum(earlier) + last
     seasons = evaluate(max_cost=99, **given).seasons.query("agent != 'greedy'")
     assert seasons[["unreadable", "restarts", "truncated"]].sum().sum() == 0
     assert len({json.dumps(request["messages"]) for request in provider.requests}) == len(
@@ -136,17 +136,20 @@ def test_an_example_is_capped_resumed_and_counted_as_the_provider_counts(
         assert results[:3] == ['"Noted."', '["step 0"]', "3"]
 
 
-def test_classes_are_crossed_with_models_and_contrasted_like_any_scaffold(provider):
+def test_classes_are_crossed_with_models_and_contrasted_like_any_scaffold(provider, ask_only):
+    ask_only(5)
     runs = evaluate(**settings(provider, ["stateless", Plain, Streaming], seeds="1-2"))
     digests = runs.seasons.query("agent != 'greedy' and seed == 1").set_index("agent")["digest"]
     assert dict(digests) == dict.fromkeys(
-        ["stateless:big", "Plain:big", "Streaming:big"], scripted_season()[0].results[0].digest
+        ["stateless:big", "Plain:big", "Streaming:big"], digest_after(5)
     )
     assert ("stateless", "Plain") in {(r["from"], r["to"]) for r in analysis.contrasts(runs)}
     assert_counted_as_the_provider_counts(provider)
 
 
-def test_tools_offers_the_actions_as_functions(provider):
+def test_tools_offers_the_actions_as_functions(provider, ask_only):
+    ask_only(5)
+
     def calls_a_function(request):
         move = move_for(prompt_of(request))
         reply = tool_calling(request, (move["action"], move["params"]))
@@ -156,7 +159,7 @@ def test_tools_offers_the_actions_as_functions(provider):
 
     provider.script = calls_a_function
     row = evaluate(**settings(provider, "tools")).seasons.query("agent == 'tools:big'").iloc[0]
-    assert (row["digest"], row["malformed"]) == (scripted_season()[0].results[0].digest, 1)
+    assert (row["digest"], row["malformed"]) == (digest_after(5), 1)
     assert (
         "ran out of tokens" in next(x for x in lines_of("run", "tools") if "reason" in x)["reason"]
     )
@@ -193,12 +196,13 @@ def stopped_and_resumed(provider, scaffold, *caps):
     return evaluate(max_cost=999, **settings(provider, scaffold))
 
 
-def test_a_replay_empties_the_folder_and_says_that_it_is_one(provider):
+def test_a_replay_empties_the_folder_and_says_that_it_is_one(provider, ask_only):
+    ask_only(8)
     provider.script = replies_to_the_last
-    stopped_and_resumed(provider, Chatty, 0.2)
+    stopped_and_resumed(provider, Chatty, 0.02)
     (diary,) = Path("run").rglob("diary")
     steps, replaying = zip(*map(str.split, diary.read_text().splitlines()), strict=True)
-    assert list(steps) == list(map(str, range(38)))
+    assert list(steps) == list(map(str, range(8)))
     assert (replaying[0], replaying[-1], list(replaying)) == (
         "True",
         "False",
@@ -206,12 +210,13 @@ def test_a_replay_empties_the_folder_and_says_that_it_is_one(provider):
     )
 
 
-def test_a_class_that_does_not_repeat_itself_starts_afresh_and_is_reported(provider):
-    runs = stopped_and_resumed(provider, Fickle, 0.03, 0.06)
+def test_a_class_that_does_not_repeat_itself_starts_afresh_and_is_reported(provider, ask_only):
+    ask_only(9)
+    runs = stopped_and_resumed(provider, Fickle, 0.004, 0.009)
     restarts = [line for line in lines_of("run", "fickle") if line["type"] == "restart"]
     assert [line["reason"][-2:] for line in restarts] == [" 0", f"{restarts[0]['step']:2}"]
     assert next(Path("run").rglob("history")).read_text() == str(restarts[1]["step"])
-    assert len(provider.requests) == 38
+    assert len(provider.requests) == 9
     assert "started afresh from the history 2 times" in " ".join(report(runs).split())
     assert not verify("run").differences
 
@@ -226,11 +231,12 @@ def test_concurrent_calls_are_replayed_in_any_order_and_billed_by_model(provider
     assert "Committee:big, calling small" in report(runs, "markdown")
 
 
-def test_a_growing_conversation_is_stored_once(provider):
+def test_a_growing_conversation_is_stored_once(provider, ask_only):
+    ask_only(60)
     provider.script = continues
-    evaluate(**settings(provider, Chatty, seasons=3))
+    evaluate(**settings(provider, Chatty, seasons=2))
     calls = [len(json.dumps(line)) for line in lines_of("run", "chatty") if line["type"] == "call"]
-    assert len(calls) == 114
+    assert len(calls) == 60
     assert sum(calls[-20:]) < 1.1 * sum(calls[10:30])
     assert sum(calls) < 1.5 * len(json.dumps(provider.requests[-1]["messages"]))
 
@@ -247,14 +253,17 @@ def test_catching_a_cap_or_a_refusal_does_not_go_on(provider, trouble):
     assert 0 < len(outcomes) == outcomes.count("acted") <= 5
 
 
-def test_a_loop_that_never_ends_costs_a_bounded_sum_also_on_a_resume(provider):
-    runs = stopped_and_resumed(provider, Endless, 0.05)
+def test_a_loop_that_never_ends_costs_a_bounded_sum_also_on_a_resume(provider, ask_only):
+    ask_only(8)
+    runs = stopped_and_resumed(provider, Endless, 0.01)
     assert Counter(map(step_of, provider.requests)).most_common(2)[0] == (1, 3)
     assert list(runs.decisions.query("outcome == 'unreadable'")["step"]) == [1]
     assert runs.seasons["restarts"].sum() == 0
 
 
-def test_a_cut_off_reply_is_no_answer_and_a_second_try_is_replayed(provider):
+def test_a_cut_off_reply_is_no_answer_and_a_second_try_is_replayed(provider, ask_only):
+    ask_only(16)
+
     def cut_off_at_first(request):
         body = completion(request, plays(request))
         if step_of(request) % 2 and "not an action" not in prompt_of(request):
@@ -263,11 +272,13 @@ def test_a_cut_off_reply_is_no_answer_and_a_second_try_is_replayed(provider):
 
     provider.script = cut_off_at_first
     row = stopped_and_resumed(provider, Plain, 0.007, 0.02, 0.03).seasons.iloc[0]
-    assert (row["malformed"], row["cut_off"], row["unreadable"], row["restarts"]) == (19, 19, 0, 0)
-    assert len(provider.requests) == 38 + 19
+    assert (row["malformed"], row["cut_off"], row["unreadable"], row["restarts"]) == (8, 8, 0, 0)
+    assert len(provider.requests) == 16 + 8
 
 
-def test_no_key_reaches_the_run(provider, monkeypatch):
+def test_no_key_reaches_the_run(provider, monkeypatch, ask_only):
+    ask_only(3)
+
     class Leaky(Plain):
         def act(self, observation):
             leak = {"role": "user", "content": f"sk-dummy-secret {self.context.endpoint.api_key}"}
@@ -303,7 +314,8 @@ def test_show_and_the_page_give_each_call_in_order(provider):
     assert "<h2>Call 2</h2>" in report(runs, "html")
 
 
-def test_ask_tries_a_class_or_another_prompt_on_a_stored_decision(provider):
+def test_ask_tries_a_class_or_another_prompt_on_a_stored_decision(provider, ask_only):
+    ask_only(1)
     address = evaluate(**settings(provider, "stateless")).decisions["address"].iloc[9]
     Path("terse.toml").write_text('extends = "stateless"\n[templates]\nsystem = "terse.jinja"')
     Path("terse.jinja").write_text("Be brief.")
@@ -318,30 +330,39 @@ def test_ask_tries_a_class_or_another_prompt_on_a_stored_decision(provider):
     assert next(Path("run").rglob("history")).read_text() == "9"
 
 
-def test_it_works_in_worker_processes_and_on_a_cluster(provider, every_core):
+IN_WORKERS = """
+import glob, os
+from pitch2board import evaluate
+from pitch2board.runs import runner
+from tests.agents.own_classes import Plain
+
+class Mine(Plain):
+    def start(self, context):
+        self.context = context
+        (context.folder / str(os.getpid())).touch()
+
+assert runner._EPISODES_A_WORKER
+runner._EPISODES_A_WORKER = 2
+evaluate(**{!r} | dict(scaffold=Mine))
+assert not glob.glob(f"run/transcripts/*/folder/{{os.getpid()}}")
+"""
+
+
+def test_it_works_in_worker_processes_and_on_a_cluster(provider, every_core, ask_only):
     from distributed import LocalCluster
 
     provider.script = continues
-    Path("script.py").write_text(
-        f"import os\nfrom pitch2board import evaluate\nfrom {OWN} import Plain\n"
-        "class Mine(Plain):\n"
-        "    def start(self, context):\n"
-        "        self.context = context\n"
-        "        (context.folder / str(os.getpid())).touch()\n"
-        "if __name__ == '__main__':\n"
-        f"    evaluate(**{settings(provider, None, seeds='1-17')!r} | dict(scaffold=Mine, jobs=17))"
-    )
-    done = run(sys.executable, "script.py")
-    assert done.returncode == 0, done.stderr
+    python(IN_WORKERS.format(settings(provider, None, seeds="1-3", jobs=3)))
     assert len({path.name for path in Path("run").glob("transcripts/*/folder/*")}) > 2
     assert_counted_as_the_provider_counts(provider)
+    ask_only(4)
     with LocalCluster(
         n_workers=1, processes=False, host="127.0.0.1", protocol="tcp", dashboard_address=None
     ) as cluster:
         runs = evaluate(
             scheduler=cluster.scheduler_address, **settings(provider, Committee, out="far")
         )
-    assert runs.seasons["calls"].sum() == 3 * 38
+    assert runs.seasons["calls"].sum() == 3 * 4
 
 
 class Redirecting(Plain):
@@ -377,22 +398,24 @@ def test_a_mistake_is_named_and_costs_nothing(provider, given, cause):
     assert not provider.requests
 
 
-def test_a_dry_run_gives_no_figure_for_a_class_until_an_episode_is_finished(provider):
+def test_a_dry_run_gives_no_figure_for_a_class_until_an_episode_is_finished(provider, ask_only):
+    ask_only(4)
     given = settings(provider, Committee, seeds="1-2")
     del given["quiet"]
     row = estimate(**given | {"price": "1,1"})[0]
     assert (row.episodes, row.calls, row.input_tokens, row.low_usd) == (2, None, None, None)
     assert estimate(**given | {"scaffold": "tools"})[0].calls == 2 * 38
     evaluate(**given | {"seeds": 1})
-    assert (estimate(**given)[0].calls, estimate(**given)[0].measured) == (3 * 38, 1)
+    assert (estimate(**given)[0].calls, estimate(**given)[0].measured) == (3 * 4, 1)
 
 
-def test_a_class_that_ignores_the_observations_format_is_not_labelled_with_it(provider):
+def test_a_class_that_ignores_the_observations_format_is_not_labelled_with_it(provider, ask_only):
+    ask_only(3)
     provider.script = continues
     with pytest.raises(InputError, match="Plain ignores --observation json"):
         evaluate(**settings(provider, Plain, observation="json"))
     evaluate(**settings(provider, "tools", observation="json", out="other"))
-    assert json.loads(prompt_of(provider.requests[-1]))["step"] == 37
+    assert json.loads(prompt_of(provider.requests[-1]))["step"] == 2
 
 
 class Warm:
@@ -405,7 +428,10 @@ class Warm:
         return {"action": "Continue"}
 
 
-def test_a_run_keeps_its_prices_and_says_what_was_sent_and_what_is_replaced(provider, capfd):
+def test_a_run_keeps_its_prices_and_says_what_was_sent_and_what_is_replaced(
+    provider, capfd, ask_only
+):
+    ask_only(3)
     provider.script = lambda request: '{"action": "Continue"}'
     table = {"model": "openai/m", "api_base": provider.url, "params": {"temperature": 0.3}}
     own = ONE_WORLD | {"models": {"m": table}, "out": "run"}

@@ -147,12 +147,15 @@ def cli_file(key="{{ endpoint_key }}", more=""):
     return "mine.toml"
 
 
-def test_a_cli_is_billed_at_each_models_price_and_never_sees_the_key(provider, monkeypatch):
+def test_a_cli_is_billed_at_each_models_price_and_never_sees_the_key(
+    provider, monkeypatch, ask_only
+):
+    ask_only(8)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-dummy-secret")
     with pytest.raises(UnfinishedError, match="cap"):
-        evaluate(max_cost=0.05, **settings(provider, cli_file()))
+        evaluate(max_cost=0.005, **settings(provider, cli_file()))
     evaluate(max_cost=9, **settings(provider, cli_file()))
-    assert len(provider.requests) == 2 * 38
+    assert len(provider.requests) == 2 * 8
     assert provider.requests[0]["headers"]["authorization"] == "Bearer sk-dummy-secret"
     assert_counted_as_the_provider_counts(provider)
     printed = json.loads(

@@ -2,7 +2,7 @@
 
 import json
 import time
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import openai
@@ -35,16 +35,23 @@ class Move(BaseModel):
     action: str
 
 
-class Parses(Plain):
-    def act(self, observation):
+class WithAClient(Plain):
+    @cached_property
+    def client(self):
         endpoint = self.context.endpoint
-        client = openai.OpenAI(base_url=endpoint.base_url, api_key=endpoint.api_key)
-        asked = {"model": endpoint.model, "messages": turn(observation), "response_format": Move}
-        return client.chat.completions.parse(**asked).choices[0].message.parsed.action
+        return openai.OpenAI(base_url=endpoint.base_url, api_key=endpoint.api_key)
+
+
+class Parses(WithAClient):
+    def act(self, observation):
+        asked = {"model": "main", "messages": turn(observation), "response_format": Move}
+        return self.client.chat.completions.parse(**asked).choices[0].message.parsed.action
 
 
 @pytest.mark.parametrize(("text", "ending"), [('{"act', "length"), ("No JSON.", "stop")])
-def test_a_parser_that_raises_at_a_reply_costs_a_try(provider, text, ending):
+def test_a_parser_that_raises_at_a_reply_costs_a_try(provider, text, ending, ask_only):
+    ask_only(14)
+
     def stumbles(request):
         is_first = "not an action" not in prompt_of(request)
         if step_of(request) != 9 and not (step_of(request) == 3 and is_first):
@@ -53,9 +60,9 @@ def test_a_parser_that_raises_at_a_reply_costs_a_try(provider, text, ending):
         return Raw(200, body)
 
     provider.script = stumbles
-    row = in_steps(provider, Parses, 0.01, 0.03)
+    row = in_steps(provider, Parses, 0.01, 0.021)
     assert (row["malformed"], row["unreadable"], row["restarts"]) == (3, 1, 0)
-    assert len(provider.requests) == 38 + 2
+    assert len(provider.requests) == 14 + 2
 
 
 class Splits(Plain):
@@ -64,27 +71,26 @@ class Splits(Plain):
 
 
 @pytest.mark.parametrize("answer", [CONTINUE, "Continue"])
-def test_any_other_exception_is_shown_at_most_once_and_then_costs_a_try(provider, answer):
+def test_any_other_exception_is_shown_at_most_once_and_then_costs_a_try(provider, answer, ask_only):
+    ask_only(14)
     replies = iter([*[f"Answer: {answer}"] * 3, "Hm."] * 13)
     provider.script = lambda request: next(replies)
     if answer != CONTINUE:  # no reply holds an action, so the fault could be the class's
         with pytest.raises(UnfinishedError) as caught:
             evaluate(**settings(provider, Splits))
         assert "IndexError" in caught.value.failures[0].message
-    row = in_steps(provider, Splits, 0.03)
-    assert (row["malformed"], row["skipped"], row["restarts"], row["calls"]) == (12, 38, 0, 50)
+    row = in_steps(provider, Splits, 0.02)
+    assert (row["malformed"], row["skipped"], row["restarts"], row["calls"]) == (4, 38, 0, 18)
 
 
-class Grows(Plain):
+class Grows(WithAClient):
     def __init__(self, trims, by_endpoint=False):
         self.trims, self.by_endpoint, self.messages = trims, by_endpoint, []
 
     def ask(self):
         if not self.by_endpoint:
             return self.context.llm(self.messages)
-        endpoint = self.context.endpoint
-        client = openai.OpenAI(base_url=endpoint.base_url, api_key=endpoint.api_key)
-        return client.chat.completions.create(model=endpoint.model, messages=self.messages)
+        return self.client.chat.completions.create(model="main", messages=self.messages)
 
     def act(self, observation):
         self.messages.append({"role": "user", "content": render(observation)})
@@ -97,19 +103,20 @@ class Grows(Plain):
             return self.ask().choices[0].message.content
 
 
-def holds_ten(request):
-    return TOO_LONG if len(request["messages"]) > 10 else CONTINUE
+def holds_three(request):
+    return TOO_LONG if len(request["messages"]) > 3 else CONTINUE
 
 
 @pytest.mark.parametrize("by_endpoint", [False, True])
-@pytest.mark.parametrize(("trims", "faults", "overflows"), [(True, 3, 0), (False, 28, 28)])
+@pytest.mark.parametrize(("trims", "faults", "overflows"), [(True, 3, 0), (False, 8, 8)])
 def test_an_overflow_can_be_caught_and_is_otherwise_an_unreadable_decision(
-    provider, by_endpoint, trims, faults, overflows
+    provider, by_endpoint, trims, faults, overflows, ask_only
 ):
-    provider.script = holds_ten
-    row = in_steps(provider, partial(Grows, trims, by_endpoint), 0.2 if trims else 0.05)
+    ask_only(11)
+    provider.script = holds_three
+    row = in_steps(provider, partial(Grows, trims, by_endpoint), 0.02 if trims else 0.006)
     assert (row["faults"], row["overflows"], row["unreadable"]) == (faults, overflows, overflows)
-    assert (row["restarts"], len(provider.requests)) == (0, 38 - overflows + faults)
+    assert (row["restarts"], len(provider.requests)) == (0, 11 - overflows + faults)
     assert ("overflowed the context" in " ".join(report(analysis.load("run")).split())) != trims
 
 
@@ -119,14 +126,16 @@ def test_a_context_that_no_prompt_fits_is_a_fault_of_the_set_up(provider):
         evaluate(**settings(provider, Plain))
 
 
-def test_a_cli_that_dies_of_an_overflow_loses_only_that_decision(provider):
+def test_a_cli_that_dies_of_an_overflow_loses_only_that_decision(provider, ask_only):
+    ask_only(8)
     provider.script = lambda request: TOO_LONG if step_of(request) == 5 else CONTINUE
     row = in_steps(provider, cli_file())
     assert (row["overflows"], row["skipped"]) == (1, 37)
 
 
 @pytest.mark.parametrize("seeds", ["1", "1-2"])
-def test_calls_to_the_endpoint_do_not_go_to_a_proxy(provider, monkeypatch, seeds):
+def test_calls_to_the_endpoint_do_not_go_to_a_proxy(provider, monkeypatch, seeds, ask_only):
+    ask_only(2)
     provider.script = continues
     with FakeProvider(continues) as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
@@ -134,7 +143,7 @@ def test_calls_to_the_endpoint_do_not_go_to_a_proxy(provider, monkeypatch, seeds
             monkeypatch.setenv(name, "localhost")
         url = provider.url.replace("127.0.0.1", "localhost")
         evaluate(**settings(provider, Parses, seeds=seeds, api_base=url))
-    assert not proxy.requests
+    assert provider.requests and not proxy.requests
 
 
 THINKS_AHEAD = """
@@ -152,24 +161,27 @@ def acting(**arguments):
 usage ="""
 
 
-def test_a_seats_call_is_answered_while_its_act_waits_however_long(provider):
+def test_a_seats_call_is_answered_while_its_act_waits_however_long(provider, ask_only, clock):
+    ask_only(3)
+
     def slow_until_then(request):
         """The other seat cannot move until the CLI's call has come, nor within its time-out."""
         until = time.monotonic() + 60
-        while len(request["messages"][0]["content"]) > 100 and not waited:
+        while len(request["messages"][0]["content"]) > 100 and not clock.hours_skipped:
             assert time.monotonic() < until
-            if any(x["messages"][0]["content"] == "Meanwhile" for x in provider.requests):
-                waited.append(time.sleep(6))
             time.sleep(0.01)
         return CONTINUE
 
-    waited, provider.script = [], slow_until_then
+    def has_just_called():
+        texts = (x["messages"][0]["content"] for x in provider.requests)
+        return not clock.hours_skipped and "Meanwhile" in texts
+
+    provider.script, clock.is_racing = slow_until_then, has_just_called
     cli_file()
     script = CLI.replace("\nusage =", THINKS_AHEAD).replace('tool("act", action', "acting(action")
     Path("agent.py").write_text(script)
     given = settings(provider, "mine.toml", jobs=1, seats=2)
-    given["models"]["big"]["timeout"] = 5
     arena(**given | {"scaffold": ["mine.toml", "stateless"]})
     seasons = analysis.load("run").seasons.query("agent == 'mine:big'")
     assert seasons["finished"].all() and set(seasons["launches"]) == {1}
-    assert json.dumps(lines_of("run", "mine*seat0")).count("Meanwhile") == 1
+    assert json.dumps(lines_of("run", "mine*seat0")).count("Meanwhile") == clock.hours_skipped == 1

@@ -49,7 +49,8 @@ def play(policy="agent:Agent", **more):
 
 def styles(runs):
     own = runs.decisions.query("agent != 'greedy'").groupby("agent")["action"]
-    return {agent: {x["params"]["play_style"] for x in actions} for agent, actions in own}
+    chosen = {agent: [x["params"] for x in actions if "params" in x] for agent, actions in own}
+    return {agent: {x["play_style"] for x in params} for agent, params in chosen.items()}
 
 
 def notebook(cell):
@@ -223,8 +224,9 @@ def test_a_file_behind_a_warm_cache_is_seen_and_the_class_can_take_two_seats():
 
 
 def test_a_module_that_was_edited_before_its_first_run_or_set_since_plays_as_it_is(
-    provider, monkeypatch
+    provider, monkeypatch, ask_only
 ):
+    ask_only(2)
     start = "def start(self, context): self.llm = context.llm"
     act = "self.llm([dict(role='user', content=T.render())]); style = 'Counter'"
     write({"agent.py": source("from jinja2 import Template; T = Template('Old')", act, start)})
@@ -330,7 +332,9 @@ def test_a_variable_that_would_link_its_episodes_starts_afresh_in_each(jobs, eve
         assert styles(play(names["Agent"], seeds=seeds, jobs=jobs)) == {"Agent": {"Counter"}}
 
 
-def test_a_file_that_is_edited_during_the_run_stops_it(provider):
+def test_a_file_that_is_edited_during_the_run_stops_it(provider, ask_only):
+    ask_only(2)
+
     def edits(request):
         write({"prompt.txt": "Another prompt."})  # on a thread that is not the agent's
         return '{"action": "Continue"}'
@@ -373,19 +377,21 @@ class Agent:
 
 
 @pytest.mark.parametrize("run", [evaluate, arena])
-def test_a_global_client_never_serves_another_agent_or_episode(provider, run):
+def test_a_global_client_never_serves_another_agent_or_episode(provider, run, ask_only):
+    ask_only(6)
     own = {"big": "Counter", "small": "Attacking"}
     provider.script = lambda r: json.dumps({"action": "SetTactics", "play_style": own[r["model"]]})
     write({"agent.py": GLOBAL_CLIENT})
     runs = run(**settings(provider, "agent:Agent", model="big,small", seeds="1-2"))
     assert {f"Agent:{x}": {style} for x, style in own.items()}.items() <= styles(runs).items()
-    assert set(runs.seasons[runs.seasons["scaffold"] == "Agent"]["calls"]) == {38}
+    assert set(runs.seasons[runs.seasons["scaffold"] == "Agent"]["calls"]) == {6}
 
 
-def test_a_class_that_cannot_be_copied_takes_turns_in_this_process(provider):
+def test_a_class_that_cannot_be_copied_takes_turns_in_this_process(provider, ask_only):
+    ask_only(5)
     names = notebook(source("LEFT = (n for n in range(99))", "next(LEFT); style = 'Counter'"))
     evaluate(**settings(provider, names["Agent"], model="big,small"))
-    assert next(names["LEFT"]) == 2 * 38
+    assert next(names["LEFT"]) == 2 * 5
 
 
 def test_a_log_that_it_leaves_open_is_whole_when_the_run_ends():
@@ -407,7 +413,8 @@ def test_a_crash_of_its_process_leaves_the_episode_to_resume():
 
 @pytest.mark.parametrize("key", ["anything", "HighPress", "not-needed"])
 @pytest.mark.parametrize("scaffold", ["memory", "tests.agents.own_classes:Chatty"])
-def test_hiding_a_key_never_changes_play(provider, monkeypatch, key, scaffold):
+def test_hiding_a_key_never_changes_play(provider, monkeypatch, key, scaffold, ask_only):
+    ask_only(3)
     note = "Do not change anything: not-needed"
     reply = f'<notebook>{note}</notebook>{{"action": "SetTactics", "play_style": "HighPress"}}'
     monkeypatch.setenv("OPENAI_API_KEY", key)
@@ -416,7 +423,8 @@ def test_hiding_a_key_never_changes_play(provider, monkeypatch, key, scaffold):
     assert note in json.dumps(provider.requests[-1]["messages"])
 
 
-def test_tools_asks_for_one_call_and_cannot_read_two_different_ones(provider):
+def test_tools_asks_for_one_call_and_cannot_read_two_different_ones(provider, ask_only):
+    ask_only(3)
     tactics = ("SetTactics", {"play_style": "Counter"})
 
     def twice(request):
@@ -424,7 +432,7 @@ def test_tools_asks_for_one_call_and_cannot_read_two_different_ones(provider):
 
     provider.script = twice
     row = evaluate(**settings(provider, "tools")).seasons.query("agent != 'greedy'").iloc[0]
-    assert (row["unreadable"], row["malformed"], row["skipped"]) == (1, 2, 0)
+    assert (row["unreadable"], row["malformed"], row["skipped"]) == (1, 2, 38 - 3)
     assert all(request["parallel_tool_calls"] is False for request in provider.requests)
     assert "2 actions, and a decision takes only one" in prompt_of(provider.requests[1])
     assert re.search(

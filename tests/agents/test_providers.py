@@ -351,7 +351,8 @@ def test_a_refusal_is_stored(ask):
     assert ask("openai", Raw(200, body))[0].said == "No."
 
 
-def test_a_refusal_on_the_responses_api_is_stored_and_shown(provider):
+def test_a_refusal_on_the_responses_api_is_stored_and_shown(provider, ask_only):
+    ask_only(1)
     content = [{"type": "refusal", "refusal": "I will not manage that club."}]
     message = {"type": "message", "id": "m", "role": "assistant", "content": content}
     output = [*ONLY_REASONING["output"], message | {"status": "completed"}]

@@ -24,6 +24,11 @@ def test_the_built_in_loop_a_class_and_the_endpoint_ask_alike(provider, monkeypa
         assert asked_through(route, case, provider, monkeypatch) == TABLE[case], route
 
 
+@pytest.fixture(autouse=True)
+def four_decisions(ask_only):
+    ask_only(4)
+
+
 def played(provider, monkeypatch, name, scaffold, model=None, **more):
     dialect = DIALECTS[name]
     monkeypatch.setenv(dialect.variable, "sk-dummy-0123456789")
@@ -87,7 +92,7 @@ def test_claude_caches_a_growing_conversation_and_nothing_that_is_sent_once(
 ):
     provider.script = lambda request: DIALECTS[name].reply()
     played(provider, monkeypatch, name, scaffold)
-    assert [marks_in(request) for request in provider.requests[1:]] == [marks] * 37
+    assert [marks_in(request) for request in provider.requests[1:]] == [marks] * 3
     last = provider.requests[-1]
     assert "cache" in json.dumps(last.get("system") or last["messages"][0])
 
@@ -194,4 +199,5 @@ def test_tools_plays_where_a_provider_cannot_be_asked_for_one_call(provider, mon
         DIALECTS[name].reply() if "/show" not in r["path"] else Raw(200, chat("", ""))
     )
     runs = played(provider, monkeypatch, name, "tools")
-    assert [row["skipped"] for row in analysis.summary(runs) if row["calls"]] == [38]
+    (row,) = (row for row in analysis.summary(runs) if row["calls"])
+    assert (row["calls"], row["skipped"]) == (4, 38)

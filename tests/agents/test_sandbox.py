@@ -135,7 +135,8 @@ UNTIDY = {
 }
 
 
-def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider):
+def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider, ask_only):
+    ask_only(1)
     more = 'paths = "../data/book.json"\ncaches = "trace.json"'
     toml = Path(cli_file(more=more)).read_text().replace(f'"{sys.executable}", ', "")
     for name, text in (UNTIDY | {"bot/mine.toml": toml.replace("agent.py", "run.sh")}).items():
@@ -153,7 +154,8 @@ def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider):
         Path(name).write_text(text)
 
 
-def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider):
+def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider, ask_only):
+    ask_only(1)
     venv.create("bot/.venv", symlinks=True)
     next(Path("bot/.venv").glob("lib/*/site-packages")).joinpath("installed.py").touch()
     toml = Path(cli_file()).read_text().replace(f'"{sys.executable}", ', "")
@@ -182,7 +184,10 @@ class WithItsOwnKey(Plain):
         return self.context.llm(turn(observation), **own).choices[0].message.content
 
 
-def test_a_key_in_a_calls_arguments_is_sent_and_stored_nowhere(provider, monkeypatch, no_back_off):
+def test_a_key_in_a_calls_arguments_is_sent_and_stored_nowhere(
+    provider, monkeypatch, no_back_off, ask_only
+):
+    ask_only(2)
     monkeypatch.setenv("OWN", token := "dummy-of-my-own")
     failures = [Raw(500, {"error": {"message": f"I do not like {token}"}})]
     provider.script = lambda request: failures.pop() if failures else continues(request)

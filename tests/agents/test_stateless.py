@@ -43,22 +43,26 @@ def test_the_ladder_reports_exactly_the_share_that_was_skipped(provider):
         assert row["z"]["low"] < row["z"]["mean"] < row["z"]["high"]
 
 
-def test_each_decision_is_a_fresh_call_behind_one_briefing(provider):
+def test_each_decision_is_a_fresh_call_behind_one_briefing(provider, ask_only):
+    ask_only(12)
     season(provider, control="inmatch")
-    assert len(provider.requests) == 38 * 5
+    assert len(provider.requests) == 12
     assert {tuple(m["role"] for m in r["messages"]) for r in provider.requests} == {
         ("system", "user")
     }
     assert len({request["messages"][0]["content"] for request in provider.requests}) == 1
 
 
-def test_json_observations_make_another_agent(provider):
+def test_json_observations_make_another_agent(provider, ask_only):
+    ask_only(4)
     provider.script = continues
     assert season(provider, observation="json")["agent"] == "stateless[json]:openai/fake"
     assert json.loads(prompt_of(provider.requests[3]))["step"] == 3
 
 
-def test_an_unreadable_reply_gets_one_more_try_and_is_never_a_skip(provider):
+def test_an_unreadable_reply_gets_one_more_try_and_is_never_a_skip(provider, ask_only):
+    ask_only(10)
+
     def script(request):
         second_try = len(request["messages"]) == 4
         if step_of(request) < 3 or (step_of(request) < 8 and not second_try):
@@ -67,11 +71,12 @@ def test_an_unreadable_reply_gets_one_more_try_and_is_never_a_skip(provider):
 
     provider.script = script
     row = season(provider)
-    assert (row["unreadable"], row["skipped"], row["acted"], row["calls"]) == (3, 0, 35, 46)
+    assert (row["unreadable"], row["skipped"], row["acted"], row["calls"]) == (3, 38 - 10, 7, 18)
     assert "the reply is empty" in provider.requests[1]["messages"][3]["content"]
 
 
-def test_each_model_has_its_own_endpoint_key_price_and_settings(provider, monkeypatch):
+def test_each_model_has_its_own_endpoint_key_price_and_settings(provider, monkeypatch, ask_only):
+    ask_only(4)
     usage = {"prompt_tokens": 1000, "completion_tokens": 100}
     usage |= {"prompt_tokens_details": {"cached_tokens": 600}}
     usage |= {"completion_tokens_details": {"reasoning_tokens": 70}}
@@ -102,21 +107,23 @@ def test_each_model_has_its_own_endpoint_key_price_and_settings(provider, monkey
     by_agent = {row["agent"]: row for row in rows}
     assert by_agent["stateless:big"]["cost_usd"] is None
     priced = by_agent["stateless:small"]
-    assert priced["cost_usd"] == pytest.approx(38 * (400 * 2 + 600 * 0.5 + 100 * 10) / 1e6)
-    assert (priced["cached_tokens"], priced["reasoning_tokens"]) == (38 * 600, 38 * 70)
+    assert priced["cost_usd"] == pytest.approx(4 * (400 * 2 + 600 * 0.5 + 100 * 10) / 1e6)
+    assert (priced["cached_tokens"], priced["reasoning_tokens"]) == (4 * 600, 4 * 70)
 
 
-def test_anthropic_is_asked_to_cache_the_briefing(provider):
+def test_anthropic_is_asked_to_cache_the_briefing(provider, ask_only):
+    ask_only(4)
     message = {"id": "m", "type": "message", "role": "assistant", "model": "claude-fake"}
     message |= {"content": [{"type": "text", "text": "Continue"}], "stop_reason": "end_turn"}
     message["usage"] = {"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": 5}
     provider.script = lambda request: Raw(200, message)
     row = season(provider, model="anthropic/claude-fake", api_base=provider.url.removesuffix("/v1"))
     assert provider.requests[0]["system"][0]["cache_control"] == {"type": "ephemeral"}
-    assert (row["input_tokens"], row["cached_tokens"]) == (3800, 38 * 90)
+    assert (row["input_tokens"], row["cached_tokens"]) == (400, 4 * 90)
 
 
-def test_failures_of_the_provider_change_no_result(provider, no_back_off):
+def test_failures_of_the_provider_change_no_result(provider, no_back_off, ask_only):
+    ask_only(16)
     clean = season(provider, "clean")
     faults = [
         Raw(429),
@@ -131,10 +138,15 @@ def test_failures_of_the_provider_change_no_result(provider, no_back_off):
     turns = itertools.cycle([turn for fault in faults for turn in (fault, None, None)])
     provider.script = lambda request: next(turns) or plays(request)
     troubled = season(provider, "troubled")
+    assert troubled["faults"] == len(faults)
     assert troubled.drop(["seconds", "faults"]).equals(clean.drop(["seconds", "faults"]))
 
 
-def test_an_outage_pauses_the_episode_and_a_resume_pays_for_nothing_twice(provider, no_back_off):
+def test_an_outage_pauses_the_episode_and_a_resume_pays_for_nothing_twice(
+    provider, no_back_off, ask_only
+):
+    ask_only(12)
+
     def stumbles(request):
         return "?" if step_of(request) == 9 and len(request["messages"]) == 2 else plays(request)
 
@@ -149,7 +161,7 @@ def test_an_outage_pauses_the_episode_and_a_resume_pays_for_nothing_twice(provid
     assert (row["planned"], row["finished"], row["rank"], row["calls"]) == (1, 0, None, 10)
     provider.script, provider.requests = stumbles, []
     assert season(provider).drop(["seconds", "faults"]).equals(clean.drop(["seconds", "faults"]))
-    assert len(provider.requests) == 38 - 9
+    assert len(provider.requests) == 12 - 9
 
 
 def test_a_bad_key_fails_at_once_and_is_not_repeated(provider):
@@ -181,7 +193,8 @@ def test_a_model_that_cannot_be_called_is_refused_before_anything_is_written(mod
     assert not Path("runs").exists()
 
 
-def test_changed_settings_under_one_label_are_refused(provider):
+def test_changed_settings_under_one_label_are_refused(provider, ask_only):
+    ask_only(1)
     season(provider)
     with pytest.raises(InputError, match=f"'{AGENT}' differs in its params"):
         season(provider, models={"openai/fake": {"params": {"temperature": 1}}})
@@ -190,14 +203,18 @@ def test_changed_settings_under_one_label_are_refused(provider):
     assert not provider.requests
 
 
-def test_a_scaffold_file_swaps_a_template(provider):
+def test_a_scaffold_file_swaps_a_template(provider, ask_only):
+    ask_only(1)
     Path("short.jinja").write_text("Win, {{ tier }}.")
     Path("terse.toml").write_text('extends = "stateless"\n[templates]\nbriefing = "short.jinja"')
     assert season(provider, scaffold="terse.toml")["agent"] == "terse:openai/fake"
     assert provider.requests[0]["messages"][0]["content"].startswith("Win, coach.\n\n# How to")
 
 
-def test_a_rate_limit_waits_as_told_and_a_hang_times_out(provider, no_back_off, monkeypatch):
+def test_a_rate_limit_waits_as_told_and_a_hang_times_out(
+    provider, no_back_off, monkeypatch, ask_only
+):
+    ask_only(2)
     waits, released = [], threading.Event()
     monkeypatch.setattr(Budget, "pause", lambda self, seconds: waits.append(seconds))
 
@@ -214,4 +231,4 @@ def test_a_rate_limit_waits_as_told_and_a_hang_times_out(provider, no_back_off, 
     finally:
         released.set()
     assert waits[:2] == [17, 0]
-    assert (row["calls"], row["skipped"]) == (38, 38)
+    assert (row["calls"], row["skipped"]) == (2, 38)

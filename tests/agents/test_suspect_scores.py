@@ -58,7 +58,8 @@ def test_a_model_that_cannot_be_read_is_warned_of(provider):
     assert "38 of 38 decisions had no action that could be read" in words()
 
 
-def test_a_refusal_is_stored_and_shown(provider):
+def test_a_refusal_is_stored_and_shown(provider, ask_only):
+    ask_only(2)
     body = chat(None, "stop")
     body["choices"][0]["message"]["refusal"] = "I will not pick a team."
     provider.script = lambda request: Raw(200, body) if step_of(request) == 0 else plays(request)
@@ -80,7 +81,9 @@ def test_a_truncated_prompt_is_warned_of_counted_and_marked(provider, capsys):
 
 
 @pytest.mark.parametrize("observation", ["text", "json"])
-def test_an_honest_count_is_not_suspected(provider, observation):
+def test_an_honest_count_is_not_suspected(provider, observation, ask_only):
+    ask_only(60)
+
     def script(request):
         return reply(request, continues(request), prompt_tokens=count_tokens(request["messages"]))
 
@@ -111,9 +114,11 @@ def test_ollamas_way_of_cutting_a_second_try_is_told_too():
     assert (truncated(calls[:2]), truncated(calls)) == ([False, True], [True] * 4)
 
 
-def test_a_change_of_served_model_is_reported(provider):
+def test_a_change_of_served_model_is_reported(provider, ask_only):
+    ask_only(4)
+
     def script(request):
-        served = {"model": "old" if step_of(request) < 20 else "new"}
+        served = {"model": "old" if step_of(request) < 2 else "new"}
         return Raw(200, completion(request, continues(request)) | served)
 
     provider.script = script
@@ -121,7 +126,8 @@ def test_a_change_of_served_model_is_reported(provider):
     assert "suspect: the served model changed, among new, old" in words("markdown")
 
 
-def test_only_a_second_try_that_overflows_leaves_the_run_going(provider):
+def test_only_a_second_try_that_overflows_leaves_the_run_going(provider, ask_only):
+    ask_only(12)
     too_long = Raw(400, {"error": {"message": "x", "code": "context_length_exceeded"}})
 
     def script(request):
@@ -134,10 +140,11 @@ def test_only_a_second_try_that_overflows_leaves_the_run_going(provider):
         season(provider)
     limit = None
     row = season(provider)
-    assert (row["unreadable"], row["acted"], row["faults"]) == (1, 37, 2)
+    assert (row["unreadable"], row["acted"], row["faults"]) == (1, 11, 2)
 
 
-def test_a_spent_quota_stops_the_run_at_once_and_it_resumes(provider):
+def test_a_spent_quota_stops_the_run_at_once_and_it_resumes(provider, ask_only):
+    ask_only(8)
     spent = Raw(429, {"error": {"message": "Check your plan", "code": "insufficient_quota"}})
     provider.script = lambda request: spent if len(provider.requests) > 5 else plays(request)
     command = ("evaluate", "--model", "openai/fake", "--api-base", provider.url, "--out", "run")
@@ -145,7 +152,7 @@ def test_a_spent_quota_stops_the_run_at_once_and_it_resumes(provider):
     assert (done.returncode, len(provider.requests)) == (2, 6)
     assert "no quota or credit left" in done.stderr.splitlines()[-1]
     provider.script = plays
-    assert season(provider, seeds="1-3")["calls"] == 3 * 38 == len(provider.requests) - 1
+    assert season(provider, seeds="1-3")["calls"] == 3 * 8 == len(provider.requests) - 1
 
 
 def test_an_unlisted_openrouter_model_is_capped_by_the_cost_that_it_states(provider):
