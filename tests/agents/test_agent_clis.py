@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import shutil
@@ -37,19 +38,21 @@ def apart_from_this_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("UNRELATED", "not for the agent")
 
 
-def write_scaffold(habit):
+def write_scaffold(habit, sandbox=False):
+    """A sandbox takes a second to build, and would kill the helpers that the launcher should."""
     command = [sys.executable, str(ROOT / "tests/stand_in_cli.py"), habit]
     command += ["{{ url }}", "{{ session }}", "{{ prompt }}"]
     Path("mine.toml").write_text(f"""
         kind = "cli"
         [cli]
         command = {json.dumps(command)}
+        sandbox = {json.dumps(sandbox)}
         env = {{ CLUB_TOKEN = "{{{{ token }}}}", MY_KEY = "{{{{ key }}}}" }}
     """)
 
 
-def season(habit, **settings):
-    write_scaffold(habit)
+def season(habit, sandbox=False, **settings):
+    write_scaffold(habit, sandbox)
     own = {"scaffold": "mine.toml", "model": "openai/fake", "out": "run"}
     return evaluate(**ONE_WORLD | own | settings).seasons.iloc[0]
 
@@ -84,7 +87,7 @@ def test_a_cli_plays_in_the_fog_over_mcp():
 
 
 def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
-    row = season("plays", seeds=987654321, salt="my private salt", price="2,10")
+    row = season("plays", sandbox=True, seeds=987654321, salt="my private salt", price="2,10")
     game, shown = scripted_season(seed=987654321, salt="my private salt")
     assert (row["agent"], row["digest"], row["launches"]) == ("mine:openai/fake", game.digest, 1)
     assert (row["calls"], row["input_tokens"], row["output_tokens"]) == (38, 38_000, 380)
@@ -103,7 +106,7 @@ def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
 def test_one_that_stops_early_is_launched_again_in_its_conversation(habit, clock):
     if habit == "hangs":
         clock.is_racing = lambda: (len(transcripts()), len(printed("result"))) == (1, 20)
-    row = season(habit)
+    row = season(habit, sandbox=habit == "dies")
     assert (row["digest"], row["calls"]) == (scripted_season()[0].digest, 38)
     first, second = printed("seen")[0], printed("seen")[-1]
     assert (first["resumed"], second["resumed"]) == (False, True)
@@ -127,7 +130,7 @@ def test_one_that_cannot_reach_the_server_is_a_fault_of_the_set_up():
 
 
 def test_a_killed_runner_takes_its_cli_with_it_and_a_resume_counts_what_that_spent():
-    write_scaffold("hangs")
+    write_scaffold("hangs", sandbox=True)
     agent = ("--scaffold", "mine.toml", "--model", "openai/fake", "--out", "run")
     with started("evaluate", *agent, *ONE_WORLD_FLAGS) as process:
         wait_until(lambda: len(printed("result")) == 20)
@@ -135,8 +138,8 @@ def test_a_killed_runner_takes_its_cli_with_it_and_a_resume_counts_what_that_spe
         process.kill()
     wait_until(lambda: not still_running())
     with pytest.raises(UnfinishedError, match=r"\$20.00 has been spent"):
-        season("hangs", price="1000,0", max_cost=15)
-    row = season("hangs", max_cost=math.inf)
+        season("hangs", sandbox=True, price="1000,0", max_cost=15)
+    row = season("hangs", sandbox=True, max_cost=math.inf)
     assert (row["digest"], row["input_tokens"]) == (scripted_season()[0].digest, 38_000)
     assert [line["calls"] for line in lines_of("run", "mine") if "calls" in line] == [20, 18]
     assert printed("seen")[1]["resumed"]
@@ -214,9 +217,10 @@ def test_a_meter_passes_over_chatter_but_not_over_an_event_of_another_shape(name
 def test_one_can_enter_a_board(monkeypatch):
     def slowly(view):
         """Make the launcher look at the game while a move is half applied."""
-        time.sleep(0.05)
+        time.sleep(0.05 if next(moves) < 10 else 0)
         return unpacked_view(view)
 
+    moves = itertools.count()
     monkeypatch.setattr("pitch2board.apps.board.client.unpacked_view", slowly)
     write_scaffold("plays")
     monkeypatch.setenv("P2B_TOKEN", invite(board := new_board(seeds=1), "Lab", 1))

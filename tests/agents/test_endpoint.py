@@ -135,6 +135,7 @@ while "The episode is over" not in seen:
         reply = post(os.environ["BASE"] + "/chat/completions", os.environ["KEY"], body)
     seen = tool("act", action=reply["choices"][0]["message"]["content"])
 """
+QUICK = "sandbox = false"  # a sandbox takes a second to build, at each launch
 
 
 def cli_file(key="{{ endpoint_key }}", more=""):
@@ -170,7 +171,7 @@ def test_a_cli_is_billed_at_each_models_price_and_never_sees_the_key(
 
 def test_a_cli_past_its_limit_of_calls_forfeits_the_decision(provider):
     with pytest.raises(UnfinishedError, match="cap"):
-        evaluate(max_cost=0.0005, **settings(provider, cli_file(more="max_calls = 1")))
+        evaluate(max_cost=0.0005, **settings(provider, cli_file(more=f"max_calls = 1\n{QUICK}")))
     outcomes = {line["outcome"] for line in lines_of("run", "mine") if "outcome" in line}
     assert outcomes == {"unreadable"}
     assert {row["called"] for row in analysis.usage(analysis.load("run")) if row["calls"]} == {

@@ -13,7 +13,7 @@ from pitch2board import InputError, UnfinishedError, analysis, arena, evaluate, 
 from pitch2board.reports import report
 from tests.agents.own_classes import Plain, turn
 from tests.agents.test_classes import settings
-from tests.agents.test_endpoint import CLI, cli_file
+from tests.agents.test_endpoint import CLI, QUICK, cli_file
 from tests.dialects import CONTINUE
 from tests.fake_provider import FakeProvider, Raw, completion, continues, prompt_of, step_of
 from tests.helpers import lines_of
@@ -129,7 +129,7 @@ def test_a_context_that_no_prompt_fits_is_a_fault_of_the_set_up(provider):
 def test_a_cli_that_dies_of_an_overflow_loses_only_that_decision(provider, ask_only):
     ask_only(8)
     provider.script = lambda request: TOO_LONG if step_of(request) == 5 else CONTINUE
-    row = in_steps(provider, cli_file())
+    row = in_steps(provider, cli_file(more=QUICK))
     assert (row["overflows"], row["skipped"]) == (1, 37)
 
 
@@ -177,7 +177,7 @@ def test_a_seats_call_is_answered_while_its_act_waits_however_long(provider, ask
         return not clock.hours_skipped and "Meanwhile" in texts
 
     provider.script, clock.is_racing = slow_until_then, has_just_called
-    cli_file()
+    cli_file(more=QUICK)
     script = CLI.replace("\nusage =", THINKS_AHEAD).replace('tool("act", action', "acting(action")
     Path("agent.py").write_text(script)
     given = settings(provider, "mine.toml", jobs=1, seats=2)
