@@ -17,9 +17,9 @@ from tests.helpers import ONE_WORLD, act, episode, hidden_player, make_env, play
 FOG = ONE_WORLD | {"edition": "fog"}
 
 
-def seen_in(game, agent=None):
+def seen_in(game):
     shown = []
-    shown.append(play(game, agent, lambda seen: shown.append(seen)))
+    shown.append(play(game, until=shown.append))
     return shown
 
 
@@ -82,12 +82,14 @@ def test_a_notice_comes_true_for_one_who_starts(advice, sign):
 
 @pytest.mark.slow
 def test_a_learner_that_keeps_its_own_notes_plays_as_the_script_does_also_after_a_kill():
-    settings = FOG | {"tier": "manager", "seasons": 3, "knowledge": "kept,once", "out": "run"}
+    settings = FOG | {"tier": "manager", "seasons": 2, "knowledge": "kept,once", "out": "run"}
     evaluate(policy="learner", **settings)
     before = evaluate(policy={"own": Learner}, **settings).seasons.query("agent != 'greedy'")
-    assert before.groupby("season")["digest"].nunique().tolist() == [1, 1, 1]
+    assert before.groupby("season")["digest"].nunique().tolist() == [1, 1]
     for path in Path("run/episodes").glob("own*"):
-        path.write_text("".join(path.read_text().splitlines(keepends=True)[:130]))
+        lines = path.read_text().splitlines(keepends=True)
+        assert len(lines) > 150
+        path.write_text("".join(lines[:130]))
     after = evaluate(policy={"own": Learner}, **settings).seasons.query("agent != 'greedy'")
     assert list(after["digest"]) == list(before["digest"])
     assert not verify("run").differences
@@ -107,7 +109,7 @@ def test_a_learner_can_take_over_at_any_point(policy):
 
 @pytest.fixture(scope="module")
 def forgetful(tmp_path_factory):
-    out, grid = tmp_path_factory.mktemp("recall"), FOG | {"scenario": "all", "seeds": "1-3"}
+    out, grid = tmp_path_factory.mktemp("recall"), FOG | {"scenario": "all", "seeds": "1-2"}
     evaluate(policy=[LastThree, LastTwelve, BenchesForGood], out=out, **grid)
     return evaluate(policy="expert,learner", knowledge="told,kept,once", out=out, **grid)
 
@@ -138,13 +140,17 @@ def test_the_prices_are_those_of_the_agent(forgetful):
     assert min(paid["expert", "forgetting"], paid["learner", "learning"]) > 1
 
 
-def test_every_format_and_plot_has_them(forgetful):
+@pytest.mark.slow
+def test_every_format_and_plot_has_them():
+    runs = evaluate(
+        policy="expert", knowledge="told,kept,once", out="run", **FOG | {"seeds": "1-2"}
+    )
     for form in set(Format) - {Format.CSV}:
-        assert "forgetting" in report(forgetful, form)
+        assert "forgetting" in report(runs, form)
     assert {"told", "kept", "once"} == {
-        row["knowledge"] for row in csv.DictReader(report(forgetful, "csv").splitlines())
+        row["knowledge"] for row in csv.DictReader(report(runs, "csv").splitlines())
     }
-    row = json.loads(report(forgetful, "json"))["recall"][0]
+    row = json.loads(report(runs, "json"))["recall"][0]
     assert row.keys() >= {
         "agent",
         "tier",
@@ -155,12 +161,12 @@ def test_every_format_and_plot_has_them(forgetful):
         "heeded",
         "by_chance",
     }
-    assert [t.get_text() for t in plots.knowledge(forgetful).axes[0].get_xticklabels()] == [
+    assert [t.get_text() for t in plots.knowledge(runs).axes[0].get_xticklabels()] == [
         "Told",
         "Kept",
         "Once",
     ]
-    assert len(plots.recall(forgetful).axes) == 3
+    assert len(plots.recall(runs).axes) == 3
 
 
 def test_greedy_plays_alike_at_every_level_and_horizon():

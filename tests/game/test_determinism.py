@@ -10,33 +10,32 @@ from tests.helpers import act, episode, fresh_python, play, wait_for
 SCRIPT = """
 from pitch2board.policies.builtin import Random
 from tests.helpers import episode, play
-game = episode(tier="manager", control="inmatch", seasons={seasons})
-seen = play(game, Random(), until=lambda seen: seen.step == {steps})
+game = episode(tier="manager", control="inmatch", seasons=3)
+seen = play(game, Random())
 print(game.digest, seen.model_dump_json())
 """
+WITHOUT_FMA_OR_AVX = {
+    "NUMBA_CPU_NAME": "generic",
+    "NUMBA_BOUNDSCHECK": "0",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-AVX2,-FMA4",
+}
 
 
-def played_here(seasons, steps):
-    game = episode(tier="manager", control="inmatch", seasons=seasons)
-    seen = play(game, Random(), until=lambda seen: seen.step == steps)
+@pytest.fixture(scope="module")
+def played_here():
+    game = episode(tier="manager", control="inmatch", seasons=3)
+    seen = play(game, Random())
     return f"{game.digest} {seen.model_dump_json()}\n"
 
 
-@pytest.mark.parametrize("hash_seed", ["0", "1"])
 @pytest.mark.slow
-def test_a_fresh_process_plays_the_same(hash_seed):
-    script = SCRIPT.format(seasons=2, steps=-1)
-    assert fresh_python(script, PYTHONHASHSEED=hash_seed) == played_here(2, -1)
+def test_a_fresh_process_plays_the_same(played_here):
+    assert fresh_python(SCRIPT, PYTHONHASHSEED="0") == played_here
 
 
 @pytest.mark.slow
-def test_a_processor_without_fma_or_avx_plays_the_same():
-    plain = {
-        "NUMBA_CPU_NAME": "generic",
-        "NUMBA_BOUNDSCHECK": "0",
-        "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-FMA,-AVX2,-FMA4",
-    }
-    assert fresh_python(SCRIPT.format(seasons=3, steps=-1), **plain) == played_here(3, -1)
+def test_a_processor_without_fma_or_avx_plays_the_same_under_another_hash_seed(played_here):
+    assert fresh_python(SCRIPT, PYTHONHASHSEED="1", **WITHOUT_FMA_OR_AVX) == played_here
 
 
 def test_an_interpreted_match_is_the_compiled_one_bit_for_bit():

@@ -76,7 +76,7 @@ def test_any_actions_leave_the_world_whole(seed):
         control="inmatch" if seed % 3 == 0 else "prematch",
         world="medium" if seed == 1 else "compact",
         rules=HARSH if seed >= 9 else load_rules(),
-        seasons=3,
+        seasons=2 if seed % 3 == 0 else 3,  # stops in matches triple the decisions
         seed=seed,
     )
     seen, before, rejections = game.observe(), None, 0

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,18 @@ from pitch2board.journal.manifest import salt_hash
 from tests.helpers import ONE_WORLD
 
 SETTINGS = ONE_WORLD | {"policy": "random", "tier": "manager", "seasons": 2, "out": "run"}
+SHORT = ONE_WORLD | {"policy": "passive", "out": "run"}
+
+
+@pytest.fixture(scope="module")
+def finished_run(tmp_path_factory):
+    evaluate(**SETTINGS | {"out": (out := tmp_path_factory.mktemp("resume") / "run")})
+    return out
 
 
 @pytest.fixture
-def journal():
-    evaluate(**SETTINGS)
+def journal(finished_run):
+    shutil.copytree(finished_run, "run")
     (path,) = Path("run/episodes").glob("random*")
     return path
 
@@ -48,26 +56,26 @@ def test_a_journal_that_does_not_replay_is_left_alone(journal):
 
 
 def test_a_private_salt_is_not_stored_and_is_needed_to_resume():
-    evaluate(salt="my secret salt", **SETTINGS)
+    evaluate(salt="my secret salt", **SHORT)
     assert not any(b"my secret" in p.read_bytes() for p in Path("run").rglob("*.json*"))
     with pytest.raises(InputError, match="the salt is not the same"):
-        evaluate(**SETTINGS)
+        evaluate(**SHORT)
 
 
 def test_the_salt_can_come_from_the_environment_and_is_never_empty(monkeypatch):
     with pytest.raises(InputError, match="the salt is empty"):
-        evaluate(salt="", **SETTINGS)
+        evaluate(salt="", **SHORT)
     monkeypatch.setenv("P2B_SALT", "my secret salt")
-    assert evaluate(**SETTINGS).manifest.salt_hash == salt_hash("my secret salt")
+    assert evaluate(**SHORT).manifest.salt_hash == salt_hash("my secret salt")
 
 
 def test_two_commands_cannot_write_one_run():
     with RunFolder(Path("run")).claimed(), pytest.raises(InputError, match="another command"):
-        evaluate(**SETTINGS)
+        evaluate(**SHORT)
 
 
 def test_a_folder_of_other_files_is_not_taken_over():
     Path("run").mkdir()
     Path("run/thesis.tex").touch()
     with pytest.raises(InputError, match="holds other files"):
-        evaluate(**SETTINGS)
+        evaluate(**SHORT)

@@ -40,7 +40,11 @@ class Tab:
 
     def __init__(self, address, client=None):
         self.client = client or httpx.Client(follow_redirects=True, timeout=240)
+        self.open(address)
+
+    def open(self, address):
         self._show(self.client.get(address))
+        return self
 
     def _show(self, response):
         self.response, self.html, form = response, response.text, _Fields(response.text)
@@ -66,8 +70,3 @@ class Tab:
     @property
     def kind(self):
         return re.search(r": ([^:<]*)</title>", self.html)[1]
-
-    def until(self, reached):
-        while not reached(self):
-            self.press("Plan" if self.kind in ("matchday", "in the match") else "Continue")
-        return self

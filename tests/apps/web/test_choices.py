@@ -12,6 +12,7 @@ from pitch2board import Episode, analysis, load_rules
 from pitch2board.apps.web.games import Games
 from pitch2board.apps.web.playing import GameSite
 from pitch2board.apps.web.server import Access, application
+from pitch2board.game.actions import CONTINUE
 from pitch2board.game.names import number_of, player_name
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.runs.solo import Venue
@@ -37,10 +38,26 @@ def game():
                 stack.enter_context(closing(GameSite(games))).routes(), Access(), True
             )
             tab = Tab("/", stack.enter_context(TestClient(app, "http://127.0.0.1")))
-            tab.referee = games.referee
+            tab.games, tab.referee = games, games.referee
             return tab
 
         yield opened
+
+
+def skip_to(tab, reached):
+    """Continue, without drawing any page, until the observation is `reached`. Then show it."""
+    while not reached(tab.games.open().seen):
+        tab.games.take(CONTINUE)
+    return tab.open("/")
+
+
+def skip_to_kind(tab, decision):
+    return skip_to(tab, lambda seen: seen.decision == decision)
+
+
+def finished(tab):
+    """Skip to a Coach's last match, and play that from its page."""
+    return skip_to(tab, lambda seen: seen.step == 37).press("Plan")
 
 
 def test_an_eleven_that_the_assistant_changes_is_seen_first(game):
@@ -58,12 +75,12 @@ def test_an_eleven_that_the_assistant_changes_is_seen_first(game):
 
 
 def test_an_absent_pick_is_marked_and_his_stand_in_never_enters_the_plan(game):
-    def absent(tab):
-        seen = tab.referee.observation
+    def absent(seen):
         return [p for p in seen.squad if p.injured and p.id in seen.standing_plan.player_ids]
 
-    tab = game().until(absent)
-    hurt, picks, squad = absent(tab)[0], tab.fields["player_ids"], tab.referee.observation.squad
+    tab = skip_to(game(), absent)
+    seen = tab.referee.observation
+    hurt, picks, squad = absent(seen)[0], tab.fields["player_ids"], seen.squad
     assert f'{hurt.name}<br><b class="loss">injured</b>' in unescape(tab.html)
     assert f"{hurt.name} is injured, and will not play" in tab.text
     out = next(p.id for p in squad if p.id in picks and p.starts_as not in (None, "GK"))
@@ -96,7 +113,7 @@ def test_a_choice_elsewhere_on_the_page_is_dropped_only_after_a_warning(game):
 
 
 def test_a_fee_that_has_lost_its_unit_is_refused(game):
-    tab = game("manager").until(lambda tab: tab.kind == "an offer")
+    tab = skip_to_kind(game("manager"), "offer")
     seen = tab.referee.observation
     offer, target = seen.offers[0], seen.market[0]
     usual = {name: tab.fields[name] for name in tab.fields if name.startswith("fee-")}
@@ -109,7 +126,7 @@ def test_a_fee_that_has_lost_its_unit_is_refused(game):
 
 
 def test_a_signing_on_a_matchday_is_confirmed(game):
-    tab = game("manager").until(lambda tab: tab.kind == "matchday")
+    tab = skip_to_kind(game("manager"), "matchday")
     target = min(tab.referee.observation.market, key=lambda p: p.market_value)
     tab.press(f"MakeBid {target.player_id}", **{f"fee-{target.player_id}": 3 * target.market_value})
     assert tab.referee.decisions[-1].signed
@@ -122,7 +139,7 @@ def test_the_pages_alone_say_how_to_play_and_the_last_is_of_that_game(game):
         assert words in tab.text
     assert ('id="rules"' in tab.html, "uses up the decision" in tab.text) == (True, False)
     for seed in (1, 2):
-        tab.until(lambda tab: tab.kind == "the final whistle")
+        assert finished(tab).kind == "the final whistle"
         rows = analysis.load("run").seasons.query(f"seed == {seed}").set_index("agent")
         own, greedy = (f"{score:g}" for score in rows.loc[["me", "greedy"], "score"])
         assert f"Your score is {own}. greedy, a simple script, scored {greedy}" in tab.text
@@ -158,7 +175,7 @@ def test_a_second_keeper_is_seen_out_of_place_before_kick_off(game, edition):
 
 @pytest.mark.parametrize("stops", [0, 1])
 def test_the_places_in_a_new_formation_are_seen_first(game, stops):
-    tab = game(control="inmatch").until(lambda tab: len(tab.referee.decisions) == stops)
+    tab = skip_to(game(control="inmatch"), lambda seen: seen.step == stops)
     other = next(shape.value for shape in Formation if shape != tab.fields["formation"])
     shown = shown_places(tab.press("Plan", formation=other))
     assert len(tab.referee.decisions) == stops
@@ -186,12 +203,8 @@ def test_a_change_of_like_for_like_is_played_at_once(game):
     assert len(tab.referee.decisions) == 1
 
 
-def is_over(tab):
-    return tab.kind == "the final whistle"
-
-
 def test_another_world_goes_on_after_a_restart(game):
-    before = game().until(is_over).press().press("Plan")
+    before = finished(game()).press().press("Plan")
     after = game()
     assert (after.referee.spec.seed, after.fields) == (2, before.fields)
     assert "Full time" in after.text
@@ -199,8 +212,8 @@ def test_another_world_goes_on_after_a_restart(game):
 
 
 def test_another_world_is_never_one_that_is_already_finished(game):
-    game(seed=2).until(is_over)
-    assert game().until(is_over).press().kind == "matchday"
+    finished(game(seed=2))
+    assert finished(game()).press().kind == "matchday"
     assert game().referee.spec.seed == 3
 
 
@@ -212,7 +225,7 @@ def test_a_page_of_another_game_at_the_same_address_plays_nothing(game):
 
 @pytest.mark.parametrize("edition", ["classic", "fog"])
 def test_the_last_match_is_shown_and_luck_is_told_apart(game, edition):
-    tab = game(edition=edition).until(is_over)
+    tab = finished(game(edition=edition))
     seen = tab.referee.observation
     last = seen.recent_results[0]
     score = f"{last.goals_for}-{last.goals_against}"
@@ -235,7 +248,9 @@ def test_a_scouted_player_who_goes_is_named_once_even_after_a_restart(game, edit
         button = [each for each in tab.buttons if each.startswith("Scout")][-1]
         scouted.add(button.split()[1])
         tab.press(button)
-        seen = tab.until(lambda tab: tab.kind != "in the match").referee.observation
+        if tab.kind == "in the match":
+            skip_to(tab, lambda seen: not seen.live_match)
+        seen = tab.referee.observation
         lost = scouted - {p.player_id for p in seen.market}
         scouted -= lost
         for player in lost:
@@ -249,11 +264,11 @@ def test_a_scouted_player_who_goes_is_named_once_even_after_a_restart(game, edit
 
 
 def test_waiting_says_how_many_market_days_it_skips(game):
+    def is_market_day_or_spring(seen):
+        return seen.decision == "market" or seen.date >= "2027-02"
+
     tab, skipped = game("recruiter"), []
-    while tab.referee.observation.date < "2027-02":
-        if tab.kind != "market day":
-            tab.press("Plan")
-            continue
+    while skip_to(tab, is_market_day_or_spring).referee.observation.date < "2027-02":
         most = int(re.search(r"Wait for news: skip up to (\d+) market day", tab.text)[1])
         start = len(tab.referee.decisions)
         skipped.append(len(tab.press("Wait").referee.decisions) - start)
@@ -265,18 +280,17 @@ def test_waiting_says_how_many_market_days_it_skips(game):
 def test_continue_says_what_it_gives_up(game):
     tab = game("manager")
     assert "Continue gives up today's" in tab.text
-    assert "Continue leaves the offer to lapse" in tab.until(lambda t: t.kind == "an offer").text
-    assert "Continue does not renew him" in tab.until(lambda t: t.kind == "a contract").text
+    assert "Continue leaves the offer to lapse" in skip_to_kind(tab, "offer").text
+    assert "Continue does not renew him" in skip_to_kind(tab, "contract").text
 
 
 def test_a_sale_on_a_matchday_shows_who_would_be_out_of_place(game):
-    def sales(tab):
-        seen = tab.referee.observation
+    def sales(seen):
         picks = [p for p in seen.squad if p.starts_as and seen.is_matchday]
         return [(p, o) for p in picks for o in seen.offers if o.player_id == p.id]
 
-    tab = game("manager", seed=2).until(sales)
-    (sold, offer), seen = sales(tab)[0], tab.referee.observation
+    tab = skip_to(game("manager", seed=2), sales)
+    sold, offer = sales(seen := tab.referee.observation)[0]
     tab.press(f"AcceptOffer {sold.id} {offer.offer_id}")
     assert ("points out of place" in tab.text, tab.referee.observation.step) == (True, seen.step)
     assert (len(shown_places(tab)), sold.name in shown_places(tab)) == (11, False)

@@ -23,6 +23,7 @@ from pitch2board.reports import report
 from pitch2board.runs.solo import Venue
 from tests.helpers import lines_of, p2b
 
+MAIN_BUTTON = r'value="(\w+)" class="main"'
 GAMES = {
     "desktop": {"tier": "manager", "edition": "fog", "knowledge": "kept", "scenario": "rebuild"},
     "phone": {"tier": "coach", "control": "inmatch", "scenario": "title"},
@@ -72,17 +73,28 @@ def test_a_whole_season(page, app):
     with app("play", "--web", "--out", "run", "--salt", "our-secret", *flags) as address:
         page.goto(address)
         page.get_by_text("The rules", exact=True).click()  # so that they are audited too
-        met = Counter()
-        while (kind := page.title().rpartition(": ")[2]) != "the final whistle":
+        met, client = Counter(), httpx.Client(base_url=address, follow_redirects=True, timeout=240)
+        # The browser plays the first two decisions of each kind, and plain requests the rest.
+        text = page.content()
+        while (kind := re.search(": ([^:<]*)</title>", text)[1]) != "the final whistle":
             met[kind] += 1
+            if (kind, met[kind]) == ("matchday", 20):
+                page.goto(address)
+                page.check_screen("play-midseason")
+            if met[kind] > 2:
+                button = "Wait" if kind == "market day" else re.search(MAIN_BUTTON, text)[1]
+                text = client.post("/", data={"turn": hidden(text, "turn"), "action": button}).text
+                continue
+            if met.total() > 1:
+                page.goto(address)
             if met[kind] == 1:
                 assert not re.search("987654|our-secret|true_ovr", page.content())
                 first_time_at(page, kind)
-                continue
-            if (kind, met[kind]) == ("matchday", 20):
-                page.check_screen("play-midseason")
-            with page.expect_navigation():
-                page.evaluate("document.querySelector('[value=Wait], button.main').click()")
+            else:
+                with page.expect_navigation():
+                    page.evaluate("document.querySelector('[value=Wait], button.main').click()")
+            text = page.content()
+        page.goto(address)
         while "being valued" in page.content():
             page.wait_for_timeout(500)
             page.reload()

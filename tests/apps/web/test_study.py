@@ -4,6 +4,7 @@ import resource
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import httpx
@@ -52,18 +53,16 @@ def test_a_private_link_opens_in_another_browser_beyond_loopback(app):
         assert Tab(link.join("guess")).response.status_code == 401
 
 
-@pytest.mark.parametrize("change", [("--tier", "manager"), ("--games", 3), ("--seed", 7)])
-def test_a_restart_with_other_settings_is_refused(app, change):
-    with app(*STUDY, "--out", "run", *change):
+def test_a_restart_with_other_settings_is_refused(app):
+    changes = [("--tier", "manager"), ("--games", 3), ("--seed", 7)]
+    with app(*STUDY, "--out", "run", *chain(*changes)):
         pass  # nobody joins, so the settings are not yet fixed
     with app(*STUDY, "--out", "run") as address:
         joined(address, "Ann")
-    done = p2b(*STUDY, "--out", "run", *change)
-    assert (done.returncode, "tier coach" in done.stderr, "--games 8" in done.stderr) == (
-        2,
-        True,
-        True,
-    )
+    for change in changes:
+        done = p2b(*STUDY, "--out", "run", *change)
+        assert done.returncode == 2
+        assert ("tier coach" in done.stderr, "--games 8" in done.stderr) == (True, True)
 
 
 @pytest.mark.parametrize("track", ["knowledge", "ladder", "control"])
