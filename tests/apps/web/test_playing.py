@@ -37,7 +37,8 @@ def press(page, name):
 
 def first_time_at(page, kind):
     """Something other than going on, for each kind of decision."""
-    page.check_screen(f"play-{kind.split()[-1]}")
+    if kind not in ("market day", "matchday"):  # these are audited later, when they show more
+        page.check_screen(f"play-{kind.split()[-1]}")
     if kind == "market day":
         page.get_by_label("Fee in euros").first.fill("900m")
         press(page, "Bid")
@@ -72,7 +73,6 @@ def test_a_whole_season(page, app):
     flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
     with app("play", "--web", "--out", "run", "--salt", "our-secret", *flags) as address:
         page.goto(address)
-        page.get_by_text("The rules", exact=True).click()  # so that they are audited too
         met, client = Counter(), httpx.Client(base_url=address, follow_redirects=True, timeout=240)
         # The browser plays the first two decisions of each kind, and plain requests the rest.
         text = page.content()
@@ -80,12 +80,13 @@ def test_a_whole_season(page, app):
             met[kind] += 1
             if (kind, met[kind]) == ("matchday", 20):
                 page.goto(address)
-                page.check_screen("play-midseason")
+                page.get_by_text("The rules", exact=True).click()  # so that they are audited too
+                page.check_screen("play-matchday")
             if met[kind] > 2:
                 button = "Wait" if kind == "market day" else re.search(MAIN_BUTTON, text)[1]
                 text = client.post("/", data={"turn": hidden(text, "turn"), "action": button}).text
                 continue
-            if met.total() > 1:
+            if text != page.content():
                 page.goto(address)
             if met[kind] == 1:
                 assert not re.search("987654|our-secret|true_ovr", page.content())
