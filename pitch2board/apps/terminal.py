@@ -73,7 +73,7 @@ _HINTS = {
 
 
 def _moves(seen: Observation) -> Commands:
-    """Return `_MOVES`, and a command for each verb that the observation's edition adds."""
+    """Return the typed commands that submit an action, with those that the edition adds."""
     found = dict(_MOVES)
     for name, verb in edition_showing(seen).action.verbs.items():
         if name not in Action.verbs:
@@ -83,7 +83,7 @@ def _moves(seen: Observation) -> Commands:
 
 
 def _edits(seen: Observation) -> Commands:
-    """Return `_EDITS`, and a command for each tactical choice."""
+    """Return the typed commands that change only the unsubmitted line-up or tactics."""
     found = dict(_EDITS)
     for each in tactics_of(seen).values():
         found[each.word] = each.word.upper(), ", ".join(each.choices), "Continue"
@@ -180,7 +180,7 @@ class Numbering:
 def _edited(
     draft: Draft, seen: Observation, numbers: Numbering, word: str, given: list[str]
 ) -> Draft:
-    """Return the draft after applying `word`, one of `_edits`, with the arguments `given`."""
+    """Return the unsubmitted plan as changed by a typed command, such as `swap 3 5`."""
     if word == "undo":
         return Draft.of(seen)
     if not given or (word == "swap" and len(given) % 2):

@@ -220,7 +220,7 @@ _BLANK_COMMAND |= {"style": UNCHANGED, "formation": UNCHANGED}
 
 
 def to_command(action: Action) -> Table[Command]:
-    """Convert an action to the integer command that kernels read.
+    """Convert an action to the integer command that compiled code reads.
 
     A malformed id becomes NOBODY, which the legality check then rejects.
     """
@@ -228,8 +228,8 @@ def to_command(action: Action) -> Table[Command]:
     fields = _BLANK_COMMAND | {"verb": verb.code}
     for name, parameter in verb.parameters.items():
         if (value := getattr(action.params, name)) is None:
-            continue
-        if parameter.field == "players":
+            fields[parameter.field] = UNCHANGED
+        elif parameter.field == "players":
             named = list(map(parameter.encode, value))
         else:
             fields[parameter.field] = parameter.encode(value)

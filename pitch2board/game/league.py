@@ -128,7 +128,7 @@ class SeatSimulation(Simulation):
     appraised_step = step
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Return a copy of the world and of this seat alone, on which a command can be tried."""
+        """Return a copy of the world with only this agent in it, to try a command on."""
         with _READING:
             twin = super().__deepcopy__(memo)
         as_bytes(twin.seats)[:] = as_bytes(self.seats)

@@ -71,6 +71,7 @@ class Menu(NamedTuple):
     button: str
     parameter: str
     label: str
+    options: Sequence[str]
     chosen: str
 
 
@@ -182,7 +183,7 @@ class Screen:
         return [f"Rating points that each style adds to the standing eleven: {fits}"]
 
     def live(self) -> list[ScreenSection]:
-        """Return two sections on the match in progress: its score, and our team. Else empty."""
+        """Return two sections on the match in progress: its score, and our team."""
         if not ((match := self.seen.live_match) and self.seen.opponent):
             return []
         lines = [

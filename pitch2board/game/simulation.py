@@ -70,7 +70,7 @@ def restored(snapshot: Snapshot | NDArray[np.uint8]) -> Table[Game]:
 
 
 def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:
-    """Move the fields that old pickles kept in the world to the agent's club (its office)."""
+    """Migrate an old pickle: move news and facilities from the world to the agent's own club."""
     worlds = as_array(games)["world"]
     worlds["phase"] = stored["seat"]["phase"]
     for name in set(_OF_THE_OFFICE) & set(stored["world"].dtype.names or ()):

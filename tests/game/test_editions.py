@@ -30,7 +30,15 @@ from pitch2board.apps.web.games import Games
 from pitch2board.apps.web.playing import GameSite
 from pitch2board.apps.web.server import Access, application
 from pitch2board.game import simulation
-from pitch2board.game.actions import CLASSIC_VERBS, Params, VerbRow, by_name, one_of
+from pitch2board.game.actions import (
+    CLASSIC_VERBS,
+    Params,
+    VerbRow,
+    by_name,
+    one_of,
+    to_action,
+    to_command,
+)
 from pitch2board.game.editions import CLASSIC, EDITIONS, FOG, Edition
 from pitch2board.game.observation import StandingPlan
 from pitch2board.game.screen import Screen, ScreenSection, row
@@ -151,6 +159,12 @@ def test_the_new_verb_follows_the_new_rule_in_its_own_tiers_and_moments(toy):
     assert "cannot be done during a match" in game.act(PEP_TALK).last_action_result
     refused = episode(edition="toy", tier="coach").act(PEP_TALK).last_action_result
     assert "PepTalk was rejected and changed nothing: that is not part of your job" in refused
+
+
+@pytest.mark.parametrize("chant", [{}, {"chant": "quiet"}, {"chant": "loud"}])
+def test_an_optional_parameter_reaches_the_command_and_comes_back(chant):
+    action = ToyAction(action="SetTactics", params={"play_style": "Counter"} | chant)
+    assert to_action(to_command(action), ToyAction) == action
 
 
 @pytest.mark.slow

@@ -91,7 +91,7 @@ class Games:
 
     @property
     def mark(self) -> str:
-        """A hash of what is shown, which tells this game from another that had the same address."""
+        """A hash of the observation, to detect a form sent from another game at the same URL."""
         return fingerprint(self.open().seen.model_dump_json())
 
     @property
@@ -103,7 +103,7 @@ class Games:
 
     @property
     def idle_seconds(self) -> float:
-        """How long ago the current decision was first shown."""
+        """The seconds since the current decision was first shown."""
         now = time.monotonic()
         return now - self._shown_at.get(len(self.referee.decisions), now)
 

@@ -69,7 +69,7 @@ class Design(BaseModel):
         return [*begun, *new[: max(self.games - len(begun), 0)]]
 
     def keep(self, run: Path, begun: list[EpisodeSpec], has_people: bool) -> None:
-        """Store the design in the run. Raises `InputError` if people have joined under another.
+        """Save the study's design, or raise `InputError` if people have joined a different one.
 
         `begun` are the participants' games so far, which are all that version 2 stored.
         """

@@ -170,7 +170,7 @@ class FacilityState(BaseModel):
 
 
 class FogObservation(observation.Observation):
-    """`ovr` is the staff's estimate."""
+    """What an agent is shown in `fog`, where a player's rating (`ovr`) is only an estimate."""
 
     allowed_actions: list[str]  # type: ignore[assignment]
     squad: list[FogSquadPlayer]  # type: ignore[assignment]
@@ -195,7 +195,7 @@ class FogObservation(observation.Observation):
 
 
 class FogArenaObservation(FogObservation, observation.ArenaObservation):
-    """What a seat of an arena is shown in `fog`."""
+    """What an agent is shown in `fog` when other agents play in its league."""
 
 
 def add_fields(view: View, fields: Fields, voice: Voice) -> None:

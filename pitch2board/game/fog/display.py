@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from pitch2board.game.fog import FogObservation, MatchReport, PlayerRecord, Records
+from pitch2board.game.fog import SEARCHES, FogObservation, MatchReport, PlayerRecord, Records
 from pitch2board.game.observation import Observation, SquadPlayer
 from pitch2board.game.screen import ATTRIBUTE_COLUMNS, Menu, Screen, ScreenSection, listed, row
 from pitch2board.game.text.tables import ObservationText, paragraphs, table, venue
@@ -109,7 +109,7 @@ class FogScreen(Screen):
 
     def market_menus(self) -> list[Menu]:
         chosen = self.seen.searching_for or "any"
-        return [Menu("SearchMarket", "Search", "position", "Fill the list with", chosen)]
+        return [Menu("SearchMarket", "Search", "position", "Fill the list with", SEARCHES, chosen)]
 
     def topics(self) -> dict[str, list[ScreenSection]]:
         found = super().topics() | {"notices": [self._notices()], "records": self._records()}

@@ -36,7 +36,7 @@ messages.HEADLINES |= {
 
 
 def _notice_outcomes(seats: Table[Seat], season: int) -> dict[str, Any]:
-    """Return whether the agent followed each notice (advice to rest or start a player) of a season.
+    """Return whether the agent followed each of a season's notices to rest or start a player.
 
     A notice is left out if its player could not start its match, or any nearby match to compare
     with.

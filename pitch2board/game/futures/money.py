@@ -35,7 +35,7 @@ _DAYS_TO_SIGN = 6  # from the day on which a club starts to look, until its sign
 
 @dataclass(frozen=True)
 class Squad:
-    """Today's players as they will be in one season, if nobody is bought or sold."""
+    """Today's players as they will be in a given season, if nobody is bought or sold."""
 
     starters: Floats
     """The rating in each place of the best eleven."""
@@ -154,7 +154,7 @@ def _has_been_let_go(game: Game, player: Player) -> bool:
 def _two_elevens(
     rules: Rules, ratings: list[float], positions: list[int], formation: int, weakest: float
 ) -> tuple[Floats, Floats]:
-    """Return each place's rating in the best eleven, and in the eleven for a second match."""
+    """Return the ratings, by position, of the best eleven, and of the best once they are tired."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and needed only here
 
     roles: Any = PLACES[formation]
@@ -171,7 +171,7 @@ def _two_elevens(
 
 
 class Fit(NamedTuple):
-    """The constants that `python -m benchmarks fit-prices` fits to `expert`'s real gains."""
+    """The constants that `python -m benchmarks fit-prices` fits to measured gains from spending."""
 
     points: float = 1.6
     """League points a match, for each unit of log goal rate that a better team gains."""

@@ -27,7 +27,7 @@ from pitch2board.sim.seat.state import CONTRACT, IN_MATCH, MARKET, MATCHDAY, Com
 from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import DIVISION_SIZE
 
-REAL_PLAY = 0  # the future key that keeps the random draws of real play
+_REAL_PLAY = 0  # the key that keeps the random draws of real play
 
 SHORT_ROUNDS = 6  # tiredness fades in a fortnight, and rivals remember a club's last five styles
 TODAYS_REPLAYS = 32
@@ -60,7 +60,7 @@ class Rollout:
     def _begin(self, key: int) -> None:
         self.score, seat, future = 0.0, self._seat, self._future
         seat["looked_after"] = True
-        if key != REAL_PLAY:
+        if key != _REAL_PLAY:
             future["key"], future["season"] = key, self._world["season"]
             future["window"] = self._window
             if self._decision[0] == IN_MATCH:
@@ -167,7 +167,7 @@ class ShortRollout(Rollout):
     """
 
     def __init__(self, simulation: Simulation, rounds: int) -> None:
-        super().__init__(simulation, REAL_PLAY)
+        super().__init__(simulation, _REAL_PLAY)
         world, played = simulation.game.world, int(self._rounds[0])
         self._last = min(played + rounds, ROUNDS)
         rivals = [fixture_of(world, world.managed, n)[0] for n in range(played, self._last)]
@@ -241,7 +241,7 @@ def real_score(simulation: Simulation, commands: Table[Command]) -> float:
 
     The rollout has the random draws of real play, and simulates the whole world.
     """
-    rollout = Rollout(simulation, REAL_PLAY)
+    rollout = Rollout(simulation, _REAL_PLAY)
     rollout.take(commands)
     rollout.play_to_the_end()
     return float(sum(record.score for record in rollout.simulation.game.seat.records))

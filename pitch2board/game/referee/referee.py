@@ -213,7 +213,7 @@ class Referee:
 
     @property
     def has_ended(self) -> bool:
-        """Whether the journal has its last line."""
+        """Whether the journal's closing `End` line has been written."""
         return self._ended
 
     @property

@@ -70,7 +70,7 @@ def without_thinking(reply: str) -> str:
 
 
 def with_thinking_opened(reply: str) -> str:
-    """Return `reply` with the opening tag of its thinking, if a chat template had supplied that."""
+    """Prepend `<think>` to a reply that only closes it, as when a chat template opened it."""
     end = _END_OF_THINKING.search(reply)
     if end and not _START_OF_THINKING.search(reply, 0, end.start()):
         return f"{end[0].replace('/', '')}\n{reply.lstrip()}"
@@ -204,7 +204,7 @@ class Memory(Written):
     recent_decisions: Annotated[int, whole_number("recent_decisions", 0, 1000)] = 8
 
     def recalled(self, decisions: Sequence[Decision]) -> dict[str, Any]:
-        """Return the turn template's variables: the latest notebook and the recent decisions."""
+        """Return the latest notebook and recent decisions, as variables for a prompt template."""
         notebook = next((d.notebook for d in reversed(decisions) if d.notebook is not None), "")
         recent = [
             {
