@@ -2,7 +2,7 @@
 
 import random
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pitch2board.game.actions import CONTINUE, Action, VerbRow, to_action, to_command
@@ -11,7 +11,8 @@ from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rul
 from pitch2board.game.fog import SEARCHES
 from pitch2board.game.names import club_name, offer_id, player_id
 from pitch2board.game.observation import Observation
-from pitch2board.game.translation import to_observation
+from pitch2board.game.simulation import Simulation
+from pitch2board.game.translation import allowed_names
 from pitch2board.inputs import unknown
 from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript, ReaderScript
 from pitch2board.sim.engine.football import ELEVEN, ROUNDS
@@ -19,7 +20,7 @@ from pitch2board.sim.fog.projection import KEPT, ONCE
 from pitch2board.sim.fog.records import Advice, NoticeRow
 from pitch2board.sim.jit.records import Table, as_array, copied, unpack
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.seat.state import Verb
+from pitch2board.sim.seat.state import Command, Verb
 from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import Facility, Formation, PlayStyle
 
@@ -161,33 +162,51 @@ class Random:
         self._seed, self._model = context.seed, edition_of(context.rules).action
 
     def act(self, observation: Observation) -> Action:
-        # Seed a new generator at each step, so that a resumed episode makes the same choices.
-        dice = random.Random(f"{self._seed}/{observation.step}")
-        name = dice.choice(observation.allowed_actions)
-        model = self._model if name in self._model.verbs else edition_showing(observation).action
-        verb = model.verbs[name]
-        values = {
-            "player_ids": [player.id for player in dice.sample(observation.squad, ELEVEN)],
-            "play_style": dice.choice(list(PlayStyle)),
-            "formation": dice.choice(list(Formation)),
-            **_legal_target(observation, verb, dice),
-        }
-        params = {key: values[key] for key in verb.parameters}
-        return model.model_validate({"action": name, "params": params or None})
+        view, allowed = unpack(observation.view_table()), observation.allowed_actions
+        models = self._model, edition_showing(observation).action
+        return _random_action(view, allowed, self._seed, *models)
 
 
-def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) -> dict[str, Any]:
-    if verb.code == Verb.SUBSTITUTE and (live := observation.live_match):
-        leaving, entering = dice.choice(live.field), dice.choice(live.bench)
-        return {"player_out_id": leaving.id, "player_in_id": entering.id}
+def _random_script(rules: Rules, seed: int = 0) -> Script:
+    edition = edition_of(rules)
+
+    def script(simulation: Simulation) -> Table[Command]:
+        view = unpack(simulation.view())
+        allowed = allowed_names(view.allowed, edition)
+        return to_command(_random_action(view, allowed, seed, edition.action))
+
+    return script
+
+
+def _random_action(view: View, allowed: Sequence[str], seed: int, *models: type[Action]) -> Action:
+    """Draw one of the `allowed` actions, as the first of the action classes `models` to have it."""
+    # Seed a new generator at each step, so that a resumed episode makes the same choices.
+    dice = random.Random(f"{seed}/{view.step}")
+    name = dice.choice(allowed)
+    model = next(model for model in models if name in model.verbs)
+    squad, verb = list(view.squad[: view.squad_count]), model.verbs[name]
+    values = {
+        "player_ids": [player_id(player.number) for player in dice.sample(squad, ELEVEN)],
+        "play_style": dice.choice(list(PlayStyle)),
+        "formation": dice.choice(list(Formation)),
+        **_legal_target(view, verb, dice),
+    }
+    params = {key: values[key] for key in verb.parameters}
+    return model.model_validate({"action": name, "params": params or None})
+
+
+def _legal_target(view: View, verb: VerbRow, dice: random.Random) -> dict[str, Any]:
+    if verb.code == Verb.SUBSTITUTE:
+        leaving = dice.choice(list(view.live.field[: view.live.field_count])).number
+        entering = dice.choice(list(view.live.bench[: view.live.bench_count])).number
+        return {"player_out_id": player_id(leaving), "player_in_id": player_id(entering)}
     if verb.code == Verb.SEARCH:
         return {"position": dice.choice(SEARCHES)}
-    if not {"player_id", "facility"} & {*verb.parameters}:
-        return {}
-    view = unpack(observation.view_table())
     if verb.code == Verb.INVEST:
         buildable = [each for each in Facility if view.fog.facilities[each.code].can_invest]
         return {"facility": dice.choice(buildable)}
+    if "player_id" not in verb.parameters:
+        return {}
     if "offer_id" in verb.parameters:
         offer = dice.choice(list(view.offers[: view.offer_count]))
         ids = {"player_id": player_id(offer.player), "offer_id": offer_id(offer.number)}
@@ -200,12 +219,6 @@ def _legal_target(observation: Observation, verb: VerbRow, dice: random.Random) 
     lists = verb.code == Verb.LIST_PLAYER
     player = dice.choice([p for p in view.squad if (p.can_list if lists else p.can_renew)])
     return {"player_id": player_id(player.number), "years": dice.randint(1, view.longest_contract)}
-
-
-def _random_script(rules: Rules, seed: int = 0) -> Script:
-    agent, edition = Random(), edition_of(rules)
-    agent.start(Context("", rules, seed, ()))
-    return lambda simulation: to_command(agent.act(to_observation(simulation.view(), "", edition)))
 
 
 # A factory for each built-in script, which takes the rules and an optional seed. `AGENTS`

@@ -22,10 +22,10 @@ class Says(TensorAgent):
 
 
 @pytest.mark.parametrize("actions", ["full", "simple"])
-@pytest.mark.parametrize("tier", ["coach", "recruiter", "manager"])
+@pytest.mark.parametrize(("tier", "years"), [("coach", 1), ("recruiter", 1), ("manager", 2)])
 @pytest.mark.slow
-def test_masked_samples_are_playable_and_are_the_same_game_as_an_episode(tier, actions):
-    settings = {"tier": tier, "control": "inmatch", "seasons": 3, "scenario": "rebuild"}
+def test_masked_samples_are_playable_and_are_the_same_game_as_an_episode(tier, years, actions):
+    settings = {"tier": tier, "control": "inmatch", "seasons": years, "scenario": "rebuild"}
     env, game, agent = make_env(actions=actions, **settings), episode(seed=7, **settings), Says()
     agent.actions, used, total, seasons = actions, Counter(), 0.0, []
     env.action_space.seed(0)

@@ -107,7 +107,6 @@ def test_fixtures_are_complete_and_in_no_pattern():
 
 def test_a_habit_costs_more_with_each_use():
     game, costs = fog(tier="coach"), []
-    free = copy.deepcopy(game)
     for _ in range(6):
         free = copy.deepcopy(game)
         world_of(free).fog.styles["habit_cost"] = 0

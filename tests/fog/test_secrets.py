@@ -7,6 +7,8 @@ import pytest
 from pitch2board import load_rules, render
 from pitch2board.envs.options import ActionSet
 from pitch2board.envs.tensors import Tensors
+from pitch2board.game.actions import CONTINUE, Action
+from pitch2board.game.agent import reference
 from pitch2board.policies.builtin import Greedy, Random
 from pitch2board.sim.fog.world import STYLE_TABLES
 from pitch2board.vocabulary import Knowledge, PlayStyle, Tier
@@ -50,32 +52,26 @@ def test_the_same_actions_give_the_same_digest_at_every_level():
     assert len({game.digest for game in games}) == 1
 
 
-def numbers_of(seen, index, form):
-    """All that one form shows of a player."""
-    player = seen.squad[index]
+def numbers_of(seen, form):
+    """All that one form shows of each player."""
     if form == "tensor":
-        slot = sorted(
-            range(len(seen.squad)), key=lambda i: (seen.view.squad[i].position, -seen.squad[i].ovr)
-        ).index(index)
-        return np.concatenate(
-            [tensor_of(seen)[key].reshape(32, -1)[slot] for key in ("squad", "contracts")]
-        )
+        tensors, rows = tensor_of(seen), seen.view.squad
+        slots = sorted(range(len(seen.squad)), key=lambda i: (rows[i].position, -rows[i].ovr))
+        by_slot = np.hstack([tensors[key].reshape(32, -1) for key in ("squad", "contracts")])
+        return by_slot[np.argsort(slots)]
     if form == "json":
-        own = player.model_dump(include={"ovr", "age", "condition", "fitness", "morale", "goals"})
-        money = np.log1p([player.wage, player.market_value])
-        return [
-            *own.values(),
-            *player.attributes.values(),
-            player.potential.low,
-            player.potential.high,
-            *money,
-            bool(player.starts_as),
-            player.appearances,
-        ]
-    cells = re.search(rf"^{player.id}\|.*", render(seen).partition("SQUAD")[2], re.MULTILINE)[
-        0
-    ].split("|")
-    return [np.log1p(float(cell.partition("-")[0])) for cell in cells[4:24]]
+        return list(map(numbers_in_json, seen.squad))
+    table = render(seen).partition("SQUAD")[2]
+    lines = [re.search(rf"^{player.id}\|.*", table, re.MULTILINE)[0] for player in seen.squad]
+    return [[np.log1p(float(x.partition("-")[0])) for x in line.split("|")[4:24]] for line in lines]
+
+
+def numbers_in_json(player):
+    own = player.model_dump(include={"ovr", "age", "condition", "fitness", "morale", "goals"})
+    potential = player.potential.low, player.potential.high
+    money = np.log1p([player.wage, player.market_value])
+    use = bool(player.starts_as), player.appearances
+    return [*own.values(), *player.attributes.values(), *potential, *money, *use]
 
 
 def explained_share(features, truth):
@@ -90,7 +86,10 @@ def explained_share(features, truth):
 @pytest.fixture(scope="module")
 def late_in_a_season():
     games = [fog(seed=seed, knowledge="kept") for seed in range(48)]
-    return [(game, play(game, until=lambda seen: seen.table[0].played == 30)) for game in games]
+    for game in games:
+        while world_of(game).rounds_played < 30:
+            game.simulation.step(reference(game.simulation))
+    return [(game, game.observe()) for game in games]
 
 
 @pytest.mark.parametrize("form", ["text", "json", "tensor"])
@@ -100,8 +99,8 @@ def test_only_ratings_tell_of_ability(late_in_a_season, form):
     for game, seen in late_in_a_season:
         means = {row.player_id: row.mean for row in seen.records.players}
         unrated = seen.model_copy(update={"records": None})
-        for index, player in enumerate(seen.squad):
-            shown.append(numbers_of(unrated, index, form))
+        for player, numbers in zip(seen.squad, numbers_of(unrated, form), strict=True):
+            shown.append(numbers)
             rated.append([*shown[-1], means.get(player.id, 0.0)])
             truth.append(hidden_player(game, player.id).unseen)
     assert explained_share(shown, truth) < 0.02
@@ -113,29 +112,21 @@ def test_only_readings_tell_much_of_the_style_table():
     shown, readings, truth = [], [], []
     for seed in range(16):
         game = fog(tier="coach", control="inmatch", seed=seed)
-        table, seen, live = world_of(game).rules.tactics["matchup"], game.observe(), None
-        while not seen.done:
-            tactics = {
-                "action": "SetTactics",
-                "params": {"play_style": list(PlayStyle)[seen.step % 6]},
-            }
-            live = seen.live_match if seen.live_match and seen.live_match.minute == 60 else live
-            seen = game.act({"action": "Continue"} if seen.live_match else tactics)
-            if report := seen.match_report:
-                ours, theirs = report.play_style.code, report.opponent_style.code
-                truth.append(table[ours, theirs] - table[theirs, ours])
-                numbers = [v for k, v in report if k.endswith(("_for", "_against"))]
-                shown.append(
-                    [
-                        *numbers,
-                        live.possession,
-                        report.home,
-                        *seen.lines.values(),
-                        *np.eye(6)[ours],
-                        *np.eye(6)[theirs],
-                    ]
-                )
-                readings.append([report.style_reading])
+        table = world_of(game).rules.tactics["matchup"]
+        for matchday in range(38):
+            style = list(PlayStyle)[5 * matchday % 6]
+            game.play(Action(action="SetTactics", params={"play_style": style}))
+            for minute in (30, 45, 60, 75):
+                if minute == 60:
+                    live = game.observe().live_match
+                game.play(CONTINUE)
+            report = (seen := game.observe()).match_report
+            ours, theirs = report.play_style.code, report.opponent_style.code
+            truth.append(table[ours, theirs] - table[theirs, ours])
+            numbers = [v for k, v in report if k.endswith(("_for", "_against"))]
+            numbers += [live.possession, report.home, *seen.lines.values()]
+            shown.append([*numbers, *np.eye(6)[ours], *np.eye(6)[theirs]])
+            readings.append([report.style_reading])
     assert explained_share(shown, truth) < 0.15 < 0.35 < explained_share(readings, truth)
 
 

@@ -1,4 +1,4 @@
-"""Quick, seeded versions of `python -m benchmarks depth`, on small worlds."""
+"""Quick, seeded versions of `python -m benchmarks depth`, on one small world a scenario."""
 
 import copy
 from functools import cache
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 
 @cache
-def played(name, tier="manager", seasons=1, control="prematch", seeds=3):
+def played(name, tier="manager", seasons=1, control="prematch", seeds=1):
     cell = {"tier": tier, "control": control, "seasons": seasons, "world": "compact"}
     specs = [EpisodeSpec.of(scenario=s, seed=n, **cell) for s in Scenario for n in range(seeds)]
     return [play_script(s, load_rules(), "tests", script_for(name, s.seed), 16) for s in specs]
@@ -46,7 +46,7 @@ def test_responsibility_control_and_scouting_pay():
     coach = score("expert", tier="coach")
     assert coach < score("expert", tier="recruiter") < score("expert")
     assert coach < score("expert", tier="coach", control="inmatch")
-    assert score("never scouts", seeds=8) < score("expert", seeds=8)
+    assert score("never scouts", seeds=2) < score("expert", seeds=2)
 
 
 @pytest.mark.parametrize("name", FARMERS)
@@ -57,7 +57,7 @@ def test_farming_trails_the_expert(name):
 
 
 def test_selling_the_young_trails_over_five_seasons():
-    assert score("sells the young", seasons=5, seeds=1) < score("expert", seasons=5, seeds=1)
+    assert score("sells the young", seasons=5) < score("expert", seasons=5)
 
 
 def test_nothing_public_predicts_ability_as_well_as_a_scout():

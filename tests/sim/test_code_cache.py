@@ -12,7 +12,7 @@ import loky
 import pytest
 from filelock import FileLock
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, finished, forked
 
 ENTRY = """
 from pitch2board.sim.jit import entry
@@ -32,10 +32,26 @@ USE = (
 )
 
 
+# A fork has numba loaded, which saves a second. It must forget the package to import the copy.
+FORGET_THE_PACKAGE = """
+import os, sys, gymnasium, numba
+sys.path.insert(0, os.path.abspath("copy"))
+sys.dont_write_bytecode = True
+numba.config.reload_config()
+for name in [name for name in sys.modules if name.startswith("pitch2board")]:
+    del sys.modules[name]
+for name in [name for name in gymnasium.registry if name.startswith("pitch2board")]:
+    del gymnasium.registry[name]
+"""
+
+
 @pytest.fixture(autouse=True)
 def own_copy(in_own_folder):
-    shutil.copytree(ROOT / "pitch2board", "pitch2board", ignore=shutil.ignore_patterns("*.pyc"))
-    Path("pitch2board/sim/engine/tiny.py").write_text(ENTRY)
+    ignored = shutil.ignore_patterns("*.pyc")
+    shutil.copytree(ROOT / "pitch2board/sim", "copy/pitch2board/sim", ignore=ignored)
+    for module in (ROOT / "pitch2board").glob("*.py"):
+        shutil.copy(module, "copy/pitch2board")
+    Path("copy/pitch2board/sim/engine/tiny.py").write_text(ENTRY)
 
 
 def without_roots_privilege():
@@ -44,26 +60,21 @@ def without_roots_privilege():
         assert ctypes.CDLL(None).prctl(24, 1) == 0
 
 
-def outputs(count=1, cache="cache", before=None, code=USE, **variables):
-    env = {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
-    env |= variables
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    started = [
-        subprocess.Popen([sys.executable, "-c", code], env=env, preexec_fn=before, **pipes)
-        for _ in range(count)
-    ]
-    return sorted(process.communicate() for process in started)
+def outputs(count=1, cache="cache", code=USE, **options):
+    options |= {"NUMBA_CACHE_DIR": str(Path(cache).absolute()), "PYTHONDONTWRITEBYTECODE": "1"}
+    started = [forked("-c", FORGET_THE_PACKAGE + code, **options) for _ in range(count)]
+    return sorted((done.stdout, done.stderr) for done in map(finished, started))
 
 
 def test_processes_compile_once_between_them_and_again_after_an_edit_to_a_callee():
-    before = sorted(Path("pitch2board").rglob("*"))
+    before = sorted(Path("copy/pitch2board").rglob("*"))
     printed, said = zip(*outputs(3), strict=True)
     assert printed == ("2 0\n", "2 0\n", "2 1\n")
     assert ["Compiling the engine's rounded" in text for text in said] == [False, False, True]
-    maths = Path("pitch2board/sim/engine/football.py")
+    maths = Path("copy/pitch2board/sim/engine/football.py")
     maths.write_text(maths.read_text().replace("int(value + 0.5)", "int(value)"))
     assert outputs()[0][0] == "1 1\n"
-    assert sorted(Path("pitch2board").rglob("*")) == before
+    assert sorted(Path("copy/pitch2board").rglob("*")) == before
 
 
 def test_a_cache_that_cannot_be_written_is_done_without():
@@ -71,7 +82,7 @@ def test_a_cache_that_cannot_be_written_is_done_without():
     ((printed, said),) = outputs(cache="a file/cache")
     assert printed == "2 1\n"
     assert "set NUMBA_CACHE_DIR" in said
-    assert not list(Path("pitch2board").rglob("*.nb?"))
+    assert not list(Path("copy/pitch2board").rglob("*.nb?"))
 
 
 def flipped(data):
@@ -93,14 +104,16 @@ def test_a_warm_cache_is_used_though_it_is_read_only_and_the_package_has_moved()
     outputs()
     for path in (Path("cache"), *Path("cache").rglob("*")):
         path.chmod(0o555)
-    Path("image").mkdir()
-    Path("pitch2board").rename("image/pitch2board")
+    Path("copy").rename("image")
     os.chdir("image")
-    assert outputs(cache="../cache", before=without_roots_privilege) == [("2 0\n", "")]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(Path("../cache").resolve())}
+    how = {"env": variables, "preexec_fn": without_roots_privilege, "capture_output": True}
+    done = subprocess.run([sys.executable, "-c", USE], **how)
+    assert (done.stdout, done.stderr) == (b"2 0\n", b"")
 
 
 def test_a_full_disk_under_the_cache_costs_only_time():
-    ((printed, said),) = outputs(before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
+    ((printed, said),) = outputs(limits={resource.RLIMIT_FSIZE: (99, 99)})
     assert (printed, "cannot be kept" in said) == ("2 1\n", True)
 
 
@@ -136,7 +149,7 @@ def test_compiling_ahead_is_announced_once_and_leaves_nothing_to_compile(cache, 
 
 def test_an_edit_to_a_comment_or_a_docstring_compiles_nothing():
     outputs()
-    maths = Path("pitch2board/sim/engine/football.py")
+    maths = Path("copy/pitch2board/sim/engine/football.py")
     reworded = maths.read_text().replace('"""', '"""Reworded.\n', 1)
     maths.write_text(f"# A new comment.\n{reworded}")
     assert outputs() == [("2 0\n", "")]
@@ -145,7 +158,7 @@ def test_an_edit_to_a_comment_or_a_docstring_compiles_nothing():
 def test_code_is_never_stale_if_the_environment_names_another_of_numbas_caches():
     variables = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert [outputs(**variables)[0][0] for _ in range(2)] == ["2 1\n", "2 0\n"]
-    maths = Path("pitch2board/sim/engine/football.py")
+    maths = Path("copy/pitch2board/sim/engine/football.py")
     maths.write_text(maths.read_text().replace("int(value + 0.5)", "int(value)"))
     assert outputs(**variables)[0][0] == "1 1\n"
 

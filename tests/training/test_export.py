@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,19 +18,35 @@ def exported(*more):
     return list(map(json.loads, Path("data.jsonl").read_text().splitlines())), done.stderr
 
 
-def test_a_models_examples_are_its_prompts_and_legal_replies_with_their_values(provider):
-    provider.script = lambda request: "Hmm." if step_of(request) == 4 else plays(request)
+def stumbles(request):
+    """Step 4 is never readable, and every fifth only at the second try."""
+    step, is_first_try = step_of(request), len(request["messages"]) == 2
+    if step == 4 or (step % 5 == 0 and is_first_try):
+        return "No idea."
+    if step % 5 == 1:  # as if a chat template had opened the thinking
+        return plays(request).removeprefix("<think>")
+    if is_first_try:
+        return plays(request)
+    return "Sorry for my last reply. " + plays(request).partition("</think>")[2]
+
+
+def as_exported(request):
+    if step_of(request) % 5 == 1:
+        return plays(request).replace("<think>", "<think>\n")
+    return stumbles(request).rpartition("</think>")[2]
+
+
+def test_a_models_examples_are_its_exchanges_that_ended_legally_with_their_values(provider):
+    provider.script = stumbles
     evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
     examples, said = exported()
     assert "warning" not in said
     assert [example["messages"] for example in examples] == [
-        [
-            *request["messages"],
-            {"role": "assistant", "content": plays(request).partition("</think>")[2]},
-        ]
+        [*request["messages"], {"role": "assistant", "content": as_exported(request)}]
         for request in provider.requests
-        if step_of(request) != 4
+        if stumbles(request) != "No idea."
     ]
+    assert Counter(len(example["messages"]) for example in examples) == {3: 29, 5: 8}
     values = load("run").decisions.query("agent != 'greedy' and step != 4")["value"]
     assert [example["value"] for example in examples] == list(values)
     better = exported("--min-value", 0)[0]
@@ -45,27 +62,3 @@ def test_a_scripts_examples_are_json_and_the_benchmarks_worlds_are_warned_of():
     assert none.returncode == 2
     assert "worth 99 or more" in none.stderr
     assert len(Path("data.jsonl").read_text().splitlines()) == len(examples) == 38
-
-
-def test_every_example_is_an_exchange_that_took_place(provider):
-    def apologises(request):
-        if len(request["messages"]) > 2:
-            return "Sorry for my last reply. " + plays(request).partition("</think>")[2]
-        return "No idea." if step_of(request) % 5 == 0 else plays(request)
-
-    provider.script = apologises
-    evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
-    examples = [example["messages"] for example in exported()[0]]
-    took_place = [
-        [*r["messages"], {"role": "assistant", "content": apologises(r).rpartition("</think>")[2]}]
-        for r in provider.requests
-    ]
-    assert [messages[2:] for messages in examples if messages not in took_place] == []
-    assert [len(messages) for messages in examples].count(5) == 8
-
-
-def test_thinking_that_a_template_opened_is_exported_whole(provider):
-    provider.script = lambda request: plays(request).removeprefix("<think>")
-    evaluate(model="openai/a", api_base=provider.url, salt="practice", out="run", **ONE_WORLD)
-    answers = [example["messages"][-1]["content"] for example in exported()[0]]
-    assert answers == [plays(r).replace("<think>", "<think>\n") for r in provider.requests]

@@ -43,6 +43,7 @@ def test_a_prompt_and_a_reward_are_those_of_the_text_environment():
             assert rewards == [env.advantage(reply) for reply in replies]
             assert rewards[0] != rewards[1]
         messages = env.step(env.policy_action("greedy"))[0]
+    assert env.episode.done
 
 
 @pytest.mark.slow
