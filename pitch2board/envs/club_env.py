@@ -237,14 +237,14 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     ## Values and demonstrations
 
-    `advantage(action, futures=8)` is the value of an action or reply (docs/explaining.md), on
-    futures that are the same for every action at a decision. Values use hidden state, so they are
+    `advantage(action, futures=8)` is the value of an action or reply (docs/explaining.md), as a
+    mean of `futures` rollouts that all actions at a decision share. Values use hidden state, so are
     only for training. It is the reward that `pitch2board.training.Advantage` gives: a deal counts
     its fee and wages, and an unreadable or rejected action gets the value of `Continue` less 0.1,
     or less `unreadable_penalty` if that is given. `priced=False` makes money free. `guarded=False`
     takes off only an `unreadable_penalty` that is given, and only for an unreadable reply.
 
-    `policy_action("expert")` is a script's move in this action space. A text action is exact. So
+    `policy_action("expert")` is a built-in policy's move in this space. A text action is exact. So
     is a full action, except that a fee is rounded to one of the listed multiples. A simple action
     is the closest choice on the menu.
 
@@ -332,7 +332,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
         return copy.deepcopy(self)
 
     def finish(self, policy: str | Agent = "greedy") -> float:
-        """Play the rest of the episode with a script or an agent, and return the reward gained.
+        """Play the rest of the episode with a named policy or an agent; return the reward gained.
 
         If the current decision has already had an unreadable reply, it is forfeited first.
         """

@@ -97,7 +97,7 @@ class Options(Written):
     def spec_for(
         self, seed: int | None, dice: np.random.Generator, options: Mapping[str, Any] | None
     ) -> spec.EpisodeSpec:
-        """Return the spec of the episode that `reset(seed=seed, options=options)` starts."""
+        """Return the settings of the episode that `reset(seed=seed, options=options)` starts."""
         for key in (options or {}).keys() - {"scenario", "minari_autoseed"}:  # Minari passes it on
             raise unknown("option of reset", key, ["scenario"])
         # Minari draws 64-bit seeds, but a world's seed has only 63 bits.

@@ -71,7 +71,7 @@ def _pitch(pen: ImageDraw.ImageDraw) -> None:
 
 
 def _line_up(pen: ImageDraw.ImageDraw, seen: Observation) -> None:
-    """Draw each player of the eleven as his ovr, inside a ring that shows his condition."""
+    """Draw each of the eleven as his overall rating, inside a ring that shows his condition."""
     by_place: dict[str | None, list[MatchPlayer | SquadPlayer]] = defaultdict(list)
     for playing in seen.live_match.field if seen.live_match else []:
         by_place[playing.playing_as].append(playing)

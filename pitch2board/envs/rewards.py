@@ -1,4 +1,4 @@
-"""What the three environments share: rewards, values of actions, scripts' moves and the `info`."""
+"""What the three environments share: rewards, values of actions, policies' moves and `info`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -33,9 +33,9 @@ def rewarded_step(simulation: Simulation, commands: Table[Command], replays: int
 
 
 class Rewarder(LocalGame):
-    """A `LocalGame` that records the environment's reward as each decision's expected score.
+    """A game that stores the environment's reward, in place of the evaluation's score, per step.
 
-    It never plays the replays that evaluation scores with.
+    So training never sees the random draws with which `p2b evaluate` scores a match.
     """
 
     def __init__(self, episode: Episode, salt: str, replays: int) -> None:
@@ -85,9 +85,9 @@ def script_command(policy: str, simulation: Simulation, rules: Rules, *seat: int
 def info_columns(
     games: Table[Game], seats: Table[Seat], specs: Sequence[EpisodeSpec], steady: bool
 ) -> dict[str, list[Any]]:
-    """Return each `info` key that every step has, with a list of its value for each seat.
+    """Return each `info` key that every step has, with a list of its value for each agent.
 
-    Each seat has its own game, or in an arena all share one. `steady` is the `steady_info` keyword.
+    Each of `seats` has its own game, or in an arena all share one. `steady` writes None as `""`.
     """
     seat, nothing = as_array(seats), "" if steady else None
     digests = np.broadcast_to(as_array(games)["world"]["digest"], len(seat))
@@ -103,7 +103,7 @@ def info_columns(
 
 
 def season_info(seats: Table[Seat], finished_before: int, steady: bool) -> dict[str, Any]:
-    """Return `{"season": result}` if the one seat has finished over `finished_before` seasons.
+    """Return `{"season": result}` if the agent has finished more than `finished_before` seasons.
 
     Otherwise the dict is empty, or if `steady` is true it holds a result of zeros.
     """

@@ -165,7 +165,7 @@ class Tensors:
         return choices[:, 0] if self._simple else choices
 
     def checked(self, actions: Any, batched: bool) -> NDArray[np.int64]:
-        """Validate actions, and return them in the kernels' numbering with one row per world.
+        """Validate actions, and return a row per world in the numbering that all tiers share.
 
         Raises `InputError` if the shape, type or range is wrong.
         """
@@ -195,7 +195,7 @@ class Tensors:
         return whole
 
     def nearest_to(self, commands: Table[Command], index: int = 0) -> Any:
-        """Return the action closest to a script's command that the mask of world `index` allows."""
+        """Return the allowed action in world `index` that is closest to a policy's command."""
         mask, desk, codes = self.masks()[index], self._desks[index], self._codes.tolist()
         if self._simple:
             choice = codes.index(_as_simple(desk.seen, commands[0]))

@@ -172,7 +172,7 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
     def advantage(
         self, actions: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> NDArray[np.float64]:
-        """Return the value of each world's action, in points, or 0 if its episode has ended."""
+        """Return `ClubEnv.advantage` of each world's action, in points; 0 if the world ended."""
         commands = self._started().commands(self._tensors.checked(actions, True))
         values = np.zeros(self.num_envs)
         for index, one in enumerate(self._simulations()):

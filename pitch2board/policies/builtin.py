@@ -179,7 +179,7 @@ def _random_script(rules: Rules, seed: int = 0) -> Script:
 
 
 def _random_action(view: View, allowed: Sequence[str], seed: int, *models: type[Action]) -> Action:
-    """Draw one of the `allowed` actions, as the first of the action classes `models` to have it."""
+    """Draw an `allowed` action and legal parameters. `models` are action classes to try in turn."""
     # Seed a new generator at each step, so that a resumed episode makes the same choices.
     dice = random.Random(f"{seed}/{view.step}")
     name = dice.choice(allowed)

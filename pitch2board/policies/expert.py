@@ -67,7 +67,7 @@ class ExpertScript:
         return commands
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
-        """Return the view and the packed rules on which the policy bases its choice.
+        """Return the agent's view of the game and the rules, as the policy takes them to be.
 
         In `fog`, both are copies that hold its best estimates in place of the values shown.
         """
@@ -161,7 +161,7 @@ _THEORIES: list[tuple[Theory, float]] = [
 
 
 def _predicted_styles(theirs: History, ours: History, matchup: list[list[float]]) -> Chances:
-    """Return the probability of each style in the opponent's next match, which is against us."""
+    """Return the probability of each play style for the opponent, from both recent histories."""
     full = max(map(max, matchup)) or 1.0
 
     def edges_over(styles: Sequence[int]) -> list[float]:

@@ -239,7 +239,7 @@ class Trader:
         return next(index for index, player in enumerate(self.squad) if player.number == number)
 
     def profit(self, player: Prospect, value: float, wage: float) -> float:
-        """Return the euros that owning a player adds by the horizon: resale value minus wages."""
+        """Return the euros that a player adds over the planned seasons: resale minus wages."""
         market = self.rules.market
         years = min(self.seasons_after, len(self.temperament.horizon) - 1)
         reputation = self.outlook.ratings_of(player)[years]

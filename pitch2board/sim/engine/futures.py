@@ -16,7 +16,7 @@ _LAST_ROUNDS = 5  # with more rounds left, nearly every club matters
 
 @kernel
 def fortune(world: World, key: int) -> int:
-    """Return the key for a one-off draw: `key` in real play, or a new key from it in a rollout."""
+    """Return the random key for a one-off draw: `key` in real play, and another in a rollout."""
     return key if world.future.key == 0 else mix(key, world.future.key)
 
 
@@ -34,7 +34,7 @@ def fortune_of_window(world: World, key: int, window: int) -> int:
 
 @kernel
 def simulated_clubs(world: World) -> tuple[int, int]:
-    """Return the start and end of a range of club indices that holds every simulated club."""
+    """Return the range (start, end) of clubs to simulate. A rollout may leave out distant ones."""
     if world.future.scope == Scope.WORLD:
         return 0, world.club_count
     if world.future.scope == Scope.CLUB:

@@ -268,7 +268,7 @@ def _manage_match(view: View, rules: Rules, command: Command) -> None:
 
 @kernel
 def substitution_gain(tactics: TacticRules, leaving: PitchRow, entering: PitchRow) -> float:
-    """Return the rating points that a place gains when `entering` replaces `leaving` in it."""
+    """Return the rating points gained, for one position, if `entering` replaces `leaving`."""
     gain = entering.ovr - tactics.misfit[entering.position][leaving.role]
     gain -= leaving.ovr - tactics.misfit[leaving.position][leaving.role]
     return gain + tactics.tiredness_cost * (entering.energy - leaving.energy)

@@ -147,7 +147,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
 
 @kernel
 def _pick_for(game: Game, view: View, formation: int) -> None:
-    """Set the trial plan to `formation` and to its best eleven by true, unrounded ratings."""
+    """Set the candidate plan to `formation`, and to its best eleven by true, hidden ratings."""
     world, plan, selection = game.world, game.trial.plan, game.world.selection
     club, tactics = world.clubs[game.seat.club], world.rules.tactics
     selection.count = 0

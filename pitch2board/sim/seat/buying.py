@@ -112,7 +112,7 @@ def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
 
 @kernel
 def potential_band(world: World, player: Player, ovr: int) -> tuple[int, int]:
-    """Return the (low, high) estimate of a player's peak ovr, taking `ovr` as his current one."""
+    """Return the (low, high) estimate of a player's peak rating, if `ovr` is his current one."""
     market = world.rules.market
     error = market.potential_sd * bell(keyed(player.key, Purpose.SCOUT, 1, 0))
     # The range narrows as less growth remains. At his peak, both ends equal his ovr.

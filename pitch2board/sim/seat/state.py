@@ -113,7 +113,7 @@ class Refusal(IntEnum):
 
 
 class Effect(IntEnum):
-    """What an allowed command did. A comment that names a quantity describes `Verdict.amount`."""
+    """What a legal command did. The comments say what `Verdict.amount` then holds."""
 
     NOTHING = 0
     PLAN_SET = 1

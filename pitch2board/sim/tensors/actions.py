@@ -289,7 +289,7 @@ def _answer(view: View, command: Command) -> None:
 
 @kernel
 def _to_list(view: View) -> int:
-    """Return the number of the best-paid listable player outside the standing plan, or NOBODY."""
+    """Return the number of the best-paid saleable player outside the line-up, or NOBODY."""
     best, highest = NOBODY, 0
     for player in view.squad[: view.squad_count]:
         if player.can_list and not player.named and player.wage > highest:
