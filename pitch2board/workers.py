@@ -26,15 +26,14 @@ from pitch2board.vocabulary import MAX_CONCURRENCY
 
 POLL_SECONDS = 0.2  # how often a wait is broken off, to check for a stop or to show progress
 
-QUEUED_ON_A_CLUSTER = 1024  # tasks submitted at once, unless the user says otherwise
+_SECONDS_WORTH_PROCESSES = 6  # less work than this ends before worker processes would start
+_QUEUED_ON_A_CLUSTER = 1024  # tasks submitted at once, unless the user says otherwise
 _CONNECT_SECONDS = 20
 # On older Pythons, Dask's profiler can freeze a worker whose tasks start threads, as model calls
 # do: https://github.com/python/cpython/issues/106883
 _FIRST_PYTHON_SAFE_TO_PROFILE = (3, 11, 12)
 
 T = TypeVar("T")
-_FEWEST_TASKS_FOR_PROCESSES = 6  # of about a second each; fewer end before workers would start
-
 _OFFERED: dict[int, object] = {}
 
 
@@ -81,7 +80,7 @@ class ProcessPool(Executor):
 
 @contextmanager
 def _interrupt_held_back() -> Iterator[None]:
-    """Block Ctrl-C in this thread, so that a worker started here is deaf to it from its birth."""
+    """Block Ctrl-C in this thread, so that a process started meanwhile never receives it."""
     if sys.platform == "win32":
         yield
         return
@@ -106,52 +105,9 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-@contextmanager
-def connected(address: str) -> Iterator["Cluster"]:
-    try:
-        import distributed
-    except ImportError:
-        raise InputError("--scheduler needs the dask extra: pip install '.[dask]'") from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        yield Cluster(client.get_executor(pure=False))
-
-
-class Cluster:
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        import cloudpickle
-
-        packed = cloudpickle.dumps((function, arguments))
-        return self._executor.submit(_call, str(Path.cwd()), version("pitch2board"), packed)
-
-
-def _call(folder: str, wanted_version: str, packed: bytes) -> Any:
-    """Run a task on a worker. The user's `folder` goes on the path first, for their own modules."""
-    if (found := version("pitch2board")) != wanted_version:
-        raise InputError(f"the worker has pitch2board {found}, not {wanted_version}")
-    if sys.version_info < _FIRST_PYTHON_SAFE_TO_PROFILE:
-        _stop_profiling()
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    function, arguments = pickle.loads(packed)
-    return function(*arguments)
-
-
-def _stop_profiling() -> None:
-    from distributed import get_worker
-
-    worker = get_worker()
-    if profiler := worker.periodic_callbacks.get("profile"):
-        worker.loop.add_callback(profiler.stop)
-
-
 class Workers(NamedTuple):
+    """A place to run tasks: this process, a pool or a cluster."""
+
     submit: Callable[..., Future[Any]]
     width: int
     """How many tasks to keep submitted, so that no worker is idle."""
@@ -171,19 +127,19 @@ def check_jobs(jobs: int | None) -> None:
         raise InputError(f"jobs must be from 1 to {MAX_CONCURRENCY}, not {jobs}")
 
 
+def processes_for(seconds: float, jobs: int | None = None) -> int:
+    """Return how many processes should share about `seconds` of CPU work, up to `jobs`."""
+    is_brief = seconds < (2 if jobs else _SECONDS_WORTH_PROCESSES)
+    return 1 if is_brief else min(jobs or MAX_CONCURRENCY, process_limit())
+
+
 @contextmanager
-def working(jobs: int | None, scheduler: str | None, tasks: int) -> Iterator[Workers]:
-    """Workers for about `tasks` seconds of work, as the flags `--jobs` and `--scheduler` ask."""
+def working(jobs: int | None, scheduler: str | None, seconds: float) -> Iterator[Workers]:
+    """Yield workers for about `seconds` of CPU work, as `--jobs` and `--scheduler` ask."""
     check_jobs(jobs)
-    count = min(jobs or MAX_CONCURRENCY, process_limit())
-    if scheduler:
-        with connected(scheduler) as cluster:
-            yield Workers(cluster.submit, jobs or QUEUED_ON_A_CLUSTER)
-    elif count == 1 or tasks < (2 if jobs else _FEWEST_TASKS_FOR_PROCESSES):
-        yield Workers(_run_here, 1)
-    else:
-        with ProcessPool(count) as pool:
-            yield Workers(pool.submit, 2 * count)
+    count = processes_for(seconds, jobs)
+    with connected(scheduler, jobs) as cluster, ProcessPool(count) as pool:  # a pool starts on use
+        yield cluster or (Workers(pool.submit, 2 * count) if count > 1 else Workers(_run_here, 1))
 
 
 def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
@@ -193,6 +149,46 @@ def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     except InputError as error:
         future.set_exception(error)
     return future
+
+
+@contextmanager
+def connected(address: str | None, jobs: int | None = None) -> Iterator[Workers | None]:
+    """Yield the workers of the Dask scheduler at `address`, or None if there is no address."""
+    if not address:
+        yield None
+        return
+    try:
+        import cloudpickle
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs the dask extra: pip install '.[dask]'") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    executor: Executor = client.get_executor(pure=False)
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        packed = cloudpickle.dumps((function, arguments))
+        return executor.submit(_run_on_dask, str(Path.cwd()), version("pitch2board"), packed)
+
+    with client:
+        yield Workers(submit, jobs or _QUEUED_ON_A_CLUSTER)
+
+
+def _run_on_dask(folder: str, wanted_version: str, packed: bytes) -> Any:
+    """Run a pickled task. The user's `folder` goes on the path first, for their own modules."""
+    from distributed import get_worker
+
+    if (found := version("pitch2board")) != wanted_version:
+        raise InputError(f"the worker has pitch2board {found}, not {wanted_version}")
+    profiler = get_worker().periodic_callbacks.get("profile")
+    if profiler and sys.version_info < _FIRST_PYTHON_SAFE_TO_PROFILE:
+        get_worker().loop.add_callback(profiler.stop)
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+    function, arguments = pickle.loads(packed)
+    return function(*arguments)
 
 
 class _Manager(BaseManager):
@@ -213,7 +209,7 @@ def shared(thing: T) -> T:
 
 @cache
 def _manager(process: int) -> Any:
-    """One server for each process. It answers only those who have this command's secret key."""
+    """Start this process's server of `shared` objects, which only its own workers can reach."""
     # An abstract socket leaves no file behind when a worker is killed.
     address = f"\0p2b-{uuid.uuid4().hex}" if sys.platform == "linux" else None
     server = _Manager(address).get_server()

@@ -11,7 +11,7 @@ from pitch2board.runs import runner
 from pitch2board.sim.jit.ahead import is_missing, signature_of
 from tests import shared_play
 
-for name in "cli cli.playing api web.viewer board.server".split():
+for name in "cli terminal web.playing web.study api web.viewer board.server".split():
     import_module(f"pitch2board.apps.{name}")
 for name in "training agents.mcp_server envs".split():
     import_module(f"pitch2board.{name}")

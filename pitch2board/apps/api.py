@@ -1,35 +1,31 @@
-"""`pitch2board.evaluate`, `arena` and `estimate`: the jobs of `p2b evaluate` and `p2b arena`."""
+"""`pitch2board.evaluate`, `arena` and `estimate`: what `p2b evaluate` and `p2b arena` do."""
 
-import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pitch2board.agents.driver import Entrant
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.game.editions import edition_named, edition_of, load_rules
 from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
-from pitch2board.runs.calibration import read_calibration
-from pitch2board.runs.entrants import Policies, entrants_named, entrants_of
+from pitch2board.runs import plan as planning
+from pitch2board.runs.entrants import Policies, entrants_of
 from pitch2board.runs.execution import carry_out
 from pitch2board.runs.forecast import Forecast, forecasts
-from pitch2board.runs.plan import (
-    RunPlan,
-    make_arena_plan,
-    make_plan,
-    notices_of,
-    refuse_strays,
-    unused_settings,
-    with_precision,
-)
 from pitch2board.runs.progress import Display
 from pitch2board.runs.review import explanation
 from pitch2board.runs.tracks import Track, load_track
-from pitch2board.sim.rules import Rules
+from pitch2board.sim.spec import items_of
 from pitch2board.workers import check_jobs
 
 if TYPE_CHECKING:
     from pitch2board.apps.board.entering import Entry
+
+_OF_MODELS = ("scaffold", "observation", "reasoning_effort", "api_base", "price")
+_BESIDE_A_TRACK = ("policy", "out", "models_file", "salt", "rules", "calibration")
 
 
 def evaluate(
@@ -63,13 +59,11 @@ def evaluate(
     if board is None:
         if take_over:
             raise InputError("--take-over is for an attempt at a --board")
-        plan = _plan(track, False, False, **settings)
-        (display := Display(quiet)).say(*notices_of(plan, settings))
-        carry_out(plan, jobs, max_cost, scheduler, display)
+        plan = _plan(track, settings, quiet)
+        carry_out(plan, jobs, max_cost, scheduler, Display(quiet))
         out, salt = plan.folder.path, plan.salt
     else:
-        entry = _entry(board, track, Display(quiet), **settings)[0]
-        entry.display.say(*unused_settings(settings, [entry.entrant]))
+        entry = _entry(board, track, settings, quiet)
         entry.play(jobs, max_cost, scheduler, take_over)
         out, salt = entry.out, None
     if explain:
@@ -92,9 +86,8 @@ def arena(
     `jobs` counts leagues.
     """
     check_jobs(jobs)
-    plan = _plan(track, True, False, **settings)
-    (display := Display(quiet, "leagues")).say(*notices_of(plan, settings))
-    carry_out(plan, jobs, max_cost, scheduler, display)
+    plan = _plan(track, settings, quiet, in_arena=True)
+    carry_out(plan, jobs, max_cost, scheduler, Display(quiet, "leagues"))
     return load(plan.folder.path)
 
 
@@ -113,82 +106,82 @@ def estimate(
     """
     check_jobs(jobs)
     if board is not None:
-        entry, grid = _entry(board, track, Display(quiet=True), **settings)
-        entry.check_invitation()
-        rules = load_rules(edition=grid.edition)
-        calibration = read_calibration(None, edition_of(rules))
-        with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
-            plan = make_plan(grid, [entry.entrant], Path(empty), rules, calibration, None, True)
-            return forecasts(plan, jobs, max_cost)
-    plan = _plan(track, arena, True, **settings)
-    refuse_strays(plan)
-    Display().say(*notices_of(plan, settings))
+        return _entry(board, track, settings, quiet=True).forecast(jobs, max_cost)
+    plan = _plan(track, settings, quiet=False, in_arena=arena, dry_run=True)
+    planning.check_unlisted_journals(plan)
     return forecasts(plan, jobs, max_cost)
 
 
 def _plan(
     track: str | Path | Policies,
-    in_arena: bool,
-    dry_run: bool,
-    /,
-    policy: Policies | None = None,
-    out: str | Path | None = None,
-    salt: str | None = None,
-    models_file: str | Path | None = None,
-    rules: Rules | str | Path | None = None,
-    calibration: str | Path | None = None,
-    **settings: Any,
-) -> RunPlan:
-    track, grid, policy = _track(track, policy, models_file, settings)
-    name = Path(track).stem.lower() + ("-arena" if in_arena else "")
-    folder = RunFolder(Path(out) if out else Path("runs") / name)
-    earlier = folder.read_manifest().agents if folder.manifest_path.exists() else {}
-    edition = edition_of(rules := load_rules(rules, grid.edition))
-    entrants = (entrants_named if in_arena else entrants_of)(grid, policy, earlier, edition)
-    scale = read_calibration(Path(calibration) if calibration else None, edition)
-    if in_arena:
-        plan = make_arena_plan(grid, entrants, folder, rules, scale, salt, dry_run)
-    else:
-        plan = make_plan(grid, entrants, folder.path, rules, scale, salt, dry_run)
-    return with_precision(plan, grid)
-
-
-def _track(
-    track: str | Path | Policies,
-    policy: Policies | None,
-    models_file: str | Path | None,
     settings: dict[str, Any],
-) -> tuple[str | Path, Track, Policies | None]:
-    """Return the track's name, the track, and any policies that are given as classes."""
-    if not isinstance(track, str | Path):
-        track, policy = "model", track
-    if isinstance(policy, str) or (
-        isinstance(policy, list) and all(isinstance(name, str) for name in policy)
-    ):
-        settings, policy = settings | {"policy": policy}, None
-    return track, load_track(track, settings, models_file), policy
+    quiet: bool,
+    in_arena: bool = False,
+    dry_run: bool = False,
+) -> planning.RunPlan:
+    """Return the plan for the arguments of `evaluate` or `arena`, and show any warnings."""
+    name, grid, classes = _track(track, settings)
+    usual = Path("runs", Path(name).stem.lower() + ("-arena" if in_arena else ""))
+    stored = planning.stored_manifest(folder := RunFolder(Path(settings.get("out") or usual)))
+    rules = load_rules(settings.get("rules"), grid.edition)
+    entrants = entrants_of(grid, classes, stored.agents if stored else {}, edition_of(rules))
+    labels = [entrant.card.label for entrant in entrants]
+    arena = planning.arena_of(grid, labels, stored.arena if stored else None) if in_arena else None
+    calibration, salt = settings.get("calibration"), settings.get("salt")
+    plan = planning.make_plan(grid, entrants, folder, rules, calibration, salt, arena, dry_run)
+    plan = planning.with_stopping_rules(plan, grid)
+    warnings = list(_warnings_about(settings, entrants, in_arena))
+    kept = set(map(frozenset, plan.manifest.comparisons))
+    pairs = stored.comparisons if stored else []
+    if lost := " ".join(f"--compare {a},{b}" for a, b in pairs if frozenset((a, b)) not in kept):
+        warnings.append(f"These comparisons replace the run's own. To keep those too, add {lost}.")
+    Display(quiet).say(*warnings)
+    return plan
 
 
 def _entry(
-    url: str,
-    track: str | Path | Policies,
-    display: Display,
-    policy: Policies | None = None,
-    out: str | Path | None = None,
-    models_file: str | Path | None = None,
-    **settings: Any,
-) -> tuple["Entry", Track]:
+    url: str, track: str | Path | Policies, settings: dict[str, Any], quiet: bool
+) -> "Entry":
+    """Return the attempt at the board at `url` that the arguments of `evaluate` describe."""
     from pitch2board.apps.board import client, entering
 
-    others = {name: settings.pop(name, None) for name in ("salt", "rules", "calibration")}
-    name, grid, policy = _track(track, policy, models_file, settings)
+    name, grid, classes = _track(track, settings)
     # A track that the user names chooses its settings as flags do.
-    chosen = {} if name == "model" else dict.fromkeys(load_track(name, {}).model_fields_set, True)
-    chosen |= {key: value for key, value in (settings | others).items() if value is not None}
+    chosen = set() if name == "model" else set(load_track(name, {}).model_fields_set)
+    chosen |= {key for key, value in settings.items() if value is not None}
     terms = entering.terms_of(board := client.BoardClient.of(url))
     grid = entering.on_the_boards_track(grid, terms, chosen)
-    folder = Path(out) if out else Path("runs") / "board"
-    entrants = entrants_of(
-        grid, policy, entering.earlier_cards(folder), edition_named(terms.edition)
-    )
-    return entering.Entry(board, terms, entering.sole_entrant(entrants), folder, display), grid
+    out, display = Path(settings.get("out") or "runs/board"), Display(quiet)
+    entrants = entrants_of(grid, classes, entering.earlier_cards(out), edition_named(terms.edition))
+    entrant = entering.sole_entrant(entrants)
+    display.say(*_warnings_about(settings, entrants))
+    return entering.Entry(board, terms, entrant, out, display)
+
+
+def _track(
+    track: str | Path | Policies, settings: dict[str, Any]
+) -> tuple[str | Path, Track, Policies | None]:
+    """Return the track's name, the track with `settings` applied, and any policies as classes."""
+    overrides = {key: value for key, value in settings.items() if key not in _BESIDE_A_TRACK}
+    policy = settings.get("policy")
+    if not isinstance(track, str | Path):
+        track, policy = "model", track
+    if all(isinstance(x, str) for x in (policy if isinstance(policy, list) else [policy])):
+        overrides["policy"], policy = policy, None
+    return track, load_track(track, overrides, settings.get("models_file")), policy
+
+
+def _warnings_about(
+    settings: dict[str, Any], entrants: list[Entrant], in_arena: bool = False
+) -> Iterator[str]:
+    """Yield a sentence for each of the user's settings that will not do what it seems to."""
+    given = [f"--{name.replace('_', '-')}" for name in _OF_MODELS if settings.get(name)]
+    if given and not any(entrant.card.is_paid for entrant in entrants):
+        yield f"No model plays, so these have no effect: {', '.join(given)}. Add --model."
+    for flag in ("policy", "model") if in_arena else ():
+        names = Counter(x for x in items_of(settings.get(flag) or []) if isinstance(x, str))
+        for name in (name for name, count in names.items() if count > 1):
+            yield (
+                f"{name} is named more than once, and is still one agent. Give more --seats, or "
+                f"labels, as in --{flag} a={name},b={name}."
+            )

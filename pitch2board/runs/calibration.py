@@ -1,7 +1,7 @@
 """Measures the reference policy, whose mean and standard deviation turn points into Z-scores."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from pitch2board.game.agent import Script, reference
+from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.game.episode import Episode
 from pitch2board.inputs import InputError, parsed, read_text, validated
 from pitch2board.journal.lines import SeasonResult
 from pitch2board.journal.manifest import CalibrationRow
+from pitch2board.sim.fog.rules import fog_of
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import CALIBRATION_SALT, EpisodeSpec, fingerprint
 from pitch2board.vocabulary import Scenario, Tier, WorldSize
@@ -31,7 +33,7 @@ _PROBE = EpisodeSpec.of(
 class Played:
     results: list[SeasonResult]
     expected_scores: list[float]
-    """The luck-free score of each season. All are zero if no replays were played."""
+    """Each season's score with the luck of matches averaged out. Zero if there were no replays."""
 
 
 def play_script(
@@ -56,13 +58,13 @@ class Sample(BaseModel):
 class Calibration(BaseModel):
     rules_fingerprint: str
     probe_digest: str
-    """The digest of one short episode, which is replayed before every run.
+    """The hash of the final state of one short episode, which is replayed before every run.
 
-    A different digest shows that the engine or the reference policy has changed.
+    A different hash shows that the engine or the reference policy has changed.
     """
     seeds: int
     samples: list[Sample]
-    """The digest of seed 0 in each world size, scenario and tier, for `p2b calibrate --check`."""
+    """Final hashes of seed 0 in each world size, scenario and tier, for `calibrate --check`."""
     rows: list[CalibrationRow]
 
     @property
@@ -95,24 +97,31 @@ class Calibration(BaseModel):
         return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
-def read_calibration(path: Path | None = None, edition: Edition = CLASSIC) -> Calibration:
-    path = path or edition.calibration_file
+def read_calibration(path: str | Path | None = None, edition: Edition = CLASSIC) -> Calibration:
+    path = Path(path) if path else edition.calibration_file
     try:
         return validated(Calibration, parsed(json.loads, read_text(path), path), path)
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
 
 
-def staleness(calibration: Calibration, rules: Rules) -> str | None:
+def prepare_engine(calibration: Calibration, rules: Rules, scripts: Sequence[str] = ()) -> None:
+    """Compile the game and the named scripts. Raises `InputError` if the calibration is stale."""
+    compile_for(scripts, fog=fog_of(rules) is not None)
+    if stale := _staleness(calibration, rules):
+        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
+
+
+def _staleness(calibration: Calibration, rules: Rules) -> str | None:
     """Return the reason that the calibration is out of date, or None if it is still valid."""
     if calibration.rules_fingerprint != rules.fingerprint:
         return "the calibration was made for other rules"
-    if calibration.probe_digest != play_reference(_PROBE, rules)[-1].digest:
+    if calibration.probe_digest != _play_reference(_PROBE, rules)[-1].digest:
         return "the engine or the reference policy has changed since the calibration was made"
     return None
 
 
-def play_reference(spec: EpisodeSpec, rules: Rules) -> list[SeasonResult]:
+def _play_reference(spec: EpisodeSpec, rules: Rules) -> list[SeasonResult]:
     return play_script(spec, rules, CALIBRATION_SALT, reference).results
 
 
@@ -121,7 +130,7 @@ def _play_all(
 ) -> dict[EpisodeSpec, list[SeasonResult]]:
     results = {}
     with working(jobs, None, sum(spec.seasons for spec in specs) // _SEASONS_A_SECOND) as workers:
-        played = workers.in_order(play_reference, ((spec, rules) for spec in specs))
+        played = workers.in_order(_play_reference, ((spec, rules) for spec in specs))
         for spec, seasons in zip(specs, played, strict=True):
             results[spec] = seasons
             on_episode(len(specs))
@@ -140,41 +149,34 @@ def calibrate(
 
     Match control is not varied, because `greedy` never acts during a match.
     """
-    probe = play_reference(_PROBE, rules)[-1].digest
-    groups = {
-        (world, scenario): [
-            _PROBE.model_copy(
-                update={"world": world, "scenario": scenario, "tier": tier}
-                | {"seed": seed, "seasons": seasons}
-            )
-            for tier, seed in product(Tier, range(seeds))
-        ]
-        for world, scenario in product(worlds, Scenario)
-    }
-    results = _play_all(
-        [spec for group in groups.values() for spec in group], rules, jobs, on_episode
-    )
+    probe = _play_reference(_PROBE, rules)[-1].digest
+    groups = list(product(worlds, Scenario))
+    usual = {"control": "prematch", "seasons": seasons}
+    specs = [
+        EpisodeSpec.of(world=world, scenario=scenario, tier=tier, seed=seed, **usual)
+        for (world, scenario), tier, seed in product(groups, Tier, range(seeds))
+    ]
+    results = _play_all(specs, rules, jobs, on_episode)
     return Calibration(
         rules_fingerprint=rules.fingerprint,
         probe_digest=probe,
         seeds=seeds,
         samples=[Sample(spec=s, digest=r[-1].digest) for s, r in results.items() if s.seed == 0],
-        rows=[
-            row
-            for (world, scenario), specs in groups.items()
-            for row in _rows(world, scenario, [results[spec] for spec in specs])
-        ],
+        rows=[row for world, scenario in groups for row in _rows(world, scenario, results)],
     )
 
 
 def _rows(
-    world: WorldSize, scenario: Scenario, episodes: list[list[SeasonResult]]
+    world: WorldSize, scenario: Scenario, results: dict[EpisodeSpec, list[SeasonResult]]
 ) -> list[CalibrationRow]:
     """Return a calibration row for each tier and season of one world size and scenario.
 
-    `episodes` must be ordered by tier. All rows share one standard deviation per measure: that of
+    `results` must be ordered by tier. All rows share one standard deviation per measure: that of
     the first season, pooled within tiers.
     """
+    episodes = [
+        x for spec, x in results.items() if (spec.world, spec.scenario) == (world, scenario)
+    ]
     seasons = len(episodes[0])
     figures: dict[tuple[Tier, int], dict[str, float]] = {
         cell: {} for cell in product(Tier, range(seasons))
@@ -198,7 +200,7 @@ def first_mismatch(
     calibration: Calibration, rules: Rules, jobs: int | None, on_episode: Callable[[int], None]
 ) -> str | None:
     """Replay the calibration's sample episodes. Return the first difference, or None."""
-    if stale := staleness(calibration, rules):
+    if stale := _staleness(calibration, rules):
         return stale
     results = _play_all([sample.spec for sample in calibration.samples], rules, jobs, on_episode)
     for sample in calibration.samples:

@@ -12,12 +12,12 @@ from pitch2board.agents.driver import Driver, Entrant
 from pitch2board.agents.models.loop import ModelLoop
 from pitch2board.agents.models.provider import MAIN, Models, ModelSettings, Provider
 from pitch2board.agents.scaffolds import Scaffold, load_scaffold
-from pitch2board.game.editions import CLASSIC, Edition
+from pitch2board.game.editions import Edition
 from pitch2board.inputs import InputError
 from pitch2board.journal.manifest import AgentCard, Price
 from pitch2board.policies.builtin import SCRIPTS
 from pitch2board.runs.tracks import Track, split_label
-from pitch2board.vocabulary import REFERENCE_POLICY, ObservationFormat
+from pitch2board.vocabulary import ObservationFormat
 
 Policy = str | Factory
 Policies = Policy | list[Policy] | tuple[Policy, ...] | Mapping[str, Policy]
@@ -25,38 +25,22 @@ Policies = Policy | list[Policy] | tuple[Policy, ...] | Mapping[str, Policy]
 
 def entrants_of(
     track: Track,
-    classes: Policies | None = None,
-    earlier: Mapping[str, AgentCard] | None = None,
-    edition: Edition = CLASSIC,
-) -> list[Entrant]:
-    """Return the track's agents, followed by the reference policy unless it is among them."""
-    if not (named := entrants_named(track, classes, earlier, edition)):
-        raise InputError(
-            "nobody is named to play; give --model or --policy, or try the track quick"
-            " (a scaffold needs a --model too, if only as a name)"
-        )
-    return _each_once([*named, python_entrant(REFERENCE_POLICY)])
-
-
-def entrants_named(
-    track: Track,
     classes: Policies | None,
-    earlier: Mapping[str, AgentCard] | None,
+    earlier: Mapping[str, AgentCard],
     edition: Edition,
+    required: bool = True,
 ) -> list[Entrant]:
-    """Return the agents that the track names, without adding the reference policy.
+    """Return the agents that the track names, of which there must be one if they are `required`.
 
-    `classes`, if given, replaces the track's policies. A model that is given no price keeps the
-    price on its card in `earlier`, which is looked up by its label and then by its model's,
-    under any scaffold.
+    `classes`, if given, replaces the track's policies. `earlier` describes the agents already in
+    the run, by label. A model that is given no price keeps the one that it has there, under any
+    scaffold.
     """
-    if isinstance(classes, Mapping):
-        entrants = [python_entrant(policy, label) for label, policy in classes.items()]
+    given = track.policy if classes is None else classes
+    if isinstance(given, Mapping):
+        entrants = [python_entrant(policy, label) for label, policy in given.items()]
     else:
-        listed = track.policy if classes is None else classes
-        entrants = list(
-            map(_policy_entrant, listed if isinstance(listed, list | tuple) else [listed])
-        )
+        entrants = list(map(_policy_entrant, given if isinstance(given, list | tuple) else [given]))
     # The `[models.NAME]` tables play by default only if no agent is named, so that `--policy`
     # alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)
@@ -67,10 +51,15 @@ def entrants_named(
         names = [name for name in names if not any(name in each.models for each in scaffolds)]
     efforts: list[str | None] = [*track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
-        entrants.append(_model_entrant(track, *crossed, earlier or {}))
-    entrants = [_with_files_read(each, earlier or {}) for each in _each_once(entrants)]
+        entrants.append(_model_entrant(track, *crossed, earlier))
+    entrants = [_with_files_read(each, earlier) for each in each_once(entrants)]
     if len(own := [each.code for each in entrants if each.code and not each.code.is_built_in]) == 1:
         own[0].is_alone = True
+    if required and not entrants:
+        raise InputError(
+            "nobody is named to play; give --model or --policy, or try the track quick"
+            " (a scaffold needs a --model too, if only as a name)"
+        )
     return entrants
 
 
@@ -83,14 +72,14 @@ def _scaffold(given: Any, edition: Edition) -> Scaffold | ClassScaffold:
 
 
 def _with_files_read(entrant: Entrant, earlier: Mapping[str, AgentCard]) -> Entrant:
-    """Add to an agent's card the present hashes of the files that it has read in the run."""
+    """Return the agent with today's hashes of the files that its code read earlier in the run."""
     if not (entrant.code and (stored := earlier.get(entrant.card.label))):
         return entrant
     depends_on = entrant.code.with_present_hashes(stored.depends_on)
     return replace(entrant, card=entrant.card.model_copy(update={"depends_on": depends_on}))
 
 
-def _each_once(entrants: list[Entrant]) -> list[Entrant]:
+def each_once(entrants: list[Entrant]) -> list[Entrant]:
     by_label: dict[str, Entrant] = {}
     for entrant in entrants:
         if by_label.setdefault(entrant.card.label, entrant).card != entrant.card:
@@ -141,10 +130,8 @@ def _model_entrant(
             )
         price = kept.prices.get(other) if kept else None
         others[other] = _provider(track, other, scaffold.name, price, {})
-    identity, models = (
-        _identity_of(provider),
-        Models(provider, short, others, more.get("reasoning_effort")),
-    )
+    identity = _identity_of(provider)
+    models = Models(provider, short, others, more.get("reasoning_effort"))
     if others:
         identity["models"] = {other: _identity_of(each) for other, each in others.items()}
     card, code = model_card(scaffold, form, model_label, identity, provider.settings.price), None
@@ -194,9 +181,10 @@ def model_card(
     it.
     """
     scaffold_label = _scaffold_label(scaffold, form)
-    kind: Any = (
-        "class" if isinstance(scaffold, ClassScaffold) else "cli" if scaffold.program else "model"
-    )
+    kind: Any = "class"
+    templates = None
+    if isinstance(scaffold, Scaffold):
+        kind, templates = ("cli", None) if scaffold.program else ("model", scaffold.templates)
     return AgentCard(
         label=f"{scaffold_label}:{model_label}",
         kind=kind,
@@ -205,9 +193,7 @@ def model_card(
         identity={**identity, "observation": form.value, **scaffold.identity},
         price=price,
         earlier_prices=[],
-        templates=scaffold.templates
-        if isinstance(scaffold, Scaffold) and kind == "model"
-        else None,
+        templates=templates,
     )
 
 

@@ -1,24 +1,21 @@
 """Carrying out a plan: the checks, the run's lock, the play, and what the user is told."""
 
-from collections import Counter
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from pitch2board.analysis.stopping import StoppingCheck
-from pitch2board.game.referee.budget import Budget, Spending
+from pitch2board.game.referee.budget import Spending
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import read_journal
-from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Malformed
 from pitch2board.journal.manifest import REQUEST, Manifest
 from pitch2board.output import cost_text
 from pitch2board.runs.jobs import Failure, Job, episodes_in
-from pitch2board.runs.plan import RunPlan, refuse_strays
+from pitch2board.runs.plan import RunPlan, check_unlisted_journals, stored_manifest
 from pitch2board.runs.progress import Display
-from pitch2board.runs.runner import ClusterBudget, Runner, Withheld, within_open_files
+from pitch2board.runs.runner import Runner
 from pitch2board.runs.spending import cap_for, run_costs, spending_of
-from pitch2board.workers import Cluster, connected
+from pitch2board.workers import connected
 
 
 class UnfinishedError(RuntimeError):
@@ -31,7 +28,7 @@ class UnfinishedError(RuntimeError):
         failures: list[Failure],
         spending: Spending,
         damaged: int = 0,
-        what: str = "episodes",
+        unit: str = "episodes",
     ) -> None:
         remedy = "run it again to resume"
         if damaged == count:
@@ -41,60 +38,63 @@ class UnfinishedError(RuntimeError):
                 f"{cost_text(spending.spent_usd, spending.possible_usd)} has been spent, and the "
                 f"cap is {cost_text(spending.max_cost)}; raise --max-cost to resume"
             )
-        super().__init__(f"{count} of the {what} in {out} are unfinished; {remedy}")
+        super().__init__(f"{count} of the {unit} in {out} are unfinished; {remedy}")
         self.out, self.failures = out, failures
+
+
+def raise_any_setup_error(failures: list[Failure]) -> None:
+    """Raise `InputError` if an agent failed by being set up wrongly, as with a bad API key."""
+    for failure in failures:
+        if failure.is_setup:
+            raise InputError(failure.message)
 
 
 def carry_out(
     plan: RunPlan,
-    workers: int | None,
+    at_once: int | None,
     max_cost: float | None,
     scheduler: str | None,
     display: Display,
 ) -> None:
-    refuse_strays(plan)
-    labels = list(dict.fromkeys(job.planned.agent for job in episodes_in(plan.survey()[0])))
-    for label in labels:
-        plan.entrants[label].driver.check()
-    cap = cap_for(
-        [plan.entrants[x] for x in labels],
-        max_cost,
-        plan.folder.extended_by(plan.manifest).max_cost,
-    )
-    with connected(scheduler) if scheduler else nullcontext() as cluster, plan.folder.claimed():
-        _say_prices(plan, display)
-        manifest = _begin(plan, cap)
-        jobs, damaged = plan.survey()
+    """Play what is left of `plan`. Raises `UnfinishedError` if any of it is then still left."""
+    folder, whole = plan.folder, plan.whole()
+    check_unlisted_journals(plan)
+    labels = dict.fromkeys(job.planned.agent for job in episodes_in(plan.survey(whole)[0]))
+    playing = [plan.entrants[label] for label in labels]
+    for entrant in playing:
+        entrant.driver.check()
+    cap = cap_for(playing, max_cost, whole.max_cost)
+    with connected(scheduler, at_once) as cluster, folder.claimed():
+        whole = _begin(plan, cap, display)
+        jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
-        spending = spending_of(run_costs(plan.folder, manifest, plan.entrants), cap, display.say)
-        stopping, failures = plan.stopping(), list[Failure]()
+        spending = spending_of(run_costs(folder, whole, plan.entrants), cap, display.say)
+        stopping = StoppingCheck(folder, whole)
         withheld = partial(stopping.withheld, plan.manifest.episodes, for_good=False)
+        runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
+        failures = runner.failures
         try:
-            spending = play_jobs(
-                plan.folder, jobs, workers, spending, cluster, display, failures, withheld
-            )
+            spending = runner.run()
         except KeyboardInterrupt:
             _end(plan, stopping, jobs, failures, "interrupt")
             raise
         unfinished = _end(plan, stopping, jobs, failures, "cap" if spending.capped else None)
         _explain_malformed(episodes_in(jobs), display)
-        if refusals := [failure for failure in failures if failure.is_setup]:
-            for label in {failure.episode.agent for failure in refusals}:
-                plan.folder.withdraw_if_unplayed(label)
-            raise InputError(refusals[0].message)
-        if left := len(damaged) + unfinished:
-            what = "leagues" if manifest.arena else "episodes"
-            raise UnfinishedError(
-                plan.folder.path, left, failures + damaged, spending, len(damaged), what
-            )
+        for label in {failure.episode.agent for failure in failures if failure.is_setup}:
+            folder.withdraw_if_unplayed(label)
+    raise_any_setup_error(failures)
+    if left := len(damaged) + unfinished:
+        failures += damaged
+        raise UnfinishedError(folder.path, left, failures, spending, len(damaged), display.unit)
 
 
-def _begin(plan: RunPlan, cap: float | None) -> Manifest:
-    """Add the plan to the run's manifest, which forgets what last stopped the plan's agents."""
-    whole, own = plan.folder.extended_by(plan.manifest), plan.manifest
+def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
+    """Add the plan to the run's manifest, clear what last stopped its agents, and return it."""
+    own, whole, stored = plan.manifest, plan.whole(), stored_manifest(plan.folder)
+    _say_prices(own, stored, display)
     retried = {episode.id for episode in own.episodes} if whole.failed else set()
-    stored = plan.folder.read_manifest().comparisons if plan.folder.manifest_path.exists() else []
-    added = set(map(frozenset, own.comparisons)) - set(map(frozenset, stored))
+    added = set(map(frozenset, own.comparisons))
+    added -= set(map(frozenset, stored.comparisons if stored else ()))
     begun = {e.agent for e in whole.episodes if plan.folder.journal_of(e).exists()} if added else ()
     return plan.folder.extend(
         own,
@@ -114,9 +114,10 @@ def _end(
     failures: list[Failure],
     cause: str | None,
 ) -> int:
-    """Record the stops that the rules have reached, and any `cause` that left jobs unfinished.
+    """Update the manifest after play, and return the number of unfinished jobs.
 
-    Returns the number of unfinished jobs.
+    Episodes that `--precision` has made needless are dropped, and `cause`, which is what stopped
+    the command, is recorded if it left jobs unfinished.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
     due = set(manifest.episodes)
@@ -136,11 +137,10 @@ def _end(
     return left
 
 
-def _say_prices(plan: RunPlan, display: Display) -> None:
-    """Say which prices have changed, and which a declared model has, since it may be `--price`."""
-    stored = plan.folder.read_manifest().agents if plan.folder.manifest_path.exists() else {}
-    for label, card in plan.manifest.agents.items():
-        before = stored.get(label)
+def _say_prices(own: Manifest, stored: Manifest | None, display: Display) -> None:
+    """Show the price of each extra model that a scaffold calls, and any price that has changed."""
+    for label, card in own.agents.items():
+        before = stored.agents.get(label) if stored else None
         for name, price in card.prices.items():
             display.say(
                 f"{label} calls {name} at {price.input:g},{price.output:g} dollars a million."
@@ -152,11 +152,11 @@ def _say_prices(plan: RunPlan, display: Display) -> None:
 
 
 def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: Display) -> None:
-    count, what = len(plan.manifest.episodes), "episodes"
+    count = len(plan.manifest.episodes)
     if arena := plan.manifest.arena:
-        count, what = count // arena.seats, "leagues"
+        count //= arena.seats
         display.say(f"This is {arena}.")
-    display.say(f"{len(jobs)} of {count} {what} to play, in {plan.folder.path}")
+    display.say(f"{len(jobs)} of {count} {display.unit} to play, in {plan.folder.path}")
     if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
         points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
         display.say(
@@ -173,46 +173,6 @@ def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: D
         display.say("No episode is played twice. To start over, give a new --out.")
     for failure in damaged:
         display.say(f"{'A league' if arena else 'An episode'} is left out: {failure.message}")
-
-
-def play_jobs(
-    folder: RunFolder,
-    jobs: list[Job],
-    workers: int | None,
-    spending: Spending,
-    cluster: Cluster | None,
-    display: Display,
-    failures: list[Failure],
-    withheld: Withheld = set,
-) -> Spending:
-    """Play `jobs`, adding to `failures` as they happen, and return the final spending."""
-    budget = ClusterBudget(folder, spending) if cluster else Budget(spending)
-    if not cluster:
-        workers = within_open_files(jobs, workers, display.say)
-    runner = Runner(jobs, workers, budget, cluster, withheld)
-    told: Counter[str] = Counter([""])
-    decisions_left = sum(runner.paid_decisions)
-
-    def on_end(failure: Failure | None) -> None:
-        display.advance(len(jobs))
-        if failure:
-            failures.append(failure)
-            told[failure.message] += 1
-            if told[failure.message] == 1 and not (failure.is_setup and failure.stops_run):
-                display.say(f"{failure.episode.name} is unfinished: {failure.message}")
-
-    with display:
-        try:
-            runner.run(on_end, lambda: display.show(len(jobs), budget.read(), decisions_left))
-        except KeyboardInterrupt:
-            display.say(
-                "Stopping once the calls in flight are saved. Interrupt again to lose them."
-            )
-            raise
-        finally:
-            runner.close()
-            display.show(len(jobs), budget.read(), decisions_left)
-    return budget.read()
 
 
 def _explain_malformed(jobs: list[Job], display: Display) -> None:

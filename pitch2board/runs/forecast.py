@@ -12,12 +12,21 @@ from pitch2board.agents.models.catalogue import listing_of
 from pitch2board.agents.models.params import reply_tokens
 from pitch2board.agents.models.provider import Provider
 from pitch2board.analysis.statistics import margin_of
+from pitch2board.analysis.stopping import StoppingCheck
 from pitch2board.game.actions import CONTINUE
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.journal.episodes import count_decisions, read_journal
+from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Charge, Decision, Launch
-from pitch2board.journal.manifest import AgentCard, Arena, PlannedEpisode, Usage, total_cost
+from pitch2board.journal.manifest import (
+    AgentCard,
+    Arena,
+    Manifest,
+    PlannedEpisode,
+    Usage,
+    total_cost,
+)
 from pitch2board.runs.jobs import Job, episodes_in, width_for
 from pitch2board.runs.plan import RunPlan
 from pitch2board.runs.spending import cap_for, run_costs, spending_of
@@ -30,9 +39,11 @@ _QUICK_CALL, _TOKENS_A_SECOND = 2.0, 100  # the seconds of the shortest call, an
 # over one season, and over three.
 _GAP_SD = {Tier.COACH: (2.4, 4.6), Tier.RECRUITER: (3.1, 5.0), Tier.MANAGER: (4.7, 6.6)}
 
+_Charges = dict[PlannedEpisode, list[Charge]]
+
 
 class Purchase(NamedTuple):
-    """What a cap buys, if the agents that are forecast play the same seeds."""
+    """How many seeds a spending cap pays for, if all the agents play the same seeds."""
 
     cap: float
     spent: float
@@ -40,7 +51,7 @@ class Purchase(NamedTuple):
     seeds: tuple[int, int]
     """The seeds that would be complete at the high cost, and at the low cost."""
     margins: dict[str, list[float | None]]
-    """For each tier, half the 95% CI of a gap, in points, with each of those numbers of seeds."""
+    """For each tier, the 95% margin of error of a score, in points, with so many seeds."""
 
 
 @dataclass
@@ -66,17 +77,18 @@ class Forecast:
     """The time with quick calls, if the agent played alone. None if it is not known."""
     high_seconds: float | None = 0.0
     queue: str = ""
-    """Names the limit on episodes at once. Agents under one limit have their times added up."""
+    """Agents with the same queue share a limit on episodes at once, so their times add up."""
     measured: int = 0
     """How many of the agent's finished episodes the figures are projected from."""
     guessed: bool = False
     """Whether the agent is a user's scaffold, whose calls are unknown until some are measured."""
     fewest_episodes: int | None = None
-    """Under `--precision`, the episodes that are played whatever the gaps turn out to be."""
+    """Under `--precision`, the episodes that are played whatever the scores turn out to be."""
     arena: Arena | None = None
     purchase: Purchase | None = None
 
     def without_guesses(self) -> "Forecast":
+        """Return the forecast, with its figures unknown if a user's code decides the calls."""
         if self.measured or not self.guessed:
             return self
         unknown = Forecast(self.agent, self.episodes, None, None, None, None, guessed=True)
@@ -85,9 +97,11 @@ class Forecast:
 
 def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> list[Forecast]:
     by_agent: dict[str, list[Job]] = defaultdict(list)
-    for job in episodes_in(waiting := plan.survey()[0]):
+    whole = plan.whole()
+    for job in episodes_in(waiting := plan.survey(whole)[0]):
         by_agent[job.planned.agent].append(job)
-    rows, withheld = [], plan.stopping().withheld(plan.manifest.episodes, for_good=False)
+    withheld = StoppingCheck(plan.folder, whole).withheld(plan.manifest.episodes, for_good=False)
+    rows = []
     for label, jobs in by_agent.items():
         rows.append(row := Forecast(label, len(jobs), arena=plan.manifest.arena))
         if withheld:
@@ -100,19 +114,18 @@ def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> lis
                 leagues = [job for job in waiting if job.entrant.card.is_paid]
                 at_once = min(width_for(leagues, workers), len(leagues))
                 row.queue, width = label, max(at_once * arena.seats // len(arena.field), 1)
-            _add_calls(row, driver, jobs, plan, width)
+            _add_calls(row, driver, jobs, _finished_by(label, plan.folder, whole), width)
         elif jobs[0].entrant.card.kind == "python":
             row.low_usd = row.high_usd = row.low_seconds = row.high_seconds = None
     rows = [row.without_guesses() for row in rows]
-    purchase = _purchase(plan, rows, episodes_in(waiting), max_cost)
+    purchase = _purchase(plan, whole, rows, episodes_in(waiting), max_cost)
     return [replace(row, purchase=purchase) for row in rows]
 
 
 def _purchase(
-    plan: RunPlan, rows: list[Forecast], jobs: list[Job], max_cost: float | None
+    plan: RunPlan, whole: Manifest, rows: list[Forecast], jobs: list[Job], max_cost: float | None
 ) -> Purchase | None:
-    """Return what `max_cost`, or else the run's own cap, buys. None if the costs are not known."""
-    whole = plan.folder.extended_by(plan.manifest)
+    """Return how many seeds `max_cost`, or else the run's own cap, pays for. None if unknown."""
     low, high = total_cost(x.low_usd for x in rows), total_cost(x.high_usd for x in rows)
     if (cap := cap_for([], max_cost, whole.max_cost)) is None or not (low and high):
         return None
@@ -132,20 +145,20 @@ def _purchase(
 
 
 def _add_calls(
-    row: Forecast, driver: PaidDriver, jobs: list[Job], plan: RunPlan, width: int
+    row: Forecast, driver: PaidDriver, jobs: list[Job], finished: _Charges, width: int
 ) -> None:
-    """Add the remaining calls of `jobs` to `row`, with their cost, and time at `width` at once."""
+    """Add the calls left in `jobs` to `row`, with their cost, and their time if `width` play."""
 
-    @cache  # episodes that differ only in their seed share one rehearsal
-    def rehearsed(spec: EpisodeSpec) -> list[Usage]:
-        return driver.estimate_tokens(spec, plan.rules, _turns(spec.alone(), plan.rules))
+    @cache  # episodes that differ only in their seed share one estimate
+    def estimated(spec: EpisodeSpec) -> list[Usage]:
+        return driver.rehearse(spec, jobs[0].rules, _turns(spec.alone(), jobs[0].rules))
 
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
-        return rehearsed(episode.spec.model_copy(update={"seed": 0, "seat": None}))
+        return estimated(episode.spec.model_copy(update={"seed": 0, "seat": None}))
 
     left = [calls_of(job.planned)[count_decisions(job.path) :] for job in jobs]
     add_costs(row, driver, [call for calls in left for call in calls])
-    if finished := _finished_by(row.agent, plan):
+    if finished:
         _project(row, jobs[0].entrant.card, finished, [c for e in finished for c in calls_of(e)])
     # The episodes that play at once share the calls, but none can be quicker than its own calls.
     share = max(1 / width, max(map(len, left)) / max(sum(map(len, left)), 1))
@@ -154,10 +167,9 @@ def _add_calls(
     )
 
 
-def _finished_by(agent: str, plan: RunPlan) -> dict[PlannedEpisode, list[Charge]]:
-    """Return the charges of each episode that `agent` has finished in the run."""
-    own = (e for e in plan.folder.extended_by(plan.manifest).episodes if e.agent == agent)
-    journals = ((episode, read_journal(plan.folder.journal_of(episode))) for episode in own)
+def _finished_by(agent: str, folder: RunFolder, whole: Manifest) -> _Charges:
+    """Return the paid calls of each episode that `agent` has finished in the run."""
+    journals = ((e, read_journal(folder.journal_of(e))) for e in whole.episodes if e.agent == agent)
     return {
         episode: [line for line in journal.lines if isinstance(line, Charge)]
         for episode, journal in journals
@@ -165,13 +177,8 @@ def _finished_by(agent: str, plan: RunPlan) -> dict[PlannedEpisode, list[Charge]
     }
 
 
-def _project(
-    row: Forecast,
-    card: AgentCard,
-    finished: dict[PlannedEpisode, list[Charge]],
-    rehearsal: list[Usage],
-) -> None:
-    """Scale `row` by what the `finished` episodes really took, relative to their `rehearsal`.
+def _project(row: Forecast, card: AgentCard, finished: _Charges, estimated: list[Usage]) -> None:
+    """Scale `row` by what the `finished` episodes really took, relative to their `estimated` calls.
 
     Cost and time grow partly with the calls and partly with the tokens, so those give the range.
     """
@@ -179,8 +186,8 @@ def _project(
     calls = sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in charges)
     if not (tokens := sum(charge.input_tokens for charge in charges)):
         return
-    by_calls = (row.calls or 0) / len(rehearsal)
-    by_tokens = (row.input_tokens or 0) / sum(call.input_tokens for call in rehearsal)
+    by_calls = (row.calls or 0) / len(estimated)
+    by_tokens = (row.input_tokens or 0) / sum(call.input_tokens for call in estimated)
     row.measured, row.calls = len(finished), round(by_calls * calls)
     row.input_tokens = round(by_tokens * tokens)
     (low, high), seconds = sorted((by_calls, by_tokens)), sum(c.seconds for c in charges)

@@ -1,11 +1,11 @@
-"""One episode or league to be played, and turning whatever stops it into a `Failure`."""
+"""Playing one job, which is an episode or an arena's whole league, and saying what stopped it."""
 
 import errno
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -27,30 +27,31 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.sim.rules import Rules
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
-# A league is queued and run as its most demanding kind of agent would be.
-_DEMANDING = ("cli", "class", "model", "python", "scripted")
+_DEMANDING = ("cli", "class", "model", "python", "scripted")  # kinds of agent, in that order
 
 
 @dataclass(frozen=True)
 class Job:
+    """One episode that an agent is to play. `path` is its journal."""
+
     path: Path
     planned: PlannedEpisode
     entrant: Entrant
     rules: Rules
     salt: str = field(repr=False)
 
-    def referee(self, budget: Budget | None = None) -> Referee:
+    def referee(self, budget: Budget | None = None) -> AbstractContextManager[Referee]:
         return Referee.of_journal(
             self.path, self.planned, self.entrant.card, self.rules, self.salt, budget
         )
 
     @property
     def episodes(self) -> tuple["Job", ...]:
-        """The job of each episode that this job plays: itself alone, unless it is a league."""
+        """The jobs of the episodes that this one plays: only itself, unless it is a league."""
         return (self,)
 
     def by_model(self) -> list[list["Job"]]:
-        """Return the paid ones of `episodes`, grouped by the model that they call."""
+        """Return those of `episodes` that call a model, in one group for each model."""
         groups: dict[str, list[Job]] = {}
         for job in self.episodes:
             if job.entrant.card.is_paid:
@@ -69,7 +70,10 @@ class Job:
 
 @dataclass(frozen=True)
 class LeagueJob(Job):
-    """A whole league. `path` is its journal. `planned` and `entrant` are those of one seat."""
+    """A league in which several agents each run a club (a seat). `path` is the league's journal.
+
+    `planned` and `entrant` are those of the seat whose agent is the most demanding to run.
+    """
 
     seats: tuple[Job, ...]
 
@@ -85,22 +89,44 @@ class LeagueJob(Job):
         return self.seats
 
 
+@dataclass(frozen=True)
+class _SeatJob(Job):
+    """One agent's episode in a league that is in play."""
+
+    barrier: LiveBarrier
+
+    @contextmanager
+    def referee(self, budget: Budget | None = None) -> Iterator[Referee]:
+        """Yield the referee, at the first decision that the league's journal lacks."""
+        card, seat, barrier = self.entrant.card, self.planned.spec.seat or 0, self.barrier
+        header = header_for(self.planned, card, self.rules, self.salt)
+        header.club = club_name(barrier.league.club_numbers[seat])
+        with barrier.seated(seat), Referee(SeatGame(barrier, seat, self.salt), budget) as referee:
+            referee.keep_journal(self.path, header, card, agent_seed_of(self.planned, self.salt))
+            # A decision's line is written when the seat is next due, so the league may be ahead.
+            for action in actions_of(barrier.turns, seat)[len(referee.decisions) :]:
+                memory = stored_memory(card) if card.kind == "model" else None
+                notebook = notebook_in(referee.calls, memory)
+                referee.submit(referee.edition.action.stored(action), notebook)
+            yield referee
+
+
 def episodes_in(jobs: list[Job]) -> list[Job]:
     return [episode for job in jobs for episode in job.episodes]
 
 
-def concurrency_of(jobs: list[Job]) -> int | None:
+def _concurrency_of(jobs: list[Job]) -> int | None:
     """Return the lowest limit on episodes at once that the user has set for these jobs' models."""
     return min(filter(None, (job.entrant.concurrency for job in jobs)), default=None)
 
 
 def width_for(jobs: list[Job], workers: int | None) -> int:
-    """Return how many of one queue's paid `jobs` play at once. `workers` is `--jobs`.
+    """Return how many of one model's `jobs` may play at once. `workers` is the flag `--jobs`.
 
-    A league counts once for each seat that it gives to a model.
+    A league counts once for each club that the model runs in it.
     """
     groups = [group for job in jobs for group in job.by_model()]
-    limits = [max(limit // len(own), 1) for own in groups if (limit := concurrency_of(own))]
+    limits = [max(limit // len(own), 1) for own in groups if (limit := _concurrency_of(own))]
     usual = max(EPISODES_A_MODEL // max(map(len, groups), default=1), 1)
     return min(filter(None, [workers, *limits]), default=usual)
 
@@ -117,78 +143,45 @@ class Failure:
     is_outage: bool = False
 
 
-@contextmanager
-def barrier_of(job: LeagueJob) -> Iterator[LiveBarrier]:
-    gates: dict[int, threading.Semaphore] = {}
-    for own in job.by_model():
-        gate = threading.Semaphore(concurrency_of(own) or len(own))
-        gates |= {seat.planned.spec.seat or 0: gate for seat in own}
-    job.path.parent.mkdir(exist_ok=True)
-    with closing(JournalWriter(job.path)) as writer:
-        # A script would give the same action again, but any other agent's must not be lost.
-        keep = partial(writer.append, sync=job.entrant.card.kind != "scripted")
-        yield LiveBarrier(
-            League(job.planned.spec, job.rules, job.salt), read_turns(job.path), keep, gates
-        )
-
-
-@contextmanager
-def seat_referee(job: Job, barrier: LiveBarrier, budget: Budget | None) -> Iterator[Referee]:
-    """Yield a seat's referee, at its first decision that the league's journal lacks."""
-    planned, card, seat = job.planned, job.entrant.card, job.planned.spec.seat or 0
-    header = header_for(planned, card, job.rules, job.salt)
-    header.club = club_name(barrier.league.club_numbers[seat])
-    with barrier.seated(seat):
-        referee = Referee(SeatGame(barrier, seat, job.salt), budget)
-        referee.keep_journal(job.path, header, card, agent_seed_of(planned, job.salt))
-        with referee:
-            # A decision's line is written when the seat is next due, so the league may be ahead.
-            for action in actions_of(barrier.turns, seat)[len(referee.decisions) :]:
-                memory = stored_memory(card) if card.kind == "model" else None
-                referee.submit(
-                    referee.edition.action.stored(action), notebook_in(referee.calls, memory)
-                )
-            yield referee
-
-
 def play_episode(job: Job, budget: Budget | None = None) -> Failure | None:
     """Play or resume one episode or league. Return why it stopped early, or None if it finished."""
-    if isinstance(job, LeagueJob):
-        return _play_league(job, budget)
-    return _play(job, partial(job.referee, budget), budget)
-
-
-def _play(
-    job: Job, opened: Callable[[], AbstractContextManager[Referee]], budget: Budget | None
-) -> Failure | None:
     referee = None
     try:
+        if isinstance(job, LeagueJob):
+            return _play_league(job, budget)
         if budget:
             budget.ensure_running(paid=job.entrant.card.is_paid)
-        with opened() as referee:
+        with job.referee(budget) as referee:
             job.entrant.driver.play(referee)
     except (Exception, SystemExit) as error:
-        return _failure_of(job, error, begun=bool(referee and referee.decisions))
+        begun = isinstance(job, LeagueJob) or bool(referee and referee.decisions)
+        return _failure_of(job, error, begun)
     return None
 
 
 def _play_league(job: LeagueJob, budget: Budget | None) -> Failure | None:
-    """Play each seat on its own thread. Return the failure that paused the league, if one did."""
+    """Play each agent's club on its own thread. Return the failure that paused them, if any."""
+    gates: dict[int, threading.Semaphore] = {}
+    for own in job.by_model():
+        gate = threading.Semaphore(_concurrency_of(own) or len(own))
+        gates |= {seat.planned.spec.seat or 0: gate for seat in own}
 
     def play(seat: Job) -> Failure | None:
         try:
-            return _play(seat, partial(seat_referee, seat, barrier, budget), budget)
+            return play_episode(_SeatJob(**vars(seat), barrier=barrier), budget)
         finally:
             barrier.pause()  # the others have no turn left to wait for, unless this seat failed
 
-    try:
-        with ExitStack() as stack:
-            barrier = stack.enter_context(barrier_of(job))
-            threads = stack.enter_context(ThreadPoolExecutor(len(job.seats)))
-            stack.callback(barrier.pause)
+    job.path.parent.mkdir(exist_ok=True)
+    with closing(JournalWriter(job.path)) as writer, ThreadPoolExecutor(len(job.seats)) as threads:
+        # A script would give the same action again, but any other agent's must not be lost.
+        keep = partial(writer.append, sync=job.entrant.card.kind != "scripted")
+        league = League(job.planned.spec, job.rules, job.salt)
+        barrier = LiveBarrier(league, read_turns(job.path), keep, gates)
+        try:
             failures = list(filter(None, threads.map(play, job.seats)))
-    except Exception as error:
-        return _failure_of(job, error, begun=True)
+        finally:
+            barrier.pause()
     return max(failures, key=lambda x: (x.stops_run, x.is_setup, bool(x.message)), default=None)
 
 

@@ -1,31 +1,26 @@
 """What one command will play, worked out and checked before anything is written or paid for."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 from pitch2board.agents.classes.policy import ScriptDriver, python_entrant
 from pitch2board.agents.driver import Entrant
 from pitch2board.analysis.statistics import ENOUGH_WORLDS
 from pitch2board.analysis.stopping import StoppingCheck, episodes_of
-from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import mismatch, read_journal, read_sound
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.leagues import PlannedLeague, disagreement, is_over, leagues_of, read_turns
-from pitch2board.journal.lines import Decision, Header, Line
+from pitch2board.journal.lines import Decision, Header
 from pitch2board.journal.manifest import (
     FEWEST_SEEDS,
     AgentCard,
     Arena,
-    CellKey,
     Manifest,
     PlannedEpisode,
     StoppingRule,
@@ -34,25 +29,197 @@ from pitch2board.journal.manifest import (
     setting_in,
 )
 from pitch2board.output import counted
-from pitch2board.runs.calibration import Calibration, staleness
+from pitch2board.runs.calibration import Calibration, prepare_engine, read_calibration
+from pitch2board.runs.entrants import each_once
 from pitch2board.runs.jobs import Failure, Job, LeagueJob
 from pitch2board.runs.tracks import Track
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.spec import BENCHMARK_SALT, items_of
+from pitch2board.sim.spec import BENCHMARK_SALT
 from pitch2board.vocabulary import ARENA_REFERENCE, DIVISION_SIZE, REFERENCE_POLICY
 
-_OF_MODELS = ("scaffold", "observation", "reasoning_effort", "api_base", "price")
+
+@dataclass(frozen=True)
+class RunPlan:
+    """The episodes and agents of one command, and the run folder that they go into."""
+
+    folder: RunFolder
+    manifest: Manifest
+    """Only this command's episodes and agents, with the run's comparisons and stopping rules."""
+    entrants: dict[str, Entrant]
+    rules: Rules
+    salt: str = field(repr=False)
+
+    def whole(self) -> Manifest:
+        """Return the run's manifest as it would be with this plan added. Nothing is written."""
+        whole = self.folder.extended_by(self.manifest)
+        return whole.model_copy(update={"stopping": self.manifest.stopping})
+
+    def survey(self, whole: Manifest) -> tuple[list[Job], list[Failure]]:
+        """Return a job for each episode or league left to play, and a failure for each damaged."""
+        left, damaged = list[Job](), list[Failure]()
+        for job in self._jobs():
+            try:
+                left += [] if _is_finished(job, whole) else [job]
+            except InputError as error:
+                damaged.append(Failure(job.planned, str(error)))
+        return left, damaged
+
+    def _jobs(self) -> list[Job]:
+        folder = RunFolder(self.folder.path.absolute())
+        jobs = {
+            each: Job(
+                folder.journal_of(each), each, self.entrants[each.agent], self.rules, self.salt
+            )
+            for each in self.manifest.episodes
+        }
+        leagues: list[Job] = [
+            LeagueJob.of(league.journal_in(folder.path), [jobs[each] for each in league.episodes])
+            for league in leagues_of(self.manifest)
+        ]
+        return leagues or list(jobs.values())
+
+
+def _is_finished(job: Job, whole: Manifest) -> bool:
+    """Whether all of the job's journals have ended. Raises `InputError` if one is damaged."""
+    turns = read_turns(job.path) if whole.arena else []
+    finished = not whole.arena or is_over(turns, job.planned.spec)
+    for seat, own in enumerate(job.episodes):
+        journal = read_sound(own.path, own.planned, whole)
+        if journal.damage:
+            raise InputError(journal.damage)
+        if other := disagreement(turns, seat, journal.lines):
+            raise InputError(f"{own.path} {other}; restore the edited one from a copy")
+        finished &= journal.finished
+    return finished
+
+
+def stored_manifest(folder: RunFolder) -> Manifest | None:
+    return folder.read_manifest() if folder.manifest_path.exists() else None
+
+
+def chosen_salt(given: str | None) -> str | None:
+    """Return the secret that fixes the worlds: `given`, or else $P2B_SALT, or else None."""
+    salt = os.environ.get("P2B_SALT") if given is None else given
+    if salt is not None and not salt.strip():
+        raise InputError("the salt is empty; give some text, or leave it out for the public worlds")
+    return salt
+
+
+def make_plan(
+    track: Track,
+    entrants: list[Entrant],
+    folder: RunFolder,
+    rules: Rules,
+    calibration_file: str | Path | None = None,
+    salt: str | None = None,
+    arena: Arena | None = None,
+    dry_run: bool = False,
+) -> RunPlan:
+    """Plan the track's episodes for the agents in `entrants` and the reference policy.
+
+    Each plays alone, unless an `arena` puts them in the same leagues.
+    """
+    if not arena:
+        track.check_solo()
+    edition, salt = edition_of(rules), chosen_salt(salt) or BENCHMARK_SALT
+    calibration = read_calibration(calibration_file, edition)
+    reference = python_entrant(REFERENCE_POLICY, ARENA_REFERENCE if arena else None)
+    everyone = {each.card.label: each for each in each_once([*entrants, reference])}
+    specs = track.specs(len(everyone) * (arena.seats if arena else 1), edition)
+    episodes = []
+    for _, of_seed in groupby(specs, lambda spec: spec.seed):
+        for repeat, spec in product(range(track.repeats), of_seed):
+            if arena:
+                # The reference's own league, whose `play` is None, is the same in each repeat.
+                for play in [*range(len(entrants)), *([None] if repeat == 0 else [])]:
+                    shared = spec.model_copy(update={"seats": arena.seats})
+                    episodes += PlannedLeague(arena, shared, repeat, play).episodes
+            else:
+                labels = (x for x in everyone if repeat in repeats_of(x, track.repeats))
+                episodes += [PlannedEpisode(agent=x, spec=spec, repeat=repeat) for x in labels]
+    cards = [each.card for each in everyone.values()]
+    manifest = manifest_of(episodes, cards, rules, calibration, salt, arena)
+    scripts = [e.driver.name for e in everyone.values() if isinstance(e.driver, ScriptDriver)]
+    prepare_engine(calibration, rules, [] if dry_run else scripts)
+    return RunPlan(folder, manifest, everyone, rules, salt)
+
+
+def manifest_of(
+    episodes: list[PlannedEpisode],
+    cards: list[AgentCard],
+    rules: Rules,
+    calibration: Calibration,
+    salt: str,
+    arena: Arena | None = None,
+) -> Manifest:
+    return Manifest(
+        edition=edition_of(rules).name,
+        salt_hash=salt_hash(salt),
+        rules_fingerprint=rules.fingerprint,
+        calibration_fingerprint=calibration.fingerprint,
+        arena=arena,
+        agents={card.label: card for card in cards},
+        episodes=episodes,
+        calibration=calibration.rows_for(episode.spec for episode in episodes),
+        rules=rules.model_dump(mode="json"),
+    )
+
+
+def arena_of(track: Track, labels: list[str], stored: Arena | None) -> Arena:
+    """Return the arena in which these agents meet. `stored` is that of the run being resumed."""
+    if track.precision not in (None, "none"):
+        raise InputError("an arena has no precision rule; start with few --seeds, and add more")
+    if ARENA_REFERENCE in labels:
+        raise InputError(f"the name {ARENA_REFERENCE} belongs to the reference; choose another")
+    agents = counted(len(labels), "agent")
+    if len(labels) > DIVISION_SIZE:
+        raise InputError(f"there are {agents}, and a division has only {DIVISION_SIZE} clubs")
+    if track.seats and track.seats < len(labels):
+        raise InputError(
+            f"there are {agents} ({', '.join(labels)}) for {counted(track.seats, 'seat')}; "
+            f"give --seats {len(labels)} or more"
+        )
+    if stored and set(stored.field) == set(labels):  # a resume may name the agents in any order
+        return Arena(seats=track.seats or stored.seats, field=stored.field)
+    return Arena(seats=track.seats or len(labels), field=tuple(labels))
+
+
+def check_unlisted_journals(plan: RunPlan) -> None:
+    """Raise `InputError` if a journal that the manifest does not list conflicts with the plan.
+
+    The plan can reuse such a journal only if it was played with the same salt, rules and agent.
+    """
+    folder, whole, stored = plan.folder, plan.whole(), stored_manifest(plan.folder)
+    listed = set(map(folder.journal_of, stored.episodes if stored else ()))
+    wanted = set(map(folder.journal_of, plan.manifest.episodes))
+    for path in sorted(folder.stored_journals() - listed):
+        # If the run has a manifest, an unlisted journal that the plan does not need is harmless.
+        lines = read_journal(path).lines if path in wanted or not listed else []
+        if not (lines and isinstance(header := lines[0], Header)):
+            continue
+        other = mismatch(header, header.episode, whole)
+        # Version 1 recorded neither salt nor rules, so only a replay can tell.
+        if not (other or header.salt_hash):
+            game = LocalGame.of(header.episode.spec, plan.rules, plan.salt)
+            if not all(game.restore(line) for line in lines if isinstance(line, Decision)):
+                other = "was played under another salt or other rules"
+        if other:
+            raise InputError(
+                f"cannot add to {folder.path}: {path.name}, which its manifest does not list, "
+                f"{other}; give the settings that it had, or use another --out"
+            )
 
 
 def seeds_before_judging(scenarios: int) -> int:
     return ceil(ENOUGH_WORLDS / scenarios)
 
 
-def with_stopping(manifest: Manifest, track: Track, folder: RunFolder) -> Manifest:
-    """Return a command's `manifest` with the whole run's comparisons and stopping rules.
+def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
+    """Return `plan` with the run's `--compare` and `--precision`, less episodes past a stop.
 
-    The run keeps its comparisons and its precision until a command gives others.
+    The run keeps both settings until a command gives others.
     """
+    manifest, folder = plan.manifest, plan.folder
     whole = folder.extended_by(manifest)
     pairs = whole.comparisons if track.compare is None else whole.pairs_named(track.compare)
     agents = [x for x in manifest.agents if x != REFERENCE_POLICY] or [REFERENCE_POLICY]
@@ -82,16 +249,24 @@ def with_stopping(manifest: Manifest, track: Track, folder: RunFolder) -> Manife
                 )
                 rules[rule.cell] = _covering_what_has_begun(rule, kept, folder)
     for rule in rules.values():
-        _check_partners(rule, rules)
-    return manifest.model_copy(update={"comparisons": pairs, "stopping": list(rules.values())})
+        for other in set(rule.against) - {REFERENCE_POLICY}:
+            theirs = rules.get((other, rule.setting))
+            if not theirs or theirs.points != rule.points:
+                raise InputError(
+                    f"{rule.agent} and {other} are compared, so give one --precision for both"
+                )
+    update = {"comparisons": pairs, "stopping": list(rules.values())}
+    stopping = StoppingCheck(folder, whole.model_copy(update=update))
+    return replace(plan, manifest=stopping.trimmed(manifest.model_copy(update=update)))
 
 
 def _covering_what_has_begun(
     rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
 ) -> StoppingRule:
-    """Return `rule` with its `least`: enough seeds to judge by, and any that have been begun.
+    """Return `rule` with `least` set: the number of seeds to play before it may stop.
 
-    A stored rule that the command repeats keeps its own `least`, so that it stops where it did.
+    That is enough for an interval, and includes every seed that has been begun. If the command
+    repeats the stored rule, `kept`, its number stays, so that the run stops where it did.
     """
     if len(rule.seeds) < FEWEST_SEEDS:
         raise InputError(
@@ -99,12 +274,8 @@ def _covering_what_has_begun(
             f"may play; give more than {len(rule.seeds)}"
         )
     enough = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds))
-    goes_on = kept and kept.seeds == rule.seeds[: len(kept.seeds)]
-    if (
-        kept
-        and goes_on
-        and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
-    ):
+    is_alike = kept and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
+    if kept and is_alike and kept.seeds == rule.seeds[: len(kept.seeds)]:
         least = kept.least if kept.seeds == rule.seeds else max(kept.least, enough)
         return rule.model_copy(update={"least": least})
     stored = folder.stored_journals()
@@ -114,252 +285,3 @@ def _covering_what_has_begun(
         if any(folder.journal_of(episode) in stored for episode in episodes_of(rule, [seed]))
     ]
     return rule.model_copy(update={"least": max([enough, *begun])})
-
-
-def _check_partners(rule: StoppingRule, rules: dict[CellKey, StoppingRule]) -> None:
-    """Refuse compared agents that would stop by different rules, as a newly declared pair may."""
-    for other in set(rule.against) - {REFERENCE_POLICY}:
-        theirs = rules.get((other, rule.setting))
-        if not theirs or theirs.points != rule.points:
-            raise InputError(
-                f"{rule.agent} and {other} are compared, so give one --precision for both"
-            )
-
-
-@dataclass(frozen=True)
-class RunPlan:
-    folder: RunFolder
-    manifest: Manifest
-    """A manifest of only this command's episodes, without others already in the folder.
-
-    Its comparisons and stopping rules are those of the whole run.
-    """
-    entrants: dict[str, Entrant]
-    rules: Rules
-    salt: str = field(repr=False)
-
-    def stopping(self) -> StoppingCheck:
-        whole = self.folder.extended_by(self.manifest)
-        return StoppingCheck(
-            self.folder, whole.model_copy(update={"stopping": self.manifest.stopping})
-        )
-
-    def survey(self) -> tuple[list[Job], list[Failure]]:
-        """Return a job for each episode or league left to play, and a failure for each damaged."""
-        jobs, damaged = list[Job](), list[Failure]()
-        whole = self.folder.extended_by(self.manifest)
-        if whole.arena:
-            for league in leagues_of(self.manifest):
-                try:
-                    jobs += self._league_jobs(league, whole)
-                except InputError as error:
-                    damaged.append(Failure(league.episodes[0], str(error)))
-            return jobs, damaged
-        for episode in self.manifest.episodes:
-            journal = read_sound(self.folder.journal_of(episode), episode, whole)
-            if journal.damage:
-                damaged.append(Failure(episode, journal.damage))
-            elif not journal.finished:
-                jobs.append(self._job(episode))
-        return jobs, damaged
-
-    def _job(self, episode: PlannedEpisode) -> Job:
-        path = self.folder.journal_of(episode).absolute()
-        return Job(path, episode, self.entrants[episode.agent], self.rules, self.salt)
-
-    def _league_jobs(self, league: PlannedLeague, whole: Manifest) -> list[Job]:
-        """Return the league's job, or none if it is over. Raises `InputError` if it is damaged."""
-        path, seats = (
-            league.journal_in(self.folder.path.absolute()),
-            list(map(self._job, league.episodes)),
-        )
-        finished = is_over(turns := read_turns(path), league.spec)
-        for seat, job in enumerate(seats):
-            journal = read_sound(job.path, job.planned, whole)
-            if journal.damage:
-                raise InputError(journal.damage)
-            if other := disagreement(turns, seat, journal.lines):
-                raise InputError(f"{job.path} {other}; restore the edited one from a copy")
-            finished &= journal.finished
-        return [] if finished else [LeagueJob.of(path, seats)]
-
-
-def chosen_salt(given: str | None) -> str | None:
-    """Return the salt `given`, or else the environment variable P2B_SALT, or else None."""
-    salt = os.environ.get("P2B_SALT") if given is None else given
-    if salt is not None and not salt.strip():
-        raise InputError("the salt is empty; give some text, or leave it out for the public worlds")
-    return salt
-
-
-def make_plan(
-    track: Track,
-    entrants: list[Entrant],
-    out: Path,
-    rules: Rules,
-    calibration: Calibration,
-    salt: str | None,
-    dry_run: bool = False,
-) -> RunPlan:
-    track.check_solo()
-    salt = chosen_salt(salt) or BENCHMARK_SALT
-    specs = track.specs(len(entrants), edition_of(rules))
-    episodes = [
-        PlannedEpisode(agent=entrant.card.label, spec=spec, repeat=repeat)
-        for _, of_seed in groupby(specs, lambda spec: spec.seed)
-        for repeat, spec in product(range(track.repeats), of_seed)
-        for entrant in entrants
-        if repeat in repeats_of(entrant.card.label, track.repeats)
-    ]
-    return plan_of(episodes, entrants, out, rules, calibration, salt, dry_run=dry_run)
-
-
-def plan_of(
-    episodes: list[PlannedEpisode],
-    entrants: list[Entrant],
-    out: Path,
-    rules: Rules,
-    calibration: Calibration,
-    salt: str,
-    arena: Arena | None = None,
-    dry_run: bool = False,
-) -> RunPlan:
-    calibration.rows_for(episode.spec for episode in episodes)  # refuses a gap, before compiling
-    scripted = [e.driver.name for e in entrants if isinstance(e.driver, ScriptDriver)]
-    compile_for([] if dry_run else scripted, edition_of(rules))
-    if stale := staleness(calibration, rules):
-        raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
-    manifest = manifest_of(
-        episodes, [entrant.card for entrant in entrants], rules, calibration, salt, arena
-    )
-    return RunPlan(RunFolder(out), manifest, {e.card.label: e for e in entrants}, rules, salt)
-
-
-def manifest_of(
-    episodes: list[PlannedEpisode],
-    cards: list[AgentCard],
-    rules: Rules,
-    calibration: Calibration,
-    salt: str,
-    arena: Arena | None = None,
-) -> Manifest:
-    return Manifest(
-        edition=edition_of(rules).name,
-        salt_hash=salt_hash(salt),
-        rules_fingerprint=rules.fingerprint,
-        calibration_fingerprint=calibration.fingerprint,
-        arena=arena,
-        agents={card.label: card for card in cards},
-        episodes=episodes,
-        calibration=calibration.rows_for(episode.spec for episode in episodes),
-        rules=rules.model_dump(mode="json"),
-    )
-
-
-def with_precision(plan: RunPlan, track: Track) -> RunPlan:
-    """Return `plan` with the run's comparisons and stopping rules, and nothing past a stop."""
-    plan = replace(plan, manifest=with_stopping(plan.manifest, track, plan.folder))
-    return replace(plan, manifest=plan.stopping().trimmed(plan.manifest))
-
-
-def make_arena_plan(
-    track: Track,
-    entrants: list[Entrant],
-    folder: RunFolder,
-    rules: Rules,
-    calibration: Calibration,
-    salt: str | None,
-    dry_run: bool = False,
-) -> RunPlan:
-    if track.precision not in (None, "none"):
-        raise InputError("an arena has no precision rule; start with few --seeds, and add more")
-    arena = _arena_of(track, [entrant.card.label for entrant in entrants], folder)
-    specs = track.specs((len(entrants) + 1) * arena.seats, edition_of(rules))
-    leagues = [
-        PlannedLeague(arena, spec.model_copy(update={"seats": arena.seats}), repeat, play)
-        for _, of_seed in groupby(specs, lambda spec: spec.seed)
-        for repeat, spec in product(range(track.repeats), of_seed)
-        for play in (*range(len(entrants)), None)
-        if repeat == 0 or play is not None
-    ]
-    episodes = [episode for league in leagues for episode in league.episodes]
-    everyone = [*entrants, python_entrant(REFERENCE_POLICY, ARENA_REFERENCE)]
-    salt = chosen_salt(salt) or BENCHMARK_SALT
-    return plan_of(episodes, everyone, folder.path, rules, calibration, salt, arena, dry_run)
-
-
-def _arena_of(track: Track, labels: list[str], folder: RunFolder) -> Arena:
-    if not labels:
-        raise InputError("nobody is named to play; give --model or --policy")
-    if ARENA_REFERENCE in labels:
-        raise InputError(f"the name {ARENA_REFERENCE} belongs to the reference; choose another")
-    agents = counted(len(labels), "agent")
-    if len(labels) > DIVISION_SIZE:
-        raise InputError(f"there are {agents}, and a division has only {DIVISION_SIZE} clubs")
-    if track.seats and track.seats < len(labels):
-        raise InputError(
-            f"there are {agents} ({', '.join(labels)}) for {counted(track.seats, 'seat')}; "
-            f"give --seats {len(labels)} or more"
-        )
-    stored = folder.read_manifest().arena if folder.manifest_path.exists() else None
-    if stored and set(stored.field) == set(labels):  # a resume may name the agents in any order
-        return Arena(seats=track.seats or stored.seats, field=stored.field)
-    return Arena(seats=track.seats or len(labels), field=tuple(labels))
-
-
-def refuse_strays(plan: RunPlan) -> None:
-    """Raise `InputError` if a journal that the manifest does not list conflicts with the plan.
-
-    The plan can reuse such a journal only if it was played with the same salt, rules and agent.
-    """
-    folder, whole = plan.folder, plan.folder.extended_by(plan.manifest)
-    listed = folder.read_manifest().episodes if folder.manifest_path.exists() else []
-    wanted = set(map(folder.journal_of, plan.manifest.episodes))
-    for path in sorted(folder.stored_journals() - set(map(folder.journal_of, listed))):
-        # If the run has a manifest, an unlisted journal that the plan does not need is harmless.
-        lines = read_journal(path).lines if path in wanted or not listed else []
-        if lines and isinstance(header := lines[0], Header):
-            other = mismatch(header, header.episode, whole)
-            if not (other or header.salt_hash or _replays(plan, header, lines)):
-                other = "was played under another salt or other rules"
-            if other:
-                raise InputError(
-                    f"cannot add to {folder.path}: {path.name}, which its manifest does not list, "
-                    f"{other}; give the settings that it had, or use another --out"
-                )
-
-
-def _replays(plan: RunPlan, header: Header, lines: list[Line]) -> bool:
-    """Whether the journal's decisions replay to the same digests under the plan's salt and rules.
-
-    This is the only check possible for version 1 journals, which record neither salt nor rules.
-    """
-    game = LocalGame.of(header.episode.spec, plan.rules, plan.salt)
-    return all(game.restore(line) for line in lines if isinstance(line, Decision))
-
-
-def unused_settings(settings: Mapping[str, Any], entrants: Iterable[Entrant]) -> Iterator[str]:
-    """Yield a notice if the caller gave a setting of models, and only scripts play."""
-    given = [f"--{name.replace('_', '-')}" for name in _OF_MODELS if settings.get(name)]
-    if given and not any(entrant.card.is_paid for entrant in entrants):
-        yield f"No model plays, so these have no effect: {', '.join(given)}. Add --model."
-
-
-def notices_of(plan: RunPlan, settings: Mapping[str, Any]) -> Iterator[str]:
-    yield from unused_settings(settings, plan.entrants.values())
-    if plan.manifest.arena:
-        yield from _named_twice(settings)
-    stored = plan.folder.read_manifest().comparisons if plan.folder.manifest_path.exists() else []
-    kept = set(map(frozenset, plan.manifest.comparisons))
-    if lost := [f"--compare {a},{b}" for a, b in stored if frozenset((a, b)) not in kept]:
-        yield f"These comparisons replace the run's own. To keep those too, add {' '.join(lost)}."
-
-
-def _named_twice(settings: Mapping[str, Any]) -> Iterator[str]:
-    for flag in ("policy", "model"):
-        names = Counter(x for x in items_of(settings.get(flag) or []) if isinstance(x, str))
-        for name in (name for name, count in names.items() if count > 1):
-            yield (
-                f"{name} is named more than once, and is still one agent. Give more --seats, or "
-                f"labels, as in --{flag} a={name},b={name}."
-            )

@@ -16,8 +16,8 @@ _LOG_INTERVAL_SECONDS = 30
 class Display:
     """Shows progress: a live bar on a terminal, or a line every 30 seconds in a log."""
 
-    def __init__(self, quiet: bool = False, what: str = "episodes") -> None:
-        self._what = what
+    def __init__(self, quiet: bool = False, unit: str = "episodes") -> None:
+        self.unit = unit
         stderr: Any = SafeStderr()
         self._console = Console(
             file=stderr, quiet=quiet, markup=False, highlight=False, emoji=False
@@ -52,6 +52,7 @@ class Display:
             self._console.print(printable(line), soft_wrap=True)
 
     def advance(self, episodes: int) -> None:
+        """Count one more as ended, of a total of `episodes`."""
         self._ended += 1
         self.show(episodes, self._spending, self._paid_decisions)
 
@@ -66,7 +67,7 @@ class Display:
         share = (
             spending.decisions / paid_decisions if paid_decisions else self._ended / (episodes or 1)
         )
-        parts = [f"{self._ended} of {episodes} {self._what}"]
+        parts = [f"{self._ended} of {episodes} {self.unit}"]
         if spending.counted_usd or spending.max_cost is not None:
             cap = "" if spending.max_cost is None else f" of ${spending.max_cost:,.2f}"
             parts.append(f"${spending.spent_usd:,.2f}{cap} spent")

@@ -38,19 +38,16 @@ class Day:
     """The matches played on this day. Empty if there were none."""
 
     @property
-    def clubs(self) -> NDArray[Any]:
-        clubs: NDArray[Any] = self.world["clubs"][0, : self.world["club_count"][0]]
-        return clubs
+    def clubs(self) -> Any:
+        return self.world["clubs"][0, : self.world["club_count"][0]]
 
     @property
-    def players(self) -> NDArray[Any]:
-        players: NDArray[Any] = self.world["players"][0]
-        return players
+    def players(self) -> Any:
+        return self.world["players"][0]
 
     @property
-    def deals(self) -> NDArray[Any]:
-        deals: NDArray[Any] = self.world["deals"][0, : self.world["deal_count"][0]]
-        return deals
+    def deals(self) -> Any:
+        return self.world["deals"][0, : self.world["deal_count"][0]]
 
 
 def days(rules: Rules, seed: int, seasons: int, size: WorldSize) -> Iterator[Day]:

@@ -1,14 +1,18 @@
-"""Adding up what a run has cost so far, and checking that a spending cap can be enforced."""
+"""A run's spending cap: whether it can be enforced, what has been spent, and its sharing."""
 
 import json
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from typing import NamedTuple
+
+from filelock import FileLock
 
 from pitch2board.agents.cli.driver import CliDriver
 from pitch2board.agents.driver import Entrant, PaidDriver
-from pitch2board.game.referee.budget import Spending
+from pitch2board.game.referee.budget import Budget, Spending
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, transcripts_of
@@ -50,7 +54,7 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
 
 
 def spending_of(costs: Iterable[Cost], cap: float | None, say: Callable[[str], None]) -> Spending:
-    """Return the spending that a command starts from, and `say` whose costs it leaves out."""
+    """Add up `costs` as the spending that a command starts from. `say` names any unknown ones."""
     spending, unknown = Spending(max_cost=cap), set()
     for label, known, possible in costs:
         spending.spent_usd += known or 0.0
@@ -64,11 +68,10 @@ def spending_of(costs: Iterable[Cost], cap: float | None, say: Callable[[str], N
 def run_costs(
     folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
 ) -> Iterator[Cost]:
-    """Yield what the run's cap covers: its episodes, and its questions unless they have a cap."""
+    """Yield each cost under the run's cap: of episodes, and of `p2b ask` unless it has a cap."""
     yield from episode_costs(folder, manifest.episodes, manifest.agents, entrants)
-    if asks_cap(folder) is None:
-        cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
-        yield from question_costs(folder, cards)
+    if _asks_cap(folder) is None:
+        yield from _question_costs(folder, manifest, entrants)
 
 
 def episode_costs(
@@ -90,8 +93,11 @@ def episode_costs(
             yield Cost(card.label, None)
 
 
-def question_costs(folder: RunFolder, cards: Iterable[AgentCard]) -> Iterator[Cost]:
-    """Yield the costs of `p2b ask`. One that was unknown gets its model's last price in `cards`."""
+def _question_costs(
+    folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
+) -> Iterator[Cost]:
+    """Yield the cost of each call of `p2b ask`. An unknown one gets its model's last price."""
+    cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
     priced = {card.model: card for card in cards if card.price}
     for path in folder.asks.glob("*.jsonl"):
         label = ""
@@ -104,7 +110,7 @@ def question_costs(folder: RunFolder, cards: Iterable[AgentCard]) -> Iterator[Co
                 yield Cost(label, cost, line.possible_cost_usd)
 
 
-def asks_cap(folder: RunFolder) -> float | None:
+def _asks_cap(folder: RunFolder) -> float | None:
     with suppress(FileNotFoundError, TypeError):
         try:
             return float(json.loads((folder.asks / "cap.json").read_bytes()))
@@ -120,12 +126,13 @@ def spending_for_questions(
     max_cost: float | None,
     say: Callable[[str], None],
 ) -> Spending:
-    """Return the spending that `p2b ask` starts from, and store a given cap. Hold the run's lock.
+    """Return the spending that `p2b ask` starts from, and store `max_cost` as its cap, if given.
 
-    `asked` are the agents with questions left, and `named` all that the command names.
+    `asked` are the agents with questions left, and `named` all that the command names. The caller
+    must hold the run's lock.
     """
     manifest, entrants = folder.read_manifest(), {each.card.label: each for each in named}
-    cap = cap_for(asked, max_cost, kept := asks_cap(folder))
+    cap = cap_for(asked, max_cost, kept := _asks_cap(folder))
     folder.asks.mkdir(exist_ok=True)
     if max_cost is not None:
         write_whole(folder.asks / "cap.json", json.dumps(max_cost).encode())
@@ -135,5 +142,39 @@ def spending_for_questions(
         cap = cap_for(asked, None, manifest.max_cost)
         say(f"The run's cap of ${cap:,.2f} holds; --max-cost gives asks their own.")
         return spending_of(run_costs(folder, manifest, entrants), cap, say)
-    cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
-    return spending_of(question_costs(folder, cards), cap, say)
+    return spending_of(_question_costs(folder, manifest, entrants), cap, say)
+
+
+class ClusterBudget(Budget):
+    """A budget that a cluster's machines share, through a file in the run folder."""
+
+    def __init__(self, folder: RunFolder, spending: Spending) -> None:
+        self._folder = RunFolder(folder.path.absolute())
+        self._path = self._folder.locks / f"{time.time_ns()}.spending"
+        self._store(spending)
+
+    def read(self) -> Spending:
+        # The file is replaced whole, so a reader needs no lock, and can hold up no worker.
+        try:
+            return Spending(**json.loads(self._path.read_bytes()))
+        except FileNotFoundError:
+            return Spending(stopped=True)  # a later command has taken over
+
+    def ensure_running(self, paid: bool = True) -> None:
+        # A cluster must not go on spending for a command that has been killed. Testing the run's
+        # lock takes it for a moment, so workers test one at a time, or one would find another's.
+        with self._opened() as spending:
+            spending.stopped |= not self._folder.is_claimed()
+        super().ensure_running(paid)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Spending]:
+        with FileLock(self._folder.locks / "spending"):
+            yield (spending := replace(before := self.read()))
+            if spending != before and self._path.exists():
+                self._store(spending)
+
+    def _store(self, spending: Spending) -> None:
+        partial = self._path.with_suffix(".partial")
+        partial.write_text(json.dumps(asdict(spending)))
+        partial.replace(self._path)

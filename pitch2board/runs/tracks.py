@@ -41,8 +41,8 @@ from pitch2board.sim.spec import (
 )
 from pitch2board.vocabulary import Control, ObservationFormat, Scenario, Tier, WorldSize
 
-MAX_REPEATS = 1_000
-MAX_EPISODES = 200_000
+_MAX_REPEATS = 1_000
+_MAX_EPISODES = 200_000
 GRID_KEYS = ("edition", "tier", "control", "knowledge", "seasons", "world", "scenario", "seeds")
 
 
@@ -124,16 +124,16 @@ class Track(ModelsFile):
         default=list(Scenario)
     )
     seeds: Annotated[Levels[Seed], BeforeValidator(seed_items)] = Field(default=list(range(42, 50)))
-    repeats: Annotated[int, whole_number("repeats", 1, MAX_REPEATS)] = 1
+    repeats: Annotated[int, whole_number("repeats", 1, _MAX_REPEATS)] = 1
     compare: Annotated[list[tuple[str, str]], BeforeValidator(pair_items)] | None = None
     """The pairs of agents whose comparison matters. By default, those that the run has stored."""
     precision: Annotated[float | Literal["none"], BeforeValidator(_precision)] | None = None
-    """Stop once the gaps are known to this many points. By default, the run's stored rule holds."""
+    """Stop once each 95% CI is within ± this many points. By default, the run's rule holds."""
     seats: Seats | None = None
-    """For `p2b arena`, the clubs of a league that agents run. By default, one for each agent."""
+    """For `p2b arena`, the number of clubs in a league that agents run. By default, one each."""
 
     def check_solo(self) -> None:
-        """Raise `InputError` if the track is an arena's."""
+        """Raise `InputError` if the track has `seats`, which only `p2b arena` can play."""
         if self.seats:
             raise InputError("seats is a setting of an arena; play this track with p2b arena")
 
@@ -154,8 +154,8 @@ class Track(ModelsFile):
             or [edition.usual_knowledge],
         }
         count = math.prod(map(len, axes.values())) * agents * self.repeats
-        if count > MAX_EPISODES:
-            raise InputError(f"that grid has {count:,} episodes; the limit is {MAX_EPISODES:,}")
+        if count > _MAX_EPISODES:
+            raise InputError(f"that grid has {count:,} episodes; the limit is {_MAX_EPISODES:,}")
         return [
             EpisodeSpec(**dict(zip(axes, cell, strict=True))) for cell in product(*axes.values())
         ]
@@ -178,21 +178,14 @@ def load_track(
     """Load a bundled track or a TOML file. `overrides` that are not None replace its values."""
     path = find_toml("track", name)
     track = validated(Track, read_toml(path), path)
-    update = {
-        # A scaffold's path in a track is relative to that track's folder.
-        "scaffold": [
-            name if names_a_class(name) else _found_from(path.parent, name)
-            for name in track.scaffold
-        ]
-    }
+    # A scaffold's path in a track is relative to that track's folder.
+    scaffolds = [x if names_a_class(x) else _found_from(path.parent, x) for x in track.scaffold]
     given = tidy_keys({k: v for k, v in overrides.items() if v is not None}, Track.model_fields)
     flags = validated(Track, given)
-    models = track.models
+    models = dict(track.models)
     if models_file is not None:
-        models = (
-            models | validated(ModelsFile, read_toml(Path(models_file)), Path(models_file)).models
-        )
-    update |= {key: getattr(flags, key) for key in given}
+        models |= validated(ModelsFile, read_toml(Path(models_file)), Path(models_file)).models
+    update = {"scaffold": scaffolds} | {key: getattr(flags, key) for key in given}
     return track.model_copy(update=update | {"models": models | flags.models})
 
 

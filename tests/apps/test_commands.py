@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import ONE_WORLD_FLAGS, fresh_python, p2b
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, fresh_python, p2b
 
 pytestmark = pytest.mark.slow
 
@@ -47,7 +47,7 @@ def test_results_go_to_standard_output_and_progress_to_standard_error():
         ("import pitch2board.apps.cli", {"numba", "litellm", "pandas", "gymnasium"}),
         ("import pitch2board.analysis", {"numba", "litellm"}),
         (
-            "import pitch2board; pitch2board.evaluate('quick', seeds=1, scenario='title')",
+            f"import pitch2board; pitch2board.evaluate('quick', **{ONE_WORLD})",
             {"litellm"},
         ),
     ],

@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster, get_worker
 from pitch2board import InputError, UnfinishedError, evaluate
 from pitch2board.game.referee.budget import Spending, StoppedError
 from pitch2board.journal.folder import RunFolder
-from pitch2board.runs.runner import ClusterBudget
+from pitch2board.runs.spending import ClusterBudget
 from pitch2board.workers import connected
 from tests.fake_provider import Raw, completion, plays
 from tests.helpers import ONE_WORLD, python

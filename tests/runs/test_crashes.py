@@ -60,7 +60,8 @@ def test_an_interrupt_saves_the_call_in_flight(provider, interrupt):
         assert any("Stopping once the calls in flight" in line for line in process.stderr)
         heard.set()
         assert process.wait() == 3
-    assert not any(KEY in path.read_text() for path in Path("run").rglob("*.json*"))
+    stored = "".join(path.read_text() for path in Path("run").rglob("*.json*"))
+    assert "Here is my move" in stored and KEY not in stored
     assert resumed(provider)["calls"].item() == len(provider.requests) == 38
 
 

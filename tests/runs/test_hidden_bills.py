@@ -13,6 +13,8 @@ from pitch2board.reports import report
 from tests.fake_provider import Raw, completion, continues
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, free_port, p2b
 
+pytestmark = pytest.mark.usefixtures("scripts_played_once")
+
 PRICE, OUTPUT = (1.25, 10), 700
 COSTLY = {
     "504": lambda body: Raw(504),
@@ -23,7 +25,7 @@ COSTLY = {
     "half a body": lambda body: Raw(200, json.dumps(body).encode()[:40]),
     "an error in the body": lambda body: Raw(200, {"error": {"message": "upstream failed"}}),
     "no usage": lambda body: Raw(200, {key: body[key] for key in body if key != "usage"}),
-    "a time-out": lambda body: time.sleep(2) or Raw(200, body),
+    "a time-out": lambda body: time.sleep(1) or Raw(200, body),
 }
 FREE = {
     "429": Raw(429),
@@ -57,9 +59,9 @@ def test_the_bill_passes_the_cap_by_no_more_than_the_calls_in_flight(
     provider, no_back_off, failure, every
 ):
     bills = billing(provider, COSTLY[failure], every)
-    given = settings(provider, 1 if failure == "a time-out" else 600, seeds="1-4", jobs=2)
+    given = settings(provider, 0.4 if failure == "a time-out" else 600, seeds="1-4", jobs=2)
     given["scaffold"] = "tools" if len(failure) % 2 else "stateless"  # with the gateway, or not
-    for cap in (0.2, 0.2, 0.45):
+    for cap in (0.1, 0.1, 0.2):
         with pytest.raises(UnfinishedError, match=r"perhaps \$.* more.* the cap is"):
             evaluate(max_cost=cap, **given)
         assert 0 < sum(bills) <= cap + 2 * max(bills)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from pitch2board import evaluate
+from pitch2board.workers import granted_cores
 from tests.fake_provider import continues
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, forked, started
 
@@ -26,7 +27,7 @@ def workers_of(process):
     return [p for p in psutil.Process(process.pid).children() if "popen_loky" in str(p.cmdline())]
 
 
-@pytest.mark.parametrize("jobs", [2, 18])
+@pytest.mark.parametrize("jobs", [2, 17])
 def test_a_second_interrupt_from_python_ends_everything(provider, every_core, jobs):
     reached, released = threading.Event(), threading.Event()
 
@@ -41,6 +42,7 @@ def test_a_second_interrupt_from_python_ends_everything(provider, every_core, jo
     with forked("-c", code) as process:
         assert reached.wait(240)
         workers = workers_of(process)
+        assert len(workers) == (2 if jobs > 16 and granted_cores() > 1 else 0)
         process.send_signal(signal.SIGINT)
         assert any("Interrupt again" in line for line in process.stderr)
         time.sleep(0.5)

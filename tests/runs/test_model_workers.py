@@ -1,4 +1,4 @@
-"""Twenty episodes at once, which is enough for two worker processes."""
+"""Seventeen episodes at once, which is just enough for two worker processes."""
 
 import os
 import signal
@@ -10,16 +10,19 @@ import pytest
 from pitch2board import verify
 from pitch2board.analysis import load
 from tests.fake_provider import Raw, completion, plays, step_of
-from tests.helpers import ONE_WORLD_FLAGS, scripted_season, started
+from tests.helpers import ONE_WORLD_FLAGS, finished, scripted_season, started
 
-EPISODES = 20
-pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+EPISODES = 17
+pytestmark = [
+    pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores"),
+    pytest.mark.usefixtures("scripts_played_once"),
+]
 
 
-def start(provider, *more):
+def start(provider, *more, **variables):
     model = ("--model", "openai/fake", "--api-base", provider.url, "--price", "1000,0")
     wide = ("--seeds", f"2-{EPISODES}", "--jobs", str(EPISODES), "--out", "run")
-    return started("evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more)
+    return started("evaluate", *model, *ONE_WORLD_FLAGS, *wide, *more, **variables)
 
 
 def for_a_dollar(request):
@@ -41,40 +44,38 @@ def test_a_cap_a_signal_to_all_and_a_dead_worker_change_no_result(provider, ever
     assert 100 <= len(provider.requests) < 100 + EPISODES
     assert load("run").seasons["cost_usd"].sum() == len(provider.requests)
 
-    reached, heard = threading.Event(), threading.Event()
-
-    def held_at(step):
-        """Hold every episode's call, so that each worker has some in flight."""
-        held = []
+    def hold_at(step):
+        """Hold each episode's call at `step`. Return the events that all are held, and may go."""
+        held, reached, released = [], threading.Event(), threading.Event()
 
         def script(request):
             if step_of(request) >= step:
                 held.append(request)
                 if len(held) >= EPISODES:
                     reached.set()
-                heard.wait(120)
+                released.wait(120)
             return for_a_dollar(request)
 
-        reached.clear(), heard.clear()
-        return script
+        provider.script = script
+        return reached, released
 
-    provider.script = held_at(15)
+    reached, first_released = hold_at(15)
     with start(provider, "--max-cost", "inf") as process:
+        assert reached.wait(240)
+        reached, released = hold_at(30)
+        callers(process, provider)[0].kill()
+        first_released.set()
         assert reached.wait(120)
+        lost = sum(step_of(request) == 15 for request in provider.requests) - EPISODES
+        assert len(callers(process, provider)) == 1
         os.killpg(process.pid, signal.SIGINT)
         assert any("Stopping once the calls in flight" in line for line in process.stderr)
-        heard.set()
+        released.set()
         assert process.wait() == 3
-    assert load("run").seasons["calls"].sum() == len(provider.requests)
-
-    provider.script = held_at(30)
-    with start(provider) as process:
-        assert reached.wait(120)
-        callers(process, provider)[0].kill()
-        heard.set()
-        process.communicate()
-        assert process.returncode == 0
+    assert load("run").seasons["calls"].sum() == len(provider.requests) - lost
+    assert finished(start(provider, LOKY_MAX_CPU_COUNT="1")).returncode == 0
     rows = load("run").seasons.query("agent != 'greedy'").sort_values("seed")
     assert list(rows["digest"][:3]) == [scripted_season(seed=n)[0].digest for n in (1, 2, 3)]
-    assert rows["calls"].sum() == 38 * EPISODES < len(provider.requests) <= 38.5 * EPISODES
+    assert rows["calls"].sum() == 38 * EPISODES == len(provider.requests) - lost
+    assert lost in (8, 9)  # the calls that one of the two workers had in flight
     assert verify("run", jobs=2).difference is None

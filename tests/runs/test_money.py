@@ -13,6 +13,8 @@ from pitch2board.journal.manifest import Usage
 from tests.fake_provider import Raw, completion, continues, plays, step_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, lines_of, p2b
 
+pytestmark = pytest.mark.usefixtures("scripts_played_once")
+
 A_DOLLAR = {"prompt_tokens": 1000, "completion_tokens": 0}
 
 

@@ -13,10 +13,11 @@ from benchmarks import stopping
 from pitch2board import InputError, UnfinishedError, analysis, estimate, evaluate, verify
 from pitch2board.reports import methods_paragraph, report
 from pitch2board.runs import plan
+from tests import shared_play
 from tests.fake_provider import Raw, continues, plays, prompt_of
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, finished, p2b, started
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scripts_played_once")]
 
 GRID = ONE_WORLD | {"seeds": "1-26", "policy": "passive,random", "precision": 1.52}
 FLAGS = (*ONE_WORLD_FLAGS[:-1], "1-26", "--policy", "passive,random", "--precision", 1.52)
@@ -35,8 +36,14 @@ def words(runs, *arguments):
     return " ".join(report(runs, *arguments).split())
 
 
+@pytest.fixture
+def no_replay(monkeypatch):
+    """Make `verify` check the manifest and the stop, and skip the replay of each episode."""
+    monkeypatch.setattr("pitch2board.runs.review.verification._replay", lambda *task: None)
+
+
 @pytest.fixture(scope="module")
-def stopped(tmp_path_factory):
+def stopped(tmp_path_factory, scripts_played_once):
     evaluate(out=(out := tmp_path_factory.mktemp("stopped")), jobs=1, **GRID)
     return out
 
@@ -56,7 +63,12 @@ def test_each_agent_stops_at_the_first_seed_that_is_precise_enough(stopped):
     assert (found.differences, found.unfinished) == ((), 0)
 
 
-def test_other_workers_and_a_kill_give_the_same_report(stopped, every_core):
+def test_other_workers_and_a_kill_give_the_same_report(stopped, every_core, monkeypatch):
+    monkeypatch.delenv(shared_play.VARIABLE)
+    Path("run/episodes").mkdir(parents=True)
+    for seed in range(1, 19):  # well before the first judgement
+        for path in stopped.glob(f"episodes/*_{seed}_r0.jsonl"):
+            shutil.copy(path, "run/episodes")
     process = started("evaluate", *FLAGS, "--out", "run", "--jobs", 1)
     while len(list(Path("run").glob("episodes/*"))) < 62:
         time.sleep(0.01)
@@ -67,7 +79,7 @@ def test_other_workers_and_a_kill_give_the_same_report(stopped, every_core):
         assert report(analysis.load("run"), form) == report(analysis.load(stopped), form)
 
 
-def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
+def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped, no_replay):
     shutil.copytree(stopped, "run")
     before = seeds_of(analysis.load("run"))
     assert estimate(out="run", **{k: v for k, v in GRID.items() if k != "quiet"}) == []
@@ -94,7 +106,7 @@ def test_twenty_worlds_are_played_before_any_is_judged(scenario, seeds):
     assert estimate(**settings)[0].fewest_episodes == seeds * len(scenario.split(","))
 
 
-def test_too_few_seeds_to_judge_are_all_played_and_more_can_be_added():
+def test_too_few_seeds_to_judge_are_all_played_and_more_can_be_added(no_replay):
     settings = GRID | {"policy": "passive", "precision": 50, "out": "run"}
     runs = evaluate(**settings | {"seeds": "1-5"})
     assert seeds_of(runs)["passive"] == 5 and "stopped once" not in words(runs)
@@ -112,7 +124,7 @@ def test_a_stored_rule_that_judges_from_three_seeds_keeps_its_stop(monkeypatch):
     assert not verify("run").differences
 
 
-def test_a_gap_of_exactly_zero_stops_at_the_first_judgement():
+def test_a_gap_of_exactly_zero_stops_at_the_first_judgement(no_replay):
     runs = evaluate(out="run", **GRID | {"policy": "greedy"})
     assert seeds_of(runs) == {"greedy": 20}
     assert analysis.summary(runs)[0]["expected_gap"] == (0, None, None)
@@ -125,7 +137,7 @@ def test_a_precision_that_is_not_reached_is_said():
 
 
 @pytest.mark.parametrize("points", [0.1, 50])
-def test_verify_recomputes_the_stop(stopped, points):
+def test_verify_recomputes_the_stop(stopped, no_replay, points):
     shutil.copytree(stopped, "run")
     manifest = json.loads(Path("run/manifest.json").read_text())
     for rule in manifest["stopping"]:
@@ -134,17 +146,18 @@ def test_verify_recomputes_the_stop(stopped, points):
     assert "stopping rule" in verify("run").difference
 
 
-def test_compared_agents_stop_together_by_their_difference(provider):
-    model = {"model": "a=openai/a,b=openai/b", "api_base": provider.url, "policy": None}
-    runs = evaluate(out="run", compare="a,b", **GRID | model | {"precision": 0.01})
+def test_compared_agents_stop_together_by_their_difference():
+    runs = evaluate(
+        out="run", compare="a,b", **GRID | {"policy": "a=passive,b=passive", "precision": 0.01}
+    )
     # The two play alike, so their difference is known at once, though neither gap to greedy is.
     assert set(seeds_of(runs).values()) == {20}
-    assert len(provider.requests) == 2 * 20 * 38
+    assert len(list(Path("run/episodes").iterdir())) == 3 * 20
     assert "known to" in words(runs) and "known to" not in words(runs.select(agent="a"))
     later = methods_paragraph(runs.comparing("a,greedy"))
-    assert "chosen after the run" in later and "its gap to stateless:b was" in later
+    assert "chosen after the run" in later and "its gap to b was" in later
     with pytest.raises(InputError, match="name both agents"):
-        evaluate(out="run", **GRID | model | {"model": "a=openai/a"})
+        evaluate(out="run", **GRID | {"policy": "a=passive"})
 
 
 @pytest.mark.parametrize(

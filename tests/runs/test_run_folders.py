@@ -17,11 +17,29 @@ from pitch2board.analysis import load, summary
 from pitch2board.journal.episodes import JournalWriter
 from pitch2board.reports import Format, report
 from tests.fake_provider import continues, step_of
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started, started_afresh
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, forked, p2b, started, started_afresh
 
 pytestmark = pytest.mark.slow
 
 SETTINGS = ONE_WORLD | {"policy": "random", "seeds": "1-2", "out": "run"}
+NOT_UNDER_NOHUP = """
+import signal
+from pitch2board.apps.cli import main
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    evaluate(**SETTINGS | {"out": (out := tmp_path_factory.mktemp("played"))})
+    return out
+
+
+@pytest.fixture
+def run(played):
+    """A finished run of `SETTINGS`, in the folder `run`."""
+    shutil.copytree(played, "run")
 
 
 def journal(agent="random", run="run"):
@@ -69,8 +87,7 @@ def test_journals_of_version_1_are_taken_in_only_if_they_replay():
     assert journals.items() <= contents().items()
 
 
-def test_a_journal_from_another_run_is_scored_by_no_command():
-    evaluate(**SETTINGS)
+def test_a_journal_from_another_run_is_scored_by_no_command(run):
     evaluate(**SETTINGS | {"out": "other", "salt": "another"})
     shutil.copy(journal("greedy", "other"), journal("greedy"))
     runs = load("run")
@@ -101,8 +118,7 @@ def test_a_journal_as_an_editor_saves_it_is_whole():
         (lambda lines: lines.extend(lines), "missing or repeated"),
     ],
 )
-def test_a_damaged_episode_is_named_and_blocks_no_other(damage, message):
-    evaluate(**SETTINGS)
+def test_a_damaged_episode_is_named_and_blocks_no_other(run, damage, message):
     damage(lines := journal().read_bytes().splitlines(keepends=True))
     journal().write_bytes(damaged := b"".join(lines))
     with pytest.raises(UnfinishedError, match=f"1 of the episodes.*{message}"):
@@ -114,8 +130,7 @@ def test_a_damaged_episode_is_named_and_blocks_no_other(damage, message):
     assert journal().read_bytes() == damaged
 
 
-def test_the_remedy_for_a_damaged_line_gives_the_same_journal():
-    evaluate(**SETTINGS)
+def test_the_remedy_for_a_damaged_line_gives_the_same_journal(run):
     whole = journal().read_bytes()
     lines = whole.splitlines(keepends=True)
     for path in (journal(), journal("greedy")):
@@ -136,8 +151,7 @@ def test_a_damaged_manifest_is_named(text):
         load("run")
 
 
-def test_no_output_overwrites_a_part_of_a_run():
-    evaluate(**SETTINGS)
+def test_no_output_overwrites_a_part_of_a_run(run):
     Path("link.json").symlink_to("run/manifest.json")
     before = contents()
     for out in ("run/manifest.json", "link.json", journal(), "run/episodes/../manifest.json"):
@@ -149,8 +163,7 @@ def test_no_output_overwrites_a_part_of_a_run():
     assert json.loads(p2b("report", "run", "--format", "json", "--out", "/dev/stdout").stdout)
 
 
-def test_a_full_disk_leaves_the_old_report():
-    evaluate(**SETTINGS)
+def test_a_full_disk_leaves_the_old_report(run):
     Path("old.json").write_text("the old one")
     done = p2b("report", "run", "--out", "old.json", limits={resource.RLIMIT_FSIZE: (999, 999)})
     assert (done.returncode, Path("old.json").read_text()) == (2, "the old one")
@@ -179,9 +192,8 @@ def test_deleting_the_locks_of_a_live_run_lets_nobody_else_in(provider, monkeypa
     assert (first.returncode, second.returncode, len(provider.requests)) == (0, 2, 38)
 
 
-def test_a_run_goes_on_when_nobody_reads_its_output(provider):
-    provider.script = continues
-    with started_afresh(*paid(provider, "--price", "1,1")) as process:
+def test_a_run_goes_on_when_nobody_reads_its_output():
+    with started_afresh("evaluate", "quick", *ONE_WORLD_FLAGS, "--out", "run") as process:
         process.stdout.close()
         process.stderr.close()
     assert (process.returncode, load("run").seasons["finished"].all()) == (0, True)
@@ -194,9 +206,7 @@ def test_a_closed_terminal_stops_a_run_as_an_interrupt_does(provider):
         return continues(request)
 
     provider.script = script
-    ignored = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
-    with started_afresh(*paid(provider)) as process:
-        signal.signal(signal.SIGHUP, ignored)
+    with forked("-c", NOT_UNDER_NOHUP, *paid(provider)) as process:
         process.communicate()
     assert (process.returncode, load("run").seasons["calls"].sum()) == (3, len(provider.requests))
 
@@ -206,14 +216,13 @@ def test_a_closed_terminal_stops_a_run_as_an_interrupt_does(provider):
 def test_few_open_files_mean_fewer_episodes_at_once(provider, hard, is_told):
     provider.script = continues
     command = paid(provider, "--seeds", "2-30", "--jobs", "30", "--price", "1000,0")
-    done = p2b(*command, "--max-cost", 150, limits={resource.RLIMIT_NOFILE: (90, hard)})
+    done = p2b(*command, "--max-cost", 60, limits={resource.RLIMIT_NOFILE: (90, hard)})
     assert (done.returncode, "ulimit -n" in done.stderr) == (3, is_told)
     assert "Traceback" not in done.stderr
     assert load("run").seasons["faults"].sum() == 0
 
 
 @pytest.mark.filterwarnings("ignore:flock not supported")
-def test_a_run_goes_on_where_the_file_system_has_no_flock(monkeypatch):
-    evaluate(**SETTINGS)
+def test_a_run_goes_on_where_the_file_system_has_no_flock(run, monkeypatch):
     monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "Not implemented")))
     assert evaluate(**SETTINGS | {"seeds": "1-3"}).seasons["finished"].all()

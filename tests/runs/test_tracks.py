@@ -73,16 +73,18 @@ def test_flags_repeat_or_take_commas_and_are_crossed():
     flags = {"model": ["a/x,a/y"], "observation": ["text", "JSON"], "reasoning_effort": "low"}
     track = load_track("model", flags | {"seeds": ["1,3-4", "3"], "seasons": "1, 3"})
     assert (track.seeds, len(track.specs(1, CLASSIC))) == ([1, 3, 4], 3 * 4 * 2 * 2)
-    assert [entrant.card.label for entrant in entrants_of(track)] == [
-        *("stateless:a/x[low]", "stateless[json]:a/x[low]"),
-        *("stateless:a/y[low]", "stateless[json]:a/y[low]", "greedy"),
+    assert [entrant.card.label for entrant in entrants_of(track, None, {}, CLASSIC)] == [
+        "stateless:a/x[low]",
+        "stateless[json]:a/x[low]",
+        "stateless:a/y[low]",
+        "stateless[json]:a/y[low]",
     ]
 
 
 def test_a_label_can_be_given_with_a_name():
     track = load_track("model", {"model": "big=a/x-70B", "policy": "idle = passive"})
-    cards = [entrant.card for entrant in entrants_of(track)]
-    assert [card.label for card in cards] == ["idle", "stateless:big", "greedy"]
+    cards = [entrant.card for entrant in entrants_of(track, None, {}, CLASSIC)]
+    assert [card.label for card in cards] == ["idle", "stateless:big"]
     assert cards[1].identity["model"] == "a/x-70B"
 
 

@@ -1,4 +1,4 @@
-"""An attempt: a secret salt, a deadline, and a run that the board itself writes."""
+"""An entrant's attempt at a leaderboard: secret worlds, a deadline, and the server's own run."""
 
 import datetime
 import secrets
@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -49,7 +50,7 @@ class _Record(BaseModel):
 
 @dataclass(frozen=True)
 class Attempt:
-    """Its id is its invitation's id, a hyphen, and its number from 1."""
+    """One play through a leaderboard's episodes. `id` is `INVITATION-N`, with N from 1."""
 
     board: Board
     id: str
@@ -69,16 +70,12 @@ class Attempt:
     @cached_property
     def card(self) -> AgentCard:
         agent = self.record.agent
-        names = {"label": agent.label, "model": agent.model, "scaffold": agent.scaffold}
-        return AgentCard.model_validate(
-            names | {"kind": "remote", "identity": {"claimed": agent.fingerprint}}
-        )
+        names = agent.model_dump(exclude={"fingerprint"})
+        return AgentCard(**names, kind="remote", identity={"claimed": agent.fingerprint})
 
     @cached_property
     def episodes(self) -> list[PlannedEpisode]:
-        return [
-            PlannedEpisode(agent=self.card.label, spec=spec) for spec in self.board.terms.episodes
-        ]
+        return [PlannedEpisode(agent=self.card.label, spec=x) for x in self.board.terms.episodes]
 
     @property
     def has_ended(self) -> bool:
@@ -90,7 +87,7 @@ class Attempt:
 
     @property
     def has_begun(self) -> bool:
-        """Whether a move has been made, or is due to be made for the entrant."""
+        """Whether the entrant has made a move, or the deadline has passed."""
         return self.is_overdue or any(map(count_decisions, self.run.stored_journals()))
 
     def status(self) -> Status:
@@ -117,12 +114,12 @@ class Attempt:
         return next((number for number, each in enumerate(journals) if not each.finished), None)
 
     def end_if_played(self) -> None:
-        """Mark the attempt as ended, which makes its salt public, if every episode has ended."""
+        """Mark the attempt as ended, which reveals its worlds, if every episode has ended."""
         if not self.has_ended and self.first_unfinished() is None:
             (self.path / "ended").touch()
 
     def play_out(self) -> None:
-        """Take every decision that is left with `Continue`."""
+        """Finish an overdue attempt, by answering every remaining decision with `Continue`."""
         while (number := self.first_unfinished()) is not None:
             with self.referee(number) as referee:
                 while not referee.done:
@@ -131,14 +128,12 @@ class Attempt:
 
 
 def attempts_of(board: Board, invitation: Invitation) -> list[Attempt]:
-    found = board.path.glob(f"attempts/{invitation.id}-*/attempt.json")
-    return [
-        Attempt(board, f"{invitation.id}-{number}") for number in range(1, len(list(found)) + 1)
-    ]
+    count = len(list(board.path.glob(f"attempts/{invitation.id}-*/attempt.json")))
+    return [Attempt(board, f"{invitation.id}-{number}") for number in range(1, count + 1)]
 
 
 def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Attempt:
-    """Return the attempt of `asked.key`, or a new one. An attempt answers to one key at a time."""
+    """Return the attempt that has the key in `asked`, or else start one, as its purpose says."""
     if asked.edition != board.settings.edition:
         raise InputError(f"this board plays the {board.settings.edition} edition")
     # A journal's file name keeps only the ASCII of a label, and must not be the reference's.
@@ -167,12 +162,10 @@ def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Att
 
 def _own_among(earlier: list[Attempt], asked: Application) -> Attempt | None:
     found = [each for each in earlier if each.record.key == asked.key]
-    if not found and asked.purpose == "take over":
-        found = [
-            each
-            for each in earlier
-            if (each.status().sha256 == asked.sha256 if asked.sha256 else not each.has_ended)
-        ]
+    if asked.purpose == "take over" and asked.sha256:
+        found += [each for each in earlier if each.status().sha256 == asked.sha256]
+    elif asked.purpose == "take over":
+        found += [each for each in earlier if not each.has_ended]
     return next(iter(found), None)
 
 
@@ -198,17 +191,12 @@ def _new(
     attempt = Attempt(board, f"{invitation.id}-{len(earlier) + 1}")
     # An attempt that was given back keeps its worlds, or an entrant could pick among them.
     unused = attempt.path / _GIVEN_BACK
-    former = read_record(_Record, unused) if unused.exists() else None
-    salt, count = (former.salt, former.given_back + 1) if former else (secrets.token_hex(32), 0)
+    kept: dict[str, Any] = {"salt": secrets.token_hex(32)}
+    if unused.exists():
+        former = read_record(_Record, unused)
+        kept = {"salt": former.salt, "given_back": former.given_back + 1}
     deadline = (started := now()) + datetime.timedelta(hours=board.settings.hours)
-    record = _Record(
-        key=asked.key,
-        agent=asked.agent,
-        salt=salt,
-        started=started,
-        deadline=deadline,
-        given_back=count,
-    )
+    record = _Record(key=asked.key, agent=asked.agent, started=started, deadline=deadline, **kept)
     vars(attempt)["record"] = record
     return attempt if asked.purpose == "check" else _begin(attempt, record)
 

@@ -1,4 +1,4 @@
-"""Speaking to a board, and a referee whose game is played there.
+"""A leaderboard's HTTP client, and the referee of a game that is played on its server.
 
 Every request may be sent twice, so a lost reply is asked for again.
 """
@@ -80,7 +80,10 @@ class BoardClient:
         pause: Callable[[float], None] = time.sleep,
         patience: float = PATIENCE_SECONDS,
     ) -> Reply:
-        """Return the board's reply. Raises `InputError` if it refuses, `OutageError` if away."""
+        """GET `path`, or POST `body` to it, retrying for `patience` seconds, and parse the reply.
+
+        Raises `InputError` if the server refuses, and `OutageError` if it does not answer.
+        """
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_PassingError),
             wait=tenacity.wait_random_exponential(multiplier=0.1, max=5),
@@ -131,7 +134,7 @@ class BoardClient:
 
 
 class _Views:
-    """The `RefereedGame` of a game of which only the decisions and the views are known."""
+    """Base for a game of which the client knows only the decisions and the observations."""
 
     digest = ""
 
@@ -168,7 +171,7 @@ class _Views:
 
 
 class _Past(_Views):
-    """The decisions that a board has already played, for a class to take again."""
+    """Replays a remote game from `step`, so that a resumed agent can rebuild its own state."""
 
     def __init__(self, game: "_BoardGame", step: int) -> None:
         super().__init__(game.spec, game.rules)
@@ -190,7 +193,7 @@ class _BoardGame(_Views):
     def __init__(self, job: "BoardJob", budget: Budget) -> None:
         super().__init__(job.planned.spec, job.rules)
         self._job, self._pause = job, budget.pause
-        self.opening = self._ask("")
+        self.opening = self.ask(Position, "")
         self.notes: list[Note] = []
         self.notebook: str | None = None
         self._present = self._observation(self.opening.view, len(self.opening.decisions))
@@ -216,20 +219,17 @@ class _BoardGame(_Views):
 
     def send(self, move: Move) -> Position:
         move.notes = _abridged(self.notes)
-        return self._ask("/moves", move)
+        return self.ask(Position, "/moves", move)
 
     def back_at(self, step: int) -> _Past:
         return _Past(self, step)
 
-    def notes_held(self) -> list[Note]:
-        return self._job.board.ask(Notes, f"{self._job.address}/notes", None, self._pause).notes
-
     @cached_property
     def _past_views(self) -> list[str]:
-        return self._ask("?past=1").past_views
+        return self.ask(Position, "?past=1").past_views
 
-    def _ask(self, rest: str, move: Move | None = None) -> Position:
-        return self._job.board.ask(Position, f"{self._job.address}{rest}", move, self._pause)
+    def ask(self, reply: type[Reply], rest: str, move: Move | None = None) -> Reply:
+        return self._job.board.ask(reply, f"{self._job.address}{rest}", move, self._pause)
 
     def _observation(self, view: str, step: int) -> Observation:
         known = self.decisions if step <= self.steps else self.opening.decisions
@@ -238,9 +238,9 @@ class _BoardGame(_Views):
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """Return the notes as a move can carry them: no prompts, and only the ends of long texts.
+    """Return journal lines cut to fit in a request: no prompts, and only the ends of long texts.
 
-    Notes past `NOTES_A_MOVE` are left out of the board's copy.
+    Lines past the first `NOTES_A_MOVE` are left out.
     """
     room = LARGEST_BODY // 4 // _BYTES_A_CHARACTER // max(len(notes[:NOTES_A_MOVE]), 1)
 
@@ -275,11 +275,9 @@ class _RemoteReferee(Referee):
         """Replay the journal, and add the moves and calls that only the board has."""
         self._replay(path, header)
         played = self._game.opening.decisions
-        if [line.action for line in self.decisions] != [
-            x.action for x in played[: self._game.steps]
-        ]:
+        if [x.action for x in self.decisions] != [x.action for x in played[: self._game.steps]]:
             raise InputError(f"{path} has other moves than the board has for that episode")
-        notes = self._game.notes_held() if len(played) > self._game.steps else []
+        notes = self._game.ask(Notes, "/notes").notes if len(played) > self._game.steps else []
 
         def add_notes() -> None:
             own = [note for note in notes if note.step == self._game.steps]
@@ -303,7 +301,7 @@ class _RemoteReferee(Referee):
 
 @dataclass(frozen=True)
 class BoardJob(Job):
-    """One episode of an attempt. Its `salt` is empty, since only the board knows that."""
+    """An episode played on a leaderboard's server. `salt` is empty, as only the server knows it."""
 
     board: BoardClient
     address: str

@@ -1,12 +1,12 @@
-"""`p2b evaluate --board`: one attempt, which becomes an ordinary run once its salt is out."""
+"""`p2b evaluate --board`: an attempt at a leaderboard, which becomes a run once it has ended."""
 
 import shutil
+import tempfile
 import time
-from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -35,9 +35,12 @@ from pitch2board.journal.folder import RunFolder, any_play_in
 from pitch2board.journal.lines import Decision, End, Header, Line
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
 from pitch2board.output import write_whole
-from pitch2board.runs.execution import UnfinishedError, play_jobs
+from pitch2board.runs.execution import UnfinishedError, raise_any_setup_error
+from pitch2board.runs.forecast import Forecast, forecasts
 from pitch2board.runs.jobs import Failure, Job
+from pitch2board.runs.plan import make_plan
 from pitch2board.runs.progress import Display
+from pitch2board.runs.runner import Runner
 from pitch2board.runs.spending import cap_for, episode_costs, spending_of
 from pitch2board.runs.tracks import GRID_KEYS, Track
 from pitch2board.serving import new_token
@@ -49,33 +52,8 @@ _FIXED_BY_THE_BOARD = (*GRID_KEYS, "repeats")
 _WAIT_FOR_THE_SALT = 300  # seconds, while a board plays out an attempt that is past its deadline
 
 
-def write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None:
-    """Play a journal's actions here, and write it with its digests, scores and seasons.
-
-    Raises `InputError` if the board told the agent anything that the salt's world does not give.
-    """
-    header, *rest = read_lines(unscored)
-    assert isinstance(header, Header)
-    game = LocalGame.of(header.episode.spec, rules, salt)
-    lines: list[Line] = [header.model_copy(update={"salt_hash": salt_hash(salt)})]
-    for line in rest:
-        if isinstance(line, Decision):
-            seasons = game.seasons_finished
-            scored = (
-                None if game.done else game.decide(action_of(line, game.episode.edition.action))
-            )
-            if scored:
-                scored.notebook, scored.defaulted = line.notebook, line.defaulted
-            if not scored or Told.of(scored) != Told.of(line):
-                raise InputError(f"decision {line.step} of {unscored} is not what the salt gives")
-            lines += [scored, *game.seasons_after(seasons)]
-        else:
-            lines.append(End(digest=game.digest) if isinstance(line, End) else line)
-    write_whole(target, b"".join(line.model_dump_json().encode() + b"\n" for line in lines))
-
-
 class _Ticket(BaseModel):
-    """What a run folder remembers of its attempt."""
+    """What the entrant's folder stores to resume an attempt: its key, agent and spending cap."""
 
     key: str
     card: AgentCard
@@ -83,16 +61,16 @@ class _Ticket(BaseModel):
     sha256: str | None = None
 
 
-def _read_ticket(path: Path) -> _Ticket:
-    return _Ticket.model_validate_json(path.read_bytes())
+def _stored_ticket(out: Path) -> _Ticket | None:
+    if not (path := out / "attempt" / "ticket").exists():
+        return None
+    ticket = _Ticket.model_validate_json(path.read_bytes())
+    return ticket.model_copy(update={"card": with_file_uses(ticket.card, path.parent)})
 
 
 def earlier_cards(out: Path) -> dict[str, AgentCard]:
-    """Return the card of the attempt in `out`, if any, so that a resume keeps its prices."""
-    if not (path := out / "attempt" / "ticket").exists():
-        return {}
-    card = _read_ticket(path).card
-    return {card.label: with_file_uses(card, path.parent)}
+    """Return the agent of any attempt in `out`, by its label, so that a resume keeps its prices."""
+    return {ticket.card.label: ticket.card} if (ticket := _stored_ticket(out)) else {}
 
 
 def terms_of(board: BoardClient) -> Terms:
@@ -102,14 +80,17 @@ def terms_of(board: BoardClient) -> Terms:
         raise InputError(str(error)) from None
 
 
-def on_the_boards_track(track: Track, terms: Terms, given: Mapping[str, Any]) -> Track:
-    """Return `track` with the board's settings. Raises `InputError` if the user chose others."""
+def on_the_boards_track(track: Track, terms: Terms, chosen: Collection[str]) -> Track:
+    """Return `track` with the leaderboard's settings.
+
+    Raises `InputError` if one that the user has `chosen` differs from those.
+    """
     track.check_solo()
     for name in ("salt", "precision", "compare", "rules", "calibration"):
-        if given.get(name) is not None or getattr(track, name, None) is not None:
+        if name in chosen or getattr(track, name, None) is not None:
             raise InputError(f"--{name} cannot be used with --board, which fixes worlds and rules")
     fixed = validated(Track, terms.track | {"edition": terms.edition})
-    for name in (name for name in _FIXED_BY_THE_BOARD if given.get(name) is not None):
+    for name in (name for name in _FIXED_BY_THE_BOARD if name in chosen):
         if getattr(track, name) != getattr(fixed, name):
             own = getattr(fixed, name)
             shown = ", ".join(map(str, own)) if isinstance(own, list) else own
@@ -142,27 +123,31 @@ class Entry:
     def __post_init__(self) -> None:
         self._edition = edition_named(self.terms.edition)
         self._pending = RunFolder(self.out / "attempt")
-        self._ticket_path = self._pending.path / "ticket"
         label = self.entrant.card.label
         self._episodes = [PlannedEpisode(agent=label, spec=spec) for spec in self.terms.episodes]
 
-    def check_invitation(self) -> None:
-        """For a dry run: raise `InputError` if a new attempt would be refused. None is started."""
-        if self._ticket_path.exists() and _read_ticket(self._ticket_path).sha256:
+    def forecast(self, workers: int | None, max_cost: float | None) -> list[Forecast]:
+        """Estimate a new attempt, and start none. Raises `InputError` if it would be refused."""
+        if (ticket := _stored_ticket(self.out)) and ticket.sha256:
             raise InputError(f"{self.out} holds an attempt, and a dry run forecasts only a new one")
         if self.board.token:
             self._status(_Ticket(key=new_token(), card=self.entrant.card), "check")
         else:
             Display().say("P2B_TOKEN is not set, so no invitation was checked.")
+        track = validated(Track, self.terms.track)
+        with tempfile.TemporaryDirectory() as empty:  # the whole attempt, on as many public worlds
+            folder, rules = RunFolder(Path(empty)), self._edition.rules
+            plan = make_plan(track, [self.entrant], folder, rules, dry_run=True)
+            return forecasts(plan, workers, max_cost)[:1]  # the other row is the reference's
 
     def play(
         self, workers: int | None, max_cost: float | None, scheduler: str | None, take_over: bool
     ) -> None:
         """Play or resume the attempt. Raises `UnfinishedError` if episodes are left."""
         run = RunFolder(self.out)
-        if run.manifest_path.exists() and not self._ticket_path.exists():
-            raise InputError(f"{self.out} holds another run, and an attempt needs a new --out")
         if run.manifest_path.exists():
+            if not _stored_ticket(self.out):
+                raise InputError(f"{self.out} holds another run, and an attempt needs a new --out")
             self._ticket(None)
             self.display.say("This attempt has ended. To make another, give a new --out.")
         else:
@@ -178,18 +163,14 @@ class Entry:
         play_scripts(run, self._edition, workers, Display(quiet=True))
 
     def _ticket(self, max_cost: float | None) -> _Ticket:
-        """Return the stored ticket, or a new one, with this command's agent and cap."""
+        """Return the attempt's stored record, or a new one, with this command's agent and cap."""
         card = self.entrant.card
-        if not self._ticket_path.exists():
-            return _Ticket(
-                key=new_token(), card=card, max_cost=cap_for([self.entrant], max_cost, None)
-            )
-        ticket = _read_ticket(self._ticket_path)
-        stored = with_file_uses(ticket.card, self._pending.path)
+        ticket = _stored_ticket(self.out) or _Ticket(key=new_token(), card=card)
+        stored = ticket.card
         if (changed := stored.differences_from(card)) or stored.label != card.label:
             if self._has_played():
                 raise InputError(
-                    f"{self.out} is an attempt of {ticket.card.label} as it was then; "
+                    f"{self.out} is an attempt of {stored.label} as it was then; "
                     f"restore that agent{stored.upgrade_note}"
                     + (f" (it differs in its {' and '.join(changed)})" if changed else "")
                 )
@@ -201,7 +182,7 @@ class Entry:
         return ticket.model_copy(update={"card": card, "max_cost": cap})
 
     def _store(self, ticket: _Ticket) -> None:
-        write_whole(self._ticket_path, ticket.model_dump_json().encode())
+        write_whole(self._pending.path / "ticket", ticket.model_dump_json().encode())
 
     def _has_played(self) -> bool:
         has_ended = RunFolder(self.out).manifest_path.exists()
@@ -212,7 +193,7 @@ class Entry:
             path.unlink()
 
     def _give_back_if_unplayed(self, ticket: _Ticket) -> None:
-        """Undo the start of an attempt that got no further, as when a provider refused the key."""
+        """Cancel an attempt that has no move, as after a bad API key, so that it is not used up."""
         if ticket.sha256 and not self._has_played():
             ticket.sha256 = None
             self._store(ticket)
@@ -234,24 +215,20 @@ class Entry:
             f"{len(jobs)} of {len(self._episodes)} episodes to play in attempt {status.id}, by "
             f"{status.deadline}. The SHA-256 of its salt is {status.sha256}."
         )
-        label = self.entrant.card.label
-        own = self._episodes, {label: self.entrant.card}, {label: self.entrant}
-        spending = spending_of(
-            episode_costs(self._pending, *own), ticket.max_cost, self.display.say
-        )
+        label, card = self.entrant.card.label, self.entrant.card
+        costs = episode_costs(self._pending, self._episodes, {label: card}, {label: self.entrant})
+        spending = spending_of(costs, ticket.max_cost, self.display.say)
         if not (status.overdue or status.salt):
-            with connected(scheduler) if scheduler else nullcontext() as cluster:
-                spending = play_jobs(
-                    self._pending, jobs, workers, spending, cluster, self.display, failures
-                )
+            with connected(scheduler, workers) as cluster:
+                runner = Runner(self._pending, jobs, workers, spending, cluster, self.display)
+                spending, failures = runner.run(), runner.failures
             status = self._status(ticket)
         until = time.monotonic() + _WAIT_FOR_THE_SALT
         while status.overdue and not status.salt and time.monotonic() < until:
             time.sleep(1)
             status = self._status(ticket)
         if status.salt is None:
-            if refusals := [failure for failure in failures if failure.is_setup]:
-                raise InputError(refusals[0].message)
+            raise_any_setup_error(failures)
             raise UnfinishedError(self.out, len(self._jobs_left(status)), failures, spending)
         return status
 
@@ -275,18 +252,15 @@ class Entry:
     def _jobs_left(self, status: Status) -> list[Job]:
         entrant, rules = self.entrant, self._edition.rules
         if isinstance(entrant.driver, ScriptDriver):  # here a script has only its observations
-            compile_for([entrant.driver.name], self._edition)
-            entrant = replace(
-                entrant, driver=ScriptDriver(entrant.driver.name, by_observations=True)
-            )
-        paths = [self._pending.journal_of(episode).absolute() for episode in self._episodes]
-        return [
-            BoardJob(
-                path, episode, entrant, rules, "", self.board, f"attempts/{status.id}/{number}"
-            )
-            for number, (episode, path) in enumerate(zip(self._episodes, paths, strict=True))
-            if not read_journal(path).finished
-        ]
+            compile_for([entrant.driver.name], fog=self._edition.usual_knowledge is not None)
+            driver = ScriptDriver(entrant.driver.name, by_observations=True)
+            entrant = replace(entrant, driver=driver)
+        jobs = list[Job]()
+        for number, episode in enumerate(self._episodes):
+            if not read_journal(path := self._pending.journal_of(episode).absolute()).finished:
+                address = f"attempts/{status.id}/{number}"
+                jobs.append(BoardJob(path, episode, entrant, rules, "", self.board, address))
+        return jobs
 
     def _catch_up(self, status: Status) -> None:
         for job in self._jobs_left(status):
@@ -294,16 +268,40 @@ class Entry:
                 pass
 
     def _reveal(self, status: Status) -> None:
-        """Check the salt, and score the journals into an ordinary run that lacks only `greedy`."""
+        """Check the revealed secret of the worlds, and turn the journals into a scored run."""
         salt, run, rules = str(status.salt), RunFolder(self.out), self._edition.rules
         if commitment_to(salt) != status.sha256:
             raise InputError("the board's salt is not the one whose SHA-256 it gave at the start")
         self._catch_up(status)
         for episode in self._episodes:
-            write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
+            _write_scored(self._pending.journal_of(episode), run.journal_of(episode), rules, salt)
         if (transcripts := self._pending.path / "transcripts").exists():
             transcripts.rename(self.out / "transcripts")
         cards = list(earlier_cards(self.out).values())
         plan_salted_run(run, cards, self.terms.episodes, self._edition, salt)
         shutil.rmtree(self._pending.path / "episodes")
         self.display.say("The attempt has ended, and its salt matches. The board lists it shortly.")
+
+
+def _write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None:
+    """Replay the journal of a remote game locally, and write it to `target` with its scores.
+
+    Raises `InputError` if the server told the agent anything that the replay does not give.
+    """
+    header, *rest = read_lines(unscored)
+    assert isinstance(header, Header)
+    game = LocalGame.of(header.episode.spec, rules, salt)
+    lines: list[Line] = [header.model_copy(update={"salt_hash": salt_hash(salt)})]
+    for line in rest:
+        if isinstance(line, Decision):
+            seasons = game.seasons_finished
+            action = action_of(line, game.episode.edition.action)
+            scored = None if game.done else game.decide(action)
+            if scored:
+                scored.notebook, scored.defaulted = line.notebook, line.defaulted
+            if not scored or Told.of(scored) != Told.of(line):
+                raise InputError(f"decision {line.step} of {unscored} is not what the salt gives")
+            lines += [scored, *game.seasons_after(seasons)]
+        else:
+            lines.append(End(digest=game.digest) if isinstance(line, End) else line)
+    write_whole(target, b"".join(line.model_dump_json().encode() + b"\n" for line in lines))

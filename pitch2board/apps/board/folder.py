@@ -1,11 +1,11 @@
-"""A board's folder: its terms, its invitations, and where its attempts and entries are kept."""
+"""A leaderboard's folder: its settings, and the invitations that let entrants play."""
 
 import json
 import re
 import secrets
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -22,12 +22,16 @@ from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import squash
 
 FORMAT = 1
-MOST_EPISODES = 2000  # in an attempt
+BASELINE = "baseline"  # the entrant's name for the scripts
+
+_MOST_EPISODES = 2000  # in an attempt
 _LONGEST_HOURS = 24 * 365
+_TOKEN = re.compile(r"p2b_([0-9a-f]{10})_[0-9a-f]{48}")
 Record = TypeVar("Record", bound=BaseModel)
 
-BASELINE = "baseline"  # the entrant's name for the scripts
-_TOKEN = re.compile(r"p2b_([0-9a-f]{10})_[0-9a-f]{48}")
+
+class _Format(BaseModel):
+    format: int
 
 
 class Settings(BaseModel):
@@ -66,9 +70,9 @@ class Board:
         grid = track.model_dump(mode="json", include={*GRID_KEYS, "repeats"} - {"edition"})
         given = {"title": title, "edition": track.edition or "classic", "track": grid}
         board = cls(path, validated(Settings, given | {"hours": hours}))
-        if (episodes := len(board.public_specs) * track.repeats) > MOST_EPISODES:
+        if (episodes := len(board.public_specs) * track.repeats) > _MOST_EPISODES:
             raise InputError(
-                f"an attempt would have {episodes:,} episodes; the limit is {MOST_EPISODES:,}"
+                f"an attempt would have {episodes:,} episodes; the limit is {_MOST_EPISODES:,}"
             )
         board.calibration.rows_for(board.public_specs)
         path.mkdir(parents=True, exist_ok=True)
@@ -106,15 +110,11 @@ class Board:
 
     @cached_property
     def terms(self) -> Terms:
-        """An attempt has as many episodes as the track, but each on a seed of its own."""
+        """What every entrant must play: as many episodes as the track, each on its own seed."""
         plays = product(range(self.track.repeats), self.public_specs)
-        specs = [spec.model_copy(update={"seed": n}) for n, (_, spec) in zip(count(1), plays)]
+        specs = [spec.model_copy(update={"seed": n}) for n, (_, spec) in enumerate(plays, 1)]
         own = self.settings
         return Terms(edition=own.edition, track=own.track, episodes=specs, hours=own.hours)
-
-
-class _Format(BaseModel):
-    format: int
 
 
 class Invitation(BaseModel):
@@ -154,16 +154,12 @@ def revoke(board: Board, given: str) -> int:
 
 
 def invitation_for(board: Board, token: str) -> Invitation | None:
-    if not (parts := _TOKEN.fullmatch(token)):
-        return None
-    if not (path := board.path / "invitations" / f"{parts[1]}.json").exists():
+    parts = _TOKEN.fullmatch(token)
+    if not (parts and (path := board.path / "invitations" / f"{parts[1]}.json").exists()):
         return None
     invitation = read_record(Invitation, path)
-    return (
-        invitation
-        if secrets.compare_digest(commitment_to(token), invitation.token_sha256)
-        else None
-    )
+    is_its_token = secrets.compare_digest(commitment_to(token), invitation.token_sha256)
+    return invitation if is_its_token else None
 
 
 def _store(board: Board, invitation: Invitation) -> None:

@@ -1,4 +1,4 @@
-"""The board's MCP tools, through which any MCP client can make an attempt."""
+"""A leaderboard's MCP tools, through which any MCP client can make an attempt."""
 
 import json
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ _START = {
     "name": {"type": "string", "description": "The agent's name on the board."},
     "attempt": {"description": "The attempt's number, from 1. By default, the latest."},
 }
+_Arguments = Mapping[str, Any]
 _FINGERPRINT = fingerprint("mcp")
 # Each tool's description and parameters.
 TOOLS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -43,7 +44,7 @@ class BoardTools:
         self._next: dict[str, int] = {}  # each attempt's first unfinished episode, once it is known
 
     def call(
-        self, invitation: Invitation, allowance: Allowance, name: str, given: Mapping[str, Any]
+        self, invitation: Invitation, allowance: Allowance, name: str, given: _Arguments
     ) -> Answer:
         try:
             if name not in TOOLS:
@@ -52,43 +53,34 @@ class BoardTools:
                 return Answer(self._progress(self._start(invitation, given)))
             if not (attempts := attempts_of(self._board, invitation)):
                 raise InputError("no attempt has begun; call start")
-            if attempts[-1].record.agent.fingerprint != _FINGERPRINT:
+            if (attempt := attempts[-1]).record.agent.fingerprint != _FINGERPRINT:
                 raise InputError("this invitation's attempts are played with p2b evaluate")
-            number = given.get("episode", self._next_in(attempts[-1]))
+            number = given.get("episode", self._next_in(attempt))
             if name == "score" or number is None:
-                return Answer(self._progress(attempts[-1]))
-            return self._play(attempts[-1], allowance, number, name, given)
+                return Answer(self._progress(attempt))
+            if not str(number).isdecimal() or len(str(number)) > 9:
+                raise InputError(f"an episode is a number from 0, not {number!r:.20}")
+            return self._play(attempt, int(number), allowance, name, given)
         except InputError as error:
             return Answer(str(error), True)
 
-    def _start(self, invitation: Invitation, given: Mapping[str, Any]) -> Attempt:
+    def _start(self, invitation: Invitation, given: _Arguments) -> Attempt:
         earlier = attempts_of(self._board, invitation)
         label = given.get("name") or (earlier[0].card.label if earlier else "mcp")
         agent = validated(AgentDescription, {"label": label, "fingerprint": _FINGERPRINT})
-        keys = [
-            each.record.key for each in earlier if each.record.agent.fingerprint == _FINGERPRINT
-        ]
+        keys = [x.record.key for x in earlier if x.record.agent.fingerprint == _FINGERPRINT]
         by_number = {str(n): key for n, key in enumerate([*keys, new_token()], 1)}
         if (number := str(given.get("attempt") or len(keys) or 1)) not in by_number:
             raise unknown("attempt", number, by_number)
-        asked = Application(
-            key=by_number[number], edition=self._board.settings.edition, agent=agent
-        )
+        asked = Application(key=by_number[number], edition=self._board.edition.name, agent=agent)
         return attempt_for(self._board, invitation, asked)
 
     def _play(
-        self,
-        attempt: Attempt,
-        allowance: Allowance,
-        number: object,
-        name: str,
-        given: Mapping[str, Any],
+        self, attempt: Attempt, number: int, allowance: Allowance, name: str, given: _Arguments
     ) -> Answer:
-        if not str(number).isdecimal() or len(str(number)) > 9:
-            raise InputError(f"an episode is a number from 0, not {number!r:.20}")
         if name == "act":
             check_in_time(attempt)
-        with self._games.opened(attempt, int(str(number)), allowance) as referee:
+        with self._games.opened(attempt, number, allowance) as referee:
             tools = GameTools(referee, self._templates, ObservationFormat.TEXT, ends_journal=True)
             answer = tools.call(name, {k: v for k, v in given.items() if k != "episode"})
             if tools.failure:
@@ -110,7 +102,5 @@ class BoardTools:
         status = json.dumps(attempt.status().model_dump())
         if (number := self._next_in(attempt)) is None:
             return f"The attempt is over, and the board lists it shortly. {status}"
-        count = len(attempt.episodes)
-        return (
-            f"Next is episode {number} (of 0 to {count - 1}). Call briefing, then observe. {status}"
-        )
+        last = len(attempt.episodes) - 1
+        return f"Next is episode {number} (of 0 to {last}). Call briefing, then observe. {status}"

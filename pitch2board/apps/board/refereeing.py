@@ -1,4 +1,4 @@
-"""The games in play on a board, and the limits that keep one entrant from slowing the others."""
+"""A leaderboard's games in play, and the limits that keep one entrant from slowing others."""
 
 import asyncio
 import threading
@@ -17,17 +17,16 @@ from pitch2board.journal.episodes import read_lines
 from pitch2board.journal.lines import Call, Charge, withheld
 from pitch2board.journal.manifest import TOKEN_COUNTS
 
-REQUESTS_A_SECOND = 30.0
-OPEN_EPISODES = 32  # an entrant's games in memory; opening another closes the one idle longest
-ALL_OPEN_EPISODES = 450  # about 2 MB each
-STEPS_A_REQUEST = 20  # replaying this many decisions counts as one more request
+_OPEN_EPISODES = 32  # an entrant's games in memory; opening another closes the one idle longest
+_ALL_OPEN_EPISODES = 450  # about 2 MB each
+_STEPS_A_REQUEST = 20  # replaying this many decisions counts as one more request
 _BURST_SECONDS = 3
 _LARGEST_FIGURE = 1e9  # of a call's tokens, dollars or seconds
 _OTHER_FIGURES = ("cost_usd", "possible_cost_usd", "seconds", "calls", "prompt_characters")
 
 
 class Allowance:
-    """One invitation's share of the server: a bucket of requests, and one thread at a time."""
+    """One entrant's share of the server: a token bucket of requests, and one thread at a time."""
 
     def __init__(self, rate: float) -> None:
         self._rate, self._left, self._when = rate, _BURST_SECONDS * rate, time.monotonic()
@@ -36,7 +35,7 @@ class Allowance:
     def admits(self) -> bool:
         passed, self._when = time.monotonic() - self._when, time.monotonic()
         self._left = min(self._left + passed * self._rate, _BURST_SECONDS * self._rate)
-        if self._left < 1 or self.waiting >= 2 * OPEN_EPISODES:
+        if self._left < 1 or self.waiting >= 2 * _OPEN_EPISODES:
             return False
         self._left -= 1
         return True
@@ -46,7 +45,7 @@ class Allowance:
 
 
 def check_notes(notes: list[Note]) -> None:
-    """Refuse figures that no call can have, since the site adds them up."""
+    """Raise `InputError` if a reported model call has impossible figures, which the site sums."""
     if len(notes) > NOTES_A_MOVE:
         raise InputError(f"a move may have at most {NOTES_A_MOVE} notes")
     for note in (note for note in notes if isinstance(note, Charge)):
@@ -58,7 +57,7 @@ def check_notes(notes: list[Note]) -> None:
 
 
 class LiveGames:
-    """Keeps the referees that were used last in memory. Any other is replayed from its journal."""
+    """Keeps the most recently used games in memory. Any other is replayed from its journal."""
 
     def __init__(self) -> None:
         self._idle: OrderedDict[tuple[str, int], tuple[object, Referee]] = OrderedDict()
@@ -74,7 +73,7 @@ class LiveGames:
         # A new start has new journals. After the deadline, another process may have played on.
         if referee is None or kept_since != started or attempt.is_overdue:
             referee = attempt.referee(number)
-            allowance.charge(1 + len(referee.decisions) / STEPS_A_REQUEST)
+            allowance.charge(1 + len(referee.decisions) / _STEPS_A_REQUEST)
         try:
             yield referee
         finally:
@@ -83,25 +82,25 @@ class LiveGames:
         with self._lock:
             self._idle[key] = started, referee
             own = [each for each in self._idle if each[0] == attempt.id]
-            if len(own) > OPEN_EPISODES or len(self._idle) > ALL_OPEN_EPISODES:
-                del self._idle[own[0] if len(own) > OPEN_EPISODES else next(iter(self._idle))]
+            if len(own) > _OPEN_EPISODES or len(self._idle) > _ALL_OPEN_EPISODES:
+                del self._idle[own[0] if len(own) > _OPEN_EPISODES else next(iter(self._idle))]
 
     def position(self, attempt: Attempt, number: int, allowance: Allowance, past: bool) -> Position:
         with self.opened(attempt, number, allowance) as referee:
             position = _position(attempt, number, referee, 0)
             if past:
-                allowance.charge(len(referee.decisions) / STEPS_A_REQUEST)
+                allowance.charge(len(referee.decisions) / _STEPS_A_REQUEST)
                 position.past_views = [packed_view(x.view_table()) for x in referee.shown_before()]
             return position
 
     def notes(self, attempt: Attempt, number: int, allowance: Allowance) -> Notes:
         with self.opened(attempt, number, allowance) as referee:
-            allowance.charge(len(referee.decisions) / STEPS_A_REQUEST)
+            allowance.charge(len(referee.decisions) / _STEPS_A_REQUEST)
             lines = read_lines(attempt.run.journal_of(attempt.episodes[number]))
         return Notes(notes=[line for line in lines if isinstance(line, Note)])
 
     def move(self, attempt: Attempt, number: int, allowance: Allowance, move: Move) -> Position:
-        """Play a move, unless it is the last one sent again. Either way, return the position."""
+        """Play a move, unless it repeats the last request, and return the game's new state."""
         check_notes(move.notes)
         try:
             action = None if move.action is None else attempt.board.edition.action.of(move.action)

@@ -1,10 +1,9 @@
-"""Self-reported entries: runs on the public worlds, which the board checks but did not referee."""
+"""Self-reported runs on the public worlds, which a leaderboard verifies but did not referee."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pitch2board.apps.board.folder import Board, entrants_name, read_record, write_record
 from pitch2board.apps.board.refereeing import check_notes
@@ -13,7 +12,7 @@ from pitch2board.apps.board.wire import Note, checked_name
 from pitch2board.inputs import InputError, unknown
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, unpacked
-from pitch2board.journal.manifest import Manifest, PlannedEpisode, repeats_of, salt_hash
+from pitch2board.journal.manifest import PlannedEpisode, repeats_of, salt_hash
 from pitch2board.policies.builtin import PRIVILEGED
 from pitch2board.runs.review.verification import verify
 from pitch2board.serving import new_token
@@ -21,21 +20,17 @@ from pitch2board.sim.spec import BENCHMARK_SALT
 from pitch2board.vocabulary import REFERENCE_POLICY
 
 
-class _Entry(BaseModel):
+class Reported(BaseModel):
+    """A self-reported run's `entry.json`."""
+
     entrant: str
     agents: list[str]
-
-
-@dataclass(frozen=True)
-class Reported:
-    path: Path
-    entrant: str
-    agents: list[str]
+    path: Path = Field(Path(), exclude=True)
 
 
 def reported_runs(board: Board) -> list[Reported]:
     paths = sorted(board.path.glob("reported/*/entry.json"))
-    return [Reported(path.parent, **dict(read_record(_Entry, path))) for path in paths]
+    return [read_record(Reported, x).model_copy(update={"path": x.parent}) for x in paths]
 
 
 def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[str]:
@@ -56,10 +51,9 @@ def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[st
             shutil.rmtree(home, ignore_errors=True)
             is_clear = isinstance(error, InputError | OSError)
             cause = str(error) if is_clear else f"it is damaged ({error!r:.200})"
-            raise InputError(
-                f"{source} is refused: {cause.replace(str(copy), str(source))}"
-            ) from None
-    write_record(_Entry(entrant=name, agents=agents), home / "entry.json")
+            cause = cause.replace(str(copy), str(source))
+            raise InputError(f"{source} is refused: {cause}") from None
+    write_record(Reported(entrant=name, agents=agents), home / "entry.json")
     return agents
 
 
@@ -77,10 +71,19 @@ def withdraw(board: Board, given: str) -> list[Reported]:
 
 
 def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
+    """Verify a submitted run, cut it down to the board's episodes, and return its agents."""
     manifest = run.read_manifest()
     if manifest.arena:
         raise InputError("it is an arena, and a board ranks runs of the solo game")
-    _check_worlds(board, manifest)
+    if manifest.edition != board.edition.name:
+        raise InputError(
+            f"it is of the {manifest.edition!s:.20} edition, and the board of {board.edition.name}"
+        )
+    if manifest.salt_hash != salt_hash(BENCHMARK_SALT):
+        raise InputError("it was not played on the public worlds")
+    own = (board.edition.rules.fingerprint, board.calibration.fingerprint)
+    if (manifest.rules_fingerprint, manifest.calibration_fingerprint) != own:
+        raise InputError("it was played under other rules, or scored with another calibration")
     for card in manifest.agents.values():
         if card.privileged or (card.kind == "scripted" and card.identity["policy"] in PRIVILEGED):
             raise InputError(f"{card.label!r:.60} reads hidden state")
@@ -113,15 +116,3 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
     if found.difference or found.unfinished:
         raise InputError(found.difference or f"{found.unfinished} of its episodes are unfinished")
     return agents
-
-
-def _check_worlds(board: Board, manifest: Manifest) -> None:
-    if manifest.edition != board.edition.name:
-        raise InputError(
-            f"it is of the {manifest.edition!s:.20} edition, and the board of {board.edition.name}"
-        )
-    if manifest.salt_hash != salt_hash(BENCHMARK_SALT):
-        raise InputError("it was not played on the public worlds")
-    own = (board.edition.rules.fingerprint, board.calibration.fingerprint)
-    if (manifest.rules_fingerprint, manifest.calibration_fingerprint) != own:
-        raise InputError("it was played under other rules, or scored with another calibration")

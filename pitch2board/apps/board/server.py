@@ -1,9 +1,9 @@
-"""The board's server: the API that referees attempts, its MCP tools, and the site."""
+"""A leaderboard's server: the API that referees attempts, its MCP tools, and the site."""
 
 import asyncio
+import threading
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -20,19 +20,21 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pitch2board.apps.board import site
 from pitch2board.apps.board.attempts import Attempt, attempt_for
 from pitch2board.apps.board.folder import Board, Invitation, invitation_for
 from pitch2board.apps.board.mcp_tools import TOOLS, BoardTools
 from pitch2board.apps.board.refereeing import Allowance, LiveGames
 from pitch2board.apps.board.wire import LARGEST_BODY, VERSION, VERSION_HEADER, Application, Move
-from pitch2board.game.compiling import compile_for
 from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.episodes import locked
-from pitch2board.runs.calibration import staleness
-from pitch2board.serving import body_of, token_in
+from pitch2board.runs.calibration import prepare_engine
+from pitch2board.serving import body_of, listen, serve, token_in
 
 T = TypeVar("T")
 Body = TypeVar("Body", bound=BaseModel)
+_JSON = "application/json"
+_REQUESTS_A_SECOND = 30.0
 _WAIT_FOR_THE_LAST_SERVER = 5  # seconds
 _REFUSAL_SECONDS = 0.5  # a refusal waits so long, which slows down each connection of a flood
 
@@ -44,7 +46,7 @@ class _Site(StaticFiles):
         return response
 
 
-class BoardServer:
+class _BoardServer:
     def __init__(self, board: Board, rate: float) -> None:
         self._board, self._games, self._rate = board, LiveGames(), rate
         self._allowances: dict[str, Allowance] = defaultdict(partial(Allowance, rate))
@@ -56,18 +58,13 @@ class BoardServer:
             max_request_body_size=LARGEST_BODY,
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
+        episode = "/api/attempts/{id}/{number:int}"
         self._app.router.routes += [
-            Route(
-                "/api/terms", lambda request: Response(self._terms, media_type="application/json")
-            ),
-            Route("/api/attempts", self._replying(self._apply), methods=["POST"]),
-            Route("/api/attempts/{id}/{number:int}", self._replying(self._position)),
-            Route("/api/attempts/{id}/{number:int}/notes", self._replying(self._notes)),
-            Route(
-                "/api/attempts/{id}/{number:int}/moves",
-                self._replying(self._move),
-                methods=["POST"],
-            ),
+            Route("/api/terms", lambda request: Response(self._terms, media_type=_JSON)),
+            Route("/api/attempts", self._answer, methods=["POST"]),
+            Route(episode, self._answer),
+            Route(f"{episode}/notes", self._answer),
+            Route(f"{episode}/moves", self._answer, methods=["POST"]),
             Mount("/", _Site(directory=board.path / "site", html=True)),
         ]
 
@@ -82,7 +79,10 @@ class BoardServer:
         await answer(scope, receive, send)
 
     def _admitted(self, request: Request) -> Invitation | None:
-        """Return the request's invitation, if it needs one. Raises `HTTPException` to refuse it."""
+        """Return the invitation that the request's token belongs to, if it needs a token.
+
+        Raises `HTTPException` to refuse the request.
+        """
         path, theirs = request.scope["path"], request.headers.get(VERSION_HEADER)
         if path.startswith("/api/") and theirs != VERSION:
             raise HTTPException(
@@ -96,13 +96,12 @@ class BoardServer:
         if invitation.revoked:
             raise HTTPException(403, "that token has been revoked")
         if not self._allowances[invitation.id].admits():
-            raise HTTPException(
-                429, f"the limit is {self._rate:g} requests a second", {"Retry-After": "1"}
-            )
+            limit = f"the limit is {self._rate:g} requests a second"
+            raise HTTPException(429, limit, {"Retry-After": "1"})
         return invitation
 
     async def _in_turn(self, invitation: Invitation, work: Callable[[Allowance], T]) -> T:
-        """Run `work` on a thread, once the invitation's earlier requests have ended."""
+        """Run `work` on a thread, once the same entrant's earlier requests have ended."""
         allowance = self._allowances[invitation.id]
 
         async def when_free() -> T:
@@ -115,16 +114,23 @@ class BoardServer:
 
         return await asyncio.shield(when_free())  # a client that leaves does not cut the turn short
 
-    def _replying(self, handle: Callable[[Request], Awaitable[BaseModel]]) -> Any:
-        async def endpoint(request: Request) -> Response:
-            try:
-                return Response(
-                    (await handle(request)).model_dump_json(), media_type="application/json"
-                )
-            except InputError as error:
-                return PlainTextResponse(self._public(str(error)), 400)
+    async def _answer(self, request: Request) -> Response:
+        try:
+            reply = await self._in_turn(request.scope["invitation"], await self._work_for(request))
+        except InputError as error:
+            return PlainTextResponse(self._public(str(error)), 400)
+        return Response(reply.model_dump_json(), media_type=_JSON)
 
-        return endpoint
+    async def _work_for(self, request: Request) -> Callable[[Allowance], BaseModel]:
+        if not request.path_params:
+            asked = await _parsed(Application, request)
+            return lambda _: attempt_for(self._board, request.scope["invitation"], asked).status()
+        episode = self._own_attempt(request), request.path_params["number"]
+        if request.method == "POST":
+            return partial(self._games.move, *episode, move=await _parsed(Move, request))
+        if request.scope["path"].endswith("/notes"):
+            return partial(self._games.notes, *episode)
+        return partial(self._games.position, *episode, past="past" in request.query_params)
 
     def _public(self, message: str) -> str:
         return message.replace(str(self._board.path / "attempts"), "attempts")
@@ -137,33 +143,11 @@ class BoardServer:
             raise HTTPException(404, "you have no such attempt")
         return attempt
 
-    async def _apply(self, request: Request) -> BaseModel:
-        invitation, asked = request.scope["invitation"], await _parsed(Application, request)
-        return await self._in_turn(
-            invitation, lambda _: attempt_for(self._board, invitation, asked).status()
-        )
-
-    async def _position(self, request: Request) -> BaseModel:
-        place = self._own_attempt(request), request.path_params["number"]
-        work = partial(self._games.position, *place, past="past" in request.query_params)
-        return await self._in_turn(request.scope["invitation"], work)
-
-    async def _notes(self, request: Request) -> BaseModel:
-        work = partial(self._games.notes, self._own_attempt(request), request.path_params["number"])
-        return await self._in_turn(request.scope["invitation"], work)
-
-    async def _move(self, request: Request) -> BaseModel:
-        place = self._own_attempt(request), request.path_params["number"]
-        work = partial(self._games.move, *place, move=await _parsed(Move, request))
-        return await self._in_turn(request.scope["invitation"], work)
-
     async def _tools(self, context: Any, request: Any) -> types.ListToolsResult:
-        listed = [
-            types.Tool(
-                name=name, description=words, input_schema={"type": "object", "properties": own}
-            )
-            for name, (words, own) in TOOLS.items()
-        ]
+        listed = []
+        for name, (words, own) in TOOLS.items():
+            schema = {"type": "object", "properties": own}
+            listed.append(types.Tool(name=name, description=words, input_schema=schema))
         return types.ListToolsResult(tools=listed)
 
     async def _tool_call(
@@ -172,9 +156,8 @@ class BoardServer:
         invitation = context.request.scope["invitation"]
         work = partial(self._mcp_tools.call, invitation, name=call.name, given=call.arguments or {})
         text, is_error = await self._in_turn(invitation, work)
-        return types.CallToolResult(
-            content=[types.TextContent(text=self._public(text))], is_error=is_error
-        )
+        content = types.TextContent(text=self._public(text))
+        return types.CallToolResult(content=[content], is_error=is_error)
 
 
 async def _parsed(model: type[Body], request: Request) -> Body:
@@ -184,18 +167,22 @@ async def _parsed(model: type[Body], request: Request) -> Body:
         raise InputError(one_line(error)) from None
 
 
-@contextmanager
-def serving_alone(board: Board) -> Iterator[None]:
-    """Lock out a second server, compile the game, and make sure that there is a front page."""
+def serve_board(
+    board: Board, rate: float | None, host: str, port: int, announce: Callable[[str], None]
+) -> None:
+    """Referee attempts and serve the site until interrupted. `announce` is given the address."""
     try:
         lock = locked(board.path / "serving.lock", _WAIT_FOR_THE_LAST_SERVER)
     except Timeout:
         raise InputError(f"another server is serving {board.path}") from None
     with lock:
-        compile_for()
-        if stale := staleness(board.calibration, board.edition.rules):
-            raise InputError(stale)
+        prepare_engine(board.calibration, board.edition.rules)
         if not (front := board.path / "site" / "index.html").exists():
             front.parent.mkdir(exist_ok=True)
             front.write_text("<!doctype html><title>Soon</title><p>The site is being built.")
-        yield
+        app = _BoardServer(board, rate or _REQUESTS_A_SECOND)
+        listener, address = listen(host, port)
+        threading.Thread(target=site.keep_site_current, args=(board,), daemon=True).start()
+        announce(f"{address}/\n")
+        with listener:
+            serve(app, listener)

@@ -1,4 +1,4 @@
-"""The board's static site, and its rebuilding while the server runs.
+"""A leaderboard's static site, and its rebuilding while the server runs.
 
 Every link is relative, so the site works from any path.
 """
@@ -41,72 +41,12 @@ from pitch2board.reports.table import ReportTable
 from pitch2board.runs.progress import Display
 from pitch2board.sim.spec import fingerprint
 
-Table = list[tuple[Contender, Row]]
-
 _POLL_SECONDS = 1.0
 _SECONDS_AFTER_FAILING = 60
-
-Listing = list[tuple[Invitation, list[Attempt]]]
 _WAIT_FOREVER = -1
 
-
-class Bar(NamedTuple):
-    low: float
-    mean: float
-    high: float
-    zero: float
-
-
-class Point(NamedTuple):
-    number: int
-    contender: Contender
-    row: Row
-    across: float
-    up: Bar
-
-
-class CostChart(NamedTuple):
-    points: list[Point]
-    dollars: list[tuple[float, str]]
-    """The place and label of each tick on the axis of cost, which is logarithmic."""
-    gaps: list[tuple[float, str]]
-
-
-def _ends(row: Row) -> list[float]:
-    gap = row["expected_gap"]
-    return [gap.mean if end is None else end for end in (gap.low, gap.mean, gap.high)]
-
-
-def _span(rows: list[Row]) -> tuple[float, float]:
-    ends = [0.0, *(end for row in rows for end in _ends(row))]
-    margin = 0.05 * (max(ends) - min(ends)) or 1.0
-    return min(ends) - margin, max(ends) + margin
-
-
-def _place(value: float, span: tuple[float, float]) -> float:
-    return round(100 * (value - span[0]) / (span[1] - span[0]), 1)
-
-
-def bar_of(row: Row, table: Table) -> Bar:
-    span = _span([other for _, other in table])
-    return Bar(*(_place(value, span) for value in (*_ends(row), 0.0)))
-
-
-def cost_chart(table: Table) -> CostChart | None:
-    """Return the chart of gap against cost for the rows that have a cost, or None if none has."""
-    if not (paid := [(contender, row) for contender, row in table if cost_a_season(row)]):
-        return None
-    logs = [math.log10(max(cost_a_season(row) or 0.0, 1e-4)) for _, row in paid]
-    powers = range(math.floor(min(logs) - 0.1), math.ceil(max(logs) + 0.1) + 1)
-    across, up = (powers[0], powers[-1]), _span([row for _, row in paid])
-    points = [
-        Point(number, contender, row, _place(log, across), bar_of(row, paid))
-        for number, ((contender, row), log) in enumerate(zip(paid, logs, strict=True), 1)
-    ]
-    step = next(x for x in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100) if (up[1] - up[0]) / x < 7)
-    ticks = [n * step for n in range(math.ceil(up[0] / step), math.floor(up[1] / step) + 1)]
-    dollars = [(_place(power, across), f"${10.0**power:,.{max(-power, 0)}f}") for power in powers]
-    return CostChart(points, dollars, [(_place(x, up), f"{x:+g}" if x else "0") for x in ticks])
+Table = list[tuple[Contender, Row]]
+Listing = list[tuple[Invitation, list[Attempt]]]
 
 
 def keep_site_current(board: Board) -> None:
@@ -116,7 +56,7 @@ def keep_site_current(board: Board) -> None:
     built = None
     while True:
         with suppress(InputError, OSError):  # a file may be in the middle of being replaced
-            if (state := state_of(board)) != built:
+            if (state := _state_of(board)) != built:
                 with Child(command, Path.cwd(), dict(os.environ), _say) as builder:
                     while not builder.has_ended(_POLL_SECONDS):
                         pass
@@ -131,7 +71,7 @@ def _say(line: str) -> None:
     sys.stderr.write(line)
 
 
-def state_of(board: Board) -> object:
+def _state_of(board: Board) -> object:
     """Return a value that changes when an invitation, an attempt or a reported run does."""
     records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
     records += (begun := list(board.path.glob("attempts/*/attempt.json")))
@@ -143,7 +83,7 @@ def state_of(board: Board) -> object:
 def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False) -> None:
     """Play out overdue attempts, score whatever is new, and write the site to `out`.
 
-    Ranks are published first, and again with each run's account, since valuing takes minutes.
+    Ranks are published first, and again as each run's decisions are valued, which takes minutes.
     An attempt that starts or ends meanwhile is published at once.
     """
     _check_target(board, out)
@@ -152,13 +92,13 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
     def publish_any_change() -> None:
         nonlocal shown
         with suppress(OSError, InputError):  # no fault of the run in hand; the next call retries
-            if (state := state_of(board)) != shown:
+            if (state := _state_of(board)) != shown:
                 _published(board, out, 1, quiet=True)
                 shown = state
 
     with _building_alone(board, Display(quiet)):
         while True:
-            shown = before = state_of(board)
+            shown = before = _state_of(board)
             listed = reported_runs(board)
             try:
                 homes = _published(board, out, jobs, quiet)
@@ -167,7 +107,7 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
                 elif reported_runs(board) == listed:
                     return
             except (OSError, InputError):
-                if state_of(board) == before:  # else a run was withdrawn while it was being read
+                if _state_of(board) == before:  # else a run was withdrawn while it was being read
                     raise
 
 
@@ -208,12 +148,17 @@ def _check_target(board: Board, out: Path) -> None:
 
 
 def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[Path]:
-    """Write the site as far as the runs have been described, and return the runs' folders."""
+    """Score new runs, write the site with the reports that exist, and return the runs' folders."""
     listing = [(each, attempts_of(board, each)) for each in invitations_of(board)]
     for attempt in (attempt for _, own in listing for attempt in own if not attempt.has_ended):
         if attempt.is_overdue:
             attempt.play_out()
-    refereed, reported = _refereed(board, listing), _reported(board)
+    refereed = _refereed(board, listing)
+    reported = [
+        Contender(fingerprint(run.path.name, x)[:10], run.entrant, x, {run.path.name: run.path})
+        for run in reported_runs(board)
+        for x in run.agents
+    ]
     for contender in refereed + reported:
         try:
             for home in contender.homes.values():
@@ -244,16 +189,6 @@ def _refereed(board: Board, listing: Listing) -> list[Contender]:
     return found
 
 
-def _reported(board: Board) -> list[Contender]:
-    return [
-        Contender(
-            fingerprint(run.path.name, agent)[:10], run.entrant, agent, {run.path.name: run.path}
-        )
-        for run in reported_runs(board)
-        for agent in run.agents
-    ]
-
-
 def _write(
     board: Board,
     out: Path,
@@ -273,18 +208,14 @@ def _write(
     if not (out / "board.json").exists():
         write_whole(out / "board.json", b"{}")
     files = {f"runs/{name}.zip": home / ARCHIVE for name, home in homes.items()}
-    files |= {
-        f"runs/{name}.html": home / PAGE for name, home in homes.items() if (home / PAGE).exists()
-    }
+    files |= {f"runs/{x}.html": home / PAGE for x, home in homes.items() if (home / PAGE).exists()}
     for name, source in files.items():
         if not ((out / name).exists() and filecmp.cmp(source, out / name)):
             write_whole(out / name, source.read_bytes())
     templates = environment(__package__)
-    templates.globals |= {"board": board, "bar_of": bar_of, "cost_chart": cost_chart}
-    templates.globals |= {
-        "settings": RowLabels(spec.model_dump(mode="json") for spec in board.public_specs)
-    }
-    templates.globals |= {"version": VERSION, "built": shown_time(now())}
+    templates.globals |= {"board": board, "bar_of": _bar_of, "cost_chart": _cost_chart}
+    settings = RowLabels(spec.model_dump(mode="json") for spec in board.public_specs)
+    templates.globals |= {"settings": settings, "version": VERSION, "built": shown_time(now())}
     templates.filters["ranges"] = ranges_text
     templates.filters["cost"] = lambda row: cost_text(cost_a_season(row))
     pages: dict[str, tuple[str, dict[str, Any]]] = {
@@ -295,15 +226,11 @@ def _write(
     hashes = {attempt["id"]: attempt["sha256"] for attempt in data["attempts"]}
     for kind, contenders in kinds.items():
         for each in contenders:
-            pages[f"agent-{each.id}"] = (
-                "contender",
-                {"own": each, "kind": kind, "files": files, "hashes": hashes},
-            )
+            values = {"own": each, "kind": kind, "files": files, "hashes": hashes}
+            pages[f"agent-{each.id}"] = ("contender", values)
     for name, (template, values) in pages.items():
-        write_whole(
-            out / f"{name}.html",
-            templates.get_template(f"{template}.html.jinja").render(values).encode(),
-        )
+        page = templates.get_template(f"{template}.html.jinja").render(values)
+        write_whole(out / f"{name}.html", page.encode())
     write_whole(out / "board.json", to_json(data).encode())
     current = {*files, *(f"{name}.html" for name in pages)}
     for path in (*out.glob("agent-*.html"), *out.glob("runs/*.zip"), *out.glob("runs/*.html")):
@@ -333,11 +260,69 @@ def _row(contender: Contender, row: Row) -> Row:
 
 
 def _listed(invitation: Invitation, attempt: Attempt, homes: dict[str, Path]) -> Row:
-    """Return what is public of an attempt: until it ends, its times and its salt's hash."""
-    own = {
-        "entrant": invitation.name,
-        "agent": attempt.card.label,
-        "page": f"agent-{invitation.id}.html",
-    }
-    run = f"runs/{attempt.id}.zip" if attempt.id in homes else None
-    return own | attempt.status().model_dump(exclude={"overdue"}) | {"run": run}
+    """Return an attempt's public row. Until it ends, that has only a hash of its worlds' secret."""
+    row = {"entrant": invitation.name, "agent": attempt.card.label}
+    row["page"] = f"agent-{invitation.id}.html"
+    row |= attempt.status().model_dump(exclude={"overdue"})
+    return row | {"run": f"runs/{attempt.id}.zip" if attempt.id in homes else None}
+
+
+class Bar(NamedTuple):
+    """Where a 95% CI, its mean and zero lie on a chart's axis, in percent of its length."""
+
+    low: float
+    mean: float
+    high: float
+    zero: float
+
+
+class Point(NamedTuple):
+    number: int
+    contender: Contender
+    row: Row
+    across: float
+    up: Bar
+
+
+class CostChart(NamedTuple):
+    points: list[Point]
+    dollars: list[tuple[float, str]]
+    """The position and label of each tick on the axis of cost, which is logarithmic."""
+    gaps: list[tuple[float, str]]
+
+
+def _ends(row: Row) -> list[float]:
+    gap = row["expected_gap"]
+    return [gap.mean if end is None else end for end in (gap.low, gap.mean, gap.high)]
+
+
+def _span(rows: list[Row]) -> tuple[float, float]:
+    ends = [0.0, *(end for row in rows for end in _ends(row))]
+    margin = 0.05 * (max(ends) - min(ends)) or 1.0
+    return min(ends) - margin, max(ends) + margin
+
+
+def _percent(value: float, span: tuple[float, float]) -> float:
+    return round(100 * (value - span[0]) / (span[1] - span[0]), 1)
+
+
+def _bar_of(row: Row, table: Table) -> Bar:
+    span = _span([other for _, other in table])
+    return Bar(*(_percent(value, span) for value in (*_ends(row), 0.0)))
+
+
+def _cost_chart(table: Table) -> CostChart | None:
+    """Return the chart of score against cost for the rows that have a cost, or None if none has."""
+    if not (paid := [(contender, row) for contender, row in table if cost_a_season(row)]):
+        return None
+    logs = [math.log10(max(cost_a_season(row) or 0.0, 1e-4)) for _, row in paid]
+    powers = range(math.floor(min(logs) - 0.1), math.ceil(max(logs) + 0.1) + 1)
+    across, up = (powers[0], powers[-1]), _span([row for _, row in paid])
+    points = [
+        Point(number, contender, row, _percent(log, across), _bar_of(row, paid))
+        for number, ((contender, row), log) in enumerate(zip(paid, logs, strict=True), 1)
+    ]
+    step = next(x for x in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100) if (up[1] - up[0]) / x < 7)
+    ticks = [n * step for n in range(math.ceil(up[0] / step), math.floor(up[1] / step) + 1)]
+    dollars = [(_percent(power, across), f"${10.0**power:,.{max(-power, 0)}f}") for power in powers]
+    return CostChart(points, dollars, [(_percent(x, up), f"{x:+g}" if x else "0") for x in ticks])

@@ -1,4 +1,4 @@
-"""The board's rows: each run scored, each agent's attempts pooled, and the places they earn."""
+"""A leaderboard's rows: each run scored, each agent's attempts pooled, and their places."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ _DEAREST_SEASON = 1e15  # dollars; more than the largest figures of a move add u
 
 
 def baselines_of(board: Board) -> Path:
-    """Return the folder of the scripts' own attempt, which is planned on first use."""
+    """Return the folder of the built-in scripts' run, and write its manifest on first use."""
     run = RunFolder((home := board.path / "baselines") / "run")
     if not run.manifest_path.exists():
         names = ["random", "passive", "expert"]
@@ -52,7 +52,7 @@ def complete(board: Board, home: Path, jobs: int | None, display: Display) -> No
 
 
 def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], None]) -> None:
-    """Value the decisions of the run in `home`, and write its page. Calls `meanwhile` often."""
+    """Write the HTML report of the run in `home`. Calls `meanwhile` as each episode is valued."""
     try:
         runs = explain(home / "run", jobs=jobs, quiet=quiet, on_episode=meanwhile)
         write_whole(home / ARCHIVE, packed(home / "run"))
@@ -69,7 +69,7 @@ def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], 
 
 @dataclass(eq=False)
 class Contender:
-    """One agent of one entrant, and the runs that its rows pool."""
+    """One agent on a leaderboard, with the runs whose results are pooled into its rows."""
 
     id: str
     entrant: str
@@ -84,11 +84,11 @@ class Contender:
     broken: bool = False
     """True if one of the agent's runs could not be scored. The agent then has no rows at all."""
     rows: list[Row] = field(default_factory=list)
-    """For each setting, the row of `summary`, with its `account`, its `cell` and its `place`."""
+    """A row of `summary` for each setting, plus its `account` (points by cause) and `place`."""
     worst: list[Row] = field(default_factory=list)
 
     def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
-        """Fill `rows` and `worst`. `only` limits them to those episodes' settings and worlds.
+        """Pool the runs into `rows`, and list the `worst` decisions, over `only` these episodes.
 
         Raises `InputError` if an episode has no score, so that none can be dropped from a mean.
         """
@@ -107,17 +107,14 @@ class Contender:
             raise InputError(f"not every episode of {self.agent} has a score")
         if not seasons["cost_usd"].dropna().between(0, _DEAREST_SEASON).all():
             raise InputError(f"the cost of {self.agent} is not one that a season can have")
-        pooled = replace(
-            next(iter(parts.values())),
-            seasons=seasons.assign(seed=pd.factorize(seasons["seed"])[0]),
-        )
+        seasons = seasons.assign(seed=pd.factorize(seasons["seed"])[0])
+        pooled = replace(next(iter(parts.values())), seasons=seasons)
         cells = {setting_of(cell.key): cell for cell in cells_of(pooled)}
         is_valued = all((home / PAGE).exists() for home in self.homes.values())
         split = {setting_of(row): row for row in accounts(pooled)} if is_valued else {}
         for row in summary(pooled):
-            self.rows.append(
-                row | {"account": split.get(setting_of(row)), "cell": cells[setting_of(row)]}
-            )
+            setting = setting_of(row)
+            self.rows.append(row | {"account": split.get(setting), "cell": cells[setting]})
         if is_valued:
             worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
             self.worst = [dict(x) for _, x in worst.sort_values("value")[:_WORST_SHOWN].iterrows()]
@@ -140,7 +137,7 @@ def cost_a_season(row: Row) -> float | None:
 
 
 def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row]]]:
-    """Return a table for each setting, with the highest mean gap first, and place each row."""
+    """Return a ranked table for each setting, by mean points over the reference policy."""
     rows = [(contender, row) for contender in contenders for row in contender.rows]
     rows.sort(key=lambda pair: (setting_of(pair[1]), -pair[1]["expected_gap"].mean))
     tables = [list(own) for _, own in groupby(rows, lambda pair: setting_of(pair[1]))]
@@ -152,7 +149,8 @@ def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row
 def _place(table: list[tuple[Contender, Row]]) -> None:
     """Set each row's `place`, the places that it is `tied_with`, and its `rank`.
 
-    A place follows the gap alone, so that noise, which an entrant can make on purpose, buys none.
+    A rank counts only significantly better rows. A place follows the mean alone, so that an entrant
+    gains nothing by making its results noisy.
     An agent with an attempt in play has no place, since it may be holding back a bad one.
     """
     placed = [
@@ -173,7 +171,7 @@ def _place(table: list[tuple[Contender, Row]]) -> None:
 
 
 def _tested(row: Row, rows: list[Row]) -> list[tuple[Row, bool]]:
-    """Return each other row, and whether it differs significantly from `row`, after Holm."""
+    """Return each other row, and whether it differs significantly from `row`, Holm-corrected."""
     others = [other for other in rows if other is not row]
     tests = [unpaired_p_value(_sample(row["cell"]), _sample(other["cell"])) for other in others]
     adjusted = holm([1.0 if p is None else p for p in tests])

@@ -1,4 +1,4 @@
-"""What a board and its entrants both know: their messages, and the run of an attempt."""
+"""What a leaderboard's server and client share: their messages, and an attempt's run folder."""
 
 import base64
 import hashlib
@@ -15,9 +15,9 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Decision, Fault, Launch, Malformed, Restart
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.output import single_line
-from pitch2board.runs.calibration import read_calibration
+from pitch2board.runs.calibration import prepare_engine, read_calibration
 from pitch2board.runs.execution import carry_out
-from pitch2board.runs.plan import manifest_of, plan_of
+from pitch2board.runs.plan import RunPlan, manifest_of
 from pitch2board.runs.progress import Display
 from pitch2board.sim.jit.records import Table, as_bytes, from_bytes
 from pitch2board.sim.seat.view import View
@@ -28,15 +28,15 @@ VERSION_HEADER = "x-p2b-version"
 VERSION = version("pitch2board")  # a board and its entrants must run the same one
 NOTES_A_MOVE = 500  # the most that one move may carry
 LARGEST_BODY = 500_000  # bytes
-LONGEST_NAME = 120
+_LONGEST_NAME = 120
 
 Note = Call | Fault | Launch | Malformed | Restart
-"""A journal line that is only the entrant's word."""
+"""A journal line that the entrant reports, such as a model call, and the server cannot check."""
 
 
 def checked_name(given: str) -> str:
-    if not (name := single_line(given)) or len(name) > LONGEST_NAME:
-        raise InputError(f"a name has from 1 to {LONGEST_NAME} characters, not {given!r:.60}")
+    if not (name := single_line(given)) or len(name) > _LONGEST_NAME:
+        raise InputError(f"a name has from 1 to {_LONGEST_NAME} characters, not {given!r:.60}")
     return name
 
 
@@ -56,7 +56,7 @@ def unpacked_view(text: str) -> Table[View]:
 
 
 class Terms(BaseModel):
-    """What a board asks of every attempt."""
+    """What a leaderboard has every entrant play, and the hours allowed for it."""
 
     edition: str
     track: dict[str, Any]
@@ -77,13 +77,13 @@ Purpose = Literal["play", "check", "take over", "give back"]
 
 
 class Application(BaseModel):
-    """Asks for an attempt. The same `key` always gets the same attempt."""
+    """A request to start or resume an attempt. The same `key` always gets the same attempt."""
 
     key: Annotated[str, Field(max_length=64)]
     edition: str
     agent: AgentDescription
     sha256: str | None = None
-    """That of the attempt which the entrant has begun. With it, no new attempt is started."""
+    """The `Status.sha256` of an attempt that has begun. With it, no new attempt is started."""
     purpose: Purpose = "play"
     """`check` changes nothing. `take over` moves an attempt to this key. `give back` undoes the
     start of an attempt that has had no move."""
@@ -101,7 +101,7 @@ class Status(BaseModel):
 
 
 class Told(BaseModel):
-    """A decision, as the agent knows it."""
+    """The fields of a decision that an entrant may see while its attempt is in play."""
 
     step: int
     season: int
@@ -118,16 +118,16 @@ class Told(BaseModel):
         return cls(**{name: getattr(line, name) for name in cls.model_fields})
 
     def as_line(self) -> Decision:
-        """Return a journal line with blanks for all that is known only once the salt is out."""
+        """Return a journal line whose scores and hashes are blank, as they are still secret."""
         flags = dict.fromkeys(("idle", "neglected", "signed", "unscouted"), False)
         return Decision(**dict(self), **flags, digest="", seal="", expected_score=0.0, edge=0.0)
 
 
 class Position(BaseModel):
-    """An episode's present view and its decisions, as a board sends them to the entrant."""
+    """What the agent may now see of an episode, and its decisions, as the server sends them."""
 
     view: str
-    """The bytes of the present view, as `packed_view` gives them."""
+    """The present observation in binary form, as `packed_view` encodes it."""
     decisions: list[Told]
     """Every decision so far or, in reply to a move, only that move's."""
     past_views: list[str] = []
@@ -135,7 +135,7 @@ class Position(BaseModel):
 
 
 class Notes(BaseModel):
-    """All the notes that a board holds of one episode."""
+    """All the model calls and other lines that an entrant has reported for one episode."""
 
     notes: list[Annotated[Note, Field(discriminator="type")]]
 
@@ -154,7 +154,10 @@ class Move(BaseModel):
 def plan_salted_run(
     run: RunFolder, cards: list[AgentCard], specs: list[EpisodeSpec], edition: Edition, salt: str
 ) -> None:
-    """Write the manifest of a run in which each agent, and the reference, plays every spec."""
+    """Write the manifest of a run in which the agents and the reference policy play every spec.
+
+    Unlike other manifests, it holds the `salt`, the secret that fixes the worlds.
+    """
     cards = [*cards, python_entrant(REFERENCE_POLICY).card]
     episodes = [PlannedEpisode(agent=card.label, spec=spec) for card in cards for spec in specs]
     manifest = manifest_of(episodes, cards, edition.rules, read_calibration(None, edition), salt)
@@ -164,10 +167,10 @@ def plan_salted_run(
 
 def play_scripts(run: RunFolder, edition: Edition, jobs: int | None, display: Display) -> None:
     """Play the unfinished episodes of the run's scripts, such as the reference."""
-    manifest = run.read_manifest()
-    scripts = {x: card for x, card in manifest.agents.items() if card.kind == "scripted"}
-    episodes = [episode for episode in manifest.episodes if episode.agent in scripts]
-    entrants = [python_entrant(card.identity["policy"], x) for x, card in scripts.items()]
-    calibration = read_calibration(None, edition)
-    plan = plan_of(episodes, entrants, run.path, edition.rules, calibration, str(manifest.salt))
-    carry_out(plan, jobs, None, None, display)
+    stored, calibration = run.read_manifest(), read_calibration(None, edition)
+    cards = [card for card in stored.agents.values() if card.kind == "scripted"]
+    entrants = {card.label: python_entrant(card.identity["policy"], card.label) for card in cards}
+    episodes = [episode for episode in stored.episodes if episode.agent in entrants]
+    own = manifest_of(episodes, cards, edition.rules, calibration, salt := str(stored.salt))
+    prepare_engine(calibration, edition.rules, [card.identity["policy"] for card in cards])
+    carry_out(RunPlan(run, own, entrants, edition.rules, salt), jobs, None, None, display)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pitch2board.apps.cli import board, engine, play, reviewing, running
+from pitch2board.apps.cli import board, engine, playing, reviewing, running
 from pitch2board.apps.cli.options import BAD_INPUT, UNFINISHED, RepeatsMentioned, complain, emit
 from pitch2board.inputs import InputError
 from pitch2board.startup import collect_seldom
@@ -32,12 +32,15 @@ def _before_any_command(
         raise typer.Exit
 
 
-for command in (  # in the order of `--help`
-    *(running.evaluate, running.arena, reviewing.report, reviewing.view, reviewing.explain),
-    *(reviewing.show, reviewing.ask, reviewing.export, reviewing.verify, reviewing.power),
-    *(running.serve, play.play, engine.simulate, engine.calibrate, engine.compile),
-):
-    app.command(cls=RepeatsMentioned)(command)
+_COMMANDS = {  # in the order of `--help`
+    running: "evaluate arena",
+    reviewing: "report view explain show ask export verify power",
+    playing: "serve play",
+    engine: "simulate calibrate compile",
+}
+for module, names in _COMMANDS.items():
+    for name in names.split():
+        app.command(cls=RepeatsMentioned)(getattr(module, name))
 app.add_typer(board.app, name="board")
 
 

@@ -6,30 +6,23 @@ from typing import Annotated
 
 import typer
 
-from pitch2board.apps.cli.options import (
-    CHECK_FAILED,
-    EditionName,
-    RulesFile,
-    check_writable,
-    complain,
-    emit,
-    flag,
-)
+from pitch2board.apps.cli import options
+from pitch2board.apps.cli.options import complain, emit, flag, switch
 from pitch2board.inputs import InputError
+from pitch2board.vocabulary import WorldSize
 
 
 def simulate(
-    seed: Annotated[int, flag(metavar="N", help="The world's seed [42].")] = 42,
-    seasons: Annotated[int, flag(metavar="N", help="Up to 90 [1].")] = 1,
-    world: Annotated[str, flag(metavar="W", help="compact, or medium [medium].")] = "medium",
-    edition: EditionName = None,
-    rules: RulesFile = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("simulated"),
+    seed: Annotated[int, flag("N", "The world's seed [42].")] = 42,
+    seasons: Annotated[int, flag("N", "Up to 90 [1].")] = 1,
+    world: Annotated[str, flag("W", "compact, or medium [medium].")] = "medium",
+    edition: options.EditionName = None,
+    rules: options.RulesFile = None,
+    out: Annotated[Path, flag("DIR", "Where to write [simulated].")] = Path("simulated"),
 ) -> None:
     """Play seasons with no agent, and write matches.csv, clubs.csv and transfers.csv."""
     from pitch2board.game.editions import load_rules
     from pitch2board.runs.simulate import MAX_SIMULATED_SEASONS, Tables, days
-    from pitch2board.vocabulary import WorldSize
 
     if not 1 <= seasons <= MAX_SIMULATED_SEASONS:
         raise InputError(f"seasons must be from 1 to {MAX_SIMULATED_SEASONS}, not {seasons}")
@@ -44,29 +37,23 @@ def simulate(
 
 def calibrate(
     check: Annotated[
-        bool, typer.Option("--check", help="Replay a sample, and compare it with the file.")
+        bool, switch("--check", "Replay a sample, and compare it with the file.")
     ] = False,
-    edition: EditionName = None,
-    rules: RulesFile = None,
-    seeds: Annotated[
-        int, typer.Option(min=2, max=10_000, metavar="N", help="Seeds per setting.")
-    ] = 200,
-    seasons: Annotated[int, typer.Option(min=1, max=10, metavar="N", help="Longest horizon.")] = 10,
-    world: Annotated[list[str] | None, flag(metavar="W", help="compact or medium [both].")] = None,
-    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    edition: options.EditionName = None,
+    rules: options.RulesFile = None,
+    seeds: Annotated[int, flag("N", "Seeds per setting [200].", min=2, max=10_000)] = 200,
+    seasons: Annotated[int, flag("N", "Longest horizon [10].", min=1, max=10)] = 10,
+    world: Annotated[options.Many, flag("W", "compact or medium [both].")] = None,
+    jobs: options.Processes = None,
     out: Annotated[
         Path | None,
-        flag(
-            metavar="FILE",
-            help="File to write [calibration.json], or to --check [the bundled one].",
-        ),
+        flag("FILE", "File to write [calibration.json], or to --check [the bundled one]."),
     ] = None,
 ) -> None:
     """Measure the reference policy, whose mean and spread turn points into Z-scores."""
     from pitch2board.game.editions import edition_of, load_rules
     from pitch2board.runs import calibration
     from pitch2board.runs.progress import Display
-    from pitch2board.vocabulary import WorldSize
 
     names = ",".join(world or WorldSize).split(",")
     worlds = dict.fromkeys(map(WorldSize.parse, names))
@@ -76,17 +63,15 @@ def calibrate(
             stored = calibration.read_calibration(out, edition_of(values))
             if mismatch := calibration.first_mismatch(stored, values, jobs, display.advance):
                 complain(mismatch)
-                raise typer.Exit(CHECK_FAILED)
+                raise typer.Exit(options.CHECK_FAILED)
             emit(f"The calibration holds: {len(stored.samples)} episodes replay exactly.\n")
             return
         path = out or Path("calibration.json")
         if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
             raise InputError(f"cannot write {path}")
-        check_writable(path)
-        if path.resolve() in (
-            edition_of(values).calibration_file.resolve(),
-            rules and rules.resolve(),
-        ):
+        options.check_writable(path)
+        bundled = edition_of(values).calibration_file
+        if path.resolve() in (bundled.resolve(), rules and rules.resolve()):
             raise InputError(f"{path} would be lost; choose another --out")
         made = calibration.calibrate(values, seeds, seasons, worlds, jobs, display.advance)
     emit(made.as_text(), path)

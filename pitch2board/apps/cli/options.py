@@ -1,130 +1,113 @@
-"""What the commands share: options, exit statuses, and the writing of results and errors."""
+"""What the commands share: flags, exit statuses, and the writing of results and errors."""
 
+import inspect
 import os
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
-from typer import BadParameter
 from typer.core import TyperCommand
 
 from pitch2board.inputs import InputError
 from pitch2board.output import SafeStderr, silence, single_line, write_whole
 from pitch2board.sim.spec import items_of
-from pitch2board.vocabulary import FUTURES, choice_among
-
-if TYPE_CHECKING:
-    from pitch2board.sim.rules import Rules
-    from pitch2board.sim.spec import EpisodeSpec
 
 CHECK_FAILED, BAD_INPUT, UNFINISHED = 1, 2, 3
 
 _OF_ONE_MODEL = ("price", "api_base")  # the last would go to every model, and give wrong figures
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 
-def flag(*names: str, metavar: str, help: str, **more: Any) -> Any:
+def flag(metavar: str, help: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
 
-def wants_json(form: str) -> bool:
-    return choice_among("format", form, ("table", "json")) == "json"
+def switch(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
 
 
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
-TableOrJson = Annotated[str, flag("--format", metavar="F", help="table or json.")]
-Futures = Annotated[
-    int | None,
-    flag(metavar="N", help=f"Rollouts to value a decision [as stored, or else {FUTURES}]."),
-]
-Scheduler = Annotated[str | None, flag(metavar="ADDRESS", help="Work on this Dask cluster.")]
-RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
-Baseline = Annotated[
-    str | None,
-    flag(metavar="AGENT", help="Also compare each agent with this one. Z stays against greedy."),
-]
-Compare = Annotated[
-    list[str] | None, flag(metavar="A,B", help="A comparison that matters. May be repeated.")
-]
-EditionName = Annotated[str | None, flag(metavar="E", help="The game: classic or fog [classic].")]
-RulesFile = Annotated[Path | None, flag(metavar="FILE", help="Rules of your own.")]
-CalibrationFile = Annotated[Path | None, flag(metavar="FILE", help="Calibration for --rules.")]
-Salt = Annotated[str | None, flag(metavar="TEXT", help="A secret, for private worlds [P2B_SALT].")]
-Participants = Annotated[bool, typer.Option("--participants", help="Give each person a row.")]
+Many = list[str] | None  # a flag that may be repeated, or given a list with commas
+Compare = Annotated[Many, flag("A,B", "A comparison that matters. May be repeated.")]
+Scheduler = Annotated[str | None, flag("ADDRESS", "Work on this Dask cluster.")]
+Processes = Annotated[int | None, flag("N", "Processes [one a core].")]
+EditionName = Annotated[str | None, flag("E", "The game: classic or fog [classic].")]
+RulesFile = Annotated[Path | None, flag("FILE", "Rules of your own.")]
+CalibrationFile = Annotated[Path | None, flag("FILE", "Calibration for --rules.")]
+Salt = Annotated[str | None, flag("TEXT", "A secret, for private worlds [P2B_SALT].")]
 
-# The web apps.
-Host = Annotated[str, flag(metavar="ADDRESS", help="Where to listen [127.0.0.1].")]
-Port = Annotated[int, flag(metavar="N", min=0, max=65535, help="Port [any that is free].")]
-PublicUrl = Annotated[str | None, flag(metavar="URL", help="The address behind a proxy.")]
-NoOpen = Annotated[bool, typer.Option("--no-open", help="Only print the address.")]
-
-# Agents, and what they cost.
-Policies = Annotated[
-    list[str] | None, flag(metavar="P", help="A script, or module:Class. LABEL=P names it.")
-]
-Models = Annotated[
-    list[str] | None,
-    flag(metavar="M", help="A litellm name, or a [models] table. LABEL=M names it."),
-]
-Scaffolds = Annotated[
-    list[str] | None,
-    flag(
-        metavar="S",
-        help="stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file. "
-        "LABEL=module:Class names a class.",
-    ),
-]
-ModelsFile = Annotated[Path | None, flag(metavar="FILE", help="[models.NAME] tables.")]
-ApiBase = Annotated[str | None, flag(metavar="URL", help="The models' endpoint.")]
-Price = Annotated[str | None, flag(metavar="IN,OUT", help="Dollars per million tokens.")]
-Efforts = Annotated[list[str] | None, flag(metavar="E", help="Such as low or high.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost and time.")]
-Observations = Annotated[list[str] | None, flag(metavar="F", help="text or json.")]
-MaxCost = Annotated[
-    float | None, flag(metavar="USD", help="Spending cap for the whole run. A resume remembers it.")
-]
-
-# The factors of a track, each of which takes a list.
-TrackName = Annotated[
-    str,
-    typer.Argument(
-        help="quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
-    ),
-]
-_Many = list[str] | None
-Tiers = Annotated[_Many, flag(metavar="T", help="coach, recruiter or manager.")]
-Controls = Annotated[_Many, flag(metavar="C", help="prematch or inmatch.")]
-Horizons = Annotated[_Many, flag(metavar="N", help="The horizon, 1 to 10.")]
-Scenarios = Annotated[_Many, flag(metavar="S", help="crisis, moneyball, rebuild, title, all.")]
-Seeds = Annotated[_Many, flag(metavar="42-49", help="Numbers and ranges.")]
-Repeats = Annotated[str | None, flag(metavar="N", help="Times that each world is played.")]
-Worlds = Annotated[_Many, flag(metavar="W", help="medium (120 clubs) or compact (40).")]
-Knowledges = Annotated[_Many, flag(metavar="K", help="In fog: told, kept or once.")]
-
-# The settings of a single episode.
-OneTier = Annotated[str, flag(metavar="T", help="coach, recruiter or manager [manager].")]
-OneScenario = Annotated[str, flag(metavar="S", help="crisis, moneyball, rebuild, title [rebuild].")]
-OneSeed = Annotated[str, flag(metavar="N", help="The world's seed [42].")]
-OneControl = Annotated[str, flag(metavar="C", help="prematch or inmatch [prematch].")]
-OneHorizon = Annotated[str, flag(metavar="N", help="1 to 10 [1].")]
-OneWorld = Annotated[str, flag(metavar="W", help="medium or compact [medium].")]
-OneKnowledge = Annotated[str | None, flag(metavar="K", help="In fog: told, kept or once [once].")]
-Repeat = Annotated[int, flag(metavar="N", min=0, help="Raise it to replay a world in a run [0].")]
+_TRACKS = "quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
+_SCAFFOLDS = (
+    "stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file. "
+    "LABEL=module:Class names a class."
+)
 
 
-def one_episode(flags: dict[str, Any]) -> tuple["EpisodeSpec", "Rules"]:
-    """The episode and the rules that the flags of `p2b play` or `p2b serve` name."""
-    from pitch2board.game.editions import edition_of, load_rules
-    from pitch2board.sim.spec import SOLO_SETTINGS, EpisodeSpec
+class _Flags:
+    """The flags that several commands take, with their defaults."""
 
-    rules = load_rules(flags["rules"], flags["edition"])
-    settings = {name: flags[name] for name in SOLO_SETTINGS}
-    settings["knowledge"] = edition_of(rules).knowledge_for(flags["knowledge"])
-    return EpisodeSpec.of(**settings), rules
+    track: Annotated[str, typer.Argument(help=_TRACKS)] = "model"
+    policy: Annotated[Many, flag("P", "A script, or module:Class. LABEL=P names it.")] = None
+    model: Annotated[Many, flag("M", "A litellm name, or a [models] table. LABEL=M names it.")] = (
+        None
+    )
+    scaffold: Annotated[Many, flag("S", _SCAFFOLDS)] = None
+    models_file: Annotated[Path | None, flag("FILE", "[models.NAME] tables.", "--models")] = None
+    api_base: Annotated[str | None, flag("URL", "The models' endpoint.")] = None
+    price: Annotated[str | None, flag("IN,OUT", "Dollars per million tokens.")] = None
+    reasoning_effort: Annotated[Many, flag("E", "Such as low or high.")] = None
+    dry_run: Annotated[bool, switch("--dry-run", "Only estimate the cost and time.")] = False
+    observation: Annotated[Many, flag("F", "text or json.")] = None
+    max_cost: Annotated[
+        float | None, flag("USD", "Spending cap for the whole run. A resume remembers it.")
+    ] = None
+    compare: Compare = None
+    tier: Annotated[Many, flag("T", "coach, recruiter or manager.")] = None
+    control: Annotated[Many, flag("C", "prematch or inmatch.")] = None
+    seasons: Annotated[Many, flag("N", "The horizon, 1 to 10.")] = None
+    scenario: Annotated[Many, flag("S", "crisis, moneyball, rebuild, title, all.")] = None
+    seeds: Annotated[Many, flag("42-49", "Numbers and ranges.")] = None
+    repeats: Annotated[str | None, flag("N", "Times that each world is played.")] = None
+    world: Annotated[Many, flag("W", "medium (120 clubs) or compact (40).")] = None
+    edition: EditionName = None
+    knowledge: Annotated[Many, flag("K", "In fog: told, kept or once.")] = None
+    salt: Salt = None
+    rules: RulesFile = None
+    calibration: CalibrationFile = None
+    host: Annotated[str, flag("ADDRESS", "Where to listen [127.0.0.1].")] = "127.0.0.1"
+    port: Annotated[int, flag("N", "Port [any that is free].", min=0, max=65535)] = 0
+    no_open: Annotated[bool, switch("--no-open", "Only print the address.")] = False
+    public_url: Annotated[str | None, flag("URL", "The address behind a proxy.")] = None
+
+
+GRID = "tier control seasons scenario seeds repeats world"
+MODELS = "models_file api_base price reasoning_effort"
+RULES = "edition knowledge rules calibration"
+
+
+def with_flags(names: str, *tables: type) -> Callable[[_Command], _Command]:
+    """Give a command the arguments and flags in `names`, which is in the order of its `--help`.
+
+    Those that it does not declare itself come from `tables` or `_Flags`, through its `**flags`.
+    """
+
+    def decorate(command: _Command) -> _Command:
+        by_name = inspect.Parameter.KEYWORD_ONLY
+        known = {
+            name: inspect.Parameter(name, by_name, default=getattr(table, name), annotation=hint)
+            for table in (_Flags, *tables)
+            for name, hint in inspect.get_annotations(table).items()
+        }
+        known |= inspect.signature(command).parameters
+        every = [known[name].replace(kind=by_name) for name in names.split()]
+        vars(command)["__signature__"] = inspect.Signature(every)
+        return command
+
+    return decorate
 
 
 def complain(message: str) -> None:
@@ -168,14 +151,14 @@ def check_writable(out: Path) -> None:
 
 
 class RepeatsMentioned(TyperCommand):
-    """A command that says when it keeps only a flag's last value, which scripts may rely on."""
+    """A command that warns if a flag of one value is repeated, and then uses its last value."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for flag, count in Counter(given).items():
             if count > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
                 if flag.name in _OF_ONE_MODEL and len(items_of(values.get("model") or [])) > 1:
-                    remedy = "For each model's own, give --models FILE."
-                    raise BadParameter(f"{flag.opts[0]} takes one, for all models. {remedy}", ctx)
+                    fault = "takes one, for all models. For each model's own, give --models FILE."
+                    raise typer.BadParameter(f"{flag.opts[0]} {fault}", ctx)
                 complain(f"{flag.opts[0]} takes one value, so only the last is used.")
         return super().parse_args(ctx, args)

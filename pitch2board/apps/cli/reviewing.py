@@ -4,63 +4,62 @@ import json
 import warnings
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pitch2board.apps.cli import options
-from pitch2board.apps.cli.options import (
-    CHECK_FAILED,
-    UNFINISHED,
-    Baseline,
-    CalibrationFile,
-    Compare,
-    Participants,
-    RunFolders,
-    Salt,
-    TableOrJson,
-    check_writable,
-    complain,
-    emit,
-    flag,
-    resumable,
-    wants_json,
-)
+from pitch2board.apps.cli.options import complain, emit, flag, resumable, switch, with_flags
+from pitch2board.apps.cli.playing import open_app
+from pitch2board.apps.cli.running import emit_forecast
 from pitch2board.inputs import InputError
 from pitch2board.output import single_line
+from pitch2board.sim.spec import items_of
+from pitch2board.vocabulary import FUTURES, choice_among
 
 _BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".html": "html"}
 
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")]
+TableOrJson = Annotated[str, flag("F", "table or json.", "--format")]
+Participants = Annotated[bool, switch("--participants", "Give each person a row.")]
+Futures = Annotated[
+    int | None, flag("N", f"Rollouts to value a decision [as stored, or else {FUTURES}].")
+]
+Baseline = Annotated[
+    str | None, flag("AGENT", "Also compare each agent with this one. Z stays against greedy.")
+]
+
+
+def _wants_json(form: str) -> bool:
+    return choice_among("format", form, ("table", "json")) == "json"
+
 
 def report(
-    runs: RunFolders,
+    runs: Runs,
     form: Annotated[
-        str | None, flag("--format", metavar="F", help="table, json, csv, markdown, latex or html.")
+        str | None, flag("F", "table, json, csv, markdown, latex or html.", "--format")
     ] = None,
     baseline: Baseline = None,
     out: Annotated[
-        Path | None, flag(metavar="FILE", help="File to write. Its extension picks the format.")
+        Path | None, flag("FILE", "File to write. Its extension picks the format.")
     ] = None,
     table: Annotated[
-        list[str] | None,
-        flag(metavar="NAME", help="Only this table, such as scores. May be repeated."),
+        options.Many, flag("NAME", "Only this table, such as scores. May be repeated.")
     ] = None,
-    full: Annotated[bool, typer.Option("--full", help="Print every table.")] = False,
-    compare: Compare = None,
-    figures: Annotated[
-        Path | None, flag(metavar="DIR", help="Also write every figure there, as PDF.")
-    ] = None,
+    full: Annotated[bool, switch("--full", "Print every table.")] = False,
+    compare: options.Compare = None,
+    figures: Annotated[Path | None, flag("DIR", "Also write every figure there, as PDF.")] = None,
     methods: Annotated[
-        bool, typer.Option("--methods", help="Only the paragraph of methods, for a paper.")
+        bool, switch("--methods", "Only the paragraph of methods, for a paper.")
     ] = False,
     participants: Participants = False,
-    salt: Salt = None,
+    salt: options.Salt = None,
 ) -> None:
     """Report one run, or several together."""
     from pitch2board import reports
     from pitch2board.analysis import load
-    from pitch2board.reports.tables import NO_VALUES
-    from pitch2board.sim.spec import items_of
+    from pitch2board.reports.account_tables import NO_VALUES
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
@@ -76,7 +75,7 @@ def report(
     if figures:
         from pitch2board.reports.figures import write_figures
 
-        check_writable(figures)
+        options.check_writable(figures)
         names = ", ".join(path.name for path in write_figures(loaded, figures))
         complain(f"wrote {names} in {figures}")
     if methods:
@@ -88,18 +87,11 @@ def report(
         complain(NO_VALUES)  # the other formats say so themselves
 
 
+@with_flags("runs port host no_open participants salt public_url")
 def view(
-    runs: options.RunFolders,
-    port: options.Port = 0,
-    host: options.Host = "127.0.0.1",
-    no_open: options.NoOpen = False,
-    participants: options.Participants = False,
-    salt: options.Salt = None,
-    public_url: options.PublicUrl = None,
+    runs: Runs, participants: Participants = False, salt: options.Salt = None, **flags: Any
 ) -> None:
     """Browse runs, from the leaderboard down to one decision. It follows a run being written."""
-    flags = dict(locals())
-    from pitch2board.apps.cli.browser import open_app
     from pitch2board.apps.web import viewer
     from pitch2board.apps.web.library import Library
 
@@ -116,10 +108,10 @@ def view(
 
 @resumable()
 def explain(
-    run: options.RunFolder,
-    agent: Annotated[str | None, flag(metavar="A", help="Only this agent's episodes.")] = None,
-    futures: options.Futures = None,
-    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    run: Run,
+    agent: Annotated[str | None, flag("A", "Only this agent's episodes.")] = None,
+    futures: Futures = None,
+    jobs: options.Processes = None,
     scheduler: options.Scheduler = None,
     salt: options.Salt = None,
 ) -> None:
@@ -136,10 +128,10 @@ def explain(
 
 
 def show(
-    run: options.RunFolder,
+    run: Run,
     address: Annotated[str, typer.Argument(help="A decision, such as 3fa9c1d27e:41.")],
-    form: options.TableOrJson = "table",
-    futures: options.Futures = None,
+    form: TableOrJson = "table",
+    futures: Futures = None,
     salt: options.Salt = None,
 ) -> None:
     """One decision: what was sent, every try, its value, and what greedy and expert would do."""
@@ -148,58 +140,48 @@ def show(
     from pitch2board.runs.review.moments import moment_at
     from pitch2board.runs.review.stored import StoredRun
 
-    write = to_json if options.wants_json(form) else decision_text
+    write = to_json if _wants_json(form) else decision_text
     emit(write(moment_at(StoredRun.open(run, salt), address, futures).described()))
 
 
 @resumable()
+@with_flags(
+    f"run addresses agent worst deals cause model policy scaffold samples {options.MODELS} "
+    "max_cost dry_run fresh futures jobs salt form"
+)
 def ask(
-    run: options.RunFolder,
+    run: Run,
     addresses: Annotated[
-        list[str] | None,
+        options.Many,
         typer.Argument(
             metavar="[ADDRESS]...", help="A decision, as the report names it: EPISODE:STEP."
         ),
     ] = None,
-    agent: Annotated[str | None, flag(metavar="A", help="With --worst: whose decisions.")] = None,
-    worst: Annotated[
-        int | None, flag(metavar="N", min=1, help="Ask the N costliest decisions.")
-    ] = None,
+    agent: Annotated[str | None, flag("A", "With --worst: whose decisions.")] = None,
+    worst: Annotated[int | None, flag("N", "Ask the N costliest decisions.", min=1)] = None,
     deals: Annotated[
         bool | None,
-        typer.Option(
-            "--deals/--no-deals", help="Whether --worst may pick deals [yes, if they are priced]."
-        ),
+        switch("--deals/--no-deals", "Whether --worst may pick deals [yes, if they are priced]."),
     ] = None,
     cause: Annotated[
-        str | None, flag(metavar="C", help="Make --worst pick by one cause, such as tactics.")
+        str | None, flag("C", "Make --worst pick by one cause, such as tactics.")
     ] = None,
-    model: options.Models = None,
-    policy: options.Policies = None,
-    scaffold: options.Scaffolds = None,
-    samples: Annotated[
-        int, flag(metavar="K", min=1, max=1000, help="Answers per decision [1].")
-    ] = 1,
-    models: options.ModelsFile = None,
-    api_base: options.ApiBase = None,
-    price: options.Price = None,
-    reasoning_effort: options.Efforts = None,
+    samples: Annotated[int, flag("K", "Answers per decision [1].", min=1, max=1000)] = 1,
     max_cost: Annotated[
-        float | None,
-        flag(metavar="USD", help="Spending cap for all of a run's asks. It is remembered."),
+        float | None, flag("USD", "Spending cap for all of a run's asks. It is remembered.")
     ] = None,
-    dry_run: options.DryRun = False,
     fresh: Annotated[
         bool,
-        typer.Option(
+        switch(
             "--fresh",
-            help="Value on new futures, as is always done for an episode's costliest decisions.",
+            "Value on new futures, as is always done for an episode's costliest decisions.",
         ),
     ] = False,
-    futures: options.Futures = None,
-    jobs: Annotated[int | None, flag(metavar="N", help="Questions at once [8 a model].")] = None,
+    futures: Futures = None,
+    jobs: Annotated[int | None, flag("N", "Questions at once [8 a model].")] = None,
     salt: options.Salt = None,
-    form: options.TableOrJson = "table",
+    form: TableOrJson = "table",
+    **agents: Any,
 ) -> None:
     """Put decisions of a run to other models or policies, and value the answers alike.
 
@@ -210,53 +192,48 @@ def ask(
     from pitch2board.game.futures.values import Family
     from pitch2board.reports.data import to_json
     from pitch2board.reports.decisions import answers_text, comparison
-    from pitch2board.reports.dry_run import forecast_table
-    from pitch2board.reports.table import as_table
     from pitch2board.runs.execution import UnfinishedError
-    from pitch2board.runs.progress import Display
     from pitch2board.runs.review.asking import Inquiry, has_a_costliest, worst_addresses
     from pitch2board.runs.review.stored import StoredRun
 
-    as_json, stored, unfinished = options.wants_json(form), StoredRun.open(run, salt), None
+    as_json, stored, unfinished = _wants_json(form), StoredRun.open(run, salt), None
     if not (addresses or worst) or ((agent or cause) and not worst):
         raise InputError("name the decisions by their addresses, or with --agent A --worst N")
-    agents = {"model": model, "policy": policy, "models_file": models, "api_base": api_base}
-    agents |= {"price": price, "reasoning_effort": reasoning_effort, "scaffold": scaffold}
     chosen = [part for given in addresses or [] for part in given.split(",") if part.strip()]
-    fresh = bool(fresh or worst or has_a_costliest(stored, chosen))
-    family = Family.FRESH if fresh else Family.EXPLAINING
+    fresh, dry_run = bool(fresh or worst or has_a_costliest(stored, chosen)), agents.pop("dry_run")
+    inquiry = Inquiry(
+        stored, agents, samples, Family.FRESH if fresh else Family.EXPLAINING, futures
+    )
+    inquiry.add(chosen)
+    inquiry.add(worst_addresses(stored, agent, worst, deals, cause) if worst else [])
+    if dry_run:
+        emit_forecast(inquiry.forecast(), "Questions", timed=False)
+        return
     try:
-        Inquiry.of(stored, chosen, agents, samples, family, futures)  # before the long part
-        chosen += worst_addresses(stored, agent, worst, deals, None, cause) if worst else []
-        inquiry = Inquiry.of(stored, chosen, agents, samples, family, futures)
-        if dry_run:
-            emit(as_table([forecast_table(inquiry.forecast(), "Questions", timed=False)]))
-            return
-        inquiry.put(jobs, max_cost, Display(what="questions"))
+        inquiry.put(jobs, max_cost)
     except UnfinishedError as error:
         unfinished = error
     found = inquiry.answers()
     emit(to_json(found | {"agents": comparison(found)}) if as_json else answers_text(found, fresh))
     if unfinished:
         complain(str(unfinished))
-        raise typer.Exit(UNFINISHED)
+        raise typer.Exit(options.UNFINISHED)
 
 
 @resumable()
 def export(
-    run: options.RunFolder,
-    out: Annotated[Path, flag(metavar="FILE", help="A JSONL file, with one example per line.")],
-    agent: Annotated[str | None, flag(metavar="A", help="Only this agent's decisions.")] = None,
+    run: Run,
+    out: Annotated[Path, flag("FILE", "A JSONL file, with one example per line.")],
+    agent: Annotated[str | None, flag("A", "Only this agent's decisions.")] = None,
     min_value: Annotated[
-        float | None,
-        flag(metavar="POINTS", help="Only decisions that gained at least this many points."),
+        float | None, flag("POINTS", "Only decisions that gained at least this many points.")
     ] = None,
     salt: options.Salt = None,
 ) -> None:
     """Write a run's legal decisions as chat examples for fine-tuning, each with its value."""
     from pitch2board.training import examples
 
-    check_writable(out)
+    options.check_writable(out)
     with warnings.catch_warnings(action="always", category=examples.ScoredWorldsWarning):
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         found = examples.export(run, agent, min_value, salt=salt)
@@ -270,9 +247,9 @@ def export(
 
 def verify(
     run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
-    salt: Salt = None,
-    calibration: CalibrationFile = None,
-    jobs: Annotated[int | None, flag(metavar="N", help="Processes [one a core].")] = None,
+    salt: options.Salt = None,
+    calibration: options.CalibrationFile = None,
+    jobs: options.Processes = None,
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""
     from pitch2board.journal.folder import RunFolder, unpacked
@@ -286,7 +263,7 @@ def verify(
     if found.differences:
         for difference in found.differences:
             complain(difference)
-        raise typer.Exit(CHECK_FAILED)
+        raise typer.Exit(options.CHECK_FAILED)
     emit(f"Verified: {found.episodes - found.unfinished} episodes replay to the same scores.\n")
     if names := single_line(", ".join(found.unchecked_agents)):
         emit(f"Not checked: that {names} chose the stored actions, which the run cannot show.\n")
@@ -299,11 +276,11 @@ def verify(
     emit(figures)
     if found.unfinished:
         complain(f"{found.unfinished} more are unfinished; what there is of them replays too")
-        raise typer.Exit(UNFINISHED)
+        raise typer.Exit(options.UNFINISHED)
 
 
 def _as_on_a_board(folder: Path) -> str:
-    """Return what ties a run to its row on a board's site: its salt's hash, and its gaps."""
+    """Return the lines by which a reader can match a run to its row on a leaderboard's site."""
     from pitch2board.analysis import load
     from pitch2board.analysis.summary import settings_of, summary
     from pitch2board.analysis.wording import interval
@@ -319,9 +296,9 @@ def _as_on_a_board(folder: Path) -> str:
 
 
 def power(
-    runs: RunFolders,
-    seeds: Annotated[int | None, flag(metavar="N", help="Seeds per scenario [the run's].")] = None,
-    gap: Annotated[float, flag(metavar="POINTS", help="The gap to be detected [1].")] = 1.0,
+    runs: Runs,
+    seeds: Annotated[int | None, flag("N", "Seeds per scenario [the run's].")] = None,
+    gap: Annotated[float, flag("POINTS", "The gap to be detected [1].")] = 1.0,
     baseline: Baseline = None,
     form: TableOrJson = "table",
 ) -> None:
@@ -331,7 +308,7 @@ def power(
     from pitch2board.reports.table import as_table
     from pitch2board.reports.tables import power_table
 
-    as_json = wants_json(form)
+    as_json = _wants_json(form)
     loaded = analysis.load(*runs)
     rows = analysis.power(loaded, seeds, gap, baseline)
     emit(to_json(rows) if as_json else as_table([power_table(loaded, rows)]))

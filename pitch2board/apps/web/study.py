@@ -24,7 +24,7 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.output import write_whole
-from pitch2board.runs.plan import refuse_strays
+from pitch2board.runs.plan import check_unlisted_journals
 from pitch2board.runs.solo import Venue
 from pitch2board.runs.tracks import Track
 from pitch2board.serving import new_token
@@ -170,7 +170,7 @@ class Study(GameSite):
         self._register = Register(venue.out)
         nothing_yet = plan.manifest.model_copy(update={"episodes": []})
         with plan.folder.claimed():
-            refuse_strays(replace(plan, manifest=nothing_yet))
+            check_unlisted_journals(replace(plan, manifest=nothing_yet))
             begun = plan.folder.extended_by(nothing_yet).episodes
             labels = {_card_of(one).label for one in self._register.everyone}
             self._design.keep(venue.out, [e.spec for e in begun if e.agent in labels], bool(labels))

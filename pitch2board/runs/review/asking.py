@@ -1,8 +1,9 @@
-"""`p2b ask`: put stored decisions to other agents, and value their answers on the same futures."""
+"""`p2b ask`: put stored decisions to other agents, and value all answers by the same rollouts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from pitch2board.agents.classes.scaffold import ClassDriver
@@ -20,21 +21,22 @@ from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import address_of, read_journal, resolved
 from pitch2board.journal.lines import Call, Charge, Decision
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, total_cost
-from pitch2board.runs.entrants import entrants_named
-from pitch2board.runs.execution import UnfinishedError, play_jobs
+from pitch2board.runs.entrants import entrants_of
+from pitch2board.runs.execution import UnfinishedError, raise_any_setup_error
 from pitch2board.runs.forecast import Forecast, add_costs
-from pitch2board.runs.jobs import Failure, Job
+from pitch2board.runs.jobs import Job
 from pitch2board.runs.progress import Display
 from pitch2board.runs.review.explanation import explain
 from pitch2board.runs.review.moments import Moment, moments_of, value_fields
 from pitch2board.runs.review.stored import StoredRun
+from pitch2board.runs.runner import Runner
 from pitch2board.runs.spending import spending_for_questions
 from pitch2board.runs.tracks import load_track
 from pitch2board.sim.spec import fingerprint
 from pitch2board.vocabulary import REFERENCE_POLICY, Cause
 from pitch2board.workers import check_jobs
 
-MAX_QUESTIONS = 100_000
+_MAX_QUESTIONS = 100_000
 _NOT_IN_AN_ARENA = "another answer cannot be valued"
 
 
@@ -45,7 +47,6 @@ class Question(Job):
     In `planned`, `agent` is the label of the agent asked, and `repeat` is the sample's number.
     """
 
-    address: str
     before: tuple[Decision, ...]
 
     def referee(self, budget: Budget | None = None) -> Referee:
@@ -58,43 +59,8 @@ class Question(Job):
         return 1
 
 
-def question_for(
-    stored: StoredRun, moment: Moment, entrant: Entrant, sample: int, own_scaffold: bool
-) -> Question:
-    """Build the question that puts the decision `moment` to `entrant`, as sample number `sample`.
-
-    Unless it keeps its `own_scaffold`, a model is sent the same messages as the original agent, if
-    those can be rebuilt.
-    """
-    card, driver = entrant.card, entrant.driver
-    if isinstance(driver, ModelLoop) and not own_scaffold and (scaffold := moment.scaffold):
-        identity = card.identity | {"observation": moment.card.form.value} | scaffold.identity
-        label = f"{moment.card.scaffold}:{card.model}"
-        card = card.model_copy(update={"identity": identity, "label": label})
-        driver = replace(driver, scaffold=scaffold, observation_format=moment.card.form)
-    planned = moment.planned.model_copy(update={"agent": card.label, "repeat": sample})
-    # The file's name hashes everything that affects the answer, so the question is asked again if
-    # the model has changed or the episode has been played differently.
-    past = [(line.seal, line.notebook) for line in moment.game.decisions]
-    name = f"{moment.address.replace(':', '_')}_{fingerprint(card.label, card.identity, past)}"
-    return Question(
-        (stored.folder.asks / f"{name}_s{sample}.jsonl").absolute(),
-        planned,
-        replace(entrant, card=card, driver=driver),
-        stored.rules,
-        stored.salt,
-        moment.address,
-        tuple(moment.game.decisions),
-    )
-
-
 def worst_addresses(
-    stored: StoredRun,
-    agent: str | None,
-    count: int,
-    deals: bool | None,
-    jobs: int | None,
-    cause: str | None = None,
+    stored: StoredRun, agent: str | None, count: int, deals: bool | None, cause: str | None
 ) -> list[str]:
     """Return the addresses of an agent's `count` lowest-valued decisions, worst first.
 
@@ -108,7 +74,7 @@ def worst_addresses(
     if agent is None and len(others) != 1:
         raise InputError(f"use --agent to say whose worst decisions to take: {', '.join(others)}")
     label = others[0] if agent is None else stored.manifest.label_of(agent)
-    runs = explain(stored.folder.path, label, jobs=jobs, salt=stored.salt, add_prices=False)
+    runs = explain(stored.folder.path, label, salt=stored.salt, add_prices=False)
     rows, deals = runs.decisions, runs.priced if deals is None else deals
     rows = rows[(rows["agent"] == label) & rows["value"].notna() & (deals | ~rows["deal"])]
     if rows.empty:
@@ -119,49 +85,40 @@ def worst_addresses(
 
 
 def has_a_costliest(stored: StoredRun, addresses: Sequence[str]) -> bool:
-    """Whether a report lists one of these decisions as among its episode's costliest.
+    """Whether a report lists one of these decisions among those that lost the most points.
 
-    Noise put it there in part, so on the same futures any other answer would look better.
+    Noise helped to put it there, so on the same rollouts any other answer would look better.
     """
     given = {address_of(*resolved(stored.manifest, address)) for address in addresses}
     return bool(given & set(load(stored.folder.path).costliest["address"]))
 
 
-@dataclass(frozen=True)
 class Inquiry:
-    stored: StoredRun
-    addresses: Sequence[str]
-    entrants: list[Entrant]
-    samples: int
-    family: Family
-    futures: int | None
-    own_scaffolds: bool
-    """Whether the models keep the scaffolds that were named, and not the first agent's."""
+    """Decisions of a stored run, each of which is put to each of some agents `samples` times.
 
-    @classmethod
-    def of(
-        cls,
+    `agents` names those with a track's keys for models and policies, and `models_file`. An answer
+    is valued by `futures` rollouts, whose random draws are those of `family`.
+    """
+
+    def __init__(
+        self,
         stored: StoredRun,
-        addresses: Sequence[str],
         agents: dict[str, Any],
         samples: int,
         family: Family,
         futures: int | None,
-    ) -> "Inquiry":
-        """Build an inquiry that puts each addressed decision to each agent, `samples` times.
-
-        `agents` selects the agents with a track's keys for models and policies, and `models_file`.
-        """
+    ) -> None:
         stored.refuse_arena(_NOT_IN_AN_ARENA)
         named = {key: value for key, value in agents.items() if key != "models_file"}
         track = load_track("model", named, agents.get("models_file"))
         # A model keeps the price that the run has for it, under any scaffold.
         priced = [card for card in stored.manifest.agents.values() if card.price or card.prices]
         earlier = {str(card.model): card for card in priced} | {x.label: x for x in priced}
-        entrants = entrants_named(track, None, earlier, edition_of(stored.rules))
-        if (count := len(addresses) * len(entrants) * samples) > MAX_QUESTIONS:
-            raise InputError(f"that makes {count:,} questions; the limit is {MAX_QUESTIONS:,}")
-        if (own := bool(agents.get("scaffold"))) and not any(e.card.is_paid for e in entrants):
+        entrants = entrants_of(track, None, earlier, edition_of(stored.rules), required=False)
+        self._stored, self._entrants, self._samples = stored, entrants, samples
+        self._family, self._futures, self._own_scaffolds = family, futures, agents.get("scaffold")
+        self._steps: dict[PlannedEpisode, set[int]] = defaultdict(set)
+        if self._own_scaffolds and not any(entrant.card.is_paid for entrant in entrants):
             raise InputError("a scaffold needs a --model")
         if any(entrant.card.kind == "cli" for entrant in entrants):
             raise InputError("a CLI plays whole episodes, so it cannot be asked one decision")
@@ -173,80 +130,96 @@ class Inquiry:
                     f"{entrant.card.label} has played with another {changed[0]}; restore it, or "
                     "give the changed agent a new name, with --policy NEW=... or --scaffold NEW=..."
                 )
-        return cls(stored, addresses, entrants, samples, family, futures, own)
 
-    def each(self) -> Iterator[tuple[Moment, list[Question]]]:
-        """Yield each addressed decision, replayed, with the questions to ask about it.
+    def add(self, addresses: Sequence[str]) -> None:
+        """Add the decisions with these addresses, such as `3fa9c1d27e:41`."""
+        for planned, step in (resolved(self._stored.manifest, each) for each in addresses):
+            self._steps[planned].add(step)
+        count = sum(map(len, self._steps.values())) * len(self._entrants) * self._samples
+        if count > _MAX_QUESTIONS:
+            raise InputError(f"that makes {count:,} questions; the limit is {_MAX_QUESTIONS:,}")
+
+    def _each(self) -> Iterator[tuple[Moment, list[Question]]]:
+        """Yield each decision, replayed, with the questions to ask about it.
 
         They are yielded one at a time because each `Moment` holds a copy of the whole world.
         """
-        steps: dict[PlannedEpisode, set[int]] = defaultdict(set)
-        for planned, step in (resolved(self.stored.manifest, a) for a in self.addresses):
-            steps[planned].add(step)
-        for planned, own in steps.items():
-            for moment in moments_of(self.stored, planned, own, self.family, self.futures):
-                asked = ((entrant, n) for entrant in self.entrants for n in range(self.samples))
-                yield (
-                    moment,
-                    [
-                        question_for(self.stored, moment, *pair, self.own_scaffolds)
-                        for pair in asked
-                    ],
-                )
+        asked = list(product(self._entrants, range(self._samples)))
+        for planned, steps in self._steps.items():
+            for moment in moments_of(self._stored, planned, steps, self._family, self._futures):
+                yield moment, [self._question(moment, entrant, n) for entrant, n in asked]
+
+    def _question(self, moment: Moment, entrant: Entrant, sample: int) -> Question:
+        """Return the job in which an agent gives its answer number `sample` to one decision.
+
+        Unless a scaffold was named for it, a model is sent the same messages as the original agent.
+        """
+        card, driver, stored = entrant.card, entrant.driver, self._stored
+        if isinstance(driver, ModelLoop) and not self._own_scaffolds and moment.scaffold:
+            form, label = moment.card.form, f"{moment.card.scaffold}:{card.model}"
+            identity = card.identity | {"observation": form.value} | moment.scaffold.identity
+            card = card.model_copy(update={"identity": identity, "label": label})
+            driver = replace(driver, scaffold=moment.scaffold, observation_format=form)
+        planned = moment.planned.model_copy(update={"agent": card.label, "repeat": sample})
+        # The file's name hashes everything that affects the answer, so the question is asked again
+        # if the model has changed or the episode has been played differently.
+        before = tuple(moment.game.decisions)
+        key = fingerprint(card.label, card.identity, [(x.seal, x.notebook) for x in before])
+        path = stored.folder.asks / f"{moment.address.replace(':', '_')}_{key}_s{sample}.jsonl"
+        entrant = replace(entrant, card=card, driver=driver)
+        return Question(path.absolute(), planned, entrant, stored.rules, stored.salt, before)
 
     def forecast(self) -> list[Forecast]:
         rows: dict[str, Forecast] = {}
-        for moment, questions in self.each():
+        for moment, questions in self._each():
+            spec, rules, seen = (
+                moment.planned.spec,
+                self._stored.rules,
+                moment.game.episode.observe(),
+            )
             for question in filter(_is_open, questions):
                 label, driver = question.planned.agent, question.entrant.driver
                 row = rows.setdefault(label, Forecast(label, 0))
                 row.episodes += 1
                 if isinstance(driver, ModelLoop):
-                    seen, past = moment.game.episode.observe(), moment.game.decisions
-                    conversation = driver.conversation(moment.planned.spec, self.stored.rules)
-                    add_costs(row, driver, [driver.usage_of(conversation.opening(seen, past))])
+                    messages = driver.conversation(spec, rules).opening(seen, moment.game.decisions)
+                    add_costs(row, driver, [driver.usage_of(messages)])
                 elif isinstance(driver, ClassDriver):
-                    turn = (moment.game.episode.observe(), moment.decision)
                     row.guessed = not driver.is_foreseeable
-                    add_costs(
-                        row,
-                        driver,
-                        driver.estimate_tokens(moment.planned.spec, self.stored.rules, [turn]),
-                    )
+                    add_costs(row, driver, driver.rehearse(spec, rules, [(seen, moment.decision)]))
         return [row.without_guesses() for row in rows.values()]
 
-    def put(self, jobs: int | None, max_cost: float | None, display: Display) -> None:
+    def put(self, jobs: int | None, max_cost: float | None) -> None:
         """Ask every unanswered question, and store the answers in the run's `asks/` folder.
 
         `max_cost` caps the dollars spent on all questions ever asked of this run, and is saved for
         later calls. Without one, the run's own cap covers its episodes and its questions together.
         """
         check_jobs(jobs)
-        if not self.entrants:
+        if not self._entrants:
             return
-        folder = self.stored.folder
-        questions = [question for _, own in self.each() for question in own]
+        folder, display = self._stored.folder, Display(unit="questions")
+        questions = [question for _, own in self._each() for question in own]
         asked = list({q.planned.agent: q.entrant for q in questions if _is_open(q)}.values())
         for entrant in asked:
             entrant.driver.check()
         with folder.claimed():
-            spending = spending_for_questions(folder, asked, self.entrants, max_cost, display.say)
+            spending = spending_for_questions(folder, asked, self._entrants, max_cost, display.say)
             left: list[Job] = [question for question in questions if _is_open(question)]
             display.say(f"{len(left)} of {len(questions)} questions to put")
-            failures: list[Failure] = []
-            spending = play_jobs(folder, left, jobs, spending, None, display, failures)
-        if refusal := next((failure for failure in failures if failure.is_setup), None):
-            raise InputError(refusal.message)
+            runner = Runner(folder, left, jobs, spending, None, display)
+            spending = runner.run()
+        raise_any_setup_error(runner.failures)
         if count := sum(map(_is_open, left)):
-            raise UnfinishedError(folder.asks, count, failures, spending, what="questions")
+            raise UnfinishedError(folder.asks, count, runner.failures, spending, unit=display.unit)
 
     def answers(self) -> dict[str, list[Row]]:
         """Return rows for the asked agents' `answers` and for the run's own actions, `originals`.
 
-        Both are valued on the same futures, so that they can be compared.
+        Both are valued by the same rollouts, so that they can be compared.
         """
         answers, originals = [], []
-        for moment, questions in self.each():
+        for moment, questions in self._each():
             own = _row(moment, moment.card, moment.decision, [])
             originals.append(own | {"cost_usd": _cost(moment.card, moment.charges)})
             for question in questions:
@@ -276,7 +249,7 @@ def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Char
 
 
 def _cost(card: AgentCard, charges: Sequence[Charge]) -> float | None:
-    """Return a decision's cost, or None if its agent may have made calls that we did not see."""
+    """Return a decision's cost in dollars, or None if its agent may have made unrecorded calls."""
     is_metered = charges or card.kind in ("scripted", "class")
     return total_cost(map(card.cost_of, charges)) if is_metered else None
 

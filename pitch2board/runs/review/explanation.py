@@ -48,8 +48,9 @@ def explain(
     """Value the decisions of a run's finished episodes, store the values, and return the run.
 
     With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
-    Stored values are reused, unless `futures` is given and they were made with a different number.
-    With `add_prices`, every agent's unpriced values from version 2 get prices, which is quick.
+    `futures` is the number of rollouts for each decision. Stored values are reused, unless it is
+    given and they were made with another number. With `add_prices`, any values from version 2,
+    which left money out, get its worth in points added, which is quick.
     `on_episode` is called after each episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
@@ -81,7 +82,7 @@ def explain(
 def _unexplained(
     stored: StoredRun, agent: str | None, futures: int | None, add_prices: bool, display: Display
 ) -> dict[PlannedEpisode, Values | None]:
-    """Return the episodes to explain, each with its stored values if they lack only prices."""
+    """Return the episodes to explain, each with its stored values if they only leave out money."""
     chosen = episodes = stored.manifest.episodes
     if agent is not None:
         label = stored.manifest.label_of(agent)
@@ -122,9 +123,10 @@ def values_of(
     again: Collection[int] = (),
     priced: bool = True,
 ) -> Values:
-    """Replay a journal and return the value of every decision.
+    """Replay a journal, and return each decision's value in points, from `futures` rollouts.
 
-    If `kept` is given, its futures' results are reused, except at the steps in `again`.
+    The rollouts of earlier values in `kept` are reused, except at the steps in `again`. With
+    `priced`, the money that a decision spends or earns is counted too.
     """
     futures = kept.futures if kept else futures
     game, valuer, purse = LocalGame.of(spec, rules, salt), Valuer(futures), Purse()

@@ -13,7 +13,8 @@ from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.referee.local_game import LocalGame, action_of
-from pitch2board.game.text.prompts import Conversation, Messages, render
+from pitch2board.game.text.prompts import Conversation
+from pitch2board.game.text.tables import render
 from pitch2board.inputs import InputError
 from pitch2board.journal.calls import calls_at, tries_at
 from pitch2board.journal.episodes import address_of, resolved
@@ -25,7 +26,7 @@ from pitch2board.runs.review.stored import StoredRun, replayed
 from pitch2board.runs.review.telling import told, was_spoilt
 from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY
 
-ALTERNATIVES = ("greedy", "expert")
+_ALTERNATIVES = ("greedy", "expert")
 _NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
 
 
@@ -40,7 +41,7 @@ class Moment:
     calls: list[dict[str, Any]]
     charges: list[Call | Fault]
     valuer: Valuer | None
-    """None in an arena, whose decisions have no values."""
+    """Values actions by rollouts. None if several agents share the league."""
     stored_value: Value | None
 
     @property
@@ -53,7 +54,7 @@ class Moment:
 
     @cached_property
     def _carried_out(self) -> Action | None:
-        """The action, or `Continue` if another seat of an arena spoilt its deal."""
+        """The action, or `Continue` if its transfer fell through as another agent was first."""
         episode, is_seat = self.game.episode, self.planned.spec.seats
         spoilt = is_seat and was_spoilt(episode, self.action, self.decision.result)
         return CONTINUE if spoilt else self.action
@@ -69,12 +70,9 @@ class Moment:
             return None
         return scaffold.conversation(self.planned.spec, self.game.episode.rules, self.card.form)
 
-    def messages(self) -> Messages | None:
-        seen, past = self.game.episode.observe(), self.game.decisions
-        return self.conversation.opening(seen, past) if self.conversation else None
-
     @property
     def priced(self) -> bool:
+        """Whether values count the money that an action spends or earns, as points."""
         return bool(self.valuer and self.valuer.priced)
 
     @property
@@ -117,26 +115,20 @@ class Moment:
             for side, ids in (("in", own - theirs), ("out", theirs - own))
         }
 
-    def _elevens(self, alternatives: dict[str, dict[str, Any]]) -> list[list[str]] | None:
-        """Return who starts after the agent's action and each alternative. None in a match."""
-        episode = self.game.episode
-        if episode.observe().live_match:
-            return None
-        others = (episode.edition.action.of(row["action"]) for row in alternatives.values())
-        return [episode.eleven_after(action) for action in (self._carried_out, *others)]
-
     def described(self) -> dict[str, Any]:
         """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
-        episode = self.game.episode
+        episode, conversation = self.game.episode, self.conversation
+        seen, actions = episode.observe(), dict[str, Action]()
         alternatives: dict[str, dict[str, Any]] = {}
-        for name in ALTERNATIVES:
+        for name in _ALTERNATIVES:
             commands = script_named(name, episode.rules)(episode.simulation)
-            action = to_action(commands, episode.edition.action)
+            action = actions[name] = to_action(commands, episode.edition.action)
             alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE
             if self.valuer:
                 alternatives[name]["result"] = copy.deepcopy(episode).play(action)[0].result
                 alternatives[name] |= value_fields(self.value_of(action), self.priced)
         own = value_fields(self.own_value(), self.priced) if self.valuer else _NO_VALUE
+        taken = [self._carried_out, *actions.values()]
         stored = {"step", "season", "date", "kind", "action", "outcome", "result", "notebook"}
         return {
             "address": self.address,
@@ -149,14 +141,12 @@ class Moment:
             "futures": self.futures,
             **({"priced": self.priced} if self.valuer else {"edge": self.decision.edge}),
             "alternatives": alternatives,
-            "elevens": self._elevens(alternatives),
-            "swaps": self._swaps(
-                episode.edition.action.of(alternatives[REFERENCE_POLICY]["action"])
-            ),
-            "messages": self.messages(),
+            "elevens": None if seen.live_match else [episode.eleven_after(x) for x in taken],
+            "swaps": self._swaps(actions[REFERENCE_POLICY]),
+            "messages": conversation and conversation.opening(seen, self.game.decisions),
             "replies": self.replies(),
             "calls": self.calls,
-            "observation": render(episode.observe(), self.card.form),
+            "observation": render(seen, self.card.form),
         }
 
 
@@ -175,8 +165,8 @@ def moments_of(
 ) -> Iterator[Moment]:
     """Replay an episode, and yield a `Moment` for each decision in `steps`, in the order of play.
 
-    `futures` defaults to the number that the episode's stored values were made with, if it has any.
-    Values are priced, unless the stored ones are not.
+    `futures` is the number of rollouts for a value, and `family` chooses their random draws. The
+    number, and whether money is counted, default to those of the episode's stored values.
     """
     journal = stored.journal(planned)
     if journal.damage:
@@ -193,15 +183,15 @@ def moments_of(
         valuer = Valuer(count, family, not kept or kept.priced)
     if family is not Family.EXPLAINING or (kept and futures not in (None, kept.futures)):
         kept = None
-    game, card = stored.game(planned), stored.manifest.agents[planned.agent]
+    game, card, lines = stored.game(planned), stored.manifest.agents[planned.agent], journal.lines
     for line in replayed(game, journal):
         if valuer:
             valuer.see(game.episode.simulation)
         if line.step in steps:
-            paid = [x for x in journal.lines if isinstance(x, Call | Fault) and x.step == line.step]
-            own = tries_at(journal.lines, line.step), calls_at(journal.lines, line.step, card), paid
-            value = kept.decisions[line.step] if kept else None
-            yield Moment(planned, card, copy.deepcopy(game), line, *own, copy.copy(valuer), value)
+            paid = [x for x in lines if isinstance(x, Call | Fault) and x.step == line.step]
+            tries, calls = tries_at(lines, line.step), calls_at(lines, line.step, card)
+            value, then = kept.decisions[line.step] if kept else None, copy.deepcopy(game)
+            yield Moment(planned, card, then, line, tries, calls, paid, copy.copy(valuer), value)
         if line.step == max(steps):
             return
 
@@ -214,7 +204,7 @@ def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Mo
 def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:
     """Return a stored episode, replayed to just before the decision at `address` and playable.
 
-    `salt` is needed only if the run has a private salt.
+    `salt` is the secret of the run's worlds, and is needed only if they are private.
     """
     if (stored := StoredRun.open(run, salt)).manifest.arena:
         raise InputError(f"{run} is an arena, and a seat cannot be played on without the others")

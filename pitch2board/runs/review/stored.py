@@ -27,7 +27,7 @@ class StoredRun:
 
     @classmethod
     def open(cls, run: str | Path, salt: str | None = None) -> "StoredRun":
-        """Open a run folder for replay. `salt` is needed only if the run has a private salt."""
+        """Open a run folder for replay. `salt` is the secret of its worlds, if they are private."""
         folder = RunFolder(Path(run))
         manifest = folder.read_manifest()
         model = edition_named(manifest.edition).rules_model
@@ -38,7 +38,7 @@ class StoredRun:
         return read_sound(self.folder.journal_of(episode), episode, self.manifest)
 
     def turns(self, episode: PlannedEpisode) -> list[Turn] | None:
-        """Return the turns of the episode's league, or None in a run of the solo game."""
+        """Return all agents' moves in the episode's league, or None if its agent played alone."""
         if (arena := self.manifest.arena) is None:
             return None
         return read_turns(PlannedLeague.of(episode, arena).journal_in(self.folder.path))
@@ -50,7 +50,7 @@ class StoredRun:
         return replayed_seat(episode.spec, self.rules, self.salt, turns)
 
     def refuse_arena(self, what: str) -> None:
-        """Raise `InputError` if the run is an arena. `what` is the work that needs futures."""
+        """Raise `InputError` if the run's agents share leagues. `what` says what cannot be done."""
         if self.manifest.arena:
             raise InputError(
                 f"{self.folder.path} is an arena, so {what}: a value comes from futures, which "

@@ -20,9 +20,10 @@ _MOST_NAMED = 2
 
 
 def told(episode: Episode, action: Action | None) -> str | None:
-    """Return what `action` does at the episode's decision, without taking it.
+    """Return a sentence that says what `action` would do now. The episode is not changed.
 
-    Returns None if it concerns no match, deal or contract. An `action` of None is unreadable.
+    Returns None if it concerns no match, transfer or contract. An `action` of None stands for an
+    answer that could not be read.
     """
 
     def seen_in(simulation: Simulation) -> Observation:
@@ -53,9 +54,9 @@ def told(episode: Episode, action: Action | None) -> str | None:
 
 
 def was_spoilt(episode: Episode, action: Action | None, result: str) -> bool:
-    """Return whether `action` would make a deal here, but its stored `result` is not that deal.
+    """Return whether `action` would complete a transfer here, though its stored `result` did not.
 
-    That happens in an arena, when another seat's action of the same turn came first.
+    That happens in a league of several agents, when another's action in the same turn came first.
     """
     verdict = episode.simulation.having_taken(to_command(action or CONTINUE)).verdict
     if action is None or verdict.effect not in (Effect.SIGNED, Effect.SOLD):
@@ -90,7 +91,7 @@ def _dealings(
 def _team(
     before: Observation, after: Observation, usual: Observation, tired_below: float
 ) -> Iterator[str]:
-    """Yield the tactics, and how the eleven differs from the caretaker's, which `usual` holds."""
+    """Yield phrases for the tactics, and for how the line-up differs from the default, `usual`."""
     old, new = before.standing_plan, after.standing_plan
     same = (old.play_style, old.formation) == (new.play_style, new.formation)
     yield f"{'kept' if same else 'switched to'} {new.play_style} {new.formation}"

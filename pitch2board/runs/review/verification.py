@@ -19,7 +19,7 @@ from pitch2board.game.referee.referee import TRIES, agent_seed_of
 from pitch2board.game.text.replies import UnreadableError, action_in, notebook_in
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import Journal, address_of, first_gap, mismatch, read_journal
-from pitch2board.journal.folder import RunFolder, unpacked
+from pitch2board.journal.folder import unpacked
 from pitch2board.journal.leagues import actions_of, disagreement, leagues_of
 from pitch2board.journal.lines import (
     Call,
@@ -32,7 +32,7 @@ from pitch2board.journal.lines import (
     Restart,
     Season,
 )
-from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.journal.values import read_values, values_path
 from pitch2board.policies.builtin import PRIVILEGED, SCRIPTS, script_named
 from pitch2board.runs.calibration import Calibration, read_calibration
@@ -42,18 +42,18 @@ from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT, file_hash, finge
 from pitch2board.vocabulary import REFERENCE_POLICY
 from pitch2board.workers import working
 
-CHECKED_KINDS = ("scripted", "model")  # the others' answers are not stored, or not ours to read
+_CHECKED_KINDS = ("scripted", "model")  # the others' answers are not stored, or not ours to read
 
 # Values are recomputed in this many episodes: at this many random steps, and at the largest value.
 _SAMPLED_EPISODES, _SAMPLED_STEPS = 8, 3
 _SEASONS_A_SECOND = 5
 _REFERENCE_IDENTITY = {"policy": REFERENCE_POLICY}
-# A value's sentence may be reworded, and `Provenance` checks the others.
+# A value's sentence may be reworded, and `_Provenance` checks the others.
 _NOT_REPLAYED = {"told", "notebook", "seconds", "defaulted"}
 
 
-def fault_in_card(label: str, card: AgentCard) -> str | None:
-    """Say which field of a card contradicts its label or its `identity`, which journals hash."""
+def _fault_in_card(label: str, card: AgentCard) -> str | None:
+    """Return a message if an agent's manifest entry contradicts its label or hashed `identity`."""
     identity, kind = card.identity, "python" if "source" in card.identity else card.kind
     if "policy" in identity or "claimed" in identity:
         kind = "scripted" if "policy" in identity else "remote"
@@ -77,8 +77,8 @@ def fault_in_card(label: str, card: AgentCard) -> str | None:
     return f"the {wrong} of {label} in the manifest is not what played" if wrong else None
 
 
-def fault_in_costs(card: AgentCard, charges: Iterable[Charge]) -> str | None:
-    """Say so if a call's cost is not its tokens at a price that the agent was given."""
+def _fault_in_costs(card: AgentCard, charges: Iterable[Charge]) -> str | None:
+    """Return a message if a call's cost is not its tokens at a price that the agent was given."""
     right, wrong = [], []
     for charge in charges:
         price = card.prices.get(charge.model) if charge.model else card.price
@@ -98,8 +98,8 @@ def fault_in_costs(card: AgentCard, charges: Iterable[Charge]) -> str | None:
     )
 
 
-class Provenance:
-    """Follows one episode's replay. A script is played again, and a model's replies are reread."""
+class _Provenance:
+    """Checks that each action is the agent's own, by rerunning its script or reading its reply."""
 
     def __init__(
         self, card: AgentCard, game: LocalGame, seed: int, has_deadline: bool, is_version_1: bool
@@ -112,7 +112,7 @@ class Provenance:
             self._script = script_named(card.identity["policy"], game.episode.rules, seed)
 
     def fault_in(self, line: Decision, action: Action | None) -> str | None:
-        """Say why the agent cannot have taken `action`, or return None. Call it before playing."""
+        """Return why the agent cannot have taken `action`, or None. Call before playing it."""
         calls, self.calls, episode = self.calls, [], self._episode
         if line.defaulted and not self._has_deadline:
             return "it is marked as defaulted, which only an entrant's move at a board can be"
@@ -169,7 +169,7 @@ class Verification:
     """All the mismatches found. An episode's replay reports only its first mismatch."""
     values_checked: int = 0
     unchecked_agents: tuple[str, ...] = ()
-    """The agents whose actions cannot be traced to a script or to a built-in loop's replies."""
+    """The agents, such as a user's own code, whose actions no script or stored reply can prove."""
 
 
 def verify(
@@ -182,8 +182,8 @@ def verify(
 ) -> Verification:
     """Replay every episode of a run, and report where the stored results differ from the replay.
 
-    `salt` is needed only if the run has a private salt, and `calibration` only if it was scored
-    with a custom calibration file. `run` may be a zip archive, as a board offers.
+    `salt`, the secret of the run's worlds, is needed only if they are private, and `calibration`
+    only if it was scored with a custom calibration file. `run` may be a zip archive.
     """
     if Path(run).is_file():
         with unpacked(Path(run)) as inside:
@@ -197,13 +197,12 @@ def verify(
         raise InputError(f"{calibration} is not the calibration that {run} was scored with")
     differences = list(filter(None, _faults_in_manifest(stored, reference if checked else None)))
     episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
-    scripts = [
-        x for card in manifest.agents.values() if (x := card.identity.get("policy")) in SCRIPTS
-    ]
+    policies = (card.identity.get("policy") for card in manifest.agents.values())
+    scripts = [str(name) for name in policies if name in SCRIPTS]
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
     compile_for(scripts, edition_of(rules), futures=explained)
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
-        tasks = ((replace(stored, manifest=_manifest_for(manifest, e)), e) for e in episodes)
+        tasks = ((_cut_to(stored, episode.agent), episode) for episode in episodes)
         for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):
             differences += [f"{episode.name} {fault}"] if fault else []
             on_episode(len(episodes))
@@ -215,17 +214,17 @@ def verify(
             charges += [line for line in journal.lines if isinstance(line, Charge)]
             unfinished += not journal.finished
             differences += _faults_in_values(episode, path, journal) if journal.finished else ()
-        differences += filter(None, [fault_in_costs(card, charges)])
+        differences += filter(None, [_fault_in_costs(card, charges)])
     if not differences:
         values_checked, differences = _sample_of_values(stored, jobs)
     first = next(iter(differences), None)
-    unchecked = tuple(x for x, card in manifest.agents.items() if card.kind not in CHECKED_KINDS)
-    found = (first, tuple(differences), values_checked, unchecked)
-    return Verification(len(manifest.episodes), unfinished, checked, *found)
+    unchecked = tuple(x for x, card in manifest.agents.items() if card.kind not in _CHECKED_KINDS)
+    count, every = len(manifest.episodes), tuple(differences)
+    return Verification(count, unfinished, checked, first, every, values_checked, unchecked)
 
 
 def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> Iterator[str | None]:
-    """Yield each check's finding. `calibration` is the one that the manifest names, if known."""
+    """Yield a message, or None, for each check. `calibration` is the run's own, if it is known."""
     folder, manifest, rules = stored.folder, stored.manifest, stored.rules
     if rules.fingerprint != manifest.rules_fingerprint:
         yield "the manifest's rules are not those of its fingerprint"
@@ -237,15 +236,18 @@ def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> I
             yield "the manifest's calibration rows are not those of its calibration"
     if manifest.salt not in (None, stored.salt):
         yield "the manifest's salt is not the one that the run was played with"
-    yield from _unplanned(folder, manifest)
+    # An unlisted journal may be a bad episode that was taken out to raise a score.
+    seats = {folder.journal_of(seat) for league in leagues_of(manifest) for seat in league.episodes}
+    unlisted = (folder.stored_journals() | seats) - set(map(folder.journal_of, manifest.episodes))
+    yield from (f"{path.name} is not in the manifest" for path in sorted(unlisted))
     yield StoppingCheck(folder, manifest).breach()
     if (card := manifest.agents.get(manifest.reference)) and card.identity != _REFERENCE_IDENTITY:
         yield f"{manifest.reference} in the manifest is not the reference script"
-    yield from (fault_in_card(label, card) for label, card in manifest.agents.items())
+    yield from (_fault_in_card(label, card) for label, card in manifest.agents.items())
 
 
 def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> Iterator[str]:
-    """Yield a finding if an episode's values cannot be read, or one does not add up."""
+    """Yield a message if an episode's values cannot be read, or one does not add up."""
     if (values := read_values(path, journal)) is None and values_path(path).exists():
         yield f"the values of {episode.name} are damaged or stale; run p2b explain"
     for value in values.decisions if values else ():
@@ -258,8 +260,8 @@ def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
     """Recompute a sample of the stored decision values. Return how many, and a list of mismatches.
 
-    Every price in a sampled episode is checked too. The sample is seeded by the hashes of the value
-    files, so any edit to them changes it.
+    The money part of every value in a sampled episode is checked too. The sample is seeded by the
+    hashes of the value files, so any edit to them changes it.
     """
     checked, differences, tasks, sampled = 0, [], [], []
     paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
@@ -288,25 +290,10 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
     return checked, differences
 
 
-def _unplanned(folder: RunFolder, manifest: Manifest) -> list[str]:
-    """Return a message for each journal that is missing from the manifest.
-
-    This catches a score that was raised by removing a bad episode from the manifest.
-    """
-    planned = {folder.journal_of(episode) for episode in manifest.episodes}
-    strays = sorted(folder.stored_journals() - planned)
-    seats = (folder.journal_of(seat) for league in leagues_of(manifest) for seat in league.episodes)
-    strays += [path for path in seats if path not in planned]
-    return [f"{path.name} is not in the manifest" for path in dict.fromkeys(strays)]
-
-
-def _manifest_for(manifest: Manifest, episode: PlannedEpisode) -> Manifest:
-    """Return a copy of the manifest with only what a worker needs to check `episode`.
-
-    It keeps only that episode's agent, so it is small enough to send with every task.
-    """
-    agents = {label: card for label, card in manifest.agents.items() if label == episode.agent}
-    return manifest.model_copy(update={"agents": agents, "episodes": [], "calibration": []})
+def _cut_to(stored: StoredRun, agent: str) -> StoredRun:
+    """Return the run with only one agent in its manifest, small enough to send with every task."""
+    kept = {"agents": {agent: stored.manifest.agents[agent]}, "episodes": [], "calibration": []}
+    return replace(stored, manifest=stored.manifest.model_copy(update=kept))
 
 
 def _replay(stored: StoredRun, episode: PlannedEpisode) -> str | None:
@@ -317,7 +304,7 @@ def _replay(stored: StoredRun, episode: PlannedEpisode) -> str | None:
 
 
 def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
-    manifest, salt = stored.manifest, stored.salt
+    manifest, salt, spec = stored.manifest, stored.salt, episode.spec
     lines, damage = read_journal(stored.folder.journal_of(episode))
     if damage:
         return f"cannot be read: {damage}"
@@ -341,12 +328,12 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
     if header.agent_seed is not None and not is_attempt:
         return "has an agent_seed, which only a board gives"
     seed = header.agent_seed or agent_seed_of(episode, salt)
-    provenance = Provenance(card, game, seed, is_attempt, is_version_1)
+    provenance = _Provenance(card, game, seed, is_attempt, is_version_1)
     for line in lines:
         if isinstance(line, Charge | Malformed | Restart):
-            now = game.steps, min(game.seasons_finished + 1, episode.spec.seasons)
+            now = game.steps, min(game.seasons_finished + 1, spec.seasons)
             # A CLI's calls come on other threads, and may be written beside the next decision.
-            is_near = card.kind == "cli" and 1 <= line.season <= episode.spec.seasons
+            is_near = card.kind == "cli" and 1 <= line.season <= spec.seasons
             if (line.step, line.season) != now and not is_near:
                 return f"has a {line.type} with another step or season at decision {game.steps}"
         if isinstance(line, Call):
@@ -359,10 +346,7 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
             due, seasons = game.seasons_after(seasons), seasons + 1
             if found := _differing(line, due[0]) if due else "it has not ended":
                 return f"differs in season {seasons}: {found}"
-        elif isinstance(line, End) and (line.digest, seasons) != (
-            game.episode.digest,
-            episode.spec.seasons,
-        ):
+        elif isinstance(line, End) and (line.digest, seasons) != (game.digest, spec.seasons):
             return f"ends where the replay does not, after decision {len(game.decisions) - 1}"
     return first_gap(lines, episode)
 
@@ -380,7 +364,7 @@ def _unlike_league(
     return disagreement(turns, seat, lines)
 
 
-def _check_decision(game: LocalGame, line: Decision, provenance: Provenance) -> str | None:
+def _check_decision(game: LocalGame, line: Decision, provenance: _Provenance) -> str | None:
     if game.episode.done:
         return "the episode was over"
     try:

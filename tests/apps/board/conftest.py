@@ -17,3 +17,9 @@ def invited(hosted, monkeypatch, request):
     """The keywords of `evaluate` for an entrant who has two attempts."""
     monkeypatch.setenv("P2B_TOKEN", folder.invite(hosted[0], request.node.name, 2))
     return {"board": hosted[1], "out": "run", "quiet": True}
+
+
+@pytest.fixture(autouse=True)
+def one_rollout(monkeypatch):
+    """A site that is built in this process values each decision by one rollout."""
+    monkeypatch.setattr("pitch2board.runs.review.explanation.FUTURES", 1)

@@ -1,13 +1,16 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from pitch2board import Episode, InputError
 from pitch2board.apps.board import folder, site
+from pitch2board.apps.board.attempts import Attempt
 from pitch2board.apps.board.folder import Board
-from pitch2board.apps.board.standings import PAGE
+from pitch2board.apps.board.standings import PAGE, baselines_of, complete
 from pitch2board.apps.board.wire import LARGEST_BODY, VERSION_HEADER, Told
+from pitch2board.runs.progress import Display
 from pitch2board.runs.review.explanation import values_of
 from tests.apps.board.hosting import ByHand, new_board, served, view_in
 from tests.helpers import world_of
@@ -158,19 +161,36 @@ def test_a_label_cannot_take_the_references_file_names(hosted):
     assert "belongs to the reference" in refusal(ByHand(*hosted, label="greedy亜嚮").apply())
 
 
+@pytest.fixture(scope="module")
+def two_attempts(tmp_path_factory):
+    """A board on which `Sound` and `Other` have finished, and the id of the second's attempt."""
+    with served(board := new_board(tmp_path_factory.mktemp("two") / "board")) as url:
+        names = {"label": "Fake:gpt", "scaffold": "Fake", "model": "gpt"}
+        (sound := ByHand(board, url, "Sound")).apply(agent=names | {"fingerprint": "0" * 16})
+        (other := ByHand(board, url, "Other")).apply()
+        sound.finish()
+        other.finish()
+    complete(board, baselines_of(board), 1, Display(quiet=True))
+    return board, other.attempt.id
+
+
+@pytest.fixture
+def unbuilt(two_attempts, monkeypatch):
+    """A copy of that board, whose site is built without the runs' own pages."""
+    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())
+    board = Board.open(shutil.copytree(two_attempts[0].path, Path("board").absolute()))
+    return board, Attempt(board, two_attempts[1])
+
+
 @pytest.mark.parametrize("damaged", ["manifest.json", "episodes/agent*_1_*", "episodes/agent*"])
-def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(damaged, monkeypatch):
-    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
-    with served(board := new_board()) as url:
-        for entrant in (ByHand(board, url, "Sound"), ByHand(board, url, "Broken")):
-            entrant.apply()
-            entrant.finish()
-    for path in entrant.attempt.run.path.glob(damaged):
+def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(damaged, unbuilt):
+    board, attempt = unbuilt
+    for path in attempt.run.path.glob(damaged):
         path.write_text("{}\n")
     site.build(board, out := board.path / "site", quiet=True)
     rows = json.loads((out / "board.json").read_text())["refereed"]
     assert {row["entrant"] for row in rows} == {"baseline", "Sound"}
-    assert "could not be scored" in (out / f"agent-{entrant.attempt.id[:10]}.html").read_text()
+    assert "could not be scored" in (out / f"agent-{attempt.id[:10]}.html").read_text()
 
 
 def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(monkeypatch):
@@ -190,12 +210,8 @@ def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(monke
     assert (seen[0], seen[3]) == ([], [None])
 
 
-def test_a_model_that_was_never_called_is_marked_and_takes_no_place(monkeypatch):
-    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
-    with served(board := new_board()) as url:
-        names = {"label": "Fake:gpt", "scaffold": "Fake", "model": "gpt"}
-        (entrant := ByHand(board, url)).apply(agent=names | {"fingerprint": "0" * 16})
-        entrant.finish()
+def test_a_model_that_was_never_called_is_marked_and_takes_no_place(unbuilt):
+    board = unbuilt[0]
     site.build(board, out := board.path / "site", quiet=True)
     (row,) = (x for x in json.loads((out / "board.json").read_text())["refereed"] if x["model"])
     assert (row["place"], row["marks"]) == (None, ["model never called"])

@@ -38,7 +38,9 @@ def built(tmp_path_factory):
         baselines_of(board)
     evaluate(policy="expert", **TWO_WORLDS | {"seeds": "1-3"}, out=home / "public", quiet=True)
     reported.add(board, home / "public", "Another lab")
-    site.build(board, home / "a/b", quiet=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pitch2board.runs.review.explanation.FUTURES", 1)
+        site.build(board, home / "a/b", quiet=True)
     gaps = [gap for each in runs for gap in each[each["agent"] != "greedy"]["expected_gap"]]
     return board, home / "a/b", gaps
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pitch2board import InputError, UnfinishedError, evaluate, explain, verify
+from pitch2board.runs.review import verification
 from tests.fake_provider import FakeProvider, Raw, stumbles
 from tests.helpers import ONE_WORLD, ROOT, lines_of, p2b
 
@@ -45,6 +46,22 @@ def played(tmp_path_factory):
         model = {"model": "openai/a", "api_base": provider.url, "price": "1,4"}
         evaluate(scaffold="memory", policy="random", out=out, **model, **ONE_WORLD)
     return out
+
+
+@pytest.fixture(autouse=True)
+def replayed_once(monkeypatch):
+    """Replay an episode again only if its journal or its part of the manifest has changed."""
+    replay, found = verification._replay, {}
+
+    def remembered(stored, episode):
+        path = stored.folder.journal_of(episode)
+        journal = path.exists() and path.read_bytes()
+        key = (journal, episode, stored.manifest.model_dump_json(), stored.salt)
+        if key not in found:
+            found[key] = replay(stored, episode)
+        return found[key]
+
+    monkeypatch.setattr(verification, "_replay", remembered)
 
 
 def leaves(holder, path=()):

@@ -143,10 +143,12 @@ def test_a_private_salt_is_asked_for_and_never_stored():
             explain("run", salt=salt)
     assert explain("run", futures=1, salt="our own secret").decisions["value"].notna().all()
     files = [path for path in Path("run").rglob("*") if path.is_file()]
+    assert len(files) >= 5  # the manifest, two journals and their values
     assert not [path for path in files if b"own secret" in path.read_bytes()]
 
 
-def test_evaluate_can_explain_as_well():
+def test_evaluate_can_explain_as_well(monkeypatch):
+    monkeypatch.setattr("pitch2board.runs.review.explanation.FUTURES", 1)
     runs = evaluate(policy="passive", explain=True, **ONE_WORLD)
     assert runs.decisions["value"].notna().all()
 

@@ -25,6 +25,14 @@ def traded(tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="module")
+def repriced(tmp_path_factory):
+    """Version 2's run, once `explain` has added prices to its values."""
+    out = shutil.copytree(RUN, tmp_path_factory.mktemp("repriced") / "run")
+    explain(out, quiet=True)
+    return out
+
+
 def accounts_in(run):
     return json.loads(report(analysis.load(run), "json"))["accounts"]
 
@@ -63,9 +71,12 @@ def test_worst_picks_deals_unless_told_not_to(traded):
     assert decisions.nsmallest(5, "value")["deal"].any()
 
 
+def test_priced_values_verify(traded):
+    assert not verify(traded).differences
+
+
 @pytest.mark.parametrize("part", ["unspent", "prices"])
 def test_verify_finds_a_changed_price(traded, part):
-    assert not verify(traded).differences
     shutil.copytree(traded, "run")
     for path in Path("run/values").glob("expert*"):
         data = json.loads(path.read_text())
@@ -80,21 +91,19 @@ def test_verify_finds_a_changed_price(traded, part):
     assert verify("run").differences
 
 
-def test_version_2s_values_are_marked_until_explain_adds_prices_to_them():
-    shutil.copytree(RUN, "run")
-    before = analysis.load("run").decisions.dropna(subset="value")
-    assert not any(row["priced"] for row in accounts_in("run"))
+def test_version_2s_values_are_marked_until_explain_adds_prices_to_them(repriced):
+    before = analysis.load(shutil.copytree(RUN, "run")).decisions.dropna(subset="value")
+    assert {row["priced"] for row in accounts_in("run")} == {False}
     assert "These values are unpriced" in words_of("report", "run")
-    after = explain("run", quiet=True).decisions.loc[before.index]
+    after = analysis.load(repriced).decisions.loc[before.index]
     assert list(after["value_unpriced"]) == list(before["value"]) != list(after["value"])
-    assert all(row["priced"] for row in accounts_in("run"))
-    assert "unpriced" not in words_of("report", "run")
-    assert not verify("run").differences
+    assert {row["priced"] for row in accounts_in(repriced)} == {True}
+    assert "unpriced" not in words_of("report", repriced)
+    assert not verify(repriced).differences
 
 
-def test_one_account_never_mixes_priced_and_unpriced_values():
-    shutil.copytree(RUN, "run")
-    explain("run", quiet=True)
+def test_one_account_never_mixes_priced_and_unpriced_values(repriced):
+    shutil.copytree(repriced, "run")
     old = next((RUN / "values").glob("greedy*manager*2y*"))
     shutil.copy(old, "run/values")
     for mixed, unpriced in zip(accounts_in("run"), accounts_in(RUN), strict=True):
