@@ -11,12 +11,11 @@ from pydantic import BaseModel
 
 from pitch2board.game.agent import Script, reference
 from pitch2board.game.compiling import compile_for
-from pitch2board.game.editions import CLASSIC, Edition
+from pitch2board.game.editions import CLASSIC, Edition, edition_of
 from pitch2board.game.episode import Episode
 from pitch2board.inputs import InputError, parsed, read_text, validated
 from pitch2board.journal.lines import SeasonResult
 from pitch2board.journal.manifest import CalibrationRow
-from pitch2board.sim.fog.rules import fog_of
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import CALIBRATION_SALT, EpisodeSpec, fingerprint
 from pitch2board.vocabulary import Scenario, Tier, WorldSize
@@ -107,7 +106,7 @@ def read_calibration(path: str | Path | None = None, edition: Edition = CLASSIC)
 
 def prepare_engine(calibration: Calibration, rules: Rules, scripts: Sequence[str] = ()) -> None:
     """Compile the game and the named scripts. Raises `InputError` if the calibration is stale."""
-    compile_for(scripts, fog=fog_of(rules) is not None)
+    compile_for(scripts, edition_of(rules))
     if stale := _staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
 

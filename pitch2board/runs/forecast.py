@@ -151,7 +151,7 @@ def _add_calls(
 
     @cache  # episodes that differ only in their seed share one estimate
     def estimated(spec: EpisodeSpec) -> list[Usage]:
-        return driver.rehearse(spec, jobs[0].rules, _turns(spec.alone(), jobs[0].rules))
+        return driver.estimate_tokens(spec, jobs[0].rules, _turns(spec.alone(), jobs[0].rules))
 
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
         return estimated(episode.spec.model_copy(update={"seed": 0, "seat": None}))

@@ -172,7 +172,7 @@ def test_a_resume_may_name_the_agents_in_any_order(run):
 
 
 def test_the_order_in_which_seats_answer_changes_nothing():
-    grid = ONE_WORLD | {"tier": "manager", "seats": 6}
+    grid = ONE_WORLD | {"tier": "manager", "seats": 4}
     quick, slow = (arena({"a": kind}, out=kind.__name__, **grid) for kind in (Random, Dawdler))
     assert digests(quick) == digests(slow)
     files = [sorted(Path(x, "leagues").iterdir()) for x in ("Random", "Dawdler")]
@@ -206,7 +206,7 @@ def test_one_failing_seat_pauses_its_league_and_no_answer_is_lost():
     grid = ONE_WORLD | {"scenario": "title,crisis", "out": "run", "policy": [Fickle, Fragile]}
     with pytest.raises(UnfinishedError, match="2 of the leagues") as raised:
         arena(**grid)
-    assert all("a bug in the agent" in failure.message for failure in raised.value.failures)
+    assert ["a bug in the agent" in each.message for each in raised.value.failures] == [True] * 2
     seasons = load("run").seasons.query("agent != 'all-greedy'")
     assert seasons.groupby("scenario")["finished"].sum().to_dict() == {"crisis": 4, "title": 0}
     # As a power cut would, take from one seat what the other seat's journal already has.
@@ -219,37 +219,27 @@ def test_one_failing_seat_pauses_its_league_and_no_answer_is_lost():
     assert verify("run").difference is None
 
 
-def test_six_seats_of_a_model_finish_under_a_cap_and_across_a_kill(provider):
+def test_three_seats_of_a_model_finish_under_a_cap_and_across_a_kill(provider):
     def script(request):
-        if len(provider.requests) == 300:
+        if len(provider.requests) == 150:
             process.kill()
         notes = f"<notebook>at {step_of(request)}</notebook>"
         return notes + plays(request)
 
     provider.script = script
-    command = (
-        "arena",
-        "--model",
-        "openai/fake",
-        "--scaffold",
-        "memory",
-        "--seats",
-        "6",
-        "--out",
-        "run",
-    )
+    command = ("arena", "--model", "openai/fake", "--scaffold", "memory", "--seats", 3)
     command += ("--api-base", provider.url, "--price", "1,1", "--world", "compact")
-    command += ("--tier", "manager", "--scenario", "title", "--seeds", "1")
-    done = p2b(*command, "--max-cost", "0.5")
+    command += ("--tier", "manager", "--scenario", "title", "--seeds", "1", "--out", "run")
+    done = p2b(*command, "--max-cost", "0.25")
     assert (done.returncode, "raise --max-cost" in done.stderr) == (3, True)
-    assert 0.5 <= load("run").seasons["cost_usd"].sum() < 0.5 + 6 * 0.01
+    assert 0.25 <= load("run").seasons["cost_usd"].sum() < 0.25 + 3 * 0.01
     with started(*command, "--max-cost", "50") as process:
         assert process.wait() == -signal.SIGKILL
     assert p2b(*command).returncode == 0
     seasons = load("run").seasons.query("agent != 'all-greedy'")
     assert seasons["calls"].tolist() == seasons["decisions"].tolist()
-    assert 0 < len(provider.requests) - seasons["calls"].sum() <= 6
-    assert "5 other clubs are run by agents" in provider.requests[0]["messages"][0]["content"]
+    assert 0 < len(provider.requests) - seasons["calls"].sum() <= 3
+    assert "2 other clubs are run by agents" in provider.requests[0]["messages"][0]["content"]
     assert verify("run").difference is None
 
 

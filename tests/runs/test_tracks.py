@@ -95,8 +95,9 @@ def test_a_huge_grid_is_refused():
 
 def test_any_number_of_jobs_gives_the_same_run(every_core):
     settings = {"policy": "random", "seeds": "1-2", "world": "compact", "quiet": True}
+    settings["scenario"] = "title,crisis,rebuild"  # just enough seasons for worker processes
     serial, parallel = (evaluate(out=f"run{n}", jobs=n, **settings).seasons for n in (1, 3))
-    assert len(serial) == 32
+    assert len(serial) == 24
     assert serial.equals(parallel)
 
 

@@ -252,7 +252,7 @@ class Entry:
     def _jobs_left(self, status: Status) -> list[Job]:
         entrant, rules = self.entrant, self._edition.rules
         if isinstance(entrant.driver, ScriptDriver):  # here a script has only its observations
-            compile_for([entrant.driver.name], fog=self._edition.usual_knowledge is not None)
+            compile_for([entrant.driver.name], self._edition)
             driver = ScriptDriver(entrant.driver.name, by_observations=True)
             entrant = replace(entrant, driver=driver)
         jobs = list[Job]()

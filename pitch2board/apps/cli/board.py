@@ -87,10 +87,10 @@ def add(
 
 def list_entries(folder: Folder) -> None:
     """List the invitations and the self-reported runs, with their ids."""
-    from pitch2board.apps.board.site import entries_sheet
+    from pitch2board.apps.board.site import entries_table
     from pitch2board.reports.table import as_table
 
-    emit(as_table([entries_sheet(_opened(folder))]))
+    emit(as_table([entries_table(_opened(folder))]))
 
 
 def withdraw(

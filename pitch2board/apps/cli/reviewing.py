@@ -59,7 +59,7 @@ def report(
     """Report one run, or several together."""
     from pitch2board import reports
     from pitch2board.analysis import load
-    from pitch2board.reports.account_tables import NO_VALUES
+    from pitch2board.reports.tables import NO_VALUES
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):

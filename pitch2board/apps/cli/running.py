@@ -80,11 +80,11 @@ def arena(
 
 
 def emit_forecast(*forecast: Any, **named: Any) -> None:
-    """Print the table of `--dry-run`. The arguments are those of `forecast_sheet`."""
-    from pitch2board.reports.dry_run import forecast_sheet
+    """Print the table of `--dry-run`. The arguments are those of `forecast_table`."""
+    from pitch2board.reports.dry_run import forecast_table
     from pitch2board.reports.table import as_table
 
-    emit(as_table([forecast_sheet(*forecast, **named)]))
+    emit(as_table([forecast_table(*forecast, **named)]))
 
 
 @contextmanager

@@ -186,7 +186,9 @@ class Inquiry:
                     add_costs(row, driver, [driver.usage_of(messages)])
                 elif isinstance(driver, ClassDriver):
                     row.guessed = not driver.is_foreseeable
-                    add_costs(row, driver, driver.rehearse(spec, rules, [(seen, moment.decision)]))
+                    add_costs(
+                        row, driver, driver.estimate_tokens(spec, rules, [(seen, moment.decision)])
+                    )
         return [row.without_guesses() for row in rows.values()]
 
     def put(self, jobs: int | None, max_cost: float | None) -> None:

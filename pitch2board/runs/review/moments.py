@@ -13,8 +13,7 @@ from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.game.referee.local_game import LocalGame, action_of
-from pitch2board.game.text.prompts import Conversation
-from pitch2board.game.text.tables import render
+from pitch2board.game.text.prompts import Conversation, render
 from pitch2board.inputs import InputError
 from pitch2board.journal.calls import calls_at, tries_at
 from pitch2board.journal.episodes import address_of, resolved

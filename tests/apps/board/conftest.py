@@ -23,3 +23,9 @@ def invited(hosted, monkeypatch, request):
 def one_rollout(monkeypatch):
     """A site that is built in this process values each decision by one rollout."""
     monkeypatch.setattr("pitch2board.runs.review.explanation.FUTURES", 1)
+
+
+@pytest.fixture
+def no_pages(monkeypatch):
+    """Leave each run's own page blank, since making it replays the run's worst decisions."""
+    monkeypatch.setattr("pitch2board.apps.board.standings.as_html", lambda *_: "")

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from pitch2board import InputError, UnfinishedError, estimate, evaluate, verify
+from pitch2board import InputError, UnfinishedError, analysis, estimate, evaluate, verify
 from pitch2board.apps.board import folder
 from pitch2board.apps.board.attempts import Attempt
 from pitch2board.apps.board.client import BoardClient, _PassingError
@@ -19,7 +19,7 @@ from tests.agents.own_classes import Chatty
 from tests.agents.test_mcp import over_http, text_of
 from tests.apps.board.hosting import TWO_WORLDS, new_board, served, start_server
 from tests.fake_provider import plays, stumbles, tool_call_after
-from tests.helpers import free_port, started
+from tests.helpers import free_port, scripted_season, started
 
 pytestmark = pytest.mark.slow
 
@@ -171,8 +171,10 @@ def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypat
         with server:
             server.kill()
     salt, paid = attempt_at(board).record.salt, len(provider.requests)
-    evaluate(**model(provider), **TWO_WORLDS | {"seeds": "1-4"}, salt=salt, out="local", quiet=True)
-    assert facts_of("run") == facts_of("local") == facts_of(attempt_at(board).run.path)
+    seasons = analysis.load("run").seasons.query("agent != 'greedy'").sort_values("seed")
+    unbroken = [scripted_season(seed=seed, salt=salt)[0].digest for seed in range(1, 5)]
+    assert (list(seasons["digest"]), verify("run").difference) == (unbroken, None)
+    assert facts_of("run") == facts_of(attempt_at(board).run.path)
     assert 152 <= paid <= 152 + in_flight
 
 

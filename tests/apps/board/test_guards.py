@@ -193,7 +193,7 @@ def test_a_run_that_cannot_be_scored_keeps_no_other_off_the_site(damaged, unbuil
     assert "could not be scored" in (out / f"agent-{attempt.id[:10]}.html").read_text()
 
 
-def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(monkeypatch):
+def test_an_attempt_that_ends_while_others_are_valued_gets_its_row_at_once(no_pages, monkeypatch):
     board, seen = new_board(), []
     with served(board) as url:
 

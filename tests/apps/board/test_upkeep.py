@@ -36,7 +36,7 @@ def self_reported(board):
 
 
 @pytest.mark.parametrize("when", ["while it is valued", "afterwards"])
-def test_a_run_is_withdrawn_at_any_time(when, public, monkeypatch):
+def test_a_run_is_withdrawn_at_any_time(when, public, no_pages, monkeypatch):
     reported.add(board := new_board(), public, "A lab")
     folder.invite(board, "Guest", 2)
     (baselines_of(board) / PAGE).touch()  # for speed
@@ -63,7 +63,7 @@ def test_a_run_is_withdrawn_at_any_time(when, public, monkeypatch):
     assert reported.add(board, public, "A lab") == ["passive"]
 
 
-def test_another_entrants_trouble_does_not_cost_a_run_its_values(public, monkeypatch):
+def test_another_entrants_trouble_does_not_cost_a_run_its_values(public, no_pages, monkeypatch):
     reported.add(board := new_board(), public, "A lab")
     (baselines_of(board) / PAGE).touch()  # for speed
     record = board.path / "invitations" / "half-written.json"

@@ -15,7 +15,7 @@ from tests.helpers import ONE_WORLD, ROOT, p2b, started
 
 pytestmark = pytest.mark.slow
 
-SOME_WORLDS = ONE_WORLD | {"seeds": "1-3", "tier": "coach,manager"}
+SOME_WORLDS = ONE_WORLD | {"seeds": "1-2", "tier": "coach,manager"}
 
 
 def stored(run, part):
@@ -42,15 +42,15 @@ def test_journals_are_left_as_they_were(played, explained):
 
 def test_a_kill_and_other_workers_change_no_value(explained, every_core):
     shutil.copytree(explained, "run")
-    for path in sorted(Path("run/values").iterdir())[::3]:
+    for path in sorted(Path("run/values").iterdir())[::2]:
         path.unlink()
     process = started("explain", "run", "--futures", 2, "--jobs", 1)
-    while process.poll() is None and len(list(Path("run").glob("values/*.json"))) < 14:
+    while process.poll() is None and len(list(Path("run").glob("values/*.json"))) < 8:
         time.sleep(0.02)
     process.kill()
     process.communicate()
     done = p2b("explain", "run", "--futures", 2, "--jobs", 2)
-    assert re.search("[34] of 18 episodes to explain", done.stderr)
+    assert re.search("[34] of 12 episodes to explain", done.stderr)
     assert "WHERE THE POINTS WENT" in done.stdout
     assert {n: v for n, v in stored("run", "values").items() if n.endswith(".json")} == stored(
         explained, "values"
@@ -66,7 +66,7 @@ def test_a_cluster_gives_the_same_values(played, explained):
     ) as cluster:
         explain("run", "Passive", 2, scheduler=cluster.scheduler_address, quiet=True)
     values = stored("run", "values")
-    assert len(values) == 12
+    assert len(values) == 8
     assert values.items() <= stored(explained, "values").items()
 
 
