@@ -22,7 +22,7 @@ _PRICES = {
 
 @remembered
 def accounts(runs: Runs) -> list[Row]:
-    """Split each agent's gap to the reference by cause, in luck-free points per season.
+    """Split each agent's gap to the reference script by cause, in expected points a season.
 
     Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
     to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
@@ -81,11 +81,11 @@ def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:
 
 
 def prices(runs: Runs) -> list[Row]:
-    """Return the luck-free points per season that each agent loses to learning and to forgetting.
+    """Return the expected points a season that each agent loses to learning and to forgetting.
 
-    The price of `learning` is the score at knowledge level `told` minus the score at `kept`. The
-    price of `forgetting` is `kept` minus `once`, so it includes the agent's work of keeping running
-    totals for itself.
+    `learning` is its score when shown the hidden facts (`told`) minus that when shown only all the
+    evidence (`kept`). `forgetting` is `kept` minus its score when shown each clue only `once`, so
+    it includes the agent's work of keeping running totals for itself.
     """
     rows = []
     for pair in pairs_of(runs):

@@ -98,7 +98,7 @@ def _worlds_text(runs: Runs, agent: str) -> str:
 
 
 def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
-    """Return a footnote if the report's 95% CIs seem to contradict a contrast's verdict, else None.
+    """Return a footnote if the report's 95% CIs seem to contradict a test's result, else None.
 
     The footnote says why the verdict still holds. `scores` is the result of `summary(runs)`.
     """

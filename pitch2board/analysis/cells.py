@@ -65,7 +65,12 @@ class Cell:
     @cached_property
     def complete(self) -> bool:
         """Whether all the episodes that count, and the reference's matching ones, have a score."""
-        return is_scored(self.rows)
+        return len(self.played) == len(self.rows) and bool(self.rows["z"].notna().all())
+
+    @property
+    def is_played_out(self) -> bool:
+        """Like `complete`, but for every planned episode, whether or not it counts."""
+        return bool((has_score(self.planned) & self.planned["z"].notna()).all())
 
     @cached_property
     def is_without_model(self) -> bool:
@@ -100,13 +105,8 @@ def has_score(rows: pd.DataFrame) -> "pd.Series[bool]":
     return rows["finished"] | rows["estimated"]
 
 
-def is_scored(rows: pd.DataFrame) -> bool:
-    """Whether all these rows of `Runs.seasons`, and the reference's matching ones, have a score."""
-    return bool(has_score(rows).all() and rows["z"].notna().all())
-
-
 def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> list[Cell]:
-    """Make a cell of each key, planned rows and rule. One pass over all is far the quickest."""
+    """Build a `Cell` from each key, rows and rule. Grouping all by world at once is quickest."""
     counted = [x[x["counted"]] if x["counted"].nunique() > 1 else x for _, x, _ in parts]
     played = [rows[has_score(rows)] for rows in counted]
     rows = pd.concat(played, keys=range(len(parts)))
@@ -140,7 +140,7 @@ def mean_of(by_world: "pd.Series[Any]", may_jump: bool = False) -> Estimate:
 
 
 def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
-    """Return `second`'s metric minus `first`'s, for each world that both cells have played."""
+    """Return `second`'s metric minus `first`'s, for each world that both have played."""
     return _defined(second.values(metric) - first.values(metric))
 
 

@@ -239,9 +239,9 @@ def power(
 
 
 def composition_gaps(runs: Runs) -> list[Row]:
-    """Return each agent's luck-free Z as Coach minus its luck-free Z as Manager.
+    """Return each agent's Z-score as Coach minus that as Manager, with match luck removed.
 
-    This measures what the agent loses when it has all the responsibilities at once.
+    A Coach only picks teams, so this is what the agent loses when it must run the whole club.
     """
     return [
         pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _Z))}
@@ -252,7 +252,7 @@ def composition_gaps(runs: Runs) -> list[Row]:
 
 
 def spreads(runs: Runs) -> list[Row]:
-    """Return the range and SD of mean luck-free Z across models, and across scaffolds.
+    """Return the range and SD of the mean Z-score (`z_expected`) across models, and scaffolds.
 
     Each row compares the models under one scaffold, or the scaffolds for one model, on the worlds
     that all of them have played. Noise biases a range upwards, so use `contrasts` to see which
@@ -285,9 +285,9 @@ def _long_cells(runs: Runs) -> list[Cell]:
 
 
 def peak_seasons(runs: Runs) -> list[Row]:
-    """Return the seasons in which each agent's mean luck-free score and Z peak, for each setting.
+    """Return the seasons in which each agent's mean score and Z-score peak, with luck removed.
 
-    Each row also has `change`: luck-free Z in the last season minus that in the first.
+    Each row also has `change`: the Z-score in the last season minus that in the first.
     """
     rows = []
     for cell in _long_cells(runs):
@@ -304,7 +304,7 @@ def peak_seasons(runs: Runs) -> list[Row]:
 def rank_reversals(runs: Runs) -> list[Row]:
     """Return the pairs of agents in which one leads in the first season and the other in the last.
 
-    Leads are in luck-free Z. A reversal is `clear` if the 95% CIs of both leads exclude zero.
+    Leads are in Z-scores (`z_expected`). A reversal is `clear` if both leads' 95% CIs exclude zero.
     """
     rows = []
     for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):

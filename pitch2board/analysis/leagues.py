@@ -69,7 +69,7 @@ def expected_points(runs: Runs, episode_id: str, date: str, division: int) -> fl
 
 
 def _counted(runs: Runs) -> Iterator[tuple[LeagueRecord, Row, set[int]]]:
-    """Yield each finished league of agents, its setting and world, and the seats that count."""
+    """Yield each finished league but the reference's, its setting, and the clubs to be scored."""
     counted = set(runs.seasons.loc[runs.seasons["finished"] & runs.seasons["counted"], "episode"])
     for league in leagues(runs).values():
         if league.planned.play is not None and league.finished:

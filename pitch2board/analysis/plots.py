@@ -235,7 +235,7 @@ def _drawing(runs: Runs, metric: str, ax: Axes | None) -> Iterator[_Canvas]:
 
 
 def leaderboard(runs: Runs, metric: str = "z_expected", *, ax: Axes | None = None) -> Figure:
-    """Plot `metric` for every agent, with a panel per setting and the best luck-free Z on top."""
+    """Plot `metric` for every agent, with a panel per setting and the best agent on top."""
     with _drawing(runs, metric, ax) as canvas:
         means = defaultdict(list)
         for cell in canvas.finished:

@@ -7,16 +7,7 @@ from statistics import multimode
 
 import pandas as pd
 
-from pitch2board.analysis.cells import (
-    MEANS,
-    RATES,
-    Cell,
-    cells_of,
-    has_score,
-    is_scored,
-    mean_of,
-    setting_of,
-)
+from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of, has_score, mean_of, setting_of
 from pitch2board.analysis.runs import (
     HUMANS,
     OUTCOMES,
@@ -96,7 +87,7 @@ def changes_of_model(runs: Runs) -> dict[str, list[str]]:
 
 
 def _progress(cell: Cell) -> dict[str, int]:
-    """Return how many of the cell's episodes are `planned`, and how many are `finished`."""
+    """Return how many of an agent's episodes in a setting are `planned`, and are `finished`."""
     episodes = cell.planned["episode"]
     return {"planned": episodes.nunique(), "finished": episodes[cell.planned["finished"]].nunique()}
 
@@ -119,7 +110,7 @@ def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
 
 @remembered
 def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row]:
-    """Return a row of scores and usage per agent and setting, best luck-free Z first in a setting.
+    """Return a row of scores and usage per agent and setting, with each setting's best first.
 
     `rank` is None for an agent that has unfinished episodes, sees hidden facts (`privileged`), has
     not played the worlds that most have (`other_worlds`), never called its model (`without_model`)
@@ -138,7 +129,7 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
         rows: list[Row] = [
             {
                 **_describe(cell, metrics),
-                "complete": is_scored(cell.planned),
+                "complete": cell.is_played_out,
                 "scored": cell.complete,
                 "seeds": cell.played["seed"].nunique(),
                 "other_worlds": cell.key["agent"] in apart,
@@ -172,7 +163,7 @@ def main_scores(runs: Runs) -> list[Row]:
 
 
 def _on_shared_worlds(cells: list[Cell]) -> dict[str, float]:
-    """Return each agent's luck-free Z on the worlds that all have played, if any stopped early."""
+    """Return each agent's mean Z-score on the worlds that all played, if any stopped early."""
     if not any(cell.rule or cell.is_cut_short for cell in cells):
         return {}
     shared = pd.DataFrame({c.key["agent"]: c.values("z_expected") for c in cells}).dropna()

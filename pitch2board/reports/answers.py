@@ -9,7 +9,6 @@ from pitch2board.analysis.cells import (
     Cell,
     cells_of,
     differences,
-    is_scored,
     order_of,
     scenarios_of,
     setting_of,
@@ -52,7 +51,7 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
             f"{'' if everyone else ' for ' + ', '.join(labels)} are of its leading complete seeds: "
             f"{len(seeds)} of {len(planned)} ({ranges_text(seeds)})."
         )
-    ruled = [(cell, cell.rule) for cell in cells if cell.rule and is_scored(cell.planned)]
+    ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.is_played_out]
     for points in dict.fromkeys(rule.points for _, rule in ruled):
         own = [cell for cell, rule in ruled if rule.points == points]
         unknown = [(cell, _unknown_gaps(cell, cells, points)) for cell in own]
@@ -113,7 +112,9 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     pair of models or scaffolds. Any other gets a sentence only if it is significant. An arena
     instead compares each agent with the next in rank.
     """
-    scores, writer, tests = main_scores(runs), _Writer(runs), contrasts(runs, None, _TESTED)
+    if not (scores := main_scores(runs)):
+        return {}
+    writer, tests = _Writer(runs), contrasts(runs, None, _TESTED)
     if (baseline := baseline or runs.reference) != runs.reference:
         tests = tests + [x for x in contrasts(runs, baseline, _TESTED) if x["factor"] == "agent"]
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
@@ -143,7 +144,7 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
 
 
 def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[Row]:
-    """Return the contrasts of each agent with the next in its setting's order of rank."""
+    """Return the tests, among `between`, of each agent against the one ranked just below it."""
     by_pair = {(frozenset(row["agents"]), _setting(row["held"])): row for row in between}
     ranked = [row for row in scores if row["agent"] != reference]
     pairs = (
@@ -170,7 +171,7 @@ def _each_once(rows: list[Row]) -> list[Row]:
 
 
 def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
-    """Return each agent's contrast in skipped matchdays between its lowest and highest tiers."""
+    """Return each agent's test of whether it skips more at its highest tier than its lowest."""
     rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
     rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
     return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())

@@ -84,7 +84,7 @@ def _tool_name(tool: Any) -> str:
 
 
 def _value_table(title: str, rows: list[Row], labels: Columns) -> ReportTable:
-    """Return a table of actions and their values. A deal's is split into players and money."""
+    """Return a table of actions and their values. A transfer's is split into play and money."""
     has_money = any(row.get("price") for row in rows)
     figures = {
         "On the pitch": field("value_unpriced", "+z.2f") if has_money else None,

@@ -88,7 +88,7 @@ def methods(runs: Runs) -> str:
 
 
 def _design(runs: Runs) -> Iterator[str]:
-    """Yield the sentences on an arena, on declared comparisons and on stopping."""
+    """Yield the sentences on the design: any shared league, chosen comparisons or early stop."""
     if arena := runs.manifest.arena:
         yield (
             f"The agents met in an arena of {counted(arena.seats, 'seat')}, and each world was "
@@ -116,7 +116,7 @@ def _design(runs: Runs) -> Iterator[str]:
 
 
 def _options_in(journal: Journal) -> Iterator[tuple[str | None, dict[str, Any]]]:
-    """Yield each call's model, with its thinking, its limit and a scaffold's plain arguments."""
+    """Yield each call's model and its request's parameters, such as effort and token limit."""
     requests = Requests()
     for line in journal.lines:
         if isinstance(line, Call) and line.exchange:
@@ -141,7 +141,7 @@ def _agent(card: AgentCard, marked_name: str, served: str, sent: _Sent) -> str:
 
 
 def _params(identity: dict[str, Any], sent: list[dict[str, Any]]) -> Iterator[str]:
-    """Yield each parameter with the values that were used. A scaffold's own replace the table's."""
+    """Yield `name=value` for each of a model's parameters, as `sent`, or else as configured."""
     used = [identity.get("params", {}) | options for options in sent or [{}]]
     for each in used:
         if "effort" in each:

@@ -117,9 +117,9 @@ def run_of(runs: Runs, episode: PlannedEpisode, salt: str | None) -> StoredRun:
     return _opened(runs, runs.journals[episode].parents[1], salt)
 
 
-def decision_at(run: StoredRun, episode: PlannedEpisode, step: int) -> tuple[Row, Screen]:
+def replay(runs: Runs, episode: PlannedEpisode, step: int, salt: str | None) -> tuple[Row, Screen]:
     """Replay to `step`, and return that decision's `p2b show` data and the game's screen."""
-    moment = next(moments_of(run, episode, [step]))
+    moment = next(moments_of(run_of(runs, episode, salt), episode, [step]))
     return moment.described(), moment.game.episode.screen()
 
 
@@ -139,7 +139,7 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
     runs, worst = runs.remembering(), []
     for loss, episode, row in _worst(runs):
         try:
-            shown, screen = decision_at(run_of(runs, episode, salt), episode, row["step"])
+            shown, screen = replay(runs, episode, row["step"], salt)
         except InputError:  # without the salt of private worlds, show what the journal holds
             if salt is not None:
                 raise

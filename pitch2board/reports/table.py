@@ -151,7 +151,7 @@ def as_table(tables: Iterable[ReportTable]) -> str:
 
 
 def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
-    """Return a table's lines. One whose figures would leave no room for its labels is split."""
+    """Return a table's lines. A table too wide for the page is split in two, by columns."""
     if table.grouped:
         return list(_grouped(table))
     columns = list(zip(table.columns, *table.rows, strict=True))
@@ -177,7 +177,7 @@ def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
 
 
 def _drawn(table: ReportTable, width: int, narrowest: list[int]) -> list[str]:
-    """Return a table's lines, with each label folded to no less than its `narrowest` width."""
+    """Return a table's lines. `narrowest` is the least width of each column of text."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(table.columns):
         if index < table.labels:

@@ -91,7 +91,7 @@ def short_tables(runs: Runs, narrow: bool = False) -> list[ReportTable]:
 
 
 def _agent(runs: Runs, key: str = "agent") -> Formatter:
-    """Format an agent's name with its caveats: the row's own, or else those of all its settings."""
+    """Return a formatter of the agent's name in a row, with any caveats such as `suspect`."""
     names = settings_of(runs)
     return lambda row: marked(row[key], row["marks"]) if "marks" in row else names.name(row[key])
 
@@ -291,7 +291,7 @@ def _prices(runs: Runs, baseline: str) -> ReportTable:
 
 
 def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
-    """Return the table of these rows of `recall` and `withdrawals`, each after its `labels`."""
+    """Return a table of rows of `recall` and `withdrawals`. `labels` are its first columns."""
 
     def notices(row: Row) -> str:
         return f"lag {row['lag_from']}-{row['lag_to']}" if "lag_from" in row else "withdrawn"
@@ -381,7 +381,7 @@ def _people(runs: Runs, baseline: str) -> ReportTable:
 
 
 def _contrasts_of(factor: str, runs: Runs, baseline: str) -> list[Row]:
-    """Return the tested contrast of each two levels of `factor`, with every metric's difference."""
+    """Return the test of each two levels of `factor`, such as tiers, with each metric's change."""
     rows = (row for row in analysis.contrasts(runs, baseline) if row["factor"] == factor)
     found = []
     for _, group in groupby(rows, lambda row: (row["from"], row["to"], row["held"])):

@@ -27,7 +27,7 @@ from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import read_values, values_path
-from pitch2board.reports.page import decision_at, opening_of, run_of
+from pitch2board.reports.page import opening_of, replay, run_of
 from pitch2board.vocabulary import DecisionKind, Outcome, choice_among
 
 _COLUMNS = "episode step date kind outcome result edge value bad_tries text".split()
@@ -49,7 +49,7 @@ FILTERS = (*EPISODE, "kind", "outcome")
 
 
 class Library:
-    """Holds the latest state of some run folders. `salt` is needed only for private worlds."""
+    """Holds the latest state of some run folders. `salt` is the secret seed of private worlds."""
 
     runs: Runs
     """The runs as last read. Their `memo` caches what pages compute, until the next reload."""
@@ -64,7 +64,7 @@ class Library:
         self._reload()
 
     def check_salt(self) -> None:
-        """Raise `InputError` if the episodes cannot be replayed for want of the right salt."""
+        """Raise `InputError` if replays need a secret seed (`salt`) that is absent or wrong."""
         for episode in islice(self.runs.journals, 1):
             run_of(self.runs, episode, self.salt)
 
@@ -87,7 +87,7 @@ class Library:
         # Load the engine, and list the agents and decisions, so that the later pages are quick.
         with suppress(InputError):  # a page that needs the replay gives the error
             for episode in islice(self.runs.journals, 1):
-                decision_at(run_of(self.runs, episode, self.salt), episode, 0)
+                replay(self.runs, episode, 0, self.salt)
         summary(self.runs)
         self.decisions(self.runs)
         while True:
@@ -153,7 +153,7 @@ def drawing(runs: Runs) -> Future[dict[str, str]]:
 
 
 def choices_of(runs: Runs, asked: Mapping[str, str]) -> dict[str, list[str]]:
-    """Return the options of each filter that can narrow the list, or that is in force."""
+    """Return the menu of each filter of decisions, if it has several options or is in use."""
     known = {name: _worlds(runs)[name].dropna().drop_duplicates() for name in EPISODE}
     options = {name: list(map(str, sorted(values))) for name, values in known.items()}
     options |= {"kind": list(DecisionKind), "outcome": [*Outcome, _BAD_TRY]}
@@ -195,7 +195,7 @@ def _mentioning(runs: Runs, rows: pd.DataFrame, words: str) -> "pd.Series[bool]"
 
 
 def _steps_saying(journal: Path, words: str) -> set[int]:
-    """Return the steps whose replies or reasoning hold `words`. The index has no room for those."""
+    """Return the steps at which the model's reply or reasoning holds `words`."""
     as_stored = json.dumps(words, ensure_ascii=False)[1:-1]
     if as_stored not in journal.read_text("utf-8", "replace").lower():
         return set()

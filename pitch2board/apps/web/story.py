@@ -22,7 +22,7 @@ from pitch2board.vocabulary import MATCH_KINDS, is_relegated
 
 @dataclass
 class Event:
-    """A decision that made a deal, or that a match followed, or both."""
+    """A decision that signed, sold or renewed a player, or that a match followed, or both."""
 
     decision: Decision
     value: Value | None
@@ -111,7 +111,7 @@ def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
 
 
 def leads(own: Story, reference: Story) -> dict[str, list[float]]:
-    """Return the agent's cumulative lead over the reference, in luck-free score and league points.
+    """Return the agent's cumulative lead over the reference, in expected and in actual points.
 
     Each series starts at 0, and has one more entry for each match that both have played.
     """

@@ -32,7 +32,7 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import count_decisions, parts_of
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.reports.page import decision_at, opening_of, run_of
+from pitch2board.reports.page import opening_of, replay, run_of
 from pitch2board.reports.table import ReportTable
 from pitch2board.reports.tables import recall_table, short_tables, tables_of
 from pitch2board.sim.spec import fingerprint
@@ -190,6 +190,6 @@ def _decisions(library: Library, runs: Runs, request: Request) -> Row | Response
 def _decision(library: Library, runs: Runs, request: Request) -> Row:
     start, step = parts_of(request.path_params["address"])
     planned = _episode_named(runs, start)
-    shown, screen = decision_at(run_of(runs, planned, library.salt), planned, step)
+    shown, screen = replay(runs, planned, step, library.salt)
     count = count_decisions(runs.journals[planned])
     return _about(runs, planned) | {"shown": shown, "screen": screen, "count": count}
