@@ -9,7 +9,7 @@ import pytest
 
 from pitch2board import verify
 from pitch2board.analysis import load
-from tests.fake_provider import Raw, completion, plays, step_of
+from tests.fake_provider import Raw, completion, plays, prompt_of, step_of
 from tests.helpers import ONE_WORLD_FLAGS, finished, scripted_season, started
 
 EPISODES = 17
@@ -66,7 +66,7 @@ def test_a_cap_a_signal_to_all_and_a_dead_worker_change_no_result(provider, ever
         callers(process, provider)[0].kill()
         first_released.set()
         assert reached.wait(120)
-        lost = sum(step_of(request) == 15 for request in provider.requests) - EPISODES
+        lost = len(provider.requests) - len(set(map(prompt_of, provider.requests)))
         assert len(callers(process, provider)) == 1
         os.killpg(process.pid, signal.SIGINT)
         assert any("Stopping once the calls in flight" in line for line in process.stderr)

@@ -50,7 +50,7 @@ def explain(
     With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
     `futures` is the number of rollouts for each decision. Stored values are reused, unless it is
     given and they were made with another number. With `add_prices`, any values from version 2,
-    which left money out, get its worth in points added, which is quick.
+    which left money out, are updated to count it, which is quick.
     `on_episode` is called after each episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
