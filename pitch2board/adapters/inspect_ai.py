@@ -99,7 +99,7 @@ async def _send(
 
 
 def _listen_to(model: Model) -> None:
-    """Make the model's provider add what it returns to `_HEARD`.
+    """Wrap the model's `generate`, so that each raw response is added to the list in `_HEARD`.
 
     Inspect reads an ending such as vLLM's `abort` as `unknown`, and keeps few raw responses.
     """

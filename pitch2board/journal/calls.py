@@ -63,19 +63,19 @@ class Requests:
         return StoredRequest([self._items[n] for n in numbers], shown, repeated)
 
     def shared_with(self, messages: list[str]) -> tuple[int, bool]:
-        """Return how many leading `messages` were sent before, and if as a whole request."""
+        """Return how many leading `messages` an earlier request had, and whether that was all."""
         earlier, count = self._continued(messages) or (0, 0)
         return count, count > 0 and count in (len(self._stored[n][0]) for n in (earlier, -1))
 
     def packed(self, messages: list[str], options: str) -> dict[str, Any]:
-        """Return an `Exchange`'s fields for a request whose parts are given by `item_text`."""
+        """Return a request, given as JSON texts, with parts stored before replaced by numbers."""
         continues = self._continued(messages)
         rest = [*messages[continues[1] if continues else 0 :], options]
         *own, last = (self._numbers[x] if x in self._numbers else json.loads(x) for x in rest)
         return {"continues": continues, "messages": own, "options": last}
 
     def add(self, exchange: Exchange) -> None:
-        """Take note of an exchange once it has been written to the journal."""
+        """Number the messages of a request that has just been written to the journal."""
         earlier, repeated = exchange.continues or (0, 0)
         numbers = self._stored[earlier][0][:repeated] if repeated else []
         numbers += map(self._number_of, exchange.messages)

@@ -53,7 +53,7 @@ class PlannedLeague(NamedTuple):
 
 
 def leagues_of(manifest: Manifest) -> list[PlannedLeague]:
-    """Return the leagues of a run's episodes, in order. A solo run has none."""
+    """Return the leagues that a run's agents share, in order. A single-agent game has none."""
     if (arena := manifest.arena) is None:
         return []
     return list(dict.fromkeys(PlannedLeague.of(episode, arena) for episode in manifest.episodes))

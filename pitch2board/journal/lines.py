@@ -277,7 +277,7 @@ class Malformed(BaseModel):
 
 
 class Restart(BaseModel):
-    """A resumed class did not repeat its earlier play, so a new one was started from here."""
+    """Marks where a user's class began afresh, as on a resume it did not repeat its past moves."""
 
     type: Literal["restart"] = "restart"
     step: int

@@ -203,7 +203,7 @@ class AgentCard(Lasting):
 
     @property
     def is_paid(self) -> bool:
-        """Whether this is a model under some scaffold, so that the runner tracks its spending."""
+        """Whether the agent calls a language model through us, so that its spending is tracked."""
         return self.kind in ("model", "class", "cli")
 
     @property
@@ -238,7 +238,7 @@ class PlannedEpisode(BaseModel):
 
 
 def repeats_of(agent: str, repeats: int) -> range:
-    """Return the numbers of an agent's repeats. The reference never varies, so it plays once."""
+    """Return the repeat numbers that an agent plays. The deterministic baseline plays only one."""
     return range(1 if agent == vocabulary.REFERENCE_POLICY else repeats)
 
 
@@ -318,7 +318,7 @@ class Manifest(Lasting, BaseModel):
 
     @property
     def reference(self) -> str:
-        """The label of the agent from whose score every gap is measured."""
+        """The label of the baseline agent, with whose score every other agent's is compared."""
         return vocabulary.ARENA_REFERENCE if self.arena else vocabulary.REFERENCE_POLICY
 
     def clash_with(self, other: "Manifest") -> str | None:

@@ -42,8 +42,8 @@ async def over_http(url, token):
 
 
 @pytest.fixture
-def http_server():
-    with started(*SERVE, "--http", "--out", "run") as process:
+def http_server(request):
+    with started(*SERVE, "--http", "--out", "run", *getattr(request, "param", ())) as process:
         found = next(
             filter(None, (re.search(r"(http\S+) .* token (\w+)", x) for x in process.stderr))
         )
@@ -138,13 +138,14 @@ def test_a_client_is_greeted_while_the_engine_is_still_compiling():
         with ExitStack() as compiling:
             for entry in PLAYING:
                 compiling.enter_context(FileLock(code_folder() / f"{entry.__name__}.compiling"))
-            async with over_stdio() as client:
+            async with over_stdio("--detailed") as client:
                 listed = await client.list_tools()
                 compiling.close()
-                return len(listed.tools), await text_of(client, "observe")
+                return listed.tools, await text_of(client, "observe")
 
     tools, seen = asyncio.run(asyncio.wait_for(visit(), 300))
-    assert (tools, "Step 0" in seen) == (4, True)
+    assert (len(tools), "Step 0" in seen) == (4, True)
+    assert "anyOf" in tools[2].input_schema["properties"]["action"]
 
 
 def test_a_server_that_cannot_open_its_episode_exits_though_its_client_stays():
@@ -153,9 +154,10 @@ def test_a_server_that_cannot_open_its_episode_exits_though_its_client_stays():
         assert len(process.stderr.readlines()) == 1
 
 
-def test_detailed_tools_give_shapes_still_count_a_malformed_call_and_tell_more_at_the_end():
+@pytest.mark.parametrize("http_server", [["--detailed"]], indirect=True)
+def test_detailed_tools_give_shapes_count_a_malformed_call_and_tell_more_at_the_end(http_server):
     async def visit():
-        async with over_stdio("--detailed") as client:
+        async with over_http(*http_server) as client:
             act = next(tool for tool in (await client.list_tools()).tools if tool.name == "act")
             assert (await client.call_tool("act", {"action": {"action": "Dance"}})).is_error
             await play(client)

@@ -317,9 +317,9 @@ LESSONS = """lessons = Path('lessons.txt')
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_file_that_links_its_episodes_stops_it(jobs, every_core):
     write({"agent.py": source(act=LESSONS), "lessons.txt": ""})
-    for _ in range(2):
+    for at_once in (jobs, 1):
         with pytest.raises(InputError, match=r"shares lessons\.txt .* needs --practice"):
-            play(seeds="1-3", jobs=jobs)
+            play(seeds="1-3", jobs=at_once)
     rows = {row["agent"]: row for row in analysis.summary(analysis.load("run"))}
     assert rows["agent:Agent"]["rank"] is None
 
@@ -328,8 +328,8 @@ def test_a_file_that_links_its_episodes_stops_it(jobs, every_core):
 def test_a_variable_that_would_link_its_episodes_starts_afresh_in_each(jobs, every_core):
     act = "style = 'Attacking' if len(SEEN) >= 38 else 'Counter'; SEEN.append(1)"
     names = notebook(source("SEEN = []", act))
-    for seeds in ("1-3", "1-4"):
-        assert styles(play(names["Agent"], seeds=seeds, jobs=jobs)) == {"Agent": {"Counter"}}
+    for seeds, at_once in (("1-3", jobs), ("1-4", 1)):
+        assert styles(play(names["Agent"], seeds=seeds, jobs=at_once)) == {"Agent": {"Counter"}}
 
 
 def test_a_file_that_is_edited_during_the_run_stops_it(provider, ask_only):

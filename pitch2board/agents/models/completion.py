@@ -67,9 +67,8 @@ def complete(
         if (response := _with_parts_joined(hook.body)) is None:
             counts = responses.counts_in(hook.body)
             billed = _billed(provider, litellm.Usage(**counts)) if counts else None
-            raise responses.diagnosed(
-                error, billed if billed and billed.input_tokens else None
-            ) from None
+            billed = billed if billed and billed.input_tokens else None
+            raise responses.diagnosed(error, billed) from None
     reckoned = response._hidden_params.get("response_cost")
     usage, body = _billed(provider, getattr(response, "usage", None), reckoned), hook.body
     usage.seconds = round(time.monotonic() - started, 3)
@@ -174,7 +173,7 @@ def abandon_calls() -> None:
 
 
 def _with_parts_joined(body: dict[str, Any]) -> Any:
-    """Parse a response whose content is a list of parts, which litellm rejects. Else give None."""
+    """Parse a response that litellm rejected because its content is a list. Else return None."""
     with suppress(LookupError, TypeError, ValueError):
         if isinstance((message := body["choices"][0]["message"])["content"], list):
             message["content"] = joined(message["content"])
