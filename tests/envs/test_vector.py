@@ -11,17 +11,16 @@ from gymnasium.vector import AutoresetMode
 from pitch2board import InputError
 from tests.helpers import ENV_IDS, make_env
 
+MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
+
 
 def native(name=ENV_IDS[2], count=3, **keywords):
     return gym.make_vec(name, count, world="compact", **keywords)
 
 
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
-    ("mode", "keywords"),
-    [
-        (AutoresetMode.NEXT_STEP, {"actions": "full"}),
-        (AutoresetMode.SAME_STEP, {"actions": "simple", "reward": "expected", "replays": 2}),
-    ],
+    "keywords", [{"actions": "full"}, {"actions": "simple", "reward": "expected", "replays": 2}]
 )
 @pytest.mark.slow
 def test_native_sync_and_async_vectors_give_one_trajectory(mode, keywords):

@@ -2,6 +2,8 @@
 
 import pytest
 
+_UNDOCUMENTED = ("play_with", "observe_in")  # of `Episode`
+
 
 def comparable_with(then, now, key=None):
     """`now` without the keys that later versions have added. Only an interval's ends are inexact.
@@ -18,7 +20,10 @@ def comparable_with(then, now, key=None):
 def lost_names(then, now):
     """The names that have lost a parameter, flag or key, or have them in another order.
 
-    Users catch our errors and never build one, so only an error's name is public.
+    What no doc showed is not public: an error's arguments, and the methods in `_UNDOCUMENTED`.
     """
-    changed = [x for x, parts in then.items() if [p for p in now[x] if p in parts] != parts]
-    return [name for name in changed if not name.endswith("Error")]
+    public = {
+        name: [] if name.endswith("Error") else [p for p in parts if p not in _UNDOCUMENTED]
+        for name, parts in then.items()
+    }
+    return [x for x, parts in public.items() if [p for p in now[x] if p in parts] != parts]

@@ -79,7 +79,7 @@ def test_other_workers_and_a_kill_give_the_same_report(stopped, every_core, monk
         assert report(analysis.load("run"), form) == report(analysis.load(stopped), form)
 
 
-def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped, no_replay):
+def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
     shutil.copytree(stopped, "run")
     before = seeds_of(analysis.load("run"))
     assert estimate(out="run", **{k: v for k, v in GRID.items() if k != "quiet"}) == []
@@ -106,7 +106,7 @@ def test_twenty_worlds_are_played_before_any_is_judged(scenario, seeds):
     assert estimate(**settings)[0].fewest_episodes == seeds * len(scenario.split(","))
 
 
-def test_too_few_seeds_to_judge_are_all_played_and_more_can_be_added(no_replay):
+def test_too_few_seeds_to_judge_are_all_played_and_more_can_be_added():
     settings = GRID | {"policy": "passive", "precision": 50, "out": "run"}
     runs = evaluate(**settings | {"seeds": "1-5"})
     assert seeds_of(runs)["passive"] == 5 and "stopped once" not in words(runs)
@@ -124,7 +124,7 @@ def test_a_stored_rule_that_judges_from_three_seeds_keeps_its_stop(monkeypatch):
     assert not verify("run").differences
 
 
-def test_a_gap_of_exactly_zero_stops_at_the_first_judgement(no_replay):
+def test_a_gap_of_exactly_zero_stops_at_the_first_judgement():
     runs = evaluate(out="run", **GRID | {"policy": "greedy"})
     assert seeds_of(runs) == {"greedy": 20}
     assert analysis.summary(runs)[0]["expected_gap"] == (0, None, None)
