@@ -59,10 +59,9 @@ def _in_memory(timers: list[Timer]) -> Iterator[list[str]]:
     for tier in ("coach", "manager"):
         taken = turns(101, "first_season_seconds", tier=tier)
         yield _row(f"A 120-club season as {tier.title()}, ms", taken, ".1f")
-    for read_all, words in ((False, "beyond the simulation"), (True, "with every field read")):
-        for tier in ("coach", "manager"):
-            taken = turns(15, "act_seconds", tier=tier, read_all=read_all)
-            yield _row(f"Episode.act as {tier.title()}, {words}, ms", taken, ".2f")
+    for tier in ("coach", "manager"):
+        taken = turns(15, "act_seconds", tier=tier)
+        yield _row(f"Episode.act as {tier.title()}, beyond the simulation, ms", taken, ".2f")
     for seasons in (1, 3):
         taken = turns(4, "explain_seconds", seasons=seasons)
         yield _row(f"Explaining expert and greedy as Manager, horizon {seasons}, ms", taken, ",.0f")

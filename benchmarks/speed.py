@@ -139,8 +139,7 @@ def _interface_rows() -> Iterator[Row]:
         yield _row(f"Vector Coach decisions, {world}", rate, "a second", note)
     for tier in ("coach", "manager"):
         name = f"Episode.act as {tier.title()}, beyond the simulation"
-        note = f"with every field read, {1e3 * best(partial(act_seconds, tier, 42, True)):.2f} ms"
-        yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms", note)
+        yield _row(name, 1e3 * best(partial(act_seconds, tier)), "ms")
     groups = sorted(group_seconds())
     note = f"the slowest of {len(groups)}, {groups[-1]:.2f} s"
     yield _row("Rewarding eight replies on a matchday", statistics.median(groups), "s", note)

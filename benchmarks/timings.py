@@ -17,12 +17,11 @@ from typing import Any
 from pitch2board import Episode, evaluate, explain
 from pitch2board.envs import ClubVectorEnv
 from pitch2board.game.actions import to_command
-from pitch2board.game.agent import reference
-from pitch2board.policies.builtin import Greedy
-from pitch2board.sim.engine.football import ROUNDS
+from pitch2board.policies.builtin import Greedy, script_named
 from pitch2board.training import Advantage, practice_decisions
 
 _SCENARIOS = ("crisis", "moneyball", "rebuild", "title")
+ROUNDS = 38  # not imported, as its module differs between releases
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -33,14 +32,15 @@ def seconds(work: Callable[[], object]) -> float:
 
 def season_seconds(tier: str, seed: int, seasons: int = 1) -> list[float]:
     """Return the seconds that `greedy` takes to play each season, excluding world creation."""
-    simulation, times = Episode(tier, seed=seed, seasons=seasons).simulation, [0.0] * seasons
+    episode, times = Episode(tier, seed=seed, seasons=seasons), [0.0] * seasons
+    simulation, reference = episode.simulation, script_named("greedy", episode.rules)
     while not simulation.done:
         season = simulation.seasons_finished
         times[season] += seconds(lambda: simulation.step(reference(simulation)))
     return times
 
 
-def act_seconds(tier: str, seed: int = 42, read_all: bool = False) -> float:
+def act_seconds(tier: str, seed: int = 42) -> float:
     """Return the median seconds by which `Episode.act` is slower than a bare simulation step."""
     episode, extra = Episode(tier, seed=seed, seasons=3), []
     twin, observation = copy.deepcopy(episode).simulation, episode.observe()
@@ -48,8 +48,7 @@ def act_seconds(tier: str, seed: int = 42, read_all: bool = False) -> float:
         action = Greedy().act(observation)
         commands, given, started = to_command(action), action.as_dict(), time.perf_counter()
         observation = episode.act(given)
-        if read_all:
-            vars(observation)
+        vars(observation)  # version 3 builds a field only when it is read
         middle = time.perf_counter()
         twin.step(commands)
         extra.append(2 * middle - started - time.perf_counter())

@@ -1,7 +1,7 @@
 """Processes forked from a server that has already loaded the package and its libraries.
 
 A fresh interpreter spends seconds on imports. A fork starts at once, and still has its own id,
-signals, limits, folder, variables and streams. A test of importing, of compiling or of the
+signals, limits, folder, variables and streams. A test of importing or of the
 interpreter's exit needs a fresh one.
 """
 
