@@ -1,1 +1,1 @@
-"""The compiled world. Everything that numba compiles is here, with the rules that it reads."""
+"""The football simulation: all the code that numba compiles, and the rules that it reads."""

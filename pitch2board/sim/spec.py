@@ -1,4 +1,4 @@
-"""An episode's settings, the parsing of lists of them, and hashes for keys and fingerprints."""
+"""An episode's configuration, parsers for lists of options such as seeds, and hash helpers."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ _RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
 def whole_number(what: str, low: int, high: int) -> BeforeValidator:
     """Return a validator that accepts an integer from `low` to `high`, or a string of its digits.
 
-    `what` names the setting in the error message.
+    `what` names the option in the error message.
     """
 
     def check(given: object) -> int:
@@ -59,7 +59,7 @@ Seed = Annotated[int, whole_number("seed", 0, MAX_SEED)]
 
 
 class EpisodeSpec(Sparse):
-    """The settings of one episode. With the rules, the salt and the actions, they determine it."""
+    """One episode's configuration: the agent's role, the scenario, the length and the seed."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -89,11 +89,11 @@ class EpisodeSpec(Sparse):
         return self.model_copy(update={"seat": seat})
 
     def alone(self) -> "EpisodeSpec":
-        """Return the solo game's spec for the same settings and world."""
+        """Return a copy of this episode configuration for a game with no other agents."""
         return self.model_copy(update={"seats": None, "seat": None})
 
     def world_key(self, salt: str) -> int:
-        """Return the world's random key, which depends only on the salt, scenario and seed."""
+        """Return the seed that generates the clubs: a hash of `salt`, the scenario and the seed."""
         return key_of("world", salt, self.scenario, self.seed)
 
 
@@ -106,7 +106,7 @@ def fingerprint(*values: Any) -> str:
 
 
 def key_of(*values: Any) -> int:
-    """Return the `fingerprint` of JSON values as a 63-bit integer, for use as a random key."""
+    """Hash JSON values to a 63-bit integer, for use as a random seed."""
     return int(fingerprint(*values), 16) >> 1
 
 
@@ -149,7 +149,7 @@ def seed_items(given: Any) -> list[int]:
 
 
 def pair_items(given: Any) -> list[tuple[str, str]]:
-    """Parse comparisons: the text `A,B`, or a list of such texts or of pairs of names."""
+    """Parse the pairs of agents to compare: the text `A,B`, or a list of such texts or pairs."""
     listed = given if isinstance(given, list | tuple) else [given]
     if len(listed) == 2 and all(isinstance(name, str) and "," not in name for name in listed):
         listed = [listed]

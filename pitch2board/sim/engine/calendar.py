@@ -17,9 +17,9 @@ def open_window(world: World) -> int:
 
 @kernel
 def window_number(world: World) -> int:
-    """Return the number of the open transfer window, or of the next one if none is open.
+    """Return the serial number of the open transfer window, or else of the next one to open.
 
-    Windows are counted across seasons, from 1.
+    The first season's summer window is 1, and the count runs on across seasons.
     """
     closes = world.rules.calendar.window_closes
     return 2 * world.season + 1 + int(world.day > closes[0]) + int(world.day > closes[1])

@@ -35,10 +35,10 @@ def renew(world: World, player: Player, seasons: int) -> None:
 
 @kernel
 def next_expiring(world: World, club: Club, below: float) -> int:
-    """Return the row of the club's most useful player with an expiring contract, or NOBODY.
+    """Return the index in `world.players` of the club's best player whose contract is expiring.
 
-    Only players whose `usefulness` is less than `below` count, so repeated calls can go down the
-    list.
+    Players are ranked by reputation adjusted for age, and only those under `below` count, so
+    repeated calls can go down the list. Returns NOBODY if there is none.
     """
     best, highest = NOBODY, -1.0
     for row in club.squad[: club.headcount]:
@@ -93,9 +93,9 @@ def see_off_leavers(world: World, club_index: int) -> None:
 
 @kernel
 def release_surplus(world: World, club_index: int) -> None:
-    """Release a club's least useful players until the squad is down to `after_releases`.
+    """Cut a squad to the size that the rules set for the summer, to leave room for signings.
 
-    This leaves room for signings. Players in positions with no one to spare are released last.
+    The lowest-rated players go first, but those in positions with no one to spare go last.
     """
     club = world.clubs[club_index]
     while club.headcount > world.rules.squad.after_releases:

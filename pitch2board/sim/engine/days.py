@@ -25,10 +25,9 @@ _MONTH = DAYS // MONTHS
 
 
 class Phase(IntEnum):
-    """The phases of a day, in order.
+    """The stages of one simulated day, in order.
 
-    MATCHDAY, OFFERS, CONTRACTS and MARKET are for the agent's decisions, so `pass_phase` does
-    nothing in them.
+    In MATCHDAY, OFFERS, CONTRACTS and MARKET, the agents decide and nothing is simulated.
     """
 
     MATCHDAY = 0
@@ -43,10 +42,10 @@ class Phase(IntEnum):
 
 @kernel
 def pass_phase(world: World, phase: int, matches: Table[Match], board_renews: bool) -> None:
-    """Simulate one `Phase` of the current day. Matches without an agent are played in `matches`.
+    """Simulate one stage of the current day, such as its matches, its transfers or its night.
 
-    `board_renews` says whether agents' clubs have their expiring contracts renewed automatically,
-    as all other clubs do.
+    `matches` receives the matches between computer-run clubs. If `board_renews` is true, agents'
+    clubs have their expiring contracts renewed automatically, as all other clubs do.
     """
     last_day = world.day == DAYS - 1
     if phase == Phase.PLAY and is_matchday(world):
@@ -102,7 +101,7 @@ def _next_morning(world: World) -> None:
 def _complete_round(world: World, matches: Table[Match]) -> None:
     """Play today's matches between clubs that no agent runs, then update the league tables.
 
-    Each match is played in the next record of `matches`, wrapping around at the end.
+    Each match is stored in the next element of `matches`, wrapping around at the end.
     """
     played, matter = 0, clubs_that_matter(world)
     first, end = simulated_clubs(world)
@@ -124,7 +123,7 @@ def _complete_round(world: World, matches: Table[Match]) -> None:
 
 @kernel
 def _do_business(world: World, board_renews_for_agent: bool) -> None:
-    """Run rival clubs' transfers on a market day, and boards' renewals on the contract day."""
+    """Make any transfers by computer-run clubs, and automatic contract renewals, due today."""
     if world.future.scope == Scope.CLUB:
         first, end = simulated_clubs(world)
     else:
@@ -145,9 +144,9 @@ def start_unmanaged(worlds: Table[World], key: int, nations: int) -> None:
 
 @entry
 def pass_day(worlds: Table[World], matches: Table[Match], first: bool) -> bool:
-    """Simulate the next day of a world with no agent, or its opening day if `first` is true.
+    """Simulate the next day of a league with no agent, or its opening day if `first` is true.
 
-    Returns True if matches were played that day. Their records are left in `matches`.
+    Returns True if matches were played that day. They are stored in `matches`.
     """
     world = worlds[0]
     if not first:

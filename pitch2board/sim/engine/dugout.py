@@ -36,7 +36,7 @@ def note(match: Match, team: int, kind: Happening, row: int, other_row: int) -> 
 
 @inlined
 def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
-    """Update the energy and minutes played of the player in formation slot `place`, to `minute`."""
+    """Bring the energy and minutes played of the player in slot `place` up to match `minute`."""
     player = side.sheet[side.field[place]]
     drain = rules.match.drain[PLACES[side.formation, place]] * player.drain
     drain *= rules.tactics.style_effort[side.style]
@@ -47,7 +47,7 @@ def tire(rules: Rules, side: Side, place: int, minute: int) -> None:
 
 @kernel
 def substitute(rules: Rules, match: Match, team: int, place: int, line: int) -> None:
-    """Replace the player in formation slot `place` with the one at index `line` of the sheet."""
+    """Replace the player in formation slot `place` with the one at team-sheet index `line`."""
     side = match.sides[team]
     tire(rules, side, place, match.minute)
     incoming = side.sheet[line]
@@ -124,7 +124,7 @@ def replace_injured(rules: Rules, match: Match, team: int, place: int) -> None:
 
 @kernel
 def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
-    """Make a team's automatic substitutions for this period, where they gain the most rating.
+    """Make this 15-minute period's automatic substitutions, choosing those that help most.
 
     A player who came on as a substitute is never taken off.
     """
@@ -148,10 +148,10 @@ def make_routine_changes(rules: Rules, match: Match, team: int) -> None:
 
 @kernel
 def react_to_score(rules: Rules, match: Match, team: int) -> None:
-    """Set a rival team's style from the score, late in a match.
+    """Set a computer-run team's play style from the score, late in a match.
 
-    From period `reacts_from_period` it attacks when behind. From the next period it also defends a
-    one-goal lead.
+    From a period that the rules set, it attacks when behind. From the period after that, it also
+    defends a one-goal lead.
     """
     side = match.sides[team]
     lead = side.tally.goals - match.sides[1 - team].tally.goals

@@ -1,4 +1,4 @@
-"""Income, wages and the board's budgets. Every change to a balance is in the club's books."""
+"""Clubs' income, wages and budgets. Every change to a club's cash is entered in its accounts."""
 
 from pitch2board.sim.engine.football import DIVISION_SIZE, WEEKS, clamp, grow, round_money
 from pitch2board.sim.engine.state import Club
@@ -8,7 +8,7 @@ from pitch2board.sim.rules import Rules
 
 @kernel
 def _size(rules: Rules, level: float) -> float:
-    """Return the factor on income for a club of strength `level`; 1 at `market.pivot_rating`."""
+    """Return the income of a club rated `level`, as a multiple of a reference-rated club's."""
     return grow(rules.finance.income_per_point * (level - rules.market.pivot_rating))
 
 
@@ -22,8 +22,7 @@ def _income(rules: Rules, club: Club) -> int:
 def expected_revenue(rules: Rules, club: Club) -> int:
     """Return a club's expected revenue for a season, in euros.
 
-    It includes the prize money for the finish that the club's stature predicts in its current
-    division.
+    It includes prize money, for the league position that is usual for a club of its size.
     """
     levels = rules.league.levels[club.division % 2]
     level = clamp(club.stature, levels[DIVISION_SIZE - 1], levels[0])

@@ -1,7 +1,7 @@
-"""Random keys for rollouts ("futures"): copies of the world that play on with fresh random draws.
+"""Random seeds for rollouts ("futures"): copies of the game that play on with fresh randomness.
 
-A rollout mixes its own key only into draws that are still to come. Existing players and clubs, and
-all that the agent has been shown, stay the same.
+A rollout's own seed changes only the random events that are still to come. Existing players and
+clubs, and all that the agent has been shown, stay the same.
 """
 
 from pitch2board.sim.engine.calendar import fixture_of
@@ -16,25 +16,25 @@ _LAST_ROUNDS = 5  # with more rounds left, nearly every club matters
 
 @kernel
 def fortune(world: World, key: int) -> int:
-    """Return the random key for a one-off draw: `key` in real play, and another in a rollout."""
+    """Return the random seed `key` as it is in the real game, or re-hashed in a rollout."""
     return key if world.future.key == 0 else mix(key, world.future.key)
 
 
 @kernel
 def fortune_of_season(world: World, key: int, season: int) -> int:
-    """Return the key for a draw that lasts for `season`. A rollout redraws only later seasons."""
+    """Return the random seed `key`, re-hashed only in a rollout that began before `season`."""
     return key if season <= world.future.season else fortune(world, key)
 
 
 @kernel
 def fortune_of_window(world: World, key: int, window: int) -> int:
-    """Return the key for a draw that lasts a transfer window. A rollout redraws only later ones."""
+    """Return the seed `key`, re-hashed only in a rollout begun before this transfer window."""
     return key if window <= world.future.window else fortune(world, key)
 
 
 @kernel
 def simulated_clubs(world: World) -> tuple[int, int]:
-    """Return the range (start, end) of clubs to simulate. A rollout may leave out distant ones."""
+    """Return the (start, end) indices of the clubs to simulate: all, or fewer in a rollout."""
     if world.future.scope == Scope.WORLD:
         return 0, world.club_count
     if world.future.scope == Scope.CLUB:
@@ -56,10 +56,10 @@ def is_simulated(world: World, club: int) -> bool:
 
 @kernel
 def clubs_that_matter(world: World) -> int:
-    """Return a bit mask of the clubs whose match today can affect a later match of the agent's.
+    """Return a bit mask of the clubs whose match today can affect the agent's later matches.
 
-    Bit n is the club whose `Club.lot` is n. All are set, except in the last rounds of a rollout
-    that ends with the season, when most rivals have only each other left to play.
+    Bit n is the club with index n in the division's fixture draw. All are set, except in the last
+    rounds of a rollout that ends with the season, which skips the other matches to save time.
     """
     first = world.rounds_played + 1
     can_trade = world.day <= world.rules.calendar.window_closes[1]

@@ -1,4 +1,4 @@
-"""Generates a world's clubs and players from its random key."""
+"""Generates all the clubs and players of a new game from a random seed."""
 
 from pitch2board.sim.engine.finance import expected_revenue
 from pitch2board.sim.engine.football import (
@@ -32,10 +32,10 @@ _SECOND, _RESERVE = 1, 2  # ranks in a squad; the first eleven's is 0
 
 @kernel
 def create_world(world: World, key: int, nations: int, scenario: ScenarioRules) -> None:
-    """Generate all clubs and players from the random `key`, and open the first season.
+    """Generate all clubs and players from the random seed `key`, and start the first season.
 
-    `world` must be zero except for its rules and the list of agents' clubs (`offices`). `scenario`
-    sets those clubs' squad size, ages and budgets.
+    `world` must be zeroed, apart from its rules and its list of the clubs that agents run.
+    `scenario` sets those clubs' squad size, ages and budgets.
     """
     rules = world.rules
     world.key = key
@@ -122,10 +122,10 @@ def _talent(world: World, club: Club, ordinal: int) -> float:
 def _founder(
     world: World, index: int, ordinal: int, position: int, rank: int, older: float, better: float
 ) -> int:
-    """Create one of the world's initial players for club `index`, and return his row.
+    """Create one of club `index`'s initial players, and return his index in `world.players`.
 
     `rank` is 0 for the first eleven, 1 for the second and 2 for a reserve. `older` (years) is added
-    to his age, and `better` (rating points) to his ovr.
+    to his age, and `better` (rating points) to his overall rating.
     """
     rules, club = world.rules.players, world.clubs[index]
     draw = bell(keyed(origin_key(world, club, FOUNDING, ordinal), Purpose.AGE, 0, 0))

@@ -1,12 +1,12 @@
 """Simulates a match minute by minute, in six periods of 15 minutes.
 
-Each side gets one random draw a minute, and each outcome is a range of that draw. The ranges are
-nested: a goal lies inside a shot on target, which lies inside a shot. A slightly better team
-therefore scores the goals of a slightly worse one and a few more, which keeps episodes on the same
-world close.
+Each team gets one random number a minute, and each outcome is a range of that number. The ranges
+are nested: a goal lies inside a shot on target, which lies inside a shot. On the same seed, a
+slightly better team therefore scores the goals of a slightly worse one and a few more, which
+reduces the noise when two agents are compared.
 
-Between periods the match record holds no draw that is still to come, so a copy with another key is
-an unbiased replay of the rest of the match.
+Between periods a match stores no future random outcome, so a copy with another seed is an unbiased
+sample of the rest of the match.
 """
 
 from collections.abc import Sequence
@@ -118,7 +118,7 @@ def _weight(side: Side, weights: Sequence[float], if_booked: float, place: int) 
 
 @kernel
 def _shoot(rules: Rules, match: Match, team: int, luck: float, draw: int) -> None:
-    """Resolve an open-play shot by `team`. `luck` is uniform from 0 to 1, and lower is better."""
+    """Simulate an open-play shot. `luck` is uniform from 0 to 1, and the lowest values score."""
     play, side, other = rules.match, match.sides[team], match.sides[1 - team]
     side.tally.shots += 1
     if luck >= play.on_target:
@@ -230,7 +230,7 @@ def _draw_injury(rules: Rules, match: Match, side: Side, length: int) -> None:
 
 @kernel
 def _go_down(rules: Rules, match: Match, team: int) -> None:
-    """Injure the player whom `_draw_injury` chose, if he is still on the pitch, and replace him."""
+    """Injure the player drawn to be hurt in this period, if still playing, and replace him."""
     side = match.sides[team]
     for place in range(ELEVEN):
         if side.field[place] == side.hurt:

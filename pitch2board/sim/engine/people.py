@@ -48,7 +48,7 @@ MONTHS = 12
 
 @kernel
 def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
-    """Return a new player's random key, from his club, the season, and how and when he joined."""
+    """Return a new player's random seed, hashed from his club, season, origin and serial number."""
     return mix(keyed(fortune(world, club.key), Purpose.PLAYER, intake, world.season), ordinal)
 
 
@@ -56,7 +56,7 @@ def origin_key(world: World, club: Club, intake: int, ordinal: int) -> int:
 def new_player(
     world: World, club_index: int, intake: int, ordinal: int, position: int, age: int, ovr: float
 ) -> int:
-    """Create a player and return his row. He is not yet in a squad or on the free-agent list."""
+    """Create a player, as yet in no squad or list, and return his index in `world.players`."""
     while world.players[world.next_row].number != 0:
         world.next_row = (world.next_row + 1) % MAX_PLAYERS
     world.row_count = max(world.row_count, world.next_row + 1)
@@ -168,7 +168,7 @@ def call_up_fill_ins(world: World, club_index: int) -> None:
 
 @kernel
 def _position_to_fill(world: World, club: Club) -> int:
-    """Return the position in which a club most needs a fill-in, or NOBODY if it needs none."""
+    """Return the position that most needs a stopgap academy player, or NOBODY if none does."""
     fit, keepers = 0, 0
     for row in club.squad[: club.headcount]:
         if is_available(world.players[row]):

@@ -15,7 +15,7 @@ from pitch2board.sim.jit import Table, copy_into, kernel, wipe
 
 @kernel
 def close_season(world: World) -> None:
-    """Close every club's accounts on 30 June, and move its long-term size toward its finish.
+    """Close every club's accounts on 30 June, and adjust its size to its league position.
 
     No player leaves yet, and the league tables stay as they are.
     """
@@ -37,7 +37,7 @@ def close_season(world: World) -> None:
 
 @kernel
 def _anchor_statures(world: World, nation: Table[Club]) -> None:
-    """Move each club's long-term size (`stature`) towards the usual one for its national rank.
+    """Pull each club's size (which sets its income) towards the norm for its national rank.
 
     Clubs still rise and fall, but the nation keeps a few very strong clubs and many average ones.
     """
@@ -112,9 +112,9 @@ def open_season(world: World) -> None:
 
 @kernel
 def _lot(world: World, index: int) -> int:
-    """Return a club's index in this season's fixture draw for its division.
+    """Return a club's slot, from 0, in the random draw that sets its division's fixtures.
 
-    Clubs are ranked by one random number each, which does not depend on who else was promoted.
+    Clubs are ordered by one random number each, which does not depend on who else was promoted.
     """
     key = fortune(world, world.key)
     own = (keyed(key, Purpose.DRAW, index, world.season), index)

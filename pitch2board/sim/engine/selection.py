@@ -22,7 +22,7 @@ def add_candidate(selection: Selection, merit: float, position: int) -> None:
 
 @kernel
 def rank_candidates(selection: Selection) -> None:
-    """Fill `selection.order` with the candidates, highest merit first. Ties keep their order."""
+    """Sort the players' indices into `selection.order`, best first. Ties keep their order."""
     # Counting the better candidates needs no branch, and is several times faster than sorting.
     # `max` hides the loop's length from the compiler, which would unroll it and not vectorise it.
     length = max(selection.count, MAX_SQUAD)
@@ -38,7 +38,7 @@ def rank_candidates(selection: Selection) -> None:
 
 @kernel
 def pick_eleven(selection: Selection, formation: int, misfit: Sequence[Sequence[float]]) -> None:
-    """Assign candidates to a formation's eleven places, maximising total merit minus misfit.
+    """Choose the eleven for a formation with the highest total rating, net of position penalties.
 
     Needs at least eleven candidates, and writes `selection.chosen` and `selection.place_of`.
     `misfit[position][role]` is the penalty for playing out of position.
@@ -88,9 +88,9 @@ def _merit_of(selection: Selection, candidate: int) -> float:
 def _end_of_cheapest_chain(
     selection: Selection, formation: int, misfit: Sequence[Sequence[float]], place: int
 ) -> int:
-    """Find the cheapest chain of moves (the shortest augmenting path) that fills `place`.
+    """Find the cheapest chain of player moves (shortest augmenting path) to fill slot `place`.
 
-    Returns the position at the end of the chain, whose best unused candidate joins the eleven.
+    Returns the position at the end of the chain, whose best unused player joins the eleven.
     """
     queues, role = selection.queues, PLACES[formation, place]
     for position in range(POSITION_COUNT):
@@ -125,9 +125,9 @@ def _end_of_cheapest_chain(
 def _try_refilling(
     selection: Selection, misfit: Sequence[Sequence[float]], place: int, role: int
 ) -> None:
-    """Update the shortest-path distances for chains that move the player out of `place`.
+    """Relax the edges through formation slot `place`, in the line-up's shortest-path search.
 
-    Each position is tried as the new supplier of that place, which calls for the position `role`.
+    Players of each position are tried as replacements in that slot, whose own position is `role`.
     """
     supplier = selection.queues[selection.supplier[place]]
     so_far = supplier.distance + supplier.worth - misfit[selection.supplier[place]][role]

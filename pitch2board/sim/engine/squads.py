@@ -69,7 +69,7 @@ def contains(items: Table[int], count: int, item: int) -> bool:
 
 @kernel
 def index_of(rows: Table[Any], number: int) -> int:
-    """Return the index of the first of `rows` whose field `number` has that value, or NOBODY."""
+    """Return the index of the first element whose `.number` equals `number`, or NOBODY."""
     for index in range(len(rows)):
         if rows[index].number == number:
             return index
@@ -97,7 +97,7 @@ def senior_count(world: World, club: Club) -> int:
 
 @kernel
 def count_above(world: World, club: Club, position: int, reputation: float) -> int:
-    """Count a club's players in `position` with reputation above `reputation`, except fill-ins."""
+    """Count a club's players in `position` rated above `reputation`, except academy stopgaps."""
     count = 0
     for row in club.squad[: club.headcount]:
         player = world.players[row]

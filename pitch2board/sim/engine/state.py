@@ -1,13 +1,13 @@
-"""The state of the simulated world, as one numpy record, with its digest and its news.
+"""The state of the simulated football world, as one numpy record.
 
-A player has three identifiers: a `row` in `World.players`, a `key` for his random draws, and a
-public `number`. The key and number come from the club and intake that created him, so they agree
-between episodes in which different actions were taken. No outcome may depend on the row.
+A player has three identifiers: a `row` in `World.players`, a `key` that seeds his random events,
+and a `number` shown to agents. The key and number depend only on where and when he was created, so
+they agree between episodes with different actions. No outcome may depend on the row.
 
 A place is one of the eleven slots of a formation, and its role is the position that it calls for.
 Abilities and reputations are in rating points, and money is in euros.
 
-A managed club is one that an agent runs. The solo game has one, and an arena up to twenty.
+A managed club is one that an agent runs. A game has one, or up to twenty in a multi-agent league.
 """
 
 from enum import IntEnum
@@ -158,7 +158,7 @@ class Plan:
 
 
 class Queue:
-    """The line-up solver's state for one position, whose candidates are queued best first."""
+    """The players of one position, best first, with the line-up solver's path data for it."""
 
     first: int  # the best candidate
     next_free: int  # the best candidate who has no place yet
@@ -308,12 +308,12 @@ class Scope(IntEnum):
 
     WORLD = 0
     NATION = 1
-    DIVISION = 2  # only for a future's last season
+    DIVISION = 2  # only for a rollout's last season
     CLUB = 3  # only the managed club and its matches; its opponents do nothing else
 
 
 class Future:
-    """Marks a world as a rollout, which has fresh random draws. All zero in real play."""
+    """The seed, start and extent of a rollout (a what-if copy of the game). Zero in real play."""
 
     key: int
     season: int  # the season in which the rollout began; draws that last for it are not redrawn
@@ -322,7 +322,7 @@ class Future:
 
 
 class Office:
-    """The state that only a club run by an agent has: its facilities, today's notice and news."""
+    """Extra state for a club that an agent runs: facilities, news and today's line-up advice."""
 
     club: int
     facilities: Annotated[Table[Site], FACILITY_COUNT]
@@ -333,7 +333,7 @@ class Office:
 
 
 class Switches:
-    """Independent flags for behaviours that an edition can turn on. All are off in `classic`."""
+    """Flags for the optional game mechanics. All are off in the game's `classic` edition."""
 
     drawn_style_table: bool  # each world draws which style beats which
     hidden_ability: bool  # a player's true ability differs from his ovr
@@ -409,7 +409,7 @@ def times_used(results: Table[Result], style: int) -> int:
 
 @kernel
 def witness(world: World, subject: int, detail: int) -> None:
-    """Mix an event into the world's digest, the running hash used to verify a replayed game."""
+    """Mix an event's two integers into the running hash that verifies a replayed game."""
     world.digest = mix(mix(world.digest, subject), detail)
 
 

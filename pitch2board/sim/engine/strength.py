@@ -80,9 +80,9 @@ def rate_side(tactics: TacticRules, side: Side) -> None:
 
 @kernel
 def weigh_sides(rules: Rules, match: Match) -> None:
-    """Set each side's possession and rate of chances from the ratings, styles, venue and score.
+    """Set each team's possession and rate of chances from ratings, play styles, venue and goals.
 
-    Both sides must already have been rated by `rate_side`.
+    Both teams' defence, midfield and attack ratings must be up to date.
     """
     home, away = match.sides[HOME], match.sides[AWAY]
     matchup = rules.tactics.matchup

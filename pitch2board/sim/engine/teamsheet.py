@@ -32,8 +32,8 @@ from pitch2board.sim.jit import copy_into, inlined, kernel, wipe
 def set_up_match(world: World, match: Match, club: int, plan: Plan, their_plan: Plan) -> None:
     """Prepare `match` for the kick-off of `club`'s fixture today.
 
-    If an agent runs `club` it uses `plan`, and an agent's opposing club uses `their_plan`. Other
-    clubs choose their own line-ups and tactics.
+    `plan` is the line-up and tactics for `club`, and `their_plan` for its opponent. Each applies
+    only if an agent runs that club: computer-run clubs choose their own.
     """
     opponent, at_home = fixture_of(world, club, world.rounds_played)
     home, away = (club, opponent) if at_home else (opponent, club)
@@ -50,7 +50,7 @@ def set_up_match(world: World, match: Match, club: int, plan: Plan, their_plan: 
 
 @kernel
 def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
-    """Choose a rival club's formation and style for today, and store them in `world.rival_plan`.
+    """Choose a computer-run club's formation and play style today, into `world.rival_plan`.
 
     The club goes by its own habits and the opponent's past matches. It cannot see the opponent's
     plan for today.
@@ -66,9 +66,9 @@ def _plan_for_rival(world: World, club: Club, opponent: Club) -> None:
 
 @kernel
 def counter_style(world: World, club: Club, opponent: Club) -> int:
-    """Return the style that best counters the opponent's usual style in its recent matches.
+    """Return the play style that best counters the one that `opponent` has used most lately.
 
-    Returns NOBODY if the opponent has no usual style, or if no style beats it.
+    Returns NOBODY if the opponent has used no style often enough, or if no style beats it.
     """
     usual = _usual_style(opponent, world.rules.rivals.predictable)
     if usual == NOBODY:
@@ -94,8 +94,8 @@ def _usual_style(club: Club, times: int) -> int:
 def select(world: World, club_index: int, plan: Plan) -> None:
     """Pick a club's starting eleven, and store it in `world.selection` as indices into the squad.
 
-    For a managed club, players named in `plan` start if available, and other places are filled by
-    ovr and position alone. A rival club also takes condition and fitness into account.
+    At an agent's club, players named in `plan` start if available, and the rest are chosen by
+    overall rating and position. A computer-run club also weighs tiredness and match fitness.
     """
     club, selection, rivals = world.clubs[club_index], world.selection, world.rules.rivals
     selection.count, is_rival = club.headcount, not is_managed(world, club_index)

@@ -101,7 +101,7 @@ def transfer(world: World, row: int, buyer_index: int, fee: int) -> None:
 
 @kernel
 def trade(world: World) -> None:
-    """Give each rival club a chance to sign one player on a market day.
+    """Give each computer-run club a chance to sign one player, on a transfer-window day.
 
     The club that goes first is drawn at random each day.
     """
@@ -121,9 +121,9 @@ def trade(world: World) -> None:
 def _need(world: World, club: Club, first: int) -> tuple[int, float]:
     """Return the position that a club wants to buy for, and the lowest reputation it will accept.
 
-    A position with too few players takes priority. Otherwise the club takes the first position in
-    its formation, counting from `first`. It seeks a backup if it lacks good ones there, and a
-    better starter if not.
+    Positions are checked in order from `first`, and one with too few players takes priority.
+    Otherwise the club takes the first that its formation uses. It seeks a backup if it lacks good
+    ones there, and a better starter if not.
     """
     rivals = world.rules.rivals
     for step in range(POSITION_COUNT):
@@ -166,10 +166,10 @@ def _shop(world: World, index: int, first_position: int) -> None:
 def _best_among(
     world: World, club: Club, rows: Table[int], position: int, least: float, best: int, bar: float
 ) -> tuple[int, float]:
-    """Return the row and appeal of the most appealing player in `rows` whom the club can sign.
+    """Return (index, rating) for the player in `rows` whom the club rates highest and can sign.
 
-    He must play in `position` and have a reputation of at least `least`. If no such player's appeal
-    is above `bar`, returns `(best, bar)` unchanged.
+    He must play in `position` and have a reputation of at least `least`. `best` and `bar` are the
+    index and rating of the best player found so far, and are returned if nobody beats him.
     """
     rules = world.rules
     wage_room = club.wage_budget * (1.0 - rules.rivals.wage_reserve) - club.wage_bill

@@ -33,9 +33,9 @@ def usual_growth(rules: Rules, position: int, age: int) -> float:
 
 @kernel
 def set_age(rules: Rules, player: Player, age: int) -> None:
-    """Set a player's age, and update the `growth_to_come` and `promise` that depend on it.
+    """Set a player's age, and update the rating points that he is expected to gain or lose.
 
-    `promise` is a share of his usual remaining growth, or minus his usual decline in the next year.
+    `promise`, which clubs add to his reputation, is part of that gain or the next year's loss.
     """
     player.age = age
     player.growth_to_come = usual_growth(rules, player.position, age)

@@ -1,1 +1,1 @@
-"""The rules, records and kernels that the `fog` edition adds. Its Python half is `game.fog`."""
+"""The compiled code and data of `fog`, the edition of the game that hides information."""

@@ -1,4 +1,4 @@
-"""Estimates the `fog` edition's hidden abilities and style matchups from an agent's evidence."""
+"""Estimates hidden player abilities, and which play style beats which, from match reports."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _HABIT_AGAIN = 0.08  # rating points that one more use of a style is taken to co
 
 @entry
 def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity: float) -> None:
-    """Overwrite the shown ratings in `views`, and the style matchups in `rules`, with estimates.
+    """Overwrite player ratings (`views`) and play-style advantages (`rules`) with estimates.
 
     `curiosity` is the exploration bonus: the rating points added for each point of uncertainty.
     """
@@ -45,7 +45,7 @@ def believe(views: Table[View], fogs: Table[Fog], rules: Table[Rules], curiosity
 
 @kernel
 def _heed(view: View, fog: Fog) -> None:
-    """Adjust shown ratings for today's advice to rest or start a player, and overused styles."""
+    """Adjust the shown ratings for advice to rest or start a player, and for overused tactics."""
     for player in view.squad[: view.squad_count]:
         player.ovr += int(advice_for(view, player.number) * fog.notices.swing)
     for style in range(STYLE_COUNT):
@@ -55,7 +55,7 @@ def _heed(view: View, fog: Fog) -> None:
 
 @kernel
 def _negative_log_likelihood(view: View, styles: StyleRules, table: int) -> float:
-    """Return how badly one table of which style beats which fits the match reports so far."""
+    """Return the match reports' negative log-likelihood under one who-beats-whom style table."""
     total = 0.0
     for style in range(STYLE_COUNT):
         for other in range(style):
@@ -67,10 +67,11 @@ def _negative_log_likelihood(view: View, styles: StyleRules, table: int) -> floa
 
 @kernel
 def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: float) -> None:
-    """Set the rules' style matchups to their likelihood-weighted mean over all possible tables.
+    """Estimate each play style's advantage over each other one, and write it into `rules`.
 
-    Uncertain styles also get an exploration bonus in the view's style fit. If the true table is
-    shown, or no match is being planned or played, the matchups are copied from the view.
+    The estimate is the likelihood-weighted mean over all possible tables of which style beats
+    which. Uncertain styles also get an exploration bonus, in `view.style_fit`. If the agent is
+    shown the true table, or no match is being planned or played, the shown values are copied.
     """
     matchup: Any = rules.tactics.matchup
     for style in range(STYLE_COUNT):

@@ -1,4 +1,4 @@
-"""The evidence that an agent gets in `fog`: noisy match reports, and notices about players."""
+"""The clues that the `fog` edition gives an agent: noisy match reports, and line-up advice."""
 
 from pitch2board.sim.engine.football import (
     ELEVEN,
@@ -74,7 +74,7 @@ def _chances(play: MatchRules, match: Match, team: int) -> float:
 def _rate_players(world: World, seat: Seat, team: int) -> None:
     """Give a match rating to each of `team`'s players who played, and add it to his running total.
 
-    A rating is true ability plus noise. Tiredness, morale and notices do not affect it.
+    A rating is true ability plus noise. Tiredness, morale and form on the day do not affect it.
     """
     match, evidence = seat.match, seat.evidence
     side, report = match.sides[team], evidence.report
@@ -113,11 +113,10 @@ def matchdays_played(world: World) -> int:
 
 @kernel
 def schedule_notices(world: World, seat: Seat) -> None:
-    """Draw which matches get a notice (advice to rest or start a player), and when it is given.
+    """Draw the matches for which the agent is advised, in advance, to rest or start a player.
 
-    The schedule does not depend on play. The lag (matchdays of warning) comes from one of three
-    ranges. Matches too early for the longest range get no notice, so the range is independent of
-    the time of season.
+    The schedule does not depend on play. The warning is short, medium or long, at random. Matches
+    too early for a long warning get no advice, so its length is independent of the date.
     """
     rules = world.fog.notices
     earliest, key = rules.lags_from[2], world.key
@@ -137,7 +136,7 @@ def schedule_notices(world: World, seat: Seat) -> None:
 
 @kernel
 def give_notices(world: World, seat: Seat) -> None:
-    """Issue or withdraw any advice on players that is due now, at the start or after a round."""
+    """Give or withdraw the advice to rest or start a player that is scheduled for this round."""
     now = matchdays_played(world)
     for match in range(now, min(now + LONGEST_LAG + 1, seat.seasons * ROUNDS)):
         notice = seat.evidence.notices[match]
@@ -149,10 +148,9 @@ def give_notices(world: World, seat: Seat) -> None:
 
 @kernel
 def _subject(world: World, seat: Seat, notice: NoticeRecord, match: int) -> int:
-    """Draw the outfield player whom a notice names. Return his public number, or 0 if none fits.
+    """Draw the outfield player whom the agent is advised to rest or start. Return his id, or 0.
 
-    A "rest" notice names one of the best eleven by ovr, and a "start" notice one of the best
-    reserves.
+    Advice to rest names one of the best eleven, and advice to start one of the best reserves.
     """
     club, selection = world.clubs[seat.club], world.selection
     selection.count = 0
@@ -173,7 +171,7 @@ def _subject(world: World, seat: Seat, notice: NoticeRecord, match: int) -> int:
 
 @kernel
 def set_todays_swing(world: World, seat: Seat) -> None:
-    """Record the player named by today's advice, and the rating he gains or loses if he starts."""
+    """Store whom the agent should rest or start today, and his rating change if he starts."""
     notice, swing = seat.evidence.notices[matchdays_played(world)], world.fog.notices.swing
     office = office_of(world, seat.club)
     office.swung_player = notice.player if notice.withdrawn_at == 0 else 0
@@ -197,10 +195,10 @@ def note_turnout(world: World, seat: Seat) -> None:
 
 @kernel
 def tally_notices(world: World, seat: Seat) -> None:
-    """Record at a season's end whether the agent followed each advice to rest or start a player.
+    """At a season's end, record whether the agent rested or started each player as advised.
 
     As a baseline, also count how often it made the same choice on nearby matchdays after the advice
-    was given. Benching a player permanently then does not count as remembering it.
+    was given. An agent that always benches a player then gets no credit for remembering the advice.
     """
     evidence, first = seat.evidence, world.season * ROUNDS
     for due in range(ROUNDS):

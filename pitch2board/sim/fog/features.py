@@ -67,7 +67,7 @@ class FacilityFeatures:
 
 
 class FogFeatures:
-    """The keys that `fog` adds to a tensor observation. A lower tier is shown a subset."""
+    """The arrays that the `fog` edition adds to an observation, if the agent's role uses them."""
 
     report: ReportFeatures
     pairings: Annotated[Table[ReadingFeatures], STYLE_COUNT * STYLE_COUNT]

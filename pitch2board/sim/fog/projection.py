@@ -1,4 +1,4 @@
-"""Writes what `fog` adds to an agent's view. Only `_show_knowledge` reads the knowledge level."""
+"""Writes the `fog` edition's part of an observation: match reports, advice and facilities."""
 
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
@@ -51,7 +51,7 @@ def project_fog(world: World, seat: Seat, scratch: Side, view: View) -> None:
 
 @kernel
 def _project_lines(world: World, seat: Seat, side: Side, fog: FogView) -> None:
-    """Write the staff's ratings of the chosen eleven's defence, midfield and attack to the view."""
+    """Store in `fog` the staff's ratings of the chosen eleven's defence, midfield and attack."""
     wipe(side)
     write_sheet(world, side, seat.club, seat.plan)
     for line in side.sheet[: side.headcount]:
@@ -63,7 +63,7 @@ def _project_lines(world: World, seat: Seat, side: Side, fog: FogView) -> None:
 
 @kernel
 def _project_deals(world: World, seat: Seat, view: View) -> None:
-    """Add to the view scouted players' attributes, and why a bid, sale or renewal would fail."""
+    """Show the agent scouted players' attributes, and why a bid, sale or renewal would fail."""
     fog = view.fog
     fog.sought = seat.sought - 1
     for index in range(view.market_count):
@@ -83,7 +83,7 @@ def _project_deals(world: World, seat: Seat, view: View) -> None:
 
 @entry
 def reveal(games: Table[Game], seats: Table[Seat], views: Table[View], knowledge: int) -> None:
-    """Add to a view what the agent would see at `knowledge`, a level that hides less."""
+    """Add to an observation the hidden facts that the disclosure level `knowledge` allows."""
     _show_knowledge(games[0].world, seats[0], views[0], knowledge)
 
 
@@ -130,7 +130,7 @@ def _show_notices(world: World, seat: Seat, fog: FogView) -> None:
 
 @kernel
 def advice_for(view: View, number: int) -> int:
-    """Return 1 if a notice says to start this player in the next match, -1 to rest him, or 0."""
+    """Return 1 if the agent is advised to start this player next match, -1 to rest him, or 0."""
     next_match = view.season * ROUNDS + view.rounds_played
     for notice in view.fog.notices[: view.fog.notice_count]:
         if notice.player == number and notice.match == next_match:

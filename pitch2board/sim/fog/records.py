@@ -1,4 +1,4 @@
-"""The records that `fog` adds to the state and the view: facilities, reports and notices."""
+"""The `fog` edition's data structures: club facilities, match reports and line-up advice."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -51,7 +51,7 @@ class Goal:
 
 
 class ReportRecord:
-    """The report on the agent's last match. Each pair holds our value, then theirs."""
+    """The report on the agent's last match. Two-element fields are (own team, opponent)."""
 
     rating_count: int  # 0 if there is no report
     ratings: Annotated[Table[Rating], ELEVEN + BENCH]
@@ -61,13 +61,13 @@ class ReportRecord:
     shots: Annotated[Table[int], 2]
     expected_goals: Annotated[Table[int], 2]  # tenths of a goal
     styles: Annotated[Table[int], 2]  # at kick-off
-    style_reading: int  # tenths of a point
+    style_reading: int  # our style's advantage, measured with noise, in tenths of a rating point
     scorer_count: int
     scorers: Annotated[Table[Goal], MAX_SCORERS]
 
 
 class Readings:
-    """The count and sum of noisy measurements of one style pairing or one player."""
+    """The count and sum of noisy measurements of a player, or of one play style against another."""
 
     count: int
     total: int  # for styles, in tenths of a rating point; for a player, of rating minus ovr
@@ -139,9 +139,9 @@ class FacilityRow:
 
 
 class FogView:
-    """The part of the view that the `fog` edition adds. It is all zero in other editions.
+    """The observation fields that the game's `fog` edition adds. All zero in other editions.
 
-    The rows of `squad` and `market` match the rows of `View.squad` and `View.market`.
+    `squad` and `market` list players in the same order as the rest of the observation does.
     """
 
     on: bool

@@ -77,7 +77,7 @@ class FogRules(Rules):
     fog: Fog
 
     def goal_for(self, scenario: Scenario, tier: Tier) -> ScenarioRules:
-        """Return the scenario's rules. A Coach cannot trade, so has no age or net-spend goal."""
+        """Return the scenario's rules, with no age or spending goal if the agent cannot trade."""
         goal = super().goal_for(scenario, tier)
         beyond_a_coach = {"goal_younger": False, "goal_net_spend": -1}
         return goal.model_copy(update=beyond_a_coach) if tier is Tier.COACH else goal

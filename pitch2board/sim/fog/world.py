@@ -1,4 +1,4 @@
-"""What `fog` adds to the world: a hidden table of style matchups, shuffled rounds, facilities."""
+"""The `fog` edition's mechanics: hidden play-style matchups, shuffled fixtures and facilities."""
 
 from itertools import combinations
 from typing import Any
@@ -27,7 +27,7 @@ from pitch2board.sim.jit import kernel
 
 
 def _balanced_tables() -> NDArray[np.int8]:
-    """Return all matchup tables in which each style beats two, loses to two and ties with one."""
+    """Return every table in which each play style beats two others, loses to two and ties one."""
     pairs, tables = list(combinations(range(STYLE_COUNT), 2)), []
     for level in combinations(pairs, STYLE_COUNT // 2):
         if len({style for pair in level for style in pair}) == STYLE_COUNT:
@@ -118,7 +118,7 @@ def run_facilities(world: World, office: Office, pay_day: bool) -> None:
 
 @kernel
 def yearly_gain(world: World, player: Player) -> float:
-    """Return the ovr points a year that a player gains from training and medical facilities."""
+    """Return the rating points a year that a player gains from training and medical facilities."""
     rules, gain = world.fog.facilities, 0.0
     if player.age <= rules.growth_until_age:
         gain += rules.growth * level_at(world, player.club, TRAINING)
@@ -135,7 +135,7 @@ def injury_share(world: World, club: int) -> float:
 
 @kernel
 def adjust_sheet(world: World, side: Side) -> None:
-    """Adjust an agent's team sheet for an overused style, medical care and today's notice."""
+    """Adjust an agent's team for an overused play style, medical care and form on the day."""
     switches, club, office = world.switches, world.clubs[side.club], office_of(world, side.club)
     uses = times_used(club.recent[: club.recent_count], side.style)
     for index in range(side.headcount):

@@ -31,7 +31,7 @@ def kernel(function: F, body: Callable[..., Any] | None = None) -> F:
 
 
 def inlined(function: F) -> F:
-    """Like `kernel`, but copied into its callers: for inner loops, where a call costs too much."""
+    """Let compiled code call `function`, inlined: for inner loops, where a call costs too much."""
     _UNREGISTERED.append((function, function, True))
     return function
 
@@ -48,7 +48,7 @@ def entry(function: F) -> F:
 
 
 def pipeline(*arguments: Any) -> Any:
-    """Register new kernels with numba, and return our compiler. numba calls this to compile."""
+    """Return our numba compiler, after registering new helper functions. numba calls this."""
     from pitch2board.sim.jit.linking import EntryCompiler, register
 
     while _UNREGISTERED:

@@ -1,4 +1,4 @@
-"""Compiles `@entry` functions before a command needs them, on several cores."""
+"""Compiles the simulation's numba functions before they are needed, on several cores."""
 
 import logging
 import pkgutil
@@ -26,7 +26,7 @@ _NUMBERS = {int: np.dtype("i8"), float: np.dtype("f8"), bool: np.dtype("?")}
 
 @cache
 def compile_ahead(*entries: Any) -> None:
-    """Compile those of the `@entry` functions whose machine code is not yet in the disk cache.
+    """Compile those of the given numba functions whose machine code is not yet cached on disk.
 
     List the slowest first, and each function after those that it calls.
     """
@@ -41,7 +41,7 @@ def compile_ahead(*entries: Any) -> None:
 
 
 def compile_and_keep(*entries: Any) -> None:
-    """Compile the `@entry` functions into the disk cache, replacing any damaged code there.
+    """Compile the given numba functions into the disk cache, replacing any corrupt code there.
 
     Raises `InputError` if the cache cannot be written, or numba is switched off.
     """
@@ -90,7 +90,7 @@ def _compile(missing: Sequence[Any], cores: int) -> None:
 
 
 def _compiling(missing: Sequence[Any], cores: int) -> Iterator[object]:
-    """Compile the entries, and yield each time that one is done."""
+    """Compile the numba functions in `missing`, and yield each time that one is done."""
     if cores > 1:
         with suppress(OSError), ProcessPool(cores) as pool:
             names = (f"{entry.__module__}:{entry.__name__}" for entry in missing)

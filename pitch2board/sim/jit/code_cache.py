@@ -1,4 +1,4 @@
-"""The disk cache of compiled code. If it is damaged, full or read-only, code is compiled again.
+"""The disk cache of compiled code. If it is corrupt, full or read-only, code is compiled again.
 
 It replaces private parts of numba's cache, so `pyproject.toml` bounds numba's version.
 """
@@ -48,7 +48,7 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    """Stores code with a checksum, since damaged machine code could crash or compute wrongly."""
+    """Stores machine code with a checksum, since corrupt code could crash or compute wrongly."""
 
     _locator_classes = (_Locator,)
 

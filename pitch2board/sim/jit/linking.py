@@ -1,8 +1,8 @@
-"""Compile an entry and all the kernels that it calls as one program.
+"""Compiles a numba function and all the functions that it calls as one program.
 
-Left alone, numba optimises each kernel together with its callees, so a low-level kernel is
-optimised again for every caller above it. Linking once halves the time to compile.
-This uses private parts of numba, so `pyproject.toml` bounds its version.
+Left alone, numba optimises each function together with its callees, so a low-level one is optimised
+again for every caller above it. Linking once halves the time to compile. This uses private parts of
+numba, so `pyproject.toml` bounds its version.
 """
 
 import inspect
@@ -20,7 +20,7 @@ _INLINED: set[Callable[..., Any]] = set()
 
 
 class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """One kernel's unoptimised LLVM code, with links to the kernels that it calls."""
+    """One function's unoptimised LLVM code, with links to the functions that it calls."""
 
     source: Callable[..., Any]
 
@@ -47,7 +47,7 @@ class _Part(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 
 class _Program(_Part):
-    """An entry's code, which is linked with every kernel that it reaches and then optimised."""
+    """A top-level function's LLVM code, which is linked with all its callees and then optimised."""
 
     _get_module_for_linking = codegen.JITCodeLibrary._get_module_for_linking
 
@@ -130,7 +130,7 @@ class EntryCompiler(_KernelCompiler):
 
 @cache
 def _compiled_kernel(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """numba's `CompileResult` for a kernel. All callers with these argument types share it."""
+    """Compile a helper function with numba, once for each tuple of argument types."""
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.enable_ssa = True
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", False

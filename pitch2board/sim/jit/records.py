@@ -72,7 +72,7 @@ def as_bytes(table: Table[Any]) -> NDArray[np.uint8]:
 
 @lru_cache(maxsize=32)
 def packed(layout: type[Row], rules: Any) -> Table[Row]:
-    """Return a pydantic model of `rules` as one record, with only the fields that `layout` has.
+    """Convert the pydantic model `rules` to a one-element numpy array with `layout`'s fields.
 
     The record is cached and shared between callers, so never write to it.
     """
@@ -113,7 +113,7 @@ def table_of(record: Row) -> Table[Row]:
 
 
 def _compiled_form_of(function: Any, result_type: Any) -> Callable[[Any], Any]:
-    """Return a decorator for the function that emits LLVM code where a kernel calls `function`.
+    """Return a decorator that registers the LLVM code generator for calls to `function`.
 
     `result_type` maps the numba types of the arguments to that of the result.
     """

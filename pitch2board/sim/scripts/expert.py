@@ -69,7 +69,7 @@ def coach(
 
 @kernel
 def _carry_over(view: View, rules: Rules) -> float:
-    """Return the share of the condition lost today that is still missing at the next match."""
+    """Return the fraction of today's tiredness that a player will still have at the next match."""
     if view.fixture_count < 2:
         return 0.0
     share = 1.0
@@ -88,9 +88,9 @@ def _today(rules: Rules, player: SquadRow) -> float:
 
 @kernel
 def cost_to_next_match(view: View, rules: Rules, player: SquadRow) -> float:
-    """Return the rating points that starting a player today costs in the next match.
+    """Return the rating points that a player loses to tiredness next match if he starts today.
 
-    The cost is capped by what the team would lose by resting him in that match.
+    The loss is capped by his lead over the reserve who could replace him in that match.
     """
     ahead, understudy = 0, 0.0
     for other in view.squad[: view.squad_count]:
@@ -126,9 +126,10 @@ def _prospects(
     share: float,
     lead: int,
 ) -> float:
-    """Return our expected league points when `share` of a match remains and we lead by `lead`.
+    """Return our expected league points, with the fraction `share` of a match left to play.
 
-    `gap` is our advantage in rating points. `ours` and `theirs` are (style, formation) pairs.
+    We are ahead by `lead` goals, and stronger by `gap` rating points. `ours` and `theirs` are (play
+    style, formation) pairs.
     """
     tactics, play = rules.tactics, rules.match
     gap += tactics.matchup[ours[0]][theirs[0]] - tactics.matchup[theirs[0]][ours[0]]
@@ -148,7 +149,7 @@ def _line(rules: Rules, side: tuple[int, int], line: int) -> float:
 
 @kernel
 def effort_cost(view: View, rules: Rules, style: int) -> float:
-    """Return the rating points per player that a style's extra effort costs in the next match."""
+    """Return the rating points per player lost next match to a play style's extra tiredness."""
     extra = _MATCH_DRAIN * (rules.tactics.style_effort[style] - 1.0)
     # Discounted, because some of the tired players will be rested anyway.
     return 0.6 * rules.tactics.tiredness_cost * extra * _carry_over(view, rules)
@@ -174,9 +175,9 @@ def _their_rating(view: View, rules: Rules) -> float:
 
 @kernel
 def predictable_cost(view: View, rules: Rules, style: int) -> float:
-    """Return the rating points lost in the next match if using `style` today makes us predictable.
+    """Return the rating points that we expect to lose next match by repeating a play style today.
 
-    Rivals counter a style that the club has used often. The cost is 0 below that threshold.
+    Opponents counter a style once we have used it often enough. Until then the loss is 0.
     """
     remembered = view.history.results[: min(view.history.count, len(view.history.results) - 1)]
     return 0.3 if times_used(remembered, style) + 1 >= rules.rivals.predictable else 0.0
@@ -283,10 +284,10 @@ def squad_rating(
     selections: Table[Selection],
     out: Table[float],
 ) -> None:
-    """Write one squad rating to `out` for each row of player ratings.
+    """Write to `out` a squad's strength, in rating points, for each row of player ratings.
 
-    A squad rating is a weighted mean of the best eleven and, with less weight, of the eleven for a
-    second match.
+    Strength is a weighted mean of the best eleven's rating and, with less weight, that of the best
+    eleven for a second match, in which the first eleven are tired.
     """
     selection, misfit = selections[0], rules[0].tactics.misfit
     for row in range(len(ratings)):

@@ -1,6 +1,6 @@
-"""The frozen reference policy `greedy`, modelled on the one in the FromPitch2Board paper.
+"""The fixed baseline policy `greedy`, modelled on the one in the FromPitch2Board paper.
 
-Every Z-score is measured against it, so a change here needs a new calibration.
+Agents are scored against it, so a change here means measuring the baseline's results again.
 """
 
 from typing import Any
@@ -64,9 +64,9 @@ def _plan_match(view: View, command: Command, selection: Selection) -> None:
 def name_best_eleven(
     view: View, tiredness: float, rust: float, misfit: Any, command: Command, selection: Selection
 ) -> None:
-    """Write into `command` the best available eleven for the formation that it holds.
+    """Write into `command` the best available eleven for `command.formation`.
 
-    A player's ovr is lowered by `tiredness` for each point of condition below 100, by `rust` for
+    A player's rating is lowered by `tiredness` for each point of condition below 100, by `rust` for
     each point of fitness below 100, and by `misfit[position][role]` when out of position.
     """
     selection.count = 0
@@ -83,9 +83,9 @@ def name_best_eleven(
 
 @kernel
 def _rank(view: View, player: SquadRow) -> int:
-    """Return the number of better players in a player's position, minus its starting places.
+    """Return a player's rank in his position, counted from the first reserve.
 
-    The result is negative for a starter, and 0 for the first reserve.
+    The result is negative for a starter, 0 for the first reserve and 1 for the second.
     """
     ahead = 0
     for other in view.squad[: view.squad_count]:
@@ -127,7 +127,7 @@ def _consider_renewal(view: View, command: Command) -> None:
 
 @kernel
 def _work_market(view: View, command: Command) -> None:
-    """Bid for the best scouted target, or else scout the most reputed, or else list a player."""
+    """Bid for the best scouted player, or else scout one, or else put a veteran up for sale."""
     total = 0
     for player in view.squad[: view.squad_count]:
         total += player.ovr
@@ -155,9 +155,9 @@ def _work_market(view: View, command: Command) -> None:
 
 @kernel
 def _bid_for(view: View, target: MarketRow) -> int:
-    """Return the bid for a target, in euros: his quoted price, or an opening bid if he has none.
+    """Return the bid for a player in euros: the seller's price if known, or else an opening bid.
 
-    Returns 0 if the quoted price is over the budget or too far above his value.
+    Returns 0 if the seller's price is over the budget or too far above his market value.
     """
     if target.quoted == 0:
         return min(int(OPENING_BID * target.value), view.transfer_budget)
@@ -177,9 +177,9 @@ def _list_a_veteran(view: View, command: Command) -> None:
 def plan_as_caretaker(
     games: Table[Game], views: Table[View], commands: Table[Command], selections: Table[Selection]
 ) -> None:
-    """Write `greedy`'s matchday command for a rollout, in which `greedy` stands in for the agent.
+    """Write into `commands` the baseline policy's line-up and tactics for a match in a rollout.
 
-    It fills only the few fields of `views` that the choice needs, which is much faster than all.
+    For speed, it fills in only the few observation fields (`views`) that the choice needs.
     """
     world, view = games[0].world, views[0]
     club = world.clubs[world.managed]

@@ -1,9 +1,9 @@
-"""Forecasts of matches with no random draws, and the `oracle` policy's search for the best plan.
+"""Deterministic match forecasts, and the `oracle` policy's search for the best line-up and tactics.
 
 A forecast adds up each side's expected goals, period by period. It leaves out cards and injuries.
-For comparing two similar teams it is far less noisy than replays, so rollouts use it too.
+For comparing two similar teams it is far less noisy than random simulation, so rollouts use it too.
 
-The search reads a copy of the game that has every hidden attribute but no random keys.
+The search reads a copy of the game that has every hidden attribute but no random seeds.
 """
 
 from pitch2board.sim.engine.calendar import fixture_of
@@ -41,9 +41,9 @@ LEADS = 2 * _LEVEL + 1
 
 @entry
 def foresee(forks: Table[Game], views: Table[View], commands: Table[Command]) -> None:
-    """Search for a better match plan or in-match change, and overwrite `commands[0]` with it.
+    """Search for a better line-up, tactic or substitution, and overwrite `commands[0]` with it.
 
-    `forks` holds a copy of the game, which the search modifies and so cannot be used again.
+    `forks` holds a throwaway copy of the game, which the search modifies.
     """
     if views[0].decision == IN_MATCH:
         _search_changes(forks[0], views[0], commands[0])
@@ -87,9 +87,9 @@ def _play_out(rules: Rules, match: Match, team: int) -> float:
 
 @kernel
 def _plan_worth(game: Game, view: View, team: int) -> float:
-    """Return the expected league points of `game.trial.plan`, minus its cost to the next match.
+    """Return the league points expected from the line-up and tactics being tried for a match.
 
-    The points are averaged over the styles that the opponent is likely to use.
+    They are averaged over the opponent's likely play styles, less the cost to the next match.
     """
     world, trial = game.world, game.trial
     rules, side = world.rules, trial.match.sides[team]
@@ -147,7 +147,7 @@ def _search_plans(game: Game, view: View, command: Command) -> None:
 
 @kernel
 def _pick_for(game: Game, view: View, formation: int) -> None:
-    """Set the candidate plan to `formation`, and to its best eleven by true, hidden ratings."""
+    """Set the line-up being tried to the best eleven for `formation`, by true, hidden ratings."""
     world, plan, selection = game.world, game.trial.plan, game.world.selection
     club, tactics = world.clubs[game.seat.club], world.rules.tactics
     selection.count = 0
@@ -222,9 +222,9 @@ def _search_changes(game: Game, view: View, command: Command) -> None:
 
 @entry
 def forecast_score(games: Table[Game], leads: Table[float]) -> float:
-    """Return the agent's expected score from the match that is about to kick off.
+    """Return the agent's expected league points from the match that is about to kick off.
 
-    `leads` is scratch space for the probability of each goal lead.
+    Second-division points are weighted down. `leads` is scratch space for goal-lead probabilities.
     """
     game, team = games[0], own_team(games[0].seat)
     rules, match = game.world.rules, game.trial.replay

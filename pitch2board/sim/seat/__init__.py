@@ -1,1 +1,1 @@
-"""An agent's side of the world (its *seat*): its decisions, its commands and what it may see."""
+"""The agent's interface to the simulation: its decisions, its actions and what it may see."""

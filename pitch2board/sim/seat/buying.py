@@ -44,8 +44,8 @@ def _dossier_for(world: World, seat: Seat, row: int) -> Dossier:
 def refresh_market(world: World, seat: Seat) -> None:
     """Rebuild the list of players whom the agent can scout or bid for.
 
-    Each position's slots go first to players already scouted or bid for, and then to the most
-    appealing players whom the club can afford and who would join it.
+    Each position's slots go first to players already scouted or bid for, and then to the
+    best-regarded players whom the club can afford and who would join it.
     """
     club, rules, window = world.clubs[seat.club], world.rules, window_number(world)
     seat.market[:] = NOBODY
@@ -94,9 +94,9 @@ def refresh_market(world: World, seat: Seat) -> None:
 
 @kernel
 def _offer_place(seat: Seat, position: int, row: int, appeal: float) -> None:
-    """Insert a player into his position's slots on the market list, in order of appeal.
+    """Insert a player into the agent's list of transfer targets, sorted by the rating `appeal`.
 
-    If the slots are full, the least appealing player is dropped, who may be the new one.
+    Each position has a fixed number of slots. If they are full, the lowest-rated player is dropped.
     """
     place = _LAST_PLACES[seat.sought, position]
     first = place - _QUOTAS[seat.sought, position] + 1
@@ -132,10 +132,10 @@ def send_scout(world: World, seat: Seat, row: int) -> Effect:
 
 @kernel
 def hear_from_scouts(world: World, seat: Seat) -> None:
-    """Count down each scouting trip by one day, and deliver the reports that are due.
+    """Count down each scouting trip by one day, and deliver the reports of those that end.
 
-    A report gives the player's estimated ovr, potential and price. The error on a player is always
-    the same, so scouting him again does not reduce it.
+    A report estimates the player's rating and potential, and gives his asking price. The error on a
+    player is always the same, so scouting him again does not reduce it.
     """
     for dossier in seat.dossiers[: seat.dossier_count]:
         player = world.players[dossier.row]

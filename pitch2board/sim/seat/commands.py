@@ -148,9 +148,9 @@ def _answer_offer(world: World, seat: Seat, command: Command) -> Effect:
 
 @kernel
 def first_in_line(world: World, seats: Table[Seat], commands: Table[Command], left: int) -> int:
-    """Return the index of the agent (seat) whose command is applied next, of the bit mask `left`.
+    """Return the index of the agent that acts next, among those set in the bit mask `left`.
 
-    The command with the highest fee goes first. Ties are drawn at random, so no index is favoured.
+    The action with the highest transfer fee goes first. Ties are broken at random, for fairness.
     """
     first, highest = NOBODY, (-1, -1)
     for index in range(len(seats)):
@@ -173,9 +173,9 @@ def _fee_of(world: World, seat: Seat, command: Command) -> int:
 
 @kernel
 def forestalled(world: World, seat: Seat, command: Command) -> Effect:
-    """Return why a bid or sale fails because another agent's deal came first in this turn.
+    """Return why a bid or sale fails when another agent's simultaneous transfer was made first.
 
-    Returns `Effect.NOTHING` if it can still go ahead. An unaffordable offer is also removed.
+    Returns `Effect.NOTHING` if it can go ahead. An offer that the buyer cannot now pay is removed.
     """
     if command.verb == Verb.MAKE_BID:
         player = world.players[market_row(world, seat, command.player)]

@@ -1,6 +1,6 @@
-"""The game loop: applies the agents' commands, then simulates until some agent has a decision.
+"""The game loop: applies the agents' actions, then simulates until some agent must act again.
 
-Each agent's state is one `Seat`, and the solo game is the case of one.
+A `Seat` holds one agent's own state. A single-agent game runs the same loop, with one of them.
 """
 
 from pitch2board.sim.engine.calendar import is_market_day, is_matchday, open_window, window_number
@@ -45,9 +45,9 @@ from pitch2board.sim.seat.state import (
 
 @entry
 def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> None:
-    """Generate the world in a game record that holds only its rules, and set up each agent's club.
+    """Generate the clubs and players from the random seed `key`, and set up each agent's club.
 
-    Each of `seats` must already name its club. Call `advance_seats` next, for the first decision.
+    `games[0]` must hold only the rules, and each agent's state (`seats`) must name its club.
     """
     world = games[0].world
     for seat in seats:
@@ -65,9 +65,9 @@ def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> Non
 
 @kernel
 def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
-    """Apply or reject the command of each agent that has a decision, and store the result.
+    """Apply or reject the action of each agent that must act now, and store the outcome.
 
-    A rejected command has no effect, but uses up the decision. Call `advance_seats` next.
+    A rejected action has no effect, but the agent loses its turn. No game time passes here.
     """
     world, left = games[0].world, 0
     for index in range(len(seats)):
@@ -125,7 +125,7 @@ def advance_seats(games: Table[Game], seats: Table[Seat]) -> None:
 
 @kernel
 def _next_phase(world: World, seats: Table[Seat]) -> bool:
-    """Simulate the day's next phase. Return whether any agent now has a decision to make."""
+    """Simulate the next stage of the day. Return whether any agent must now act."""
     first, phase = seats[0], world.phase  # all the seats have the first one's settings
     plays = phase == Phase.PLAY and is_matchday(world)
     if plays:
@@ -150,7 +150,7 @@ def _next_phase(world: World, seats: Table[Seat]) -> bool:
 
 @kernel
 def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_before: int) -> None:
-    """Update one agent's offers, scouts and results after the world has simulated `phase`."""
+    """Update one agent's offers, scouting and results after a stage of the day is simulated."""
     if played:
         if world.switches.notices:
             evidence.give_notices(world, seat)
@@ -176,7 +176,7 @@ def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_bef
 
 @kernel
 def _decision_in(world: World, seat: Seat, phase: int) -> int:
-    """Prepare the agent's decision in this phase of the day, and return its kind, or WAITING."""
+    """Prepare what the agent must decide at this stage of the day. Return its kind, or WAITING."""
     trades = seat.tier >= RECRUITER and not seat.looked_after
     if phase == Phase.MATCHDAY and is_matchday(world):
         if world.switches.notices:

@@ -1,4 +1,4 @@
-"""Checks whether a command is allowed. Action masks and `allowed_actions` use the same checks."""
+"""Checks whether an action is legal. The action masks shown to agents use the same checks."""
 
 from pitch2board.sim.engine.calendar import open_window
 from pitch2board.sim.engine.contracts import can_afford_renewal, is_expiring

@@ -1,4 +1,4 @@
-"""Scores a match without luck: as its mean over many replays, each with fresh random draws."""
+"""Removes luck from a match's league points, by averaging over many random re-simulations."""
 
 from pitch2board.sim.engine.football import NOBODY, PERIODS
 from pitch2board.sim.engine.match import play_period
@@ -15,19 +15,19 @@ EVERY_SEAT, _NO_SEAT = -1, 0  # as sets of seats, with a bit for each
 
 
 def decide_unscored(games: Table[Game], seats: Table[Seat], commands: Table[Command]) -> None:
-    """Apply the agents' commands with no replays. It reuses `appraise` to save compile time."""
+    """Apply the agents' actions without estimating points. Shared code saves compile time."""
     appraise(games, seats, commands, 0, False, _NO_SEAT)
 
 
 def decide_and_score(games: Table[Game], commands: Table[Command], replays: int) -> float:
-    """Apply a one-agent game's command, and return the change in its expected score, in points."""
+    """Apply the agent's action, and return the expected (division-weighted) league points added."""
     appraise(games, only_seat(games), commands, replays, False, EVERY_SEAT)
     return float(as_array(games)["trial"]["gains"][0, 0])
 
 
 @entry
 def match_worth(games: Table[Game], replays: int) -> float:
-    """Return the expected score of a solo game's current match, as a mean over replays."""
+    """Return the agent's mean division-weighted league points over simulations of its match."""
     game = games[0]
     points = _points_in_replays(game, game.seat, Purpose.SCORING_REPLAY, replays)[0]
     return point_weight(game.world, game.seat) * points / replays
@@ -42,14 +42,14 @@ def appraise(
     for_reward: bool,
     wanted: int,
 ) -> None:
-    """Apply the commands, and write what they add to each agent's expected score to `trial.gains`.
+    """Apply the agents' actions, and store the expected league points that each agent gains.
 
-    A matchday adds the match's whole expected score at kick-off. A stop in a match adds the change
-    that both sides' actions make to that expectation. Any other decision adds 0. `wanted` has a bit
-    for each agent whose gain is needed. Call `flow.advance_seats` next.
+    A pre-match action gains the whole match's expected points. An in-match action gains the change
+    that both teams' actions make to them. Any other gains 0. Points are weighted by division and
+    averaged over `replays` simulations. They go in `trial.gains`, for agents in the mask `wanted`.
 
-    Training rewards (`for_reward`) use other random draws than evaluation does, so that choosing
-    the action with the best reward cannot exploit the evaluation's draws.
+    Training rewards (`for_reward`) use other random numbers than evaluation does, so that choosing
+    the action with the best reward cannot exploit the evaluation's luck.
     """
     game, decision, changing = games[0], seats[0].decision, 0
     family = Purpose.REWARD_REPLAY if for_reward else Purpose.SCORING_REPLAY
@@ -68,7 +68,7 @@ def appraise(
 def _add_worths(
     game: Game, seats: Table[Seat], wanted: int, family: Purpose, replays: int, sign: float
 ) -> None:
-    """For each agent in the bit mask `wanted`, add `sign` times its match's expected score."""
+    """Add `sign` times its match's expected league points to each `wanted` agent's total."""
     world, gains = game.world, game.trial.gains
     for index in range(len(seats)):
         if wanted >> index & 1:
@@ -82,10 +82,9 @@ def _add_worths(
 
 @kernel
 def _points_in_replays(game: Game, seat: Seat, family: Purpose, replays: int) -> tuple[int, int]:
-    """Return the agent's and its opponent's league points, summed over replays of their match.
+    """Return the agent's and its opponent's league points, summed over simulations of their match.
 
-    A replay starts from the match's current state. In it the assistants make the automatic
-    substitutions, and no agent takes an action.
+    Each starts from the match's current state, with automatic substitutions and no agent actions.
     """
     match, replay, team = seat.match, game.trial.replay, own_team(seat)
     ours = theirs = 0

@@ -1,4 +1,4 @@
-"""Plays the agents' matches and records their seasons. Agents that meet each hold a copy."""
+"""Plays the agents' matches, and records their results at the end of each season."""
 
 from pitch2board.sim.engine.calendar import fixture_of
 from pitch2board.sim.engine.football import NOBODY, PERIODS
@@ -53,7 +53,7 @@ def play_a_period(world: World, seats: Table[Seat]) -> None:
 
 @kernel
 def point_weight(world: World, seat: Seat) -> float:
-    """Return the score that one league point earns the agent: less in the second division."""
+    """Return a league point's weight in the agent's score: 1, or less in the second division."""
     in_second = world.clubs[seat.club].division % 2 == 1
     return world.rules.league.second_division_weight if in_second else 1.0
 

@@ -1,4 +1,4 @@
-"""Writes the view, the record of what the agent may know. This alone decides what is hidden."""
+"""Builds an agent's observation from the full game state. This alone decides what is hidden."""
 
 from pitch2board.sim.engine.calendar import fixture_of, open_window
 from pitch2board.sim.engine.contracts import is_expiring
@@ -118,7 +118,7 @@ def _project_history(world: World, club: Club, history: History) -> None:
 
 @kernel
 def _project_opponent(world: World, index: int, opponent: OpponentView) -> None:
-    """Write the next opponent's league position, recent results and strength into the view.
+    """Write the next opponent's league position, recent results and strength into `opponent`.
 
     Its strength is that of its best available eleven by reputation, which is public knowledge.
     """

@@ -112,9 +112,9 @@ def sell(world: World, seat: Seat, index: int, fee: int) -> Effect:
 
 @kernel
 def counter(world: World, seat: Seat, index: int, fee: int) -> Effect:
-    """Ask the bidder of offer `index` for `fee` euros, and return the outcome.
+    """Make a counter-offer of `fee` euros to a club bidding for our player. Return the outcome.
 
-    The bidder pays the fee, returns tomorrow with an offer nearer its limit, or walks away.
+    The club pays the fee, returns tomorrow with a higher offer, or walks away.
     """
     rules = world.rules.offers
     offer = seat.offers[index]

@@ -1,4 +1,4 @@
-"""The state that concerns only one agent (its *seat*), and the integer commands that change it."""
+"""Each agent's own state (its *seat*), and the integer codes for its actions and their outcomes."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -113,7 +113,7 @@ class Refusal(IntEnum):
 
 
 class Effect(IntEnum):
-    """What a legal command did. The comments say what `Verdict.amount` then holds."""
+    """The outcomes of a legal action. A comment names any amount that is reported with one."""
 
     NOTHING = 0
     PLAN_SET = 1
@@ -155,7 +155,7 @@ class Verdict:
 
 
 class Dossier:
-    """The club's notes on a player it has scouted or bid for since the last window closed."""
+    """The club's notes on a player scouted or bid for since the last transfer window closed."""
 
     row: int
     number: int
@@ -244,7 +244,7 @@ class Trial:
 
 
 class Game:
-    """A whole one-agent game. With several agents, their `Seat`s are in a separate array."""
+    """A game's full state: the world, one agent's own state and scratch space for forecasts."""
 
     world: World
     seat: Seat
@@ -252,6 +252,6 @@ class Game:
 
 
 def only_seat(games: Table[Game]) -> Table[Seat]:
-    """Return each one-agent game's `Seat`, as an array in the games' own memory. Python only."""
+    """Return the agent's state in each single-agent game, uncopied. Not for compiled code."""
     seats: Table[Seat] = as_array(games)["seat"]
     return seats

@@ -1,7 +1,7 @@
 """The view: all that the agent may know, as one fixed-size record of integers.
 
-The JSON observation, the text tables and the scripted policies read only the view. Players and
-clubs appear by public number. A field is zero if the agent's tier has no action that could use it.
+JSON and text observations and the scripted policies read nothing else. Players and clubs appear by
+their public ids. A field is zero if the agent's role has no action that could use it.
 """
 
 from typing import Annotated

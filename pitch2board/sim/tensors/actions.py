@@ -1,8 +1,8 @@
-"""The two action sets of the environments: their masks, and how an action becomes a command.
+"""The RL environments' two action spaces: their masks, and how their actions are decoded.
 
-`"full"` is a verb and a choice for every parameter. `"simple"` is a menu of sensible moves.
+`"full"` is multi-discrete: an action type and each parameter. `"simple"` is a menu of moves.
 
-Each verb reads only the dimensions that it needs, so any combination of unmasked choices is legal.
+Each type reads only the dimensions that it needs, so any combination of unmasked choices is legal.
 """
 
 from typing import Any
@@ -52,7 +52,7 @@ MENU: list[Verb] = []
 
 
 def _add(table: list[Any], row: object, times: int = 1) -> int:
-    """Append `row` to `table` so many `times`, and return the index of the first."""
+    """Append `times` copies of `row` to `table`, and return the index of the first."""
     table += [row] * times
     return len(table) - times
 
@@ -96,7 +96,7 @@ _RESTING = 2.0  # times the real cost of tiredness
 
 @kernel
 def mask_full(desk: Desk, mask: Table[bool]) -> None:
-    """Set True in `mask` each choice of the `"full"` action space that is allowed now.
+    """Set True in `mask` each choice of the multi-discrete action space that is legal now.
 
     `mask` must be all False on entry, and has the choices of every dimension, one after another.
     """
@@ -134,7 +134,7 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
 
 @kernel
 def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
-    """Turn an action of the `"full"` space into `command`, which must be zeroed on entry."""
+    """Decode a multi-discrete RL action into the simulator's `command`, which must be zeroed."""
     view, verb = desk.seen, action[VERB]
     command.verb = verb
     command.style = action[STYLE]
@@ -171,7 +171,7 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
 
 @kernel
 def mask_simple(desk: Desk, mask: Table[bool]) -> None:
-    """Write into `mask` whether each choice on the `"simple"` menu of actions is allowed now."""
+    """Write into `mask` whether each action of the small, discrete action space is legal now."""
     view = desk.seen
     for choice in range(len(_MENU_VERBS)):
         mask[choice] = view.allowed[_MENU_VERBS[choice]]
@@ -189,7 +189,7 @@ def mask_simple(desk: Desk, mask: Table[bool]) -> None:
 
 @kernel
 def decode_simple(desk: Desk, tactics: TacticRules, choice: int, command: Command) -> None:
-    """Turn a choice on the `"simple"` menu of actions into `command`, which must be zeroed.
+    """Decode a discrete RL action into the simulator's `command`, which must be zeroed.
 
     If the move has no player to pick, the command names NOBODY and will be refused.
     """
@@ -242,7 +242,7 @@ def _best_change(view: View, tactics: TacticRules, command: Command) -> None:
 
 @kernel
 def _aim_at(view: View, index: int, command: Command) -> None:
-    """Make `command` name the market's player at `index`, or NOBODY, and the fee to bid for him."""
+    """Set `command`'s player and fee for the transfer target at `index`, which may be NOBODY."""
     command.player = NOBODY
     if index != NOBODY:
         target = view.market[index]
@@ -252,7 +252,7 @@ def _aim_at(view: View, index: int, command: Command) -> None:
 
 @kernel
 def _to_scout(view: View, group: int) -> int:
-    """Return the market index of the most reputed unscouted player in `group`, or NOBODY."""
+    """Return the index of the best-reputed unscouted target in a position group, or NOBODY."""
     best, highest = NOBODY, 0
     for index in range(view.market_count):
         target = view.market[index]
@@ -279,7 +279,7 @@ def _to_buy(view: View, group: int) -> int:
 
 @kernel
 def _answer(view: View, command: Command) -> None:
-    """Make `command` name the offer that has just arrived, or else the oldest open one."""
+    """Point `command` at the transfer offer that has just arrived, or else the oldest open one."""
     new = index_of(view.offers, view.subject) if view.decision == OFFER else NOBODY
     offer = view.offers[0 if new == NOBODY else new]
     command.player, command.other = offer.player, offer.number if view.offer_count else NOBODY
@@ -289,7 +289,7 @@ def _answer(view: View, command: Command) -> None:
 
 @kernel
 def _to_list(view: View) -> int:
-    """Return the number of the best-paid saleable player outside the line-up, or NOBODY."""
+    """Return the id of the best-paid saleable player outside the line-up, or NOBODY."""
     best, highest = NOBODY, 0
     for player in view.squad[: view.squad_count]:
         if player.can_list and not player.named and player.wage > highest:
@@ -299,9 +299,9 @@ def _to_list(view: View) -> int:
 
 @kernel
 def _to_renew(view: View) -> int:
-    """Return the number of the player whose contract to renew, or NOBODY if none can be.
+    """Return the id of the player whose contract to renew, or NOBODY if none can be.
 
-    At a contract decision this is the decision's player. Otherwise it is the best renewable one.
+    This is the player whom the agent is being asked about, if any, or else the best renewable one.
     """
     best, highest = NOBODY, 0
     for player in view.squad[: view.squad_count]:

@@ -1,4 +1,4 @@
-"""Compiled functions that step and observe a batch of worlds, or the one world of a `ClubEnv`."""
+"""Compiled functions that step and observe a batch of games, for the RL environments."""
 
 from pitch2board.sim.fog.features import FogFeatures, describe_fog
 from pitch2board.sim.jit import entry
@@ -15,7 +15,7 @@ from pitch2board.sim.tensors.features import ClassicFeatures, Desk, assign_slots
 
 
 class Features:
-    """One world's tensor observation. Each edition adds a part, whose fields are its keys."""
+    """One game's observation as arrays: those of the base game, and those of the `fog` edition."""
 
     classic: ClassicFeatures
     fog: FogFeatures
@@ -25,9 +25,9 @@ class Features:
 def step_worlds(
     games: Table[Game], commands: Table[Command], replays: int, rewards: Table[float]
 ) -> None:
-    """Apply each unfinished world's command, and write the score gained to `rewards`.
+    """Apply one action in each unfinished game, and write the league points gained to `rewards`.
 
-    If `replays` is positive, a match's reward is its mean score over that many random replays.
+    Points are weighted by division. If `replays` > 0, they are a mean over that many simulations.
     """
     for index in range(len(games)):
         one, game = games[index : index + 1], games[index]

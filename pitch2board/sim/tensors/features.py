@@ -1,4 +1,4 @@
-"""The layout of a tensor observation, and the kernels that fill it from what the agent may see.
+"""The layout of an RL observation's arrays, and the compiled code that fills them.
 
 The docstring of `ClubEnv` explains each feature.
 """
@@ -197,7 +197,7 @@ class OfferFeatures:
 
 
 class ClassicFeatures:
-    """The keys of a tensor observation that every edition has. A lower tier is shown a subset."""
+    """The observation arrays common to all editions. An agent gets those that its role uses."""
 
     situation: SituationFeatures
     plan: PlanFeatures
@@ -215,7 +215,7 @@ class ClassicFeatures:
 
 
 class Desk:
-    """An environment's working memory for one world: what the agent sees, and its squad's order."""
+    """An RL environment's scratch space for one game: the observation and the squad's order."""
 
     seen: View
     slots: Annotated[Table[int], MAX_SQUAD]  # the squad's indices, by position and then ovr
@@ -259,9 +259,9 @@ def assign_slots(desk: Desk) -> None:
 
 @kernel
 def number_in(desk: Desk, slot: int) -> int:
-    """Return the public number of the player in row `slot` of the squad tensor, or NOBODY.
+    """Return the id of the player in row `slot` of the observation's squad array, or NOBODY.
 
-    The legality check refuses a command that names NOBODY.
+    An action that names NOBODY is rejected as illegal.
     """
     return desk.seen.squad[desk.slots[slot]].number if slot < desk.seen.squad_count else NOBODY
 
