@@ -59,7 +59,7 @@ def one_line(error: ValidationError) -> str:
 
 
 class Lasting(BaseModel):
-    """A model that can load older pickles: a field missing from the pickle gets its default."""
+    """A pydantic model that loads older pickles: a field that they lack gets its default."""
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         super().__setstate__(state)
@@ -69,9 +69,9 @@ class Lasting(BaseModel):
 
 
 class Sparse(Lasting):
-    """A model that omits fields that are None when it is serialised.
+    """A pydantic model that omits fields that are None when it is serialised.
 
-    A field added for a new edition therefore does not change the files of the `classic` edition.
+    So an optional field added for a new edition of the game does not change older editions' files.
     """
 
     @model_serializer(mode="wrap")

@@ -25,7 +25,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def cost_text(cost: float | None, possible: float = 0.0) -> str:
-    """Format a cost in dollars, with any more that is `possible`. A tiny one is never "$0.00"."""
+    """Format a cost in dollars, and any `possible` unreported extra. Only zero shows as zero."""
     text = "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
     if possible:
         text += f" (and perhaps {cost_text(possible)} more, for requests that reported no usage)"

@@ -1,7 +1,7 @@
-"""Pickles that outlive a move of our code, and the migration of those that named its modules.
+"""Keeps pickles loadable when our classes move between modules, including older versions' pickles.
 
-A pickled episode or environment names one function, `pitch2board.pickles.load`. Inside it, our
-classes go by their bare names, which are unique in the package.
+A pickled episode or environment refers to just one import path, `pitch2board.pickles.load`. Our
+classes are stored by name alone, which is unique in the package, and are looked up on loading.
 """
 
 import copy
@@ -42,7 +42,7 @@ def _is_ours(module: str) -> bool:
 
 
 class Portable:
-    """Base for a class whose pickles name none of our modules."""
+    """Base for a class whose pickles still load after it moves, as they omit our module paths."""
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         (pickler := _BareNamePickler(data := io.BytesIO())).dump(self)
@@ -83,7 +83,7 @@ class _BareNamePickler(pickle.Pickler):
 
 
 def load(data: bytes, foreign: list[object]) -> Any:
-    """Rebuild what `Portable` pickled. Stored pickles name this function, so it never moves."""
+    """Unpickle an object, finding our classes by name. Pickles refer to this, so never move it."""
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, key: str | int) -> object:
@@ -93,7 +93,7 @@ def load(data: bytes, foreign: list[object]) -> Any:
 
 
 class GoneModules:
-    """An import hook through which an old pickle finds today's classes in yesterday's modules."""
+    """An import hook that fakes our removed modules, so that old pickles find their classes."""
 
     def find_spec(self, name: str, *search: Any) -> ModuleSpec | None:
         loader: Any = self

@@ -1,9 +1,9 @@
-"""Starting quickly: fewer garbage collections, and Gymnasium ids that do not import Gymnasium.
+"""Speeds up start-up, by collecting garbage less often and by not importing Gymnasium.
 
 Imports create many objects and little garbage, so frequent collections waste time.
 
-Its import would double the start-up time of every command, and since 1.0 it loads no plugins. Yet
-`gym.make` must work whichever of the two is imported first, so the ids wait in an import hook.
+Importing Gymnasium would double every command's start-up time, and since 1.0 it loads no plugins.
+So an import hook registers our environments when the user imports it, and `gym.make` finds them.
 """
 
 import atexit

@@ -82,7 +82,7 @@ class Outcome(Choice):
 
 
 class Cause(Choice):
-    """The heading under which the points that a decision won or lost are counted."""
+    """A category, such as line-ups or sales, to which points won or lost are attributed."""
 
     LINEUPS = "lineups"
     TACTICS = "tactics"
@@ -96,10 +96,10 @@ class Cause(Choice):
 
 
 class Knowledge(Choice):
-    """How much the agent is shown in the `fog` edition.
+    """How much the agent is shown in `fog`, the edition of the game that hides players' abilities.
 
-    `once` shows each match report and notice one time. `kept` also shows running records and all
-    open notices. `told` also shows the hidden true values.
+    `once` shows each match report and piece of advice one time. `kept` also shows running totals
+    and all advice that still applies. `told` also shows the hidden true values.
     """
 
     TOLD = "told"

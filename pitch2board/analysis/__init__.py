@@ -1,4 +1,4 @@
-"""Scores, contrasts and accounts, computed from run folders without loading numba or litellm.
+"""Agents' scores, comparisons and their causes, from run folders. Loads neither numba nor litellm.
 
 The estimators are in `analysis.statistics`, and the plots in `analysis.plots`.
 """

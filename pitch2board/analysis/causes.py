@@ -1,6 +1,6 @@
-"""Why an agent scored as it did: its gap split by cause, and what learning and forgetting cost.
+"""Why an agent scored more or fewer league points than the baseline policy, `greedy`.
 
-A cause's part is the value of the agent's decisions under that cause, minus the reference's.
+The points that rollouts credit to its decisions are summed by topic, such as line-ups or sales.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,13 +22,13 @@ _PRICES = {
 
 @remembered
 def accounts(runs: Runs) -> list[Row]:
-    """Split each agent's gap to the reference script by cause, in expected points a season.
+    """Split each agent's lead over the baseline policy by kind of decision, in points a season.
 
-    Returns one row per agent and setting whose decisions `p2b explain` has valued. The `causes` sum
-    to `accounted`, and `accounted` plus `chance` is `gap`. `trading` is signings plus sales, since
-    a sale may pay for a signing. The row covers `worlds` of the agent's `played_worlds`. `priced`
-    is false for version 2's values, which ignore money, so that `unspent` is zero.
-    `own_causes` are the means of the agent's own values, before the reference's are taken off.
+    There is a row per agent and game configuration that `p2b explain` has analysed, covering
+    `worlds` of the `played_worlds`. The lead, `gap`, is `accounted` (the sum of `causes`, such as
+    line-ups) plus `chance`. `own_causes` are those parts before the baseline's are subtracted.
+    `trading` is signings plus sales, as a sale may pay for a signing. `priced` is false if money
+    was ignored, as version 2 did, and the part for `unspent` money is then zero.
     """
     return [
         cell.key
@@ -41,11 +41,11 @@ def accounts(runs: Runs) -> list[Row]:
 
 
 def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
-    """For each two results that differ in one factor, split the change in the gap by cause.
+    """Explain how changing one factor, such as the model, moves an agent's lead over `greedy`.
 
-    A row is the second's row of `accounts` minus the first's, on the worlds that both have played.
-    Pairs that differ in their number of seasons are left out, because a decision's value covers the
-    rest of its episode and cannot be cut to the seasons that the two share.
+    Each row splits one such change by kind of decision (line-ups, sales and so on), in points a
+    season, on the worlds played both ways. Episodes of different lengths are not compared, because
+    a decision's effect is measured to the end of its episode and cannot be cut to fewer seasons.
     """
     rows = []
     for pair in pairs_of(runs, baseline):
@@ -60,7 +60,7 @@ def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
 
 def _own_part(cell: Cell, cause: str) -> float:
     own = mean_of(cell.values(CAUSES[cause]) + cell.values(REFERENCE_CAUSES[cause])).mean
-    return round(own or 0.0, 9) + 0.0  # what rounding leaves of adding the reference's back
+    return round(own or 0.0, 9) + 0.0  # drops floating-point noise, and the sign of -0.0
 
 
 def _explained(cell: Cell) -> Cell | None:
@@ -81,11 +81,11 @@ def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:
 
 
 def prices(runs: Runs) -> list[Row]:
-    """Return the expected points a season that each agent loses to learning and to forgetting.
+    """Return the points a season that each agent loses by having to infer facts, or recall them.
 
-    `learning` is its score when shown the hidden facts (`told`) minus that when shown only all the
-    evidence (`kept`). `forgetting` is `kept` minus its score when shown each clue only `once`, so
-    it includes the agent's work of keeping running totals for itself.
+    `learning` is its score when told the game's hidden facts, minus its score when shown only all
+    the evidence so far. `forgetting` is that second score, minus its score when shown each clue
+    only once, so it includes the work of keeping running totals. Match luck is averaged out.
     """
     rows = []
     for pair in pairs_of(runs):
@@ -99,11 +99,11 @@ def prices(runs: Runs) -> list[Row]:
 
 @remembered
 def recall(runs: Runs) -> list[Row]:
-    """Return the share of notices that each agent followed, by setting and by band of lags.
+    """Return how often each agent followed earlier advice to rest or start a player in a match.
 
-    In `fog`, a notice says that a player will be better or worse in a match, `lag` matchdays ahead.
-    `due` counts the notices, and `heeded` is the share followed. `by_chance` is how often the same
-    agent made that choice for that player on nearby matchdays with no notice.
+    Rows are by game configuration and by `lag`, the matchdays from the advice to the match. `due`
+    counts the pieces of advice, and `heeded` is the share followed. `by_chance` is how often the
+    agent made that choice for that player on nearby matchdays, unadvised. Only for `fog` games.
     """
     rows = []
     for cell, notices in _notices_of(runs, withdrawn=False):
@@ -117,9 +117,9 @@ def recall(runs: Runs) -> list[Row]:
 
 @remembered
 def withdrawals(runs: Runs) -> list[Row]:
-    """Return the share of withdrawn notices that each agent still followed, which is a mistake.
+    """Return how often each agent wrongly followed advice on a player after it had been retracted.
 
-    There is one row per agent and setting, with `due`, `heeded` and `by_chance` as in `recall`.
+    `due` counts the cases, `heeded` is the share followed, and `by_chance` is the rate unadvised.
     """
     return [cell.key | _shares(notices) for cell, notices in _notices_of(runs, withdrawn=True)]
 

@@ -45,7 +45,7 @@ def cautions(runs: Runs) -> list[Row]:
 
 
 def _warnings(runs: Runs, agent: str, rows: list[Row]) -> Iterator[str]:
-    """Yield the warnings on one agent, given its rows of `summary`."""
+    """Yield the warnings about one agent's scores, given its rows of the leaderboard."""
 
     def total(name: str) -> int:
         return sum(row[name] for row in rows)
@@ -98,9 +98,9 @@ def _worlds_text(runs: Runs, agent: str) -> str:
 
 
 def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
-    """Return a footnote if the report's 95% CIs seem to contradict a test's result, else None.
+    """Return a footnote if a significance test seems at odds with the 95% CIs shown, else None.
 
-    The footnote says why the verdict still holds. `scores` is the result of `summary(runs)`.
+    For example, two agents' intervals may overlap although the paired test separates them.
     """
     ends = [
         row["z_expected"]

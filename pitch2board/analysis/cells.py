@@ -1,4 +1,4 @@
-"""`Cell`, the results of one agent in one setting, in which each world is one sample."""
+"""Groups results by agent and game configuration. Each simulated world is one sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ RATES = {
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """The results of one agent in one setting: a tier, a number of seasons, and so on."""
+    """One agent's results in one game configuration (its role, number of seasons and so on)."""
 
     key: Row
     """The fields that identify the cell: `agent`, `model`, `scaffold` and those in `SETTING`."""
@@ -64,12 +64,12 @@ class Cell:
 
     @cached_property
     def complete(self) -> bool:
-        """Whether all the episodes that count, and the reference's matching ones, have a score."""
+        """Whether both the agent and the baseline have a score in each episode that is reported."""
         return len(self.played) == len(self.rows) and bool(self.rows["z"].notna().all())
 
     @property
     def is_played_out(self) -> bool:
-        """Like `complete`, but for every planned episode, whether or not it counts."""
+        """Whether the agent and the baseline policy have a score for every planned episode."""
         return bool((has_score(self.planned) & self.planned["z"].notna()).all())
 
     @cached_property
@@ -78,17 +78,17 @@ class Cell:
         return bool(0 < self.played["uncalled"].sum() == self.played["decisions"].sum())
 
     def during(self, first: int, last: int) -> "Cell":
-        """Return the cell with only the seasons from `first` to `last`, counted from 1."""
+        """Return these results for only the seasons from `first` to `last`, counted from 1."""
         if first == 1 and last >= self.key["seasons"]:
             return self
         return self.only(self.planned[self.planned["season"].between(first, last)])
 
     def only(self, planned: pd.DataFrame) -> "Cell":
-        """Return the cell with only some of its planned rows."""
+        """Return these results, recomputed from a subset of their table of seasons."""
         return _cells([(self.key, planned, self.rule)])[0]
 
     def values(self, metric: str) -> "pd.Series[Any]":
-        """Return the metric's value in each world, leaving out the worlds where it is undefined."""
+        """Return the metric for each simulated world, leaving out those where it is undefined."""
         worlds, rate = self.worlds, RATES.get(metric)
         return _defined(worlds[rate[0]] / worlds[rate[1]] if rate else worlds[metric])
 
@@ -106,7 +106,7 @@ def has_score(rows: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> list[Cell]:
-    """Build a `Cell` from each key, rows and rule. Grouping all by world at once is quickest."""
+    """Aggregate each agent's table of seasons by world. One groupby for them all is quickest."""
     counted = [x[x["counted"]] if x["counted"].nunique() > 1 else x for _, x, _ in parts]
     played = [rows[has_score(rows)] for rows in counted]
     rows = pd.concat(played, keys=range(len(parts)))
@@ -127,7 +127,7 @@ def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> li
 
 
 def _defined(values: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Like `dropna`, but quick in the usual case, where there is nothing to drop."""
+    """Drop the missing values. This is quicker than pandas' `dropna` when there are none."""
     return values.dropna() if pd.isna(values.to_numpy()).any() else values
 
 
@@ -145,7 +145,7 @@ def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
 
 
 def setting_of(key: Row) -> tuple[Any, ...]:
-    """Return a row's setting (tier, seasons and so on) as a tuple that sorts as reports do."""
+    """Return a sort key for a row's game configuration: world size, seasons, role and so on."""
     codes = (order_of(name, key[name]) for name in ("control", "tier", "knowledge"))
     return key["world"], key["seasons"], *codes
 
@@ -156,7 +156,7 @@ def order_of(factor: str, level: str | None) -> int:
 
 @remembered
 def cells_of(runs: Runs) -> list[Cell]:
-    """Return a cell for each agent and setting, ordered by setting, the reference first."""
+    """Group the results by game configuration and then by agent, the baseline policy first."""
     parts = []
     rules = {
         (rule.agent, *(getattr(rule.setting, name) for name in SETTING)): rule

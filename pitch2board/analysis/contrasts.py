@@ -1,7 +1,7 @@
-"""Comparisons on shared worlds: the effect of changing one factor, and the seeds that it needs.
+"""Paired comparisons: how changing one factor moves the score, and how many seeds would show it.
 
-A factor is the agent, its model or scaffold, or a part of the setting. The analyses of the
-FromPitch2Board paper are here too, from `composition_gaps` on.
+A factor is the agent, its model, its scaffold (the program around the model) or a game option. The
+analyses of the FromPitch2Board paper are here too, from `composition_gaps` on.
 """
 
 import statistics
@@ -58,7 +58,7 @@ _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfec
 
 
 class Pair(NamedTuple):
-    """Two sets of results that differ only in `factor`, such as the tier or the model."""
+    """Two sets of results that differ only in `factor`, such as the model or the agent's role."""
 
     factor: str
     first: Cell
@@ -85,7 +85,7 @@ def _order(factor: str, level: Any) -> tuple[Any, ...]:
 
 
 def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
-    """Return the finished results, by agent and setting, in groups that vary only in `factor`."""
+    """Group the finished results so that only `factor`, such as the model, varies in a group."""
     groups = defaultdict(list)
     for cell in cells_of(runs):
         is_comparable = cell.complete and not (cell.is_without_model and factor in _PARTS)
@@ -95,10 +95,10 @@ def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
 
 
 def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
-    """Yield the pairs of finished results that differ in one factor, such as the tier or the model.
+    """Yield the pairs of finished results that differ in one factor, such as the model.
 
-    For the factor `agent`, the pairs are each agent with `baseline`, and those named with
-    `--compare`. An arena that names none pairs all its agents. If two results differ in their
+    Each agent is paired with the `baseline` agent, and as `--compare` asked. Without `--compare`,
+    agents that shared a league are all paired with each other. If two results differ in their
     number of seasons, the longer is cut to the seasons of the shorter.
     """
     if (baseline := baseline or runs.reference) not in runs.agents:
@@ -123,7 +123,7 @@ def _pairs_that_matter(runs: Runs) -> list[tuple[str, str]]:
 
 
 def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pair]:
-    """Yield the pairs named with `--compare`, except any differing only in model or in scaffold."""
+    """Yield the agent pairs from `--compare`, unless already paired by model or by scaffold."""
     by_agent = {cell.key["agent"]: cell for cell in cells}
     for labels in _pairs_that_matter(runs):
         if baseline not in labels and set(labels) <= by_agent.keys():
@@ -138,14 +138,14 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
 def contrasts(
     runs: Runs, baseline: str | None = None, only: tuple[str, ...] | None = None
 ) -> list[Row]:
-    """Test the difference between each two results that differ in one factor, such as the tier.
+    """Run a paired t test on each two results that differ in one factor, such as the model.
 
-    Returns one row per pair and metric, whose `difference` is level `to` minus level `from`. For
-    the factor `agent`, each agent is compared with `baseline`. Holm's correction is applied over
-    the rows that share a factor and a metric. Rows that compare the reference policy with itself in
-    another setting are corrected separately. Rows that are `declared` with `--compare` are
-    corrected among themselves alone, and so are the pairs of an arena's agents if none is declared.
-    `comparisons` is the number that a row was corrected for. `only` limits the metrics.
+    Returns a row per pair and metric (`only` limits the metrics). `difference` is the result at
+    `to` minus that at `from`. Agents are compared with the `baseline` agent. Holm's correction is
+    applied within each factor and metric, and `comparisons` is the size of that family of tests.
+    Tests of the reference policy against itself under other game options form separate families. So
+    do the pairs `declared` with `--compare` or, if there are none, the pairs of agents that shared
+    a league.
     """
     rows, wanted = [], set(map(frozenset, _pairs_that_matter(runs)))
     baseline = baseline or runs.reference
@@ -183,7 +183,7 @@ def contrasts(
 
 
 def _correct(tests: list[list[Row]]) -> None:
-    """Apply Holm's correction to a family of tests. A test may stand in more than one row."""
+    """Apply Holm's correction in place. Each inner list holds the rows that report one test."""
     for rows, adjusted in zip(tests, holm([rows[0]["p"] for rows in tests]), strict=True):
         for row in rows:
             direction = "higher" if row["difference"].mean > 0 else "lower"
@@ -192,9 +192,9 @@ def _correct(tests: list[list[Row]]) -> None:
 
 
 def tested_metric(row: Row, reference: str) -> str:
-    """Return the metric on which reports test a row of `contrasts`: the score, or else the gap.
+    """Return the metric that decides a comparison: the score, or the lead over the baseline policy.
 
-    The reference scores more at a higher tier too, so tiers are compared by the gap to it.
+    The lead is used between roles (tiers), since the baseline also scores more in a wider role.
     """
     by_gap = row["factor"] == "tier" and row["held"]["agent"] != reference
     return "expected_gap" if by_gap else "expected_score"
@@ -203,11 +203,11 @@ def tested_metric(row: Row, reference: str) -> str:
 def power(
     runs: Runs, seeds: int | None = None, gap: float = 1.0, baseline: str | None = None
 ) -> list[Row]:
-    """Estimate the smallest gap detectable with `seeds`, and the seeds needed to detect `gap`.
+    """Estimate the smallest score difference that `seeds` can detect, and the seeds `gap` needs.
 
-    Each contrast gets a row for the luck-free score and one for the raw score. Gaps are in points
-    per season. Seeds are counted per scenario, and default to the run's number. Detecting means 80%
-    power at the 5% level, before Holm's correction. The run's SD is itself uncertain, so both
+    Each comparison gets a row for the raw score, and one with match luck averaged out. Differences
+    are in points a season. Seeds are per scenario, and default to the run's number. Detecting means
+    80% power at the 5% level, before Holm's correction. The run's SD is itself uncertain, so both
     figures are computed from `sd_upper`, its 80% upper confidence limit.
     """
     if seeds is not None and seeds < 2:
@@ -239,9 +239,9 @@ def power(
 
 
 def composition_gaps(runs: Runs) -> list[Row]:
-    """Return each agent's Z-score as Coach minus that as Manager, with match luck removed.
+    """Return how much worse each agent does when it runs the whole club than when it picks teams.
 
-    A Coach only picks teams, so this is what the agent loses when it must run the whole club.
+    This is the fall in its lead over the baseline policy, luck removed, in SDs of that one's score.
     """
     return [
         pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _Z))}
@@ -252,11 +252,11 @@ def composition_gaps(runs: Runs) -> list[Row]:
 
 
 def spreads(runs: Runs) -> list[Row]:
-    """Return the range and SD of the mean Z-score (`z_expected`) across models, and scaffolds.
+    """Return how much scores vary (range and SD) between models, and between agent scaffolds.
 
-    Each row compares the models under one scaffold, or the scaffolds for one model, on the worlds
-    that all of them have played. Noise biases a range upwards, so use `contrasts` to see which
-    differences are significant.
+    A score here is the lead over the baseline policy, in SDs of the baseline's score. Each row
+    varies only the model or only the scaffold, on the worlds that all have played. Noise biases a
+    range upwards, so use `contrasts` to see which differences are significant.
     """
     rows = []
     for factor in _PARTS:
@@ -285,9 +285,9 @@ def _long_cells(runs: Runs) -> list[Cell]:
 
 
 def peak_seasons(runs: Runs) -> list[Row]:
-    """Return the seasons in which each agent's mean score and Z-score peak, with luck removed.
+    """Return the season of each agent's best score, and best lead over the baseline, luck removed.
 
-    Each row also has `change`: the Z-score in the last season minus that in the first.
+    `change` is the last season's lead minus the first's, in SDs of the baseline policy's score.
     """
     rows = []
     for cell in _long_cells(runs):
@@ -304,7 +304,7 @@ def peak_seasons(runs: Runs) -> list[Row]:
 def rank_reversals(runs: Runs) -> list[Row]:
     """Return the pairs of agents in which one leads in the first season and the other in the last.
 
-    Leads are in Z-scores (`z_expected`). A reversal is `clear` if both leads' 95% CIs exclude zero.
+    Leads are in SDs of the baseline's score. A reversal is `clear` if both 95% CIs exclude zero.
     """
     rows = []
     for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):

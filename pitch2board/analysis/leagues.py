@@ -1,4 +1,4 @@
-"""What happened between an arena's agents: their matches, and the players they competed for."""
+"""Results between agents that shared a league: their matches, and the players they competed for."""
 
 import math
 from collections import defaultdict
@@ -18,7 +18,7 @@ from pitch2board.journal.lines import Turn
 
 @dataclass(frozen=True)
 class LeagueRecord:
-    """One league of an arena, in which each agent's club (a seat) played an episode."""
+    """What happened in one league in which several agents each ran a club (called a seat)."""
 
     planned: PlannedLeague
     ids: list[str]
@@ -35,7 +35,7 @@ class LeagueRecord:
 
 @remembered
 def leagues(runs: Runs) -> dict[str, LeagueRecord]:
-    """Return the leagues in which the runs' episodes were played, by id. A solo run has none."""
+    """Return the runs' multi-agent leagues, by id. Runs in which agents played alone have none."""
     if (arena := runs.manifest.arena) is None:
         return {}
     folders = {PlannedLeague.of(e, arena): path.parents[1] for e, path in runs.journals.items()}
@@ -60,16 +60,16 @@ def _match_scores(runs: Runs) -> dict[str, dict[str, float]]:
 
 
 def expected_points(runs: Runs, episode_id: str, date: str, division: int) -> float:
-    """Return the league points of an episode's match, with its luck averaged out, or else NaN.
+    """Return the mean league points that the club's match on `date` gives over replays, or NaN.
 
-    Unlike the match's score, these are not weighted down in the second division.
+    The benchmark's score discounts second-division points, and this undoes that discount.
     """
     weight = runs.manifest.rules["league"]["second_division_weight"] if division == 2 else 1.0
     return _match_scores(runs)[episode_id].get(date, math.nan) / weight if weight else math.nan
 
 
 def _counted(runs: Runs) -> Iterator[tuple[LeagueRecord, Row, set[int]]]:
-    """Yield each finished league but the reference's, its setting, and the clubs to be scored."""
+    """Yield each finished league (not the baseline's), its options and the clubs to score."""
     counted = set(runs.seasons.loc[runs.seasons["finished"] & runs.seasons["counted"], "episode"])
     for league in leagues(runs).values():
         if league.planned.play is not None and league.finished:
@@ -78,16 +78,16 @@ def _counted(runs: Runs) -> Iterator[tuple[LeagueRecord, Row, set[int]]]:
 
 
 def unread_leagues(runs: Runs) -> int:
-    """Return how many leagues have finished episodes, but a missing or damaged journal of turns."""
+    """Count the multi-agent leagues that have finished episodes but a missing or corrupt log."""
     done = set(runs.seasons.loc[runs.seasons["finished"], "episode"])
     return sum(not x.finished and not done.isdisjoint(x.ids) for x in leagues(runs).values())
 
 
 def head_to_head(runs: Runs) -> list[Row]:
-    """Return each agent's results against each other agent, for each setting of an arena.
+    """Return each agent's match record against each rival in its leagues, by game configuration.
 
-    `points` and `expected_points` are league points a match, the second with luck removed. Their
-    intervals are over worlds. Matches between two seats of one agent are left out.
+    `points` and `expected_points` are league points a match, the second with luck averaged out.
+    Their CIs take each world as a sample. Matches between two clubs of one agent are left out.
     """
     matches, runs = [], runs.remembering()
     for league, fields, seats in _counted(runs):
@@ -118,11 +118,11 @@ def head_to_head(runs: Runs) -> list[Row]:
 
 
 def contests(runs: Runs) -> list[Row]:
-    """Count, for each agent and setting of an arena, the players whom several clubs wanted.
+    """Count how often each agent won or lost a player whom a rival agent also wanted to sign.
 
-    `signed` are those whom the agent got. It was `outbid` for others in the turn of their signing,
-    or was `too_late` for them: it had scouted them or bid before, but did not bid then.
-    `players` has the names under each of the three.
+    It either `signed` him, was `outbid` in the turn when he signed, or was `too_late`: it had
+    scouted him or bid earlier, but did not bid then. `players` lists the names for each outcome.
+    There is a row per agent and game configuration.
     """
     parts = ("signed", "outbid", "too_late")
     names: dict[tuple[object, ...], Row] = defaultdict(lambda: {part: [] for part in parts})

@@ -82,7 +82,7 @@ _Series = dict[str, dict[int, Estimate]]  # for each agent, an estimate at each 
 
 
 class NothingToPlotError(InputError):
-    """The runs lack the data that a plot needs, such as results at two tiers."""
+    """The runs lack the data that a plot needs, such as results for more than one season."""
 
 
 class _PaperFigure(Figure):
@@ -160,9 +160,9 @@ class _Canvas:
         columns: int = 3,
         **shared: bool,
     ) -> list[tuple[Axes, list[Cell]]]:
-        """Return a panel for each setting, with the agents' results (`cells`) to draw in it.
+        """Return a subplot for each game configuration, with the results (`cells`) to draw in it.
 
-        Results that differ only in the factor `across` share a panel. If `cells` is empty, raises
+        Results that differ only in the option `across` share a subplot. If `cells` is empty, raises
         `NothingToPlotError` with `need` as the end of its message.
         """
         if not cells:
@@ -235,7 +235,7 @@ def _drawing(runs: Runs, metric: str, ax: Axes | None) -> Iterator[_Canvas]:
 
 
 def leaderboard(runs: Runs, metric: str = "z_expected", *, ax: Axes | None = None) -> Figure:
-    """Plot `metric` for every agent, with a panel per setting and the best agent on top."""
+    """Plot `metric` for every agent, best on top, with a panel for each game configuration."""
     with _drawing(runs, metric, ax) as canvas:
         means = defaultdict(list)
         for cell in canvas.finished:
@@ -262,7 +262,7 @@ def leaderboard(runs: Runs, metric: str = "z_expected", *, ax: Axes | None = Non
 
 
 def skip_rates(runs: Runs, metric: str = "skip_rate", *, ax: Axes | None = None) -> Figure:
-    """Plot the share of decisions skipped, or another rate, for every agent and setting."""
+    """Plot the share of decisions at which each agent chose to do nothing, or another rate."""
     return leaderboard(runs, metric, ax=ax)
 
 
@@ -294,27 +294,27 @@ def _across(runs: Runs, factor: str, levels: list[str], metric: str, ax: Axes | 
 
 
 def ladder(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) -> Figure:
-    """Plot each agent's `metric` at each tier, from Coach to Manager."""
+    """Plot each agent's `metric` as its duties grow, from picking teams to running the club."""
     return _across(runs, "tier", list(Tier), metric, ax)
 
 
 def control(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) -> Figure:
-    """Plot each agent's `metric` by match control: with and without decisions during a match."""
+    """Plot each agent's `metric` with and without the ability to intervene during a match."""
     return _across(runs, "control", list(Control), metric, ax)
 
 
 def knowledge(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) -> Figure:
-    """Plot each agent's `metric` at the `fog` edition's knowledge levels: told, kept and once.
+    """Plot each agent's `metric` against how much it is shown, in the `fog` edition of the game.
 
-    The drop from told to kept is what learning costs, and from kept to once what forgetting does.
+    It is shown the hidden facts (told), all the evidence so far (kept), or each clue only once.
     """
     return _across(runs, "knowledge", list(Knowledge), metric, ax)
 
 
 def recall(runs: Runs, *, ax: Axes | None = None) -> Figure:
-    """Plot the share of `fog` notices that each agent followed, by matchdays since the notice.
+    """Plot how often each agent followed advice to rest or start a player, by the advice's age.
 
-    A dotted line shows how often the same agent makes that choice with no notice.
+    The age is in matchdays. A dotted line shows how often the agent makes that choice unadvised.
     """
     with _drawing(runs, "z", ax) as canvas:
         rows = [row for row in recall_by_lag(canvas.runs) if row["agent"] != runs.reference]
@@ -400,9 +400,9 @@ def score_against_cost(runs: Runs, metric: str = "z_expected", *, ax: Axes | Non
 
 
 def account(runs: Runs, agent: str | None = None, *, ax: Axes | None = None) -> Figure:
-    """Plot each agent's gap to `greedy`, or only `agent`'s, as a waterfall chart split by cause.
+    """Plot as a waterfall where each agent gained or lost points against the baseline, `greedy`.
 
-    The run must have been through `p2b explain`.
+    Each bar is a kind of decision, such as line-ups or sales. Run `p2b explain` on the run first.
     """
     with _drawing(runs, "expected_gap", ax) as canvas:
         wanted = set(runs.agents) - {runs.reference}

@@ -1,7 +1,7 @@
-"""Loading run folders into `Runs`: each journal is summarised by season, and the rows are joined.
+"""Loads run folders into DataFrames, by summarising each episode's journal (its log) by season.
 
 A large run's summaries are cached in the user's own cache folder, since a pickle in a shared run
-could run code. A lost or damaged cache costs time, and nothing else. `verify` never reads one.
+could run code. A lost or corrupt cache costs only time. `p2b verify` never reads the cache.
 """
 
 import math
@@ -64,7 +64,7 @@ _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values
 
 
 class _Summary(NamedTuple):
-    """All that `Runs` needs of one episode's journal and of its decisions' values."""
+    """One episode's results by season and its worst decisions, as kept in the cache."""
 
     stamp: object
     """Changes whenever anything does that the summary was made from."""
@@ -142,7 +142,7 @@ class RunReader:
     def _summarised(
         self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: dict[Path, object]
     ) -> Iterator[tuple[PlannedEpisode, Path, _Summary]]:
-        """Yield each episode in `own`, the folder's manifest, with its journal and its summary."""
+        """Yield each of the folder's episodes with its log's path and summary, cached if fresh."""
         uses_disk = len(own.episodes) >= FEWEST_EPISODES and folder.path not in self._summaries
         kept = self._summaries.setdefault(folder.path, _cached(folder) if uses_disk else {})
         settings, has_changed = (own.salt_hash, own.rules_fingerprint), False
@@ -182,7 +182,7 @@ def _cache_file(folder: RunFolder) -> Path:
 
 
 def _cached(folder: RunFolder) -> dict[str, _Summary]:
-    """Return the summaries that this same code cached for the run, by their journals' names."""
+    """Load a run's cached episode summaries, by file name. Those from other code are ignored."""
     with suppress(Exception), _cache_file(folder).open("rb") as file:  # damage can raise anything
         if file.readline() == _code_stamp():
             return dict(pickle.load(file))
@@ -258,7 +258,7 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
 
 
 def _has_model_to_call(card: AgentCard, lines: Sequence[Line]) -> bool:
-    """Whether the agent is a user's scaffold, whose calls to its model this package records."""
+    """Whether the agent is a user's own program whose LLM calls should appear in its journal."""
     launches = [(line.calls, line.cost_usd) for line in lines if isinstance(line, Launch)]
     if card.kind == "remote":  # at a board, only its label tells that it is a scaffold
         return card.label == f"{card.scaffold}:{card.model}" and set(launches) <= {(0, 0.0)}
@@ -281,7 +281,7 @@ def _counts(decisions: list[Decision]) -> Row:
 
 @dataclass(frozen=True)
 class _Waited:
-    """Seconds spent waiting for a model. `==` ignores them, so two plays of a run compare equal."""
+    """Seconds spent waiting for an LLM. `==` ignores them, so that reruns compare equal."""
 
     seconds: float = field(compare=False)
 
@@ -301,7 +301,7 @@ def _usage(card: AgentCard, charges: Sequence[Charge], truncated_ids: set[int]) 
 
 
 def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
-    """Return the score of each match with its luck averaged out, by the match's date."""
+    """Return the agent's expected points from each match, luck averaged out, by match date."""
     scores: dict[str, float] = {}
     for line in decisions:
         if line.kind in MATCH_KINDS:
@@ -312,9 +312,9 @@ def _match_scores(decisions: Iterable[Decision]) -> dict[str, float]:
 def _with_humans(
     manifest: Manifest, rows: list[Row], journals: Mapping[PlannedEpisode, Path]
 ) -> tuple[Manifest, list[Row]]:
-    """Return the manifest and season rows with a study's participants pooled as one agent.
+    """Return the manifest and season rows with a study's human players merged into one agent.
 
-    Each participant becomes a repeat of `humans`. `journals` has only the undamaged journals.
+    Each person counts as one repetition of the agent `humans`. `journals` omits corrupt files.
     """
     if not (people := participants_of(manifest)) or HUMANS in manifest.agents:
         return manifest, rows
@@ -337,9 +337,9 @@ def _with_humans(
 
 
 def _estimated(path: Path, reference: Path) -> dict[int, Row]:
-    """Return the scores of an unfinished game by season, or nothing if it has had no match.
+    """Extrapolate the season scores of a game that a person abandoned, if it had any match.
 
-    Each match that is left is given the mean gap to the reference of those that were played.
+    Each unplayed match gets the baseline policy's score plus the person's mean lead a match so far.
     Leaving the game out would raise the mean, since people give up when they are losing.
     """
     own, theirs = read_journal(path), read_journal(reference)
@@ -407,10 +407,10 @@ def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
 def _counted(
     seasons: pd.DataFrame, manifest: Manifest, damaged: Collection[str]
 ) -> "pd.Series[bool]":
-    """Return which rows a report scores: in a stopped run, the seeds before any unfinished one.
+    """Flag the seasons to report. In a run cut short, those are of its leading complete seeds.
 
-    An agent's setting with a failed or `damaged` episode keeps all its rows. It then stays
-    unfinished, so that no mean leaves the failure out.
+    If an episode failed or its journal is corrupt (`damaged`), none of that agent's rows in that
+    configuration is dropped. It is then reported as incomplete, so that no mean hides the failure.
     """
     # A participant's game that has had no match says nothing.
     counted = seasons["participant"].isna() | seasons["finished"] | seasons["estimated"]

@@ -44,7 +44,7 @@ _VALUED = ["value", "value_error", "futures", "deal", "value_unpriced", "told"]
 
 @dataclass(frozen=True)
 class Runs:
-    """The results of one or more run folders that share their rules, calibration and worlds."""
+    """The results of one or more experiments as DataFrames. All share their rules and worlds."""
 
     manifest: Manifest
     journals: dict[PlannedEpisode, Path]
@@ -86,14 +86,14 @@ class Runs:
 
     @property
     def reference(self) -> str:
-        """The agent from which every gap is measured: `greedy`, or an arena's `all-greedy`."""
+        """The name of the baseline policy: `greedy`, or `all-greedy` if agents shared a league."""
         return self.manifest.reference
 
     def name_of(self, episode: PlannedEpisode) -> str:
         return self.names.get(episode.agent, episode.agent)
 
     def shown_as(self, agent: str) -> str:
-        """Return the name that reports give an agent: `humans` for a pooled participant."""
+        """Return an agent's name in reports, where a study's human players are all `humans`."""
         is_pooled = HUMANS in self.agents and agent in participants_of(self.manifest)
         return HUMANS if is_pooled else agent
 
@@ -138,7 +138,7 @@ class Runs:
         )
 
     def _levels(self, name: str, given: Any) -> list[str]:
-        """Return the values that `select` was given for a field, as text. Each must be present."""
+        """Return the values to select in column `name`, as text. Each must occur in the data."""
         present = [str(level) for level in self.seasons[name].dropna().unique()]
         listed = list(given) if isinstance(given, set | range) else given
         if name == "seed":
@@ -217,15 +217,15 @@ class Runs:
     def decisions(self) -> pd.DataFrame:
         """A table with one row per decision, including the model's last reply. Read on first use.
 
-        `value` and its standard error, `value_error`, are in points over the rest of the episode.
-        They are means over rollouts (`futures`), and NaN until `explain` has run. `value_unpriced`
-        leaves out any money spent or received. `told` says in a sentence what the decision did.
+        `value` is the points gained over the default action by the episode's end, as a mean of
+        `futures` rollouts, with standard error `value_error`. It is NaN until `p2b explain` has
+        run. `value_unpriced` ignores money. `told` is a sentence on what the decision did.
         """
         sound = (episode for episode in self.journals if episode not in self.damage)
         return decision_table(row for episode in sound for row in self.decisions_of(episode))
 
     def decisions_of(self, episode: PlannedEpisode) -> list[Row]:
-        """Return one episode's rows of `decisions`."""
+        """Read one episode's journal, and return a dict for each decision that the agent made."""
         journal = read_journal(path := self.journals[episode])
         values = read_values(path, journal)
         values = values and (values if self.priced else values.unpriced())
@@ -236,7 +236,7 @@ class Runs:
 def remembered(
     analyse: Callable[Concatenate[Runs, P], T],
 ) -> Callable[Concatenate[Runs, P], T]:
-    """Cache a function's results in `Runs.memo`, if the runs have one. Do not change a result."""
+    """Memoise an analysis on its `Runs`, if that has a cache. Callers must not edit the result."""
 
     @wraps(analyse)
     def cached(runs: Runs, *arguments: P.args, **keywords: P.kwargs) -> Any:
@@ -255,7 +255,7 @@ def participants_of(manifest: Manifest) -> list[str]:
 
 
 def episode_fields(episode: PlannedEpisode) -> Row:
-    """Return the episode's agent, setting, world and repeat, by the names of their columns."""
+    """Return the columns that identify an episode: its agent, game options, seed and repetition."""
     fields = {"agent": episode.agent, "repeat": episode.repeat, "knowledge": None}
     return fields | episode.spec.model_dump(mode="json")
 

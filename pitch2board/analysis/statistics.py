@@ -71,8 +71,8 @@ def _critical(freedom: float, alpha: float = ALPHA) -> float:
 def stratified_mean(values: ArrayLike, strata: ArrayLike, may_jump: bool = False) -> Estimate:
     """Return the unweighted mean of the strata's means, with a 95% t interval.
 
-    Set `may_jump` for a later season's score, which a rare relegation can move far. A small sample
-    may hold no relegation, so it gets a 99% interval's t, which then covers the mean 95% of times.
+    Set `may_jump` for scores after the first season, which a rare relegation can move far. A small
+    sample may miss that, so it then gets a nominal 99% interval, whose real coverage is 95%.
     """
     groups = _groups(values, strata)
     if not groups:
@@ -125,7 +125,7 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
     """Return the rate of events per trial, with a 95% CI that stays valid near 0 and 1.
 
     The interval is Clopper and Pearson's, with an effective number of trials estimated from the
-    variance between worlds (Korn and Graubard, 1998). Each end then allows for unseen clusters.
+    variance between worlds (Korn and Graubard, 1998). It is widened if few worlds have events.
     """
     hits, tries = _groups(events, strata), _groups(trials, strata)
     if not tries or (mean_tries := _mean(tries)) == 0:
@@ -144,10 +144,10 @@ def stratified_rate(events: ArrayLike, trials: ArrayLike, strata: ArrayLike) -> 
 
 
 def _upper_end(rate: float, effective: float, events: Floats) -> float:
-    """Return a rate's upper limit, from the `effective` trials and each world's `events`.
+    """Return the upper 95% confidence limit of a rate, given the `effective` number of trials.
 
-    If few worlds have an event, the sample may have missed worlds that are full of them. So the
-    variance moves towards that of one trial per world, and reaches it if no world has an event.
+    `events` has a count per world. If most are zero, the sample may have missed rare worlds with
+    many events. So the effective number shrinks, down to one trial per world if all are zero.
     """
     if rate >= 1:
         return 1.0
@@ -169,7 +169,7 @@ def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
 
 
 def sd_upper_limit(values: ArrayLike, strata: ArrayLike) -> float | None:
-    """Return the one-sided 80% upper confidence limit of `within_sd`, or None if that is None.
+    """Return the one-sided 80% upper confidence limit of the pooled within-stratum SD, or None.
 
     Planning with this limit keeps the power that a small pilot promises (Browne, 1995).
     """

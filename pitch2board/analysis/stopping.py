@@ -1,7 +1,7 @@
-"""The stopping rule of `--precision`: how many seeds each agent may play in each setting.
+"""Early stopping for `--precision`: an agent plays more seeds until its 95% CI is narrow enough.
 
-Play, resuming and `verify` all ask the same `StoppingCheck`, which reads only finished journals.
-So the stop does not depend on the order in which episodes end.
+Playing, resuming and verifying a run all use the same check, which reads only finished episodes. So
+the stopping point does not depend on the order in which episodes end.
 """
 
 from collections import defaultdict
@@ -35,9 +35,9 @@ class Reach(NamedTuple):
 
 
 def is_precise(gaps: list[float], scenarios: list[str], points: float) -> bool:
-    """Return whether the 95% CI of the worlds' mean gap is at most `points` to either side.
+    """Return whether the mean of the score differences `gaps` has a 95% CI within ±`points`.
 
-    Worlds that agree exactly have no CI but count as precise, or such a run would never stop early.
+    Identical differences have no CI but count as precise, or such a run would never stop early.
     """
     mean, _, high = stratified_mean(gaps, scenarios)
     if mean is None or high is None:
@@ -55,11 +55,11 @@ def episodes_of(rule: StoppingRule, seeds: Iterable[int]) -> list[PlannedEpisode
 
 
 class _UnfinishedError(Exception):
-    """Whether `--precision` is met cannot be decided yet, since an episode is unfinished."""
+    """Early stopping cannot be decided yet, because an episode that it needs is unfinished."""
 
 
 class StoppingCheck:
-    """Applies a run's stopping rules to the episodes that have finished in its folder."""
+    """Decides from a run's finished episodes when each agent's score is precise enough to stop."""
 
     def __init__(self, folder: RunFolder, manifest: Manifest) -> None:
         self._folder, self._manifest = folder, manifest
@@ -67,10 +67,10 @@ class StoppingCheck:
         self._precise: dict[tuple[str, str, EpisodeSpec, int], bool] = {}
 
     def reaches(self) -> dict[StoppingRule, Reach]:
-        """Return how many seeds each rule lets its agent play, given the episodes that have ended.
+        """Return how many seeds each agent may play so far, and whether it then stops for good.
 
-        All rules are checked at each number of seeds in turn. A gap to an agent that has stopped is
-        measured on the seeds that the two share.
+        Seeds are added one at a time until the agent's score difference from each rival is precise
+        enough. A rival that stopped earlier is compared on the seeds that both have played.
         """
         found: dict[StoppingRule, Reach] = {}
         stops: dict[CellKey, int] = {}
@@ -89,9 +89,9 @@ class StoppingCheck:
         return found
 
     def withheld(self, episodes: Iterable[PlannedEpisode], for_good: bool) -> set[PlannedEpisode]:
-        """Return the `episodes` that may not start yet or, with `for_good`, that never may.
+        """Return the `episodes` that early stopping delays or, with `for_good`, cancels.
 
-        The reference waits with the other agents, and plays a world only if one of them does.
+        The baseline policy's episode in a world is held back if every other agent's there is.
         """
         barred = {
             rule.cell: (set(rule.seeds[reach.seeds :]), rule)
@@ -114,13 +114,13 @@ class StoppingCheck:
         return found
 
     def trimmed(self, manifest: Manifest) -> Manifest:
-        """Return `manifest` without the episodes that are not needed, as `--precision` was met."""
+        """Return the run's plan without the episodes that early stopping has made unnecessary."""
         past = self.withheld(manifest.episodes, for_good=True)
         kept = [episode for episode in manifest.episodes if episode not in past]
         return manifest.model_copy(update={"episodes": kept})
 
     def breach(self) -> str | None:
-        """Return how the manifest's episodes depart from its stopping rules, or None."""
+        """Return a message if the run stopped earlier or later than `--precision` says, or None."""
         listed = set(self._manifest.episodes)
         for rule, reach in self.reaches().items():
             due = rule.seeds[: reach.seeds] if reach.final else rule.seeds

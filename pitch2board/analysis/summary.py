@@ -33,9 +33,9 @@ _UNREADABLE_SHARE = 0.1  # of decisions; with so many, a score reflects format m
 
 
 def usage(runs: Runs) -> list[Row]:
-    """Return calls, tokens and cost for each agent, setting and model, in unfinished episodes too.
+    """Return LLM calls, tokens and cost by agent, configuration and model, in all episodes.
 
-    `called` is the model's name. `declared` is true for a scaffold's extra models.
+    Unfinished ones count. `called` is the model's name, and `declared` marks a secondary model.
     """
     return [row for cell in cells_of(runs) for row in _usage_in(cell)]
 
@@ -58,9 +58,9 @@ def _usage_in(cell: Cell) -> list[Row]:
 
 @remembered
 def short_of_calls(runs: Runs) -> dict[str, int]:
-    """Return how many of each agent's episodes called its model far less than others did.
+    """Count each agent's episodes that called the LLM under half as often as a similar episode.
 
-    Those others have the same scaffold and setting, so the likely cause is a cache of replies.
+    Similar means the same agent program and game options, so the likely cause is cached replies.
     """
     rows = runs.seasons[runs.seasons["finished"].astype(bool)]
     if not rows["uncalled"].any():
@@ -75,7 +75,7 @@ def short_of_calls(runs: Runs) -> dict[str, int]:
 
 @remembered
 def changes_of_model(runs: Runs) -> dict[str, list[str]]:
-    """Return the versions that providers reported for each agent's models, where one changed."""
+    """Return, by agent, the model versions that the provider served, if it served more than one."""
     served: dict[tuple[str, str | None], set[str]] = defaultdict(set)
     for agent, season in zip(runs.seasons["agent"], runs.seasons["by_model"], strict=True):
         for name, own in season.items():
@@ -87,7 +87,7 @@ def changes_of_model(runs: Runs) -> dict[str, list[str]]:
 
 
 def _progress(cell: Cell) -> dict[str, int]:
-    """Return how many of an agent's episodes in a setting are `planned`, and are `finished`."""
+    """Count one agent's `planned` and `finished` episodes in one game configuration."""
     episodes = cell.planned["episode"]
     return {"planned": episodes.nunique(), "finished": episodes[cell.planned["finished"]].nunique()}
 
@@ -110,17 +110,17 @@ def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
 
 @remembered
 def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row]:
-    """Return a row of scores and usage per agent and setting, with each setting's best first.
+    """Return the leaderboard: scores and LLM usage per agent and game configuration, best first.
 
     `rank` is None for an agent that has unfinished episodes, sees hidden facts (`privileged`), has
     not played the worlds that most have (`other_worlds`), never called its model (`without_model`)
-    or is an arena's reference. A row is `suspect` if some episodes made far fewer calls than others
-    or if, for any of the agent's models, 1% of replies were cut off, 1% of prompts were truncated,
-    or the served model changed. `marks` are the caveats that reports put after the agent's name.
+    or is a multi-agent run's baseline. A row is `suspect` if some episodes made far fewer calls
+    than others or if, for any of the agent's models, 1% of replies were cut off, 1% of prompts were
+    truncated, or the served model changed. `marks` are caveats to print after the agent's name.
 
     If a spending cap or an interrupt stopped the run, a row is not `complete`, but is `scored` on
     its first complete `seeds`. Agents that stopped at different seeds are ranked on shared ones.
-    `metrics` are the means and rates to estimate, and must include `z_expected`.
+    `metrics` are the means and rates to estimate, and must include `z_expected`, which ranks them.
     """
     table, runs = [], runs.remembering()
     for _, grouped in groupby(cells_of(runs), lambda cell: setting_of(cell.key)):
@@ -158,12 +158,12 @@ def summary(runs: Runs, metrics: tuple[str, ...] = (*MEANS, *RATES)) -> list[Row
 
 
 def main_scores(runs: Runs) -> list[Row]:
-    """Return the rows of `summary` with only the main metrics, which is quicker on a large run."""
+    """Return the leaderboard's rows with only the main metrics, which is quicker on a large run."""
     return summary(runs, (*_MAIN_MEANS, *_MAIN_RATES))
 
 
 def _on_shared_worlds(cells: list[Cell]) -> dict[str, float]:
-    """Return each agent's mean Z-score on the worlds that all played, if any stopped early."""
+    """If any agent stopped early, return each one's mean Z-score on the worlds that all played."""
     if not any(cell.rule or cell.is_cut_short for cell in cells):
         return {}
     shared = pd.DataFrame({c.key["agent"]: c.values("z_expected") for c in cells}).dropna()
@@ -171,11 +171,11 @@ def _on_shared_worlds(cells: list[Cell]) -> dict[str, float]:
 
 
 def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
-    """Return the agents in one setting's `cells` who played other worlds, and so are not ranked.
+    """Return the agents who cannot be ranked, as they did not play the worlds that most others did.
 
-    The set of worlds that most agents have played is the standard. If there is a tie, none is. The
-    reference plays everyone's worlds, and its Z is zero on any. An agent that stopped early counts
-    as having played the worlds of one that went further.
+    If two sets of worlds are equally common, no agent can be ranked. The baseline policy is exempt,
+    since it plays every world. An agent that stopped early counts as having played the worlds of
+    one that went further.
     """
     worlds = {
         agent: frozenset(cell.worlds.index)
@@ -198,7 +198,7 @@ def _is_suspect(runs: Runs, cell: Cell) -> bool:
 
 
 def _marks(runs: Runs, *cells: Cell) -> list[str]:
-    """Return the caveats, such as `suspect`, to put after the name of these results' one agent."""
+    """Return the warning labels, such as "often unreadable", to print after an agent's name."""
     card = runs.agents[cells[0].key["agent"]]
     played = (cell.planned[has_score(cell.planned)] for cell in cells)
     totals = ((rows["unreadable"].sum(), rows["decisions"].sum()) for rows in played)
@@ -217,7 +217,7 @@ def _marks(runs: Runs, *cells: Cell) -> list[str]:
 
 @remembered
 def settings_of(runs: Runs) -> RowLabels:
-    """Return how a report labels these runs' settings and agents, with each agent's caveats."""
+    """Return an object that labels a report's rows by game options, agent and any warnings."""
     by_agent, marks, runs = defaultdict(list), defaultdict(list), runs.remembering()
     for cell in cells_of(runs):
         by_agent[cell.key["agent"]].append(cell)
@@ -230,7 +230,7 @@ def settings_of(runs: Runs) -> RowLabels:
 
 
 def by_season(runs: Runs) -> list[Row]:
-    """Return scores and usage as in `summary`, with one row per agent, setting and season."""
+    """Return scores and LLM usage, with one row per agent, game configuration and season."""
     return [
         _describe(cell.during(season, season)) | {"season": season}
         for cell in cells_of(runs)
@@ -239,7 +239,7 @@ def by_season(runs: Runs) -> list[Row]:
 
 
 def behaviour(runs: Runs) -> list[Row]:
-    """Return the rate of each outcome, such as skipped, per agent, setting and kind of decision."""
+    """Return the rates of acting, passing, and illegal or unreadable answers, by decision type."""
     return [
         cell.key
         | {"kind": kind.value, "decisions": count}

@@ -32,7 +32,7 @@ def interval(estimate: Estimate, spec: str = "+z.2f") -> str:
 
 
 def margin_text(margin: float, spec: str) -> str:
-    """Format a margin, such as "±0.3". One that would round to zero ends in 1, as in "±0.1"."""
+    """Format a margin of error, such as "±0.3". A tiny one is shown as "±0.1", never "±0.0"."""
     text = format(margin, spec.lstrip("+"))
     return f"±{text}" if text.strip("0.%") else "±" + re.sub(r"0(%?)$", r"1\1", text)
 
@@ -61,7 +61,7 @@ def stored_result(text: str) -> str:
 
 
 def told(decision: Row) -> str:
-    """Return a sentence on what a decision did: `p2b explain`'s, or else the game's own."""
+    """Return a sentence on what a decision did: from `p2b explain` if it has run, else the log."""
     sentence = decision.get("told")
     return sentence if isinstance(sentence, str) else stored_result(decision["result"])
 
@@ -78,7 +78,7 @@ def kind_text(kind: str) -> str:
 
 
 def coverage(account: Row) -> str:
-    """Return a note such as "2 of 8 worlds" if a row of `accounts` lacks some, or else nothing."""
+    """Return a note such as "2 of 8 worlds" if `p2b explain` analysed only some, or else ""."""
     explained, played = account["worlds"], account["played_worlds"]
     return f"{explained} of {played} worlds" if explained < played else ""
 
@@ -88,10 +88,10 @@ def marked(label: str, marks: list[str]) -> str:
 
 
 def references_part(account: Row, cause: str) -> str:
-    """Return "greedy's loss" or "greedy's gain" if a cause's figure is not the agent's own doing.
+    """Return "greedy's loss" or "greedy's gain" if the baseline's trades explain a gap, or else "".
 
-    For example, an agent that sold nobody is ahead on sales if `greedy` sold badly. Otherwise the
-    result is empty. `account` is a row of `accounts`.
+    For example, an agent that sold nobody is ahead on the `cause` "sales" if the baseline,
+    `greedy`, sold badly. `account` is the agent's lead over `greedy`, split by kind of decision.
     """
     own, gap = account.get("own_causes"), account["causes"][cause].mean
     if not (own and gap) or cause not in DEALS or own[cause] * gap > 0:
@@ -100,9 +100,9 @@ def references_part(account: Row, cause: str) -> str:
 
 
 class RowLabels:
-    """Labels each row of a report with only those parts of its setting that vary between rows.
+    """Labels each row of a report with only those game options that vary between the rows.
 
-    `shared` names the parts that all rows have in common, so that the report can state them once.
+    `shared` names the options that all rows have in common, so that the report can state them once.
     """
 
     def __init__(self, rows: Iterable[Row], marks: Mapping[str, list[str]] | None = None) -> None:
@@ -116,7 +116,7 @@ class RowLabels:
         return ", ".join(level(name, row[name]) for name in names)
 
     def held(self, held: Row) -> str:
-        """Return the label for what a comparison holds fixed, such as an agent and a tier."""
+        """Return the label for what a comparison holds fixed, such as the agent and its role."""
         who = [self.name(held[x]) for x in OF_AGENTS if held.get(x)]
         return ", ".join(filter(None, [*who, self.of(held)]))
 

@@ -1,4 +1,4 @@
-"""The game as Gymnasium environments, and the arena as a PettingZoo one.
+"""The game as Gymnasium environments, and its multi-agent form as a PettingZoo one.
 
 The docstrings of `ClubEnv` and `arena.ArenaEnv` are their manual.
 """
@@ -18,7 +18,7 @@ __all__ = ["ClubEnv", "ClubVectorEnv", "TensorAgent", "arena_env"]
 
 
 def arena_env(seats: int = 2, **keywords: Any) -> "ArenaEnv":
-    """Return a PettingZoo `ParallelEnv` of `seats` agents. The keywords are `ClubEnv`'s."""
+    """Return a PettingZoo `ParallelEnv` in which `seats` agents each run a club in one league."""
     if find_spec("pettingzoo") is None:
         raise InputError(
             "the arena's environment needs PettingZoo: pip install 'pitch2board[arena]'"

@@ -272,7 +272,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     @property
     def episode(self) -> Episode:
-        """The `Episode` being played, which gives access to `observe()`, `results` and `digest`."""
+        """The game in progress, which gives the current observation and the seasons' results."""
         if self._episode is None:
             raise ResetNeeded("there is no episode yet; call reset() first")
         return self._episode
@@ -306,9 +306,9 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     def advantage(
         self, action: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> float:
-        """Return the points that an action or reply gains over the default, without taking it.
+        """Estimate by `futures` rollouts the league points that an action gains, without taking it.
 
-        The default is `greedy`'s line-up or renewal, or else `Continue`. `futures` counts rollouts.
+        The baseline is the `greedy` policy's line-up or contract renewal, or else doing nothing.
         """
         simulation, commands = self._running().simulation, None
         if self._tensors:
@@ -334,7 +334,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     def finish(self, policy: str | Agent = "greedy") -> float:
         """Play the rest of the episode with a named policy or an agent; return the reward gained.
 
-        If the current decision has already had an unreadable reply, it is forfeited first.
+        If the game is awaiting a retry of an unparsable reply, that decision is first lost.
         """
         seed = key_of("rollout", self.episode.digest)
         referee, total = self._referee, 0.0

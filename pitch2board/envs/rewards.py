@@ -1,4 +1,4 @@
-"""What the three environments share: rewards, values of actions, policies' moves and `info`."""
+"""Code that the RL environments share: rewards, advantages, scripted actions and `info` dicts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -33,9 +33,9 @@ def rewarded_step(simulation: Simulation, commands: Table[Command], replays: int
 
 
 class Rewarder(LocalGame):
-    """A game that stores the environment's reward, in place of the evaluation's score, per step.
+    """A game that records the RL reward at each step, where an evaluation records its own score.
 
-    So training never sees the random draws with which `p2b evaluate` scores a match.
+    The two use different random draws, so that training never sees those of `p2b evaluate`.
     """
 
     def __init__(self, episode: Episode, salt: str, replays: int) -> None:
@@ -57,10 +57,10 @@ def advantage_of(
     guarded: bool,
     priced: bool,
 ) -> float:
-    """Return the points that a command gains over the default, as a mean of `futures` rollouts.
+    """Estimate by `futures` rollouts the league points that an action gains over the default one.
 
-    The default is `greedy`'s line-up or renewal, or else `Continue`. None stands for an unreadable
-    reply. The docstring of `ClubEnv` explains `guarded` and `priced`.
+    The default is `greedy`'s line-up or renewal, or else doing nothing. `commands` is None for an
+    unparsable reply. `guarded` penalises invalid actions, and `priced` counts fees and wages.
     """
     penalty = options.unreadable_penalty
     if guarded:
@@ -73,9 +73,9 @@ def advantage_of(
 
 
 def script_command(policy: str, simulation: Simulation, rules: Rules, *seat: int) -> Table[Command]:
-    """Return the named built-in policy's command, or `Continue` if no decision is due.
+    """Return the named built-in policy's action, or a no-op if the club has nothing to decide.
 
-    Any randomness in the policy is seeded by the state of the world, and by the `seat` in an arena.
+    Its randomness is seeded by the world's state and, in a shared league, by the agent's index.
     """
     name = "passive" if simulation.decision == WAITING else policy
     seed = key_of("rollout", f"{simulation.game.world.digest:016x}", *seat)
@@ -85,9 +85,9 @@ def script_command(policy: str, simulation: Simulation, rules: Rules, *seat: int
 def info_columns(
     games: Table[Game], seats: Table[Seat], specs: Sequence[EpisodeSpec], steady: bool
 ) -> dict[str, list[Any]]:
-    """Return each `info` key that every step has, with a list of its value for each agent.
+    """Return the fields of each step's `info` dict, as a list of one value per agent for each key.
 
-    Each of `seats` has its own game, or in an arena all share one. `steady` writes None as `""`.
+    The agents (`seats`) have a game each, or all share one. `steady` replaces None with `""`.
     """
     seat, nothing = as_array(seats), "" if steady else None
     digests = np.broadcast_to(as_array(games)["world"]["digest"], len(seat))
@@ -103,9 +103,9 @@ def info_columns(
 
 
 def season_info(seats: Table[Seat], finished_before: int, steady: bool) -> dict[str, Any]:
-    """Return `{"season": result}` if the agent has finished more than `finished_before` seasons.
+    """Return `{"season": result}` for the `info` dict if a season has ended since the last step.
 
-    Otherwise the dict is empty, or if `steady` is true it holds a result of zeros.
+    Otherwise return `{}` or, with `steady`, a result of zeros so that the keys never change.
     """
     if as_array(seats)["finished"][0] > finished_before:
         return {"season": dict(season_results(seats)[-1])}

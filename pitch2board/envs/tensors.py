@@ -34,9 +34,9 @@ _FROM_TIER |= dict.fromkeys(("offers", "facilities"), Tier.MANAGER)
 
 
 def _as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
-    """Encode a command in the `"full"` action space, with -1 in the dimensions left unset.
+    """Encode a game command as a `MultiDiscrete` action, with -1 in the unused dimensions.
 
-    Only a fee is inexact: a bid is rounded up to a step of `FEE_LADDER`, and a counter-offer down.
+    Only fees lose precision: a bid is rounded up to an available amount, and a counter-offer down.
     """
     view, verb, action = desk.seen, command.verb, np.full(len(layout.SIZES), -1)
     squad = [view.squad[index].number for index in desk.slots[: view.squad_count]]
@@ -72,9 +72,9 @@ def _as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
 
 
 def _as_simple(view: View, command: Command) -> int:
-    """Return the choice on the `"simple"` menu that is the same kind of move as `command`.
+    """Return the action in the small `Discrete` space that is the same kind of move as `command`.
 
-    Such a choice picks its own players, and changes the style or the formation but not both.
+    Such an action cannot name players, and changes the play style or the formation but not both.
     """
     verb = Verb(command.verb)
     if sets_plan(verb) or verb is Verb.MATCH_TACTICS:
@@ -91,7 +91,7 @@ def _as_simple(view: View, command: Command) -> int:
 
 
 def _columns(tier: Tier, keys: tuple[str, ...]) -> dict[str, slice]:
-    """Return the slice of the flat feature array for each of the `keys` that the tier has."""
+    """Return where each observation key lies in the flat feature array, if this role sees it."""
     slices = {
         key: slice((base + start) // 8, (base + start + field.itemsize) // 8)
         for part, base in dtype_of(batch.Features).fields.values()
@@ -165,7 +165,7 @@ class Tensors:
         return choices[:, 0] if self._simple else choices
 
     def checked(self, actions: Any, batched: bool) -> NDArray[np.int64]:
-        """Validate actions, and return a row per world in the numbering that all tiers share.
+        """Validate actions, and return a row per world, renumbered as the compiled code expects.
 
         Raises `InputError` if the shape, type or range is wrong.
         """
@@ -213,13 +213,13 @@ class Tensors:
 
 
 class TensorAgent(ABC):
-    """A base class that lets a policy trained on `ClubEnv`'s tensors play as a Python agent.
+    """A base class that lets a policy trained in the Gymnasium environment play in evaluations.
 
-    In a subclass, set `tier` and `actions` as they were in training, and implement `choose`.
+    Implement `choose`, and set `tier` (the agent's role) and `actions` as they were in training.
 
     Set `checkpoints` to the files that hold the weights, unless they are passed as `Path`
-    arguments, or to `()` if there are none. The files' contents are part of the agent's
-    fingerprint, so a retrained policy counts as a different agent.
+    arguments, or to `()` if there are none. The files' contents are hashed into the agent's
+    identity, so a retrained policy counts as a different agent.
     """
 
     tier: ClassVar[str | None] = None
@@ -235,7 +235,7 @@ class TensorAgent(ABC):
 
     @abstractmethod
     def choose(self, observation: Arrays, mask: NDArray[np.bool_]) -> Any:
-        """Return the action for an observation and an action mask, all in `ClubEnv`'s formats."""
+        """Return the policy's action, given the Gymnasium observation and legal-action mask."""
 
     def start(self, context: Context) -> None:
         self._context = context

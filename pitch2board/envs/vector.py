@@ -172,7 +172,7 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
     def advantage(
         self, actions: Any, futures: int = FUTURES, *, guarded: bool = True, priced: bool = True
     ) -> NDArray[np.float64]:
-        """Return `ClubEnv.advantage` of each world's action, in points; 0 if the world ended."""
+        """Return the league points that each action gains over the default one; 0 if game over."""
         commands = self._started().commands(self._tensors.checked(actions, True))
         values = np.zeros(self.num_envs)
         for index, one in enumerate(self._simulations()):
@@ -221,7 +221,7 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
             self._specs[index] = self.options.spec_for(None, self._dice[index], None)
 
     def _on_threads(self, work: Callable[[slice], None]) -> None:
-        """Call `work` on every slice of the worlds, in parallel, since kernels release the GIL."""
+        """Call `work` on every slice of the worlds, on threads. Compiled code releases the GIL."""
         left = iter(self._parts)
 
         def take_parts() -> None:

@@ -49,9 +49,9 @@ def report(
 ) -> str:
     """Return the report in the format `form`, or only the `tables` with the given names.
 
-    Plain text is the short report, unless `full` is true. `compare` names the pairs of agents that
-    matter, such as `["a,b"]`, in place of those that the run has stored. The HTML page replays the
-    worst decisions, so a run on private worlds needs their secret, `salt`.
+    Plain text is the short report, unless `full` is true. `compare` names the pairs of agents to
+    test, such as `["a,b"]`, in place of the run's own. HTML replays the worst decisions, so it
+    needs `salt`, the secret that generated the worlds, if they are not the public ones.
     """
     chosen = Format.parse(form)
     runs = (runs if compare is None else runs.comparing(compare)).remembering()

@@ -38,7 +38,7 @@ _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seas
 
 
 def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
-    """Yield sentences on why play stopped early. `subject(agent, setting)` starts a sentence."""
+    """Yield sentences on why a run stopped early. `subject` words an agent's name for them."""
     cells = cells_of(runs) if runs.manifest.stopped_by or runs.manifest.stopping else []
     others = [cell for cell in cells if cell.key["agent"] != runs.reference]
     if cut := [cell for cell in others if cell.is_cut_short]:
@@ -71,7 +71,7 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
 
 
 def _unknown_gaps(cell: Cell, cells: list[Cell], points: float) -> list[str]:
-    """Return the rivals in an agent's stopping rule to whom its gap is not known to ±`points`."""
+    """Return the rivals whose score difference from this agent is not known to ±`points`."""
     against, setting = cell.rule.against if cell.rule else (), setting_of(cell.key)
     gaps = {REFERENCE_POLICY: cell.values("expected_gap")} | {
         other.key["agent"]: differences(other, cell, "expected_gap")
@@ -106,11 +106,11 @@ def note_on_words(runs: Runs) -> str:
 
 @remembered
 def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
-    """Return a report's opening sentences by topic: `stop`, `comparison`, `agent` and `factor`.
+    """Return the sentences that summarise a report's findings, grouped by topic.
 
-    The comparisons named with `--compare` and those with `baseline` come first, or else the only
-    pair of models or scaffolds. Any other gets a sentence only if it is significant. An arena
-    instead compares each agent with the next in rank.
+    The topics are `stop` (why play ended early), `comparison` (the requested pairs of agents, or
+    else the only pair, or neighbours in rank in a shared league), `agent` (each one against the
+    baseline policy) and `factor` (other effects, most of them only if significant).
     """
     if not (scores := main_scores(runs)):
         return {}
@@ -144,7 +144,7 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
 
 
 def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[Row]:
-    """Return the tests, among `between`, of each agent against the one ranked just below it."""
+    """Return the significance tests that compare each agent with the one ranked just below it."""
     by_pair = {(frozenset(row["agents"]), _setting(row["held"])): row for row in between}
     ranked = [row for row in scores if row["agent"] != reference]
     pairs = (
@@ -171,7 +171,7 @@ def _each_once(rows: list[Row]) -> list[Row]:
 
 
 def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
-    """Return each agent's test of whether it skips more at its highest tier than its lowest."""
+    """Return each agent's test of matchdays skipped in its widest role against its narrowest."""
     rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
     rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
     return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())
@@ -219,7 +219,7 @@ def _causes_text(account: Row) -> str:
 
 
 class _Writer:
-    """Writes the sentences, each from a row of `summary` or of `contrasts`."""
+    """Turns agents' scores and significance tests into English sentences."""
 
     def __init__(self, runs: Runs) -> None:
         self._settings, self._reference = settings_of(runs), runs.reference
@@ -231,11 +231,11 @@ class _Writer:
         self._short = {x: name for x, name in short.items() if one_scaffold and uses[name] == 1}
 
     def _name(self, label: str) -> str:
-        """Return an agent's name with its caveats, and without a scaffold that all share."""
+        """Return an agent's name and warnings, without the scaffold's name if all use the same."""
         return (self._short.get(label) or label) + self._settings.name(label).removeprefix(label)
 
     def subject(self, label: str, setting: Row) -> str:
-        """Return a sentence's start, such as `As Coach (3 seasons), x`."""
+        """Return a sentence's opening words, such as `As Coach (3 seasons), my-agent`."""
         varying = [x for x in self._settings.varying if x != "tier" and setting.get(x)]
         rest = ", ".join(level(name, setting[name]) for name in varying)
         name, aside = self._name(label), f" ({rest})" if rest else ""

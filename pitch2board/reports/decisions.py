@@ -1,4 +1,4 @@
-"""One decision as a reader sees it, in `p2b show`, `p2b ask` and the pages."""
+"""Formats one decision of an agent for people, in `p2b show`, `p2b ask` and the HTML pages."""
 
 import json
 from collections import defaultdict
@@ -46,9 +46,9 @@ def call_heading(call: Row) -> str:
 
 
 def call_parts(call: Row, first: bool) -> Iterator[Part]:
-    """Yield what a call to a model sent and received. Repeated opening messages are only counted.
+    """Yield the pieces of an LLM request and its response, for display.
 
-    The `first` call of a decision shows its system message all the same.
+    Messages resent from an earlier call become a count, except the `first` call's system message.
     """
     messages, skipped = call["messages"], min(call["repeated"], len(call["messages"]) - 1)
     start = int(first and skipped > 0 and messages[0]["role"] == "system")
@@ -84,7 +84,7 @@ def _tool_name(tool: Any) -> str:
 
 
 def _value_table(title: str, rows: list[Row], labels: Columns) -> ReportTable:
-    """Return a table of actions and their values. A transfer's is split into play and money."""
+    """Tabulate the points that actions gain over the default, with any part due to money apart."""
     has_money = any(row.get("price") for row in rows)
     figures = {
         "On the pitch": field("value_unpriced", "+z.2f") if has_money else None,
@@ -97,7 +97,7 @@ def _value_table(title: str, rows: list[Row], labels: Columns) -> ReportTable:
 
 
 def choices_table(shown: Row, actions: Sequence[str]) -> ReportTable:
-    """Return a table of the values of the move played and of each alternative to it.
+    """Tabulate the points that the move played, and each alternative, gains over the default move.
 
     `shown` is the decision, as `p2b show --format json` gives it. `actions` describes each of those
     moves in words, with the played move first.
@@ -117,7 +117,7 @@ def choices_table(shown: Row, actions: Sequence[str]) -> ReportTable:
 
 
 def value_text(row: Row) -> str:
-    """Format a decision's value, in points, with its 95% CI if it had several rollouts."""
+    """Format the points that a decision gained over the default, with a 95% CI if it has one."""
     margin = margin_of(row["value_error"], (row["futures"] or 1) - 1) or 0
     return number(row["value"], "+z.2f") + (f" {margin_text(margin, '.2f')}" if margin > 0 else "")
 
@@ -130,9 +130,9 @@ def _action_text(row: Row) -> str:
 
 
 def decision_text(shown: Row) -> str:
-    """Format a decision for `p2b show`: the prompt, the agent's replies, the result and its value.
+    """Format a decision for `p2b show`: the prompt, the replies, the result and the points gained.
 
-    The long prompt and replies come first, so that the result and value stay on the screen.
+    The long prompt and replies come first, so that the result stays on the screen.
     """
     parts = [(f"SENT, AS {m['role'].upper()}", m["content"]) for m in shown["messages"] or []]
     for count, call in enumerate(shown["calls"], 1):
@@ -171,10 +171,10 @@ def _causes_text(row: Row) -> str:
 
 
 def comparison(found: dict[str, list[Row]]) -> list[Row]:
-    """Return each agent's mean value in `p2b ask`, and its mean gain over the original decisions.
+    """Return how well each agent did when `p2b ask` put decisions from a stored run to it.
 
-    `found` is the result of `Inquiry.answers`. An agent's samples at one decision are averaged
-    first, so each decision counts once in the 95% CIs.
+    `value` is its mean gain in points over the default action, and `over_original` over the action
+    first played. Samples at one decision are averaged, so each decision counts once in the CIs.
     """
     first = {row["address"]: row["value"] for row in found["originals"]}
     by_agent: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
@@ -197,7 +197,7 @@ def comparison(found: dict[str, list[Row]]) -> list[Row]:
 
 
 def answers_text(found: dict[str, list[Row]], fresh: bool) -> str:
-    """Format the result of `p2b ask`. `fresh` says that the values come from new rollouts."""
+    """Tabulate agents' answers to replayed decisions. `fresh` means scored by new rollouts."""
     originals = [row | {"agent": f"{row['agent']} (original)"} for row in found["originals"]]
     addresses = [row["address"] for row in originals]
     rows = sorted(originals + found["answers"], key=lambda row: addresses.index(row["address"]))

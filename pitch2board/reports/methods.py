@@ -141,7 +141,7 @@ def _agent(card: AgentCard, marked_name: str, served: str, sent: _Sent) -> str:
 
 
 def _params(identity: dict[str, Any], sent: list[dict[str, Any]]) -> Iterator[str]:
-    """Yield `name=value` for each of a model's parameters, as `sent`, or else as configured."""
+    """Yield `name=value` for each LLM parameter, from the requests `sent` or else the config."""
     used = [identity.get("params", {}) | options for options in sent or [{}]]
     for each in used:
         if "effort" in each:

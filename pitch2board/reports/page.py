@@ -57,7 +57,7 @@ class _Bar(NamedTuple):
 
 
 def _waterfall(account: Row) -> list[_Bar]:
-    """Return the bars of a waterfall chart of a row of `accounts`: each cause, and their sum."""
+    """Return waterfall bars that split an agent's lead over the baseline by kind of decision."""
     parts = {cause: estimate for cause, estimate in account["causes"].items() if estimate.mean}
     spans, reached = [], 0.0
     for name, estimate in (parts | {"chance": account["chance"]}).items():
@@ -76,8 +76,8 @@ def _waterfall(account: Row) -> list[_Bar]:
 def _described(action: Row | None, screen: Screen | None, eleven: list[str] | None) -> str:
     """Describe an action for a person, or return "(unreadable)" if it is None.
 
-    Player ids become names. A line-up is given as the players who come into and go out of the
-    `eleven` that then starts, which includes the assistant's picks.
+    Player ids become names. A line-up is given as the players brought in and left out. `eleven` is
+    the team that then starts, including any players picked automatically to fill it.
     """
     if action is None:
         return "(unreadable)"
@@ -113,18 +113,18 @@ def _opened(runs: Runs, folder: Path, salt: str | None) -> StoredRun:
 
 
 def run_of(runs: Runs, episode: PlannedEpisode, salt: str | None) -> StoredRun:
-    """Open the episode's run folder for replay. `salt` is needed only if its worlds are private."""
+    """Open the episode's run for replay. `salt` is the secret that generated private worlds."""
     return _opened(runs, runs.journals[episode].parents[1], salt)
 
 
 def replay(runs: Runs, episode: PlannedEpisode, step: int, salt: str | None) -> tuple[Row, Screen]:
-    """Replay to `step`, and return that decision's `p2b show` data and the game's screen."""
+    """Replay an episode to decision number `step`; return its details and the game's screen."""
     moment = next(moments_of(run_of(runs, episode, salt), episode, [step]))
     return moment.described(), moment.game.episode.screen()
 
 
 def opening_of(runs: Runs, baseline: str | None = None) -> Row:
-    """Return what a page of results opens with: the sentences, their note, and the main tables."""
+    """Return the top of a results page: the findings in words, a footnote and the main tables."""
     note = f"{note_on_words(runs)} {spending_text(runs)}"
     return {"answers": answers(runs, baseline), "note": note, "tables": short_tables(runs)}
 
@@ -158,11 +158,11 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
 
 
 def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
-    """Choose the decisions that the HTML report shows, as (loss, episode, row) tuples.
+    """Choose each agent's worst decisions for the HTML report, as (points, episode, row) tuples.
 
-    The list has every agent's worst decision, then every agent's second worst, and so on. An agent
-    that gave unreadable answers also gets one example of those. The loss is the decision's value in
-    points or, if `explain` has not run, its `edge`: its gain over `greedy`'s move in that match.
+    The list has every agent's worst decision, then every agent's second worst, and so on, plus one
+    example of any unparsable answers. The points, negative for a loss, come from `p2b explain` or
+    else from comparing the move with the baseline policy's in that one match.
     """
     unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
     by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)

@@ -1,6 +1,6 @@
 """Every table of a report, in the order in which a new reader needs them.
 
-A table is one function under `@_declared`, which gives each column's heading beside its formatter.
+Each is built by one function, which the decorator `@_declared` registers under the table's name.
 """
 
 import math
@@ -91,7 +91,7 @@ def short_tables(runs: Runs, narrow: bool = False) -> list[ReportTable]:
 
 
 def _agent(runs: Runs, key: str = "agent") -> Formatter:
-    """Return a formatter of the agent's name in a row, with any caveats such as `suspect`."""
+    """Return a function that gives a row's agent name, with any warnings such as "suspect"."""
     names = settings_of(runs)
     return lambda row: marked(row[key], row["marks"]) if "marks" in row else names.name(row[key])
 
@@ -143,7 +143,7 @@ def _scores(runs: Runs, baseline: str) -> ReportTable:
 
 
 def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
-    """Return what the table of scores must say of its settings and ranks, and any advice."""
+    """Return the leaderboard's footnote (such as why an agent has no rank) and what to run next."""
     shared = settings_of(runs).shared
     notes, advice = [f"All rows: {shared}."] if shared else [], []
     if any(not row["scored"] for row in rows):
@@ -233,7 +233,7 @@ def _decisions(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
 
 
 def cause_notes(rows: Sequence[Row]) -> tuple[str, str]:
-    """Return the note under a table of these rows of `accounts`, and any advice."""
+    """Return the footnote, and what to run next, for the table of where agents lost points."""
     shown = {cause for row in rows for cause, estimate in row["causes"].items() if estimate.mean}
     note = f"Points a season against {REFERENCE_POLICY}. Chance is noise that no decision explains."
     note += "".join(words for cause, words in _CAUSE_NOTES.items() if cause in shown)
@@ -243,7 +243,7 @@ def cause_notes(rows: Sequence[Row]) -> tuple[str, str]:
 
 
 def _cause_columns(rows: list[Row], total: str, narrow: bool = False) -> Columns:
-    """Return a column for each cause that is not always zero, and for chance and the `total`."""
+    """Return columns of points for each kind of decision (unless all zero), luck and the total."""
     figure = _mean if narrow else field
 
     def part(cause: str, row: Row) -> str:
@@ -291,7 +291,7 @@ def _prices(runs: Runs, baseline: str) -> ReportTable:
 
 
 def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
-    """Return a table of rows of `recall` and `withdrawals`. `labels` are its first columns."""
+    """Tabulate how often agents followed earlier advice on players. `labels` name the rows."""
 
     def notices(row: Row) -> str:
         return f"lag {row['lag_from']}-{row['lag_to']}" if "lag_from" in row else "withdrawn"
@@ -381,7 +381,7 @@ def _people(runs: Runs, baseline: str) -> ReportTable:
 
 
 def _contrasts_of(factor: str, runs: Runs, baseline: str) -> list[Row]:
-    """Return the test of each two levels of `factor`, such as tiers, with each metric's change."""
+    """Return a test for each two values of `factor`, such as two models, with all differences."""
     rows = (row for row in analysis.contrasts(runs, baseline) if row["factor"] == factor)
     found = []
     for _, group in groupby(rows, lambda row: (row["from"], row["to"], row["held"])):
@@ -544,7 +544,7 @@ def _reversals(runs: Runs, baseline: str) -> ReportTable:
 
 
 def power_table(runs: Runs, rows: list[Row]) -> ReportTable:
-    """Return the table of `p2b power`, given the rows of `analysis.power`."""
+    """Tabulate a power analysis: the smallest detectable score difference, and the seeds needed."""
     scores = {"expected_score": "luck-free", "score": "paired"}
     labels: Columns = {**_compared(runs), "Score": lambda row: scores[row["metric"]]}
     figures = {

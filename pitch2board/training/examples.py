@@ -33,11 +33,11 @@ def export(
     salt: str | None = None,
     quiet: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """Return a chat example for each legal decision in the run's finished episodes.
+    """Return a chat example for fine-tuning from each legal decision in a run's finished episodes.
 
-    Each example has its decision's value in points, which `explain` computes if the run lacks it,
-    and which `min_value` filters on. Without `agent`, every agent but the reference policy is
-    exported, or the reference policy if it is alone.
+    Each has a `value`: the points gained over the default action, by rollouts that are run now if
+    need be. Examples below `min_value` are dropped. Without `agent`, every agent is exported except
+    the baseline policy, which is exported only if it is alone.
     """
     if min_value is not None and math.isnan(min_value):
         raise InputError("the minimum value must be a number of points")

@@ -1,4 +1,4 @@
-"""Decisions drawn from play on practice worlds, as prompts for a model to answer."""
+"""Makes training prompts from decisions in practice games, whose worlds are never used to score."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -32,13 +32,13 @@ def practice_decisions(
     rules: Rules | str | Path | None = None,
     **grid: Any,
 ) -> Iterator[dict[str, Any]]:
-    """Yield a training row for each decision of the given `kinds` in play on practice worlds.
+    """Yield a training prompt for each decision of the given `kinds` in some practice games.
 
-    A row holds the chat messages as `prompt`, the decision's `kind`, and its `situation`.
+    A row has the chat `prompt`, its `kind`, and a `situation` string for the reward function.
 
-    `policy` plays the episodes of `grid`: edition, tier, control, knowledge, seasons, world,
-    scenario and seeds, as in a track. If `run` is given, the decisions come from that stored run,
-    which must have the salt `practice`, and `policy` is the label of one of its agents.
+    `policy` plays the games. `grid` sets their edition, tier, control, knowledge, seasons, world,
+    scenario and seeds. If `run` is given, the decisions come from that stored run instead. It must
+    have been played with `--salt practice`, and `policy` then names one of its agents.
     """
     wanted = {DecisionKind.parse(kind) for kind in items_of(kinds)}
     if run is None:

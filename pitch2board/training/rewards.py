@@ -1,4 +1,4 @@
-"""A decision in a practice world, stored as text, and the simulator's reward for a reply to it."""
+"""The reward for training an LLM: replays a game to a decision, and scores a reply by rollouts."""
 
 import math
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ from pitch2board.vocabulary import FUTURES
 class Situation(BaseModel):
     """The settings and earlier actions that are needed to replay an episode up to one decision.
 
-    It holds no salt, so it can only rebuild a practice world, never one that is used for scoring.
+    It can rebuild only the worlds meant for training, never those on which agents are scored.
     """
 
     edition: str
@@ -54,15 +54,15 @@ class Situation(BaseModel):
 
 
 class Advantage:
-    """Rewards a reply with the league points that it gains over the default action.
+    """Rewards an LLM's reply with the league points that it gains over the default action.
 
-    The default is `greedy`'s line-up or renewal, or else `Continue`. The gain is a mean over
-    `futures` rollouts, which are the same for all replies to a decision.
+    The default is the `greedy` policy's line-up or contract renewal, or else doing nothing. The
+    gain is a mean over `futures` rollouts, whose random draws all replies to a decision share.
 
-    An unreadable or rejected reply gets the value of `Continue` minus `penalty`. The reward for a
-    transfer or contract counts its fee and wages. With `priced=False` it does not, and so such a
-    deal made at a match or contract decision gets the value of `Continue`. Pass `rules` only if the
-    decisions were drawn under custom rules.
+    An unparsable or illegal reply is scored as doing nothing, minus `penalty`. Transfer fees and
+    wages are converted to points and counted. `priced=False` ignores them, and then scores a
+    transfer made at a match or contract decision as doing nothing. Pass `rules` only if the prompts
+    were made under custom rules.
     """
 
     _priced = False  # the default for version 2 pickles
