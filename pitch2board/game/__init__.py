@@ -1,1 +1,1 @@
-"""What an agent meets: episodes, editions, text, screens, the referee, and decisions' values."""
+"""The game as agents play it: episodes, observations, actions, prompts and rating of decisions."""

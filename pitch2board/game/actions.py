@@ -1,4 +1,4 @@
-"""Actions as agents write them, the table of verbs, and conversion to compiled code's commands."""
+"""The actions that an agent can take, and their encoding as integers for the compiled simulator."""
 
 from array import array
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ class Parameter(NamedTuple):
 
     @property
     def word(self) -> str:
-        """What the terminal and the browser call the parameter, such as "style"."""
+        """The parameter's short name in the terminal and the browser: "style" for `play_style`."""
         return self.name.removeprefix("play_")
 
 
@@ -45,7 +45,7 @@ def _player(name: str, field: str) -> Parameter:
 
 
 class Consequence(NamedTuple):
-    """How a verb can change the club outside a match, such as by a signing or a sale."""
+    """The change to the club, such as a signing or a sale, that a successful action makes."""
 
     effect: Effect
     """The `Verdict.effect` which shows that the action succeeded."""
@@ -57,7 +57,7 @@ class Consequence(NamedTuple):
 
 @dataclass(frozen=True)
 class VerbRow:
-    """One kind of action: who may take it and when, and the parameters that it takes."""
+    """Defines one kind of action: its name, its parameters, and who may take it and when."""
 
     name: str
     code: int
@@ -196,7 +196,7 @@ class Action(BaseModel):
 
     @classmethod
     def stored(cls, fields: dict[str, Any] | None) -> "Action | None":
-        """Parse an action that a journal stored. None, for an unreadable answer, stays None."""
+        """Parse an action read from the episode's log. None (an unreadable answer) stays None."""
         return None if fields is None else cls.model_validate(fields)
 
     @classmethod
@@ -205,7 +205,7 @@ class Action(BaseModel):
 
     @classmethod
     def hand_verbs_to(cls, seat: Seat) -> None:
-        """Record in an agent's state when each verb is allowed: never, if its tier lacks it."""
+        """Store in `seat`, an agent's state, when its role may use each action, if at all."""
         for verb in cls.verbs.values():
             seat.verbs[verb.code] = verb.when if verb.tier.code <= seat.tier else When.NEVER
 
@@ -220,9 +220,9 @@ _BLANK_COMMAND |= {"style": UNCHANGED, "formation": UNCHANGED}
 
 
 def to_command(action: Action) -> Table[Command]:
-    """Convert an action to the integer command that compiled code reads.
+    """Encode an action as the record of integers that the compiled simulator reads.
 
-    A malformed id becomes NOBODY, which the legality check then rejects.
+    A malformed player or offer id is encoded as "nobody", so the simulator rejects the action.
     """
     verb, named = action.verbs[action.action], []
     fields = _BLANK_COMMAND | {"verb": verb.code}

@@ -57,9 +57,9 @@ class Agent(Protocol):
 
 class Script(Protocol):
     def __call__(self, simulation: Simulation, /) -> Table[Command]:
-        """Return the command for the current decision.
+        """Return the policy's action for the current decision, encoded as integers.
 
-        A script reads only `simulation.view()`, unless it may see hidden state, as `oracle` may.
+        Only a privileged policy, such as `oracle`, may read the simulation's hidden state.
         """
 
 

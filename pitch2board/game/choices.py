@@ -1,6 +1,6 @@
-"""A game as a person plays it, which the terminal and the browser share.
+"""The logic of play by a human, shared by the terminal and browser interfaces.
 
-A mistake is refused here, and costs no decision.
+An illegal move is refused before it is played, so the person can choose again without penalty.
 """
 
 from collections.abc import Iterable
@@ -30,9 +30,9 @@ def _tactics_verb(seen: Observation) -> str:
 
 
 def tactics_of(seen: Observation) -> dict[str, Parameter]:
-    """Return the tactics that can be set now, by name: style, formation, and any of an edition's.
+    """Return the tactical options that can be set now, such as play style and formation, by name.
 
-    Each one's present value is the field of the same name in the standing plan, or the live match.
+    Each name is also the field of the saved team plan, or live match, that holds the current value.
     """
     return edition_showing(seen).action.verbs[_tactics_verb(seen)].parameters
 
@@ -78,10 +78,10 @@ def typed_action(fields: dict[str, str], model: type[Action]) -> Action:
 
 
 class HumanGame:
-    """Checks a person's move, says what it would lead to, plays it, and says what has happened."""
+    """A human's game: it validates, previews and plays their moves, and reports what happened."""
 
     def __init__(self, referee: Referee, shown: Iterable[Observation]) -> None:
-        """`shown` is the observation at each decision that has already been taken."""
+        """Start or resume play. `shown` holds the observation of each decision already taken."""
         self.referee, self.episode = referee, referee.episode
         self.screen = self.episode.screen()
         # The last decision outside a match, since a stop in a match shows no market to compare.
@@ -92,9 +92,9 @@ class HumanGame:
         return self.screen.seen
 
     def take(self, action: Action, wait: bool, seconds: float | None = None) -> list[Observation]:
-        """Play `action`, and with `wait` skip market days until there is news.
+        """Play `action`. With `wait`, then pass on transfer-window days until there is news.
 
-        Returns the observation that follows each decision taken.
+        Returns the observation after the action, then one after each day that was passed.
         """
         shown = [self._submit(action, seconds)]
         while wait and self.seen.decision == "market" and not (self.seen.news or self._lost()):
@@ -130,10 +130,10 @@ class HumanGame:
                 )
 
     def places_after(self, action: Action) -> dict[str, str]:
-        """Return the position of each player who would play next after an allowed `action`, by id.
+        """Preview the team after a legal `action`: map each player's id to his pitch position.
 
-        Whether a transfer would succeed is secret, so a bid is taken to fail, and a counter-offer
-        to end in a sale.
+        The preview must not reveal whether a transfer would succeed. So it assumes that a bid
+        fails, and that a counter-offer ends in a sale.
         """
         if action.action in ("AcceptOffer", "CounterOffer") and self.seen.decision == "matchday":
             action = read_object(action.as_dict()["params"] | {"action": "AcceptOffer"})
@@ -157,7 +157,7 @@ class HumanGame:
         return notes
 
     def surprises(self, draft: Draft) -> list[str]:
-        """Return sentences on how the eleven that would start differs from the draft's picks."""
+        """Return warnings about picked players who will not start, and about their stand-ins."""
         if self.seen.live_match:
             return []
         eleven, squad = self.places_after(draft.action(self.seen)), by_position(self.seen.squad)
@@ -178,7 +178,7 @@ class HumanGame:
         return [*news, ScreenSection("The market", lines=self._lost())]
 
     def _lost(self) -> list[str]:
-        """Say which scouted or bid-for players have left the market, unless the news says so."""
+        """Return a message for each transfer target who left the market with no news item."""
         before, seen = self._before, self.seen
         if before is None or seen.live_match or seen.done:
             return []
@@ -212,12 +212,12 @@ class HumanGame:
         return f"The board's goal, which is not scored: {' and '.join(hopes)}"
 
     def market_days(self) -> int:
-        """Return how many market days waiting can skip: today's, and the rest before a match."""
+        """Return how many transfer-window days, today's included, remain before the next match."""
         days = min([self.seen.window_days_left, *(fixture.days for fixture in self.seen.fixtures)])
         return len(range(0, days, self.episode.rules.calendar.market_interval))
 
     def forgone(self) -> str:
-        """Say what a person gives up by continuing or waiting. Empty on a matchday."""
+        """Return a warning of what a person loses by not acting now, or "" if nothing."""
         seen = self.seen
         if seen.decision is DecisionKind.CONTRACT:
             return _NOT_RENEWED

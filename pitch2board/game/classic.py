@@ -1,7 +1,7 @@
-"""What an edition of the game declares, and the first edition, `classic`, which gives the defaults.
+"""The class that defines an edition (a variant of the game), with `classic` as its defaults.
 
-Kernels are compiled once for all editions. They branch on values in the world record, where zero
-means "as in classic".
+The simulator is compiled once for all editions. It branches on flags and values in the game's
+state, where zero selects the classic behaviour.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from pitch2board.vocabulary import DEFAULT_EDITION, Knowledge
 
 @dataclass(frozen=True)
 class Edition:
-    """Everything that differs between editions. Other code reads this, and never tests the name."""
+    """A variant of the game: its rules, actions and displays. Use these fields, not its name."""
 
     name: str = DEFAULT_EDITION
 
@@ -76,7 +76,7 @@ class Edition:
         return read_text(self.briefing_file)
 
     def hand_rules_to(self, worlds: NDArray[Any], rules: Rules) -> None:
-        """Write the rules and the edition's switches into world records that are still zeroed."""
+        """Copy the rules and the edition's feature flags into new, zero-filled world states."""
         worlds["rules"] = as_array(packed(Rules, rules))
         for name in self.sections:
             section = getattr(rules, name)
@@ -89,7 +89,7 @@ class Edition:
         return validated(self.rules_model, values, path)
 
     def knowledge_for(self, given: Knowledge | str | None) -> Knowledge | None:
-        """Return the knowledge level that the user gave, or the edition's default if None."""
+        """Parse the option for how much hidden information is shown. None gives the default."""
         if given is not None and self.usual_knowledge is None:
             raise InputError(
                 f"knowledge is a factor of the fog edition, and {self.name} has none; "

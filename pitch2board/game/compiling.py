@@ -38,7 +38,7 @@ def compile_for(
 ) -> None:
     """Compile the numba functions needed to play scored episodes with the built-in `policies`.
 
-    `futures` adds those of the rollouts that value decisions.
+    With `futures`, also compile those for the rollouts that estimate what a decision gained.
     """
     entries: list[object] = [entry for name in policies for entry in _POLICIES.get(name, ())]
     if entries:

@@ -1,4 +1,4 @@
-"""The list of the game's editions, and finding the one that a name, rules or observation is of."""
+"""The registry of the game's editions (variants), with look-up by name, rules or observation."""
 
 from pathlib import Path
 

@@ -121,10 +121,10 @@ class Episode(Portable):
     ) -> tuple[Ruling, Appraisal]:
         """Take an action and go to the next decision, without building an observation.
 
-        An `action` of None stands for an unreadable answer. Returns what came of the action, and
-        its effect on the expected score, which is zero unless a `baseline` action is given to
-        compare with. On a matchday, a baseline line-up that would be rejected raises `InputError`.
-        A caller that steps and scores the simulation in its own way gives that as `advance`.
+        None stands for an unreadable answer. Returns the action's outcome, and its expected score,
+        which is computed only if there is a `baseline` action to compare with. A baseline line-up
+        that is illegal on a matchday raises `InputError`. `advance`, if given, is called in place
+        of the usual code that steps and scores the simulation.
         """
         action, baseline = (each and self.edition.action.of(each) for each in (action, baseline))
         if self.done:
@@ -170,7 +170,7 @@ class Episode(Portable):
     def eleven_after(self, action: Action | None) -> list[str]:
         """Return the ids of the eleven who would start today after `action`, outside a match.
 
-        They include the players whom the assistant adds. Asking does not change the game.
+        Players picked automatically to fill gaps are included. The game is not changed.
         """
         twin = self.simulation.having_taken(to_command(action or CONTINUE))
         squad = to_observation(twin.view(), "", self.edition).squad

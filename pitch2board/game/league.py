@@ -1,7 +1,7 @@
-"""`League`: one world in which several agents each run a club, stepped a turn at a time.
+"""A league in which several agents each run a club, played one turn at a time.
 
-Each agent's place in the league is a seat. A turn is one command from each seat that has a decision
-to take, while the others wait.
+A "seat" is an agent's index in the league. In a turn, every agent that has a decision to take gives
+one action, while the others wait.
 """
 
 import copy
@@ -22,7 +22,7 @@ from pitch2board.sim.seat.view import View
 from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import Knowledge
 
-# Kernels write to scratch space in the world, so seats on different threads take turns to read it.
+# Compiled code writes to scratch space in the world, so threads must take turns to read the world.
 _READING = threading.Lock()
 
 
@@ -33,7 +33,7 @@ class SeatMove(NamedTuple):
 
 
 class League:
-    """The state of a world that `spec.seats` agents share. It is always at a turn, or finished."""
+    """The state of a game that several agents share. It always awaits actions, or is finished."""
 
     def __init__(self, spec: EpisodeSpec, rules: Rules, salt: str) -> None:
         edition = edition_of(rules)
@@ -64,12 +64,12 @@ class League:
 
     @property
     def club_numbers(self) -> list[int]:
-        """The number by which observations name each agent's club, in the order of the seats."""
+        """The public id number of each agent's club, in the order of the agents."""
         numbers = as_array(self.games)["world"]["clubs"]["number"]
         return list(numbers[0, as_array(self.seats)["club"]].tolist())
 
     def simulation(self, seat: int) -> "SeatSimulation":
-        """Return the league as one agent meets it: a `Simulation` that can only be read."""
+        """Return a read-only simulation of the league from the side of agent number `seat`."""
         simulation = SeatSimulation.over(self.games)
         numbers = self.club_numbers
         simulation.seats = self.seats[seat : seat + 1]
@@ -77,9 +77,9 @@ class League:
         return simulation
 
     def decide(self, moves: Mapping[int, SeatMove]) -> dict[int, Appraisal]:
-        """Apply each agent's move, and return its gain in expected score. Call `advance` next.
+        """Apply the agents' actions and return each one's expected points. Call `advance` next.
 
-        `edge` is that gain minus the gain from the move's baseline, with the other moves the same.
+        Each result also has the gain over that agent's baseline action, with the others' unchanged.
         """
         commands = allocate(Command, len(self.seats))
         for seat in self.due:
@@ -103,7 +103,7 @@ class League:
         for_reward: bool = False,
         wanted: int = luck.EVERY_SEAT,
     ) -> list[float]:
-        """Apply one command for each agent, and return the expected score that each one gains."""
+        """Apply one action per agent; return the expected league points that each action adds."""
         luck.appraise(self.games, self.seats, commands, replays, for_reward, wanted)
         return list(as_array(self.games)["trial"]["gains"][0, : len(self.seats)].tolist())
 
@@ -116,7 +116,7 @@ def _put(commands: Table[Command], seat: int, own: Table[Command]) -> None:
 
 
 class SeatSimulation(Simulation):
-    """One agent's part of a shared league. It is read as a solo game, but the league steps it."""
+    """Read-only access to a multi-agent league, through the interface of a single-agent game."""
 
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
         with _READING:
@@ -128,7 +128,7 @@ class SeatSimulation(Simulation):
     appraised_step = step
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Return a copy of the world with only this agent in it, to try a command on."""
+        """Return a single-agent copy of the game, on which an action can be tested safely."""
         with _READING:
             twin = super().__deepcopy__(memo)
         as_bytes(twin.seats)[:] = as_bytes(self.seats)

@@ -225,7 +225,7 @@ class Observation(BaseModel):
 
     @property
     def view(self) -> Any:
-        """The observation's data as a numpy record, laid out as `sim.seat.view.View`."""
+        """The observation's data as a numpy structured record, the form that scripts read."""
         return self.view_table()[0]
 
     def view_table(self) -> Table[View]:

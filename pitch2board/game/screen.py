@@ -116,7 +116,7 @@ class Screen:
         return found
 
     def beside(self, place: str) -> list[ScreenSection]:
-        """Return the tables that the edition adds at a `place` on the web page, such as "team"."""
+        """Return the edition's extra tables for one area of the web page, such as "team"."""
         names = self.topics_beside.get(place, ())
         return [part for name in names for part in self.topics().get(name, ()) if part.rows]
 
@@ -174,7 +174,7 @@ class Screen:
         )
 
     def news(self, before: Observation | None = None) -> list[ScreenSection]:
-        """Return the latest news, led by the match's result if `before` was a matchday."""
+        """Return the news, after the match result if the last observation was a matchday's."""
         news = ScreenSection("News", lines=self.seen.news)
         return [self._full_time(before), news] if before and before.is_matchday else [news]
 
@@ -222,7 +222,7 @@ class Screen:
         return ScreenSection("Squad", columns, rows, note=_SQUAD_KEY, dense=True)
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
-        """Return the cells that an edition adds after Ovr in the squad's table, by heading."""
+        """Return a player's extra squad-table columns, as heading to value. Editions add them."""
         return {}
 
     def attributes(self) -> ScreenSection:

@@ -1,4 +1,4 @@
-"""One game's state in memory, stepped by integer commands. `Episode` wraps it in typed models."""
+"""The low-level game: its state as a numpy record, advanced by actions encoded as integers."""
 
 import json
 from functools import cache, cached_property
@@ -34,7 +34,7 @@ _OF_THE_OFFICE = ("facilities", "swung_player", "swing", "news_count", "news")
 
 # A power of two, so that a mean over replays is exact in floating point.
 REPLAYS = 128
-# The entries that every game calls.
+# The compiled functions that every game calls.
 PLAYING = (flow.advance_seats, flow.start, luck.appraise, project_seat)
 
 
@@ -70,7 +70,7 @@ def restored(snapshot: Snapshot | NDArray[np.uint8]) -> Table[Game]:
 
 
 def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:
-    """Migrate an old pickle: move news and facilities from the world to the agent's own club."""
+    """Upgrade an old pickle, which kept news and facilities globally, to keep them per club."""
     worlds = as_array(games)["world"]
     worlds["phase"] = stored["seat"]["phase"]
     for name in set(_OF_THE_OFFICE) & set(stored["world"].dtype.names or ()):
@@ -103,14 +103,14 @@ def _carry_over(old: NDArray[Any], new: NDArray[Any]) -> None:
 
 
 class Appraisal(NamedTuple):
-    """The expected score that a decision adds, and (`edge`) how much more than a baseline does."""
+    """An action's expected league points, and (`edge`) those minus a baseline action's."""
 
     expected_score: float = 0.0
     edge: float = 0.0
 
 
 def seated_clubs(rules: Rules, spec: EpisodeSpec) -> list[int]:
-    """Return each agent's club index: the scenario's club, then its closest rivals in strength."""
+    """Return each agent's club index: the scenario's club, then those nearest in strength."""
     own, levels = rules.goal_for(spec.scenario, spec.tier).rank - 1, rules.league.levels[0]
     clubs = sorted(range(DIVISION_SIZE), key=lambda n: (abs(levels[n] - levels[own]), abs(n - own)))
     return clubs[: spec.seats or 1]
@@ -119,10 +119,10 @@ def seated_clubs(rules: Rules, spec: EpisodeSpec) -> list[int]:
 def begin(
     games: Table[Game], spec: EpisodeSpec, rules: Rules, salt: str, seats: Table[Seat] | None = None
 ) -> None:
-    """Generate the world in a zeroed game record, and simulate up to the first decision.
+    """Generate a new world in the zero-filled `games`, and simulate up to the first decision.
 
-    If several agents share the world, `seats` has a zeroed record for each. A solo game's is part
-    of the game record.
+    `salt` selects the family of worlds. For a multi-agent league, `seats` holds a zero-filled
+    record for each agent's own state.
     """
     compile_ahead(*PLAYING)
     edition, seats = edition_of(rules), state.only_seat(games) if seats is None else seats
@@ -178,7 +178,7 @@ class Simulation:
 
     @cached_property
     def seats(self) -> Table[Seat]:
-        """The record of the agent's own state (its seat), as an array of one."""
+        """The state that is private to the agent, such as its team plan, as a one-row array."""
         return state.only_seat(self.games)
 
     @property
@@ -210,8 +210,8 @@ class Simulation:
     def view(self, at_least: Knowledge | None = None) -> Table[View]:
         """Return a new numpy record of all that the agent may know now.
 
-        In `fog`, `at_least` raises the knowledge level for this view, if it reveals more than the
-        episode's own level.
+        In the `fog` edition, `at_least` overrides the episode's option for how much hidden
+        information is shown, but only to show more.
         """
         views = allocate(View)
         project_seat(self.games, self.seats, views)
@@ -226,11 +226,11 @@ class Simulation:
     def appraised_step(
         self, commands: Table[Command], baseline: Table[Command] | None, replays: int = REPLAYS
     ) -> Appraisal:
-        """Take a command and advance. Return what the command adds to the expected score.
+        """Play an action, go to the next decision, and return the action's expected league points.
 
-        The appraisal's `edge` is that gain minus the gain from `baseline`. With no baseline, the
-        edge is zero on a matchday, and is measured against `Continue` during a match. At all other
-        decisions, both numbers are zero.
+        On a matchday these are the whole match's points. During a match they are the change that
+        the action makes. Elsewhere they are zero. The result's `edge` is their excess over the
+        `baseline` action's. With no baseline, it is zero on a matchday and the change in a match.
         """
         decision = self.decision
         if decision not in (MATCHDAY, IN_MATCH):
@@ -257,9 +257,9 @@ class Simulation:
         return twin
 
     def fork(self) -> Self:
-        """Return a copy that keeps all hidden attributes but has every random seed set to zero.
+        """Return a copy for look-ahead, with hidden attributes kept but every random seed zeroed.
 
-        The copy therefore cannot predict the draws of real play or of the scoring replays.
+        A policy that simulates the copy therefore cannot foresee the real game's random events.
         """
         twin = self.__deepcopy__({})
         game = as_array(twin.games)

@@ -31,9 +31,9 @@ def to_observation(
     voice: Voice = FOR_AGENTS,
     agent_clubs: Sequence[int] = (),
 ) -> Observation:
-    """Return the record in `views` as an observation: codes become names, and nothing is added.
+    """Convert the simulator's numeric record of what an agent may know into an `Observation`.
 
-    `agent_clubs` are the numbers of the clubs that other agents run, if the league is shared.
+    Codes become names, and no information is added. `agent_clubs` are other agents' club ids.
     """
     view = unpack(views)
     fields = _fields(view, voice)
@@ -181,7 +181,6 @@ def _squad_player(view: shown.View, row: shown.SquadRow) -> Fields:
 
 
 def _target(row: shown.MarketRow) -> Fields:
-    """Return one dict with the `MarketPlayer`, `ScoutReport` and `ScoutTrip` fields of a player."""
     potential = {"low": row.potential_low, "high": row.potential_high}
     return {
         "player_id": player_id(row.number),

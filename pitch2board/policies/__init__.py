@@ -1,1 +1,1 @@
-"""The built-in policies, from `random` to `oracle`. None of them calls a model."""
+"""The built-in scripted policies, used as baselines. None of them calls a language model."""

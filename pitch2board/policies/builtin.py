@@ -1,4 +1,4 @@
-"""The built-in policies by name: as agents, which read observations, and as faster scripts."""
+"""The built-in policies, each as an agent class and as a faster function of the raw game state."""
 
 import random
 from collections import deque
@@ -38,7 +38,7 @@ class _Sight(NamedTuple):
 class Recollection:
     """Remembers the match reports and advice that the `fog` edition shows an agent only once.
 
-    Pass each view to `see`, in order. It is kept for `span` matchdays, or forever if that is None.
+    Pass each observation to `see`, in order. Each is forgotten after `span` matchdays, if given.
     """
 
     def __init__(self, span: int | None = None) -> None:
@@ -59,9 +59,9 @@ class Recollection:
             self._sights.popleft()
 
     def recalled(self, views: Table[View]) -> Table[View]:
-        """Return a copy of the latest view with the remembered totals and open advice filled in.
+        """Return a copy of the latest observation, with remembered statistics and advice added.
 
-        That is what knowledge level `kept` would show. A view at any level but `once` is unchanged.
+        Nothing is added if the game is set to show the agent these running records anyway.
         """
         views = copied(views)
         fog, last = as_array(views)["fog"][0], self._sights[-1]
@@ -97,14 +97,14 @@ class Passive:
 
 
 class Greedy:
-    """The reference policy `greedy` as an agent. Its behaviour is frozen."""
+    """The scripted agent that all scores are compared with. Its behaviour must never change."""
 
     def act(self, observation: Observation) -> Action:
         return to_action(greedy_command(observation.view_table()))
 
 
 class Expert:
-    """An agent that adapts to the opponent, rotates players and trades for the seasons left."""
+    """A scripted agent that counters the opponent's tactics, rests players and trades ahead."""
 
     def __init__(self) -> None:
         self._script = ExpertScript(load_rules())
@@ -117,7 +117,7 @@ class Expert:
 
 
 class Learner:
-    """The `Expert` agent with a memory of earlier observations, for the `fog` edition.
+    """A scripted agent that learns players' hidden ability and good tactics from match reports.
 
     It remembers the last `span` matchdays, or everything if `span` is None.
     """
@@ -137,7 +137,7 @@ class Learner:
 
 
 class Reader(Learner):
-    """The `Learner` agent, which in an arena also predicts the styles of the other agents."""
+    """A scripted agent that learns from match reports and predicts rival agents' play styles."""
 
     def act(self, observation: Observation) -> Action:
         self._script = script = ReaderScript(self._script.rules)
@@ -179,7 +179,7 @@ def _random_script(rules: Rules, seed: int = 0) -> Script:
 
 
 def _random_action(view: View, allowed: Sequence[str], seed: int, *models: type[Action]) -> Action:
-    """Draw an `allowed` action and legal parameters. `models` are action classes to try in turn."""
+    """Return a random `allowed` action with legal parameters, using a class from `models`."""
     # Seed a new generator at each step, so that a resumed episode makes the same choices.
     dice = random.Random(f"{seed}/{view.step}")
     name = dice.choice(allowed)

@@ -1,11 +1,11 @@
-"""The scripts `expert`, `learner`, `oracle` and `reader`.
+"""The strong scripted policies: `expert`, `learner`, `oracle` and `reader`.
 
 `expert` uses only the current observation, `learner` also uses earlier ones, and `oracle` reads the
 hidden state.
 
-`expert` expects each style as often as the opponent has lately used it. `reader` also tests whether
-the opponent follows a cycle, or picks the style that beats its own opponent's. It weighs these
-theories by how well each would have predicted the opponent's last five matches.
+`expert` expects an opponent to use each play style as often as it lately has. `reader` also allows
+for opponents that cycle through styles, or that counter the other side's. It weights each
+hypothesis by how well it would have predicted the opponent's last five matches.
 """
 
 import math
@@ -67,9 +67,9 @@ class ExpertScript:
         return commands
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
-        """Return the agent's view of the game and the rules, as the policy takes them to be.
+        """Return the observation and the rules that the policy should plan with.
 
-        In `fog`, both are copies that hold its best estimates in place of the values shown.
+        In the `fog` edition, they are copies with hidden values replaced by the policy's estimates.
         """
         rules = packed(Rules, self.rules)
         if fog := fog_of(self.rules):
@@ -82,10 +82,10 @@ class ExpertScript:
 
 
 class LearnerScript(ExpertScript):
-    """The `learner` policy: `expert`, plus the evidence from all earlier observations.
+    """A scripted policy that estimates hidden values from all the match reports shown so far.
 
-    Even at knowledge level `once`, it reads the club's records, which sum up all that it has been
-    shown. It therefore keeps no state, and can take over an episode at any point.
+    It reads the game's own running totals of those reports, even when agents are not shown them. It
+    therefore needs no memory, and can take over an episode at any point.
     """
 
     def __call__(self, simulation: Simulation) -> Table[Command]:
@@ -107,7 +107,7 @@ class OracleScript(ExpertScript):
 
 
 class _AllSeeingTrader(Trader):
-    """The oracle's trader, which knows every ability, potential, injury risk and bidder's limit."""
+    """Makes transfer decisions from hidden truths: ability, potential, injury risk, bid limits."""
 
     def __init__(self, view: View, rules: Rules, fork: Simulation) -> None:
         super().__init__(view, rules, _OWN)
@@ -161,7 +161,7 @@ _THEORIES: list[tuple[Theory, float]] = [
 
 
 def _predicted_styles(theirs: History, ours: History, matchup: list[list[float]]) -> Chances:
-    """Return the probability of each play style for the opponent, from both recent histories."""
+    """Return the opponent's probability of using each play style, from both clubs' last games."""
     full = max(map(max, matchup)) or 1.0
 
     def edges_over(styles: Sequence[int]) -> list[float]:
@@ -184,7 +184,7 @@ def _shares(weights: Chances) -> Chances:
 
 
 class ReaderScript(LearnerScript):
-    """The `reader` policy: `learner`, but it predicts the play styles of other agents."""
+    """A scripted policy that learns from match reports and predicts rival agents' play styles."""
 
     agent_clubs: Sequence[int] = ()
 
@@ -193,7 +193,7 @@ class ReaderScript(LearnerScript):
         return super().__call__(simulation)
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
-        """Return `learner`'s estimates, with the opponent's past styles set to those predicted."""
+        """Return the observation and rules to plan with, with a forecast as the rival's history."""
         views, rules = super().believed(views)
         view, rules = unpack(views), copied(rules)
         meets_agent = [x.opponent in self.agent_clubs for x in view.fixtures[: view.fixture_count]]
@@ -210,6 +210,6 @@ class ReaderScript(LearnerScript):
 
 
 def _apportioned(chances: Chances) -> list[int]:
-    """Return five styles in proportion to their `chances`, by Sainte-Laguë's method."""
+    """Fill five slots with play styles in proportion to `chances`, by Sainte-Laguë rounding."""
     claims = sorted(product(_STYLES, range(RECENT)), key=lambda x: -chances[x[0]] / (x[1] + 0.5))
     return [style for style, _ in claims[:RECENT]]

@@ -70,7 +70,7 @@ class Prospect:
 class Outlook:
     """Estimates the league points that a squad gains or loses with one player more or fewer.
 
-    `weights` holds the weight of the current season, then that of each later season.
+    `weights` are discount factors for the current season's points, then for each later season's.
     """
 
     def __init__(self, rules: Rules, weights: Sequence[float], squad: Sequence[Prospect]) -> None:
@@ -123,10 +123,10 @@ class Outlook:
 def _curve(
     change: tuple[float, ...], retirement: tuple[float, ...], later: int, age: int
 ) -> tuple[list[float], list[float], float]:
-    """Return the ageing forecast for a player of `age` whose position peaks `later` years late.
+    """Forecast a player's ageing. His position peaks `later` years after the usual age.
 
-    The three items are the usual rating change in each coming season, the probability that he still
-    plays in each, and the sum of the positive changes.
+    Returns his expected change in rating in each coming season, the probability that he has not
+    retired by each, and the total rating that he has yet to gain.
     """
     changes = [change[age_index(age + season - later)] for season in range(15)]
     staying = [1.0, 1.0]  # whether this season is his last is already known
@@ -137,7 +137,7 @@ def _curve(
 
 @dataclass(frozen=True)
 class Temperament:
-    """Settings for the expert's trading. Benchmarks change the defaults to test one habit."""
+    """Options for the `expert` policy's trading, so that ablations can turn off one behaviour."""
 
     scouts: bool = True
     horizon: tuple[float, ...] = (1.0, 0.9, 0.7, 0.4)
@@ -157,9 +157,9 @@ class Option:
 
 
 class Trader:
-    """Chooses the expert's command at one market, offer or contract decision.
+    """Makes one decision on transfers, contracts or facilities for the scripted `expert` policy.
 
-    The oracle's subclass overrides the estimates with the true values.
+    It works from estimates of players. A subclass replaces them with the hidden true values.
     """
 
     def __init__(self, view: View, rules: Rules, temperament: Temperament) -> None:
@@ -183,7 +183,7 @@ class Trader:
         return self.building() or self.shopping() or self.listing() or command(Verb.CONTINUE)
 
     def building(self) -> Table[Command] | None:
-        """Invest in the facility that most helps the regular players at next season's ages."""
+        """Return an action to upgrade the facility that best suits the squad's ages, or None."""
         view, fog = self.view, fog_of(self.rules)
         in_time = self.seasons_after >= _SEASONS_TO_PAY and view.rounds_played == 0
         if not (fog and self.temperament.invests and in_time):
@@ -239,7 +239,7 @@ class Trader:
         return next(index for index, player in enumerate(self.squad) if player.number == number)
 
     def profit(self, player: Prospect, value: float, wage: float) -> float:
-        """Return the euros that a player adds over the planned seasons: resale minus wages."""
+        """Return a player's forecast resale value minus his wages until then, in euros."""
         market = self.rules.market
         years = min(self.seasons_after, len(self.temperament.horizon) - 1)
         reputation = self.outlook.ratings_of(player)[years]
@@ -275,10 +275,10 @@ class Trader:
         return target.quoted or _USUAL_MARKUP * discount * target.value
 
     def _option(self, target: MarketRow) -> Option | None:
-        """Rate a market player as a signing. Return None if he adds too little or costs too much.
+        """Rate a player as a signing. Return None if he adds too little or costs too much.
 
-        His appeal is the league points gained, divided by an overhead plus his share of the
-        transfer or wage budget, whichever share is larger.
+        The rating is league points gained per unit of cost. Cost is a fixed overhead, plus the
+        larger of his shares of the transfer budget and of the unused wage budget.
         """
         view, price = self.view, self._price(target)
         player, known = self.believed(target)

@@ -1,7 +1,7 @@
-"""The `fog` edition, in which players' true ability and the styles' strengths must be learnt.
+"""Actions and observations of `fog`, the edition of the game with hidden information.
 
-This module has its actions and its observation. `display` has its text and screens, and `edition`
-gathers them all.
+In it, an agent must learn from noisy match reports how good its players really are, and which play
+styles beat which.
 """
 
 import dataclasses
@@ -199,7 +199,7 @@ class FogArenaObservation(FogObservation, observation.ArenaObservation):
 
 
 def add_fields(view: View, fields: Fields, voice: Voice) -> None:
-    """Add `fog`'s part of the view record to `fields`, the dict that becomes the observation."""
+    """Add the `fog` edition's extra observation fields to `fields`, reading them from `view`."""
     fog, knowledge = view.fog, _LEVELS[view.fog.knowledge]
     own = list(zip(fields["squad"], fog.squad[: view.squad_count], strict=True))
     for player, row in own:

@@ -1,4 +1,4 @@
-"""Declares the `fog` edition: its files, classes and switches, and the wording of its codes."""
+"""Defines the `fog` edition: its rules files, classes, feature flags and extra messages."""
 
 from typing import Any
 
@@ -36,10 +36,10 @@ messages.HEADLINES |= {
 
 
 def _notice_outcomes(seats: Table[Seat], season: int) -> dict[str, Any]:
-    """Return whether the agent followed each of a season's notices to rest or start a player.
+    """Return, for a season's log, whether the agent followed each tip to rest or start a player.
 
-    A notice is left out if its player could not start its match, or any nearby match to compare
-    with.
+    A tip is left out if the player was unavailable for its match. It is also left out if no nearby
+    match shows how often the agent would have done the same without a tip.
     """
     notices = as_array(seats)["evidence"]["notices"][0, (season - 1) * ROUNDS :][:ROUNDS]
     outcomes = [

@@ -1,1 +1,1 @@
-"""The value of a decision, measured by rollouts."""
+"""Estimates, by rollouts, how many league points a decision gained over a baseline policy's."""

@@ -1,7 +1,7 @@
-"""What a club's unspent money is worth in points, and so what spending it costs a decision.
+"""Estimates the league points that a club's unspent money could buy, to put a cost on spending.
 
-The players on offer are not the market's own, whose luck would make the estimate noisy. They are
-typical players of each reputation, at the fee and wage that the rules set for them.
+The estimate assumes that typical players of each reputation are for sale, at the fee and wage that
+the rules set. Using the players who happen to be on the market would make it noisy.
 """
 
 import math
@@ -47,14 +47,14 @@ class Squad:
 @dataclass(frozen=True)
 class Window:
     market_days: int
-    """The market days that are still to come in the window."""
+    """The days left in the transfer window on which the agent can scout or bid."""
     matches: int
     """The matches of this season that a player signed in the window could play."""
 
 
 @dataclass(frozen=True)
 class Means:
-    """All that the worth of a club's money depends on. Money is in euros, and wages are yearly."""
+    """The finances and squad from which to estimate what a club can buy. Euros; wages per year."""
 
     rules: Rules
     can_sell: bool
@@ -80,7 +80,7 @@ class Means:
 
 
 def means_of(simulation: Simulation) -> Means | None:
-    """Return the club's money, squad and chances to buy. None for a Coach, or at the end."""
+    """Return the club's finances and squad. None if the agent may not buy, or the game is over."""
     game, world = simulation.game, simulation.game.world
     if game.seat.tier < RECRUITER or game.seat.done:
         return None
@@ -123,7 +123,7 @@ def _windows(rules: Rules, world: World) -> list[Window]:
 
 
 def _squad_in(ahead: int, game: Game, rules: Rules, players: list[Player], formation: int) -> Squad:
-    """Return the squad `ahead` seasons from now. The club renews the contracts that matter."""
+    """Forecast the squad `ahead` seasons from now, if only its better players get new contracts."""
     season = int(game.world.season)
     wanted = sorted((player.ovr for player in players), reverse=True)[: rules.squad.board_keeps][-1]
     ratings, positions, bill = [], [], 0
@@ -142,7 +142,7 @@ def _squad_in(ahead: int, game: Game, rules: Rules, players: list[Player], forma
 
 
 def _has_been_let_go(game: Game, player: Player) -> bool:
-    """Return whether a player's contract is ending, and its renewal has already been passed up."""
+    """Return whether a player's contract ends this season and the chance to renew it has passed."""
     world, seat = game.world, game.seat
     if player.last_season != world.season:
         return False
@@ -154,7 +154,7 @@ def _has_been_let_go(game: Game, player: Player) -> bool:
 def _two_elevens(
     rules: Rules, ratings: list[float], positions: list[int], formation: int, weakest: float
 ) -> tuple[Floats, Floats]:
-    """Return the ratings, by position, of the best eleven, and of the best once they are tired."""
+    """Return the best eleven's ratings, then those of the best team if that eleven are tired."""
     from scipy.optimize import linear_sum_assignment  # slow to import, and needed only here
 
     roles: Any = PLACES[formation]
@@ -171,7 +171,7 @@ def _two_elevens(
 
 
 class Fit(NamedTuple):
-    """The constants that `python -m benchmarks fit-prices` fits to measured gains from spending."""
+    """Constants for turning money into league points, from `python -m benchmarks fit-prices`."""
 
     points: float = 1.6
     """League points a match, for each unit of log goal rate that a better team gains."""
@@ -204,7 +204,7 @@ _SHADES = np.array([0.0, *np.cumprod([1.0] + [0.7] * 15)])
 
 
 class _Stretch(NamedTuple):
-    """A run of matches, with the most money and signings that could be used before it."""
+    """A series of matches, the squad that plays them, and the limits on buying players for them."""
 
     matches: float
     squad: Squad
@@ -214,7 +214,7 @@ class _Stretch(NamedTuple):
 
 
 def worth_of(means: Means | None, fit: Fit = FITTED) -> float:
-    """Return the score that a club's unspent money could still buy before the episode ends."""
+    """Return the league points that spending the club's money could add by the episode's end."""
     if means is None:
         return 0.0
     play = means.rules.match
@@ -227,7 +227,7 @@ def worth_of(means: Means | None, fit: Fit = FITTED) -> float:
 
 
 def _market(means: Means, fit: Fit) -> tuple[Floats, Floats, Floats]:
-    """Return the ability, fee and wage of a typical player of each reputation that would join."""
+    """Return arrays of ability, fee and wage for typical signings, one per level of reputation."""
     market = means.rules.market
     reputations = means.standing + market.ambition - _REPUTATIONS
     above, doubt = reputations - market.pivot_rating, market.reputation_sd * market.reputation_sd
@@ -240,9 +240,9 @@ def _market(means: Means, fit: Fit) -> tuple[Floats, Floats, Floats]:
 
 
 def _stretches(means: Means, fit: Fit) -> Iterator[_Stretch]:
-    """Yield the run of matches after each of this season's transfer windows, then each season.
+    """Split the remaining matches into periods, and yield each with the money available for it.
 
-    Later budgets follow `finance.open_accounts`, starting from today's balance.
+    Periods start at this season's transfer windows, then at each later season (budgets forecast).
     """
     finance, revenue, squad = means.rules.finance, means.revenue, means.squads[0]
     spare = revenue if means.can_sell else 0.0
@@ -270,11 +270,11 @@ def _stretches(means: Means, fit: Fit) -> Iterator[_Stretch]:
 
 
 def _rating_bought(stretch: _Stretch, ability: Floats, fees: Floats, wages: Floats) -> float:
-    """Return the rating points that the best affordable purchases add to the whole team.
+    """Return how far the best affordable signings would raise the team's mean player rating.
 
-    This is a knapsack with two limits. With parts of players allowed, the optimum is the least,
-    over shadow prices for fees and wages, of the money at those prices plus each place's best
-    surplus at those prices. So the result never falls as the money rises, and has falling returns.
+    This is a knapsack problem with two limits, fees and wages. Its fractional relaxation is solved
+    by minimising the Lagrangian dual over a grid of shadow prices. The result therefore never falls
+    as the budget rises, and has diminishing returns.
     """
     starters, reserves = stretch.squad.starters[:, None], stretch.squad.reserves[:, None]
     second_best = np.maximum(np.minimum(ability, starters), ability - _TIRED)
@@ -290,14 +290,14 @@ def _rating_bought(stretch: _Stretch, ability: Floats, fees: Floats, wages: Floa
 
 
 def unspent_worth(simulation: Simulation) -> float:
-    """Return the score that the club's money could still buy. 0 for a Coach, and at the end."""
+    """Return the league points that the club's money could still buy; 0 if it can buy no more."""
     return worth_of(means_of(simulation))
 
 
 def prices_of(simulation: Simulation, commands: Table[Command]) -> Prices:
-    """Return the points that a command gains or loses through money, keyed by cause.
+    """Return an action's financial effect in league points, by category (signings, sales, etc.).
 
-    That is what the club's money could buy after it, minus the same after the baseline's command.
+    It is the points that the club's money could buy after the action, minus after the baseline's.
     """
     renews, verb = simulation.decision == CONTRACT, int(as_array(commands)["verb"][0])
     if not renews and (verb == Verb.CONTINUE or sets_plan(verb)):
@@ -315,7 +315,7 @@ def prices_of(simulation: Simulation, commands: Table[Command]) -> Prices:
 
 
 class Purse:
-    """Tracks what a club's unspent money is worth, in points. Pass it each decision in order."""
+    """Tracks the league points that a club's unspent money could buy. Give it every decision."""
 
     def __init__(self) -> None:
         self._opening: list[float] = []  # the money's worth at each season's first decision
@@ -330,6 +330,9 @@ class Purse:
         return prices
 
     def unspent(self) -> list[float]:
-        """Return each season's change in the money's worth, in points, that no decision caused."""
+        """Return, per season, the drift in the league points that the club's money could buy.
+
+        Drift is the change that no decision of the agent caused, as when time runs out.
+        """
         changes = (end - start for start, end in pairwise([*self._opening, 0.0]))
         return [each - math.fsum(own) for each, own in zip(changes, self._prices, strict=True)]

@@ -1,7 +1,7 @@
-"""Rollouts: copies of a game that a baseline policy, the caretaker, plays on with new random draws.
+"""Rollouts: copies of a game that a baseline policy plays on, with new random draws.
 
-The caretaker picks teams and renews contracts as `greedy` does, and never trades. A rollout's draws
-are fixed by an integer `key`, and are called a future.
+The baseline policy (the "caretaker") picks teams and renews contracts as the scripted policy
+`greedy` does, and never buys or sells. An integer `key` seeds a rollout's random draws.
 """
 
 import copy
@@ -32,21 +32,21 @@ _REAL_PLAY = 0  # the key that keeps the random draws of real play
 SHORT_ROUNDS = 6  # tiredness fades in a fortnight, and rivals remember a club's last five styles
 TODAYS_REPLAYS = 32
 # Promotion and relegation are smoothed over this many league points on either side of the cut-off.
-# A sharp cut-off would give the same mean, but would need many times as many futures.
+# A sharp cut-off would give the same mean, but would need many times as many rollouts.
 _NEAR_THE_LINE = 7.0
 
 
 def caretaker(simulation: Simulation) -> Table[Command]:
-    """Return the baseline policy's command: `greedy`'s line-up or renewal, or else `Continue`."""
+    """Return the baseline policy's action: pick a team, renew a contract, or do nothing."""
     if simulation.decision in (MATCHDAY, CONTRACT):
         return greedy_command(simulation.view())
     return allocate(Command)
 
 
 class Rollout:
-    """A copy of a game that a baseline policy plays on, with random draws that `key` seeds.
+    """A copy of a game that a baseline policy plays on, with random draws seeded by `key`.
 
-    `score` is the expected score gained since the copy was made.
+    `score` sums the agent's expected league points in it, with second-division ones weighted down.
     """
 
     def __init__(self, simulation: Simulation, key: int) -> None:
@@ -82,9 +82,9 @@ class Rollout:
         self._future["scope"] = scope
 
     def take(self, commands: Table[Command], replays: int = 0) -> None:
-        """Apply a command, add its expected score to `score`, and advance to the next decision.
+        """Play an action, add its expected league points to `score`, and go to the next decision.
 
-        A match is scored as the mean of `replays` replays, or by `forecast_score` if that is 0.
+        A match's points are averaged over `replays` simulations, or calculated if that is 0.
         """
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
@@ -130,27 +130,26 @@ class Rollout:
 
     @property
     def tables(self) -> NDArray[Any]:
-        """A writable array of every division's clubs, ordered from first place to last."""
+        """Each division's league table, as club indices from first to last. It is writable."""
         tables: NDArray[Any] = self._world["divisions"]["table"][0]
         return tables
 
     def standing(self) -> tuple[int, bool]:
-        """Return the club's margin in league points, and whether it will be in the top division.
+        """Return the club's margin in league points, and whether it is set for the top division.
 
-        The margin is over the nearest club on the other side of the promotion or relegation
-        cut-off. It is negative if the club is behind.
+        The margin is the club's points minus those of the nearest club on the other side of the
+        promotion or relegation cut-off.
         """
         table, own, rival = self._across_the_line()
         points = self._world["clubs"]["record"]["points"][0]
         return int(points[table[own]] - points[table[rival]]), own < rival
 
     def cross_the_line(self) -> None:
-        """Swap the club with the nearest one across the promotion or relegation cut-off."""
+        """Reverse the club's promotion or relegation, by swapping two places in the table."""
         table, own, rival = self._across_the_line()
         table[own], table[rival] = table[rival], table[own]
 
     def _across_the_line(self) -> tuple[NDArray[Any], int, int]:
-        """Return the club's table, its index there, and the nearest index across the cut-off."""
         world = self.simulation.game.world
         division, moving = world.clubs[world.managed].division, world.rules.league.promoted
         table = self.tables[division]
@@ -160,10 +159,10 @@ class Rollout:
 
 
 class ShortRollout(Rollout):
-    """Plays the club's next few matches, again and again from one decision.
+    """A reusable rollout of only the next few matches of the agent's club.
 
-    Copying the whole world would take longer than playing them, and they change only the players
-    who take part. So before each play, the other players' records are left as they are.
+    Copying the whole world would take longer than playing the matches. So the reset before each run
+    skips the players of uninvolved clubs, whom the matches cannot change.
     """
 
     def __init__(self, simulation: Simulation, rounds: int) -> None:
@@ -176,7 +175,7 @@ class ShortRollout(Rollout):
         self._own, self._source = _parts_of(self._games), _parts_of(simulation.games)
 
     def score_after(self, commands: Table[Command], key: int, replays: int) -> float:
-        """Return the next matches' expected score after `commands`, with draws seeded by `key`."""
+        """Return the next few matches' expected league points after an action, on seed `key`."""
         (head, players, tail), source = self._own, self._source
         head[:], players[self._rows], tail[:] = source[0], source[1][self._rows], source[2]
         self._begin(key)
@@ -214,7 +213,7 @@ class SeasonEnd:
     _stake: float | None = field(default=None, repr=False)
 
     def stake(self) -> float:
-        """Return how much more the later seasons score if the next is in the top division."""
+        """Return later seasons' score if next season is in the top division, minus if it is not."""
         if self._stake is None and self.in_june:
             self.in_june.cross_the_line()
             self.in_june.start_next_season()
@@ -223,9 +222,9 @@ class SeasonEnd:
         return self._stake or 0.0
 
     def worth_of(self, points: float) -> float:
-        """Return the score that `points` more league points in this season add to later seasons.
+        """Return the rise in later seasons' expected score from `points` more league points now.
 
-        The gain comes from a better chance of being in the top division next season.
+        The extra points make promotion more likely, or relegation less likely.
         """
         shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
         return shift * self.stake() if shift and self.in_june else 0.0
@@ -237,9 +236,9 @@ def _share_on_top(margin: float) -> float:
 
 
 def real_score(simulation: Simulation, commands: Table[Command]) -> float:
-    """Return the whole episode's score if a baseline policy plays on after `commands`.
+    """Return the episode's final score if the baseline policy takes over after this action.
 
-    The rollout has the random draws of real play, and simulates the whole world.
+    The rollout uses the actual game's random seeds, not new ones, and simulates every league.
     """
     rollout = Rollout(simulation, _REAL_PLAY)
     rollout.take(commands)
@@ -250,10 +249,10 @@ def real_score(simulation: Simulation, commands: Table[Command]) -> float:
 def long_seasons(
     simulation: Simulation, key: int, commands: Table[Command], like: list[SeasonEnd] | None = None
 ) -> list[SeasonEnd]:
-    """Take `commands`, roll out to the episode's end on seed `key`, and return each season.
+    """Play an action, let the baseline policy finish the episode, and return each season's result.
 
-    If `like` is given, each season ends with the league tables of that earlier rollout, so that the
-    same clubs go up and down and the two rollouts stay comparable.
+    `key` seeds the random draws. `like` is an earlier rollout's result, whose final league tables
+    are imposed on this one. The same clubs then go up and down, so the two stay comparable.
     """
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.NATION if rollout.seasons_after else Scope.DIVISION)
@@ -262,7 +261,7 @@ def long_seasons(
 
 
 def carried_by_a_point(simulation: Simulation, key: int, commands: Table[Command]) -> float:
-    """Return what one more point of score this season adds to later ones, in one rollout."""
+    """Estimate what one more point now adds to later seasons, via promotion or relegation."""
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.NATION)
     rollout.take(commands)

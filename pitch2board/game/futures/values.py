@@ -1,6 +1,6 @@
-"""A decision's value: the mean score of rollouts after the agent's choice, minus after a baseline.
+"""Estimates the league points that a decision gained: rollouts after it, minus after a baseline.
 
-The baseline policy, the caretaker, picks teams as `greedy` does, and never trades.
+The baseline policy, which also plays the rollouts, picks teams and renews but never trades.
 """
 
 import copy
@@ -43,10 +43,10 @@ class _Stage(NamedTuple):
 
 
 def _stages_of(simulation: Simulation, commands: Table[Command]) -> list[_Stage]:
-    """Split the change from the baseline policy's command to the agent's into one-cause steps.
+    """Split the difference between the agent's action and the baseline policy's into steps.
 
-    The list is empty if both commands have the same effect. Scouting, haggling and a plan made
-    between matches give no step, because they change nothing that the baseline policy uses.
+    Each step changes one thing, such as tactics or line-up, so that it can be valued separately.
+    Scouting, haggling and plans made between matches give no step, since rollouts ignore them.
     """
     nothing, own = allocate(Command), caretaker(simulation)
     if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
@@ -71,7 +71,7 @@ def _stages_of(simulation: Simulation, commands: Table[Command]) -> list[_Stage]
 
 
 def _renewal(simulation: Simulation, commands: Table[Command]) -> tuple[int, int]:
-    """Return a contract renewal's player number, and how many of its seasons will be played."""
+    """Return a renewed player's id number, and how many added seasons fall within the episode."""
     game = simulation.game
     return commands[0].player, min(commands[0].amount, game.seat.seasons - game.world.season - 1)
 
@@ -83,10 +83,10 @@ def _matters(simulation: Simulation, renewal: Table[Command]) -> bool:
 def _plan_stages(
     simulation: Simulation, own: Table[Command], commands: Table[Command]
 ) -> list[_Stage]:
-    """Split the change from the baseline plan `own` to the agent's into tactics and line-up.
+    """Split the change from the baseline's match plan (`own`) to the agent's into two steps.
 
-    The intermediate plan has the agent's style and formation, with `greedy`'s eleven. A stage
-    that changes nothing is left out.
+    The first adopts the agent's play style and formation, with players picked by the baseline. The
+    second adopts the agent's players. A step that changes nothing is left out.
     """
     plan, third = _kick_off(simulation, commands)
     views = simulation.view()
@@ -101,7 +101,7 @@ def _plan_stages(
 
 
 def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, bytes]:
-    """Return the standing plan after a matchday's command, and the bytes of the match set up."""
+    """Apply a matchday action to a copy; return the saved team plan and kick-off state's bytes."""
     seat = as_array(simulation.having_taken(commands).games)["seat"]
     return unpack(seat["plan"]), seat["match"].tobytes()
 
@@ -109,11 +109,11 @@ def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, b
 def guarded(
     commands: Table[Command] | None, simulation: Simulation, penalty: float, priced: bool
 ) -> tuple[Table[Command], float]:
-    """Return the command to value in place of `commands`, and the points to take off its value.
+    """Return the action to evaluate in place of the agent's, and a penalty in league points.
 
-    An unreadable answer (None) or a rejected action counts as `Continue`, less `penalty`. Unless
-    money is counted (`priced`), a transfer at a match or contract decision counts as `Continue`
-    too, because its fee would otherwise cost nothing.
+    An unreadable (None) or illegal action becomes "do nothing", and incurs `penalty`. If fees are
+    not counted (`priced` is false), a transfer made at a match or contract decision also becomes
+    "do nothing", without penalty. It would otherwise look free.
     """
     if commands is None or (verdict := simulation.having_taken(commands).verdict).refusal:
         return to_command(CONTINUE), penalty
@@ -124,9 +124,9 @@ def guarded(
 
 
 class Family(StrEnum):
-    """Sets of rollouts with independent random draws.
+    """Names an independent set of random seeds for rollouts.
 
-    A decision that was selected on one set can be valued without bias on another.
+    A decision picked as best or worst on one set can be re-evaluated without bias on another.
     """
 
     EXPLAINING = "explaining"
@@ -145,10 +145,10 @@ def checked_futures(given: object) -> int:
 
 
 class Valuer:
-    """Values an episode's decisions in points, each as a mean over `futures` rollouts.
+    """Estimates the league points that each decision gained over the baseline policy's choice.
 
-    Pass each decision to `see` in order, so that nearby decisions share one forecast of what a
-    point is worth to later seasons. With `priced`, a value includes the money spent or raised.
+    An estimate is a mean over `futures` rollouts. With `priced`, it also counts money spent or
+    raised. Call `see` at every decision in order, so that nearby ones can share a costly forecast.
     """
 
     def __init__(
@@ -172,9 +172,9 @@ class Valuer:
             self._forecast_from = copy.deepcopy(simulation)
 
     def totals(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[float]:
-        """Return the value, in points, of each alternative command at one decision.
+        """Return the league points that each candidate action gains over the baseline policy's.
 
-        This is quicker than `value`: no rollout is played twice, or only to split a value by cause.
+        The candidates share rollouts and get no breakdown by cause, so this is faster than `value`.
         """
         self.see(simulation)
         futures, found = _Futures(simulation, self._family, self._carried), []
@@ -212,7 +212,7 @@ class Valuer:
         return [key_of(first, number) or 1 for number in range(self.futures)]
 
     def _carried(self) -> float:
-        """Return the score that one more point of score in this season adds to later seasons."""
+        """Return what one more point now adds to later seasons, via promotion or relegation."""
         if self._carry is None and (simulation := self._forecast_from):
             game, self._carry = simulation.game, 0.0
             if game.world.season + 1 < game.seat.seasons:
@@ -223,7 +223,7 @@ class Valuer:
 
 
 class _Futures:
-    """Measures the gain of each step from the baseline's command, and plays no rollout twice."""
+    """Runs and caches the rollouts that compare alternative actions at one decision."""
 
     def __init__(
         self, simulation: Simulation, family: Family, carried: Callable[[], float]

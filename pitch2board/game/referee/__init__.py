@@ -1,1 +1,1 @@
-"""Taking an agent's answers, playing them, and writing the journal."""
+"""Reads an agent's answers, plays them in the game, and logs them to the episode's journal."""

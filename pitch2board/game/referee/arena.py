@@ -1,6 +1,6 @@
-"""Lets each agent (seat) of a shared league play an ordinary episode, live or from a journal.
+"""Presents a multi-agent league to each agent as an ordinary episode, live or replayed from a log.
 
-An agent's decision waits at a turn barrier until that agent must decide again.
+An agent's call to act blocks while the others move, and returns at that agent's next decision.
 """
 
 import copy
@@ -29,7 +29,7 @@ from pitch2board.sim.spec import EpisodeSpec
 def play_turn(
     league: League, actions: Mapping[int, Action | None], baselines: Mapping[int, Action]
 ) -> tuple[Turn, dict[int, Appraisal]]:
-    """Play one action for each agent, and return the turn's journal line and the score gains."""
+    """Play one action per agent. Return the turn's log entry and each agent's expected points."""
     world, first = league.games[0].world, league.seats[0]
     season, day, finished = int(world.season), int(world.day), first.finished
     in_a_match = first.decision in (MATCHDAY, IN_MATCH)
@@ -83,7 +83,7 @@ def _contests(league: League, moves: Mapping[int, SeatMove]) -> Iterator[Contest
 
 
 def _meetings(league: League, divisions: list[int]) -> Iterator[Meeting]:
-    """Yield the matches just played between two agents. `divisions` is indexed by club."""
+    """Yield the results of the matches just played in which both clubs are run by agents."""
     clubs, sides = as_array(league.seats)["club"].tolist(), as_array(league.seats)["match"]["sides"]
     for seat, (home, away) in enumerate(sides["club"].tolist()):
         if home == clubs[seat] and away in clubs:
@@ -118,14 +118,13 @@ def _final_table(league: League) -> list[Place]:
 
 
 class ReplayBarrier:
-    """Replays a league for one agent. Every action, even that agent's, comes from the journal."""
+    """Steps a multi-agent league through its logged turns, so one agent's game can be replayed."""
 
     def __init__(self, league: League, turns: list[Turn]) -> None:
-        """`turns` are those in the league's journal, and `league` has yet to play them."""
         self.league, self.turns, self._played = league, turns, 0
 
     def take_turn(self, seat: int, action: Action | None, baseline: Action | None) -> Appraisal:
-        """Hand in an agent's action. Return when it must decide again, or the league is over."""
+        """Replay logged turns up to agent `seat`'s next decision. `action` itself is ignored."""
         if self._played == len(self.turns):
             return Appraisal()
         appraisal = self._replay({seat: baseline} if baseline else {})[seat]
@@ -156,10 +155,10 @@ class ReplayBarrier:
 
 
 class LiveBarrier(ReplayBarrier):
-    """Plays a league whose agents each run on a thread. A turn waits for all who must decide.
+    """Synchronises a league's agents, one per thread: a turn is played once all its actions are in.
 
-    The stored `turns` are played first, and `keep` is given each new one before any seat sees it.
-    `gates` limits how many of the seats that share a semaphore may be deciding at once.
+    Logged `turns` are replayed first. Each new turn is passed to `keep` before any agent sees it.
+    `gates` maps agents to semaphores, which limit how many of them may be thinking at once.
     """
 
     def __init__(
@@ -178,14 +177,14 @@ class LiveBarrier(ReplayBarrier):
 
     @contextmanager
     def seated(self, seat: int) -> Iterator[None]:
-        """Wait for an agent's first decision, then hold its semaphore whenever it is deciding."""
+        """Block until this agent's first decision, then hold its concurrency-limit semaphore."""
         with self._changed:
             self.wait_until_due(seat)
         with self._gates.get(seat) or nullcontext():
             yield
 
     def pause(self) -> None:
-        """Make each agent that is waiting for a turn, now or later, raise `StoppedError`."""
+        """Stop the league: any agent that waits for the others, now or later, gets an error."""
         with self._changed:
             self._paused = True
             self._changed.notify_all()
@@ -236,7 +235,7 @@ class _SeatEpisode(Episode):
         return super().play(own, None, lambda _: self._barrier.take_turn(self._seat, own, baseline))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        """Return a copy of the agent's episode, which can be read but not played on."""
+        """Return a snapshot of this agent's episode, detached from the league, for inspection."""
         still = object.__new__(Episode)
         still.rules, still.spec, still.unreadable = self.rules, self.spec, self.unreadable
         still.simulation = copy.deepcopy(self.simulation)
@@ -244,7 +243,7 @@ class _SeatEpisode(Episode):
 
 
 class SeatGame(LocalGame):
-    """One agent's game in a shared league. `decide` blocks until that agent's next decision."""
+    """One agent's game in a multi-agent league. Acting blocks until the agent's next decision."""
 
     def __init__(self, barrier: ReplayBarrier, seat: int, salt: str) -> None:
         super().__init__(_SeatEpisode(barrier, seat), salt)
@@ -255,7 +254,7 @@ class SeatGame(LocalGame):
 
 
 def replayed_seat(spec: EpisodeSpec, rules: Rules, salt: str, turns: list[Turn]) -> LocalGame:
-    """Return one agent's game at its first decision, in a league that replays stored `turns`."""
+    """Return one agent's game, at its start, in a league replayed from the logged `turns`."""
     barrier, seat = ReplayBarrier(League(spec, rules, salt), turns), spec.seat or 0
     barrier.wait_until_due(seat)
     return SeatGame(barrier, seat, salt)

@@ -1,4 +1,4 @@
-"""The state that one command's episodes share: the money spent, and whether to stop."""
+"""The spending on model calls, and the stop signal, shared by all episodes of one `p2b` command."""
 
 import threading
 import time
@@ -38,7 +38,7 @@ class Spending:
 
 
 class Budget:
-    """Tracks spending and the stop signal for all of a command's episodes. It is thread-safe."""
+    """A thread-safe total of dollars spent on models, and a stop flag, shared by episodes."""
 
     def __init__(self, spending: Spending | None = None) -> None:
         self._spending = spending or Spending()
@@ -49,7 +49,6 @@ class Budget:
             yield self._spending
 
     def read(self) -> Spending:
-        """Return a copy of the current totals and flags."""
         with self._opened() as spending:
             return replace(spending)
 

@@ -55,10 +55,10 @@ class LocalGame:
         return self.episode.observe()
 
     def decide(self, action: Action | None) -> Decision:
-        """Play `action`, and keep and return its journal line. None means an unreadable answer.
+        """Play `action` (None for an unreadable answer), and store and return its log entry.
 
-        The line's `edge` is the gain in expected score over the reference policy's action on a
-        matchday, and over `Continue` elsewhere.
+        The entry includes the expected league points gained over a baseline. That is the scripted
+        policy `greedy`'s action on a matchday, and doing nothing at any other decision.
         """
         simulation, baseline = self.episode.simulation, CONTINUE
         if simulation.on_matchday:
@@ -104,8 +104,7 @@ class LocalGame:
     def shown_before(self) -> Iterator[Observation]:
         """Yield the observation shown at each past decision, by replaying the episode.
 
-        Yields nothing if some decisions were played on the episode directly, not through this
-        game.
+        Yields nothing if the log is incomplete because a caller stepped the episode directly.
         """
         if self.decisions and len(self.decisions) == self.steps:
             episode = self._afresh().episode

@@ -1,4 +1,4 @@
-"""Putting each decision to a model, a Python agent or a script, and its answer to the referee."""
+"""The loops that ask a language model, Python agent or script for actions, and play them."""
 
 from collections.abc import Callable
 from itertools import zip_longest
@@ -64,7 +64,7 @@ def context_of(referee: Referee) -> Context:
 
 
 def shown_for_try(referee: Referee, reason: str | None) -> Observation:
-    """Return the current observation, with the `reason` why the first answer was unreadable."""
+    """Return the observation to show. On a retry, it says why the last answer was unreadable."""
     if not reason:
         return referee.observation
     told = f"That was not an action ({reason}). Answer once more."

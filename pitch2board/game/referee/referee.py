@@ -45,7 +45,7 @@ Reader = Callable[[Any, type[Action]], Action]
 
 
 class RefereedGame(Protocol):
-    """What a referee needs of a game, whether it is played here or on a leaderboard's server."""
+    """The interface for playing actions, in a local game or on a leaderboard server."""
 
     spec: EpisodeSpec
     rules: Rules
@@ -72,12 +72,12 @@ class RefereedGame(Protocol):
         """Replay a decision from the journal, and return whether it had the same result."""
 
     def seasons_after(self, count: int) -> list[Season]:
-        """Return the results of the finished seasons after the first `count`, unless withheld."""
+        """Return finished seasons' results, skipping the first `count`. Empty for remote play."""
 
     def shown_before(self) -> Iterator[Observation]: ...
 
     def back_at(self, step: int) -> "RefereedGame":
-        """Return the game as it was at `step`, on which the later decisions can be taken again."""
+        """Return a copy of the game rewound to decision number `step`, ready to be played on."""
 
 
 def _now() -> str:
@@ -105,7 +105,7 @@ def header_for(planned: PlannedEpisode, card: AgentCard, rules: Rules, salt: str
 
 
 class Referee:
-    """Takes an agent's answers for one episode, allows a second try, and records the results.
+    """Parses, plays and records an agent's answers in one episode. An unreadable one gets a retry.
 
     A referee that is built directly keeps its record in memory, and can be copied. Use `of_journal`
     for one that writes a journal file.
@@ -151,11 +151,11 @@ class Referee:
         budget: Budget | None = None,
         before: Sequence[Decision] | None = None,
     ) -> Self:
-        """Return a referee that writes to the journal at `path`, after replaying what it holds.
+        """Return a referee that logs to the file `path`, resuming from any decisions already in it.
 
-        Use it in a `with` block, which ends a finished journal and releases its lock. If `before`
-        gives decisions from another journal, they are replayed first, and the referee takes only
-        the one decision that follows them.
+        Use it in a `with` block, which closes and unlocks the file. To retake a single decision of
+        another episode, give the decisions that led up to it as `before`. They are replayed, and
+        the referee stops after the next one.
         """
         referee = cls(LocalGame.of(planned.spec, rules, salt), budget)
         if before is not None:
@@ -234,7 +234,7 @@ class Referee:
         return self._game.shown_before()
 
     def rewound(self) -> "Referee":
-        """Return a referee with no journal, at the step where the agent's object was created."""
+        """Return an unlogged copy, rewound to when the Python agent was last instantiated."""
         step, tries = self.origin
         twin = Referee(self._game.back_at(step), self.budget)
         twin.agent_seed = self.agent_seed
@@ -242,11 +242,11 @@ class Referee:
         return twin
 
     def restart(self, reason: str) -> None:
-        """Record in the journal that the agent's object is created anew at this decision."""
+        """Log that the Python agent is instantiated afresh at this decision, and why."""
         self._write(Restart(**self._moment(), tries=len(self.misreadings), reason=reason))
 
     def forfeit(self, reason: str) -> None:
-        """Record the present decision as unreadable, with no further try."""
+        """Give up on the current decision: log `reason`, and play on without an action."""
         self._write(Malformed(**self._moment(), reason=reason))
         self.submit(None)
 
@@ -261,11 +261,11 @@ class Referee:
         quote: Callable[[Any], str] | None = None,
         notebook: str | None = None,
     ) -> str | None:
-        """Read an action from the agent's answer `given`, play it, and return None.
+        """Parse the agent's answer `given`, play the action in it, and return None.
 
-        If the answer is unreadable and a try is left, play nothing and return the reason. With no
-        try left, the decision is recorded as unreadable. `quote` turns an unreadable answer into
-        text for the journal; omit it if the answer is a model call that is already recorded.
+        If parsing fails for the first time, play nothing and return the error, so that the agent
+        can retry. If it fails again, the game goes on without an action. `quote` turns a bad answer
+        into text for the log; omit it for a model's reply, which is logged already.
         """
         action = None
         try:
@@ -286,7 +286,7 @@ class Referee:
         seconds: float | None = None,
         defaulted: bool = False,
     ) -> Decision:
-        """Play and record one decision, and return its journal line. None means unreadable."""
+        """Play and log `action` (None for an unreadable answer), and return the log entry."""
         line = self._game.decide(action)
         line.notebook, line.seconds, line.defaulted = notebook, seconds, defaulted or None
         self._write(line)
@@ -333,7 +333,7 @@ class Referee:
         self._write_seasons()
 
     def _give_up_if_tried(self) -> None:
-        """Record a decision whose last try was unreadable, if a crash came before its line."""
+        """On resuming after a crash, play on without an action if the agent had no retry left."""
         if len(self.misreadings) >= TRIES and all(call.exchange for call in self.calls):
             self.submit(None)
 

@@ -62,7 +62,7 @@ def variables_in(source: str) -> set[str]:
 
 
 def render(observation: Observation, form: str = "text") -> str:
-    """Return the observation as every scaffold shows it: as `text` tables, or as `json`."""
+    """Format an observation for a language model, as `text` tables or as `json`."""
     if ObservationFormat.parse(form) is ObservationFormat.JSON:
         return observation.model_dump_json()
     return edition_showing(observation).text(observation).whole()

@@ -1,4 +1,4 @@
-"""Reads an action and a notebook from a model's reply, for every interface, reward and check.
+"""Parses a language model's reply into an action, and any notes that it wrote for itself.
 
 Loose formatting is accepted, but meaning is never guessed. Only the last action in the reply
 counts: if it is malformed, the reply is unreadable, even when an earlier action is valid.
@@ -70,7 +70,7 @@ def without_thinking(reply: str) -> str:
 
 
 def with_thinking_opened(reply: str) -> str:
-    """Prepend `<think>` to a reply that only closes it, as when a chat template opened it."""
+    """Prepend `<think>` if a reply has only `</think>`, as when the prompt held the opening tag."""
     end = _END_OF_THINKING.search(reply)
     if end and not _START_OF_THINKING.search(reply, 0, end.start()):
         return f"{end[0].replace('/', '')}\n{reply.lstrip()}"
@@ -234,9 +234,9 @@ class Memory(Written):
 
 
 def action_in(call: Call, model: type[Action], memory: Memory | None) -> Action:
-    """Return the action that a reply gives, or raise `UnreadableError` with the reason.
+    """Return the action in a model's reply, or raise `UnreadableError` with the reason.
 
-    A reply that was stopped early gives none, even if it holds one: the model had not finished.
+    A truncated reply is refused even if it holds an action, since the model had not finished.
     """
     if call.tool_calls and not call.reply.strip():
         raise UnreadableError("the reply is a tool call, but there are no tools; write the action")

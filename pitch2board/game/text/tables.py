@@ -75,9 +75,9 @@ def notes_by_id(seen: Observation, money: Callable[[int], str] = str) -> dict[st
 
 
 class ObservationText:
-    """Writes one observation as text for an agent, with a method for each part of the text.
+    """Writes one observation as text for an agent, with a method for each section of the text.
 
-    This is `classic`'s. Another edition's subclass extends, replaces or empties any part.
+    It serves the classic edition of the game. Other editions subclass it and override sections.
     """
 
     def __init__(self, seen: Observation) -> None:
@@ -144,7 +144,7 @@ class ObservationText:
         return table(f"SQUAD ({len(players)})", columns, rows)
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
-        """Return the cells that an edition adds after `ovr` in the squad's table, by heading."""
+        """Return a player's extra squad-table columns, as heading to value. Editions add them."""
         return {}
 
     def fixtures(self) -> str:
