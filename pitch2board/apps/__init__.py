@@ -1,1 +1,1 @@
-"""What users start: `evaluate`, the `p2b` command, the terminal, the web apps and the board."""
+"""What users start: the Python API, the `p2b` command, playable games, a viewer, a leaderboard."""

@@ -1,4 +1,4 @@
-"""`pitch2board.evaluate`, `arena` and `estimate`: what `p2b evaluate` and `p2b arena` do."""
+"""The Python API for evaluating agents, alone or against each other, and estimating the cost."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -40,20 +40,20 @@ def evaluate(
     take_over: bool = False,
     **settings: Any,
 ) -> Runs:
-    """Play a track into a run folder, or resume it there, and return all that the folder holds.
+    """Run or resume an experiment in a folder, and return all the results stored there.
 
-    `track` is a bundled track's name or a TOML file. `settings` are the keys of a track, which
-    they override, and these:
+    `track` is the experiment's TOML file, or the name of a bundled one. `settings` override the
+    keys of that file, and may also be:
 
     - `policy`: a name, a class, a `functools.partial` of a class, a list of those, or a dict of
-      them by label. Given in place of `track`, it plays the track `model`.
+      them by label. If given in place of `track`, it plays the bundled experiment `model`.
     - `out`, `salt`, `models_file`, `rules` and `calibration`, as on the command line.
 
-    With `board`, the address of a board, one agent plays an attempt there, on the board's track.
-    `take_over` goes on with the attempt in play, if its own `out` has been lost.
+    With `board`, a leaderboard's URL, one agent plays that leaderboard's episodes on its server.
+    `take_over` continues an unfinished entry there whose local `out` folder has been lost.
 
-    `explain` values every decision afterwards. Raises `InputError` for bad settings, and
-    `UnfinishedError` if episodes are left to play.
+    `explain` then estimates the league points that each decision gained or lost. Raises
+    `InputError` for bad settings, and `UnfinishedError` if episodes are left to play.
     """
     check_jobs(jobs)
     if board is None:
@@ -80,10 +80,10 @@ def arena(
     quiet: bool = False,
     **settings: Any,
 ) -> Runs:
-    """Play a track's agents against each other in the same leagues, or resume that run.
+    """Run or resume an experiment whose agents compete in the same leagues. Return the results.
 
-    The arguments are those of `evaluate`, and `seats`: how many clubs of a league the agents run.
-    `jobs` counts leagues.
+    The arguments are those of `evaluate`, plus `seats`: how many clubs of a league the agents run.
+    `jobs` is the number of leagues to play at once.
     """
     check_jobs(jobs)
     plan = _plan(track, settings, quiet, in_arena=True)
@@ -100,9 +100,9 @@ def estimate(
     arena: bool = False,
     **settings: Any,
 ) -> list[Forecast]:
-    """Forecast each agent's remaining episodes, calls, tokens, cost and time under `evaluate`.
+    """Estimate the model calls, tokens, cost and time of each agent's unplayed episodes.
 
-    With `arena`, the forecast is of an arena. No API key is needed, and nothing is written.
+    With `arena`, the agents share leagues. No API key is needed, and nothing is written.
     """
     check_jobs(jobs)
     if board is not None:
@@ -119,7 +119,7 @@ def _plan(
     in_arena: bool = False,
     dry_run: bool = False,
 ) -> planning.RunPlan:
-    """Return the plan for the arguments of `evaluate` or `arena`, and show any warnings."""
+    """Work out which episodes and agents the user's arguments ask for, and print any warnings."""
     name, grid, classes = _track(track, settings)
     usual = Path("runs", Path(name).stem.lower() + ("-arena" if in_arena else ""))
     stored = planning.stored_manifest(folder := RunFolder(Path(settings.get("out") or usual)))
@@ -142,7 +142,7 @@ def _plan(
 def _entry(
     url: str, track: str | Path | Policies, settings: dict[str, Any], quiet: bool
 ) -> "Entry":
-    """Return the attempt at the board at `url` that the arguments of `evaluate` describe."""
+    """Prepare one agent to play on the leaderboard at `url`, as the user's arguments describe."""
     from pitch2board.apps.board import client, entering
 
     name, grid, classes = _track(track, settings)
@@ -161,7 +161,7 @@ def _entry(
 def _track(
     track: str | Path | Policies, settings: dict[str, Any]
 ) -> tuple[str | Path, Track, Policies | None]:
-    """Return the track's name, the track with `settings` applied, and any policies as classes."""
+    """Return the experiment's name, its config with `settings` applied, and any policy classes."""
     overrides = {key: value for key, value in settings.items() if key not in _BESIDE_A_TRACK}
     policy = settings.get("policy")
     if not isinstance(track, str | Path):

@@ -73,7 +73,7 @@ _HINTS = {
 
 
 def _moves(seen: Observation) -> Commands:
-    """Return the typed commands that submit an action, with those that the edition adds."""
+    """Return the terminal commands that submit an action in this version of the game."""
     found = dict(_MOVES)
     for name, verb in edition_showing(seen).action.verbs.items():
         if name not in Action.verbs:
@@ -206,9 +206,9 @@ def _edited(
 
 
 def move_for(seen: Observation, numbers: Numbering, word: str, given: list[str]) -> Action:
-    """Return the action for the typed command `word` and its arguments `given`.
+    """Parse a typed command `word`, such as `bid`, and its arguments `given` into a game action.
 
-    `word` is any of `_moves` except `go`. Raises `InputError` if the arguments are wrong.
+    It does not handle `go`. Raises `InputError` if the arguments are wrong.
     """
     usage, _, name = _moves(seen)["continue" if word == "wait" else word]
     model = edition_showing(seen).action

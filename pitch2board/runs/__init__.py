@@ -1,1 +1,1 @@
-"""Planning, playing and calibrating a run."""
+"""Running experiments: planning and playing their episodes, and calibrating the scores."""

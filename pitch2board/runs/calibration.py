@@ -1,4 +1,4 @@
-"""Measures the reference policy, whose mean and standard deviation turn points into Z-scores."""
+"""Measures the mean and standard deviation of the baseline policy's scores, for Z-scores."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -105,7 +105,7 @@ def read_calibration(path: str | Path | None = None, edition: Edition = CLASSIC)
 
 
 def prepare_engine(calibration: Calibration, rules: Rules, scripts: Sequence[str] = ()) -> None:
-    """Compile the game and the named scripts. Raises `InputError` if the calibration is stale."""
+    """JIT-compile the game and named policies. Raises `InputError` if the calibration is stale."""
     compile_for(scripts, edition_of(rules))
     if stale := _staleness(calibration, rules):
         raise InputError(f"{stale}; make a new one with p2b calibrate, and pass --calibration")
@@ -144,9 +144,9 @@ def calibrate(
     jobs: int | None = 1,
     on_episode: Callable[[int], None] = lambda total: None,
 ) -> Calibration:
-    """Build a calibration by playing `greedy` in every scenario and tier of the given world sizes.
+    """Measure the baseline policy's mean and spread in each world size, scenario and job role.
 
-    Match control is not varied, because `greedy` never acts during a match.
+    In-match decisions are not enabled, because that policy (`greedy`) never acts during a match.
     """
     probe = _play_reference(_PROBE, rules)[-1].digest
     groups = list(product(worlds, Scenario))
@@ -168,7 +168,7 @@ def calibrate(
 def _rows(
     world: WorldSize, scenario: Scenario, results: dict[EpisodeSpec, list[SeasonResult]]
 ) -> list[CalibrationRow]:
-    """Return a calibration row for each tier and season of one world size and scenario.
+    """Return the baseline's mean results by job role (tier) and season, for one world and scenario.
 
     `results` must be ordered by tier. All rows share one standard deviation per measure: that of
     the first season, pooled within tiers.

@@ -1,4 +1,4 @@
-"""Building the agents that will play from the policy and model names in a track."""
+"""Builds the agents that will play from the policy and model names in an experiment's config."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -30,11 +30,11 @@ def entrants_of(
     edition: Edition,
     required: bool = True,
 ) -> list[Entrant]:
-    """Return the agents that the track names, of which there must be one if they are `required`.
+    """Build the agents that the experiment `track` names. If `required`, having none is an error.
 
-    `classes`, if given, replaces the track's policies. `earlier` describes the agents already in
-    the run, by label. A model that is given no price keeps the one that it has there, under any
-    scaffold.
+    `classes`, if given, replaces the experiment's policies. `earlier` describes the agents already
+    in the run, by label. A model that is given no price per token keeps the one recorded there,
+    even under another scaffold.
     """
     given = track.policy if classes is None else classes
     if isinstance(given, Mapping):
@@ -72,7 +72,7 @@ def _scaffold(given: Any, edition: Edition) -> Scaffold | ClassScaffold:
 
 
 def _with_files_read(entrant: Entrant, earlier: Mapping[str, AgentCard]) -> Entrant:
-    """Return the agent with today's hashes of the files that its code read earlier in the run."""
+    """Return the agent with fresh hashes of the files that its code read earlier in the run."""
     if not (entrant.code and (stored := earlier.get(entrant.card.label))):
         return entrant
     depends_on = entrant.code.with_present_hashes(stored.depends_on)
@@ -152,7 +152,7 @@ def _model_entrant(
 def _provider(
     track: Track, name: str, scaffold: str, kept_price: Price | None, params: Mapping[str, Any]
 ) -> Provider:
-    """Return the provider for a table's or a model's `name`, with `params` added to its own."""
+    """Build the API client for a model id or `[models.NAME]` entry, with extra request `params`."""
     settings = track.models.get(name, ModelSettings())
     update = {
         "model": (model := settings.model or name),
@@ -175,10 +175,9 @@ def model_card(
     identity: Mapping[str, Any],
     price: Price | None = None,
 ) -> AgentCard:
-    """Build the manifest entry for a model under a scaffold.
+    """Build the record that describes an LLM agent (a model and its scaffold) in a run's manifest.
 
-    `identity` holds the model's settings. The scaffold's and the observation format are added to
-    it.
+    `identity` holds the model's parameters. The scaffold's, and the observation format, are added.
     """
     scaffold_label = _scaffold_label(scaffold, form)
     kind: Any = "class"

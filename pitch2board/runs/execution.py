@@ -1,4 +1,4 @@
-"""Carrying out a plan: the checks, the run's lock, the play, and what the user is told."""
+"""Plays a planned run: checks the agents, locks the folder, runs the episodes, reports problems."""
 
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from pitch2board.workers import connected
 
 
 class UnfinishedError(RuntimeError):
-    """Some episodes did not reach their end. The same call resumes them."""
+    """Some episodes stopped before their end. Repeating the call that raised this resumes them."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ def carry_out(
     scheduler: str | None,
     display: Display,
 ) -> None:
-    """Play what is left of `plan`. Raises `UnfinishedError` if any of it is then still left."""
+    """Play the plan's unfinished episodes. Raises `UnfinishedError` if any do not finish."""
     folder, whole = plan.folder, plan.whole()
     check_unlisted_journals(plan)
     labels = dict.fromkeys(job.planned.agent for job in episodes_in(plan.survey(whole)[0]))
@@ -89,7 +89,7 @@ def carry_out(
 
 
 def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
-    """Add the plan to the run's manifest, clear what last stopped its agents, and return it."""
+    """Save the plan in the run's manifest, clear its agents' old failures, return the manifest."""
     own, whole, stored = plan.manifest, plan.whole(), stored_manifest(plan.folder)
     _say_prices(own, stored, display)
     retried = {episode.id for episode in own.episodes} if whole.failed else set()
@@ -116,8 +116,8 @@ def _end(
 ) -> int:
     """Update the manifest after play, and return the number of unfinished jobs.
 
-    Episodes that `--precision` has made needless are dropped, and `cause`, which is what stopped
-    the command, is recorded if it left jobs unfinished.
+    Episodes not needed to reach the requested `--precision` are dropped. If jobs are unfinished,
+    `cause` (an interrupt or the spending cap) is recorded as the reason.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
     due = set(manifest.episodes)
@@ -138,7 +138,7 @@ def _end(
 
 
 def _say_prices(own: Manifest, stored: Manifest | None, display: Display) -> None:
-    """Show the price of each extra model that a scaffold calls, and any price that has changed."""
+    """Print the token prices of any helper models that agents call, and note changed prices."""
     for label, card in own.agents.items():
         before = stored.agents.get(label) if stored else None
         for name, price in card.prices.items():

@@ -88,7 +88,7 @@ class Forecast:
     purchase: Purchase | None = None
 
     def without_guesses(self) -> "Forecast":
-        """Return the forecast, with its figures unknown if a user's code decides the calls."""
+        """Return the forecast, with no figures if the agent is custom code not yet measured."""
         if self.measured or not self.guessed:
             return self
         unknown = Forecast(self.agent, self.episodes, None, None, None, None, guessed=True)
@@ -125,7 +125,7 @@ def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> lis
 def _purchase(
     plan: RunPlan, whole: Manifest, rows: list[Forecast], jobs: list[Job], max_cost: float | None
 ) -> Purchase | None:
-    """Return how many seeds `max_cost`, or else the run's own cap, pays for. None if unknown."""
+    """Estimate how many seeds `max_cost` dollars, or the saved cap, pay for. None if unknown."""
     low, high = total_cost(x.low_usd for x in rows), total_cost(x.high_usd for x in rows)
     if (cap := cap_for([], max_cost, whole.max_cost)) is None or not (low and high):
         return None
@@ -147,7 +147,7 @@ def _purchase(
 def _add_calls(
     row: Forecast, driver: PaidDriver, jobs: list[Job], finished: _Charges, width: int
 ) -> None:
-    """Add the calls left in `jobs` to `row`, with their cost, and their time if `width` play."""
+    """Add the remaining model calls, cost and time of `jobs` to a forecast. `width` run at once."""
 
     @cache  # episodes that differ only in their seed share one estimate
     def estimated(spec: EpisodeSpec) -> list[Usage]:
@@ -168,7 +168,7 @@ def _add_calls(
 
 
 def _finished_by(agent: str, folder: RunFolder, whole: Manifest) -> _Charges:
-    """Return the paid calls of each episode that `agent` has finished in the run."""
+    """Return the billed model calls of each episode that `agent` has finished in the run."""
     journals = ((e, read_journal(folder.journal_of(e))) for e in whole.episodes if e.agent == agent)
     return {
         episode: [line for line in journal.lines if isinstance(line, Charge)]
@@ -178,9 +178,9 @@ def _finished_by(agent: str, folder: RunFolder, whole: Manifest) -> _Charges:
 
 
 def _project(row: Forecast, card: AgentCard, finished: _Charges, estimated: list[Usage]) -> None:
-    """Scale `row` by what the `finished` episodes really took, relative to their `estimated` calls.
+    """Correct the forecast `row` by the ratio of actual to estimated usage in finished episodes.
 
-    Cost and time grow partly with the calls and partly with the tokens, so those give the range.
+    One ratio is of calls and one is of tokens. They give the low and high ends of cost and time.
     """
     charges = [charge for own in finished.values() for charge in own]
     calls = sum(c.calls if isinstance(c, Launch) else isinstance(c, Call) for c in charges)
@@ -201,7 +201,7 @@ def _project(row: Forecast, card: AgentCard, finished: _Charges, estimated: list
 
 
 def add_costs(row: Forecast, driver: PaidDriver, calls: list[Usage]) -> None:
-    """Add `calls` to `row`. Raises `InputError` if the model is named or set up wrongly."""
+    """Add the tokens, cost and time of `calls` to a forecast. A bad model raises `InputError`."""
     row.overshoot, provider = driver.overshoot, driver.provider
     if not isinstance(driver, CliDriver):  # to a CLI of the user's, a model may be only a name
         provider.check(with_key=False)
@@ -232,7 +232,7 @@ def _flex_share(provider: Provider) -> float | None:
 
 @lru_cache(maxsize=12)
 def _turns(spec: EpisodeSpec, rules: Rules) -> list[tuple[Observation, Decision]]:
-    """Return each observation and decision of a practice episode in which the agent only skips.
+    """Return the observations and decisions of a do-nothing episode, for estimating prompt sizes.
 
     An active agent may see up to a fifth more text, or less.
     """

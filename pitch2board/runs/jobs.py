@@ -1,4 +1,4 @@
-"""Playing one job, which is an episode or an arena's whole league, and saying what stopped it."""
+"""Plays one job (an episode, or a league shared by several agents), and reports any failure."""
 
 import errno
 import threading
@@ -47,11 +47,11 @@ class Job:
 
     @property
     def episodes(self) -> tuple["Job", ...]:
-        """The jobs of the episodes that this one plays: only itself, unless it is a league."""
+        """The episodes in this job: itself, or one for each agent-run club if it is a league."""
         return (self,)
 
     def by_model(self) -> list[list["Job"]]:
-        """Return those of `episodes` that call a model, in one group for each model."""
+        """Group this job's episodes by the LLM that they call, leaving out those that call none."""
         groups: dict[str, list[Job]] = {}
         for job in self.episodes:
             if job.entrant.card.is_paid:
@@ -70,9 +70,9 @@ class Job:
 
 @dataclass(frozen=True)
 class LeagueJob(Job):
-    """A league in which several agents each run a club (a seat). `path` is the league's journal.
+    """A job that plays a league in which several agents each run a club. `path` is its log.
 
-    `planned` and `entrant` are those of the seat whose agent is the most demanding to run.
+    `planned` and `entrant` describe the club whose agent needs the most resources to run.
     """
 
     seats: tuple[Job, ...]
@@ -91,13 +91,13 @@ class LeagueJob(Job):
 
 @dataclass(frozen=True)
 class _SeatJob(Job):
-    """One agent's episode in a league that is in play."""
+    """One agent's episode within a running league that it shares with other agents."""
 
     barrier: LiveBarrier
 
     @contextmanager
     def referee(self, budget: Budget | None = None) -> Iterator[Referee]:
-        """Yield the referee, at the first decision that the league's journal lacks."""
+        """Open this club's game, after replaying the moves that the league's log already holds."""
         card, seat, barrier = self.entrant.card, self.planned.spec.seat or 0, self.barrier
         header = header_for(self.planned, card, self.rules, self.salt)
         header.club = club_name(barrier.league.club_numbers[seat])
@@ -121,7 +121,7 @@ def _concurrency_of(jobs: list[Job]) -> int | None:
 
 
 def width_for(jobs: list[Job], workers: int | None) -> int:
-    """Return how many of one model's `jobs` may play at once. `workers` is the flag `--jobs`.
+    """Return how many of one model's `jobs` may play at once. `workers` is the user's `--jobs`.
 
     A league counts once for each club that the model runs in it.
     """

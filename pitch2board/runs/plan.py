@@ -50,12 +50,12 @@ class RunPlan:
     salt: str = field(repr=False)
 
     def whole(self) -> Manifest:
-        """Return the run's manifest as it would be with this plan added. Nothing is written."""
+        """Return the run's manifest with this plan's episodes and agents added. Saves nothing."""
         whole = self.folder.extended_by(self.manifest)
         return whole.model_copy(update={"stopping": self.manifest.stopping})
 
     def survey(self, whole: Manifest) -> tuple[list[Job], list[Failure]]:
-        """Return a job for each episode or league left to play, and a failure for each damaged."""
+        """Return the jobs still to be played, and a failure for each job whose log is corrupt."""
         left, damaged = list[Job](), list[Failure]()
         for job in self._jobs():
             try:
@@ -80,7 +80,7 @@ class RunPlan:
 
 
 def _is_finished(job: Job, whole: Manifest) -> bool:
-    """Whether all of the job's journals have ended. Raises `InputError` if one is damaged."""
+    """Whether every episode of the job is logged to its end. A corrupt log raises `InputError`."""
     turns = read_turns(job.path) if whole.arena else []
     finished = not whole.arena or is_over(turns, job.planned.spec)
     for seat, own in enumerate(job.episodes):
@@ -98,7 +98,7 @@ def stored_manifest(folder: RunFolder) -> Manifest | None:
 
 
 def chosen_salt(given: str | None) -> str | None:
-    """Return the secret that fixes the worlds: `given`, or else $P2B_SALT, or else None."""
+    """Return the secret seed for generating worlds: `given`, or else $P2B_SALT, or else None."""
     salt = os.environ.get("P2B_SALT") if given is None else given
     if salt is not None and not salt.strip():
         raise InputError("the salt is empty; give some text, or leave it out for the public worlds")
@@ -115,9 +115,9 @@ def make_plan(
     arena: Arena | None = None,
     dry_run: bool = False,
 ) -> RunPlan:
-    """Plan the track's episodes for the agents in `entrants` and the reference policy.
+    """List the episodes that the given agents and the baseline policy must play in an experiment.
 
-    Each plays alone, unless an `arena` puts them in the same leagues.
+    Each agent plays alone, unless `arena` puts them in the same leagues.
     """
     if not arena:
         track.check_solo()
@@ -166,7 +166,7 @@ def manifest_of(
 
 
 def arena_of(track: Track, labels: list[str], stored: Arena | None) -> Arena:
-    """Return the arena in which these agents meet. `stored` is that of the run being resumed."""
+    """Return the number of agent-run clubs and the agents' order, as in `stored` on a resume."""
     if track.precision not in (None, "none"):
         raise InputError("an arena has no precision rule; start with few --seeds, and add more")
     if ARENA_REFERENCE in labels:
@@ -185,9 +185,9 @@ def arena_of(track: Track, labels: list[str], stored: Arena | None) -> Arena:
 
 
 def check_unlisted_journals(plan: RunPlan) -> None:
-    """Raise `InputError` if a journal that the manifest does not list conflicts with the plan.
+    """Raise `InputError` if an episode log that is missing from the manifest conflicts with `plan`.
 
-    The plan can reuse such a journal only if it was played with the same salt, rules and agent.
+    Such a log can be reused only if it was played with the same secret seed, rules and agent.
     """
     folder, whole, stored = plan.folder, plan.whole(), stored_manifest(plan.folder)
     listed = set(map(folder.journal_of, stored.episodes if stored else ()))
@@ -215,9 +215,9 @@ def seeds_before_judging(scenarios: int) -> int:
 
 
 def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
-    """Return `plan` with the run's `--compare` and `--precision`, less episodes past a stop.
+    """Add the comparisons and early-stopping rules to `plan`, and drop episodes they make needless.
 
-    The run keeps both settings until a command gives others.
+    They come from `--compare` and `--precision`, and the run remembers them until others are given.
     """
     manifest, folder = plan.manifest, plan.folder
     whole = folder.extended_by(manifest)
@@ -263,10 +263,10 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
 def _covering_what_has_begun(
     rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
 ) -> StoppingRule:
-    """Return `rule` with `least` set: the number of seeds to play before it may stop.
+    """Return the early-stopping `rule` with the minimum number of seeds to play filled in.
 
-    That is enough for an interval, and includes every seed that has been begun. If the command
-    repeats the stored rule, `kept`, its number stays, so that the run stops where it did.
+    The minimum is enough for a confidence interval, and covers every seed already started. If the
+    rule equals the saved one, `kept`, the old minimum stays, so that the run stops where it did.
     """
     if len(rule.seeds) < FEWEST_SEEDS:
         raise InputError(

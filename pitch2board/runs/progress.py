@@ -52,14 +52,14 @@ class Display:
             self._console.print(printable(line), soft_wrap=True)
 
     def advance(self, episodes: int) -> None:
-        """Count one more as ended, of a total of `episodes`."""
+        """Count one more episode as finished, of `episodes` in all, and update the display."""
         self._ended += 1
         self.show(episodes, self._spending, self._paid_decisions)
 
     def show(self, episodes: int, spending: Spending, paid_decisions: int) -> None:
         """Show new warnings, the progress, the money spent and the time left.
 
-        Paid episodes are slow and end together, so their progress is counted in decisions.
+        Episodes that call models are slow and end together, so their progress counts decisions.
         """
         for warning in spending.warnings[len(self._spending.warnings) :]:
             self.say(f"Warning: {warning}")

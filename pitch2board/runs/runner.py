@@ -60,7 +60,7 @@ _Pending = Future[Failure | None]
 
 @dataclass
 class _Lane:
-    """A queue of jobs with a limit on how many play at once: one model's, or all the unpaid."""
+    """A job queue with a concurrency limit. Each LLM has one, and jobs that call none share one."""
 
     workers: Workers
     play: _Play
@@ -105,7 +105,7 @@ class Runner:
         self._executors = ExitStack()
 
     def run(self) -> Spending:
-        """Play the jobs, keep any `failures`, and return what the run has then spent."""
+        """Play the jobs, collect errors in `failures`, and return the run's total spending."""
         with self._display:
             try:
                 self._make_lanes()
@@ -177,9 +177,9 @@ class Runner:
         return Workers(pool.submit, count)
 
     def _paid_player(self, calling: int) -> _Play:
-        """Return the function that plays a paid job, when `calling` jobs may call models at once.
+        """Return the function that plays an LLM's job, given that `calling` such jobs run at once.
 
-        If that is too many for one core, it hands the job to a worker process, and waits.
+        If they are too many for one core, the function hands its job to a worker process and waits.
         """
         needed = math.ceil(min(calling, self._at_once or calling) / _EPISODES_A_WORKER)
         if (count := min(needed, process_limit())) < 2 or user_imported_litellm():
@@ -211,7 +211,7 @@ class Runner:
         return [future for lane in self._lanes for future in lane.running]
 
     def _ready(self, spending: Spending) -> list[tuple[_Lane, int]]:
-        """Return the lanes that may start a job now, each with that job's index in its queue."""
+        """Return the queues that may start a job now, each with the index of that job."""
         heads = [(lane, at) for lane in self._lanes if (at := self._next_in(lane)) is not None]
         paid = [self._turn_of(lane.waiting[at]) for lane, at in heads if lane.paid]
         playing = [job for lane in self._lanes if lane.paid for job in lane.running.values()]
@@ -225,11 +225,11 @@ class Runner:
         ]
 
     def _last_turn(self, spending: Spending, first_waiting: int, playing: list[Job]) -> float:
-        """Return the position, in the order of seeds, of the last that a paid job may start on.
+        """Return the index of the furthest seed on which a job that costs money may start now.
 
-        Under a cap, a quick model waits for a slow one at each seed, or it could spend the money on
-        seeds that the other never reaches. A seed also waits for those in play, unless the cap
-        covers them all or `--jobs` was given, or they could share the last money and none finish.
+        Under a spending cap, a fast model waits for a slow one at each seed, or it could spend the
+        money on seeds that the other never reaches. Unless the cap covers both or `--jobs` was
+        given, a seed also waits for earlier ones, lest they split the last money and none finish.
         """
         if spending.max_cost is None:
             return math.inf
@@ -248,7 +248,7 @@ class Runner:
         return next((at for at in places if lane.waiting[at].planned not in self._held), None)
 
     def _note_end(self, future: _Pending, job: Job) -> None:
-        """Count an ended job. If it failed, say why, and stop whatever would fail the same way."""
+        """Count an ended job. If it failed, print why, and stop jobs that would fail likewise."""
         self._display.advance(len(self._jobs))
         error = "it was cancelled" if future.cancelled() else future.exception()
         crash = Failure(job.planned, hide_keys(f"its worker failed: {error}")) if error else None
@@ -271,7 +271,7 @@ class Runner:
 
 @cache  # holds the proxy, without which the player would no longer be served
 def _start_worker(budget: Budget) -> SimpleNamespace:
-    """Prepare this worker process to call models. Return a proxy whose `play` plays a job here."""
+    """Set up a worker process for model calls, and return a proxy through which to send it jobs."""
     # A job scheduler or a closed terminal signals every process. Only the command should react,
     # so that the calls in flight are saved.
     for name in ("SIGTERM", "SIGHUP"):

@@ -1,4 +1,4 @@
-"""Recording single episodes for agents that the runner does not drive: MCP clients and people."""
+"""Records single episodes whose player acts from outside: a person, or an MCP client."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,12 +30,12 @@ class Venue:
     """The seconds to wait for another command's lock on the run, to add an episode."""
 
     def plan_for(self, track: Track) -> RunPlan:
-        """Return the plan in which only the reference policy plays the track's episodes."""
+        """Return a plan for the baseline policy alone to play the experiment's episodes."""
         return make_plan(track, [], RunFolder(self.out), self.rules, self.calibration, self.salt)
 
     @contextmanager
     def episode(self, card: AgentCard, spec: EpisodeSpec, repeat: int) -> Iterator[Referee]:
-        """Add an episode to the run, play the reference policy in its world, and open it."""
+        """Add an episode to the run, play the baseline policy on it, and open it for play."""
         if card.label == REFERENCE_POLICY or not card.label.strip():
             raise InputError(f"the name {card.label!r} cannot be used; choose another")
         settings = spec.model_dump(mode="json")
@@ -57,6 +57,6 @@ class Venue:
             yield referee
 
     def reference_seasons(self, spec: EpisodeSpec) -> list[Season]:
-        """Return the reference policy's results in that world, which exist once `episode` opens."""
+        """Return the baseline policy's season results for an episode that has been opened."""
         path = RunFolder(self.out).journal_of(PlannedEpisode(agent=REFERENCE_POLICY, spec=spec))
         return [line for line in read_lines(path) if isinstance(line, Season)]

@@ -1,4 +1,4 @@
-"""A run's spending cap: whether it can be enforced, what has been spent, and its sharing."""
+"""A run's cap on model costs: validating it, totalling the costs, and sharing it on a cluster."""
 
 import json
 import math
@@ -54,7 +54,7 @@ def cap_for(entrants: list[Entrant], given: float | None, kept: float | None) ->
 
 
 def spending_of(costs: Iterable[Cost], cap: float | None, say: Callable[[str], None]) -> Spending:
-    """Add up `costs` as the spending that a command starts from. `say` names any unknown ones."""
+    """Total the dollars already spent. Under a cap, warn through `say` of any unknown costs."""
     spending, unknown = Spending(max_cost=cap), set()
     for label, known, possible in costs:
         spending.spent_usd += known or 0.0
@@ -68,7 +68,7 @@ def spending_of(costs: Iterable[Cost], cap: float | None, say: Callable[[str], N
 def run_costs(
     folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
 ) -> Iterator[Cost]:
-    """Yield each cost under the run's cap: of episodes, and of `p2b ask` unless it has a cap."""
+    """Yield the costs under the run's cap: episodes', and `p2b ask`'s unless capped separately."""
     yield from episode_costs(folder, manifest.episodes, manifest.agents, entrants)
     if _asks_cap(folder) is None:
         yield from _question_costs(folder, manifest, entrants)
@@ -96,7 +96,7 @@ def episode_costs(
 def _question_costs(
     folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
 ) -> Iterator[Cost]:
-    """Yield the cost of each call of `p2b ask`. An unknown one gets its model's last price."""
+    """Yield the cost of each model call by `p2b ask`, at the model's latest price if unlogged."""
     cards = [*manifest.agents.values(), *(entrant.card for entrant in entrants.values())]
     priced = {card.model: card for card in cards if card.price}
     for path in folder.asks.glob("*.jsonl"):
@@ -126,7 +126,7 @@ def spending_for_questions(
     max_cost: float | None,
     say: Callable[[str], None],
 ) -> Spending:
-    """Return the spending that `p2b ask` starts from, and store `max_cost` as its cap, if given.
+    """Return what `p2b ask` has already spent and its cap. Save `max_cost` as that cap, if given.
 
     `asked` are the agents with questions left, and `named` all that the command names. The caller
     must hold the run's lock.

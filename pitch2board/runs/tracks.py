@@ -1,4 +1,4 @@
-"""Tracks: the agents, settings and seeds of one experiment, read from a TOML file and flags."""
+"""Experiment configs (tracks): the agents, game options and seeds, from a TOML file and flags."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -52,7 +52,7 @@ class ModelsFile(Written):
     @field_validator("models", mode="before")
     @classmethod
     def _all_in_their_places(cls, tables: Any) -> Any:
-        """Reject track keys placed under a model's heading, and unquoted model names with a dot.
+        """Reject experiment-wide keys under a model's heading, and unquoted model names with a dot.
 
         Both are valid TOML, so they would otherwise go unnoticed until money had been spent.
         """
@@ -96,7 +96,7 @@ def _named_scaffolds(given: Any) -> Any:
 
 
 class Track(ModelsFile):
-    """The agents, settings and seeds of an experiment. Every combination of them is played."""
+    """An experiment's config: agents, game options and seeds. Every combination is played."""
 
     description: str = ""
     edition: Annotated[str, BeforeValidator(_one_edition)] | None = None
@@ -133,15 +133,15 @@ class Track(ModelsFile):
     """For `p2b arena`, the number of clubs in a league that agents run. By default, one each."""
 
     def check_solo(self) -> None:
-        """Raise `InputError` if the track has `seats`, which only `p2b arena` can play."""
+        """Raise `InputError` if the experiment needs a league shared by agents (`p2b arena`)."""
         if self.seats:
             raise InputError("seats is a setting of an arena; play this track with p2b arena")
 
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
-        """Return an episode spec for each combination of settings, ordered by seed.
+        """Return an episode spec for each combination of game options, ordered by seed.
 
-        With that order, a run that is cut short has covered all settings equally. `agents` is the
-        number of agents, used only to check the limit on episodes.
+        With that order, a run that is cut short has covered all combinations equally. `agents` is
+        the number of agents, used only to check the limit on episodes.
         """
         axes: dict[str, list[Any]] = {
             "seed": self.seeds,
@@ -175,7 +175,7 @@ def _found_from(folder: Path, scaffold: str) -> str:
 def load_track(
     name: str | Path, overrides: Mapping[str, Any], models_file: str | Path | None = None
 ) -> Track:
-    """Load a bundled track or a TOML file. `overrides` that are not None replace its values."""
+    """Load an experiment's config, by bundled name or TOML path. `overrides` apply unless None."""
     path = find_toml("track", name)
     track = validated(Track, read_toml(path), path)
     # A scaffold's path in a track is relative to that track's folder.
@@ -190,7 +190,7 @@ def load_track(
 
 
 def grid_of(usual: Mapping[str, Any], given: Mapping[str, Any]) -> Track:
-    """Return a track of only settings and seeds, with no agents.
+    """Return an experiment config that has only game options and seeds, and no agents.
 
     Values in `given` that are not None override the defaults in `usual`.
     """

@@ -1,1 +1,1 @@
-"""A leaderboard: its host's folder, server and site, and the client of an entrant."""
+"""A hosted leaderboard: its storage, server and web site, and the client that competitors use."""

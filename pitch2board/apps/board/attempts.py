@@ -1,4 +1,4 @@
-"""An entrant's attempt at a leaderboard: secret worlds, a deadline, and the server's own run."""
+"""A competitor's attempts at a leaderboard, each played on secret worlds before a deadline."""
 
 import datetime
 import secrets
@@ -50,7 +50,7 @@ class _Record(BaseModel):
 
 @dataclass(frozen=True)
 class Attempt:
-    """One play through a leaderboard's episodes. `id` is `INVITATION-N`, with N from 1."""
+    """One pass by an agent through a leaderboard's episodes. `id` is `INVITATION-N`, N from 1."""
 
     board: Board
     id: str
@@ -87,7 +87,7 @@ class Attempt:
 
     @property
     def has_begun(self) -> bool:
-        """Whether the entrant has made a move, or the deadline has passed."""
+        """Whether the agent has made a move in this attempt, or the deadline has passed."""
         return self.is_overdue or any(map(count_decisions, self.run.stored_journals()))
 
     def status(self) -> Status:
@@ -114,12 +114,12 @@ class Attempt:
         return next((number for number, each in enumerate(journals) if not each.finished), None)
 
     def end_if_played(self) -> None:
-        """Mark the attempt as ended, which reveals its worlds, if every episode has ended."""
+        """If every episode is over, mark the attempt as ended, making its secret seed public."""
         if not self.has_ended and self.first_unfinished() is None:
             (self.path / "ended").touch()
 
     def play_out(self) -> None:
-        """Finish an overdue attempt, by answering every remaining decision with `Continue`."""
+        """Finish the episodes after a missed deadline, by doing nothing at each decision left."""
         while (number := self.first_unfinished()) is not None:
             with self.referee(number) as referee:
                 while not referee.done:
@@ -133,7 +133,7 @@ def attempts_of(board: Board, invitation: Invitation) -> list[Attempt]:
 
 
 def attempt_for(board: Board, invitation: Invitation, asked: Application) -> Attempt:
-    """Return the attempt that has the key in `asked`, or else start one, as its purpose says."""
+    """Find a competitor's leaderboard attempt by the request's key, or else start a new one."""
     if asked.edition != board.settings.edition:
         raise InputError(f"this board plays the {board.settings.edition} edition")
     # A journal's file name keeps only the ASCII of a label, and must not be the reference's.
@@ -202,7 +202,7 @@ def _new(
 
 
 def _begin(attempt: Attempt, record: _Record) -> Attempt:
-    """Write an attempt's run and then its record, so that a crash leaves no attempt half made."""
+    """Create an attempt's files, writing its record last so that a crash leaves none half made."""
     vars(attempt)["record"], board = record, attempt.board
     shutil.rmtree(attempt.run.path, ignore_errors=True)
     plan_salted_run(attempt.run, [attempt.card], board.terms.episodes, board.edition, record.salt)

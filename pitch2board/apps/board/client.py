@@ -1,6 +1,6 @@
-"""A leaderboard's HTTP client, and the referee of a game that is played on its server.
+"""The HTTP client with which an agent plays episodes on a leaderboard's server.
 
-Every request may be sent twice, so a lost reply is asked for again.
+Requests are idempotent, so one whose reply is lost is sent again.
 """
 
 import os
@@ -50,7 +50,7 @@ _BYTES_A_CHARACTER = 6  # at worst, as JSON
 
 
 class _PassingError(Exception):
-    """The board did not answer, or asked us to wait."""
+    """A temporary failure, worth retrying: the server did not answer, or asked us to wait."""
 
 
 @cache
@@ -238,9 +238,9 @@ class _BoardGame(_Views):
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """Return journal lines cut to fit in a request: no prompts, and only the ends of long texts.
+    """Shrink log records to fit in one HTTP request: drop prompts, and keep long texts' ends.
 
-    Lines past the first `NOTES_A_MOVE` are left out.
+    Records past the limit for one move are left out.
     """
     room = LARGEST_BODY // 4 // _BYTES_A_CHARACTER // max(len(notes[:NOTES_A_MOVE]), 1)
 
@@ -272,7 +272,7 @@ class _RemoteReferee(Referee):
             self._write(End(digest=""))
 
     def _open(self, path: Path, header: Header) -> None:
-        """Replay the journal, and add the moves and calls that only the board has."""
+        """Resume from the local log, and append the moves and calls that only the server has."""
         self._replay(path, header)
         played = self._game.opening.decisions
         if [x.action for x in self.decisions] != [x.action for x in played[: self._game.steps]]:
@@ -301,7 +301,7 @@ class _RemoteReferee(Referee):
 
 @dataclass(frozen=True)
 class BoardJob(Job):
-    """An episode played on a leaderboard's server. `salt` is empty, as only the server knows it."""
+    """An episode played on a leaderboard's server, which keeps the world's seed (`salt`) secret."""
 
     board: BoardClient
     address: str

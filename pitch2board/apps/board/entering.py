@@ -1,4 +1,4 @@
-"""`p2b evaluate --board`: an attempt at a leaderboard, which becomes a run once it has ended."""
+"""`p2b evaluate --board`: play a leaderboard's episodes remotely, then score them locally."""
 
 import shutil
 import tempfile
@@ -53,7 +53,7 @@ _WAIT_FOR_THE_SALT = 300  # seconds, while a board plays out an attempt that is 
 
 
 class _Ticket(BaseModel):
-    """What the entrant's folder stores to resume an attempt: its key, agent and spending cap."""
+    """What a competitor saves locally to resume on a leaderboard: a key, the agent, a cost cap."""
 
     key: str
     card: AgentCard
@@ -69,7 +69,7 @@ def _stored_ticket(out: Path) -> _Ticket | None:
 
 
 def earlier_cards(out: Path) -> dict[str, AgentCard]:
-    """Return the agent of any attempt in `out`, by its label, so that a resume keeps its prices."""
+    """Return the leaderboard agent saved in `out`, if any, so a resume keeps its token prices."""
     return {ticket.card.label: ticket.card} if (ticket := _stored_ticket(out)) else {}
 
 
@@ -81,9 +81,9 @@ def terms_of(board: BoardClient) -> Terms:
 
 
 def on_the_boards_track(track: Track, terms: Terms, chosen: Collection[str]) -> Track:
-    """Return `track` with the leaderboard's settings.
+    """Return the experiment `track` with its game options replaced by the leaderboard's.
 
-    Raises `InputError` if one that the user has `chosen` differs from those.
+    Raises `InputError` if an option that the user set, named in `chosen`, conflicts with those.
     """
     track.check_solo()
     for name in ("salt", "precision", "compare", "rules", "calibration"):
@@ -112,7 +112,7 @@ def sole_entrant(entrants: list[Entrant]) -> Entrant:
 
 @dataclass
 class Entry:
-    """One agent's attempt at a board, kept in the run folder `out`."""
+    """Plays one agent through a leaderboard's episodes, and keeps the logs in the folder `out`."""
 
     board: BoardClient
     terms: Terms
@@ -127,7 +127,7 @@ class Entry:
         self._episodes = [PlannedEpisode(agent=label, spec=spec) for spec in self.terms.episodes]
 
     def forecast(self, workers: int | None, max_cost: float | None) -> list[Forecast]:
-        """Estimate a new attempt, and start none. Raises `InputError` if it would be refused."""
+        """Estimate the cost of entering. Raises `InputError` if the leaderboard would refuse."""
         if (ticket := _stored_ticket(self.out)) and ticket.sha256:
             raise InputError(f"{self.out} holds an attempt, and a dry run forecasts only a new one")
         if self.board.token:
@@ -143,7 +143,7 @@ class Entry:
     def play(
         self, workers: int | None, max_cost: float | None, scheduler: str | None, take_over: bool
     ) -> None:
-        """Play or resume the attempt. Raises `UnfinishedError` if episodes are left."""
+        """Play or resume the leaderboard's episodes. Raises `UnfinishedError` if any remain."""
         run = RunFolder(self.out)
         if run.manifest_path.exists():
             if not _stored_ticket(self.out):
@@ -163,7 +163,7 @@ class Entry:
         play_scripts(run, self._edition, workers, Display(quiet=True))
 
     def _ticket(self, max_cost: float | None) -> _Ticket:
-        """Return the attempt's stored record, or a new one, with this command's agent and cap."""
+        """Load or create the data for resuming, updated with the present agent and cost cap."""
         card = self.entrant.card
         ticket = _stored_ticket(self.out) or _Ticket(key=new_token(), card=card)
         stored = ticket.card
@@ -193,7 +193,7 @@ class Entry:
             path.unlink()
 
     def _give_back_if_unplayed(self, ticket: _Ticket) -> None:
-        """Cancel an attempt that has no move, as after a bad API key, so that it is not used up."""
+        """Cancel a leaderboard attempt with no moves (a bad API key, say), so it is not used up."""
         if ticket.sha256 and not self._has_played():
             ticket.sha256 = None
             self._store(ticket)
@@ -268,7 +268,7 @@ class Entry:
                 pass
 
     def _reveal(self, status: Status) -> None:
-        """Check the revealed secret of the worlds, and turn the journals into a scored run."""
+        """Check the revealed world seed against its earlier hash, then score the episodes."""
         salt, run, rules = str(status.salt), RunFolder(self.out), self._edition.rules
         if commitment_to(salt) != status.sha256:
             raise InputError("the board's salt is not the one whose SHA-256 it gave at the start")
@@ -284,7 +284,7 @@ class Entry:
 
 
 def _write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None:
-    """Replay the journal of a remote game locally, and write it to `target` with its scores.
+    """Replay the log of a remote game locally, and write it to `target` with the scores added.
 
     Raises `InputError` if the server told the agent anything that the replay does not give.
     """

@@ -1,4 +1,4 @@
-"""A leaderboard's folder: its settings, and the invitations that let entrants play."""
+"""A leaderboard's folder on disk: its configuration, and the invitations given to competitors."""
 
 import json
 import re
@@ -105,12 +105,12 @@ class Board:
 
     @cached_property
     def public_specs(self) -> list[EpisodeSpec]:
-        """The track's episodes, which a self-reported run plays on the public worlds."""
+        """The episodes, on public seeds, that results submitted by a competitor must cover."""
         return self.track.specs(1, self.edition)
 
     @cached_property
     def terms(self) -> Terms:
-        """What every entrant must play: as many episodes as the track, each on its own seed."""
+        """The episodes that each competitor must play, all on different seeds, and the hours."""
         plays = product(range(self.track.repeats), self.public_specs)
         specs = [spec.model_copy(update={"seed": n}) for n, (_, spec) in enumerate(plays, 1)]
         own = self.settings
@@ -132,7 +132,7 @@ def entrants_name(given: str) -> str:
 
 
 def invite(board: Board, name: str, attempts: int) -> str:
-    """Store a new invitation, and return its token."""
+    """Invite a competitor to make up to `attempts` attempts, and return their access token."""
     token = f"p2b_{(identifier := new_token()[:10])}_{new_token()}"
     own = {"id": identifier, "name": entrants_name(name), "token_sha256": commitment_to(token)}
     _store(board, Invitation(attempts=attempts, revoked=False, **own))

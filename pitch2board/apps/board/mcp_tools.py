@@ -1,4 +1,4 @@
-"""A leaderboard's MCP tools, through which any MCP client can make an attempt."""
+"""The MCP tools through which any MCP client can play a leaderboard's episodes."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A leaderboard's games in play, and the limits that keep one entrant from slowing others."""
+"""The games running on a leaderboard's server, and rate limits that keep it fair to all."""
 
 import asyncio
 import threading
@@ -26,7 +26,7 @@ _OTHER_FIGURES = ("cost_usd", "possible_cost_usd", "seconds", "calls", "prompt_c
 
 
 class Allowance:
-    """One entrant's share of the server: a token bucket of requests, and one thread at a time."""
+    """One competitor's rate limiter: a token bucket of requests, and one thread at a time."""
 
     def __init__(self, rate: float) -> None:
         self._rate, self._left, self._when = rate, _BURST_SECONDS * rate, time.monotonic()
@@ -45,7 +45,7 @@ class Allowance:
 
 
 def check_notes(notes: list[Note]) -> None:
-    """Raise `InputError` if a reported model call has impossible figures, which the site sums."""
+    """Raise `InputError` if a client reports impossible tokens, cost or time for a model call."""
     if len(notes) > NOTES_A_MOVE:
         raise InputError(f"a move may have at most {NOTES_A_MOVE} notes")
     for note in (note for note in notes if isinstance(note, Charge)):

@@ -1,4 +1,4 @@
-"""Self-reported runs on the public worlds, which a leaderboard verifies but did not referee."""
+"""Results that competitors produce offline and submit, which the leaderboard checks by replay."""
 
 import shutil
 from pathlib import Path
@@ -21,7 +21,7 @@ from pitch2board.vocabulary import REFERENCE_POLICY
 
 
 class Reported(BaseModel):
-    """A self-reported run's `entry.json`."""
+    """Who submitted a set of offline results, and for which agents, as stored in `entry.json`."""
 
     entrant: str
     agents: list[str]
@@ -34,7 +34,7 @@ def reported_runs(board: Board) -> list[Reported]:
 
 
 def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[str]:
-    """Check a run or its zip archive, keep a copy, and return the labels of its agents."""
+    """Verify submitted results (a folder or zip), store a copy, and return the agents' names."""
     name = entrants_name(by)
     # Never the folder of a withdrawn run, which a build may still be writing to.
     home = board.path / "reported" / new_token()[:10]
@@ -58,7 +58,7 @@ def add(board: Board, source: Path, by: str, jobs: int | None = None) -> list[st
 
 
 def withdraw(board: Board, given: str) -> list[Reported]:
-    """Delete the self-reported runs that have this id, or this entrant, and return them."""
+    """Delete and return the submitted results whose id, or submitter's name, is `given`."""
     every = reported_runs(board)
     if not (found := [run for run in every if given in (run.path.name, run.entrant)]):
         raise unknown("self-reported run", given, [run.path.name for run in every])
@@ -71,7 +71,7 @@ def withdraw(board: Board, given: str) -> list[Reported]:
 
 
 def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
-    """Verify a submitted run, cut it down to the board's episodes, and return its agents."""
+    """Verify submitted results, drop episodes the leaderboard omits, and return agents' names."""
     manifest = run.read_manifest()
     if manifest.arena:
         raise InputError("it is an arena, and a board ranks runs of the solo game")

@@ -1,4 +1,4 @@
-"""A leaderboard's server: the API that referees attempts, its MCP tools, and the site."""
+"""A leaderboard's HTTP server: the API and MCP tools through which agents play, and the site."""
 
 import asyncio
 import threading
@@ -79,9 +79,9 @@ class _BoardServer:
         await answer(scope, receive, send)
 
     def _admitted(self, request: Request) -> Invitation | None:
-        """Return the invitation that the request's token belongs to, if it needs a token.
+        """Authenticate a request, and return the caller's invitation, or None for a public path.
 
-        Raises `HTTPException` to refuse the request.
+        Raises `HTTPException` for a wrong version, a bad access token or too many requests.
         """
         path, theirs = request.scope["path"], request.headers.get(VERSION_HEADER)
         if path.startswith("/api/") and theirs != VERSION:
@@ -101,7 +101,7 @@ class _BoardServer:
         return invitation
 
     async def _in_turn(self, invitation: Invitation, work: Callable[[Allowance], T]) -> T:
-        """Run `work` on a thread, once the same entrant's earlier requests have ended."""
+        """Run `work` on a thread, once the same competitor's earlier requests have finished."""
         allowance = self._allowances[invitation.id]
 
         async def when_free() -> T:
@@ -170,7 +170,7 @@ async def _parsed(model: type[Body], request: Request) -> Body:
 def serve_board(
     board: Board, rate: float | None, host: str, port: int, announce: Callable[[str], None]
 ) -> None:
-    """Referee attempts and serve the site until interrupted. `announce` is given the address."""
+    """Serve the leaderboard's games and site until interrupted. `announce` is given the URL."""
     try:
         lock = locked(board.path / "serving.lock", _WAIT_FOR_THE_LAST_SERVER)
     except Timeout:

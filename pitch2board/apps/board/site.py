@@ -1,4 +1,4 @@
-"""A leaderboard's static site, and its rebuilding while the server runs.
+"""Builds a leaderboard's static web site, and rebuilds it while the server runs.
 
 Every link is relative, so the site works from any path.
 """
@@ -50,7 +50,7 @@ Listing = list[tuple[Invitation, list[Attempt]]]
 
 
 def keep_site_current(board: Board) -> None:
-    """Build the site now and after every change. A build ends when this process does."""
+    """Loop forever, rebuilding the site in a child process whenever the leaderboard changes."""
     command = ["nice", "-n", "15", sys.executable, "-P", "-m", "pitch2board", "board", "build"]
     command += [str(board.path), "--jobs", "1", "--quiet"]
     built = None
@@ -72,7 +72,7 @@ def _say(line: str) -> None:
 
 
 def _state_of(board: Board) -> object:
-    """Return a value that changes when an invitation, an attempt or a reported run does."""
+    """Return a snapshot of the leaderboard's files and deadlines, for detecting any change."""
     records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
     records += (begun := list(board.path.glob("attempts/*/attempt.json")))
     attempts = [Attempt(board, path.parent.name) for path in begun]
@@ -81,10 +81,10 @@ def _state_of(board: Board) -> object:
 
 
 def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False) -> None:
-    """Play out overdue attempts, score whatever is new, and write the site to `out`.
+    """Finish entries that missed their deadline, score new ones, and write the site to `out`.
 
-    Ranks are published first, and again as each run's decisions are valued, which takes minutes.
-    An attempt that starts or ends meanwhile is published at once.
+    Rankings are published first, and again after each entry's decisions have been analysed, which
+    takes minutes. An entry that starts or ends meanwhile is published at once.
     """
     _check_target(board, out)
     shown: object = None
@@ -112,14 +112,14 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
 
 
 def refresh(board: Board) -> None:
-    """Write the board's own site again, if it has one. A build under way does that by itself."""
+    """Rewrite the site in the leaderboard's folder, unless there is none or a build is running."""
     with suppress(Timeout), locked(board.path / "building.lock", 0):
         if (board.path / "site" / "board.json").exists():
             _published(board, board.path / "site", None, quiet=True)
 
 
 def entries_table(board: Board) -> ReportTable:
-    """Return the table of `p2b board list`."""
+    """Return a table of the invited competitors and submitted results, with the state of each."""
     rows = []
     for each in invitations_of(board):
         own = attempts_of(board, each)
@@ -148,7 +148,7 @@ def _check_target(board: Board, out: Path) -> None:
 
 
 def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[Path]:
-    """Score new runs, write the site with the reports that exist, and return the runs' folders."""
+    """Score new entries, write the site without waiting for reports, and return their folders."""
     listing = [(each, attempts_of(board, each)) for each in invitations_of(board)]
     for attempt in (attempt for _, own in listing for attempt in own if not attempt.has_ended):
         if attempt.is_overdue:
@@ -260,7 +260,7 @@ def _row(contender: Contender, row: Row) -> Row:
 
 
 def _listed(invitation: Invitation, attempt: Attempt, homes: dict[str, Path]) -> Row:
-    """Return an attempt's public row. Until it ends, that has only a hash of its worlds' secret."""
+    """Return an attempt's row for the site. Until it ends, its secret seed shows only as a hash."""
     row = {"entrant": invitation.name, "agent": attempt.card.label}
     row["page"] = f"agent-{invitation.id}.html"
     row |= attempt.status().model_dump(exclude={"overdue"})

@@ -1,4 +1,4 @@
-"""A leaderboard's rows: each run scored, each agent's attempts pooled, and their places."""
+"""Computes a leaderboard's rankings: scores the runs, pools each agent's, and orders the agents."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ _DEAREST_SEASON = 1e15  # dollars; more than the largest figures of a move add u
 
 
 def baselines_of(board: Board) -> Path:
-    """Return the folder of the built-in scripts' run, and write its manifest on first use."""
+    """Return the folder for the built-in baseline policies' results, creating it on first use."""
     run = RunFolder((home := board.path / "baselines") / "run")
     if not run.manifest_path.exists():
         names = ["random", "passive", "expert"]
@@ -42,7 +42,7 @@ def baselines_of(board: Board) -> Path:
 
 
 def complete(board: Board, home: Path, jobs: int | None, display: Display) -> None:
-    """Play the scripts' unfinished episodes of the run in `home`, and write the run's archive."""
+    """Play any missing episodes of the built-in policies in the run at `home`, then zip the run."""
     if (home / ARCHIVE).exists():
         return
     # A self-reported run has no salt here, and was complete when it was added.
@@ -52,7 +52,7 @@ def complete(board: Board, home: Path, jobs: int | None, display: Display) -> No
 
 
 def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], None]) -> None:
-    """Write the HTML report of the run in `home`. Calls `meanwhile` as each episode is valued."""
+    """Analyse a run's decisions, calling `meanwhile` after each episode; write its HTML report."""
     try:
         runs = explain(home / "run", jobs=jobs, quiet=quiet, on_episode=meanwhile)
         write_whole(home / ARCHIVE, packed(home / "run"))
@@ -69,7 +69,7 @@ def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], 
 
 @dataclass(eq=False)
 class Contender:
-    """One agent on a leaderboard, with the runs whose results are pooled into its rows."""
+    """One agent on a leaderboard, with the result folders from which its scores are averaged."""
 
     id: str
     entrant: str
@@ -84,13 +84,13 @@ class Contender:
     broken: bool = False
     """True if one of the agent's runs could not be scored. The agent then has no rows at all."""
     rows: list[Row] = field(default_factory=list)
-    """A row of `summary` for each setting, plus its `account` (points by cause) and `place`."""
+    """A row for each game configuration: scores, `place`, and points by decision type."""
     worst: list[Row] = field(default_factory=list)
 
     def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
-        """Pool the runs into `rows`, and list the `worst` decisions, over `only` these episodes.
+        """Combine the agent's runs into its leaderboard rows and a list of its worst decisions.
 
-        Raises `InputError` if an episode has no score, so that none can be dropped from a mean.
+        `only` limits the episodes. An unscored one raises `InputError`, so that no mean omits it.
         """
         parts = {
             name: _own(load(home / "run"), self.agent, only) for name, home in self.homes.items()
@@ -137,7 +137,7 @@ def cost_a_season(row: Row) -> float | None:
 
 
 def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row]]]:
-    """Return a ranked table for each setting, by mean points over the reference policy."""
+    """Rank the agents in each game configuration, by mean points above the baseline policy."""
     rows = [(contender, row) for contender in contenders for row in contender.rows]
     rows.sort(key=lambda pair: (setting_of(pair[1]), -pair[1]["expected_gap"].mean))
     tables = [list(own) for _, own in groupby(rows, lambda pair: setting_of(pair[1]))]
@@ -147,11 +147,11 @@ def tables_of(contenders: Sequence[Contender]) -> list[list[tuple[Contender, Row
 
 
 def _place(table: list[tuple[Contender, Row]]) -> None:
-    """Set each row's `place`, the places that it is `tied_with`, and its `rank`.
+    """Give each row a `place` by mean score, and a `rank` counting only significantly better rows.
 
-    A rank counts only significantly better rows. A place follows the mean alone, so that an entrant
-    gains nothing by making its results noisy.
-    An agent with an attempt in play has no place, since it may be holding back a bad one.
+    `tied_with` lists the places that do not differ significantly. A place ignores variance, so that
+    noisy results gain nothing. An agent with an unfinished attempt gets no place, since it may be
+    holding back a bad result.
     """
     placed = [
         row for own, row in table if not (own.baseline or own.in_play or row.get("without_model"))
@@ -171,7 +171,7 @@ def _place(table: list[tuple[Contender, Row]]) -> None:
 
 
 def _tested(row: Row, rows: list[Row]) -> list[tuple[Row, bool]]:
-    """Return each other row, and whether it differs significantly from `row`, Holm-corrected."""
+    """Pair each other row with whether its score differs significantly from `row`'s (Holm test)."""
     others = [other for other in rows if other is not row]
     tests = [unpaired_p_value(_sample(row["cell"]), _sample(other["cell"])) for other in others]
     adjusted = holm([1.0 if p is None else p for p in tests])

@@ -1,4 +1,4 @@
-"""What a leaderboard's server and client share: their messages, and an attempt's run folder."""
+"""The messages between a leaderboard's server and client, and the set-up code that both use."""
 
 import base64
 import hashlib
@@ -56,7 +56,7 @@ def unpacked_view(text: str) -> Table[View]:
 
 
 class Terms(BaseModel):
-    """What a leaderboard has every entrant play, and the hours allowed for it."""
+    """The episodes that a leaderboard requires of every competitor, and the hours allowed."""
 
     edition: str
     track: dict[str, Any]
@@ -77,13 +77,13 @@ Purpose = Literal["play", "check", "take over", "give back"]
 
 
 class Application(BaseModel):
-    """A request to start or resume an attempt. The same `key` always gets the same attempt."""
+    """A request to start or resume a leaderboard attempt. Reusing a `key` resumes the same one."""
 
     key: Annotated[str, Field(max_length=64)]
     edition: str
     agent: AgentDescription
     sha256: str | None = None
-    """The `Status.sha256` of an attempt that has begun. With it, no new attempt is started."""
+    """The hash of the secret seed of an attempt that has begun. If given, none is started."""
     purpose: Purpose = "play"
     """`check` changes nothing. `take over` moves an attempt to this key. `give back` undoes the
     start of an attempt that has had no move."""
@@ -92,7 +92,7 @@ class Application(BaseModel):
 class Status(BaseModel):
     id: str
     sha256: str
-    """The SHA-256 of the attempt's salt."""
+    """The SHA-256 of the attempt's secret seed."""
     started: str
     deadline: str
     overdue: bool
@@ -101,7 +101,7 @@ class Status(BaseModel):
 
 
 class Told(BaseModel):
-    """The fields of a decision that an entrant may see while its attempt is in play."""
+    """The part of a logged decision that the server shows a competitor before play has ended."""
 
     step: int
     season: int
@@ -118,13 +118,13 @@ class Told(BaseModel):
         return cls(**{name: getattr(line, name) for name in cls.model_fields})
 
     def as_line(self) -> Decision:
-        """Return a journal line whose scores and hashes are blank, as they are still secret."""
+        """Convert to a full log record, with the still secret scores and hashes left blank."""
         flags = dict.fromkeys(("idle", "neglected", "signed", "unscouted"), False)
         return Decision(**dict(self), **flags, digest="", seal="", expected_score=0.0, edge=0.0)
 
 
 class Position(BaseModel):
-    """What the agent may now see of an episode, and its decisions, as the server sends them."""
+    """The server's reply about an episode: the current observation, and the decisions made."""
 
     view: str
     """The present observation in binary form, as `packed_view` encodes it."""
@@ -135,7 +135,7 @@ class Position(BaseModel):
 
 
 class Notes(BaseModel):
-    """All the model calls and other lines that an entrant has reported for one episode."""
+    """The log records, such as model calls, that a competitor has sent in for one episode."""
 
     notes: list[Annotated[Note, Field(discriminator="type")]]
 
@@ -154,9 +154,9 @@ class Move(BaseModel):
 def plan_salted_run(
     run: RunFolder, cards: list[AgentCard], specs: list[EpisodeSpec], edition: Edition, salt: str
 ) -> None:
-    """Write the manifest of a run in which the agents and the reference policy play every spec.
+    """Write a run's manifest, in which each agent and the baseline policy play every episode.
 
-    Unlike other manifests, it holds the `salt`, the secret that fixes the worlds.
+    Unlike other manifests, it includes `salt`, the secret seed from which the worlds are made.
     """
     cards = [*cards, python_entrant(REFERENCE_POLICY).card]
     episodes = [PlannedEpisode(agent=card.label, spec=spec) for card in cards for spec in specs]
@@ -166,7 +166,7 @@ def plan_salted_run(
 
 
 def play_scripts(run: RunFolder, edition: Edition, jobs: int | None, display: Display) -> None:
-    """Play the unfinished episodes of the run's scripts, such as the reference."""
+    """Play the run's unfinished episodes of built-in policies, such as the baseline `greedy`."""
     stored, calibration = run.read_manifest(), read_calibration(None, edition)
     cards = [card for card in stored.agents.values() if card.kind == "scripted"]
     entrants = {card.label: python_entrant(card.identity["policy"], card.label) for card in cards}

@@ -31,7 +31,7 @@ def new(
     hours: Annotated[float, flag("H", "The time that an attempt may take [72].")] = 72,
     **flags: Any,
 ) -> None:
-    """Make a board, and fix its track and edition. The track's agents play no part."""
+    """Create a leaderboard with a track's (experiment's) game options. Its agents are ignored."""
     from pitch2board.apps.board.folder import Board
     from pitch2board.runs.tracks import load_track
 
@@ -45,7 +45,7 @@ def invite(
     name: Name,
     attempts: Annotated[int, flag("N", "Attempts allowed [1].", min=1, max=100)] = 1,
 ) -> None:
-    """Invite one agent of an entrant, and print its token. Only the token's hash is kept."""
+    """Invite a competitor to enter one agent, and print an access token, stored only as a hash."""
     from pitch2board.apps.board.folder import invite
 
     token = invite(_opened(folder), name, attempts)
@@ -53,7 +53,7 @@ def invite(
 
 
 def revoke(folder: Folder, name: Name) -> None:
-    """Revoke an entrant's tokens. Their attempts stay listed."""
+    """Revoke a competitor's access tokens. Their results stay listed."""
     from pitch2board.apps.board.folder import revoke
 
     emit(f"Revoked {counted(revoke(_opened(folder), name), 'token')}.\n")
@@ -67,7 +67,7 @@ def serve(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Referee attempts, and serve the site, which is rebuilt as they end."""
+    """Run the server on which competitors play, and the web site, rebuilt as they finish."""
     from pitch2board.apps.board import server
 
     server.serve_board(_opened(folder.absolute()), rate, announce=emit, **flags)
@@ -79,7 +79,7 @@ def add(
     by: Annotated[str, flag("NAME", "The entrant who reports it.")],
     jobs: options.Processes = None,
 ) -> None:
-    """Verify a run on the public worlds, and list it as self-reported."""
+    """Verify results played offline on the public seeds, and list them as self-reported."""
     from pitch2board.apps.board import reported
 
     emit(f"Added {', '.join(reported.add(_opened(folder), run, by, jobs))}.\n")
@@ -97,7 +97,7 @@ def withdraw(
     folder: Folder,
     name: Annotated[str, typer.Argument(metavar="ID", help="A run's id, or its entrant's name.")],
 ) -> None:
-    """Delete a self-reported run, or all of an entrant's, and take it off the site."""
+    """Delete one self-reported run, or all of a competitor's, and update the site."""
     from pitch2board.apps.board import reported, site
 
     for run in reported.withdraw(board := _opened(folder), name):
@@ -112,7 +112,7 @@ def build(
     jobs: options.Processes = None,
     quiet: Annotated[bool, switch("--quiet", "Show no progress.")] = False,
 ) -> None:
-    """Score what is new, and write the site as static files, with board.json."""
+    """Score new entries, and write the leaderboard's site as static files, with board.json."""
     from pitch2board.apps.board import site
 
     site.build(_opened(folder), target := out or folder / "site", jobs, quiet)

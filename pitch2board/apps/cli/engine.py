@@ -50,7 +50,7 @@ def calibrate(
         flag("FILE", "File to write [calibration.json], or to --check [the bundled one]."),
     ] = None,
 ) -> None:
-    """Measure the reference policy, whose mean and spread turn points into Z-scores."""
+    """Measure the mean and standard deviation of the baseline policy's scores, for Z-scores."""
     from pitch2board.game.editions import edition_of, load_rules
     from pitch2board.runs import calibration
     from pitch2board.runs.progress import Display

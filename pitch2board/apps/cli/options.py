@@ -90,9 +90,9 @@ RULES = "edition knowledge rules calibration"
 
 
 def with_flags(names: str, *tables: type) -> Callable[[_Command], _Command]:
-    """Give a command the arguments and flags in `names`, which is in the order of its `--help`.
+    """Decorate a CLI command to take the options in `names`, shown by `--help` in that order.
 
-    Those that it does not declare itself come from `tables` or `_Flags`, through its `**flags`.
+    Options that it does not declare are looked up in `tables` or `_Flags`, and passed as keywords.
     """
 
     def decorate(command: _Command) -> _Command:

@@ -65,9 +65,9 @@ def play(
     ] = None,
     **flags: Any,
 ) -> None:
-    """Play in the terminal or the browser. The same command goes on from the last decision.
+    """Play the game yourself, in the terminal or the browser. Run it again to resume.
 
-    With a track, each participant enters a name and is dealt its worlds.
+    With a track (an experiment file), host a study: participants sign up and are assigned games.
     """
     if games and track is None:
         raise InputError("--games is for a track, as in: p2b play model --web --games 2 --out RUN")
@@ -136,9 +136,9 @@ def open_app(
     admits: Callable[[Any], bool] = lambda request: False,
     is_personal: bool = True,
 ) -> None:
-    """Serve a web app until interrupted, as a command's `flags` ask, and print its address.
+    """Serve a web app until interrupted, on the host and port in `flags`, and print its URL.
 
-    Beyond loopback, or behind a proxy, the address holds a token: P2B_TOKEN, or else a new one.
+    Off localhost, or behind a proxy, the URL includes an access token: P2B_TOKEN, or a new one.
     """
     import webbrowser
     from urllib.parse import urlencode

@@ -91,7 +91,7 @@ def report(
 def view(
     runs: Runs, participants: Participants = False, salt: options.Salt = None, **flags: Any
 ) -> None:
-    """Browse runs, from the leaderboard down to one decision. It follows a run being written."""
+    """Browse results in a web app, from rankings down to one decision. It updates during a run."""
     from pitch2board.apps.web import viewer
     from pitch2board.apps.web.library import Library
 
@@ -115,7 +115,7 @@ def explain(
     scheduler: options.Scheduler = None,
     salt: options.Salt = None,
 ) -> None:
-    """Value every decision, and say where the points went. It needs no model or key."""
+    """Estimate the league points that each decision gained or lost. No API key is needed."""
     from pitch2board.reports.table import as_table
     from pitch2board.reports.tables import tables_of
     from pitch2board.runs.review import explanation
@@ -134,7 +134,7 @@ def show(
     futures: Futures = None,
     salt: options.Salt = None,
 ) -> None:
-    """One decision: what was sent, every try, its value, and what greedy and expert would do."""
+    """Show one decision: the prompt, the replies, the points gained, and two baselines' choices."""
     from pitch2board.reports.data import to_json
     from pitch2board.reports.decisions import decision_text
     from pitch2board.runs.review.moments import moment_at
@@ -183,11 +183,11 @@ def ask(
     form: TableOrJson = "table",
     **agents: Any,
 ) -> None:
-    """Put decisions of a run to other models or policies, and value the answers alike.
+    """Have other models or policies answer a run's decisions, and compare the points gained.
 
-    A model gets the messages that the first agent got, unless --scaffold names another scaffold.
-    Answers are stored, so the same command pays for nothing twice. With no model or policy, the
-    decisions are only valued again.
+    A model gets the original agent's messages, unless --scaffold names another scaffold. Answers
+    are stored, so the same command pays for nothing twice. With no model or policy, only the
+    original actions are evaluated again.
     """
     from pitch2board.game.futures.values import Family
     from pitch2board.reports.data import to_json
@@ -230,7 +230,7 @@ def export(
     ] = None,
     salt: options.Salt = None,
 ) -> None:
-    """Write a run's legal decisions as chat examples for fine-tuning, each with its value."""
+    """Export a run's legal decisions, and the points each gained, as chats for fine-tuning."""
     from pitch2board.training import examples
 
     options.check_writable(out)
@@ -302,7 +302,7 @@ def power(
     baseline: Baseline = None,
     form: TableOrJson = "table",
 ) -> None:
-    """The smallest gap that N seeds can detect, and the seeds that a gap needs."""
+    """Show the least score difference that N seeds can detect, and the seeds that --gap needs."""
     from pitch2board import analysis
     from pitch2board.reports.data import to_json
     from pitch2board.reports.table import as_table

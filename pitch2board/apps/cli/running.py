@@ -1,4 +1,4 @@
-"""The commands that play a track: `p2b evaluate` and `p2b arena`."""
+"""The commands that run an experiment: `p2b evaluate` and `p2b arena`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,10 +34,10 @@ def evaluate(
     out: Annotated[Path | None, flag("RUN", "The run folder [runs/TRACK].")] = None,
     **flags: Any,
 ) -> None:
-    """Play agents through a track, and report their scores.
+    """Run an experiment (a track), and report the agents' scores.
 
-    Flags override the track. Agent and factor flags repeat, or take a comma list, and are crossed.
-    The same command resumes an unfinished run.
+    Flags override the track. Repeat an agent or game flag, or give it a comma list, to play every
+    combination. The same command resumes an unfinished run.
     """
     from pitch2board.apps import api
     from pitch2board.reports import report
@@ -64,8 +64,8 @@ def arena(
 ) -> None:
     """Play agents against each other in the same leagues.
 
-    Each world is played once for each agent, so that every agent has every seat's club. That
-    multiplies the cost by the seats: see --dry-run. The same command resumes an unfinished run.
+    Each world is played once per agent, with the agents rotating through the clubs. That multiplies
+    the cost: see --dry-run. The same command resumes an unfinished run.
     """
     from pitch2board.apps import api
     from pitch2board.reports import report
@@ -80,7 +80,7 @@ def arena(
 
 
 def emit_forecast(*forecast: Any, **named: Any) -> None:
-    """Print the table of `--dry-run`. The arguments are those of `forecast_table`."""
+    """Print the table of estimated model calls, tokens and cost that `--dry-run` shows."""
     from pitch2board.reports.dry_run import forecast_table
     from pitch2board.reports.table import as_table
 

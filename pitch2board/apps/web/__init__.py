@@ -1,1 +1,1 @@
-"""The viewer, and the game in a browser."""
+"""The web apps: a viewer of results, and the game for people to play in a browser."""

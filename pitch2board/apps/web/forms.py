@@ -1,4 +1,4 @@
-"""Parses a submitted HTML form into an action. A mistake costs the person no decision."""
+"""Parses a submitted HTML form into a game action. A mistake does not use up the person's turn."""
 
 from urllib.parse import parse_qs
 
@@ -29,7 +29,7 @@ def field(form: Form, name: str) -> str:
 
 
 def usual_values(screen: Screen) -> dict[str, str]:
-    """Return what each of the page's fee fields and menus holds until the person changes it."""
+    """Return the default value of each fee field and menu on the page, by the field's name."""
     seen, values = screen.seen, dict.fromkeys(_SUBSTITUTION, "")
     values |= {menu.parameter: menu.chosen for menu in screen.market_menus()}
     values |= {f"fee-{p.player_id}": f"{p.asking_price or p.market_value:,}" for p in seen.market}
@@ -38,9 +38,9 @@ def usual_values(screen: Screen) -> dict[str, str]:
 
 
 class Submission:
-    """A decision's page is one form, so this holds every choice on it, and the button pressed.
+    """A submitted game page: the value of every form field, and the button that was pressed.
 
-    A button's value is a verb and the ids that it concerns, such as `CounterOffer P12 O3`.
+    A button's value is an action type and the ids it applies to, such as `CounterOffer P12 O3`.
     """
 
     def __init__(self, form: Form, game: HumanGame) -> None:
@@ -63,7 +63,7 @@ class Submission:
 
     @property
     def stamp(self) -> str:
-        """A hash of the form's choices, which a warning's page sends back to confirm them."""
+        """A hash of the form's values, which a warning page sends back to confirm them."""
         return fingerprint(
             self.button, sorted(self.draft.players), self.draft.tactics, self.changed
         )
@@ -73,7 +73,7 @@ class Submission:
         return field(self._form, "confirmed") == self.stamp
 
     def warnings(self, action: Action) -> list[str]:
-        """Return what the person must see before `action`, which this form gave, is taken."""
+        """Return warnings to confirm before `action` is played, such as edits it would discard."""
         draft, seen, notes = self.draft, self._game.seen, []
         left = [self._name_of(name) for name in self.changed if name not in self._own_fields()]
         if self.verb != "Plan" and draft.is_changed(seen):
@@ -91,7 +91,7 @@ class Submission:
         return notes + self._game.misplaced(action, newly=True)
 
     def action(self) -> Action:
-        """Return the pressed button's action. Raises `InputError` or `UnreadableError` if none."""
+        """Return the game action for the pressed button. Raises if the input is invalid."""
         seen, verb, model = self._game.seen, self.verb, self._game.episode.edition.action
         if verb == "Enter":
             raise InputError("Enter does not say which move you mean, so press its button")
@@ -116,7 +116,7 @@ class Submission:
         return typed_action(fields, model)
 
     def _own_fields(self) -> list[str]:
-        """Return the names of the fields that hold the parameters which the button leaves out.
+        """Return the names of the form fields that supply the rest of the pressed button's action.
 
         A field in a table's row is named with the row's id too, as in `fee-P12`.
         """

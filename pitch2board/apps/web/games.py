@@ -1,4 +1,4 @@
-"""The sequence of games that one person plays in the browser. Each game has its own referee."""
+"""The sequence of games that one person plays in the browser."""
 
 import threading
 import time
@@ -26,7 +26,7 @@ _EXPLAINING_THREAD = ThreadPoolExecutor(1)  # one `explain` at a time, so others
 class Games:
     """The games that one person plays in the browser, one after another.
 
-    Hold `lock` to use them. If `endless`, the world with the next seed follows the last game.
+    Hold `lock` to use them. If `endless`, a new game on the next seed always follows the last.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Games:
             self._planned.append(self._another())
         self.index = next((n for n in range(self.count) if not self._is_over(n)), self.count - 1)
         self.waited = 0
-        """How many market days the last move skipped by waiting."""
+        """How many transfer-window days the last move skipped."""
         self._open, self._shown_at = ExitStack(), dict[int, float]()
         self._game: HumanGame | None = None
         self._account: Future[list[Row]] | None = None
@@ -108,7 +108,7 @@ class Games:
         return now - self._shown_at.get(len(self.referee.decisions), now)
 
     def take(self, action: Action, wait: bool = False) -> None:
-        """Submit the person's action. With `wait`, then skip market days until there is news."""
+        """Play `action`. With `wait`, then skip transfer-window days until something happens."""
         began = self._shown_at.pop(len(self.referee.decisions), None)
         seconds = None if began is None else round(time.monotonic() - began, 2)
         try:
@@ -130,7 +130,7 @@ class Games:
             self.index = self.count - 1 if self.endless else self.index + 1
 
     def account(self) -> Future[list[Row]]:
-        """Return a `Future` of the points that the person gained on `greedy`, split by cause.
+        """Return a `Future` of the person's points above the baseline policy, by decision type.
 
         The first call starts the work in a background thread. Call it only after the last game,
         since the result could help in a later game in the same world.
@@ -141,7 +141,7 @@ class Games:
         return self._account
 
     def _explained(self, episodes: set[str]) -> list[Row]:
-        """Value the person's decisions, and return the points by cause for these episodes only."""
+        """Split the person's points above the baseline policy in `episodes` by decision type."""
         explain(self.venue.out, self.card.label, jobs=1, salt=self.venue.salt, quiet=True)
         runs = load(self.venue.out, participants=True)
         return accounts(replace(runs, seasons=runs.seasons[runs.seasons["episode"].isin(episodes)]))

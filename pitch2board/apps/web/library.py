@@ -139,21 +139,21 @@ def episodes_by_id(runs: Runs) -> dict[str, PlannedEpisode]:
 
 @remembered
 def _worlds(runs: Runs) -> pd.DataFrame:
-    """Return each episode's agent, setting, world and repeat, indexed by the episode's id."""
+    """Return a table, indexed by episode id, of the agent, game options, seed and repeat number."""
     episodes = episodes_by_id(runs)
     return pd.DataFrame(map(episode_fields, episodes.values()), list(episodes), EPISODE, object)
 
 
 @remembered
 def drawing(runs: Runs) -> Future[dict[str, str]]:
-    """Start drawing the runs' plots in the background. The result is that of `figures_of`."""
+    """Start drawing the results' plots in a background thread, and return a `Future` of them."""
     from pitch2board.reports.figures import figures_of  # matplotlib is slow to import
 
     return _PLOTTING_THREAD.submit(figures_of, runs)
 
 
 def choices_of(runs: Runs, asked: Mapping[str, str]) -> dict[str, list[str]]:
-    """Return the menu of each filter of decisions, if it has several options or is in use."""
+    """Return the options for each drop-down filter of decisions that has several or is in use."""
     known = {name: _worlds(runs)[name].dropna().drop_duplicates() for name in EPISODE}
     options = {name: list(map(str, sorted(values))) for name, values in known.items()}
     options |= {"kind": list(DecisionKind), "outcome": [*Outcome, _BAD_TRY]}
@@ -166,7 +166,7 @@ def choices_of(runs: Runs, asked: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def found(runs: Runs, rows: pd.DataFrame, asked: Mapping[str, str]) -> pd.DataFrame:
-    """Return the `rows` of decisions that match every filter in `asked`, in the order it names."""
+    """Filter and sort the table of decisions `rows` as the query parameters `asked` request."""
     worlds = _worlds(runs)
     for name in filter(asked.get, EPISODE):
         pooled = participants_of(runs.manifest) if (name, asked[name]) == ("agent", HUMANS) else []

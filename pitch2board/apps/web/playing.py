@@ -23,7 +23,7 @@ from pitch2board.sim.seat.state import Verb, sets_plan
 from pitch2board.vocabulary import MATCH_KINDS
 
 T = TypeVar("T")
-_ACCOUNT_SECONDS = 20  # how long the final page waits for the person's account to be computed
+_ACCOUNT_SECONDS = 20  # how long the final page waits for the analysis of the decisions
 _IDLE_SECONDS = 600  # after which someone else may be sitting at a participant's page
 
 
@@ -50,7 +50,7 @@ class GameSite:
         return Visitor(self._games)
 
     def admits(self, request: Request) -> bool:
-        """Whether the request has a participant's key, and so needs no access token."""
+        """Whether to serve a request that has no access token. Only a study's site ever does."""
         return False
 
     def routes(self) -> list[Route]:
@@ -136,9 +136,9 @@ def _decision_page(
     warnings: list[str] | None = None,
     action: Action | None = None,
 ) -> Response:
-    """Render the current decision. A form that was `sent` but not played keeps its choices.
+    """Render the page of the current decision, refilling a form that was `sent` but not played.
 
-    With `warnings`, the page also shows the places after the `action` that they are about.
+    With `warnings`, it also shows where each player would line up after `action`.
     """
     game = visitor.games.open()
     seen, referee = game.seen, game.referee

@@ -76,7 +76,7 @@ class Access:
         return urlsplit(self.public_url or "").path.rstrip("/")
 
     def refusal(self, request: Request) -> Response | None:
-        """Return the response that turns a request away or takes its token; None to let it in."""
+        """Return an error page, a redirect that moves the URL's token to a cookie, or None."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         ours = (host, urlsplit(self.public_url or f"//{host}").netloc) if _is_host(host) else ()
         if origin is not None and origin.partition("://")[2].lower() not in map(str.lower, ours):
@@ -102,7 +102,7 @@ class Access:
         return trouble(request, 401, "Open the address that p2b printed, with its token.")
 
     def remember(self, response: Response, name: str, key: str, seconds: int | None = None) -> None:
-        """Set a cookie for this app's path only, since a proxy's other paths are other people's."""
+        """Set a cookie for this app's path only, so that other apps on the proxy never get it."""
         secure = urlsplit(self.public_url or "").scheme == "https"
         response.set_cookie(
             name, key, seconds, path=f"{self.prefix}/", secure=secure, httponly=True, samesite="lax"
@@ -113,7 +113,7 @@ class Access:
 
 
 def _owner_of(request: Request) -> int | None:
-    """Return the id of the user whose socket sent a request on loopback, if Linux tells it."""
+    """Return the Unix user id behind a localhost request, or None if `/proc/net` lacks it."""
     ports = tuple(f":{request.scope[end][1]:04X}" for end in ("client", "server"))
     for table in Path("/proc/net").glob("tcp*"):
         for line in table.read_text().splitlines():

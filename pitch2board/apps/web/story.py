@@ -28,7 +28,7 @@ class Event:
     value: Value | None
     deal: str | None = None
     expected: float = 0.0
-    """The luck-free score that the match earned, in points."""
+    """The match's expected points: the mean over replays with other random draws."""
     result: MatchResult | None = None
 
     @property
@@ -54,7 +54,7 @@ class Story:
     team: str
     chapters: list[Chapter]
     priced: bool
-    """Whether the values of deals count their money, as in `Runs.priced`."""
+    """Whether the points estimated for a transfer include the money spent or earned."""
 
     @property
     def matches(self) -> list[Event]:
@@ -85,7 +85,7 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
 
 
 def _note(chapter: Chapter, episode: Episode, line: Decision, value: Value | None) -> None:
-    """Add to `chapter` the deal or match that came of `line`, the decision just replayed."""
+    """Add any transfer, contract or match from the decision just replayed to a season's summary."""
     change = consequence_of(verdict := episode.simulation.verdict)
     deal = effect_text(verdict, FOR_PEOPLE) if change and change.lasts else None
     if deal or line.kind == "matchday":
@@ -99,9 +99,9 @@ def _note(chapter: Chapter, episode: Episode, line: Decision, value: Value | Non
 
 
 def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
-    """Return the table after `line`, if that decision ends the season's last match.
+    """Return the final league table if the decision `line` ends the season's last match.
 
-    The next decision may be in a new season, so it is played on a copy that ends with this one.
+    Playing it could start a new season and reset the table, so it is played on a copy of the game.
     """
     twin = copy.deepcopy(episode)
     as_array(twin.simulation.games)["seat"]["seasons"] = line.season
@@ -111,7 +111,7 @@ def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
 
 
 def leads(own: Story, reference: Story) -> dict[str, list[float]]:
-    """Return the agent's cumulative lead over the reference, in expected and in actual points.
+    """Return the agent's running lead over the baseline policy, in expected and in actual points.
 
     Each series starts at 0, and has one more entry for each match that both have played.
     """

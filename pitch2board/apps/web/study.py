@@ -53,8 +53,8 @@ class Design(BaseModel):
     def dealt_to(self, participant: int, begun: list[EpisodeSpec]) -> list[EpisodeSpec]:
         """Return a participant's games in order, starting with those that they have `begun`.
 
-        Nobody meets a world twice, since the first game would give its secrets away. The settings
-        take turns, and over the participants each world comes equally often in each.
+        Nobody plays a world twice, as the first game would reveal its hidden facts. Game options
+        rotate, so that across participants each world is played equally often with each.
         """
         by_world: dict[Any, list[EpisodeSpec]] = {}
         for spec in self.specs:
@@ -71,7 +71,7 @@ class Design(BaseModel):
     def keep(self, run: Path, begun: list[EpisodeSpec], has_people: bool) -> None:
         """Save the study's design, or raise `InputError` if people have joined a different one.
 
-        `begun` are the participants' games so far, which are all that version 2 stored.
+        `begun`, the participants' games so far, are checked too, as version 2 saved no design.
         """
         path = run / "study.json"
         try:
@@ -161,7 +161,7 @@ class Register:
 
 
 class Study(GameSite):
-    """A study's site. Each participant plays `each` of the track's worlds, or all if None."""
+    """The web site of a study of human players. `each` is games per person, or None for all."""
 
     def __init__(self, venue: Venue, track: Track, each: int | None) -> None:
         """Set up the study's run folder, so that bad settings are refused before anyone joins."""

@@ -65,7 +65,7 @@ def routes(library: Library) -> list[Route]:
 
 
 def _cell_id(row: Row) -> str:
-    """Return the id in the address of the page about a row's agent and setting."""
+    """Return the short hash that identifies one agent and game configuration in a page's URL."""
     return fingerprint(*(str(row[name]) for name in CELL))[:10]
 
 
@@ -84,7 +84,7 @@ def _home(library: Library, runs: Runs, request: Request) -> Row:
 
 
 def _more_tables(runs: Runs) -> list[ReportTable]:
-    """Return the tables of the full report that the first page does not open with."""
+    """Return the report's tables other than the summary ones at the top of the home page."""
     shown = ["costliest-decisions", *(table.name for table in short_tables(runs))]
     return [table for table in tables_of(runs) if table.name not in shown]
 
@@ -140,7 +140,7 @@ def _episode_named(runs: Runs, start: str) -> PlannedEpisode:
 
 
 def _about(runs: Runs, planned: PlannedEpisode) -> Row:
-    """Return what the pages of an episode and of its decisions share."""
+    """Return the template variables that an episode's page and its decisions' pages both need."""
     cell = _cell_id(episode_fields(planned) | {"agent": runs.shown_as(planned.agent)})
     return {"planned": planned, "cell": cell}
 

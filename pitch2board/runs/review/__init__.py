@@ -1,1 +1,1 @@
-"""Going back over a stored run: `explain`, `show`, `ask` and `verify`."""
+"""Analysing a saved run: evaluating decisions, asking other agents, and verifying by replay."""

@@ -1,4 +1,4 @@
-"""`p2b ask`: put stored decisions to other agents, and value all answers by the same rollouts."""
+"""`p2b ask`: have other agents answer saved decisions, and score all on the same rollouts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -62,11 +62,11 @@ class Question(Job):
 def worst_addresses(
     stored: StoredRun, agent: str | None, count: int, deals: bool | None, cause: str | None
 ) -> list[str]:
-    """Return the addresses of an agent's `count` lowest-valued decisions, worst first.
+    """Return the ids of the `count` decisions that lost an agent the most points, worst first.
 
-    Runs `explain` first if values are missing. `deals` says whether to include signings, sales and
-    investments; by default they are included if the values are priced. `agent` may be None if the
-    run has just one agent besides the reference. With `cause`, only that part of a value counts.
+    Missing estimates are computed first. `deals` includes signings, sales and investments; by
+    default it does so if the estimates account for money. `agent` may be None if there is only one
+    besides the baseline. `cause`, such as `tactics`, counts only the points lost in that way.
     """
     stored.refuse_arena(_NOT_IN_AN_ARENA)
     column = "value" if cause is None else CAUSES[Cause.parse(cause)]
@@ -85,19 +85,19 @@ def worst_addresses(
 
 
 def has_a_costliest(stored: StoredRun, addresses: Sequence[str]) -> bool:
-    """Whether a report lists one of these decisions among those that lost the most points.
+    """Whether any of these decision ids is on the report's list of those that lost the most points.
 
-    Noise helped to put it there, so on the same rollouts any other answer would look better.
+    Such a decision was selected partly by noise, so reusing its rollouts would flatter any rival.
     """
     given = {address_of(*resolved(stored.manifest, address)) for address in addresses}
     return bool(given & set(load(stored.folder.path).costliest["address"]))
 
 
 class Inquiry:
-    """Decisions of a stored run, each of which is put to each of some agents `samples` times.
+    """Asks other agents to answer decisions from a saved run, `samples` times each.
 
-    `agents` names those with a track's keys for models and policies, and `models_file`. An answer
-    is valued by `futures` rollouts, whose random draws are those of `family`.
+    `agents` holds the command's model and policy options. Each answer is scored by `futures`
+    rollouts, and `family` selects the stream of random numbers that those use.
     """
 
     def __init__(
@@ -132,7 +132,7 @@ class Inquiry:
                 )
 
     def add(self, addresses: Sequence[str]) -> None:
-        """Add the decisions with these addresses, such as `3fa9c1d27e:41`."""
+        """Add decisions to ask about, by their `EPISODE:STEP` ids, such as `3fa9c1d27e:41`."""
         for planned, step in (resolved(self._stored.manifest, each) for each in addresses):
             self._steps[planned].add(step)
         count = sum(map(len, self._steps.values())) * len(self._entrants) * self._samples
@@ -216,9 +216,9 @@ class Inquiry:
             raise UnfinishedError(folder.asks, count, runner.failures, spending, unit=display.unit)
 
     def answers(self) -> dict[str, list[Row]]:
-        """Return rows for the asked agents' `answers` and for the run's own actions, `originals`.
+        """Return rows for the new `answers` and the run's `originals`, with the points each gained.
 
-        Both are valued by the same rollouts, so that they can be compared.
+        Both are estimated on the same rollouts, so that they can be compared.
         """
         answers, originals = [], []
         for moment, questions in self._each():

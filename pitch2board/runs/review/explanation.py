@@ -1,4 +1,4 @@
-"""`p2b explain`: value every decision of a run, and store the values beside the journals."""
+"""`p2b explain`: estimate by rollouts the league points that each decision of a run gained."""
 
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -45,13 +45,13 @@ def explain(
     add_prices: bool = True,
     on_episode: Callable[[], None] = lambda: None,
 ) -> Runs:
-    """Value the decisions of a run's finished episodes, store the values, and return the run.
+    """Estimate and save the points each decision gained over a default policy's. Return the run.
 
-    With `agent`, only that agent's episodes and the reference's on the same worlds are valued.
-    `futures` is the number of rollouts for each decision. Stored values are reused, unless it is
-    given and they were made with another number. With `add_prices`, any values from version 2,
-    which left money out, are updated to count it, which is quick.
-    `on_episode` is called after each episode.
+    With `agent`, only that agent's finished episodes and the baseline's on the same worlds are
+    used. `futures` is the number of rollouts for each decision. Saved estimates are reused, unless
+    they were made with a different number than the one given. `add_prices` updates estimates from
+    version 2, which ignored money, to count it, which is quick. `on_episode` is called after each
+    episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     stored.refuse_arena("its decisions cannot be valued")
@@ -82,7 +82,7 @@ def explain(
 def _unexplained(
     stored: StoredRun, agent: str | None, futures: int | None, add_prices: bool, display: Display
 ) -> dict[PlannedEpisode, Values | None]:
-    """Return the episodes to explain, each with its stored values if they only leave out money."""
+    """Return the episodes whose decisions need evaluating, each with any reusable old estimates."""
     chosen = episodes = stored.manifest.episodes
     if agent is not None:
         label = stored.manifest.label_of(agent)
@@ -123,10 +123,10 @@ def values_of(
     again: Collection[int] = (),
     priced: bool = True,
 ) -> Values:
-    """Replay a journal, and return each decision's value in points, from `futures` rollouts.
+    """Replay an episode, and estimate the league points each decision gained over a default policy.
 
-    The rollouts of earlier values in `kept` are reused, except at the steps in `again`. With
-    `priced`, the money that a decision spends or earns is counted too.
+    Each estimate takes `futures` rollouts. Those in `kept` are reused, except at the steps in
+    `again`. With `priced`, money spent or earned is converted to points and included.
     """
     futures = kept.futures if kept else futures
     game, valuer, purse = LocalGame.of(spec, rules, salt), Valuer(futures), Purse()

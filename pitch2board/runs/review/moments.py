@@ -1,4 +1,4 @@
-"""`Moment`: one decision of a stored run, replayed so that it can be shown or valued."""
+"""One decision of a saved run, with the game replayed up to it, for display or evaluation."""
 
 import copy
 from collections.abc import Collection, Iterator
@@ -40,7 +40,7 @@ class Moment:
     calls: list[dict[str, Any]]
     charges: list[Call | Fault]
     valuer: Valuer | None
-    """Values actions by rollouts. None if several agents share the league."""
+    """Estimates an action's gain in points, by rollouts. None if agents share the league."""
     stored_value: Value | None
 
     @property
@@ -53,14 +53,14 @@ class Moment:
 
     @cached_property
     def _carried_out(self) -> Action | None:
-        """The action, or `Continue` if its transfer fell through as another agent was first."""
+        """The action that took effect: a no-op if another agent completed the transfer first."""
         episode, is_seat = self.game.episode, self.planned.spec.seats
         spoilt = is_seat and was_spoilt(episode, self.action, self.decision.result)
         return CONTINUE if spoilt else self.action
 
     @cached_property
     def scaffold(self) -> Scaffold | None:
-        """The scaffold that the model played with, or None if its messages cannot be rebuilt."""
+        """The prompting set-up that the model used, or None if its prompts cannot be rebuilt."""
         return stored_scaffold(self.card, self.game.episode.edition)
 
     @cached_property
@@ -71,7 +71,7 @@ class Moment:
 
     @property
     def priced(self) -> bool:
-        """Whether values count the money that an action spends or earns, as points."""
+        """Whether the estimate of an action's gain includes money spent or earned, as points."""
         return bool(self.valuer and self.valuer.priced)
 
     @property
@@ -86,10 +86,10 @@ class Moment:
         return self.stored_value or self.value_of(self.action)
 
     def replies(self) -> list[dict[str, Any]]:
-        """Return one dict for each of the agent's tries at this decision.
+        """Return a dict for each reply that the agent gave at this decision, including retries.
 
-        A second try's `messages` are those that were added to the first try's prompt. They are None
-        if they cannot be rebuilt.
+        A retry's `messages` are those that were appended to the first prompt, or None if they
+        cannot be rebuilt.
         """
         found = [dict(one) for one in self.tries]
         if conversation := self.conversation:
@@ -98,10 +98,10 @@ class Moment:
         return found
 
     def _swaps(self, reference: Action) -> dict[str, list[dict[str, Any]]]:
-        """Compare the eleven that started with the one that the `reference` action would start.
+        """Compare the agent's starting line-up with the one that the baseline's action would field.
 
-        Returns the players that only the agent started under `in`, and those that only the
-        reference would under `out`. Empty if the reference's action names no eleven.
+        Returns the players that only the agent started under `in`, and those that only the baseline
+        would under `out`. Empty if the baseline's action, `reference`, names no line-up.
         """
         episode = self.game.episode
         if not reference.as_dict().get("params", {}).get("player_ids"):
@@ -115,7 +115,7 @@ class Moment:
         }
 
     def described(self) -> dict[str, Any]:
-        """Return the data of `p2b show --format json`: the decision, its value and alternatives."""
+        """Return the decision as JSON data: prompt, action, points gained, baselines' choices."""
         episode, conversation = self.game.episode, self.conversation
         seen, actions = episode.observe(), dict[str, Action]()
         alternatives: dict[str, dict[str, Any]] = {}
@@ -162,10 +162,10 @@ def moments_of(
     family: Family = Family.EXPLAINING,
     futures: int | None = None,
 ) -> Iterator[Moment]:
-    """Replay an episode, and yield a `Moment` for each decision in `steps`, in the order of play.
+    """Replay an episode, and yield a snapshot of the game at each decision in `steps`, in order.
 
-    `futures` is the number of rollouts for a value, and `family` chooses their random draws. The
-    number, and whether money is counted, default to those of the episode's stored values.
+    An action is evaluated by `futures` rollouts, on the random stream `family`. That number, and
+    whether money is counted, default to those of the episode's saved estimates.
     """
     journal = stored.journal(planned)
     if journal.damage:
@@ -201,9 +201,9 @@ def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Mo
 
 
 def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:
-    """Return a stored episode, replayed to just before the decision at `address` and playable.
+    """Return a playable episode, replayed to just before the decision `address` (`EPISODE:STEP`).
 
-    `salt` is the secret of the run's worlds, and is needed only if they are private.
+    `salt` is the secret seed of the run's worlds, and is needed only if they are private.
     """
     if (stored := StoredRun.open(run, salt)).manifest.arena:
         raise InputError(f"{run} is an arena, and a seat cannot be played on without the others")

@@ -1,4 +1,4 @@
-"""`StoredRun`: a run folder, together with the rules and the salt needed to replay it."""
+"""A saved run's folder, opened with the rules and the secret seed that are needed to replay it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class StoredRun:
 
     @classmethod
     def open(cls, run: str | Path, salt: str | None = None) -> "StoredRun":
-        """Open a run folder for replay. `salt` is the secret of its worlds, if they are private."""
+        """Open a run folder for replay. `salt` is its worlds' secret seed, if they are private."""
         folder = RunFolder(Path(run))
         manifest = folder.read_manifest()
         model = edition_named(manifest.edition).rules_model

@@ -1,4 +1,4 @@
-"""Tells a decision as football, in one sentence: who played, who was sold, and for how much."""
+"""Describes a decision in one plain sentence: who played, who was sold, and for how much."""
 
 from collections.abc import Iterator, Sequence
 from statistics import median
@@ -54,9 +54,9 @@ def told(episode: Episode, action: Action | None) -> str | None:
 
 
 def was_spoilt(episode: Episode, action: Action | None, result: str) -> bool:
-    """Return whether `action` would complete a transfer here, though its stored `result` did not.
+    """Whether `action` would complete a transfer here, but the logged `result` shows it failed.
 
-    That happens in a league of several agents, when another's action in the same turn came first.
+    That happens in a shared league, when another agent's action in the same turn came first.
     """
     verdict = episode.simulation.having_taken(to_command(action or CONTINUE)).verdict
     if action is None or verdict.effect not in (Effect.SIGNED, Effect.SOLD):
@@ -91,7 +91,7 @@ def _dealings(
 def _team(
     before: Observation, after: Observation, usual: Observation, tired_below: float
 ) -> Iterator[str]:
-    """Yield phrases for the tactics, and for how the line-up differs from the default, `usual`."""
+    """Yield phrases describing the tactics chosen, and how the line-up differs from the default."""
     old, new = before.standing_plan, after.standing_plan
     same = (old.play_style, old.formation) == (new.play_style, new.formation)
     yield f"{'kept' if same else 'switched to'} {new.play_style} {new.formation}"

@@ -1,4 +1,4 @@
-"""`p2b verify`: replay a run without calling a model, and check all that it says against that."""
+"""`p2b verify`: replay a run without calling a model, and check its saved results against that."""
 
 import math
 import random
@@ -53,7 +53,7 @@ _NOT_REPLAYED = {"told", "notebook", "seconds", "defaulted"}
 
 
 def _fault_in_card(label: str, card: AgentCard) -> str | None:
-    """Return a message if an agent's manifest entry contradicts its label or hashed `identity`."""
+    """Return a message if an agent's record in the manifest is inconsistent, as after tampering."""
     identity, kind = card.identity, "python" if "source" in card.identity else card.kind
     if "policy" in identity or "claimed" in identity:
         kind = "scripted" if "policy" in identity else "remote"
@@ -78,7 +78,7 @@ def _fault_in_card(label: str, card: AgentCard) -> str | None:
 
 
 def _fault_in_costs(card: AgentCard, charges: Iterable[Charge]) -> str | None:
-    """Return a message if a call's cost is not its tokens at a price that the agent was given."""
+    """Return a message if a model call's logged cost is not its tokens times a recorded price."""
     right, wrong = [], []
     for charge in charges:
         price = card.prices.get(charge.model) if charge.model else card.price
@@ -182,8 +182,8 @@ def verify(
 ) -> Verification:
     """Replay every episode of a run, and report where the stored results differ from the replay.
 
-    `salt`, the secret of the run's worlds, is needed only if they are private, and `calibration`
-    only if it was scored with a custom calibration file. `run` may be a zip archive.
+    `salt`, the worlds' secret seed, is needed only if they are private, and `calibration` only if
+    the run was scored with a custom calibration file. `run` may be a zip archive.
     """
     if Path(run).is_file():
         with unpacked(Path(run)) as inside:
@@ -224,7 +224,7 @@ def verify(
 
 
 def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> Iterator[str | None]:
-    """Yield a message, or None, for each check. `calibration` is the run's own, if it is known."""
+    """Check the manifest's rules, calibration, episodes and agents. Yield each error, or None."""
     folder, manifest, rules = stored.folder, stored.manifest, stored.rules
     if rules.fingerprint != manifest.rules_fingerprint:
         yield "the manifest's rules are not those of its fingerprint"
@@ -247,7 +247,7 @@ def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> I
 
 
 def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> Iterator[str]:
-    """Yield a message if an episode's values cannot be read, or one does not add up."""
+    """Yield an error if the decisions' saved point estimates are unreadable or do not add up."""
     if (values := read_values(path, journal)) is None and values_path(path).exists():
         yield f"the values of {episode.name} are damaged or stale; run p2b explain"
     for value in values.decisions if values else ():
@@ -258,10 +258,10 @@ def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> 
 
 
 def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[str]]:
-    """Recompute a sample of the stored decision values. Return how many, and a list of mismatches.
+    """Recompute a sample of the decisions' saved point estimates. Return its size and mismatches.
 
-    The money part of every value in a sampled episode is checked too. The sample is seeded by the
-    hashes of the value files, so any edit to them changes it.
+    The money part of every estimate in a sampled episode is checked too. The sample is seeded by
+    the hashes of the saved files, so any edit to them changes it.
     """
     checked, differences, tasks, sampled = 0, [], [], []
     paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
@@ -291,7 +291,7 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
 
 
 def _cut_to(stored: StoredRun, agent: str) -> StoredRun:
-    """Return the run with only one agent in its manifest, small enough to send with every task."""
+    """Return a copy of the run that lists only `agent`, so that it is cheap to send to a worker."""
     kept = {"agents": {agent: stored.manifest.agents[agent]}, "episodes": [], "calibration": []}
     return replace(stored, manifest=stored.manifest.model_copy(update=kept))
 
