@@ -235,7 +235,7 @@ def club(
     rules: str | None = None,
     calibration: str | None = None,
 ) -> Task:
-    """Build the Inspect task for one setting of the benchmark.
+    """Build the Inspect task for one configuration of the game, over several scenarios and seeds.
 
     The arguments are those of `p2b evaluate`. Each Inspect epoch is one repeat of an episode.
     """
@@ -304,7 +304,7 @@ def club_tools() -> list[Tool]:
 
 @solver
 def one_call_a_decision() -> Solver:
-    """Return a solver that plays the `stateless` or `memory` scaffold: a fresh call a decision.
+    """Return a solver that calls the model afresh at each game decision, with no chat history.
 
     It resumes an unfinished episode from its journal, and never requests a recorded reply again.
     """
@@ -337,10 +337,10 @@ def _refuse_if_played_elsewhere(run: _Run, referee: Referee, provider: Provider)
 
 @scorer(metrics=_METRICS)
 def club_scores() -> Scorer:
-    """Return a scorer that gives the same scores as `p2b report`, as means over the seasons.
+    """Return a scorer of an episode's league points and related measures, averaged over seasons.
 
-    It reads the run folder, so it works during play and afterwards, as in `inspect score`. An
-    unfinished episode's scores are NaN.
+    They match `p2b report`, and are NaN for an unfinished episode. The scorer reads the run folder,
+    so it works during play and afterwards, as in `inspect score`.
     """
 
     async def score(state: TaskState, target: Target) -> Score:

@@ -21,7 +21,7 @@ Send = Callable[[Messages], Awaitable[Call]]  # raises `FailedRequestError` if t
 async def play_episode(
     provider: Provider, send: Send, conversation: Conversation, referee: Referee
 ) -> None:
-    """Play to the episode's end with one call for each try, as the built-in scaffolds do."""
+    """Play to the episode's end, calling the model at each decision, and again if unreadable."""
     dialogue = Dialogue(referee, conversation)
     while not referee.done:
         with one_try(dialogue, referee):
@@ -33,7 +33,7 @@ async def play_episode(
 async def reply_to(
     provider: Provider, send: Send, messages: Messages, referee: Referee | None = None
 ) -> Call:
-    """Return the reply to `messages`, retrying temporary failures. `referee` records each one."""
+    """Return the model's reply, retrying temporary failures, which `referee` logs if given."""
     attempts = itertools.count(1)
     while True:
         try:

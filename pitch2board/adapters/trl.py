@@ -18,18 +18,18 @@ Completion = str | list[dict[str, Any]]
 
 
 def decision_dataset(*arguments: Any, **keywords: Any) -> "Dataset":
-    """Return `pitch2board.training.practice_decisions`, with these arguments, as a `Dataset`."""
+    """Return a Hugging Face `Dataset` of training prompts, one per decision of practice games."""
     from datasets import Dataset
 
     return Dataset.from_list(list(practice_decisions(*arguments, **keywords)))
 
 
 class AdvantageReward(Advantage):
-    """A reward function for TRL's `reward_funcs`, which gives each completion's value in points.
+    """A TRL reward function: the league points that a completion gains over the default action.
 
     The trainer passes it the data set's column `situation`, which identifies each decision. A
-    completion whose last token is not an end token was cut off, and is rewarded as unreadable.
-    The end tokens are the calling trainer's, unless `end_tokens` gives their ids.
+    completion whose last token is not an end token was cut off, and is rewarded as unreadable. The
+    end tokens are the calling trainer's, unless `end_tokens` gives their ids.
     """
 
     _end_tokens: frozenset[int] = frozenset()  # the default for version 2 pickles

@@ -65,7 +65,11 @@ class ClubData(vf.TaskData):
 class ClubTask(vf.Task[ClubData, vf.State, ClubTaskConfig]):
     @vf.reward
     async def points(self, trace: vf.Trace) -> float:
-        """Return the reward: a reply's value in points, or an episode's mean luck-free score."""
+        """Return the reward, in league points.
+
+        For one decision it is the reply's gain over the default action. For an episode it is the
+        expected points a season, with match luck averaged out.
+        """
         if self.data.situation is None:
             if "digest" not in trace.info:
                 raise InputError("the episode is unfinished; run it with ClubHarness and no limits")

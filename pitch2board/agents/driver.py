@@ -51,7 +51,7 @@ class PaidDriver(Driver):
     @property
     @abstractmethod
     def is_foreseeable(self) -> bool:
-        """Whether the scaffold is built in, so that `estimate_tokens` matches its real calls."""
+        """Whether the agent's prompts are built in, so its token use can be predicted."""
 
     def check(self) -> None:
         for provider in self.models.providers:
@@ -59,7 +59,7 @@ class PaidDriver(Driver):
 
     @abstractmethod
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate each turn's input tokens, and how many are cacheable, with no model call."""
+        """Estimate the input tokens, and the cacheable ones, at each decision, calling no model."""
 
 
 @dataclass(frozen=True)

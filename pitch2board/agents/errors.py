@@ -35,7 +35,7 @@ class TooManyCallsError(Exception):
 
 
 class DivergedError(Exception):
-    """A scaffold that is being replayed made a call that it did not make the first time."""
+    """On a resume, a user's agent made a model call or an action that differs from its log."""
 
 
 # HTTP statuses below 500 after which a retry of the same request may succeed.

@@ -51,9 +51,9 @@ def without(secrets: Mapping[str, str], text: str) -> str:
 
 
 def _secrets_in(value: object, name: str = "an argument") -> dict[str, str]:
-    """Map each string in `value`, at any depth, that looks like a secret to the key it is under.
+    """Find the strings nested in `value` that look secret, and map each to its dictionary key.
 
-    It does if that key is named like a credential, or if it holds an API key from the environment.
+    A string looks secret if its key is named like a credential, or if it holds a known API key.
     """
     if isinstance(value, str):
         is_secret = _SECRET_SETTING.search(name) or hide_keys(value, in_play=True) != value

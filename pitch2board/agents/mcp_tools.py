@@ -48,11 +48,11 @@ class GameTools:
         ends_journal: bool = False,
         reference: Sequence[Season] = (),
     ) -> None:
-        """Set up the tools for the referee's episode.
+        """Set up the MCP tools for the episode that `referee` runs.
 
-        If `reference` gives the reference policy's seasons, `score` also reports their totals and
-        the agent's luck-free score. With `ends_journal`, the last action also writes the journal's
-        `End` line.
+        Given the baseline policy's seasons in `reference`, the `score` tool also reports their
+        totals, and the agent's score with match luck averaged out. With `ends_journal`, the last
+        action also marks the episode's log as finished.
         """
         self.briefing = briefing(referee.spec, referee.rules, templates["briefing"])
         self.contacted = False

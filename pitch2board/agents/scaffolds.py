@@ -1,4 +1,4 @@
-"""Loading a scaffold's TOML file. One can extend another and swap templates, to ablate prompts."""
+"""Loading the TOML file of a scaffold: the prompts and program through which a model plays."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +48,7 @@ class Scaffold:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """The names of the other `[models.NAME]` tables that a CLI calls through the endpoint."""
+        """The names of the extra models, besides the main one, that an agent CLI may call."""
         return tuple(self.program.models) if self.program else ()
 
     def conversation(

@@ -63,12 +63,12 @@ class Requests:
         return StoredRequest([self._items[n] for n in numbers], shown, repeated)
 
     def shared_with(self, messages: list[str]) -> tuple[int, bool]:
-        """Return how many leading `messages` an earlier request had, and whether that was all."""
+        """Return how many leading `messages` match an earlier request, and if that is all of it."""
         earlier, count = self._continued(messages) or (0, 0)
         return count, count > 0 and count in (len(self._stored[n][0]) for n in (earlier, -1))
 
     def packed(self, messages: list[str], options: str) -> dict[str, Any]:
-        """Return a request, given as JSON texts, with parts stored before replaced by numbers."""
+        """Return a request's compact form, with each message stored before given as a number."""
         continues = self._continued(messages)
         rest = [*messages[continues[1] if continues else 0 :], options]
         *own, last = (self._numbers[x] if x in self._numbers else json.loads(x) for x in rest)
@@ -105,7 +105,7 @@ def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
     """Return one dict for each model reply or unreadable answer at decision `step`, in order.
 
     The key `unreadable` says why the answer could not be read, if so. `messages` is always None,
-    since journals do not store prompts. The calls of a user's own scaffold are in `calls_at`.
+    since these prompts are not stored. Calls made by a user's own agent code are left out.
     """
     found: list[dict[str, Any]] = []
     for line in lines:
@@ -120,9 +120,9 @@ def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
 
 
 def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str, Any]]:
-    """Return one dict for each call that a user's own scaffold made at decision `step`, in order.
+    """Return one dict for each model call that a user's agent code made at decision `step`.
 
-    `messages` is the whole request, of which the first `repeated` had been sent in an earlier call.
+    In each, `messages` is the prompt, and `repeated` counts its leading messages sent before.
     """
     calls = [
         line for line in lines if isinstance(line, Call) and line.exchange and line.step <= step

@@ -33,7 +33,7 @@ class FileUses:
         return {name: x for name, x in self._hashes.items() if not self._is_written(name)}
 
     def add(self, episode: str, uses: list[tuple[str, str | None]]) -> None:
-        """Log an episode's (path, hash) pairs. Raises `InputError` at a changed or shared file."""
+        """Log an episode's (path, hash) pairs. Raises if a file was edited or episodes share it."""
         for folder in (self.path.parent, self._run / "locks"):
             folder.mkdir(exist_ok=True)
         lock_file = self._run / "locks" / "dependencies"

@@ -1,4 +1,4 @@
-"""One episode's journal: reading and checking it, appending to it, and addressing a decision."""
+"""One episode's journal (its JSON Lines log): reading, checking and appending to it."""
 
 import codecs
 import errno
@@ -164,7 +164,7 @@ class JournalWriter:
             os.fsync(self._file.fileno())
 
     def rest(self) -> None:
-        """Sync and close the file and its locks until the next line, so an idle game holds none."""
+        """Flush and close the file and release its locks. The next write reopens it."""
         if not self._file.closed:
             os.fsync(self._file.fileno())
             self._size_at_rest = self._file.seek(0, os.SEEK_END)
@@ -183,9 +183,9 @@ class JournalWriter:
 
 
 def read_sound(path: Path, episode: PlannedEpisode, manifest: Manifest) -> Journal:
-    """Read a journal, and check that it is intact and was played under the manifest's settings.
+    """Read an episode's log, and check that it is intact and matches the run's manifest.
 
-    If not, `damage` says why, and only the lines that record costs are returned.
+    If not, the result's `damage` says why, and it holds only the lines that record costs.
     """
     lines, damage = read_journal(path)
     if lines and isinstance(lines[0], Header) and (other := mismatch(lines[0], episode, manifest)):
@@ -244,7 +244,7 @@ def parts_of(address: str) -> tuple[str, int]:
 
 
 def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
-    """Return the episode and step that `address` names. A unique prefix of the id is enough."""
+    """Return the episode and decision number for `EPISODE_ID:STEP`. The id may be a prefix."""
     start, step = parts_of(address)
     episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
     if len(episodes) != 1:

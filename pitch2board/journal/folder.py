@@ -54,7 +54,7 @@ def is_part_of_a_run(path: Path) -> bool:
 
 
 def any_play_in(journals: Iterable[Path]) -> bool:
-    """Whether any of these journals holds a decision or a cost, or may do so but is damaged."""
+    """Whether any of these episode logs holds a decision or a cost, or is too corrupt to tell."""
     for journal in map(read_journal, journals):
         charges = [line for line in journal.lines if isinstance(line, Charge)]
         is_paid_for = any(charge.input_tokens or charge.possible_cost_usd for charge in charges)
@@ -150,8 +150,8 @@ class RunFolder:
     def withdraw_if_unplayed(self, label: str) -> None:
         """Remove an agent and its files from the run, if it has not played yet.
 
-        This frees the label of, say, a mistyped model. An arena needs all its agents, so it is
-        removed whole if none has played. The caller must hold the `claimed` lock.
+        This frees the label of, say, a mistyped model. A multi-agent run needs all its agents, so
+        it is removed whole if none has played. The caller must hold the run's lock.
         """
         if not self.manifest_path.exists():
             return
@@ -217,7 +217,7 @@ class RunFolder:
 
 
 def files_of(run: Path) -> dict[str, Path]:
-    """Return a run's manifest, journals and values, by their names within the run."""
+    """Return a run's manifest, episode logs and decision analyses, keyed by relative path."""
     paths = {path.relative_to(run).as_posix(): path for path in (*run.glob("*"), *run.glob("*/*"))}
     return {name: paths[name] for name in sorted(paths) if _OF_A_RUN.fullmatch(name)}
 

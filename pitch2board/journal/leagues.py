@@ -1,7 +1,7 @@
-"""The leagues of an arena, in which several agents each manage one club (a seat).
+"""The leagues of a multi-agent run (an arena), in which each agent manages one club (a seat).
 
-The league's journal holds every seat's actions, so it alone replays the league. Each seat also has
-an episode's journal, with its calls and its scored decisions.
+A league's log holds every agent's actions, so it alone can replay the league. Each agent's club
+also has an episode log, with its model calls and its scored decisions.
 """
 
 from collections.abc import Iterable, Sequence
@@ -31,7 +31,7 @@ class PlannedLeague(NamedTuple):
 
     @property
     def episodes(self) -> list[PlannedEpisode]:
-        """The episode of each agent-managed club (seat) in the league, in order."""
+        """One planned episode for each club that an agent manages in this league."""
         field = (ARENA_REFERENCE,) if self.play is None else self.arena.field
         agents = [field[(seat + (self.play or 0)) % len(field)] for seat in range(self.arena.seats)]
         return [
@@ -60,7 +60,7 @@ def leagues_of(manifest: Manifest) -> list[PlannedLeague]:
 
 
 def read_turns(path: Path) -> list[Turn]:
-    """Return the turns in a league's journal. Raises `InputError` if the journal is damaged."""
+    """Return the steps in a multi-agent league's log. Raises `InputError` if the log is corrupt."""
     return [line for line in read_lines(path) if isinstance(line, Turn)]
 
 
@@ -73,7 +73,7 @@ def actions_of(turns: Iterable[Turn], seat: int) -> list[dict[str, Any] | None]:
 
 
 def disagreement(turns: Iterable[Turn], seat: int, lines: Iterable[Line]) -> str | None:
-    """Describe the first action on which one club's journal and its league's differ, if any."""
+    """Describe the first action on which the logs of one club and of its league differ, if any."""
     decisions = (line for line in lines if isinstance(line, Decision))
     for line, action in zip(decisions, actions_of(turns, seat), strict=False):
         if line.action != action:

@@ -33,7 +33,7 @@ class Ruling(BaseModel):
 
 
 class NoticeOutcome(BaseModel):
-    """Whether the agent followed one notice: advice, in `fog`, to rest or start a player.
+    """Whether the agent followed one piece of in-game advice to rest or start a player.
 
     It is recorded only if the player could have started the match in question.
     """
@@ -84,7 +84,7 @@ class Meeting(BaseModel):
 
 
 class Contest(BaseModel):
-    """In an arena, a signing by one agent's club (seat) of a player whom another also wanted."""
+    """A transfer in which one agent's club signed a player whom another agent also wanted."""
 
     player_id: str
     player_name: str
@@ -112,7 +112,7 @@ class Place(BaseModel):
 
 
 class Turn(BaseModel):
-    """One step of an arena: each deciding agent's action, and what followed until the next step."""
+    """One step of a multi-agent league: the agents' actions, and the matches and signings after."""
 
     type: Literal["turn"] = "turn"
     season: int
@@ -141,9 +141,9 @@ class Header(BaseModel):
     """In an arena, the name of the seat's club."""
 
     def unlike(self, wanted: "Header") -> str | None:
-        """Return a phrase saying how this header conflicts with `wanted`, or None if it does not.
+        """Say how this log header conflicts with `wanted`, or return None if it does not.
 
-        The episode, salt, rules and agent are compared.
+        It compares the episode, the rules, the agent, and the salt that the worlds were made from.
         """
         if self.episode != wanted.episode:
             return "was written for another agent or episode"
@@ -193,7 +193,7 @@ class Exchange(BaseModel):
 
 
 def withheld(exchange: Exchange | None) -> Exchange | None:
-    """Return an empty exchange in place of a full one, since a leaderboard stores no prompts."""
+    """Blank a model call's stored request and response, since a leaderboard keeps no prompts."""
     return exchange and Exchange(response={})
 
 
@@ -277,7 +277,7 @@ class Malformed(BaseModel):
 
 
 class Restart(BaseModel):
-    """Marks where a user's class began afresh, as on a resume it did not repeat its past moves."""
+    """Marks where a user's agent was restarted, because a resume did not reproduce its play."""
 
     type: Literal["restart"] = "restart"
     step: int

@@ -1,4 +1,4 @@
-"""A run's `manifest.json`: its agents, prices, episodes and rules. It holds no key or salt."""
+"""A run's `manifest.json`: its agents, token prices, episodes and rules. It holds no secrets."""
 
 import re
 from collections.abc import Iterable
@@ -71,12 +71,12 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
 
 
 def setting_in(spec: EpisodeSpec) -> EpisodeSpec:
-    """Return `spec` with a fixed scenario and seed, as a key for grouping episodes by the rest."""
+    """Return `spec` with a dummy scenario and seed, to group episodes that differ only in those."""
     return spec.model_copy(update={"scenario": Scenario.CRISIS, "seed": 0})
 
 
 class StoppingRule(BaseModel):
-    """A `--precision` rule: one agent plays more seeds until its score gaps are known closely."""
+    """A rule to play more seeds until an agent's lead over others has a narrow enough 95% CI."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -120,7 +120,7 @@ class AgentCard(Lasting):
     price: Price | None = None
     """The token price that the user most recently gave for this agent, if any."""
     prices: dict[str, Price] = Field(default_factory=dict)
-    """Like `price`, for each of the other models that the agent's scaffold declares."""
+    """The token price that the user gave for each of the agent's extra models."""
     earlier_prices: list[Price] | None = None
     """The prices that later ones replaced. None if some calls may have had a price that is not
     recorded: they were made with none given, or by version 3."""
@@ -152,9 +152,9 @@ class AgentCard(Lasting):
         return charge.cost_usd
 
     def differences_from(self, other: "AgentCard") -> list[str]:
-        """Return the keys of `identity` whose values differ between the two cards.
+        """Return the names of the options and files that differ between two records of an agent.
 
-        `cli_version` is ignored if either card has none, as when the CLI is not installed here.
+        `cli_version` is ignored if either has none, as when the CLI is not installed here.
         """
         ours, theirs = self.identity, other.identity
         keys = ours.keys() | theirs.keys()
@@ -171,7 +171,7 @@ class AgentCard(Lasting):
         ]
 
     def joined_with(self, later: "AgentCard") -> "AgentCard":
-        """Merge in a later command's entry for the same agent: its new prices and dependencies."""
+        """Return this agent's record, updated with the token prices and file hashes in `later`."""
         changes = [(self.price, later.price)]
         changes += [(self.prices.get(name), price) for name, price in later.prices.items()]
         replaced = [old for old, new in changes if new not in (None, old)]
@@ -189,7 +189,7 @@ class AgentCard(Lasting):
 
     @property
     def upgrade_note(self) -> str:
-        """Advice to add when refusing to resume an agent CLI that version 3 played. Else empty."""
+        """Extra error text for an agent CLI's run from pitch2board 3 that cannot resume, or ""."""
         if self.kind != "cli" or not self.identity.get("cli_version") or REQUEST in self.depends_on:
             return ""
         return (
@@ -243,7 +243,7 @@ def repeats_of(agent: str, repeats: int) -> range:
 
 
 class Arena(BaseModel):
-    """The agents that share each league of an arena run, and how many clubs (seats) they fill."""
+    """A multi-agent run's agents, and the number of clubs (`seats`) they manage in each league."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -256,7 +256,7 @@ class Arena(BaseModel):
 
 
 class CalibrationRow(BaseModel):
-    """The reference policy's mean and standard deviation in one season, used to compute Z.
+    """The mean and standard deviation of the baseline policy's results, for computing z-scores.
 
     There is one row for each world size, scenario, tier and season.
     """
@@ -383,7 +383,7 @@ class Manifest(Lasting, BaseModel):
         return found[0]
 
     def pairs_named(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Return each comparison once, by its agents' labels. A bad name raises `InputError`."""
+        """Resolve pairs of agent names to full labels, without duplicates. Raises at a bad name."""
         found: dict[frozenset[str], tuple[str, str]] = {}
         for first, second in pairs:
             labels = self.label_of(first), self.label_of(second)

@@ -1,4 +1,4 @@
-"""The points that each decision of an episode gained, as `p2b explain` stores them in the run."""
+"""The stored estimates of the league points that each decision gained over a baseline policy."""
 
 import math
 from pathlib import Path
@@ -9,19 +9,19 @@ from pitch2board.journal.episodes import Journal
 from pitch2board.output import write_whole
 from pitch2board.vocabulary import Cause
 
-# Increase `METHOD` after any change to how values are measured. Method 1 gave money no price.
+# Increase `METHOD` after any change to how values are measured. Method 1 ignored money.
 METHOD, UNPRICED_METHOD = 2, 1
 DEALS = {Cause.SIGNINGS, Cause.SALES, Cause.INVESTMENT}
 Prices = dict[Cause, float]
 
 
 class Value(BaseModel):
-    """The points that one decision gained by the episode's end, over a baseline policy's choice."""
+    """The league points that one decision gained by the episode's end, over a baseline's choice."""
 
     step: int
     value: float
     error: float | None
-    """The standard error of `value` over the futures (rollouts), or null if there was only one."""
+    """The standard error of `value` over the rollouts, or null if there was only one."""
     causes: dict[Cause, float]
     """The value split by cause. The parts sum to `value`, and parts that are zero are left out."""
     value_unpriced: float = Field(default_factory=lambda given: given.get("value"))
@@ -33,7 +33,6 @@ class Value(BaseModel):
 
     @property
     def is_deal(self) -> bool:
-        """Whether the decision includes a signing, a sale or an investment."""
         return bool(self.causes.keys() & DEALS)
 
     @property
@@ -41,7 +40,7 @@ class Value(BaseModel):
         return math.fsum(self.prices.values())
 
     def with_prices(self, prices: Prices) -> "Value":
-        """Return this value with its money part replaced by `prices`, in points by cause."""
+        """Return a copy with the decision's effects on money valued at `prices` league points."""
         if prices == self.prices:
             return self
         causes = {
@@ -61,7 +60,7 @@ class Values(BaseModel):
     method: int = METHOD
     futures: int
     play: str
-    """The digest and seal of the journal's last decision, which tie the values to the journal."""
+    """The episode's final hashes of game state and actions, which tie these values to its log."""
     decisions: list[Value]
     unspent: list[float] = []
     """For each season, the change in unspent money that no decision caused, valued in points."""
@@ -87,9 +86,9 @@ def play_of(journal: Journal) -> str:
 
 
 def read_values(path: Path, journal: Journal) -> Values | None:
-    """Return the points that each decision in the journal at `path` gained, as `explain` stored.
+    """Load the stored league points that each decision in an episode's log gained over a baseline.
 
-    Returns None if they are missing, damaged or out of date, since they can be computed again.
+    Returns None if they are missing, corrupt or out of date, since they can be computed again.
     """
     try:
         values = Values.model_validate_json(values_path(path).read_bytes())

@@ -27,7 +27,7 @@ _REFUSALS_TO_HEED = 200  # in a row; a class that has caught so many is in a loo
 
 
 class HostServices:
-    """The part of a `ScaffoldContext` that stays in the process which runs the game.
+    """Serves a user's agent class its model calls and scratch folder, from the game's process.
 
     The user's class may reach it by a proxy, so every argument and result must be picklable.
     """
@@ -42,9 +42,9 @@ class HostServices:
         shutil.rmtree(folder, ignore_errors=True)
 
     def submit(self, request: Request, model: str | None) -> int | Exception:
-        """Start a model call, and return the number to pass to `response`.
+        """Start a model call, and return a ticket number with which to collect its response.
 
-        A refusal is raised, but after too many in a row it is returned, to end the caller's loop.
+        A forbidden call raises. After too many in a row the error is returned, to end a retry loop.
         """
         try:
             answer = self._gateway.submit(request, model)
@@ -57,7 +57,7 @@ class HostServices:
         return ticket
 
     def response(self, ticket: int) -> dict[str, Any]:
-        """Wait for a call, and return its response as the journal stores it, as a replay would."""
+        """Wait for a model call, and return its response in the stored form that a resume gets."""
         exchange = self._answers.pop(ticket).result().exchange
         assert exchange
         return copy.deepcopy(exchange.response)
@@ -81,14 +81,14 @@ class HostServices:
 
 @dataclass(frozen=True)
 class ScaffoldContext(Context):
-    """A `Context` with the agent's models. Its `history` is empty unless the class starts late."""
+    """What a user's agent class gets at its start: the briefing, the rules and access to models."""
 
     action_tools: list[dict[str, Any]]
     """One function for each action of the agent's tier, in the form that `tools=` takes."""
     _own: HostServices = field(repr=False)
 
     def llm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
-        """Call the main model, or a declared `model`, with litellm's arguments and response."""
+        """Call the agent's main model, or another named `model`, as `litellm.completion` would."""
         return self._start_call(messages, model, **options)()
 
     async def allm(self, messages: Any, model: str | None = None, **options: Any) -> Any:
@@ -98,22 +98,22 @@ class ScaffoldContext(Context):
 
     @cached_property
     def endpoint(self) -> "Endpoint":
-        """A local OpenAI-compatible server for this episode. Its calls are metered like `llm`'s."""
+        """A local OpenAI-compatible server for the agent's models. Calls are logged and billed."""
         return self._own.endpoint()
 
     @property
     def observation_format(self) -> ObservationFormat:
-        """The run's `--observation`, to pass to `render`."""
+        """The format that the user chose for showing the game to the model. Pass it to `render`."""
         return self._own.form()
 
     @property
     def replaying(self) -> bool:
-        """Whether a resume is running a past decision again, with its calls from the journal."""
+        """Whether a resumed run is re-running a past decision, using its stored model replies."""
         return self._own.is_replaying()
 
     @property
     def folder(self) -> Path:
-        """A folder for this episode's files. It is empty whenever the class starts."""
+        """A scratch folder for this episode. It is emptied whenever the agent starts or resumes."""
         return self._own.folder()
 
     def _start_call(self, messages: Any, model: str | None, **options: Any) -> Callable[[], Any]:

@@ -55,7 +55,7 @@ def file_of(module: str) -> Path | None:
 
 
 def content_of(path: Path) -> str:
-    """Return a file's hash or, for a pattern such as `shots/*.txt`, that of the matching names."""
+    """Return a hash of a file's content or, for a glob pattern, of the matching files' names."""
     if "*" in str(path):
         names = sorted(Path(x).name for x in glob.glob(str(path), recursive=True))  # noqa: PTH207
         return fingerprint([name for name in names if name != "__pycache__"])
@@ -72,7 +72,7 @@ def _hashed(path: Path, *stamp: int) -> str:
 
 
 def name_of(path: Path, home: Path) -> str:
-    """Return `path` relative to the agent's folder `home`, so that a moved project resumes."""
+    """Return `path` relative to the agent's folder `home`, so the name survives a folder move."""
     return Path(os.path.relpath(path, home)).as_posix()
 
 

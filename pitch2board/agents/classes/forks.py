@@ -32,7 +32,7 @@ class ProcessEndedError(Exception):
 
 
 class OwnProcess:
-    """A new process. `preload` is a `module` to import first, or a `module:function` to call."""
+    """A worker process, which first imports or calls `preload` (`module` or `module:function`)."""
 
     def __init__(self, preload: str) -> None:
         self._pool = None if sys.platform == "linux" else ProcessPool(1)

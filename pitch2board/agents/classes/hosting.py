@@ -1,7 +1,7 @@
-"""Running one instance of a user's class, in a process where no other instance is at work.
+"""Running one instance of a user's agent class, in a process where no other instance is running.
 
-Frameworks keep their client in a global, so two instances in one process would swap models. The
-game, the journal and the calls stay with the referee, and only `start` and `act` go elsewhere.
+LLM frameworks keep their client in a global, so two instances in one process would swap models. The
+game, its log and the model calls stay in the parent process; only `start` and `act` move out.
 """
 
 import asyncio
@@ -122,7 +122,7 @@ def instance_of(code: AgentCode, referee: Referee, calls_models: bool) -> Iterat
 
 
 def _wait_for_this_process(code: AgentCode, referee: Referee) -> None:
-    """Wait until no other class runs in this process, for one that cannot be sent to another."""
+    """Wait until this process is free for an agent class that cannot be copied to another one."""
     cause = f"{code.name} cannot be copied to another process"
     remedy = "define it in a module, and make its clients in `start`"
     if referee.spec.seats:
@@ -137,7 +137,7 @@ def _call_here(function: Callable[..., Any], *arguments: Any) -> Any:
 
 @cache
 def _agents_thread(process: int) -> ThreadPoolExecutor:
-    """Return the one thread that runs users' classes, as DSPy lets only one change its settings."""
+    """Return the single thread for users' classes. DSPy lets only one thread configure it."""
     return ThreadPoolExecutor(1)
 
 
@@ -179,7 +179,7 @@ def _preload_litellm() -> None:
 
 
 class _Guest:
-    """The one instance that this process is running, and the files that it has used."""
+    """The instance of a user's agent class that this process is running, and the files it used."""
 
     present: "_Guest"
     copy: tuple[str, Loaded] | None = None
@@ -243,7 +243,7 @@ class _Guest:
         return self._agent.start(context) if hasattr(self._agent, "start") else None
 
     def _run(self, method: Callable[[Any], Any], argument: object) -> Any:
-        """Call a sync or async method. Raises `SetupError` if it used a file that it may not."""
+        """Call a sync or async method. Raises `SetupError` if it used an edited or shared file."""
         try:
             result = method(argument)
             return self._loop.run(_awaited(result)) if inspect.isawaitable(result) else result
@@ -267,7 +267,7 @@ async def _awaited(result: Any) -> Any:
 
 
 def _let_loopback_bypass_proxies() -> None:
-    """Keep a framework's calls to the endpoint from going to `HTTP_PROXY`."""
+    """Add 127.0.0.1 to `NO_PROXY`, so that calls to our local model server skip any HTTP proxy."""
     proxies = urllib.request.getproxies_environment()
     if proxies.keys() - {"no"} and "127.0.0.1" not in (others := proxies.get("no", "")).split(","):
         listed = others if others == "*" else f"{others},127.0.0.1".lstrip(",")
@@ -275,7 +275,7 @@ def _let_loopback_bypass_proxies() -> None:
 
 
 def _open(*settings: Any) -> list[str] | Exception:
-    """Load the class here, restore any globals that earlier episodes changed, and name them."""
+    """Load the user's class, reset globals that past episodes changed, and return their names."""
     try:
         _let_loopback_bypass_proxies()
         _Guest.present = _Guest(*settings)

@@ -120,7 +120,7 @@ class AgentCode:
         return replace(self, token=uuid.uuid4().hex)
 
     def with_present_hashes(self, names: Iterable[str]) -> dict[str, str]:
-        """Return `depends_on`, plus the current hashes of `names`: files that it opened before."""
+        """Return the hashes of the agent's dependencies, plus those of the files `names` today."""
         paths = {name: self.home / name for name in names if not name.startswith(VARIABLE)}
         opened = {
             name: files.content_of(path)
@@ -145,7 +145,7 @@ class AgentCode:
             raise InputError(f"an agent is built with no arguments, but: {error}") from None
 
     def load_copy(self) -> Loaded:
-        """Load the class anew. Raises `InputError` if its code is no longer what was planned."""
+        """Load the class anew. Raises `InputError` if its code was edited since the run began."""
         if isinstance(self.source, Exception):
             raise InputError(f"the agent cannot be sent to a worker ({self.source}); use --jobs 1")
         loaded = _load(self.source, self.search_path)
@@ -160,7 +160,6 @@ class AgentCode:
 
 
 def is_among(path: Path, declared: tuple[str, ...], home: Path) -> bool:
-    """Whether `path` is one of the `declared` files, or lies in one of those folders."""
     places = (root / Path(name).expanduser() for name in declared for root in (home, Path.cwd()))
     return any(path.resolve().is_relative_to(place.resolve()) for place in places)
 

@@ -91,7 +91,7 @@ class ClassDriver(PaidDriver):
         super().check()
 
     def play(self, referee: Referee) -> None:
-        """Play to the episode's end. A class that does not repeat its past play starts afresh."""
+        """Play to the episode's end, restarting the user's class if it diverges on a resume."""
         with closing(Gateway(self.models, referee, self.scaffold.max_calls)) as gateway:
             while not referee.done:
                 with ExitStack() as cleanup:
@@ -105,7 +105,7 @@ class ClassDriver(PaidDriver):
                         player.take_try(referee)
 
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate the built-in `tools` scaffold's calls. A user's are scaled from real ones."""
+        """Estimate each decision's input tokens, assuming one call with the actions as tools."""
         stateless = load_scaffold("stateless", edition := edition_of(rules))
         loop = ModelLoop(self.models, self.observation_format, stateless)
         calls = loop.estimate_tokens(spec, rules, turns)
@@ -121,7 +121,7 @@ def _point(referee: Referee) -> tuple[int, int]:
 
 
 class _Player:
-    """One instance of the class, from its start until the episode ends or its replay fails."""
+    """Runs one instance of a user's class, until the episode ends or it diverges on a resume."""
 
     def __init__(
         self, driver: ClassDriver, gateway: Gateway, referee: Referee, cleanup: ExitStack
@@ -161,7 +161,7 @@ class _Player:
         gateway.replayed_step = None
 
     def take_try(self, referee: Referee) -> bool:
-        """Ask the class for an answer, and give it to `referee`. Returns whether it forfeited."""
+        """Play one answer from the user's class. True if a call or context limit forfeited it."""
         gateway = self._gateway
         referee.budget.ensure_running(paid=False)
         seen = shown_for_try(referee, referee.misreadings[-1] if referee.misreadings else None)
@@ -192,11 +192,11 @@ class _Player:
     def _as_unreadable(
         self, error: Exception, referee: Referee, asked: int, is_repeat: bool
     ) -> ActResult:
-        """Count the class's exception as an unreadable answer if a reply caused it, or raise it.
+        """Count an exception in the user's class as an unreadable answer, or else re-raise it.
 
-        A reply is the cause if it was cut off or refused, if a parser raised, or if it lacks the
-        action that earlier replies held. It is also the cause if the class raises again on a resume
-        (`is_repeat`), which would always happen; from then on, that type of exception is excused.
+        It counts if the model's reply was cut off, refused or unparsable, or lacks an action though
+        earlier ones had one. It also counts if it recurs on a resume (`is_repeat`), since it would
+        block every resume. Later exceptions of the same type then count too.
         """
         calls = self._gateway.answered_calls(since=asked)
         if not (calls and isinstance(error, AgentError)):
@@ -229,7 +229,7 @@ class _Player:
         return holds == [True, False]
 
     def _call(self, method: str, argument: object) -> ActResult | Exception:
-        """Run a method and wait for its model calls. Raise their errors, even if it hid them."""
+        """Run a method of the user's class. Raise its model calls' fatal errors, even if caught."""
         outcome: ActResult | Exception = self._instance.call(method, argument)
         self._gateway.settle()
         if self._gateway.diverged:

@@ -14,7 +14,7 @@ HOW_TO_ANSWER = (
 
 
 class Tools:
-    """Makes one fresh call a decision, which offers each action as a native function."""
+    """An agent that calls the model afresh at each decision, offering each action as a tool."""
 
     scaffold_name = "tools"
 

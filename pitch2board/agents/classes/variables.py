@@ -127,7 +127,7 @@ class Variables:
         self._uses.clear()
 
     def digests(self) -> Iterator[tuple[str, Any, str]]:
-        """Yield the name, value and hash of each variable read. Call inside `as_at_the_start`."""
+        """Yield (name, value, hash) of each variable the agent reads. Use in `as_at_the_start`."""
         for name, variable in self.by_name.items():
             if (members := variable.members()) is None:
                 yield name, variable.get(), self.start[name].digest
@@ -155,7 +155,7 @@ class Variables:
         return [variable.name for variable, _ in changed]
 
     def note_changes(self) -> None:
-        """Record which variables play changed, so that a later run sees no edit in them."""
+        """Record the variables that the agent itself changed, so they are not taken for edits."""
         for name, variable in self.by_name.items():
             if not hasattr(type(variable.get()), "state_dict"):  # weights are slow to hash
                 key = id(variable.owner), variable.name
@@ -236,14 +236,13 @@ def _use_by(first: dis.Instruction, second: dis.Instruction | None = None) -> li
 
 
 def _is_users(kind: type) -> bool:
-    """Whether a class is the user's own, in a file, a script or a notebook."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     methods = (x.__code__.co_filename for x in vars(kind).values() if isinstance(x, FunctionType))
     return kind.__module__ == "__main__" or (is_own(file) if file else any(map(is_own, methods)))
 
 
 def _is_in_a_file(value: Any) -> bool:
-    """Whether `value` is a library's function or class, or one that is hashed with its file."""
+    """Whether `value` is a function or class from an imported module, and not from `__main__`."""
     module = sys.modules.get(getattr(value, "__module__", None) or "")
     is_imported = module is not None and module.__name__ != "__main__"
     return isinstance(value, FunctionType | type) and is_imported

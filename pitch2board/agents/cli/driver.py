@@ -104,7 +104,7 @@ class CliDriver(PaidDriver):
         return replace(self, program=program, version=version, depends_on=own)
 
     def installed_version(self) -> str | None:
-        """Return the CLI's version; None if it is not installed or has no `tested_version` set."""
+        """Return the CLI's version, or None if it is not installed or its version is unchecked."""
         if not (self.program.tested_version and shutil.which(self._executable)):
             return None
         if self.is_sandboxed and why_unavailable():
@@ -161,7 +161,7 @@ class CliDriver(PaidDriver):
         return {*limits, *["reasoning_effort"] * takes_effort}
 
     def _own_places(self) -> tuple[list[Path], list[Path]]:
-        """Return the folders of the CLI's file and scripts, and the paths that its file lists."""
+        """Return the folders of the CLI's TOML file and scripts, and the paths that file lists."""
         here, program = self.scaffold.folder, self.program
         listed = [(here / Path(path).expanduser()).resolve() for path in program.paths]
         if lost := [path for path in listed if not path.exists()]:
@@ -200,7 +200,7 @@ class CliDriver(PaidDriver):
                 raise SetupError(f"{name} changed while the agent was being evaluated")
 
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate each turn's input tokens, and how many are cacheable, without calling a model.
+        """Estimate the input tokens at each decision, and how many of them are cacheable.
 
         Each call resends the whole conversation, until the CLI compacts it.
         """
@@ -223,7 +223,7 @@ class CliDriver(PaidDriver):
         return f"; to install it: {self.program.install}" if self.program.install else ""
 
     def model_values(self) -> dict[str, Any]:
-        """Return the variables for the CLI's templates that describe its model."""
+        """Return the model's name, URL, key and limits, to fill in the CLI's command and config."""
         provider, name = self.provider.listing.provider, self.provider.listing.name
         known = self.program.providers
         api_base = self.provider.api_base or known.get(provider)

@@ -45,7 +45,7 @@ class _Workspace:
     """The temporary home and working folders of one of the CLI's conversations."""
 
     def __init__(self, transcript: str | None) -> None:
-        """Find the workspace that a transcript's file name gives or, with None, create one."""
+        """Find the folders by the id in a transcript's file name or, given None, create them."""
         own = uuid.UUID(Path(transcript).stem.partition("_")[2]) if transcript else uuid.uuid4()
         self.name = str(own)  # also the conversation's id, for a CLI that lets us choose one
         self.root = Path(tempfile.gettempdir()).resolve() / f"club-{self.name}"
@@ -60,7 +60,7 @@ class _Workspace:
 
 
 class Transcript:
-    """Stores one launch's output with its secrets hidden, and reads its usage from that."""
+    """The saved output of one run of an agent CLI, with secrets hidden, and its token usage."""
 
     def __init__(self, path: Path, driver: "CliDriver") -> None:
         self.path, self.meter = path, driver.program.usage.new_meter()
@@ -210,10 +210,10 @@ class Launcher:
                 shutil.rmtree(_Workspace(launch.transcript).root, ignore_errors=True)
 
     def _to_resume(self) -> Launch | None:
-        """Return the launch whose conversation should be resumed, or None to start a new one.
+        """Return the earlier run of the CLI whose conversation to resume, or None for a new one.
 
-        It is the last launch that took a decision or, if none did, the latest. It must have a
-        conversation id, and its workspace must still exist.
+        It is the last run that made a game decision or, if none did, the latest. It must have a
+        conversation id, and its temporary folders must still exist.
         """
         launches = self._referee.launches
         fruitful = [launch for launch in launches if launch.step == launches[-1].step > 0]
@@ -326,7 +326,7 @@ class Launcher:
                     self._referee.forfeit(self._gateway.over_limit_reason)
 
     def _watch(self, child: Child, transcript: Transcript) -> None:
-        """Bill the running CLI's usage until it exits, times out, or makes too many idle calls."""
+        """Track the CLI's spending until it exits, times out, or keeps calling without deciding."""
         referee, tools, meter = self._referee, self._tools, transcript.meter
         decisions, calls_then, since = -1, (0, 0), 0.0
         while not (child.has_ended(POLL_SECONDS) or tools.failure or transcript.failure):

@@ -95,11 +95,11 @@ class Program(Written):
         return files
 
     def uses(self, *names: str) -> bool:
-        """Return whether any argument, variable or file has one of `names` in its template."""
+        """Whether the CLI's command, environment or config templates use any of these variables."""
         return any(variables_in(text) & set(names) for text in self._templates())
 
     def passes_on(self, field: str) -> bool:
-        """Return whether a template uses `request.FIELD`, a reasoning setting or output limit."""
+        """Whether the CLI's templates pass it the model request's `field`, such as `effort`."""
         return any(re.search(rf"\brequest\.{field}\b", text) for text in self._templates())
 
     def _templates(self) -> list[str]:
@@ -107,7 +107,7 @@ class Program(Written):
         return [*arguments, *self.env.values(), *self.files.values()]
 
     def without(self, *names: str) -> "Program":
-        """Return a copy without the `env` entries and lines of `files` that use any of `names`."""
+        """Return a copy without the environment and config lines that use these variables."""
         using = re.compile(rf"\{{[{{%][^}}]*\b({'|'.join(names)})\b").search
         env = {name: text for name, text in self.env.items() if not using(text)}
         lines = {name: text.splitlines(keepends=True) for name, text in self.files.items()}
@@ -115,7 +115,7 @@ class Program(Written):
         return self.model_copy(update={"env": env, "files": files})
 
     def scripts(self, here: Path) -> list[Path]:
-        """Return the scripts, and files under `here`, that the templates name by absolute path."""
+        """Return the scripts, and files in the folder `here`, that the CLI's command refers to."""
         words = (_HERE.sub(lambda _: str(here), x) for x in self._templates() if "\n" not in x)
         paths = [Path(word) for word in words if word.startswith("/") and "{" not in word]
         own = (x for x in paths if x.suffix in SCRIPTS or x.is_relative_to(here))

@@ -116,7 +116,7 @@ class Sandbox:
 
 
 def _installed(programs: list[str]) -> tuple[set[Path], set[Path]]:
-    """Return the paths needed to run `programs` and the `PATH`, and any pitch2board among them."""
+    """Return the paths that `programs` and `PATH` need, and the copies of pitch2board to hide."""
     path = [Path(x) for x in os.environ.get("PATH", "").split(os.pathsep) if x.startswith("/")]
     hops = [hop for name in programs for hop in _links_from(name)]
     roots = {Path(sys.prefix), Path(sys.base_prefix), Path("/usr")}

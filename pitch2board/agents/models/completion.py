@@ -1,4 +1,4 @@
-"""Fitting one request to its provider, sending it through litellm, and making its journal line."""
+"""Adapting one model request to its provider, sending it by litellm, and making its log entry."""
 
 import json
 import threading
@@ -39,11 +39,11 @@ def complete(
     options: Options | None = None,
     cache_ends: Collection[int] = (),
 ) -> Call:
-    """Send one request, and return the reply with its usage and cost as a journal line.
+    """Send one model request, and return a log entry with the reply, its tokens and its cost.
 
-    `options` are the arguments from a user's scaffold. With them, the line keeps the response.
-    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching.
-    Raises `FailedRequestError` if there is no reply.
+    `options` are extra arguments from a user's agent. If given, the entry keeps the whole response.
+    `cache_ends` are the lengths, in messages, of the prefixes that are worth caching. Raises
+    `FailedRequestError` if there is no reply.
     """
     litellm, started, hook = load_litellm(), time.monotonic(), ResponseHook()
     texts_sent = [{"content": joined(message.get("content"))} for message in messages]
@@ -158,7 +158,7 @@ def _as_cached(message: Message) -> Message:
 
 
 def _exchange(response: Any, ending: str | None, provider: Provider) -> Exchange:
-    """Return a response as the journal stores it: API keys hidden, and `ending` as its reason."""
+    """Return a model's response for the log, with API keys hidden and `ending` as finish reason."""
     text = response.model_dump_json(exclude_none=True, warnings=False)
     stored = json.loads(provider.storable(text, in_play=True))
     stored["choices"][0]["finish_reason"] = ending or "stop"

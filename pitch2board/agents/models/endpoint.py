@@ -1,6 +1,6 @@
-"""An OpenAI-compatible chat endpoint on loopback, which leads to one episode's `Gateway`.
+"""A local OpenAI-compatible chat server, through which a user's agent calls its models.
 
-A process has one server. Each episode has its own path on it, and its own key.
+A process has one server. Each episode has its own URL path on it, and its own API key.
 """
 
 import asyncio

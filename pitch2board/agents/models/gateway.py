@@ -159,9 +159,9 @@ class Gateway:
         return f"the decision made more than its {self.limit} model calls"
 
     def submit(self, request: Request, model: object, again: bool = False) -> Future[Call]:
-        """Start a call, and return its future. Raises at once if the call may not be made.
+        """Start a model call in the background. Raises at once if the call is not allowed.
 
-        `again` says that a client is retrying, so an equal call of this decision is not repeated.
+        With `again` (a client's retry), an identical call at this game decision is reused.
         """
         digest = request.digest(name := self.models.declared(model))
         with self._lock:
@@ -203,7 +203,7 @@ class Gateway:
             raise self.failure
 
     def answered_calls(self, since: int = 0) -> list[Call]:
-        """Return this decision's answered calls, after the first `since` asked. `settle` first."""
+        """Return this game decision's successful model calls, ignoring the first `since` made."""
         own = self.asked_at_this_decision()[since:]
         return [answer.result() for answer in own if answer.done() and not answer.exception()]
 
@@ -263,7 +263,7 @@ class Gateway:
             raise
 
     def _as_labelled(self, request: Request) -> Request:
-        """Return `request` without any argument that would override `--reasoning-effort`."""
+        """Return `request` without any argument that overrides the user's `--reasoning-effort`."""
         effort, body = self.models.effort, request.options.get("extra_body") or {}
         given = request.options | body
         others = [x for x in THINKING_PARAMS if effort and given.get(x, effort) != effort]

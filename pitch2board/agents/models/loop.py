@@ -21,7 +21,7 @@ _CHARACTERS_A_TOKEN = 4  # in prose
 
 @contextmanager
 def one_try(dialogue: Dialogue, referee: Referee) -> Iterator[None]:
-    """Play the reply that the `with` block requests, or give up if a second try does not fit."""
+    """Wrap a model call, then play its reply. Forfeit if a retry's prompt overflows the context."""
     try:
         yield
     except PromptTooLongError:

@@ -70,7 +70,7 @@ def _number(name: str, value: Any) -> float | None:
 
 
 def overridden(params: Options, options: Options) -> Options:
-    """Merge a call's `options` over its model's `params`. The call's output limit replaces any."""
+    """Merge one call's `options` over the model's `params`, keeping only one output-token limit."""
     if options.keys() & set(_OUTPUT_LIMITS):
         params = {name: value for name, value in params.items() if name not in _OUTPUT_LIMITS}
     return params | options
@@ -97,7 +97,7 @@ class Thinking(NamedTuple):
 
 
 def with_defaults(listing: Listing, params: Options, options: Options) -> Options:
-    """Return `overridden(params, options)`, with Claude's own output limit if they set none.
+    """Merge a call's `options` over `params`, defaulting Claude's output limit to its maximum.
 
     Given none, Bedrock stops at 4,096 tokens, and litellm leaves 4,096 beyond a thinking budget.
     """

@@ -251,7 +251,7 @@ class Provider:
         raise InputError(f"{model} needs a key: set {' or '.join(dialect.keys + dialect.tokens)}")
 
     def storable(self, text: object, in_play: bool = False) -> str:
-        """Return `text` with every API key hidden, this model's included. See `hide_keys`."""
+        """Return `text` with every API key hidden. Set `in_play` if the game will parse it."""
         return hide_keys(str(text), self.settings.api_key_env, in_play)
 
 
@@ -267,7 +267,7 @@ class Models:
 
     @property
     def main_name(self) -> str:
-        """The main model's own name, by which frameworks choose its settings and cache replies."""
+        """The main model's real name, by which LLM frameworks pick defaults and cache replies."""
         return MAIN if (name := self.main.listing.name) in self.others else name
 
     @property
@@ -275,7 +275,7 @@ class Models:
         return [self.main, *self.others.values()]
 
     def declared(self, name: object) -> str | None:
-        """Return the declared model that `name` means, or None for the main one."""
+        """Return `name` if it is one of the agent's extra models, or None if it is the main one."""
         if isinstance(name, str) and name in self.others:
             return name
         if name in (None, MAIN, self.label, self.main.model, self.main.listing.name):
@@ -285,7 +285,6 @@ class Models:
 
 
 def _first_of(*variables: str) -> str:
-    """Return the value of the first of these environment variables that is set, or else empty."""
     for name in variables:
         if key := as_meant(os.environ.get(name, "")):
             if not (key.isascii() and key.isprintable()):

@@ -101,7 +101,7 @@ class FailedRequestError(Exception):
 
 
 def diagnosed(error: BaseException, usage: Usage | None) -> FailedRequestError:
-    """Convert a litellm or OpenAI error to a `FailedRequestError`, with its cause and wait."""
+    """Wrap a litellm or OpenAI error with the kind of failure and any requested retry delay."""
     status = getattr(error, "status_code", None)
     status = status if isinstance(status, int) else None
     headers = getattr(error, "litellm_response_headers", None) or {}
@@ -166,7 +166,7 @@ def _wait_asked_for(headers: Mapping[str, str], said: str) -> float | None:
 
 
 def finish_reason_of(own_word: str | None, usual: str | None, usage: Usage) -> str | None:
-    """Return the finish reason to store for a reply whose provider's stop reason was `own_word`.
+    """Return the finish reason to log, given the provider's raw stop reason, `own_word`.
 
     It is `usual`, the client library's finish reason, unless that is known to misread `own_word`.
     Raises `FailedRequestError`, billed with `usage`, if the provider says that it failed.
@@ -195,7 +195,7 @@ def ending_of(response: Any, body: dict[str, Any], dialect: Dialect, usage: Usag
 
 
 def providers_word(choice: Mapping[str, Any]) -> Any:
-    """Return an OpenAI-style choice's stop reason, preferring that of a gateway's own provider."""
+    """Return a reply's stop reason, preferring the upstream provider's if a proxy passed it on."""
     return choice.get("native_finish_reason") or choice.get("finish_reason")
 
 

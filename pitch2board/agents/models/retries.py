@@ -111,10 +111,10 @@ def _most_billed(
     began: float,
     before: list[Call],
 ) -> float:
-    """Return the most, in dollars, that a request which reported no usage is likely to have cost.
+    """Return a high estimate, in dollars, of the cost of a request that reported no usage.
 
-    It is the prompt, plus all that could be written since `began` or within `max_tokens`, plus the
-    dearest of the episode's latest calls, `before`. It is 0 if no price is known.
+    It prices the prompt and the output limit or, with none, all that could be generated since the
+    time `began`. It adds the dearest of the recent calls, `before`. It is 0 with no known price.
     """
     seconds = time.monotonic() - began
     params, listing = overridden(provider.params, options or {}), provider.listing
