@@ -129,7 +129,7 @@ def bundled(folder: str) -> Path:
 def find_toml(what: str, name: str | Path, start: Path = Path()) -> Path:
     """Return the path of the bundled TOML file called `name`, or else of the user's own file.
 
-    `what` is "track" or "scaffold". A relative path is taken from the folder `start`.
+    `what` is "track" (an experiment) or "scaffold" (a model's prompts). Paths start at `start`.
     """
     shipped = {path.stem: path for path in sorted(bundled(f"{what}s").glob("*.toml"))}
     if str(name).lower() in shipped:

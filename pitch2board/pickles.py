@@ -19,8 +19,8 @@ _RENAMED = {"Supervisor": "Budget", "Ledger": "Spending"}
 # The packages and modules that pickles of versions 1 to 3 name, and that are gone.
 _GONE = (
     *("basics", "evaluation", "planning", "referee", "review", "settings", "text"),
-    *("envs.dialogue", "journal.stopping", "journal.usage", "policies.agent", "policies.habits"),
-    *("policies.outlook", "policies.recollection", "policies.scripts"),
+    *("envs.agent", "envs.dialogue", "journal.stopping", "journal.usage", "policies.agent"),
+    *("policies.habits", "policies.outlook", "policies.recollection", "policies.scripts"),
 )
 
 

@@ -24,7 +24,7 @@ from pydantic import TypeAdapter
 from pitch2board.adapters.playing import play_episode
 from pitch2board.agents.errors import OutageError, PromptTooLongError
 from pitch2board.agents.mcp_tools import ACT_PARAMETERS, DESCRIPTIONS, GameTools
-from pitch2board.agents.models.provider import ModelSettings, Provider
+from pitch2board.agents.models.provider import FrameworkProvider, ModelSettings, Provider
 from pitch2board.agents.models.responses import FailedRequestError, finish_reason_of, providers_word
 from pitch2board.agents.scaffolds import Scaffold, load_chat_scaffold
 from pitch2board.analysis.reading import RunReader
@@ -313,7 +313,7 @@ def one_call_a_decision() -> Solver:
         seat = _seat()
         run, referee = seat.run, seat.referee(through_tools=False)
         conversation = run.scaffold.conversation(seat.spec, run.venue.rules, run.form)
-        provider = Provider(str(model := get_model()), ModelSettings(), model.api.base_url)
+        provider = FrameworkProvider(str(model := get_model()), ModelSettings(), model.api.base_url)
         if referee.done:
             _refuse_if_played_elsewhere(run, referee, provider)
         send = partial(_send, model, provider, state, referee)

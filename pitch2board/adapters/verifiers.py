@@ -10,7 +10,7 @@ from openai import AsyncOpenAI
 from pydantic import Field
 
 from pitch2board.adapters.playing import play_episode, reply_to, send_by_openai
-from pitch2board.agents.models.provider import ModelSettings, Provider
+from pitch2board.agents.models.provider import FrameworkProvider, ModelSettings
 from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import edition_named
 from pitch2board.game.futures.values import PENALTY
@@ -113,7 +113,7 @@ class ClubHarness(vf.Harness[vf.HarnessConfig]):
         mcp_urls: dict[str, str],
         data: ClubData,
     ) -> vf.ProgramResult:
-        model = Provider(ctx.model, ModelSettings(), None)
+        model = FrameworkProvider(ctx.model, ModelSettings(), None)
         async with AsyncOpenAI(
             base_url=endpoint, api_key=secret, timeout=None, max_retries=0
         ) as client:

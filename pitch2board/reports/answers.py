@@ -171,7 +171,7 @@ def _each_once(rows: list[Row]) -> list[Row]:
 
 
 def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
-    """Return each agent's test of matchdays skipped in its widest role against its narrowest."""
+    """Return each agent's test of whether it skips more matches with most duties than fewest."""
     rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
     rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
     return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())

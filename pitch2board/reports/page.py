@@ -19,7 +19,7 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.output import counted, money_text, single_line
 from pitch2board.reports import decisions
 from pitch2board.reports.answers import answers, note_on_words, spending_text
-from pitch2board.reports.tables import cause_notes, short_tables, tables_of
+from pitch2board.reports.tables import NARROW, cause_notes, short_tables, tables_of
 from pitch2board.runs.review.moments import moments_of
 from pitch2board.runs.review.stored import StoredRun
 
@@ -44,7 +44,7 @@ def environment(*packages: str) -> jinja2.Environment:
     made.filters |= {"line": single_line, "money": money_text, "counted": counted}
     made.filters |= {"value": decisions.value_text, "condition": condition}
     made.globals |= {"root": "./", "league": league, "decisions": decisions}
-    made.globals |= {"cause_notes": cause_notes}
+    made.globals |= {"cause_notes": cause_notes, "NARROW": NARROW}
     return made
 
 

@@ -71,9 +71,10 @@ def carry_out(
         spending = spending_of(run_costs(folder, whole, plan.entrants), cap, display.say)
         stopping = StoppingCheck(folder, whole)
         withheld = partial(stopping.withheld, plan.manifest.episodes, for_good=False)
-        runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
-        failures = runner.failures
+        failures = list[Failure]()
         try:
+            runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
+            failures = runner.failures
             spending = runner.run()
         except KeyboardInterrupt:
             _end(plan, stopping, jobs, failures, "interrupt")

@@ -11,7 +11,10 @@ import pytest
 from pitch2board import analysis, evaluate, load_rules, verify
 from pitch2board.adapters.playing import play_episode, send_by_openai
 from pitch2board.adapters.trl import AdvantageReward
-from pitch2board.agents.models.provider import ModelSettings, Provider
+from pitch2board.agents.errors import PromptTooLongError
+from pitch2board.agents.models.provider import FrameworkProvider, ModelSettings
+from pitch2board.agents.models.responses import FailedRequestError
+from pitch2board.agents.models.retries import seconds_before_retry
 from pitch2board.agents.scaffolds import load_chat_scaffold
 from pitch2board.game.editions import CLASSIC
 from pitch2board.game.referee.local_game import LocalGame
@@ -58,7 +61,7 @@ def by_the_harness_for_verifiers(provider):
     )
     client = openai.AsyncOpenAI(base_url=provider.url, api_key="dummy", max_retries=0)
     conversation = scaffold.conversation(spec, rules, ObservationFormat.TEXT)
-    model = Provider("a", ModelSettings(), None)
+    model = FrameworkProvider("a", ModelSettings(), None)
     asyncio.run(play_episode(model, partial(send_by_openai, model, client), conversation, referee))
     return [line.outcome for line in referee.decisions]
 
@@ -121,3 +124,9 @@ def test_an_environments_advantage_is_the_training_reward():
     assert unpriced == pytest.approx(Advantage(2, priced=False).of(place, replies))
     free = [env.advantage(reply, 2, guarded=False, priced=False) for reply in replies[:3]]
     assert unpriced[:3] != free != guarded[:3]
+
+
+def test_advice_under_a_framework_names_no_setting_of_ours():
+    model = FrameworkProvider("ollama/a", ModelSettings(), None)
+    with pytest.raises(PromptTooLongError, match="OLLAMA_CONTEXT_LENGTH"):
+        seconds_before_retry(model, FailedRequestError("too long", cause=PromptTooLongError), 1)

@@ -291,3 +291,11 @@ def _first_of(*variables: str) -> str:
                 raise InputError(f"{name} holds a character that no API key has; paste it again")
             return key
     return ""
+
+
+class FrameworkProvider(Provider):
+    """A model that another framework calls, so that litellm's settings for it do not apply."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect((), context_setting=_ANY_SERVER)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from pitch2board.agents.classes.policy import ScriptDriver
+from pitch2board.agents.classes.policy import ScriptDriver, python_entrant
 from pitch2board.agents.driver import Entrant
 from pitch2board.agents.errors import OutageError
 from pitch2board.apps.board.client import PATIENCE_SECONDS, BoardClient, BoardJob
@@ -35,6 +35,7 @@ from pitch2board.journal.folder import RunFolder, any_play_in
 from pitch2board.journal.lines import Decision, End, Header, Line
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
 from pitch2board.output import write_whole
+from pitch2board.runs.entrants import each_once
 from pitch2board.runs.execution import UnfinishedError, raise_any_setup_error
 from pitch2board.runs.forecast import Forecast, forecasts
 from pitch2board.runs.jobs import Failure, Job
@@ -102,7 +103,8 @@ def on_the_boards_track(track: Track, terms: Terms, chosen: Collection[str]) -> 
 
 
 def sole_entrant(entrants: list[Entrant]) -> Entrant:
-    if len(own := [e for e in entrants if e.card.label != REFERENCE_POLICY]) != 1:
+    everyone = each_once([*entrants, python_entrant(REFERENCE_POLICY)])  # none may take its label
+    if len(own := [e for e in everyone if e.card.label != REFERENCE_POLICY]) != 1:
         names = ", ".join(entrant.card.label for entrant in own) or "only the reference"
         raise InputError(f"an attempt is for one agent, but this command names {names}")
     if own[0].card.privileged:

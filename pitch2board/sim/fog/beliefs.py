@@ -71,7 +71,7 @@ def _believe_styles(view: View, styles: StyleRules, rules: Rules, curiosity: flo
 
     The estimate is the likelihood-weighted mean over all possible tables of which style beats
     which. Uncertain styles also get an exploration bonus, in `view.style_fit`. If the agent is
-    shown the true table, or no match is being planned or played, the shown values are copied.
+    shown the true table, that is used instead. Nothing is estimated outside match decisions.
     """
     matchup: Any = rules.tactics.matchup
     for style in range(STYLE_COUNT):

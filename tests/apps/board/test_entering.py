@@ -188,6 +188,7 @@ def test_thirty_kills_lose_no_move_and_repeat_no_stored_call(provider, monkeypat
         ({"policy": "expert", "edition": "fog"}, "edition is classic"),
         ({"policy": "expert", "seats": 2}, "a setting of an arena"),
         ({"policy": ["expert", "passive"]}, "for one agent"),
+        ({"policy": ["greedy=expert", "passive"]}, "two different agents have the label"),
     ],
 )
 def test_what_a_board_fixes_is_refused_before_an_attempt_is_spent(given, said, hosted, invited):
