@@ -8,6 +8,7 @@ import copy
 import io
 import pickle
 import sys
+from functools import cache
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
@@ -24,6 +25,7 @@ _GONE = (
 )
 
 
+@cache
 def class_named(name: str) -> type:
     """Return the package's class of that name, wherever it is defined."""
     name = _RENAMED.get(name, name)

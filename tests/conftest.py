@@ -12,7 +12,7 @@ from pitch2board.startup import collect_seldom
 # or load them from a .env file.
 _PROVIDER_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|API_BASE|BASE_URL|PROXY|^(OPENAI|ANTHROPIC|CLAUDE|CODEX|AZURE|AWS|GEMINI"
-    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B)",
+    r"|GOOGLE|VERTEX|OLLAMA|OPENROUTER|DEEPSEEK|HOSTED_VLLM|LITELLM|P2B|SSL_CERT_FILE)",
     re.IGNORECASE,
 )
 for name in [name for name in os.environ if _PROVIDER_VARIABLE.search(name)]:
@@ -21,6 +21,7 @@ os.environ |= {
     "OPENBLAS_NUM_THREADS": "1",  # idle ones spin in each process that a test starts
     "LOKY_MAX_CPU_COUNT": "1",  # pytest's workers use every core; see the fixture every_core
     "PYTHONPATH": str(Path(__file__).resolve().parents[1]),
+    "SSL_CERT_DIR": os.devnull,  # no test needs TLS, and each client would load every certificate
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -53,18 +54,23 @@ def in_own_folder(tmp_path, monkeypatch):
 _PLAYING_THEIR_OWN = {"frozen", "game", "runs"}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def shared_journals(request, tmp_path_factory):
+@pytest.fixture(scope="module")
+def scripts_played_once(tmp_path_factory):
     from tests import shared_play
 
     folder = tmp_path_factory.getbasetemp()
     folder = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "journals"
     folder.mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        if request.path.parent.name not in _PLAYING_THEIR_OWN:
-            patch.setenv(shared_play.VARIABLE, str(folder))
-            patch.setattr("pitch2board.runs.runner.play_episode", shared_play.play_or_copy)
+        patch.setenv(shared_play.VARIABLE, str(folder))
+        shared_play.share(patch.setattr)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_journals(request):
+    if request.path.parent.name not in _PLAYING_THEIR_OWN:
+        request.getfixturevalue("scripts_played_once")
 
 
 @pytest.fixture
@@ -108,10 +114,10 @@ def pytest_terminal_summary(terminalreporter, config):
 _SLOW_FIXTURES = {"provider", "every_core", "app", "browser", "own_copy", "http_server", "found"}
 _SLOW_FIXTURES |= {"ladder", "grid", "hostile", "played", "episode_id", "forgetful", "cluster"}
 # The longest files start first, so that no worker is left with one at the end.
-_LONGEST = """classes reports every_field playing inspect runs answers docs entering model_workers
-    code_cache hidden_bills plain_figures
-    version_3 run_folders depth memory board_site stateless viewer agent_clis explain precision
-    version_1 priced_runs guards crashes scores tracks simulate determinism interrupts""".split()
+_LONGEST = """reports classes playing entering runs docs inspect own_code answers every_field
+    precision version_3 determinism version_1 attempts viewer board_site hidden_bills model_workers
+    sandbox agent_clis scores explain requests guards choices frameworks memory run_folders
+    stateless crashes going_on simulate""".split()
 
 
 @pytest.hookimpl(tryfirst=True)

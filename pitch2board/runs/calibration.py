@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -115,9 +116,14 @@ def _staleness(calibration: Calibration, rules: Rules) -> str | None:
     """Return the reason that the calibration is out of date, or None if it is still valid."""
     if calibration.rules_fingerprint != rules.fingerprint:
         return "the calibration was made for other rules"
-    if calibration.probe_digest != _play_reference(_PROBE, rules)[-1].digest:
+    if calibration.probe_digest != _probe_digest(rules):
         return "the engine or the reference policy has changed since the calibration was made"
     return None
+
+
+@lru_cache(maxsize=8)
+def _probe_digest(rules: Rules) -> str:
+    return _play_reference(_PROBE, rules)[-1].digest
 
 
 def _play_reference(spec: EpisodeSpec, rules: Rules) -> list[SeasonResult]:
