@@ -212,7 +212,7 @@ def _causes_text(account: Row) -> str:
         for verb, causes in (("loses", losses), ("gains", gains))
         if causes
     ]
-    where = f"in {coverage(account)} " if coverage(account) else ""
+    where = f"in the {coverage(account)} explained, " if coverage(account) else ""
     own = f"; {where}it {', and '.join(parts)}" if parts else ""
     lost = " and ".join(f"{means[cause]:.1f} on its own {cause}" for cause in given)
     return own + (f"; {REFERENCE_POLICY} loses {lost}" if lost else "")

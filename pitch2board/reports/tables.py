@@ -268,7 +268,7 @@ def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     rows, names = _by_agent(runs, analysis.accounts(runs)), settings_of(runs)
     note, advice = cause_notes(rows)
     if any(references_part(row, cause) for row in rows for cause in CAUSES):
-        note += f" * This is {runs.reference}'s own loss or gain, and not the agent's."
+        note += f" * This is {runs.reference}'s own loss (+) or gain (-), and not the agent's."
     valued = {runs.reference, *(row["agent"] for row in rows)}
     if missing := sorted(set(runs.seasons["agent"]) - valued):
         note += f" Not explained yet: {', '.join(map(names.name, missing))}."

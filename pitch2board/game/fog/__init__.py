@@ -57,7 +57,7 @@ _SEARCH = VerbRow(
     Tier.RECRUITER,
     When.UNHURRIED,
     needs=(one_of("position", SEARCHES),),
-    command=("search", "fill the market list with one position, or: any"),
+    command=("search", "give most of the market list to one position, or: any"),
 )
 _INVEST = VerbRow(
     "Invest",

@@ -55,7 +55,7 @@ def explain(
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     stored.refuse_arena("its decisions cannot be valued")
-    count = FUTURES if futures is None else checked_futures(futures)
+    count = _stored_futures(stored) if futures is None else checked_futures(futures)
     left = _unexplained(stored, agent, futures, add_prices, display)
     if left and not scheduler:
         compile_for(futures=True)
@@ -77,6 +77,15 @@ def explain(
                 display.advance(len(left))
                 on_episode()
     return load(run)
+
+
+def _stored_futures(stored: StoredRun) -> int:
+    """Return the rollouts a decision in the run's first saved estimates, or else the default."""
+    for episode in stored.manifest.episodes:
+        path = stored.folder.journal_of(episode)
+        if values_path(path).exists() and (kept := read_values(path, stored.journal(episode))):
+            return kept.futures
+    return FUTURES
 
 
 def _unexplained(

@@ -184,3 +184,10 @@ def test_bad_input_gets_one_line(explained, arguments, words):
     done = p2b(*(a.replace("ID", name).replace("RUN", str(explained)) for a in arguments))
     (line,) = done.stderr.splitlines()
     assert (done.returncode, done.stdout, words in line) == (2, "", True), line
+
+
+def test_added_episodes_are_valued_on_the_runs_stored_number_of_futures():
+    evaluate(policy="passive", out="run", **ONE_WORLD)
+    explain("run", futures=2, quiet=True)
+    evaluate(policy="passive", out="run", **ONE_WORLD | {"seeds": 2})
+    assert set(explain("run", quiet=True).decisions["futures"]) == {2}
