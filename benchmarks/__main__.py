@@ -10,6 +10,7 @@ from benchmarks import (
     arena,
     board,
     browser,
+    campaign,
     depth,
     fog,
     long_runs,
@@ -38,6 +39,7 @@ parts: dict[str, Callable[[], None]] = {
     **arena.PARTS,
     **board.PARTS,
     **fog.PARTS,
+    **campaign.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")

@@ -22,7 +22,7 @@ from pitch2board.policies.expert import ExpertScript
 from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import FUTURES, Cause, Scenario
 
-CAUSES = [cause.value for cause in Cause]
+CAUSES = [cause.value for cause in Cause if cause is not Cause.DRILLS]
 # The number of futures does not bias a mean over worlds, so a few per decision are enough.
 FAULT_FUTURES, SHARP_FUTURES = 2, 4
 

@@ -126,7 +126,7 @@ def farming() -> None:
     show("Goals that greedy meets", ["Tier", *Scenario], rows, "On 40 seeds.")
 
 
-def _prompt_tokens(**settings: Any) -> float:
+def prompt_tokens(**settings: Any) -> float:
     episode, counts = Episode(salt=SALT, **settings), []
     text = briefing(episode.spec, episode.rules)
     while not episode.done:
@@ -136,7 +136,7 @@ def _prompt_tokens(**settings: Any) -> float:
     return statistics.mean(counts)
 
 
-def _season_seconds(**settings: Any) -> float:
+def season_seconds(**settings: Any) -> float:
     simulation, started = Episode(salt=SALT, **settings).simulation, time.process_time()
     while not simulation.done:
         simulation.step(reference(simulation))
@@ -146,12 +146,10 @@ def _season_seconds(**settings: Any) -> float:
 def size() -> None:
     rows = []
     for tier in (Tier.COACH, Tier.MANAGER):
-        classic = _prompt_tokens(tier=tier)
-        longer = (
-            _prompt_tokens(tier=tier, edition="fog", knowledge=k) / classic for k in Knowledge
-        )
+        classic = prompt_tokens(tier=tier)
+        longer = (prompt_tokens(tier=tier, edition="fog", knowledge=k) / classic for k in Knowledge)
         slower = statistics.median(
-            _season_seconds(tier=tier, seed=n, edition="fog") / _season_seconds(tier=tier, seed=n)
+            season_seconds(tier=tier, seed=n, edition="fog") / season_seconds(tier=tier, seed=n)
             for n in range(41)
         )
         rows.append([tier.title(), *(f"{ratio - 1:+.0%}" for ratio in (*longer, slower))])

@@ -6,6 +6,7 @@ They are regression tests of the rules: none should outscore `learner`.
 from collections.abc import Callable
 from functools import partial
 
+from benchmarks.horizons import BUILDER, SPENDER
 from pitch2board.game.agent import Script, command
 from pitch2board.game.simulation import Simulation
 from pitch2board.policies.expert import LearnerScript
@@ -132,6 +133,6 @@ PROBES: dict[str, Callable[[Rules], Script]] = FARMERS | {
         f"builds {facility}": partial(LearnerScript, temperament=Temperament(facility=facility))
         for facility in Facility
     },
-    "spender": lambda rules: LearnerScript(rules, Temperament(horizon=(1.0,))),
-    "builder": lambda rules: LearnerScript(rules, Temperament(horizon=(0.3, 0.8, 1.0, 1.0))),
+    "spender": partial(LearnerScript, temperament=SPENDER),
+    "builder": partial(LearnerScript, temperament=BUILDER),
 }

@@ -25,7 +25,7 @@ POINTS_ON_CURVE = 8
 
 
 class PpoCoach(TensorAgent):
-    tier, actions, steps = "coach", "simple", 409_600
+    edition, tier, actions, steps = "classic", "coach", "simple", 409_600
     keys = ("plan", "opponent", "fixtures")  # enough to choose a style, and quick to learn from
     gamma = 0.5  # a plan matters today, and through tired legs for a match or two
 
@@ -43,12 +43,20 @@ class PpoManager(PpoCoach):
     gamma = 0.98  # a signing pays until the season ends, about a hundred decisions on
 
 
-LEARNERS = {learner.tier: learner for learner in (PpoCoach, PpoManager)}
+class PpoDriller(PpoCoach):
+    edition, steps = "campaign", 819_200
+    keys = (*PpoCoach.keys, "qualities", "drills", "calendar")
+    gamma = 0.95  # a drill may pay a dozen matches on
+
+
+LEARNERS = {(each.edition, each.tier): each for each in (PpoCoach, PpoManager, PpoDriller)}
 
 
 def make_env(learner: type[PpoCoach]) -> gym.Env[Any, Any]:
     name = f"pitch2board/{learner.tier.title()}-v0"
-    env = gym.make(name, actions="simple", world="compact", reward="expected")
+    env = gym.make(
+        name, edition=learner.edition, actions="simple", world="compact", reward="expected"
+    )
     return FilterObservation(env, learner.keys)
 
 
@@ -98,20 +106,26 @@ def plot_curve(runs: analysis.Runs, labels: dict[int, str], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tier", choices=LEARNERS, default="coach")
+    parser.add_argument("--tier", choices=["coach", "manager"], default="coach")
+    parser.add_argument("--edition", choices=["classic", "campaign"], default="classic")
     parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", default="42-49")
     parser.add_argument("--out", type=Path, default=Path("runs/ppo"))
     arguments = parser.parse_args()
     if arguments.out.exists():
         parser.error(f"{arguments.out} holds an earlier training; remove it, or pass --out")
-    learner = LEARNERS[arguments.tier]
+    if not (learner := LEARNERS.get((arguments.edition, arguments.tier))):
+        parser.error("in campaign, this example trains only a Coach")
     checkpoints = train(learner, arguments.steps or learner.steps, arguments.out / "checkpoints")
     labels = {steps: f"ppo-{steps}" for steps in checkpoints}
     agents: dict[str, Any] = {name: name for name in ("random", "passive", "expert")}
     agents |= {labels[n]: functools.partial(learner, path) for n, path in checkpoints.items()}
-    scores = arguments.out / "scores"
-    runs = pitch2board.evaluate(agents, tier=learner.tier, seeds=arguments.seeds, out=scores)
+    grid: dict[str, Any] = {
+        "edition": learner.edition,
+        "tier": learner.tier,
+        "seeds": arguments.seeds,
+    }
+    runs = pitch2board.evaluate(agents, out=arguments.out / "scores", **grid)
     plot_curve(runs, labels, arguments.out / "curve.png")
     print(report(runs, baseline=labels[max(labels)]))
 

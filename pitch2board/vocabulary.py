@@ -93,6 +93,7 @@ class Cause(Choice):
     DIVISION = "division"
     INVESTMENT = "investment"
     UNSPENT = "unspent"
+    DRILLS = "drills"
 
 
 class Knowledge(Choice):
@@ -145,6 +146,7 @@ ATTRIBUTES = (
 
 DIVISION_SIZE = 20
 MAX_SEASONS = 10
+DEPTHS = (1, 2, 4, 8, 16, 38)  # matches ahead at which foresight is measured; the last is a season
 MAX_CONCURRENCY = 1024  # episodes in play at once
 MAX_SEED = 2**63 - 1
 REFERENCE_POLICY = "greedy"

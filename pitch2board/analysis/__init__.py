@@ -3,7 +3,14 @@
 The estimators are in `analysis.statistics`, and the plots in `analysis.plots`.
 """
 
-from pitch2board.analysis.causes import accounts, contrast_accounts, prices, recall, withdrawals
+from pitch2board.analysis.causes import (
+    accounts,
+    contrast_accounts,
+    payback,
+    prices,
+    recall,
+    withdrawals,
+)
 from pitch2board.analysis.contrasts import (
     composition_gaps,
     contrasts,
@@ -12,6 +19,7 @@ from pitch2board.analysis.contrasts import (
     rank_reversals,
     spreads,
 )
+from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
@@ -28,9 +36,11 @@ __all__ = [
     "contests",
     "contrast_accounts",
     "contrasts",
+    "foresight",
     "frame",
     "head_to_head",
     "load",
+    "payback",
     "peak_seasons",
     "power",
     "prices",

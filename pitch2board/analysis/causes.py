@@ -6,6 +6,7 @@ The points that rollouts credit to its decisions are summed by topic, such as li
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
@@ -78,6 +79,49 @@ def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:
         "accounted": mean_of(by_world("accounted")),
         "chance": mean_of(by_world("chance")),
     }
+
+
+@remembered
+def payback(runs: Runs, baseline: str | None = None) -> list[Row]:
+    """Split each season's gap to the baseline agent by the season of the decisions that earned it.
+
+    `points` were scored in season `paid`, thanks to the decisions of season `made`. For each
+    `paid`, they add up to that season's `gap`, but for `chance`; `earlier` sums those made before.
+    Money is left out, since its price belongs to no season. `handed_on` is what the money left
+    after season `made` could still buy, in points, minus the baseline's. Only episodes of several
+    seasons have rows, once `p2b explain` has run.
+    """
+    rows, baseline = [], baseline or runs.reference
+    for pair in pairs_of(runs, baseline) if runs.seasons["paid"].notna().any() else ():
+        if (pair.factor, pair.first.key["agent"]) != ("agent", baseline):
+            continue
+        gaps = (_paid_by_world(pair.second) - _paid_by_world(pair.first)).dropna()
+        seasons = range(1, pair.first.key["seasons"] + 1) if len(gaps) else ()
+        for paid in seasons:
+            gap = gaps["score"].xs(paid, level="season")
+            chance = gap - gaps[paid].groupby(WORLD).sum()
+            earlier = gap - chance - gaps[paid].xs(paid, level="season") if paid > 1 else gap * 0
+            parts = {"gap": gap, "earlier": earlier, "chance": chance}
+            totals: Row = {name: mean_of(part, paid > 1) for name, part in parts.items()}
+            totals |= {"against": baseline, "worlds": len(gap)}
+            totals |= {"played_worlds": len(pair.second.worlds)}
+            for made in seasons[:paid]:
+                own = gaps.xs(made, level="season")
+                row: Row = {"made": made, "paid": paid, "points": mean_of(own[paid], paid > 1)}
+                row |= {"handed_on": mean_of(own["money"]) if runs.priced else None}
+                rows.append(pair.second.key | row | totals)
+    return rows
+
+
+def _paid_by_world(cell: Cell) -> pd.DataFrame:
+    """Return, by world and season, the score, the money left and the points paid in each one."""
+    rows = cell.played.dropna(subset="paid").sort_values("season")
+    seasons = range(1, cell.key["seasons"] + 1)
+    table = pd.DataFrame(np.reshape(list(rows["paid"]), (-1, len(seasons))), rows.index, seasons)
+    # The causes hold the change in the money's worth, and the points paid do not.
+    money = (rows[list(CAUSES.values())].sum(axis=1) - table.sum(axis=1)).groupby(rows["episode"])
+    table = table.assign(score=rows["expected_score"], money=money.cumsum().round(9) + 0.0)
+    return table.groupby([rows[name] for name in (*WORLD, "season")]).mean()
 
 
 def prices(runs: Runs) -> list[Row]:

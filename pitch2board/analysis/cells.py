@@ -24,7 +24,7 @@ from pitch2board.vocabulary import Choice, Control, Knowledge, Tier
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
 MEANS = (
     "points score expected_score expected_gap z z_expected z_frozen matchday_edge net_value "
-    "squad_value z_net_value z_squad_value"
+    "squad_value z_net_value z_squad_value drill_loss"
 ).split()
 # For each rate, the columns that count its events (numerator) and its trials (denominator).
 RATES = {

@@ -52,7 +52,7 @@ _HELD = {
 _PARTS = ("model", "scaffold")
 _IN_POINTS = ("expected_score", "score", "points")
 _FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
-_BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate")
+_BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate", "drill_loss")
 
 _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfect season
 

@@ -22,6 +22,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pitch2board.analysis.causes import accounts
 from pitch2board.analysis.causes import recall as recall_by_lag
 from pitch2board.analysis.cells import MEANS, RATES, Cell, cells_of
+from pitch2board.analysis.foresight import FEWEST_TESTS
+from pitch2board.analysis.foresight import foresight as foresight_curves
 from pitch2board.analysis.runs import SETTING, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds, settings_of
@@ -35,12 +37,13 @@ from pitch2board.analysis.wording import (
 )
 from pitch2board.inputs import InputError, unknown
 from pitch2board.output import single_line
-from pitch2board.vocabulary import Control, Knowledge, Tier
+from pitch2board.vocabulary import DEPTHS, Control, Knowledge, Tier
 
 __all__ = [
     "NothingToPlotError",
     "account",
     "control",
+    "foresight",
     "horizon",
     "knowledge",
     "ladder",
@@ -73,6 +76,8 @@ _AXIS_LABELS = {
     "z_frozen": "Z, frozen",
     "expected_score": "Expected score (points a season)",
     "expected_gap": "Points a season over {reference}",
+    "drill_loss": "Points a season lost on drills",
+    "foresight": "Foresight (0 is chance)",
     "recall_rate": "Notices heeded",
     "skip_rate": "Decisions skipped",
     "matchday_skip_rate": "Matchdays skipped",
@@ -332,6 +337,34 @@ def recall(runs: Runs, *, ax: Axes | None = None) -> Figure:
             axes.set_xticks(range(len(bands)), [f"{first}-{last}" for first, last in bands])
             axes.set(xlabel="Lag, in matchdays", ylim=(-0.03, 1.03))
         canvas.axes[-1].errorbar([], [], linestyle=":", color="black", label="with no notice")
+        canvas.legend()
+    return canvas.figure
+
+
+def foresight(runs: Runs, *, ax: Axes | None = None) -> Figure:
+    """Plot each agent's foresight against depth, in the `campaign` edition of the game.
+
+    It is the share of mistakes avoided, among those that show only so many matches ahead. A depth
+    with too few tests is left out.
+    """
+    with _drawing(runs, "z", ax) as canvas:
+        rows = foresight_curves(canvas.runs)
+        curves = {
+            c: x["curve"] for c in canvas.finished for x in rows if c.key.items() <= x.items()
+        }
+        for axes, own in canvas.panels(list(curves), "of the campaign edition"):
+            series = {
+                cell.key["agent"]: {
+                    place: Estimate(point["mean"], point["low"], point["high"])
+                    for place, point in enumerate(curves[cell])
+                    if point["tests"] >= FEWEST_TESTS
+                }
+                for cell in own
+            }
+            axes.axhline(0, color=_GREY, linewidth=0.6)
+            _lines(canvas, axes, {x: each for x, each in series.items() if each}, "foresight")
+            axes.set_xticks(range(len(DEPTHS)), [*map(str, DEPTHS[:-1]), "season"])
+            axes.set_xlabel("Depth, in matches ahead")
         canvas.legend()
     return canvas.figure
 

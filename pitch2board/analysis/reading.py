@@ -19,6 +19,7 @@ from typing import NamedTuple
 import pandas as pd
 import platformdirs
 
+from pitch2board.analysis.foresight import tallies_of
 from pitch2board.analysis.runs import (
     CAUSES,
     CELL,
@@ -206,9 +207,15 @@ def _summarise(
         row |= dict.fromkeys(CAUSES.values(), 0.0)
     for row, points in zip(rows, values.unspent, strict=False):
         row[CAUSES[Cause.UNSPENT]] = points
+    is_split = values.is_split
     for line, value in zip(decisions, values.decisions, strict=True):
-        for cause, points in value.causes.items():  # each counts in the season when it was made
-            rows[line.season - 1][CAUSES[cause]] += points
+        row = rows[line.season - 1]  # each counts in the season when it was made
+        for cause, points in (*value.causes.items(), *value.besides.items()):
+            row[CAUSES[cause]] += points
+        if is_split:
+            paid = row.setdefault("paid", [0.0] * len(rows))
+            for season, points in enumerate(value.by_season or (), line.season - 1):
+                paid[season] += points
     worst = sorted(values.decisions, key=lambda value: value.value)[:_KEPT_COSTLIEST]
     losses = Journal([decisions[value.step] for value in worst if value.value < 0])
     costliest = decision_rows(episode, losses, values)
@@ -250,6 +257,8 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
                 for name in dict.fromkeys(charge.model for charge in charges)
             },
         }
+        if drills := [line.drill for line in decisions if line.drill]:
+            row |= {"tallies": tallies_of(drills), "drill_loss": math.fsum(x.loss for x in drills)}
         if episode.spec.seats:
             row["club"] = next((line.club for line in others[:1] if isinstance(line, Header)), None)
             row["match_scores"] = _match_scores(decisions)
@@ -365,8 +374,10 @@ def _estimated(path: Path, reference: Path) -> dict[int, Row]:
 def _season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
+    columns += ["drill_loss", "tallies", "paid"]
     columns += ["estimated", "seat", "club", "match_scores"] if manifest.arena else ["estimated"]
-    types = dict.fromkeys([*_PAIRED, "points", "cost_usd"], float) | {"participant": object}
+    types: Row = dict.fromkeys([*_PAIRED, "points", "cost_usd", "drill_loss"], float)
+    types |= dict.fromkeys(["participant", "tallies", "paid"], object)
     seasons = pd.DataFrame(rows, columns=columns).astype(types)
     place, going_down = seasons["position"].astype(float), manifest.rules["league"]["promoted"]
     seasons["relegated"] = is_relegated(seasons["division"], place, going_down)

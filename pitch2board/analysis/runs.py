@@ -267,7 +267,9 @@ def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | No
         if isinstance(line, Call):
             reply = line.said
         elif isinstance(line, Decision):
-            own = {"reply": reply, "address": f"{identifier}:{line.step}"}
+            own: Row = {"reply": reply, "address": f"{identifier}:{line.step}"}
+            own |= {"drill": line.drill and line.drill.name}
+            own |= {"drill_loss": line.drill and line.drill.loss}
             rows.append(fields | line.model_dump(mode="json") | own | _valued(values, line.step))
             reply = None
     return rows
@@ -289,11 +291,10 @@ def _valued(values: Values | None, step: int) -> Row:
 
 
 def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
-    own = [name for name in Decision.model_fields if name != "type"]
+    own = [name for name in Decision.model_fields if name not in ("type", "drill")]
     if (rows := list(rows)) and "seat" in rows[0]:
         own.insert(0, "seat")
-    table = pd.DataFrame(
-        rows, columns=[*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
-    )
-    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values()], float)
+    columns = [*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
+    table = pd.DataFrame(rows, columns=[*columns, "drill", "drill_loss"])
+    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values(), "drill_loss"], float)
     return table.astype(numbers | {"deal": bool})

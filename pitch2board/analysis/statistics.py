@@ -157,6 +157,24 @@ def _upper_end(rate: float, effective: float, events: Floats) -> float:
     return float(special.betaincinv(rate * effective + 1, (1 - rate) * effective, 1 - ALPHA / 2))
 
 
+def jackknifed(numerators: Floats, denominators: Floats) -> Estimate:
+    """Return a ratio of sums over worlds, with a 95% t interval from leaving out each in turn."""
+    ratio, count = float(numerators.sum() / denominators.sum()), int(np.sum(denominators > 0))
+    if count < 2:
+        return Estimate(ratio)
+    others = ((numerators.sum() - numerators) / (denominators.sum() - denominators))[
+        denominators > 0
+    ]
+    margin = _critical(count - 1) * float(np.sqrt((count - 1) * others.var()))
+    return Estimate(ratio, ratio - margin, ratio + margin)
+
+
+def binomial_ends(events: float, trials: float) -> tuple[float, float]:
+    """Return the ends of Jeffreys' 95% interval for the rate of events in independent trials."""
+    low, high = special.betaincinv(events + 0.5, trials - events + 0.5, [ALPHA / 2, 1 - ALPHA / 2])
+    return float(low) if events else 0.0, float(high) if events < trials else 1.0
+
+
 def within_sd(values: ArrayLike, strata: ArrayLike) -> float | None:
     """Return the SD between the worlds of a scenario, pooled over scenarios.
 

@@ -10,7 +10,7 @@ from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.journal.values import DEALS
 from pitch2board.output import counted, money_text
-from pitch2board.vocabulary import REFERENCE_POLICY
+from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY
 
 
 def number(value: float | None, spec: str = "z.1f") -> str:
@@ -71,6 +71,13 @@ def ranges_text(numbers: Iterable[int]) -> str:
     runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in run] for _, run in runs)
     return ", ".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+
+
+def lookahead_text(row: Row) -> str:
+    """Word the lookahead in a row of `foresight`, such as "4 matches" or "a whole season"."""
+    words = {None: "none", 1: "1 match", DEPTHS[-1]: "a whole season"}
+    text = words.get(row["lookahead"], f"{row['lookahead']} matches")
+    return f"at least {text}" if row["at_least"] else text
 
 
 def kind_text(kind: str) -> str:

@@ -33,6 +33,7 @@ with suppress(ImportError):
 
 _COLOURS = {"": "", "gain": "green", "warn": "yellow", "loss": "red"}
 _WORDS = {"Name", "Team", "Club", "From", "Notes", "Against", "Played", "Met", "Command", "Does"}
+_WORDS |= {"Need", "Or need"}
 # Headings and cells are cut short, so that every table fits in 80 columns.
 _SHORT_HEADINGS = {"Goals": "Gls", "Scouted": "Scout", "Goalkeeping": "Gk"} | {
     heading: heading[:3]
@@ -64,8 +65,8 @@ _SHORT_COMMANDS = {"c": "continue", "g": "go", "s": "squad", "m": "market", "t":
 _SHORT_COMMANDS |= {"o": "opponent", "q": "quit", "exit": "quit", "h": "help", "?": "help"}
 _SHORT_COMMANDS |= {"tactics": "style"}
 _HINTS = {
-    DecisionKind.MATCHDAY: "swap, pick, style or formation; then go. Any move starts the match.",
-    DecisionKind.IN_MATCH: "sub; or style or formation, then go",
+    DecisionKind.MATCHDAY: "swap, pick, {}; then go. Any move starts the match.",
+    DecisionKind.IN_MATCH: "sub; or {}, then go",
     DecisionKind.OFFER: "accept, reject, counter FEE, or c",
     DecisionKind.CONTRACT: "renew YEARS, or c",
     DecisionKind.MARKET: "scout PLAYER, bid PLAYER FEE, c, or wait",
@@ -289,7 +290,9 @@ class _Session:
         lines = [*standing.lines, f"Next: {seen.next_fixture or 'summer'}", game.board_goal()]
         self._draw(screen.introduction(), *game.recap(), replace(standing, lines=lines))
         if seen.is_matchday:
-            self._draw(*screen.live() or [screen.squad(), *screen.opponent()])
+            self._draw(
+                *screen.live() or [screen.squad(), *screen.opponent(), *screen.beside("plan")]
+            )
             self._show_draft()
         elif seen.decision is DecisionKind.CONTRACT and (subject := seen.subject_id):
             self._draw(screen.contracts())
@@ -304,7 +307,9 @@ class _Session:
                 self._print(f"{offer.from_team} have made an offer for {offer.player_name}.")
         if cost := game.forgone():
             self._print(cost)
-        self._print(_HINTS[seen.decision or DecisionKind.MATCHDAY], style="dim")
+        *others, last = (each.word for each in tactics_of(seen).values())
+        hint = _HINTS[seen.decision or DecisionKind.MATCHDAY]
+        self._print(hint.format(f"{', '.join(others)} or {last}"), style="dim")
 
     def _show_draft(self) -> None:
         draft, game, show = self._draft, self._game, self._print

@@ -90,8 +90,8 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     | Keyword | Values; the first is the default |
     |---|---|
-    | `edition` | `"classic"` or `"fog"` |
-    | `knowledge` | `"once"`, `"kept"` or `"told"`; only in fog |
+    | `edition` | `"classic"`, `"fog"` or `"campaign"` |
+    | `knowledge` | `"once"` (the default in fog), `"kept"` or `"told"` (the default in campaign); not in classic |
     | `scenario` | `"all"`, one of `crisis`, `moneyball`, `rebuild`, `title`, or a list |
     | `seasons` | 1 to 10 |
     | `control` | `"prematch"`, or `"inmatch"` for four stops in each match |
@@ -227,6 +227,19 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     Two verbs follow the tier's usual ones: SearchMarket (from Recruiter) and Invest (Manager). Each
     appends a dimension to the full action: the position to search for (any, or one of the 8), and
     the facility (one of 3). The simple actions end with the same 9 and 3 choices.
+
+    ## In campaign
+
+    All is as in fog, with three more keys. There is room for 7 qualities and 10 drills.
+
+    - `qualities`: each level, divided by the limit
+    - `drills`, 10 rows: standing (it is the plan's), blocked, worth_today in points, changes[7]/2
+    - `calendar`, 76 rows, two needs for each match from the next on: worth in points, and for each
+      quality that it names, the levels still to gain, less a half, /8
+
+    The full action ends with one more dimension, which a plan or a line-up reads: 0 keeps the
+    drill, and 1-7 choose one. The simple actions end with a plan for each of the 7 drills.
+    `advantage()` counts a drill's exact loss against the best plan.
 
     ## Text interface
 

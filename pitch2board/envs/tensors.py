@@ -16,6 +16,7 @@ from pitch2board.game.editions import edition_of, load_rules
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import PLAYING
 from pitch2board.inputs import InputError
+from pitch2board.sim.campaign.rules import drill_count
 from pitch2board.sim.engine.football import ELEVEN, GROUP_OF, MAX_SQUAD
 from pitch2board.sim.jit.ahead import compile_ahead
 from pitch2board.sim.jit.records import Table, allocate, as_bytes, dtype_of, packed
@@ -43,6 +44,7 @@ def _as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
     market = [row.number for row in view.market[: view.market_count]]
     for dimension, choice in ((layout.STYLE, command.style), (layout.FORMATION, command.formation)):
         action[dimension] = layout.SIZES[dimension] - 1 if choice == UNCHANGED else choice
+    action[layout.DRILL] = command.drill
     if verb in (Verb.SET_LINEUP, Verb.SET_MATCH_PLAN):
         named = [squad.index(number) for number in command.players[: command.count]]
         action[layout.LINEUP : layout.LINEUP + ELEVEN] = (named + [MAX_SQUAD] * ELEVEN)[:ELEVEN]
@@ -74,9 +76,11 @@ def _as_full(desk: Desk, command: Command) -> NDArray[np.int64]:
 def _as_simple(view: View, command: Command) -> int:
     """Return the action in the small `Discrete` space that is the same kind of move as `command`.
 
-    Such an action cannot name players, and changes the play style or the formation but not both.
+    Such an action cannot name players, and changes only one of drill, play style and formation.
     """
     verb = Verb(command.verb)
+    if sets_plan(verb) and command.drill not in (0, view.preparation.drill + 1):
+        return layout.DRILLS + command.drill - 1
     if sets_plan(verb) or verb is Verb.MATCH_TACTICS:
         style = view.live.styles[0] if verb is Verb.MATCH_TACTICS else view.plan.style
         reshapes = command.formation not in (UNCHANGED, view.plan.formation)
@@ -119,12 +123,18 @@ class Tensors:
         self._numbers = as_bytes(self._features).view(np.float64).reshape(count, -1)
         self._masks = np.zeros((count, layout.SIZES.sum()), bool)
         codes = [verb.code for verb in verbs]
-        menu = [choice for choice, verb in enumerate(layout.MENU) if verb in codes]
-        dimensions = [index for index, (_, verb) in enumerate(layout.DIMENSIONS) if verb in codes]
+        drills, sizes = drill_count(rules), layout.SIZES.copy()
+        sizes[layout.DRILL] = 1 + drills
+        menu = [x for x, verb in enumerate(layout.MENU[: layout.DRILLS + drills]) if verb in codes]
+        dimensions = [
+            index
+            for index, (_, verb) in enumerate(layout.DIMENSIONS)
+            if verb in codes and sizes[index] > 1
+        ]
         # The kernels' number for each choice in the first dimension, and for each dimension.
         self._codes = np.array(menu if self._simple else codes)
         self._dimensions = np.array([0] if self._simple else dimensions)
-        rest = [layout.STARTS[d] + np.arange(layout.SIZES[d]) for d in self._dimensions[1:]]
+        rest = [layout.STARTS[d] + np.arange(sizes[d]) for d in self._dimensions[1:]]
         self._sizes = np.array([len(choices) for choices in (self._codes, *rest)])
         self._mask_columns = np.concatenate([self._codes, *rest])
 

@@ -28,6 +28,12 @@ class Parameter(NamedTuple):
     encode: Callable[[Any], int] = int
     decode: Callable[[int], Any] = int
     choices: Sequence[str] = ()
+    omitted: int | None = None
+    """The number that stands for no value, if the parameter may be left out."""
+    read: Callable[[object], object] | None = None
+    """Tidies a value as a model or a person wrote it, if `text.replies` does not know how."""
+    offered: Callable[[Any], Sequence[str]] | None = None
+    """Returns the choices, given an observation, if they are not always the same."""
 
     @property
     def word(self) -> str:
@@ -37,7 +43,7 @@ class Parameter(NamedTuple):
 
 def one_of(name: str, choices: Sequence[str], field: str = "amount") -> Parameter:
     """Return a parameter that takes one of `choices`, encoded as its index in `choices`."""
-    return Parameter(name, field, choices.index, choices.__getitem__, choices)
+    return Parameter(name, field, choices.index, choices.__getitem__, choices, UNCHANGED)
 
 
 def _player(name: str, field: str) -> Parameter:
@@ -155,6 +161,8 @@ class Action(BaseModel):
     # Another edition's subclass adds verbs, so it redeclares `action` as a `str`.
     verbs: ClassVar[dict[str, VerbRow]] = by_name(*CLASSIC_VERBS)
     parameters: ClassVar[tuple[str, ...]] = tuple(Params.model_fields)
+    # In a loose reply, a key that the verb does not take is ignored, unless it is one of these.
+    never_dropped: ClassVar[tuple[str, ...]] = ()
 
     action: ActionName
     params: Params | None = None
@@ -215,8 +223,8 @@ class Action(BaseModel):
 
 CONTINUE = Action(action=ActionName.CONTINUE)
 # The fields of `Command` before its list of players, in their order.
-_BLANK_COMMAND = {"verb": 0, "player": NOBODY, "other": NOBODY, "amount": 0}
-_BLANK_COMMAND |= {"style": UNCHANGED, "formation": UNCHANGED}
+_BLANK_COMMAND: dict[str, Any] = {"verb": 0, "player": NOBODY, "other": NOBODY, "amount": 0}
+_BLANK_COMMAND |= {"style": UNCHANGED, "formation": UNCHANGED, "drill": 0}
 
 
 def to_command(action: Action) -> Table[Command]:
@@ -228,7 +236,7 @@ def to_command(action: Action) -> Table[Command]:
     fields = _BLANK_COMMAND | {"verb": verb.code}
     for name, parameter in verb.parameters.items():
         if (value := getattr(action.params, name)) is None:
-            fields[parameter.field] = UNCHANGED
+            fields[parameter.field] = parameter.omitted
         elif parameter.field == "players":
             named = list(map(parameter.encode, value))
         else:
@@ -245,6 +253,6 @@ def to_action(commands: Table[Command], model: type[Action] = Action) -> Action:
         number = getattr(command, parameter.field)
         if parameter.field == "players":
             params[name] = list(map(parameter.decode, number[: command.count]))
-        elif not (parameter.choices and number == UNCHANGED):
+        elif number != parameter.omitted:
             params[name] = parameter.decode(number)
     return model.model_validate({"action": verb.name, "params": params or None})

@@ -34,7 +34,10 @@ def tactics_of(seen: Observation) -> dict[str, Parameter]:
 
     Each name is also the field of the saved team plan, or live match, that holds the current value.
     """
-    return edition_showing(seen).action.verbs[_tactics_verb(seen)].parameters
+    found = edition_showing(seen).action.verbs[_tactics_verb(seen)].parameters
+    return {
+        key: x._replace(choices=x.offered(seen)) if x.offered else x for key, x in found.items()
+    }
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,8 @@ class Edition:
     """The scripted policies that can play the edition, as names in `policies.builtin.SCRIPTS`."""
     script_entries: tuple[object, ...] = ()
     """The numba functions that `expert`, and the policies built on it, call only here."""
+    scoring_entries: tuple[object, ...] = ()
+    """The numba functions that the scoring of decisions calls only here."""
 
     @cached_property
     def rules(self) -> Rules:
@@ -92,7 +94,7 @@ class Edition:
         """Parse the option for how much hidden information is shown. None gives the default."""
         if given is not None and self.usual_knowledge is None:
             raise InputError(
-                f"knowledge is a factor of the fog edition, and {self.name} has none; "
+                f"knowledge is a factor of fog and campaign, and {self.name} has none; "
                 "add --edition fog, or leave knowledge out"
             )
         return self.usual_knowledge if given is None else Knowledge.parse(given)

@@ -19,6 +19,7 @@ _POLICIES = {
     "expert": _EXPERT,
     "learner": _EXPERT,
     "reader": _EXPERT,
+    "planner": _EXPERT,
     "oracle": (*_EXPERT, foresee),
 }
 EVERY_ENTRY = (
@@ -27,6 +28,7 @@ EVERY_ENTRY = (
     days.start_unmanaged,
     *_POLICIES["oracle"],
     *dict.fromkeys(entry for edition in EDITIONS.values() for entry in edition.script_entries),
+    *dict.fromkeys(entry for edition in EDITIONS.values() for entry in edition.scoring_entries),
     *_FUTURES,
     *(luck.match_worth, days.squad_values),
     *batch.ENTRIES,
@@ -40,7 +42,9 @@ def compile_for(
 
     With `futures`, also compile those for the rollouts that estimate what a decision gained.
     """
-    entries: list[object] = [entry for name in policies for entry in _POLICIES.get(name, ())]
+    kinds = (name.partition("-")[0] for name in policies)  # `planner-4` is a `planner`
+    entries: list[object] = [entry for kind in kinds for entry in _POLICIES.get(kind, ())]
     if entries:
         entries += edition.script_entries
-    compile_ahead(*dict.fromkeys([*_SCORING, *entries, *(_FUTURES if futures else ())]))
+    entries += [*edition.scoring_entries, *(_FUTURES if futures else ())]
+    compile_ahead(*dict.fromkeys([*_SCORING, *entries]))

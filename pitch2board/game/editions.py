@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pitch2board.game.actions import Consequence
+from pitch2board.game.campaign.edition import CAMPAIGN as CAMPAIGN
 from pitch2board.game.classic import CLASSIC as CLASSIC
 from pitch2board.game.classic import Edition as Edition
 from pitch2board.game.fog.edition import FOG as FOG
@@ -12,7 +13,7 @@ from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat.state import Verdict
 from pitch2board.vocabulary import DEFAULT_EDITION, squash
 
-EDITIONS = {edition.name: edition for edition in (CLASSIC, FOG)}
+EDITIONS = {edition.name: edition for edition in (CLASSIC, FOG, CAMPAIGN)}
 
 
 def edition_named(name: object) -> Edition:

@@ -34,8 +34,8 @@ class Episode(Portable):
 
     An episode can be deep-copied or pickled at any decision. The default salt selects practice
     worlds; scored runs use another salt, and so other worlds. `edition` defaults to the edition
-    of `rules`, or to classic. `knowledge` applies only to `fog`, and is `told`, `kept` or `once`
-    (the default).
+    of `rules`, or to classic. `knowledge` is `told`, `kept` or `once`. It defaults to `once` in
+    `fog` and to `told` in `campaign`, and classic has none.
 
     >>> episode = Episode(tier="coach", scenario="title", seed=42)
     >>> observation = episode.observe()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 import numpy as np
 
 from pitch2board.game.editions import edition_of
-from pitch2board.game.simulation import REPLAYS, Appraisal, Simulation, begin
+from pitch2board.game.simulation import REPLAYS, Appraisal, Simulation, begin, in_layout
 from pitch2board.inputs import InputError
 from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes
 from pitch2board.sim.rules import Rules
@@ -48,10 +48,15 @@ class League:
         begin(self.games, spec, rules, salt, self.seats)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        twin.spec, twin.rules = self.spec, self.rules
         twin.games = from_bytes(Game, as_bytes(self.games).copy())
         twin.seats = from_bytes(Seat, as_bytes(self.seats).copy())
         return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.games, self.seats = in_layout(Game, state["games"]), in_layout(Seat, state["seats"])
 
     @property
     def due(self) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, PrivateAttr
 
 from pitch2board.game.actions import ActionName
-from pitch2board.sim.jit.records import Table, from_bytes
+from pitch2board.sim.jit.records import Table, dtype_of, from_bytes
 from pitch2board.sim.seat.view import View
 from pitch2board.vocabulary import DecisionKind, Formation, PlayStyle, Tier
 
@@ -232,7 +232,8 @@ class Observation(BaseModel):
         """Return a copy of the observation's data as a one-row numpy array, for compiled code."""
         if not self._view:
             raise ValueError("this observation was rebuilt from JSON, which has no view")
-        return from_bytes(View, bytearray(self._view))
+        # One that an earlier version pickled lacks the last fields.
+        return from_bytes(View, bytearray(self._view.ljust(dtype_of(View).itemsize, b"\0")))
 
 
 class ArenaObservation(Observation):

@@ -82,7 +82,10 @@ class Screen:
     """
 
     topics_beside: ClassVar[Mapping[str, Sequence[str]]] = {}
-    """The added topics that the web page shows by the "team", by the "market" and at the "end"."""
+    """The added topics that the web page shows by the "team", by the "market" and at the "end".
+
+    Those by the "plan" are needed to choose it, so the terminal shows them too on a matchday.
+    """
 
     def __init__(self, seen: Observation) -> None:
         self.seen = seen

@@ -18,7 +18,7 @@ from pitch2board.sim.engine.state import open_office
 from pitch2board.sim.fog.projection import reveal
 from pitch2board.sim.jit import records
 from pitch2board.sim.jit.ahead import compile_ahead
-from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes, unpack
+from pitch2board.sim.jit.records import Row, Table, allocate, as_array, as_bytes, from_bytes, unpack
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat import flow, luck, state
 from pitch2board.sim.seat.projection import project_seat
@@ -62,11 +62,17 @@ def restored(snapshot: Snapshot | NDArray[np.uint8]) -> Table[Game]:
     if layout == _own_layout():
         return from_bytes(Game, np.require(data, requirements=["A", "W"]))
     stored = np.frombuffer(data, _dtype(json.loads(layout)))
-    games = allocate(Game, len(stored))
-    _carry_over(stored, as_array(games))
+    games = in_layout(Game, stored)
     if "world" in (stored.dtype.names or ()) and not games[0].world.office_count:
         _give_offices(stored, games)
     return games
+
+
+def in_layout(layout: type[Row], stored: NDArray[Any]) -> Table[Row]:
+    """Return a copy of pickled records in today's layout. A field that they lack is zero."""
+    table = allocate(layout, len(stored))
+    _carry_over(stored, as_array(table))
+    return table
 
 
 def _give_offices(stored: NDArray[Any], games: Table[Game]) -> None:

@@ -50,6 +50,22 @@ class NoticeOutcome(BaseModel):
     """
 
 
+class DrillVerdict(BaseModel):
+    """The drill that ran before a match, judged against the best plan for the season's needs."""
+
+    name: str
+    worth: float
+    """The listed worth, in league points, of the need that was met in this match."""
+    loss: float
+    """The listed points by which the best plan after this drill falls short of the best plan."""
+    best: list[str]
+    """The drills that lose nothing."""
+    tests: dict[int, float]
+    """Each depth that this choice tests, with the chance that a blind choice would pass."""
+    ruled_out_at: int | None
+    """The depth whose test it failed. None if it lost nothing."""
+
+
 class SeasonResult(BaseModel):
     season: int
     division: int
@@ -298,8 +314,10 @@ class Decision(Ruling, Lasting):
     edge: float
     """The expected points that this action gained over the reference policy's choice.
 
-    It is 0 except at matchday and in-match decisions.
+    It is 0 except at matchday and in-match decisions. Both choices have the same drill.
     """
+    drill: DrillVerdict | None = None
+    """None except on a matchday of the `campaign` edition."""
     notebook: str | None = None
     """The new text of the memory scaffold's notebook, if the model rewrote it at this decision."""
     seconds: float | None = None

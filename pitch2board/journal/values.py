@@ -30,6 +30,14 @@ class Value(BaseModel):
     """The rest of `value`, by cause: the change in the club's unspent money, valued in points."""
     told: str | None = None
     """What the decision did, in a sentence. None if the decision has no value to explain."""
+    besides: dict[Cause, float] = {}
+    """Points that an account counts on this matchday, but that are not this decision's doing.
+
+    They turn its drill's loss, which is in listed points, into what today's bonus really gained.
+    """
+    by_season: list[float] | None = None
+    """`value_unpriced` and `besides`, split by the season in which they are scored, from this one
+    on. None in an episode of one season, and in values stored before version 4."""
 
     @property
     def is_deal(self) -> bool:
@@ -68,6 +76,10 @@ class Values(BaseModel):
     @property
     def priced(self) -> bool:
         return self.method != UNPRICED_METHOD
+
+    @property
+    def is_split(self) -> bool:
+        return all(value.by_season for value in self.decisions)
 
     def unpriced(self) -> "Values":
         decisions = [value.with_prices({}) for value in self.decisions]

@@ -1,20 +1,29 @@
 """The built-in policies, each as an agent class and as a faster function of the raw game state."""
 
 import random
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pitch2board.game.actions import CONTINUE, Action, VerbRow, to_action, to_command
 from pitch2board.game.agent import Agent, Context, Script, greedy_command, passive, reference
-from pitch2board.game.editions import FOG, edition_of, edition_showing, load_rules
+from pitch2board.game.campaign import DRILLS
+from pitch2board.game.editions import EDITIONS, Edition, edition_of, edition_showing, load_rules
 from pitch2board.game.fog import SEARCHES
 from pitch2board.game.names import club_name, offer_id, player_id
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import Simulation
 from pitch2board.game.translation import allowed_names
-from pitch2board.inputs import unknown
-from pitch2board.policies.expert import ExpertScript, LearnerScript, OracleScript, ReaderScript
+from pitch2board.inputs import InputError, unknown
+from pitch2board.policies.expert import (
+    ExpertScript,
+    LearnerScript,
+    OracleScript,
+    PlannerScript,
+    ReaderScript,
+)
 from pitch2board.sim.engine.football import ELEVEN, ROUNDS
 from pitch2board.sim.fog.projection import KEPT, ONCE
 from pitch2board.sim.fog.records import Advice, NoticeRow
@@ -100,7 +109,8 @@ class Greedy:
     """The scripted agent that all scores are compared with. Its behaviour must never change."""
 
     def act(self, observation: Observation) -> Action:
-        return to_action(greedy_command(observation.view_table()))
+        commands = greedy_command(observation.view_table())
+        return to_action(commands, edition_showing(observation).action)
 
 
 class Expert:
@@ -113,7 +123,7 @@ class Expert:
         self._script = ExpertScript(context.rules)
 
     def act(self, observation: Observation) -> Action:
-        return _action_of(self._script, observation.view_table())
+        return _action_of(self._script, observation, observation.view_table())
 
 
 class Learner:
@@ -126,14 +136,22 @@ class Learner:
         self._script, self._memory = LearnerScript(load_rules()), Recollection(span)
 
     def start(self, context: Context) -> None:
-        self._script = LearnerScript(context.rules)
+        self._script.rules = context.rules
         for past in context.history:
             if past.observation:
                 self._memory.see(past.observation.view_table())
 
     def act(self, observation: Observation) -> Action:
         self._memory.see(views := observation.view_table())
-        return _action_of(self._script, self._memory.recalled(views))
+        return _action_of(self._script, observation, self._memory.recalled(views))
+
+
+class Planner(Learner):
+    """`Learner`, with the best plan of drills for the next `depth` matches. For `campaign`."""
+
+    def __init__(self, depth: int = ROUNDS) -> None:
+        super().__init__()
+        self._script = PlannerScript(load_rules(), depth)
 
 
 class Reader(Learner):
@@ -146,10 +164,11 @@ class Reader(Learner):
         return super().act(observation)
 
 
-def _action_of(script: ExpertScript, views: Table[View]) -> Action:
-    if views[0].fog.on and edition_of(script.rules) is not FOG:  # nobody has called `start`
-        script.rules = FOG.rules
-    return to_action(script.choose(views), edition_of(script.rules).action)
+def _action_of(script: ExpertScript, observation: Observation, views: Table[View]) -> Action:
+    edition = edition_of(script.rules)
+    if edition.observation is not (shown := edition_showing(observation)).observation:
+        script.rules, edition = shown.rules, shown  # nobody has called `start`
+    return to_action(script.choose(views), edition.action)
 
 
 class Random:
@@ -191,6 +210,8 @@ def _random_action(view: View, allowed: Sequence[str], seed: int, *models: type[
         "formation": dice.choice(list(Formation)),
         **_legal_target(view, verb, dice),
     }
+    if "drill" in verb.parameters:
+        values["drill"] = dice.choice(DRILLS[: view.preparation.drill_count])
     params = {key: values[key] for key in verb.parameters}
     return model.model_validate({"action": name, "params": params or None})
 
@@ -240,12 +261,27 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "learner": Learner,
     "reader": Reader,
 }
+for _name, _depth in {
+    "planner": ROUNDS,
+    **{f"planner-{n + 1}": n + 1 for n in range(ROUNDS)},
+}.items():
+    SCRIPTS[_name] = lambda rules, seed=0, depth=_depth: PlannerScript(rules, depth)
+    AGENTS[_name] = partial(Planner, _depth)
 PRIVILEGED = ("oracle",)  # the scripts that read hidden state
 
 
+def script_name(given: str, edition: Edition | None = None) -> str:
+    """Return a built-in script's name as `SCRIPTS` has it. Raises unless `edition` has it too."""
+    name = re.sub(r"(?<=^planner)[-_ ]?0*(?=\d)", "-", given.strip().lower())
+    if name not in SCRIPTS:
+        names = [x for x in SCRIPTS if "-" not in x]
+        raise unknown("policy", given, [*names, f"planner-1 to -{ROUNDS}", "or module:Class"])
+    kind = name.partition("-")[0].replace("reader", "learner")  # it is that, outside an arena
+    if edition and kind not in edition.scripts:
+        homes = " or ".join(x.name for x in EDITIONS.values() if kind in x.scripts)
+        raise InputError(f"{name} does not play {edition.name}; add --edition {homes}")
+    return name
+
+
 def script_named(name: str, rules: Rules, seed: int = 0) -> Script:
-    names = edition_of(rules).scripts
-    names += ("reader",) if "learner" in names else ()  # it is `learner`, outside an arena
-    if name.lower() not in names:
-        raise unknown("policy", name, names)
-    return SCRIPTS[name.lower()](rules, seed)
+    return SCRIPTS[script_name(name, edition_of(rules))](rules, seed)

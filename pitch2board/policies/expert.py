@@ -1,7 +1,7 @@
-"""The strong scripted policies: `expert`, `learner`, `oracle` and `reader`.
+"""The strong scripted policies: `expert`, `learner`, `planner`, `oracle` and `reader`.
 
 `expert` uses only the current observation, `learner` also uses earlier ones, and `oracle` reads the
-hidden state.
+hidden state. In `campaign`, `planner` is `learner` with drills planned ahead.
 
 `expert` expects an opponent to use each play style as often as it lately has. `reader` also allows
 for opponents that cycle through styles, or that counter the other side's. It weights each
@@ -14,6 +14,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+from pitch2board.game.campaign.foresight import planned_drill
 from pitch2board.game.simulation import Simulation
 from pitch2board.policies.trading import Prospect, Temperament, Trader
 from pitch2board.sim.engine.football import RECENT, ROUNDS, STYLE_COUNT, grow
@@ -52,6 +53,9 @@ class ExpertScript:
     It keeps no state between decisions, so a resumed episode makes the same choices.
     """
 
+    depth = 1
+    """How many matches ahead it plans its drills."""
+
     def __init__(self, rules: Rules, temperament: Temperament = _OWN) -> None:
         self.rules, self.temperament = rules, temperament
 
@@ -64,6 +68,8 @@ class ExpertScript:
             return Trader(unpack(views), self.rules, self.temperament).decide()
         commands = allocate(Command)
         coach(views, rules, commands, allocate(Selection))
+        if self.depth > 1 and commands[0].drill:
+            commands[0].drill = planned_drill(as_array(views)["preparation"], self.depth)
         return commands
 
     def believed(self, views: Table[View]) -> tuple[Table[View], Table[Rules]]:
@@ -96,7 +102,15 @@ class LearnerScript(ExpertScript):
         return float(_CURIOSITY * min(left / ROUNDS, 1.0))
 
 
+class PlannerScript(LearnerScript):
+    def __init__(self, rules: Rules, depth: int = ROUNDS) -> None:
+        super().__init__(rules)
+        self.depth = depth
+
+
 class OracleScript(ExpertScript):
+    depth = ROUNDS
+
     def __call__(self, simulation: Simulation) -> Table[Command]:
         views, fork = simulation.view(Knowledge.TOLD), simulation.fork()
         if not _is_about_a_match(views):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from pitch2board.analysis.causes import accounts
+from pitch2board.analysis.causes import accounts, payback
 from pitch2board.analysis.cells import (
     Cell,
     cells_of,
@@ -14,6 +14,7 @@ from pitch2board.analysis.cells import (
     setting_of,
 )
 from pitch2board.analysis.contrasts import contrasts, tested_metric
+from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate, excludes_zero
 from pitch2board.analysis.stopping import is_precise
@@ -22,6 +23,7 @@ from pitch2board.analysis.wording import (
     coverage,
     interval,
     level,
+    lookahead_text,
     number,
     ranges_text,
     references_part,
@@ -33,7 +35,7 @@ from pitch2board.vocabulary import REFERENCE_POLICY
 _STOPPED_BY = {"cap": "The spending cap", "interrupt": "An interrupt"}
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
-_TESTED = ("expected_score", "expected_gap", "matchday_skip_rate")
+_TESTED = ("expected_score", "expected_gap", "matchday_skip_rate", "drill_loss")
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
 
 
@@ -110,7 +112,8 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
 
     The topics are `stop` (why play ended early), `comparison` (the requested pairs of agents, or
     else the only pair, or neighbours in rank in a shared league), `agent` (each one against the
-    baseline policy) and `factor` (other effects, most of them only if significant).
+    baseline policy), `planning` (how far ahead each plans, and what earlier seasons earned) and
+    `factor` (other effects, most of them only if significant).
     """
     if not (scores := main_scores(runs)):
         return {}
@@ -130,14 +133,22 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     if not runs.manifest.arena:
         own.sort(key=lambda row: list(runs.agents).index(row["agent"]))
     explained, skips = accounts(runs), _widest_tiers(tests, runs.reference)
+    last_seasons = [row for row in payback(runs, baseline) if row["made"] == row["seasons"]]
+    drills = [x for x in tests if (x["metric"], x["factor"]) == ("drill_loss", "tier")]
+    drills = [row for row in drills if runs.reference not in row["agents"]]
     texts = {
         "stop": list(stop_notes(runs, writer.subject)),
         "comparison": list(map(writer.comparison, first)),
         "agent": [writer.result(row, tested, explained) for row in own],
+        "planning": [
+            *(writer.foresight(x) for x in foresight(runs) if x["agent"] != runs.reference),
+            *(writer.payback(x) for x in last_seasons if excludes_zero(x["earlier"])),
+        ],
         "factor": [
             *(writer.comparison(x) for x in between if x not in first and _is_significant(x)),
             *(writer.factor(x, tests) for x in factors if _is_significant(x)),
             *(writer.skips(x) for x in skips if _is_significant(x) or not runs.manifest.arena),
+            *(writer.drills(x) for x in drills if _is_significant(x)),
         ],
     }
     return {topic: sentences for topic, sentences in texts.items() if sentences}
@@ -289,6 +300,34 @@ class _Writer:
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (significant)."
+
+    def foresight(self, row: Row) -> str:
+        start, loss = self.subject(row["agent"], row), _size(row["loss"])
+        if row["lookahead"] is None:
+            return f"{start} shows no clear foresight, and its drills lose {loss} to the best plan."
+        plans = f"{start} plans {lookahead_text(row)} ahead"
+        if not row["loss"].mean:
+            return f"{plans}, and its drills lose nothing."
+        slips, beyond = (number(row[name].mean) for name in ("slips", "short_sight"))
+        return (
+            f"{plans}; its drills lose {loss} to the best plan: {slips} in slips within that "
+            f"range, and {beyond} by short sight."
+        )
+
+    def payback(self, row: Row) -> str:
+        gap, earlier = (interval(row[name], "+z.1f") for name in ("gap", "earlier"))
+        where = f", in the {coverage(row)} explained" if coverage(row) else ""
+        return (
+            f"{self.subject(row['agent'], row)} has a gap of {gap} to {self._name(row['against'])} "
+            f"in season {row['paid']}{where}; decisions of earlier seasons account for {earlier}."
+        )
+
+    def drills(self, row: Row) -> str:
+        subject, way = self.subject(row["held"]["agent"], row["held"]), row["verdict"] == "higher"
+        return (
+            f"{subject} loses {_size(row['difference'])} {'more' if way else 'less'} on drills as "
+            f"{row['to'].capitalize()} than as {row['from'].capitalize()} (significant)."
+        )
 
     def skips(self, row: Row) -> str:
         agent, ends = row["held"]["agent"], (row["to"], row["from"])

@@ -13,6 +13,7 @@ from pitch2board.reports.answers import answers
 from pitch2board.reports.tables import NO_VALUES
 
 _WHOLE = "division position points net_value squad_value wage_bill squad_size balance net_spend"
+_LATER = ("cause_unspent", "cause_drills")
 # A new column goes at the end, since users' scripts may count them.
 _COLUMNS = f"""
     agent model scaffold tier control seasons world salt_hash scenario seed repeat season finished
@@ -21,9 +22,9 @@ _COLUMNS = f"""
     signings unscouted goal_met net_value z_net_value z_frozen_net_value squad_value z_squad_value
     z_frozen_squad_value balance net_spend wage_bill mean_age squad_size calls input_tokens
     cached_tokens output_tokens reasoning_tokens cost_usd seconds malformed faults launches digest
-    relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x != "cause_unspent")}
+    relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x not in _LATER)}
     participant knowledge cause_unspent priced counted restarts episode overflows uncalled
-    unsandboxed possible_cost_usd estimated
+    unsandboxed possible_cost_usd estimated cause_drills drill_loss
 """.split()
 
 
@@ -79,6 +80,8 @@ def as_json(runs: Runs, baseline: str) -> str:
         "prices": analysis.prices(runs),
         "recall": analysis.recall(runs),
         "withdrawals": analysis.withdrawals(runs),
+        "foresight": analysis.foresight(runs),
+        "payback": analysis.payback(runs, baseline),
         "by_season": analysis.by_season(runs),
         "contrasts": analysis.contrasts(runs, baseline),
         "behaviour": analysis.behaviour(runs),

@@ -17,6 +17,7 @@ from pitch2board.output import write_whole
 _PLOTS: dict[str, Callable[[Runs], Figure]] = {
     "Leaderboard": plots.leaderboard,
     "Where the points went": plots.account,
+    "Foresight": plots.foresight,
     "Knowledge": plots.knowledge,
     "Recall": plots.recall,
     "Responsibility ladder": plots.ladder,

@@ -14,11 +14,13 @@ from pitch2board import analysis
 from pitch2board.analysis.cautions import cautions, seeming_conflict
 from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.contrasts import tested_metric
+from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.runs import CAUSES, CELL, HUMANS, OUTCOMES, SETTING, Row, Runs, remembered
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.analysis.wording import (
     coverage,
     kind_text,
+    lookahead_text,
     marked,
     number,
     percent,
@@ -29,13 +31,14 @@ from pitch2board.journal.values import DEALS
 from pitch2board.output import cost_text, counted
 from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
 from pitch2board.reports.table import Columns, Formatter, ReportTable, field, tabulate
-from pitch2board.vocabulary import REFERENCE_POLICY, Cause
+from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, Cause
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
 _WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 _POINTS, _Z = "+z.1f", "+z.2f"
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
+    "drills": " Drills is what the needs that were met really gained.",
     "unspent": f" Unspent is negative if it left more money idle than {REFERENCE_POLICY}.",
 }
 _Builder = Callable[..., ReportTable]
@@ -50,7 +53,7 @@ class _Declaration(NamedTuple):
 TABLES: dict[str, _Declaration] = {}
 """Each table by its name. A title may change, but a name never does: users' scripts and papers
 rely on it for `--table`, the LaTeX label and the HTML anchor."""
-NARROW = {"account": "where-the-points-went", "skip-rates": "decisions"}
+NARROW = {"account": "where-the-points-went", "skip-rates": "decisions", "lookahead": "foresight"}
 """The names of tables' narrow forms, for a terminal. The table's function gets `narrow=True`."""
 
 
@@ -275,6 +278,74 @@ def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     labels = {"Agent": _agent(runs), "Setting": _with_coverage(names.of)}
     figures = _cause_columns(rows, "= gap", narrow)
     return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
+
+
+def foresight_table(rows: Iterable[Row], labels: Columns, narrow: bool = False) -> ReportTable:
+    """Tabulate agents' foresight curves. `labels` name the rows. If `narrow`, without intervals."""
+
+    def height(place: int, row: Row) -> str:
+        if (point := row["curve"][place])["tests"] < FEWEST_TESTS:
+            return "-"
+        ends = f" ({point['low']:z.2f} to {point['high']:z.2f})"
+        return f"{point['mean']:z.2f}{'' if narrow else ends}"
+
+    names = [*map(str, DEPTHS[:-1]), "Season"]
+    figures: Columns = {
+        **{name: partial(height, place) for place, name in enumerate(names)},
+        "Loss": field("loss", "z.1f"),
+    }
+    note = (
+        "Under each depth is the share avoided of the mistakes that show only so many matches "
+        f"ahead: 1 is all, and 0 is chance. A dash has under {FEWEST_TESTS} tests. Lookahead is "
+        "how far that keeps half of its first height. Loss is listed points a season short of the "
+        "best plan of drills. Intervals are 95%."
+    )
+    labels = {**labels, "Lookahead": lookahead_text}
+    return tabulate(rows, labels, figures, note, title="Foresight")
+
+
+@_declared("foresight", "Foresight", short_rows=math.inf)
+def _foresight(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
+    rows = _by_agent(runs, analysis.foresight(runs), with_reference=True)
+    return foresight_table(sorted(rows, key=setting_of), _who(runs), narrow)
+
+
+@_declared("drill-losses", "Drill losses compared")
+def _drill_losses(runs: Runs, baseline: str) -> ReportTable:
+    rows = (row for row in analysis.contrasts(runs, baseline) if row["metric"] == "drill_loss")
+    labels = {**_compared(runs), "B's loss is": field("verdict")}
+    figures: Columns = {"B - A": field("difference", _POINTS), "p": lambda x: _p_text(x["p_holm"])}
+    note = "Listed points a season short of the best plan, with a 95% CI. p is Holm-corrected."
+    return tabulate(rows, labels, figures, note)
+
+
+@_declared("payback", "When the points were earned", short_rows=20)
+def _payback(runs: Runs, baseline: str) -> ReportTable:
+    rows: list[Row] = []
+    found = _by_agent(runs, analysis.payback(runs, baseline), with_reference=True)
+    for _, group in groupby(found, lambda row: [row[name] for name in CELL]):
+        own = list(group)
+        for made in range(1, own[0]["seasons"] + 1):
+            its = [row for row in own if row["made"] == made]
+            points = {f"in {row['paid']}": row["points"] for row in its}
+            rows.append(its[0] | points | {"what": f"decided in season {made}"})
+        for name, what in (("chance", "chance"), ("gap", "= gap")):
+            totals = {f"in {row['paid']}": row[name] for row in own}
+            rows.append(own[0] | totals | {"what": what, "handed_on": None})
+    seasons = range(1, max((row["seasons"] for row in found), default=0) + 1)
+    names = settings_of(runs)
+    labels: Columns = {
+        "Agent": _with_coverage(lambda row: f"{names.name(row['agent'])}, {names.of(row)}"),
+        "Points": field("what"),
+    }
+    figures = {f"In season {n}": field(f"in {n}", _POINTS) for n in seasons}
+    figures["Money left"] = field("handed_on", _POINTS)
+    note = (
+        f"Luck-free points over {baseline}, by the season of the decisions and the season in which "
+        "they were scored, with a 95% CI. Money left is the points that the money handed on to "
+        f"later seasons could buy, minus {baseline}'s; it is no part of the gap."
+    )
+    return tabulate(rows, labels, figures, note, grouped=True)
 
 
 @_declared(

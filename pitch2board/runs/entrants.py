@@ -15,7 +15,7 @@ from pitch2board.agents.scaffolds import Scaffold, load_scaffold
 from pitch2board.game.editions import Edition
 from pitch2board.inputs import InputError
 from pitch2board.journal.manifest import AgentCard, Price
-from pitch2board.policies.builtin import SCRIPTS
+from pitch2board.policies.builtin import SCRIPTS, script_name
 from pitch2board.runs.tracks import Track, split_label
 from pitch2board.vocabulary import ObservationFormat
 
@@ -41,6 +41,9 @@ def entrants_of(
         entrants = [python_entrant(policy, label) for label, policy in given.items()]
     else:
         entrants = list(map(_policy_entrant, given if isinstance(given, list | tuple) else [given]))
+    for entrant in entrants:
+        if entrant.card.kind == "scripted":
+            script_name(entrant.card.identity["policy"], edition)
     # The `[models.NAME]` tables play by default only if no agent is named, so that `--policy`
     # alone never costs money.
     names = track.model if track.model is not None else [] if entrants else list(track.models)

@@ -9,9 +9,8 @@ from pitch2board.agents.driver import Driver, Entrant
 from pitch2board.game.agent import Agent
 from pitch2board.game.referee.players import play_agent, play_script
 from pitch2board.game.referee.referee import Referee
-from pitch2board.inputs import unknown
 from pitch2board.journal.manifest import AgentCard
-from pitch2board.policies.builtin import AGENTS, PRIVILEGED, SCRIPTS, script_named
+from pitch2board.policies.builtin import AGENTS, PRIVILEGED, script_name, script_named
 
 Factory = Callable[[], Agent]
 
@@ -47,9 +46,7 @@ def python_entrant(policy: str | Factory, label: str | None = None) -> Entrant:
     `policy` is a built-in's name, `module:Class`, a class, or a `functools.partial` of a class.
     """
     if isinstance(policy, str) and ":" not in policy:
-        name = policy.lower()
-        if name not in SCRIPTS:
-            raise unknown("policy", policy, [*SCRIPTS, "or module:Class"])
+        name = script_name(policy)
         card = AgentCard(
             label=label or name,
             kind="scripted",

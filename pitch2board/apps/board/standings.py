@@ -36,6 +36,7 @@ def baselines_of(board: Board) -> Path:
     if not run.manifest_path.exists():
         names = ["random", "passive", "expert"]
         names += ["learner"] if board.edition.usual_knowledge else []
+        names += ["planner"] if "planner" in board.edition.scripts else []
         cards = [python_entrant(name).card for name in names]
         plan_salted_run(run, cards, board.terms.episodes, board.edition, secrets.token_hex(32))
     return home

@@ -35,7 +35,7 @@ Many = list[str] | None  # a flag that may be repeated, or given a list with com
 Compare = Annotated[Many, flag("A,B", "A comparison that matters. May be repeated.")]
 Scheduler = Annotated[str | None, flag("ADDRESS", "Work on this Dask cluster.")]
 Processes = Annotated[int | None, flag("N", "Processes [one a core].")]
-EditionName = Annotated[str | None, flag("E", "The game: classic or fog [classic].")]
+EditionName = Annotated[str | None, flag("E", "The game: classic, fog or campaign [classic].")]
 RulesFile = Annotated[Path | None, flag("FILE", "Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag("FILE", "Calibration for --rules.")]
 Salt = Annotated[str | None, flag("TEXT", "A secret, for private worlds [P2B_SALT].")]
@@ -74,7 +74,7 @@ class _Flags:
     repeats: Annotated[str | None, flag("N", "Times that each world is played.")] = None
     world: Annotated[Many, flag("W", "medium (120 clubs) or compact (40).")] = None
     edition: EditionName = None
-    knowledge: Annotated[Many, flag("K", "In fog: told, kept or once.")] = None
+    knowledge: Annotated[Many, flag("K", "In fog and campaign: told, kept or once.")] = None
     salt: Salt = None
     rules: RulesFile = None
     calibration: CalibrationFile = None

@@ -33,7 +33,9 @@ class _EpisodeFlags:
     control: Annotated[str, flag("C", "prematch or inmatch [prematch].")] = "prematch"
     seasons: Annotated[str, flag("N", "1 to 10 [1].")] = "1"
     world: Annotated[str, flag("W", "medium or compact [medium].")] = "medium"
-    knowledge: Annotated[str | None, flag("K", "In fog: told, kept or once [once].")] = None
+    knowledge: Annotated[
+        str | None, flag("K", "told, kept or once [once in fog, told in campaign].")
+    ] = None
     repeat: Annotated[int, flag("N", "Raise it to replay a world in a run [0].", min=0)] = 0
 
 

@@ -108,8 +108,9 @@ class Submission:
             return self.draft.action(seen)
         if verb == "Wait":
             return CONTINUE
-        fields = {key: field(self._form, key) for key in self._form} | {"action": verb}
+        fields = {"action": verb}
         if row := model.verbs.get(verb):
+            fields |= {key: field(self._form, key) for key in row.parameters if key in self._form}
             fields |= dict(zip(row.parameters, self._ids, strict=False))
         for name in self._form.keys() & self._own_fields():
             fields[name.partition("-")[0]] = field(self._form, name)

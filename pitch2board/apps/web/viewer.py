@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pitch2board.analysis import accounts, recall, summary, withdrawals
+from pitch2board.analysis import accounts, foresight, recall, summary, withdrawals
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.leagues import expected_points, leagues
 from pitch2board.analysis.runs import CELL, WORLD, Row, Runs, episode_fields
@@ -34,7 +34,7 @@ from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.reports.page import opening_of, replay, run_of
 from pitch2board.reports.table import ReportTable
-from pitch2board.reports.tables import recall_table, short_tables, tables_of
+from pitch2board.reports.tables import foresight_table, recall_table, short_tables, tables_of
 from pitch2board.sim.spec import fingerprint
 
 _ROWS_A_PAGE = 50
@@ -127,6 +127,7 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         "own": urlencode(key),
         "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
         "accounts": own(accounts(runs)),
+        "foresight": foresight_table(own(foresight(runs)), {}),
         "recall": recall_table(own([*recall(runs), *withdrawals(runs)]), {}),
     }
 

@@ -26,11 +26,17 @@ class FogText(ObservationText):
         )
         return paragraphs(
             super().news(),
-            _last_match(self.seen.match_report),
+            self.readings(),
             table("NOTICES", "notice_id advice player_id name match in_days", notices),
             table(_TRUTH, _STYLE_COLUMNS, _true_rows(self.seen)),
-            table(_RECORDS, _STYLE_COLUMNS, _pairing_rows(self.seen)),
+            self.style_records(),
         )
+
+    def readings(self) -> str:
+        return _last_match(self.seen.match_report)
+
+    def style_records(self) -> str:
+        return table(_RECORDS, _STYLE_COLUMNS, _pairing_rows(self.seen))
 
     def plan(self) -> str:
         return f"{super().plan()}\nLines: {listed(self.seen.lines)}"
@@ -46,15 +52,18 @@ class FogText(ObservationText):
     def market(self, title: str = "MARKET") -> str:
         seen = self.seen
         title += f", searched for {seen.searching_for}" if seen.searching_for else ""
-        scouted = ((report.player_id, *report.attributes.values()) for report in seen.scout_reports)
         built = (
             (f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in seen.facilities
         )
         return paragraphs(
             super().market(title),
-            table("SCOUTED ATTRIBUTES", "id pac sta pas dri sho def hea gk", scouted),
+            self.scouted(),
             table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", built),
         )
+
+    def scouted(self) -> str:
+        rows = ((x.player_id, *x.attributes.values()) for x in self.seen.scout_reports)
+        return table("SCOUTED ATTRIBUTES", "id pac sta pas dri sho def hea gk", rows)
 
 
 def _record_of(player: SquadPlayer, records: Records) -> PlayerRecord | None:

@@ -2,10 +2,13 @@
 
 The baseline policy (the "caretaker") picks teams and renews contracts as the scripted policy
 `greedy` does, and never buys or sells. An integer `key` seeds a rollout's random draws.
+No drills run in a rollout: the caretaker follows no plan, so would waste every investment in one.
 """
 
 import copy
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -59,7 +62,7 @@ class Rollout:
 
     def _begin(self, key: int) -> None:
         self.score, seat, future = 0.0, self._seat, self._future
-        seat["looked_after"] = True
+        seat["looked_after"], self._world["switches"]["drills"] = True, False
         if key != _REAL_PLAY:
             future["key"], future["season"] = key, self._world["season"]
             future["window"] = self._window
@@ -81,17 +84,20 @@ class Rollout:
     def narrow_to(self, scope: Scope) -> None:
         self._future["scope"] = scope
 
-    def take(self, commands: Table[Command], replays: int = 0) -> None:
+    def take(self, commands: Table[Command], replays: int = 0, drilled: bool = False) -> None:
         """Play an action, add its expected league points to `score`, and go to the next decision.
 
         A match's points are averaged over `replays` simulations, or calculated if that is 0.
+        If `drilled`, today's drill runs after all, and gives any bonus that it earns.
         """
+        self._world["switches"]["drills"] = drilled
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
         else:
             luck.decide_unscored(self._games, self._seat, commands)
             if self._decision[0] == MATCHDAY:
                 self.score += forecast_score(self._games, self._leads)
+        self._world["switches"]["drills"] = False
         flow.advance_seats(self._games, self._seat)
 
     def play_to_round(self, rounds: int) -> None:
@@ -174,13 +180,13 @@ class ShortRollout(Rollout):
         self._rows = np.concatenate([club["squad"][: club["headcount"]] for club in clubs])
         self._own, self._source = _parts_of(self._games), _parts_of(simulation.games)
 
-    def score_after(self, commands: Table[Command], key: int, replays: int) -> float:
+    def score_after(self, commands: Table[Command], key: int, replays: int, drilled: bool) -> float:
         """Return the next few matches' expected league points after an action, on seed `key`."""
         (head, players, tail), source = self._own, self._source
         head[:], players[self._rows], tail[:] = source[0], source[1][self._rows], source[2]
         self._begin(key)
         self.narrow_to(Scope.CLUB)
-        self.take(commands, replays)
+        self.take(commands, replays, drilled)
         self.play_to_round(self._last)
         return self.score
 
@@ -196,7 +202,9 @@ def _parts_of(games: Table[Game]) -> tuple[NDArray[np.uint8], ...]:
 
 class Gain(NamedTuple):
     direct: float
-    by_division: float = 0.0
+    by_division: float
+    by_season: NDArray[np.float64]
+    """The sum of the other two, split by the season in which it is scored, from this one on."""
 
 
 @dataclass
@@ -208,26 +216,28 @@ class SeasonEnd:
     margin: int = 0
     on_top: bool = True
     in_june: Rollout | None = None
-    later: float = 0.0
-    """The total score of all later seasons."""
-    _stake: float | None = field(default=None, repr=False)
+    later: Sequence[float] = ()
+    """The score of each later season."""
 
-    def stake(self) -> float:
-        """Return later seasons' score if next season is in the top division, minus if it is not."""
-        if self._stake is None and self.in_june:
-            self.in_june.cross_the_line()
-            self.in_june.start_next_season()
-            otherwise = sum(season.score for season in _seasons(self.in_june))
-            self._stake = self.later - otherwise if self.on_top else otherwise - self.later
-        return self._stake or 0.0
+    @cached_property
+    def _stakes(self) -> tuple[float, NDArray[np.float64]]:
+        """Later scores if next season is in the top division, minus if not: in all, and each."""
+        assert self.in_june
+        self.in_june.cross_the_line()
+        self.in_june.start_next_season()
+        otherwise = [season.score for season in _seasons(self.in_june)]
+        top, bottom = (self.later, otherwise) if self.on_top else (otherwise, self.later)
+        return sum(top) - sum(bottom), np.subtract(top, bottom)
 
-    def worth_of(self, points: float) -> float:
-        """Return the rise in later seasons' expected score from `points` more league points now.
+    def worth_of(self, points: float) -> tuple[float, NDArray[np.float64]]:
+        """Return what `points` more league points now add to later seasons: in all, and to each.
 
         The extra points make promotion more likely, or relegation less likely.
         """
         shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
-        return shift * self.stake() if shift and self.in_june else 0.0
+        if not (shift and self.in_june):
+            return 0.0, np.zeros(len(self.later))
+        return shift * self._stakes[0], shift * self._stakes[1]
 
 
 def _share_on_top(margin: float) -> float:
@@ -235,13 +245,13 @@ def _share_on_top(margin: float) -> float:
     return way * way * (3.0 - 2.0 * way)
 
 
-def real_score(simulation: Simulation, commands: Table[Command]) -> float:
+def real_score(simulation: Simulation, commands: Table[Command], drilled: bool = False) -> float:
     """Return the episode's final score if the baseline policy takes over after this action.
 
     The rollout uses the actual game's random seeds, not new ones, and simulates every league.
     """
     rollout = Rollout(simulation, _REAL_PLAY)
-    rollout.take(commands)
+    rollout.take(commands, drilled=drilled)
     rollout.play_to_the_end()
     return float(sum(record.score for record in rollout.simulation.game.seat.records))
 
@@ -260,18 +270,23 @@ def long_seasons(
     return _seasons(rollout, like)
 
 
-def carried_by_a_point(simulation: Simulation, key: int, commands: Table[Command]) -> float:
-    """Estimate what one more point now adds to later seasons, via promotion or relegation."""
+def carried_by_a_point(
+    simulation: Simulation, key: int, commands: Table[Command]
+) -> tuple[float, NDArray[np.float64] | float]:
+    """Estimate what one more point now adds, via promotion or relegation, to later seasons.
+
+    Returns the total, and its part in each season.
+    """
     rollout = Rollout(simulation, key)
     rollout.narrow_to(Scope.NATION)
     rollout.take(commands)
     rollout.play_to_june()
     moves = simulation.game.world.rules.league.promoted > 0
-    if not moves or abs(rollout.standing()[0]) > _NEAR_THE_LINE + 1:
-        return 0.0
+    if not (moves and rollout.point_weight) or abs(rollout.standing()[0]) > _NEAR_THE_LINE + 1:
+        return 0.0, 0.0
     season = _seasons(rollout)[0]
-    slope = (season.worth_of(1.0) - season.worth_of(-1.0)) / 2
-    return slope / season.weight if season.weight else 0.0
+    (more, each_more), (fewer, each_fewer) = season.worth_of(1.0), season.worth_of(-1.0)
+    return (more - fewer) / 2 / season.weight, (each_more - each_fewer) / 2 / season.weight
 
 
 def _seasons(rollout: Rollout, like: list[SeasonEnd] | None = None) -> list[SeasonEnd]:
@@ -292,11 +307,16 @@ def _seasons(rollout: Rollout, like: list[SeasonEnd] | None = None) -> list[Seas
     rollout.play_to_round(ROUNDS)
     seasons.append(SeasonEnd(rollout.score, rollout.point_weight))
     for index, season in enumerate(seasons):
-        season.later = sum(later.score for later in seasons[index + 1 :])
+        season.later = [later.score for later in seasons[index + 1 :]]
     return seasons
 
 
 def long_gain(base: list[SeasonEnd], other: list[SeasonEnd]) -> Gain:
     gaps = [theirs.score - ours.score for ours, theirs in zip(base, other, strict=True)]
-    carried = (s.worth_of(gap / s.weight) for s, gap in zip(base, gaps, strict=True) if s.weight)
-    return Gain(sum(gaps), sum(carried))
+    carried, by_season = [], np.array(gaps)
+    for index, (season, gap) in enumerate(zip(base, gaps, strict=True)):
+        if season.weight:
+            in_all, each = season.worth_of(gap / season.weight)
+            carried.append(in_all)
+            by_season[index + 1 :] += each
+    return Gain(sum(gaps), sum(carried), by_season)

@@ -1,6 +1,7 @@
 """Estimates the league points that a decision gained: rollouts after it, minus after a baseline.
 
 The baseline policy, which also plays the rollouts, picks teams and renews but never trades.
+A drill is valued exactly instead, against the best plan for the season's listed worths.
 """
 
 import copy
@@ -11,8 +12,11 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.agent import greedy_command
+from pitch2board.game.campaign.foresight import verdict_on
 from pitch2board.game.editions import consequence_of
 from pitch2board.game.futures import rollout
 from pitch2board.game.futures.money import prices_of
@@ -22,7 +26,8 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.values import DEALS, Value
 from pitch2board.sim.engine.state import Plan
 from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, unpack
-from pitch2board.sim.seat.state import IN_MATCH, Command, Effect
+from pitch2board.sim.seat.matches import point_weight
+from pitch2board.sim.seat.state import IN_MATCH, Command, Effect, sets_plan
 from pitch2board.sim.spec import key_of
 from pitch2board.vocabulary import FUTURES, MAX_FUTURES, Cause, DecisionKind
 
@@ -102,8 +107,18 @@ def _plan_stages(
 
 def _kick_off(simulation: Simulation, commands: Table[Command]) -> tuple[Plan, bytes]:
     """Apply a matchday action to a copy; return the saved team plan and kick-off state's bytes."""
+    if simulation.game.world.switches.drills:  # which are no part of the team or its tactics
+        (simulation := copy.deepcopy(simulation)).game.world.switches.drills = False
     seat = as_array(simulation.having_taken(commands).games)["seat"]
     return unpack(seat["plan"]), seat["match"].tobytes()
+
+
+def _drill_loss(simulation: Simulation, commands: Table[Command]) -> tuple[float, bool]:
+    """Return the score that an action's drill loses against the best, and if it earns a bonus."""
+    if (verdict := verdict_on(simulation, commands)) is None:
+        return 0.0, False
+    weight = point_weight(simulation.game.world, simulation.game.seat)
+    return float(weight * verdict.loss), verdict.worth > 0
 
 
 def guarded(
@@ -159,7 +174,7 @@ class Valuer:
         self._family = family
         self._period: tuple[int, int] | None = None
         self._forecast_from: Simulation | None = None
-        self._carry: float | None = None
+        self._carry: Gain | None = None
 
     def see(self, simulation: Simulation) -> None:
         world = as_array(simulation.games)["world"]
@@ -183,26 +198,37 @@ class Valuer:
             stages = _stages_of(simulation, commands)
             total = math.fsum(futures.total(key, stages) for key in keys) / self.futures
             prices = prices_of(simulation, commands) if self.priced else {}
-            found.append(total + math.fsum(prices.values()))
+            found.append(total - _drill_loss(simulation, commands)[0] + math.fsum(prices.values()))
         return found
 
     def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
         self.see(simulation)
         futures = _Futures(simulation, self._family, self._carried)
         stages, causes = _stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
-        totals = []
-        for key in self._keys(simulation, "value") if stages else ():
+        game, totals = simulation.game, []
+        by_season = np.zeros(game.seat.seasons - game.world.season)
+        loss, has_bonus = _drill_loss(simulation, commands)
+        causes[Cause.DRILLS], besides = -loss, {Cause.DRILLS: loss, Cause.DIVISION: 0.0}
+        for key in self._keys(simulation, "value") if stages or has_bonus else ():
             gains = [futures.gain(key, stage) for stage in stages]
             for stage, gain in zip(stages, gains, strict=True):
                 causes[stage.cause] += gain.direct / self.futures
                 causes[Cause.DIVISION] += gain.by_division / self.futures
             totals.append(math.fsum(gain.direct + gain.by_division for gain in gains))
+            if has_bonus:
+                gains.append(bonus := futures.bonus(key, commands))
+                besides[Cause.DRILLS] += bonus.direct / self.futures
+                besides[Cause.DIVISION] += bonus.by_division / self.futures
+            by_season += sum(gain.by_season for gain in gains) / self.futures
         error = statistics.stdev(totals) / math.sqrt(len(totals)) if len(totals) > 1 else None
+        is_split = game.seat.seasons > 1 and self._family is not Family.REAL
         value = Value(
             step=simulation.steps,
-            value=math.fsum(totals) / self.futures,
+            value=math.fsum(totals) / self.futures - loss,
             error=error if stages else 0.0,
             causes={cause: points for cause, points in causes.items() if points},
+            besides={cause: points for cause, points in besides.items() if points},
+            by_season=by_season.tolist() if is_split else None,
         )
         return value.with_prices(prices_of(simulation, commands)) if self.priced else value
 
@@ -211,32 +237,32 @@ class Valuer:
         first = key_of(self._family, purpose, world, simulation.steps)
         return [key_of(first, number) or 1 for number in range(self.futures)]
 
-    def _carried(self) -> float:
-        """Return what one more point now adds to later seasons, via promotion or relegation."""
-        if self._carry is None and (simulation := self._forecast_from):
-            game, self._carry = simulation.game, 0.0
-            if game.world.season + 1 < game.seat.seasons:
-                for key in self._keys(simulation, "forecast"):
-                    carried = rollout.carried_by_a_point(simulation, key, caretaker(simulation))
-                    self._carry += carried / self.futures
-        return self._carry or 0.0
+    def _carried(self) -> Gain:
+        """Return all that one more point now gains, with later promotion or relegation."""
+        if self._carry is None:
+            simulation = self._forecast_from
+            assert simulation
+            game, carry = simulation.game, 0.0
+            later = np.zeros(game.seat.seasons - game.world.season - 1)
+            for key in self._keys(simulation, "forecast") if len(later) else ():
+                in_all, each = rollout.carried_by_a_point(simulation, key, caretaker(simulation))
+                carry, later = carry + in_all / self.futures, later + each / self.futures
+            self._carry = Gain(1.0, carry, np.append(1.0, later))
+        return self._carry
 
 
 class _Futures:
     """Runs and caches the rollouts that compare alternative actions at one decision."""
 
-    def __init__(
-        self, simulation: Simulation, family: Family, carried: Callable[[], float]
-    ) -> None:
+    def __init__(self, simulation: Simulation, family: Family, carried: Callable[[], Gain]) -> None:
         self._simulation, self._real, self._carried = simulation, family is Family.REAL, carried
-        self._scores: dict[tuple[int, bytes], float] = {}
+        self._scores: dict[tuple[int, bytes, bool], float] = {}
         self._bases: dict[tuple[int, bytes], list[SeasonEnd]] = {}
         self._gains: dict[tuple[int, bytes, bytes], Gain] = {}
 
     def gain(self, key: int, stage: _Stage) -> Gain:
         if self._real or not stage.lasts:
-            direct = self._score(key, stage.after) - self._score(key, stage.before)
-            return Gain(direct, 0.0 if self._real else direct * self._carried())
+            return self._with_carry(self._score(key, stage.after) - self._score(key, stage.before))
         first, both = (key, _name(stage.before)), (key, _name(stage.before), _name(stage.after))
         if first not in self._bases:
             self._bases[first] = rollout.long_seasons(self._simulation, key, stage.before)
@@ -245,21 +271,32 @@ class _Futures:
             self._gains[both] = rollout.long_gain(self._bases[first], other)
         return self._gains[both]
 
+    def bonus(self, key: int, commands: Table[Command]) -> Gain:
+        """Return what the bonus that today's drill earns really gains."""
+        plan = commands if sets_plan(commands[0].verb) else allocate(Command)
+        return self._with_carry(self._score(key, plan, drilled=True) - self._score(key, plan))
+
+    def _with_carry(self, direct: float) -> Gain:
+        point = Gain(1.0, 0.0, np.ones(1)) if self._real else self._carried()
+        return Gain(direct, direct * point.by_division, direct * point.by_season)
+
     def total(self, key: int, stages: Sequence[_Stage]) -> float:
-        if [stage.cause for stage in stages] == _WHOLE_PLAN and not self._carried():
+        if [stage.cause for stage in stages] == _WHOLE_PLAN and not self._carried().by_division:
             first, last = self._score(key, stages[0].before), self._score(key, stages[1].after)
             # Floats within a factor of two subtract exactly, so the score between the two stages
             # would cancel to the last bit, and need not be played.
             if abs(last - first) < _CLOSE * first:
                 return last - first
-        return math.fsum(sum(self.gain(key, stage)) for stage in stages)
+        gains = (self.gain(key, stage) for stage in stages)
+        return math.fsum(gain.direct + gain.by_division for gain in gains)
 
-    def _score(self, key: int, commands: Table[Command]) -> float:
-        if (known := (key, _name(commands))) not in self._scores:
+    def _score(self, key: int, commands: Table[Command], drilled: bool = False) -> float:
+        if (known := (key, _name(commands), drilled)) not in self._scores:
             if self._real:
-                self._scores[known] = rollout.real_score(self._simulation, commands)
+                self._scores[known] = rollout.real_score(self._simulation, commands, drilled)
             else:
-                self._scores[known] = self._short.score_after(commands, key, rollout.TODAYS_REPLAYS)
+                replays = rollout.TODAYS_REPLAYS
+                self._scores[known] = self._short.score_after(commands, key, replays, drilled)
         return self._scores[known]
 
     @cached_property

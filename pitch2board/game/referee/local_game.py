@@ -5,8 +5,10 @@ import math
 from collections.abc import Iterator
 from typing import Any, Self
 
-from pitch2board.game.actions import CONTINUE, Action, to_action
+from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.agent import reference
+from pitch2board.game.campaign import DRILLS
+from pitch2board.game.campaign.foresight import verdict_on
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import Appraisal
@@ -60,10 +62,16 @@ class LocalGame:
         The entry includes the expected league points gained over a baseline. That is the scripted
         policy `greedy`'s action on a matchday, and doing nothing at any other decision.
         """
-        simulation, baseline = self.episode.simulation, CONTINUE
+        simulation, baseline, drill = self.episode.simulation, CONTINUE, None
         if simulation.on_matchday:
-            baseline = to_action(reference(simulation), self.episode.edition.action)
-        return self._keep(action, *self.episode.play(action, baseline))
+            model, usual = self.episode.edition.action, reference(simulation)
+            if drill := verdict_on(simulation, to_command(model.of(action or CONTINUE))):
+                # One match cannot judge a drill, which may be meant for a later one.
+                usual[0].drill = DRILLS.index(drill.name) + 1
+            baseline = to_action(usual, model)
+        line = self._keep(action, *self.episode.play(action, baseline))
+        line.drill = drill
+        return line
 
     def _keep(self, action: Action | None, ruling: Ruling, appraisal: Appraisal) -> Decision:
         given = action.as_dict() if action else None

@@ -120,7 +120,11 @@ def read_object(given: object, model: type[Action] = Action) -> Action:
             if value is not None and parameter.choices:
                 params[key] = choice_among(key.replace("_", " "), value, parameter.choices)
             elif value is not None:
-                params[key] = _READERS[key](value)
+                params[key] = (parameter.read or _READERS[key])(value)
+        for key in model.never_dropped:
+            if fields.get(key) and key not in params:
+                takers = [verb.name for verb in model.verbs.values() if key in verb.parameters]
+                raise InputError(f"{name} does not take {key}; only {', '.join(takers)} do")
         return model.model_validate({"action": name, "params": params or None})
     except InputError as error:
         raise UnreadableError(str(error)) from None

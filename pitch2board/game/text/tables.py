@@ -1,7 +1,8 @@
 """An observation as compact text. Cells are separated by `|`, which costs few tokens."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from itertools import compress
 from typing import TypeVar
 
 from pitch2board.game.observation import Band, LiveMatch, MatchResult, Observation, SquadPlayer
@@ -18,13 +19,19 @@ _QUESTIONS = {
 }
 
 
-def table(title: str, columns: str, rows: Iterable[Iterable[object]]) -> str:
+def table(
+    title: str, columns: str, rows: Iterable[Iterable[object]], without: Collection[str] = ()
+) -> str:
     """Return a titled table with `|` between cells, or an empty string if there are no rows.
 
-    `columns` holds the headings, separated by spaces.
+    `columns` holds the headings, separated by spaces. Those in `without` are left out.
     """
+    headings = columns.split()
+    if without:
+        is_kept = [name not in without for name in headings]
+        headings, rows = list(compress(headings, is_kept)), (compress(x, is_kept) for x in rows)
     lines = ["|".join(["" if cell is None else str(cell) for cell in row]) for row in rows]
-    return "\n".join([title, "|".join(columns.split()), *lines]) if lines else ""
+    return "\n".join([title, "|".join(headings), *lines]) if lines else ""
 
 
 def paragraphs(*parts: str) -> str:
@@ -101,18 +108,20 @@ class ObservationText:
             f"Step {seen.step}, {seen.date}, season {seen.season} of {seen.seasons}",
             f"{seen.team_name}: division {seen.division}, position {seen.league_position}, "
             f"{seen.points} points",
+            "" if seen.tier is Tier.COACH else self.money(),
         ]
-        if seen.tier is not Tier.COACH:
-            days = seen.window_days_left
-            lines.append(
-                f"Transfer budget {seen.budget}; wage bill {seen.wage_bill} of {seen.wage_budget}; "
-                f"balance {seen.balance}; window {f'open, {days} days left' if days else 'closed'}"
-            )
         if others := getattr(seen, "agent_clubs", None):
             lines.append(f"Clubs run by other agents: {', '.join(others)}")
         if seen.last_action_result:
             lines.append(f"Last action: {seen.last_action_result}")
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
+
+    def money(self) -> str:
+        seen, days = self.seen, self.seen.window_days_left
+        return (
+            f"Transfer budget {seen.budget}; wage bill {seen.wage_bill} of {seen.wage_budget}; "
+            f"balance {seen.balance}; window {f'open, {days} days left' if days else 'closed'}"
+        )
 
     def news(self) -> str:
         return "\n".join(["NEWS", *self.seen.news]) if self.seen.news else ""
@@ -121,9 +130,12 @@ class ObservationText:
         plan = self.seen.standing_plan
         fit = ", ".join(f"{style} {points:+.1f}" for style, points in plan.style_fit.items())
         return (
-            f"STANDING PLAN: {plan.play_style}, {plan.formation}\n"
+            f"STANDING PLAN: {self.tactics()}\n"
             f"Named: {' '.join(plan.player_ids) or 'nobody'}\nStyle fit: {fit}"
         )
+
+    def tactics(self) -> str:
+        return f"{self.seen.standing_plan.play_style}, {self.seen.standing_plan.formation}"
 
     def squad(self) -> str:
         players, trades = by_position(self.seen.squad), self.seen.tier is not Tier.COACH
@@ -141,7 +153,11 @@ class ObservationText:
             )
             for p in players
         )
-        return table(f"SQUAD ({len(players)})", columns, rows)
+        return table(f"SQUAD ({len(players)})", columns, rows, self.left_out())
+
+    def left_out(self) -> Collection[str]:
+        """Return the headings of the squad's columns that the edition does not show now."""
+        return ()
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
         """Return a player's extra squad-table columns, as heading to value. Editions add them."""
@@ -223,7 +239,10 @@ class ObservationText:
         if (kind := self.seen.decision) is None:
             return "The episode is over."
         question = _QUESTIONS[kind].format(self.seen.subject_id)
-        return f"DECISION: {kind} ({question})\nAllowed: {', '.join(self.seen.allowed_actions)}"
+        return f"DECISION: {kind} ({question})\nAllowed: {', '.join(self.allowed())}"
+
+    def allowed(self) -> list[str]:
+        return list(self.seen.allowed_actions)
 
 
 def _results(title: str, results: list[MatchResult]) -> str:

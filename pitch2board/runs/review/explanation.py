@@ -9,6 +9,7 @@ from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.compiling import compile_for
+from pitch2board.game.editions import edition_of
 from pitch2board.game.futures.money import Purse
 from pitch2board.game.futures.values import Valuer, checked_futures
 from pitch2board.game.referee.local_game import LocalGame, action_of
@@ -49,23 +50,24 @@ def explain(
 
     With `agent`, only that agent's finished episodes and the baseline's on the same worlds are
     used. `futures` is the number of rollouts for each decision. Saved estimates are reused, unless
-    they were made with a different number than the one given. `add_prices` updates estimates from
-    version 2, which ignored money, to count it, which is quick. `on_episode` is called after each
-    episode.
+    they were made with a different number than the one given. `add_prices` completes estimates that
+    earlier versions stored: it counts money in them, and splits them by season. `on_episode` is
+    called after each episode.
     """
     stored, display = StoredRun.open(run, salt), Display(quiet)
     stored.refuse_arena("its decisions cannot be valued")
     count = _stored_futures(stored) if futures is None else checked_futures(futures)
     left = _unexplained(stored, agent, futures, add_prices, display)
     if left and not scheduler:
-        compile_for(futures=True)
+        compile_for(edition=edition_of(stored.rules), futures=True)
     seasons = sum(episode.spec.seasons for episode in left)
     waiting, running = iter(left.items()), dict[Future[Values], PlannedEpisode]()
     with working(jobs, scheduler, seasons) as workers, display:
         while True:
             for episode, kept in islice(waiting, workers.width - len(running)):
                 task = (episode.spec, stored.rules, stored.salt, stored.journal(episode))
-                running[workers.submit(values_of, *task, count, kept)] = episode
+                again = range(len(kept.decisions) if kept and _lacks_split(episode, kept) else 0)
+                running[workers.submit(values_of, *task, count, kept, again)] = episode
             if not running:
                 break
             for done in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
@@ -77,6 +79,10 @@ def explain(
                 display.advance(len(left))
                 on_episode()
     return load(run)
+
+
+def _lacks_split(episode: PlannedEpisode, kept: Values) -> bool:
+    return episode.spec.seasons > 1 and not kept.is_split
 
 
 def _stored_futures(stored: StoredRun) -> int:
@@ -108,7 +114,7 @@ def _unexplained(
             unfinished += episode in wanted
         elif episode in wanted and not (kept and futures in (None, kept.futures)):
             left[episode], replaced = None, replaced + bool(kept)
-        elif add_prices and kept and not kept.priced:
+        elif add_prices and kept and (not kept.priced or _lacks_split(episode, kept)):
             left[episode] = kept
         unpriced |= bool(episode in left and kept and not kept.priced)
     rest = f"; {unfinished} more are unfinished, and are left out" if unfinished else ""

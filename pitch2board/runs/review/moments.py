@@ -25,7 +25,7 @@ from pitch2board.runs.review.stored import StoredRun, replayed
 from pitch2board.runs.review.telling import told, was_spoilt
 from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY
 
-_ALTERNATIVES = ("greedy", "expert")
+_ALTERNATIVES = ("greedy", "expert", "planner")
 _NO_VALUE: dict[str, Any] = {"value": None, "value_error": None, "causes": {}}
 
 
@@ -119,7 +119,7 @@ class Moment:
         episode, conversation = self.game.episode, self.conversation
         seen, actions = episode.observe(), dict[str, Action]()
         alternatives: dict[str, dict[str, Any]] = {}
-        for name in _ALTERNATIVES:
+        for name in (name for name in _ALTERNATIVES if name in episode.edition.scripts):
             commands = script_named(name, episode.rules)(episode.simulation)
             action = actions[name] = to_action(commands, episode.edition.action)
             alternatives[name] = {"action": action.as_dict(), "result": None} | _NO_VALUE

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from pitch2board.game.actions import CONTINUE, Action, to_command
+from pitch2board.game.campaign.foresight import verdict_on
 from pitch2board.game.episode import Episode
 from pitch2board.game.futures.rollout import caretaker
 from pitch2board.game.messages import FOR_AGENTS, FOR_PEOPLE, verdict_text
@@ -11,9 +12,10 @@ from pitch2board.game.names import player_id
 from pitch2board.game.observation import LiveMatch, MatchPlayer, Observation, SquadPlayer
 from pitch2board.game.simulation import Simulation
 from pitch2board.game.translation import to_observation
+from pitch2board.journal.lines import DrillVerdict
 from pitch2board.output import counted, money_text
 from pitch2board.sim.seat.state import Effect, Verdict
-from pitch2board.vocabulary import REFERENCE_POLICY, DecisionKind
+from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, DecisionKind
 
 _NUMBERS = "no one two three four five six seven eight nine ten eleven".split()
 _MOST_NAMED = 2
@@ -50,7 +52,16 @@ def told(episode: Episode, action: Action | None) -> str | None:
     text = f"{', '.join(first)}{',' if ' and ' in last else ''} and {last}" if first else last
     if before.decision is DecisionKind.MATCHDAY and before.opponent:
         text += f", {'at home to' if before.opponent.home else 'away to'} {before.opponent.team}"
+    if drill := verdict_on(episode.simulation, to_command(action or CONTINUE)):
+        text += f". Its drill, {drill.name}, {_judged(drill)}"
     return f"{text[0].upper()}{text[1:]}."
+
+
+def _judged(drill: DrillVerdict) -> str:
+    if (depth := drill.ruled_out_at) is None:
+        return "lost nothing"
+    sight = {1: "one match", DEPTHS[-1]: "the whole season"}.get(depth, f"{depth} matches")
+    return f"lost {drill.loss} to {' or '.join(drill.best)}, as a look at {sight} would have shown"
 
 
 def was_spoilt(episode: Episode, action: Action | None, result: str) -> bool:

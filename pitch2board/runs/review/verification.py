@@ -200,7 +200,7 @@ def verify(
     policies = (card.identity.get("policy") for card in manifest.agents.values())
     scripts = [str(name) for name in policies if name in SCRIPTS]
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
-    compile_for(scripts, edition_of(rules), futures=explained)
+    compile_for(scripts, edition, futures=explained)
     with working(jobs, None, sum(e.spec.seasons for e in episodes) // _SEASONS_A_SECOND) as workers:
         tasks = ((_cut_to(stored, episode.agent), episode) for episode in episodes)
         for episode, fault in zip(episodes, workers.in_order(_replay, tasks), strict=True):
@@ -251,7 +251,9 @@ def _faults_in_values(episode: PlannedEpisode, path: Path, journal: Journal) -> 
     if (values := read_values(path, journal)) is None and values_path(path).exists():
         yield f"the values of {episode.name} are damaged or stale; run p2b explain"
     for value in values.decisions if values else ():
-        totals = math.fsum(value.causes.values()), value.value_unpriced + value.price
+        totals = [math.fsum(value.causes.values()), value.value_unpriced + value.price]
+        if value.by_season:
+            totals += [sum(value.by_season) - sum(value.besides.values()) + value.price]
         if not all(math.isclose(value.value, total, abs_tol=1e-6) for total in totals):
             address = address_of(episode, value.step)
             yield f"the value of {address} is {value.value} as stored, and not the sum of its parts"
@@ -280,6 +282,7 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
         measured = workers.in_order(values_of, tasks)
         for (episode, values), anew in zip(sampled, measured, strict=True):
             for kept, again in zip(values.decisions, anew.decisions, strict=True):
+                again.by_season = again.by_season if values.is_split else kept.by_season
                 if found := _differing(kept, again):
                     differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
             if values.unspent != anew.unspent:

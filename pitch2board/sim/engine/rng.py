@@ -54,6 +54,8 @@ class Purpose(IntEnum):
     NOTICE = 38
     CONCESSION = 39
     PRECEDENCE = 40
+    DRILLS = 41
+    NEEDS = 42
 
 
 # SplitMix64: Steele, Lea and Flood (2014), with Stafford's "variant 13" constants.

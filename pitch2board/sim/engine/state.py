@@ -13,6 +13,7 @@ A managed club is one that an agent runs. A game has one, or up to twenty in a m
 from enum import IntEnum
 from typing import Annotated
 
+from pitch2board.sim.campaign.rules import Campaign
 from pitch2board.sim.engine.football import (
     ATTRIBUTE_COUNT,
     BENCH,
@@ -346,12 +347,14 @@ class Switches:
     offers_need_spare_players: bool  # no offers come while the squad is too small to sell from
     random_concessions: bool  # a bidder raises his offer by a random share, not by half
     board_renews_last_season: bool  # a Manager is not asked about contracts in the last season
+    drills: bool  # a drill runs before each match, and may earn a bonus in it
 
 
 class World:
     rules: Rules
     switches: Switches
     fog: Fog
+    campaign: Campaign
     key: int
     future: Future
     digest: int

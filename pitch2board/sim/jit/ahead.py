@@ -21,7 +21,7 @@ from pitch2board.sim.jit.records import Table, dtype_of
 from pitch2board.workers import ProcessPool, process_limit
 
 _MOST_WORKERS = 6  # the entry `advance` takes as long as any five others together
-_NUMBERS = {int: np.dtype("i8"), float: np.dtype("f8"), bool: np.dtype("?")}
+_NUMBERS = {int: "i8", float: "f8", bool: "?", np.int16: "i2", np.int32: "i4"}
 
 
 @cache
@@ -64,7 +64,7 @@ def signature_of(entry: Any) -> tuple[Any, ...]:
 def _type_of(hint: Any, dimensions: int = 0) -> Any:
     if get_origin(hint) is Table:
         return _type_of(get_args(hint)[0], dimensions + 1)
-    item = numba.from_dtype(_NUMBERS[hint] if hint in _NUMBERS else dtype_of(hint))
+    item = numba.from_dtype(np.dtype(_NUMBERS[hint]) if hint in _NUMBERS else dtype_of(hint))
     return types.Array(item, dimensions, "C") if dimensions else item
 
 

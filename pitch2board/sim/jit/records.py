@@ -9,7 +9,17 @@ from collections import namedtuple
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from operator import itemgetter
-from typing import Annotated, Any, Protocol, TypeVar, cast, get_args, get_origin, overload
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Protocol,
+    TypeVar,
+    cast,
+    get_args,
+    get_origin,
+    overload,
+)
 
 import numpy as np
 from annotated_types import Len
@@ -18,6 +28,12 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 Row = TypeVar("Row")
+# Narrow integers, for the items of a large array. A kernel reads and writes them as `int`.
+if TYPE_CHECKING:
+    Int16 = int
+    Int32 = int
+else:
+    Int16, Int32 = np.int16, np.int32
 
 _CODES = {"i": "q", "f": "d"}
 _Reader = Callable[[bytes], Any]

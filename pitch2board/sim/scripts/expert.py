@@ -1,5 +1,6 @@
 """The `expert` policy's line-ups, tactics and in-match changes, from only what an agent sees."""
 
+from pitch2board.sim.campaign.planning import drill_for_today
 from pitch2board.sim.engine.football import (
     ATTACK,
     ATTACKING,
@@ -65,6 +66,7 @@ def coach(
         _manage_match(views[0], rules[0], commands[0])
     else:
         _plan_match(views[0], rules[0], commands[0], selections[0])
+        commands[0].drill = drill_for_today(views[0].preparation)
 
 
 @kernel

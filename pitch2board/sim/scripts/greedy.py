@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pitch2board.sim.campaign.planning import drill_for_today
 from pitch2board.sim.engine.football import (
     BALANCED,
     ELEVEN,
@@ -45,6 +46,7 @@ def greedy(views: Table[View], commands: Table[Command], selections: Table[Selec
     wipe(command)
     if view.decision == MATCHDAY:
         _plan_match(view, command, selections[0])
+        command.drill = drill_for_today(view.preparation)
     elif view.decision == OFFER:
         _answer_offer(view, command)
     elif view.decision == CONTRACT:

@@ -6,7 +6,7 @@ from pitch2board.sim.engine.dugout import reshape, substitute
 from pitch2board.sim.engine.football import BALANCED, ELEVEN, NOBODY
 from pitch2board.sim.engine.rng import Purpose, keyed, mix
 from pitch2board.sim.engine.squads import contains, is_available, remove
-from pitch2board.sim.engine.state import Plan, World, is_managed
+from pitch2board.sim.engine.state import World, is_managed
 from pitch2board.sim.engine.teamsheet import select
 from pitch2board.sim.engine.transfers import can_sign, is_for_sale
 from pitch2board.sim.fog.world import invest
@@ -38,12 +38,12 @@ def first_plan(world: World, seat: Seat) -> None:
 
 
 @kernel
-def _revise_plan(plan: Plan, command: Command) -> bool:
+def _revise_plan(seat: Seat, command: Command) -> bool:
     """Apply a line-up or tactics command to the plan, and return True if the plan changed.
 
     Naming the same players in a different order is not a change.
     """
-    changed = False
+    plan, changed = seat.plan, False
     if command.verb != Verb.SET_TACTICS:
         changed = command.count != plan.count
         for index in range(command.count):
@@ -57,6 +57,8 @@ def _revise_plan(plan: Plan, command: Command) -> bool:
             plan.style, changed = command.style, True
         if command.formation != UNCHANGED and command.formation != plan.formation:
             plan.formation, changed = command.formation, True
+    if command.drill != 0 and command.drill - 1 != seat.preparation.drill:
+        seat.preparation.drill, changed = command.drill - 1, True
     return changed
 
 
@@ -90,7 +92,7 @@ def carry_out(world: World, seat: Seat, command: Command) -> Effect:
     if verb == Verb.CONTINUE:
         return Effect.NOTHING
     if sets_plan(verb):
-        return Effect.PLAN_SET if _revise_plan(seat.plan, command) else Effect.PLAN_KEPT
+        return Effect.PLAN_SET if _revise_plan(seat, command) else Effect.PLAN_KEPT
     if verb == Verb.SUBSTITUTE:
         place = pitch_place(world, seat, command.player)
         line = bench_line(world, seat, command.other)

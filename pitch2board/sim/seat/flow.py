@@ -3,6 +3,7 @@
 A `Seat` holds one agent's own state. A single-agent game runs the same loop, with one of them.
 """
 
+from pitch2board.sim.campaign.world import draw_season
 from pitch2board.sim.engine.calendar import is_market_day, is_matchday, open_window, window_number
 from pitch2board.sim.engine.contracts import next_expiring
 from pitch2board.sim.engine.days import Phase, pass_phase
@@ -61,6 +62,8 @@ def start(games: Table[Game], seats: Table[Seat], key: int, nations: int) -> Non
         if world.switches.notices:
             evidence.schedule_notices(world, seat)
             evidence.give_notices(world, seat)
+        if world.switches.drills:
+            draw_season(world, seat)
 
 
 @kernel
@@ -169,6 +172,8 @@ def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_bef
     elif phase == Phase.NIGHT:
         if world.day == 0:
             seat.offers_this_season = 0
+            if world.switches.drills:
+                draw_season(world, seat)
         hear_from_scouts(world, seat)
         if window_number(world) != window_before:
             seat.dossier_count = seat.sought = 0

@@ -62,6 +62,8 @@ def check(world: World, seat: Seat, command: Command) -> Refusal:
     style, formation = command.style, command.formation
     if not (UNCHANGED <= style < STYLE_COUNT and UNCHANGED <= formation < FORMATION_COUNT):
         return Refusal.NO_SUCH_TACTIC
+    if not 0 <= command.drill <= seat.preparation.drill_count:
+        return Refusal.NO_SUCH_DRILL
     return _check_lineup(world, seat, command) if names_players(verb) else Refusal.NONE
 
 

@@ -1,5 +1,6 @@
 """Plays the agents' matches, and records their results at the end of each season."""
 
+from pitch2board.sim.campaign.world import run_drill
 from pitch2board.sim.engine.calendar import fixture_of
 from pitch2board.sim.engine.football import NOBODY, PERIODS
 from pitch2board.sim.engine.match import play_period
@@ -8,6 +9,7 @@ from pitch2board.sim.engine.state import Club, World
 from pitch2board.sim.engine.teamsheet import set_up_match
 from pitch2board.sim.engine.valuation import squad_value
 from pitch2board.sim.jit import Table, copy_into, kernel
+from pitch2board.sim.seat.legality import own_team
 from pitch2board.sim.seat.state import Seat
 
 
@@ -30,13 +32,17 @@ def share_match(world: World, seats: Table[Seat], index: int) -> None:
 
 @kernel
 def kick_off(world: World, seats: Table[Seat]) -> None:
-    """Set up today's match for every agent, with its current line-up and tactics."""
+    """Set up today's match for every agent, with its current line-up, tactics and drill."""
     for index in range(len(seats)):
         seat, other = seats[index], opposing_seat(world, seats, index)
         if other < index:  # NOBODY is lower too, so each match is set up once
             their_plan = world.rival_plan if other == NOBODY else seats[other].plan
             set_up_match(world, seat.match, seat.club, seat.plan, their_plan)
             share_match(world, seats, index)
+    for index in range(len(seats) if world.switches.drills else 0):
+        seat = seats[index]
+        run_drill(world, seat.preparation, seat.match.sides[own_team(seat)])
+        share_match(world, seats, index)
 
 
 @kernel

@@ -85,6 +85,8 @@ def project_seat(games: Table[Game], seats: Table[Seat], views: Table[View]) -> 
         _project_offers(world, seat, view)
     if world.switches.evidence and not seat.looked_after:
         project_fog(world, seat, games[0].trial.match.sides[0], view)
+    if world.switches.drills:
+        copy_into(view.preparation, seat.preparation)
     _project_allowed(world, seat, view)
 
 

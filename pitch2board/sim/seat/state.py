@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import Annotated
 
+from pitch2board.sim.campaign.records import PreparationRecord
 from pitch2board.sim.engine.football import ELEVEN, MARKET_SIZE, MAX_SEATS
 from pitch2board.sim.engine.state import Match, Plan, World
 from pitch2board.sim.fog.records import Evidence
@@ -73,6 +74,7 @@ class Command:
     amount: int  # a fee, years, a facility, or a position to search for (from 1; 0 for any)
     style: int
     formation: int
+    drill: int  # counted from 1; 0 if none was given
     count: int  # the number of players named; `players` holds only the first eleven
     players: Annotated[Table[int], ELEVEN]
 
@@ -110,6 +112,7 @@ class Refusal(IntEnum):
     TOP_LEVEL = 29
     COSTS_TOO_MUCH = 30
     NO_DECISION = 31
+    NO_SUCH_DRILL = 32
 
 
 class Effect(IntEnum):
@@ -232,6 +235,7 @@ class Seat:
     finished: int  # the number of finished seasons
     records: Annotated[Table[SeasonRecord], MAX_SEASONS]
     evidence: Evidence
+    preparation: PreparationRecord
 
 
 class Trial:

@@ -2,10 +2,12 @@
 
 JSON and text observations and the scripted policies read nothing else. Players and clubs appear by
 their public ids. A field is zero if the agent's role has no action that could use it.
+A pickled observation holds a view's bytes, so a new field goes at the very end.
 """
 
 from typing import Annotated
 
+from pitch2board.sim.campaign.records import PreparationRecord
 from pitch2board.sim.engine import football
 from pitch2board.sim.engine.state import MAX_INCIDENTS, MAX_NEWS, News, Plan, Result
 from pitch2board.sim.fog.records import FogView
@@ -178,3 +180,4 @@ class View:
     news_count: int
     news: Annotated[Table[News], MAX_NEWS]
     fog: FogView
+    preparation: PreparationRecord

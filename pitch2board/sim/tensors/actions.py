@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pitch2board.sim.campaign.rules import MAX_DRILLS
 from pitch2board.sim.engine.football import (
     ELEVEN,
     FORMATION_COUNT,
@@ -37,6 +38,7 @@ from pitch2board.sim.seat.state import (
     Verb,
     answers_offer,
     names_players,
+    sets_plan,
 )
 from pitch2board.sim.seat.view import View
 from pitch2board.sim.tensors.features import Desk, number_in, slot_of
@@ -73,6 +75,8 @@ RENEWED = _add(DIMENSIONS, (MAX_SQUAD, Verb.RENEW_CONTRACT))
 YEARS = _add(DIMENSIONS, (MOST_YEARS, Verb.RENEW_CONTRACT))
 SOUGHT = _add(DIMENSIONS, (POSITION_COUNT + 1, Verb.SEARCH))
 FACILITY = _add(DIMENSIONS, (FACILITY_COUNT, Verb.INVEST))
+# Only the drills that the rules have are offered, so they come last. Choice 0 keeps the drill.
+DRILL = _add(DIMENSIONS, (1 + MAX_DRILLS, Verb.SET_TACTICS))
 SIZES = np.array([size for size, _ in DIMENSIONS])
 STARTS = np.cumsum(SIZES) - SIZES
 
@@ -89,6 +93,7 @@ _LIST = _add(MENU, Verb.LIST_PLAYER)
 _RENEW = _add(MENU, Verb.RENEW_CONTRACT)
 _SEARCHES = _add(MENU, Verb.SEARCH, POSITION_COUNT + 1)
 _INVESTMENTS = _add(MENU, Verb.INVEST, FACILITY_COUNT)
+DRILLS = _add(MENU, Verb.SET_MATCH_PLAN, MAX_DRILLS)
 _MENU_VERBS = np.array(MENU)  # in the form that kernels can read
 
 _RESTING = 2.0  # times the real cost of tiredness
@@ -123,6 +128,7 @@ def mask_full(desk: Desk, mask: Table[bool]) -> None:
     mask[STARTS[SOUGHT] : STARTS[FACILITY]] = True
     for facility in range(FACILITY_COUNT):
         mask[STARTS[FACILITY] + facility] = view.fog.facilities[facility].can_invest
+    mask[STARTS[DRILL] : STARTS[DRILL] + SIZES[DRILL]] = True
     # RL libraries need an allowed choice in every dimension, so allow the first if there is none.
     # This is safe, because the verb that reads such a dimension is masked.
     for dimension in range(len(SIZES)):
@@ -141,6 +147,8 @@ def decode_full(desk: Desk, action: Table[int], command: Command) -> None:
     if action[STYLE] == STYLE_COUNT:
         command.style = view.live.styles[0] if verb == Verb.MATCH_TACTICS else view.plan.style
     command.formation = UNCHANGED if action[FORMATION] == FORMATION_COUNT else action[FORMATION]
+    if sets_plan(verb) and view.preparation.drill_count > 0:
+        command.drill = action[DRILL]
     if names_players(verb):
         for slot in action[LINEUP : LINEUP + ELEVEN]:
             number = number_in(desk, slot)
@@ -221,6 +229,7 @@ def _plan(desk: Desk, tactics: TacticRules, choice: int, command: Command) -> No
     if view.decision == IN_MATCH and choice < _STRONGEST:
         command.verb = Verb.MATCH_TACTICS.value
         return
+    command.drill = max(choice + 1 - DRILLS, 0)
     if command.style == UNCHANGED:
         command.style = view.plan.style
     if command.formation == UNCHANGED:

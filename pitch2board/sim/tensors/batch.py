@@ -1,5 +1,6 @@
 """Compiled functions that step and observe a batch of games, for the RL environments."""
 
+from pitch2board.sim.campaign.features import CampaignFeatures, describe_campaign
 from pitch2board.sim.fog.features import FogFeatures, describe_fog
 from pitch2board.sim.jit import entry
 from pitch2board.sim.jit.records import Table, copy_into, table_of, wipe
@@ -15,10 +16,11 @@ from pitch2board.sim.tensors.features import ClassicFeatures, Desk, assign_slots
 
 
 class Features:
-    """One game's observation as arrays: those of the base game, and those of the `fog` edition."""
+    """One game's observation as arrays: those of the base game, and those that editions add."""
 
     classic: ClassicFeatures
     fog: FogFeatures
+    campaign: CampaignFeatures
 
 
 @entry
@@ -65,10 +67,14 @@ def describe(
         desk, out = desks[index], features[index]
         copy_into(desk.seen, views[index])
         assign_slots(desk)
-        wipe(out)
+        wipe(out.classic)
         describe_classic(desk, out.classic)
         if desk.seen.fog.on:
+            wipe(out.fog)
             describe_fog(desk, out.fog)
+        if desk.seen.preparation.drill_count > 0:
+            wipe(out.campaign)
+            describe_campaign(desk.seen.preparation, out.campaign)
         masks[index][:] = False
         if simple:
             mask_simple(desk, masks[index])

@@ -1,0 +1,158 @@
+"""What the `campaign` edition adds to an agent's text and to a person's screen.
+
+To make room for the calendar, the text leaves out what cannot help the present decision.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from pitch2board.game.campaign import CampaignObservation, Need, Preparation
+from pitch2board.game.fog.display import FogScreen, FogText
+from pitch2board.game.observation import Observation
+from pitch2board.game.screen import Row, ScreenCell, ScreenSection, listed, row
+from pitch2board.game.text.tables import paragraphs, table
+from pitch2board.vocabulary import DecisionKind, Knowledge
+
+_BLOCKED = "blocked now"
+_HOW_TO_DRILL = (
+    "Before each match the team runs the drill in your plan, which shifts its qualities. If they "
+    "then reach a need in that match's row of the calendar, the team is stronger for the match, by "
+    "about the need's worth in league points. The best needs take many weeks of drills to reach."
+)
+
+
+def _drill_rows(own: Preparation) -> Iterator[list[object]]:
+    for name, changes in own.drills.items():
+        is_free = all(0 <= own.levels[x] + change <= own.limit for x, change in changes.items())
+        signed = (f"{change:+d}" if change else 0 for change in changes.values())
+        yield [name, *signed, None if is_free else _BLOCKED]
+
+
+def _need_text(need: Need) -> str:
+    return " ".join(f"{quality} {level}" for quality, level in need.levels.items())
+
+
+def _met_text(own: Preparation) -> str:
+    last = f"met a need worth {own.last_worth}" if own.last_worth else "met no need"
+    return f"After the last drill the team {last}. Worth met this season: {own.season_worth}."
+
+
+def _has_drilled(own: Preparation) -> bool:
+    return not own.calendar or own.calendar[0].match > 1
+
+
+class CampaignText(FogText):
+    seen: CampaignObservation
+
+    @property
+    def _deals(self) -> bool:
+        return self.seen.transfer_window_open or self.seen.decision is DecisionKind.CONTRACT
+
+    def whole(self) -> str:
+        seen = self.seen
+        if seen.live_match:
+            return super().whole()
+        middle = [self.squad()]
+        if "SetTactics" in seen.allowed_actions:
+            middle = [self.plan(), *middle, self.fixtures(), self.opponent(), self.results()]
+        if seen.transfer_window_open:
+            middle += [self.market(), self.offers()]
+        last = self.league(), self.preparation(), self.question()
+        return paragraphs(self.heading(), self.news(), *middle, *last)
+
+    def money(self) -> str:
+        return super().money() if self._deals else ""
+
+    def readings(self) -> str:
+        return "" if self.seen.knowledge is Knowledge.TOLD else super().readings()
+
+    def style_records(self) -> str:
+        return "" if self.seen.knowledge is Knowledge.TOLD else super().style_records()
+
+    def evidence(self, player: Any) -> dict[str, object]:
+        return {"true_ovr": player.true_ovr} if player.true_ovr else super().evidence(player)
+
+    def left_out(self) -> set[str]:
+        unused = set("name apps goals yellows pac sta pas dri sho def hea gk".split())
+        return unused if self._deals else unused | {"age", "potential", "wage", "value", "until"}
+
+    def scouted(self) -> str:
+        return ""
+
+    def tactics(self) -> str:
+        return f"{super().tactics()}, drill {self.seen.standing_plan.drill}"
+
+    def league(self) -> str:
+        points = " ".join(str(entry.points) for entry in self.seen.table)
+        return f"POINTS, from first place to last: {points}" if self.seen.recent_results else ""
+
+    def preparation(self) -> str:
+        seen, own = self.seen, self.seen.preparation
+        if not (own.calendar and "SetTactics" in seen.allowed_actions):
+            return ""
+        lines = [f"QUALITIES, from 0 to {own.limit}: {listed(own.levels)}"]
+        lines += [_met_text(own)] if _has_drilled(own) else []
+        rows = (
+            [
+                match.match,
+                *(cell for need in match.needs for cell in (_need_text(need), need.worth)),
+            ]
+            for match in own.calendar
+        )
+        when = "today's" if seen.is_matchday else "the next"
+        return paragraphs(
+            "\n".join(lines),
+            table("DRILLS", f"drill {' '.join(own.levels)} notes", _drill_rows(own)),
+            table(f"CALENDAR, from {when} match", "match need worth or_need worth", rows),
+        )
+
+    def allowed(self) -> list[str]:
+        needs_market = () if self.seen.transfer_window_open else ("Scout", "SearchMarket")
+        return [name for name in super().allowed() if name not in needs_market]
+
+
+class CampaignScreen(FogScreen):
+    seen: CampaignObservation
+    topics_beside: ClassVar = FogScreen.topics_beside | {"plan": ["drills", "calendar"]}
+
+    def topics(self) -> dict[str, list[ScreenSection]]:
+        return super().topics() | {"drills": [self._drills()], "calendar": [self._calendar()]}
+
+    def introduction(self) -> ScreenSection:
+        usual = super().introduction()
+        return replace(usual, lines=[*usual.lines, _HOW_TO_DRILL]) if usual else usual
+
+    def news(self, before: Observation | None = None) -> list[ScreenSection]:
+        result, *rest = super().news(before)
+        if self.seen.match_report and _has_drilled(own := self.seen.preparation):
+            result = replace(result, lines=[*result.lines, _met_text(own)])
+        return [result, *rest]
+
+    def _drills(self) -> ScreenSection:
+        own, standing = self.seen.preparation, self.seen.standing_plan.drill
+        rows = [row("Levels now", *own.levels.values(), None)]
+        rows += [row(*cells, marked=cells[0] == standing) for cells in _drill_rows(own)]
+        note = (
+            f"Levels run from 0 to {own.limit}. A drill that would pass either end is blocked, and "
+            f"changes nothing. Your plan's drill is {standing}, and runs until you change it."
+        )
+        columns = ["Name", *(x.replace("_", " ").capitalize() for x in own.levels), "Notes"]
+        return ScreenSection("Drills", columns, rows, note=note, dense=True)
+
+    def _calendar(self) -> ScreenSection:
+        own, rows = self.seen.preparation, list[Row]()
+        for match in own.calendar:
+            cells: list[object] = [match.match]
+            for need in match.needs:
+                is_met = all(own.levels[name] >= level for name, level in need.levels.items())
+                text = listed(need.levels).replace("_", " ")
+                cells += [ScreenCell(text, "gain" if is_met else ""), need.worth]
+            rows.append(row(*cells, marked=not rows))
+        note = (
+            "The first row is the next match. A need is met if, after that match's drill, the "
+            "levels are at least those shown; green ones are met by today's levels. Worth is in "
+            "league points, and only the larger counts."
+        )
+        columns = "Match", "Need", "Worth", "Or need", "Its worth"
+        return ScreenSection("Calendar", columns, rows, note=note, dense=True)
