@@ -20,6 +20,7 @@ from pitch2board.analysis.foresight import curve_of, depths_reached, tallies_of
 from pitch2board.analysis.wording import interval
 from pitch2board.game.agent import reference
 from pitch2board.game.campaign.foresight import planned_drill, verdict_on
+from pitch2board.journal.lines import DrillVerdict
 from pitch2board.policies.builtin import script_named
 from pitch2board.reports import report
 from pitch2board.sim.campaign.planning import lot_of
@@ -79,7 +80,8 @@ def _season(choose: Chooser, scored: bool, spec: EpisodeSpec) -> dict[str, Any]:
     """Play `learner` with the drills that `choose` gives. Return its score, or else its tallies."""
     simulation = Episode(**spec.model_dump(), rules=RULES, salt=SALT).simulation
     script = script_named("learner", RULES) if scored else reference
-    preparations, score, verdicts = as_array(simulation.seats)["preparation"], 0.0, []
+    preparations, score = as_array(simulation.seats)["preparation"], 0.0
+    verdicts: list[DrillVerdict] = []
     while not simulation.done:
         commands = script(simulation)
         if simulation.on_matchday:
@@ -107,9 +109,9 @@ def _points(values: "pd.Series[Any]") -> str:
 def depths() -> None:
     played = {depth: _played(partial(_slipping, depth, 0.0), SEEDS) for depth in DEPTHS}
     rows = []
-    for last, depth in pairwise(DEPTHS):
+    for before, depth in pairwise(DEPTHS):
         gaps = (played[depth][x] - played[1][x] for x in ("score", "listed"))
-        step = played[depth]["score"] - played[last]["score"]
+        step = played[depth]["score"] - played[before]["score"]
         rows.append([f"planner-{depth}", *map(_points, gaps), _points(step)])
     columns = ["As Coach", "Over planner-1", "As listed", "Over the row above"]
     show("Depth pays", columns, rows, f"On {4 * SEEDS} worlds.")

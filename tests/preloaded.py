@@ -43,7 +43,7 @@ for entry in EVERY_ENTRY:
         entry.compile(signature_of(entry))
 if not any(map(is_missing, EVERY_ENTRY)):
     # The first decision of a process builds numba's record types and pydantic's validators.
-    for edition in ("classic", "fog"):
+    for edition in ("classic", "fog", "campaign"):
         game = Episode("coach", world="compact", edition=edition)
         render(game.observe())
         game.play(CONTINUE, CONTINUE)

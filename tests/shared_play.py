@@ -30,9 +30,12 @@ def decide_or_recall(game, action):
     seal = game._seal(action and action.as_dict())  # a hash of every action so far
     key = edition.name, game.spec, game._salt, game.digest, game.steps, seal
     if key in _APPRAISALS:
-        return game._keep(action, game.episode.play(action)[0], _APPRAISALS[key])
+        appraisal, drill = _APPRAISALS[key]
+        line = game._keep(action, game.episode.play(action)[0], appraisal)
+        line.drill = drill
+        return line
     line = _decide(game, action)
-    _APPRAISALS[key] = Appraisal(line.expected_score, line.edge)
+    _APPRAISALS[key] = Appraisal(line.expected_score, line.edge), line.drill
     return line
 
 

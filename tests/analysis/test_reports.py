@@ -132,9 +132,7 @@ def outputs_of(notebook):
     return [message["content"] for message in messages]
 
 
-@pytest.mark.parametrize(
-    "name", ["responsibility", "model_by_scaffold", "control", "horizon", "account", "knowledge"]
-)
+@pytest.mark.parametrize("name", [path.stem for path in sorted(ROOT.glob("analysis/*.ipynb"))])
 @pytest.mark.slow
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
     outputs = outputs_of(name)

@@ -1,6 +1,7 @@
 """Playing a league directly, with no run around it."""
 
 from pitch2board import load_rules
+from pitch2board.game.editions import edition_of
 from pitch2board.game.league import League, SeatMove
 from pitch2board.policies.builtin import script_named
 from pitch2board.sim.spec import EpisodeSpec
@@ -11,7 +12,7 @@ USUAL |= {"scenario": "rebuild", "seed": 1}
 
 def league_of(seats, rules=None, edition=None, **settings):
     rules = load_rules(rules, edition)
-    knowledge = {"knowledge": "once"} if edition == "fog" else {}
+    knowledge = {"knowledge": edition_of(rules).usual_knowledge}
     return League(EpisodeSpec.of(**USUAL | knowledge | settings, seats=seats), rules, "practice")
 
 

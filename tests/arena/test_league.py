@@ -24,7 +24,10 @@ from tests.helpers import rules_with
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("tier", "control", "edition"),
-    list(product(("coach", "recruiter", "manager"), ("prematch", "inmatch"), ("classic", "fog"))),
+    [
+        *product(("coach", "recruiter", "manager"), ("prematch", "inmatch"), ("classic", "fog")),
+        ("manager", "inmatch", "campaign"),
+    ],
 )
 def test_one_seat_is_the_solo_game(tier, control, edition):
     league = league_of(

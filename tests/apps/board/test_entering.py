@@ -70,14 +70,15 @@ def test_an_attempt_is_the_game_that_its_salt_gives(kind, hosted, invited, provi
     assert verify("run").difference is None
 
 
-def test_a_script_plays_fog_as_it_does_locally(monkeypatch):
-    grid = {"edition": "fog", "knowledge": "once", "tier": "manager", "control": "inmatch"}
+@pytest.mark.parametrize(("edition", "policy"), [("fog", "learner"), ("campaign", "planner-4")])
+def test_a_script_plays_another_edition_as_it_does_locally(monkeypatch, edition, policy):
+    grid = {"edition": edition, "knowledge": "once", "tier": "manager", "control": "inmatch"}
     board = new_board(**grid, seeds=1)
     monkeypatch.setenv("P2B_TOKEN", folder.invite(board, "Lab", 1))
     with served(board) as url:
-        evaluate(policy="learner", board=url, out="run", quiet=True)
+        evaluate(policy=policy, board=url, out="run", quiet=True)
     same = TWO_WORLDS | grid | {"seeds": 1, "salt": attempt_at(board).record.salt}
-    evaluate(policy="learner", **same, out="local", quiet=True)
+    evaluate(policy=policy, **same, out="local", quiet=True)
     assert facts_of("run") == facts_of("local") != {}
 
 
