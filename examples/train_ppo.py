@@ -44,7 +44,7 @@ class PpoManager(PpoCoach):
 
 
 class PpoDriller(PpoCoach):
-    edition, steps = "campaign", 819_200
+    edition = "campaign"
     keys = (*PpoCoach.keys, "qualities", "drills", "calendar")
     gamma = 0.95  # a drill may pay a dozen matches on
 

@@ -41,7 +41,7 @@ def foresight(runs: Runs) -> list[Row]:
     `lookahead` is the greatest depth up to which the curve keeps half of its height at depth 1, or
     None if that height is not clearly above zero. If `at_least`, the next depth had too few tests.
     `loss` is the listed points a season by which the agent fell short of the best plan. With a
-    lookahead, that is `slips`, within it, plus `short_sight`, beyond it.
+    known lookahead, that is `slips`, within it, plus `short_sight`, beyond it.
     """
     cells = cells_of(runs) if "campaign" in runs.manifest.rules else ()
     return [
@@ -60,14 +60,16 @@ def _foresight_of(cell: Cell) -> Row:
 
     for index, point in enumerate(curve):
         point["loss"] = lost(slice(index, index + 1)).mean
+    at_least = 0 < reach < len(DEPTHS) and curve[reach]["tests"] < FEWEST_TESTS
+    is_known = reach and not at_least
     return {
         "worlds": len(seasons),
         "lookahead": DEPTHS[reach - 1] if reach else None,
-        "at_least": 0 < reach < len(DEPTHS) and curve[reach]["tests"] < FEWEST_TESTS,
+        "at_least": at_least,
         "curve": curve,
         "loss": lost(slice(None)),
-        "slips": lost(slice(reach)) if reach else Estimate(None),
-        "short_sight": lost(slice(reach, None)) if reach else Estimate(None),
+        "slips": lost(slice(reach)) if is_known else Estimate(None),
+        "short_sight": lost(slice(reach, None)) if is_known else Estimate(None),
     }
 
 

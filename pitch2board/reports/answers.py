@@ -308,6 +308,8 @@ class _Writer:
         plans = f"{start} plans {lookahead_text(row)} ahead"
         if not row["loss"].mean:
             return f"{plans}, and its drills lose nothing."
+        if row["at_least"]:
+            return f"{plans}, with too few tests to say more; its drills lose {loss}."
         slips, beyond = (number(row[name].mean) for name in ("slips", "short_sight"))
         return (
             f"{plans}; its drills lose {loss} to the best plan: {slips} in slips within that "

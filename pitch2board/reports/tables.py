@@ -322,7 +322,7 @@ def _drill_losses(runs: Runs, baseline: str) -> ReportTable:
 @_declared("payback", "When the points were earned", short_rows=20)
 def _payback(runs: Runs, baseline: str) -> ReportTable:
     rows: list[Row] = []
-    found = _by_agent(runs, analysis.payback(runs, baseline), with_reference=True)
+    found = _by_agent(runs, analysis.payback(runs, baseline))
     for _, group in groupby(found, lambda row: [row[name] for name in CELL]):
         own = list(group)
         for made in range(1, own[0]["seasons"] + 1):

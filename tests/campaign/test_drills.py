@@ -182,7 +182,7 @@ def test_no_prompt_is_longer_than_fogs(tier):
                 assert ("\nMARKET" in shown) == seen.transfer_window_open
             game.act(Greedy().act(seen))
     ratios = [n / lengths["fog"][x] for x, n in lengths["campaign"].items() if x in lengths["fog"]]
-    assert np.mean(ratios) < 0.95 and max(ratios) < 1.02
+    assert np.mean(ratios) < 0.95 and max(ratios) <= 1
 
 
 @pytest.mark.parametrize(

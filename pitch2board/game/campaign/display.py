@@ -5,13 +5,14 @@ To make room for the calendar, the text leaves out what cannot help the present 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any, ClassVar
 
 from pitch2board.game.campaign import CampaignObservation, Need, Preparation
 from pitch2board.game.fog.display import FogScreen, FogText
 from pitch2board.game.observation import Observation
 from pitch2board.game.screen import Row, ScreenCell, ScreenSection, listed, row
-from pitch2board.game.text.tables import paragraphs, table
+from pitch2board.game.text.tables import paragraphs, table, venue
 from pitch2board.vocabulary import DecisionKind, Knowledge
 
 _BLOCKED = "blocked now"
@@ -49,11 +50,15 @@ class CampaignText(FogText):
     def _deals(self) -> bool:
         return self.seen.transfer_window_open or self.seen.decision is DecisionKind.CONTRACT
 
+    @property
+    def _has_later_season(self) -> bool:
+        return self.seen.season < self.seen.seasons
+
     def whole(self) -> str:
         seen = self.seen
         if seen.live_match:
             return super().whole()
-        middle = [self.squad()]
+        middle = [self.results() if seen.done else self.squad()]
         if "SetTactics" in seen.allowed_actions:
             middle = [self.plan(), *middle, self.fixtures(), self.opponent(), self.results()]
         if seen.transfer_window_open:
@@ -80,6 +85,17 @@ class CampaignText(FogText):
     def scouted(self) -> str:
         return ""
 
+    def facilities(self) -> str:
+        return super().facilities() if self._has_later_season else ""
+
+    def fixtures(self) -> str:
+        numbers = count(self.seen.table[0].played + 1)
+        rows = (
+            (number, f.days, f.opponent, venue(f.home), f.strength)
+            for number, f in zip(numbers, self.seen.fixtures, strict=False)
+        )
+        return table("FIXTURES", "match in_days opponent venue strength", rows)
+
     def tactics(self) -> str:
         return f"{super().tactics()}, drill {self.seen.standing_plan.drill}"
 
@@ -90,7 +106,7 @@ class CampaignText(FogText):
     def preparation(self) -> str:
         seen, own = self.seen, self.seen.preparation
         if not (own.calendar and "SetTactics" in seen.allowed_actions):
-            return ""
+            return _met_text(own) if seen.done else ""
         lines = [f"QUALITIES, from 0 to {own.limit}: {listed(own.levels)}"]
         lines += [_met_text(own)] if _has_drilled(own) else []
         rows = (
@@ -108,8 +124,9 @@ class CampaignText(FogText):
         )
 
     def allowed(self) -> list[str]:
-        needs_market = () if self.seen.transfer_window_open else ("Scout", "SearchMarket")
-        return [name for name in super().allowed() if name not in needs_market]
+        useless = [] if self.seen.transfer_window_open else ["Scout", "SearchMarket"]
+        useless += [] if self._has_later_season else ["Invest"]
+        return [name for name in super().allowed() if name not in useless]
 
 
 class CampaignScreen(FogScreen):

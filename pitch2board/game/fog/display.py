@@ -52,14 +52,12 @@ class FogText(ObservationText):
     def market(self, title: str = "MARKET") -> str:
         seen = self.seen
         title += f", searched for {seen.searching_for}" if seen.searching_for else ""
-        built = (
-            (f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in seen.facilities
-        )
-        return paragraphs(
-            super().market(title),
-            self.scouted(),
-            table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", built),
-        )
+        return paragraphs(super().market(title), self.scouted(), self.facilities())
+
+    def facilities(self) -> str:
+        sites = self.seen.facilities
+        rows = ((f.facility, f.level, f.days_left or None, f.cost, f.upkeep) for f in sites)
+        return table("FACILITIES", "facility level next_ready_in_days next_cost upkeep", rows)
 
     def scouted(self) -> str:
         rows = ((x.player_id, *x.attributes.values()) for x in self.seen.scout_reports)

@@ -156,7 +156,7 @@ class ObservationText:
         return table(f"SQUAD ({len(players)})", columns, rows, self.left_out())
 
     def left_out(self) -> Collection[str]:
-        """Return the headings of the squad's columns that the edition does not show now."""
+        """Return the headings of the players' columns that the edition does not show now."""
         return ()
 
     def evidence(self, player: SquadPlayer) -> dict[str, object]:
@@ -193,7 +193,7 @@ class ObservationText:
             for p in self.seen.market
         )
         columns = "id name pos age team reputation scouted_ovr potential value wage patience notes"
-        return table(title, columns, rows)
+        return table(title, columns, rows, self.left_out())
 
     def offers(self) -> str:
         rows = (

@@ -52,7 +52,11 @@ def draw_season(world: World, seat: Seat) -> None:
         for place in range(rules.need_size):
             rise = _between(kind.rise[0], kind.rise[1], unit(mix(key, 2 + place)))
             level = rules.start + rounded(2.0 * rise / rules.need_size)
-            need.levels += min(max(level, 1), rules.limit) << 8 * level_of(order, place)
+            # A match's second need differs in its last quality, or one of two would be pointless.
+            quality = level_of(
+                order, place + index % NEEDS_A_MATCH * (place == rules.need_size - 1)
+            )
+            need.levels += min(max(level, 1), rules.limit) << 8 * quality
         need.bonus = rounded(_between(kind.bonus[0], kind.bonus[1], third(key, 2)))
         gap = _advantage(world, seat.club, index // NEEDS_A_MATCH)
         gain = _points_at(world, gap + need.bonus) - _points_at(world, gap)
