@@ -13,6 +13,7 @@ from benchmarks import (
     campaign,
     depth,
     fog,
+    habits,
     long_runs,
     noise,
     prices,
@@ -40,6 +41,7 @@ parts: dict[str, Callable[[], None]] = {
     **board.PARTS,
     **fog.PARTS,
     **campaign.PARTS,
+    **habits.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")

@@ -14,11 +14,13 @@ from pitch2board.analysis.causes import (
 from pitch2board.analysis.contrasts import (
     composition_gaps,
     contrasts,
+    margins,
     peak_seasons,
     power,
     rank_reversals,
     spreads,
 )
+from pitch2board.analysis.findings import findings
 from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.leagues import contests, head_to_head
 from pitch2board.analysis.reading import load
@@ -36,10 +38,12 @@ __all__ = [
     "contests",
     "contrast_accounts",
     "contrasts",
+    "findings",
     "foresight",
     "frame",
     "head_to_head",
     "load",
+    "margins",
     "payback",
     "peak_seasons",
     "power",

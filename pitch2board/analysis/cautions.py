@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pitch2board.analysis.contrasts import NOT_SIGNIFICANT
 from pitch2board.analysis.leagues import unread_leagues
 from pitch2board.analysis.runs import HUMANS, Row, Runs
 from pitch2board.analysis.statistics import Estimate, excludes_zero
@@ -110,7 +111,7 @@ def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
     ]
     comparable = len(ends) == 2 and contrast["factor"] != "seasons"
     apart = comparable and _apart(*ends)
-    if contrast["verdict"] == "not distinguishable":
+    if contrast["verdict"] == NOT_SIGNIFICANT:
         seems_clear = apart or excludes_zero(contrast["difference"])
         if seems_clear and (count := contrast["comparisons"]) > 1:
             return f"Not significant after correcting for {count} comparisons."
@@ -123,6 +124,8 @@ def seeming_conflict(contrast: Row, scores: list[Row]) -> str | None:
 
 
 def _apart(one: Estimate, other: Estimate) -> bool:
-    if one.low is None or one.high is None or other.low is None or other.high is None:
-        return False
-    return one.low > other.high or other.low > one.high
+    """Whether two intervals do not overlap. One with no width, as the reference's, is a point."""
+    (low, high), (their_low, their_high) = (
+        [(x.mean or 0.0) if end is None else end for end in x[1:]] for x in (one, other)
+    )
+    return low > their_high or their_low > high

@@ -15,17 +15,20 @@ from pitch2board.analysis.runs import (
     WORLD,
     Row,
     Runs,
+    effort_of,
     remembered,
 )
 from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
 from pitch2board.journal.manifest import StoppingRule
-from pitch2board.vocabulary import Choice, Control, Knowledge, Tier
+from pitch2board.vocabulary import DIVISION_SIZE, Choice, Control, Knowledge, Tier
 
 LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge": Knowledge}
 MEANS = (
     "points score expected_score expected_gap z z_expected z_frozen matchday_edge net_value "
-    "squad_value z_net_value z_squad_value drill_loss"
+    "squad_value z_net_value z_squad_value drill_loss position goal_difference balance net_spend "
+    "wage_bill mean_age squad_size bought sold released substitutions"
 ).split()
+MONEY = ("balance", "net_value", "net_spend", "wage_bill", "squad_value")  # the means in euros
 # For each rate, the columns that count its events (numerator) and its trials (denominator).
 RATES = {
     "skip_rate": ("skipped", "decisions"),
@@ -34,6 +37,9 @@ RATES = {
     "act_rate": ("acted", "decisions"),
     "matchday_skip_rate": ("matchday_skipped", "matchday_decisions"),
     "neglect_rate": ("neglected", "matchday_decisions"),
+    "bid_rate": ("bids", "decisions"),
+    "bid_acceptance_rate": ("bids_accepted", "bids"),
+    "off_topic_rate": ("off_topic", "business_decisions"),
     "idle_rate": ("idle", "decisions"),
     "unscouted_rate": ("unscouted", "signings"),
     "goal_rate": ("goal_met", "played"),
@@ -46,7 +52,7 @@ class Cell:
     """One agent's results in one game configuration (its role, number of seasons and so on)."""
 
     key: Row
-    """The fields that identify the cell: `agent`, `model`, `scaffold` and those in `SETTING`."""
+    """The fields that identify the cell: `agent`, `model`, `scaffold`, `effort` and `SETTING`."""
     planned: pd.DataFrame
     """The cell's rows of `Runs.seasons`: one per planned season, played or not."""
     rows: pd.DataFrame
@@ -113,6 +119,9 @@ def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> li
     numbers = rows.select_dtypes("number").drop(columns=["seed"])
     numbers = numbers.assign(
         played=rows["division"].notna().astype(int),
+        position=rows["position"] + DIVISION_SIZE * (rows["division"] - 1),
+        bought=rows["signings"],
+        business_decisions=sum(rows[f"{x}_decisions"] for x in ("offer", "contract", "market")),
         goal_met=rows["goal_met"].astype(float),
         in_second_division=(rows["division"] == 2).astype(int),
     )
@@ -166,6 +175,7 @@ def cells_of(runs: Runs) -> list[Cell]:
         first = {name: rows[name].head(1).item() for name in CELL}
         card = runs.agents[first["agent"]]
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold} | first
+        key["effort"] = effort_of(card.model)[1]
         parts.append((key, rows, rules.get(tuple(first.values()))))
     parts.sort(key=lambda part: (setting_of(part[0]), part[0]["agent"] != runs.reference))
     return _cells(parts) if parts else []

@@ -7,7 +7,7 @@ analyses of the FromPitch2Board paper are here too, from `composition_gaps` on.
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations, groupby
+from itertools import combinations, groupby, pairwise, permutations
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -22,15 +22,17 @@ from pitch2board.analysis.cells import (
     scenarios_of,
     setting_of,
 )
-from pitch2board.analysis.runs import SETTING, Row, Runs, remembered
+from pitch2board.analysis.runs import EFFORTS, SETTING, Row, Runs, effort_of, remembered
 from pitch2board.analysis.statistics import (
     ALPHA,
+    Estimate,
     detectable_gap,
     excludes_zero,
     holm,
     p_value,
     sd_upper_limit,
     seeds_needed,
+    stratified_mean,
     within_sd,
 )
 from pitch2board.inputs import InputError, unknown
@@ -42,17 +44,23 @@ _Z = "z_expected"  # the luck-free Z-score, on which the paper's analyses are do
 # For each factor that can be compared, the columns that must be equal in the two cells.
 _HELD = {
     "agent": SETTING,
-    "model": ("scaffold", *SETTING),
+    "model": ("scaffold", "effort", *SETTING),
+    "effort": ("model", "scaffold", *SETTING),
     "scaffold": ("model", *SETTING),
     **{
         factor: ("agent", *(name for name in SETTING if name != factor))
         for factor in ("tier", "control", "seasons", "knowledge")
     },
 }
-_PARTS = ("model", "scaffold")
-_IN_POINTS = ("expected_score", "score", "points")
+_PARTS = ("model", "effort", "scaffold")
+NOT_SIGNIFICANT = "not significant"
+OUTCOMES = (
+    *("points", "position", "goal_difference", "balance", "net_value", "net_spend", "wage_bill"),
+    *("squad_value", "mean_age", "squad_size"),
+)
+_OWN = ("expected_score", "score", *OUTCOMES)
 _FROM_REFERENCE = ("expected_gap", "z_expected", "z", "z_net_value", "z_squad_value")
-_BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate", "drill_loss")
+_BEHAVIOUR = ("skip_rate", "matchday_skip_rate", "neglect_rate", "drill_loss", "bid_rate")
 
 _SMALLEST_GAP, _LARGEST_GAP = 0.001, 114.0  # points per season; 114 is a perfect season
 
@@ -68,17 +76,42 @@ class Pair(NamedTuple):
     def agents(self) -> frozenset[str]:
         return frozenset((self.first.key["agent"], self.second.key["agent"]))
 
+    @property
+    def has_a_coach(self) -> bool:
+        return Tier.COACH in (self.first.key["tier"], self.second.key["tier"])
+
     def describe(self) -> Row:
-        key = self.first.key
+        key = _key_for(self.first, self.factor)
         return {
             "factor": self.factor,
-            "from": self.first.key[self.factor],
-            "to": self.second.key[self.factor],
+            "from": key[self.factor],
+            "to": _key_for(self.second, self.factor)[self.factor],
             "held": {name: key[name] for name in _HELD[self.factor] if key[name] is not None},
         }
 
 
-def _order(factor: str, level: Any) -> tuple[Any, ...]:
+def _key_for(cell: Cell, factor: str) -> Row:
+    """Return a cell's key. If efforts are compared, the effort is taken out of the model's name."""
+    if factor != "effort" or cell.key["model"] is None:
+        return cell.key
+    return cell.key | {"model": effort_of(cell.key["model"])[0], "effort": effort_name(cell)}
+
+
+def effort_name(cell: Cell) -> str:
+    return str(cell.key["effort"] or "default")
+
+
+def effort_order(effort: str) -> tuple[int, int]:
+    """Return a sort key: `none`, numbers of tokens, the named efforts, and then `default`."""
+    if effort.isdecimal():
+        return 0, int(effort)
+    return (*EFFORTS, effort).index(effort), 0
+
+
+def _order(factor: str, cell: Cell) -> tuple[Any, ...]:
+    level = cell.key[factor]
+    if factor == "effort":
+        return effort_order(effort_name(cell))
     if factor in LEVELS:
         return (order_of(factor, level),)
     return (level != _BASE_SCAFFOLD, level)
@@ -89,8 +122,8 @@ def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
     groups = defaultdict(list)
     for cell in cells_of(runs):
         is_comparable = cell.complete and not (cell.is_without_model and factor in _PARTS)
-        if is_comparable and cell.key[factor] is not None:
-            groups[tuple(cell.key[name] for name in _HELD[factor])].append(cell)
+        if is_comparable and (key := _key_for(cell, factor))[factor] is not None:
+            groups[tuple(key[name] for name in _HELD[factor])].append(cell)
     return list(groups.values())
 
 
@@ -105,7 +138,7 @@ def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
         raise unknown("baseline agent", baseline, runs.agents)
     for factor in _HELD:
         for group in _groups(runs, factor):
-            group.sort(key=lambda cell: _order(factor, cell.key[factor]))
+            group.sort(key=lambda cell: _order(factor, cell))
             if factor == "agent":
                 bases = [cell for cell in group if cell.key["agent"] == baseline]
                 yield from (Pair(factor, a, b) for a in bases for b in group if b is not a)
@@ -123,14 +156,15 @@ def _pairs_that_matter(runs: Runs) -> list[tuple[str, str]]:
 
 
 def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pair]:
-    """Yield the agent pairs from `--compare`, unless already paired by model or by scaffold."""
+    """Yield the agent pairs from `--compare`, unless model, effort or scaffold has them."""
     by_agent = {cell.key["agent"]: cell for cell in cells}
     for labels in _pairs_that_matter(runs):
         if baseline not in labels and set(labels) <= by_agent.keys():
             first, second = (by_agent[label] for label in labels)
-            parts = [(first.key[name], second.key[name]) for name in _PARTS]
+            keys = [_key_for(cell, "effort") for cell in (first, second)]
             is_apart = first.is_without_model or second.is_without_model
-            if is_apart or None in (*parts[0], *parts[1]) or sum(a != b for a, b in parts) != 1:
+            is_apart |= any(key[name] is None for key in keys for name in _PARTS)
+            if is_apart or sum(keys[0][name] != keys[1][name] for name in _PARTS) != 1:
                 yield Pair("agent", first, second)
 
 
@@ -153,21 +187,16 @@ def contrasts(
     declared: dict[object, dict[object, list[Row]]] = defaultdict(dict)
     for index, pair in enumerate(pairs_of(runs, baseline)):
         of_reference = pair.describe()["held"].get("agent") == runs.reference
-        for metric in (*_IN_POINTS, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
-            if only and metric not in only:
+        for metric in (*_OWN, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
+            if (only and metric not in only) or (metric == "bid_rate" and pair.has_a_coach):
                 continue
             if (gaps := differences(pair.first, pair.second, metric)).empty:
                 continue
             row: Row = pair.describe() | {
                 "metric": metric,
-                "difference": mean_of(gaps),
-                "p": p_value(gaps, scenarios_of(gaps)),
-                "p_holm": None,
-                "worlds": len(gaps),
-                "verdict": "too few worlds",
+                **_test_of(gaps),
                 "agents": [pair.first.key["agent"], pair.second.key["agent"]],
                 "declared": pair.agents in wanted and bool(runs.manifest.comparisons),
-                "comparisons": 0,
             }
             rows.append(row)
             if row["p"] is None:
@@ -182,13 +211,26 @@ def contrasts(
     return rows
 
 
+def _test_of(gaps: "pd.Series[Any]") -> Row:
+    """Return the paired test of each world's difference, before any correction."""
+    found = {"difference": mean_of(gaps), "p": p_value(gaps, scenarios_of(gaps)), "p_holm": None}
+    return found | {"worlds": len(gaps), "verdict": "too few worlds", "comparisons": 0}
+
+
+def neighbours(cells: list[Cell]) -> list[Row]:
+    """Test each of the ranked `cells` against the next, in luck-free points, as one family."""
+    rows = [_test_of(differences(b, a, "expected_score")) for a, b in pairwise(cells)]
+    _correct([[row] for row in rows if row["p"] is not None])
+    return rows
+
+
 def _correct(tests: list[list[Row]]) -> None:
     """Apply Holm's correction in place. Each inner list holds the rows that report one test."""
     for rows, adjusted in zip(tests, holm([rows[0]["p"] for rows in tests]), strict=True):
         for row in rows:
             direction = "higher" if row["difference"].mean > 0 else "lower"
             row["p_holm"], row["comparisons"] = adjusted, len(tests)
-            row["verdict"] = direction if adjusted < ALPHA else "not distinguishable"
+            row["verdict"] = direction if adjusted < ALPHA else NOT_SIGNIFICANT
 
 
 def tested_metric(row: Row, reference: str) -> str:
@@ -238,17 +280,22 @@ def power(
     return rows
 
 
-def composition_gaps(runs: Runs) -> list[Row]:
+def composition_gaps(runs: Runs, by_scenario: bool = False) -> list[Row]:
     """Return how much worse each agent does when it runs the whole club than when it picks teams.
 
-    This is the fall in its lead over the baseline policy, luck removed, in SDs of that one's score.
+    `gap` is its luck-free Z as `coach`, minus that as `manager`. If `by_scenario`, each `scenario`
+    has a row of its own.
     """
-    return [
-        pair.describe()["held"] | {"gap": mean_of(differences(pair.second, pair.first, _Z))}
-        for pair in pairs_of(runs)
-        if (pair.first.key["tier"], pair.second.key["tier"]) == (Tier.COACH, Tier.MANAGER)
-        and pair.first.key["agent"] != runs.reference
-    ]
+    rows = []
+    for pair in pairs_of(runs):
+        tiers = pair.first.key["tier"], pair.second.key["tier"]
+        if tiers == (Tier.COACH, Tier.MANAGER) and pair.first.key["agent"] != runs.reference:
+            z = pd.DataFrame({x.key["tier"]: x.values(_Z) for x in pair[1:]}).dropna()
+            z["gap"] = z["coach"] - z["manager"]
+            for scenario, own in z.groupby("scenario") if by_scenario else [(None, z)]:
+                row = pair.describe()["held"] | ({"scenario": scenario} if scenario else {})
+                rows.append(row | {str(name): mean_of(own[name]) for name in own})
+    return rows
 
 
 def spreads(runs: Runs) -> list[Row]:
@@ -256,10 +303,10 @@ def spreads(runs: Runs) -> list[Row]:
 
     A score here is the lead over the baseline policy, in SDs of the baseline's score. Each row
     varies only the model or only the scaffold, on the worlds that all have played. Noise biases a
-    range upwards, so use `contrasts` to see which differences are significant.
+    `range` upwards, so `span` adds a 95% CI, from intervals that hold for all the pairs at once.
     """
     rows = []
-    for factor in _PARTS:
+    for factor in ("model", "scaffold"):
         for cells in _groups(runs, factor):
             shared = pd.DataFrame({c.key[factor]: c.values(_Z) for c in cells}).dropna()
             if shared.shape[1] < 2 or shared.empty:
@@ -271,6 +318,7 @@ def spreads(runs: Runs) -> list[Row]:
                     "factor": factor,
                     "held": {name: cells[0].key[name] for name in _HELD[factor]},
                     "z": z,
+                    "span": _span(shared),
                     "range": max(z.values()) - min(z.values()),
                     "sd": statistics.stdev(z.values()),
                     "over_stateless": None if base is None else {k: v - base for k, v in z.items()},
@@ -278,6 +326,18 @@ def spreads(runs: Runs) -> list[Row]:
                 }
             )
     return rows
+
+
+def _span(by_level: pd.DataFrame) -> Estimate:
+    pairs, strata = list(permutations(by_level, 2)), scenarios_of(by_level)
+    gaps = [
+        stratified_mean(by_level[a] - by_level[b], strata, family=len(pairs) // 2) for a, b in pairs
+    ]
+    widest = max(gap.mean or 0.0 for gap in gaps)
+    if all(gap.low is None for gap in gaps):
+        return Estimate(widest)
+    low, high = (max(gap[end] or gap.mean or 0.0 for gap in gaps) for end in (1, 2))
+    return Estimate(widest, max(low, 0.0), high)
 
 
 def _long_cells(runs: Runs) -> list[Cell]:
@@ -301,14 +361,40 @@ def peak_seasons(runs: Runs) -> list[Row]:
     return rows
 
 
+def _season_ends(runs: Runs) -> Iterator[list[tuple[Cell, Cell]]]:
+    """Yield, for each game configuration, every agent's first season and its last."""
+    for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):
+        yield [(c.during(1, 1), c.during(c.key["seasons"], c.key["seasons"])) for c in group]
+
+
+def margins(runs: Runs) -> list[Row]:
+    """Test how the margin between each two agents changes from the first season to the last.
+
+    A margin is the luck-free points of `to` minus those of `from`. `difference` is the margin in
+    the `last_season` minus that in the `first_season`. Holm's correction is within a configuration.
+    """
+    rows = []
+    for ends in _season_ends(runs):
+        family = []
+        for one, other in combinations(ends, 2):
+            first, last = (differences(one[i], other[i], "expected_score") for i in range(2))
+            row = {"first_season": mean_of(first), "last_season": mean_of(last, may_jump=True)}
+            if len(first):
+                family.append(
+                    Pair("agent", one[0], other[0]).describe() | row | _test_of(last - first)
+                )
+        _correct([[row] for row in family if row["p"] is not None])
+        rows += family
+    return rows
+
+
 def rank_reversals(runs: Runs) -> list[Row]:
     """Return the pairs of agents in which one leads in the first season and the other in the last.
 
-    Leads are in SDs of the baseline's score. A reversal is `clear` if both 95% CIs exclude zero.
+    Leads are in SDs of the baseline's score. `clear` says that both leads are significant.
     """
     rows = []
-    for _, group in groupby(_long_cells(runs), lambda cell: setting_of(cell.key)):
-        ends = [(c.during(1, 1), c.during(c.key["seasons"], c.key["seasons"])) for c in group]
+    for ends in _season_ends(runs):
         for one, other in combinations(ends, 2):
             lead = mean_of(differences(other[0], one[0], _Z)).mean or 0.0
             early, late = (one, other) if lead > 0 else (other, one)

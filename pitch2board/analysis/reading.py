@@ -19,6 +19,7 @@ from typing import NamedTuple
 import pandas as pd
 import platformdirs
 
+from pitch2board.analysis.findings import marks_of, reasons_of
 from pitch2board.analysis.foresight import tallies_of
 from pitch2board.analysis.runs import (
     CAUSES,
@@ -35,6 +36,7 @@ from pitch2board.analysis.runs import (
     Runs,
     decision_rows,
     decision_table,
+    effort_of,
     episode_fields,
     participants_of,
 )
@@ -59,6 +61,7 @@ FEWEST_EPISODES = 500  # to be cached on disk; a smaller run is read in under a 
 _SUMMARISING_CODE = ("analysis", "journal", "sim", ".")  # a change to these voids that cache
 _KEPT_COSTLIEST = 5  # how many of each episode's worst decisions are kept
 _COUNTS = ["decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted", *REQUESTS]
+_COUNTS += ["bids", "bids_accepted", "sold", "substitutions", "off_topic"]
 _COUNTS += [f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
@@ -217,13 +220,14 @@ def _summarise(
             for season, points in enumerate(value.by_season or (), line.season - 1):
                 paid[season] += points
     worst = sorted(values.decisions, key=lambda value: value.value)[:_KEPT_COSTLIEST]
-    losses = Journal([decisions[value.step] for value in worst if value.value < 0])
-    costliest = decision_rows(episode, losses, values)
+    losses = decision_rows(episode, journal, values, {x.step for x in worst if x.value < 0})
+    costliest = [row | {"reply": None} for row in losses]  # replies would swell the cache
     return _Summary(stamp, journal.damage, rows, costliest, values.priced)
 
 
 def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> list[Row]:
     fields = episode_fields(episode) | {"model": card.model, "scaffold": card.scaffold}
+    fields |= {"effort": effort_of(card.model)[1]}
     fields |= {"episode": episode.id, "finished": journal.finished, "estimated": False}
     every_decision, others = journal.decisions, [x for x in journal.lines if x.type != "decision"]
     calls = [line for line in others if isinstance(line, Call)]
@@ -233,9 +237,11 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
     overflowed = {x.step for x in last if isinstance(x, Fault) and x.overflow_key is not None}
     called = {line.step for line in requests if line.model is None}
     has_model = _has_model_to_call(card, others)
-    rows = []
+    too_long = {x.step for x in requests if id(x) in cut or (isinstance(x, Fault) and x.overflowed)}
+    rows, marks = [], marks_of(every_decision, too_long)
     for season in range(1, episode.spec.seasons + 1):
         decisions = [line for line in every_decision if line.season == season]
+        own_marks, marks = marks[: len(decisions)], marks[len(decisions) :]
         own = [line for line in others if getattr(line, "season", None) == season]
         charges = [line for line in own if isinstance(line, Charge)]
         row: Row = fields | _counts(decisions) | _usage(card, charges, cut)
@@ -243,6 +249,9 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
         is_known = (card.is_paid or card.kind == "scripted" or charges) and None not in costs
         row |= {
             "season": season,
+            "marks": own_marks.tobytes(),
+            "reasons": reasons_of(decisions),
+            "off_topic": int(own_marks["off_topic"].sum()),
             "cost_usd": math.fsum(filter(None, costs)) if is_known else None,
             "seconds": row.pop("waited").seconds + sum(line.seconds or 0 for line in decisions),
             "faults": kinds["fault"],
@@ -279,11 +288,17 @@ def _counts(decisions: list[Decision]) -> Row:
     for (kind, outcome), count in Counter((line.kind, line.outcome) for line in decisions).items():
         for name in ("decisions", outcome.value, f"{kind}_decisions", f"{kind}_{outcome}"):
             counts[name] += count
+    verbs = Counter(x.action["action"] for x in decisions if x.action and x.outcome == "acted")
+    signings = sum(line.signed for line in decisions)
     return counts | {
+        "bids": verbs["MakeBid"],
+        "bids_accepted": signings,
+        "sold": sum(line.result.startswith("Sold ") for line in decisions),
+        "substitutions": verbs["Substitute"],
         "neglected": sum(line.neglected for line in decisions),
         "defaulted": sum(bool(line.defaulted) for line in decisions),
         "idle": sum(line.idle for line in decisions),
-        "signings": sum(line.signed for line in decisions),
+        "signings": signings,
         "unscouted": sum(line.unscouted for line in decisions),
     }
 
@@ -374,13 +389,16 @@ def _estimated(path: Path, reference: Path) -> dict[int, Row]:
 def _season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "finished", *_RESULTS, *_COUNTS, *USAGE]
     columns += [*CAUSES.values(), "cost_usd", "served_models", "by_model", "episode", "participant"]
-    columns += ["drill_loss", "tallies", "paid"]
+    columns += ["drill_loss", "tallies", "paid", "effort", "marks", "reasons"]
     columns += ["estimated", "seat", "club", "match_scores"] if manifest.arena else ["estimated"]
-    types: Row = dict.fromkeys([*_PAIRED, "points", "cost_usd", "drill_loss"], float)
-    types |= dict.fromkeys(["participant", "tallies", "paid"], object)
+    types: Row = dict.fromkeys([*_PAIRED, "points", "cost_usd", "drill_loss", "released"], float)
+    types |= dict.fromkeys(["participant", "tallies", "paid", "effort"], object)
     seasons = pd.DataFrame(rows, columns=columns).astype(types)
     place, going_down = seasons["position"].astype(float), manifest.rules["league"]["promoted"]
-    seasons["relegated"] = is_relegated(seasons["division"], place, going_down)
+    seasons = seasons.copy().assign(  # copying defragments it, or pandas warns of each new column
+        relegated=is_relegated(seasons["division"], place, going_down),
+        goal_difference=seasons["goals_for"] - seasons["goals_against"],
+    )
     return _with_z_scores(seasons, manifest)
 
 

@@ -1,7 +1,8 @@
 """`Runs`, which holds run folders as DataFrames, and the names of those tables' columns."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 
 from pitch2board.inputs import InputError, unknown
 from pitch2board.journal.episodes import Journal, read_journal
-from pitch2board.journal.lines import Call, Decision
+from pitch2board.journal.lines import Call, Charge, Decision, Launch
 from pitch2board.journal.manifest import AgentCard, Manifest, PlannedEpisode
 from pitch2board.journal.values import Values, read_values
 from pitch2board.sim.spec import items_of, pair_items, seed_items
@@ -27,7 +28,9 @@ CELL = ["agent", *SETTING]
 WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
 OF_AGENTS = ("agent", "model", "scaffold")
-_SELECTABLE = (*OF_AGENTS, *SETTING, *WORLD, "repeat")
+_SELECTABLE = (*OF_AGENTS, "effort", *SETTING, *WORLD, "repeat")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_WITH_EFFORT = re.compile(rf"(.+)\[({'|'.join(EFFORTS)}|\d+)\]")
 
 OUTCOMES = [outcome.value for outcome in Outcome]
 TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
@@ -40,6 +43,7 @@ CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
 REFERENCE_CAUSES = {cause: f"reference_{column}" for cause, column in CAUSES.items()}
 _VALUED = ["value", "value_error", "futures", "deal", "value_unpriced", "told"]
+_ADDED = ["drill", "drill_loss", "input_tokens", "output_tokens"]
 
 
 @dataclass(frozen=True)
@@ -100,8 +104,9 @@ class Runs:
     def select(self, *, reference: bool = True, **levels: Any) -> "Runs":
         """Return only the matching episodes, as in `select(agent=["a", "b"], tier="coach")`.
 
-        The fields are `agent`, `model`, `scaffold`, `tier`, `control`, `seasons`, `world`,
-        `knowledge`, `scenario`, `seed` and `repeat`. `greedy` stays unless `reference` is false.
+        The fields are `agent`, `model`, `scaffold`, `effort`, `tier`, `control`, `seasons`,
+        `world`, `knowledge`, `scenario`, `seed` and `repeat`. `greedy` stays unless `reference` is
+        false.
         """
         seasons, manifest = self.seasons, self.manifest
         is_reference, keep = seasons["agent"] == self.reference, pd.Series(True, seasons.index)
@@ -109,7 +114,9 @@ class Runs:
             if (name := "seed" if given == "seeds" else given) not in _SELECTABLE:
                 raise unknown("field", given, _SELECTABLE)
             matches = seasons[name].astype(str).isin(self._levels(name, wanted))
-            keep &= matches | (is_reference & reference & (name in (*OF_AGENTS, "repeat")))
+            keep &= matches | (
+                is_reference & reference & (name in (*OF_AGENTS, "effort", "repeat"))
+            )
         if (keep & ~is_reference).any():
             # The reference is kept only on the worlds where a selected agent has played.
             worlds = [seasons[name] for name in (*SETTING, *WORLD)]
@@ -219,7 +226,8 @@ class Runs:
 
         `value` is the points gained over the default action by the episode's end, as a mean of
         `futures` rollouts, with standard error `value_error`. It is NaN until `p2b explain` has
-        run. `value_unpriced` ignores money. `told` is a sentence on what the decision did.
+        run. `value_unpriced` ignores money. `told` is a sentence on what the decision did. The
+        tokens are of all its calls, and NaN for a CLI that reports only its totals.
         """
         sound = (episode for episode in self.journals if episode not in self.damage)
         return decision_table(row for episode in sound for row in self.decisions_of(episode))
@@ -254,24 +262,40 @@ def participants_of(manifest: Manifest) -> list[str]:
     return [x for x, card in manifest.agents.items() if card.identity.get("among") == HUMANS]
 
 
+def effort_of(model: str | None) -> tuple[str | None, str | None]:
+    """Split a model's label, such as `gpt[low]`, into its name and any reasoning effort."""
+    found = _WITH_EFFORT.fullmatch(model or "")
+    return (found[1], found[2]) if found else (model, None)
+
+
 def episode_fields(episode: PlannedEpisode) -> Row:
     """Return the columns that identify an episode: its agent, game options, seed and repetition."""
     fields = {"agent": episode.agent, "repeat": episode.repeat, "knowledge": None}
     return fields | episode.spec.model_dump(mode="json")
 
 
-def decision_rows(episode: PlannedEpisode, journal: Journal, values: Values | None) -> list[Row]:
-    rows, reply = [], None
+def decision_rows(
+    episode: PlannedEpisode,
+    journal: Journal,
+    values: Values | None,
+    steps: Collection[int] | None = None,
+) -> list[Row]:
+    rows, charges = [], list[Charge]()
     fields, identifier = episode_fields(episode), episode.id
+    is_lumped = any(isinstance(line, Launch) and line.input_tokens for line in journal.lines)
     for line in journal.lines:
-        if isinstance(line, Call):
-            reply = line.said
+        if isinstance(line, Charge):
+            charges.append(line)
         elif isinstance(line, Decision):
-            own: Row = {"reply": reply, "address": f"{identifier}:{line.step}"}
-            own |= {"drill": line.drill and line.drill.name}
-            own |= {"drill_loss": line.drill and line.drill.loss}
-            rows.append(fields | line.model_dump(mode="json") | own | _valued(values, line.step))
-            reply = None
+            if steps is None or line.step in steps:
+                replies = (charge.said for charge in reversed(charges) if isinstance(charge, Call))
+                own: Row = {"reply": next(replies, None), "address": f"{identifier}:{line.step}"}
+                own |= {"drill": (drill := line.drill) and drill.name}
+                own |= {"drill_loss": drill and drill.loss} | _valued(values, line.step)
+                for name in () if is_lumped else _ADDED[2:]:
+                    own[name] = sum(getattr(charge, name) for charge in charges)
+                rows.append(fields | line.model_dump(mode="json") | own)
+            charges = []
     return rows
 
 
@@ -295,6 +319,6 @@ def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     if (rows := list(rows)) and "seat" in rows[0]:
         own.insert(0, "seat")
     columns = [*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
-    table = pd.DataFrame(rows, columns=[*columns, "drill", "drill_loss"])
-    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values(), "drill_loss"], float)
+    table = pd.DataFrame(rows, columns=[*columns, *_ADDED])
+    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values(), *_ADDED[1:]], float)
     return table.astype(numbers | {"deal": bool})

@@ -68,11 +68,14 @@ def _critical(freedom: float, alpha: float = ALPHA) -> float:
     return float(special.stdtrit(freedom, 1 - alpha / 2))
 
 
-def stratified_mean(values: ArrayLike, strata: ArrayLike, may_jump: bool = False) -> Estimate:
+def stratified_mean(
+    values: ArrayLike, strata: ArrayLike, may_jump: bool = False, family: int = 1
+) -> Estimate:
     """Return the unweighted mean of the strata's means, with a 95% t interval.
 
     Set `may_jump` for scores after the first season, which a rare relegation can move far. A small
     sample may miss that, so it then gets a nominal 99% interval, whose real coverage is 95%.
+    It is widened, by Bonferroni's rule, to hold together with the others of a `family`.
     """
     groups = _groups(values, strata)
     if not groups:
@@ -81,7 +84,7 @@ def stratified_mean(values: ArrayLike, strata: ArrayLike, may_jump: bool = False
     if spread is None or spread.error == 0:
         return Estimate(mean)
     alpha = 0.01 if may_jump and sum(map(len, groups)) < ENOUGH_WORLDS else ALPHA
-    margin = _critical(spread.freedom, alpha) * spread.error
+    margin = _critical(spread.freedom, alpha / family) * spread.error
     return Estimate(mean, mean - margin, mean + margin)
 
 

@@ -229,13 +229,22 @@ def settings_of(runs: Runs) -> RowLabels:
     return RowLabels((cell.key for cell in cells_of(runs)), marks)
 
 
+@remembered
 def by_season(runs: Runs) -> list[Row]:
-    """Return scores and LLM usage, with one row per agent, game configuration and season."""
-    return [
-        _describe(cell.during(season, season)) | {"season": season}
+    """Return scores, rank and LLM usage, with one row per agent, game configuration and season."""
+    rows: list[Row] = [
+        _describe(cell.during(season, season)) | {"season": season, "rank": None}
         for cell in cells_of(runs)
         for season in range(1, cell.key["seasons"] + 1)
     ]
+    ranked = {(row["agent"], setting_of(row)) for row in main_scores(runs) if row["rank"]}
+    groups = defaultdict(list)
+    for row in (row for row in rows if (row["agent"], setting_of(row)) in ranked):
+        groups[setting_of(row), row["season"]].append(row)
+    for group in groups.values():
+        for row in group:
+            row["rank"] = 1 + sum(x["z_expected"].mean > row["z_expected"].mean for x in group)
+    return rows
 
 
 def behaviour(runs: Runs) -> list[Row]:

@@ -1,5 +1,6 @@
 """The schemas of the JSON lines in an episode's journal, and in an arena league's."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,15 @@ from pitch2board.journal.manifest import PlannedEpisode, Usage
 from pitch2board.vocabulary import DecisionKind, Outcome
 
 CUT_OFF = "length"
+TOO_LONG = re.compile(
+    r"context_length_exceeded|maximum context length|exceeds the context (window|length)"
+    r"|prompt is too long|exceed context limit"  # Anthropic
+    r"|exceeds the maximum number of tokens"  # Gemini
+    r"|Input is too long"  # Bedrock
+    r"|exceed_context_size_error|exceeds the available context"  # llama.cpp
+    r"|longer than the (context|maximum model) length",  # Ollama, vLLM
+    re.IGNORECASE,
+)
 _PROPER_ENDS = (None, "stop", "tool_calls", "function_call")
 
 
@@ -261,6 +271,11 @@ class Fault(Charge):
     """None unless the request did not fit the context. Then it is the `key` that a scaffold's own
     exchange would have had, so that a replay refuses the same request, or else empty."""
 
+    @property
+    def overflowed(self) -> bool:
+        """Whether the request did not fit the context. Versions 1 to 3 stored only the error."""
+        return self.overflow_key is not None or bool(TOO_LONG.search(self.error))
+
 
 class Launch(Charge):
     """One run of an agent CLI, from its start to its exit."""
@@ -330,6 +345,11 @@ class Season(SeasonResult, Sparse):
     type: Literal["season"] = "season"
     expected_score: float
     matchday_edge: float
+    released: int | None = None
+    """The players whom the board cut as the season began, or whose contracts ran out at its end.
+
+    None in a journal from before version 4.
+    """
     notices: list[NoticeOutcome] | None = None
     """Whether the agent followed each of the season's notices. None outside the `fog` edition."""
 

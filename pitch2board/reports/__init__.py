@@ -1,26 +1,32 @@
 """`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
+
+import pandas as pd
 
 from pitch2board.analysis.runs import Runs
 from pitch2board.inputs import InputError
-from pitch2board.output import single_line
-from pitch2board.reports.answers import answers, note_on_words, spending_text
+from pitch2board.output import counted, single_line
+from pitch2board.reports import comparisons as comparisons  # which adds its tables to `TABLES`
+from pitch2board.reports.answers import OPENING, answers, note_on_words, spending_text
 from pitch2board.reports.data import as_csv, as_json
 from pitch2board.reports.methods import methods
 from pitch2board.reports.table import (
+    ReportTable,
     as_latex,
     as_markdown,
     as_table,
     latex_text,
     markdown_text,
+    pruned,
     wrapped,
 )
-from pitch2board.reports.tables import NARROW, TABLES, short_tables, tables_of
+from pitch2board.reports.tables import NARROW, TABLES, tables_of, text_tables
 from pitch2board.vocabulary import Choice, choice_among
 
-_MORE = "For more tables, use p2b report --full."
+_PAGE_LINES, _FEWEST_NOTABLE_LINES = 50, 8
 
 
 class Format(Choice):
@@ -58,12 +64,7 @@ def report(
     baseline = runs.manifest.label_of(baseline) if baseline else runs.reference
     if tables:
         _check_is_document(chosen, "single tables")
-        names = dict.fromkeys(choice_among("table", x, [*TABLES, *NARROW]) for x in tables)
-        found = tables_of(runs, baseline, names)
-        if empty := [name for name in names if name not in (table.name for table in found)]:
-            present = ", ".join(table.name for table in tables_of(runs, baseline))
-            raise InputError(f"these runs have no table {empty[0]}; choose from {present}")
-        return _WRITERS[chosen](found)
+        return _WRITERS[chosen](_tables_named(runs, tables, baseline))
     match chosen:
         case Format.TABLE:
             return _as_text(runs, baseline, full)
@@ -83,14 +84,45 @@ def report(
 
 
 def _as_text(runs: Runs, baseline: str, full: bool) -> str:
-    tables = tables_of(runs, baseline) if full else short_tables(runs, narrow=True)
+    """Return the headlines, the tables, and as much else that is notable as fits on a page."""
+    tables = (
+        list(filter(None, map(pruned, tables_of(runs, baseline)))) if full else text_tables(runs)
+    )
     if not tables:
         return "Nothing has been played yet.\n"
-    paragraphs = answers(runs, baseline).values()
-    opening = "\n".join("".join(f"{wrapped(text, '  ')}\n" for text in x) for x in paragraphs)
-    opening += f"{wrapped(note_on_words(runs))}\n\n" if opening else ""
-    ending = "" if full else f"\n{wrapped(f'{spending_text(runs)} {_MORE}')}\n"
-    return opening + as_table(tables) + ending
+    said = {x: [wrapped(text, "  ") for text in own] for x, own in answers(runs, baseline).items()}
+    opening = [text for topic in OPENING for text in said.pop(topic, [])]
+    notable = [text for own in said.values() for text in own]
+    first = 1 + sum(table.name in ("findings", "warnings") for table in tables)
+    top = ["\n".join([*opening, wrapped(note_on_words(runs))]), as_table(tables[:first]).rstrip()]
+    rest = as_table(tables[first:]).rstrip()
+    if not full:
+        room = max(_PAGE_LINES - "\n\n".join([*top, rest]).count("\n") - 7, _FEWEST_NOTABLE_LINES)
+        shown = sum(lines <= room for lines in accumulate(x.count("\n") + 1 for x in notable))
+        left, notable = len(notable) - shown, notable[:shown]
+        more = (
+            f"For {counted(left, 'more sentence')} and every table" if left else "For more tables"
+        )
+        rest += f"\n\n{wrapped(f'{spending_text(runs)} {more}, use p2b report --full.')}"
+    parts = [*top, "\n".join(["NOTABLE", *notable]) if notable else "", rest.strip("\n")]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def table_frame(runs: Runs, name: str, baseline: str | None = None) -> pd.DataFrame:
+    """Return a table of the report as a DataFrame of text, for a notebook. No column is empty."""
+    (table,) = _tables_named(runs, [name], baseline and runs.manifest.label_of(baseline))
+    frame = pd.DataFrame(list(table.rows), columns=list(table.columns))
+    frame = frame.loc[:, ~frame.isin(["", "-"]).all()]
+    return frame.set_index([name for name in table.columns[: table.labels] if name in frame][:2])
+
+
+def _tables_named(runs: Runs, given: Sequence[str], baseline: str | None) -> list[ReportTable]:
+    names = dict.fromkeys(choice_among("table", x, [*TABLES, *NARROW]) for x in given)
+    found = tables_of(runs, baseline, names)
+    if empty := [name for name in names if name not in (table.name for table in found)]:
+        present = ", ".join(table.name for table in tables_of(runs, baseline))
+        raise InputError(f"these runs have no table {empty[0]}; choose from {present}")
+    return found
 
 
 def _markdown_opening(runs: Runs, baseline: str) -> str:

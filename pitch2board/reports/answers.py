@@ -1,19 +1,19 @@
-"""The plain sentences that open a report: who is better, whether significantly, and why."""
+"""The plain sentences of a report: who is better, whether significantly, and why."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import groupby
 
 from pitch2board.analysis.causes import accounts, payback
 from pitch2board.analysis.cells import (
+    RATES,
     Cell,
     cells_of,
     differences,
-    order_of,
     scenarios_of,
     setting_of,
 )
-from pitch2board.analysis.contrasts import contrasts, tested_metric
+from pitch2board.analysis.contrasts import contrasts, neighbours, tested_metric
 from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate, excludes_zero
@@ -35,7 +35,14 @@ from pitch2board.vocabulary import REFERENCE_POLICY
 _STOPPED_BY = {"cap": "The spending cap", "interrupt": "An interrupt"}
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
-_TESTED = ("expected_score", "expected_gap", "matchday_skip_rate", "drill_loss")
+OPENING = ("stop", "headline", "comparison")
+_OF_AGENTS = (*OF_AGENTS, "effort")
+_HABITS = {
+    "matchday_skip_rate": "skips {} of matchdays",
+    "bid_rate": "bids at {} of decisions",
+    "drill_loss": "loses {} points on drills",
+}
+_TESTED = ("expected_score", "expected_gap", *_HABITS)
 _LEVELS = {"control": "with {} control", "knowledge": "with knowledge {}", "seasons": "over {}"}
 
 
@@ -108,12 +115,11 @@ def note_on_words(runs: Runs) -> str:
 
 @remembered
 def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
-    """Return the sentences that summarise a report's findings, grouped by topic.
+    """Return the sentences that summarise a report, grouped by topic, the most important first.
 
-    The topics are `stop` (why play ended early), `comparison` (the requested pairs of agents, or
-    else the only pair, or neighbours in rank in a shared league), `agent` (each one against the
-    baseline policy), `planning` (how far ahead each plans, and what earlier seasons earned) and
-    `factor` (other effects, most of them only if significant).
+    Those in `OPENING` say why play ended early, who leads in each setting, and how the pairs of
+    agents that were asked about compare. The others say what else is notable: a `habit` that comes
+    with more duties, `planning`, any other significant `contrast`, and each agent's chief `cause`.
     """
     if not (scores := main_scores(runs)):
         return {}
@@ -121,49 +127,51 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     if (baseline := baseline or runs.reference) != runs.reference:
         tests = tests + [x for x in contrasts(runs, baseline, _TESTED) if x["factor"] == "agent"]
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
-    of_others = [row for row in tested if runs.reference not in row["agents"]]
-    between = _each_once([row for row in of_others if row["factor"] in OF_AGENTS])
-    only_pair = len({frozenset(row["agents"]) for row in between}) == 1
-    first = [row for row in between if row["declared"] or baseline in row["agents"]]
-    first = first or (between if only_pair and not runs.manifest.comparisons else [])
-    if runs.manifest.arena:
-        between = first = first or _neighbours(between, scores, runs.reference)
-    factors = [row for row in of_others if row["factor"] not in OF_AGENTS]
-    own = [row for row in scores if row["agent"] != runs.reference]
-    if not runs.manifest.arena:
-        own.sort(key=lambda row: list(runs.agents).index(row["agent"]))
-    explained, skips = accounts(runs), _widest_tiers(tests, runs.reference)
+    between = _each_once([row for row in tested if row["factor"] in _OF_AGENTS])
+    headlines, told = [], set[object]()
+    for _, group in groupby(scores, setting_of):
+        rows = list(group)
+        if len(ranked := [row for row in rows if row["rank"]]) > 1:
+            headlines.append(writer.headline(ranked, between))
+            told.add((frozenset(row["agent"] for row in ranked[:2]), _setting(ranked[0])))
+        others = (
+            x for x in rows if x["agent"] != runs.reference and not (ranked[1:] and x["scored"])
+        )
+        headlines += [writer.result(row, between) for row in others]
+    between = [row for row in between if _pair(row) not in told]
+    asked = [x for x in between if x["declared"] or baseline in {*x["agents"]} - {runs.reference}]
+    unasked = [x for x in between if x not in asked and runs.reference not in x["agents"]]
+    factors = [
+        x for x in tested if x["factor"] not in _OF_AGENTS and runs.reference not in x["agents"]
+    ]
+    rungs = [writer.rung(row, tests) for row in _next_rungs(factors)]
     last_seasons = [row for row in payback(runs, baseline) if row["made"] == row["seasons"]]
-    drills = [x for x in tests if (x["metric"], x["factor"]) == ("drill_loss", "tier")]
-    drills = [row for row in drills if runs.reference not in row["agents"]]
     texts = {
         "stop": list(stop_notes(runs, writer.subject)),
-        "comparison": list(map(writer.comparison, first)),
-        "agent": [writer.result(row, tested, explained) for row in own],
+        "headline": headlines,
+        "comparison": list(map(writer.comparison, asked)),
+        "habit": [text for text, has_habit in rungs if has_habit],
         "planning": [
             *(writer.foresight(x) for x in foresight(runs) if x["agent"] != runs.reference),
             *(writer.payback(x) for x in last_seasons if excludes_zero(x["earlier"])),
         ],
-        "factor": [
-            *(writer.comparison(x) for x in between if x not in first and _is_significant(x)),
-            *(writer.factor(x, tests) for x in factors if _is_significant(x)),
-            *(writer.skips(x) for x in skips if _is_significant(x) or not runs.manifest.arena),
-            *(writer.drills(x) for x in drills if _is_significant(x)),
+        "contrast": [
+            *map(writer.comparison, filter(_is_significant, unasked)),
+            *(writer.factor(x) for x in factors if _is_significant(x) and x["factor"] != "tier"),
+            *(text for text, has_habit in rungs if text and not has_habit),
         ],
+        "cause": [writer.causes(row) for row in accounts(runs) if row["agent"] != runs.reference],
     }
-    return {topic: sentences for topic, sentences in texts.items() if sentences}
+    found = {topic: list(filter(None, sentences)) for topic, sentences in texts.items()}
+    return {topic: sentences for topic, sentences in found.items() if sentences}
 
 
-def _neighbours(between: list[Row], scores: list[Row], reference: str) -> list[Row]:
-    """Return the significance tests that compare each agent with the one ranked just below it."""
-    by_pair = {(frozenset(row["agents"]), _setting(row["held"])): row for row in between}
-    ranked = [row for row in scores if row["agent"] != reference]
-    pairs = (
-        (frozenset((a["agent"], b["agent"])), _setting(a))
-        for a, b in pairwise(ranked)
-        if _setting(a) == _setting(b)
-    )
-    return [by_pair[pair] for pair in pairs if pair in by_pair]
+def _next_rungs(tests: list[Row]) -> list[Row]:
+    """Return the tests between each tier that an agent played and the next that it played."""
+    nearest: dict[object, Row] = {}
+    for row in (row for row in tests if row["factor"] == "tier"):
+        nearest.setdefault((str(row["held"]), row["from"]), row)
+    return list(nearest.values())
 
 
 def _is_significant(contrast: Row) -> bool:
@@ -174,18 +182,15 @@ def _setting(row: Row) -> tuple[object, ...]:
     return tuple(row.get(name) for name in SETTING)
 
 
+def _pair(contrast: Row) -> object:
+    return frozenset(contrast["agents"]), _setting(contrast["held"])
+
+
 def _each_once(rows: list[Row]) -> list[Row]:
     found: dict[object, Row] = {}
     for row in rows:
-        found.setdefault((frozenset(row["agents"]), _setting(row["held"])), row)
+        found.setdefault(_pair(row), row)
     return list(found.values())
-
-
-def _widest_tiers(tests: list[Row], reference: str) -> list[Row]:
-    """Return each agent's test of whether it skips more matches with most duties than fewest."""
-    rows = [r for r in tests if (r["factor"], r["metric"]) == ("tier", "matchday_skip_rate")]
-    rows.sort(key=lambda row: order_of("tier", row["to"]) - order_of("tier", row["from"]))
-    return list({str(row["held"]): row for row in rows if reference not in row["agents"]}.values())
 
 
 def _significance(contrast: Row | None, estimate: Estimate) -> str:
@@ -223,10 +228,9 @@ def _causes_text(account: Row) -> str:
         for verb, causes in (("loses", losses), ("gains", gains))
         if causes
     ]
-    where = f"in the {coverage(account)} explained, " if coverage(account) else ""
-    own = f"; {where}it {', and '.join(parts)}" if parts else ""
-    lost = " and ".join(f"{means[cause]:.1f} on its own {cause}" for cause in given)
-    return own + (f"; {REFERENCE_POLICY} loses {lost}" if lost else "")
+    if lost := " and ".join(f"{means[cause]:.1f} on its own {cause}" for cause in given):
+        return f"{', and '.join(parts) or 'has no chief cause'}; {REFERENCE_POLICY} loses {lost}"
+    return ", and ".join(parts)
 
 
 class _Writer:
@@ -234,7 +238,7 @@ class _Writer:
 
     def __init__(self, runs: Runs) -> None:
         self._settings, self._reference = settings_of(runs), runs.reference
-        self._scores = {(row["agent"], _setting(row)): row for row in main_scores(runs)}
+        self._cells = {(x.key["agent"], _setting(x.key)): x for x in cells_of(runs)}
         cards = [card for card in runs.agents.values() if card.model]
         short = {c.label: c.model for c in cards if c.label == f"{c.scaffold}:{c.model}"}
         uses = Counter([*runs.agents, *short.values()])
@@ -263,18 +267,34 @@ class _Writer:
         way = "behind" if (gap.mean or 0) < 0 else "ahead of"
         return f"{start} is {_size(gap)} {way} {rival} ({_significance(test, gap)})"
 
-    def result(self, row: Row, tested: list[Row], explained: list[Row]) -> str:
-        agent, setting = row["agent"], _setting(row)
+    def headline(self, ranked: list[Row], between: list[Row]) -> str:
+        """Say who leads the `ranked` agents of one setting, and by how much over the next."""
+        first, second = ranked[:2]
+        start, rival = self.subject(first["agent"], first), self._name(second["agent"])
+        own = neighbours([self._cells[row["agent"], _setting(row)] for row in ranked])[0]
+        # If the report tests this pair elsewhere, the two verdicts must agree.
+        pair = frozenset((first["agent"], second["agent"])), _setting(first)
+        test, gap = next((row for row in between if _pair(row) == pair), own), own["difference"]
+        if gap.mean == 0 and gap.high is None:
+            return f"{start} and {rival} lead, with exactly the same score."
+        way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
+        lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
+        return f"{start} {lead} {way} {rival} ({_significance(test, gap)})."
+
+    def result(self, row: Row, between: list[Row]) -> str:
+        agent, pair = row["agent"], (frozenset((self._reference, row["agent"])), _setting(row))
         if not row["scored"]:
             done = f"{row['finished']} of {counted(row['planned'], 'episode')}"
             waits = f"{self._reference} has not finished the same worlds"
             cause = waits if row["finished"] == row["planned"] else f"it has finished {done}"
             return f"{self.subject(agent, row)} has no result yet: {cause}."
-        tests = (t for t in tested if t["agents"] == [self._reference, agent])
-        test = next((t for t in tests if _setting(t["held"]) == setting), None)
-        own = (a for a in explained if (a["agent"], _setting(a)) == (agent, setting))
-        lead = self._lead(agent, self._reference, row, row["expected_gap"], test)
-        return f"{lead}{''.join(map(_causes_text, own))}."
+        test = next((each for each in between if _pair(each) == pair), None)
+        return f"{self._lead(agent, self._reference, row, row['expected_gap'], test)}."
+
+    def causes(self, account: Row) -> str:
+        where = f", in the {coverage(account)} explained" if coverage(account) else ""
+        words = _causes_text(account)
+        return words and f"{self.subject(account['agent'], account)} {words}{where}."
 
     def comparison(self, row: Row) -> str:
         (behind, ahead), gap = row["agents"], row["difference"]
@@ -283,20 +303,33 @@ class _Writer:
             gap = Estimate(*(x and -x for x in (gap.mean, gap.high, gap.low)))
         return f"{self._lead(ahead, behind, row['held'], gap, row)}."
 
-    def factor(self, row: Row, tests: list[Row]) -> str:
+    def rung(self, row: Row, tests: list[Row]) -> tuple[str, bool]:
+        """Say what changes significantly from one tier to the next, and whether a habit does."""
+        agent, ends = row["held"]["agent"], (row["to"], row["from"])
+        same = (x for x in tests if all(x[key] == row[key] for key in ("from", "to", "held")))
+        by_metric, habits = {each["metric"]: each for each in same}, []
+        for metric, words in _HABITS.items():
+            if metric in by_metric and _is_significant(by_metric[metric]):
+                cells = (self._cells[agent, _setting(row["held"] | {"tier": x})] for x in ends)
+                new, old = (cell.estimate(metric).mean or 0.0 for cell in cells)
+                spec = ".0%" if metric in RATES else ".1f"
+                # A rate also moves a little because a wider tier has more decisions.
+                if max(new, old) >= (2 if metric in RATES else 1) * min(new, old):
+                    way = "up" if new > old else "down"
+                    habits.append(f"{words.format(format(new, spec))} ({way} from {old:{spec}})")
+        if not (habits or _is_significant(row)):
+            return "", False
+        own, gap = by_metric["expected_score"]["difference"].mean, row["difference"]
+        start = f"From {row['from'].capitalize()} to {row['to'].capitalize()}, "
+        start += self.subject(agent, row["held"]) + (
+            f" {' and '.join(habits)}; it" if habits else ""
+        )
+        change = f"{number(own, '+z.1f')} points, and its gap by {interval(gap, '+z.1f')}"
+        return f"{start} moves by {change} ({_significance(row, gap)}).", bool(habits)
+
+    def factor(self, row: Row) -> str:
         factor, subject = row["factor"], self.subject(row["held"]["agent"], row["held"])
         size, way = _size(row["difference"]), "better" if row["verdict"] == "higher" else "worse"
-        if factor == "tier":
-            pair = ("factor", "from", "to", "held")
-            same = (x for x in tests if all(x[name] == row[name] for name in pair))
-            own = next(x for x in same if x["metric"] == "expected_score")["difference"].mean
-            gap = row["difference"]
-            return (
-                f"From {row['from'].capitalize()} to {row['to'].capitalize()}, {subject} moves by "
-                f"{number(own, '+z.1f')} points and {self._reference} by "
-                f"{number(own - gap.mean, '+z.1f')}, so its gap by {interval(gap, '+z.1f')} "
-                "(significant)."
-            )
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (significant)."
@@ -304,7 +337,7 @@ class _Writer:
     def foresight(self, row: Row) -> str:
         start, loss = self.subject(row["agent"], row), _size(row["loss"])
         if row["lookahead"] is None:
-            return f"{start} shows no clear foresight, and its drills lose {loss} to the best plan."
+            return f"{start} shows no foresight, and its drills lose {loss} to the best plan."
         plans = f"{start} plans {lookahead_text(row)} ahead"
         if not row["loss"].mean:
             return f"{plans}, and its drills lose nothing."
@@ -323,23 +356,3 @@ class _Writer:
             f"{self.subject(row['agent'], row)} has a gap of {gap} to {self._name(row['against'])} "
             f"in season {row['paid']}{where}; decisions of earlier seasons account for {earlier}."
         )
-
-    def drills(self, row: Row) -> str:
-        subject, way = self.subject(row["held"]["agent"], row["held"]), row["verdict"] == "higher"
-        return (
-            f"{subject} loses {_size(row['difference'])} {'more' if way else 'less'} on drills as "
-            f"{row['to'].capitalize()} than as {row['from'].capitalize()} (significant)."
-        )
-
-    def skips(self, row: Row) -> str:
-        agent, ends = row["held"]["agent"], (row["to"], row["from"])
-        cells = (self._scores[agent, _setting(row["held"] | {"tier": tier})] for tier in ends)
-        high, low = (f"{cell['matchday_skip_rate'].mean:.0%}" for cell in cells)
-        subject, (upper, lower) = self.subject(agent, row["held"]), map(str.capitalize, ends)
-        if not _is_significant(row):
-            verdict = "not significant" if high != low else "no difference"
-            rates = f"{high} of matchdays as {upper} and {low} as {lower}"
-            return f"{subject} skips {rates} ({verdict})."
-        way = "more" if row["difference"].mean > 0 else "fewer"
-        rates = f"as {upper} than as {lower}: {high} against {low}"
-        return f"{subject} skips {way} matchdays {rates} (significant)."

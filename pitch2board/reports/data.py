@@ -13,6 +13,7 @@ from pitch2board.reports.answers import answers
 from pitch2board.reports.tables import NO_VALUES
 
 _WHOLE = "division position points net_value squad_value wage_bill squad_size balance net_spend"
+_WHOLE += " goal_difference released"
 _LATER = ("cause_unspent", "cause_drills")
 # A new column goes at the end, since users' scripts may count them.
 _COLUMNS = f"""
@@ -24,7 +25,8 @@ _COLUMNS = f"""
     cached_tokens output_tokens reasoning_tokens cost_usd seconds malformed faults launches digest
     relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x not in _LATER)}
     participant knowledge cause_unspent priced counted restarts episode overflows uncalled
-    unsandboxed possible_cost_usd estimated cause_drills drill_loss
+    unsandboxed possible_cost_usd estimated cause_drills drill_loss effort goal_difference bids
+    bids_accepted sold released substitutions off_topic
 """.split()
 
 
@@ -70,6 +72,7 @@ def as_json(runs: Runs, baseline: str) -> str:
         "run": runs.manifest.model_dump(mode="json", include=provenance),
         "summary": analysis.summary(runs),
         "answers": [text for own in answers(runs, baseline).values() for text in own],
+        "findings": analysis.findings(runs),
         "warnings": cautions(runs),
         "accounts": analysis.accounts(runs),
         "contrast_accounts": analysis.contrast_accounts(runs, baseline),
@@ -86,8 +89,10 @@ def as_json(runs: Runs, baseline: str) -> str:
         "contrasts": analysis.contrasts(runs, baseline),
         "behaviour": analysis.behaviour(runs),
         "composition_gaps": analysis.composition_gaps(runs),
+        "composition_gaps_by_scenario": analysis.composition_gaps(runs, by_scenario=True),
         "spreads": analysis.spreads(runs),
         "peak_seasons": analysis.peak_seasons(runs),
+        "margins": analysis.margins(runs),
         "rank_reversals": analysis.rank_reversals(runs),
     }
     return to_json(report)

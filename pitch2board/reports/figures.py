@@ -2,8 +2,9 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import matplotlib as mpl
@@ -14,44 +15,62 @@ from pitch2board.analysis.runs import Runs
 from pitch2board.inputs import InputError
 from pitch2board.output import write_whole
 
-_PLOTS: dict[str, Callable[[Runs], Figure]] = {
-    "Leaderboard": plots.leaderboard,
-    "Where the points went": plots.account,
-    "Foresight": plots.foresight,
-    "Knowledge": plots.knowledge,
-    "Recall": plots.recall,
-    "Responsibility ladder": plots.ladder,
-    "Skipped decisions": plots.skip_rates,
-    "Scaffold by model": plots.scaffold_by_model,
-    "Match control": plots.control,
-    "Horizon": plots.horizon,
-    "Score against cost": plots.score_against_cost,
+# Each plot's title and function, by the name of its file.
+_PLOTS: dict[str, tuple[str, Callable[[Runs], Figure]]] = {
+    "leaderboard": ("Leaderboard", plots.leaderboard),
+    "account": ("Where the points went", plots.account),
+    "foresight": ("Foresight", plots.foresight),
+    "knowledge": ("Knowledge", plots.knowledge),
+    "recall": ("Recall", plots.recall),
+    "ladder": ("Responsibility ladder", plots.ladder),
+    "rungs": ("Points, skips and bids by tier", plots.rungs),
+    "skip_rates": ("Skipped decisions", plots.skip_rates),
+    "scaffold_by_model": ("Scaffold by model", plots.scaffold_by_model),
+    "effort": ("Reasoning effort", plots.effort),
+    "control": ("Match control", plots.control),
+    "horizon": ("Horizon", plots.horizon),
+    "score_against_cost": ("Score against cost", plots.score_against_cost),
+}
+# These add detail for a paper, and would make a page slow and long.
+_PRINTED: dict[str, Callable[[Runs], Figure]] = {
+    **{name: plot for name, (_, plot) in _PLOTS.items()},
+    **{f"{x}_effects": partial(plots.effects, factor=x) for x in ("model", "scaffold")},
+    **{
+        plot.__name__: plot
+        for plot in (plots.composition, plots.composition_by_scenario, plots.worlds)
+    },
+    **{
+        plot.__name__: plot
+        for plot in (plots.stops, plots.horizon_by_scenario, plots.club, plots.margins)
+    },
 }
 
 
-def _drawn(runs: Runs) -> Iterator[tuple[str, str, Figure]]:
-    """Yield the name, title and figure of each plot that these runs have the data for."""
-    for title, plot in _PLOTS.items():
+def _drawn(runs: Runs, names: Iterable[str]) -> Iterator[tuple[str, Figure]]:
+    """Yield each of the named plots that these runs have the data for, with its name."""
+    runs = runs.remembering()
+    for name in names:
         with suppress(plots.NothingToPlotError):
-            yield plot.__name__, title, plot(runs)
+            yield name, _PRINTED[name](runs)
 
 
 def figures_of(runs: Runs) -> dict[str, str]:
     """Return the plots that these runs have the data for, as SVG `data:` URLs keyed by title."""
     images = {}
-    for _, title, figure in _drawn(runs):
+    for name, figure in _drawn(runs, _PLOTS):
         svg = io.BytesIO()
         # With a fixed hash salt and no date, the same runs always give the same SVG.
         with mpl.rc_context({"svg.hashsalt": "pitch2board", "svg.fonttype": "none"}):
             figure.savefig(svg, format="svg", metadata={"Date": None})
-        images[title] = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+        data = base64.b64encode(svg.getvalue()).decode()
+        images[_PLOTS[name][0]] = f"data:image/svg+xml;base64,{data}"
     return images
 
 
 def write_figures(runs: Runs, folder: Path) -> list[Path]:
     """Write each plot that these runs have the data for to `folder`, as PDF. Returns the paths."""
     paths = []
-    for name, _, figure in _drawn(runs):
+    for name, figure in _drawn(runs, _PRINTED):
         figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
         try:
             folder.mkdir(parents=True, exist_ok=True)

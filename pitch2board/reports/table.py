@@ -1,6 +1,7 @@
 """`ReportTable`, one table of a report, and how tables are written as text, markdown and LaTeX."""
 
 import io
+import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -76,7 +77,8 @@ def tabulate(
     """Return a table of `rows`, with the columns of text (`labels`) and then those of numbers."""
     columns = {heading: text for heading, text in {**labels, **figures}.items() if text}
     cells = [[text(row) for text in columns.values()] for row in rows]
-    return ReportTable(title, list(columns), cells, note, len(labels), advice, grouped)
+    count = sum(map(bool, labels.values()))
+    return ReportTable(title, list(columns), cells, note, count, advice, grouped)
 
 
 def field(key: str, spec: str = ",") -> Formatter:
@@ -88,6 +90,38 @@ def field(key: str, spec: str = ",") -> Formatter:
         return value if isinstance(value, str) else number(value, spec)
 
     return text
+
+
+def pruned(table: ReportTable) -> ReportTable | None:
+    """Return the table without its empty columns, and with any constant ones moved to its note.
+
+    Returns None if it has figures, and they are all zero or missing.
+    """
+    columns = list(zip(*table.rows, strict=True))
+    if (figures := columns[table.labels :]) and not any(
+        re.search("[1-9]", "".join(x)) for x in figures
+    ):
+        return None
+    # Two rows may agree by chance. And every row must keep some label, and some figure.
+    least = 3 if figures and any(len(set(x)) > 1 for x in figures) else math.inf
+    movable = (n for n, name in enumerate(table.columns) if name != "p")
+    movable = (n for n in movable if n >= table.labels or table.columns[n] in ("Setting", "Fixed"))
+    constant = [n for n in movable if len(set(columns[n])) == 1 and len(table.rows) >= least]
+    empty = [n for n, x in enumerate(columns) if set(x) <= {"", "-"}]
+    kept = [n for n in range(len(columns)) if n not in (*constant, *empty)]
+    if not (labels := sum(n < table.labels for n in kept)):
+        kept, labels = [table.labels - 1, *kept], 1
+    same = "; ".join(
+        f"{table.columns[n]} {columns[n][0]}" for n in constant if n not in empty + kept
+    )
+    return replace(
+        table,
+        columns=[table.columns[n] for n in kept],
+        rows=[[row[n] for n in kept] for row in table.rows],
+        note=f"{table.note} In every row: {same}." if same else table.note,
+        labels=labels,
+        grouped=table.grouped and labels > 1 and 0 in kept,
+    )
 
 
 def markdown_text(text: str) -> str:
@@ -152,6 +186,8 @@ def as_table(tables: Iterable[ReportTable]) -> str:
 
 def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
     """Return a table's lines. A table too wide for the page is split in two, by columns."""
+    if table.labels == len(table.columns):  # all words, which read better as sentences
+        return [wrapped(f"{', '.join(row[:-1])}: {row[-1]}", "  ") for row in table.rows]
     if table.grouped:
         return list(_grouped(table))
     columns = list(zip(table.columns, *table.rows, strict=True))

@@ -1,6 +1,7 @@
-"""Every table of a report, in the order in which a new reader needs them.
+"""A report's tables of each agent, in the order in which a new reader needs them.
 
-Each is built by one function, which the decorator `@_declared` registers under the table's name.
+Each is built by one function, which the decorator `@declared` registers under the table's name.
+Those of `comparisons` follow.
 """
 
 import math
@@ -11,9 +12,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from pitch2board import analysis
-from pitch2board.analysis.cautions import cautions, seeming_conflict
+from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.cells import setting_of
-from pitch2board.analysis.contrasts import tested_metric
 from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.runs import CAUSES, CELL, HUMANS, OUTCOMES, SETTING, Row, Runs, remembered
 from pitch2board.analysis.summary import main_scores, settings_of
@@ -31,11 +31,12 @@ from pitch2board.journal.values import DEALS
 from pitch2board.output import cost_text, counted
 from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
 from pitch2board.reports.table import Columns, Formatter, ReportTable, field, tabulate
-from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, Cause
+from pitch2board.vocabulary import DEPTHS, DIVISION_SIZE, REFERENCE_POLICY, Cause
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
+_MATCHES = 2 * (DIVISION_SIZE - 1)
 _WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
-_POINTS, _Z = "+z.1f", "+z.2f"
+POINTS, Z = "+z.1f", "+z.2f"
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
     "drills": " Drills is what the needs that were met really gained.",
@@ -57,8 +58,8 @@ NARROW = {"account": "where-the-points-went", "skip-rates": "decisions", "lookah
 """The names of tables' narrow forms, for a terminal. The table's function gets `narrow=True`."""
 
 
-def _declared(name: str, title: str, short_rows: float = 0) -> Callable[[_Builder], _Builder]:
-    """Add a table to the full report, and to the short one if it has at most `short_rows` rows.
+def declared(name: str, title: str, short_rows: float = 0) -> Callable[[_Builder], _Builder]:
+    """Add a table to the full report, and to the top of a page if it has at most `short_rows` rows.
 
     The decorated function takes the runs, and the agent with whom the others are compared.
     """
@@ -86,33 +87,32 @@ def tables_of(
     return [table for table in tables if table.rows]
 
 
-def short_tables(runs: Runs, narrow: bool = False) -> list[ReportTable]:
-    """Return the few tables of the short report, with the scores first."""
-    forms = {wide: name for name, wide in NARROW.items() if narrow}
-    most = {forms.get(name, name): x.short_rows for name, x in TABLES.items() if x.short_rows}
+def short_tables(runs: Runs, names: Iterable[str] = TABLES) -> list[ReportTable]:
+    """Return the few tables that open a page, with the scores first."""
+    most = {name: rows for name in names if (rows := TABLES[NARROW.get(name, name)].short_rows)}
     return [x for x in tables_of(runs, None, most) if len(x.rows) <= most[x.name]]
 
 
-def _agent(runs: Runs, key: str = "agent") -> Formatter:
+def text_tables(runs: Runs) -> list[ReportTable]:
+    """Return the still fewer tables of the short report."""
+    return short_tables(runs, ("scores", "findings", "warnings", "head-to-head", "lookahead"))
+
+
+def agent_column(runs: Runs, key: str = "agent") -> Formatter:
     """Return a function that gives a row's agent name, with any warnings such as "suspect"."""
     names = settings_of(runs)
     return lambda row: marked(row[key], row["marks"]) if "marks" in row else names.name(row[key])
 
 
-def _who(runs: Runs) -> Columns:
-    return {"Setting": settings_of(runs).of, "Agent": _agent(runs)}
+def who(runs: Runs) -> Columns:
+    return {"Setting": settings_of(runs).of, "Agent": agent_column(runs)}
 
 
-def _compared(runs: Runs) -> Columns:
-    names = settings_of(runs)
-    return {"Fixed": lambda row: names.held(row["held"]), "A to B": names.change}
-
-
-def _mean(key: str, spec: str = "z.1f") -> Formatter:
+def mean_column(key: str, spec: str = "z.1f") -> Formatter:
     return lambda row: number(row[key].mean, spec)
 
 
-def _rate(key: str, with_interval: bool = False) -> Formatter:
+def rate_column(key: str, with_interval: bool = False) -> Formatter:
     return lambda row: percent(row[key], with_interval)
 
 
@@ -122,16 +122,21 @@ def _by_agent(runs: Runs, rows: Iterable[Row], with_reference: bool = False) -> 
     return sorted(wanted, key=lambda row: list(runs.agents).index(row["agent"]))
 
 
-@_declared("scores", "Scores", short_rows=math.inf)
+@declared("scores", "Scores", short_rows=math.inf)
 def _scores(runs: Runs, baseline: str) -> ReportTable:
     rows = main_scores(runs)
     any_down = any(row["relegations"] for row in rows)
-    labels: Columns = {"Setting": settings_of(runs).of, "#": field("rank"), "Agent": _agent(runs)}
+    labels: Columns = {
+        "Setting": settings_of(runs).of,
+        "#": field("rank"),
+        "Agent": agent_column(runs),
+    }
     figures: Columns = {
-        "Score": _mean("score"),
-        "Gap": field("expected_gap", _POINTS),
-        "Z luck-free": field("z_expected", _Z),
-        "Z paired": field("z", _Z),
+        "Score": mean_column("score"),
+        "Gap": field("expected_gap", POINTS),
+        "Z luck-free": field("z_expected", Z),
+        "Z paired": field("z", Z),
+        "Skipped": rate_column("skip_rate"),
         "Down": field("relegations") if any_down else None,
         "Done": lambda row: f"{row['finished']}/{row['planned']}",
     }
@@ -139,7 +144,7 @@ def _scores(runs: Runs, baseline: str) -> ReportTable:
     note = (
         "Score is points a season as played, with the second division's weighted down. Gap is "
         f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
-        "quote the luck-free one, as the paired one is noisier. "
+        "quote the luck-free one, as the paired one is noisier. Skipped: it chose Continue. "
         f"{'Down counts relegations. ' if any_down else ''}Done counts episodes. {ranking}"
     )
     return tabulate(rows, labels, figures, note.strip(), advice=advice)
@@ -172,12 +177,19 @@ def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
     return " ".join(notes), " ".join(advice)
 
 
-@_declared("warnings", "Warnings", short_rows=math.inf)
+@declared("findings", "Findings", short_rows=math.inf)
+def _findings(runs: Runs, baseline: str) -> ReportTable:
+    labels = {"Agent": agent_column(runs), "Setting": settings_of(runs).of}
+    rows = _by_agent(runs, analysis.findings(runs), with_reference=True)
+    return tabulate(rows, labels | {"Habit": field("sentence")}, {})
+
+
+@declared("warnings", "Warnings", short_rows=math.inf)
 def _warnings(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(cautions(runs), {"Agent": field("agent"), "What to know": field("warning")}, {})
 
 
-@_declared("head-to-head", "Head to head", short_rows=20)
+@declared("head-to-head", "Head to head", short_rows=20)
 def _head_to_head(runs: Runs, baseline: str) -> ReportTable:
     def place(row: Row, side: str) -> int:
         return places.get((row[side], *(row[name] for name in SETTING)), len(places))
@@ -189,7 +201,11 @@ def _head_to_head(runs: Runs, baseline: str) -> ReportTable:
         for (own, other), row in sorted(pairs.items())
         if own < other
     ]
-    labels = {"Setting": settings_of(runs).of, "A": _agent(runs), "B": _agent(runs, "opponent")}
+    labels = {
+        "Setting": settings_of(runs).of,
+        "A": agent_column(runs),
+        "B": agent_column(runs, "opponent"),
+    }
     figures: Columns = {
         "A won-drew-lost": lambda row: f"{row['won']}-{row['drawn']}-{row['lost']}",
         "A's points": field("expected_points", "z.2f"),
@@ -202,7 +218,7 @@ def _head_to_head(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(rows, labels, figures, note)
 
 
-@_declared("contested-players", "Contested players", short_rows=20)
+@declared("contested-players", "Contested players", short_rows=20)
 def _contested(runs: Runs, baseline: str) -> ReportTable:
     figures = {"Signed": field("signed"), "Outbid": field("outbid"), "Too late": field("too_late")}
     note = (
@@ -210,20 +226,20 @@ def _contested(runs: Runs, baseline: str) -> ReportTable:
         "the same decision lost. Too late: it had scouted him or bid before. The JSON report "
         "and the viewer name the players."
     )
-    return tabulate(analysis.contests(runs), _who(runs), figures, note)
+    return tabulate(analysis.contests(runs), who(runs), figures, note)
 
 
-@_declared("decisions", "Skipped decisions", short_rows=math.inf)
+@declared("decisions", "Skipped decisions", short_rows=math.inf)
 def _decisions(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     rows = _by_agent(runs, main_scores(runs), with_reference=not narrow)
     figures = {
         "Decisions": None if narrow else field("decisions"),
-        "Skipped": _rate("skip_rate", with_interval=not narrow),
-        "Matchdays skipped": _rate("matchday_skip_rate"),
-        "Rejected": None if narrow else _rate("reject_rate"),
-        "Unreadable": _rate("unreadable_rate"),
+        "Skipped": rate_column("skip_rate", with_interval=not narrow),
+        "Matchdays skipped": rate_column("matchday_skip_rate"),
+        "Rejected": None if narrow else rate_column("reject_rate"),
+        "Unreadable": rate_column("unreadable_rate"),
         "Bad tries": None if narrow else field("malformed"),
-        "Neglected": _rate("neglect_rate"),
+        "Neglected": rate_column("neglect_rate"),
     }
     note = (
         "Skipped: chose Continue, so the last team plays again. Unreadable: no action in two "
@@ -231,7 +247,7 @@ def _decisions(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     )
     if not narrow:
         note += " In brackets is a 95% CI. Rejected: not allowed. Bad tries: all with no action."
-    labels = {"Agent": _agent(runs), "Setting": settings_of(runs).of}
+    labels = {"Agent": agent_column(runs), "Setting": settings_of(runs).of}
     return tabulate(rows, labels, figures, note, grouped=True)
 
 
@@ -245,28 +261,28 @@ def cause_notes(rows: Sequence[Row]) -> tuple[str, str]:
     return note, ""
 
 
-def _cause_columns(rows: list[Row], total: str, narrow: bool = False) -> Columns:
+def cause_columns(rows: list[Row], total: str, narrow: bool = False) -> Columns:
     """Return columns of points for each kind of decision (unless all zero), luck and the total."""
-    figure = _mean if narrow else field
+    figure = mean_column if narrow else field
 
     def part(cause: str, row: Row) -> str:
-        return ("*" if references_part(row, cause) else "") + figure(cause, _POINTS)(row["causes"])
+        return ("*" if references_part(row, cause) else "") + figure(cause, POINTS)(row["causes"])
 
     causes = [cause for cause in CAUSES if any(row["causes"][cause].mean for row in rows)]
     has_trading = {"signings", "sales"} <= set(causes) and not (narrow or rows[0]["priced"])
     return {
         **{cause: partial(part, cause) for cause in causes},
-        "(signings + sales)": figure("trading", _POINTS) if has_trading else None,
-        "chance": figure("chance", _POINTS),
-        total: figure("gap", _POINTS),
+        "(signings + sales)": figure("trading", POINTS) if has_trading else None,
+        "chance": figure("chance", POINTS),
+        total: figure("gap", POINTS),
     }
 
 
-def _with_coverage(label: Formatter) -> Formatter:
+def with_coverage(label: Formatter) -> Formatter:
     return lambda row: ", ".join(filter(None, (label(row), coverage(row))))
 
 
-@_declared("where-the-points-went", "Where the points went", short_rows=math.inf)
+@declared("where-the-points-went", "Where the points went", short_rows=math.inf)
 def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     rows, names = _by_agent(runs, analysis.accounts(runs)), settings_of(runs)
     note, advice = cause_notes(rows)
@@ -275,8 +291,8 @@ def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     valued = {runs.reference, *(row["agent"] for row in rows)}
     if missing := sorted(set(runs.seasons["agent"]) - valued):
         note += f" Not explained yet: {', '.join(map(names.name, missing))}."
-    labels = {"Agent": _agent(runs), "Setting": _with_coverage(names.of)}
-    figures = _cause_columns(rows, "= gap", narrow)
+    labels = {"Agent": agent_column(runs), "Setting": with_coverage(names.of)}
+    figures = cause_columns(rows, "= gap", narrow)
     return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
 
 
@@ -304,22 +320,13 @@ def foresight_table(rows: Iterable[Row], labels: Columns, narrow: bool = False) 
     return tabulate(rows, labels, figures, note, title="Foresight")
 
 
-@_declared("foresight", "Foresight", short_rows=math.inf)
+@declared("foresight", "Foresight", short_rows=math.inf)
 def _foresight(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     rows = _by_agent(runs, analysis.foresight(runs), with_reference=True)
-    return foresight_table(sorted(rows, key=setting_of), _who(runs), narrow)
+    return foresight_table(sorted(rows, key=setting_of), who(runs), narrow)
 
 
-@_declared("drill-losses", "Drill losses compared")
-def _drill_losses(runs: Runs, baseline: str) -> ReportTable:
-    rows = (row for row in analysis.contrasts(runs, baseline) if row["metric"] == "drill_loss")
-    labels = {**_compared(runs), "B's loss is": field("verdict")}
-    figures: Columns = {"B - A": field("difference", _POINTS), "p": lambda x: _p_text(x["p_holm"])}
-    note = "Listed points a season short of the best plan, with a 95% CI. p is Holm-corrected."
-    return tabulate(rows, labels, figures, note)
-
-
-@_declared("payback", "When the points were earned", short_rows=20)
+@declared("payback", "When the points were earned", short_rows=20)
 def _payback(runs: Runs, baseline: str) -> ReportTable:
     rows: list[Row] = []
     found = _by_agent(runs, analysis.payback(runs, baseline))
@@ -335,11 +342,11 @@ def _payback(runs: Runs, baseline: str) -> ReportTable:
     seasons = range(1, max((row["seasons"] for row in found), default=0) + 1)
     names = settings_of(runs)
     labels: Columns = {
-        "Agent": _with_coverage(lambda row: f"{names.name(row['agent'])}, {names.of(row)}"),
+        "Agent": with_coverage(lambda row: f"{names.name(row['agent'])}, {names.of(row)}"),
         "Points": field("what"),
     }
-    figures = {f"In season {n}": field(f"in {n}", _POINTS) for n in seasons}
-    figures["Money left"] = field("handed_on", _POINTS)
+    figures = {f"In season {n}": field(f"in {n}", POINTS) for n in seasons}
+    figures["Money left"] = field("handed_on", POINTS)
     note = (
         f"Luck-free points over {baseline}, by the season of the decisions and the season in which "
         "they were scored, with a 95% CI. Money left is the points that the money handed on to "
@@ -348,7 +355,7 @@ def _payback(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(rows, labels, figures, note, grouped=True)
 
 
-@_declared(
+@declared(
     "the-price-of-learning-and-of-forgetting", "The price of learning and of forgetting", math.inf
 )
 def _prices(runs: Runs, baseline: str) -> ReportTable:
@@ -358,7 +365,7 @@ def _prices(runs: Runs, baseline: str) -> ReportTable:
         "minus that with kept. Forgetting: the score with kept, minus that with once, which "
         "includes the work of keeping the sums."
     )
-    return tabulate(analysis.prices(runs), labels, {"Points": field("points", _POINTS)}, note)
+    return tabulate(analysis.prices(runs), labels, {"Points": field("points", POINTS)}, note)
 
 
 def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
@@ -369,8 +376,8 @@ def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
 
     figures = {
         "Due": field("due"),
-        "Heeded": _rate("heeded", with_interval=True),
-        "By chance": _rate("by_chance", with_interval=True),
+        "Heeded": rate_column("heeded", with_interval=True),
+        "By chance": rate_column("by_chance", with_interval=True),
     }
     note = (
         "Lag is the matchdays from a notice to its match. By chance: how often it made the same "
@@ -380,19 +387,19 @@ def recall_table(rows: Iterable[Row], labels: Columns) -> ReportTable:
     return tabulate(rows, {**labels, "Notices": notices}, figures, note, title="Recall")
 
 
-@_declared("recall", "Recall")
+@declared("recall", "Recall")
 def _recall(runs: Runs, baseline: str) -> ReportTable:
     rows = _by_agent(runs, [*analysis.recall(runs), *analysis.withdrawals(runs)])
-    return recall_table(sorted(rows, key=setting_of), _who(runs))
+    return recall_table(sorted(rows, key=setting_of), who(runs))
 
 
-@_declared("costliest-decisions", "Costliest decisions")
+@declared("costliest-decisions", "Costliest decisions")
 def _costliest(runs: Runs, baseline: str) -> ReportTable:
     rows = runs.costliest[runs.costliest["agent"] != REFERENCE_POLICY]
     rows = rows.assign(agent=rows["agent"].map(runs.shown_as)).groupby("agent").head(_WORST_SHOWN)
     worst: list[Any] = rows.sort_values("agent", kind="stable").to_dict("records")
     labels: Columns = {
-        "Agent": _agent(runs),
+        "Agent": agent_column(runs),
         "Address": field("address"),
         "Mostly": lambda row: min(CAUSES, key=lambda cause: row[CAUSES[cause]]),
         "What it did": told,
@@ -410,9 +417,9 @@ def _costliest(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(worst, labels, {"Value": value_text}, note, advice=advice)
 
 
-@_declared("usage", "Usage")
+@declared("usage", "Usage")
 def _usage(runs: Runs, baseline: str) -> ReportTable:
-    every, agent = analysis.usage(runs), _agent(runs)
+    every, agent = analysis.usage(runs), agent_column(runs)
     teams = {row["agent"] for row in every if row["declared"]}
     rows = [row for row in every if row["calls"] or row["cost_usd"] or row["possible_cost_usd"]]
     is_uncertain = any(row["possible_cost_usd"] for row in rows)
@@ -437,10 +444,10 @@ def _usage(runs: Runs, baseline: str) -> ReportTable:
     )
     if is_uncertain:
         note += " Perhaps more: a cautious estimate for the requests that reported no usage."
-    return tabulate(rows, {**_who(runs), "Agent": name}, figures, note)
+    return tabulate(rows, {**who(runs), "Agent": name}, figures, note)
 
 
-@_declared("people", "People")
+@declared("people", "People")
 def _people(runs: Runs, baseline: str) -> ReportTable:
     rows = (x for x in main_scores(runs) if x["seconds"] and x["decisions"] and not x["calls"])
     figures: Columns = {
@@ -448,185 +455,49 @@ def _people(runs: Runs, baseline: str) -> ReportTable:
         "Seconds": lambda row: number(row["seconds"] / row["decisions"]),
     }
     note = "Games are those finished. Seconds are the mean for a decision, with breaks."
-    return tabulate(rows, {"Setting": settings_of(runs).of, "Who": _agent(runs)}, figures, note)
-
-
-def _contrasts_of(factor: str, runs: Runs, baseline: str) -> list[Row]:
-    """Return a test for each two values of `factor`, such as two models, with all differences."""
-    rows = (row for row in analysis.contrasts(runs, baseline) if row["factor"] == factor)
-    found = []
-    for _, group in groupby(rows, lambda row: (row["from"], row["to"], row["held"])):
-        by_metric = {row["metric"]: row for row in group}
-        tested = by_metric[tested_metric(by_metric["expected_score"], runs.reference)]
-        found.append(tested | {metric: row["difference"] for metric, row in by_metric.items()})
-    return found
-
-
-def _tests(factor: str, runs: Runs, baseline: str) -> ReportTable:
-    rows, reference, stars = _contrasts_of(factor, runs, baseline), runs.reference, dict[str, str]()
-    for row in rows:
-        remark = seeming_conflict(row, main_scores(runs))
-        row["verdict"] += ", declared" if row["declared"] else ""
-        row["verdict"] += stars.setdefault(remark, "*" * (len(stars) + 1)) if remark else ""
-        own, gap = row["expected_score"].mean, row["difference"].mean
-        row["theirs"] = own - gap if "expected_gap" in row else None
-    is_tier = factor == "tier"
-    labels = {**_compared(runs), "The gap is" if is_tier else "B is": field("verdict")}
-    figures: Columns = {
-        "Own points": _mean("expected_score", _POINTS) if is_tier else None,
-        f"{reference}'s": field("theirs", _POINTS) if is_tier else None,
-        "B - A": field("difference", _POINTS),
-        "p": lambda row: _p_text(row["p_holm"]),
-    }
-    what = "luck-free points a season"
-    if is_tier:
-        what = f"the gap to {reference} in {what} (for {reference}, its own points)"
-        what += f": the change in the agent's own points, minus that in {reference}'s"
-    note = f"B - A is the difference in {what}, with a 95% CI. p is Holm-corrected"
-    declared = any(row["declared"] for row in rows)
-    note += ", and for a declared comparison only among those declared." if declared else "."
-    note += "".join(f" {star} {remark}" for remark, star in stars.items())
-    return tabulate(rows, labels, figures, note)
-
-
-def _p_text(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else number(p, ".3f")
-
-
-_declared("against-the-baseline", "Agent against agent")(partial(_tests, "agent"))
-_declared("model", "Model")(partial(_tests, "model"))
-_declared("scaffold", "Scaffold")(partial(_tests, "scaffold"))
-_declared("responsibility", "Responsibility")(partial(_tests, "tier"))
-
-
-@_declared("what-changes-at-each-boundary", "What changes at each boundary")
-def _boundaries(runs: Runs, baseline: str) -> ReportTable:
-    rows = (row for row in _contrasts_of("tier", runs, baseline) if "expected_gap" in row)
-    figures = {
-        f"Gap to {runs.reference}": field("expected_gap", _POINTS),
-        "Skips": field("matchday_skip_rate", "+z.0%"),
-        "Neglect": field("neglect_rate", "+z.0%"),
-    }
-    note = "Each is B - A. Skips and neglect are shares of matchdays, which all tiers have."
-    return tabulate(rows, _compared(runs), figures, note)
-
-
-_declared("match-control", "Match control")(partial(_tests, "control"))
-_declared("horizon-on-the-seasons-shared", "Horizon, on the seasons shared")(
-    partial(_tests, "seasons")
-)
-_declared("knowledge", "Knowledge")(partial(_tests, "knowledge"))
-
-
-@_declared("contrasts-by-cause", "Contrasts by cause")
-def _contrast_accounts(runs: Runs, baseline: str) -> ReportTable:
-    rows = analysis.contrast_accounts(runs, baseline)
-    rows = [row for row in rows if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))]
-    labels = {**_compared(runs), "A to B": _with_coverage(settings_of(runs).change)}
-    note = "B's account minus A's, on the worlds that both have played."
-    return tabulate(rows, labels, _cause_columns(rows, "= change"), note, grouped=True)
-
-
-@_declared("season-by-season", "Season by season")
-def _seasons(runs: Runs, baseline: str) -> ReportTable:
-    is_long = (runs.seasons["seasons"] > 1).any()  # else the rows would be made for nothing
-    rows = [row for row in analysis.by_season(runs) if row["seasons"] > 1] if is_long else []
-    figures = {
-        "Season": field("season"),
-        "Score": _mean("score"),
-        "Division 2": _mean("second_division_rate", ".0%"),
-        "Down": field("relegations"),
-        "Z luck-free": field("z_expected", _Z),
-        "Z paired": field("z", _Z),
-        "Skipped": _rate("skip_rate"),
-    }
-    note = (
-        "Division 2 is the share of episodes played there, and Down those relegated at the "
-        "season's end."
+    return tabulate(
+        rows, {"Setting": settings_of(runs).of, "Who": agent_column(runs)}, figures, note
     )
-    return tabulate(rows, _who(runs), figures, note)
 
 
-@_declared("beside-the-score", "Beside the score")
+@declared("beside-the-score", "Beside the score")
 def _other_measures(runs: Runs, baseline: str) -> ReportTable:
     figures = {
         "Expected score": field("expected_score", "z.1f"),
-        "League points": _mean("points"),
-        "Z frozen": field("z_frozen", _Z),
-        "Matchday edge": field("matchday_edge", _POINTS),
-        "Z net value": field("z_net_value", _Z),
-        "Z squad value": field("z_squad_value", _Z),
-        "Goal met": _rate("goal_rate"),
-        "Idle actions": _rate("idle_rate"),
-        "Unscouted signings": _rate("unscouted_rate"),
+        "League points": mean_column("points"),
+        "Z frozen": field("z_frozen", Z),
+        "Matchday edge": field("matchday_edge", POINTS),
+        "Z net value": field("z_net_value", Z),
+        "Z squad value": field("z_squad_value", Z),
+        "Goal met": rate_column("goal_rate"),
+        "Idle actions": rate_column("idle_rate"),
+        "Unscouted signings": rate_column("unscouted_rate"),
     }
     note = (
         "League points count both divisions alike. Frozen Z keeps the luck of the seeds. "
         "An idle action is allowed but changes nothing."
     )
-    return tabulate(analysis.summary(runs), _who(runs), figures, note)
+    return tabulate(analysis.summary(runs), who(runs), figures, note)
 
 
-@_declared("outcomes-by-kind-of-decision", "Outcomes by kind of decision")
-def _kinds(runs: Runs, baseline: str) -> ReportTable:
-    labels: Columns = {**_who(runs), "Kind": lambda row: kind_text(row["kind"])}
-    figures = {"Decisions": field("decisions")} | {x.capitalize(): _rate(x) for x in OUTCOMES}
-    note = "Shares of each kind, in finished episodes."
-    return tabulate(analysis.behaviour(runs), labels, figures, note)
-
-
-@_declared("composition-gap", "Composition gap")
-def _composition(runs: Runs, baseline: str) -> ReportTable:
-    rows, figures = analysis.composition_gaps(runs), {"Coach Z minus Manager Z": field("gap", _Z)}
-    note = "How far luck-free Z falls when an agent must do everything. greedy gains then too."
-    return tabulate(rows, {"Agent": settings_of(runs).held}, figures, note)
-
-
-@_declared("spread-of-z", "Spread of Z")
-def _spreads(runs: Runs, baseline: str) -> ReportTable:
-    labels = {"Across": field("factor"), "Fixed": _compared(runs)["Fixed"]}
-    figures = {"Range": field("range", ".2f"), "SD": field("sd", ".2f")}
-    note = "How far luck-free Z moves across models, or scaffolds. Noise widens a range."
-    return tabulate(analysis.spreads(runs), labels, figures, note)
-
-
-@_declared("peak-season", "Peak season")
-def _peaks(runs: Runs, baseline: str) -> ReportTable:
-    figures = {
-        "By score": field("peak_season"),
-        "By Z": field("peak_z_season"),
-        "Z, last minus first": field("change", _Z),
-    }
-    note = "The season of the highest mean, in luck-free score and in Z."
-    return tabulate(analysis.peak_seasons(runs), _who(runs), figures, note)
-
-
-@_declared("rank-reversals", "Rank reversals")
-def _reversals(runs: Runs, baseline: str) -> ReportTable:
-    labels: Columns = {
-        "Setting": settings_of(runs).of,
-        "Early leader": _agent(runs, "early_leader"),
-        "Late leader": _agent(runs, "late_leader"),
-        "Verdict": lambda row: "clear" if row["clear"] else "not distinguishable",
-    }
-    figures = {"First lead": field("first_season", _Z), "Last lead": field("last_season", _Z)}
-    note = "Pairs whose order in the last season is not that in the first. Leads are luck-free Z."
-    return tabulate(analysis.rank_reversals(runs), labels, figures, note)
-
-
-def power_table(runs: Runs, rows: list[Row]) -> ReportTable:
-    """Tabulate a power analysis: the smallest detectable score difference, and the seeds needed."""
-    scores = {"expected_score": "luck-free", "score": "paired"}
-    labels: Columns = {**_compared(runs), "Score": lambda row: scores[row["metric"]]}
-    figures = {
-        "SD": field("sd", "z.1f"),
-        "Seeds": field("seeds"),
-        "Detects": field("detectable_gap", "z.1f"),
-        f"Seeds for {rows[0]['gap']:g}": field("seeds_needed"),
+@declared("activity", "Activity")
+def _activity(runs: Runs, baseline: str) -> ReportTable:
+    figures: Columns = {
+        "Bids": rate_column("bid_rate"),
+        "Accepted": rate_column("bid_acceptance_rate"),
+        "Substitutions": lambda row: number((row["substitutions"].mean or 0) / _MATCHES, ".2f"),
+        "Off topic": rate_column("off_topic_rate"),
     }
     note = (
-        "SD and gaps are points a season; seeds are for each scenario. A gap is detected when a "
-        "5% test finds it four times in five. An SD from few seeds is itself rough, so Detects and "
-        "Seeds use its 80% upper limit, which is higher than the SD shown."
+        "Bids is a share of decisions, and Accepted of bids. Substitutions are the agent's own, a "
+        "match. Off topic: offers, contracts and market days answered with something else."
     )
-    return tabulate(rows, labels, figures, note, title="Power")
+    return tabulate(analysis.summary(runs), who(runs), figures, note)
+
+
+@declared("outcomes-by-kind-of-decision", "Outcomes by kind of decision")
+def _kinds(runs: Runs, baseline: str) -> ReportTable:
+    labels: Columns = {**who(runs), "Kind": lambda row: kind_text(row["kind"])}
+    figures = {"Decisions": field("decisions")} | {x.capitalize(): rate_column(x) for x in OUTCOMES}
+    note = "Shares of each kind, in finished episodes."
+    return tabulate(analysis.behaviour(runs), labels, figures, note)

@@ -15,7 +15,7 @@ from typing import Any
 from pitch2board.agents import errors
 from pitch2board.agents.models.catalogue import load_litellm
 from pitch2board.agents.models.provider import Dialect, Provider
-from pitch2board.journal.lines import CUT_OFF
+from pitch2board.journal.lines import CUT_OFF, TOO_LONG
 from pitch2board.journal.manifest import Usage
 
 _PROVIDER_FAILED = "error"
@@ -38,15 +38,6 @@ SPENT = re.compile(
     r"|Too many tokens per day"  # Bedrock
     r"|free-models-per-day|Budget limit exceeded"  # OpenRouter
     r"|reached your \w+ usage limit",  # Ollama's cloud
-    re.IGNORECASE,
-)
-_TOO_LONG = re.compile(
-    r"context_length_exceeded|maximum context length|exceeds the context (window|length)"
-    r"|prompt is too long|exceed context limit"  # Anthropic
-    r"|exceeds the maximum number of tokens"  # Gemini
-    r"|Input is too long"  # Bedrock
-    r"|exceed_context_size_error|exceeds the available context"  # llama.cpp
-    r"|longer than the (context|maximum model) length",  # Ollama, vLLM
     re.IGNORECASE,
 )
 # OpenAI's and Azure's codes for a prompt that a filter turned away.
@@ -130,7 +121,7 @@ def _cause_of(
     if status == HTTPStatus.PAYMENT_REQUIRED:
         # OpenRouter gives a retry delay if the credit is only reserved by calls in flight.
         return errors.QuotaError if wait is None else errors.OutageError
-    if isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(said):
+    if isinstance(error, litellm.ContextWindowExceededError) or TOO_LONG.search(said):
         return errors.PromptTooLongError
     if _OF_THE_SET_UP & _class_names(error):
         return errors.SetupError

@@ -304,9 +304,9 @@ def power(
 ) -> None:
     """Show the least score difference that N seeds can detect, and the seeds that --gap needs."""
     from pitch2board import analysis
+    from pitch2board.reports.comparisons import power_table
     from pitch2board.reports.data import to_json
     from pitch2board.reports.table import as_table
-    from pitch2board.reports.tables import power_table
 
     as_json = _wants_json(form)
     loaded = analysis.load(*runs)

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pitch2board.analysis import accounts, foresight, recall, summary, withdrawals
+from pitch2board.analysis import accounts, findings, foresight, recall, summary, withdrawals
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.leagues import expected_points, leagues
 from pitch2board.analysis.runs import CELL, WORLD, Row, Runs, episode_fields
@@ -126,6 +126,7 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         "cell": cell,
         "own": urlencode(key),
         "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
+        "findings": own(findings(runs)),
         "accounts": own(accounts(runs)),
         "foresight": foresight_table(own(foresight(runs)), {}),
         "recall": recall_table(own([*recall(runs), *withdrawals(runs)]), {}),

@@ -103,7 +103,9 @@ class LocalGame:
             # Not `sum`, whose rounding changed in Python 3.12.
             expected = math.fsum(line.expected_score for line in own)
             edge = math.fsum(line.edge for line in own)
-            more = self.episode.edition.season_fields(self.episode.simulation.seats, result.season)
+            seats = self.episode.simulation.seats
+            more = self.episode.edition.season_fields(seats, result.season)
+            more["released"] = seats[0].records[result.season - 1].released
             lines.append(
                 Season(**dict(result), expected_score=expected, matchday_edge=edge, **more)
             )

@@ -347,6 +347,8 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
                 return f"differs at decision {step}: {found}"
         elif isinstance(line, Season):
             due, seasons = game.seasons_after(seasons), seasons + 1
+            if due and line.released is None:
+                due[0].released = None  # which versions 1 to 3 did not store
             if found := _differing(line, due[0]) if due else "it has not ended":
                 return f"differs in season {seasons}: {found}"
         elif isinstance(line, End) and (line.digest, seasons) != (game.digest, spec.seasons):

@@ -9,7 +9,7 @@ from pitch2board.sim.engine.contracts import next_expiring
 from pitch2board.sim.engine.days import Phase, pass_phase
 from pitch2board.sim.engine.football import DAYS, NOBODY, PERIODS
 from pitch2board.sim.engine.generation import create_world
-from pitch2board.sim.engine.state import World, office_of, open_office
+from pitch2board.sim.engine.state import Headline, World, office_of, open_office
 from pitch2board.sim.engine.valuation import squad_value, usefulness
 from pitch2board.sim.fog import evidence
 from pitch2board.sim.jit import Table, entry, kernel, wipe
@@ -172,6 +172,9 @@ def _follow_phase(world: World, seat: Seat, phase: int, played: bool, window_bef
     elif phase == Phase.NIGHT:
         if world.day == 0:
             seat.offers_this_season = 0
+            office = office_of(world, seat.club)
+            for item in office.news[: office.news_count]:
+                seat.records[seat.finished].released += int(item.kind == Headline.RELEASED)
             if world.switches.drills:
                 draw_season(world, seat)
         hear_from_scouts(world, seat)

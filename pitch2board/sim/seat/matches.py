@@ -2,6 +2,7 @@
 
 from pitch2board.sim.campaign.world import run_drill
 from pitch2board.sim.engine.calendar import fixture_of
+from pitch2board.sim.engine.contracts import is_expiring
 from pitch2board.sim.engine.football import NOBODY, PERIODS
 from pitch2board.sim.engine.match import play_period
 from pitch2board.sim.engine.results import league_position, settle_match
@@ -104,6 +105,8 @@ def record_season(world: World, seat: Seat) -> None:
     record.mean_age = mean_age(world, club)
     record.squad_size = club.headcount
     record.digest = world.digest
+    for row in club.squad[: club.headcount]:
+        record.released += int(is_expiring(world, world.players[row]))
     record.goal_met = (
         record.division == 1
         and record.position <= goal.goal_position

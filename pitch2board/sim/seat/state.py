@@ -202,6 +202,7 @@ class SeasonRecord:
     mean_age: float
     squad_size: int
     digest: int
+    released: int  # players cut by the board as the season began, or out of contract at its end
 
 
 class Seat:
