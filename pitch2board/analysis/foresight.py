@@ -40,6 +40,7 @@ def foresight(runs: Runs) -> list[Row]:
 
     `lookahead` is the greatest depth up to which the curve keeps half of its height at depth 1, or
     None if that height is not clearly above zero. If `at_least`, the next depth had too few tests.
+    `lookahead_range` is the least and the most that the curve's intervals allow.
     `loss` is the listed points a season by which the agent fell short of the best plan. With a
     known lookahead, that is `slips`, within it, plus `short_sight`, beyond it.
     """
@@ -60,11 +61,13 @@ def _foresight_of(cell: Cell) -> Row:
 
     for index, point in enumerate(curve):
         point["loss"] = lost(slice(index, index + 1)).mean
-    at_least = 0 < reach < len(DEPTHS) and curve[reach]["tests"] < FEWEST_TESTS
+    at_least = reach < len(DEPTHS) and curve[reach]["tests"] < FEWEST_TESTS
+    ends = [depths_reached(curve, end) for end in ("low", "high")]
     is_known = reach and not at_least
     return {
         "worlds": len(seasons),
         "lookahead": DEPTHS[reach - 1] if reach else None,
+        "lookahead_range": [DEPTHS[end - 1] for end in ends] if reach else None,
         "at_least": at_least,
         "curve": curve,
         "loss": lost(slice(None)),
@@ -98,10 +101,13 @@ def _height(
     return Estimate(mean, min(ends), min(max(ends), 1.0))
 
 
-def depths_reached(curve: list[Row]) -> int:
-    """Return how many of the curve's depths, from the first, the agent plans reliably."""
+def depths_reached(curve: list[Row], end: str = "mean") -> int:
+    """Return how many of the curve's depths, from the first, the agent plans reliably.
+
+    With `end` as `low` or `high`, later depths are judged by that end of their intervals.
+    """
     first = curve[0]
-    if not first["tests"] or first["low"] <= _CLEARLY:
+    if first["tests"] < FEWEST_TESTS or first["low"] <= _CLEARLY:
         return 0
-    holds = (x["tests"] >= FEWEST_TESTS and x["mean"] >= first["mean"] / 2 for x in curve)
-    return len(list(takewhile(bool, holds)))
+    holds = (x["tests"] >= FEWEST_TESTS and x[end] >= first["mean"] / 2 for x in curve[1:])
+    return 1 + len(list(takewhile(bool, holds)))

@@ -74,10 +74,14 @@ def ranges_text(numbers: Iterable[int]) -> str:
 
 
 def lookahead_text(row: Row) -> str:
-    """Word the lookahead in a row of `foresight`, such as "4 matches" or "a whole season"."""
-    words = {None: "none", 1: "1 match", DEPTHS[-1]: "a whole season"}
-    text = words.get(row["lookahead"], f"{row['lookahead']} matches")
-    return f"at least {text}" if row["at_least"] else text
+    """Word the lookahead in a row of `foresight`, such as "4 matches" or "2 to 8 matches"."""
+    if row["lookahead"] is None:
+        return "too few tests" if row["at_least"] else "none"
+    low, high = row["lookahead_range"]
+    words = {1: "1 match", DEPTHS[-1]: "a whole season"}
+    if row["at_least"]:
+        return f"at least {words.get(low, f'{low} matches')}"
+    return words.get(low, f"{low} matches") if low == high else f"{low} to {high} matches"
 
 
 def kind_text(kind: str) -> str:

@@ -291,7 +291,13 @@ class _Session:
         self._draw(screen.introduction(), *game.recap(), replace(standing, lines=lines))
         if seen.is_matchday:
             self._draw(
-                *screen.live() or [screen.squad(), *screen.opponent(), *screen.beside("plan")]
+                *screen.live()
+                or [
+                    screen.squad(),
+                    *screen.opponent(),
+                    *screen.beside("team"),
+                    *screen.beside("plan"),
+                ]
             )
             self._show_draft()
         elif seen.decision is DecisionKind.CONTRACT and (subject := seen.subject_id):
@@ -359,6 +365,10 @@ class _Session:
             self._print(rules_text(game.episode.spec, game.episode.rules))
         elif word == "help":
             self._draw(_help(seen, looks))
+        elif (
+            seen.live_match and word in edition_showing(seen).action.verbs["SetTactics"].parameters
+        ):
+            raise InputError(f"the {word} cannot be changed during a match")
         else:
             raise unknown("command", word, [*_moves(seen), *_edits(seen), *looks, "help", "quit"])
         return None

@@ -213,20 +213,20 @@ def _size(estimate: Estimate) -> str:
 
 def _causes_text(account: Row) -> str:
     means = {cause: estimate.mean for cause, estimate in account["causes"].items()}
-    # The largest loss is named, and any other cause whose interval does not hold zero.
+    # The largest cause is named, and any other cause whose interval does not hold zero.
     clear = {c for c, (_, low, high) in account["causes"].items() if low is None or low * high > 0}
-    clear.add(min(means, key=means.__getitem__))
+    clear.add(largest := max(means, key=lambda cause: abs(means[cause])))
     chief = sorted(
         (c for c in means if c in clear and abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__
     )
-    losses = [cause for cause in chief if means[cause] < 0][:2]
+    losses = [cause for cause in chief if means[cause] < 0]
     ahead = [cause for cause in reversed(chief) if means[cause] > 0]
     given = [c for c in means if means[c] >= _SMALLEST_CAUSE and references_part(account, c)]
-    gains = [cause for cause in ahead if cause not in given][: 1 if losses else 2]
+    gains = [cause for cause in ahead if cause not in given]
+    sides = [("loses", losses), ("gains", gains)][:: 1 if means[largest] < 0 else -1]
     parts = [
-        f"{verb} most on " + " and ".join(f"{x} ({means[x]:+.1f})" for x in causes)
-        for verb, causes in (("loses", losses), ("gains", gains))
-        if causes
+        f"{verb} most on " + " and ".join(f"{x} ({means[x]:+.1f})" for x in causes[:most])
+        for (verb, causes), most in zip((x for x in sides if x[1]), (2, 1), strict=False)
     ]
     if lost := " and ".join(f"{means[cause]:.1f} on its own {cause}" for cause in given):
         return f"{', and '.join(parts) or 'has no chief cause'}; {REFERENCE_POLICY} loses {lost}"
@@ -337,12 +337,15 @@ class _Writer:
     def foresight(self, row: Row) -> str:
         start, loss = self.subject(row["agent"], row), _size(row["loss"])
         if row["lookahead"] is None:
-            return f"{start} shows no foresight, and its drills lose {loss} to the best plan."
+            shown = "has too few tests for a lookahead" if row["at_least"] else "shows no foresight"
+            return f"{start} {shown}, and its drills lose {loss} to the best plan."
         plans = f"{start} plans {lookahead_text(row)} ahead"
-        if not row["loss"].mean:
+        if not (row["loss"].mean or row["at_least"]):
             return f"{plans}, and its drills lose nothing."
         if row["at_least"]:
             return f"{plans}, with too few tests to say more; its drills lose {loss}."
+        if len(set(row["lookahead_range"])) > 1:
+            return f"{plans}, which more worlds would narrow; its drills lose {loss}."
         slips, beyond = (number(row[name].mean) for name in ("slips", "short_sight"))
         return (
             f"{plans}; its drills lose {loss} to the best plan: {slips} in slips within that "

@@ -302,19 +302,19 @@ def foresight_table(rows: Iterable[Row], labels: Columns, narrow: bool = False) 
     def height(place: int, row: Row) -> str:
         if (point := row["curve"][place])["tests"] < FEWEST_TESTS:
             return "-"
-        ends = f" ({point['low']:z.2f} to {point['high']:z.2f})"
+        ends = f" ({point['low']:z.2f}, {point['high']:z.2f})"
         return f"{point['mean']:z.2f}{'' if narrow else ends}"
 
     names = [*map(str, DEPTHS[:-1]), "Season"]
     figures: Columns = {
-        **{name: partial(height, place) for place, name in enumerate(names)},
         "Loss": field("loss", "z.1f"),
+        **{name: partial(height, place) for place, name in enumerate(names)},
     }
     note = (
-        "Under each depth is the share avoided of the mistakes that show only so many matches "
-        f"ahead: 1 is all, and 0 is chance. A dash has under {FEWEST_TESTS} tests. Lookahead is "
-        "how far that keeps half of its first height. Loss is listed points a season short of the "
-        "best plan of drills. Intervals are 95%."
+        "Loss is listed points a season short of the best plan of drills. Under each depth is the "
+        "share avoided of the mistakes that show only so many matches ahead: 1 is all, 0 is chance"
+        f"{'' if narrow else ', with a 95% CI'}, and a dash has under {FEWEST_TESTS} tests. "
+        "Lookahead is the last of these depths to keep half of the first's height."
     )
     labels = {**labels, "Lookahead": lookahead_text}
     return tabulate(rows, labels, figures, note, title="Foresight")

@@ -55,8 +55,10 @@ def test_the_curve_tells_the_short_sighted_from_the_careless(runs):
     ):
         row = rows[agent]
         assert (row[whole], row[none]["mean"]) == (row["loss"], 0) and row["loss"]["low"] > 0
-    text = " ".join(report(runs).split())
-    assert "planner-4 plans 4 matches ahead" in text and "random shows no clear foresight" in text
+    text = " ".join(report(runs, full=True).split())
+    assert "planner plans a whole season ahead" in text and "random shows no foresight" in text
+    low, high = rows["planner-4"]["lookahead_range"]
+    assert low == 4 <= high and f"planner-4 plans 4 {'matches' if high == 4 else 'to'}" in text
     tests = [x for x in analysis.contrasts(runs) if x["metric"] == "drill_loss"]
     assert [x["verdict"] for x in tests if x["to"] == "planner"] == ["lower"]
     assert len(plots.foresight(runs).axes[0].containers) == len(rows)

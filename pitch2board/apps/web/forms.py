@@ -77,7 +77,8 @@ class Submission:
         draft, seen, notes = self.draft, self._game.seen, []
         left = [self._name_of(name) for name in self.changed if name not in self._own_fields()]
         if self.verb != "Plan" and draft.is_changed(seen):
-            left.insert(0, "the team or its tactics")
+            is_drill = draft.tactics.get("drill") != Draft.of(seen).tactics.get("drill")
+            left.insert(0, "the plan and its drill" if is_drill else "the team or its tactics")
         if left:
             dropped = " and to ".join(left)
             notes.append(f"A decision takes one action, so your change to {dropped} is dropped.")

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from pitch2board.game.campaign import CampaignObservation, Need, Preparation
 from pitch2board.game.fog.display import FogScreen, FogText
 from pitch2board.game.observation import Observation
-from pitch2board.game.screen import Row, ScreenCell, ScreenSection, listed, row
+from pitch2board.game.screen import ScreenSection, listed, row
 from pitch2board.game.text.tables import paragraphs, table, venue
 from pitch2board.vocabulary import DecisionKind, Knowledge
 
@@ -146,30 +146,37 @@ class CampaignScreen(FogScreen):
             result = replace(result, lines=[*result.lines, _met_text(own)])
         return [result, *rest]
 
+    def live(self) -> list[ScreenSection]:
+        sections, today = super().live(), f"Today's drill was {self.seen.standing_plan.drill}."
+        lines = [f"{today} {_met_text(self.seen.preparation)}"]
+        return [replace(x, lines=[*lines, *x.lines]) if x.lines else x for x in sections]
+
     def _drills(self) -> ScreenSection:
         own, standing = self.seen.preparation, self.seen.standing_plan.drill
-        rows = [row("Levels now", *own.levels.values(), None)]
-        rows += [row(*cells, marked=cells[0] == standing) for cells in _drill_rows(own)]
+        rows = [row("Levels now", *own.levels.values())]
+        for name, *changes, blocked in _drill_rows(own):
+            rows.append(
+                row(f"{name} (blocked)" if blocked else name, *changes, marked=name == standing)
+            )
         note = (
             f"Levels run from 0 to {own.limit}. A drill that would pass either end is blocked, and "
             f"changes nothing. Your plan's drill is {standing}, and runs until you change it."
         )
-        columns = ["Name", *(x.replace("_", " ").capitalize() for x in own.levels), "Notes"]
+        columns = ["Name", *(x.replace("_", " ").capitalize() for x in own.levels)]
         return ScreenSection("Drills", columns, rows, note=note, dense=True)
 
     def _calendar(self) -> ScreenSection:
-        own, rows = self.seen.preparation, list[Row]()
-        for match in own.calendar:
-            cells: list[object] = [match.match]
-            for need in match.needs:
-                is_met = all(own.levels[name] >= level for name, level in need.levels.items())
-                text = listed(need.levels).replace("_", " ")
-                cells += [ScreenCell(text, "gain" if is_met else ""), need.worth]
-            rows.append(row(*cells, marked=not rows))
+        rows = [
+            row(
+                match.match,
+                *(f"{listed(x.levels).replace('_', ' ')} ({x.worth})" for x in match.needs),
+                marked=not place,
+            )
+            for place, match in enumerate(self.seen.preparation.calendar)
+        ]
         note = (
             "The first row is the next match. A need is met if, after that match's drill, the "
-            "levels are at least those shown; green ones are met by today's levels. Worth is in "
-            "league points, and only the larger counts."
+            "levels are at least those shown. In brackets is its worth in league points, and only "
+            "the larger counts."
         )
-        columns = "Match", "Need", "Worth", "Or need", "Its worth"
-        return ScreenSection("Calendar", columns, rows, note=note, dense=True)
+        return ScreenSection("Calendar", ("Match", "Need", "Or need"), rows, note=note, dense=True)

@@ -61,7 +61,8 @@ def _judged(drill: DrillVerdict) -> str:
     if (depth := drill.ruled_out_at) is None:
         return "lost nothing"
     sight = {1: "one match", DEPTHS[-1]: "the whole season"}.get(depth, f"{depth} matches")
-    return f"lost {drill.loss} to {' or '.join(drill.best)}, as a look at {sight} would have shown"
+    better = " or ".join(drill.best[:_MOST_NAMED])
+    return f"lost {drill.loss} to {better}, as a look at {sight} would have shown"
 
 
 def was_spoilt(episode: Episode, action: Action | None, result: str) -> bool:
