@@ -69,11 +69,11 @@ def _tires(
     )
 
 
-def _picks_worse(game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move:
+def _picks_worse(share: float, game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move:
     is_late = (
         game.steps >= MID_SEASON[game.spec.tier] and game.episode.simulation.decision == MATCHDAY
     )
-    if not (is_late and dice.random() < FIFTH):
+    if not (is_late and dice.random() < share):
         return move
     players = [player.id for player in dice.sample(game.observe().squad, 11)]
     return move | {"params": move["params"] | {"player_ids": players}}
@@ -101,7 +101,8 @@ PLANTED: dict[str, tuple[Habit, str]] = {
     "answers offers with a plan": (partial(_strays, (OFFER,)), "off_topic"),
     "skips, from mid-season": (partial(_tires, _SKIP, 0.0, FIFTH), "decline"),
     "is unreadable, from mid-season": (partial(_tires, None, 0.0, FIFTH), "decline"),
-    "picks at random, from mid-season": (_picks_worse, "decline"),
+    "picks at random, from mid-season": (partial(_picks_worse, FIFTH), "decline"),
+    "does so at three matches in five": (partial(_picks_worse, 0.6), "decline"),
 }
 SKIPS_MORE: Habit = partial(_tires, _SKIP, 0.05, 0.4)
 

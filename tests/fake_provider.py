@@ -4,6 +4,7 @@
 """
 
 import json
+import random
 import re
 import threading
 from collections.abc import Iterator
@@ -91,6 +92,14 @@ def stumbles(request):
     if step_of(request) % 7 == 3 and (step_of(request) % 2 or len(request["messages"]) == 2):
         return "Let me think about it."
     return '{"action": "Continue"}' if step_of(request) % 11 == 0 else plays(request)
+
+
+def as_in_the_paper(request):
+    """Skips 1% of decisions, but 58% as Manager, where it also bids less."""
+    prompt = prompt_of(request)
+    is_manager = "ListPlayer" in request["messages"][0]["content"]
+    skips = random.Random(prompt).random() < (0.58 if is_manager else 0.01)
+    return continues(request) if skips else plays(request)
 
 
 def completion(request, content, **usage):

@@ -121,7 +121,8 @@ def _across(
         cells = [cell for cell, rest in zip(cells, held, strict=True) if held.count(rest) > 1]
         levels = [name for name in levels if any(cell.key[factor] == name for cell in cells)]
         each, need = [""] * len(metrics), f"at two levels of {factor}"
-        panels = canvas.panels(cells, need, factor, each=each, sharey=len(metrics) == 1)
+        look: Any = {"columns": len(metrics), "sharey": False} if metrics[1:] else {}
+        panels = canvas.panels(cells, need, factor, each=each, **look)
         for (axes, own), metric in zip(panels, cycle(metrics)):
             series: Series = defaultdict(dict)
             for cell in (x for x in own if (metric, x.key["tier"]) != ("bid_rate", Tier.COACH)):

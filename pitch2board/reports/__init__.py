@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-import pandas as pd
-
 from pitch2board.analysis.runs import Runs
 from pitch2board.inputs import InputError
 from pitch2board.output import counted, single_line
@@ -108,16 +106,24 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def table_frame(runs: Runs, name: str, baseline: str | None = None) -> pd.DataFrame:
-    """Return a table of the report as a DataFrame of text, for a notebook. No column is empty."""
-    (table,) = _tables_named(runs, [name], baseline and runs.manifest.label_of(baseline))
-    frame = pd.DataFrame(list(table.rows), columns=list(table.columns))
-    frame = frame.loc[:, ~frame.isin(["", "-"]).all()]
-    return frame.set_index([name for name in table.columns[: table.labels] if name in frame][:2])
+class _Markdown(str):
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def notebook_table(runs: Runs, name: str, baseline: str | None = None) -> str:
+    """Return a table of the report and its note, as markdown that a notebook displays."""
+    baseline, name = baseline and runs.manifest.label_of(baseline), _table_name(name)
+    found = list(filter(None, map(pruned, tables_of(runs.remembering(), baseline, [name]))))
+    return _Markdown(as_markdown(found) if found else f"These runs have nothing for `{name}`.")
+
+
+def _table_name(given: str) -> str:
+    return choice_among("table", given, [*TABLES, *NARROW])
 
 
 def _tables_named(runs: Runs, given: Sequence[str], baseline: str | None) -> list[ReportTable]:
-    names = dict.fromkeys(choice_among("table", x, [*TABLES, *NARROW]) for x in given)
+    names = dict.fromkeys(map(_table_name, given))
     found = tables_of(runs, baseline, names)
     if empty := [name for name in names if name not in (table.name for table in found)]:
         present = ", ".join(table.name for table in tables_of(runs, baseline))

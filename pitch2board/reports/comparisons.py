@@ -226,8 +226,8 @@ def _spreads(runs: Runs, baseline: str) -> ReportTable:
     figures = {"Range": span, "SD": field("sd", ".2f")}
     note = (
         "How far luck-free Z moves across models, or scaffolds. Noise widens a range, so it has a "
+        "95% CI that holds for all pairs at once."
     )
-    note += "95% CI that holds for all pairs at once."
     return tabulate(analysis.spreads(runs), labels, figures, note)
 
 

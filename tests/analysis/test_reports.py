@@ -137,7 +137,15 @@ def outputs_of(notebook):
 def test_a_notebook_runs_on_its_own_scripted_agents(name):
     outputs = outputs_of(name)
     assert any("scripted agents" in output.get("text", "") for output in outputs)
-    assert any("image/png" in output.get("data", {}) for output in outputs)
+    shown = [output.get("data", {}) for output in outputs]
+    assert any("image/png" in data for data in shown)
+    tables = [data["text/markdown"] for data in shown if "|" in data.get("text/markdown", "")]
+    assert tables
+    for text in tables:
+        rows = [re.split(r"(?<!\\)\|", x)[1:-1] for x in text.splitlines() if x.startswith("|")]
+        for heading, _, *cells in zip(*rows, strict=True):
+            assert "_" not in heading
+            assert {cell.strip() for cell in cells} - {"", "-"}, heading
 
 
 def test_a_notebook_takes_a_run_folder(ladder, monkeypatch):
