@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
-.PHONY: test-all test-quick test-frozen compiled-for-tests lint benchmark
+.PHONY: test-atif test-all test-quick test-frozen compiled-for-tests lint benchmark
 
 demo: .venv/.installed
 	$(BIN)/p2b evaluate quick
@@ -25,7 +25,8 @@ test-frozen: compiled-for-tests
 
 # Goes on after a suite fails, since a machine may lack what one of them needs.
 test-all:
-	$(MAKE) --keep-going test test-bounds test-verifiers test-minari test-rl test-trl test-clis test-model
+	$(MAKE) --keep-going test test-bounds test-verifiers test-atif test-minari test-rl test-trl \
+		test-clis test-model
 
 # Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test
@@ -43,6 +44,11 @@ test-trl test-minari: test-%: .venv/.installed-test
 test-verifiers: .venv/.installed-uv
 	$(BIN)/uv run --isolated --no-project --with-editable '.[verifiers]' --with pytest \
 		pytest tests/frameworks/test_verifiers.py
+
+# harbor needs Python 3.12 or later, which uv finds or fetches.
+test-atif: .venv/.installed-uv
+	$(BIN)/uv run --isolated --no-project --python '>=3.12' --with-editable . \
+		--with harbor --with inspect-scout --with pytest pytest tests/frameworks/test_atif.py
 
 test-bounds: .venv/.installed-uv
 	for other in vllm==0.35.* verifiers==0.4.* trl inspect-ai minari; do \

@@ -95,7 +95,7 @@ def no_back_off(monkeypatch):
 # The suites that need more than the `test` extra: each one's folder, make targets and needs.
 _OTHER_SUITES = {
     "rl": ("test-rl", "needs PyTorch and Stable-Baselines3"),
-    "frameworks": ("test-trl test-minari test-verifiers", "each needs its framework"),
+    "frameworks": ("test-trl test-minari test-verifiers test-atif", "each needs its framework"),
     "real_clis": ("test-clis", "needs Node.js and the agent CLIs"),
     "real_model": ("test-model", "needs a model's weights and a local server"),
 }

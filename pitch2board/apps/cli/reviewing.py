@@ -13,7 +13,7 @@ from pitch2board.apps.cli.options import complain, emit, flag, resumable, switch
 from pitch2board.apps.cli.playing import open_app
 from pitch2board.apps.cli.running import emit_forecast
 from pitch2board.inputs import InputError
-from pitch2board.output import single_line
+from pitch2board.output import counted, single_line
 from pitch2board.sim.spec import items_of
 from pitch2board.vocabulary import FUTURES, choice_among
 
@@ -223,17 +223,23 @@ def ask(
 @resumable()
 def export(
     run: Run,
-    out: Annotated[Path, flag("FILE", "A JSONL file, with one example per line.")],
+    out: Annotated[Path, flag("PATH", "A JSONL file; for atif, a new or empty folder.")],
     agent: Annotated[str | None, flag("A", "Only this agent's decisions.")] = None,
     min_value: Annotated[
         float | None, flag("POINTS", "Only decisions that gained at least this many points.")
     ] = None,
     salt: options.Salt = None,
+    form: Annotated[str, flag("F", "chat, or atif: a file for each episode.", "--format")] = "chat",
 ) -> None:
-    """Export a run's legal decisions, and the points each gained, as chats for fine-tuning."""
+    """Export a run's decisions and the points each gained, for fine-tuning or transcript tools."""
     from pitch2board.training import examples
 
     options.check_writable(out)
+    if choice_among("format", form, ("chat", "atif")) == "atif":
+        if min_value is not None:
+            raise InputError("--min-value does not apply to atif, which holds whole episodes")
+        _export_atif(run, out, agent, salt)
+        return
     with warnings.catch_warnings(action="always", category=examples.ScoredWorldsWarning):
         warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
         found = examples.export(run, agent, min_value, salt=salt)
@@ -243,6 +249,19 @@ def export(
         raise InputError(f"no finished episode of {run} has a legal decision{worth}")
     emit("".join(lines), out)
     complain(f"wrote {len(lines):,} examples to {out}")
+
+
+def _export_atif(run: Path, out: Path, agent: str | None, salt: str | None) -> None:
+    from pitch2board.training import trajectories
+
+    if out.suffix.lower() in (".json", ".jsonl") or out.is_file() or any(out.glob("*")):
+        raise InputError(f"atif is a file for each episode, so {out} must be a new or empty folder")
+    texts = {x["extra"]["name"]: json.dumps(x) for x in trajectories(run, agent, salt=salt)}
+    if not texts:
+        raise InputError(f"{run} has nothing to export, since no chosen episode has begun")
+    for name, text in texts.items():
+        emit(f"{text}\n", out / f"{name}.json")
+    complain(f"wrote {counted(len(texts), 'episode')} to {out}")
 
 
 def verify(
