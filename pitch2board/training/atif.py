@@ -26,15 +26,16 @@ from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT, fingerprint
 
 Json = dict[str, Any]
 _OURS = "[pitch2board] "
-_UNKNOWN = f"{_OURS}What the agent was sent is not known. This is the game's own text:\n"
+_UNKNOWN = f"{_OURS}No prompt was recorded here, so this is the game's own text:\n"
 _TOKENS = {"prompt": "input_tokens", "completion": "output_tokens", "cached": "cached_tokens"}
 _OF_A_DECISION = {"season", "date", "kind", "action", "outcome", "result", "notebook", "defaulted"}
 _OF_A_CHARGE = {"cache_write_tokens", "reasoning_tokens", "possible_cost_usd", "estimated"}
 _GUIDE = (
-    f"Text that starts with {_OURS}was added by the export. Of each request, only the messages are "
-    "written that the model's previous request and reply did not hold, so it may have been sent "
-    "less than all that comes before. A value is the league points that a decision gained over the "
-    "default action, which the agent never saw. Scores are means a season. Null means not known."
+    f"Text that starts with {_OURS}was added by the export. A message is not written again if the "
+    "model's previous request or reply held it. A model may have been sent less than all that "
+    "comes before its reply. Where no reply was recorded, the action stands for it. A value is the "
+    "league points that a decision gained over the default action; the agent never saw it. Scores "
+    "are means over seasons. Null means not known."
 )
 
 
@@ -214,7 +215,7 @@ class _Log:
             where = (
                 f"Its own output is not exported; see {line.transcript} in the run's transcripts"
             )
-            _remark(step, f"The CLI exited ({line.error or 'no error'}). {where}.")
+            _remark(step, f"The CLI ended ({line.error or 'no error was recorded'}). {where}.")
         return step
 
 

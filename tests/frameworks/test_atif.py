@@ -1,7 +1,6 @@
 """`make test-atif`: exported runs, checked by Harbor's validator and imported by Inspect Scout."""
 
 import asyncio
-import json
 import sys
 from pathlib import Path
 
@@ -32,10 +31,6 @@ def imported():
     return transcripts
 
 
-def facts_of(transcript):
-    return json.loads(transcript.metadata["notes"])
-
-
 def test_scout_keeps_a_models_messages_reasoning_cost_values_and_score(provider):
     play(provider)
     (transcript,) = imported()
@@ -54,7 +49,7 @@ def test_scout_keeps_a_models_messages_reasoning_cost_values_and_score(provider)
     costs = [event.output.usage.total_cost for event in transcript.events]
     assert sum(costs) == pytest.approx(season.cost_usd)
     assert transcript.total_tokens == season.input_tokens + season.output_tokens
-    assert facts_of(transcript)["score"] == season.score
+    assert transcript.metadata["notes"]["score"] == season.score
 
 
 def test_scout_pairs_tool_calls_with_their_results(provider):
@@ -71,6 +66,6 @@ def test_scout_has_every_decision_and_token_of_earlier_runs(name):
     copy_earlier(name)
     transcripts, seasons = imported(), load("run", participants=True).seasons
     for transcript in transcripts:
-        rows = seasons[seasons["episode"] == facts_of(transcript)["episode"]]
+        rows = seasons[seasons["episode"] == transcript.metadata["notes"]["episode"]]
         assert len(records_in(x.text for x in transcript.messages)) == rows["decisions"].sum()
         assert (transcript.total_tokens or 0) == (rows.input_tokens + rows.output_tokens).sum()

@@ -91,8 +91,10 @@ def test_earlier_runs_agree_with_their_reports_and_say_what_is_not_known(name):
         assert {record["value"] is not None for record in records_of(trajectory)} == {has_values}
         assert ("has no values" in facts["guide"]) != has_values
         prompts = [step["message"] for step in trajectory["steps"] if step["source"] != "agent"]
-        is_unknown = facts["agent_kind"] not in ("model", "class")
-        assert {"was sent is not known" in prompt for prompt in prompts} == {is_unknown}
+        unknown = {facts["agent_kind"] not in ("model", "class")}
+        if trajectory["agent"]["name"].startswith("Relay"):  # it asks its model only now and then
+            unknown = {False, True}
+        assert {"No prompt was recorded" in prompt for prompt in prompts} == unknown
 
 
 def test_a_private_salt_is_needed_and_never_written():
