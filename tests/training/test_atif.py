@@ -8,7 +8,7 @@ import pytest
 from pitch2board import evaluate
 from pitch2board.analysis import load
 from pitch2board.training import trajectories
-from tests.fake_provider import Raw
+from tests.fake_provider import Raw, tool_calling
 from tests.helpers import ONE_WORLD, p2b
 from tests.transcribed import EARLIER_RUNS, copy_earlier, exported, play, records_in, thinks
 
@@ -130,3 +130,30 @@ def test_bad_input_is_refused_before_anything_is_written(flags, cause):
     done = p2b("export", "run", "--format", "atif", *flags)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
     assert (set(Path().rglob("*")), Path("used/mine").read_text()) == (before, "kept")
+
+
+class Unusual:
+    """Shows its model a worked example and a picture, and ignores the reply."""
+
+    def start(self, context):
+        self.context = context
+
+    def act(self, observation):
+        picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+        example = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]
+        self.context.llm([*example, {"role": "user", "content": [picture]}])
+        return '{"action": "Continue"}'
+
+
+def test_a_worked_example_a_picture_and_broken_arguments_are_marked(provider):
+    def breaks(request):
+        reply = tool_calling(request, ("move", {}))
+        reply.body["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"] = '{"a": '
+        return reply
+
+    play(provider, "tests.training.test_atif:Unusual", breaks)
+    _, example, picture, reply = exported()[0]["steps"][:4]
+    assert example["is_copied_context"]
+    assert example["message"].endswith("an earlier reply of its own:\nA")
+    assert picture["message"] == "[pitch2board] Left out: image_url"
+    assert reply["tool_calls"][0]["arguments"] == {"unparsed": '{"a": '}
