@@ -67,7 +67,7 @@ def _trajectory(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Jso
     if not (log.steps and isinstance(header := journal.lines[0], Header)):
         return None
     seasons = [x.model_dump(mode="json") for x in journal.lines if x.type == "season"]
-    facts = {"episode": planned.id, "name": planned.name, "edition": stored.manifest.edition}
+    facts: Json = {"episode": planned.id, "name": planned.name, "edition": stored.manifest.edition}
     facts |= planned.spec.model_dump(mode="json") | {"repeat": planned.repeat}
     facts["worlds"] = stored.salt if stored.salt in (BENCHMARK_SALT, PRACTICE_SALT) else "private"
     scores: Json = {"finished": journal.finished, "season_results": seasons}
@@ -171,7 +171,7 @@ class _Log:
         for call in calls or []:
             self._callers[call.get("id", "")], function = step, call.get("function", {})
             # Some servers reuse ids, and Scout finds a result's function by the id alone.
-            own = {"tool_call_id": f"{call.get('id', '')}@{step['step_id']}"}
+            own: Json = {"tool_call_id": f"{call.get('id', '')}@{step['step_id']}"}
             own |= {"function_name": function.get("name") or "", "arguments": _arguments(function)}
             step.setdefault("tool_calls", []).append(own)
         self.steps.append(step)
@@ -198,7 +198,7 @@ class _Log:
         """Add a model's reply, a failed request or a CLI's launch, with its tokens and cost."""
         metrics = {f"{name}_tokens": getattr(line, ours) for name, ours in _TOKENS.items()}
         metrics["extra"] = line.model_dump(include=_OF_A_CHARGE)
-        more = {"timestamp": line.time or None, "model_name": model}
+        more: Json = {"timestamp": line.time or None, "model_name": model}
         more |= {"metrics": metrics | {"cost_usd": cost}}
         if isinstance(line, Call):
             first, *rest = (line.exchange and line.exchange.response.get("choices")) or [{}]
