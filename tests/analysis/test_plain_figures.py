@@ -128,7 +128,7 @@ def test_a_listed_costly_decision_is_asked_again_on_fresh_futures(idle):
 
 def test_no_figure_of_a_wide_table_is_cut_short():
     for name, figures in itertools.product(range(5, 45), range(2, 7)):
-        labels = (f"stateless:{'m' * name}", "recruiter to manager", "not distinguishable*")
+        labels = (f"stateless:{'m' * name}", "recruiter to manager", "not significant*")
         row = (*labels, *(f"+{n}.4 ±2.3" for n in range(figures)), "0.694")
         text = as_table([ReportTable("", [f"c{n}" for n in range(len(row))], [row], labels=3)])
         assert all(cell in text for cell in row[3:])

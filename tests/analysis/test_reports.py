@@ -177,10 +177,10 @@ def test_the_score_leads_and_relegations_are_shown():
 @pytest.mark.parametrize(
     ("second", "verdict", "words"),
     [
-        (Estimate(2, 1.1, 2.9), "not distinguishable", "correcting for 6 comparisons"),
+        (Estimate(2, 1.1, 2.9), "not significant", "correcting for 6 comparisons"),
         (Estimate(1, 0.1, 1.9), "higher", "world by world"),
         (Estimate(2, 1.1, 2.9), "higher", None),
-        (Estimate(1, 0.1, 1.9), "not distinguishable", None),
+        (Estimate(1, 0.1, 1.9), "not significant", None),
     ],
 )
 def test_a_verdict_that_the_intervals_seem_to_deny_is_explained(second, verdict, words):

@@ -34,7 +34,7 @@ def test_z_scores_follow_their_definitions(ladder):
 def test_a_planted_drop_is_put_at_its_boundary_with_its_size_and_cause(ladder):
     rows = [r for r in analysis.contrasts(ladder) if r["held"].get("agent") == Overloaded.label]
     before = find(rows, to="recruiter", metric="expected_gap")
-    assert (before["difference"].mean, before["verdict"]) == (0, "not distinguishable")
+    assert (before["difference"].mean, before["verdict"]) == (0, "not significant")
     boundary = [row for row in rows if row["from"] == "recruiter"]
     drop = find(boundary, metric="expected_gap")
     managed = ladder.seasons.query("tier == 'manager'").groupby("agent")["expected_score"].mean()
