@@ -98,7 +98,7 @@ class ClubTaskset(vf.Taskset[ClubTask, ClubConfig]):
 
 
 class ClubHarness(vf.Harness[vf.HarnessConfig]):
-    """Plays a task with a fresh model call for each decision, so each is a branch of the trace."""
+    """Plays a task with a call for each decision. Each fresh prompt is a branch of the trace."""
 
     APPENDS_SYSTEM_PROMPT = True
     EXECUTES_CODE = NEEDS_CONTAINER = False

@@ -35,6 +35,11 @@ class PaidDriver(Driver):
     observation_format: ObservationFormat
 
     @property
+    def calls_a_decision(self) -> int:
+        """How many calls `estimate_tokens` lists for each decision."""
+        return 1
+
+    @property
     def provider(self) -> Provider:
         return self.models.main
 
@@ -59,7 +64,7 @@ class PaidDriver(Driver):
 
     @abstractmethod
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate the input tokens, and the cacheable ones, at each decision, calling no model."""
+        """Estimate the input tokens, and the cacheable ones, of each call, calling no model."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ ACT_PARAMETERS: dict[str, Any] = {
     "action": {"description": 'A JSON object: {"action": NAME, "params": {...}}.'},
     "step": {"description": "The observation's step. A call for another step changes nothing."},
 }
+_TAKEN = "The decision is taken, and the next belongs to another conversation. Stop here."
 _TOLD = {"season", "division", "position", "points", "score", "goal_met"}
 
 # Without this, a client that validates calls would reject a malformed one before it is counted.
@@ -58,6 +59,8 @@ class GameTools:
         self.contacted = False
         """Whether a client has listed the tools or called one."""
         self.calls = 0
+        self.only_step: int | None = None
+        """If set, the one decision that the present client may see and take."""
         self.failure: Exception | None = None
         """The exception that a call raised, such as a failed write. Later calls are refused."""
         self._referee, self._retry, self._form = referee, templates["retry"], form
@@ -80,6 +83,11 @@ class GameTools:
         with self.lock:
             self._closed = True
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether the client may take no more decisions."""
+        return self._referee.done or self.only_step not in (None, len(self._referee.decisions))
+
     def _call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
         match name:
             case "briefing":
@@ -93,6 +101,8 @@ class GameTools:
         return Answer(str(unknown("tool", name, DESCRIPTIONS)), True)
 
     def _observation(self) -> str:
+        if self.is_spent and not self._referee.done:
+            return _TAKEN
         return render(self._referee.observation, self._form)
 
     def _act(self, arguments: Mapping[str, Any]) -> Answer:
@@ -100,6 +110,8 @@ class GameTools:
         step = len(referee.decisions)
         if referee.done:
             return Answer("The episode is over. Call score for the result.", True)
+        if self.is_spent:
+            return Answer(_TAKEN, True)
         if named is not None and str(named).strip().removesuffix(".0") != str(step):
             notice = f"Nothing was done: the present step is {step}, not {named!r:.20}."
             return Answer(f"{notice}\n\n{self._observation()}", True)
@@ -112,7 +124,8 @@ class GameTools:
 
     def _score(self) -> Answer:
         if not self._referee.done:
-            return Answer("The episode is not over yet. Call observe, and go on.", True)
+            go_on = "The episode is not over yet. Call observe, and go on."
+            return Answer(_TAKEN if self.is_spent else go_on, True)
         if not (results := self._referee.seasons):
             return Answer("The episode is over. Its result is known once the whole attempt is.")
         score: dict[str, Any] = {

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from pitch2board import inputs
 from pitch2board.agents.cli.program import Program
 from pitch2board.game.editions import CLASSIC, Edition
-from pitch2board.game.text.prompts import Conversation
+from pitch2board.game.text.prompts import Conversation, History
 from pitch2board.game.text.replies import Memory
 from pitch2board.inputs import InputError, Written, bundled, read_text, unknown, validated
 from pitch2board.journal.manifest import AgentCard
@@ -22,6 +22,7 @@ class ScaffoldKind(Choice):
     STATELESS = "stateless"
     MEMORY = "memory"
     CLI = "cli"
+    HISTORY = "history"
 
 
 class ScaffoldFile(Written):
@@ -30,6 +31,7 @@ class ScaffoldFile(Written):
     templates: dict[str, str] = Field(default_factory=dict)
     """The path of each template to override, by name, relative to the scaffold file's folder."""
     memory: dict[str, Any] | None = None
+    history: dict[str, Any] | None = None
     cli: dict[str, Any] | None = None
 
 
@@ -45,6 +47,7 @@ class Scaffold:
     """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
     is_shipped: bool = False
     """Whether the CLI has the bundled set-up, which gives it no tool to run code or read files."""
+    history: History | None = None
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -54,14 +57,14 @@ class Scaffold:
     def conversation(
         self, spec: EpisodeSpec, rules: Rules, form: ObservationFormat
     ) -> Conversation:
-        return Conversation(spec, rules, self.templates, form, self.memory)
+        return Conversation(spec, rules, self.templates, form, self.memory, self.history)
 
     @property
     def identity(self) -> dict[str, Any]:
         """The scaffold's settings that affect play, which go into the agent's fingerprint."""
         identity = {"scaffold": self.kind.value, "prompts": fingerprint(self.templates)}
-        if self.memory:
-            return identity | dict(self.memory)
+        if limits := self.memory or self.history:
+            return identity | dict(limits)
         if self.program:
             remarks = {"tested_version", "install", "omit", "usage", "usage_log", "providers"}
             remarks |= {"refusals", "sandbox", "paths", "caches"}
@@ -91,38 +94,46 @@ def load_scaffold(
         if key.lower() not in templates:
             raise unknown("template", key, templates)
         templates[key.lower()] = read_text(path.parent / template)
-    for table in (ScaffoldKind.MEMORY, ScaffoldKind.CLI):
+    for table in (ScaffoldKind.MEMORY, ScaffoldKind.HISTORY, ScaffoldKind.CLI):
         if getattr(file, table) is not None and kind is not table:
             raise InputError(f"{path} has a [{table}] table, but its kind is {kind}")
-    memory = program = None
+    memory = history = program = None
     if kind is ScaffoldKind.MEMORY:
         memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
+    if kind is ScaffoldKind.HISTORY:
+        history = validated(History, _merged(History, base and base.history, file.history), path)
     if kind is ScaffoldKind.CLI:
         program = validated(Program, _merged(Program, base and base.program, file.cli), path)
+        usual = [_prompt("cli-fresh-prompt"), _prompt("cli-prompt")]
+        if templates["prompt"] in usual:
+            templates["prompt"] = usual[program.continuity]
     inherits_command = base and base.program and program and base.program.command == program.command
     folder = base.folder if base and inherits_command else path.parent
     is_ours = path.parent == bundled("scaffolds").resolve()
-    is_shipped = is_ours or bool(base and base.is_shipped and not file.cli)
-    return Scaffold(path.stem, kind, templates, memory, program, folder, is_shipped)
+    own_set_up = set(map(inputs.tidy_name, file.cli or ())) - {"continuity"}
+    is_shipped = is_ours or bool(base and base.is_shipped and not own_set_up)
+    return Scaffold(path.stem, kind, templates, memory, program, folder, is_shipped, history)
 
 
 def load_chat_scaffold(name: str, edition: Edition) -> Scaffold:
-    """Load a `stateless` or `memory` scaffold, for a caller that sends the messages itself.
+    """Load `stateless`, `memory` or `history`, for a caller that sends the messages itself.
 
     Raises `InputError` for a CLI scaffold.
     """
     scaffold = load_scaffold(name, edition)
     if scaffold.program:
-        raise InputError("the scaffold must be or extend stateless or memory, not a CLI")
+        raise InputError("the scaffold must be or extend stateless, memory or history, not a CLI")
     return scaffold
 
 
 def _usual_templates(kind: ScaffoldKind, edition: Edition) -> dict[str, str]:
     own = ("prompt", "resume") if kind is ScaffoldKind.CLI else ("system", "turn")
     names = {key: f"{kind}-{key}" for key in own} | {"retry": "retry"}
-    prompts = bundled("scaffolds") / "prompts"
-    texts = {key: read_text(prompts / f"{name}.md.jinja") for key, name in names.items()}
-    return {"briefing": edition.briefing} | texts
+    return {"briefing": edition.briefing} | {key: _prompt(name) for key, name in names.items()}
+
+
+def _prompt(name: str) -> str:
+    return read_text(bundled("scaffolds") / "prompts" / f"{name}.md.jinja")
 
 
 def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
@@ -145,7 +156,13 @@ def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
     templates = card.templates or _usual_templates(kind, edition)
     if fingerprint(templates) != card.identity["prompts"]:
         return None
-    return Scaffold(kind.value, kind, templates, stored_memory(card), None, Path())
+    memory, history = stored_memory(card), stored_history(card)
+    return Scaffold(kind.value, kind, templates, memory, None, Path(), history=history)
+
+
+def stored_history(card: AgentCard) -> History | None:
+    window = card.identity.get("window_characters") if card.kind == "model" else None
+    return History(window_characters=window) if window else None
 
 
 def stored_memory(card: AgentCard) -> Memory | None:

@@ -23,7 +23,7 @@ from pitch2board.game.agent import Agent
 from pitch2board.game.episode import Episode
 from pitch2board.game.referee.players import Dialogue, play_agent, play_script
 from pitch2board.game.referee.referee import Referee
-from pitch2board.game.text.prompts import Conversation, Messages
+from pitch2board.game.text.prompts import Conversation, History, Messages
 from pitch2board.game.text.replies import Memory, UnreadableError
 from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Call
@@ -103,7 +103,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     | `reward` | `"score"` or `"expected"` |
     | `replays` | 32; the number of replays of each match, for the expected reward |
     | `observation` | `"text"` or `"json"`; for the text interface |
-    | `scaffold` | `"stateless"`, `"memory"`, or a TOML file that extends one; for the text interface |
+    | `scaffold` | `"stateless"`, `"memory"`, `"history"`, or a TOML file that extends one; for the text interface |
     | `unreadable_penalty` | 0; subtracted from the reward for each unreadable reply |
     | `steady_info` | False, or True for an `info` whose keys and types never change, as Minari's recorder needs |
     | `render_mode` | None, `"ansi"` (the text tables), `"rgb_array"` (pitch, line-up and table) |
@@ -267,7 +267,8 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
     """  # noqa: E501
 
     metadata = {"render_modes": [mode.value for mode in RenderMode], "render_fps": 2}  # noqa: RUF012
-    _memory: Memory | None = None  # the default for version 1 pickles, which lack this attribute
+    _memory: Memory | None = None  # the defaults for older pickles, which lack these attributes
+    _history: History | None = None
 
     def __init__(self, **keywords: Any) -> None:
         self.options = options = Options.of(keywords)
@@ -277,6 +278,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
         if options.interface is Interface.TEXT:
             scaffold = load_chat_scaffold(str(options.scaffold), options.edition)
             self._templates, self._memory = scaffold.templates, scaffold.memory
+            self._history = scaffold.history
             self.observation_space, self.action_space = MessagesSpace(), ReplySpace()
         else:
             self._tensors = Tensors(options.tier, options.actions, options.rules)
@@ -380,7 +382,12 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
         self._referee = Referee(rewards.Rewarder(episode, own.salt, own.reward_replays))
         if self._tensors is None:
             conversation = Conversation(
-                episode.spec, own.rules, self._templates, own.observation, self._memory
+                episode.spec,
+                own.rules,
+                self._templates,
+                own.observation,
+                self._memory,
+                self._history,
             )
             self._dialogue = Dialogue(self._referee, conversation)
 

@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from pitch2board.journal.lines import Call, Exchange, Line, Malformed
@@ -119,6 +119,12 @@ def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
     return found
 
 
+def replies_of(calls: Sequence[Call], reasons: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Pair each reply to a built-in scaffold at one decision with why it was unreadable, if so."""
+    replies = [call.reply for call in calls if not call.exchange]
+    return list(zip_longest(replies, reasons[: len(replies)]))
+
+
 def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str, Any]]:
     """Return one dict for each model call that a user's agent code made at decision `step`.
 
@@ -144,6 +150,7 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
     tokens is compared with the prompt's length, and with the same server's other counts.
     """
     counted = [call for call in calls if not call.estimated]
+    short = 0.0  # a prompt of fewer characters is too unlike the others to be compared with them
     ceilings: set[tuple[str | None, int]] = set()  # a model, and a count of tokens that it stuck at
     if any(call.exchange for call in calls):
         # A user's prompts may be prose or tables of any length, so only the plainest signs count.
@@ -159,6 +166,8 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
         densities = [c.input_tokens / c.prompt_characters for c in counted if c.prompt_characters]
         usual = statistics.median(densities or [0])
         least_density = max(1 / _MOST_CHARACTERS_A_TOKEN, _LEAST_OF_USUAL * usual)
+        # A kept conversation starts as mostly prose, which takes fewer tokens than tables do.
+        short = statistics.median([call.prompt_characters for call in counted] or [0]) / 2
     for (model, tokens), same in groupby(in_order, lambda call: (call.model, call.input_tokens)):
         if tokens >= least_context and len(run := list(same)) >= shortest_run and _is_ceiling(run):
             ceilings.add((model, tokens))
@@ -166,7 +175,9 @@ def truncated(calls: Sequence[Call]) -> list[bool]:
         not call.estimated
         and (
             (call.model, call.input_tokens) in ceilings
-            or max(call.input_tokens, least_context) < least_density * call.prompt_characters
+            or max(call.input_tokens, least_context)
+            < call.prompt_characters
+            * (1 / _MOST_CHARACTERS_A_TOKEN if call.prompt_characters < short else least_density)
         )
         for call in calls
     ]

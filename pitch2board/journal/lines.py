@@ -241,7 +241,7 @@ class Call(Charge):
     prompt_characters: int = 0
     """The prompt's length in characters. It is 0 in calls recorded by pitch2board version 1."""
     exchange: Exchange | None = None
-    """None under `stateless` and `memory`, whose prompts can be rebuilt by a replay."""
+    """None under `stateless`, `memory` and `history`, whose prompts a replay rebuilds."""
 
     @property
     def cut_off(self) -> bool:

@@ -52,7 +52,7 @@ def entrants_of(
         raise InputError(f"the scaffold {own[0]!r:.60} needs a --model")
     if track.model is None:  # a table that a scaffold declares is its helper, and no agent
         names = [name for name in names if not any(name in each.models for each in scaffolds)]
-    efforts: list[str | None] = [*track.reasoning_effort] or [None]
+    efforts = [None if x.lower() == "default" else x for x in track.reasoning_effort] or [None]
     for crossed in product(names, scaffolds, track.observation, efforts):
         entrants.append(_model_entrant(track, *crossed, earlier))
     entrants = [_with_files_read(each, earlier) for each in each_once(entrants)]

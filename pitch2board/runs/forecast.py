@@ -156,7 +156,7 @@ def _add_calls(
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
         return estimated(episode.spec.model_copy(update={"seed": 0, "seat": None}))
 
-    left = [calls_of(job.planned)[count_decisions(job.path) :] for job in jobs]
+    left = [calls_of(x.planned)[driver.calls_a_decision * count_decisions(x.path) :] for x in jobs]
     add_costs(row, driver, [call for calls in left for call in calls])
     if finished:
         _project(row, jobs[0].entrant.card, finished, [c for e in finished for c in calls_of(e)])

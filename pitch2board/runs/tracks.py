@@ -111,7 +111,8 @@ class Track(ModelsFile):
     observation: Levels[Annotated[ObservationFormat, BeforeValidator(ObservationFormat.parse)]] = (
         Field(default=[ObservationFormat.TEXT])
     )
-    reasoning_effort: Some[str] = Field(default_factory=list)
+    reasoning_effort: Some[Annotated[str, BeforeValidator(str)]] = Field(default_factory=list)
+    """Named efforts, numbers of thinking tokens, or `default`, which is the same as giving none."""
     api_base: Address | None = None
     price: PriceSetting | None = None
     tier: Levels[TierName] = Field(default=[Tier.COACH, Tier.MANAGER])

@@ -58,6 +58,7 @@ def practice_decisions(
     chat = load_chat_scaffold(str(scaffold), edition)
     for spec, journal in plays:
         game = LocalGame.of(spec, rules, PRACTICE_SALT)
+        game.history_form = form if chat.history else None
         conversation = chat.conversation(spec, rules, form)
         for line in replayed(game, journal):
             beyond_horizon = line.kind is DecisionKind.CONTRACT and line.season == spec.seasons

@@ -13,10 +13,12 @@ import pytest
 from pitch2board import InputError, UnfinishedError, evaluate, load_rules
 from pitch2board.agents.cli import launcher
 from pitch2board.agents.cli.meters import MeterName
+from pitch2board.agents.scaffolds import load_scaffold
 from pitch2board.analysis import load
 from pitch2board.apps.board.folder import invite
 from pitch2board.apps.board.wire import unpacked_view
 from pitch2board.game.text.prompts import briefing
+from tests.agents.short_seasons import digest_after
 from tests.apps.board.hosting import new_board, served
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
 
@@ -100,6 +102,28 @@ def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
         assert hidden not in json.dumps(seen)
     wait_until(lambda: not still_running())
     assert not any(Path("temporary").iterdir())
+
+
+def test_with_no_continuity_each_launch_is_new_and_sees_and_takes_one_decision(ask_only):
+    ask_only(3)
+    write_scaffold("plays on")
+    Path("fresh.toml").write_text('extends = "mine.toml"\ncli.continuity = false')
+    row = evaluate(scaffold="fresh.toml", model="openai/fake", out="run", **ONE_WORLD).seasons.iloc[
+        0
+    ]
+    assert (row["digest"], row["launches"]) == (digest_after(3), 3)
+    assert [seen["resumed"] for seen in printed("seen")] == [False] * 3
+    assert all("takes one decision" in seen["argv"][-1] for seen in printed("seen"))
+    assert all("Stop here" in result for result in printed("result")[:-1])
+    assert not any(Path("temporary").iterdir())
+
+
+def test_continuity_alone_leaves_a_bundled_cli_as_it_is_shipped():
+    Path("off.toml").write_text('extends = "pi"\ncli.Continuity = false')
+    Path("on.toml").write_text('extends = "pi-fresh"\ncli.continuity = true')
+    off, on, fresh, usual = map(load_scaffold, ("off.toml", "on.toml", "pi-fresh", "pi"))
+    assert off.identity == fresh.identity != usual.identity == on.identity
+    assert off.is_shipped
 
 
 @pytest.mark.parametrize("habit", ["stops", "dies", "hangs"])

@@ -1,13 +1,14 @@
 """A model is asked for the same thing on every route, in the form that its provider needs."""
 
 import json
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 
-from pitch2board import InputError, analysis, evaluate, render
+from pitch2board import InputError, analysis, estimate, evaluate, render
 from pitch2board.reports import methods_paragraph
 from tests.agents.own_classes import Chatty, Plain, turn
 from tests.dialects import CONTINUE, DIALECTS, chat
@@ -70,11 +71,42 @@ def test_a_calls_limit_that_would_cut_the_thinking_is_refused(provider, monkeypa
     assert not provider.requests
 
 
+def test_a_cli_that_would_send_an_effort_for_a_budget_is_refused():
+    Path("mine.toml").write_text('kind = "cli"\ncli.command = ["sleep", "{{ effort }}"]')
+    agent = {"scaffold": "mine.toml", "model": "anthropic/claude-sonnet-4-5"}
+    with pytest.raises(InputError, match="mine cannot pass thinking"):
+        evaluate(reasoning_effort=2048, **agent, **ONE_WORLD)
+
+
 def test_a_cli_that_is_not_given_the_effort_is_not_labelled_with_it():
     Path("mine.toml").write_text('kind = "cli"\ncli.command = ["sleep", "{{ key }}"]')
     agent = {"scaffold": "mine.toml", "model": "openai/m", "api_base": "http://127.0.0.1:1"}
     with pytest.raises(InputError, match="mine cannot pass reasoning_effort"):
         evaluate(reasoning_effort="high", **agent, **ONE_WORLD)
+
+
+def test_the_thinking_track_has_two_budgets_and_the_usual_agent(provider, monkeypatch):
+    provider.script = lambda request: DIALECTS["gemini"].reply()
+    plain = played(provider, monkeypatch, "gemini", "stateless").agents
+    runs = played(provider, monkeypatch, "gemini", "stateless", track="thinking")
+    label = "stateless:gemini/gemini-2.5-pro"
+    assert set(runs.agents) == {*plain, f"{label}[2048]", f"{label}[8192]"}
+    configs = (x.get("generationConfig", {}).get("thinkingConfig", {}) for x in provider.requests)
+    assert Counter(x.get("thinkingBudget") for x in configs) == {None: 4, 2048: 4, 8192: 4}
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "reason"),
+    [
+        ("gemini/gemini-3-flash-preview", 2048, "would be sent no budget"),
+        ("gemini/gemini-2.5-flash", "8,192", "no comma inside the number"),
+        ("openrouter/anthropic/claude-sonnet-4.5", 2048, "not through OpenRouter"),
+        ("hosted_vllm/qwen", 2048, "only Claude and Gemini"),
+    ],
+)
+def test_a_budget_that_would_be_changed_or_ignored_is_refused(model, effort, reason):
+    with pytest.raises(InputError, match=reason):
+        estimate(model=model, reasoning_effort=effort, tier="coach", seeds=1)
 
 
 def marks_in(request):
@@ -86,7 +118,9 @@ def marks_in(request):
 
 
 @pytest.mark.parametrize("name", ["anthropic", "bedrock", "openrouter"])
-@pytest.mark.parametrize(("scaffold", "marks"), [(Chatty, [-3, -1]), (Plain, [])])
+@pytest.mark.parametrize(
+    ("scaffold", "marks"), [(Chatty, [-3, -1]), ("history", [-3, -1]), (Plain, [])]
+)
 def test_claude_caches_a_growing_conversation_and_nothing_that_is_sent_once(
     provider, monkeypatch, name, scaffold, marks
 ):

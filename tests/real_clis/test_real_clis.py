@@ -12,6 +12,7 @@ import pytest
 from pitch2board import InputError, UnfinishedError, arena, evaluate, load_rules
 from pitch2board.analysis import load
 from pitch2board.game.text.prompts import briefing
+from tests.agents.short_seasons import ask_only, digest_after
 from tests.fake_provider import Raw, plays
 from tests.frozen import release_3_agents
 from tests.helpers import ONE_WORLD, ROOT, p2b, scripted_season
@@ -100,6 +101,20 @@ def test_it_continues_its_conversation_after_being_killed(provider, cli):
     assert shown[0] in tool_results(provider.requests[-1])[0]
     assert tokens_of(row) == totals(served)
     assert not [p for p in psutil.Process().children(recursive=True) if "club-" in p.cwd()]
+
+
+@each_cli
+def test_with_no_continuity_each_decision_is_a_new_conversation(provider, cli, monkeypatch):
+    def script(request):
+        stops = "Stop here" in "".join(tool_results(request))
+        return streamed(request, None if stops else next_call(request), served)
+
+    served, provider.script = [], script
+    ask_only(3, monkeypatch.setattr)
+    row = season(provider, cli, scaffold=f"{cli}-fresh", tier="coach")
+    assert (row["digest"], row["launches"]) == (digest_after(3), 3)
+    assert [len(tool_results(request)) for request in provider.requests] == [0, 1, 2] * 3
+    assert tokens_of(row) == totals(served)
 
 
 @each_cli

@@ -13,7 +13,8 @@ TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 
 
 def test_the_tracks_are_those_of_the_benchmark():
-    assert "agent control dynasty horizon knowledge ladder model quick".split() == TRACKS
+    names = "agent continuity control dynasty foresight horizon knowledge ladder model quick"
+    assert [*names.split(), "thinking"] == TRACKS
     for name in set(TRACKS) - {"quick"}:
         track = load_track(name, {})
         assert (track.seeds, len(track.scenario)) == (list(range(42, 50)), 4)

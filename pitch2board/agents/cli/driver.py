@@ -71,6 +71,10 @@ class CliDriver(PaidDriver):
         return self.scaffold.is_shipped
 
     @property
+    def calls_a_decision(self) -> int:
+        return 1 if self.program.continuity else 3  # to observe, to act, and to stop
+
+    @property
     def is_sandboxed(self) -> bool:
         return self.program.sandbox and not self.scaffold.is_shipped
 
@@ -158,7 +162,12 @@ class CliDriver(PaidDriver):
     def _params_taken(self) -> set[str]:
         takes_effort = self.program.uses("effort") or self.program.passes_on("effort")
         limits = ("max_tokens", "max_completion_tokens") * self.program.passes_on("max_tokens")
-        return {*limits, *["reasoning_effort"] * takes_effort}
+        # The bundled CLIs can state a budget only in Anthropic's wire format.
+        can_state = self.provider.listing.provider == "anthropic" or not self.program.providers
+        takes_budget = (
+            self.provider.has_budget and can_state and self.program.passes_on("thinking_budget")
+        )
+        return {*limits, *["reasoning_effort"] * takes_effort, *["thinking"] * takes_budget}
 
     def _own_places(self) -> tuple[list[Path], list[Path]]:
         """Return the folders of the CLI's TOML file and scripts, and the paths that file lists."""
@@ -200,7 +209,7 @@ class CliDriver(PaidDriver):
                 raise SetupError(f"{name} changed while the agent was being evaluated")
 
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate the input tokens at each decision, and how many of them are cacheable.
+        """Estimate the input tokens of each call, and how many of them are cacheable.
 
         Each call resends the whole conversation, until the CLI compacts it.
         """
@@ -211,7 +220,12 @@ class CliDriver(PaidDriver):
             texts = (render(observation, self.observation_format), str(decision.action))
             turn = count_tokens([{"content": text} for text in texts])
             usages.append(Usage(input_tokens=history + turn, cached_tokens=history))
-            history = opening if history + turn > full else history + turn
+            if self.program.continuity:
+                history = opening if history + turn > full else history + turn
+            else:
+                usages += [
+                    Usage(input_tokens=x, cached_tokens=x) for x in (opening, opening + turn)
+                ]
         return usages
 
     @property
@@ -225,7 +239,7 @@ class CliDriver(PaidDriver):
     def model_values(self) -> dict[str, Any]:
         """Return the model's name, URL, key and limits, to fill in the CLI's command and config."""
         provider, name = self.provider.listing.provider, self.provider.listing.name
-        known = self.program.providers
+        known, effort = self.program.providers, self.provider.params.get("reasoning_effort") or ""
         api_base = self.provider.api_base or known.get(provider)
         if known and not (api_base or self.uses_endpoint):
             raise InputError(
@@ -238,7 +252,8 @@ class CliDriver(PaidDriver):
             "provider": provider,
             "api_base": api_base or "",
             "key": "" if self.uses_endpoint else self.provider.access().get("api_key", ""),
-            "effort": self.provider.params.get("reasoning_effort") or "",
+            # Pi sends a budget only if it is also given an effort, which it then leaves out.
+            "effort": "high" if self.provider.has_budget else effort,
             "context_window": self.provider.listing.context_window,
             "most_output": self.provider.listing.most_output,
             "request": self.provider.thinking if self.program.uses("request") else Thinking(),

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 FRUITLESS_LAUNCHES = 3  # launches in a row with no decision, before the episode is left unfinished
 _IDLE_CALLS = 40  # the most tool or model calls with no decision, before a launch is ended
-_CLOSING_CALLS = 5  # replaces _IDLE_CALLS once the episode is over
+_CLOSING_CALLS = 5  # replaces _IDLE_CALLS once the launch may take no more decisions
 _PAUSE_SECONDS = 10  # the wait after a provider outage, per launch that took no decision
 _DENIED = re.compile("Read-only|No such file|not found|No module named|ENOENT|EROFS|Cannot find")
 _OUTAGE = re.compile("connect|timed? ?out|overloaded|network|demand|rate.limit", re.IGNORECASE)
@@ -192,8 +192,12 @@ class Launcher:
         while not referee.done:
             referee.budget.ensure_running()
             decisions = len(referee.decisions)
+            if not self._program.continuity:
+                self._tools.only_step, afresh = decisions, True
             meter = self._launch(servers, sandbox, None if afresh else self._to_resume())
             last = referee.launches[-1]
+            if not self._program.continuity:
+                shutil.rmtree(_Workspace(last.transcript).root, ignore_errors=True)
             fruitless = 0 if len(referee.decisions) > decisions else fruitless + 1
             if fruitless:
                 self._judge(meter, fruitless, is_sandboxed=sandbox is not None)
@@ -261,6 +265,7 @@ class Launcher:
             return ""
         # Claude Code's running total includes the earlier launches of a resumed conversation.
         already = sum(launch.cost_usd or 0.0 for launch in self._referee.launches)
+        already *= self._program.continuity
         return f"{max(spending.max_cost - spending.counted_usd, 0.01) + already:.2f}"
 
     def _launch(
@@ -337,13 +342,15 @@ class Launcher:
             if referee.spec.seats and tools.lock.locked():  # its `act` is waiting for other seats
                 since = time.monotonic()
                 continue
+            if self._uses_endpoint and tools.is_spent and not referee.done:
+                break  # its further calls would count against the next decision's limit
             self._forfeit_if_over_limit()
             calls = (tools.calls, 0 if self._uses_endpoint else len(meter.calls))
             if len(referee.decisions) > decisions:
                 decisions, calls_then, since = len(referee.decisions), calls, time.monotonic()
             idle = max(now - then for now, then in zip(calls, calls_then, strict=True))
             if (
-                idle > (_CLOSING_CALLS if referee.done else _IDLE_CALLS)
+                idle > (_CLOSING_CALLS if tools.is_spent else _IDLE_CALLS)
                 or time.monotonic() - since > self._provider.settings.timeout
                 or meter.status == HTTPStatus.UNAUTHORIZED  # Claude Code would retry for minutes
             ):

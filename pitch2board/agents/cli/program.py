@@ -36,6 +36,8 @@ class Program(Written):
     """The arguments added to `command` to start a new conversation."""
     resume: Arguments | None = None
     """The arguments added to `command` to resume a conversation. By default, those of `start`."""
+    continuity: bool = True
+    """If false, each decision is a new conversation, in new folders."""
     env: dict[str, str] = Field(default_factory=dict)
     pass_env: list[str] = Field(default_factory=list)
     files: dict[str, str] = Field(default_factory=dict)

@@ -101,7 +101,8 @@ class Listing:
     """litellm's name for the model's provider, or empty if litellm cannot identify the provider."""
     name: str
     """The provider's name for the model, without litellm's provider prefix."""
-    context_window: int = _USUAL_CONTEXT_TOKENS
+    stated_context: int | None = None
+    """The most input tokens that the model reads, if that is listed."""
     prices: tuple[tuple[int, Price], ...] = ()
     """(threshold, price) pairs, largest threshold first. Empty if no price is listed.
 
@@ -115,6 +116,10 @@ class Listing:
     by_responses: bool = False
     """Whether litellm always calls the model by the Responses API."""
     can_think: bool = False
+
+    @property
+    def context_window(self) -> int:
+        return self.stated_context or _USUAL_CONTEXT_TOKENS
 
     def cost(self, call: Usage) -> float | None:
         fitting = (price for least, price in self.prices if call.input_tokens > least)
@@ -135,13 +140,12 @@ def listing_of(model: str, api_base: str | None, service_tier: str = "") -> List
     entry: dict[str, Any] = next(
         (e for e in entries if e.get("litellm_provider", "").startswith(provider)), {}
     )
-    context = entry.get("max_input_tokens") or _USUAL_CONTEXT_TOKENS
     tiers = {-1: ""} | {1000 * int(m[2]): m[1] for m in map(_TIER.fullmatch, entry) if m}
     steps = sorted(tiers, reverse=True) if entry.get("output_cost_per_token") else []
     return Listing(
         provider,
         name,
-        context,
+        entry.get("max_input_tokens"),
         tuple((least, _price_in(entry, tiers[least], f"_{service_tier}")) for least in steps),
         bool(entry.get("supports_prompt_caching")),
         entry.get("prompt_cache_min_tokens") or _USUAL_LEAST_CACHED_TOKENS,

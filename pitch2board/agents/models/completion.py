@@ -28,7 +28,7 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 # The fields in which providers return a reply's thinking and signatures, and want them back.
 _REASONING = ("reasoning_content", "reasoning_details", "reasoning_items", "thinking_blocks")
 _LEAST_OLLAMA_CONTEXT, _OLLAMA_REPLY_TOKENS = 16_384, 4096
-_FEWEST_CHARACTERS_A_TOKEN = 1.8  # of our tables, where every digit is a token
+FEWEST_CHARACTERS_A_TOKEN = 1.8  # of our tables, where every digit is a token
 
 _IN_FLIGHT: set[Future[Any]] = set()
 
@@ -127,7 +127,7 @@ def _against_truncation(provider: Provider, characters: int, params: Options) ->
         return {"plugins": [{"id": "context-compression", "enabled": False}]}
     if provider.listing.provider in ("ollama", "ollama_chat"):
         reply = most_output(params) or _OLLAMA_REPLY_TOKENS
-        needed = int(characters / _FEWEST_CHARACTERS_A_TOKEN + reply)
+        needed = int(characters / FEWEST_CHARACTERS_A_TOKEN + reply)
         # A power of two, since each new size reloads the model.
         return {"num_ctx": max(_LEAST_OLLAMA_CONTEXT, 1 << needed.bit_length())}
     return {}

@@ -29,6 +29,7 @@ _FIELDS = {
     **dict.fromkeys(("budget_tokens", "thinkingBudget"), "thinking_budget"),
     **dict.fromkeys(("reasoning_effort", "effort", "thinkingLevel"), "effort"),
 }
+_LEAST_BUDGETS = {"claude": 1024, "gemini": 128}  # the models that take a number of thinking tokens
 _SHORT_REPLY, _LONG_REPLY = 60, 2000  # output tokens: a bare action, and one with its reasons
 # The fewest and the most tokens of thinking to allow for in a mean call. These are assumptions: no
 # provider publishes them. They double with each effort, as providers' own thinking budgets do.
@@ -106,6 +107,31 @@ def with_defaults(listing: Listing, params: Options, options: Options) -> Option
         return params
     unlisted = load_litellm().constants.DEFAULT_ANTHROPIC_CHAT_MAX_TOKENS
     return params | {"max_tokens": listing.most_output or unlisted}
+
+
+def with_budget(listing: Listing, params: Options) -> Options:
+    """Return `params` with their `reasoning_effort`, a number of tokens, as a thinking budget.
+
+    Raises `InputError` unless the model would be sent exactly that budget.
+    """
+    params = dict(params)
+    budget = int(params.pop("reasoning_effort"))
+    cannot = f"{listing.name} cannot be given {budget} tokens of thinking"
+    least = next((x for family, x in _LEAST_BUDGETS.items() if family in listing.name), None)
+    if not (least and listing.provider in (*_SELLS_CLAUDE, "gemini")):
+        raise InputError(
+            f"{cannot}: only Claude and Gemini take a number, and not through OpenRouter or an "
+            "OpenAI-style server; name efforts instead, such as low,high"
+        )
+    if budget < least:
+        raise InputError(f"{cannot}: give at least {least}, with no comma inside the number")
+    if "thinking" in params:
+        raise InputError(f"{cannot}: its params set thinking too")
+    params["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    if (sent := thinking_of(listing, params)).thinking_budget != budget:
+        other = sent.effort or sent.thinking_budget or "no budget"
+        raise InputError(f"{cannot}: it would be sent {other}, so name an effort instead")
+    return params
 
 
 def reply_tokens(listing: Listing, params: Options) -> tuple[int, int]:

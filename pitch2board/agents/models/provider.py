@@ -14,7 +14,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_va
 
 from pitch2board.agents.keys import as_meant, hide_keys, secret_in
 from pitch2board.agents.models.catalogue import Listing, listing_of, load_litellm
-from pitch2board.agents.models.params import Thinking, as_sent, thinking_of, with_defaults
+from pitch2board.agents.models.params import (
+    Thinking,
+    as_sent,
+    thinking_of,
+    with_budget,
+    with_defaults,
+)
 from pitch2board.inputs import InputError, Written, misplaced, tidy_name, unknown
 from pitch2board.journal.manifest import Price, Usage
 from pitch2board.sim.spec import whole_number
@@ -163,11 +169,19 @@ class Provider:
 
     @property
     def params(self) -> dict[str, Any]:
-        return as_sent(self.settings.params)
+        params = as_sent(self.settings.params)
+        return with_budget(self.listing, params) if self.has_budget else params
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether the model's reasoning effort is a number of thinking tokens."""
+        effort = str(as_sent(self.settings.params).get("reasoning_effort"))
+        return effort.isdecimal() and len(effort) < 10
 
     @property
     def listing(self) -> Listing:
-        return listing_of(self.model, self.api_base, str(self.params.get("service_tier", "")))
+        service_tier = as_sent(self.settings.params).get("service_tier", "")
+        return listing_of(self.model, self.api_base, str(service_tier))
 
     @property
     def dialect(self) -> Dialect:

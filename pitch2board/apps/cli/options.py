@@ -40,9 +40,12 @@ RulesFile = Annotated[Path | None, flag("FILE", "Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag("FILE", "Calibration for --rules.")]
 Salt = Annotated[str | None, flag("TEXT", "A secret, for private worlds [P2B_SALT].")]
 
-_TRACKS = "quick, model, agent, ladder, control, horizon, dynasty, knowledge, or a file."
+_TRACKS = (
+    "quick, model, agent, ladder, control, continuity, thinking, horizon, dynasty, knowledge, "
+    "foresight, or a file."
+)
 _SCAFFOLDS = (
-    "stateless, memory, tools, claude-code, codex, pi, module:Class, or a TOML file. "
+    "stateless, memory, history, tools, claude-code, codex, pi, module:Class, or a TOML file. "
     "LABEL=module:Class names a class."
 )
 
@@ -59,7 +62,9 @@ class _Flags:
     models_file: Annotated[Path | None, flag("FILE", "[models.NAME] tables.", "--models")] = None
     api_base: Annotated[str | None, flag("URL", "The models' endpoint.")] = None
     price: Annotated[str | None, flag("IN,OUT", "Dollars per million tokens.")] = None
-    reasoning_effort: Annotated[Many, flag("E", "Such as low or high.")] = None
+    reasoning_effort: Annotated[Many, flag("E", "Such as low, high, 2048 (tokens) or default.")] = (
+        None
+    )
     dry_run: Annotated[bool, switch("--dry-run", "Only estimate the cost and time.")] = False
     observation: Annotated[Many, flag("F", "text or json.")] = None
     max_cost: Annotated[

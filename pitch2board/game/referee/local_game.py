@@ -15,12 +15,16 @@ from pitch2board.game.simulation import Appraisal
 from pitch2board.journal.lines import Decision, Ruling, Season
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, fingerprint
+from pitch2board.vocabulary import ObservationFormat
 
 _SEAL_DIGITS = 8
 
 
 class LocalGame:
     """An episode that is played in this process, with the journal line of each decision so far."""
+
+    history_form: ObservationFormat | None = None
+    """If set, a replay keeps each past observation in this format, for the `history` scaffold."""
 
     def __init__(self, episode: Episode, salt: str) -> None:
         self.episode, self._salt = episode, salt

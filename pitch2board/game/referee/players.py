@@ -1,7 +1,7 @@
 """The loops that ask a language model, Python agent or script for actions, and play them."""
 
 from collections.abc import Callable
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 from pitch2board.game.actions import Action, to_action
@@ -9,7 +9,7 @@ from pitch2board.game.agent import Agent, Context, PastDecision, Script
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.local_game import action_of
 from pitch2board.game.referee.referee import TRIES, Reader, Referee
-from pitch2board.game.text.prompts import Conversation, Messages, briefing
+from pitch2board.game.text.prompts import Conversation, Messages, ReplayedDecision, briefing
 from pitch2board.game.text.replies import action_in, notebook_in, read_answer
 from pitch2board.journal.lines import Call
 
@@ -22,10 +22,17 @@ class Dialogue:
 
     def __init__(self, referee: Referee, conversation: Conversation) -> None:
         self._referee, self._conversation = referee, conversation
+        self._asked: Observation | None = None  # what the last prompt showed, under `history`
+
+    @property
+    def keeps_history(self) -> bool:
+        return self._conversation.history is not None
 
     @property
     def messages(self) -> Messages:
         referee = self._referee
+        if self.keeps_history:
+            self._remember()
         messages = self._conversation.opening(referee.observation, referee.decisions)
         for call, reason in zip(referee.calls, referee.misreadings, strict=False):
             messages += self._conversation.second_try(call.reply, reason)
@@ -47,6 +54,17 @@ class Dialogue:
 
     def read(self, call: Call, model: type[Action]) -> Action:
         return action_in(call, model, self._conversation.memory)
+
+    def _remember(self) -> None:
+        """Add the decisions since the last prompt to the history, by a replay if need be."""
+        referee, start = self._referee, self._conversation.remembered
+        if new := referee.decisions[start:]:
+            at_hand = [self._asked] if self._asked and len(new) == 1 else ()
+            shown = at_hand or islice(referee.shown_before(), start, None)
+            for line, seen in zip(new, shown, strict=False):
+                given = line.tries if isinstance(line, ReplayedDecision) else ()  # by `p2b ask`
+                self._conversation.remember(line, seen, referee.past_tries.get(line.step, given))
+        self._asked = referee.observation
 
     def _notebook(self) -> str | None:
         return notebook_in(self._referee.calls, self._conversation.memory)

@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -14,9 +14,10 @@ from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.budget import Budget
 from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.text.prompts import Tries
 from pitch2board.game.text.replies import UnreadableError, read_answer
 from pitch2board.inputs import InputError
-from pitch2board.journal.calls import STEADY_CALLS
+from pitch2board.journal.calls import STEADY_CALLS, replies_of
 from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
@@ -117,6 +118,8 @@ class Referee:
     """The requests that had overflowed a model's context when the journal was opened."""
     misread_at: tuple[int, ...] = ()
     """The step of each unreadable answer so far."""
+    past_tries: Mapping[int, Tries] = {}
+    """A model's replies to a built-in scaffold at each past decision, by step."""
     file_uses: FileUses | None = None
     """Where the files that the agent's own code opens are recorded."""
     origin = (0, 0)
@@ -362,6 +365,8 @@ class Referee:
         elif isinstance(line, Restart):
             self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)
         elif isinstance(line, Decision):
+            if self.calls and (tries := replies_of(self.calls, self.misreadings)):
+                self.past_tries = {**self.past_tries, line.step: tries}
             self.calls, self.misreadings, self.notes_since_decision = [], [], 0
         self.notes_since_decision += isinstance(line, Charge | Malformed | Restart)
         self._seasons_written += isinstance(line, Season)

@@ -1,8 +1,9 @@
 """The messages that a model is sent: the briefing, and each decision."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import jinja2
 import jinja2.meta
@@ -12,16 +13,18 @@ from pitch2board.game.editions import edition_of, edition_showing
 from pitch2board.game.names import date_of
 from pitch2board.game.observation import Observation
 from pitch2board.game.text.replies import Memory, without_thinking
-from pitch2board.inputs import InputError, bundled, read_text
+from pitch2board.inputs import InputError, Written, bundled, read_text
 from pitch2board.journal.lines import Decision
 from pitch2board.sim.engine.football import DIVISION_SIZE, FORMATION_PLACES, ROUNDS
 from pitch2board.sim.rules import OLDEST, YOUNGEST, Rules
-from pitch2board.sim.spec import EpisodeSpec
+from pitch2board.sim.spec import EpisodeSpec, whole_number
 from pitch2board.vocabulary import ATTRIBUTES, POSITIONS, Formation, ObservationFormat, PlayStyle
 
 Messages = list[dict[str, Any]]
+Tries = Sequence[tuple[str, str | None]]  # a decision's replies, each with why it was unreadable
 # The most of an unreadable reply that is quoted back, so that it cannot overflow the context.
 _QUOTED_CHARACTERS = 1500
+_SECOND_TRY_CHARACTERS = 2500  # that quote, and the request to answer again
 _ARENA_BRIEFING = bundled("scaffolds") / "prompts" / "arena.md.jinja"
 
 
@@ -104,13 +107,27 @@ def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
     )
 
 
+class History(Written):
+    """The limit on a kept conversation. It is in characters, so that no tokenizer can change it."""
+
+    window_characters: Annotated[int, whole_number("window_characters", 50_000, 10**8)] = 200_000
+
+
+class ReplayedDecision(Decision):
+    """A decision's journal line, with the observation and the model's replies that led to it."""
+
+    shown: str
+    tries: Tries
+
+
 class Conversation:
     """Builds the chat messages for each decision of one episode.
 
     The system message is the same throughout, so that providers can cache it.
     """
 
-    _memory: Memory | None = None  # the default for version 1 pickles, which lack this attribute
+    _memory: Memory | None = None  # the defaults for older pickles, which lack these attributes
+    history: History | None = None
 
     def __init__(
         self,
@@ -119,23 +136,71 @@ class Conversation:
         templates: Mapping[str, str],
         form: ObservationFormat,
         memory: Memory | None = None,
+        history: History | None = None,
     ) -> None:
         self._templates, self._form, self._memory = templates, form, memory
         text = briefing(spec, rules, templates["briefing"])
         self._system = fill(templates["system"], briefing=text, **dict(memory or {}))
+        self.history, self._kept = history, list[Messages]()
+        self.remembered = 0
+        """How many decisions have been added to the history, including those since dropped."""
 
     def opening(self, observation: Observation, past: Sequence[Decision] = ()) -> Messages:
-        """Return the system and user messages that ask for the decision at `observation`."""
+        """Return the messages that ask for the decision at `observation`, after those in `past`.
+
+        With a history, ask in the order of play, and first `remember` any that was not replayed.
+        """
         values = self._memory.recalled(past) if self._memory else {}
-        turn = fill(self._templates["turn"], observation=render(observation, self._form), **values)
-        return [{"role": "system", "content": self._system}, {"role": "user", "content": turn}]
+        turn, kept = self._turn(render(observation, self._form), **values), []
+        if self.history:
+            for line in past[self.remembered :]:
+                assert isinstance(line, ReplayedDecision), "its observation is not known"
+                self.remember(line, line.shown, line.tries)
+            kept = [dict(message) for each in self._fitting(turn) for message in each]
+        return [{"role": "system", "content": self._system}, *kept, *turn]
+
+    def remember(self, line: Decision, shown: Observation | str, tries: Tries) -> None:
+        """Add the next decision to the history, without the model's thinking.
+
+        If no model took the decision, its action stands for the reply.
+        """
+        turn = self._turn(shown if isinstance(shown, str) else render(shown, self._form))
+        self._kept, self.remembered = self._fitting(turn), self.remembered + 1
+        *earlier, (reply, reason) = tries or [
+            (json.dumps(line.action) if line.action else "", None)
+        ]
+        for unread, why in earlier:
+            turn += self.second_try(unread, why or "")
+        self._kept.append([*turn, _quoted(reply, _QUOTED_CHARACTERS if reason else len(reply))])
+
+    def _fitting(self, turn: Messages) -> list[Messages]:
+        """Return the past decisions to send before `turn`, leaving room for a second try.
+
+        If they overflow the window, the oldest are dropped until a third of their room is used.
+        Each drop loses the provider's cache, so drops are large and rare.
+        """
+        assert self.history
+        room = self.history.window_characters - len(self._system) - _SECOND_TRY_CHARACTERS
+        *sizes, own = (sum(len(x["content"]) for x in each) for each in (*self._kept, turn))
+        if sum(sizes) + own <= room:
+            return self._kept
+        starts = (n for n in range(len(sizes)) if 3 * sum(sizes[n:]) <= room - own)
+        return self._kept[next(starts, len(sizes)) :]
+
+    def _turn(self, shown: str, **values: Any) -> Messages:
+        text = fill(self._templates["turn"], observation=shown, **values)
+        return [{"role": "user", "content": text}]
 
     @property
     def memory(self) -> Memory | None:
         return self._memory
 
     def second_try(self, reply: str, reason: str) -> Messages:
-        # Some providers refuse an empty message.
-        quoted = without_thinking(reply).strip()[-_QUOTED_CHARACTERS:] or "(no answer)"
         retry = fill(self._templates["retry"], reason=reason)
-        return [{"role": "assistant", "content": quoted}, {"role": "user", "content": retry}]
+        return [_quoted(reply, _QUOTED_CHARACTERS), {"role": "user", "content": retry}]
+
+
+def _quoted(reply: str, characters: int) -> dict[str, Any]:
+    # Some providers refuse an empty message.
+    text = without_thinking(reply).strip()[-characters:] or "(no answer)"
+    return {"role": "assistant", "content": text}

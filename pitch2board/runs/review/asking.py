@@ -15,7 +15,9 @@ from pitch2board.game.editions import edition_of
 from pitch2board.game.futures.values import Family
 from pitch2board.game.referee.budget import Budget
 from pitch2board.game.referee.local_game import action_of
+from pitch2board.game.referee.players import Dialogue
 from pitch2board.game.referee.referee import Referee
+from pitch2board.game.text.prompts import ReplayedDecision
 from pitch2board.inputs import InputError
 from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import address_of, read_journal, resolved
@@ -164,7 +166,8 @@ class Inquiry:
         # The file's name hashes everything that affects the answer, so the question is asked again
         # if the model has changed or the episode has been played differently.
         before = tuple(moment.game.decisions)
-        key = fingerprint(card.label, card.identity, [(x.seal, x.notebook) for x in before])
+        tries = [x.tries for x in before if isinstance(x, ReplayedDecision)]
+        key = fingerprint(card.label, card.identity, [(x.seal, x.notebook) for x in before], *tries)
         path = stored.folder.asks / f"{moment.address.replace(':', '_')}_{key}_s{sample}.jsonl"
         entrant = replace(entrant, card=card, driver=driver)
         return Question(path.absolute(), planned, entrant, stored.rules, stored.salt, before)
@@ -182,8 +185,8 @@ class Inquiry:
                 row = rows.setdefault(label, Forecast(label, 0))
                 row.episodes += 1
                 if isinstance(driver, ModelLoop):
-                    messages = driver.conversation(spec, rules).opening(seen, moment.game.decisions)
-                    add_costs(row, driver, [driver.usage_of(messages)])
+                    dialogue = Dialogue(Referee(moment.game), driver.conversation(spec, rules))
+                    add_costs(row, driver, [driver.usage_of(dialogue.messages)])
                 elif isinstance(driver, ClassDriver):
                     row.guessed = not driver.is_foreseeable
                     add_costs(

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pitch2board.agents.scaffolds import stored_history
 from pitch2board.game.editions import edition_named
 from pitch2board.game.referee.arena import replayed_seat
 from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.text.prompts import ReplayedDecision, render
 from pitch2board.inputs import InputError, validated
+from pitch2board.journal.calls import replies_of
 from pitch2board.journal.episodes import Journal, read_sound
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.leagues import PlannedLeague, read_turns
-from pitch2board.journal.lines import Decision, Turn
+from pitch2board.journal.lines import Call, Decision, Malformed, Turn
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.runs.plan import chosen_salt
 from pitch2board.sim.rules import Rules
@@ -46,8 +49,12 @@ class StoredRun:
     def game(self, episode: PlannedEpisode) -> LocalGame:
         """Return the episode's game at its first decision, ready to be replayed."""
         if (turns := self.turns(episode)) is None:
-            return LocalGame.of(episode.spec, self.rules, self.salt)
-        return replayed_seat(episode.spec, self.rules, self.salt, turns)
+            game = LocalGame.of(episode.spec, self.rules, self.salt)
+        else:
+            game = replayed_seat(episode.spec, self.rules, self.salt, turns)
+        card = self.manifest.agents[episode.agent]
+        game.history_form = card.form if stored_history(card) else None
+        return game
 
     def refuse_arena(self, what: str) -> None:
         """Raise `InputError` if the run's agents share leagues. `what` says what cannot be done."""
@@ -74,10 +81,20 @@ def _salt_of(manifest: Manifest, given: str | None) -> str:
 def replayed(game: LocalGame, journal: Journal) -> Iterator[Decision]:
     """Replay a journal on `game`, yielding each decision just before it is applied.
 
+    A game that has a `history_form` keeps each as a `ReplayedDecision`.
     Raises `InputError` if a decision does not replay as it was recorded.
     """
+    calls, reasons = list[Call](), list[str]()
     for line in journal.lines:
-        if isinstance(line, Decision):
+        if isinstance(line, Call):
+            calls.append(line)
+        elif isinstance(line, Malformed):
+            reasons.append(line.reason)
+        elif isinstance(line, Decision):
             yield line
+            if form := game.history_form:
+                shown, tries = render(game.observe(), form), replies_of(calls, reasons)
+                line = ReplayedDecision(**dict(line), shown=shown, tries=tries)
+            calls, reasons = [], []
             if not game.restore(line):
                 raise InputError(f"decision {line.step} does not replay; p2b verify says why")
