@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from pitch2board import inputs
 from pitch2board.agents.cli.program import Program
 from pitch2board.game.editions import CLASSIC, Edition
-from pitch2board.game.text.prompts import Conversation, History
+from pitch2board.game.text.prompts import Conversation, HistoryWindow
 from pitch2board.game.text.replies import Memory
 from pitch2board.inputs import InputError, Written, bundled, read_text, unknown, validated
 from pitch2board.journal.manifest import AgentCard
@@ -47,7 +47,7 @@ class Scaffold:
     """The folder of the scaffold file that defines the CLI's command: `here` in templates."""
     is_shipped: bool = False
     """Whether the CLI has the bundled set-up, which gives it no tool to run code or read files."""
-    history: History | None = None
+    history: HistoryWindow | None = None
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -101,7 +101,9 @@ def load_scaffold(
     if kind is ScaffoldKind.MEMORY:
         memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
     if kind is ScaffoldKind.HISTORY:
-        history = validated(History, _merged(History, base and base.history, file.history), path)
+        history = validated(
+            HistoryWindow, _merged(HistoryWindow, base and base.history, file.history), path
+        )
     if kind is ScaffoldKind.CLI:
         program = validated(Program, _merged(Program, base and base.program, file.cli), path)
         usual = [_prompt("cli-fresh-prompt"), _prompt("cli-prompt")]
@@ -160,9 +162,9 @@ def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:
     return Scaffold(kind.value, kind, templates, memory, None, Path(), history=history)
 
 
-def stored_history(card: AgentCard) -> History | None:
+def stored_history(card: AgentCard) -> HistoryWindow | None:
     window = card.identity.get("window_characters") if card.kind == "model" else None
-    return History(window_characters=window) if window else None
+    return HistoryWindow(window_characters=window) if window else None
 
 
 def stored_memory(card: AgentCard) -> Memory | None:

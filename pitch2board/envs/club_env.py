@@ -23,7 +23,7 @@ from pitch2board.game.agent import Agent
 from pitch2board.game.episode import Episode
 from pitch2board.game.referee.players import Dialogue, play_agent, play_script
 from pitch2board.game.referee.referee import Referee
-from pitch2board.game.text.prompts import Conversation, History, Messages
+from pitch2board.game.text.prompts import Conversation, HistoryWindow, Messages
 from pitch2board.game.text.replies import Memory, UnreadableError
 from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Call
@@ -268,7 +268,7 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     metadata = {"render_modes": [mode.value for mode in RenderMode], "render_fps": 2}  # noqa: RUF012
     _memory: Memory | None = None  # the defaults for older pickles, which lack these attributes
-    _history: History | None = None
+    _history: HistoryWindow | None = None
 
     def __init__(self, **keywords: Any) -> None:
         self.options = options = Options.of(keywords)

@@ -148,6 +148,16 @@ def cli_file(key="{{ endpoint_key }}", more=""):
     return "mine.toml"
 
 
+def test_a_cli_with_no_continuity_that_will_not_stop_takes_one_decision_a_launch(
+    provider, ask_only
+):
+    ask_only(2)
+    provider.script = lambda request: '{"action": "Continue"}'
+    runs = evaluate(**settings(provider, cli_file(more=f"{QUICK}\ncontinuity = false")))
+    row = runs.seasons.query("agent != 'greedy'").iloc[0]
+    assert (row["launches"], row["unreadable"]) == (2, 0)
+
+
 def test_a_cli_is_billed_at_each_models_price_and_never_sees_the_key(
     provider, monkeypatch, ask_only
 ):

@@ -107,7 +107,7 @@ def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
     )
 
 
-class History(Written):
+class HistoryWindow(Written):
     """The limit on a kept conversation. It is in characters, so that no tokenizer can change it."""
 
     window_characters: Annotated[int, whole_number("window_characters", 50_000, 10**8)] = 200_000
@@ -127,7 +127,7 @@ class Conversation:
     """
 
     _memory: Memory | None = None  # the defaults for older pickles, which lack these attributes
-    history: History | None = None
+    history: HistoryWindow | None = None
 
     def __init__(
         self,
@@ -136,7 +136,7 @@ class Conversation:
         templates: Mapping[str, str],
         form: ObservationFormat,
         memory: Memory | None = None,
-        history: History | None = None,
+        history: HistoryWindow | None = None,
     ) -> None:
         self._templates, self._form, self._memory = templates, form, memory
         text = briefing(spec, rules, templates["briefing"])
