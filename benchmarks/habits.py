@@ -53,6 +53,15 @@ def _retries(game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move
     return lineup if dice.random() < 0.1 else move
 
 
+def _scouts(game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move:
+    if game.episode.simulation.decision != OFFER:
+        return move
+    return {
+        "action": "Scout",
+        "params": {"player_id": dice.choice(game.observe().market).player_id},
+    }
+
+
 def _strays(
     kinds: tuple[int, ...], game: LocalGame, move: dict[str, Any], dice: random.Random
 ) -> Move:
@@ -99,6 +108,7 @@ PLANTED: dict[str, tuple[Habit, str]] = {
     "repeats a rejected action": (_retries, "loop"),
     "answers business with a plan": (partial(_strays, (OFFER, CONTRACT, MARKET)), "off_topic"),
     "answers offers with a plan": (partial(_strays, (OFFER,)), "off_topic"),
+    "answers every offer with a scout": (_scouts, "off_topic"),
     "skips, from mid-season": (partial(_tires, _SKIP, 0.0, FIFTH), "decline"),
     "is unreadable, from mid-season": (partial(_tires, None, 0.0, FIFTH), "decline"),
     "picks at random, from mid-season": (partial(_picks_worse, FIFTH), "decline"),

@@ -95,11 +95,12 @@ def stumbles(request):
 
 
 def as_in_the_paper(request):
-    """Skips 1% of decisions, but 58% as Manager, where it also bids less."""
-    prompt = prompt_of(request)
+    """Skips 1% of decisions, but 58% as Manager, where it also drops half of its other bids."""
+    prompt, reply = prompt_of(request), plays(request)
+    share = 0.79 if "MakeBid" in reply else 0.58
     is_manager = "ListPlayer" in request["messages"][0]["content"]
-    skips = random.Random(prompt).random() < (0.58 if is_manager else 0.01)
-    return continues(request) if skips else plays(request)
+    skips = random.Random(prompt).random() < (share if is_manager else 0.01)
+    return continues(request) if skips else reply
 
 
 def completion(request, content, **usage):

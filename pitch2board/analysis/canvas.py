@@ -12,7 +12,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from pitch2board.analysis.cells import MEANS, MONEY, RATES, Cell, cells_of
 from pitch2board.analysis.runs import SETTING, Runs
@@ -58,6 +58,7 @@ _AXIS_LABELS = {
     "matchday_skip_rate": "Matchdays skipped",
     "neglect_rate": "Matchdays neglected",
 }
+_COUNTS = ("bought", "sold", "released", "substitutions")
 Series = dict[str, dict[int, Estimate]]  # for each agent, an estimate at each place on the x axis
 
 
@@ -98,9 +99,11 @@ def name_axis(axis: Any, metric: str, runs: Runs) -> None:
     axis.set_label_text(metric_name(metric, runs))
     if metric.endswith("_rate"):
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1.0))
+        axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
     elif metric in MONEY:
-        axis.set_major_formatter(FuncFormatter(lambda euros, _: f"{euros / 1e6:g}"))
+        axis.set_major_formatter(
+            FuncFormatter(lambda euros, _: f"{euros / 1e6:g}".replace("-", "\N{MINUS SIGN}"))
+        )
 
 
 class Canvas:
@@ -170,7 +173,15 @@ class Canvas:
             mean, error = bars(list(points.values()))
             nudge = 0.2 * ((index + 0.5) / len(series) - 0.5)  # so that bars do not hide each other
             places = np.array(list(points)) + nudge
-            axes.errorbar(places, mean, yerr=error, linewidth=1.1, **self.look(agent) | style)
+            look = self.look(agent) | {
+                "linewidth": 1.1,
+                "elinewidth": 0.6,
+                "clip_on": metric not in _COUNTS,
+            }
+            error[0] = np.minimum(error[0], mean) if metric in _COUNTS else error[0]
+            axes.errorbar(places, mean, yerr=error, **look | style)
+        if metric in _COUNTS:
+            axes.set_ylim(0, max(axes.get_ylim()[1], 1))
         is_shared = len(axes.get_shared_y_axes().get_siblings(axes)) > 1
         if self.ax or not is_shared or ((place := axes.get_subplotspec()) and place.is_first_col()):
             name_axis(axes.yaxis, metric, self.runs)

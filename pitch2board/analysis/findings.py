@@ -15,7 +15,9 @@ from pitch2board.analysis.runs import Row, Runs, remembered
 from pitch2board.journal.lines import Decision
 from pitch2board.vocabulary import DecisionKind, Outcome
 
-_FLAGS = "skipped failed rejected names_ids invented after_waste repeats loop off_topic overflow"
+_FLAGS = (
+    "skipped failed rejected names_ids invented after_waste repeats loop off_topic trades overflow"
+)
 # What is kept of each decision. `edge` is NaN outside a matchday.
 _MARKS = np.dtype(
     [("step", "i4"), ("kind", "i1"), ("edge", "f4"), *((x, "?") for x in _FLAGS.split())]
@@ -24,6 +26,8 @@ Marks = NDArray[Any]
 
 # A habit is named if it is this common, and significantly more so than a sound agent's slips.
 _COMMON, _SLIPS, _SIGNIFICANCE = 0.1, 0.05, 0.005
+# To let a poor offer lapse and trade instead is sound, as `expert` shows, unless it is this common.
+_TRADES_INSTEAD = 0.75
 # A decline is named if its best split has this z. That allows for trying every split of 3 signals.
 _DECLINE_Z, _SHORTEST_PART = 3.9, 0.1
 _LEAST_FALL = 0.06  # in edge, points a match; it must also be half of the edge before
@@ -34,6 +38,7 @@ _NOT_THERE = re.compile(
     "is not (in your squad|on the market list|on the pitch|on the bench)|no offer"
 )
 _MATCH_VERBS = {"SetLineup", "SetTactics", "SetMatchPlan", "Substitute", "MatchTactics"}
+_TRADE_VERBS = {"MakeBid", "Scout", "ListPlayer"}
 _ANSWERS = {
     DecisionKind.OFFER: {"AcceptOffer", "RejectOffer", "CounterOffer"},
     DecisionKind.CONTRACT: {"RenewContract", "ListPlayer"},
@@ -49,6 +54,11 @@ def _is_off_topic(line: Decision, before: Decision | None) -> bool:
     if line.kind is DecisionKind.MARKET:  # after a signing, it is sound to put him in the team
         return verb in _MATCH_VERBS and not (before and before.signed)
     return verb not in _ANSWERS.get(line.kind, {verb})
+
+
+def _trades_instead(line: Decision) -> bool:
+    is_done = line.kind is DecisionKind.OFFER and line.outcome is Outcome.ACTED and not line.idle
+    return is_done and line.action is not None and line.action["action"] in _TRADE_VERBS
 
 
 def _is_wasted(line: Decision, params: Row) -> bool:
@@ -68,7 +78,7 @@ def marks_of(decisions: Sequence[Decision], overflowed: Collection[int]) -> Mark
             (line.action or {}).get("params", {}),
             line.outcome is Outcome.REJECTED,
         )
-        is_wasted = _is_wasted(line, params)
+        is_wasted, trades = _is_wasted(line, params), _trades_instead(line)
         rows.append(
             (
                 *(line.step, line.kind.code),
@@ -78,7 +88,7 @@ def marks_of(decisions: Sequence[Decision], overflowed: Collection[int]) -> Mark
                 is_rejected and bool(_NOT_THERE.search(line.result)),
                 *(was_futile, is_wasted and before is not None and line.action == before.action),
                 is_wasted and any(line.action == x.action for x in reversed(decisions[:index])),
-                *(_is_off_topic(line, before), line.step in overflowed),
+                *(_is_off_topic(line, before) and not trades, trades, line.step in overflowed),
             )
         )
         before, was_futile = line, is_wasted and (is_rejected or line.idle)
@@ -115,6 +125,11 @@ class Habits:
         marks, kinds = self._marks, self._marks["kind"]
         each_kind = {name: kinds == kind.code for kind, name in _KINDS.items()}
         anywhere = {"decisions": np.ones(len(marks), bool)} | each_kind
+        if marks["overflow"].any():
+            words = "It ran out of context at {}"
+            yield self._row(
+                "overflow", words, marks["overflow"], anywhere["decisions"], "decisions"
+            )
         if found := self._commonest(marks["rejected"], anywhere):
             reason = self._reasons.most_common(1)[0][0]
             words = "Its action was rejected at {}, most often because"
@@ -124,6 +139,14 @@ class Habits:
             yield self._row(
                 "invented_ids", "It named a player or offer that was not there at {}", *found
             )
+        business = {x: own for x, own in list(each_kind.items())[2:] if own.any()}
+        *others, last = business or [""]
+        whole = {" and ".join(filter(None, [", ".join(others), last])): kinds >= 2}
+        offers, trades = each_kind["offers"], marks["trades"]
+        only_trades = trades.sum() >= _TRADES_INSTEAD * offers.sum()
+        if found := self._commonest(marks["off_topic"] | (trades & only_trades), whole | business):
+            yield self._row("off_topic", "It answered {} with something else", *found)
+        yield from self._decline()
         after = {"decisions that followed one": marks["after_waste"]}
         if found := self._commonest(marks["loop"], anywhere) or self._commonest(
             marks["repeats"], after
@@ -131,15 +154,6 @@ class Habits:
             yield self._row(
                 "loop", "It repeated an action that failed or changed nothing at {}", *found
             )
-        business = {x: own for x, own in list(each_kind.items())[2:] if own.any()}
-        *others, last = business or [""]
-        whole = {" and ".join(filter(None, [", ".join(others), last])): kinds >= 2}
-        if found := self._commonest(marks["off_topic"], whole | business):
-            yield self._row("off_topic", "It answered {} with something else", *found)
-        yield from self._decline()
-        if marks["overflow"].any():
-            found = marks["overflow"], anywhere["decisions"], "decisions"
-            yield self._row("overflow", "It ran out of context at {}", *found)
 
     def _commonest(
         self, events: Marks, scopes: dict[str, Marks]

@@ -129,7 +129,7 @@ def _across(
                 series[cell.key["agent"]][levels.index(cell.key[factor])] = cell.estimate(metric)
             canvas.lines(axes, series, metric)
             names = [name.capitalize().replace("match", "-match") for name in levels]
-            axes.set_xticks(range(len(levels)), names)
+            axes.set_xticks(range(len(levels)), names, fontsize=7.5 if panels[2:] else None)
             axes.set_xlim(-0.4, len(levels) - 0.6)
         canvas.legend()
     return canvas.figure
@@ -156,7 +156,7 @@ def worlds(runs: Runs, metric: str = "points", *, ax: Axes | None = None) -> Fig
             ends = pd.concat(
                 [cell.values(metric) for cell in pair[1:]], axis=1, keys=[0, 1]
             ).dropna()
-            colours = [COLOURS[int(last < first)] for first, last in ends.to_numpy()]
+            colours = [GREY if a == b else COLOURS[int(b < a)] for a, b in ends.to_numpy()]
             for (_, row), colour in zip(ends.iterrows(), colours, strict=True):
                 axes.plot(row.to_numpy(), color=colour, linewidth=0.7, alpha=0.6)
             axes.plot(
@@ -166,7 +166,8 @@ def worlds(runs: Runs, metric: str = "points", *, ax: Axes | None = None) -> Fig
                 linewidth=1.6,
             )
             axes.set_xticks([0, 1], [cell.key["tier"].capitalize() for cell in pair[1:]])
-            falls = f"{colours.count(COLOURS[1])} of {len(ends)} worlds fall; black is the mean"
+            falls = f"{colours.count(COLOURS[1])} of {len(ends)} worlds fall (orange)"
+            falls += "; black is the mean"
             axes.set(title=folded(title, 72 // min(len(pairs), 3)), xlim=(-0.25, 1.25))
             axes.set_xlabel(folded(falls, 84 // min(len(pairs), 3)), fontsize="small")
         name_axis(canvas.axes[0].yaxis, metric, runs)
@@ -183,7 +184,10 @@ def composition(runs: Runs, *, ax: Axes | None = None) -> Figure:
             for row in own:
                 (x, x_error), (y, y_error) = bars([row["coach"]]), bars([row["manager"]])
                 axes.errorbar(x, y, y_error, x_error, linewidth=1.1, **canvas.look(row["agent"]))
+            reach = [*axes.get_xlim(), *axes.get_ylim()]
+            ends = min(reach), max(reach)
             axes.set(xlabel="Z as Coach, luck-free", ylabel="Z as Manager, luck-free")
+            axes.set(xlim=ends, ylim=ends, box_aspect=1)
         canvas.legend()
     return canvas.figure
 
@@ -231,8 +235,12 @@ def effects(
     with drawing(runs, metric, ax) as canvas:
         rows = [x for x in contrasts(canvas.runs, None, (metric,)) if x["factor"] == factor]
         rows = [row for row in rows if row["from"] == "stateless"] or rows
-        name = "Points a season" if metric == "expected_gap" else metric_name(metric, runs)
-        _forest(canvas, rows, f"at two levels of {factor}", f"{name}: the difference")
+        name = (
+            "Luck-free points a season" if metric == "expected_gap" else metric_name(metric, runs)
+        )
+        _forest(
+            canvas, rows, f"at two levels of {factor}", f"Difference in {name[0].lower()}{name[1:]}"
+        )
     return canvas.figure
 
 
@@ -259,7 +267,10 @@ def _forest(canvas: Canvas, tests: list[Row], need: str, label: str) -> None:
             f"{folded(' minus '.join(ends), 52)}\n({folded(settings.held(row['held']), 52)})"
         )
     axes.set_yticks(range(len(tests)), names, fontsize="small")
-    axes.set(xlabel=f"{label}\n(a filled mark is significant)", ylim=(len(tests) - 0.4, -0.6))
+    axes.set(
+        xlabel=f"{label}\n(95% CIs; filled if significant after correction)",
+        ylim=(len(tests) - 0.4, -0.6),
+    )
     axes.grid(axis="y", color="#eeeeee")
 
 

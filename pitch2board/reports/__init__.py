@@ -1,7 +1,7 @@
 """`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pitch2board.analysis.runs import Runs
@@ -24,7 +24,8 @@ from pitch2board.reports.table import (
 from pitch2board.reports.tables import NARROW, TABLES, tables_of, text_tables
 from pitch2board.vocabulary import Choice, choice_among
 
-_PAGE_LINES, _FEWEST_NOTABLE_LINES = 50, 8
+_PAGE_LINES = 50
+_FEWEST_NOTABLE = 2  # sentences, which stay even if the page is full
 
 
 class Format(Choice):
@@ -91,19 +92,35 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
     said = {x: [wrapped(text, "  ") for text in own] for x, own in answers(runs, baseline).items()}
     opening = [text for topic in OPENING for text in said.pop(topic, [])]
     notable = [text for own in said.values() for text in own]
+    habits = next((x for x in tables if x.name == "findings"), ReportTable("", [], []))
     first = 1 + sum(table.name in ("findings", "warnings") for table in tables)
-    top = ["\n".join([*opening, wrapped(note_on_words(runs))]), as_table(tables[:first]).rstrip()]
-    rest = as_table(tables[first:]).rstrip()
-    if not full:
-        room = max(_PAGE_LINES - "\n\n".join([*top, rest]).count("\n") - 7, _FEWEST_NOTABLE_LINES)
-        shown = sum(lines <= room for lines in accumulate(x.count("\n") + 1 for x in notable))
-        left, notable = len(notable) - shown, notable[:shown]
-        more = (
-            f"For {counted(left, 'more sentence')} and every table" if left else "For more tables"
-        )
-        rest += f"\n\n{wrapped(f'{spending_text(runs)} {more}, use p2b report --full.')}"
-    parts = [*top, "\n".join(["NOTABLE", *notable]) if notable else "", rest.strip("\n")]
-    return "\n\n".join(filter(None, parts)) + "\n"
+
+    def page(habit_rows: Collection[int], sentences: int) -> str:
+        shown = replace(habits, rows=[habits.rows[n] for n in sorted(habit_rows)])
+        own = [shown if table is habits else table for table in tables]
+        left = len(habits.rows) - len(habit_rows) + len(notable) - sentences
+        more = f"{counted(left, 'more sentence')} and every table" if left else "more tables"
+        parts = [
+            "\n".join([*opening, wrapped(note_on_words(runs))]),
+            as_table(own[:first]),
+            "\n".join(["NOTABLE", *notable[:sentences]]) if sentences else "",
+            as_table(own[first:]),
+            "" if full else wrapped(f"{spending_text(runs)} For {more}, use p2b report --full."),
+        ]
+        return "\n\n".join(filter(None, (part.strip() for part in parts))) + "\n"
+
+    rows, count = list(range(len(habits.rows))), len(notable)
+    # Each agent keeps its first finding in each setting, however long that makes the page.
+    spare = [n for n in rows[1:] if habits.rows[n][:-1] == habits.rows[n - 1][:-1]]
+    count = count if full else min(count, _PAGE_LINES)
+    while (text := page(rows, count)).count("\n") > _PAGE_LINES and not full:
+        if count > _FEWEST_NOTABLE:
+            count -= 1
+        elif spare:
+            rows.remove(spare.pop())
+        else:
+            break
+    return text
 
 
 class _Markdown(str):

@@ -322,10 +322,11 @@ class _Writer:
         own, gap = by_metric["expected_score"]["difference"].mean, row["difference"]
         start = f"From {row['from'].capitalize()} to {row['to'].capitalize()}, "
         start += self.subject(agent, row["held"]) + (
-            f" {' and '.join(habits)}; it" if habits else ""
+            f" {' and '.join(habits)}. It" if habits else ""
         )
-        change = f"{number(own, '+z.1f')} points, and its gap by {interval(gap, '+z.1f')}"
-        return f"{start} moves by {change} ({_significance(row, gap)}).", bool(habits)
+        change = f"{'loses' if own < 0 else 'gains'} {abs(own):.1f} points, and its gap to "
+        change += f"{self._reference} moves by {interval(gap, '+z.1f')}"
+        return f"{start} {change} ({_significance(row, gap)}).", bool(habits)
 
     def factor(self, row: Row) -> str:
         factor, subject = row["factor"], self.subject(row["held"]["agent"], row["held"])

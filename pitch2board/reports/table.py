@@ -184,7 +184,7 @@ def as_table(tables: Iterable[ReportTable]) -> str:
     return "\n\n".join("\n".join(lines).rstrip() for lines in parts) + "\n"
 
 
-def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
+def _lines(table: ReportTable, width: int = _WIDTH, may_group: bool = True) -> list[str]:
     """Return a table's lines. A table too wide for the page is split in two, by columns."""
     if table.labels == len(table.columns):  # all words, which read better as sentences
         return [wrapped(f"{', '.join(row[:-1])}: {row[-1]}", "  ") for row in table.rows]
@@ -194,6 +194,8 @@ def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
     words = (" ".join(column).split() or [""] for column in columns[: table.labels])
     whole = [min(max(map(len, own)), _LONGEST_WHOLE) for own in words]
     widths = [max(map(len, column)) + _GAP for column in columns]
+    if may_group and table.columns[1:2] == ["#"] and sum(widths) > width + _GAP:
+        return list(_grouped(table))
     labels = (max(min(widths[n], _FOLDED_LABEL), x + _GAP) for n, x in enumerate(whole))
     needed = sum(labels) + sum(widths[table.labels :])
     lines = _drawn(table, width, whole if needed <= width else [1] * table.labels)
@@ -208,7 +210,7 @@ def _lines(table: ReportTable, width: int = _WIDTH) -> list[str]:
             )
             for part in (slice(table.labels, middle), slice(middle, None))
         )
-        return [*_lines(first, width), "", *_lines(second, width)]
+        return [*_lines(first, width, False), "", *_lines(second, width, False)]
     return lines
 
 
@@ -238,7 +240,7 @@ def _grouped(table: ReportTable) -> Iterator[str]:
     rest = ReportTable("", table.columns[1:], [row[1:] for row in table.rows])
     parts = [part.splitlines() for part in "\n".join(_lines(rest, _WIDTH - 2)).split("\n\n")]
     if any(len(lines) != len(table.rows) + 2 for lines in parts):  # some row is folded
-        yield from _lines(replace(table, grouped=False))
+        yield from _lines(replace(table, grouped=False), may_group=False)
         return
     for lines in parts:
         yield from (f"  {lines[0]}", f"──{lines[1]}")

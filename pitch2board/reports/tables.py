@@ -126,6 +126,8 @@ def _by_agent(runs: Runs, rows: Iterable[Row], with_reference: bool = False) -> 
 def _scores(runs: Runs, baseline: str) -> ReportTable:
     rows = main_scores(runs)
     any_down = any(row["relegations"] for row in rows)
+    counts = {row[name] for row in rows for name in ("finished", "planned")}
+    each = counts.pop() if len(counts) == 1 else 0
     labels: Columns = {
         "Setting": settings_of(runs).of,
         "#": field("rank"),
@@ -138,14 +140,15 @@ def _scores(runs: Runs, baseline: str) -> ReportTable:
         "Z paired": field("z", Z),
         "Skipped": rate_column("skip_rate"),
         "Down": field("relegations") if any_down else None,
-        "Done": lambda row: f"{row['finished']}/{row['planned']}",
+        "Done": None if each else lambda row: f"{row['finished']}/{row['planned']}",
     }
+    done = f"Each row is of {counted(each, 'episode')}." if each else "Done counts episodes."
     ranking, advice = _ranking_notes(runs, rows)
     note = (
         "Score is points a season as played, with the second division's weighted down. Gap is "
         f"luck-free points over {runs.reference}, with a 95% CI. Z is the gap in SDs of its score: "
         "quote the luck-free one, as the paired one is noisier. Skipped: it chose Continue. "
-        f"{'Down counts relegations. ' if any_down else ''}Done counts episodes. {ranking}"
+        f"{'Down counts relegations. ' if any_down else ''}{done} {ranking}"
     )
     return tabulate(rows, labels, figures, note.strip(), advice=advice)
 

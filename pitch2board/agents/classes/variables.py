@@ -325,5 +325,6 @@ def _code_or_weights_in(value: Any) -> list[Any] | None:
     if hasattr(kind, "detach") and hasattr(kind, "cpu"):
         return [value.detach().cpu().float().numpy()]
     if hasattr(kind, "__array__"):
-        return [np.asarray(value), *(list(axis) for axis in getattr(value, "axes", ()))]
+        with suppress(TypeError):  # as for a symbolic matrix, or an array on a GPU
+            return [np.asarray(value), *(list(axis) for axis in getattr(value, "axes", ()))]
     return None
