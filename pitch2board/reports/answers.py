@@ -277,6 +277,8 @@ class _Writer:
         test, gap = next((row for row in between if _pair(row) == pair), own), own["difference"]
         if gap.mean == 0 and gap.high is None:
             return f"{start} and {rival} lead, with exactly the same score."
+        if abs(gap.mean) < _ROUNDS_TO_ZERO:
+            return f"{start} and {rival} lead, level: {_size(gap)} ({_significance(test, gap)})."
         way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
         lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
         return f"{start} {lead} {way} {rival} ({_significance(test, gap)})."
@@ -324,8 +326,9 @@ class _Writer:
         start += self.subject(agent, row["held"]) + (
             f" {' and '.join(habits)}. It" if habits else ""
         )
-        change = f"{'loses' if own < 0 else 'gains'} {abs(own):.1f} points, and its gap to "
-        change += f"{self._reference} moves by {interval(gap, '+z.1f')}"
+        change = f"{'loses' if own < 0 else 'gains'} {abs(own):.1f} points"
+        change = "scores the same" if abs(own) < _ROUNDS_TO_ZERO else change
+        change += f", and its gap to {self._reference} moves by {interval(gap, '+z.1f')}"
         return f"{start} {change} ({_significance(row, gap)}).", bool(habits)
 
     def factor(self, row: Row) -> str:

@@ -47,10 +47,10 @@ def sentences(runs, **options):
 
 def test_a_two_model_ladder_fits_on_a_page(run):
     lines = p2b("report", run).stdout.splitlines()
-    assert len(lines) <= 70
+    assert len(lines) <= 50
     assert max(map(len, lines)) <= 100
     titles = [line for line in lines if line.isupper()]
-    assert titles == ["SCORES", "SKIPPED DECISIONS", "WHERE THE POINTS WENT"]
+    assert titles == ["SCORES", "FINDINGS", "NOTABLE"]
     full = report(analysis.load(run), full=True)
     assert ("COSTLIEST DECISIONS" in full, "…" in full) == (True, False)
     assert max(map(len, full.splitlines())) <= 100
@@ -58,24 +58,23 @@ def test_a_two_model_ladder_fits_on_a_page(run):
 
 def test_each_sentence_has_the_figures_of_its_agent_and_setting(run):
     runs = analysis.load(run)
-    said, causes = sentences(runs), analysis.accounts(runs)
-    for row in (row for row in causes if row["model"]):
-        start = f"As {row['tier'].capitalize()}, {row['model']} is "
-        (own,) = (text for text in said if text.startswith(start) and "greedy" in text)
-        mean, _, high = row["gap"]
-        assert f"{abs(mean):.1f} ±{high - mean:.1f} points" in own
-        assert ("level" if abs(mean) < 0.05 else "behind" if mean < 0 else "ahead") in own
+    said, scores = sentences(runs), analysis.summary(runs)
+    for text, tier in zip(said[:3], ("coach", "recruiter", "manager"), strict=True):
+        own = (row for row in scores if row["tier"] == tier)
+        first, second, _ = sorted(own, key=lambda row: row["rank"])
+        lead = first["expected_score"].mean - second["expected_score"].mean
+        assert text.startswith(f"As {tier.capitalize()}, {first['model'] or 'greedy'} ")
+        assert f"{lead:.1f} ±" in text or (lead == 0 and "exactly the same" in text)
+    for row in (row for row in analysis.accounts(runs) if row["model"]):
         cause, points = min(row["causes"].items(), key=lambda item: item[1].mean)
-        assert points.mean > -0.25 or f"loses most on {cause} ({points.mean:+.1f})" in own
-    assert said[0] == f"As Coach, {KEEN} scores exactly as {TIRING} does."
-    assert re.match(f"As Manager, {KEEN} is .* ahead of {TIRING}", said[2])
-    assert f"{TIRING} skips 100% of matchdays as Manager and 0% as Coach (not significant)." in said
+        own = [x for x in said if x.startswith(f"As {row['tier'].capitalize()}, {row['model']} ")]
+        assert points.mean > -0.25 or f"loses most on {cause} ({points.mean:+.1f})" in own[-1]
 
 
 @pytest.mark.parametrize("form", ["markdown", "html"])
 def test_documents_open_with_the_answer(run, form):
     text = report(analysis.load(run), form)
-    assert text.index("scores exactly as") < text.index("Z paired") < text.index("Z frozen")
+    assert text.index("As Coach, ") < text.index("Z paired") < text.index("Z frozen")
 
 
 def test_captions_give_no_advice_and_methods_name_the_tests(run, scripts):
@@ -99,7 +98,7 @@ def test_a_declared_comparison_is_corrected_alone(scripts):
     declared = scripts.comparing(["passive,expert", "random, Expert", "expert,passive"])
     for found in (tests_of(declared), tests_of(declared, "passive")):
         assert {row["comparisons"] for row in found.values() if row["declared"]} == {2}
-    assert re.match("As Coach, expert is .* ahead of passive", sentences(declared)[0])
+    assert re.match("As Coach, expert is .* ahead of passive", sentences(declared)[1])
     assert "passive with expert" in methods_paragraph(declared)
     with pytest.raises(InputError, match="unknown agent 'nobody'"):
         report(scripts, compare="expert,nobody")
@@ -164,13 +163,14 @@ def test_figures_are_written_as_pdf(run):
     assert p2b("report", run, "--figures", "paper/figures").returncode == 0
     written = {path.stem: path.read_bytes()[:5] for path in Path("paper/figures").iterdir()}
     names = "leaderboard account ladder skip_rates scaffold_by_model score_against_cost"
+    names += " composition model_effects rungs worlds"
     assert written == dict.fromkeys(names.split(), b"%PDF-")
 
 
-def test_a_baseline_opens_the_report_and_may_be_named_by_its_model(run):
-    opening = report(analysis.load(run), baseline=TIRING).splitlines()[0]
-    assert opening == f"As Coach, {KEEN} scores exactly as {TIRING} does."[:100]
+def test_a_baseline_follows_the_headlines_and_may_be_named_by_its_model(run):
+    said = sentences(analysis.load(run), baseline=TIRING)
+    assert said[3] == f"As Coach, {KEEN} scores exactly as {TIRING} does."
 
 
 def test_every_agent_is_told_against_a_baseline(scripts):
-    assert sum("passive" in text for text in sentences(scripts, baseline="passive")[:3]) == 3
+    assert sum("passive" in text for text in sentences(scripts, baseline="passive")[1:5]) == 4

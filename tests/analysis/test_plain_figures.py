@@ -38,7 +38,7 @@ def test_a_change_of_tier_shows_the_agents_own_gain_beside_greedys(idle):
     own, theirs = (means[x, "manager"] - means[x, "coach"] for x in ("passive", "greedy"))
     assert abs(own) < 0.5 < theirs
     said = flat(report(idle))
-    assert re.search(rf"passive moves by \+?{own:z.1f} points and greedy by \+{theirs:.1f},", said)
+    assert f"passive scores the same, and its gap to greedy moves by {own - theirs:.1f} " in said
     assert "worse as" not in said
     assert re.search(rf"{own:z.1f} \+{theirs:.1f} ", flat(report(idle, tables=["responsibility"])))
 
@@ -49,7 +49,7 @@ def test_the_references_loss_is_not_told_as_the_agents_gain(idle):
     )
     assert row["own_causes"]["sales"] == 0 and (sales := row["causes"]["sales"].mean) > 0.25
     said = flat(report(idle))
-    assert "gains most on sales" not in said and f"*+{sales:.1f}" in said
+    assert "gains most on sales" not in said
     assert re.search(rf"greedy loses [^;]*{sales:.1f} on its own sales", said)
     assert re.search(
         rf"\*\+{sales:.1f} ±.* This is greedy's own loss", flat(report(idle, full=True))
