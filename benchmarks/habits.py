@@ -54,11 +54,11 @@ def _retries(game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move
 
 
 def _scouts(game: LocalGame, move: dict[str, Any], dice: random.Random) -> Move:
-    if game.episode.simulation.decision != OFFER:
+    if game.episode.simulation.decision != OFFER or not (market := game.observe().market):
         return move
     return {
         "action": "Scout",
-        "params": {"player_id": dice.choice(game.observe().market).player_id},
+        "params": {"player_id": dice.choice(market).player_id},
     }
 
 
