@@ -43,14 +43,14 @@ _AXIS_LABELS = {
     "z": "Z, paired",
     "z_frozen": "Z, frozen",
     "expected_score": "Expected score (points a season)",
-    "expected_gap": "Points a season over {reference}",
+    "expected_gap": "Luck-free points over {reference}",
     "drill_loss": "Points a season lost on drills",
     "foresight": "Foresight (0 is chance)",
     "composition_gap": "Z as Coach minus Z as Manager",
     "points": "League points",
     "bid_rate": "Decisions that are bids",
     "bid_acceptance_rate": "Bids accepted",
-    "substitutions": "Substitutions a season",
+    "substitutions_a_match": "Substitutions a match",
     **{name: f"Players {name}" for name in ("bought", "sold", "released")},
     **{name: f"{name.replace('_', ' ').capitalize()} (€ millions)" for name in MONEY},
     "recall_rate": "Notices heeded",
@@ -58,7 +58,7 @@ _AXIS_LABELS = {
     "matchday_skip_rate": "Matchdays skipped",
     "neglect_rate": "Matchdays neglected",
 }
-_COUNTS = ("bought", "sold", "released", "substitutions")
+_COUNTS = ("bought", "sold", "released", "substitutions_a_match")
 Series = dict[str, dict[int, Estimate]]  # for each agent, an estimate at each place on the x axis
 
 
@@ -115,6 +115,7 @@ class Canvas:
         self.runs, self.ax, self.settings = runs, ax, settings_of(runs)
         self.finished = [cell for cell in cells_of(runs) if cell.complete]
         self.axes: list[Axes] = []
+        self._drawn: dict[Axes, list[Estimate]] = defaultdict(list)
 
     def grid(self, count: int, columns: int, height: float, **shared: Any) -> list[Axes]:
         """Return `count` panels, in rows of up to `columns` that are each `height` inches high."""
@@ -173,18 +174,27 @@ class Canvas:
             mean, error = bars(list(points.values()))
             nudge = 0.2 * ((index + 0.5) / len(series) - 0.5)  # so that bars do not hide each other
             places = np.array(list(points)) + nudge
-            look = self.look(agent) | {
-                "linewidth": 1.1,
-                "elinewidth": 0.6,
-                "clip_on": metric not in _COUNTS,
-            }
             error[0] = np.minimum(error[0], mean) if metric in _COUNTS else error[0]
-            axes.errorbar(places, mean, yerr=error, **look | style)
-        if metric in _COUNTS:
-            axes.set_ylim(0, max(axes.get_ylim()[1], 1))
+            look = self.look(agent) | style
+            axes.errorbar(places, mean, yerr=error, linewidth=1.1, elinewidth=0.6, **look)
+            self._drawn[axes] += points.values()
+        if metric in _COUNTS and axes.get_ylim()[1] < 1:
+            axes.set_ylim(-0.05, 1)
         is_shared = len(axes.get_shared_y_axes().get_siblings(axes)) > 1
         if self.ax or not is_shared or ((place := axes.get_subplotspec()) and place.is_first_col()):
             name_axis(axes.yaxis, metric, self.runs)
+
+    def trim(self) -> None:
+        """Let the longest error bars run off their panel, so that they cannot flatten the means."""
+        for axes in self._drawn:
+            sharing = axes.get_shared_y_axes().get_siblings(axes)
+            mean, error = bars([x for each in sharing for x in self._drawn.get(each, [])])
+            if len(lengths := error[error > 0]):
+                low, high = np.nanmin(mean), np.nanmax(mean)
+                room = max(0.75 * (high - low), 1.2 * np.quantile(lengths, 0.25))
+                bottom, top = axes.get_ylim()
+                if top - bottom > 2 * (high - low + 2 * room):
+                    axes.set_ylim(max(bottom, low - room), min(top, high + room))
 
     def label(self, agent: str, width: int) -> str:
         return folded(agent, width) + self.settings.name(agent).removeprefix(agent)
@@ -237,6 +247,7 @@ def drawing(runs: Runs, metric: str, ax: Axes | None) -> Iterator[Canvas]:
     # On the caller's axes, the caller's style holds.
     with mpl.rc_context({"text.parse_math": False} if ax else _STYLE):
         yield (canvas := Canvas(runs.remembering(), ax))
+        canvas.trim()
         for axes in canvas.axes:  # create the tick labels while the style applies
             axes.get_xticklabels()
             axes.get_yticklabels()

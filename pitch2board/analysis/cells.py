@@ -26,7 +26,7 @@ LEVELS: dict[str, type[Choice]] = {"tier": Tier, "control": Control, "knowledge"
 MEANS = (
     "points score expected_score expected_gap z z_expected z_frozen matchday_edge net_value "
     "squad_value z_net_value z_squad_value drill_loss position goal_difference balance net_spend "
-    "wage_bill mean_age squad_size bought sold released substitutions"
+    "wage_bill mean_age squad_size bought sold released substitutions_a_match"
 ).split()
 MONEY = ("balance", "net_value", "net_spend", "wage_bill", "squad_value")  # the means in euros
 # For each rate, the columns that count its events (numerator) and its trials (denominator).
@@ -121,6 +121,7 @@ def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> li
         played=rows["division"].notna().astype(int),
         position=rows["position"] + DIVISION_SIZE * (rows["division"] - 1),
         bought=rows["signings"],
+        substitutions_a_match=rows["substitutions"] / (2 * (DIVISION_SIZE - 1)),
         business_decisions=sum(rows[f"{x}_decisions"] for x in ("offer", "contract", "market")),
         goal_met=rows["goal_met"].astype(float),
         in_second_division=(rows["division"] == 2).astype(int),

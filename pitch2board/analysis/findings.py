@@ -20,7 +20,13 @@ _FLAGS = (
 )
 # What is kept of each decision. `edge` is NaN outside a matchday.
 _MARKS = np.dtype(
-    [("step", "i4"), ("kind", "i1"), ("edge", "f4"), *((x, "?") for x in _FLAGS.split())]
+    [
+        ("step", "i4"),
+        ("kind", "i1"),
+        ("edge", "f4"),
+        ("verb", "S16"),
+        *((x, "?") for x in _FLAGS.split()),
+    ]
 )
 Marks = NDArray[Any]
 
@@ -83,6 +89,7 @@ def marks_of(decisions: Sequence[Decision], overflowed: Collection[int]) -> Mark
             (
                 *(line.step, line.kind.code),
                 line.edge if line.kind is DecisionKind.MATCHDAY else np.nan,
+                (line.action or {}).get("action", ""),
                 *(line.outcome is Outcome.SKIPPED, is_rejected or line.action is None, is_rejected),
                 any(name.endswith(("_id", "_ids")) for name in params),
                 is_rejected and bool(_NOT_THERE.search(line.result)),
@@ -171,6 +178,10 @@ class Habits:
     ) -> Row:
         rate = float(events.sum() / scope.sum())
         share = f"{rate:.{int(rate < 0.095)}%} of {scope.sum():,} {name}"
+        if kind in ("off_topic", "loop"):
+            end = (
+                f", most often {Counter(self._marks['verb'][events]).most_common(1)[0][0].decode()}"
+            )
         return self._finding(kind, words.format(share) + end, rate, int(events.argmax()))
 
     def _finding(self, kind: str, words: str, rate: float, example: int) -> Row:

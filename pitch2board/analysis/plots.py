@@ -1,13 +1,14 @@
 """Plots for a paper. Each function takes the `Runs` from `load` and returns a matplotlib `Figure`.
 
-Agents with unfinished episodes are left out. Error bars are 95% CIs. A function raises
-`NothingToPlotError` if the runs lack the data for its plot. A plot with one panel can be drawn on
-your own axes, `ax`. `Runs.select` and `Runs.renamed` choose and name what is drawn.
+Agents with unfinished episodes are left out. Error bars are 95% CIs, and a very long one may run
+off its panel. A function raises `NothingToPlotError` if the runs lack the data for its plot. A plot
+with one panel can be drawn on your own axes, `ax`. `Runs.select` and `Runs.renamed` choose and name
+what is drawn.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, groupby
 from typing import Any
 
 import numpy as np
@@ -206,6 +207,7 @@ def composition_by_scenario(runs: Runs, *, ax: Axes | None = None) -> Figure:
             axes.axhline(0, color=GREY, linewidth=0.6)
             canvas.lines(axes, series, "composition_gap", linestyle="none")
             axes.set_xticks(range(len(scenarios)), scenarios)
+            axes.set_xlim(-0.6, len(scenarios) - 0.4)
         canvas.legend()
     return canvas.figure
 
@@ -258,6 +260,7 @@ def _forest(canvas: Canvas, tests: list[Row], need: str, label: str) -> None:
     settings, names = canvas.settings, []
     (axes,) = canvas.grid(1, 1, 1.0 + 0.34 * len(tests))
     axes.axvline(0, color=GREY, linewidth=0.6)
+    name_axis(axes.xaxis, tests[0].get("metric", "expected_gap"), canvas.runs)
     for place, row in enumerate(tests):
         mean, error = bars([row["difference"]])
         face = COLOURS[0] if row["verdict"] in ("higher", "lower") else "white"
@@ -289,12 +292,9 @@ def effort(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) 
                     "color": COLOURS[index % len(COLOURS)],
                     "label": folded(":".join(model), 46),
                 }
-                canvas.lines(
-                    axes,
-                    {x.key["agent"]: dict(sorted(points.items())) for x in cells[:1]},
-                    metric,
-                    **look,
-                )
+                # The default effort may be more or less than the others, so no line leads to it.
+                for _, part in groupby(sorted(points.items()), lambda x: levels[x[0]] == "default"):
+                    canvas.lines(axes, {cells[0].key["agent"]: dict(part)}, metric, **look)
             axes.set_xticks(range(len(levels)), levels)
             axes.set_xlabel("Reasoning effort")
         canvas.legend()
@@ -313,7 +313,7 @@ def control(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None)
 
 def stops(runs: Runs) -> Figure:
     """Plot each agent's gap to the reference beside its substitutions, with and without stops."""
-    return _across(runs, "control", list(Control), ("expected_gap", "substitutions"), None)
+    return _across(runs, "control", list(Control), ("expected_gap", "substitutions_a_match"), None)
 
 
 def knowledge(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) -> Figure:
@@ -390,8 +390,8 @@ def horizon_by_scenario(runs: Runs, metric: str = "z_expected") -> Figure:
 
 
 def club(runs: Runs) -> Figure:
-    """Plot each club's points, net value, squad size and flow of players, season by season."""
-    metrics = ["points", "net_value", "squad_size", "bought", "sold"]
+    """Plot each club's score, net value, squad size and flow of players, season by season."""
+    metrics = ["score", "net_value", "squad_size", "bought", "sold"]
     metrics += ["released"] if runs.seasons["released"].notna().any() else []
     return _by_season(runs, [(metric, "") for metric in metrics], None)
 

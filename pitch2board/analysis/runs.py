@@ -106,7 +106,7 @@ class Runs:
 
         The fields are `agent`, `model`, `scaffold`, `effort`, `tier`, `control`, `seasons`,
         `world`, `knowledge`, `scenario`, `seed` and `repeat`. `greedy` stays unless `reference` is
-        false.
+        false. A model's name stands for it at every effort.
         """
         seasons, manifest = self.seasons, self.manifest
         is_reference, keep = seasons["agent"] == self.reference, pd.Series(True, seasons.index)
@@ -156,7 +156,10 @@ class Runs:
             raise InputError(f"the selection of {name} is empty")
         if name == "agent":
             return [self.manifest.label_of(str(item)) for item in items]
-        return [x if x in present else choice_among(name, x, present) for x in map(str, items)]
+        bare = {x: (name == "model" and effort_of(x)[0]) or x for x in present}
+        known = list(dict.fromkeys([*present, *bare.values()]))
+        chosen = {x if x in known else choice_among(name, x, known) for x in map(str, items)}
+        return [x for x in present if chosen & {x, bare[x]}]
 
     def renamed(self, names: Mapping[str, str]) -> "Runs":
         """Return these runs with new names for agents, models or scaffolds. No file changes."""
@@ -191,6 +194,8 @@ class Runs:
 
     def _renamed_cards(self, names: Mapping[str, str]) -> dict[str, AgentCard]:
         parts = {x for card in self.agents.values() for x in (card.model, card.scaffold) if x}
+        efforts = {x: effort_of(x) for x in parts}
+        parts |= {model for model, _ in efforts.values() if model}
         for old, new in names.items():
             if old not in parts | self.agents.keys():
                 raise unknown("agent, model or scaffold", old, [*self.agents, *sorted(parts)])
@@ -200,6 +205,8 @@ class Runs:
                 raise InputError(
                     f"the name {self.reference} belongs to the reference, and is fixed"
                 )
+        at_efforts = {x: f"{names[m]}[{e}]" for x, (m, e) in efforts.items() if e and m in names}
+        names = at_efforts | dict(names)
         cards, uses = {}, Counter(card.model for card in self.agents.values())
         for label, card in self.agents.items():
             model, scaffold = (x and names.get(x, x) for x in (card.model, card.scaffold))

@@ -158,7 +158,6 @@ def _long_seasons(runs: Runs) -> list[Row]:
 @declared("season-by-season", "Season by season")
 def _seasons(runs: Runs, baseline: str) -> ReportTable:
     figures = {
-        "Season": field("season"),
         "Rank": field("rank"),
         "Score": mean_column("score"),
         "Division 2": mean_column("second_division_rate", ".0%"),
@@ -171,7 +170,7 @@ def _seasons(runs: Runs, baseline: str) -> ReportTable:
         "Division 2 is the share of episodes played there, and Down those relegated at the "
         "season's end. Rank is by luck-free Z."
     )
-    return tabulate(_long_seasons(runs), who(runs), figures, note)
+    return tabulate(_long_seasons(runs), {**who(runs), "Season": field("season")}, figures, note)
 
 
 @declared("club-by-season", "The club, season by season")
@@ -180,12 +179,14 @@ def _club(runs: Runs, baseline: str) -> ReportTable:
         return lambda row: _outcome_text(name, Estimate(row[name].mean), "z.1f")
 
     names = "points", "net_value", "squad_size", "bought", "sold", "released"
-    figures = {"Season": field("season")} | {_heading(name): mean(name) for name in names}
+    figures = {"Division 2": mean_column("second_division_rate", ".0%")}
+    figures |= {_heading(name): mean(name) for name in names}
     note = (
-        "Net value is the change in balance plus squad value since the start, in millions of "
-        "euros. Released players were cut by the board, or came to the end of their contracts."
+        "Division 2 is the share of episodes played there, where points come easier. Net value is "
+        "the change in balance plus squad value since the start, in millions of euros. Released "
+        "players were cut by the board, or came to the end of their contracts."
     )
-    return tabulate(_long_seasons(runs), who(runs), figures, note)
+    return tabulate(_long_seasons(runs), {**who(runs), "Season": field("season")}, figures, note)
 
 
 @declared("margins", "How margins change")
@@ -197,7 +198,7 @@ def _margins(runs: Runs, baseline: str) -> ReportTable:
         "p": lambda row: _p_text(row["p_holm"]),
     }
     note = "A margin is B - A in luck-free points, with a 95% CI. p is Holm-corrected."
-    labels = {**_compared(runs), "It ends": field("verdict")}
+    labels = {**_compared(runs), "The last is": field("verdict")}
     return tabulate(analysis.margins(runs), labels, figures, note)
 
 

@@ -32,6 +32,7 @@ _LATEX_SPECIALS = str.maketrans(
 )
 _BEYOND_PDFLATEX = re.compile(r"[^ -~±£€À-ÏÑ-Ýß-ïñ-ýÿ]")
 _LONGEST_UNWRAPPED = 60  # characters; a LaTeX text column with a longer cell is wrapped
+_MOST_LATEX_FIGURES = 9  # columns; a table with more is set in two halves, to stay legible
 
 _WIDTH = 100
 _GAP = 2  # between columns
@@ -154,21 +155,41 @@ def _latex_row(cells: Sequence[str]) -> str:
 def as_latex(tables: Iterable[ReportTable]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for table in tables:
-        widths = [max((len(row[n]) for row in table.rows), default=0) for n in range(table.labels)]
-        words = (r"p{0.6\linewidth}" if width > _LONGEST_UNWRAPPED else "l" for width in widths)
-        alignment = "".join(words) + "r" * (len(table.columns) - table.labels)
         caption = latex_text(f"{table.title}. {table.note}".strip())
+        is_wide = len(table.columns) - table.labels > _MOST_LATEX_FIGURES
         lines += [
             "",
             *([f"% {latex_text(table.advice)}"] if table.advice else []),
             *(r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"),
             rf"\label{{tab:p2b-{table.name}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(table.columns)),
-            *(r"\midrule", *map(_latex_row, table.rows), r"\bottomrule"),
-            *(r"\end{tabular}}", r"\end{table}"),
+            *(line for part in (_halves(table) if is_wide else [table]) for line in _tabular(part)),
+            r"\end{table}",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _tabular(table: ReportTable) -> list[str]:
+    widths = [max((len(row[n]) for row in table.rows), default=0) for n in range(table.labels)]
+    words = (r"p{0.6\linewidth}" if width > _LONGEST_UNWRAPPED else "l" for width in widths)
+    alignment = "".join(words) + "r" * (len(table.columns) - table.labels)
+    return [
+        r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", _latex_row(table.columns)),
+        *(r"\midrule", *map(_latex_row, table.rows), r"\bottomrule", r"\end{tabular}}"),
+    ]
+
+
+def _halves(table: ReportTable) -> list[ReportTable]:
+    """Split a table's figures between two tables, each with all of its labels."""
+    middle = (len(table.columns) + table.labels + 1) // 2
+    return [
+        replace(
+            table,
+            columns=[*table.columns[: table.labels], *table.columns[part]],
+            rows=[[*row[: table.labels], *row[part]] for row in table.rows],
+        )
+        for part in (slice(table.labels, middle), slice(middle, None))
+    ]
 
 
 def wrapped(text: str, indent: str = "") -> str:
@@ -200,16 +221,8 @@ def _lines(table: ReportTable, width: int = _WIDTH, may_group: bool = True) -> l
     needed = sum(labels) + sum(widths[table.labels :])
     lines = _drawn(table, width, whole if needed <= width else [1] * table.labels)
     is_wide = needed > width + _GAP or max(map(len, lines)) > width
-    if is_wide and (figures := len(widths) - table.labels) > 1:
-        middle = table.labels + (figures + 1) // 2
-        first, second = (
-            replace(
-                table,
-                columns=[*table.columns[: table.labels], *table.columns[part]],
-                rows=[[*row[: table.labels], *row[part]] for row in table.rows],
-            )
-            for part in (slice(table.labels, middle), slice(middle, None))
-        )
+    if is_wide and len(widths) - table.labels > 1:
+        first, second = _halves(table)
         return [*_lines(first, width, False), "", *_lines(second, width, False)]
     return lines
 

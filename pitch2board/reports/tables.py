@@ -31,10 +31,9 @@ from pitch2board.journal.values import DEALS
 from pitch2board.output import cost_text, counted
 from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
 from pitch2board.reports.table import Columns, Formatter, ReportTable, field, tabulate
-from pitch2board.vocabulary import DEPTHS, DIVISION_SIZE, REFERENCE_POLICY, Cause
+from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, Cause
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
-_MATCHES = 2 * (DIVISION_SIZE - 1)
 _WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
 POINTS, Z = "+z.1f", "+z.2f"
 _CAUSE_NOTES = {
@@ -249,7 +248,8 @@ def _decisions(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
         "tries. Neglected: matchdays left with a tired or absent player in the plan."
     )
     if not narrow:
-        note += " In brackets is a 95% CI. Rejected: not allowed. Bad tries: all with no action."
+        note += " In brackets is a 95% CI. Rejected: not allowed. Bad tries: replies with no"
+        note += " action in them, first tries included."
     labels = {"Agent": agent_column(runs), "Setting": settings_of(runs).of}
     return tabulate(rows, labels, figures, note, grouped=True)
 
@@ -488,7 +488,7 @@ def _activity(runs: Runs, baseline: str) -> ReportTable:
     figures: Columns = {
         "Bids": rate_column("bid_rate"),
         "Accepted": rate_column("bid_acceptance_rate"),
-        "Substitutions": lambda row: number((row["substitutions"].mean or 0) / _MATCHES, ".2f"),
+        "Substitutions": mean_column("substitutions_a_match", ".2f"),
         "Off topic": rate_column("off_topic_rate"),
     }
     note = (

@@ -231,7 +231,10 @@ def export(
     salt: options.Salt = None,
     form: Annotated[str, flag("F", "chat, or atif: a file for each episode.", "--format")] = "chat",
 ) -> None:
-    """Export a run's decisions and the points each gained, for fine-tuning or transcript tools."""
+    """Export a run's decisions and the points each gained, for fine-tuning or transcript tools.
+
+    A run that has not been explained is explained first.
+    """
     from pitch2board.training import examples
 
     options.check_writable(out)
