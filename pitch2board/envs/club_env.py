@@ -234,8 +234,8 @@ class ClubEnv(Portable, gymnasium.Env[Any, Any]):
 
     - `qualities`: each level, divided by the limit
     - `drills`, 10 rows: standing (it is the plan's), blocked, worth_today in points, changes[7]/2
-    - `calendar`, 76 rows, two needs for each match from the next on: worth in points, and for each
-      quality that it names, the levels still to gain, less a half, /8
+    - `calendar`, 76 rows, two needs for each match from the next on: worth in points, and
+      shortfalls[7]: for each quality that it names, the levels still to gain, less a half, /8
 
     The full action ends with one more dimension, which a plan or a line-up reads: 0 keeps the
     drill, and 1-7 choose one. The simple actions end with a plan for each of the 7 drills.

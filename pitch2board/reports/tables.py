@@ -53,6 +53,7 @@ class _Declaration(NamedTuple):
 TABLES: dict[str, _Declaration] = {}
 """Each table by its name. A title may change, but a name never does: users' scripts and papers
 rely on it for `--table`, the LaTeX label and the HTML anchor."""
+_PRICES = "the-price-of-learning-and-of-forgetting"
 NARROW = {"account": "where-the-points-went", "skip-rates": "decisions", "lookahead": "foresight"}
 """The names of tables' narrow forms, for a terminal. The table's function gets `narrow=True`."""
 
@@ -94,7 +95,8 @@ def short_tables(runs: Runs, names: Iterable[str] = TABLES) -> list[ReportTable]
 
 def text_tables(runs: Runs) -> list[ReportTable]:
     """Return the still fewer tables of the short report."""
-    return short_tables(runs, ("scores", "findings", "warnings", "head-to-head", "lookahead"))
+    names = "scores", "findings", "warnings", "head-to-head", "lookahead", _PRICES
+    return short_tables(runs, names)
 
 
 def agent_column(runs: Runs, key: str = "agent") -> Formatter:
@@ -176,6 +178,8 @@ def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
         notes.append("An episode is one seat.")
     elif (runs.seasons["finished"] & runs.seasons["accounted"].isna()).any():
         advice.append(NO_VALUES)
+    if not all(row["priced"] for row in analysis.accounts(runs)):
+        advice += [UNPRICED, ADD_PRICES]
     return " ".join(notes), " ".join(advice)
 
 
@@ -358,9 +362,7 @@ def _payback(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(rows, labels, figures, note, grouped=True)
 
 
-@declared(
-    "the-price-of-learning-and-of-forgetting", "The price of learning and of forgetting", math.inf
-)
+@declared(_PRICES, "The price of learning and of forgetting", math.inf)
 def _prices(runs: Runs, baseline: str) -> ReportTable:
     labels: Columns = {"Agent": settings_of(runs).held, "Price of": field("price_of")}
     note = (

@@ -199,6 +199,20 @@ def test_an_edit_to_a_notebooks_variable_is_refused(top, style, edit):
         play(names["Agent"])
 
 
+def test_a_variable_that_refuses_to_become_an_array_does_not_stop_a_run():
+    class Symbolic:
+        def __array__(self, *args, **kwargs):
+            raise TypeError("it has no shape")
+
+    matrix = Symbolic()
+
+    class Holder:
+        def act(self, observation):
+            return {"action": "Continue"} if matrix else None
+
+    assert evaluate(policy=Holder, jobs=1, **ONE_WORLD).seasons["finished"].all()
+
+
 def test_a_flag_that_the_class_does_not_read_is_no_part_of_it():
     top = "import argparse; args = argparse.Namespace(style='Counter', seeds='1')"
     names = notebook(source(top, "style = args.style"))

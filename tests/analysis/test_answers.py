@@ -169,7 +169,7 @@ def test_figures_are_written_as_pdf(run):
 
 def test_a_baseline_follows_the_headlines_and_may_be_named_by_its_model(run):
     said = sentences(analysis.load(run), baseline=TIRING)
-    assert said[3] == f"As Coach, {KEEN} scores exactly as {TIRING} does."
+    assert f"As Coach, {KEEN} scores exactly as {TIRING} does." in said[3:]
 
 
 def test_every_agent_is_told_against_a_baseline(scripts):

@@ -56,7 +56,7 @@ def test_two_of_three_is_said_wherever_the_score_goes():
     assert row["expected_gap"].mean == pytest.approx(gaps.mean())
     for form in ("table", "markdown", "latex", "html"):
         assert "humans (2 of 3 finished)" in report(runs, form)
-    assert "humans (2 of 3 finished) is" in json.loads(report(runs, "json"))["answers"][0]
+    assert "humans (2 of 3 finished)" in json.loads(report(runs, "json"))["answers"][0]
     assert "2 of 3" in methods_paragraph(runs)
     assert "resume" not in report(runs)
     rows = [x for x in csv.DictReader(report(runs, "csv").splitlines()) if x["agent"] == "humans"]

@@ -31,7 +31,7 @@ def test_contracts_let_go_in_one_season_are_paid_for_in_the_next():
     for account in (row for row in analysis.accounts(runs) if row["agent"] == "expert"):
         own = [row["points"].mean for row in analysis.payback(runs) if row["agent"] == "expert"]
         assert sum(own) == pytest.approx(2 * account["accounted"].mean)
-    assert "decided in season 1" in report(runs)
+    assert "decided in season 1" in report(runs, tables=["payback"])
 
 
 def test_values_with_no_split_open_verify_and_gain_it_when_explained_again():

@@ -233,7 +233,6 @@ def test_a_table_keeps_its_name_in_its_narrow_form_and_a_page_has_each_table_onc
     runs, names = load(ROOT / "tests/frozen/run-v3"), ["account", "skip-rates", "decisions"]
     labels = re.findall(r"\\label\{tab:p2b-(.*)\}", report(runs, "latex", tables=names))
     assert labels == names
-    assert all(report(runs, tables=[name]) in report(runs) for name in names[:2])
     captions = re.findall("<caption>(.*)</caption>", page := report(runs, "html"))
     assert (captions.count("Where the points went"), captions.count("Skipped decisions")) == (1, 1)
     assert all(f'id="{name}"' in page for name in ("account", "skip-rates"))

@@ -36,7 +36,7 @@ def test_bad_input_gets_one_line_and_status_2(arguments, words):
 
 def test_results_go_to_standard_output_and_progress_to_standard_error():
     done = p2b("evaluate", "quick", *ONE_WORLD_FLAGS)
-    assert done.stdout.startswith("As Coach, random is ")
+    assert done.stdout.startswith("As Coach, greedy leads")
     assert "3 of 3 episodes to play" in done.stderr
     assert p2b("report", "runs/quick").stdout == done.stdout
 

@@ -65,7 +65,7 @@ def test_every_agent_has_every_club_and_is_scored_against_all_greedy(run):
 def test_the_report_compares_the_agents_and_gives_their_matches(run):
     runs = load(run)
     found = json.loads(report(runs, "json"))
-    assert found["answers"][0].startswith("As Manager, expert is")
+    assert found["answers"][0].startswith("As Manager, expert leads")
     assert "ahead of greedy" in found["answers"][0]
     pairs = {(row["agent"], row["opponent"]): row for row in found["head_to_head"]}
     one, other = pairs["expert", "random"], pairs["random", "expert"]
