@@ -205,7 +205,11 @@ class Runs:
                 raise InputError(
                     f"the name {self.reference} belongs to the reference, and is fixed"
                 )
-        at_efforts = {x: f"{names[m]}[{e}]" for x, (m, e) in efforts.items() if e and m in names}
+        at_efforts = {
+            label: f"{names[model]}[{effort}]"
+            for label, (model, effort) in efforts.items()
+            if model and effort and model in names
+        }
         names = at_efforts | dict(names)
         cards, uses = {}, Counter(card.model for card in self.agents.values())
         for label, card in self.agents.items():
