@@ -69,7 +69,9 @@ def test_a_finding_reaches_the_report_with_an_address_that_shows_it():
 @pytest.mark.parametrize("name", ["run-v1", "run-v2", "run-v3", "arena-v3"])
 def test_stored_runs_give_findings_and_every_column_that_they_can(name):
     runs = analysis.load(ROOT / "tests" / "frozen" / name)
-    for row in analysis.findings(runs):
+    found = analysis.findings(runs)
+    assert [row["kind"] for row in found] == ([] if name == "run-v3" else ["off_topic", "loop"])
+    for row in found:
         assert row["address"] in set(runs.decisions.query("agent == @row['agent']")["address"])
     rows = list(csv.DictReader(io.StringIO(report(runs, "csv"))))
     assert {row["released"] for row in rows} == {""}
