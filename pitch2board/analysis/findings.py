@@ -137,12 +137,12 @@ class Habits:
             yield self._row(
                 "overflow", words, marks["overflow"], anywhere["decisions"], "decisions"
             )
-        if found := self._commonest(marks["rejected"], anywhere):
+        if found := self._first_habit(marks["rejected"], anywhere):
             reason = self._reasons.most_common(1)[0][0]
             words = "Its action was rejected at {}, most often because"
             yield self._row("rejected", words, *found, f" {reason}")
         naming = {f"{x} at which it gave ids": y & marks["names_ids"] for x, y in anywhere.items()}
-        if found := self._commonest(marks["invented"], naming):
+        if found := self._first_habit(marks["invented"], naming):
             yield self._row(
                 "invented_ids", "It named a player or offer that was not there at {}", *found
             )
@@ -151,21 +151,26 @@ class Habits:
         whole = {" and ".join(filter(None, [", ".join(others), last])): kinds >= 2}
         offers, trades = each_kind["offers"], marks["trades"]
         only_trades = trades.sum() >= _TRADES_INSTEAD * offers.sum()
-        if found := self._commonest(marks["off_topic"] | (trades & only_trades), whole | business):
+        if found := self._first_habit(
+            marks["off_topic"] | (trades & only_trades), whole | business
+        ):
             yield self._row("off_topic", "It answered {} with something else", *found)
         yield from self._decline()
         after = {"decisions that followed one": marks["after_waste"]}
-        if found := self._commonest(marks["loop"], anywhere) or self._commonest(
+        if found := self._first_habit(marks["loop"], anywhere) or self._first_habit(
             marks["repeats"], after
         ):
             yield self._row(
                 "loop", "It repeated an action that failed or changed nothing at {}", *found
             )
 
-    def _commonest(
+    def _first_habit(
         self, events: Marks, scopes: dict[str, Marks]
     ) -> tuple[Marks, Marks, str] | None:
-        """Return the events, the decisions and their name, for the first scope with a habit."""
+        """Find the first named set of decisions in `scopes` at which `events` are a habit.
+
+        Returns masks of the events in that set and of the set, and its name; or None.
+        """
         for name, scope in scopes.items():
             count, chances = int((events & scope).sum()), int(scope.sum())
             is_common = count > 1 and count >= _COMMON * chances

@@ -77,7 +77,10 @@ def _foresight_of(cell: Cell) -> Row:
 
 
 def curve_of(tallies: NDArray[np.float64]) -> list[Row]:
-    """Return the foresight curve, given what `tallies_of` returns for each world."""
+    """Return, for each depth of planning, the share of mistakes avoided beyond chance.
+
+    `tallies` has the counts from `tallies_of`, by world and then by depth.
+    """
     return [
         {"depth": depth, "tests": int(own[:, 0].sum())} | _height(*own.T[:3])._asdict()
         for depth, own in zip(DEPTHS, tallies.swapaxes(0, 1), strict=True)

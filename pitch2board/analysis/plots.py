@@ -176,7 +176,7 @@ def worlds(runs: Runs, metric: str = "points", *, ax: Axes | None = None) -> Fig
 
 
 def composition(runs: Runs, *, ax: Axes | None = None) -> Figure:
-    """Plot each agent's Z as Manager against its Z as Coach. Below the line, duties cost it."""
+    """Plot each agent's Z-score as Manager against that as Coach. The diagonal marks no change."""
     with drawing(runs, "z_expected", ax) as canvas:
         for axes, own in _panels_of(
             canvas, composition_gaps(canvas.runs), "as Coach and Manager", 3.6

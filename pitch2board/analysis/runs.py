@@ -43,7 +43,7 @@ CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}
 ACCOUNT = [*CAUSES.values(), "accounted", "chance"]
 REFERENCE_CAUSES = {cause: f"reference_{column}" for cause, column in CAUSES.items()}
 _VALUED = ["value", "value_error", "futures", "deal", "value_unpriced", "told"]
-_ADDED = ["drill", "drill_loss", "input_tokens", "output_tokens"]
+_TOKENS = ["input_tokens", "output_tokens"]
 
 
 @dataclass(frozen=True)
@@ -303,7 +303,7 @@ def decision_rows(
                 own: Row = {"reply": next(replies, None), "address": f"{identifier}:{line.step}"}
                 own |= {"drill": (drill := line.drill) and drill.name}
                 own |= {"drill_loss": drill and drill.loss} | _valued(values, line.step)
-                for name in () if is_lumped else _ADDED[2:]:
+                for name in () if is_lumped else _TOKENS:
                     own[name] = sum(getattr(charge, name) for charge in charges)
                 rows.append(fields | line.model_dump(mode="json") | own)
             charges = []
@@ -330,6 +330,6 @@ def decision_table(rows: Iterable[Row]) -> pd.DataFrame:
     if (rows := list(rows)) and "seat" in rows[0]:
         own.insert(0, "seat")
     columns = [*EPISODE, *own, "reply", "address", *_VALUED, *CAUSES.values()]
-    table = pd.DataFrame(rows, columns=[*columns, *_ADDED])
-    numbers = dict.fromkeys([*_VALUED[:3], "value_unpriced", *CAUSES.values(), *_ADDED[1:]], float)
-    return table.astype(numbers | {"deal": bool})
+    table = pd.DataFrame(rows, columns=[*columns, "drill", "drill_loss", *_TOKENS])
+    numbers = [*_VALUED[:3], "value_unpriced", *CAUSES.values(), "drill_loss", *_TOKENS]
+    return table.astype(dict.fromkeys(numbers, float) | {"deal": bool})

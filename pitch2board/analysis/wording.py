@@ -74,7 +74,7 @@ def ranges_text(numbers: Iterable[int]) -> str:
 
 
 def lookahead_text(row: Row) -> str:
-    """Word the lookahead in a row of `foresight`, such as "4 matches" or "2 to 8 matches"."""
+    """Say how far ahead an agent plans, such as "4 matches", given its row of `foresight`."""
     if row["lookahead"] is None:
         return "too few tests" if row["at_least"] else "none"
     low, high = row["lookahead_range"]

@@ -161,7 +161,7 @@ class Action(BaseModel):
     # Another edition's subclass adds verbs, so it redeclares `action` as a `str`.
     verbs: ClassVar[dict[str, VerbRow]] = by_name(*CLASSIC_VERBS)
     parameters: ClassVar[tuple[str, ...]] = tuple(Params.model_fields)
-    # In a loose reply, a key that the verb does not take is ignored, unless it is one of these.
+    # Keys that make a reply unreadable if its verb does not take them. Others are ignored.
     never_dropped: ClassVar[tuple[str, ...]] = ()
 
     action: ActionName

@@ -69,7 +69,7 @@ class DrillVerdict(BaseModel):
     loss: float
     """The listed points by which the best plan after this drill falls short of the best plan."""
     best: list[str]
-    """The drills that lose nothing."""
+    """The names of the drills with which a best plan could have gone on at this match."""
     tests: dict[int, float]
     """Each depth that this choice tests, with the chance that a blind choice would pass."""
     ruled_out_at: int | None

@@ -261,17 +261,18 @@ AGENTS: dict[str, Callable[[], Agent]] = {
     "learner": Learner,
     "reader": Reader,
 }
-for _name, _depth in {
-    "planner": ROUNDS,
-    **{f"planner-{n + 1}": n + 1 for n in range(ROUNDS)},
-}.items():
+_PLANNERS = {"planner": ROUNDS} | {f"planner-{depth}": depth for depth in range(1, ROUNDS + 1)}
+for _name, _depth in _PLANNERS.items():
     SCRIPTS[_name] = lambda rules, seed=0, depth=_depth: PlannerScript(rules, depth)
     AGENTS[_name] = partial(Planner, _depth)
 PRIVILEGED = ("oracle",)  # the scripts that read hidden state
 
 
 def script_name(given: str, edition: Edition | None = None) -> str:
-    """Return a built-in script's name as `SCRIPTS` has it. Raises unless `edition` has it too."""
+    """Return the standard spelling of a built-in policy's name, such as `planner-4`.
+
+    Raises `InputError` if there is no such policy, or if it does not play the given `edition`.
+    """
     name = re.sub(r"(?<=^planner)[-_ ]?0*(?=\d)", "-", given.strip().lower())
     if name not in SCRIPTS:
         names = [x for x in SCRIPTS if "-" not in x]

@@ -1,6 +1,6 @@
 """`p2b report`: a run's results as plain text, JSON, CSV, markdown, LaTeX or HTML."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -94,19 +94,20 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
     notable = [text for own in said.values() for text in own]
     habits = next((x for x in tables if x.name == "findings"), ReportTable("", [], []))
     first = 1 + sum(table.name in ("findings", "warnings") for table in tables)
+    heading, spent = "\n".join([*opening, wrapped(note_on_words(runs))]), spending_text(runs)
+    drawn = {table.name: as_table([table]) for table in tables}
 
-    def page(habit_rows: Collection[int], sentences: int) -> str:
-        shown = replace(habits, rows=[habits.rows[n] for n in sorted(habit_rows)])
-        own = [shown if table is habits else table for table in tables]
+    def page(habit_rows: Sequence[int], sentences: int) -> str:
+        texts = dict(drawn)
+        if habits.rows:
+            texts[habits.name] = as_table(
+                [replace(habits, rows=[habits.rows[n] for n in habit_rows])]
+            )
         left = len(habits.rows) - len(habit_rows) + len(notable) - sentences
         more = f"{counted(left, 'more sentence')} and every table" if left else "more tables"
-        parts = [
-            "\n".join([*opening, wrapped(note_on_words(runs))]),
-            as_table(own[:first]),
-            "\n".join(["NOTABLE", *notable[:sentences]]) if sentences else "",
-            as_table(own[first:]),
-            "" if full else wrapped(f"{spending_text(runs)} For {more}, use p2b report --full."),
-        ]
+        parts = [heading, *texts.values()]
+        parts.insert(1 + first, "\n".join(["NOTABLE", *notable[:sentences]]) if sentences else "")
+        parts.append("" if full else wrapped(f"{spent} For {more}, use p2b report --full."))
         return "\n\n".join(filter(None, (part.strip() for part in parts))) + "\n"
 
     rows, count = list(range(len(habits.rows))), len(notable)

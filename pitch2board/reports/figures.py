@@ -34,15 +34,15 @@ _PLOTS: dict[str, tuple[str, Callable[[Runs], Figure]]] = {
 # These add detail for a paper, and would make a page slow and long.
 _PRINTED: dict[str, Callable[[Runs], Figure]] = {
     **{name: plot for name, (_, plot) in _PLOTS.items()},
-    **{f"{x}_effects": partial(plots.effects, factor=x) for x in ("model", "scaffold")},
-    **{
-        plot.__name__: plot
-        for plot in (plots.composition, plots.composition_by_scenario, plots.worlds)
-    },
-    **{
-        plot.__name__: plot
-        for plot in (plots.stops, plots.horizon_by_scenario, plots.club, plots.margins)
-    },
+    "model_effects": partial(plots.effects, factor="model"),
+    "scaffold_effects": partial(plots.effects, factor="scaffold"),
+    "composition": plots.composition,
+    "composition_by_scenario": plots.composition_by_scenario,
+    "worlds": plots.worlds,
+    "stops": plots.stops,
+    "horizon_by_scenario": plots.horizon_by_scenario,
+    "club": plots.club,
+    "margins": plots.margins,
 }
 
 

@@ -118,6 +118,8 @@ def test_an_overflow_can_be_caught_and_is_otherwise_an_unreadable_decision(
     assert (row["faults"], row["overflows"], row["unreadable"]) == (faults, overflows, overflows)
     assert (row["restarts"], len(provider.requests)) == (0, 11 - overflows + faults)
     assert ("overflowed the context" in " ".join(report(analysis.load("run")).split())) != trims
+    rates = {row["kind"]: row["rate"] for row in analysis.findings(analysis.load("run"))}
+    assert rates["overflow"] == pytest.approx(faults / 38)
 
 
 def test_a_context_that_no_prompt_fits_is_a_fault_of_the_set_up(provider):

@@ -28,7 +28,7 @@ class _Search:
     """The most listed worth that can be gained from each state that the next drills can reach."""
 
     def __init__(self, preparations: Table[PreparationRecord], span: int) -> None:
-        """Search `span` matches ahead, by dynamic programming."""
+        """Find the best plans of drills for the next `span` matches, by dynamic programming."""
         own = unpack(preparations)
         # A state is set by how often each drill has taken effect, which bounds their number.
         most = min(math.comb(span + own.drill_count, span), _count_of_states(own))
