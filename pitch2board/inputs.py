@@ -27,7 +27,7 @@ _SLIPS = {
     r"\"[^\"]*\\": "write a path with / or between single quotes",
     r"=[\s\[]*([A-Za-z$]|\d+\s*[-,]\s*\d)": 'put text in quotes, as in tier = "coach"',
 }
-_OTHERS = {"scaffold": ("tools", "module:Class")}  # the choices that are not bundled files
+_OTHERS = {"scaffold": ("tools", "lessons", "module:Class")}  # choices that are no bundled file
 
 Model = TypeVar("Model", bound=BaseModel)
 

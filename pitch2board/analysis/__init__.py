@@ -23,6 +23,7 @@ from pitch2board.analysis.contrasts import (
 from pitch2board.analysis.findings import findings
 from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.leagues import contests, head_to_head
+from pitch2board.analysis.learning import learning_curves, practice_episodes, practice_usage
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
 from pitch2board.analysis.statistics import Estimate
@@ -42,11 +43,14 @@ __all__ = [
     "foresight",
     "frame",
     "head_to_head",
+    "learning_curves",
     "load",
     "margins",
     "payback",
     "peak_seasons",
     "power",
+    "practice_episodes",
+    "practice_usage",
     "prices",
     "rank_reversals",
     "recall",

@@ -72,6 +72,14 @@ def _warnings(runs: Runs, agent: str, rows: list[Row]) -> Iterator[str]:
         yield f"It missed a deadline, so {count:,} decisions were played as Continue."
     if count := total("restarts"):
         yield _RESTARTED.format(times=counted(count, "time"))
+    practice = runs.practice[runs.practice["agent"] == agent] if len(runs.practice) else None
+    if practice is not None and (count := practice.dropna(subset="failure")["episode"].nunique()):
+        yield (
+            f"Its end failed in {count} of {practice['episode'].nunique()} practice episodes, "
+            "which left the memory as it was. The table practice-episodes says which."
+        )
+    if practice is not None and (count := practice["restarts"].sum()):
+        yield _RESTARTED.format(times=f"{counted(count, 'time')} in practice")
     if names := changes_of_model(runs)[agent]:
         yield f"{verdict}the served model changed, among {', '.join(names)}."
 

@@ -1,24 +1,30 @@
 """Groups results by agent and game configuration. Each simulated world is one sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pitch2board.analysis.runs import (
     ACCOUNT,
     CELL,
+    GAME,
     REFERENCE_CAUSES,
-    SETTING,
     WORLD,
     Row,
     Runs,
     effort_of,
     remembered,
 )
-from pitch2board.analysis.statistics import Estimate, stratified_mean, stratified_rate
+from pitch2board.analysis.statistics import (
+    Estimate,
+    crossed_test,
+    p_value,
+    stratified_mean,
+    stratified_rate,
+)
 from pitch2board.journal.manifest import StoppingRule
 from pitch2board.vocabulary import DIVISION_SIZE, Choice, Control, Knowledge, Tier
 
@@ -83,6 +89,16 @@ class Cell:
         """Whether the agent was given a model, but played without one recorded call to it."""
         return bool(0 < self.played["uncalled"].sum() == self.played["decisions"].sum())
 
+    @cached_property
+    def histories(self) -> dict[int, "Cell"]:
+        """After practice, the results of each repeat, if there are several. Each had its memory."""
+        if not self.played["practice"].any() or self.played["repeat"].nunique() < 2:
+            return {}
+        groups = {int(rows["repeat"].iloc[0]): rows for _, rows in self.played.groupby("repeat")}
+        return dict(
+            zip(groups, _cells([(self.key, x, None) for x in groups.values()]), strict=True)
+        )
+
     def during(self, first: int, last: int) -> "Cell":
         """Return these results for only the seasons from `first` to `last`, counted from 1."""
         if first == 1 and last >= self.key["seasons"]:
@@ -101,6 +117,8 @@ class Cell:
     def estimate(self, metric: str) -> Estimate:
         if metric in RATES:
             return self.rate(*RATES[metric])
+        if found := _over_histories({n: x.values(metric) for n, x in self.histories.items()}):
+            return found.difference
         return mean_of(self.values(metric), may_jump=self.rows["season"].to_numpy().min() > 1)
 
     def rate(self, events: str, trials: str) -> Estimate:
@@ -154,10 +172,42 @@ def differences(first: Cell, second: Cell, metric: str) -> "pd.Series[Any]":
     return _defined(second.values(metric) - first.values(metric))
 
 
+class Tested(NamedTuple):
+    difference: Estimate
+    p: float | None
+    worlds: int
+    histories: int = 0
+
+
+def tested(first: Cell, second: Cell, metric: str) -> Tested:
+    """Test `second`'s metric minus `first`'s, by world and, after practice, by history too."""
+    repeats = [set(x.histories) for x in (first, second) if x.histories]
+    by_history = {
+        n: differences(first.histories.get(n, first), second.histories.get(n, second), metric)
+        for n in (sorted(set.intersection(*repeats)) if repeats else ())
+    }
+    return _over_histories(by_history) or paired_test(differences(first, second, metric))
+
+
+def paired_test(gaps: "pd.Series[Any]") -> Tested:
+    return Tested(mean_of(gaps), p_value(gaps, scenarios_of(gaps)), len(gaps))
+
+
+def _over_histories(by_history: "dict[int, pd.Series[Any]]") -> Tested | None:
+    """Estimate a mean over worlds and histories. None unless two histories have the same worlds."""
+    if (
+        len(by_history) < 2
+        or (table := pd.DataFrame(by_history)).isna().any(axis=None)
+        or table.empty
+    ):
+        return None
+    return Tested(*crossed_test(table.to_numpy(float), scenarios_of(table)), *table.shape)
+
+
 def setting_of(key: Row) -> tuple[Any, ...]:
     """Return a sort key for a row's game configuration: world size, seasons, role and so on."""
     codes = (order_of(name, key[name]) for name in ("control", "tier", "knowledge"))
-    return key["world"], key["seasons"], *codes
+    return key["world"], key["seasons"], *codes, key.get("practice", 0)
 
 
 def order_of(factor: str, level: str | None) -> int:
@@ -169,7 +219,7 @@ def cells_of(runs: Runs) -> list[Cell]:
     """Group the results by game configuration and then by agent, the baseline policy first."""
     parts = []
     rules = {
-        (rule.agent, *(getattr(rule.setting, name) for name in SETTING)): rule
+        (rule.agent, *(getattr(rule.setting, name) for name in GAME), 0): rule
         for rule in runs.manifest.stopping
     }
     for _, rows in runs.seasons.groupby(CELL, sort=True, dropna=False):
@@ -178,5 +228,17 @@ def cells_of(runs: Runs) -> list[Cell]:
         key = {"agent": card.label, "model": card.model, "scaffold": card.scaffold} | first
         key["effort"] = effort_of(card.model)[1]
         parts.append((key, rows, rules.get(tuple(first.values()))))
-    parts.sort(key=lambda part: (setting_of(part[0]), part[0]["agent"] != runs.reference))
-    return _cells(parts) if parts else []
+    cells = _cells(parts) if parts else []
+    others = [cell for cell in cells if cell.key["agent"] != runs.reference]
+    references = [cell for cell in cells if cell.key["agent"] == runs.reference]
+    shown = [x for cell in references for x in at_each_level(cell, others) or [cell]]
+    return sorted(shown + others, key=lambda cell: setting_of(cell.key))
+
+
+def at_each_level(cell: Cell, others: list[Cell]) -> list[Cell]:
+    """Return the results of an agent that never practises, at each level that `others` have.
+
+    Practice could not change its play, so it stands beside a learner at any level.
+    """
+    levels = {x.key["practice"] for x in others if all(x.key[n] == cell.key[n] for n in GAME)}
+    return [replace(cell, key=cell.key | {"practice": level}) for level in sorted(levels)]

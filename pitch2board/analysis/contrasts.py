@@ -15,12 +15,16 @@ import pandas as pd
 from pitch2board.analysis.cells import (
     LEVELS,
     Cell,
+    Tested,
+    at_each_level,
     cells_of,
     differences,
     mean_of,
     order_of,
+    paired_test,
     scenarios_of,
     setting_of,
+    tested,
 )
 from pitch2board.analysis.runs import EFFORTS, SETTING, Row, Runs, effort_of, remembered
 from pitch2board.analysis.statistics import (
@@ -29,7 +33,6 @@ from pitch2board.analysis.statistics import (
     detectable_gap,
     excludes_zero,
     holm,
-    p_value,
     sd_upper_limit,
     seeds_needed,
     stratified_mean,
@@ -49,7 +52,7 @@ _HELD = {
     "scaffold": ("model", *SETTING),
     **{
         factor: ("agent", *(name for name in SETTING if name != factor))
-        for factor in ("tier", "control", "seasons", "knowledge")
+        for factor in ("tier", "control", "seasons", "knowledge", "practice")
     },
 }
 _PARTS = ("model", "effort", "scaffold")
@@ -79,6 +82,13 @@ class Pair(NamedTuple):
     @property
     def has_a_coach(self) -> bool:
         return Tier.COACH in (self.first.key["tier"], self.second.key["tier"])
+
+    @property
+    def repeats_level_zero(self) -> bool:
+        """Whether the pair stands at a level of practice, though neither side has practised."""
+        return bool(self.first.key["practice"]) and not any(
+            cell.planned["practice"].any() for cell in self[1:]
+        )
 
     def describe(self) -> Row:
         key = _key_for(self.first, self.factor)
@@ -119,8 +129,15 @@ def _order(factor: str, cell: Cell) -> tuple[Any, ...]:
 
 def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
     """Group the finished results so that only `factor`, such as the model, varies in a group."""
-    groups = defaultdict(list)
-    for cell in cells_of(runs):
+    groups, cells = defaultdict(list), cells_of(runs)
+    learners = {cell.key["agent"] for cell in cells if cell.key["practice"]} - {runs.reference}
+    if factor == "practice":
+        cells = [cell for cell in cells if cell.key["agent"] in learners]
+    elif learners and factor in ("agent", *_PARTS):
+        fixed = [x for x in cells if x.key["agent"] not in (*learners, runs.reference)]
+        lent = (x for cell in fixed for x in at_each_level(cell, cells) if x.key["practice"])
+        cells = [*cells, *lent]
+    for cell in cells:
         is_comparable = cell.complete and not (cell.is_without_model and factor in _PARTS)
         if is_comparable and (key := _key_for(cell, factor))[factor] is not None:
             groups[tuple(key[name] for name in _HELD[factor])].append(cell)
@@ -136,6 +153,10 @@ def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
     """
     if (baseline := baseline or runs.reference) not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
+    yield from (pair for pair in _pairs(runs, baseline) if not pair.repeats_level_zero)
+
+
+def _pairs(runs: Runs, baseline: str) -> Iterator[Pair]:
     for factor in _HELD:
         for group in _groups(runs, factor):
             group.sort(key=lambda cell: _order(factor, cell))
@@ -179,7 +200,7 @@ def contrasts(
     applied within each factor and metric, and `comparisons` is the size of that family of tests.
     Tests of the reference policy against itself under other game options form separate families. So
     do the pairs `declared` with `--compare` or, if there are none, the pairs of agents that shared
-    a league.
+    a league. After practice with several repeats, a test is over that many `histories` too.
     """
     rows, wanted = [], set(map(frozenset, _pairs_that_matter(runs)))
     baseline = baseline or runs.reference
@@ -190,11 +211,11 @@ def contrasts(
         for metric in (*_OWN, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
             if (only and metric not in only) or (metric == "bid_rate" and pair.has_a_coach):
                 continue
-            if (gaps := differences(pair.first, pair.second, metric)).empty:
+            if not (found := tested(pair.first, pair.second, metric)).worlds:
                 continue
             row: Row = pair.describe() | {
                 "metric": metric,
-                **_test_of(gaps),
+                **_uncorrected(found),
                 "agents": [pair.first.key["agent"], pair.second.key["agent"]],
                 "declared": pair.agents in wanted and bool(runs.manifest.comparisons),
             }
@@ -211,15 +232,13 @@ def contrasts(
     return rows
 
 
-def _test_of(gaps: "pd.Series[Any]") -> Row:
-    """Return the paired test of each world's difference, before any correction."""
-    found = {"difference": mean_of(gaps), "p": p_value(gaps, scenarios_of(gaps)), "p_holm": None}
-    return found | {"worlds": len(gaps), "verdict": "too few worlds", "comparisons": 0}
+def _uncorrected(found: Tested) -> Row:
+    return found._asdict() | {"p_holm": None, "verdict": "too few worlds", "comparisons": 0}
 
 
 def neighbours(cells: list[Cell]) -> list[Row]:
     """Test each of the ranked `cells` against the next, in luck-free points, as one family."""
-    rows = [_test_of(differences(b, a, "expected_score")) for a, b in pairwise(cells)]
+    rows = [_uncorrected(tested(b, a, "expected_score")) for a, b in pairwise(cells)]
     _correct([[row] for row in rows if row["p"] is not None])
     return rows
 
@@ -381,7 +400,9 @@ def margins(runs: Runs) -> list[Row]:
             row = {"first_season": mean_of(first), "last_season": mean_of(last, may_jump=True)}
             if len(first):
                 family.append(
-                    Pair("agent", one[0], other[0]).describe() | row | _test_of(last - first)
+                    Pair("agent", one[0], other[0]).describe()
+                    | row
+                    | _uncorrected(paired_test(last - first))
                 )
         _correct([[row] for row in family if row["p"] is not None])
         rows += family

@@ -71,6 +71,7 @@ __all__ = [
     "ladder",
     "leaderboard",
     "margins",
+    "practice",
     "recall",
     "rungs",
     "scaffold_by_model",
@@ -322,6 +323,33 @@ def knowledge(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = Non
     It is shown the hidden facts (told), all the evidence so far (kept), or each clue only once.
     """
     return _across(runs, "knowledge", list(Knowledge), [metric], ax)
+
+
+def practice(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None) -> Figure:
+    """Plot the learning curve: each learner's `metric` against its episodes of practice.
+
+    An agent that does not practise is a level line.
+    """
+    with drawing(runs, metric, ax) as canvas:
+        cells = [cell for cell in canvas.finished if cell.key["agent"] != runs.reference]
+        learners = {cell.key["agent"] for cell in cells if cell.key["practice"]}
+        levels = sorted({cell.key["practice"] for cell in cells})
+        for axes, own in canvas.panels(cells if learners else [], "after practice", "practice"):
+            series: Series = defaultdict(dict)
+            for cell in own:
+                series[cell.key["agent"]][levels.index(cell.key["practice"])] = cell.estimate(
+                    metric
+                )
+            for agent in series.keys() - learners:
+                colour = canvas.look(agent)["color"]
+                axes.axhline(series[agent][0].mean or 0.0, color=colour, linestyle=":", linewidth=1)
+            if metric in ("expected_gap", "z_expected", "z"):
+                axes.axhline(0, color=GREY, linewidth=0.6)
+            canvas.lines(axes, series, metric)
+            axes.set_xticks(range(len(levels)), list(map(str, levels)))
+            axes.set(xlabel="Episodes of practice", xlim=(-0.4, len(levels) - 0.6))
+        canvas.legend()
+    return canvas.figure
 
 
 def recall(runs: Runs, *, ax: Axes | None = None) -> Figure:

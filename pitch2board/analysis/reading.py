@@ -25,10 +25,10 @@ from pitch2board.analysis.runs import (
     CAUSES,
     CELL,
     EPISODE,
+    GAME,
     HUMANS,
     OUTCOMES,
     REQUESTS,
-    SETTING,
     TOKENS,
     USAGE,
     WORLD,
@@ -125,13 +125,15 @@ class RunReader:
             for episode, path, summary in self._summarised(folder, own, manifest, stamps):
                 if episode not in found or not found[episode].seasons[0]["finished"]:
                     journals[episode], found[episode], owners[episode] = path, summary, own
+        faults = {episode: summary.damage for episode, summary in found.items() if summary.damage}
+        practice = {episode: journals.pop(episode) for episode in manifest.practice}
+        practised = _practice_table([x for e in practice for x in found.pop(e).seasons], manifest)
         # One account never mixes the two kinds of value, so a single unpriced one decides.
         if not (priced := all(summary.priced is not False for summary in found.values())):
             for episode in [episode for episode, summary in found.items() if summary.priced]:
                 source = journals[episode], episode, owners[episode], manifest.agents[episode.agent]
                 found[episode] = _summarise(None, *source, priced=False)
         rows = [row for summary in found.values() for row in summary.seasons]
-        faults = {episode: summary.damage for episode, summary in found.items() if summary.damage}
         if not self._apart:
             sound = {episode: path for episode, path in journals.items() if episode not in faults}
             manifest, rows = _with_humans(manifest, rows, sound)
@@ -140,7 +142,15 @@ class RunReader:
         seasons = _season_table(rows, manifest)
         seasons["counted"] = _counted(seasons, manifest, [episode.id for episode in faults])
         return Runs(
-            manifest, journals, seasons, faults, costliest, priced, {}, manifest.compared_afterwards
+            manifest,
+            journals,
+            seasons,
+            faults,
+            costliest,
+            priced,
+            compared_afterwards=manifest.compared_afterwards,
+            practice=practised,
+            practice_journals=practice,
         )
 
     def _summarised(
@@ -153,7 +163,7 @@ class RunReader:
         cards = {
             x: (own.agents[x].fingerprint, whole.agents[x].model_dump_json()) for x in own.agents
         }
-        for episode in own.episodes:
+        for episode in own.every_episode:
             path, card = folder.journal_of(episode), whole.agents[episode.agent]
             stamp = stamps.get(path), stamps.get(values_path(path)), cards[episode.agent], settings
             if path.name not in kept or kept[path.name].stamp != stamp or kept[path.name].damage:
@@ -230,6 +240,7 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
     fields |= {"effort": effort_of(card.model)[1]}
     fields |= {"episode": episode.id, "finished": journal.finished, "estimated": False}
     every_decision, others = journal.decisions, [x for x in journal.lines if x.type != "decision"]
+    fields |= {"failure": getattr(others[-1], "failure", None) if others else None}
     calls = [line for line in others if isinstance(line, Call)]
     cut = set(map(id, compress(calls, truncated(calls))))
     requests = [line for line in others if isinstance(line, Call | Fault)]
@@ -402,8 +413,23 @@ def _season_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     return _with_z_scores(seasons, manifest)
 
 
+def _practice_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
+    """Return the learners' practice seasons, each with its luck-free gap to the reference."""
+    if not rows:
+        return pd.DataFrame()
+    columns = [*EPISODE, "model", "scaffold", "season", "episode", "finished", "decisions"]
+    columns += ["score", "expected_score", *REQUESTS, *USAGE, "cost_usd", "by_model"]
+    table = pd.DataFrame(rows, columns=columns).astype({"expected_score": float, "cost_usd": float})
+    table["failure"] = pd.Series([row["failure"] for row in rows], dtype=object)
+    is_reference = table["agent"] == manifest.reference
+    worlds = [table[name] for name in (*GAME, *WORLD, "repeat", "season")]
+    theirs = table["expected_score"].where(is_reference).groupby(worlds, dropna=False)
+    table["expected_gap"] = table["expected_score"] - theirs.transform("max")
+    return table[~is_reference].reset_index(drop=True)
+
+
 def _with_z_scores(seasons: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
-    pair = [*SETTING, *WORLD, "season", *(["seat"] if manifest.arena else [])]
+    pair = [*GAME, *WORLD, "season", *(["seat"] if manifest.arena else [])]
     reference = seasons.loc[(seasons["agent"] == manifest.reference) & (seasons["repeat"] == 0)]
     reference = reference[pair + _PAIRED].rename(columns={n: f"reference_{n}" for n in _PAIRED})
     frozen = pd.DataFrame(
@@ -446,7 +472,11 @@ def _counted(
     if not manifest.stopped_by and counted.all():
         return counted
     failed = seasons["episode"].isin({*manifest.failed, *damaged}) & ~seasons["finished"]
-    spoilt = failed.groupby([seasons[name] for name in CELL], dropna=False).transform("any")
+    spoilt, has_begun = (
+        flags.groupby([seasons[name] for name in CELL], dropna=False).transform("any")
+        for flags in (failed, seasons["finished"] | (seasons["practice"] == 0))
+    )
+    spoilt |= ~has_begun  # a level that practice has not reached must not hide the lower ones
     stopped = seasons["agent"].isin(manifest.stopped_by) & ~spoilt
     scored = (seasons["finished"] & seasons["z"].notna())[stopped]
     complete = scored.groupby(seasons["seed"], sort=False).all()
@@ -454,7 +484,7 @@ def _counted(
     counted &= ~stopped | seasons["seed"].isin(leading)
     # The reference counts on the worlds where another agent does, or where none was planned.
     others = seasons["agent"] != manifest.reference
-    worlds = [seasons[x] for x in (*SETTING, *WORLD)]
+    worlds = [seasons[x] for x in (*GAME, *WORLD)]
     wanted, planned = (
         x.groupby(worlds, dropna=False).transform("any") for x in (counted & others, others)
     )

@@ -23,7 +23,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 HUMANS = "humans"
 
-SETTING = ("tier", "control", "seasons", "world", "knowledge")
+GAME = ("tier", "control", "seasons", "world", "knowledge")
+SETTING = (*GAME, "practice")
 CELL = ["agent", *SETTING]
 WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
@@ -74,6 +75,9 @@ class Runs:
     """After `renamed`, each agent's new name, by the stored label that `journals` still uses."""
     compared_afterwards: bool = False
     """Whether the pairs of agents to compare were chosen after play, and not declared before."""
+    practice: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Like `seasons`, for the learners' practice episodes, which no score counts."""
+    practice_journals: dict[PlannedEpisode, Path] = field(default_factory=dict)
     memo: dict[object, Any] | None = field(default=None, init=False, repr=False, compare=False)
     """The cache of the `remembered` functions. It is None unless `remembering` made these runs."""
 
@@ -93,6 +97,9 @@ class Runs:
         """The name of the baseline policy: `greedy`, or `all-greedy` if agents shared a league."""
         return self.manifest.reference
 
+    def journal_of(self, episode: PlannedEpisode) -> Path:
+        return (self.practice_journals if episode.practising else self.journals)[episode]
+
     def name_of(self, episode: PlannedEpisode) -> str:
         return self.names.get(episode.agent, episode.agent)
 
@@ -105,8 +112,8 @@ class Runs:
         """Return only the matching episodes, as in `select(agent=["a", "b"], tier="coach")`.
 
         The fields are `agent`, `model`, `scaffold`, `effort`, `tier`, `control`, `seasons`,
-        `world`, `knowledge`, `scenario`, `seed` and `repeat`. `greedy` stays unless `reference` is
-        false. A model's name stands for it at every effort.
+        `world`, `knowledge`, `practice`, `scenario`, `seed` and `repeat`. `greedy` stays unless
+        `reference` is false. A model's name stands for it at every effort.
         """
         seasons, manifest = self.seasons, self.manifest
         is_reference, keep = seasons["agent"] == self.reference, pd.Series(True, seasons.index)
@@ -115,11 +122,11 @@ class Runs:
                 raise unknown("field", given, _SELECTABLE)
             matches = seasons[name].astype(str).isin(self._levels(name, wanted))
             keep &= matches | (
-                is_reference & reference & (name in (*OF_AGENTS, "effort", "repeat"))
+                is_reference & reference & (name in (*OF_AGENTS, "effort", "repeat", "practice"))
             )
         if (keep & ~is_reference).any():
             # The reference is kept only on the worlds where a selected agent has played.
-            worlds = [seasons[name] for name in (*SETTING, *WORLD)]
+            worlds = [seasons[name] for name in (*GAME, *WORLD)]
             keep &= (keep & ~is_reference).groupby(worlds, dropna=False).transform("any")
         elif not keep.any() or levels.keys() & {"model", "scaffold"}:
             raise InputError("no episode matches all of that selection")
@@ -134,13 +141,22 @@ class Runs:
             "stopping": [rule for rule in rules if {rule.agent, *rule.against} <= kept],
             "comparisons": [pair for pair in manifest.comparisons if set(pair) <= labels],
         }
+        # The practice that stays is that behind the selected episodes.
+        levels = {e.history: e.practice for e in sorted(journals, key=lambda e: e.practice)}
+        practice = [e for e in self.practice_journals if e.practice < levels.get(e.history, 0)]
+        rows = self.practice
+        rows = rows[rows["episode"].isin([e.id for e in practice])] if len(rows) else rows
+        practice += [episode.reference_beside() for episode in practice]
+        update["practice"] = [e.model_copy(update={"agent": self.name_of(e)}) for e in practice]
         is_kept = [address.partition(":")[0] in ids for address in self.costliest["address"]]
         return replace(
             self,
             manifest=manifest.model_copy(update=update),
             journals=journals,
             seasons=seasons,
-            damage={e: fault for e, fault in self.damage.items() if e in journals},
+            practice=rows,
+            practice_journals={episode: self.practice_journals[episode] for episode in practice},
+            damage={e: x for e, x in self.damage.items() if e in journals or e in practice},
             costliest=self.costliest.loc[is_kept].reset_index(drop=True),
         )
 
@@ -167,19 +183,25 @@ class Runs:
         labels = {label: card.label for label, card in cards.items()}
         if twice := [new for new, count in Counter(labels.values()).items() if count > 1]:
             raise InputError(f"two agents would both be named {twice[0]!r}")
-        seasons = self.seasons.assign(
-            model=self.seasons["agent"].map(lambda label: cards[label].model),
-            scaffold=self.seasons["agent"].map(lambda label: cards[label].scaffold),
-            agent=self.seasons["agent"].map(labels),
+        seasons, practice = (
+            rows.assign(
+                model=rows["agent"].map(lambda label: cards[label].model),
+                scaffold=rows["agent"].map(lambda label: cards[label].scaffold),
+                agent=rows["agent"].map(labels),
+            )
+            if "agent" in rows
+            else rows
+            for rows in (self.seasons, self.practice)
         )
         rules = []
         for rule in manifest.stopping:
             against = tuple(labels.get(other, other) for other in rule.against)
             rules.append(rule.model_copy(update={"agent": labels[rule.agent], "against": against}))
-        episodes = [e.model_copy(update={"agent": labels[e.agent]}) for e in manifest.episodes]
+        every = [e.model_copy(update={"agent": labels[e.agent]}) for e in manifest.every_episode]
         update = {
             "agents": {card.label: card for card in cards.values()},
-            "episodes": episodes,
+            "episodes": [episode for episode in every if not episode.practising],
+            "practice": [episode for episode in every if episode.practising],
             "comparisons": [(labels[a], labels[b]) for a, b in manifest.comparisons],
             "stopped_by": {labels[x]: why for x, why in manifest.stopped_by.items() if x in labels},
             "stopping": rules,
@@ -188,6 +210,7 @@ class Runs:
             self,
             manifest=manifest.model_copy(update=update),
             seasons=seasons,
+            practice=practice,
             costliest=self.costliest.assign(agent=self.costliest["agent"].map(labels)),
             names={episode.agent: labels[self.name_of(episode)] for episode in self.journals},
         )
@@ -245,7 +268,7 @@ class Runs:
 
     def decisions_of(self, episode: PlannedEpisode) -> list[Row]:
         """Read one episode's journal, and return a dict for each decision that the agent made."""
-        journal = read_journal(path := self.journals[episode])
+        journal = read_journal(path := self.journal_of(episode))
         values = read_values(path, journal)
         values = values and (values if self.priced else values.unpriced())
         name = {"agent": self.name_of(episode)}
@@ -282,7 +305,7 @@ def effort_of(model: str | None) -> tuple[str | None, str | None]:
 def episode_fields(episode: PlannedEpisode) -> Row:
     """Return the columns that identify an episode: its agent, game options, seed and repetition."""
     fields = {"agent": episode.agent, "repeat": episode.repeat, "knowledge": None}
-    return fields | episode.spec.model_dump(mode="json")
+    return fields | {"practice": episode.practice} | episode.spec.model_dump(mode="json")
 
 
 def decision_rows(

@@ -105,6 +105,27 @@ def p_value(differences: ArrayLike, strata: ArrayLike) -> float | None:
     return float(2 * special.stdtr(spread.freedom, -abs(mean) / spread.error))
 
 
+def crossed_test(by_history: Floats, strata: ArrayLike) -> tuple[Estimate, float | None]:
+    """Return the mean of a table of worlds by histories, its 95% CI, and its p-value against zero.
+
+    Both are random samples, so the variance is clustered two ways (Cameron, Gelbach and Miller,
+    2011): between histories, plus between worlds, minus the part that both count. The degrees of
+    freedom are the fewer of the two. The table needs two histories or more.
+    """
+    by_world, count = by_history.mean(axis=1), by_history.shape[1]
+    mean, worlds = _mean(_groups(by_world, strata)), _spread(_groups(by_world, strata))
+    if worlds is None:
+        return Estimate(mean), None
+    between = np.var([_mean(_groups(own, strata)) for own in by_history.T], ddof=1) / count
+    residuals = (_spread(_groups(own - by_world, strata)) for own in by_history.T)
+    in_both = sum(x.error**2 for x in residuals if x) / (count * (count - 1))
+    if (error := float(np.sqrt(between + max(worlds.error**2 - in_both, 0.0)))) < 1e-12:
+        return Estimate(mean), p_value(by_world, strata)
+    margin = _critical(freedom := min(count - 1, worlds.freedom)) * error
+    p = float(2 * special.stdtr(freedom, -abs(mean) / error))
+    return Estimate(mean, mean - margin, mean + margin), p
+
+
 def unpaired_p_value(
     first: tuple[ArrayLike, ArrayLike], second: tuple[ArrayLike, ArrayLike]
 ) -> float | None:

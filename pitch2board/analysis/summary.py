@@ -35,20 +35,21 @@ _UNREADABLE_SHARE = 0.1  # of decisions; with so many, a score reflects format m
 def usage(runs: Runs) -> list[Row]:
     """Return LLM calls, tokens and cost by agent, configuration and model, in all episodes.
 
-    Unfinished ones count. `called` is the model's name, and `declared` marks a secondary model.
+    Unfinished ones count, and practice does not. `called` is the model's name, and `declared` marks
+    a secondary model.
     """
-    return [row for cell in cells_of(runs) for row in _usage_in(cell)]
+    return [row for cell in cells_of(runs) for row in usage_of(cell.key, cell.planned)]
 
 
-def _usage_in(cell: Cell) -> list[Row]:
+def usage_of(key: Row, seasons: pd.DataFrame) -> list[Row]:
     parts: dict[str | None, list[Row]] = defaultdict(list)
-    for season in cell.planned["by_model"]:
+    for season in seasons["by_model"]:
         for name, own in season.items():
             parts[name].append(own)
     return [
-        cell.key
-        | {"called": name or cell.key["model"], "declared": name is not None}
-        | {key: sum(each[key] for each in own) for key in _COUNTS}
+        key
+        | {"called": name or key["model"], "declared": name is not None}
+        | {count: sum(each[count] for each in own) for count in _COUNTS}
         | {"seconds": sum(each["waited"].seconds for each in own)}
         | {"cost_usd": total_cost(each["cost_usd"] for each in own)}
         | {"served_models": sorted(set().union(*(each["served_models"] for each in own)))}
@@ -77,9 +78,10 @@ def short_of_calls(runs: Runs) -> dict[str, int]:
 def changes_of_model(runs: Runs) -> dict[str, list[str]]:
     """Return, by agent, the model versions that the provider served, if it served more than one."""
     served: dict[tuple[str, str | None], set[str]] = defaultdict(set)
-    for agent, season in zip(runs.seasons["agent"], runs.seasons["by_model"], strict=True):
-        for name, own in season.items():
-            served[agent, name].update(own["served_models"])
+    for rows in (rows for rows in (runs.seasons, runs.practice) if len(rows)):
+        for agent, season in zip(rows["agent"], rows["by_model"], strict=True):
+            for name, own in season.items():
+                served[agent, name].update(own["served_models"])
     found: dict[str, list[str]] = {agent: [] for agent in sorted(set(runs.seasons["agent"]))}
     for (agent, _), names in served.items():
         found[agent] += sorted(names) if len(names) > 1 else []
@@ -191,7 +193,8 @@ def on_other_worlds(runs: Runs, cells: list[Cell]) -> set[str]:
 
 def _is_suspect(runs: Runs, cell: Cell) -> bool:
     agent = cell.key["agent"]
-    shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in _usage_in(cell))
+    by_model = usage_of(cell.key, cell.planned)
+    shares = (max(m["cut_off"], m["truncated"]) / max(m["calls"], 1) for m in by_model)
     is_often_cut = max(shares, default=0) >= _SUSPECT_SHARE
     is_doubted = changes_of_model(runs)[agent] or short_of_calls(runs).get(agent)
     return bool(is_often_cut or (is_doubted and not cell.is_without_model))

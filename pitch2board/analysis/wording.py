@@ -47,6 +47,8 @@ def percent(estimate: Estimate, with_interval: bool = False) -> str:
 
 
 def level(name: str, value: Any) -> str:
+    if name == "practice":
+        return f"practice {value}"
     return counted(value, "season") if name == "seasons" else str(value)
 
 

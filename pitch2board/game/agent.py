@@ -3,13 +3,19 @@
 A script returns an integer command, so it can play many episodes without building observations.
 """
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pitch2board.game.actions import Action
 from pitch2board.game.observation import Observation
 from pitch2board.game.simulation import Simulation
+from pitch2board.inputs import InputError
 from pitch2board.sim.engine.state import Selection
 from pitch2board.sim.jit.records import Table, allocate
 from pitch2board.sim.rules import Rules
@@ -31,6 +37,36 @@ class PastDecision:
 
 
 @dataclass(frozen=True)
+class ValuedDecision:
+    step: int
+    date: str
+    kind: str
+    action: Action | None
+    value: float
+    """The league points that it gained by the episode's end, over the caretaker's choice."""
+    causes: dict[str, float]
+    """The value split by cause, such as `tactics` or `sales`."""
+    told: str
+    """What it did, in a sentence."""
+
+
+class Feedback(str):
+    """A practice episode's result, account and chief decisions, as text that holds its figures."""
+
+    gap: float
+    """The luck-free points a season over `greedy`, on the same world."""
+    causes: dict[str, float]
+    """That gap split by cause, but for chance."""
+    decisions: tuple[ValuedDecision, ...]
+
+
+class Tutor(Protocol):
+    def feedback(self) -> Feedback: ...
+
+    def value_of(self, step: int, answer: object) -> float: ...
+
+
+@dataclass(frozen=True)
 class Context:
     """Given to an agent's optional `start(context)`, before its first decision."""
 
@@ -40,6 +76,37 @@ class Context:
     """A seed for the agent's own randomness, fixed by the agent, episode and repeat."""
     history: tuple[PastDecision, ...]
     """The decisions already taken. Empty unless the episode is being resumed."""
+    _folder: Path | None = field(default=None, kw_only=True, repr=False)
+    _tutor: Tutor | None = field(default=None, kw_only=True, repr=False)
+
+    @property
+    def practising(self) -> bool:
+        """Whether this is a practice episode, whose memory is kept, and not a scored one."""
+        return self._tutor is not None
+
+    @cached_property
+    def memory(self) -> Path:
+        """A folder with what practice has left so far. With no practice, it is empty."""
+        if (folder := self._folder) is None:  # outside a run, as in a Gymnasium environment
+            weakref.finalize(self, shutil.rmtree, folder := Path(tempfile.mkdtemp()), True)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def feedback(self) -> Feedback:
+        """Return what the episode's decisions were worth. It can be called only in `end`."""
+        return self._only_in_practice().feedback()
+
+    def value_of(self, step: int, answer: object) -> float:
+        """Return the value that another answer would have had at a decision. Only in `end`."""
+        return self._only_in_practice().value_of(step, answer)
+
+    def _only_in_practice(self) -> Tutor:
+        if self._tutor is None:
+            raise InputError(
+                "feedback is given only in practice, and this episode is scored; ask for it in "
+                "the class's end(observation), which only a practice episode calls"
+            )
+        return self._tutor
 
     if not TYPE_CHECKING:
 

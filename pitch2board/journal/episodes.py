@@ -246,7 +246,7 @@ def parts_of(address: str) -> tuple[str, int]:
 def resolved(manifest: Manifest, address: str) -> tuple[PlannedEpisode, int]:
     """Return the episode and decision number for `EPISODE_ID:STEP`. The id may be a prefix."""
     start, step = parts_of(address)
-    episodes = [episode for episode in manifest.episodes if episode.id.startswith(start)]
+    episodes = [episode for episode in manifest.every_episode if episode.id.startswith(start)]
     if len(episodes) != 1:
         count = "several episodes have an id that starts" if episodes else "no episode has the id"
         raise InputError(f"in this run, {count} {start}. {_WHERE}")

@@ -22,15 +22,17 @@ from pitch2board.journal.manifest import FORMAT, Manifest, PlannedEpisode
 from pitch2board.output import write_whole
 
 _OWN_NAMES = set(
-    "dependencies episodes leagues locks transcripts values asks attempt ticket participants.json "
-    "study.json manifest.json manifest.partial".split()
+    "dependencies episodes leagues locks memories transcripts values asks attempt ticket "
+    "participants.json study.json manifest.json manifest.partial".split()
 )
 _REBUILD = "the commands that made the run rebuild it, and play nothing twice"
 _BRIEF_WAIT_SECONDS = 1  # `is_claimed` holds the lock for a moment
 
 _LARGEST_RUN = 2_000_000_000  # bytes, once unpacked
 _OF_A_RUN = re.compile(
-    r"manifest\.json|(episodes|leagues|dependencies)/[\w-]+\.jsonl|values/[\w-]+\.json", re.ASCII
+    r"manifest\.json|(episodes|leagues|dependencies)/[\w-]+\.jsonl|values/[\w-]+\.json"
+    r"|memories/[\w-]+\.zip",
+    re.ASCII,
 )
 
 
@@ -184,7 +186,9 @@ class RunFolder:
         ]
 
     def _journals(self, manifest: Manifest, label: str) -> list[Path]:
-        return [self.journal_of(episode) for episode in manifest.episodes if episode.agent == label]
+        return [
+            self.journal_of(episode) for episode in manifest.every_episode if episode.agent == label
+        ]
 
     def _is_unplayed(self, manifest: Manifest, label: str) -> bool:
         return not any_play_in(self._journals(manifest, label))
@@ -217,7 +221,7 @@ class RunFolder:
 
 
 def files_of(run: Path) -> dict[str, Path]:
-    """Return a run's manifest, episode logs and decision analyses, keyed by relative path."""
+    """Return a run's manifest, journals, values and memories, keyed by relative path."""
     paths = {path.relative_to(run).as_posix(): path for path in (*run.glob("*"), *run.glob("*/*"))}
     return {name: paths[name] for name in sorted(paths) if _OF_A_RUN.fullmatch(name)}
 
@@ -233,7 +237,7 @@ def packed(run: Path) -> bytes:
 def unpacked(source: Path) -> Iterator[Path]:
     """Yield a temporary copy of the run in `source`, which is a zip archive or a folder."""
     with tempfile.TemporaryDirectory() as name:
-        for part in ("episodes", "leagues", "values", "dependencies"):
+        for part in ("episodes", "leagues", "values", "dependencies", "memories"):
             Path(name, part).mkdir()
         (_copy if source.is_dir() else _extract)(source, Path(name))
         if not Path(name, "manifest.json").exists():

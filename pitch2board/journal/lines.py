@@ -152,7 +152,7 @@ class Turn(BaseModel):
     """If the season ended, the final table of each division that has a seat."""
 
 
-class Header(BaseModel):
+class Header(Lasting):
     type: Literal["header"] = "header"
     package_version: str
     started: str
@@ -165,6 +165,8 @@ class Header(BaseModel):
     """The agent's random seed, if a leaderboard gave it one. Otherwise it comes from the salt."""
     club: str | None = None
     """In an arena, the name of the seat's club."""
+    memory: str | None = None
+    """After practice, the hash of the memory that the agent starts with."""
 
     def unlike(self, wanted: "Header") -> str | None:
         """Say how this log header conflicts with `wanted`, or return None if it does not.
@@ -179,6 +181,8 @@ class Header(BaseModel):
             return "was played under other rules"
         if self.agent_fingerprint != wanted.agent_fingerprint:
             return f"was played by {self.episode.agent!r} with other settings or code"
+        if self.memory != wanted.memory:
+            return "was begun with another memory"
         return None
 
 
@@ -354,9 +358,13 @@ class Season(SeasonResult, Sparse):
     """Whether the agent followed each of the season's notices. None outside the `fog` edition."""
 
 
-class End(BaseModel):
+class End(Sparse):
     type: Literal["end"] = "end"
     digest: str
+    memory: str | None = None
+    """In practice, the hash of the memory that the agent left."""
+    failure: str | None = None
+    """Why the class's `end` failed at a model's reply, which left the memory as it had been."""
 
 
 Line = Annotated[

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from pitch2board import vocabulary
 from pitch2board.inputs import InputError, Lasting, Written, unknown
@@ -211,12 +218,39 @@ class AgentCard(Lasting):
         return fingerprint(self.identity)
 
 
-class PlannedEpisode(BaseModel):
+class PlannedEpisode(Lasting):
     model_config = ConfigDict(frozen=True)
 
     agent: str
     spec: EpisodeSpec
     repeat: int = 0
+    practice: int = 0
+    """How many practice episodes have made the memory that the agent starts with."""
+    practising: bool = False
+    """Whether this is a practice episode, which is on a world of its own and is never scored."""
+
+    @model_serializer(mode="wrap")
+    def _with_practice_only_if_any(self, usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: x for name, x in usual(self).items() if x or not name.startswith("practi")}
+
+    @property
+    def is_learning(self) -> bool:
+        """Whether the episode leaves a memory, as all practice does but the reference's."""
+        return self.practising and self.agent != vocabulary.REFERENCE_POLICY
+
+    def salt_from(self, salt: str) -> str:
+        """Return the salt of this episode's world, given the run's.
+
+        Each repeat practises on its own worlds. The hash keeps a private salt from the agent.
+        """
+        return fingerprint("practice", salt, self.repeat) if self.practising else salt
+
+    def reference_beside(self, label: str = vocabulary.REFERENCE_POLICY) -> "PlannedEpisode":
+        """Return the episode that the reference plays on the same world."""
+        repeat = self.repeat if self.practising else 0
+        return PlannedEpisode(
+            agent=label, spec=self.spec, repeat=repeat, practising=self.practising
+        )
 
     @property
     def id(self) -> str:
@@ -230,8 +264,18 @@ class PlannedEpisode(BaseModel):
         It includes a hash of the agent's label, to tell apart labels that differ only in case or
         punctuation.
         """
+        after = f"_after{self.practice}" if self.practice else ""
+        suffix = "_practice" if self.practising else after
+        return self._name_with(self.spec.scenario, self.spec.seed) + suffix
+
+    @property
+    def history(self) -> str:
+        """A name for this agent, setting and repeat, whose episodes share one line of memories."""
+        return self._name_with()
+
+    def _name_with(self, *world: object) -> str:
         spec, label = self.spec, re.sub(r"[^a-z0-9]+", "-", self.agent.lower()).strip("-")[:48]
-        cell = (spec.tier, spec.control, f"{spec.seasons}y", spec.world, spec.scenario, spec.seed)
+        cell = (spec.tier, spec.control, f"{spec.seasons}y", spec.world, *world)
         seat = spec.seats and f"seat{spec.seat}of{spec.seats}"
         parts = (label or "agent", fingerprint(self.agent)[:6], *cell, spec.knowledge, seat)
         return "_".join(str(part) for part in (*parts, f"r{self.repeat}") if part is not None)
@@ -301,12 +345,15 @@ class Manifest(Lasting, BaseModel):
     """None in a run of the solo game."""
     agents: dict[str, AgentCard] = {}
     episodes: list[PlannedEpisode] = []
+    """The episodes that are scored."""
+    practice: list[PlannedEpisode] = []
+    """The practice episodes, and the reference's on the same worlds."""
     calibration: list[CalibrationRow] = []
     rules: dict[str, Any]
 
     @model_validator(mode="after")
     def _knows_its_agents(self) -> Self:
-        if strangers := {episode.agent for episode in self.episodes} - self.agents.keys():
+        if strangers := {episode.agent for episode in self.every_episode} - self.agents.keys():
             raise ValueError(
                 f"it plans episodes for {min(strangers)!r}, who is not among its agents"
             )
@@ -314,7 +361,19 @@ class Manifest(Lasting, BaseModel):
         for spec in (episode.spec for episode in self.episodes):
             if spec.seats != seats or spec.seat not in (range(seats) if seats else (None,)):
                 raise ValueError("it plans an episode with other seats than its arena has")
+        if any(x.practising for x in self.episodes) or not all(x.practising for x in self.practice):
+            raise ValueError("it mixes practice episodes with scored ones")
         return self
+
+    @property
+    def every_episode(self) -> list[PlannedEpisode]:
+        return self.practice + self.episodes
+
+    @property
+    def practice_scenarios(self) -> list[Scenario]:
+        """The scenario of each practice episode in turn, which is the same for every agent."""
+        by_place = {x.practice: x.spec.scenario for x in self.practice if x.is_learning}
+        return [by_place[place] for place in sorted(by_place)]
 
     @property
     def reference(self) -> str:
@@ -334,6 +393,10 @@ class Manifest(Lasting, BaseModel):
         for label in sorted(self.agents.keys() & other.agents.keys()):
             if changed := self.agents[label].differences_from(other.agents[label]):
                 return f"the agent {label!r} differs in its {' and '.join(changed)}"
+        turns = zip(self.practice_scenarios, other.practice_scenarios, strict=False)
+        if any(ours != theirs for ours, theirs in turns):
+            taken = ",".join(dict.fromkeys(self.practice_scenarios))
+            return f"the scenarios of its practice, which began with {taken}, are not the same"
         return None
 
     def joined_with(self, other: "Manifest") -> "Manifest":
@@ -344,6 +407,7 @@ class Manifest(Lasting, BaseModel):
         update = {
             "agents": agents,
             "episodes": list(dict.fromkeys(self.episodes + other.episodes)),
+            "practice": list(dict.fromkeys(self.practice + other.practice)),
             "calibration": list(dict.fromkeys(self.calibration + other.calibration)),
             "comparisons": list(dict.fromkeys(self.comparisons + other.comparisons)),
             "compared_afterwards": self.compared_afterwards or other.compared_afterwards,
@@ -357,6 +421,7 @@ class Manifest(Lasting, BaseModel):
         update = {
             "agents": {name: card for name, card in self.agents.items() if name != label},
             "episodes": [episode for episode in self.episodes if episode.agent != label],
+            "practice": [episode for episode in self.practice if episode.agent != label],
             "comparisons": [pair for pair in self.comparisons if label not in pair],
             "stopping": [
                 rule for rule in self.stopping if label not in (rule.agent, *rule.against)

@@ -15,7 +15,8 @@ from pitch2board.analysis.cells import (
 )
 from pitch2board.analysis.contrasts import contrasts, neighbours, tested_metric
 from pitch2board.analysis.foresight import foresight
-from pitch2board.analysis.runs import OF_AGENTS, SETTING, Row, Runs, remembered
+from pitch2board.analysis.learning import learning_curves, practice_usage
+from pitch2board.analysis.runs import GAME, OF_AGENTS, SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate, excludes_zero
 from pitch2board.analysis.stopping import is_precise
 from pitch2board.analysis.summary import main_scores, settings_of
@@ -35,7 +36,7 @@ from pitch2board.vocabulary import REFERENCE_POLICY
 _STOPPED_BY = {"cap": "The spending cap", "interrupt": "An interrupt"}
 _SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
-OPENING = ("stop", "headline", "comparison")
+OPENING = ("stop", "headline", "learning", "comparison")
 _OF_AGENTS = (*OF_AGENTS, "effort")
 _HABITS = {
     "matchday_skip_rate": "skips {} of matchdays",
@@ -92,10 +93,14 @@ def _unknown_gaps(cell: Cell, cells: list[Cell], points: float) -> list[str]:
 
 def spending_text(runs: Runs) -> str:
     """Return a sentence on the calls to models and their cost, or nothing if there were none."""
-    rows = main_scores(runs)
+    practice = practice_usage(runs)
+    rows = [row for row in main_scores(runs) if row["calls"] or row["faults"]] + practice
     calls, possible = (sum(row[name] for row in rows) for name in ("calls", "possible_cost_usd"))
-    cost = total_cost(row["cost_usd"] for row in rows if row["calls"] or row["faults"])
+    cost = total_cost(row["cost_usd"] for row in rows)
     text = f"Model calls: {calls:,}. Cost: {cost_text(cost, possible)}."
+    if practice:
+        cost = total_cost(row["cost_usd"] for row in practice)
+        text += f" Of those, practice: {sum(x['calls'] for x in practice):,} and {cost_text(cost)}."
     return text if calls or possible else ""
 
 
@@ -129,8 +134,20 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
     between = _each_once([row for row in tested if row["factor"] in _OF_AGENTS])
     headlines, told = [], set[object]()
+    # Of the levels of practice, the sentences are on each learner's highest.
+    curves = {(x["agent"], *(x[name] for name in GAME)): x for x in learning_curves(runs)}
+
+    def is_highest(row: Row) -> bool:
+        highest = curves.get((row["agent"], *map(row.get, GAME)), row)
+        return bool(highest["practice"] <= row["practice"])
+
+    def is_told(row: Row) -> bool:
+        return row["agent"] != runs.reference and is_highest(row)
+
     for _, group in groupby(scores, setting_of):
         rows = list(group)
+        if rows[1:] and not any(map(is_told, rows)):
+            continue
         if len(ranked := [row for row in rows if row["rank"]]) > 1:
             headlines.append(writer.headline(ranked, between))
             told.add((frozenset(row["agent"] for row in ranked[:2]), _setting(ranked[0])))
@@ -138,8 +155,20 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
             x for x in rows if x["agent"] != runs.reference and not (ranked[1:] and x["scored"])
         )
         headlines += [writer.result(row, between) for row in others]
-    between = [row for row in between if _pair(row) not in told]
+    between = [
+        row
+        for row in between
+        if _pair(row) not in told
+        and all(is_highest(row["held"] | {"agent": x}) for x in row["agents"])
+    ]
     asked = [x for x in between if x["declared"] or baseline in {*x["agents"]} - {runs.reference}]
+    # No rank sets a learner beside an agent that does not practise, so their test is always told.
+    learners = {agent for agent, *_ in curves}
+    asked += [
+        x
+        for x in between
+        if x["held"]["practice"] and {*x["agents"]} - {*learners, runs.reference} and x not in asked
+    ]
     unasked = [x for x in between if x not in asked and runs.reference not in x["agents"]]
     factors = [
         x for x in tested if x["factor"] not in _OF_AGENTS and runs.reference not in x["agents"]
@@ -149,18 +178,19 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     texts = {
         "stop": list(stop_notes(runs, writer.subject)),
         "headline": headlines,
+        "learning": [writer.learning(row) for row in curves.values() if row["gain"]],
         "comparison": list(map(writer.comparison, asked)),
         "habit": [text for text, has_habit in rungs if has_habit],
         "planning": [
-            *(writer.foresight(x) for x in foresight(runs) if x["agent"] != runs.reference),
+            *(writer.foresight(x) for x in filter(is_told, foresight(runs))),
             *(writer.payback(x) for x in last_seasons if excludes_zero(x["earlier"])),
         ],
         "contrast": [
             *map(writer.comparison, filter(_is_significant, unasked)),
-            *(writer.factor(x) for x in factors if _is_significant(x) and x["factor"] != "tier"),
+            *(writer.factor(x) for x in factors if _is_significant(x) and x["factor"] in _LEVELS),
             *(text for text, has_habit in rungs if text and not has_habit),
         ],
-        "cause": [writer.causes(row) for row in accounts(runs) if row["agent"] != runs.reference],
+        "cause": list(map(writer.causes, filter(is_told, accounts(runs)))),
     }
     found = {topic: list(filter(None, sentences)) for topic, sentences in texts.items()}
     return {topic: sentences for topic, sentences in found.items() if sentences}
@@ -251,7 +281,7 @@ class _Writer:
 
     def subject(self, label: str, setting: Row) -> str:
         """Return a sentence's opening words, such as `As Coach (3 seasons), my-agent`."""
-        varying = [x for x in self._settings.varying if x != "tier" and setting.get(x)]
+        varying = [x for x in self._settings.varying if x != "tier" and setting.get(x) is not None]
         rest = ", ".join(level(name, setting[name]) for name in varying)
         name, aside = self._name(label), f" ({rest})" if rest else ""
         if "tier" not in setting:
@@ -337,6 +367,18 @@ class _Writer:
         second, first = (_LEVELS[factor].format(level(factor, row[end])) for end in ("to", "from"))
         shared = ", in the seasons that both have" if factor == "seasons" else ""
         return f"{subject} does {size} {way} {second} than {first}{shared} (significant)."
+
+    def learning(self, row: Row) -> str:
+        """Say what practice gained. Only a test over several histories is about the agent."""
+        start = self.subject(row["agent"], {name: row[name] for name in GAME})
+        way = "worse" if row["gain"].mean < 0 else "better"
+        change = f"{_size(row['gain'])} {way} after {counted(row['practice'], 'practice episode')}"
+        change += f" than after {row['lowest'] or 'none'}"
+        verdict = _significance(row, row["gain"])
+        if row["histories"] < 2:
+            return f"{start} does {change} ({verdict}), with the memory of one history of practice."
+        claim = "learns: it does" if row["learns"] else "does"
+        return f"{start} {claim} {change} ({verdict}, over {row['histories']} histories)."
 
     def foresight(self, row: Row) -> str:
         start, loss = self.subject(row["agent"], row), _size(row["loss"])

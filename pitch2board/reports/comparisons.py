@@ -65,6 +65,10 @@ def _tests(factor: str, runs: Runs, baseline: str) -> ReportTable:
     note = f"B - A is the difference in {what}, with a 95% CI. p is Holm-corrected"
     any_declared = any(row["declared"] for row in rows)
     note += ", and for a declared comparison only among those declared." if any_declared else "."
+    if any(row["histories"] for row in rows):
+        note += " After practice, tests are over its histories as well as over worlds."
+    elif factor == "practice":
+        note += " With one history, a test is of that memory, and not of the agent."
     note += "".join(f" {star} {remark}" for remark, star in stars.items())
     return tabulate(rows, labels, figures, note)
 
@@ -101,6 +105,7 @@ declared("horizon-on-the-seasons-shared", "Horizon, on the seasons shared")(
     partial(_tests, "seasons")
 )
 declared("knowledge", "Knowledge")(partial(_tests, "knowledge"))
+declared("practice", "Practice")(partial(_tests, "practice"))
 
 
 def _outcome_text(name: str, estimate: Estimate, spec: str) -> str:

@@ -26,7 +26,7 @@ _COLUMNS = f"""
     relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x not in _LATER)}
     participant knowledge cause_unspent priced counted restarts episode overflows uncalled
     unsandboxed possible_cost_usd estimated cause_drills drill_loss effort goal_difference bids
-    bids_accepted sold released substitutions off_topic
+    bids_accepted sold released substitutions off_topic practice
 """.split()
 
 
@@ -80,6 +80,9 @@ def as_json(runs: Runs, baseline: str) -> str:
         "head_to_head": analysis.head_to_head(runs),
         "contests": analysis.contests(runs),
         "usage": analysis.usage(runs),
+        "learning_curves": analysis.learning_curves(runs),
+        "practice_usage": analysis.practice_usage(runs),
+        "practice_episodes": analysis.practice_episodes(runs),
         "prices": analysis.prices(runs),
         "recall": analysis.recall(runs),
         "withdrawals": analysis.withdrawals(runs),

@@ -135,12 +135,7 @@ def decision_text(shown: Row) -> str:
     The long prompt and replies come first, so that the result stays on the screen.
     """
     parts = [(f"SENT, AS {m['role'].upper()}", m["content"]) for m in shown["messages"] or []]
-    for count, call in enumerate(shown["calls"], 1):
-        parts.append((f"CALL {count}", call_heading(call)))
-        parts += [
-            (f"CALL {count}: {single_line(p.title).upper()}", p.text)
-            for p in call_parts(call, count == 1)
-        ]
+    parts += _titled_calls(shown["calls"])
     parts = parts or [("OBSERVATION (the messages, if any, are not known)", shown["observation"])]
     for count, reply in enumerate(shown["replies"], 1):
         parts += [("SENT, FOR A SECOND TRY", m["content"]) for m in (reply["messages"] or [])[1:]]
@@ -150,6 +145,8 @@ def decision_text(shown: Row) -> str:
     setting = [shown["tier"], level("seasons", shown["seasons"]), shown["scenario"], shown["seed"]]
     if shown.get("seats"):
         setting.append(f"seat {shown['seat']}")
+    if shown.get("practising") or shown.get("practice"):
+        setting.append("practising" if shown.get("practising") else f"practice {shown['practice']}")
     when = f"{kind_text(shown['kind'])}, {shown['date']}"
     heading = f"{shown['agent']} ({', '.join(map(str, setting))}): {when}"
     result = f"{shown['outcome']}: {shown['result']}"
@@ -158,7 +155,37 @@ def decision_text(shown: Row) -> str:
     parts += [("ITS ELEVEN, BESIDE GREEDY'S", text)] if (text := _swaps_text(shown)) else []
     moves = shown, *shown["alternatives"].values()
     values = choices_table(shown, list(map(_action_text, moves)))
-    return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts) + as_table([values])
+    return _as_sections(parts) + as_table([values])
+
+
+def ending_text(ending: Row) -> str:
+    """Format the `end` of a practice episode for `p2b show`: its calls, then what it changed."""
+    parts = list(_titled_calls(ending["calls"]))
+    parts += [(change_heading(x), "\n".join(x["diff"] or [])) for x in ending["changes"]]
+    outcome = f"changed {counted(len(ending['changes']), 'file')} of the memory"
+    if ending["failure"]:
+        outcome = f"left the memory as it was, since its end failed: {ending['failure']}"
+    told = f"{ending['agent']}'s practice episode {ending['number']} {outcome}."
+    parts.append((f"END {ending['address']}", f"{told}\nThe memory is in {ending['memory']}"))
+    return _as_sections(parts)
+
+
+def change_heading(change: Row) -> str:
+    name, (before, after) = single_line(change["file"]), change["bytes"]
+    if before is None or after is None:
+        return f"{name}: {'deleted' if after is None else f'new, {after:,} bytes'}"
+    return f"{name}: changed, from {before:,} to {after:,} bytes"
+
+
+def _titled_calls(calls: list[Row]) -> Iterator[tuple[str, str]]:
+    for count, call in enumerate(calls, 1):
+        yield f"CALL {count}", call_heading(call)
+        for part in call_parts(call, count == 1):
+            yield f"CALL {count}: {single_line(part.title).upper()}", part.text
+
+
+def _as_sections(parts: list[tuple[str, str]]) -> str:
+    return "".join(f"{title}\n{printable(text)}\n\n" for title, text in parts)
 
 
 def _swaps_text(shown: Row) -> str:

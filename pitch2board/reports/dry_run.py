@@ -32,7 +32,7 @@ def forecast_table(rows: list[Forecast], unit: str = "Episodes", timed: bool = T
         "Time": _time_text if timed else None,
     }
     note = " ".join(_notes(rows, timed))
-    return tabulate([*rows, total], {"Agent": attrgetter("agent")}, figures, note, title="Dry run")
+    return tabulate([*rows, total], {"Agent": attrgetter("name")}, figures, note, title="Dry run")
 
 
 def _count_text(count: int | None) -> str:
@@ -86,7 +86,7 @@ def _notes(rows: list[Forecast], timed: bool) -> Iterator[str]:
     for row in rows:
         if row.flex_share:
             flex = _cost_text(row, row.flex_share)
-            yield f'With service_tier = "flex" in its params, {row.agent} would cost {flex}.'
+            yield f'With service_tier = "flex" in its params, {row.name} would cost {flex}.'
     if arena := next((row.arena for row in rows), None):
         yield (
             f"Each world is played {counted(len(arena.field), 'time')}, so that every agent has "
@@ -107,17 +107,19 @@ def _notes(rows: list[Forecast], timed: bool) -> Iterator[str]:
         )
         if timed:
             yield "The time follows from those tokens; --jobs changes it."
-    if unknown := ", ".join(row.agent for row in rows if row.calls is None):
+    if unknown := "; ".join(row.name for row in rows if row.calls is None):
         yield f"The calls of {unknown} depend on your code, and cannot be foreseen."
     if timed and (lengths or unknown):
         yield "For a close figure, play one episode first: the rest are then projected from it."
+    if any(row.practising and row.calls is None for row in rows):
+        yield "Practice is projected from a practice episode, which --practice 1 plays."
     for row in (row for row in rows if row.measured):
-        yield f"{row.agent} is projected from its {counted(row.measured, 'finished episode')}."
+        yield f"{row.name} is projected from its {counted(row.measured, 'finished episode')}."
     if any(row.fewest_episodes is not None for row in rows):
         fewest = ", ".join(f"{row.fewest_episodes} for {row.agent}" for row in rows)
         yield f"These figures are the most. --precision may stop after as few episodes as {fewest}."
     if any(row.calls and row.low_usd is None for row in rows):
         yield "--price IN,OUT gives a model's price, which --max-cost needs."
     for overshoot in dict.fromkeys(row.overshoot for row in rows if row.overshoot):
-        agents = ", ".join(row.agent for row in rows if row.overshoot == overshoot)
+        agents = ", ".join(dict.fromkeys(x.agent for x in rows if x.overshoot == overshoot))
         yield f"For {agents}, each episode in play may overshoot any --max-cost by {overshoot}."

@@ -20,6 +20,7 @@ _PLOTS: dict[str, tuple[str, Callable[[Runs], Figure]]] = {
     "leaderboard": ("Leaderboard", plots.leaderboard),
     "account": ("Where the points went", plots.account),
     "foresight": ("Foresight", plots.foresight),
+    "practice": ("Learning curve", plots.practice),
     "knowledge": ("Knowledge", plots.knowledge),
     "recall": ("Recall", plots.recall),
     "ladder": ("Responsibility ladder", plots.ladder),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pitch2board.analysis.runs import HUMANS, SETTING, Runs
+from pitch2board.analysis.runs import GAME, HUMANS, Runs
 from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.journal.calls import Requests
@@ -44,7 +44,7 @@ def methods(runs: Runs) -> str:
     if not versions:
         return "No episode has been played."
     specs = [episode.spec for episode in manifest.episodes]
-    levels = {name: _listed(getattr(spec, name) for spec in specs) for name in SETTING}
+    levels = {name: _listed(getattr(spec, name) for spec in specs) for name in GAME}
     cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
     served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))
     repeats = len({episode.repeat for episode in manifest.episodes})
@@ -98,6 +98,15 @@ def _design(runs: Runs) -> Iterator[str]:
         )
         if not runs.manifest.comparisons:
             yield "All pairs of agents were compared, and corrected among themselves."
+    if runs.manifest.practice:
+        learners = _listed(x.agent for x in runs.manifest.practice if x.is_learning)
+        levels = _listed(episode.practice for episode in runs.manifest.episodes)
+        yield (
+            f"Practice was given to {learners}, on other worlds than those scored, with each "
+            "decision's value as feedback. Each repeat was one history of practice, whose memory "
+            f"was held fixed and scored after {levels} episodes. With several histories, means and "
+            "tests were clustered by world and by history."
+        )
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
         how = "chosen after the run" if runs.compared_afterwards else "declared with the run"
         yield f"The comparisons {how} ({pairs}) were corrected among themselves alone."

@@ -114,7 +114,7 @@ def _opened(runs: Runs, folder: Path, salt: str | None) -> StoredRun:
 
 def run_of(runs: Runs, episode: PlannedEpisode, salt: str | None) -> StoredRun:
     """Open the episode's run for replay. `salt` is the secret that generated private worlds."""
-    return _opened(runs, runs.journals[episode].parents[1], salt)
+    return _opened(runs, runs.journal_of(episode).parents[1], salt)
 
 
 def replay(runs: Runs, episode: PlannedEpisode, step: int, salt: str | None) -> tuple[Row, Screen]:

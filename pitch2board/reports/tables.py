@@ -15,7 +15,17 @@ from pitch2board import analysis
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.foresight import FEWEST_TESTS
-from pitch2board.analysis.runs import CAUSES, CELL, HUMANS, OUTCOMES, SETTING, Row, Runs, remembered
+from pitch2board.analysis.runs import (
+    CAUSES,
+    CELL,
+    GAME,
+    HUMANS,
+    OUTCOMES,
+    SETTING,
+    Row,
+    Runs,
+    remembered,
+)
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.analysis.wording import (
     coverage,
@@ -95,7 +105,7 @@ def short_tables(runs: Runs, names: Iterable[str] = TABLES) -> list[ReportTable]
 
 def text_tables(runs: Runs) -> list[ReportTable]:
     """Return the still fewer tables of the short report."""
-    names = "scores", "findings", "warnings", "head-to-head", "lookahead", _PRICES
+    names = "scores", "findings", "warnings", "head-to-head", "learning-curve", "lookahead", _PRICES
     return short_tables(runs, names)
 
 
@@ -165,6 +175,8 @@ def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
         notes.append(f"The run was stopped, so it is scored on {counted(max(seeds), 'seed')}.")
     if runs.manifest.stopping:
         notes.append("Agents that stopped at different seeds are ranked on those that they share.")
+    if any(row["practice"] for row in rows):
+        notes.append("Ranks are within a level of practice.")
     if any(row["other_worlds"] for row in rows):
         notes.append("Agents who played different worlds are not ranked together.")
     others = [row for row in rows if row["agent"] != runs.reference and row["worlds"]]
@@ -193,6 +205,31 @@ def _findings(runs: Runs, baseline: str) -> ReportTable:
 @declared("warnings", "Warnings", short_rows=math.inf)
 def _warnings(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(cautions(runs), {"Agent": field("agent"), "What to know": field("warning")}, {})
+
+
+@declared("learning-curve", "Learning curve", short_rows=math.inf)
+def _learning_curve(runs: Runs, baseline: str) -> ReportTable:
+    rows, names = analysis.learning_curves(runs), settings_of(runs)
+    is_paid = any(row["calls"] for row in rows)
+    labels: Columns = {"Agent": lambda row: names.held({x: row[x] for x in ("agent", *GAME)})}
+    figures: Columns = {
+        "Practice": field("practice"),
+        "Gap": field("gap", POINTS),
+        "Gain": field("gain", POINTS),
+        "Test": field("verdict"),
+        "Practice calls": field("practice_calls") if is_paid else None,
+        "Practice cost": (lambda row: cost_text(row["practice_cost_usd"])) if is_paid else None,
+        "Scored cost": (lambda row: cost_text(row["cost_usd"])) if is_paid else None,
+    }
+    note = "Gain is luck-free points over the first level, with a 95% CI."
+    if (most := max((row["histories"] for row in rows), default=0)) > 1:
+        note += f" Intervals are over worlds and over the {most} histories of practice."
+    if most == 1:
+        note += " One history of practice tests only the memory that it made."
+    if is_paid:
+        note += " A level's practice includes that of the levels before it."
+    advice = "To test the agent itself, give --repeats 4 or more." if most in (1, 2) else ""
+    return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
 
 
 @declared("head-to-head", "Head to head", short_rows=20)
@@ -425,12 +462,14 @@ def _costliest(runs: Runs, baseline: str) -> ReportTable:
 @declared("usage", "Usage")
 def _usage(runs: Runs, baseline: str) -> ReportTable:
     every, agent = analysis.usage(runs), agent_column(runs)
+    every = every + analysis.practice_usage(runs)
     teams = {row["agent"] for row in every if row["declared"]}
     rows = [row for row in every if row["calls"] or row["cost_usd"] or row["possible_cost_usd"]]
     is_uncertain = any(row["possible_cost_usd"] for row in rows)
 
     def name(row: Row) -> str:
-        return agent(row) + (f", calling {row['called']}" if row["agent"] in teams else "")
+        calling = f", calling {row['called']}" if row["agent"] in teams else ""
+        return agent(row) + calling + ("" if "practice" in row else ", while practising")
 
     figures: Columns = {
         "Calls": field("calls"),
@@ -450,6 +489,29 @@ def _usage(runs: Runs, baseline: str) -> ReportTable:
     if is_uncertain:
         note += " Perhaps more: a cautious estimate for the requests that reported no usage."
     return tabulate(rows, {**who(runs), "Agent": name}, figures, note)
+
+
+@declared("practice-episodes", "Practice episodes")
+def _practice_episodes(runs: Runs, baseline: str) -> ReportTable:
+    rows = analysis.practice_episodes(runs)
+    is_paid = any(row["calls"] for row in rows)
+    labels: Columns = {
+        "Agent": lambda row: f"{settings_of(runs).held({x: row[x] for x in ('agent', *GAME)})}",
+        "Episode": lambda row: f"{row['number']}, {row['scenario']}",
+        "Repeat": field("repeat") if any(row["repeat"] for row in rows) else None,
+        "Its end": lambda row: (
+            (row["address"] if row["finished"] else "unfinished")
+            + (" (failed)" if row["failure"] else "")
+        ),
+    }
+    figures: Columns = {
+        "Gap": field("gap", POINTS),
+        "Calls": field("calls") if is_paid else None,
+        "Cost": (lambda row: cost_text(row["cost_usd"])) if is_paid else None,
+    }
+    note = f"Gap is luck-free points over {runs.reference}, in one world that is never scored."
+    advice = "p2b show RUN ADDRESS gives an end's calls, and how the memory changed."
+    return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
 
 
 @declared("people", "People")

@@ -1,6 +1,5 @@
 """Plays a planned run: checks the agents, locks the folder, runs the episodes, reports problems."""
 
-from functools import partial
 from pathlib import Path
 
 from pitch2board.analysis.stopping import StoppingCheck
@@ -8,10 +7,11 @@ from pitch2board.game.referee.budget import Spending
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Malformed
-from pitch2board.journal.manifest import REQUEST, Manifest
+from pitch2board.journal.manifest import REQUEST, Manifest, PlannedEpisode
 from pitch2board.output import cost_text
 from pitch2board.runs.jobs import Failure, Job, episodes_in
 from pitch2board.runs.plan import RunPlan, check_unlisted_journals, stored_manifest
+from pitch2board.runs.practice import PracticeOrder
 from pitch2board.runs.progress import Display
 from pitch2board.runs.runner import Runner
 from pitch2board.runs.spending import cap_for, run_costs, spending_of
@@ -69,9 +69,12 @@ def carry_out(
         jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
         spending = spending_of(run_costs(folder, whole, plan.entrants), cap, display.say)
-        stopping = StoppingCheck(folder, whole)
-        withheld = partial(stopping.withheld, plan.manifest.episodes, for_good=False)
+        stopping, order = StoppingCheck(folder, whole), PracticeOrder(plan.manifest, jobs, damaged)
         failures = list[Failure]()
+
+        def withheld() -> set[PlannedEpisode]:
+            return stopping.withheld(plan.manifest.episodes, for_good=False) | order.waiting()
+
         try:
             runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
             failures = runner.failures
@@ -93,7 +96,7 @@ def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
     """Save the plan in the run's manifest, clear its agents' old failures, return the manifest."""
     own, whole, stored = plan.manifest, plan.whole(), stored_manifest(plan.folder)
     _say_prices(own, stored, display)
-    retried = {episode.id for episode in own.episodes} if whole.failed else set()
+    retried = {episode.id for episode in own.every_episode} if whole.failed else set()
     added = set(map(frozenset, own.comparisons))
     added -= set(map(frozenset, stored.comparisons if stored else ()))
     begun = {e.agent for e in whole.episodes if plan.folder.journal_of(e).exists()} if added else ()
@@ -121,7 +124,7 @@ def _end(
     `cause` (an interrupt or the spending cap) is recorded as the reason.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
-    due = set(manifest.episodes)
+    due = set(manifest.every_episode)
     left = sum(
         any(x.planned in due and not read_journal(x.path).finished for x in job.episodes)
         for job in jobs
@@ -153,11 +156,14 @@ def _say_prices(own: Manifest, stored: Manifest | None, display: Display) -> Non
 
 
 def _announce(plan: RunPlan, jobs: list[Job], damaged: list[Failure], display: Display) -> None:
-    count = len(plan.manifest.episodes)
+    count = len(plan.manifest.every_episode)
     if arena := plan.manifest.arena:
         count //= arena.seats
         display.say(f"This is {arena}.")
     display.say(f"{len(jobs)} of {count} {display.unit} to play, in {plan.folder.path}")
+    if practice := sum(job.planned.practising for job in jobs):
+        beside = f"with {plan.manifest.reference}'s on the same worlds"
+        display.say(f"{practice} of them are practice, {beside}. Each agent plays its own in turn.")
     if rules := [rule for rule in plan.manifest.stopping if rule.agent in plan.entrants]:
         points = " or ".join(dict.fromkeys(f"±{rule.points:g}" for rule in rules))
         display.say(

@@ -84,6 +84,8 @@ class Forecast:
     """Whether the agent is a user's scaffold, whose calls are unknown until some are measured."""
     fewest_episodes: int | None = None
     """Under `--precision`, the episodes that are played whatever the scores turn out to be."""
+    practising: bool = False
+    """Whether these are the agent's practice episodes, which have a row of their own."""
     arena: Arena | None = None
     purchase: Purchase | None = None
 
@@ -92,18 +94,24 @@ class Forecast:
         if self.measured or not self.guessed:
             return self
         unknown = Forecast(self.agent, self.episodes, None, None, None, None, guessed=True)
-        return replace(unknown, low_seconds=None, overshoot=self.overshoot, arena=self.arena)
+        kept = {name: getattr(self, name) for name in ("overshoot", "arena", "practising")}
+        return replace(unknown, low_seconds=None, **kept)
+
+    @property
+    def name(self) -> str:
+        return self.agent + ", while practising" * self.practising
 
 
 def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> list[Forecast]:
-    by_agent: dict[str, list[Job]] = defaultdict(list)
+    by_agent: dict[tuple[str, bool], list[Job]] = defaultdict(list)
     whole = plan.whole()
     for job in episodes_in(waiting := plan.survey(whole)[0]):
-        by_agent[job.planned.agent].append(job)
+        by_agent[job.planned.agent, job.planned.practising].append(job)
     withheld = StoppingCheck(plan.folder, whole).withheld(plan.manifest.episodes, for_good=False)
     rows = []
-    for label, jobs in by_agent.items():
-        rows.append(row := Forecast(label, len(jobs), arena=plan.manifest.arena))
+    for (label, practising), jobs in by_agent.items():
+        row = Forecast(label, len(jobs), practising=practising, arena=plan.manifest.arena)
+        rows.append(row)
         if withheld:
             row.fewest_episodes = sum(job.planned not in withheld for job in jobs)
         if isinstance(driver := jobs[0].entrant.driver, PaidDriver):
@@ -114,7 +122,13 @@ def forecasts(plan: RunPlan, workers: int | None, max_cost: float | None) -> lis
                 leagues = [job for job in waiting if job.entrant.card.is_paid]
                 at_once = min(width_for(leagues, workers), len(leagues))
                 row.queue, width = label, max(at_once * arena.seats // len(arena.field), 1)
-            _add_calls(row, driver, jobs, _finished_by(label, plan.folder, whole), width)
+            finished = _finished_by(label, plan.folder, whole.every_episode)
+            # Practice has the calls of `end` too, so each kind is projected from its own if it can.
+            alike = {e: own for e, own in finished.items() if e.practising == practising}
+            if practising:
+                width = min(width, len({job.planned.history for job in jobs}))
+                finished = finished if driver.is_foreseeable else alike
+            _add_calls(row, driver, jobs, alike or finished, width)
         elif jobs[0].entrant.card.kind == "python":
             row.low_usd = row.high_usd = row.low_seconds = row.high_seconds = None
     rows = [row.without_guesses() for row in rows]
@@ -129,11 +143,19 @@ def _purchase(
     low, high = total_cost(x.low_usd for x in rows), total_cost(x.high_usd for x in rows)
     if (cap := cap_for([], max_cost, whole.max_cost)) is None or not (low and high):
         return None
+    # Practice is paid for before any seed.
+    first_low, first_high = (
+        sum(getattr(x, end) for x in rows if x.practising) for end in ("low_usd", "high_usd")
+    )
     spent = spending_of(run_costs(plan.folder, whole, plan.entrants), None, print).counted_usd
     specs = [episode.spec for episode in plan.manifest.episodes]
     planned, scenarios = len({x.seed for x in specs}), len({x.scenario for x in specs})
-    left = len({job.planned.spec.seed for job in jobs if job.entrant.card.is_paid})
-    fewest, most = (planned - left + int(left * max(cap - spent, 0) / x) for x in (high, low))
+    paid = (job.planned for job in jobs if job.entrant.card.is_paid)
+    left = len({episode.spec.seed for episode in paid if not episode.practising})
+    fewest, most = (
+        planned - left + int(left * max(cap - spent - first, 0) / (total - first or math.inf))
+        for total, first in ((high, first_high), (low, first_low))
+    )
 
     def margin(spec: EpisodeSpec, seeds: int) -> float | None:
         sd = _GAP_SD[spec.tier][spec.seasons > 1]
@@ -154,7 +176,8 @@ def _add_calls(
         return driver.estimate_tokens(spec, jobs[0].rules, _turns(spec.alone(), jobs[0].rules))
 
     def calls_of(episode: PlannedEpisode) -> list[Usage]:
-        return estimated(episode.spec.model_copy(update={"seed": 0, "seat": None}))
+        calls = estimated(episode.spec.model_copy(update={"seed": 0, "seat": None}))
+        return calls + calls[:1] * episode.practising  # `end` is about one more call
 
     left = [calls_of(x.planned)[driver.calls_a_decision * count_decisions(x.path) :] for x in jobs]
     add_costs(row, driver, [call for calls in left for call in calls])
@@ -167,9 +190,9 @@ def _add_calls(
     )
 
 
-def _finished_by(agent: str, folder: RunFolder, whole: Manifest) -> _Charges:
-    """Return the billed model calls of each episode that `agent` has finished in the run."""
-    journals = ((e, read_journal(folder.journal_of(e))) for e in whole.episodes if e.agent == agent)
+def _finished_by(agent: str, folder: RunFolder, episodes: list[PlannedEpisode]) -> _Charges:
+    """Return the billed model calls of each of the `episodes` that `agent` has finished."""
+    journals = ((e, read_journal(folder.journal_of(e))) for e in episodes if e.agent == agent)
     return {
         episode: [line for line in journal.lines if isinstance(line, Charge)]
         for episode, journal in journals

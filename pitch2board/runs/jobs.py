@@ -24,6 +24,7 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import JournalWriter, count_decisions
 from pitch2board.journal.leagues import actions_of, read_turns
 from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.memories import memory_before
 from pitch2board.sim.rules import Rules
 
 EPISODES_A_MODEL = 8  # in play at once, unless the user says otherwise
@@ -41,9 +42,15 @@ class Job:
     salt: str = field(repr=False)
 
     def referee(self, budget: Budget | None = None) -> AbstractContextManager[Referee]:
-        return Referee.of_journal(
-            self.path, self.planned, self.entrant.card, self.rules, self.salt, budget
+        from pitch2board.runs.review.feedback import StoredTutor  # which imports this module
+
+        run, planned, card = self.path.parents[1], self.planned, self.entrant.card
+        memory = memory_before(run, planned)
+        referee = Referee.of_journal(
+            self.path, planned, card, self.rules, self.salt, budget, memory=memory
         )
+        referee.tutor = StoredTutor(run, planned, self.salt) if planned.is_learning else None
+        return referee
 
     @property
     def episodes(self) -> tuple["Job", ...]:

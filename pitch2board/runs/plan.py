@@ -10,6 +10,7 @@ from pitch2board.agents.classes.policy import ScriptDriver, python_entrant
 from pitch2board.agents.driver import Entrant
 from pitch2board.analysis.statistics import ENOUGH_WORLDS
 from pitch2board.analysis.stopping import StoppingCheck, episodes_of
+from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.inputs import InputError
@@ -28,10 +29,12 @@ from pitch2board.journal.manifest import (
     salt_hash,
     setting_in,
 )
+from pitch2board.journal.memories import fault_in_memories, memory_after, memory_before
 from pitch2board.output import counted
 from pitch2board.runs.calibration import Calibration, prepare_engine, read_calibration
 from pitch2board.runs.entrants import each_once
 from pitch2board.runs.jobs import Failure, Job, LeagueJob
+from pitch2board.runs.practice import check_learners, check_unstopped, practice_for
 from pitch2board.runs.tracks import Track
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import BENCHMARK_SALT
@@ -57,9 +60,13 @@ class RunPlan:
     def survey(self, whole: Manifest) -> tuple[list[Job], list[Failure]]:
         """Return the jobs still to be played, and a failure for each job whose log is corrupt."""
         left, damaged = list[Job](), list[Failure]()
+        to_come = set[Path]()  # the memories that the jobs left will write
         for job in self._jobs():
+            is_settled = memory_before(self.folder.path, job.planned) not in to_come
             try:
-                left += [] if _is_finished(job, whole) else [job]
+                if not _is_finished(job, whole, is_settled):
+                    left.append(job)
+                    to_come.update(filter(None, [memory_after(self.folder.path, job.planned)]))
             except InputError as error:
                 damaged.append(Failure(job.planned, str(error)))
         return left, damaged
@@ -70,7 +77,7 @@ class RunPlan:
             each: Job(
                 folder.journal_of(each), each, self.entrants[each.agent], self.rules, self.salt
             )
-            for each in self.manifest.episodes
+            for each in self.manifest.every_episode
         }
         leagues: list[Job] = [
             LeagueJob.of(league.journal_in(folder.path), [jobs[each] for each in league.episodes])
@@ -79,7 +86,7 @@ class RunPlan:
         return leagues or list(jobs.values())
 
 
-def _is_finished(job: Job, whole: Manifest) -> bool:
+def _is_finished(job: Job, whole: Manifest, checks_memory: bool) -> bool:
     """Whether every episode of the job is logged to its end. A corrupt log raises `InputError`."""
     turns = read_turns(job.path) if whole.arena else []
     finished = not whole.arena or is_over(turns, job.planned.spec)
@@ -87,6 +94,9 @@ def _is_finished(job: Job, whole: Manifest) -> bool:
         journal = read_sound(own.path, own.planned, whole)
         if journal.damage:
             raise InputError(journal.damage)
+        run = own.path.parents[1]
+        if checks_memory and (other := fault_in_memories(run, own.planned, journal.lines)):
+            raise InputError(f"{own.path} {other}")
         if other := disagreement(turns, seat, journal.lines):
             raise InputError(f"{own.path} {other}; restore the edited one from a copy")
         finished &= journal.finished
@@ -121,6 +131,7 @@ def make_plan(
     """
     if not arena:
         track.check_solo()
+        check_learners(track, entrants)
     edition, salt = edition_of(rules), chosen_salt(salt) or BENCHMARK_SALT
     calibration = read_calibration(calibration_file, edition)
     reference = python_entrant(REFERENCE_POLICY, ARENA_REFERENCE if arena else None)
@@ -135,12 +146,19 @@ def make_plan(
                     shared = spec.model_copy(update={"seats": arena.seats})
                     episodes += PlannedLeague(arena, shared, repeat, play).episodes
             else:
-                labels = (x for x in everyone if repeat in repeats_of(x, track.repeats))
-                episodes += [PlannedEpisode(agent=x, spec=spec, repeat=repeat) for x in labels]
+                episodes += [
+                    PlannedEpisode(agent=label, spec=spec, repeat=repeat, practice=level)
+                    for label in everyone
+                    if repeat in repeats_of(label, track.repeats)
+                    for level in ([0] if label == REFERENCE_POLICY else sorted(track.practice))
+                ]
     cards = [each.card for each in everyone.values()]
     manifest = manifest_of(episodes, cards, rules, calibration, salt, arena)
+    manifest.practice = practice_for(episodes)
     scripts = [e.driver.name for e in everyone.values() if isinstance(e.driver, ScriptDriver)]
     prepare_engine(calibration, rules, [] if dry_run else scripts)
+    if manifest.practice and not dry_run:  # once, and not in each worker that gives feedback
+        compile_for(edition=edition, futures=True)
     return RunPlan(folder, manifest, everyone, rules, salt)
 
 
@@ -167,6 +185,7 @@ def manifest_of(
 
 def arena_of(track: Track, labels: list[str], stored: Arena | None) -> Arena:
     """Return the number of agent-run clubs and the agents' order, as in `stored` on a resume."""
+    track.check_unpractised("in an arena", "feedback needs futures, which cannot replay rivals")
     if track.precision not in (None, "none"):
         raise InputError("an arena has no precision rule; start with few --seeds, and add more")
     if ARENA_REFERENCE in labels:
@@ -190,8 +209,8 @@ def check_unlisted_journals(plan: RunPlan) -> None:
     Such a log can be reused only if it was played with the same secret seed, rules and agent.
     """
     folder, whole, stored = plan.folder, plan.whole(), stored_manifest(plan.folder)
-    listed = set(map(folder.journal_of, stored.episodes if stored else ()))
-    wanted = set(map(folder.journal_of, plan.manifest.episodes))
+    listed = set(map(folder.journal_of, stored.every_episode if stored else ()))
+    wanted = set(map(folder.journal_of, plan.manifest.every_episode))
     for path in sorted(folder.stored_journals() - listed):
         # If the run has a manifest, an unlisted journal that the plan does not need is harmless.
         lines = read_journal(path).lines if path in wanted or not listed else []
@@ -255,6 +274,7 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
                 raise InputError(
                     f"{rule.agent} and {other} are compared, so give one --precision for both"
                 )
+    check_unstopped(whole, rules.values())
     update = {"comparisons": pairs, "stopping": list(rules.values())}
     stopping = StoppingCheck(folder, whole.model_copy(update=update))
     return replace(plan, manifest=stopping.trimmed(manifest.model_copy(update=update)))

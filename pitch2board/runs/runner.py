@@ -95,7 +95,7 @@ class Runner:
         self._budget = ClusterBudget(folder, spending) if cluster else Budget(spending)
         self._spent_before = spending.counted_usd
         self._withheld, self._held = withheld, withheld()
-        seeds = dict.fromkeys(job.planned.spec.seed for job in jobs)
+        seeds = dict.fromkeys(map(_seed_of, jobs))
         self._turns = {seed: turn for turn, seed in enumerate(seeds)}
         self._paid_decisions = [0] * len(seeds)  # about how many are left, for each seed in turn
         for job in (job for job in episodes_in(jobs) if job.entrant.card.is_paid):
@@ -214,6 +214,10 @@ class Runner:
         """Return the queues that may start a job now, each with the index of that job."""
         heads = [(lane, at) for lane in self._lanes if (at := self._next_in(lane)) is not None]
         paid = [self._turn_of(lane.waiting[at]) for lane, at in heads if lane.paid]
+        # Practice has the first turn, also while it waits for the episode before it.
+        at_hand = [job for lane in self._lanes for job in lane.running.values()]
+        at_hand += [lane.waiting[at] for lane, at in heads]
+        paid += [self._turn_of(job) for job in at_hand if job.planned.practising]
         playing = [job for lane in self._lanes if lane.paid for job in lane.running.values()]
         may_pay = not spending.capped and len(playing) < (self._at_once or math.inf)
         last = self._last_turn(spending, min(paid, default=0), playing)
@@ -241,7 +245,7 @@ class Runner:
         return min([first_waiting, *map(self._turn_of, playing)])
 
     def _turn_of(self, job: Job) -> int:
-        return self._turns[job.planned.spec.seed]
+        return self._turns[_seed_of(job)]
 
     def _next_in(self, lane: _Lane) -> int | None:
         places = reversed(range(len(lane.waiting)))
@@ -267,6 +271,11 @@ class Runner:
     def _never_played(self, agent: str) -> bool:
         own = (job for job in episodes_in(self._jobs) if job.planned.agent == agent)
         return not any(count_decisions(job.path) for job in own)
+
+
+def _seed_of(job: Job) -> int | None:
+    """Return the scored seed that a job plays. All practice takes one turn, before any seed's."""
+    return None if job.planned.practising else job.planned.spec.seed
 
 
 @cache  # holds the proxy, without which the player would no longer be served

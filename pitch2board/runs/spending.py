@@ -69,7 +69,7 @@ def run_costs(
     folder: RunFolder, manifest: Manifest, entrants: Mapping[str, Entrant]
 ) -> Iterator[Cost]:
     """Yield the costs under the run's cap: episodes', and `p2b ask`'s unless capped separately."""
-    yield from episode_costs(folder, manifest.episodes, manifest.agents, entrants)
+    yield from episode_costs(folder, manifest.every_episode, manifest.agents, entrants)
     if _asks_cap(folder) is None:
         yield from _question_costs(folder, manifest, entrants)
 

@@ -41,7 +41,7 @@ from pitch2board.sim.spec import (
 )
 from pitch2board.vocabulary import Control, ObservationFormat, Scenario, Tier, WorldSize
 
-_MAX_REPEATS = 1_000
+_MAX_REPEATS = _MAX_PRACTICE = 1_000
 _MAX_EPISODES = 200_000
 GRID_KEYS = ("edition", "tier", "control", "knowledge", "seasons", "world", "scenario", "seeds")
 
@@ -126,6 +126,10 @@ class Track(ModelsFile):
     )
     seeds: Annotated[Levels[Seed], BeforeValidator(seed_items)] = Field(default=list(range(42, 50)))
     repeats: Annotated[int, whole_number("repeats", 1, _MAX_REPEATS)] = 1
+    practice: Levels[Annotated[int, whole_number("practice", 0, _MAX_PRACTICE)]] = Field(
+        default=[0]
+    )
+    """The numbers of practice episodes after which each agent is scored."""
     compare: Annotated[list[tuple[str, str]], BeforeValidator(pair_items)] | None = None
     """The pairs of agents whose comparison matters. By default, those that the run has stored."""
     precision: Annotated[float | Literal["none"], BeforeValidator(_precision)] | None = None
@@ -137,6 +141,10 @@ class Track(ModelsFile):
         """Raise `InputError` if the experiment needs a league shared by agents (`p2b arena`)."""
         if self.seats:
             raise InputError("seats is a setting of an arena; play this track with p2b arena")
+
+    def check_unpractised(self, where: str, reason: str) -> None:
+        if any(self.practice):
+            raise InputError(f"--practice cannot be used {where}, since {reason}")
 
     def specs(self, agents: int, edition: Edition) -> list[EpisodeSpec]:
         """Return an episode spec for each combination of game options, ordered by seed.
@@ -154,7 +162,9 @@ class Track(ModelsFile):
             "knowledge": [*map(edition.knowledge_for, self.knowledge or ())]
             or [edition.usual_knowledge],
         }
-        count = math.prod(map(len, axes.values())) * agents * self.repeats
+        worlds = len(self.seeds) * len(self.scenario)
+        plays = worlds * len(self.practice) + max(self.practice)
+        count = math.prod(map(len, axes.values())) // worlds * plays * agents * self.repeats
         if count > _MAX_EPISODES:
             raise InputError(f"that grid has {count:,} episodes; the limit is {_MAX_EPISODES:,}")
         return [

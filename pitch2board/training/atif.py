@@ -69,6 +69,7 @@ def _trajectory(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Jso
     seasons = [x.model_dump(mode="json") for x in journal.lines if x.type == "season"]
     facts: Json = {"episode": planned.id, "name": planned.name, "edition": stored.manifest.edition}
     facts |= planned.spec.model_dump(mode="json") | {"repeat": planned.repeat}
+    facts["practice"] = planned.practice
     facts["worlds"] = stored.salt if stored.salt in (BENCHMARK_SALT, PRACTICE_SALT) else "private"
     scores: Json = {"finished": journal.finished, "season_results": seasons}
     for name in ("score", "expected_score"):

@@ -96,3 +96,12 @@ def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
         with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
             evaluate(policy="passive", scheduler=address, **ONE_WORLD)
     assert not Path("runs").exists()
+
+
+def test_practice_on_a_cluster_gives_the_same_memories_and_scores(cluster):
+    settings = ONE_WORLD | {"policy": "tests.runs.learners:Bandit", "practice": 2}
+    home = evaluate(out="home", **settings)
+    away = evaluate(out="away", scheduler=cluster.scheduler_address, **settings)
+    assert away.seasons.equals(home.seasons) and away.practice.equals(home.practice)
+    memories = [sorted(map(Path.read_bytes, Path(x).glob("memories/*"))) for x in ("home", "away")]
+    assert memories[0] == memories[1] != []

@@ -1,7 +1,7 @@
 """Running one instance of a user's agent class, in a process where no other instance is running.
 
 LLM frameworks keep their client in a global, so two instances in one process would swap models. The
-game, its log and the model calls stay in the parent process; only `start` and `act` move out.
+game, its log and the model calls stay in the parent process; only the class's methods move out.
 """
 
 import asyncio
@@ -29,7 +29,6 @@ from pitch2board.agents.errors import AgentError, SetupError, Unheeded
 from pitch2board.agents.keys import hide_keys
 from pitch2board.agents.models.catalogue import load_litellm
 from pitch2board.game.actions import Action
-from pitch2board.game.observation import Observation
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.replies import UnreadableError, read_answer
 from pitch2board.inputs import InputError
@@ -70,15 +69,13 @@ class Instance(NamedTuple):
     """Stands for an instance of a user's class, which may be in another process."""
 
     call: Callable[[str, Any], Any]
-    """Calls "start" or "act" with one argument. An exception is returned, and not raised."""
+    """Calls "start", "act" or "end" with one argument. An exception is returned, and not raised."""
     share: Callable[[Any], Any] = lambda thing: thing
     """Returns an object as the instance must hold it: itself, or a proxy if it is elsewhere."""
 
-    def start(self, context: object) -> None:
-        _unless_error(self.call("start", context))
-
-    def act(self, observation: Observation) -> Any:
-        return _unless_error(self.call("act", observation))
+    def run(self, method: str, argument: object) -> Any:
+        """Like `call`, but an exception is raised."""
+        return _unless_error(self.call(method, argument))
 
 
 def _unless_error(result: Any) -> Any:
@@ -215,10 +212,11 @@ class _Guest:
 
     def call(self, method: str, argument: object) -> ActResult | Exception:
         try:
-            answer = self._run(self._begin if method == "start" else self._agent.act, argument)
+            own = self._begin if method == "start" else getattr(self._agent, method, None)
+            answer = own and self._run(own, argument)
         except _FAILURES as error:
             return _portable(error)
-        if method == "start":
+        if method != "act":
             return ActResult()
         text = str.__str__(answer) if isinstance(answer, str) else "" if answer is None else None
         try:

@@ -75,6 +75,8 @@ class AgentCode:
     """True if no other agent of this command is a user's class. It can then run in the command's
     own process, since it shares globals with no other agent."""
     is_built_in: bool = False
+    has_end: bool = False
+    """Whether the class has the method `end`, which a practice episode calls."""
 
     @classmethod
     def of(cls, given: Any) -> Self:
@@ -114,7 +116,8 @@ class AgentCode:
         }
         ours = partial.func.__module__.startswith("pitch2board.")
         parts = source, search_path, home, caches, identity, depends_on, stamps, loaded
-        return cls(partial.func.__name__, *parts, is_built_in=ours)
+        has_end = callable(getattr(partial.func, "end", None))
+        return cls(partial.func.__name__, *parts, is_built_in=ours, has_end=has_end)
 
     def for_another_agent(self) -> Self:
         return replace(self, token=uuid.uuid4().hex)
@@ -136,6 +139,12 @@ class AgentCode:
     def agent_class(self) -> Any:
         assert self.loaded
         return self.loaded.factory.func
+
+    @property
+    def can_learn(self) -> bool:
+        """Whether the class has an `end`, or its code names a `memory`, as `--practice` needs."""
+        assert self.loaded
+        return self.has_end or any("memory" in x.co_names for x in self.loaded.variables.codes)
 
     def check(self) -> None:
         try:

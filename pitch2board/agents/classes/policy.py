@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pitch2board.agents.classes.hosting import ActResult, instance_of
+from pitch2board.agents.classes.hosting import ActResult, Instance
 from pitch2board.agents.classes.loading import AgentCode
+from pitch2board.agents.classes.practice import instance_with_memory
 from pitch2board.agents.driver import Driver, Entrant
 from pitch2board.game.agent import Agent
-from pitch2board.game.referee.players import play_agent, play_script
+from pitch2board.game.referee.players import context_of, play_agent, play_script, shown_for_try
 from pitch2board.game.referee.referee import Referee
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.policies.builtin import AGENTS, PRIVILEGED, script_name, script_named
@@ -23,8 +24,34 @@ class PythonDriver(Driver):
         self.code.check()
 
     def play(self, referee: Referee) -> None:
-        with instance_of(self.code, referee, calls_models=False) as instance:
-            play_agent(instance, referee, ActResult.read, ActResult.quoted)
+        while referee.needs_agent:
+            with instance_with_memory(self.code, referee, calls_models=False) as instance:
+                # A learner's `end` needs all that its instance has seen, so a resume replays it.
+                replays = self.code.has_end or referee.tutor or referee.memory
+                past = referee.rewound() if replays else referee
+                instance.run("start", context_of(past))
+                if reason := _divergence(instance, past, referee):
+                    referee.restart(reason)
+                    continue
+                while not referee.done:
+                    _take_try(instance, referee)
+                if referee.tutor:
+                    instance.run("end", referee.observation)
+
+
+def _take_try(instance: Instance, referee: Referee) -> None:
+    referee.budget.ensure_running(paid=False)
+    referee.answer(instance.run("act", shown_for_try(referee)), ActResult.read, ActResult.quoted)
+
+
+def _divergence(instance: Instance, past: Referee, referee: Referee) -> str | None:
+    """Play the instance on `past` until it reaches `referee`. Say where it first differs, if so."""
+    while past.point < referee.point:
+        step = len(past.decisions)
+        _take_try(instance, past)
+        if past.decisions[step:] and not referee.took(past.decisions[step]):
+            return f"it chose another action at decision {step}"
+    return None
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pitch2board.agents.classes import tools
+from pitch2board.agents.classes import lessons, tools
 from pitch2board.agents.classes.context import HostServices, ScaffoldContext
-from pitch2board.agents.classes.hosting import ActResult, instance_of
+from pitch2board.agents.classes.hosting import ActResult
 from pitch2board.agents.classes.loading import AgentCode
+from pitch2board.agents.classes.practice import instance_with_memory
 from pitch2board.agents.driver import PaidDriver, Turns
 from pitch2board.agents.errors import AgentError, DivergedError, SetupError
 from pitch2board.agents.mcp_tools import action_functions
@@ -32,12 +33,17 @@ from pitch2board.vocabulary import ObservationFormat
 
 _CLASS_PATH = re.compile(r"([^=]+=)?[^=]+:\w+")
 _MOST_CALLS = 10_000
+# Each built-in class and its prompts, which stand for its source in its fingerprint.
+_BUILT_IN: dict[str, tuple[type, tuple[str, ...]]] = {
+    "tools": (tools.Tools, (tools.HOW_TO_ANSWER,)),
+    "lessons": (lessons.Lessons, (lessons.HOW_TO_ANSWER, lessons.REFLECT)),
+}
 
 
 def names_a_class(given: object) -> bool:
     """Return whether a value of `--scaffold` is a class or a path to one, and not a TOML file."""
     return not isinstance(given, str | Path) or (
-        str(given).rpartition("=")[2].strip().lower() == "tools"
+        str(given).rpartition("=")[2].strip().lower() in _BUILT_IN
         or bool(_CLASS_PATH.fullmatch(str(given)))
     )
 
@@ -53,17 +59,17 @@ class ClassScaffold:
 
     @classmethod
     def of(cls, given: Any, edition: Edition) -> Self:
-        """Build the scaffold for `tools`, `module:Class`, a class, or a (name, class) pair."""
+        """Build the scaffold for a built-in's name, `module:Class`, a class, or (name, class)."""
         name = None
         if isinstance(given, tuple):
             name, given = given
         elif isinstance(given, str) and "=" in given:
             name, _, given = map(str.strip, given.partition("="))
-        is_ours = isinstance(given, str) and given.lower() == "tools"
-        code = AgentCode.of(tools.Tools if is_ours else given)
+        ours = _BUILT_IN.get(given.lower()) if isinstance(given, str) else None
+        code = AgentCode.of(ours[0] if ours else given)
         kind, identity = code.agent_class, dict(code.identity)
-        if is_ours:
-            identity["source"] = fingerprint(tools.HOW_TO_ANSWER)
+        if ours:
+            identity["source"] = fingerprint(*ours[1])
         arguments = f"({identity['arguments']})" if identity["arguments"] else ""
         usual = getattr(kind, "scaffold_name", None) or getattr(kind, "label", kind.__name__)
         limit = getattr(kind, "max_calls", CALLS_A_DECISION)
@@ -93,7 +99,7 @@ class ClassDriver(PaidDriver):
     def play(self, referee: Referee) -> None:
         """Play to the episode's end, restarting the user's class if it diverges on a resume."""
         with closing(Gateway(self.models, referee, self.scaffold.max_calls)) as gateway:
-            while not referee.done:
+            while referee.needs_agent:
                 with ExitStack() as cleanup:
                     player = _Player(self, gateway, referee, cleanup)
                     try:
@@ -103,21 +109,22 @@ class ClassDriver(PaidDriver):
                         continue
                     while not referee.done:
                         player.take_try(referee)
+                    if referee.tutor:
+                        player.end()
 
     def estimate_tokens(self, spec: EpisodeSpec, rules: Rules, turns: Turns) -> list[Usage]:
-        """Estimate each decision's input tokens, assuming one call with the actions as tools."""
+        """Estimate each decision's input tokens: one call, with full lessons or else with tools."""
         stateless = load_scaffold("stateless", edition := edition_of(rules))
         loop = ModelLoop(self.models, self.observation_format, stateless)
         calls = loop.estimate_tokens(spec, rules, turns)
-        functions = count_tokens([{"content": json.dumps(action_functions(edition.action, spec))}])
+        added = json.dumps(action_functions(edition.action, spec))
+        if self.scaffold.code.has_end:
+            added = edition.briefing[: lessons.LONGEST_LESSONS]  # prose of the same length
+        tokens = count_tokens([{"content": added}])
         for call in calls:
-            call.input_tokens += functions
-            call.cached_tokens += functions
+            call.input_tokens += tokens
+            call.cached_tokens += tokens
         return calls
-
-
-def _point(referee: Referee) -> tuple[int, int]:
-    return len(referee.decisions), len(referee.misreadings)
 
 
 class _Player:
@@ -129,7 +136,9 @@ class _Player:
         code, form = driver.scaffold.code, driver.observation_format
         self._name, self._gateway, self._referee, self._form = code.name, gateway, referee, form
         self._own = HostServices(gateway, cleanup, referee.transcripts / "folder", form)
-        self._instance = cleanup.enter_context(instance_of(code, referee, calls_models=True))
+        self._instance = cleanup.enter_context(
+            instance_with_memory(code, referee, calls_models=True)
+        )
         self._shared = self._instance.share(self._own)
         self._last_answered: Call | None = None  # the last reply that led to an action
         self._excused: set[str] = set()  # the kinds of exception that a reply has caused
@@ -140,7 +149,7 @@ class _Player:
         Raises `DivergedError` if its calls or actions differ from those in the journal.
         """
         gateway, referee = self._gateway, self._referee
-        past = referee if referee.origin == _point(referee) else referee.rewound()
+        past = referee.rewound()
         gateway.start_afresh()
         gateway.replayed_step = None if past is referee else len(past.decisions)
         tools = action_functions(referee.edition.action, referee.spec)
@@ -148,15 +157,14 @@ class _Player:
         outcome = self._call("start", context)
         if isinstance(outcome, Exception) and not gateway.is_over_limit:
             raise outcome
-        while _point(past) < _point(referee):
+        while past.point < referee.point:
             gateway.replayed_step = step = len(past.decisions)
             was_forfeited = self.take_try(past)
             if len(past.decisions) == step:
                 continue
             if step == len(referee.decisions) and was_forfeited:
                 referee.submit(None)  # the forfeit was cut short between its two lines
-            taken = [each.decisions[step:][:1] for each in (past, referee)]
-            if not taken[1] or taken[0][0].action != taken[1][0].action:
+            if not referee.took(past.decisions[step]):
                 raise DivergedError(f"it chose another action at decision {step}")
         gateway.replayed_step = None
 
@@ -164,7 +172,7 @@ class _Player:
         """Play one answer from the user's class. True if a call or context limit forfeited it."""
         gateway = self._gateway
         referee.budget.ensure_running(paid=False)
-        seen = shown_for_try(referee, referee.misreadings[-1] if referee.misreadings else None)
+        seen = shown_for_try(referee)
         asked, paid_for = len(gateway.asked_at_this_decision()), gateway.paid_for
         self._own.refusals = 0
         outcome = self._call("act", seen)
@@ -189,23 +197,51 @@ class _Player:
         referee.answer(outcome, read, ActResult.quoted)
         return False
 
+    def end(self) -> None:
+        """Run the class's `end`. If a model's reply makes it fail, practice goes on without it.
+
+        So does too long a prompt, or too many calls, unless it is the first `end` of its history.
+        """
+        gateway, referee, paid_for = self._gateway, self._referee, self._gateway.paid_for
+        self._own.refusals, self._last_answered = 0, None
+        if not isinstance(error := self._call("end", referee.observation), Exception):
+            return
+        if not (gateway.is_over_limit or gateway.overflow()):
+            if not self._is_from_a_reply(error, 0, gateway.paid_for == paid_for):
+                raise error
+        elif not referee.memory:
+            over = f"made more than its {gateway.limit} model calls; raise the class's max_calls"
+            cause = over if gateway.is_over_limit else f"failed, as {OVERFLOWED}"
+            raise SetupError(f"the end of {self._name} {cause}")
+        referee.budget.warn(
+            f"The end of {self._name} failed, so that episode left the memory as it was. "
+            "p2b report --table practice-episodes says which."
+        )
+
+    def _is_from_a_reply(self, error: Exception, asked: int, is_repeat: bool) -> bool:
+        """Whether a model's reply, since the first `asked` calls, caused the class's exception.
+
+        It did if the reply was cut off, refused or unparsable, or lacks an action though earlier
+        ones had one. An exception also counts if it recurs on a resume (`is_repeat`), since it
+        would block every resume. Later exceptions of the same type then count too.
+        """
+        if not (isinstance(error, AgentError) and (calls := self._gateway.answered_calls(asked))):
+            return False
+        last, kind = calls[-1], error.summary.partition(":")[0]
+        is_bad = last.shortfall or not (last.reply.strip() or last.tool_calls)
+        is_bad = is_bad or self._lacks_its_action(last)
+        return bool(is_bad or error.is_from_parsing or is_repeat or kind in self._excused)
+
     def _as_unreadable(
         self, error: Exception, referee: Referee, asked: int, is_repeat: bool
     ) -> ActResult:
-        """Count an exception in the user's class as an unreadable answer, or else re-raise it.
-
-        It counts if the model's reply was cut off, refused or unparsable, or lacks an action though
-        earlier ones had one. It also counts if it recurs on a resume (`is_repeat`), since it would
-        block every resume. Later exceptions of the same type then count too.
-        """
+        """Count an exception that a reply caused as an unreadable answer. Re-raise any other."""
         calls = self._gateway.answered_calls(since=asked)
         if not (calls and isinstance(error, AgentError)):
             raise error
         last, step, kind = calls[-1], len(referee.decisions), error.summary.partition(":")[0]
         if referee is self._referee:
-            is_bad = last.shortfall or not (last.reply.strip() or last.tool_calls)
-            is_bad = is_bad or self._lacks_its_action(last)
-            is_caused = is_bad or error.is_from_parsing or is_repeat or kind in self._excused
+            is_caused = self._is_from_a_reply(error, asked, is_repeat)
         else:
             is_caused = self._referee.misread_at.count(step) > len(referee.misreadings)
         if not is_caused:

@@ -15,6 +15,7 @@ from pitch2board.agents.driver import Entrant
 from pitch2board.agents.errors import OutageError
 from pitch2board.apps.board.client import PATIENCE_SECONDS, BoardClient, BoardJob
 from pitch2board.apps.board.wire import (
+    NO_PRACTICE,
     AgentDescription,
     Application,
     Purpose,
@@ -87,6 +88,7 @@ def on_the_boards_track(track: Track, terms: Terms, chosen: Collection[str]) -> 
     Raises `InputError` if an option that the user set, named in `chosen`, conflicts with those.
     """
     track.check_solo()
+    track.check_unpractised("with --board", NO_PRACTICE)
     for name in ("salt", "precision", "compare", "rules", "calibration"):
         if name in chosen or getattr(track, name, None) is not None:
             raise InputError(f"--{name} cannot be used with --board, which fixes worlds and rules")

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel
 
-from pitch2board.apps.board.wire import Name, Terms, checked_name, commitment_to
+from pitch2board.apps.board.wire import NO_PRACTICE, Name, Terms, checked_name, commitment_to
 from pitch2board.game.editions import Edition, edition_named
 from pitch2board.inputs import InputError, parsed, read_text, unknown, validated
 from pitch2board.output import write_whole
@@ -65,6 +65,7 @@ class Board:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path} is not empty; a new board needs a new folder")
         track.check_solo()
+        track.check_unpractised("on a board", NO_PRACTICE)
         if not 0 < hours <= _LONGEST_HOURS:
             raise InputError(f"--hours must be above 0 and at most {_LONGEST_HOURS}, not {hours}")
         grid = track.model_dump(mode="json", include={*GRID_KEYS, "repeats"} - {"edition"})

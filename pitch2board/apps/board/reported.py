@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from pitch2board.apps.board.folder import Board, entrants_name, read_record, write_record
 from pitch2board.apps.board.refereeing import check_notes
 from pitch2board.apps.board.standings import Contender
-from pitch2board.apps.board.wire import Note, checked_name
+from pitch2board.apps.board.wire import NO_PRACTICE, Note, checked_name
 from pitch2board.inputs import InputError, unknown
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, unpacked
@@ -75,6 +75,8 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
     manifest = run.read_manifest()
     if manifest.arena:
         raise InputError("it is an arena, and a board ranks runs of the solo game")
+    if manifest.practice:
+        raise InputError(f"it has practice, and {NO_PRACTICE}")
     if manifest.edition != board.edition.name:
         raise InputError(
             f"it is of the {manifest.edition!s:.20} edition, and the board of {board.edition.name}"

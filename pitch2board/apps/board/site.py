@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from filelock import Timeout
 
 from pitch2board.agents.cli.process import Child
-from pitch2board.analysis.runs import SETTING, Row
+from pitch2board.analysis.runs import GAME, Row
 from pitch2board.analysis.wording import RowLabels, ranges_text
 from pitch2board.apps.board.attempts import Attempt, attempts_of, now, shown_time
 from pitch2board.apps.board.folder import BASELINE, FORMAT, Board, Invitation, invitations_of
@@ -243,7 +243,7 @@ def _row(contender: Contender, row: Row) -> Row:
     return {
         "entrant": contender.entrant,
         "agent": contender.agent,
-        **{name: row[name] for name in ("model", "scaffold", *SETTING, "worlds")},
+        **{name: row[name] for name in ("model", "scaffold", *GAME, "worlds")},
         **{name: row[name] for name in ("place", "tied_with", "rank", "marks")},
         "attempts": contender.attempts,
         "attempts_pooled": len(contender.homes),

@@ -11,7 +11,7 @@ import pandas as pd
 from pitch2board.agents.classes.policy import python_entrant
 from pitch2board.analysis import accounts, load, summary
 from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
-from pitch2board.analysis.runs import SETTING, WORLD, Row, Runs
+from pitch2board.analysis.runs import GAME, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
 from pitch2board.apps.board.folder import Board
 from pitch2board.apps.board.wire import plan_salted_run, play_scripts
@@ -124,8 +124,8 @@ class Contender:
 def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:
     seasons = runs.seasons[runs.seasons["agent"] == agent]
     if only is not None:
-        wanted = {tuple(getattr(spec, name) for name in (*SETTING, *WORLD)) for spec in only}
-        keys = seasons[[*SETTING, *WORLD]].itertuples(index=False, name=None)
+        wanted = {tuple(getattr(spec, name) for name in (*GAME, *WORLD)) for spec in only}
+        keys = seasons[[*GAME, *WORLD]].itertuples(index=False, name=None)
         seasons = seasons[[key in wanted for key in keys]]
     # A run's page holds only so many decisions of each agent, and the site links to that page.
     costliest = runs.costliest[runs.costliest["agent"] == agent][:WORST_EACH]

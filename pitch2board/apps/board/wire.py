@@ -29,6 +29,7 @@ VERSION = version("pitch2board")  # a board and its entrants must run the same o
 NOTES_A_MOVE = 500  # the most that one move may carry
 LARGEST_BODY = 500_000  # bytes
 _LONGEST_NAME = 120
+NO_PRACTICE = "a board cannot check how much practice is behind a memory"
 
 Note = Call | Fault | Launch | Malformed | Restart
 """A journal line that the entrant reports, such as a model call, and the server cannot check."""

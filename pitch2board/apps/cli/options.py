@@ -45,8 +45,8 @@ _TRACKS = (
     "foresight, or a file."
 )
 _SCAFFOLDS = (
-    "stateless, memory, history, tools, claude-code, codex, pi, module:Class, or a TOML file. "
-    "LABEL=module:Class names a class."
+    "stateless, memory, history, tools, lessons, claude-code, codex, pi, module:Class, or a TOML "
+    "file. LABEL=module:Class names a class."
 )
 
 
@@ -77,6 +77,9 @@ class _Flags:
     scenario: Annotated[Many, flag("S", "crisis, moneyball, rebuild, title, all.")] = None
     seeds: Annotated[Many, flag("42-49", "Numbers and ranges.")] = None
     repeats: Annotated[str | None, flag("N", "Times that each world is played.")] = None
+    practice: Annotated[
+        Many, flag("0,4,16", "Score a learner after so many practice episodes.")
+    ] = None
     world: Annotated[Many, flag("W", "medium (120 clubs) or compact (40).")] = None
     edition: EditionName = None
     knowledge: Annotated[Many, flag("K", "In fog and campaign: told, kept or once.")] = None

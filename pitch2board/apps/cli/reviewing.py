@@ -135,13 +135,19 @@ def show(
     salt: options.Salt = None,
 ) -> None:
     """Show one decision: the prompt, the replies, the points gained, and two baselines' choices."""
+    from pitch2board.journal.episodes import address_of, resolved
     from pitch2board.reports.data import to_json
-    from pitch2board.reports.decisions import decision_text
-    from pitch2board.runs.review.moments import moment_at
+    from pitch2board.reports.decisions import decision_text, ending_text
+    from pitch2board.runs.review.moments import ending_of, moment_at
     from pitch2board.runs.review.stored import StoredRun
 
-    write = to_json if _wants_json(form) else decision_text
-    emit(write(moment_at(StoredRun.open(run, salt), address, futures).described()))
+    as_json, stored = _wants_json(form), StoredRun.open(run, salt)
+    planned, step = resolved(stored.manifest, address)
+    if (ending := ending_of(stored, planned)) and ending["address"] == address_of(planned, step):
+        emit(to_json(ending) if as_json else ending_text(ending))
+        return
+    shown = moment_at(stored, address, futures).described()
+    emit(to_json(shown) if as_json else decision_text(shown))
 
 
 @resumable()

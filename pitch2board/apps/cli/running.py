@@ -15,8 +15,8 @@ _SETTINGS = f"{options.GRID} observation salt {options.MODELS} {options.RULES} m
 
 @resumable()
 @with_flags(
-    f"track policy model scaffold {_SETTINGS} precision board take_over dry_run explain scheduler "
-    "jobs out"
+    f"track policy model scaffold {_SETTINGS} practice precision board take_over dry_run explain "
+    "scheduler jobs out"
 )
 def evaluate(
     precision: Annotated[
@@ -52,11 +52,12 @@ def evaluate(
 
 
 @resumable()
-@with_flags(f"track policy model scaffold seats {_SETTINGS} dry_run scheduler jobs out")
+@with_flags(f"track policy model scaffold seats {_SETTINGS} practice dry_run scheduler jobs out")
 def arena(
     seats: Annotated[
         str | None, flag("N", "Clubs that the agents run, up to 20 [one an agent].")
     ] = None,
+    practice: Annotated[options.Many, typer.Option(hidden=True)] = None,  # to say why it is refused
     scheduler: options.Scheduler = None,
     jobs: Annotated[int | None, flag("N", "Leagues at once [8 seats a model].")] = None,
     out: Annotated[Path | None, flag("RUN", "The folder [runs/TRACK-arena].")] = None,
@@ -70,7 +71,7 @@ def arena(
     from pitch2board.apps import api
     from pitch2board.reports import report
 
-    flags |= {"seats": seats, "jobs": jobs, "out": out}
+    flags |= {"seats": seats, "practice": practice, "jobs": jobs, "out": out}
     if flags.pop("dry_run"):
         emit_forecast(api.estimate(arena=True, **flags))
         return

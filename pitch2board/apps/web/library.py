@@ -134,13 +134,13 @@ def _index_rows(episode: str, path: Path) -> _Rows:
 
 @remembered
 def episodes_by_id(runs: Runs) -> dict[str, PlannedEpisode]:
-    return {episode.id: episode for episode in runs.journals}
+    return {episode.id: episode for episode in (*runs.journals, *runs.practice_journals)}
 
 
 @remembered
 def _worlds(runs: Runs) -> pd.DataFrame:
     """Return a table, indexed by episode id, of the agent, game options, seed and repeat number."""
-    episodes = episodes_by_id(runs)
+    episodes = {episode.id: episode for episode in runs.journals}
     return pd.DataFrame(map(episode_fields, episodes.values()), list(episodes), EPISODE, object)
 
 

@@ -12,10 +12,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from pitch2board.analysis import accounts, findings, foresight, recall, summary, withdrawals
+from pitch2board.analysis import (
+    accounts,
+    findings,
+    foresight,
+    practice_episodes,
+    recall,
+    summary,
+    withdrawals,
+)
 from pitch2board.analysis.cautions import cautions
+from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.leagues import expected_points, leagues
-from pitch2board.analysis.runs import CELL, WORLD, Row, Runs, episode_fields
+from pitch2board.analysis.runs import CELL, GAME, WORLD, Row, Runs, episode_fields
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.apps.web.library import (
     FILTERS,
@@ -35,6 +44,7 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.reports.page import opening_of, replay, run_of
 from pitch2board.reports.table import ReportTable
 from pitch2board.reports.tables import foresight_table, recall_table, short_tables, tables_of
+from pitch2board.runs.review.moments import ending_of
 from pitch2board.sim.spec import fingerprint
 
 _ROWS_A_PAGE = 50
@@ -66,7 +76,8 @@ def routes(library: Library) -> list[Route]:
 
 def _cell_id(row: Row) -> str:
     """Return the short hash that identifies one agent and game configuration in a page's URL."""
-    return fingerprint(*(str(row[name]) for name in CELL))[:10]
+    level = [row["practice"]] if row["practice"] else []
+    return fingerprint(*(str(row[name]) for name in ("agent", *GAME)), *level)[:10]
 
 
 def _home(library: Library, runs: Runs, request: Request) -> Row:
@@ -74,7 +85,7 @@ def _home(library: Library, runs: Runs, request: Request) -> Row:
     return {
         "manifest": runs.manifest,
         "fault": library.fault,
-        "unfinished": sum(row["planned"] - row["finished"] for row in scores),
+        "unfinished": runs.seasons.loc[~runs.seasons["finished"].astype(bool), "episode"].nunique(),
         "opening": opening_of(runs),
         "agents": [f"agent/{_cell_id(row)}" for row in scores],
         "costliest": costliest,
@@ -117,9 +128,13 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
     if not (cell := next(iter(own(summary(runs))), None)):
         raise HTTPException(404, "These runs have no such agent and setting.")
     key, rows = {name: cell[name] for name in CELL if cell[name] is not None}, runs.seasons
+    key |= {"practice": 0} if cell["agent"] == runs.reference else {}
+    practice = [
+        x for x in practice_episodes(runs) if all(x[n] == cell[n] for n in ("agent", *GAME))
+    ]
     for name, level in key.items():
         rows = rows[rows[name] == level]
-    facts = rows.columns.intersection([*WORLD, "seat", "participant", "finished"])
+    facts = rows.columns.intersection([*WORLD, "repeat", "seat", "participant", "finished"])
     means = dict.fromkeys(["score", "reference_score", "expected_gap", "accounted"], "mean")
     episodes = rows.groupby("episode").agg(dict.fromkeys(facts, "first") | means).reset_index()
     return _paged(request, episodes.sort_values(["expected_gap", "episode"])) | {
@@ -127,6 +142,7 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         "own": urlencode(key),
         "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
         "findings": own(findings(runs)),
+        "practice": [row for row in practice if row["number"] <= cell["practice"]],
         "accounts": own(accounts(runs)),
         "foresight": foresight_table(own(foresight(runs)), {}),
         "recall": recall_table(own([*recall(runs), *withdrawals(runs)]), {}),
@@ -143,18 +159,28 @@ def _episode_named(runs: Runs, start: str) -> PlannedEpisode:
 
 def _about(runs: Runs, planned: PlannedEpisode) -> Row:
     """Return the template variables that an episode's page and its decisions' pages both need."""
-    cell = _cell_id(episode_fields(planned) | {"agent": runs.shown_as(planned.agent)})
-    return {"planned": planned, "cell": cell}
+    fields = episode_fields(planned) | {"agent": runs.shown_as(planned.agent)}
+    # The lowest level that includes the episode, which for the reference is any.
+    least = planned.practice + planned.is_learning
+    own = (x.key for x in cells_of(runs) if all(x.key[n] == fields[n] for n in ("agent", *GAME)))
+    cell = next((key for key in own if key["practice"] >= least), fields)
+    return {"planned": planned, "cell": _cell_id(cell)}
 
 
 def _episode(library: Library, runs: Runs, request: Request) -> Row:
     planned, arena = _episode_named(runs, request.path_params["episode"]), runs.manifest.arena
-    beside = PlannedEpisode(agent=runs.reference, spec=planned.spec)
-    has_reference = beside in runs.journals and beside not in runs.damage
+    beside = planned.reference_beside(runs.reference)
+    has_reference = beside.id in episodes_by_id(runs) and beside not in runs.damage
     both = [planned, beside] if has_reference and beside != planned else [planned]
     stories = {one: story_of(run_of(runs, one, library.salt), one) for one in both}
     return _about(runs, planned) | {
         "stories": stories,
+        "ending": ending_of(run_of(runs, planned, library.salt), planned),
+        "neighbours": {
+            x.practice - planned.practice: x
+            for x in runs.practice_journals
+            if x.is_learning and x.history == planned.history
+        },
         "series": leads(*stories.values()) if len(stories) == 2 else {},
         "league_id": arena and PlannedLeague.of(planned, arena).id,
     }
@@ -189,9 +215,10 @@ def _decisions(library: Library, runs: Runs, request: Request) -> Row | Response
     return rows | form | {"episodes": episodes_by_id(runs)}
 
 
-def _decision(library: Library, runs: Runs, request: Request) -> Row:
+def _decision(library: Library, runs: Runs, request: Request) -> Row | Response:
     start, step = parts_of(request.path_params["address"])
     planned = _episode_named(runs, start)
+    if (count := count_decisions(runs.journal_of(planned))) == step and planned.is_learning:
+        return redirect(request, f"episode/{planned.id}#memory")
     shown, screen = replay(runs, planned, step, library.salt)
-    count = count_decisions(runs.journals[planned])
     return _about(runs, planned) | {"shown": shown, "screen": screen, "count": count}

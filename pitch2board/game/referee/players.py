@@ -1,16 +1,14 @@
 """The loops that ask a language model, Python agent or script for actions, and play them."""
 
-from collections.abc import Callable
 from itertools import islice, zip_longest
-from typing import Any
 
 from pitch2board.game.actions import Action, to_action
 from pitch2board.game.agent import Agent, Context, PastDecision, Script
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.local_game import action_of
-from pitch2board.game.referee.referee import TRIES, Reader, Referee
+from pitch2board.game.referee.referee import TRIES, Referee
 from pitch2board.game.text.prompts import Conversation, Messages, ReplayedDecision, briefing
-from pitch2board.game.text.replies import action_in, notebook_in, read_answer
+from pitch2board.game.text.replies import action_in, notebook_in
 from pitch2board.journal.lines import Call
 
 
@@ -81,23 +79,20 @@ def context_of(referee: Referee) -> Context:
     )
 
 
-def shown_for_try(referee: Referee, reason: str | None) -> Observation:
+def shown_for_try(referee: Referee) -> Observation:
     """Return the observation to show. On a retry, it says why the last answer was unreadable."""
-    if not reason:
+    if not referee.misreadings:
         return referee.observation
-    told = f"That was not an action ({reason}). Answer once more."
+    told = f"That was not an action ({referee.misreadings[-1]}). Answer once more."
     return referee.observation.model_copy(update={"last_action_result": told})
 
 
-def play_agent(
-    agent: Agent, referee: Referee, read: Reader = read_answer, quote: Callable[[Any], str] = repr
-) -> None:
+def play_agent(agent: Agent, referee: Referee) -> None:
     if hasattr(agent, "start"):
         agent.start(context_of(referee))
-    reason = None
     while not referee.done:
         referee.budget.ensure_running(paid=False)
-        reason = referee.answer(agent.act(shown_for_try(referee, reason)), read, quote)
+        referee.answer(agent.act(shown_for_try(referee)), quote=repr)
 
 
 def play_script(script: Script, referee: Referee) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from pitch2board.game.actions import Action
+from pitch2board.game.agent import Tutor
 from pitch2board.game.editions import Edition, edition_of
 from pitch2board.game.episode import Episode
 from pitch2board.game.observation import Observation
@@ -35,8 +36,10 @@ from pitch2board.journal.lines import (
     Season,
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
+from pitch2board.journal.memories import memory_after
+from pitch2board.output import write_whole
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.spec import EpisodeSpec, key_of
+from pitch2board.sim.spec import EpisodeSpec, file_hash, key_of
 
 # However the agent plays, an unreadable answer gets one second try without penalty.
 TRIES = 2
@@ -90,7 +93,9 @@ def _storable(text: str) -> str:
 
 
 def agent_seed_of(planned: PlannedEpisode, salt: str) -> int:
-    seed = key_of("agent", planned.agent, planned.repeat, planned.spec.world_key(salt))
+    seed = key_of(
+        "agent", planned.agent, planned.repeat, planned.spec.world_key(planned.salt_from(salt))
+    )
     return key_of(seed, planned.spec.seat) if planned.spec.seat else seed
 
 
@@ -122,6 +127,10 @@ class Referee:
     """A model's replies to a built-in scaffold at each past decision, by step."""
     file_uses: FileUses | None = None
     """Where the files that the agent's own code opens are recorded."""
+    memory: Path | None = None
+    """The archive of the memory that the agent starts with, if it has practised."""
+    tutor: Tutor | None = None
+    """In a practice episode, what gives the agent its feedback."""
     origin = (0, 0)
     """The step at which the agent's object was last created, and the failed tries at that step."""
     notes_since_decision = 0
@@ -153,6 +162,7 @@ class Referee:
         salt: str,
         budget: Budget | None = None,
         before: Sequence[Decision] | None = None,
+        memory: Path | None = None,
     ) -> Self:
         """Return a referee that logs to the file `path`, resuming from any decisions already in it.
 
@@ -160,13 +170,14 @@ class Referee:
         another episode, give the decisions that led up to it as `before`. They are replayed, and
         the referee stops after the next one.
         """
-        referee = cls(LocalGame.of(planned.spec, rules, salt), budget)
+        referee = cls(LocalGame.of(planned.spec, rules, planned.salt_from(salt)), budget)
         if before is not None:
             for line in before:
                 referee._game.restore(line)
             referee._last_step, referee.origin = len(before), (len(before), 0)
             referee._seasons_written = referee.episode.simulation.seasons_finished
         header = header_for(planned, card, rules, salt)
+        referee.memory, header.memory = memory, file_hash(memory) if memory else None
         referee.keep_journal(path, header, card, agent_seed_of(planned, salt))
         return referee
 
@@ -174,6 +185,7 @@ class Referee:
         """Replay the journal at `path`, or begin it with `header`, and append to it from now on."""
         self.agent_seed, self._paid = agent_seed, card.is_paid
         self.transcripts = transcripts_of(path)
+        self._next_memory = memory_after(path.parent.parent, header.episode)
         self.file_uses, self._writer = FileUses(path.parent.parent, card), JournalWriter(path)
         try:
             self._open(path, header)
@@ -220,6 +232,16 @@ class Referee:
         return self._ended
 
     @property
+    def needs_agent(self) -> bool:
+        """Whether a decision is left or, in practice, the agent has yet to leave its memory."""
+        return not self.done or bool(self.tutor and not self._ended)
+
+    @property
+    def point(self) -> tuple[int, int]:
+        """The present decision's step, and its failed tries so far."""
+        return len(self.decisions), len(self.misreadings)
+
+    @property
     def decisions(self) -> list[Decision]:
         return self._game.decisions
 
@@ -237,12 +259,21 @@ class Referee:
         return self._game.shown_before()
 
     def rewound(self) -> "Referee":
-        """Return an unlogged copy, rewound to when the Python agent was last instantiated."""
+        """Return an unlogged copy, rewound to when the Python agent was last instantiated.
+
+        If that is now, it returns itself.
+        """
+        if self.origin == self.point:
+            return self
         step, tries = self.origin
         twin = Referee(self._game.back_at(step), self.budget)
         twin.agent_seed = self.agent_seed
         twin.misreadings = list(self._first_reasons[:tries])
         return twin
+
+    def took(self, line: Decision) -> bool:
+        """Whether this episode has taken the same action at the step of `line`."""
+        return any(own.action == line.action for own in self.decisions[line.step :][:1])
 
     def restart(self, reason: str) -> None:
         """Log that the Python agent is instantiated afresh at this decision, and why."""
@@ -306,8 +337,17 @@ class Referee:
 
         This is separate from the last decision, since an agent CLI reports its usage after that.
         """
-        if self.done and not self._ended:
+        if not (self.needs_agent or self._ended):
             self._write(End(digest=self._game.digest))
+
+    def end_practice(self, memory: bytes, failure: str | None) -> None:
+        """Store the archive of the agent's memory, and only then write the `End` that names it."""
+        path = self._next_memory
+        assert path
+        path.parent.mkdir(exist_ok=True)
+        write_whole(path, memory)
+        failure = failure and _storable(failure)
+        self._write(End(digest=self._game.digest, memory=file_hash(path), failure=failure))
 
     def _moment(self) -> dict[str, Any]:
         season = min(self._game.seasons_finished + 1, self.spec.seasons)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from pitch2board.agents.classes.scaffold import ClassDriver
@@ -23,6 +24,7 @@ from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import address_of, read_journal, resolved
 from pitch2board.journal.lines import Call, Charge, Decision
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, total_cost
+from pitch2board.journal.memories import memory_before
 from pitch2board.runs.entrants import entrants_of
 from pitch2board.runs.execution import UnfinishedError, raise_any_setup_error
 from pitch2board.runs.forecast import Forecast, add_costs
@@ -50,11 +52,13 @@ class Question(Job):
     """
 
     before: tuple[Decision, ...]
+    memory: Path | None
+    """The memory with which the original agent began the episode, which a class is given too."""
 
     def referee(self, budget: Budget | None = None) -> Referee:
         card = self.entrant.card
         return Referee.of_journal(
-            self.path, self.planned, card, self.rules, self.salt, budget, self.before
+            self.path, self.planned, card, self.rules, self.salt, budget, self.before, self.memory
         )
 
     def decisions_left(self) -> int:
@@ -170,7 +174,9 @@ class Inquiry:
         key = fingerprint(card.label, card.identity, [(x.seal, x.notebook) for x in before], *tries)
         path = stored.folder.asks / f"{moment.address.replace(':', '_')}_{key}_s{sample}.jsonl"
         entrant = replace(entrant, card=card, driver=driver)
-        return Question(path.absolute(), planned, entrant, stored.rules, stored.salt, before)
+        memory = memory_before(stored.folder.path.absolute(), moment.planned)
+        game = stored.rules, stored.salt
+        return Question(path.absolute(), planned, entrant, *game, before, memory)
 
     def forecast(self) -> list[Forecast]:
         rows: dict[str, Forecast] = {}

@@ -17,8 +17,9 @@ from pitch2board.game.text.prompts import Conversation, render
 from pitch2board.inputs import InputError
 from pitch2board.journal.calls import calls_at, tries_at
 from pitch2board.journal.episodes import address_of, resolved
-from pitch2board.journal.lines import Call, Decision, Fault
+from pitch2board.journal.lines import Call, Decision, End, Fault
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.memories import changes_between, memory_after, memory_before
 from pitch2board.journal.values import Value, read_values
 from pitch2board.policies.builtin import script_named
 from pitch2board.runs.review.stored import StoredRun, replayed
@@ -133,7 +134,7 @@ class Moment:
             "address": self.address,
             "agent": self.planned.agent,
             **self.planned.spec.model_dump(mode="json"),
-            "repeat": self.planned.repeat,
+            **self.planned.model_dump(include={"repeat", "practice", "practising"}),
             **self.decision.model_dump(mode="json", include=stored),
             "told": told(episode, self._carried_out),
             **own,
@@ -198,6 +199,26 @@ def moments_of(
 def moment_at(stored: StoredRun, address: str, futures: int | None = None) -> Moment:
     planned, step = resolved(stored.manifest, address)
     return next(moments_of(stored, planned, [step], futures=futures))
+
+
+def ending_of(stored: StoredRun, planned: PlannedEpisode) -> dict[str, Any] | None:
+    """Return as JSON data what a practice episode's `end` did: its calls, and the memory's changes.
+
+    Its address is one step past the last decision. Returns None if the episode has no such `end`.
+    """
+    journal, run = stored.journal(planned), stored.folder.path
+    if not (planned.is_learning and journal.finished and isinstance(end := journal.lines[-1], End)):
+        return None
+    step = len(journal.decisions)
+    return {
+        "address": address_of(planned, step),
+        "agent": planned.agent,
+        "number": planned.practice + 1,
+        "calls": calls_at(journal.lines, step, stored.manifest.agents[planned.agent]),
+        "failure": end.failure,
+        "memory": str(after := memory_after(run, planned)),
+        "changes": changes_between(memory_before(run, planned), after),
+    }
 
 
 def episode_at(run: str | Path, address: str, salt: str | None = None) -> Episode:

@@ -49,7 +49,7 @@ class StoredRun:
     def game(self, episode: PlannedEpisode) -> LocalGame:
         """Return the episode's game at its first decision, ready to be replayed."""
         if (turns := self.turns(episode)) is None:
-            game = LocalGame.of(episode.spec, self.rules, self.salt)
+            game = LocalGame.of(episode.spec, self.rules, episode.salt_from(self.salt))
         else:
             game = replayed_seat(episode.spec, self.rules, self.salt, turns)
         card = self.manifest.agents[episode.agent]

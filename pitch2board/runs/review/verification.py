@@ -33,6 +33,7 @@ from pitch2board.journal.lines import (
     Season,
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
+from pitch2board.journal.memories import fault_in_memories
 from pitch2board.journal.values import read_values, values_path
 from pitch2board.policies.builtin import PRIVILEGED, SCRIPTS, script_named
 from pitch2board.runs.calibration import Calibration, read_calibration
@@ -196,7 +197,7 @@ def verify(
     if calibration and not checked:
         raise InputError(f"{calibration} is not the calibration that {run} was scored with")
     differences = list(filter(None, _faults_in_manifest(stored, reference if checked else None)))
-    episodes = manifest.episodes if rules.fingerprint == manifest.rules_fingerprint else []
+    episodes = manifest.every_episode if rules.fingerprint == manifest.rules_fingerprint else []
     policies = (card.identity.get("policy") for card in manifest.agents.values())
     scripts = [str(name) for name in policies if name in SCRIPTS]
     explained = any(values_path(folder.journal_of(e)).exists() for e in episodes)
@@ -209,7 +210,7 @@ def verify(
     unfinished, values_checked = 0, 0
     for label, card in manifest.agents.items():
         charges: list[Charge] = []
-        for episode in (episode for episode in manifest.episodes if episode.agent == label):
+        for episode in (episode for episode in manifest.every_episode if episode.agent == label):
             journal = read_journal(path := folder.journal_of(episode))
             charges += [line for line in journal.lines if isinstance(line, Charge)]
             unfinished += not journal.finished
@@ -219,7 +220,7 @@ def verify(
         values_checked, differences = _sample_of_values(stored, jobs)
     first = next(iter(differences), None)
     unchecked = tuple(x for x, card in manifest.agents.items() if card.kind not in _CHECKED_KINDS)
-    count, every = len(manifest.episodes), tuple(differences)
+    count, every = len(manifest.every_episode), tuple(differences)
     return Verification(count, unfinished, checked, first, every, values_checked, unchecked)
 
 
@@ -238,8 +239,13 @@ def _faults_in_manifest(stored: StoredRun, calibration: Calibration | None) -> I
         yield "the manifest's salt is not the one that the run was played with"
     # An unlisted journal may be a bad episode that was taken out to raise a score.
     seats = {folder.journal_of(seat) for league in leagues_of(manifest) for seat in league.episodes}
-    unlisted = (folder.stored_journals() | seats) - set(map(folder.journal_of, manifest.episodes))
+    listed = set(map(folder.journal_of, manifest.every_episode))
+    unlisted = (folder.stored_journals() | seats) - listed
     yield from (f"{path.name} is not in the manifest" for path in sorted(unlisted))
+    left = {(x.history, x.practice + 1) for x in manifest.practice}
+    for episode in (x for x in manifest.every_episode if x.practice):
+        if (episode.history, episode.practice) not in left:
+            yield f"the practice before {episode.name} is not in the manifest"
     yield StoppingCheck(folder, manifest).breach()
     if (card := manifest.agents.get(manifest.reference)) and card.identity != _REFERENCE_IDENTITY:
         yield f"{manifest.reference} in the manifest is not the reference script"
@@ -266,7 +272,7 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
     the hashes of the saved files, so any edit to them changes it.
     """
     checked, differences, tasks, sampled = 0, [], [], []
-    paths = {e: stored.folder.journal_of(e) for e in stored.manifest.episodes}
+    paths = {e: stored.folder.journal_of(e) for e in stored.manifest.every_episode}
     explained = [episode for episode, path in paths.items() if values_path(path).exists()]
     dice = random.Random(fingerprint([file_hash(values_path(paths[e])) for e in explained]))
     for episode in dice.sample(explained, min(len(explained), _SAMPLED_EPISODES)):
@@ -274,7 +280,7 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
         if values := read_values(paths[episode], journal):
             by_size = sorted(values.decisions, key=lambda value: abs(value.value))
             steps = {value.step for value in (by_size[-1], *dice.sample(by_size, _SAMPLED_STEPS))}
-            replay = (episode.spec, stored.rules, stored.salt, journal)
+            replay = (episode.spec, stored.rules, episode.salt_from(stored.salt), journal)
             tasks.append((*replay, values.futures, values, steps, values.priced))
             sampled.append((episode, values))
             checked += len(steps)
@@ -295,7 +301,8 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
 
 def _cut_to(stored: StoredRun, agent: str) -> StoredRun:
     """Return a copy of the run that lists only `agent`, so that it is cheap to send to a worker."""
-    kept = {"agents": {agent: stored.manifest.agents[agent]}, "episodes": [], "calibration": []}
+    kept: dict[str, object] = {"agents": {agent: stored.manifest.agents[agent]}}
+    kept |= {"episodes": [], "practice": [], "calibration": []}
     return replace(stored, manifest=stored.manifest.model_copy(update=kept))
 
 
@@ -316,6 +323,8 @@ def _first_difference(stored: StoredRun, episode: PlannedEpisode) -> str | None:
     if not isinstance(header := lines[0], Header):
         return "has no header"
     if other := mismatch(header, episode, manifest):
+        return other
+    if other := fault_in_memories(stored.folder.path, episode, lines):
         return other
     if (is_version_1 := header.salt_hash is None) != (header.rules_fingerprint is None):
         return "names only one of its salt and its rules"

@@ -195,3 +195,32 @@ def test_an_episode_is_one_story_and_each_figure_has_its_own_name(app):
     assert not re.search(
         r"in_match|\b1 points|\d{7}\b(?<![0-9a-f]{10})", decisions.text + episode.text
     )
+
+
+class Diarist:
+    def start(self, context):
+        self.diary = context.memory / "diary.txt"
+
+    def act(self, observation):
+        return {"action": "Continue"}
+
+    def end(self, observation):
+        self.diary.write_text(f"{REPLY}\nI managed {observation.team_name}.")
+
+
+def test_the_viewer_shows_how_practice_changed_the_memory(app):
+    evaluate(Diarist, practice=2, out="run", **ONE_WORLD)
+    with app("view", "run") as address:
+        tab = Tab(address)
+        assert "Learning curve" in tab.text
+        tab.open(tab.link("agent/"))
+        assert "greedy: coach" in tab.text and "title 1" in tab.text
+        first, second = analysis.practice_episodes(analysis.load("run"))
+        tab.open(tab.response.url.join(f"/decision/{second['address']}"))
+        assert re.search(r"diary.txt: changed.* -I managed .* \+I managed", tab.text)
+        assert REPLY in tab.text and REPLY not in tab.html
+        assert (
+            "practising" in tab.open(tab.response.url.join(f"/decision/{first['episode']}:3")).text
+        )
+        agent = re.search('href="(agent/[^"]*)"', tab.html)[1]
+        assert "The practice before it" in tab.open(tab.response.url.join(f"/{agent}")).text
