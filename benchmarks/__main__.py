@@ -16,6 +16,7 @@ from benchmarks import (
     habits,
     long_runs,
     noise,
+    practice,
     prices,
     realism,
     speed,
@@ -42,6 +43,7 @@ parts: dict[str, Callable[[], None]] = {
     **fog.PARTS,
     **campaign.PARTS,
     **habits.PARTS,
+    **practice.PARTS,
     "fog-realism": lambda: realism.main(edition="fog"),
 }
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default, all")
