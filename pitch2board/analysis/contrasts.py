@@ -6,7 +6,7 @@ analyses of the FromPitch2Board paper are here too, from `composition_gaps` on.
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby, pairwise, permutations
 from typing import Any, NamedTuple
 
@@ -144,7 +144,9 @@ def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
     return list(groups.values())
 
 
-def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
+def pairs_of(
+    runs: Runs, baseline: str | None = None, factors: Iterable[str] = _HELD
+) -> Iterator[Pair]:
     """Yield the pairs of finished results that differ in one factor, such as the model.
 
     Each agent is paired with the `baseline` agent, and as `--compare` asked. Without `--compare`,
@@ -153,11 +155,11 @@ def pairs_of(runs: Runs, baseline: str | None = None) -> Iterator[Pair]:
     """
     if (baseline := baseline or runs.reference) not in runs.agents:
         raise unknown("baseline agent", baseline, runs.agents)
-    yield from (pair for pair in _pairs(runs, baseline) if not pair.repeats_level_zero)
+    yield from (pair for pair in _pairs(runs, baseline, factors) if not pair.repeats_level_zero)
 
 
-def _pairs(runs: Runs, baseline: str) -> Iterator[Pair]:
-    for factor in _HELD:
+def _pairs(runs: Runs, baseline: str, factors: Iterable[str]) -> Iterator[Pair]:
+    for factor in factors:
         for group in _groups(runs, factor):
             group.sort(key=lambda cell: _order(factor, cell))
             if factor == "agent":
@@ -191,7 +193,10 @@ def _declared_pairs(runs: Runs, cells: list[Cell], baseline: str) -> Iterator[Pa
 
 @remembered
 def contrasts(
-    runs: Runs, baseline: str | None = None, only: tuple[str, ...] | None = None
+    runs: Runs,
+    baseline: str | None = None,
+    only: tuple[str, ...] | None = None,
+    factors: tuple[str, ...] = tuple(_HELD),
 ) -> list[Row]:
     """Run a paired t test on each two results that differ in one factor, such as the model.
 
@@ -206,7 +211,7 @@ def contrasts(
     baseline = baseline or runs.reference
     usual: dict[object, dict[object, list[Row]]] = defaultdict(dict)
     declared: dict[object, dict[object, list[Row]]] = defaultdict(dict)
-    for index, pair in enumerate(pairs_of(runs, baseline)):
+    for index, pair in enumerate(pairs_of(runs, baseline, factors)):
         of_reference = pair.describe()["held"].get("agent") == runs.reference
         for metric in (*_OWN, *(() if of_reference else _FROM_REFERENCE), *_BEHAVIOUR):
             if (only and metric not in only) or (metric == "bid_rate" and pair.has_a_coach):

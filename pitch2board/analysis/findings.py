@@ -119,6 +119,13 @@ def findings(runs: Runs) -> list[Row]:
     return [cell.key | row for cell in cells_of(runs) for row in Habits(cell.planned).findings()]
 
 
+@remembered
+def decisions_showing(runs: Runs, kind: str) -> set[tuple[str, int]]:
+    """Return the episode id and step of each decision that a finding of this `kind` counts."""
+    cells = (x for x in cells_of(runs) if any(x.key.items() <= y.items() for y in findings(runs)))
+    return {found for cell in cells for found in Habits(cell.planned).showing(kind)}
+
+
 class Habits:
     """All the decisions of one agent in one game configuration, from its rows of `Runs.seasons`."""
 
@@ -127,6 +134,14 @@ class Habits:
         self._marks: Marks = np.concatenate(parts)
         self._episodes = np.repeat(seasons["episode"].to_numpy(), list(map(len, parts)))
         self._reasons = sum(map(Counter, seasons["reasons"]), Counter[str]())
+        self._events: dict[str, Marks] = {}  # for each kind that has been found
+
+    def showing(self, kind: str) -> Iterator[tuple[str, int]]:
+        if any(finding["kind"] == kind for finding in self.findings()):
+            events = self._events[kind]
+            yield from zip(
+                self._episodes[events], self._marks["step"][events].tolist(), strict=True
+            )
 
     def findings(self) -> Iterator[Row]:
         marks, kinds = self._marks, self._marks["kind"]
@@ -181,7 +196,7 @@ class Habits:
     def _row(
         self, kind: str, words: str, events: Marks, scope: Marks, name: str, end: str = ""
     ) -> Row:
-        rate = float(events.sum() / scope.sum())
+        rate, self._events[kind] = float(events.sum() / scope.sum()), events
         share = f"{rate:.{int(rate < 0.095)}%} of {scope.sum():,} {name}"
         if kind in ("off_topic", "loop"):
             end = (
@@ -218,6 +233,7 @@ class Habits:
                 "edge": f"its edge is {-after:+z.2f} points a match, down from {-before:+z.2f}",
             }[name]
             example, sign = int(np.where(later, bad, -np.inf).argmax()), -1 if name == "edge" else 1
+            self._events["decline"] = later & (np.nan_to_num(bad) > 0)
             finding = self._finding(
                 "decline", f"From about step {step}, {words}", sign * after, example
             )

@@ -117,6 +117,32 @@ def head_to_head(runs: Runs) -> list[Row]:
     return sorted(rows, key=setting_of)  # type: ignore[arg-type]
 
 
+def winners(runs: Runs) -> list[Row]:
+    """Count each agent's seasons as its league's `highest` seat, and the `titles` that it won."""
+    found: dict[tuple[object, ...], Row] = {}
+    for league, fields, seats in _counted(runs):
+        for table in (turn.table for turn in league.turns if turn.table):
+            places = [(x.division, x.position, x.seat) for x in table if x.seat in seats]
+            for rank, (division, position, seat) in enumerate(sorted(places)):
+                key = {"agent": league.agents[seat or 0]} | {name: fields[name] for name in SETTING}
+                row = found.setdefault(tuple(key.values()), key | {"highest": 0, "titles": 0})
+                row["highest"] += rank == 0
+                row["titles"] += (division, position) == (1, 1)
+    return sorted(found.values(), key=lambda row: (setting_of(row), -row["highest"]))
+
+
+def contested_players(runs: Runs) -> list[Row]:
+    """Return each player whom one seat signed and another wanted, the dearest first."""
+    rows = [
+        {"player": x.player_name, "fee": x.fee, "agent": league.agents[x.seat], "league": league}
+        | {"rivals": sorted({league.agents[seat] for seat in (*x.outbid, *x.following)})}
+        for league, _, _ in _counted(runs)
+        for turn in league.turns
+        for x in turn.contests
+    ]
+    return sorted(rows, key=lambda row: -row["fee"])
+
+
 def contests(runs: Runs) -> list[Row]:
     """Count how often each agent won or lost a player whom a rival agent also wanted to sign.
 

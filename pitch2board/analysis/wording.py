@@ -12,6 +12,36 @@ from pitch2board.journal.values import DEALS
 from pitch2board.output import counted, money_text
 from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY
 
+MEANINGS = {
+    "classic": "the base game, in which nothing about your own club is hidden",
+    "fog": "the game with hidden facts, to be learnt from evidence",
+    "campaign": "fog with drills, which reward planning ahead",
+    "coach": "the agent picks teams and tactics",
+    "recruiter": "the agent picks teams, and also buys players",
+    "manager": "the agent picks teams, buys, sells and renews contracts",
+    "prematch": "the agent decides only before kick-off",
+    "inmatch": "the agent may also act at four stops in each match",
+    "compact": "a world of 40 clubs",
+    "medium": "a world of 120 clubs",
+    "told": "the agent is shown the hidden facts",
+    "kept": "the agent must infer the hidden facts, and is shown all the evidence so far",
+    "once": "the agent must infer the hidden facts, and is shown each clue only once",
+    "practice": "the unscored episodes that it has learnt from",
+    "lineups": "the players that it started",
+    "tactics": "its styles and formations",
+    "in-match": "its substitutions and changes during matches",
+    "signings": "the players that it bought, or did not, less their price",
+    "sales": "the players that it sold, or did not, plus their price",
+    "contracts": "the contracts that it renewed, or let end",
+    "investment": "what it spent on facilities",
+    "division": "what a season's points did to later seasons, by promotion or relegation",
+    "drills": "what the needs that its drills met really gained",
+    "unspent": "money that it left idle",
+    "chance": "noise that no decision explains",
+}
+"""The terms of settings and causes, as pages explain them."""
+TERM = re.compile(rf"(?<![\w/:.-])({'|'.join(MEANINGS)})(?![\w/:-])")
+
 
 def number(value: float | None, spec: str = "z.1f") -> str:
     """Format a number by `spec`, with no sign on zero. A missing one is a dash."""

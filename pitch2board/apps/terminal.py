@@ -17,7 +17,7 @@ from pitch2board.game.editions import edition_showing
 from pitch2board.game.observation import Observation
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.screen import ScreenSection, row
-from pitch2board.game.text.prompts import rules_text
+from pitch2board.game.text.prompts import exact_rules_text, rules_text
 from pitch2board.game.text.replies import UnreadableError
 from pitch2board.game.text.tables import by_position
 from pitch2board.inputs import InputError, unknown
@@ -362,7 +362,8 @@ class _Session:
             self._draft = _edited(self._draft, seen, self._numbers, word, given)
             self._show_draft()
         elif word == "rules":
-            self._print(rules_text(game.episode.spec, game.episode.rules))
+            setting = game.episode.spec, game.episode.rules
+            self._print(f"{exact_rules_text(*setting)}\n\nIN SHORT\n\n{rules_text(*setting)}")
         elif word == "help":
             self._draw(_help(seen, looks))
         elif (

@@ -9,6 +9,7 @@ from pitch2board.game.observation import MatchResult, Observation, SquadPlayer, 
 from pitch2board.game.text.tables import band_text, by_position, notes_by_id, venue
 from pitch2board.output import counted
 from pitch2board.output import money_text as money
+from pitch2board.sim.engine.football import ROUNDS
 from pitch2board.vocabulary import ATTRIBUTES, Tier
 
 Tone = Literal["", "gain", "warn", "loss"]
@@ -140,8 +141,11 @@ class Screen:
 
     def standing(self) -> ScreenSection:
         seen = self.seen
+        played = next((x.played for x in seen.table if x.team == seen.team_name), 0)
+        match = "Match" if seen.is_matchday or seen.live_match else "Before match"
+        stage = f"{match} {played + 1} of {ROUNDS}" if played < ROUNDS else "After the last match"
         lines = [
-            f"Season {seen.season} of {seen.seasons}, division {seen.division}: "
+            f"{stage}. Season {seen.season} of {seen.seasons}, division {seen.division}: "
             f"position {seen.league_position}, {counted(seen.points, 'point')}"
         ]
         if seen.tier is not Tier.COACH:
@@ -170,8 +174,9 @@ class Screen:
         return self._result(result.opponent, result.goals_for, result.goals_against, lines)
 
     def _result(self, opponent: str, scored: int, conceded: int, lines: list[str]) -> ScreenSection:
+        outcome = "Won" if scored > conceded else "Lost" if scored < conceded else "Drawn"
         return ScreenSection(
-            f"Full time: {self.seen.team_name} {scored}-{conceded} {opponent}",
+            f"{outcome}. Full time: {self.seen.team_name} {scored}-{conceded} {opponent}",
             lines=lines,
             tone="gain" if scored > conceded else "loss" if scored < conceded else "warn",
         )

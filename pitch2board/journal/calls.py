@@ -1,9 +1,10 @@
 """Reading the model calls in a journal: requests, a decision's replies, and truncated prompts."""
 
 import json
+import re
 import statistics
 from collections.abc import Iterable, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, takewhile, zip_longest
 from typing import Any, NamedTuple
 
 from pitch2board.journal.lines import Call, Exchange, Line, Malformed
@@ -25,6 +26,12 @@ _LEAST_CONTEXT = 250  # tokens; no server keeps fewer
 _LEAST_OF_USUAL = 0.7  # of the median tokens per character; kinds of decision differ by a fifth
 _CLEARLY_LONGER = 1.04
 _A_FEW_WORDS = 40  # characters
+# The chat format has no flag for a failed tool, so this goes by how frameworks begin its result.
+_FAILURE = re.compile(
+    r"\s*(\{\s*[\"']error[\"']:\s*(?!\s|null|false|None|False|\"\")"
+    r"|\"?[\w .'`-]{0,40}?(error|exception|failed|traceback|not a valid tool|unknown tool)\b)",
+    re.IGNORECASE,
+)
 
 
 def item_text(item: Item) -> str:
@@ -130,17 +137,55 @@ def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str
 
     In each, `messages` is the prompt, and `repeated` counts its leading messages sent before.
     """
-    calls = [
-        line for line in lines if isinstance(line, Call) and line.exchange and line.step <= step
-    ]
+    calls = [x for x in lines if isinstance(x, Call) and x.exchange and x.step <= step + 1]
     requests = Requests(calls)
     return [
         {"model": call.model or card.model, **requests[index]._asdict()}
         | call.model_dump(include=_OF_A_CALL)
-        | {"cost_usd": card.cost_of(call)}
+        | {"cost_usd": card.cost_of(call), "tools": _tools_of(calls, requests, index)}
         for index, call in enumerate(calls)
         if call.step == step
     ]
+
+
+def tools_by_step(lines: Iterable[Line]) -> dict[int, list[dict[str, Any]]]:
+    """Return the tool calls of a user's agent code at each decision, as `calls_at` has them."""
+    calls = [line for line in lines if isinstance(line, Call) and line.exchange]
+    found: dict[int, list[dict[str, Any]]] = {}
+    if any(call.tool_calls for call in calls):
+        requests = Requests(calls)
+        for index, call in enumerate(calls):
+            found.setdefault(call.step, []).extend(_tools_of(calls, requests, index))
+    return found
+
+
+def _tools_of(calls: list[Call], requests: Requests, index: int) -> list[dict[str, Any]]:
+    """Pair each tool call in a reply with its result, from the next request that holds one."""
+    exchange, uses = calls[index].exchange, []
+    choices = exchange.response.get("choices") if exchange and calls[index].tool_calls else None
+    later = takewhile(
+        lambda n: calls[n].step <= calls[index].step + 1, range(index + 1, len(calls))
+    )
+    # Some servers number each reply's calls afresh, so only a request's new messages can answer.
+    news = [
+        x for n in (later if choices else ()) for x in requests[n].messages[requests[n].repeated :]
+    ]
+    for use in choices[0]["message"].get("tool_calls") or () if choices else ():
+        answer = next((x for x in news if x.get("tool_call_id", ()) == use.get("id")), None)
+        result, function = answer and message_text(answer), use.get("function") or {}
+        uses.append(
+            {name: str(function.get(name) or "") for name in ("name", "arguments")}
+            | {"result": result, "failed": bool(result and _FAILURE.match(result))}
+        )
+    return uses
+
+
+def message_text(message: Item) -> str:
+    """Return a message's content as text, with a mark for each part that is not text."""
+    if not isinstance(content := message.get("content") or "", list):
+        return str(content)
+    parts = (x if isinstance(x, dict) else {"text": x} for x in content)
+    return "\n".join(str(part.get("text") or f"[{part.get('type')}]") for part in parts)
 
 
 def truncated(calls: Sequence[Call]) -> list[bool]:

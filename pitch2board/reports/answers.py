@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from pitch2board.analysis.causes import accounts, payback
 from pitch2board.analysis.cells import (
@@ -34,7 +35,7 @@ from pitch2board.output import cost_text, counted
 from pitch2board.vocabulary import REFERENCE_POLICY
 
 _STOPPED_BY = {"cap": "The spending cap", "interrupt": "An interrupt"}
-_SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
+SMALLEST_CAUSE = 0.25  # points; a smaller cause is not named
 _ROUNDS_TO_ZERO = 0.05
 OPENING = ("stop", "headline", "learning", "comparison")
 _OF_AGENTS = (*OF_AGENTS, "effort")
@@ -118,6 +119,50 @@ def note_on_words(runs: Runs) -> str:
     )
 
 
+class Headline(NamedTuple):
+    """Who leads in one setting, whether that is `significant`, and the sentences that say so."""
+
+    leader: str | None
+    verdict: str
+    sentences: list[str]
+
+
+@remembered
+def tests_against(runs: Runs, baseline: str) -> list[Row]:
+    """Return the test of each other agent's luck-free score against the `baseline` agent's."""
+    if baseline == runs.reference or runs.manifest.comparisons or runs.manifest.arena:
+        tests = contrasts(runs, None if baseline == runs.reference else baseline, _TESTED)
+    else:  # with no pair declared, no other factor's tests share a correction with these
+        tests = contrasts(runs, baseline, ("expected_score",), ("agent",))
+    wanted = "agent", baseline, "expected_score"
+    return [row for row in tests if (row["factor"], row["from"], row["metric"]) == wanted]
+
+
+@remembered
+def _between_agents(runs: Runs, baseline: str) -> list[Row]:
+    """Return the one test by which the report compares each two agents, if it has any."""
+    tests = (x for x in contrasts(runs, None, _TESTED) if x["metric"] == "expected_score")
+    usual = [row for row in tests if row["factor"] in _OF_AGENTS]
+    return _each_once(usual + tests_against(runs, baseline))
+
+
+@remembered
+def headlines(runs: Runs, baseline: str | None = None) -> dict[object, Headline]:
+    """Return each setting's headline, by its `setting_of`."""
+    found: dict[object, Headline] = {}
+    writer, between = _Writer(runs), _between_agents(runs, baseline or runs.reference)
+    for setting, group in groupby(main_scores(runs), setting_of):
+        rows = list(group)
+        ranked = [row for row in rows if row["rank"]]
+        first = writer.headline(ranked, between) if ranked[1:] else Headline(None, "", [])
+        others = (
+            x for x in rows if x["agent"] != runs.reference and not (ranked[1:] and x["scored"])
+        )
+        first.sentences.extend(writer.result(row, between) for row in others)
+        found[setting] = first
+    return found
+
+
 @remembered
 def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     """Return the sentences that summarise a report, grouped by topic, the most important first.
@@ -128,12 +173,10 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     """
     if not (scores := main_scores(runs)):
         return {}
-    writer, tests = _Writer(runs), contrasts(runs, None, _TESTED)
-    if (baseline := baseline or runs.reference) != runs.reference:
-        tests = tests + [x for x in contrasts(runs, baseline, _TESTED) if x["factor"] == "agent"]
+    writer, baseline = _Writer(runs), baseline or runs.reference
+    tests, between = contrasts(runs, None, _TESTED), _between_agents(runs, baseline)
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
-    between = _each_once([row for row in tested if row["factor"] in _OF_AGENTS])
-    headlines, told = [], set[object]()
+    opening, told = [], set[object]()
     # Of the levels of practice, the sentences are on each learner's highest.
     curves = {(x["agent"], *(x[name] for name in GAME)): x for x in learning_curves(runs)}
 
@@ -144,17 +187,11 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     def is_told(row: Row) -> bool:
         return row["agent"] != runs.reference and is_highest(row)
 
-    for _, group in groupby(scores, setting_of):
+    for setting, group in groupby(scores, setting_of):
         rows = list(group)
-        if rows[1:] and not any(map(is_told, rows)):
-            continue
-        if len(ranked := [row for row in rows if row["rank"]]) > 1:
-            headlines.append(writer.headline(ranked, between))
-            told.add((frozenset(row["agent"] for row in ranked[:2]), _setting(ranked[0])))
-        others = (
-            x for x in rows if x["agent"] != runs.reference and not (ranked[1:] and x["scored"])
-        )
-        headlines += [writer.result(row, between) for row in others]
+        if any(map(is_told, rows)) or not rows[1:]:
+            opening += headlines(runs, baseline)[setting].sentences
+            told.add((frozenset([x["agent"] for x in rows if x["rank"]][:2]), _setting(rows[0])))
     between = [
         row
         for row in between
@@ -177,7 +214,7 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     last_seasons = [row for row in payback(runs, baseline) if row["made"] == row["seasons"]]
     texts = {
         "stop": list(stop_notes(runs, writer.subject)),
-        "headline": headlines,
+        "headline": opening,
         "learning": [writer.learning(row) for row in curves.values() if row["gain"]],
         "comparison": list(map(writer.comparison, asked)),
         "habit": [text for text, has_habit in rungs if has_habit],
@@ -247,11 +284,11 @@ def _causes_text(account: Row) -> str:
     clear = {c for c, (_, low, high) in account["causes"].items() if low is None or low * high > 0}
     clear.add(largest := max(means, key=lambda cause: abs(means[cause])))
     chief = sorted(
-        (c for c in means if c in clear and abs(means[c]) >= _SMALLEST_CAUSE), key=means.__getitem__
+        (c for c in means if c in clear and abs(means[c]) >= SMALLEST_CAUSE), key=means.__getitem__
     )
     losses = [cause for cause in chief if means[cause] < 0]
     ahead = [cause for cause in reversed(chief) if means[cause] > 0]
-    given = [c for c in means if means[c] >= _SMALLEST_CAUSE and references_part(account, c)]
+    given = [c for c in means if means[c] >= SMALLEST_CAUSE and references_part(account, c)]
     gains = [cause for cause in ahead if cause not in given]
     sides = [("loses", losses), ("gains", gains)][:: 1 if means[largest] < 0 else -1]
     parts = [
@@ -297,7 +334,7 @@ class _Writer:
         way = "behind" if (gap.mean or 0) < 0 else "ahead of"
         return f"{start} is {_size(gap)} {way} {rival} ({_significance(test, gap)})"
 
-    def headline(self, ranked: list[Row], between: list[Row]) -> str:
+    def headline(self, ranked: list[Row], between: list[Row]) -> Headline:
         """Say who leads the `ranked` agents of one setting, and by how much over the next."""
         first, second = ranked[:2]
         start, rival = self.subject(first["agent"], first), self._name(second["agent"])
@@ -305,13 +342,16 @@ class _Writer:
         # If the report tests this pair elsewhere, the two verdicts must agree.
         pair = frozenset((first["agent"], second["agent"])), _setting(first)
         test, gap = next((row for row in between if _pair(row) == pair), own), own["difference"]
+        verdict = _significance(test, gap)
         if gap.mean == 0 and gap.high is None:
-            return f"{start} and {rival} lead, with exactly the same score."
-        if abs(gap.mean) < _ROUNDS_TO_ZERO:
-            return f"{start} and {rival} lead, level: {_size(gap)} ({_significance(test, gap)})."
-        way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
-        lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
-        return f"{start} {lead} {way} {rival} ({_significance(test, gap)})."
+            text = f"{start} and {rival} lead, with exactly the same score."
+        elif abs(gap.mean) < _ROUNDS_TO_ZERO:
+            text = f"{start} and {rival} lead, level: {_size(gap)} ({verdict})."
+        else:
+            way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
+            lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
+            text = f"{start} {lead} {way} {rival} ({verdict})."
+        return Headline(first["agent"], verdict.partition(" after ")[0], [text])
 
     def result(self, row: Row, between: list[Row]) -> str:
         agent, pair = row["agent"], (frozenset((self._reference, row["agent"])), _setting(row))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pitch2board.analysis.runs import Row
 from pitch2board.analysis.statistics import margin_of, stratified_mean
 from pitch2board.analysis.wording import kind_text, level, margin_text, number
+from pitch2board.journal.calls import message_text
 from pitch2board.journal.manifest import total_cost
 from pitch2board.output import cost_text, counted, printable, single_line
 from pitch2board.reports.table import Columns, ReportTable, as_table, field, tabulate
@@ -17,6 +18,7 @@ _VALUE_NOTE = (
     "Points until the episode ends, with a 95% CI, over a caretaker who picks teams and "
     "renews contracts as greedy does and never trades."
 )
+_ROUNDS_TO_ZERO = 0.005
 _SIDES = {"in": "only its own", "out": "only greedy's"}
 _PARTS_NOTE = (
     "On the pitch is what the change to the team gains. Money is the change in what the club can "
@@ -36,6 +38,8 @@ class Part(NamedTuple):
     title: str
     text: str
     sent: bool
+    is_new: bool = False
+    """Whether it is a message that is no repeat, tool call or tool result."""
 
 
 def call_heading(call: Row) -> str:
@@ -67,15 +71,11 @@ def call_parts(call: Row, first: bool) -> Iterator[Part]:
 
 
 def _sent(message: Row) -> Part:
-    content, calls = message.get("content") or "", message.get("tool_calls")
-    if isinstance(content, list):
-        content = "\n".join(map(_part_text, content))
-    lines = [str(content), json.dumps(calls, ensure_ascii=False) if calls else ""]
-    return Part(f"sent, as {message['role']}", "\n".join(filter(None, lines)), True)
-
-
-def _part_text(part: Any) -> str:
-    return str(part.get("text") or f"[{part.get('type')}]") if isinstance(part, dict) else str(part)
+    calls, role = message.get("tool_calls"), message["role"]
+    lines = [message_text(message), json.dumps(calls, ensure_ascii=False) if calls else ""]
+    return Part(
+        f"sent, as {role}", "\n".join(filter(None, lines)), True, not calls and role != "tool"
+    )
 
 
 def _tool_name(tool: Any) -> str:
@@ -114,6 +114,20 @@ def choices_table(shown: Row, actions: Sequence[str]) -> ReportTable:
     if edge := shown["edge"]:
         note += f" In this match alone, the move's edge was {number(edge, '+z.2f')} points."
     return tabulate(rows, labels, {}, note, title="Choices")
+
+
+def better_choice(shown: Row, actions: Sequence[str]) -> str:
+    """Say which script chose best, if any chose better. The arguments are `choices_table`'s."""
+    others = zip(shown["alternatives"].items(), actions[1:], strict=True)
+    (name, best), words = max(others, key=lambda other: other[0][1]["value"])
+    if (gain := best["value"] - shown["value"]) >= _ROUNDS_TO_ZERO and best["value"] >= 0:
+        return f"{name} would have gained {gain:.2f} points more. Its choice: {words}"
+    if shown["value"] <= -_ROUNDS_TO_ZERO:
+        return (
+            f"The caretaker would have gained {-shown['value']:.2f} points more, by picking the "
+            "team as greedy does and making no deal."
+        )
+    return "None of the scripts would have done better."
 
 
 def value_text(row: Row) -> str:

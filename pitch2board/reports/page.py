@@ -1,31 +1,51 @@
 """HTML: the report as one file that needs no server, and the Jinja set-up of all our pages."""
 
+import base64
+import hashlib
+import re
 from collections import defaultdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+from markupsafe import Markup
 
 from pitch2board.analysis import wording
 from pitch2board.analysis.runs import CAUSES, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate
-from pitch2board.analysis.summary import settings_of
+from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.game.screen import Screen, condition, league
 from pitch2board.inputs import InputError
-from pitch2board.journal.calls import calls_at, tries_at
+from pitch2board.journal.calls import calls_at, tools_by_step, tries_at
 from pitch2board.journal.episodes import read_journal
-from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.output import counted, money_text, single_line
+from pitch2board.journal.manifest import PlannedEpisode, setting_in
+from pitch2board.output import cost_text, counted, money_text, single_line
 from pitch2board.reports import decisions
-from pitch2board.reports.answers import answers, note_on_words, spending_text
-from pitch2board.reports.tables import NARROW, cause_notes, short_tables, tables_of
+from pitch2board.reports.axes import Axis
+from pitch2board.reports.overview import comparison, overview
+from pitch2board.reports.tables import NARROW, cause_notes, tables_of
 from pitch2board.runs.review.moments import moments_of
 from pitch2board.runs.review.stored import StoredRun
 
 MOST_BYTES = 2_900_000
 WORST_EACH, _WORST_IN_ALL = 5, 30
 _CLIPPED_CHARACTERS = 5000
+_RANKED_ROWS = 1000  # the one file holds a ranking against each agent, up to so many rows in all
+_EUROS = re.compile(r"€(\d+(?:,\d{3})*(?:\.\d+)?)(m?)")
+_SENTENCES = {
+    "Continue": "Do nothing, so that the standing plan holds.",
+    "Scout": "Scout {player_id}.",
+    "MakeBid": "Bid {fee} for {player_id}.",
+    "SearchMarket": "Search the market for {position}.",
+    "AcceptOffer": "Accept the offer for {player_id}.",
+    "RejectOffer": "Reject the offer for {player_id}.",
+    "CounterOffer": "Ask {fee} for {player_id}.",
+    "ListPlayer": "Put {player_id} on the transfer list.",
+    "RenewContract": "Renew the contract of {player_id} for {years}.",
+    "Substitute": "Bring on {player_in_id} for {player_out_id}.",
+    "Invest": "Invest in the {facility} facility.",
+}
 
 
 def environment(*packages: str) -> jinja2.Environment:
@@ -44,7 +64,18 @@ def environment(*packages: str) -> jinja2.Environment:
     made.filters |= {"line": single_line, "money": money_text, "counted": counted}
     made.filters |= {"value": decisions.value_text, "condition": condition}
     made.globals |= {"root": "./", "league": league, "decisions": decisions}
-    made.globals |= {"cause_notes": cause_notes, "NARROW": NARROW}
+    made.filters |= {"explained": _explained, "meanings": _meanings, "euros": in_millions}
+    made.filters["cost"] = cost_text
+    made.globals |= {"cause_notes": cause_notes, "references_part": wording.references_part}
+    # The page's security policy lets only the script with this hash run.
+    script = loaders[0].get_source(made, "script.js")[0].replace("\r", "")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    made.globals |= {
+        "SCRIPT": Markup(script),
+        "SCRIPT_HASH": digest,
+        "NARROW": NARROW,
+        "Axis": Axis,
+    }
     return made
 
 
@@ -62,7 +93,7 @@ def _waterfall(account: Row) -> list[_Bar]:
     spans, reached = [], 0.0
     for name, estimate in (parts | {"chance": account["chance"]}).items():
         whose = wording.references_part(account, name) if name in parts else ""
-        label = f"{name} ({whose})" if whose else name
+        label = wording.kind_text(name) + (f" ({whose})" if whose else "")
         spans.append((label, estimate, reached, reached := reached + estimate.mean))
     spans.append(("gap to greedy", account["gap"], 0.0, reached))
     ends = [end for span in spans for end in span[2:]]
@@ -73,32 +104,58 @@ def _waterfall(account: Row) -> list[_Bar]:
     ]
 
 
-def _described(action: Row | None, screen: Screen | None, eleven: list[str] | None) -> str:
-    """Describe an action for a person, or return "(unreadable)" if it is None.
+def _explained(text: str) -> Markup:
+    """Return `text` as HTML, in which each term of a setting or a cause explains itself."""
+    parts = wording.TERM.split(text)
+    return Markup().join(
+        Markup('<abbr title="{}">{}</abbr>').format(wording.MEANINGS[x], x) if n % 2 else x
+        for n, x in enumerate(parts)
+    )
 
-    Player ids become names. A line-up is given as the players brought in and left out. `eleven` is
-    the team that then starts, including any players picked automatically to fill it.
+
+def _meanings(setting: str) -> str:
+    terms = wording.TERM.findall(setting)
+    return " ".join(f"{term.capitalize()}: {wording.MEANINGS[term]}." for term in terms)
+
+
+def in_millions(text: str) -> str:
+    """Give every sum of euros in `text` one precision. A game needs exact prices, a reader not."""
+
+    def rounded(found: re.Match[str]) -> str:
+        return f"€{float(found[1].replace(',', '')) / (1 if found[2] else 1e6):,.2f}m"
+
+    return type(text)(_EUROS.sub(rounded, text))
+
+
+def _described(action: Row | None, screen: Screen | None, eleven: list[str] | None) -> str:
+    """Word an action for a person, with names for ids.
+
+    A line-up is given as the players brought in and left out. `eleven` is the team that then
+    starts, including any players picked automatically to fill it.
     """
     if action is None:
-        return "(unreadable)"
+        return "No action could be read."
     squad, market = (screen.seen.squad, screen.seen.market) if screen else ([], [])
     names = {p.id: p.name for p in squad} | {p.player_id: p.player_name for p in market}
-    before, parts = [p.id for p in squad if p.starts_as], [action["action"]]
-    for key, given in action.get("params", {}).items():
-        if isinstance(given, list) and eleven:
-            changes = [
-                f"{way}: {', '.join(who)}"
-                for way, these, those in (("in", eleven, before), ("out", before, eleven))
-                if (who := [names[p] for p in these if p not in those])
-            ]
-            parts += changes or ["the same eleven"]
-        elif isinstance(given, list):
-            parts.append(f"{counted(len(given), 'player')} named")
-        elif key == "fee":
-            parts.append(money_text(given))
-        else:
-            parts.append(counted(given, "year") if key == "years" else names.get(given, given))
-    return "; ".join(parts)
+    given = action.get("params", {})
+    words = {key: names.get(x, x) for key, x in given.items() if key != "player_ids"}
+    words |= {"fee": money_text(given.get("fee")), "years": counted(given.get("years", 0), "year")}
+    if sentence := _SENTENCES.get(action["action"]):
+        return sentence.format_map(words)
+    style = " ".join(words[key] for key in ("play_style", "formation") if key in words)
+    parts = [f"play {style}"] if style else []
+    parts += [f"drill {words['drill']}"] if "drill" in words else []
+    if "player_ids" in given and eleven:
+        before = [p.id for p in squad if p.starts_as]
+        new, old = (
+            ", ".join(names[p] for p in these if p not in those)
+            for these, those in ((eleven, before), (before, eleven))
+        )
+        parts.append(f"start {new} in place of {old}" if new else "keep the eleven")
+    elif "player_ids" in given:
+        parts.append(f"name {counted(len(given['player_ids']), 'player')}")
+    text = "; ".join(parts) or action["action"]
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _clipped(text: str, times: int = 1) -> str:
@@ -123,14 +180,12 @@ def replay(runs: Runs, episode: PlannedEpisode, step: int, salt: str | None) -> 
     return moment.described(), moment.game.episode.screen()
 
 
-def opening_of(runs: Runs, baseline: str | None = None) -> Row:
-    """Return the top of a results page: the findings in words, a footnote and the main tables."""
-    note = f"{note_on_words(runs)} {spending_text(runs)}"
-    return {"answers": answers(runs, baseline), "note": note, "tables": short_tables(runs)}
+def has_repeats(runs: Runs) -> bool:
+    return bool(runs.seasons["repeat"].any())
 
 
-def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
-    """Return the report as one self-contained HTML page.
+def as_html(runs: Runs, baseline: str | None, salt: str | None, board: str | None = None) -> str:
+    """Return the report as one self-contained HTML page, with a link to any `board` that lists it.
 
     While the page is larger than `MOST_BYTES`, example decisions are dropped, and then plots.
     """
@@ -148,39 +203,53 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None) -> str:
         loss = loss if shown["value"] is None else shown["value"]
         worst.append((loss, shown | {"agent": row["agent"]}, screen))
     page, figures = environment().get_template("report.html.jinja"), figures_of(runs)
-    fixed: Row = {"manifest": runs.manifest, "tables": tables_of(runs, baseline)}
-    fixed |= {"settings": settings_of(runs), "opening": opening_of(runs, baseline)}
+    scores = main_scores(runs)
+    agents = dict.fromkeys(
+        [baseline or runs.reference, runs.reference, *(x["agent"] for x in scores)]
+    )
+    baselines = list(agents)[: max(_RANKED_ROWS // max(len(scores), 1), 2)]
+    fixed: Row = {"manifest": runs.manifest, "tables": tables_of(runs, baseline), "board": board}
+    fixed |= {"settings": settings_of(runs), "overview": overview(runs, baseline)}
+    fixed |= {
+        "comparisons": [comparison(runs, x) for x in baselines],
+        "has_repeats": has_repeats(runs),
+    }
     while True:
-        text = page.render(fixed, figures=figures, worst=sorted(worst, key=lambda one: one[0]))
+        anchors = {shown["address"]: f"#{shown['address']}" for _, shown, _ in worst}
+        in_order = sorted(worst, key=lambda one: one[0])
+        text = page.render(fixed, figures=figures, worst=in_order, to_decision=anchors.get)
         if len(text.encode()) <= MOST_BYTES or not (worst or figures):
             return text
         _ = worst.pop() if worst else figures.popitem()
 
 
 def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:
-    """Choose each agent's worst decisions for the HTML report, as (points, episode, row) tuples.
+    """Choose the worst decisions for the HTML report, as (points, episode, row) tuples.
 
-    The list has every agent's worst decision, then every agent's second worst, and so on, plus one
-    example of any unparsable answers. The points, negative for a loss, come from `p2b explain` or
-    else from comparing the move with the baseline policy's in that one match.
+    The list has every agent's worst in each setting, then the second worst, and so on, with an
+    example of any unreadable answer and failed tool call. The points, negative for a loss, come
+    from `p2b explain` or else from comparing the move with the reference's in that one match.
     """
-    unreadable: dict[str, tuple[float, PlannedEpisode, Row]] = {}
-    by_agent: dict[str, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
-    for episode in runs.journals:
+    mishaps: dict[tuple[str, bool], tuple[object, tuple[float, PlannedEpisode, Row]]] = {}
+    by_cell: dict[object, list[tuple[float, PlannedEpisode, Row]]] = defaultdict(list)
+    for episode, path in runs.journals.items():
         if episode.agent != runs.reference and episode not in runs.damage:
-            own = by_agent[agent := runs.shown_as(runs.name_of(episode))]
+            agent = runs.shown_as(runs.name_of(episode))
+            own = by_cell[cell := (agent, setting_in(episode.spec), episode.practice)]
+            has_tools = runs.agents[runs.name_of(episode)].kind in ("class", "cli")
+            tools = tools_by_step(read_journal(path).lines) if has_tools else {}
             for row in runs.decisions_of(episode):
                 row["agent"] = agent
                 loss = row["edge"] if row["value"] is None else row["value"]
                 if loss < 0:
                     own.append((loss, episode, row))
-                if row["action"] is None:
-                    unreadable.setdefault(agent, (loss, episode, row))
+                if row["action"] is None or any(x["failed"] for x in tools.get(row["step"], ())):
+                    mishaps.setdefault((agent, row["action"] is None), (cell, (loss, episode, row)))
             own[:] = sorted(own, key=lambda one: (one[0], one[2]["address"]))[:WORST_EACH]
-    for agent, example in unreadable.items():
-        if example not in by_agent[agent]:
-            by_agent[agent].insert(1, example)
-    return [one for rank in zip_longest(*by_agent.values()) for one in rank if one][:_WORST_IN_ALL]
+    for place, example in mishaps.values():
+        if example not in by_cell[place]:
+            by_cell[place].insert(1, example)
+    return [one for rank in zip_longest(*by_cell.values()) for one in rank if one][:_WORST_IN_ALL]
 
 
 def _as_written(runs: Runs, episode: PlannedEpisode, row: Row) -> Row:

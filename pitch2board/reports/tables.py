@@ -15,6 +15,7 @@ from pitch2board import analysis
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.foresight import FEWEST_TESTS
+from pitch2board.analysis.leagues import contested_players, winners
 from pitch2board.analysis.runs import (
     CAUSES,
     CELL,
@@ -45,6 +46,7 @@ from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, Cause
 
 NO_VALUES = "To see where the points went, run p2b explain on the run's folder."
 _WORST_SHOWN = 5  # how many of each agent's costliest decisions are listed
+_DEAREST_SHOWN = 10
 POINTS, Z = "+z.1f", "+z.2f"
 _CAUSE_NOTES = {
     "division": " Division is what a season's points did to later seasons.",
@@ -232,6 +234,15 @@ def _learning_curve(runs: Runs, baseline: str) -> ReportTable:
     return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
 
 
+@declared("winners", "Who won the leagues", short_rows=40)
+def _winners(runs: Runs, baseline: str) -> ReportTable:
+    figures = {"Highest seat": field("highest"), "Champion": field("titles")}
+    note = (
+        "Seasons in which its club finished above every other seat, and won the title, as played."
+    )
+    return tabulate(winners(runs), who(runs), figures, note)
+
+
 @declared("head-to-head", "Head to head", short_rows=20)
 def _head_to_head(runs: Runs, baseline: str) -> ReportTable:
     def place(row: Row, side: str) -> int:
@@ -270,6 +281,18 @@ def _contested(runs: Runs, baseline: str) -> ReportTable:
         "and the viewer name the players."
     )
     return tabulate(analysis.contests(runs), who(runs), figures, note)
+
+
+@declared("dearest-contested-players", "The dearest contested players", short_rows=math.inf)
+def _dearest(runs: Runs, baseline: str) -> ReportTable:
+    labels: Columns = {
+        "Player": field("player"),
+        "World": lambda row: f"{(spec := row['league'].planned.spec).scenario} {spec.seed}",
+        "Signed by": agent_column(runs),
+        "Also wanted by": lambda row: ", ".join(row["rivals"]),
+    }
+    figures: Columns = {"Fee, in millions": lambda row: f"{row['fee'] / 1e6:.2f}"}
+    return tabulate(contested_players(runs)[:_DEAREST_SHOWN], labels, figures)
 
 
 @declared("decisions", "Skipped decisions", short_rows=math.inf)

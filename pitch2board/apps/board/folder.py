@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from pitch2board.apps.board.wire import NO_PRACTICE, Name, Terms, checked_name, commitment_to
 from pitch2board.game.editions import Edition, edition_named
 from pitch2board.inputs import InputError, parsed, read_text, unknown, validated
-from pitch2board.output import write_whole
+from pitch2board.output import single_line, write_whole
 from pitch2board.runs.calibration import Calibration, read_calibration
 from pitch2board.runs.tracks import GRID_KEYS, Track
 from pitch2board.serving import new_token
@@ -34,6 +34,12 @@ class _Format(BaseModel):
     format: int
 
 
+def _web_address(given: str) -> str:
+    if not re.fullmatch(r"https?://[\w.:@%~/\[\]-]+", address := given.strip().rstrip("/")):
+        raise InputError(f"an address is like https://example.org/board, not {given!r:.60}")
+    return address
+
+
 class Settings(BaseModel):
     format: int = FORMAT
     title: Name
@@ -41,6 +47,12 @@ class Settings(BaseModel):
     track: dict[str, Any]
     hours: float
     """The hours from an attempt's start to its deadline."""
+    contact: Name | None = None
+    """How to ask the host for a token."""
+    address: Annotated[str, AfterValidator(_web_address)] | None = None
+    """The server's public address. If None, the site takes its own for it."""
+    install: Annotated[str, AfterValidator(single_line)] | None = None
+    """What entrants give to `pip install`. If None, the site offers the host's copy as a wheel."""
 
 
 def read_record(model: type[Record], path: Path) -> Record:
@@ -61,7 +73,9 @@ class Board:
     settings: Settings
 
     @classmethod
-    def create(cls, path: Path, track: Track, title: str, hours: float) -> Self:
+    def create(
+        cls, path: Path, track: Track, title: str, hours: float, **for_entrants: str | None
+    ) -> Self:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path} is not empty; a new board needs a new folder")
         track.check_solo()
@@ -70,7 +84,7 @@ class Board:
             raise InputError(f"--hours must be above 0 and at most {_LONGEST_HOURS}, not {hours}")
         grid = track.model_dump(mode="json", include={*GRID_KEYS, "repeats"} - {"edition"})
         given = {"title": title, "edition": track.edition or "classic", "track": grid}
-        board = cls(path, validated(Settings, given | {"hours": hours}))
+        board = cls(path, validated(Settings, given | {"hours": hours} | for_entrants))
         if (episodes := len(board.public_specs) * track.repeats) > _MOST_EPISODES:
             raise InputError(
                 f"an attempt would have {episodes:,} episodes; the limit is {_MOST_EPISODES:,}"

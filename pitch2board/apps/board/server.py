@@ -177,9 +177,7 @@ def serve_board(
         raise InputError(f"another server is serving {board.path}") from None
     with lock:
         prepare_engine(board.calibration, board.edition.rules)
-        if not (front := board.path / "site" / "index.html").exists():
-            front.parent.mkdir(exist_ok=True)
-            front.write_text("<!doctype html><title>Soon</title><p>The site is being built.")
+        site.open_if_new(board)
         app = _BoardServer(board, rate or _REQUESTS_A_SECOND)
         listener, address = listen(host, port)
         threading.Thread(target=site.keep_site_current, args=(board,), daemon=True).start()

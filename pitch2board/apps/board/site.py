@@ -6,6 +6,8 @@ Every link is relative, so the site works from any path.
 import filecmp
 import math
 import os
+import re
+import shlex
 import sys
 import time
 from contextlib import AbstractContextManager, suppress
@@ -15,6 +17,7 @@ from typing import Any, NamedTuple
 from filelock import Timeout
 
 from pitch2board.agents.cli.process import Child
+from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.runs import GAME, Row
 from pitch2board.analysis.wording import RowLabels, ranges_text
 from pitch2board.apps.board.attempts import Attempt, attempts_of, now, shown_time
@@ -28,13 +31,16 @@ from pitch2board.apps.board.standings import (
     complete,
     cost_a_season,
     describe,
+    is_described,
     tables_of,
 )
+from pitch2board.apps.board.wheel import WHEEL, own_wheel
 from pitch2board.apps.board.wire import VERSION
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import locked
 from pitch2board.journal.folder import RunFolder
 from pitch2board.output import cost_text, write_whole
+from pitch2board.reports.axes import Axis
 from pitch2board.reports.data import to_json
 from pitch2board.reports.page import environment
 from pitch2board.reports.table import ReportTable
@@ -74,6 +80,7 @@ def _say(line: str) -> None:
 def _state_of(board: Board) -> object:
     """Return a snapshot of the leaderboard's files and deadlines, for detecting any change."""
     records = [*board.path.glob("invitations/*.json"), *board.path.glob("reported/*/entry.json")]
+    records.append(board.path / "settings.json")
     records += (begun := list(board.path.glob("attempts/*/attempt.json")))
     attempts = [Attempt(board, path.parent.name) for path in begun]
     stages = {each.id: "ended" if each.has_ended else each.is_overdue for each in attempts}
@@ -102,13 +109,19 @@ def build(board: Board, out: Path, jobs: int | None = None, quiet: bool = False)
             listed = reported_runs(board)
             try:
                 homes = _published(board, out, jobs, quiet)
-                if left := [home for home in homes if not (home / PAGE).exists()]:
+                if left := [home for home in homes if not is_described(home)]:
                     describe(left[-1], jobs, quiet, publish_any_change)
                 elif reported_runs(board) == listed:
                     return
             except (OSError, InputError):
                 if _state_of(board) == before:  # else a run was withdrawn while it was being read
                     raise
+
+
+def open_if_new(board: Board) -> None:
+    """Write a site with no rows, if there is none, to stand while the scripts play."""
+    if not ((out := board.path / "site") / "board.json").exists():
+        _write(board, out, [], {"refereed": [], "self_reported": []}, {})
 
 
 def refresh(board: Board) -> None:
@@ -168,7 +181,7 @@ def _published(board: Board, out: Path, jobs: int | None, quiet: bool) -> list[P
             if contender.baseline or isinstance(error, OSError):
                 raise
             Display().say(f"{contender.agent} of {contender.entrant} has no row: {error!r:.200}")
-            contender.broken, contender.rows, contender.worst, contender.homes = True, [], [], {}
+            contender.broken, contender.rows, contender.homes = True, [], {}
     homes = {name: home for each in refereed + reported for name, home in each.homes.items()}
     _write(board, out, listing, {"refereed": refereed, "self_reported": reported}, homes)
     return list(homes.values())
@@ -185,6 +198,7 @@ def _refereed(board: Board, listing: Listing) -> list[Contender]:
         own = Contender(invitation.id, invitation.name, attempts[0].card.label, homes)
         own.attempts, own.allowed = len(attempts), invitation.attempts
         own.revoked, own.in_play = invitation.revoked, len(homes) < len(attempts)
+        own.date = attempts[-1].status().started[:10]
         found.append(own)
     return found
 
@@ -212,16 +226,35 @@ def _write(
     for name, source in files.items():
         if not ((out / name).exists() and filecmp.cmp(source, out / name)):
             write_whole(out / name, source.read_bytes())
+    wheel = [] if board.settings.install else [WHEEL]
+    if wheel and not (out / WHEEL).exists():
+        write_whole(out / WHEEL, own_wheel())
+    settings = RowLabels(specs := [spec.model_dump(mode="json") for spec in board.public_specs])
+    names = dict.fromkeys(
+        map(settings.of, sorted(specs, key=lambda x: setting_of({"knowledge": None} | x)))
+    )
     templates = environment(__package__)
-    templates.globals |= {"board": board, "bar_of": _bar_of, "cost_chart": _cost_chart}
-    settings = RowLabels(spec.model_dump(mode="json") for spec in board.public_specs)
+    templates.globals |= {"board": board, "cost_chart": _cost_chart, "wheel": WHEEL}
     templates.globals |= {"settings": settings, "version": VERSION, "built": shown_time(now())}
-    templates.filters["ranges"] = ranges_text
-    templates.filters["cost"] = lambda row: cost_text(cost_a_season(row))
+    templates.globals["anchors"] = {name: re.sub(r"\W+", "-", name) for name in names}
+    templates.filters |= {"ranges": ranges_text, "quoted": shlex.quote}
+    templates.filters["cost_a_season"] = lambda row: cost_text(cost_a_season(row))
+    rows = {kind: [pair for table in own for pair in table] for kind, own in tables.items()}
+    front = {
+        "by_setting": {
+            name: {
+                kind: [x for x in own if settings.of(x[1]) == name] for kind, own in rows.items()
+            }
+            for name in names
+        },
+        "axis": Axis.of_intervals(row["expected_gap"] for own in rows.values() for _, row in own),
+        "waiting": [x for x in kinds["refereed"] if x.in_play and not (x.rows or x.broken)],
+    }
     pages: dict[str, tuple[str, dict[str, Any]]] = {
-        "index": ("index", {"tables": tables}),
+        "index": ("index", front),
         "attempts": ("attempts", {"listing": listing, "attempts": data["attempts"]}),
         "about": ("about", {}),
+        "enter": ("enter", {}),
     }
     hashes = {attempt["id"]: attempt["sha256"] for attempt in data["attempts"]}
     for kind, contenders in kinds.items():
@@ -232,8 +265,9 @@ def _write(
         page = templates.get_template(f"{template}.html.jinja").render(values)
         write_whole(out / f"{name}.html", page.encode())
     write_whole(out / "board.json", to_json(data).encode())
-    current = {*files, *(f"{name}.html" for name in pages)}
-    for path in (*out.glob("agent-*.html"), *out.glob("runs/*.zip"), *out.glob("runs/*.html")):
+    current = {*files, *wheel, *(f"{name}.html" for name in pages)}
+    ours = ("agent-*.html", "runs/*.zip", "runs/*.html", "pitch2board-*.whl")
+    for path in (path for pattern in ours for path in out.glob(pattern)):
         if path.relative_to(out).as_posix() not in current:  # of an entry that the host has removed
             path.unlink()
 
@@ -245,6 +279,7 @@ def _row(contender: Contender, row: Row) -> Row:
         "agent": contender.agent,
         **{name: row[name] for name in ("model", "scaffold", *GAME, "worlds")},
         **{name: row[name] for name in ("place", "tied_with", "rank", "marks")},
+        "date": None if contender.baseline else contender.date,
         "attempts": contender.attempts,
         "attempts_pooled": len(contender.homes),
         "attempts_allowed": contender.allowed,
@@ -267,48 +302,12 @@ def _listed(invitation: Invitation, attempt: Attempt, homes: dict[str, Path]) ->
     return row | {"run": f"runs/{attempt.id}.zip" if attempt.id in homes else None}
 
 
-class Bar(NamedTuple):
-    """Where a 95% CI, its mean and zero lie on a chart's axis, in percent of its length."""
-
-    low: float
-    mean: float
-    high: float
-    zero: float
-
-
-class Point(NamedTuple):
-    number: int
-    contender: Contender
-    row: Row
-    across: float
-    up: Bar
-
-
 class CostChart(NamedTuple):
-    points: list[Point]
+    points: list[tuple[float, Contender, Row]]
+    """Each row that has a cost, with its place on the axis of cost, which is logarithmic."""
     dollars: list[tuple[float, str]]
-    """The position and label of each tick on the axis of cost, which is logarithmic."""
-    gaps: list[tuple[float, str]]
-
-
-def _ends(row: Row) -> list[float]:
-    gap = row["expected_gap"]
-    return [gap.mean if end is None else end for end in (gap.low, gap.mean, gap.high)]
-
-
-def _span(rows: list[Row]) -> tuple[float, float]:
-    ends = [0.0, *(end for row in rows for end in _ends(row))]
-    margin = 0.05 * (max(ends) - min(ends)) or 1.0
-    return min(ends) - margin, max(ends) + margin
-
-
-def _percent(value: float, span: tuple[float, float]) -> float:
-    return round(100 * (value - span[0]) / (span[1] - span[0]), 1)
-
-
-def _bar_of(row: Row, table: Table) -> Bar:
-    span = _span([other for _, other in table])
-    return Bar(*(_percent(value, span) for value in (*_ends(row), 0.0)))
+    """The place and label of each tick on that axis."""
+    up: Axis
 
 
 def _cost_chart(table: Table) -> CostChart | None:
@@ -317,12 +316,9 @@ def _cost_chart(table: Table) -> CostChart | None:
         return None
     logs = [math.log10(max(cost_a_season(row) or 0.0, 1e-4)) for _, row in paid]
     powers = range(math.floor(min(logs) - 0.1), math.ceil(max(logs) + 0.1) + 1)
-    across, up = (powers[0], powers[-1]), _span([row for _, row in paid])
-    points = [
-        Point(number, contender, row, _percent(log, across), _bar_of(row, paid))
-        for number, ((contender, row), log) in enumerate(zip(paid, logs, strict=True), 1)
-    ]
-    step = next(x for x in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100) if (up[1] - up[0]) / x < 7)
-    ticks = [n * step for n in range(math.ceil(up[0] / step), math.floor(up[1] / step) + 1)]
-    dollars = [(_percent(power, across), f"${10.0**power:,.{max(-power, 0)}f}") for power in powers]
-    return CostChart(points, dollars, [(_percent(x, up), f"{x:+g}" if x else "0") for x in ticks])
+    across = Axis(powers[0], powers[-1])
+    return CostChart(
+        [(across.place(log), *own) for log, own in zip(logs, paid, strict=True)],
+        [(across.place(power), f"${10.0**power:,.{max(-power, 0)}f}") for power in powers],
+        Axis.of_intervals(row["expected_gap"] for _, row in paid),
+    )

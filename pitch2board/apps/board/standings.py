@@ -1,7 +1,8 @@
 """Computes a leaderboard's rankings: scores the runs, pools each agent's, and orders the agents."""
 
+import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -14,8 +15,9 @@ from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
 from pitch2board.analysis.runs import GAME, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
 from pitch2board.apps.board.folder import Board
-from pitch2board.apps.board.wire import plan_salted_run, play_scripts
+from pitch2board.apps.board.wire import VERSION, plan_salted_run, play_scripts
 from pitch2board.inputs import InputError
+from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, packed
 from pitch2board.output import write_whole
 from pitch2board.reports.page import WORST_EACH, as_html
@@ -25,8 +27,8 @@ from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import REFERENCE_POLICY
 
 ARCHIVE, PAGE = "run.zip", "report.html"
+_PAGE_VERSION = "report.version"  # names the version that wrote the page
 
-_WORST_SHOWN = 8
 _DEAREST_SEASON = 1e15  # dollars; more than the largest figures of a move add up to
 
 
@@ -57,7 +59,7 @@ def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], 
     try:
         runs = explain(home / "run", jobs=jobs, quiet=quiet, on_episode=meanwhile)
         write_whole(home / ARCHIVE, packed(home / "run"))
-        page = as_html(runs, REFERENCE_POLICY, None)
+        page = as_html(runs, REFERENCE_POLICY, None, "../index.html")
     except OSError:  # the host's own trouble, such as a full disk, so the next build tries again
         raise
     except Exception as error:  # an entrant's words must not keep its scores off the board
@@ -66,6 +68,13 @@ def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], 
         Display().say(f"the page of {home} could not be made: {error!r:.200}")
         page = "<!doctype html><title>No page</title><p>This run has no page. Its archive is whole."
     write_whole(home / PAGE, page.encode())
+    write_whole(home / _PAGE_VERSION, VERSION.encode())
+
+
+def is_described(home: Path) -> bool:
+    """Whether the run has a page by this version, with the look and decisions that the site has."""
+    marker = home / _PAGE_VERSION
+    return (home / PAGE).exists() and marker.exists() and marker.read_text() == VERSION
 
 
 @dataclass(eq=False)
@@ -85,11 +94,12 @@ class Contender:
     broken: bool = False
     """True if one of the agent's runs could not be scored. The agent then has no rows at all."""
     rows: list[Row] = field(default_factory=list)
-    """A row for each game configuration: scores, `place`, and points by decision type."""
-    worst: list[Row] = field(default_factory=list)
+    """A row for each game configuration: scores, `place`, `account` and `worst` decisions."""
+    date: str = ""
+    """The day on which its latest attempt began."""
 
     def pool(self, only: Sequence[EpisodeSpec] | None = None) -> None:
-        """Combine the agent's runs into its leaderboard rows and a list of its worst decisions.
+        """Combine the agent's runs into its leaderboard rows.
 
         `only` limits the episodes. An unscored one raises `InputError`, so that no mean omits it.
         """
@@ -113,12 +123,25 @@ class Contender:
         cells = {setting_of(cell.key): cell for cell in cells_of(pooled)}
         is_valued = all((home / PAGE).exists() for home in self.homes.values())
         split = {setting_of(row): row for row in accounts(pooled)} if is_valued else {}
+        worst = list(self._worst(parts)) if is_valued else []
+        worst.sort(key=lambda decision: decision["value"])
         for row in summary(pooled):
             setting = setting_of(row)
-            self.rows.append(row | {"account": split.get(setting), "cell": cells[setting]})
-        if is_valued:
-            worst = pd.concat(runs.costliest.assign(page=name) for name, runs in parts.items())
-            self.worst = [dict(x) for _, x in worst.sort_values("value")[:_WORST_SHOWN].iterrows()]
+            own = [x for x in worst if all(x[name] == row[name] for name in GAME)][:WORST_EACH]
+            self.rows.append(
+                row | {"account": split.get(setting), "cell": cells[setting], "worst": own}
+            )
+        # A self-reported run has no attempt, so its date is the one that its journal gives.
+        header = read_journal(next(iter(pooled.journals.values()))).lines[0]
+        self.date = self.date or getattr(header, "started", "")[:10]
+
+    def _worst(self, parts: dict[str, Runs]) -> Iterator[Row]:
+        """Yield each run's costliest decisions, with a `link` if the run's page holds them."""
+        for name, runs in parts.items():
+            held = set(re.findall(r' id="(\w+:\d+)"', (self.homes[name] / PAGE).read_text("utf-8")))
+            for _, row in runs.costliest.iterrows():
+                link = f"runs/{name}.html#{row['address']}" if row["address"] in held else None
+                yield dict(row.astype(object).where(row.notna(), None)) | {"link": link}
 
 
 def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:
@@ -127,8 +150,7 @@ def _own(runs: Runs, agent: str, only: Sequence[EpisodeSpec] | None) -> Runs:
         wanted = {tuple(getattr(spec, name) for name in (*GAME, *WORLD)) for spec in only}
         keys = seasons[[*GAME, *WORLD]].itertuples(index=False, name=None)
         seasons = seasons[[key in wanted for key in keys]]
-    # A run's page holds only so many decisions of each agent, and the site links to that page.
-    costliest = runs.costliest[runs.costliest["agent"] == agent][:WORST_EACH]
+    costliest = runs.costliest[runs.costliest["agent"] == agent]
     return replace(runs, seasons=seasons, costliest=costliest)
 
 

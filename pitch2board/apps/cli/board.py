@@ -23,21 +23,31 @@ def _opened(folder: Path) -> "Board":
     return Board.open(folder)
 
 
-@with_flags(f"folder track {options.GRID} edition knowledge title hours")
+@with_flags(f"folder track {options.GRID} edition knowledge title hours contact address install")
 def new(
     folder: Folder,
     track: Annotated[str, typer.Argument(help="A track's name or file.")] = "model",
     title: Annotated[str, flag("TEXT", "The site's heading.")] = "Leaderboard",
     hours: Annotated[float, flag("H", "The time that an attempt may take [72].")] = 72,
+    contact: Annotated[str | None, flag("TEXT", "How entrants ask you for a token.")] = None,
+    address: Annotated[str | None, flag("URL", "The server's public address [the site's].")] = None,
+    install: Annotated[
+        str | None, flag("TEXT", "What entrants give to pip install [a wheel on the site].")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Create a leaderboard with a track's (experiment's) game options. Its agents are ignored."""
     from pitch2board.apps.board.folder import Board
     from pitch2board.runs.tracks import load_track
 
-    grid = load_track(track, flags)
-    size = counted(len(Board.create(folder, grid, title, hours).terms.episodes), "episode")
+    for_entrants = {"contact": contact, "address": address, "install": install}
+    board = Board.create(folder, load_track(track, flags), title, hours, **for_entrants)
+    size = counted(len(board.terms.episodes), "episode")
     emit(f"Made the board {folder}. An attempt has {size} in fresh worlds, and {hours:g} hours.\n")
+    if contact is None:
+        emit(
+            f'To tell strangers how to ask for a token, set "contact" in {folder}/settings.json.\n'
+        )
 
 
 def invite(

@@ -1,9 +1,11 @@
 """The runs that the viewer shows, reloaded as they change, and the search of their decisions."""
 
+import calendar
 import json
+import re
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -11,8 +13,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from pitch2board.analysis.findings import decisions_showing, findings
 from pitch2board.analysis.reading import RunReader, stamp_of
 from pitch2board.analysis.runs import (
+    CAUSES,
     EPISODE,
     HUMANS,
     Runs,
@@ -22,15 +26,20 @@ from pitch2board.analysis.runs import (
 )
 from pitch2board.analysis.summary import summary
 from pitch2board.analysis.wording import told
+from pitch2board.game.names import number_of, player_name
 from pitch2board.inputs import InputError
+from pitch2board.journal.calls import tools_by_step
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Malformed
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import read_values, values_path
-from pitch2board.reports.page import opening_of, replay, run_of
+from pitch2board.reports.overview import overview
+from pitch2board.reports.page import in_millions, replay, run_of
 from pitch2board.vocabulary import DecisionKind, Outcome, choice_among
 
-_COLUMNS = "episode step date kind outcome result edge value bad_tries text".split()
+_COLUMNS = (
+    "episode step date kind outcome result edge value causes bad_tries failed_tools text".split()
+)
 _Rows = list[tuple[object, ...]]
 
 _PLOTTING_THREAD = ThreadPoolExecutor(1)  # one thread, because matplotlib's settings are global
@@ -38,14 +47,16 @@ _REST_SECONDS = 1.0
 # After a reload, sleep this many times as long as it took, so that pages stay quick on a large run.
 _REST_TIMES = 4
 
-_BAD_TRY = "any unreadable try"
+_BAD_TRY, FAILED_TOOL = "any unreadable try", "a failed tool call"
+_MOST_TERMS = 12
+_MONTHS = {name.lower(): f"{n:02}" for n, name in enumerate(calendar.month_name) if name}
 # The columns to sort by, and whether they are in rising order.
 ORDERS = {
     "worst": (["loss"], True),
     "best": (["loss"], False),
     "date": (["date", "episode", "step"], True),
 }
-FILTERS = (*EPISODE, "kind", "outcome")
+FILTERS = (*EPISODE, "kind", "outcome", "cause", "finding")
 
 
 class Library:
@@ -77,9 +88,16 @@ class Library:
         with self._indexing:
             return _decision_index(runs, self._rows_of)
 
+    def failed_tools(self, runs: Runs, episodes: Iterable[PlannedEpisode]) -> int:
+        """Count the decisions of these episodes that have a failed tool call."""
+        at = _COLUMNS.index("failed_tools")
+        own = [x for x in episodes if runs.agents[x.agent].kind in ("class", "cli")]
+        with self._indexing:
+            return sum(bool(row[at]) for x in own for row in self._rows_of(x, runs.journals[x]))
+
     def _reload(self) -> None:
         if (read := self._reader.read()) is not self._read:
-            opening_of(runs := read.remembering())  # so that the first page never waits for it
+            overview(runs := read.remembering())  # so that the first page never waits for it
             self._read, self.runs = read, runs
 
     def _keep_up(self) -> None:
@@ -102,7 +120,7 @@ class Library:
     def _rows_of(self, episode: PlannedEpisode, path: Path) -> _Rows:
         stamp = stamp_of(path), stamp_of(values_path(path))
         if path not in self._indexed or self._indexed[path][0] != stamp:
-            self._indexed[path] = stamp, _index_rows(episode.id, path)
+            self._indexed[path] = stamp, _index_rows(episode, path)
         return self._indexed[path][1]
 
 
@@ -111,23 +129,32 @@ def _decision_index(runs: Runs, rows_of: Callable[[PlannedEpisode, Path], _Rows]
     sound = (item for item in runs.journals.items() if item[0] not in runs.damage)
     rows = [row for episode, path in sound for row in rows_of(episode, path)]
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
-    table = table.astype({"value": float, "edge": float, "step": int, "bad_tries": int})
+    table = table.astype(
+        {"value": float, "edge": float, "step": int, "bad_tries": int, "failed_tools": int}
+    )
     return table.assign(loss=table["value"].fillna(table["edge"]))
 
 
-def _index_rows(episode: str, path: Path) -> _Rows:
-    values = read_values(path, journal := read_journal(path))
-    rows, misread = list[tuple[object, ...]](), list[Malformed]()
+def _index_rows(episode: PlannedEpisode, path: Path) -> _Rows:
+    values, name = read_values(path, journal := read_journal(path)), episode.id
+    rows, misread, tools = (
+        list[tuple[object, ...]](),
+        list[Malformed](),
+        tools_by_step(journal.lines),
+    )
     for line in journal.lines:
         if line.type == "malformed":
             misread.append(line)
         elif line.type == "decision":
-            valued = values.decisions[line.step] if values else None
+            valued, used = values.decisions[line.step] if values else None, tools.get(line.step, [])
             result = told({"told": valued and valued.told, "result": line.result})
-            tries = (f"unreadable {one.reason} {one.answer or ''}" for one in misread)
-            text = " ".join([result, line.result, json.dumps(line.action), *tries]).lower()
-            facts = (line.step, line.date, line.kind.value, line.outcome.value, result)
-            rows.append((episode, *facts, line.edge, valued and valued.value, len(misread), text))
+            texts = [line.date, in_millions(result), line.result, json.dumps(line.action)]
+            texts += (f"unreadable {one.reason} {one.answer or ''}" for one in misread)
+            texts += (f"{use['name']} {use['arguments']} {use['result'] or ''}" for use in used)
+            facts = (line.step, line.date, line.kind.value, line.outcome.value, result, line.edge)
+            worth = (valued.value, valued.causes) if valued else (None, {})
+            mishaps = len(misread), sum(use["failed"] for use in used)
+            rows.append((name, *facts, *worth, *mishaps, " ".join(texts).lower()))
             misread = []
     return rows
 
@@ -156,7 +183,13 @@ def choices_of(runs: Runs, asked: Mapping[str, str]) -> dict[str, list[str]]:
     """Return the options for each drop-down filter of decisions that has several or is in use."""
     known = {name: _worlds(runs)[name].dropna().drop_duplicates() for name in EPISODE}
     options = {name: list(map(str, sorted(values))) for name, values in known.items()}
-    options |= {"kind": list(DecisionKind), "outcome": [*Outcome, _BAD_TRY]}
+    options |= {"kind": list(DecisionKind), "outcome": [*Outcome, _BAD_TRY, FAILED_TOOL]}
+    # A lone cause or finding is still a choice, so each list starts with a blank that is dropped.
+    options["cause"] = [
+        "",
+        *(x for x, name in CAUSES.items() if runs.seasons[name].any() and x != "unspent"),
+    ]
+    options["finding"] = ["", *sorted({row["kind"] for row in findings(runs)})]
     options["agent"] += [HUMANS] if participants_of(runs.manifest) else []
     return {
         name: list(dict.fromkeys(filter(None, [*values, asked[name]])))
@@ -176,18 +209,40 @@ def found(runs: Runs, rows: pd.DataFrame, asked: Mapping[str, str]) -> pd.DataFr
     if asked["kind"]:
         rows = rows[rows["kind"] == asked["kind"]]
     if outcome := asked["outcome"]:
-        rows = rows[rows["bad_tries"] > 0 if outcome == _BAD_TRY else rows["outcome"] == outcome]
-    if words := asked["search"].lower():
-        rows = rows[_mentioning(runs, rows, words)]
+        count = {_BAD_TRY: "bad_tries", FAILED_TOOL: "failed_tools"}.get(outcome)
+        rows = rows[rows[count] > 0 if count else rows["outcome"] == outcome]
+    if cause := asked["cause"]:  # and the order then goes by that part of the value
+        rows = rows.assign(loss=[causes.get(cause, 0.0) for causes in rows["causes"]])
+        rows = rows[rows["loss"] != 0]
+    if asked["finding"]:
+        showing = decisions_showing(runs, asked["finding"])
+        rows = rows.loc[
+            [each in showing for each in zip(rows["episode"], rows["step"], strict=True)]
+        ]
+    terms = re.findall(r'["“]([^"“”]+)["”]|([^\s"“”]+)', asked["search"].lower())
+    if len(terms) > _MOST_TERMS:
+        raise InputError(f"A search may have {_MOST_TERMS} words. Put a longer phrase in quotes.")
+    for phrase, word in terms:
+        rows = rows[_mentioning(runs, rows, phrase or word)] if len(rows) else rows
     columns, rising = ORDERS[choice_among("order", asked["order"] or "worst", ORDERS)]
     return rows.loc[rows[columns].sort_values(columns, ascending=rising, kind="stable").index]
 
 
 def _mentioning(runs: Runs, rows: pd.DataFrame, words: str) -> "pd.Series[bool]":
+    """Flag the decisions that hold one search term, such as a word, a phrase, a name or a date."""
     hits = rows["text"].str.contains(words, regex=False).astype(bool)
+    if words in _MONTHS:
+        hits |= rows["date"].str[5:7] == _MONTHS[words]
+    if not any(map(str.isdigit, words)):  # an action has only a player's id
+        ids = set(rows["text"].str.findall(r"\bp\d+").explode().dropna())
+        if named := [x for x in ids if words in player_name(number_of(x, "p")).lower()]:
+            hits |= rows["text"].str.contains(rf"\b(?:{'|'.join(named)})\b").astype(bool)
     for name, own in rows.groupby("episode")["step"]:
         episode = episodes_by_id(runs)[str(name)]
-        if len(words) > 3 and episode.id.startswith(words):
+        is_its_own = (
+            words in (episode.spec.scenario, episode.spec.tier) or words in episode.agent.lower()
+        )
+        if is_its_own or (len(words) > 3 and episode.id.startswith(words)):
             hits[own.index] = True
         elif runs.agents[episode.agent].is_paid:
             hits[own.index] |= own.isin(_steps_saying(runs.journals[episode], words))

@@ -15,7 +15,7 @@ from pitch2board.apps.web.games import Games
 from pitch2board.apps.web.server import page, redirect
 from pitch2board.game.actions import Action
 from pitch2board.game.choices import Draft, tactics_of
-from pitch2board.game.text.prompts import rules_text
+from pitch2board.game.text.prompts import exact_rules_text, rules_text
 from pitch2board.game.text.replies import UnreadableError
 from pitch2board.inputs import InputError
 from pitch2board.sim.engine.football import ELEVEN
@@ -128,6 +128,11 @@ def _final_page(request: Request, visitor: Visitor) -> Response:
     )
 
 
+def _chapters(text: str) -> list[tuple[str, ...]]:
+    """Split rules into each heading and its text."""
+    return [chapter.partition("\n")[::2] for chapter in f"\n{text}".split("\n# ")[1:]]
+
+
 def _decision_page(
     request: Request,
     visitor: Visitor,
@@ -146,7 +151,6 @@ def _decision_page(
     draft = sent.draft if sent else Draft.of(seen)
     plan = draft.action(seen) if len(draft.players) <= ELEVEN else None
     foreseen = action and game.places_after(action)
-    chapters = f"\n{rules_text(referee.spec, referee.rules)}".split("\n# ")[1:]
     last = referee.decisions[-1].kind if referee.decisions else None
     just_played = last in MATCH_KINDS and not seen.live_match
     verdict = game.episode.simulation.verdict
@@ -164,7 +168,8 @@ def _decision_page(
         team_notes=game.surprises(draft) + game.misplaced(plan) if plan else [],
         values=usual_values(game.screen) | (sent.changed if sent else {}),
         sent=sent,
-        rules=[chapter.partition("\n")[::2] for chapter in chapters],
+        rules=_chapters(rules_text(referee.spec, referee.rules)),
+        exact_rules=_chapters(exact_rules_text(referee.spec, referee.rules)),
         confirmation=None if goes_without_saying else seen.last_action_result,
         stale="stale" in request.query_params,
         refusal=refusal,

@@ -14,6 +14,7 @@ from pitch2board.journal.lines import Decision, Season
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Value, read_values
 from pitch2board.runs.review.stored import StoredRun
+from pitch2board.runs.review.telling import told
 from pitch2board.sim.engine.football import ROUNDS
 from pitch2board.sim.engine.results import points_for
 from pitch2board.sim.jit.records import as_array
@@ -22,11 +23,12 @@ from pitch2board.vocabulary import MATCH_KINDS, is_relegated
 
 @dataclass
 class Event:
-    """A decision that signed, sold or renewed a player, or that a match followed, or both."""
+    """A decision that made a deal, changed a match in play or failed, or that a match followed."""
 
     decision: Decision
     value: Value | None
-    deal: str | None = None
+    deed: str | None = None
+    """What it did, in a sentence, unless it only set a plan."""
     expected: float = 0.0
     """The match's expected points: the mean over replays with other random draws."""
     result: MatchResult | None = None
@@ -74,9 +76,12 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
         is_last = chapter.table and chapter.table[0].played == ROUNDS - 1
         if line.kind in MATCH_KINDS and is_last and not planned.spec.seats:
             chapter.table = _final_table(game.episode, line) or chapter.table
+        action, is_a_change = action_of(line, game.episode.edition.action), line.kind == "in_match"
+        change = told(game.episode, action) if is_a_change and line.outcome == "acted" else None
         if not game.restore(line):
             raise InputError(f"decision {line.step} does not replay; p2b verify says why")
-        _note(chapter, game.episode, line, values.decisions[line.step] if values else None)
+        value = values.decisions[line.step] if values else None
+        _note(chapter, game.episode, Event(line, value, change))
     for end in (line for line in journal.lines if isinstance(line, Season)):
         chapter = chapters[end.season - 1]
         chapter.end = end
@@ -84,16 +89,18 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
     return story
 
 
-def _note(chapter: Chapter, episode: Episode, line: Decision, value: Value | None) -> None:
-    """Add any transfer, contract or match from the decision just replayed to a season's summary."""
-    change = consequence_of(verdict := episode.simulation.verdict)
-    deal = effect_text(verdict, FOR_PEOPLE) if change and change.lasts else None
-    if deal or line.kind == "matchday":
-        chapter.events.append(Event(line, value, deal))
+def _note(chapter: Chapter, episode: Episode, event: Event) -> None:
+    """Add the decision just replayed to a season's events, if it is one, and any match's result."""
+    line, change = event.decision, consequence_of(verdict := episode.simulation.verdict)
+    if change and change.lasts:
+        event.deed = event.deed or effect_text(verdict, FOR_PEOPLE)
+    if event.deed or line.kind == "matchday" or line.outcome in ("rejected", "unreadable"):
+        chapter.events.append(event)
     if line.kind in MATCH_KINDS:
-        chapter.events[-1].expected += line.expected_score
+        match = next(x for x in reversed(chapter.events) if x.decision.kind == "matchday")
+        match.expected += line.expected_score
         if (seen := episode.observe()).live_match is None:
-            chapter.events[-1].result = seen.recent_results[0]
+            match.result = seen.recent_results[0]
             if not (chapter.table and chapter.table[0].played == ROUNDS):
                 chapter.table = seen.table
 
@@ -108,6 +115,15 @@ def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
     twin.play(action_of(line, episode.edition.action))
     seen = twin.observe()
     return None if seen.live_match else seen.table
+
+
+def timeline(chapters: list[Chapter]) -> list[tuple[str, list[list[Event]]]]:
+    """Return each date of one season on which anything happened, with each chapter's events."""
+    dates = sorted({event.decision.date for chapter in chapters for event in chapter.events})
+    return [
+        (date, [[x for x in chapter.events if x.decision.date == date] for chapter in chapters])
+        for date in dates
+    ]
 
 
 def leads(own: Story, reference: Story) -> dict[str, list[float]]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pandas as pd
 from starlette.exceptions import HTTPException
@@ -27,6 +27,7 @@ from pitch2board.analysis.leagues import expected_points, leagues
 from pitch2board.analysis.runs import CELL, GAME, WORLD, Row, Runs, episode_fields
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.apps.web.library import (
+    FAILED_TOOL,
     FILTERS,
     ORDERS,
     Library,
@@ -36,19 +37,19 @@ from pitch2board.apps.web.library import (
     found,
 )
 from pitch2board.apps.web.server import page, redirect
-from pitch2board.apps.web.story import leads, story_of
-from pitch2board.inputs import InputError
+from pitch2board.apps.web.story import leads, story_of, timeline
+from pitch2board.inputs import InputError, unknown
 from pitch2board.journal.episodes import count_decisions, parts_of
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.journal.manifest import PlannedEpisode
-from pitch2board.reports.page import opening_of, replay, run_of
-from pitch2board.reports.table import ReportTable
-from pitch2board.reports.tables import foresight_table, recall_table, short_tables, tables_of
+from pitch2board.reports.overview import comparison, overview
+from pitch2board.reports.page import has_repeats, replay, run_of
+from pitch2board.reports.tables import foresight_table, recall_table, tables_of
 from pitch2board.runs.review.moments import ending_of
 from pitch2board.sim.spec import fingerprint
 
 _ROWS_A_PAGE = 50
-_LARGE = 30  # with more rows of scores, the plots and full tables take too long to wait for
+_LARGE = 30  # with more rows of scores, the plots take too long to wait for
 _View = Callable[[Library, Runs, Request], Row | Response]
 
 
@@ -58,11 +59,13 @@ def routes(library: Library) -> list[Route]:
         if isinstance(values := view(library, runs, request), Response):
             return values
         shared: Row = {"arena": runs.manifest.arena, "reference": runs.reference}
+        shared |= {"has_repeats": has_repeats(runs), "shared_link": _link_for_a_colleague(request)}
+        shared |= {"to_decision": _link_to_decision, "FAILED_TOOL": FAILED_TOOL}
         return page(request, template, settings=settings_of(runs), **shared | values)
 
     views: dict[str, tuple[str, _View]] = {
         "/": ("home", _home),
-        "/tables": ("tables", lambda library, runs, request: {"more": _more_tables(runs)}),
+        "/tables": ("tables", lambda library, runs, request: {"tables": tables_of(runs)}),
         "/figures": ("figures", _figures),
         "/agent/{cell}": ("agent", _agent),
         "/episode/{episode}": ("episode", _episode),
@@ -80,24 +83,33 @@ def _cell_id(row: Row) -> str:
     return fingerprint(*(str(row[name]) for name in ("agent", *GAME)), *level)[:10]
 
 
+def _link_to_decision(address: str) -> str | None:
+    return f"decision/{address.split()[0]}" if ":" in address else None
+
+
+def _link_for_a_colleague(request: Request) -> str | None:
+    """Return this page's address with the token, without which another browser is refused."""
+    if not (token := (access := request.scope["access"]).token):
+        return None
+    root = (access.public_url or str(request.base_url)).rstrip("/")
+    query = urlencode({**request.query_params, "token": token})
+    return f"{root}{quote(request.url.path, '/:')}?{query}"
+
+
 def _home(library: Library, runs: Runs, request: Request) -> Row:
-    scores, costliest = main_scores(runs), tables_of(runs, names=["costliest-decisions"])
+    agents = list(dict.fromkeys([runs.reference, *(row["agent"] for row in main_scores(runs))]))
+    if (baseline := request.query_params.get("against", runs.reference)) not in agents:
+        raise unknown("agent", baseline, agents)
     return {
         "manifest": runs.manifest,
         "fault": library.fault,
         "unfinished": runs.seasons.loc[~runs.seasons["finished"].astype(bool), "episode"].nunique(),
-        "opening": opening_of(runs),
-        "agents": [f"agent/{_cell_id(row)}" for row in scores],
-        "costliest": costliest,
-        "addresses": [f"decision/{address}" for x in costliest for _, address, *_ in x.rows],
-        "more": None if len(scores) > _LARGE else _more_tables(runs),
+        "overview": overview(runs),
+        "comparison": comparison(runs, baseline),
+        "agents": agents,
+        "to_agent": lambda row: f"agent/{_cell_id(row)}",
+        "folded": tables_of(runs, names=["costliest-decisions", "usage"]),
     }
-
-
-def _more_tables(runs: Runs) -> list[ReportTable]:
-    """Return the report's tables other than the summary ones at the top of the home page."""
-    shown = ["costliest-decisions", *(table.name for table in short_tables(runs))]
-    return [table for table in tables_of(runs) if table.name not in shown]
 
 
 def _figures(library: Library, runs: Runs, request: Request) -> Row:
@@ -141,6 +153,9 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         "cell": cell,
         "own": urlencode(key),
         "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
+        "failed_tools": library.failed_tools(
+            runs, map(episodes_by_id(runs).__getitem__, episodes["episode"])
+        ),
         "findings": own(findings(runs)),
         "practice": [row for row in practice if row["number"] <= cell["practice"]],
         "accounts": own(accounts(runs)),
@@ -175,6 +190,7 @@ def _episode(library: Library, runs: Runs, request: Request) -> Row:
     stories = {one: story_of(run_of(runs, one, library.salt), one) for one in both}
     return _about(runs, planned) | {
         "stories": stories,
+        "timeline": timeline,
         "ending": ending_of(run_of(runs, planned, library.salt), planned),
         "neighbours": {
             x.practice - planned.practice: x
@@ -210,9 +226,10 @@ def _decisions(library: Library, runs: Runs, request: Request) -> Row | Response
             start, step = parts_of(asked["search"])
             _episode_named(runs, start)
             return redirect(request, f"decision/{start}:{step}")
-    rows = _paged(request, found(runs, library.decisions(runs), asked))
-    form = {"asked": asked, "choices": choices_of(runs, asked), "orders": ORDERS}
-    return rows | form | {"episodes": episodes_by_id(runs)}
+    rows = found(runs, library.decisions(runs), asked)
+    form: Row = {"asked": asked, "choices": choices_of(runs, asked), "orders": ORDERS}
+    form |= {"failed_tools": int((rows["failed_tools"] > 0).sum()), "fields_of": episode_fields}
+    return _paged(request, rows) | form | {"episodes": episodes_by_id(runs)}
 
 
 def _decision(library: Library, runs: Runs, request: Request) -> Row | Response:

@@ -12,6 +12,15 @@ from pitch2board.output import money_text as money
 from pitch2board.vocabulary import PlayStyle, Tier
 
 _STYLE_COLUMNS = " ".join(["ours", *PlayStyle])
+_HOW_NOTICES_WORK = (
+    "Now and then a notice names a player and a later match. If it says rest, he will play badly "
+    "in that match; if it says start, he will play well. Your assistant never reads notices."
+)
+_WHAT_IS_HIDDEN = (
+    "Ovr is only your staff's guess, and which style beats which is hidden. Each match gives you "
+    "ratings of your players, and a reading of your style against theirs. Both are noisy."
+)
+_SHOWN_ONCE = "Each notice, rating and reading is shown only once, so take notes."
 _TRUTH = "TRUE STYLE TABLE: our edge over each of theirs"
 _RECORDS = "STYLE RECORDS: mean reading (how many) against each of theirs"
 
@@ -113,6 +122,12 @@ def _true_rows(seen: FogObservation) -> list[list[object]]:
 class FogScreen(Screen):
     seen: FogObservation
     topics_beside: ClassVar = {"team": ["records"], "market": ["scouted"], "end": ["facilities"]}
+
+    def introduction(self) -> ScreenSection:
+        usual, lines = super().introduction(), [_HOW_NOTICES_WORK]
+        lines += [] if self.seen.style_table else [_WHAT_IS_HIDDEN]
+        lines += [_SHOWN_ONCE] if self.seen.records is None else []
+        return replace(usual, lines=[*usual.lines, *lines]) if usual else usual
 
     def market_menus(self) -> list[Menu]:
         chosen = self.seen.searching_for or "any"

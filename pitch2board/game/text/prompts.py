@@ -99,7 +99,12 @@ def briefing(spec: EpisodeSpec, rules: Rules, template: str | None = None) -> st
 
 
 def rules_text(spec: EpisodeSpec, rules: Rules) -> str:
-    """Return the briefing for a person, without the last part on writing actions as JSON."""
+    """Return the rules in plain words, for a person."""
+    return briefing(spec, rules, read_text(_ARENA_BRIEFING.with_name("for-people.md.jinja")))
+
+
+def exact_rules_text(spec: EpisodeSpec, rules: Rules) -> str:
+    """Return the agents' briefing for a person, without its last part on actions as JSON."""
     text = briefing(spec, rules).partition("# Actions")[0]
     return text.replace(
         "is not allowed changes nothing and uses up the decision",
