@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of
+from pitch2board.analysis.cells import Cell, cells_of, differences, mean_of, scenarios_of, tested
 from pitch2board.analysis.contrasts import pairs_of
 from pitch2board.analysis.runs import CAUSES, REFERENCE_CAUSES, WORLD, Row, Runs, remembered
-from pitch2board.analysis.statistics import stratified_rate
+from pitch2board.analysis.statistics import Estimate, stratified_rate
 from pitch2board.vocabulary import Knowledge
 
 _PRICES = {
@@ -33,7 +33,7 @@ def accounts(runs: Runs) -> list[Row]:
     """
     return [
         cell.key
-        | _split(explained.values)
+        | _split(explained.estimate, len(explained.values("accounted")))
         | {"played_worlds": len(cell.worlds), "priced": runs.priced}
         | {"own_causes": {cause: _own_part(explained, cause) for cause in CAUSES}}
         for cell in cells_of(runs)
@@ -52,7 +52,8 @@ def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
     for pair in pairs_of(runs, baseline):
         first, second = _explained(pair.first), _explained(pair.second)
         if first and second and pair.factor != "seasons":
-            split = _split(lambda metric: differences(first, second, metric))  # noqa: B023
+            worlds = len(differences(first, second, "accounted"))
+            split = _split(lambda x: tested(first, second, x).difference, worlds)  # noqa: B023
             split["played_worlds"] = len(differences(pair.first, pair.second, "expected_gap"))
             split["priced"] = runs.priced
             rows += [pair.describe() | split] if split["worlds"] else []
@@ -70,14 +71,12 @@ def _explained(cell: Cell) -> Cell | None:
     return cell.only(cell.rows[explained]) if explained.any() else None
 
 
-def _split(by_world: "Callable[[str], pd.Series[Any]]") -> Row:
+def _split(estimate: Callable[[str], Estimate], worlds: int) -> Row:
     return {
-        "worlds": len(by_world("accounted")),
-        "gap": mean_of(by_world("expected_gap")),
-        "causes": {cause: mean_of(by_world(column)) for cause, column in CAUSES.items()},
-        "trading": mean_of(by_world(CAUSES["signings"]) + by_world(CAUSES["sales"])),
-        "accounted": mean_of(by_world("accounted")),
-        "chance": mean_of(by_world("chance")),
+        "worlds": worlds,
+        "gap": estimate("expected_gap"),
+        "causes": {cause: estimate(column) for cause, column in CAUSES.items()},
+        **{name: estimate(name) for name in ("trading", "accounted", "chance")},
     }
 
 

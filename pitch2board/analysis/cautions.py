@@ -9,6 +9,7 @@ from pitch2board.analysis.runs import HUMANS, Row, Runs
 from pitch2board.analysis.statistics import Estimate, excludes_zero
 from pitch2board.analysis.summary import changes_of_model, main_scores, short_of_calls
 from pitch2board.analysis.wording import ranges_text
+from pitch2board.journal.memories import EMPTY
 from pitch2board.output import counted
 
 _DAMAGED_SHOWN = 20
@@ -78,6 +79,8 @@ def _warnings(runs: Runs, agent: str, rows: list[Row]) -> Iterator[str]:
             f"Its end failed in {count} of {practice['episode'].nunique()} practice episodes, "
             "which left the memory as it was. The table practice-episodes says which."
         )
+    if practice is not None and set(practice["memory"].dropna()) == {EMPTY}:
+        yield "It has written nothing to context.memory, so its levels differ only by chance."
     if practice is not None and (count := practice["restarts"].sum()):
         yield _RESTARTED.format(times=f"{counted(count, 'time')} in practice")
     if names := changes_of_model(runs)[agent]:

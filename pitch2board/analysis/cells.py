@@ -9,6 +9,7 @@ import pandas as pd
 
 from pitch2board.analysis.runs import (
     ACCOUNT,
+    CAUSES,
     CELL,
     GAME,
     REFERENCE_CAUSES,
@@ -109,6 +110,11 @@ class Cell:
         """Return these results, recomputed from a subset of their table of seasons."""
         return _cells([(self.key, planned, self.rule)])[0]
 
+    def on(self, worlds: set[tuple[Any, ...]]) -> "Cell | None":
+        """Return these results on just these scenarios and seeds, or None if they have none."""
+        is_kept = [world in worlds for world in worlds_in(self.planned)]
+        return self if all(is_kept) else self.only(self.planned[is_kept]) if any(is_kept) else None
+
     def values(self, metric: str) -> "pd.Series[Any]":
         """Return the metric for each simulated world, leaving out those where it is undefined."""
         worlds, rate = self.worlds, RATES.get(metric)
@@ -139,13 +145,14 @@ def _cells(parts: Sequence[tuple[Row, pd.DataFrame, StoppingRule | None]]) -> li
         played=rows["division"].notna().astype(int),
         position=rows["position"] + DIVISION_SIZE * (rows["division"] - 1),
         bought=rows["signings"],
+        trading=rows[CAUSES["signings"]] + rows[CAUSES["sales"]],
         substitutions_a_match=rows["substitutions"] / (2 * (DIVISION_SIZE - 1)),
         business_decisions=sum(rows[f"{x}_decisions"] for x in ("offer", "contract", "market")),
         goal_met=rows["goal_met"].astype(float),
         in_second_division=(rows["division"] == 2).astype(int),
     )
     groups = numbers.groupby([rows.index.get_level_values(0), *(rows[name] for name in WORLD)])
-    means = [*MEANS, *ACCOUNT, *REFERENCE_CAUSES.values()]
+    means = [*MEANS, *ACCOUNT, "trading", *REFERENCE_CAUSES.values()]
     worlds = pd.concat([groups.sum().drop(columns=means), groups[means].mean()], axis=1)
     places, worlds = worlds.index.get_level_values(0), worlds.droplevel(0).copy()  # quick to slice
     return [
@@ -240,5 +247,23 @@ def at_each_level(cell: Cell, others: list[Cell]) -> list[Cell]:
 
     Practice could not change its play, so it stands beside a learner at any level.
     """
-    levels = {x.key["practice"] for x in others if all(x.key[n] == cell.key[n] for n in GAME)}
-    return [replace(cell, key=cell.key | {"practice": level}) for level in sorted(levels)]
+    alike = [x for x in others if all(x.key[name] == cell.key[name] for name in GAME)]
+    levels = sorted({x.key["practice"] for x in alike})
+    if levels == [0]:
+        return [cell]
+    found = []
+    for level in levels:
+        played = [x.planned for x in alike if x.key["practice"] == level]
+        own = cell.on({world for rows in played for world in worlds_in(rows)})
+        found += [replace(own, key=cell.key | {"practice": level})] if own else []
+    return found
+
+
+def worlds_in(seasons: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(seasons[WORLD].itertuples(index=False, name=None))
+
+
+def on_shared_worlds(cells: list[Cell]) -> list[Cell]:
+    """Return the results on just the worlds that all of them have scored. Empty if none are."""
+    shared = set.intersection(*(set(cell.worlds.index) for cell in cells)) if cells else set()
+    return [own for cell in cells if (own := cell.on(shared))]

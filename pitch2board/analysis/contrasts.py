@@ -20,6 +20,7 @@ from pitch2board.analysis.cells import (
     cells_of,
     differences,
     mean_of,
+    on_shared_worlds,
     order_of,
     paired_test,
     scenarios_of,
@@ -141,7 +142,8 @@ def _groups(runs: Runs, factor: str) -> list[list[Cell]]:
         is_comparable = cell.complete and not (cell.is_without_model and factor in _PARTS)
         if is_comparable and (key := _key_for(cell, factor))[factor] is not None:
             groups[tuple(key[name] for name in _HELD[factor])].append(cell)
-    return list(groups.values())
+    # A learning curve joins all its levels, so they are all taken on the same worlds.
+    return [on_shared_worlds(own) if factor == "practice" else own for own in groups.values()]
 
 
 def pairs_of(

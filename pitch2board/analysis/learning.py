@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pitch2board.analysis.cells import cells_of, setting_of
+from pitch2board.analysis.cells import Cell, cells_of, on_shared_worlds, setting_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.runs import GAME, Row, Runs, remembered
 from pitch2board.analysis.summary import usage_of
+from pitch2board.journal.memories import EMPTY
 
 _LEARNER = ["agent", *GAME]
 
@@ -16,14 +17,15 @@ _LEARNER = ["agent", *GAME]
 def learning_curves(runs: Runs) -> list[Row]:
     """Return a row for each level of `practice` that a learner has finished, in each setting.
 
-    `gap` is its luck-free lead over the reference. `gain` is the change from its `lowest` level,
-    with that contrast's `verdict`. It `learns` only if that is higher over several `histories`,
-    since one history tests only the memory that it made. `practice_calls` and `practice_cost_usd`
-    are of all the practice that the level needed, and `cost_usd` is of its scored episodes.
+    `gap` is its luck-free lead over the reference, on the `worlds` that all its levels have. `gain`
+    is the change from its `lowest` level, with that contrast's `verdict`. It `learns` only if that
+    is higher over several `histories`, since one tests only the memory that it made.
+    `practice_calls` and `practice_cost_usd` are of all the practice that the level needed, and
+    `cost_usd` is of its scored episodes.
     """
     rows = []
     for key, practice in _by_learner(runs):
-        cells = [x for x in cells_of(runs) if x.complete and key.items() <= x.key.items()]
+        cells = levels_of(runs, key)
         tests = {
             (x["from"], x["to"]): x
             for x in contrasts(runs, None, ("expected_score",))
@@ -36,16 +38,26 @@ def learning_curves(runs: Runs) -> list[Row]:
                 cell.rows["repeat"]
             )
             needed, histories = practice[is_needed], max(len(cell.histories), 1) if level else 0
+            left = needed.loc[needed["practice"] == level - 1, "memory"]
+            is_empty = bool(level and (left == EMPTY).all())
+            is_higher = test.get("histories", 0) > 1 and test["verdict"] == "higher"
             rows.append(
                 cell.key
+                | {"worlds": len(cell.worlds)}
                 | {"gap": cell.estimate("expected_gap"), "lowest": lowest, "histories": histories}
                 | {"gain": test.get("difference")}
                 | {name: test.get(name) for name in ("verdict", "p", "p_holm", "comparisons")}
-                | {"learns": test.get("histories", 0) > 1 and test["verdict"] == "higher"}
+                | {"learns": is_higher and not is_empty, "memory_is_empty": is_empty}
                 | {"practice_calls": int(needed["calls"].sum()), "practice_cost_usd": _cost(needed)}
                 | {"calls": int(cell.planned["calls"].sum()), "cost_usd": _cost(cell.planned)}
             )
     return rows
+
+
+def levels_of(runs: Runs, key: Row) -> list[Cell]:
+    """Return an agent's finished results in one setting at each level, on the worlds they share."""
+    own = (x for x in cells_of(runs) if all(x.key[name] == key[name] for name in _LEARNER))
+    return on_shared_worlds([cell for cell in own if cell.complete])
 
 
 def practice_usage(runs: Runs) -> list[Row]:

@@ -41,7 +41,8 @@ from pitch2board.analysis.contrasts import (
 from pitch2board.analysis.contrasts import margins as margin_changes
 from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.foresight import foresight as foresight_curves
-from pitch2board.analysis.runs import CELL, SETTING, Row, Runs
+from pitch2board.analysis.learning import levels_of
+from pitch2board.analysis.runs import CELL, GAME, SETTING, Row, Runs
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
 from pitch2board.analysis.wording import (
@@ -333,6 +334,8 @@ def practice(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None
     with drawing(runs, metric, ax) as canvas:
         cells = [cell for cell in canvas.finished if cell.key["agent"] != runs.reference]
         learners = {cell.key["agent"] for cell in cells if cell.key["practice"]}
+        curves = {(x.key["agent"], *(x.key[name] for name in GAME)): x.key for x in cells}
+        cells = [cell for key in curves.values() for cell in levels_of(canvas.runs, key)]
         levels = sorted({cell.key["practice"] for cell in cells})
         for axes, own in canvas.panels(cells if learners else [], "after practice", "practice"):
             series: Series = defaultdict(dict)
@@ -347,7 +350,7 @@ def practice(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None
                 axes.axhline(0, color=GREY, linewidth=0.6)
             canvas.lines(axes, series, metric)
             axes.set_xticks(range(len(levels)), list(map(str, levels)))
-            axes.set(xlabel="Episodes of practice", xlim=(-0.4, len(levels) - 0.6))
+            axes.set(xlabel="Episodes of practice, not to scale", xlim=(-0.4, len(levels) - 0.6))
         canvas.legend()
     return canvas.figure
 

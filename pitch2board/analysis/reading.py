@@ -64,6 +64,7 @@ _COUNTS = ["decisions", *OUTCOMES, "neglected", "idle", "signings", "unscouted",
 _COUNTS += ["bids", "bids_accepted", "sold", "substitutions", "off_topic"]
 _COUNTS += [f"{kind}_{count}" for kind in DecisionKind for count in ("decisions", *OUTCOMES)]
 _RESULTS = [name for name in Season.model_fields if name not in ("type", "season")]
+_ENDING = ("memory", "failure")  # what the last line of a practice episode adds
 _PAIRED = ["score", "expected_score", "net_value", "squad_value", *CAUSES.values()]
 
 
@@ -240,7 +241,9 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
     fields |= {"effort": effort_of(card.model)[1]}
     fields |= {"episode": episode.id, "finished": journal.finished, "estimated": False}
     every_decision, others = journal.decisions, [x for x in journal.lines if x.type != "decision"]
-    fields |= {"failure": getattr(others[-1], "failure", None) if others else None}
+    fields |= {
+        x: getattr(journal.lines[-1], x, None) if journal.finished else None for x in _ENDING
+    }
     calls = [line for line in others if isinstance(line, Call)]
     cut = set(map(id, compress(calls, truncated(calls))))
     requests = [line for line in others if isinstance(line, Call | Fault)]
@@ -420,7 +423,8 @@ def _practice_table(rows: list[Row], manifest: Manifest) -> pd.DataFrame:
     columns = [*EPISODE, "model", "scaffold", "season", "episode", "finished", "decisions"]
     columns += ["score", "expected_score", *REQUESTS, *USAGE, "cost_usd", "by_model"]
     table = pd.DataFrame(rows, columns=columns).astype({"expected_score": float, "cost_usd": float})
-    table["failure"] = pd.Series([row["failure"] for row in rows], dtype=object)
+    for name in _ENDING:
+        table[name] = pd.Series([row[name] for row in rows], dtype=object)
     is_reference = table["agent"] == manifest.reference
     worlds = [table[name] for name in (*GAME, *WORLD, "repeat", "season")]
     theirs = table["expected_score"].where(is_reference).groupby(worlds, dropna=False)

@@ -127,7 +127,7 @@ class RunFolder:
         for label in self._replaceable(stored, addition):
             stored = stored.without(label)
         if clash := stored.clash_with(addition):
-            if stored.arena != addition.arena:
+            if stored.arena != addition.arena or clash.startswith("its practice"):
                 raise InputError(f"cannot add to {self.path}: {clash}, so use another --out")
             notes = (card.upgrade_note for x, card in stored.agents.items() if repr(x) in clash)
             raise InputError(

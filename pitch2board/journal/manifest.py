@@ -396,7 +396,7 @@ class Manifest(Lasting, BaseModel):
         turns = zip(self.practice_scenarios, other.practice_scenarios, strict=False)
         if any(ours != theirs for ours, theirs in turns):
             taken = ",".join(dict.fromkeys(self.practice_scenarios))
-            return f"the scenarios of its practice, which began with {taken}, are not the same"
+            return f"its practice took the scenarios {taken} in turn, and this takes others"
         return None
 
     def joined_with(self, other: "Manifest") -> "Manifest":

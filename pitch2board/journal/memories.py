@@ -18,6 +18,7 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.sim.spec import file_hash
 
 MOST_BYTES, MOST_FILES = 20_000_000, 1_000
+EMPTY = "8739c76e681f9009"  # the hash of an archive with nothing in it
 _LONGEST_COMPARED = 100_000  # bytes; `difflib` takes quadratic time
 
 

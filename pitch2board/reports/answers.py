@@ -261,6 +261,13 @@ def _each_once(rows: list[Row]) -> list[Row]:
 
 
 def _significance(contrast: Row | None, estimate: Estimate) -> str:
+    is_of_one_memory = (
+        contrast and contrast.get("held", {}).get("practice") and not contrast["histories"]
+    )
+    return _verdict(contrast, estimate) + (", for one memory alone" if is_of_one_memory else "")
+
+
+def _verdict(contrast: Row | None, estimate: Estimate) -> str:
     # With no interval, there is still a test if all the worlds agree exactly.
     if estimate.high is None and (contrast is None or contrast["p"] is None):
         return "too few seeds to test"
@@ -351,7 +358,7 @@ class _Writer:
             way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
             lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
             text = f"{start} {lead} {way} {rival} ({verdict})."
-        return Headline(first["agent"], verdict.partition(" after ")[0], [text])
+        return Headline(first["agent"], _verdict(test, gap).partition(" after ")[0], [text])
 
     def result(self, row: Row, between: list[Row]) -> str:
         agent, pair = row["agent"], (frozenset((self._reference, row["agent"])), _setting(row))
@@ -411,6 +418,8 @@ class _Writer:
     def learning(self, row: Row) -> str:
         """Say what practice gained. Only a test over several histories is about the agent."""
         start = self.subject(row["agent"], {name: row[name] for name in GAME})
+        if row["memory_is_empty"]:
+            return f"{start} kept nothing in {counted(row['practice'], 'practice episode')}."
         way = "worse" if row["gain"].mean < 0 else "better"
         change = f"{_size(row['gain'])} {way} after {counted(row['practice'], 'practice episode')}"
         change += f" than after {row['lowest'] or 'none'}"

@@ -74,7 +74,7 @@ def overview(runs: Runs, baseline: str | None = None) -> Row:
 
 @remembered
 def comparison(runs: Runs, baseline: str) -> Row:
-    """Return, by setting, each agent's `gaps` to `baseline`, their `verdicts` and chief `losses`."""
+    """Return by setting each agent's `gaps` to `baseline`, their `verdicts` and chief `losses`."""
     gaps: dict[object, dict[str, Estimate]] = {}
     verdicts: dict[object, dict[str, str]] = {}
     for test in tests_against(runs, baseline):

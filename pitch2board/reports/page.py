@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from pitch2board.analysis import wording
-from pitch2board.analysis.runs import CAUSES, Row, Runs, remembered
+from pitch2board.analysis.runs import CAUSES, SETTING, Row, Runs, remembered
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.game.screen import Screen, condition, league
@@ -201,7 +201,7 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None, board: str | Non
             shown, screen = _as_written(runs, episode, row), None
         # With no stored values, the edge picks a decision, and a replay then finds its value.
         loss = loss if shown["value"] is None else shown["value"]
-        worst.append((loss, shown | {"agent": row["agent"]}, screen))
+        worst.append((loss, shown | {name: row[name] for name in ("agent", *SETTING)}, screen))
     page, figures = environment().get_template("report.html.jinja"), figures_of(runs)
     scores = main_scores(runs)
     agents = dict.fromkeys(

@@ -216,6 +216,7 @@ def _learning_curve(runs: Runs, baseline: str) -> ReportTable:
     labels: Columns = {"Agent": lambda row: names.held({x: row[x] for x in ("agent", *GAME)})}
     figures: Columns = {
         "Practice": field("practice"),
+        "Histories": lambda row: str(row["histories"] or "-"),
         "Gap": field("gap", POINTS),
         "Gain": field("gain", POINTS),
         "Test": field("verdict"),
@@ -223,14 +224,17 @@ def _learning_curve(runs: Runs, baseline: str) -> ReportTable:
         "Practice cost": (lambda row: cost_text(row["practice_cost_usd"])) if is_paid else None,
         "Scored cost": (lambda row: cost_text(row["cost_usd"])) if is_paid else None,
     }
-    note = "Gain is luck-free points over the first level, with a 95% CI."
-    if (most := max((row["histories"] for row in rows), default=0)) > 1:
-        note += f" Intervals are over worlds and over the {most} histories of practice."
-    if most == 1:
-        note += " One history of practice tests only the memory that it made."
+    note = (
+        "Gain is luck-free points over the first level, on the worlds that all levels have, with a "
+        "95% CI over those and over histories. One history tests only the memory that it made."
+    )
     if is_paid:
-        note += " A level's practice includes that of the levels before it."
-    advice = "To test the agent itself, give --repeats 4 or more." if most in (1, 2) else ""
+        note += " Costs are of all histories, and a level's practice includes the earlier levels'."
+    learners = {row["agent"] for row in rows}
+    if any(row["agent"] in learners and not row["scored"] for row in main_scores(runs)):
+        note += " Unfinished levels are left out."
+    repeats = runs.practice["repeat"].nunique() if rows else 0
+    advice = "To test the agent itself, give --repeats 4 or more." if repeats in (1, 2) else ""
     return tabulate(rows, labels, figures, note, advice=advice, grouped=True)
 
 
@@ -466,6 +470,7 @@ def _costliest(runs: Runs, baseline: str) -> ReportTable:
     labels: Columns = {
         "Agent": agent_column(runs),
         "Address": field("address"),
+        "Practice": field("practice") if len(runs.practice) else None,
         "Mostly": lambda row: min(CAUSES, key=lambda cause: row[CAUSES[cause]]),
         "What it did": told,
     }
@@ -492,7 +497,11 @@ def _usage(runs: Runs, baseline: str) -> ReportTable:
 
     def name(row: Row) -> str:
         calling = f", calling {row['called']}" if row["agent"] in teams else ""
-        return agent(row) + calling + ("" if "practice" in row else ", while practising")
+        return agent(row) + calling
+
+    def setting(row: Row) -> str:
+        parts = settings_of(runs).of(row), "" if "practice" in row else "while practising"
+        return ", ".join(filter(None, parts))
 
     figures: Columns = {
         "Calls": field("calls"),
@@ -511,7 +520,7 @@ def _usage(runs: Runs, baseline: str) -> ReportTable:
     )
     if is_uncertain:
         note += " Perhaps more: a cautious estimate for the requests that reported no usage."
-    return tabulate(rows, {**who(runs), "Agent": name}, figures, note)
+    return tabulate(rows, {"Setting": setting, "Agent": name}, figures, note)
 
 
 @declared("practice-episodes", "Practice episodes")

@@ -1,5 +1,6 @@
 """Planning practice: who may practise, on which worlds, and which episodes must wait for it."""
 
+import inspect
 from collections.abc import Iterable
 
 from pitch2board.agents.driver import Entrant
@@ -21,6 +22,11 @@ def check_learners(track: Track, entrants: list[Entrant]) -> None:
                 "lessons, or a class that keeps files in context.memory. To compare the two, play "
                 "it without --practice, into the same --out"
             )
+        if inspect.isfunction(end := inspect.getattr_static(entrant.code.agent_class, "end", None)):
+            try:
+                inspect.signature(end).bind("self", "observation")
+            except TypeError:
+                raise InputError(f"{entrant.code.name} needs end(self, observation)") from None
 
 
 def check_unstopped(whole: Manifest, rules: Iterable[StoppingRule]) -> None:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import signal
 import zipfile
 from functools import partial
@@ -9,7 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pitch2board import InputError, UnfinishedError, analysis, arena, estimate, evaluate, verify
+from pitch2board import (
+    InputError,
+    UnfinishedError,
+    analysis,
+    arena,
+    estimate,
+    evaluate,
+    explain,
+    verify,
+)
 from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import crossed_test, p_value
 from pitch2board.journal.episodes import read_journal
@@ -76,9 +86,7 @@ def test_rows_have_their_level_and_hold_only_scored_episodes(curve):
     data = json.loads(report(curve, "json"))
     assert [x["finished"] for x in data["summary"] if x["agent"] == "bandit"] == [9, 9]
     assert len(data["practice_episodes"]) == 15
-    assert "How the memory" not in report(curve, "html") and "\\section" not in report(
-        curve, "latex"
-    )
+    assert all("Learning curve" in report(curve, form) for form in ("html", "latex"))
 
 
 def test_histories_with_random_lessons_are_seldom_called_different():
@@ -313,6 +321,36 @@ def test_a_memory_that_cannot_be_kept_stops_the_agent_at_once(how, words, decisi
     assert sum(len(read_journal(path).decisions) for path in journals) == decisions
 
 
+class KeepsItOnItself:
+    def act(self, observation):
+        return SKIP
+
+    def end(self, observation):
+        self.lesson = "Pick a team."
+
+
+def test_a_memory_that_stays_empty_is_called_so():
+    said = " ".join(report(evaluate(KeepsItOnItself, practice="0,1", **ONE_WORLD)).split())
+    assert "kept nothing in 1 practice episode" in said and "written nothing to context" in said
+
+
+def test_a_curve_and_its_reference_are_on_the_worlds_that_the_levels_share(curve):
+    shutil.copytree(next(iter(curve.journals.values())).parents[1], "run")
+    evaluate(Bandit, out="run", repeats=3, **ONE_WORLD | {"seeds": 4})
+    runs = explain("run", "bandit", 1, quiet=True)
+    assert analysis.learning_curves(runs) == analysis.learning_curves(curve)
+    rows = {(x["agent"], x["practice"]): x for x in analysis.summary(runs)}
+    assert [rows["greedy", level]["worlds"] for level in (0, 5)] == [4, 3]
+    (account,) = (
+        x for x in analysis.accounts(runs) if (x["agent"], x["practice"]) == ("bandit", 5)
+    )
+    assert account["gap"] == rows["bandit", 5]["expected_gap"]
+
+
+class Deaf(KeepsItOnItself):
+    def end(self): ...
+
+
 class Forgets:
     def act(self, observation):
         return SKIP
@@ -325,6 +363,7 @@ class Forgets:
         ({"policy": Bandit, "practice": 1001}, "practice must be a whole number from 0"),
         ({"policy": [Bandit, "expert"]}, "expert cannot learn"),
         ({"policy": "greedy"}, "greedy cannot learn"),
+        ({"policy": Deaf}, r"needs end\(self, observation\)"),
         ({"policy": Forgets}, "Forgets cannot learn"),
         ({"model": "openai/x", "scaffold": "lessons,memory"}, "memory:openai/x cannot learn"),
         ({"model": "openai/x", "scaffold": "tools"}, "tools:openai/x cannot learn"),
@@ -343,7 +382,7 @@ def test_an_arena_a_board_and_other_scenarios_are_refused(curve):
     Path("mine.toml").write_text("practice = [0, 4]")
     assert "cannot check how much practice" in p2b("board", "new", "board", "mine.toml").stderr
     out = next(iter(curve.journals.values())).parents[1]
-    with pytest.raises(InputError, match="the scenarios of its practice"):
+    with pytest.raises(InputError, match="its practice took the scenarios title"):
         evaluate(Bandit, practice=1, out=out, **ONE_WORLD | {"scenario": "crisis"})
 
 

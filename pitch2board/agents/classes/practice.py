@@ -75,10 +75,15 @@ def instance_with_memory(
                 referee.end_practice(memory, getattr(outcome, "summary", "") or str(outcome))
                 return
             with _blaming(code):
-                if not (folder.exists() or referee.memory):
+                if not (code.has_end or folder.exists() or referee.memory):
                     raise InputError("went unused in a practice episode, so it cannot learn")
                 memory = zipped(folder)
             referee.end_practice(memory, None)
+            if not any(folder.glob("*")):
+                referee.budget.warn(
+                    f"{code.name} left context.memory empty after a practice episode. Nothing else "
+                    "carries over: not its attributes, nor context.folder."
+                )
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):  # it holds other files, or was never made

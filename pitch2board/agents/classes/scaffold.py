@@ -27,8 +27,9 @@ from pitch2board.game.text.replies import UnreadableError, action_in, refuse_if_
 from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Call
 from pitch2board.journal.manifest import Usage
+from pitch2board.journal.memories import EMPTY
 from pitch2board.sim.rules import Rules
-from pitch2board.sim.spec import EpisodeSpec, fingerprint, items_of
+from pitch2board.sim.spec import EpisodeSpec, file_hash, fingerprint, items_of
 from pitch2board.vocabulary import ObservationFormat
 
 _CLASS_PATH = re.compile(r"([^=]+=)?[^=]+:\w+")
@@ -200,16 +201,18 @@ class _Player:
     def end(self) -> None:
         """Run the class's `end`. If a model's reply makes it fail, practice goes on without it.
 
-        So does too long a prompt, or too many calls, unless it is the first `end` of its history.
+        So does too long a prompt, or too many calls, unless the memory is still empty.
         """
         gateway, referee, paid_for = self._gateway, self._referee, self._gateway.paid_for
         self._own.refusals, self._last_answered = 0, None
         if not isinstance(error := self._call("end", referee.observation), Exception):
             return
+        has_learnt = referee.memory is not None and file_hash(referee.memory) != EMPTY
         if not (gateway.is_over_limit or gateway.overflow()):
-            if not self._is_from_a_reply(error, 0, gateway.paid_for == paid_for):
+            # Until an `end` has worked, an error that recurs is more likely the class's own.
+            if not self._is_from_a_reply(error, 0, has_learnt and gateway.paid_for == paid_for):
                 raise error
-        elif not referee.memory:
+        elif not has_learnt:
             over = f"made more than its {gateway.limit} model calls; raise the class's max_calls"
             cause = over if gateway.is_over_limit else f"failed, as {OVERFLOWED}"
             raise SetupError(f"the end of {self._name} {cause}")

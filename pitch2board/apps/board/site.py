@@ -19,6 +19,7 @@ from filelock import Timeout
 from pitch2board.agents.cli.process import Child
 from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.runs import GAME, Row
+from pitch2board.analysis.statistics import excludes_zero
 from pitch2board.analysis.wording import RowLabels, ranges_text
 from pitch2board.apps.board.attempts import Attempt, attempts_of, now, shown_time
 from pitch2board.apps.board.folder import BASELINE, FORMAT, Board, Invitation, invitations_of
@@ -237,6 +238,7 @@ def _write(
     templates.globals |= {"board": board, "cost_chart": _cost_chart, "wheel": WHEEL}
     templates.globals |= {"settings": settings, "version": VERSION, "built": shown_time(now())}
     templates.globals["anchors"] = {name: re.sub(r"\W+", "-", name) for name in names}
+    templates.tests["clear"] = excludes_zero
     templates.filters |= {"ranges": ranges_text, "quoted": shlex.quote}
     templates.filters["cost_a_season"] = lambda row: cost_text(cost_a_season(row))
     rows = {kind: [pair for table in own for pair in table] for kind, own in tables.items()}

@@ -157,7 +157,11 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
             runs, map(episodes_by_id(runs).__getitem__, episodes["episode"])
         ),
         "findings": own(findings(runs)),
-        "practice": [row for row in practice if row["number"] <= cell["practice"]],
+        "practice": [
+            row
+            for row in practice
+            if row["number"] <= cell["practice"] and row["repeat"] in set(rows["repeat"])
+        ],
         "accounts": own(accounts(runs)),
         "foresight": foresight_table(own(foresight(runs)), {}),
         "recall": recall_table(own([*recall(runs), *withdrawals(runs)]), {}),

@@ -16,7 +16,9 @@ def address(app, tmp_path_factory):
 
 def test_from_the_results_to_a_league_and_one_seats_decision(page, address):
     page.goto(address)
-    assert {"Head to head", "Contested players"} <= set(page.locator("caption").all_inner_texts())
+    assert {"Who won the leagues", "Head to head", "The dearest contested players"} <= set(
+        page.locator("caption").all_inner_texts()
+    )
     page.follow(page.get_by_role("link", name="Leagues"))
     page.follow(page.locator("tbody a"))
     captions = [

@@ -18,7 +18,8 @@ from pitch2board.journal.lines import Call
 from pitch2board.journal.manifest import Price
 from tests.apps.board.hosting import TWO_WORLDS, ByHand, new_board, served
 from tests.fake_provider import FakeProvider
-from tests.helpers import p2b
+from tests.helpers import ROOT, p2b
+from tests.helpers import run as run_program
 
 pytestmark = pytest.mark.slow
 MARKUP = "<script>alert(1)</script> & {{ 7*7 }}"
@@ -68,22 +69,42 @@ def test_attempts_are_pooled_and_ranked_and_their_runs_verify(built):
     checked = p2b("verify", out / reported_row["runs"][0])
     assert f"to greedy is {reported_row['gap']['mean']:+.1f} ±" in checked.stdout
     assert "is an archive; unzip it" in p2b("report", out / archive).stderr
-    assert f"Install pitch2board {data['version']}," in (out / "about.html").read_text()
+    assert f"/pitch2board-{data['version']}-py3-none-any.whl" in (out / "enter.html").read_text()
 
 
 def test_the_site_leads_from_a_rank_to_a_decision(built, page):
     page.on("dialog", lambda dialog: pytest.fail("a name was run as a script"))
     page.goto((built[1] / "index.html").as_uri())
     assert MARKUP in page.inner_text("main")
+    assert "in play" in page.locator("tr", has_text="Still playing").inner_text()
     page.click("summary")
     page.check_screen("board")
-    page.follow(page.locator(".ranks li:not(.baseline) a"))
+    page.follow(page.locator(".ranking tr:not(.line) a"))
     page.check_screen("board-agent")
     page.follow(page.locator("td a, th a"))
-    assert page.locator(":target").is_visible()
-    for name in ("attempts", "about"):
+    assert page.locator(":target .pitch").is_visible()
+    page.follow(page.locator(":target").get_by_role("link", name="To the board"))
+    assert page.title() == "A board"
+    for name in ("attempts", "about", "enter"):
         page.goto((built[1] / f"{name}.html").as_uri())
         page.check_screen(f"board-{name}")
+
+
+def test_a_new_board_says_how_to_enter_and_its_wheel_is_the_whole_program():
+    told = ("--contact", MARKUP, "--address", "https://example.org/board/", "--tier", "coach")
+    assert p2b("board", "new", "board", *told).returncode == 0
+    site.open_if_new(invitations.Board.open(Path("board")))
+    assert "Nobody has entered yet" in Path("board/site/index.html").read_text()
+    text, (wheel,) = Path("board/site/enter.html").read_text(), Path("board/site").glob("*.whl")
+    assert f"pip install https://example.org/board/{wheel.name}" in text and MARKUP not in text
+    tracked = run_program(
+        "git", "-C", ROOT, "ls-files", "pitch2board", "calibration", "scaffolds", "tracks"
+    )
+    packed = {
+        name.removeprefix("pitch2board/_bundled/") for name in zipfile.ZipFile(wheel).namelist()
+    }
+    assert set(tracked.stdout.split()) <= packed
+    assert "an address is like" in p2b("board", "new", "other", "--address", "x; rm").stderr
 
 
 def other_worlds(run):

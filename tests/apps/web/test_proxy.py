@@ -75,8 +75,12 @@ def test_the_viewer_stays_under_its_prefix(browser, proxied, strips_prefix):
         for name in ("passive", "title 1", "Worst first", "Clear the filters", "Next page"):
             follow(page, "link", name)
         follow(page, "button", "Show")
-        for name in (re.compile(r"\w+:\d+"), "The agent", "Leaderboard"):
+        for name in (re.compile(r"\d{4}-\d\d-\d\d"), "The agent"):
             follow(page, "link", name)
+        with browser.new_page() as colleague:
+            colleague.goto(page.get_by_role("link", name="for a colleague").get_attribute("href"))
+            assert (colleague.url, colleague.title()) == (page.url, page.title())
+        follow(page, "link", "Leaderboard")
 
 
 def test_a_study_is_played_and_its_private_link_opens_in_a_second_browser(browser, proxied):

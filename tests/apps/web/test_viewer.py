@@ -7,9 +7,12 @@ import httpx
 import pytest
 
 from pitch2board import analysis, evaluate, explain
+from pitch2board.analysis.wording import interval
+from pitch2board.game.names import player_name
+from pitch2board.reports import report
 from tests.apps.web.pages import Tab
-from tests.fake_provider import FakeProvider, plays, step_of
-from tests.helpers import ONE_WORLD, p2b
+from tests.fake_provider import FakeProvider, plays, step_of, tool_calling
+from tests.helpers import ONE_WORLD, ROOT, p2b
 
 NAME = "<b>x</b>"
 REPLY = "</pre><img src=x onerror='document.title=1'>"
@@ -46,10 +49,20 @@ def test_from_the_leaderboard_to_one_decision_and_back(page, address):
     page.goto(address)
     page.check_screen("home")
     follow(page, f"stateless:{NAME}")
-    assert page.locator("caption").all_inner_texts()[1:3] == ["Where the points went", "Recall"]
+    assert page.locator("caption").all_inner_texts()[:3] == [
+        "Where the points went",
+        "More figures",
+        "Recall",
+    ]
     page.check_screen("agent")
     follow(page, "title 1")
-    assert page.locator("h2").all_inner_texts()[1:] == [f"stateless:{NAME}", "greedy"]
+    assert page.locator(".timeline th").all_text_contents() == [
+        "Date",
+        f"stateless:{NAME}",
+        "greedy",
+    ]
+    zero = page.locator(".plot text", has_text=re.compile("^0$")).first.get_attribute("y")
+    assert page.locator("polyline").first.get_attribute("points").startswith(f"0,{zero[:-1]} ")
     page.check_screen("episode")
     follow(page, "Worst first")
     values = [float(text) for text in page.locator("td[data-label=Value]").all_inner_texts()]
@@ -58,8 +71,11 @@ def test_from_the_leaderboard_to_one_decision_and_back(page, address):
     page.locator("[name=kind]").select_option("matchday")
     with page.expect_navigation():
         page.get_by_label("Words").press("Enter")
-    assert page.locator("td[data-label=Kind]").all_inner_texts() == ["matchday"] * 38
-    follow(page, re.compile(r"\w+:\d+"))
+    assert page.locator("td[data-label=Decision]", has_text="matchday").count() == 38
+    follow(page, re.compile(r"\d{4}-\d\d-\d\d"))
+    assert page.locator(".step > h2").all_text_contents() == [
+        *("The situation", "What it was sent", "What it said", "Its action", "Better choices"),
+    ]
     assert page.locator(".reply").inner_text().startswith(REPLY)
     assert page.locator(".pitch span").count() == 11
     assert page.locator("td[data-label=Who]").all_inner_texts()[1:] == ["greedy", "expert"]
@@ -82,10 +98,15 @@ def single_file(run, tmp_path_factory):
 
 def test_the_single_file_has_the_worst_decisions_in_full(page, single_file):
     page.goto(single_file.as_uri())
-    page.locator(".decision > summary").first.press("Enter")
+    page.check_screen("file-top")
+    page.locator(".against").select_option(label=f"stateless:{NAME}")
+    assert page.locator(".ranking:visible tr.own .name").inner_text() == f"stateless:{NAME}"
+    address = page.locator(".decision").first.get_attribute("id")
+    page.goto("about:blank")
+    page.goto(f"{single_file.as_uri()}#{address}")
     assert page.locator(".decision .reply").first.inner_text().startswith(REPLY)
     assert page.locator(".decision .pitch").first.is_visible()
-    assert (page.title(), NAME in page.locator("#scores").inner_text()) == (
+    assert (page.title(), NAME in page.locator(".ranking:visible").inner_text()) == (
         "pitch2board report",
         True,
     )
@@ -101,7 +122,10 @@ def test_a_first_try_and_its_reason_are_shown_and_an_address_can_be_typed(addres
         timeout=240,
     )
     assert all(words in found.text for words in ("Try 2", "It could not be read", "DECISION: "))
-    assert "0 in all" in httpx.get(f"{address}decisions?search=nothing+like+it&page=x").text
+    assert (
+        "No decision matches all of"
+        in httpx.get(f"{address}decisions?search=nothing+like+it&page=x").text
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,13 +165,9 @@ def listed(address, **filters):
 
 def test_decisions_are_named_filtered_and_ordered_by_date(address):
     tab, rows = listed(address, seed=2, kind="matchday", agent="greedy", order="date")
-    assert (
-        tab.text.count("manager, prematch, 1 season, compact, kept; title, seed 2")
-        == len(rows)
-        == 38
-    )
+    assert tab.text.count("manager; title, seed 2") == len(rows) == 38
     assert (tab.fields["seed"], tab.fields["agent"]) == ("2", "greedy")
-    dates = re.findall(r'"Date"[^>]*>([\d-]+)', listed(address, order="date", page=3)[0].html)
+    dates = re.findall(r">(\d{4}-\d\d-\d\d)<", listed(address, order="date", page=3)[0].html)
     assert dates == sorted(dates) != []
     assert [row.partition(":")[2] for row in listed(address, outcome="any unreadable try")[1]] == [
         "3"
@@ -182,12 +202,12 @@ def test_an_episode_is_one_story_and_each_figure_has_its_own_name(app):
         episode = Tab(f"{address}episode/{own['episode'].iloc[0]}")
         link = re.search(r'href="(agent/\w+)"', episode.html)[1]
         agent, decisions = Tab(address + link), listed(address, kind="in_match")[0]
-    assert episode.text.count("The table, after 38 rounds") == 6
-    stories = re.findall(r'<table class="story">.*?</table>', episode.html, re.DOTALL)
-    assert len(stories) == 6
+    assert episode.text.count("table, after 38 rounds") == 6
+    stories = re.findall(r'<table class="timeline fixed">.*?</table>', episode.html, re.DOTALL)
+    assert len(stories) == 3
     for table in stories:
         assert (dates := re.findall(r">(\d{4}-\d\d-\d\d)<", table)) == sorted(dates) != []
-    for words in ("[skipped]", "Signed", ": relegated", "matches played"):
+    for words in ("skipped", "Signed", ": relegated", "matches played"):
         assert words in episode.text
     assert f"both divisions alike {own['points'].mean():.1f}" in agent.text
     assert f"weighted down {own['score'].mean():.1f}" in agent.text
@@ -220,7 +240,82 @@ def test_the_viewer_shows_how_practice_changed_the_memory(app):
         assert re.search(r"diary.txt: changed.* -I managed .* \+I managed", tab.text)
         assert REPLY in tab.text and REPLY not in tab.html
         assert (
-            "practising" in tab.open(tab.response.url.join(f"/decision/{first['episode']}:3")).text
+            "is not scored"
+            in tab.open(tab.response.url.join(f"/decision/{first['episode']}:3")).text
         )
         agent = re.search('href="(agent/[^"]*)"', tab.html)[1]
         assert "The practice before it" in tab.open(tab.response.url.join(f"/{agent}")).text
+
+
+def test_the_first_screen_ranks_sorts_and_compares(page, app):
+    both = {"tier": "coach,manager", "seeds": "1-3", "policy": "passive,expert"}
+    runs = evaluate(out="run", **ONE_WORLD | both)
+    with app("view", "run") as address:
+        page.goto(address)
+        assert page.locator(".tabs b").all_inner_texts() == ["expert", "expert"]
+        assert page.locator(".ranking:visible th.bar").bounding_box()["y"] < 700
+        page.get_by_role("link", name="As Manager").click()
+        names = page.locator(".ranking:visible .name")
+        assert names.all_inner_texts() == ["expert", "greedy", "passive"]
+        if page.size == "desktop":
+            page.get_by_role("button", name="Skipped").click()
+            assert names.first.inner_text() == "passive"
+        with page.expect_navigation():
+            page.locator(".against:visible").select_option("passive")
+        tests = analysis.contrasts(runs, "passive", ("expected_score",))
+        (gap,) = (
+            x["difference"] for x in tests if x["to"] == "expert" and "manager" in str(x["held"])
+        )
+        assert page.locator(".ranking:visible td.gap").first.inner_text() == interval(gap, "+z.1f")
+        with page.context.browser.new_context(java_script_enabled=False) as plain:
+            (other := plain.new_page()).goto(address)
+            assert other.locator(".ranking:visible").count() == 2
+            assert other.get_by_role("button", name="Compare").count() == 2
+
+
+def with_tools(request):
+    if step_of(request) not in (4, 9) or request["messages"][-1]["role"] == "tool":
+        return plays(request)
+    how = "median" if step_of(request) == 9 else "mean"
+    calls = (
+        ("remember", {"note": "A bid failed."}),
+        ("calculate", {"operation": how, "numbers": [7]}),
+    )
+    return tool_calling(request, *calls, ("recall", {"word": "bid"}))
+
+
+def test_a_failed_tool_call_is_marked_and_can_be_found(app, provider):
+    provider.script = with_tools
+    scaffold = f"{ROOT}/examples/scaffold_with_memory.py:Scholar"
+    runs = evaluate(
+        scaffold=scaffold, model="openai/a", api_base=provider.url, out="run", **ONE_WORLD
+    )
+    with app("view", "run") as address:
+        (found,) = listed(address, outcome="a failed tool call")[1]
+        assert found.endswith(":9") and listed(address, search="keyerror scholar")[1] == [found]
+        assert "1 decision here has a failed tool call" in listed(address)[0].text
+        tab = Tab(f"{address}decision/{found}")
+    assert re.findall(r'class="tool( failed)?"', tab.html) == ["", " failed", ""]
+    assert re.search(
+        r"calculate tool call failed .*median.* Its result .*That call failed", tab.text
+    )
+    assert 'class="tool failed"' in report(runs, "html")
+
+
+def test_a_search_takes_words_dates_and_names_and_filters_take_causes_and_findings(address, run):
+    runs = analysis.load(run)
+    rows = runs.decisions.query("agent != 'greedy'")
+    row = rows.query("kind == 'matchday' and outcome == 'acted'").iloc[3]
+    player = player_name(int(row["action"]["params"]["player_ids"][0][1:])).split()[-1]
+    assert listed(address, search=f"{player.upper()} {row['date']} stateless")[1] == [
+        row["address"]
+    ]
+    assert not listed(address, search=f"{row['date']} zebra")[1]
+    worst = rows.sort_values("cause_signings")["address"].iloc[0]
+    assert listed(address, cause="signings", agent=row["agent"])[1][0] == worst
+    (finding,) = (x for x in analysis.findings(runs) if x["kind"] == "off_topic")
+    tab, shown = listed(address, finding="off_topic", order="date")
+    count = finding["rate"] * int(re.search(r"% of (\d+)", finding["sentence"])[1])
+    assert finding["address"] in shown and f"{count:.0f} in all" in tab.text
+    sums = re.findall(r"€\S+\d", listed(address, cause="signings")[0].text)
+    assert {len(each.partition(".")[2]) for each in sums} == {2}
