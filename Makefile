@@ -7,8 +7,9 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: test-atif test-all test-quick test-frozen compiled-for-tests lint benchmark
 
 demo: .venv/.installed
-	$(BIN)/p2b evaluate quick
-	$(BIN)/p2b explain runs/quick --agent passive --futures 3
+	@$(BIN)/p2b evaluate demo > /dev/null
+	@$(BIN)/p2b explain runs/demo --futures 2 > /dev/null
+	@$(BIN)/p2b report runs/demo --table account,lookahead
 
 # One worker more than cores, because tests also wait for servers and browsers.
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(8, os.cpu_count() + 1))')

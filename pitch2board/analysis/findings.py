@@ -169,7 +169,7 @@ class Habits:
         if found := self._first_habit(
             marks["off_topic"] | (trades & only_trades), whole | business
         ):
-            yield self._row("off_topic", "It answered {} with something else", *found)
+            yield self._row("off_topic", "It did something unrelated at {}", *found)
         yield from self._decline()
         after = {"decisions that followed one": marks["after_waste"]}
         if found := self._first_habit(marks["loop"], anywhere) or self._first_habit(

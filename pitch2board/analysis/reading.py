@@ -41,7 +41,7 @@ from pitch2board.analysis.runs import (
     participants_of,
 )
 from pitch2board.inputs import InputError
-from pitch2board.journal.calls import truncated
+from pitch2board.journal.calls import tools_by_step, truncated
 from pitch2board.journal.episodes import Journal, read_journal, read_sound
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import Call, Charge, Decision, Fault, Header, Launch, Line, Season
@@ -252,6 +252,7 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
     called = {line.step for line in requests if line.model is None}
     has_model = _has_model_to_call(card, others)
     too_long = {x.step for x in requests if id(x) in cut or (isinstance(x, Fault) and x.overflowed)}
+    failing = {n for n, uses in tools_by_step(calls).items() if any(x["failed"] for x in uses)}
     rows, marks = [], marks_of(every_decision, too_long)
     for season in range(1, episode.spec.seasons + 1):
         decisions = [line for line in every_decision if line.season == season]
@@ -273,6 +274,7 @@ def _season_rows(episode: PlannedEpisode, card: AgentCard, journal: Journal) -> 
             "malformed": kinds["malformed"],
             "restarts": kinds["restart"],
             "uncalled": sum(has_model and not (x.step in called or x.defaulted) for x in decisions),
+            "failed_tools": sum(line.step in failing for line in decisions),
             "overflows": sum(x.action is None and x.step in overflowed for x in decisions),
             # By the name under which the scaffold declared each model. None is the main one.
             "by_model": {

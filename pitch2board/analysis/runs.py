@@ -37,7 +37,8 @@ OUTCOMES = [outcome.value for outcome in Outcome]
 TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
 USAGE = [*TOKENS, "seconds", "possible_cost_usd"]
 REQUESTS = (
-    "calls faults launches malformed cut_off truncated restarts defaulted overflows uncalled"
+    "calls faults launches malformed cut_off truncated restarts defaulted overflows uncalled "
+    "failed_tools"
 ).split()
 # The column for each cause. In `Runs.seasons` it holds the agent's values minus the reference's.
 CAUSES = {cause.value: f"cause_{cause}" for cause in Cause}

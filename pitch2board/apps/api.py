@@ -11,6 +11,7 @@ from pitch2board.analysis.runs import Runs
 from pitch2board.game.editions import edition_named, edition_of, load_rules
 from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
+from pitch2board.journal.manifest import AgentCard
 from pitch2board.runs import plan as planning
 from pitch2board.runs.entrants import Policies, entrants_of
 from pitch2board.runs.execution import carry_out
@@ -123,14 +124,14 @@ def _plan(
     name, grid, classes = _track(track, settings)
     usual = Path("runs", Path(name).stem.lower() + ("-arena" if in_arena else ""))
     stored = planning.stored_manifest(folder := RunFolder(Path(settings.get("out") or usual)))
-    rules = load_rules(settings.get("rules"), grid.edition)
-    entrants = entrants_of(grid, classes, stored.agents if stored else {}, edition_of(rules))
+    rules, cards = load_rules(settings.get("rules"), grid.edition), stored.agents if stored else {}
+    entrants = entrants_of(grid, classes, cards, edition_of(rules))
     labels = [entrant.card.label for entrant in entrants]
     arena = planning.arena_of(grid, labels, stored.arena if stored else None) if in_arena else None
     calibration, salt = settings.get("calibration"), settings.get("salt")
     plan = planning.make_plan(grid, entrants, folder, rules, calibration, salt, arena, dry_run)
     plan = planning.with_stopping_rules(plan, grid)
-    warnings = list(_warnings_about(settings, entrants, in_arena))
+    warnings = [*_warnings_about(settings, entrants, in_arena), *_repricings(cards, entrants)]
     kept = set(map(frozenset, plan.manifest.comparisons))
     pairs = stored.comparisons if stored else []
     if lost := " ".join(f"--compare {a},{b}" for a, b in pairs if frozenset((a, b)) not in kept):
@@ -152,10 +153,17 @@ def _entry(
     terms = entering.terms_of(board := client.BoardClient.of(url))
     grid = entering.on_the_boards_track(grid, terms, chosen)
     out, display = Path(settings.get("out") or "runs/board"), Display(quiet)
-    entrants = entrants_of(grid, classes, entering.earlier_cards(out), edition_named(terms.edition))
+    cards = entering.earlier_cards(out)
+    entrants = entrants_of(grid, classes, cards, edition_named(terms.edition))
     entrant = entering.sole_entrant(entrants)
-    display.say(*_warnings_about(settings, entrants))
+    display.say(*_warnings_about(settings, entrants), *_repricings(cards, entrants))
     return entering.Entry(board, terms, entrant, out, display)
+
+
+def _repricings(stored: dict[str, AgentCard], entrants: list[Entrant]) -> Iterator[str]:
+    for card in (entrant.card for entrant in entrants if entrant.card.label in stored):
+        if any(stored[card.label].prices_replaced_by(card)):
+            yield f"The price of {card.label} has changed. Its earlier calls keep their cost."
 
 
 def _track(

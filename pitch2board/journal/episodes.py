@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.lines import Charge, Decision, End, Header, Line, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
+from pitch2board.output import write_whole
 
 _parse_line: Callable[[bytes], Line] = TypeAdapter(Line).validator.validate_json
 _LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
@@ -112,6 +113,10 @@ def read_journal(path: Path) -> Journal:
                 "copy, or delete that line and all after it, and the episode resumes from there"
             )
     return Journal(lines, damage)
+
+
+def write_lines(path: Path, lines: Iterable[Line]) -> None:
+    write_whole(path, b"".join(line.model_dump_json().encode() + b"\n" for line in lines))
 
 
 def read_lines(path: Path) -> list[Line]:

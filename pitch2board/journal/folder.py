@@ -96,6 +96,10 @@ class RunFolder:
                 raise InputError(
                     f"{self.path} is an archive; unzip it, and give the folder"
                 ) from None
+            if (self.path / "attempt" / "ticket").exists():
+                raise InputError(
+                    f"{self.path} is an attempt at a board, and has no scores until that ends"
+                ) from None
             remedy = f"; {_REBUILD}" if self.stored_journals() else ""
             message = f"{self.path} is not a run folder: it has no manifest.json{remedy}"
             raise InputError(message) from None

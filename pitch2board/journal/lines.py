@@ -222,11 +222,6 @@ class Exchange(BaseModel):
     response: dict[str, Any]
 
 
-def withheld(exchange: Exchange | None) -> Exchange | None:
-    """Blank a model call's stored request and response, since a leaderboard keeps no prompts."""
-    return exchange and Exchange(response={})
-
-
 class Call(Charge):
     """One model call and its reply. A resumed run reuses the reply instead of paying again."""
 

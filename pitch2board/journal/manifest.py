@@ -177,11 +177,14 @@ class AgentCard(Lasting):
             if known.get(name, content) != content
         ]
 
-    def joined_with(self, later: "AgentCard") -> "AgentCard":
-        """Return this agent's record, updated with the token prices and file hashes in `later`."""
+    def prices_replaced_by(self, later: "AgentCard") -> list[Price | None]:
         changes = [(self.price, later.price)]
         changes += [(self.prices.get(name), price) for name, price in later.prices.items()]
-        replaced = [old for old, new in changes if new not in (None, old)]
+        return [old for old, new in changes if new not in (None, old)]
+
+    def joined_with(self, later: "AgentCard") -> "AgentCard":
+        """Return this agent's record, updated with the token prices and file hashes in `later`."""
+        replaced = self.prices_replaced_by(later)
         is_whole = self.earlier_prices is not None and None not in replaced
         update = {
             "price": later.price or self.price,

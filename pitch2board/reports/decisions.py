@@ -78,6 +78,10 @@ def _sent(message: Row) -> Part:
     )
 
 
+def tools_text(call: Row) -> str:
+    return "\n\n".join(json.dumps(tool, ensure_ascii=False) for tool in call["options"]["tools"])
+
+
 def _tool_name(tool: Any) -> str:
     function = tool.get("function") if isinstance(tool, dict) else None
     return str(function.get("name")) if isinstance(function, dict) else json.dumps(tool)

@@ -87,6 +87,7 @@ def _notes(rows: list[Forecast], timed: bool) -> Iterator[str]:
         if row.flex_share:
             flex = _cost_text(row, row.flex_share)
             yield f'With service_tier = "flex" in its params, {row.name} would cost {flex}.'
+            yield "Flex calls are slower, so raise the model's timeout too."
     if arena := next((row.arena for row in rows), None):
         yield (
             f"Each world is played {counted(len(arena.field), 'time')}, so that every agent has "

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections import defaultdict
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ from pitch2board.runs.review.stored import StoredRun
 MOST_BYTES = 2_900_000
 WORST_EACH, _WORST_IN_ALL = 5, 30
 _CLIPPED_CHARACTERS = 5000
+_MUCH_NEGLECT = 0.1  # of matchdays; a page names so much among an agent's habits
 _RANKED_ROWS = 1000  # the one file holds a ranking against each agent, up to so many rows in all
 _EUROS = re.compile(r"€(\d+(?:,\d{3})*(?:\.\d+)?)(m?)")
 _SENTENCES = {
@@ -66,6 +68,7 @@ def environment(*packages: str) -> jinja2.Environment:
     made.globals |= {"root": "./", "league": league, "decisions": decisions}
     made.filters |= {"explained": _explained, "meanings": _meanings, "euros": in_millions}
     made.filters["cost"] = cost_text
+    made.tests["neglectful"] = lambda row: (row["neglect_rate"].mean or 0.0) >= _MUCH_NEGLECT
     made.globals |= {"cause_notes": cause_notes, "references_part": wording.references_part}
     # The page's security policy lets only the script with this hash run.
     script = loaders[0].get_source(made, "script.js")[0].replace("\r", "")
@@ -191,7 +194,7 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None, board: str | Non
     """
     from pitch2board.reports.figures import figures_of  # matplotlib is slow to import
 
-    runs, worst = runs.remembering(), []
+    runs, worst = runs.remembering(), list[tuple[float, Row, Screen | None]]()
     for loss, episode, row in _worst(runs):
         try:
             shown, screen = replay(runs, episode, row["step"], salt)
@@ -217,10 +220,18 @@ def as_html(runs: Runs, baseline: str | None, salt: str | None, board: str | Non
     while True:
         anchors = {shown["address"]: f"#{shown['address']}" for _, shown, _ in worst}
         in_order = sorted(worst, key=lambda one: one[0])
-        text = page.render(fixed, figures=figures, worst=in_order, to_decision=anchors.get)
+        links = {"to_decision": anchors.get, "to_failures": partial(_failure_among, worst)}
+        text = page.render(fixed | links, figures=figures, worst=in_order)
         if len(text.encode()) <= MOST_BYTES or not (worst or figures):
             return text
         _ = worst.pop() if worst else figures.popitem()
+
+
+def _failure_among(worst: list[tuple[float, Row, Screen | None]], row: Row) -> str | None:
+    """Return the link to a decision on the page at which this row's agent had a tool call fail."""
+    own = (shown for _, shown, _ in worst if shown["agent"] == row["agent"])
+    failing = (x for x in own if any(use["failed"] for c in x["calls"] for use in c["tools"]))
+    return next((f"#{shown['address']}" for shown in failing), None)
 
 
 def _worst(runs: Runs) -> list[tuple[float, PlannedEpisode, Row]]:

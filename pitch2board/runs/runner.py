@@ -50,7 +50,7 @@ _FILES_AN_EPISODE = {"model": 5, "class": 16, "cli": 30, "python": 6}
 _SPARE_FILES = 48  # for imports, the manifest and the workers' queues
 
 _SEASONS_A_SECOND = 4  # of a script, on one core
-_EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes 400 MB
+_EPISODES_A_WORKER = 16  # fewer do not keep a core busy, and a worker takes hundreds of MB
 _COST_MARGIN = 1.5  # over the mean cost of a decision so far, as prompts differ and grow
 _CALLING = ("model", "class")  # the kinds of agent whose calls are made in Python
 

@@ -311,7 +311,7 @@ def test_show_and_the_page_give_each_call_in_order(provider):
         "CALL 2: REPLY",
     ]
     assert sorted(order, key=printed.index) == order
-    assert "<h2>Call 2</h2>" in report(runs, "html")
+    assert "<h3>Model call 2 " in report(runs, "html")
 
 
 def test_ask_tries_a_class_or_another_prompt_on_a_stored_decision(provider, ask_only):

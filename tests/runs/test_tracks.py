@@ -13,9 +13,9 @@ TRACKS = sorted(path.stem for path in bundled("tracks").glob("*.toml"))
 
 
 def test_the_tracks_are_those_of_the_benchmark():
-    names = "agent continuity control dynasty foresight horizon knowledge ladder model quick"
+    names = "agent continuity control demo dynasty foresight horizon knowledge ladder model quick"
     assert [*names.split(), "thinking"] == TRACKS
-    for name in set(TRACKS) - {"quick"}:
+    for name in set(TRACKS) - {"demo", "quick"}:
         track = load_track(name, {})
         assert (track.seeds, len(track.scenario)) == (list(range(42, 50)), 4)
 

@@ -4,6 +4,7 @@ Requests are idempotent, so one whose reply is lost is sent again.
 """
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from pitch2board.apps.board.wire import (
     Note,
     Notes,
     Position,
+    as_published,
     unpacked_view,
 )
 from pitch2board.game.actions import Action
@@ -36,7 +38,7 @@ from pitch2board.game.referee.budget import Budget
 from pitch2board.game.referee.referee import Referee, header_for
 from pitch2board.game.translation import to_observation
 from pitch2board.inputs import InputError
-from pitch2board.journal.lines import Call, Decision, End, Header, Line, Season, withheld
+from pitch2board.journal.lines import Call, Decision, End, Header, Line, Season
 from pitch2board.output import single_line
 from pitch2board.runs.jobs import Job
 from pitch2board.sim.rules import Rules
@@ -70,7 +72,7 @@ class BoardClient:
         token = as_meant(os.environ.get("P2B_TOKEN", ""))
         if not (token.isascii() and token.isprintable()):
             raise InputError("P2B_TOKEN holds characters that no token has")
-        return cls(url.strip().removesuffix("index.html").rstrip("/"), token)
+        return cls(re.sub(r"(/[\w-]+\.html)?/*(#.*)?$", "", url.strip()), token)
 
     def ask(
         self,
@@ -248,9 +250,9 @@ def _abridged(notes: list[Note]) -> list[Note]:
         if not isinstance(note, Call):
             return note
         texts = {name: text[-room:] for name in _TEXTS if (text := getattr(note, name))}
-        return note.model_copy(update=texts | {"exchange": withheld(note.exchange)})
+        return note.model_copy(update=texts)
 
-    return list(map(short, notes[:NOTES_A_MOVE]))
+    return list(map(short, map(as_published, notes[:NOTES_A_MOVE])))
 
 
 class _RemoteReferee(Referee):

@@ -31,7 +31,7 @@ from pitch2board.game.editions import edition_named
 from pitch2board.game.referee.local_game import LocalGame, action_of
 from pitch2board.inputs import InputError, validated
 from pitch2board.journal.dependencies import FileUses, with_file_uses
-from pitch2board.journal.episodes import read_journal, read_lines
+from pitch2board.journal.episodes import read_journal, read_lines, write_lines
 from pitch2board.journal.folder import RunFolder, any_play_in
 from pitch2board.journal.lines import Decision, End, Header, Line
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
@@ -98,8 +98,8 @@ def on_the_boards_track(track: Track, terms: Terms, chosen: Collection[str]) -> 
             own = getattr(fixed, name)
             shown = ", ".join(map(str, own)) if isinstance(own, list) else own
             raise InputError(
-                f"this board's {name} is {shown or 'not set'}; give no other, by --{name} or "
-                "by naming a track"
+                f"this board's {name} is {shown or 'not set'}, and every entrant plays all of "
+                f"that; leave out --{name}, and name no track"
             )
     return track.model_copy(update={name: getattr(fixed, name) for name in _FIXED_BY_THE_BOARD})
 
@@ -153,7 +153,7 @@ class Entry:
             if not _stored_ticket(self.out):
                 raise InputError(f"{self.out} holds another run, and an attempt needs a new --out")
             self._ticket(None)
-            self.display.say("This attempt has ended. To make another, give a new --out.")
+            self.display.say("This attempt has ended. If you may make another, give a new --out.")
         else:
             self.entrant.driver.check()
             if not self.board.token:
@@ -308,4 +308,4 @@ def _write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None
             lines += [scored, *game.seasons_after(seasons)]
         else:
             lines.append(End(digest=game.digest) if isinstance(line, End) else line)
-    write_whole(target, b"".join(line.model_dump_json().encode() + b"\n" for line in lines))
+    write_lines(target, lines)

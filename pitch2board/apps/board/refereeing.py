@@ -10,11 +10,20 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 from pitch2board.apps.board.attempts import Attempt
-from pitch2board.apps.board.wire import NOTES_A_MOVE, Move, Note, Notes, Position, Told, packed_view
+from pitch2board.apps.board.wire import (
+    NOTES_A_MOVE,
+    Move,
+    Note,
+    Notes,
+    Position,
+    Told,
+    as_published,
+    packed_view,
+)
 from pitch2board.game.referee.referee import Referee
 from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.episodes import read_lines
-from pitch2board.journal.lines import Call, Charge, withheld
+from pitch2board.journal.lines import Charge
 from pitch2board.journal.manifest import TOKEN_COUNTS
 
 _OPEN_EPISODES = 32  # an entrant's games in memory; opening another closes the one idle longest
@@ -117,9 +126,7 @@ class LiveGames:
             if not referee.has_ended:
                 check_in_time(attempt)
                 for note in move.notes[referee.notes_since_decision :]:
-                    if isinstance(note, Call):
-                        note.exchange = withheld(note.exchange)
-                    referee.record(note)
+                    referee.record(as_published(note))
                 if move.closing:
                     referee.end_if_done()
                 else:

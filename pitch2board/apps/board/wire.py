@@ -2,9 +2,11 @@
 
 import base64
 import hashlib
+import re
 import zlib
 from importlib.metadata import version
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -12,7 +14,16 @@ from pitch2board.agents.classes.policy import python_entrant
 from pitch2board.game.editions import Edition
 from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
-from pitch2board.journal.lines import Call, Decision, Fault, Launch, Malformed, Restart
+from pitch2board.journal.lines import (
+    Call,
+    Charge,
+    Decision,
+    Exchange,
+    Fault,
+    Launch,
+    Malformed,
+    Restart,
+)
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode
 from pitch2board.output import single_line
 from pitch2board.runs.calibration import prepare_engine, read_calibration
@@ -42,6 +53,23 @@ def checked_name(given: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(checked_name)]
+
+
+def without_address(note: Note) -> Note:
+    """Drop the address of the entrant's model server, which an error may quote too."""
+    if not (isinstance(note, Charge) and note.endpoint):
+        return note
+    host, hidden = urlsplit(f"//{note.endpoint}").hostname, dict[str, Any](endpoint=None)
+    if host and (error := getattr(note, "error", None)):
+        hidden["error"] = re.sub(re.escape(host), "[host]", error, flags=re.IGNORECASE)
+    return note.model_copy(update=hidden)
+
+
+def as_published(note: Note) -> Note:
+    """Return what a board may keep of an attempt's note: neither prompts nor an address."""
+    if isinstance(note, Call) and note.exchange:
+        note = note.model_copy(update={"exchange": Exchange(response={})})
+    return without_address(note)
 
 
 def commitment_to(salt: str) -> str:

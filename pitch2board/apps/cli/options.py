@@ -41,8 +41,8 @@ CalibrationFile = Annotated[Path | None, flag("FILE", "Calibration for --rules."
 Salt = Annotated[str | None, flag("TEXT", "A secret, for private worlds [P2B_SALT].")]
 
 _TRACKS = (
-    "quick, model, agent, ladder, control, continuity, thinking, horizon, dynasty, knowledge, "
-    "foresight, or a file."
+    "quick, demo, model, agent, ladder, control, continuity, thinking, horizon, dynasty, "
+    "knowledge, foresight, or a file."
 )
 _SCAFFOLDS = (
     "stateless, memory, history, tools, lessons, claude-code, codex, pi, module:Class, or a TOML "

@@ -72,6 +72,10 @@ class Submission:
     def is_confirmed(self) -> bool:
         return field(self._form, "confirmed") == self.stamp
 
+    @property
+    def was_warned(self) -> bool:
+        return bool(field(self._form, "confirmed"))
+
     def warnings(self, action: Action) -> list[str]:
         """Return warnings to confirm before `action` is played, such as edits it would discard."""
         draft, seen, notes = self.draft, self._game.seen, []

@@ -5,7 +5,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -38,7 +38,7 @@ from pitch2board.reports.page import in_millions, replay, run_of
 from pitch2board.vocabulary import DecisionKind, Outcome, choice_among
 
 _COLUMNS = (
-    "episode step date kind outcome result edge value causes bad_tries failed_tools text".split()
+    "episode step date kind outcome result edge value causes bad_tries failed_tool text".split()
 )
 _Rows = list[tuple[object, ...]]
 
@@ -88,13 +88,6 @@ class Library:
         with self._indexing:
             return _decision_index(runs, self._rows_of)
 
-    def failed_tools(self, runs: Runs, episodes: Iterable[PlannedEpisode]) -> int:
-        """Count the decisions of these episodes that have a failed tool call."""
-        at = _COLUMNS.index("failed_tools")
-        own = [x for x in episodes if runs.agents[x.agent].kind in ("class", "cli")]
-        with self._indexing:
-            return sum(bool(row[at]) for x in own for row in self._rows_of(x, runs.journals[x]))
-
     def _reload(self) -> None:
         if (read := self._reader.read()) is not self._read:
             overview(runs := read.remembering())  # so that the first page never waits for it
@@ -129,9 +122,7 @@ def _decision_index(runs: Runs, rows_of: Callable[[PlannedEpisode, Path], _Rows]
     sound = (item for item in runs.journals.items() if item[0] not in runs.damage)
     rows = [row for episode, path in sound for row in rows_of(episode, path)]
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
-    table = table.astype(
-        {"value": float, "edge": float, "step": int, "bad_tries": int, "failed_tools": int}
-    )
+    table = table.astype({"value": float, "edge": float, "step": int, "bad_tries": int})
     return table.assign(loss=table["value"].fillna(table["edge"]))
 
 
@@ -153,7 +144,8 @@ def _index_rows(episode: PlannedEpisode, path: Path) -> _Rows:
             texts += (f"{use['name']} {use['arguments']} {use['result'] or ''}" for use in used)
             facts = (line.step, line.date, line.kind.value, line.outcome.value, result, line.edge)
             worth = (valued.value, valued.causes) if valued else (None, {})
-            mishaps = len(misread), sum(use["failed"] for use in used)
+            failures = (f"{x['name']}: {x['result']:.100}" for x in used if x["failed"])
+            mishaps = len(misread), next(failures, "")
             rows.append((name, *facts, *worth, *mishaps, " ".join(texts).lower()))
             misread = []
     return rows
@@ -209,8 +201,8 @@ def found(runs: Runs, rows: pd.DataFrame, asked: Mapping[str, str]) -> pd.DataFr
     if asked["kind"]:
         rows = rows[rows["kind"] == asked["kind"]]
     if outcome := asked["outcome"]:
-        count = {_BAD_TRY: "bad_tries", FAILED_TOOL: "failed_tools"}.get(outcome)
-        rows = rows[rows[count] > 0 if count else rows["outcome"] == outcome]
+        mishap = {_BAD_TRY: "bad_tries", FAILED_TOOL: "failed_tool"}.get(outcome)
+        rows = rows[rows[mishap].astype(bool) if mishap else rows["outcome"] == outcome]
     if cause := asked["cause"]:  # and the order then goes by that part of the value
         rows = rows.assign(loss=[causes.get(cause, 0.0) for causes in rows["causes"]])
         rows = rows[rows["loss"] != 0]
@@ -219,13 +211,25 @@ def found(runs: Runs, rows: pd.DataFrame, asked: Mapping[str, str]) -> pd.DataFr
         rows = rows.loc[
             [each in showing for each in zip(rows["episode"], rows["step"], strict=True)]
         ]
-    terms = re.findall(r'["“]([^"“”]+)["”]|([^\s"“”]+)', asked["search"].lower())
+    terms = re.findall(r'["“]([^"“”]+)["”]|([^\s"“”]+)', _with_iso_days(asked["search"].lower()))
     if len(terms) > _MOST_TERMS:
         raise InputError(f"A search may have {_MOST_TERMS} words. Put a longer phrase in quotes.")
     for phrase, word in terms:
         rows = rows[_mentioning(runs, rows, phrase or word)] if len(rows) else rows
     columns, rising = ORDERS[choice_among("order", asked["order"] or "worst", ORDERS)]
     return rows.loc[rows[columns].sort_values(columns, ascending=rising, kind="stable").index]
+
+
+def _with_iso_days(search: str) -> str:
+    """Rewrite dates such as `1 january 2027` and `january 1` as journals hold them."""
+    day, month = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", f"(?P<month>{'|'.join(_MONTHS)})"
+    for order in (rf"{day} {month}", rf"{month} {day}"):
+        search = re.sub(
+            rf"\b{order}\b(?:,? (?P<year>\d{{4}})\b)?",
+            lambda x: f"{x['year'] or ''}-{_MONTHS[x['month']]}-{x['day']:0>2}",
+            search,
+        )
+    return search
 
 
 def _mentioning(runs: Runs, rows: pd.DataFrame, words: str) -> "pd.Series[bool]":

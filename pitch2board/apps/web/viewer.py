@@ -61,6 +61,7 @@ def routes(library: Library) -> list[Route]:
         shared: Row = {"arena": runs.manifest.arena, "reference": runs.reference}
         shared |= {"has_repeats": has_repeats(runs), "shared_link": _link_for_a_colleague(request)}
         shared |= {"to_decision": _link_to_decision, "FAILED_TOOL": FAILED_TOOL}
+        shared["to_failures"] = _link_to_failures
         return page(request, template, settings=settings_of(runs), **shared | values)
 
     views: dict[str, tuple[str, _View]] = {
@@ -85,6 +86,11 @@ def _cell_id(row: Row) -> str:
 
 def _link_to_decision(address: str) -> str | None:
     return f"decision/{address.split()[0]}" if ":" in address else None
+
+
+def _link_to_failures(row: Row) -> str:
+    own = {name: row[name] for name in CELL if row[name] is not None}
+    return f"decisions?{urlencode(own | {'outcome': FAILED_TOOL})}"
 
 
 def _link_for_a_colleague(request: Request) -> str | None:
@@ -153,9 +159,6 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         "cell": cell,
         "own": urlencode(key),
         "warnings": [row["warning"] for row in cautions(runs) if row["agent"] == cell["agent"]],
-        "failed_tools": library.failed_tools(
-            runs, map(episodes_by_id(runs).__getitem__, episodes["episode"])
-        ),
         "findings": own(findings(runs)),
         "practice": [
             row
@@ -232,7 +235,10 @@ def _decisions(library: Library, runs: Runs, request: Request) -> Row | Response
             return redirect(request, f"decision/{start}:{step}")
     rows = found(runs, library.decisions(runs), asked)
     form: Row = {"asked": asked, "choices": choices_of(runs, asked), "orders": ORDERS}
-    form |= {"failed_tools": int((rows["failed_tools"] > 0).sum()), "fields_of": episode_fields}
+    form |= {
+        "failed_tools": int(rows["failed_tool"].astype(bool).sum()),
+        "fields_of": episode_fields,
+    }
     return _paged(request, rows) | form | {"episodes": episodes_by_id(runs)}
 
 
@@ -242,4 +248,6 @@ def _decision(library: Library, runs: Runs, request: Request) -> Row | Response:
     if (count := count_decisions(runs.journal_of(planned))) == step and planned.is_learning:
         return redirect(request, f"episode/{planned.id}#memory")
     shown, screen = replay(runs, planned, step, library.salt)
-    return _about(runs, planned) | {"shown": shown, "screen": screen, "count": count}
+    own = [row for row in findings(runs) if row["address"] == shown["address"]]
+    values = {"shown": shown, "screen": screen, "count": count, "findings": own}
+    return _about(runs, planned) | values

@@ -62,7 +62,7 @@ class Rollout:
 
     def _begin(self, key: int) -> None:
         self.score, seat, future = 0.0, self._seat, self._future
-        seat["looked_after"], self._world["switches"]["drills"] = True, False
+        seat["looked_after"], self._drills[0] = True, False
         if key != _REAL_PLAY:
             future["key"], future["season"] = key, self._world["season"]
             future["window"] = self._window
@@ -74,7 +74,7 @@ class Rollout:
         state = as_array(simulation.games)
         self._world, self._seat = state["world"], state["seat"]
         self._decision, self._rounds = self._seat["decision"], self._world["rounds_played"]
-        self._future = self._world["future"]
+        self._future, self._drills = self._world["future"], self._world["switches"]["drills"]
 
     def branch(self) -> Self:
         twin = copy.copy(self)
@@ -90,14 +90,14 @@ class Rollout:
         A match's points are averaged over `replays` simulations, or calculated if that is 0.
         If `drilled`, today's drill runs after all, and gives any bonus that it earns.
         """
-        self._world["switches"]["drills"] = drilled
+        self._drills[0] = drilled
         if replays:
             self.score += luck.decide_and_score(self._games, commands, replays)
         else:
             luck.decide_unscored(self._games, self._seat, commands)
             if self._decision[0] == MATCHDAY:
                 self.score += forecast_score(self._games, self._leads)
-        self._world["switches"]["drills"] = False
+        self._drills[0] = False
         flow.advance_seats(self._games, self._seat)
 
     def play_to_round(self, rounds: int) -> None:

@@ -10,9 +10,7 @@ function sortKey(cell) {
 }
 
 // Rows are sorted within their groups, and those with no value go last.
-function sortBy(table, heading) {
-  const state = heading.getAttribute("aria-sort");
-  const rising = state ? state === "descending" : !heading.classList.contains("number");
+function sortBy(table, heading, rising) {
   all("th", table.tHead).forEach(each => each.removeAttribute("aria-sort"));
   heading.setAttribute("aria-sort", rising ? "ascending" : "descending");
   let group = 0;
@@ -27,7 +25,18 @@ function sortBy(table, heading) {
   table.tBodies[0].append(...rows.map(each => each.row));
 }
 
+// The tab and the order of rows are kept for as long as the browser's tab, so that going back finds them.
+function kept(key, value) {
+  try {
+    return value === undefined ? sessionStorage.getItem(key) : sessionStorage.setItem(key, value);
+  } catch {
+    return null;  // a sandboxed frame has no storage
+  }
+}
+const nameOf = tab => tab.querySelector(".label span").textContent;
+
 function choose(tab) {
+  kept("setting", nameOf(tab));
   for (const each of all("a", tab.closest(".tabs"))) {
     each.setAttribute("aria-current", each === tab);
     document.getElementById(each.hash.slice(1)).hidden = each !== tab;
@@ -49,15 +58,27 @@ addEventListener("hashchange", reveal);
 addEventListener("load", reveal);
 addEventListener("DOMContentLoaded", () => {
   for (const table of all("table:not(.fixed)").filter(each => each.tHead && each.rows.length > 3)) {
+    const name = `${location.pathname} ${table.parentElement.ariaLabel}`;
     for (const heading of all("th:not(.bar)", table.tHead)) {
       const button = Object.assign(document.createElement("button"), {type: "button"});
       button.append(...heading.childNodes);
-      button.onclick = () => sortBy(table, heading);
+      const order = rising => `${heading.cellIndex} ${rising}`;
+      const restore = () => [true, false].filter(rising => kept(name) === order(rising))
+        .forEach(rising => sortBy(table, heading, rising));
+      button.onclick = () => {
+        const state = heading.getAttribute("aria-sort");
+        const rising = state ? state === "descending" : !heading.classList.contains("number");
+        kept(name, order(rising));
+        sortBy(table, heading, rising);
+      };
+      addEventListener("change", restore);  // another baseline has another table of this name
+      restore();
       heading.append(button);
     }
   }
-  all(".tabs a:first-child").forEach(choose);
-  for (const tab of all(".tabs a")) {
+  const tabs = all(".tabs a");
+  if (tabs.length) choose(tabs.find(tab => nameOf(tab) === kept("setting")) ?? tabs[0]);
+  for (const tab of tabs) {
     tab.onclick = event => {
       event.preventDefault();
       history.replaceState(null, "", location.pathname + location.search + tab.hash);
@@ -71,7 +92,12 @@ addEventListener("DOMContentLoaded", () => {
       all("select.against").forEach(each => each.value = menu.value);
     };
   }
-  all("button.back").forEach(button => button.onclick = () => history.back());
+  for (const button of all("button.back")) {
+    button.onclick = () => history.back();
+    const update = () => button.hidden = history.length < 2;
+    addEventListener("hashchange", update);
+    update();
+  }
   if (location.protocol !== "file:") {
     all(".this-site").forEach(each => each.textContent = new URL(".", location).href.slice(0, -1));
   }

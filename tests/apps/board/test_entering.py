@@ -67,6 +67,8 @@ def test_an_attempt_is_the_game_that_its_salt_gives(kind, hosted, invited, provi
     theirs, ours = (runs.seasons.set_index(["agent", "seed"]) for runs in (remote, local))
     for name in ("expected_gap", "points", "calls"):
         assert theirs[name].dropna().to_dict() == ours[name].dropna().to_dict()
+    kept = "".join(path.read_text() for path in attempt_at(hosted[0]).run.stored_journals())
+    assert provider.url.split("/")[2] not in kept
     assert verify("run").difference is None
 
 

@@ -1,3 +1,4 @@
+import datetime
 import re
 import shutil
 import time
@@ -311,6 +312,9 @@ def test_a_search_takes_words_dates_and_names_and_filters_take_causes_and_findin
         row["address"]
     ]
     assert not listed(address, search=f"{row['date']} zebra")[1]
+    day = datetime.date.fromisoformat(row["date"])
+    for written in (f"{day.day} {day:%B %Y}", f"{day:%B} {day.day}th, {day.year}"):
+        assert listed(address, search=written)[1] == listed(address, search=row["date"])[1]
     worst = rows.sort_values("cause_signings")["address"].iloc[0]
     assert listed(address, cause="signings", agent=row["agent"])[1][0] == worst
     (finding,) = (x for x in analysis.findings(runs) if x["kind"] == "off_topic")
