@@ -140,6 +140,15 @@ def find_toml(what: str, name: str | Path, start: Path = Path()) -> Path:
     raise unknown(what, str(name), [*shipped, *_OTHERS.get(what, ()), "or the path of a TOML file"])
 
 
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """Return a file's size, mtime and ctime, which change whenever it does. () if it is missing."""
+    try:
+        found = path.stat()
+    except OSError:
+        return ()
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 def read_text(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:

@@ -40,7 +40,7 @@ from pitch2board.analysis.runs import (
     episode_fields,
     participants_of,
 )
-from pitch2board.inputs import InputError
+from pitch2board.inputs import InputError, stamp_of
 from pitch2board.journal.calls import truncated
 from pitch2board.journal.episodes import Journal, read_journal, read_sound
 from pitch2board.journal.folder import RunFolder
@@ -174,14 +174,6 @@ class RunReader:
             with suppress(OSError):
                 _cache_file(folder).parent.mkdir(parents=True, exist_ok=True)
                 write_whole(_cache_file(folder), _code_stamp() + pickle.dumps(kept))
-
-
-def stamp_of(path: Path) -> object:
-    """Return a value that changes whenever the file does."""
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return None
 
 
 @cache

@@ -17,6 +17,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
+from pitch2board.inputs import stamp_of
 from pitch2board.sim.spec import file_hash, fingerprint
 
 _MISSING = "missing"  # stands for the hash of a file that does not exist
@@ -60,14 +61,13 @@ def content_of(path: Path) -> str:
         names = sorted(Path(x).name for x in glob.glob(str(path), recursive=True))  # noqa: PTH207
         return fingerprint([name for name in names if name != "__pycache__"])
     try:
-        status = path.stat()
-        return _hashed(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return _hashed(path, stamp_of(path))
     except OSError:
         return _MISSING
 
 
 @lru_cache(maxsize=4096)
-def _hashed(path: Path, *stamp: int) -> str:
+def _hashed(path: Path, stamp: object) -> str:
     return file_hash(path)
 
 

@@ -18,7 +18,6 @@ from pitch2board.agents.keys import secret_in
 from pitch2board.inputs import InputError
 from pitch2board.sim.spec import fingerprint
 
-Stamp = tuple[Path, int, int]
 _CONSTANT = (bool, int, float, str, bytes, tuple, frozenset, Path, type(None))
 
 
@@ -121,7 +120,3 @@ def checkpoint_files(partial: "functools.partial[Any]") -> list[Path]:
             raise InputError(f"the agent's checkpoint {path} does not exist")
         files += sorted(p.absolute() for p in (path, *path.rglob("*")) if p.is_file())
     return files
-
-
-def stamp_of(path: Path) -> Stamp:
-    return path, path.stat().st_size, path.stat().st_mtime_ns

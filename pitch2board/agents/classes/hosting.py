@@ -22,7 +22,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pitch2board.agents.classes import files
-from pitch2board.agents.classes.fingerprints import stamp_of
 from pitch2board.agents.classes.forks import OwnProcess, ProcessEndedError
 from pitch2board.agents.classes.loading import AgentCode, Loaded, is_among
 from pitch2board.agents.errors import AgentError, SetupError, Unheeded
@@ -31,7 +30,7 @@ from pitch2board.agents.models.catalogue import load_litellm
 from pitch2board.game.actions import Action
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.replies import UnreadableError, read_answer
-from pitch2board.inputs import InputError
+from pitch2board.inputs import InputError, stamp_of
 from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.manifest import VARIABLE
 from pitch2board.workers import shared
@@ -192,7 +191,7 @@ class _Guest:
         self.loaded, self._cleanup = loaded, ExitStack()
         self._agent: Any = None
         # Checkpoints are in the fingerprint, and are checked as each instance is built.
-        self._seen = {(stamp[0], is_write) for stamp in code.stamps for is_write in (False, True)}
+        self._seen = {(path, is_write) for path in code.stamps for is_write in (False, True)}
         self._unrecorded: list[tuple[str, str | None]] = [
             (name, x) for name, x in code.depends_on.items() if not name.startswith(VARIABLE)
         ]
@@ -235,9 +234,9 @@ class _Guest:
 
     def _begin(self, context: object) -> Any:
         self._agent = self.loaded.factory()
-        for stamp in self._code.stamps:
-            if stamp_of(stamp[0]) != stamp:
-                raise InputError(f"the checkpoint {stamp[0]} changed while it was being evaluated")
+        for path, stamp in self._code.stamps.items():
+            if stamp_of(path)[:2] != stamp:
+                raise InputError(f"the checkpoint {path} changed while it was being evaluated")
         return self._agent.start(context) if hasattr(self._agent, "start") else None
 
     def _run(self, method: Callable[[Any], Any], argument: object) -> Any:

@@ -24,7 +24,7 @@ import psutil
 from pitch2board.agents.classes import files, fingerprints
 from pitch2board.agents.classes.variables import CACHED_FUNCTION, GENERATORS, Variables
 from pitch2board.agents.keys import names_a_secret, secret_in
-from pitch2board.inputs import InputError, unknown
+from pitch2board.inputs import InputError, stamp_of, unknown
 from pitch2board.journal.manifest import VARIABLE
 from pitch2board.sim.spec import file_hash, fingerprint, items_of
 
@@ -65,8 +65,8 @@ class AgentCode:
     """The files, folders and variables that the class declares to have no effect on play."""
     identity: dict[str, Any]
     depends_on: dict[str, str]
-    stamps: tuple[fingerprints.Stamp, ...]
-    """The path, size and modification time of each checkpoint file when it was fingerprinted."""
+    stamps: dict[Path, tuple[int, ...]]
+    """The size and modification time of each checkpoint file when it was fingerprinted."""
     loaded: Loaded | None
     """None in any process but the one that planned the run."""
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -90,13 +90,13 @@ class AgentCode:
         is_named = is_named and str(files.file_of(partial.func.__module__)) in files.EXECUTED
         caches, own_file = _caches_of(partial.func), files.file_of(partial.func.__module__)
         home = own_file.parent if own_file else Path.cwd()
-        paths = (x for x in fingerprints.checkpoint_files(partial) if not is_among(x, caches, home))
-        stamps = tuple(map(fingerprints.stamp_of, paths))
+        paths = [x for x in fingerprints.checkpoint_files(partial) if not is_among(x, caches, home)]
+        stamps = {path: stamp_of(path)[:2] for path in paths}  # a copy has another ctime
         with variables.as_at_the_start():
             identity = {
                 "source": fingerprints.source_of(partial.func),  # type: ignore[arg-type]
                 "arguments": fingerprints.arguments_of(partial),
-                "checkpoints": [file_hash(path) for path, _, _ in stamps],
+                "checkpoints": [file_hash(path) for path in paths],
             }
             source = given if is_named else _pickled(loaded)
             # Where we did not see the modules being imported, their values count too.

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from pitch2board.analysis.findings import decisions_showing, findings
-from pitch2board.analysis.reading import RunReader, stamp_of
+from pitch2board.analysis.reading import RunReader
 from pitch2board.analysis.runs import (
     CAUSES,
     EPISODE,
@@ -27,7 +27,7 @@ from pitch2board.analysis.runs import (
 from pitch2board.analysis.summary import summary
 from pitch2board.analysis.wording import told
 from pitch2board.game.names import number_of, player_name
-from pitch2board.inputs import InputError
+from pitch2board.inputs import InputError, stamp_of
 from pitch2board.journal.calls import tools_by_step
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Call, Malformed
