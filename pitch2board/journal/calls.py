@@ -4,7 +4,7 @@ import json
 import re
 import statistics
 from collections.abc import Iterable, Sequence
-from itertools import groupby, takewhile, zip_longest
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 from pitch2board.journal.lines import Call, Exchange, Line, Malformed
@@ -124,12 +124,6 @@ def tries_at(lines: Iterable[Line], step: int) -> list[dict[str, Any]]:
                 found.append(_BLANK | {"reply": line.answer})
             found[-1]["unreadable"] = line.reason
     return found
-
-
-def replies_of(calls: Sequence[Call], reasons: Sequence[str]) -> list[tuple[str, str | None]]:
-    """Pair each reply to a built-in scaffold at one decision with why it was unreadable, if so."""
-    replies = [call.reply for call in calls if not call.exchange]
-    return list(zip_longest(replies, reasons[: len(replies)]))
 
 
 def calls_at(lines: Sequence[Line], step: int, card: AgentCard) -> list[dict[str, Any]]:

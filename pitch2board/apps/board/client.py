@@ -291,8 +291,8 @@ class _RemoteReferee(Referee):
         add_notes()
         self._give_up_if_tried()
 
-    def _note(self, line: Line) -> None:
-        super()._note(line)
+    def note(self, line: Line) -> None:
+        super().note(line)
         if isinstance(line, Decision):
             self._game.notes = []
         elif isinstance(line, Note):

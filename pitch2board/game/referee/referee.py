@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -18,7 +19,7 @@ from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.text.prompts import Tries
 from pitch2board.game.text.replies import UnreadableError, read_answer
 from pitch2board.inputs import InputError
-from pitch2board.journal.calls import STEADY_CALLS, replies_of
+from pitch2board.journal.calls import STEADY_CALLS
 from pitch2board.journal.dependencies import FileUses
 from pitch2board.journal.episodes import JournalWriter, read_lines
 from pitch2board.journal.folder import transcripts_of
@@ -370,7 +371,7 @@ class Referee:
                     f"{path} does not replay at decision {line.step}: "
                     "it has been edited, or was written by another version of the game"
                 )
-            self._note(line)
+            self.note(line)
         self.exchanges = tuple(x for x in lines if isinstance(x, Call) and x.exchange)
         self.overflows = tuple(x for x in lines if isinstance(x, Fault) and x.overflow_key)
         self._write_seasons()
@@ -387,13 +388,14 @@ class Referee:
     def _write(self, line: Line) -> None:
         if self._writer:
             self._writer.append(line)
-        self._note(line)
+        self.note(line)
         if isinstance(line, Decision) and self._paid:
             self.budget.add(decisions=1)
         elif isinstance(line, Call | Fault):  # a CLI launch is billed while it runs
             self.budget.add(usd=line.cost_usd or 0.0, possible_usd=line.possible_cost_usd)
 
-    def _note(self, line: Line) -> None:
+    def note(self, line: Line) -> None:
+        """Take account of a journal line, without writing it or playing its action."""
         if isinstance(line, Call):
             self.calls.append(line)
             self.latest_calls.append(line)
@@ -405,7 +407,8 @@ class Referee:
         elif isinstance(line, Restart):
             self.origin, self._first_reasons = (line.step, line.tries), tuple(self.misreadings)
         elif isinstance(line, Decision):
-            if self.calls and (tries := replies_of(self.calls, self.misreadings)):
+            if replies := [call.reply for call in self.calls if not call.exchange]:
+                tries = list(zip_longest(replies, self.misreadings[: len(replies)]))
                 self.past_tries = {**self.past_tries, line.step: tries}
             self.calls, self.misreadings, self.notes_since_decision = [], [], 0
         self.notes_since_decision += isinstance(line, Charge | Malformed | Restart)

@@ -8,13 +8,13 @@ from pitch2board.agents.scaffolds import stored_history
 from pitch2board.game.editions import edition_named
 from pitch2board.game.referee.arena import replayed_seat
 from pitch2board.game.referee.local_game import LocalGame
+from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import ReplayedDecision, render
 from pitch2board.inputs import InputError, validated
-from pitch2board.journal.calls import replies_of
 from pitch2board.journal.episodes import Journal, read_sound
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.leagues import PlannedLeague, read_turns
-from pitch2board.journal.lines import Call, Decision, Malformed, Turn
+from pitch2board.journal.lines import Decision, Turn
 from pitch2board.journal.manifest import Manifest, PlannedEpisode, salt_hash
 from pitch2board.runs.plan import chosen_salt
 from pitch2board.sim.rules import Rules
@@ -84,17 +84,13 @@ def replayed(game: LocalGame, journal: Journal) -> Iterator[Decision]:
     A game that has a `history_form` keeps each as a `ReplayedDecision`.
     Raises `InputError` if a decision does not replay as it was recorded.
     """
-    calls, reasons = list[Call](), list[str]()
+    referee = Referee(game)
     for line in journal.lines:
-        if isinstance(line, Call):
-            calls.append(line)
-        elif isinstance(line, Malformed):
-            reasons.append(line.reason)
-        elif isinstance(line, Decision):
+        referee.note(line)
+        if isinstance(line, Decision):
             yield line
             if form := game.history_form:
-                shown, tries = render(game.observe(), form), replies_of(calls, reasons)
+                shown, tries = render(game.observe(), form), referee.past_tries.get(line.step, [])
                 line = ReplayedDecision(**dict(line), shown=shown, tries=tries)
-            calls, reasons = [], []
             if not game.restore(line):
                 raise InputError(f"decision {line.step} does not replay; p2b verify says why")
