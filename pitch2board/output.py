@@ -15,6 +15,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
+def encodable(text: str) -> str:
+    """Return `text` with `?` for each lone surrogate, which JSON allows but UTF-8 cannot encode."""
+    return text.encode(errors="replace").decode()
+
+
 def single_line(text: str) -> str:
     return printable(" ".join(text.split()))
 

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
+from pitch2board.output import encodable
+
 _SECRET_VARIABLE = re.compile(r"(?:^|_|API)(?:KEY|TOKEN|SECRET|PASSWORD)(?:_|$)", re.IGNORECASE)
 _SECRET_SETTING = re.compile(
     r"(?:api|access|subscription)[-_]?key|secret|password|authorization|credentials|cookie"
@@ -39,8 +41,7 @@ def hide_keys(text: str, also: str | None = None, in_play: bool = False) -> str:
             is_long = len(secret) >= _SHORTEST_SECRET and not secret.isdecimal()
             if is_long and (not in_play or _UNLIKE_PROSE.search(secret)):
                 text = text.replace(secret, f"[{name}]")
-    # Replace lone surrogates, which JSON allows but UTF-8 cannot encode.
-    return text.encode(errors="replace").decode()
+    return encodable(text)
 
 
 def without(secrets: Mapping[str, str], text: str) -> str:

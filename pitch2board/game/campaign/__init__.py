@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from pitch2board.game import actions, fog, observation
 from pitch2board.game.actions import Parameter, VerbRow
 from pitch2board.game.messages import Voice
+from pitch2board.output import encodable
 from pitch2board.sim.campaign.records import NEEDS_A_MATCH, change_of
 from pitch2board.sim.engine.football import NOBODY
 from pitch2board.sim.seat.state import Verb, sets_plan
@@ -34,7 +35,7 @@ def _drill_code(name: str) -> int:
 
 def _read_drill(value: object) -> str | None:
     """Tidy a drill's name. An unknown one is kept, so that the game rejects it and says why."""
-    name = str(value).strip().encode(errors="replace").decode()[:_LONGEST_NAME]
+    name = encodable(str(value).strip())[:_LONGEST_NAME]
     return squash(name) if squash(name) in DRILLS else name or None
 
 

@@ -38,7 +38,7 @@ from pitch2board.journal.lines import (
 )
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
 from pitch2board.journal.memories import memory_after
-from pitch2board.output import write_whole
+from pitch2board.output import encodable, write_whole
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, file_hash, key_of
 
@@ -87,10 +87,6 @@ class RefereedGame(Protocol):
 
 def _now() -> str:
     return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def agent_seed_of(planned: PlannedEpisode, salt: str) -> int:
@@ -307,8 +303,8 @@ class Referee:
             if len(self.misreadings) < TRIES:
                 action = read(given, self.edition.action)
         except UnreadableError as error:
-            text = _storable(quote(given)[:_LONGEST_QUOTE]) if quote else None
-            self._write(Malformed(**self._moment(), reason=_storable(str(error)), answer=text))
+            text = encodable(quote(given)[:_LONGEST_QUOTE]) if quote else None
+            self._write(Malformed(**self._moment(), reason=encodable(str(error)), answer=text))
             if len(self.misreadings) < TRIES:
                 return str(error)
         self.submit(action, notebook)
@@ -347,7 +343,7 @@ class Referee:
         assert path
         path.parent.mkdir(exist_ok=True)
         write_whole(path, memory)
-        failure = failure and _storable(failure)
+        failure = failure and encodable(failure)
         self._write(End(digest=self._game.digest, memory=file_hash(path), failure=failure))
 
     def _moment(self) -> dict[str, Any]:

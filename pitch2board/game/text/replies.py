@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pitch2board.game.actions import CONTINUE, Action
 from pitch2board.inputs import InputError, Written, one_line
 from pitch2board.journal.lines import Call, Decision
+from pitch2board.output import encodable
 from pitch2board.sim.spec import whole_number
 from pitch2board.vocabulary import choice_among, squash
 
@@ -149,9 +150,7 @@ def _identifier(prefix: str) -> Callable[[object], str]:
             raise InputError(f"an id is a string such as {prefix}123, not {value!r:.60}")
         text = str(value).strip()
         found = pattern.findall(text)
-        if len(found) == 1:
-            return prefix + "".join(found[0])
-        return text.encode(errors="replace").decode()
+        return prefix + "".join(found[0]) if len(found) == 1 else encodable(text)
 
     return read
 
