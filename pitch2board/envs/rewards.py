@@ -8,8 +8,7 @@ import numpy as np
 from pitch2board.envs.options import Options
 from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.episode import Episode
-from pitch2board.game.futures import values
-from pitch2board.game.futures.values import Family, Valuer
+from pitch2board.game.futures.values import PENALTY, Family, Valuer, advantages
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.simulation import Appraisal, Simulation, outcome_of, season_results
 from pitch2board.journal.lines import Decision, SeasonResult
@@ -64,11 +63,9 @@ def advantage_of(
     """
     penalty = options.unreadable_penalty
     if guarded:
-        usual = penalty if "unreadable_penalty" in options.model_fields_set else values.PENALTY
-        commands, penalty = values.guarded(commands, simulation, usual, priced)
-    elif commands is not None:
-        penalty = 0.0
-    chosen = to_command(CONTINUE) if commands is None else commands
+        usual = penalty if "unreadable_penalty" in options.model_fields_set else PENALTY
+        return advantages(simulation, [commands], futures, usual, priced)[0]
+    chosen, penalty = (to_command(CONTINUE), penalty) if commands is None else (commands, 0.0)
     return Valuer(futures, Family.TRAINING, priced).totals(simulation, [chosen])[0] - penalty
 
 

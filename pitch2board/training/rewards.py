@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pitch2board.game.actions import CONTINUE, to_command
 from pitch2board.game.editions import load_rules
 from pitch2board.game.episode import Episode
-from pitch2board.game.futures.values import PENALTY, Family, Valuer, checked_futures, guarded
+from pitch2board.game.futures.values import PENALTY, advantages, checked_futures
 from pitch2board.game.text.replies import Memory, UnreadableError, action_in
 from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.lines import Call
@@ -89,14 +89,8 @@ class Advantage:
         place = Situation.read(situation)
         episode = place.episode(load_rules(self._rules, place.edition))
         calls = (Call(reply=reply) if isinstance(reply, str) else reply for reply in replies)
-        counted = [
-            guarded(command, episode.simulation, self._penalty, self._priced)
-            for command in (_command_or_none(call, episode, place.memory) for call in calls)
-        ]
-        commands = [command for command, _ in counted]
-        valuer = Valuer(self._futures, Family.TRAINING, self._priced)
-        values = valuer.totals(episode.simulation, commands)
-        return [each - penalty for each, (_, penalty) in zip(values, counted, strict=True)]
+        choices = (_command_or_none(call, episode, place.memory) for call in calls)
+        return advantages(episode.simulation, choices, self._futures, self._penalty, self._priced)
 
 
 def _command_or_none(call: Call, episode: Episode, memory: Memory | None) -> Table[Command] | None:

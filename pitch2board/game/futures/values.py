@@ -27,12 +27,11 @@ from pitch2board.journal.values import DEALS, Value
 from pitch2board.sim.engine.state import Plan
 from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, unpack
 from pitch2board.sim.seat.matches import point_weight
-from pitch2board.sim.seat.state import IN_MATCH, Command, Effect, sets_plan
+from pitch2board.sim.seat.state import IN_MATCH, MARKET, OFFER, Command, Effect, sets_plan
 from pitch2board.sim.spec import key_of
-from pitch2board.vocabulary import FUTURES, MAX_FUTURES, Cause, DecisionKind
+from pitch2board.vocabulary import FUTURES, MAX_FUTURES, Cause
 
 PENALTY = 0.1  # points; about what a good plan gains on one matchday
-_TRADING = (DecisionKind.MARKET, DecisionKind.OFFER)
 
 _ROUNDS_A_FORECAST = 10  # rounds between estimates of what a point is worth to later seasons
 _WHOLE_PLAN = [Cause.TACTICS, Cause.LINEUPS]
@@ -54,7 +53,7 @@ def _stages_of(simulation: Simulation, commands: Table[Command]) -> list[_Stage]
     Scouting, haggling and plans made between matches give no step, since rollouts ignore them.
     """
     nothing, own = allocate(Command), caretaker(simulation)
-    if as_bytes(commands).tobytes() == as_bytes(own).tobytes():
+    if _name(commands) == _name(own):
         return []
     verdict = simulation.having_taken(commands).verdict
     if simulation.decision == IN_MATCH:
@@ -121,7 +120,7 @@ def _drill_loss(simulation: Simulation, commands: Table[Command]) -> tuple[float
     return float(weight * verdict.loss), verdict.worth > 0
 
 
-def guarded(
+def _guarded(
     commands: Table[Command] | None, simulation: Simulation, penalty: float, priced: bool
 ) -> tuple[Table[Command], float]:
     """Return the action to evaluate in place of the agent's, and a penalty in league points.
@@ -132,7 +131,7 @@ def guarded(
     """
     if commands is None or (verdict := simulation.having_taken(commands).verdict).refusal:
         return to_command(CONTINUE), penalty
-    if priced or simulation.decision in (kind.code for kind in _TRADING):
+    if priced or simulation.decision in (MARKET, OFFER):
         return commands, 0.0
     change = consequence_of(verdict)
     return to_command(CONTINUE) if change and change.cause in DEALS else commands, 0.0
@@ -249,6 +248,19 @@ class Valuer:
                 carry, later = carry + in_all / self.futures, later + each / self.futures
             self._carry = Gain(1.0, carry, np.append(1.0, later))
         return self._carry
+
+
+def advantages(
+    simulation: Simulation,
+    choices: Iterable[Table[Command] | None],
+    futures: int,
+    penalty: float,
+    priced: bool,
+) -> list[float]:
+    """Return each action's training reward: its value, less `penalty` if unreadable or illegal."""
+    counted = [_guarded(commands, simulation, penalty, priced) for commands in choices]
+    values = Valuer(futures, Family.TRAINING, priced).totals(simulation, [x for x, _ in counted])
+    return [value - lost for value, (_, lost) in zip(values, counted, strict=True)]
 
 
 class _Futures:
