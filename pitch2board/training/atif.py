@@ -23,6 +23,7 @@ from pitch2board.runs.review.explanation import explain
 from pitch2board.runs.review.moments import value_fields
 from pitch2board.runs.review.stored import StoredRun, replayed
 from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT, fingerprint
+from pitch2board.training.examples import episodes_to_export
 
 Json = dict[str, Any]
 _OURS = "[pitch2board] "
@@ -48,14 +49,11 @@ def trajectories(
     unfinished episode. Without `agent`, the baseline is left out unless it is alone.
     """
     stored = StoredRun.open(run, salt)
-    manifest = stored.manifest
-    others = manifest.agents.keys() - {manifest.reference} or {manifest.reference}
-    labels = others if agent is None else {manifest.label_of(agent)}
-    priced = not manifest.arena and (
+    episodes = episodes_to_export(stored.manifest, agent)
+    priced = not stored.manifest.arena and (
         explain(run, agent, salt=stored.salt, quiet=quiet, add_prices=False).priced
     )
-    found = (_trajectory(stored, x, priced) for x in manifest.episodes if x.agent in labels)
-    return filter(None, found)
+    return filter(None, (_trajectory(stored, planned, priced) for planned in episodes))
 
 
 def _trajectory(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Json | None:

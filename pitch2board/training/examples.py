@@ -13,12 +13,12 @@ from pitch2board.game.text.replies import with_thinking_opened
 from pitch2board.inputs import InputError
 from pitch2board.journal.calls import tries_at
 from pitch2board.journal.episodes import address_of
-from pitch2board.journal.manifest import PlannedEpisode
+from pitch2board.journal.manifest import Manifest, PlannedEpisode
 from pitch2board.journal.values import read_values
 from pitch2board.runs.review.explanation import explain
 from pitch2board.runs.review.stored import StoredRun, replayed
 from pitch2board.sim.spec import BENCHMARK_SALT, PRACTICE_SALT
-from pitch2board.vocabulary import REFERENCE_POLICY, Outcome
+from pitch2board.vocabulary import Outcome
 
 
 class ScoredWorldsWarning(UserWarning):
@@ -43,8 +43,7 @@ def export(
         raise InputError("the minimum value must be a number of points")
     stored = StoredRun.open(run, salt)
     stored.refuse_arena("its examples cannot be given values")
-    others = stored.manifest.agents.keys() - {REFERENCE_POLICY} or {REFERENCE_POLICY}
-    labels = others if agent is None else {stored.manifest.label_of(agent)}
+    episodes = episodes_to_export(stored.manifest, agent)
     if stored.salt != PRACTICE_SALT:
         whose = "the benchmark's" if stored.salt == BENCHMARK_SALT else "a private salt's"
         warnings.warn(
@@ -56,11 +55,16 @@ def export(
     priced = explain(run, agent, salt=stored.salt, quiet=quiet, add_prices=False).priced
     return (
         example
-        for planned in stored.manifest.episodes
-        if planned.agent in labels
+        for planned in episodes
         for example in _examples(stored, planned, priced)
         if min_value is None or example["value"] >= min_value
     )
+
+
+def episodes_to_export(manifest: Manifest, agent: str | None) -> list[PlannedEpisode]:
+    others = manifest.agents.keys() - {manifest.reference} or {manifest.reference}
+    labels = others if agent is None else {manifest.label_of(agent)}
+    return [planned for planned in manifest.episodes if planned.agent in labels]
 
 
 def _examples(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Iterator[dict[str, Any]]:
