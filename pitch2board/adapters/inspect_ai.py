@@ -22,6 +22,7 @@ from inspect_ai.util import LimitExceededError, store
 from pydantic import TypeAdapter
 
 from pitch2board.adapters.playing import play_episode
+from pitch2board.agents.cli.meters import beside_cache
 from pitch2board.agents.errors import OutageError, PromptTooLongError
 from pitch2board.agents.mcp_tools import ACT_PARAMETERS, DESCRIPTIONS, GameTools
 from pitch2board.agents.models.provider import FrameworkProvider, ModelSettings, Provider
@@ -34,7 +35,7 @@ from pitch2board.game.text.prompts import Messages, briefing
 from pitch2board.inputs import InputError
 from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.lines import CUT_OFF, Call
-from pitch2board.journal.manifest import VARIABLE, AgentCard, PlannedEpisode, Usage
+from pitch2board.journal.manifest import VARIABLE, AgentCard, PlannedEpisode
 from pitch2board.runs.entrants import model_card
 from pitch2board.runs.solo import Venue
 from pitch2board.runs.tracks import grid_of
@@ -119,16 +120,10 @@ def _listen_to(model: Model) -> None:
 
 def _as_call(output: ModelOutput, response: Any, provider: Provider, seconds: float) -> Call:
     counts = output.usage or ModelUsage()
-    read, written = counts.input_tokens_cache_read or 0, counts.input_tokens_cache_write or 0
-    usage = Usage(
-        input_tokens=counts.input_tokens + read + written,
-        cached_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=counts.output_tokens,
-        reasoning_tokens=counts.reasoning_tokens or 0,
-        cost_usd=counts.total_cost,
-        seconds=seconds,
-    )
+    read, written = counts.input_tokens_cache_read, counts.input_tokens_cache_write
+    usage = beside_cache(counts.input_tokens, read, written, counts.output_tokens)
+    usage.reasoning_tokens = counts.reasoning_tokens or 0
+    usage.cost_usd, usage.seconds = counts.total_cost, seconds
     if output.empty:
         raise FailedRequestError("the response has no choices", usage)
     # Inspect turns these two refusals of a request into outputs, which have no usage.

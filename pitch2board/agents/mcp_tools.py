@@ -128,14 +128,15 @@ class GameTools:
             return Answer(_TAKEN if self.is_spent else go_on, True)
         if not (results := self._referee.seasons):
             return Answer("The episode is over. Its result is known once the whole attempt is.")
+        totals = _totals(results)
         score: dict[str, Any] = {
-            "score": sum(result.score for result in results),
-            "points": sum(result.points for result in results),
+            "score": totals["score"],
+            "points": totals["points"],
             "seasons": [result.model_dump(include=_TOLD) for result in results],
             "digest": results[-1].digest,
         }
         if self._reference:
-            score["expected_score"] = _totals(self._referee.seasons)["expected_score"]
+            score["expected_score"] = totals["expected_score"]
             score["reference"] = _totals(self._reference)
         return Answer(json.dumps(score))
 

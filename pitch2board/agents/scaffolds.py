@@ -11,7 +11,7 @@ from pitch2board.agents.cli.program import Program
 from pitch2board.game.editions import CLASSIC, Edition
 from pitch2board.game.text.prompts import Conversation, HistoryWindow
 from pitch2board.game.text.replies import Memory
-from pitch2board.inputs import InputError, Written, bundled, read_text, unknown, validated
+from pitch2board.inputs import InputError, Model, Written, bundled, read_text, unknown, validated
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec, file_hash, fingerprint
@@ -99,13 +99,11 @@ def load_scaffold(
             raise InputError(f"{path} has a [{table}] table, but its kind is {kind}")
     memory = history = program = None
     if kind is ScaffoldKind.MEMORY:
-        memory = validated(Memory, _merged(Memory, base and base.memory, file.memory), path)
+        memory = _merged(Memory, base and base.memory, file.memory, path)
     if kind is ScaffoldKind.HISTORY:
-        history = validated(
-            HistoryWindow, _merged(HistoryWindow, base and base.history, file.history), path
-        )
+        history = _merged(HistoryWindow, base and base.history, file.history, path)
     if kind is ScaffoldKind.CLI:
-        program = validated(Program, _merged(Program, base and base.program, file.cli), path)
+        program = _merged(Program, base and base.program, file.cli, path)
         usual = [_prompt("cli-fresh-prompt"), _prompt("cli-prompt")]
         if templates["prompt"] in usual:
             templates["prompt"] = usual[program.continuity]
@@ -138,13 +136,13 @@ def _prompt(name: str) -> str:
     return read_text(bundled("scaffolds") / "prompts" / f"{name}.md.jinja")
 
 
-def _merged(model: type[Written], base: Any, own: dict[str, Any] | None) -> dict[str, Any]:
+def _merged(model: type[Model], base: Any, own: dict[str, Any] | None, path: Path) -> Model:
     """Return the settings in `base` overridden by `own`. Nested tables are merged by key."""
     values = dict(base or {})
     for key, value in inputs.tidy_keys(own or {}, model.model_fields).items():
         both_tables = isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if both_tables else value
-    return values
+    return validated(model, values, path)
 
 
 def stored_scaffold(card: AgentCard, edition: Edition) -> Scaffold | None:

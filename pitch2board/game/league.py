@@ -14,7 +14,7 @@ import numpy as np
 from pitch2board.game.editions import edition_of
 from pitch2board.game.simulation import REPLAYS, Appraisal, Simulation, begin, in_layout
 from pitch2board.inputs import InputError
-from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, from_bytes
+from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, copied
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.seat import flow, luck
 from pitch2board.sim.seat.state import IN_MATCH, MATCHDAY, WAITING, Command, Game, Seat
@@ -50,8 +50,7 @@ class League:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = object.__new__(type(self))
         twin.spec, twin.rules = self.spec, self.rules
-        twin.games = from_bytes(Game, as_bytes(self.games).copy())
-        twin.seats = from_bytes(Seat, as_bytes(self.seats).copy())
+        twin.games, twin.seats = copied(self.games), copied(self.seats)
         return twin
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -96,7 +95,7 @@ class League:
         otherwise = {}
         for seat, baseline in scored.items():
             if as_bytes(baseline).tobytes() != as_bytes(moves[seat].commands).tobytes():
-                _put(others := from_bytes(Command, as_bytes(commands).copy()), seat, baseline)
+                _put(others := copied(commands), seat, baseline)
                 otherwise[seat] = copy.deepcopy(self).gains_from(others, wanted=1 << seat)[seat]
         gains = self.gains_from(commands, wanted=sum(1 << seat for seat in scored))
         return {s: Appraisal(gains[s], gains[s] - otherwise.get(s, gains[s])) for s in moves}

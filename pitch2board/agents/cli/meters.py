@@ -56,8 +56,8 @@ class Meter:
         self.status = int(found[1]) if found else None
 
 
-def _beside_cache(fresh: int, read: int | None, written: int | None, output: int) -> Usage:
-    """Build a `Usage` for a CLI whose input count, `fresh`, excludes cache reads and writes."""
+def beside_cache(fresh: int, read: int | None, written: int | None, output: int) -> Usage:
+    """Build a `Usage` from counts whose input, `fresh`, excludes cache reads and writes."""
     return Usage(
         input_tokens=fresh + (read or 0) + (written or 0),
         cached_tokens=read or 0,
@@ -88,7 +88,7 @@ class ClaudeCodeMeter(Meter):
         if event["type"] == "message_start":
             self.served_model, counts = event["message"]["model"], event["message"]["usage"]
             cache = (counts.get(f"cache_{use}_input_tokens") for use in ("read", "creation"))
-            self.calls.append(_beside_cache(counts["input_tokens"], next(cache), next(cache), 0))
+            self.calls.append(beside_cache(counts["input_tokens"], next(cache), next(cache), 0))
             self.error = self.status = None
         elif event["type"] == "message_delta":
             self.calls[-1].output_tokens = event["usage"]["output_tokens"]
@@ -99,7 +99,7 @@ class ClaudeCodeMeter(Meter):
         The totals include requests that are not streamed, such as those that compact the history.
         """
         names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
-        total = total_tokens(_beside_cache(*(model[name] for name in names)) for model in models)
+        total = total_tokens(beside_cache(*(model[name] for name in names)) for model in models)
         streamed = total_tokens(self.calls)
         if total.input_tokens >= streamed.input_tokens:
             rest = {name: getattr(total, name) - getattr(streamed, name) for name in TOKEN_COUNTS}
@@ -144,7 +144,7 @@ class PiMeter(Meter):
                 self._fail(message["errorMessage"])
 
     def _count(self, counts: Event) -> None:
-        call = _beside_cache(*(counts[n] for n in ("input", "cacheRead", "cacheWrite", "output")))
+        call = beside_cache(*(counts[n] for n in ("input", "cacheRead", "cacheWrite", "output")))
         call.reasoning_tokens = counts.get("reasoning") or 0
         if call.input_tokens:
             self.calls.append(call)

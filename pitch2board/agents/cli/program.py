@@ -125,7 +125,7 @@ class Program(Written):
 
     def source_files(self, here: Path) -> list[Path]:
         words = " \n".join(chain(*(_listed(item) for item in self.command + self.start)))
-        named = [here / name.strip() for name in re.findall(r"\{\{\s*here\s*\}\}/(.*)", words)]
+        named = [here / name.strip() for name in re.findall(f"{_HERE.pattern}/(.*)", words)]
         for path in (declared := [here / name for name in self.sources]):
             if not path.is_file():
                 raise InputError(f"the scaffold's source {path} is not a file")
