@@ -28,7 +28,7 @@ from pitch2board.apps.board.wire import (
 )
 from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_named
-from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.inputs import InputError, validated
 from pitch2board.journal.dependencies import FileUses, with_file_uses
 from pitch2board.journal.episodes import read_journal, read_lines
@@ -299,7 +299,7 @@ def _write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None
     for line in rest:
         if isinstance(line, Decision):
             seasons = game.seasons_finished
-            action = action_of(line, game.episode.edition.action)
+            action = game.episode.edition.action.stored(line.action)
             scored = None if game.done else game.decide(action)
             if scored:
                 scored.notebook, scored.defaulted = line.notebook, line.defaulted

@@ -8,7 +8,6 @@ from pitch2board.game.editions import consequence_of
 from pitch2board.game.episode import Episode
 from pitch2board.game.messages import FOR_PEOPLE, effect_text
 from pitch2board.game.observation import MatchResult, TableEntry
-from pitch2board.game.referee.local_game import action_of
 from pitch2board.inputs import InputError
 from pitch2board.journal.lines import Decision, Season
 from pitch2board.journal.manifest import PlannedEpisode
@@ -76,7 +75,8 @@ def story_of(stored: StoredRun, planned: PlannedEpisode) -> Story:
         is_last = chapter.table and chapter.table[0].played == ROUNDS - 1
         if line.kind in MATCH_KINDS and is_last and not planned.spec.seats:
             chapter.table = _final_table(game.episode, line) or chapter.table
-        action, is_a_change = action_of(line, game.episode.edition.action), line.kind == "in_match"
+        action = game.episode.edition.action.stored(line.action)
+        is_a_change = line.kind == "in_match"
         change = told(game.episode, action) if is_a_change and line.outcome == "acted" else None
         if not game.restore(line):
             raise InputError(f"decision {line.step} does not replay; p2b verify says why")
@@ -112,7 +112,7 @@ def _final_table(episode: Episode, line: Decision) -> list[TableEntry] | None:
     """
     twin = copy.deepcopy(episode)
     as_array(twin.simulation.games)["seat"]["seasons"] = line.season
-    twin.play(action_of(line, episode.edition.action))
+    twin.play(episode.edition.action.stored(line.action))
     seen = twin.observe()
     return None if seen.live_match else seen.table
 

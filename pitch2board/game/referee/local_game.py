@@ -93,7 +93,7 @@ class LocalGame:
         """Replay a stored decision without rescoring it. Return whether it matches the journal."""
         if self.episode.done or line.seal != self._seal(line.action):
             return False
-        ruling, _ = self.episode.play(action_of(line, self.episode.edition.action))
+        ruling, _ = self.episode.play(self.episode.edition.action.stored(line.action))
         self.decisions.append(line)
         return ruling.outcome == line.outcome and ruling.digest == line.digest
 
@@ -124,7 +124,7 @@ class LocalGame:
             episode = self._afresh().episode
             for line in self.decisions:
                 yield episode.observe()
-                episode.play(action_of(line, episode.edition.action))
+                episode.play(episode.edition.action.stored(line.action))
 
     def back_at(self, step: int) -> "LocalGame":
         """Return a new game that has replayed only the first `step` decisions."""
@@ -138,7 +138,3 @@ class LocalGame:
 
     def _seal(self, action: object) -> str:
         return fingerprint(self.decisions[-1].seal if self.decisions else "", action)[:_SEAL_DIGITS]
-
-
-def action_of(line: Decision, model: type[Action]) -> Action | None:
-    return model.stored(line.action)

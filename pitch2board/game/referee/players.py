@@ -5,7 +5,6 @@ from itertools import islice, zip_longest
 from pitch2board.game.actions import Action, to_action
 from pitch2board.game.agent import Agent, Context, PastDecision, Script
 from pitch2board.game.observation import Observation
-from pitch2board.game.referee.local_game import action_of
 from pitch2board.game.referee.referee import TRIES, Referee
 from pitch2board.game.text.prompts import Conversation, Messages, ReplayedDecision, briefing
 from pitch2board.game.text.replies import action_in, notebook_in
@@ -71,7 +70,7 @@ class Dialogue:
 def context_of(referee: Referee) -> Context:
     model = referee.edition.action
     history = tuple(
-        PastDecision(line.step, action_of(line, model), line.result, seen)
+        PastDecision(line.step, model.stored(line.action), line.result, seen)
         for line, seen in zip_longest(referee.decisions, referee.shown_before())
     )
     return Context(

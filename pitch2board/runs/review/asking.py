@@ -15,7 +15,6 @@ from pitch2board.analysis.runs import CAUSES, Row
 from pitch2board.game.editions import edition_of
 from pitch2board.game.futures.values import Family
 from pitch2board.game.referee.budget import Budget
-from pitch2board.game.referee.local_game import action_of
 from pitch2board.game.referee.players import Dialogue
 from pitch2board.game.referee.referee import Referee
 from pitch2board.game.text.prompts import ReplayedDecision
@@ -244,7 +243,7 @@ class Inquiry:
 
 def _row(moment: Moment, card: AgentCard, line: Decision, charges: Sequence[Charge]) -> Row:
     calls = [charge for charge in charges if isinstance(charge, Call)]
-    action = action_of(line, moment.game.episode.edition.action)
+    action = moment.game.episode.edition.action.stored(line.action)
     value = moment.own_value() if action == moment.action else moment.value_of(action)
     return {
         "address": moment.address,

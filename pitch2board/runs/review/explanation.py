@@ -12,7 +12,7 @@ from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
 from pitch2board.game.futures.money import Purse
 from pitch2board.game.futures.values import Valuer, checked_futures
-from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import Journal
 from pitch2board.journal.manifest import PlannedEpisode
@@ -148,7 +148,7 @@ def values_of(
     episode, values = game.episode, []
     for line in replayed(game, journal):
         simulation = episode.simulation
-        action = action_of(line, episode.edition.action)
+        action = episode.edition.action.stored(line.action)
         commands = to_command(action or CONTINUE)
         valuer.see(simulation)
         if kept and line.step not in again:

@@ -11,7 +11,6 @@ from threading import Lock
 from pitch2board.analysis.wording import kind_text, number, stored_result
 from pitch2board.game.agent import Feedback, ValuedDecision
 from pitch2board.game.editions import edition_of
-from pitch2board.game.referee.local_game import action_of
 from pitch2board.game.text.replies import UnreadableError, read_answer
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import Journal
@@ -72,7 +71,7 @@ class StoredTutor:
                 line.step,
                 line.date,
                 line.kind.value,
-                action_of(line, model),
+                model.stored(line.action),
                 value.value,
                 {cause.value: points for cause, points in value.causes.items()},
                 value.told or stored_result(line.result),

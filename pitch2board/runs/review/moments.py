@@ -12,7 +12,7 @@ from pitch2board.agents.scaffolds import Scaffold, stored_scaffold
 from pitch2board.game.actions import CONTINUE, Action, to_action, to_command
 from pitch2board.game.episode import Episode
 from pitch2board.game.futures.values import Family, Valuer
-from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.text.prompts import Conversation, render
 from pitch2board.inputs import InputError
 from pitch2board.journal.calls import calls_at, tries_at
@@ -50,7 +50,7 @@ class Moment:
 
     @property
     def action(self) -> Action | None:
-        return action_of(self.decision, self.game.episode.edition.action)
+        return self.game.episode.edition.action.stored(self.decision.action)
 
     @cached_property
     def _carried_out(self) -> Action | None:

@@ -14,7 +14,7 @@ from pitch2board.analysis.stopping import StoppingCheck
 from pitch2board.game.actions import CONTINUE, Action, to_action
 from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
-from pitch2board.game.referee.local_game import LocalGame, action_of
+from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.game.referee.referee import TRIES, agent_seed_of
 from pitch2board.game.text.replies import UnreadableError, action_in, notebook_in
 from pitch2board.inputs import InputError
@@ -382,7 +382,7 @@ def _check_decision(game: LocalGame, line: Decision, provenance: _Provenance) ->
     if game.episode.done:
         return "the episode was over"
     try:
-        action = action_of(line, game.episode.edition.action)
+        action = game.episode.edition.action.stored(line.action)
     except ValidationError:
         return "its action is malformed"
     fault, replayed = provenance.fault_in(line, action), game.decide(action)
