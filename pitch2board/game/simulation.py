@@ -285,4 +285,4 @@ class Simulation:
         self.games = restored(snapshot)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self.over(from_bytes(Game, as_bytes(self.games).copy()))
+        return self.over(records.copied(self.games))
