@@ -111,7 +111,7 @@ class RunReader:
             self._last = stamps, self._joined(stamps)
         return self._last[1]
 
-    def _joined(self, stamps: dict[Path, object]) -> Runs:
+    def _joined(self, stamps: Mapping[Path, object]) -> Runs:
         manifests = [folder.read_manifest() for folder in self._folders]
         manifest = manifests[0]
         for index, (folder, own) in enumerate(zip(self._folders, manifests, strict=True)):
@@ -155,7 +155,7 @@ class RunReader:
         )
 
     def _summarised(
-        self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: dict[Path, object]
+        self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: Mapping[Path, object]
     ) -> Iterator[tuple[PlannedEpisode, Path, _Summary]]:
         """Yield each of the folder's episodes with its log's path and summary, cached if fresh."""
         uses_disk = len(own.episodes) >= FEWEST_EPISODES and folder.path not in self._summaries
