@@ -40,7 +40,7 @@ from pitch2board.analysis.runs import (
     episode_fields,
     participants_of,
 )
-from pitch2board.inputs import InputError
+from pitch2board.inputs import InputError, stamp_of
 from pitch2board.journal.calls import tools_by_step, truncated
 from pitch2board.journal.episodes import Journal, read_journal, read_sound
 from pitch2board.journal.folder import RunFolder
@@ -111,7 +111,7 @@ class RunReader:
             self._last = stamps, self._joined(stamps)
         return self._last[1]
 
-    def _joined(self, stamps: dict[Path, object]) -> Runs:
+    def _joined(self, stamps: Mapping[Path, object]) -> Runs:
         manifests = [folder.read_manifest() for folder in self._folders]
         manifest = manifests[0]
         for index, (folder, own) in enumerate(zip(self._folders, manifests, strict=True)):
@@ -155,7 +155,7 @@ class RunReader:
         )
 
     def _summarised(
-        self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: dict[Path, object]
+        self, folder: RunFolder, own: Manifest, whole: Manifest, stamps: Mapping[Path, object]
     ) -> Iterator[tuple[PlannedEpisode, Path, _Summary]]:
         """Yield each of the folder's episodes with its log's path and summary, cached if fresh."""
         uses_disk = len(own.episodes) >= FEWEST_EPISODES and folder.path not in self._summaries
@@ -174,14 +174,6 @@ class RunReader:
             with suppress(OSError):
                 _cache_file(folder).parent.mkdir(parents=True, exist_ok=True)
                 write_whole(_cache_file(folder), _code_stamp() + pickle.dumps(kept))
-
-
-def stamp_of(path: Path) -> object:
-    """Return a value that changes whenever the file does."""
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return None
 
 
 @cache
