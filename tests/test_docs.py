@@ -41,8 +41,8 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("p2b ")]
     commands = [command for command in commands if not {"serve", "view"} & set(command)]
-    commands.insert(0, re.search(r"`p2b (evaluate \w+)`", lines[0])[1].split())
-    commands.insert(1, re.search(r"p2b (explain .*)", (ROOT / "Makefile").read_text())[1].split())
+    demo = re.findall(r"@\$\(BIN\)/p2b ([^>\n]*)", (ROOT / "Makefile").read_text())
+    commands = [*map(str.split, demo), *commands]
     smaller = [
         "--api-base",
         provider.url,
@@ -55,9 +55,10 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     ]
     extras = {"--model": smaller, "arena": ["--scenario", "title"]}
     runs = [p2b(*own, *(x for word in own for x in extras.get(word, ()))) for own in commands]
-    assert [done.returncode for done in runs] == [0] * 10, [done.stderr for done in runs]
-    (sample,) = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
-    assert " ".join(sample.split()) in " ".join(runs[1].stdout.split())
+    assert [done.returncode for done in runs] == [0] * 11, [done.stderr for done in runs]
+    samples = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
+    assert [x in runs[2].stdout for x in samples] == [True, True]
+    assert runs[2].stdout.count("\n") < 30
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
 
 

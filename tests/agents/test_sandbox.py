@@ -135,6 +135,15 @@ UNTIDY = {
 }
 
 
+def test_an_edit_on_the_line_of_the_tools_timeout_is_refused(provider, ask_only):
+    ask_only(1)
+    toml = Path(cli_file(more='files = { "own.txt" = "calm {{ tool_timeout }}" }'))
+    evaluate(**(given := settings(provider, str(toml))))
+    toml.write_text(toml.read_text().replace("calm", "bold"))
+    with pytest.raises(InputError, match="differs in its"):
+        evaluate(**given)
+
+
 def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider, ask_only):
     ask_only(1)
     more = 'paths = "../data/book.json"\ncaches = "trace.json"'

@@ -95,7 +95,7 @@ class CliDriver(PaidDriver):
         card.depends_on = {x: own[x] for x in own if here / x not in hashed}
         card.identity["cli_version"] = version = self.installed_version()
         card.unsandboxed = not (program.sandbox or self.scaffold.is_shipped)
-        if program.uses("request"):
+        if program.uses("request", "tool_timeout"):  # whose lines the identity leaves out
             card.depends_on[REQUEST] = fingerprint(program.env, program.files)
             stored, effort = earlier.get(card.label), self.provider.params.get("reasoning_effort")
             # Version 3 left the request to the CLI. Such an agent plays on as it was, unless the
