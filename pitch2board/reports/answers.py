@@ -119,7 +119,7 @@ def note_on_words(runs: Runs) -> str:
     )
 
 
-class Headline(NamedTuple):
+class SettingHeadline(NamedTuple):
     """Who leads in one setting, whether that is `significant`, and the sentences that say so."""
 
     leader: str | None
@@ -147,14 +147,14 @@ def _between_agents(runs: Runs, baseline: str) -> list[Row]:
 
 
 @remembered
-def headlines(runs: Runs, baseline: str | None = None) -> dict[object, Headline]:
+def headlines(runs: Runs, baseline: str | None = None) -> dict[object, SettingHeadline]:
     """Return each setting's headline, by its `setting_of`."""
-    found: dict[object, Headline] = {}
+    found: dict[object, SettingHeadline] = {}
     writer, between = _Writer(runs), _between_agents(runs, baseline or runs.reference)
     for setting, group in groupby(main_scores(runs), setting_of):
         rows = list(group)
         ranked = [row for row in rows if row["rank"]]
-        first = writer.headline(ranked, between) if ranked[1:] else Headline(None, "", [])
+        first = writer.headline(ranked, between) if ranked[1:] else SettingHeadline(None, "", [])
         others = (
             x for x in rows if x["agent"] != runs.reference and not (ranked[1:] and x["scored"])
         )
@@ -341,7 +341,7 @@ class _Writer:
         way = "behind" if (gap.mean or 0) < 0 else "ahead of"
         return f"{start} is {_size(gap)} {way} {rival} ({_significance(test, gap)})"
 
-    def headline(self, ranked: list[Row], between: list[Row]) -> Headline:
+    def headline(self, ranked: list[Row], between: list[Row]) -> SettingHeadline:
         """Say who leads the `ranked` agents of one setting, and by how much over the next."""
         first, second = ranked[:2]
         start, rival = self.subject(first["agent"], first), self._name(second["agent"])
@@ -358,7 +358,7 @@ class _Writer:
             way = f"{_size(gap)} {'behind' if gap.mean < 0 else 'ahead of'}"
             lead = "leads in Z, but is" if gap.mean < 0 else "leads,"
             text = f"{start} {lead} {way} {rival} ({verdict})."
-        return Headline(first["agent"], _verdict(test, gap).partition(" after ")[0], [text])
+        return SettingHeadline(first["agent"], _verdict(test, gap).partition(" after ")[0], [text])
 
     def result(self, row: Row, between: list[Row]) -> str:
         agent, pair = row["agent"], (frozenset((self._reference, row["agent"])), _setting(row))

@@ -10,7 +10,7 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.reports.answers import (
     SMALLEST_CAUSE,
-    Headline,
+    SettingHeadline,
     answers,
     headlines,
     note_on_words,
@@ -28,7 +28,7 @@ _DRAWN = ("scores", "findings", "where-the-points-went", "foresight", "decisions
 @dataclass(frozen=True)
 class SettingResults:
     name: str
-    headline: Headline
+    headline: SettingHeadline
     rows: list[Row]
     """Each agent's scores, best first, with its `account` if it has one."""
     causes: list[str]

@@ -84,7 +84,7 @@ def test_the_table_of_scores_is_the_reports_own(idle):
 
 def test_an_unexplained_decision_is_headed_by_the_figure_in_its_table():
     page = html.unescape(report(evaluate(policy="random", out="run", **ONE_WORLD), "html"))
-    decisions = page.split('<details class="decision"')[1:]
+    decisions = page.split('<details class="decision box"')[1:]
     headings = [re.search(r"<summary>Value <span[^>]*>(.*?)<", each)[1] for each in decisions]
     assert headings == [re.search(r'data-label="Value"[^>]*>(\S+)', x)[1] for x in decisions] != []
 

@@ -105,9 +105,9 @@ def test_each_plot_draws_or_says_what_it_needs(hostile, grid, ladder):
 
 def test_the_page_has_the_worst_decisions_and_stays_under_its_limit(hostile, monkeypatch):
     whole = report(hostile, "html")
-    assert (whole.count('class="decision"'), "&lt;/script&gt;&lt;img" in whole) == (10, True)
+    assert (whole.count('class="decision box"'), "&lt;/script&gt;&lt;img" in whole) == (10, True)
     monkeypatch.setattr("pitch2board.reports.page.MOST_BYTES", len(whole.encode()) - 1)
-    assert report(hostile, "html").count('class="decision"') == 9
+    assert report(hostile, "html").count('class="decision box"') == 9
 
 
 def outputs_of(notebook):

@@ -51,6 +51,7 @@ def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end(monkeypatc
     assert not any(salt in reply.text for reply in replies)
 
     # The site is the same, to the byte, if the attempt's whole run is taken away.
+    monkeypatch.setattr(site, "now", lambda: entrant.attempt.record.started)
     site.build(board, board.path.parent / "with", quiet=True)
     shutil.rmtree(entrant.attempt.run.path)
     site.build(board, board.path.parent / "without", quiet=True)
@@ -58,7 +59,7 @@ def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end(monkeypatc
         {path.name: path.read_bytes() for path in (board.path.parent / name).rglob("*.*")}
         for name in ("with", "without")
     )
-    assert with_run == without
+    assert [x for x in with_run | without if with_run.get(x) != without.get(x)] == []
     assert not any(salt.encode() in data for data in with_run.values())
 
     # Building the world at home, as one can on the public worlds, gives other hidden facts.

@@ -32,7 +32,8 @@ GAMES = {
 
 def press(page, name):
     with page.expect_navigation():
-        page.get_by_role("button", name=name).first.press("Enter")
+        moves = page.locator("button:not([type=button])")  # the others sort a table
+        page.get_by_role("button", name=name).and_(moves).first.press("Enter")
 
 
 def first_time_at(page, kind):
