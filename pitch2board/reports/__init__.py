@@ -144,6 +144,8 @@ def _tables_named(runs: Runs, given: Sequence[str], baseline: str | None) -> lis
     names = dict.fromkeys(map(_table_name, given))
     found = tables_of(runs, baseline, names)
     if empty := [name for name in names if name not in (table.name for table in found)]:
+        if empty[0] == "findings":
+            raise InputError("no bad habit was found in these runs, so there is no table findings")
         present = ", ".join(table.name for table in tables_of(runs, baseline))
         raise InputError(f"these runs have no table {empty[0]}; choose from {present}")
     return found

@@ -63,6 +63,7 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
             f"{len(seeds)} of {len(planned)} ({ranges_text(seeds)})."
         )
     ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.is_played_out]
+    ruled = [(cell, rule) for cell, rule in ruled if not cell.is_cut_short]
     for points in dict.fromkeys(rule.points for _, rule in ruled):
         own = [cell for cell, rule in ruled if rule.points == points]
         unknown = [(cell, _unknown_gaps(cell, cells, points)) for cell in own]

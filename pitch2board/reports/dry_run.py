@@ -76,7 +76,8 @@ def _purchase_text(purchase: Purchase) -> str:
         for tier, own in margins.items()
     )
     best = " at best" if seeds[0] < 2 else ""
-    return f"{text} That would give a gap to {' and '.join(ranges)}{best}, in points."
+    gap = f"that would give the gap to greedy to {' and '.join(ranges)}{best}, in points."
+    return f"{text} For an agent as noisy as random, {gap}"
 
 
 def _notes(rows: list[Forecast], timed: bool) -> Iterator[str]:

@@ -118,7 +118,7 @@ def _design(runs: Runs) -> Iterator[str]:
         gap = f"its gap to {' and to '.join(against)}"
         yield (
             f"For {_listed(labels)}, seeds were played in order, from {least} to at most {most} in "
-            f"each setting, and play stopped once the interval of {gap} was within ±{points:g} "
+            f"each setting, and play was to stop once the interval of {gap} was within ±{points:g} "
             "luck-free points. Intervals were not adjusted for this stopping rule."
         )
     yield from stop_notes(runs, lambda label, key: f"As {key['tier'].capitalize()}, {label}")

@@ -135,6 +135,15 @@ def _by_agent(runs: Runs, rows: Iterable[Row], with_reference: bool = False) -> 
     return sorted(wanted, key=lambda row: list(runs.agents).index(row["agent"]))
 
 
+_OWN_WORLDS = "Each row is of its own worlds, so compare gaps, and not scores."
+
+
+def _worlds_column(rows: list[Row]) -> Callable[[Row], str] | None:
+    """Return a column of worlds if agents of one setting have played different numbers."""
+    counts = {(setting_of(row), row["worlds"]) for row in rows if row["worlds"]}
+    return field("worlds") if len(counts) > len(dict(counts)) else None
+
+
 @declared("scores", "Scores", short_rows=math.inf)
 def _scores(runs: Runs, baseline: str) -> ReportTable:
     rows = main_scores(runs)
@@ -153,6 +162,7 @@ def _scores(runs: Runs, baseline: str) -> ReportTable:
         "Z paired": field("z", Z),
         "Skipped": rate_column("skip_rate"),
         "Down": field("relegations") if any_down else None,
+        "Worlds": _worlds_column(rows),
         "Done": None if each else lambda row: f"{row['finished']}/{row['planned']}",
     }
     done = f"Each row is of {counted(each, 'episode')}." if each else "Done counts episodes."
@@ -175,8 +185,10 @@ def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
     waiting = [row for row in rows if not row["complete"] and row["agent"] != HUMANS]
     if seeds := [row["seeds"] for row in waiting if row["scored"]]:
         notes.append(f"The run was stopped, so it is scored on {counted(max(seeds), 'seed')}.")
-    if runs.manifest.stopping:
-        notes.append("Agents that stopped at different seeds are ranked on those that they share.")
+    if _worlds_column(rows):
+        notes.append(_OWN_WORLDS)
+        if runs.manifest.stopping:
+            notes.append("Ranks are on the seeds that the agents share.")
     if any(row["practice"] for row in rows):
         notes.append("Ranks are within a level of practice.")
     if any(row["other_worlds"] for row in rows):
@@ -561,7 +573,9 @@ def _people(runs: Runs, baseline: str) -> ReportTable:
 
 @declared("beside-the-score", "Beside the score")
 def _other_measures(runs: Runs, baseline: str) -> ReportTable:
-    figures = {
+    rows = analysis.summary(runs)
+    figures: Columns = {
+        "Worlds": _worlds_column(rows),
         "Expected score": field("expected_score", "z.1f"),
         "League points": mean_column("points"),
         "Z frozen": field("z_frozen", Z),
@@ -576,7 +590,9 @@ def _other_measures(runs: Runs, baseline: str) -> ReportTable:
         "League points count both divisions alike. Frozen Z keeps the luck of the seeds. "
         "An idle action is allowed but changes nothing."
     )
-    return tabulate(analysis.summary(runs), who(runs), figures, note)
+    return tabulate(
+        rows, who(runs), figures, f"{note} {_OWN_WORLDS}" if figures["Worlds"] else note
+    )
 
 
 @declared("activity", "Activity")

@@ -12,6 +12,7 @@ from pitch2board.agents.driver import Driver, Entrant
 from pitch2board.agents.models.loop import ModelLoop
 from pitch2board.agents.models.provider import MAIN, Models, ModelSettings, Provider
 from pitch2board.agents.scaffolds import Scaffold, load_scaffold
+from pitch2board.analysis.runs import effort_of
 from pitch2board.game.editions import Edition
 from pitch2board.inputs import InputError
 from pitch2board.journal.manifest import AgentCard, Price
@@ -119,8 +120,11 @@ def _model_entrant(
     # An effort is in the label even if only one is given, so that labels match across commands.
     model_label = f"{short}[{effort.lower()}]" if effort else short
     label = f"{_scaffold_label(scaffold, form)}:{model_label}"
-    same_model = (x for x in earlier.values() if x.model == model_label and x.price)
-    kept = earlier.get(label) or earlier.get(model_label) or next(same_model, None)
+    priced = {
+        (effort_of(x.model)[0], x.identity.get("model")): x for x in earlier.values() if x.price
+    }
+    same_model = priced.get((short, track.models.get(name, ModelSettings()).model or name))
+    kept = earlier.get(label) or earlier.get(model_label) or same_model
     more = {"reasoning_effort": effort.lower()} if effort else {}
     provider = _provider(track, name, scaffold.name, kept.price if kept else None, more)
     others = {}

@@ -244,11 +244,17 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
     agents = [x for x in manifest.agents if x != REFERENCE_POLICY] or [REFERENCE_POLICY]
     settings = list(dict.fromkeys(setting_in(episode.spec) for episode in manifest.episodes))
     rules = {rule.cell: rule for rule in whole.stopping}
+    # An agent or setting that is new to the run gets the precision that its others have.
+    stored, usual = stored_manifest(folder), {rule.points for rule in whole.stopping}
+    old = {(x.agent, setting_in(x.spec)) for x in (stored.episodes if stored else ())}
+    may_stop = len(track.seeds) >= FEWEST_SEEDS and not manifest.practice
+    inherited = usual.pop() if len(usual) == 1 and may_stop else None
     for agent in agents:
         partners = [b if a == agent else a for a, b in pairs if agent in (a, b)]
         for setting in settings:
             kept = rules.pop((agent, setting), None)
-            points = (kept and kept.points) if track.precision is None else track.precision
+            own = kept.points if kept else None if (agent, setting) in old else inherited
+            points = own if track.precision is None else track.precision
             limited = isinstance(points, float)
             needed = {*(partners if limited else ()), *(kept.against if kept else ())}
             if absent := needed - manifest.agents.keys():

@@ -17,7 +17,7 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.calls import Requests
 from pitch2board.journal.episodes import Journal, address_of
 from pitch2board.journal.lines import Call, Charge, Fault, Header, Launch
-from pitch2board.journal.manifest import PlannedEpisode, total_cost, total_tokens
+from pitch2board.journal.manifest import AgentCard, PlannedEpisode, total_cost, total_tokens
 from pitch2board.journal.values import Values, read_values
 from pitch2board.runs.review.explanation import explain
 from pitch2board.runs.review.moments import value_fields
@@ -81,7 +81,11 @@ def _trajectory(stored: StoredRun, planned: PlannedEpisode, priced: bool) -> Jso
     lacks = "An arena" if stored.manifest.arena else "An unfinished episode"
     guide = _GUIDE if values else f"{_GUIDE} {lacks} has no values."
     notes = json.dumps({"guide": guide} | facts | scores)
-    agent = {"name": planned.agent, "version": header.package_version, "model_name": card.model}
+    agent = {
+        "name": planned.agent,
+        "version": header.package_version,
+        "model_name": _model_of(card),
+    }
     return {
         "schema_version": "ATIF-v1.7",
         "session_id": planned.id,
@@ -119,7 +123,7 @@ def _log_of(
 
     for line in journal.lines:
         if isinstance(line, Charge):
-            model, sent = line.model or card.model, None
+            model, sent = _model_of(card, line.model), None
             if isinstance(line, Call) and line.exchange:
                 requests.add(line.exchange)
                 sent, options, _ = requests[-1]
@@ -153,6 +157,13 @@ def _log_of(
             call, retry = None, []
             next(replay, None)
     return log
+
+
+def _model_of(card: AgentCard, declared: str | None = None) -> str | None:
+    """Return the id by which an agent's main or `declared` model was called, not its label."""
+    identity = card.identity.get("models", {}).get(declared, {}) if declared else card.identity
+    name: str | None = identity.get("model") or declared or card.model
+    return name
 
 
 class _Log:

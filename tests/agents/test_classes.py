@@ -441,6 +441,7 @@ def test_a_run_keeps_its_prices_and_says_what_was_sent_and_what_is_replaced(
     assert "To keep those too, add --compare stateless:m,greedy." in capfd.readouterr().err
     assert runs.agents["Warm:m"].price == runs.agents["stateless:m"].price is not None
     assert "temperature=0.3 or 0.7, top_p=0.5 or unset," in methods_paragraph(runs)
+    assert evaluate(reasoning_effort="low", **own).agents["stateless:m[low]"].price is not None
     evaluate(price="2,1", **own | {"quiet": False})
     assert "The price of stateless:m has changed. Its earlier" in capfd.readouterr().err
     assert "Not explained yet: Warm:m." in " ".join(report(runs, tables=["account"]).split())

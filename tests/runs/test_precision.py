@@ -90,6 +90,21 @@ def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
     assert (set(seeds_of(runs).values()), runs.manifest.stopping) == ({26}, [])
 
 
+def test_an_added_agent_gets_the_runs_rule_and_rows_on_other_worlds_say_so():
+    own = {"tier": "coach", "world": "compact", "seeds": "1-6", "out": "run", "quiet": True}
+    evaluate(policy="passive", precision=50, **own)
+    runs = evaluate(policy="random", **own)
+    assert runs.seasons.groupby("agent")["seed"].max().to_list() == [5, 5, 5]
+    assert "Worlds" not in words(runs)
+    runs = evaluate(policy="random", precision="none", **own)
+    for table in ("scores", "beside-the-score"):
+        text = " ".join(report(runs, "markdown", tables=[table]).split())
+        assert "Worlds" in text and "compare gaps, and not scores" in text
+    assert [rule.agent for rule in evaluate(policy="random", **own).manifest.stopping] == [
+        "passive"
+    ]
+
+
 @pytest.mark.parametrize(("scenarios", "points"), [(1, 0.8), (2, 0.6)])
 def test_the_intervals_of_stopped_runs_cover(scenarios, points):
     gaps = np.random.default_rng(0).normal(size=(4, 1000))

@@ -71,7 +71,7 @@ def report(
     loaded = load(*runs, participants=participants)
     loaded = loaded.comparing(compare) if compare else loaded
     if sum(map(bool, (methods, table, full))) > 1:
-        raise InputError("give --methods, --table or --full, not both")
+        raise InputError("give only one of --methods, --table and --full")
     if figures:
         from pitch2board.reports.figures import write_figures
 

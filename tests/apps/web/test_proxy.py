@@ -72,7 +72,13 @@ def test_the_viewer_stays_under_its_prefix(browser, proxied, strips_prefix):
     evaluate(policy="passive", out="run", **ONE_WORLD)
     with proxied("view", "run", strips_prefix=strips_prefix) as address, browser.new_page() as page:
         page.goto(address)
-        for name in (re.compile("^passive$"), "title 1", "Worst first", "Clear the filters", "Next page"):
+        for name in (
+            re.compile("^passive$"),
+            "title 1",
+            "Worst first",
+            "Clear the filters",
+            "Next page",
+        ):
             follow(page, "link", name)
         follow(page, "button", "Show")
         for name in (re.compile(r"\d{4}-\d\d-\d\d"), "The agent"):
