@@ -35,6 +35,7 @@ def accounts(runs: Runs) -> list[Row]:
         cell.key
         | _split(explained.estimate, len(explained.values("accounted")))
         | {"played_worlds": len(cell.worlds), "priced": runs.priced}
+        | _episodes([explained], [cell])
         | {"own_causes": {cause: _own_part(explained, cause) for cause in CAUSES}}
         for cell in cells_of(runs)
         if (explained := _explained(cell))
@@ -56,8 +57,15 @@ def contrast_accounts(runs: Runs, baseline: str | None = None) -> list[Row]:
             split = _split(lambda x: tested(first, second, x).difference, worlds)  # noqa: B023
             split["played_worlds"] = len(differences(pair.first, pair.second, "expected_gap"))
             split["priced"] = runs.priced
+            split |= _episodes([first, second], [pair.first, pair.second])
             rows += [pair.describe() | split] if split["worlds"] else []
     return rows
+
+
+def _episodes(explained: list[Cell], played: list[Cell]) -> Row:
+    """Count episodes, since a world counts as explained though some of its repeats are not."""
+    both = {"episodes": explained, "played_episodes": played}
+    return {name: sum(x.rows["episode"].nunique() for x in own) for name, own in both.items()}
 
 
 def _own_part(cell: Cell, cause: str) -> float:

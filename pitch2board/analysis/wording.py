@@ -123,7 +123,10 @@ def kind_text(kind: str) -> str:
 def coverage(account: Row) -> str:
     """Return a note such as "2 of 8 worlds" if `p2b explain` analysed only some, or else ""."""
     explained, played = account["worlds"], account["played_worlds"]
-    return f"{explained} of {played} worlds" if explained < played else ""
+    if explained < played:
+        return f"{explained} of {played} worlds"
+    explained, played = account.get("episodes", 0), account.get("played_episodes", 0)
+    return f"{explained} of {played} episodes" if explained < played else ""
 
 
 def marked(label: str, marks: list[str]) -> str:

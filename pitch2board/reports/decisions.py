@@ -18,6 +18,7 @@ _VALUE_NOTE = (
     "Points until the episode ends, with a 95% CI, over a caretaker who picks teams and "
     "renews contracts as greedy does and never trades."
 )
+DRILLS_NOTE = "A drill's part is against the best plan of drills, and so is never above zero."
 _ROUNDS_TO_ZERO = 0.005
 _SIDES = {"in": "only its own", "out": "only greedy's"}
 _PARTS_NOTE = (
@@ -96,6 +97,7 @@ def _value_table(title: str, rows: list[Row], labels: Columns) -> ReportTable:
         "Value": value_text,
     }
     note = f"{_VALUE_NOTE} {_PARTS_NOTE}" if has_money else _VALUE_NOTE
+    note += f" {DRILLS_NOTE}" if any(row.get("causes", {}).get("drills") for row in rows) else ""
     note += f" {UNPRICED_NOTE}" if any(row.get("priced") is False for row in rows) else ""
     return tabulate(rows, labels, figures, note, title=title)
 

@@ -100,7 +100,7 @@ def _design(runs: Runs) -> Iterator[str]:
             yield "All pairs of agents were compared, and corrected among themselves."
     if runs.manifest.practice:
         learners = _listed(x.agent for x in runs.manifest.practice if x.is_learning)
-        levels = _listed(episode.practice for episode in runs.manifest.episodes)
+        levels = _listed(runs.seasons.loc[runs.seasons["finished"].astype(bool), "practice"])
         yield (
             f"Practice was given to {learners}, on other worlds than those scored, with each "
             "decision's value as feedback. Each repeat was one history of practice, whose memory "

@@ -40,7 +40,7 @@ from pitch2board.analysis.wording import (
 )
 from pitch2board.journal.values import DEALS
 from pitch2board.output import cost_text, counted
-from pitch2board.reports.decisions import ADD_PRICES, UNPRICED, value_text
+from pitch2board.reports.decisions import ADD_PRICES, DRILLS_NOTE, UNPRICED, value_text
 from pitch2board.reports.table import Columns, Formatter, ReportTable, field, tabulate
 from pitch2board.vocabulary import DEPTHS, REFERENCE_POLICY, Cause
 
@@ -490,6 +490,8 @@ def _costliest(runs: Runs, baseline: str) -> ReportTable:
         "Points until the episode ends, with a 95% CI, against a caretaker who never "
         "trades. Noise makes the worst of many look worse than it was."
     )
+    if runs.seasons[CAUSES["drills"]].any():
+        note += f" {DRILLS_NOTE}"
     if runs.seasons[CAUSES["unspent"]].any():
         note += " Money that was left idle is no one decision's loss, and is under unspent."
     advice = (

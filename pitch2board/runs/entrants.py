@@ -50,7 +50,7 @@ def entrants_of(
     names = track.model if track.model is not None else [] if entrants else list(track.models)
     scaffolds = [_scaffold(name, edition) for name in (track.scaffold if names else ())]
     if not names and (own := [x for x in track.scaffold if names_a_class(x)]):
-        raise InputError(f"the scaffold {own[0]!r:.60} needs a --model")
+        raise InputError(f"the scaffold {own[0]!r:.60} needs a --model, or else is a --policy")
     if track.model is None:  # a table that a scaffold declares is its helper, and no agent
         names = [name for name in names if not any(name in each.models for each in scaffolds)]
     efforts = [None if x.lower() == "default" else x for x in track.reasoning_effort] or [None]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pitch2board import InputError, load_rules, render
+from pitch2board import InputError, evaluate, load_rules, render
 from pitch2board.game.actions import to_command
 from pitch2board.game.campaign import CampaignAction
 from pitch2board.game.campaign.foresight import tally, verdict_on, worths_of
@@ -16,7 +16,7 @@ from pitch2board.game.text.prompts import briefing
 from pitch2board.game.text.replies import UnreadableError, read_object
 from pitch2board.policies.builtin import Greedy, Learner, Planner, Random
 from tests.arena.leagues import league_of, turn
-from tests.helpers import act, episode, play, wait_for
+from tests.helpers import ONE_WORLD, act, episode, play, wait_for
 
 
 def coach(**settings):
@@ -192,3 +192,15 @@ def test_no_prompt_is_longer_than_fogs(tier):
 def test_a_game_that_cannot_be_planned_is_refused(text, words):
     with pytest.raises(InputError, match=words):
         rules_from(text)
+
+
+class OnlyDrills:
+    def act(self, observation):
+        drills = list(observation.preparation.drills)
+        return {"action": "SetTactics", "params": {"drill": drills[observation.step % 2]}}
+
+
+def test_a_new_drill_does_not_hide_a_neglected_team():
+    agents = {"policy": {"drills": OnlyDrills, "idle": "passive"}, "edition": "campaign"}
+    rows = evaluate(out="run", **agents, **ONE_WORLD).seasons.set_index("agent")["neglected"]
+    assert min(rows["drills"], rows["idle"]) > 19 and rows["greedy"] == 0

@@ -125,6 +125,8 @@ def _lines(
         f"caretaker who picks teams and renews contracts as {REFERENCE_POLICY} does, and never "
         "trades."
     )
+    if any(x.causes.get("drills") for x in decisions):
+        yield "A drill's part of a value is against the best plan of drills, so it is at most zero."
     for title, listed in (("Your costliest decisions", worst), ("Your best decisions", best)):
         yield f"\n{title}:" + ("" if listed else " none.")
         for x in listed:

@@ -15,6 +15,7 @@ from pitch2board.sim.seat.buying import bid, send_scout
 from pitch2board.sim.seat.legality import bench_line, market_row, own_team, pitch_place, squad_row
 from pitch2board.sim.seat.selling import counter, drop_offer, find_offer, sell
 from pitch2board.sim.seat.state import (
+    MATCHDAY,
     UNCHANGED,
     Command,
     Effect,
@@ -58,6 +59,8 @@ def _revise_plan(seat: Seat, command: Command) -> bool:
         if command.formation != UNCHANGED and command.formation != plan.formation:
             plan.formation, changed = command.formation, True
     if command.drill != 0 and command.drill - 1 != seat.preparation.drill:
+        # A new drill is no care of the team. At kick-off this is cleared if the team needs none.
+        seat.verdict.neglected = not changed and seat.decision == MATCHDAY
         seat.preparation.drill, changed = command.drill - 1, True
     return changed
 

@@ -85,7 +85,7 @@ def decide_seats(games: Table[Game], seats: Table[Seat], commands: Table[Command
         return
     matches.kick_off(world, seats)
     for seat in seats:
-        unchanged = seat.verdict.effect != Effect.PLAN_SET
+        unchanged = seat.verdict.effect != Effect.PLAN_SET or seat.verdict.neglected != 0
         seat.verdict.neglected = unchanged and needs_attention(world, seat)
         if world.switches.notices:
             evidence.note_turnout(world, seat)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import httpx
 
-from pitch2board.apps.board import folder
+from pitch2board.apps.board import folder, standings
 from pitch2board.apps.board.attempts import Attempt
 from pitch2board.apps.board.folder import Board
-from pitch2board.apps.board.wire import VERSION_HEADER, unpacked_view
+from pitch2board.apps.board.wire import VERSION, VERSION_HEADER, unpacked_view
 from pitch2board.runs.tracks import load_track
 from tests.helpers import forked, started
 
@@ -36,6 +36,12 @@ def start_server(board, port=0, rate=1000, building=False):
     url = process.stdout.readline().strip()
     assert url.startswith("http://"), process.stderr.read()
     return process, url
+
+
+def undescribed(home, *_):
+    """Stands in for `describe`, which takes seconds to value a run and write its page."""
+    (home / standings.PAGE).touch()
+    (home / standings._PAGE_VERSION).write_text(VERSION)
 
 
 @contextmanager

@@ -8,11 +8,11 @@ from pitch2board import Episode, InputError
 from pitch2board.apps.board import folder, site
 from pitch2board.apps.board.attempts import Attempt
 from pitch2board.apps.board.folder import Board
-from pitch2board.apps.board.standings import PAGE, baselines_of, complete
+from pitch2board.apps.board.standings import baselines_of, complete
 from pitch2board.apps.board.wire import LARGEST_BODY, VERSION_HEADER, Told
 from pitch2board.runs.progress import Display
 from pitch2board.runs.review.explanation import values_of
-from tests.apps.board.hosting import ByHand, new_board, served, view_in
+from tests.apps.board.hosting import ByHand, new_board, served, undescribed, view_in
 from tests.helpers import world_of
 
 pytestmark = pytest.mark.slow
@@ -30,7 +30,7 @@ def test_no_two_episodes_share_a_world():
 
 
 def test_only_what_an_agent_is_shown_leaves_the_server_before_the_end(monkeypatch):
-    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())  # for speed
+    monkeypatch.setattr(site, "describe", undescribed)
     board = new_board(edition="fog", knowledge="once")
     with served(board) as url:
         entrant = ByHand(board, url)
@@ -178,7 +178,7 @@ def two_attempts(tmp_path_factory):
 @pytest.fixture
 def unbuilt(two_attempts, monkeypatch):
     """A copy of that board, whose site is built without the runs' own pages."""
-    monkeypatch.setattr(site, "describe", lambda home, *_: (home / PAGE).touch())
+    monkeypatch.setattr(site, "describe", undescribed)
     board = Board.open(shutil.copytree(two_attempts[0].path, Path("board").absolute()))
     return board, Attempt(board, two_attempts[1])
 

@@ -15,10 +15,10 @@ import pytest
 
 from pitch2board import InputError, estimate, evaluate, verify
 from pitch2board.apps.board import folder, reported, site
-from pitch2board.apps.board.standings import PAGE, baselines_of
+from pitch2board.apps.board.standings import baselines_of
 from pitch2board.journal.folder import files_of
 from pitch2board.runs.review.explanation import values_of
-from tests.apps.board.hosting import TWO_WORLDS, new_board, start_server
+from tests.apps.board.hosting import TWO_WORLDS, new_board, start_server, undescribed
 from tests.helpers import p2b
 
 pytestmark = pytest.mark.slow
@@ -50,7 +50,7 @@ def test_a_reported_run_loses_the_address_of_its_models_server(provider):
 def test_a_run_is_withdrawn_at_any_time(when, public, no_pages, monkeypatch):
     reported.add(board := new_board(), public, "A lab")
     folder.invite(board, "Guest", 2)
-    (baselines_of(board) / PAGE).touch()  # for speed
+    undescribed(baselines_of(board))
     (run,) = reported.reported_runs(board)
     listed = p2b("board", "list", board.path).stdout
     assert all(x in listed for x in (run.path.name, "A lab", "passive", "0 of 2 attempts"))
@@ -76,7 +76,7 @@ def test_a_run_is_withdrawn_at_any_time(when, public, no_pages, monkeypatch):
 
 def test_another_entrants_trouble_does_not_cost_a_run_its_values(public, no_pages, monkeypatch):
     reported.add(board := new_board(), public, "A lab")
-    (baselines_of(board) / PAGE).touch()  # for speed
+    undescribed(baselines_of(board))
     record = board.path / "invitations" / "half-written.json"
 
     def value(*task):

@@ -157,7 +157,7 @@ def keeper_and_striker(seen):
 
 def shown_places(tab):
     """The place of each player on the warning's pitch, by name."""
-    warning = unescape(tab.html).partition('role="alert"')[2].partition("Go ahead")[0]
+    warning = unescape(tab.html).partition('role="alert"')[2].partition("</div>\n</div>")[0]
     return dict(re.findall(r"</b>([^<]+)<br>(?:<mark>\w+ as )?(\w+)", warning))
 
 

@@ -267,7 +267,9 @@ def test_the_first_screen_ranks_sorts_and_compares(page, app):
         (gap,) = (
             x["difference"] for x in tests if x["to"] == "expert" and "manager" in str(x["held"])
         )
-        assert page.locator(".ranking:visible td.gap").first.inner_text() == interval(gap, "+z.1f")
+        own = page.locator(".ranking:visible tr", has_text="expert")
+        assert own.locator("td.gap").inner_text() == interval(gap, "+z.1f")
+        assert names.first.inner_text() == ("passive" if page.size == "desktop" else "expert")
         with page.context.browser.new_context(java_script_enabled=False) as plain:
             (other := plain.new_page()).goto(address)
             assert other.locator(".ranking:visible").count() == 2

@@ -191,3 +191,10 @@ def test_added_episodes_are_valued_on_the_runs_stored_number_of_futures():
     explain("run", futures=2, quiet=True)
     evaluate(policy="passive", out="run", **ONE_WORLD | {"seeds": 2})
     assert set(explain("run", quiet=True).decisions["futures"]) == {2}
+
+
+def test_an_account_says_when_it_lacks_some_repeats():
+    evaluate(policy="random", out="run", **ONE_WORLD)
+    explain("run", futures=1, quiet=True)
+    runs = evaluate(policy="random", out="run", repeats=2, **ONE_WORLD)
+    assert "1 of 2 episodes" in report(runs, "markdown", tables=["account"])
