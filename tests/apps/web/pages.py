@@ -61,7 +61,7 @@ class Tab:
     def go_ahead(self):
         """Confirm the move that the page warns of, if it warns of one."""
         if "confirmed" in self.fields:
-            self.press(re.search('value="([^"]*)">Go ahead', self.html)[1])
+            self.press(re.search('value="([^"]*)" class="main">Go ahead', self.html)[1])
         return self
 
     def link(self, start):
