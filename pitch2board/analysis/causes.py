@@ -69,7 +69,8 @@ def _episodes(explained: list[Cell], played: list[Cell]) -> Row:
 
 
 def _own_part(cell: Cell, cause: str) -> float:
-    own = mean_of(cell.values(CAUSES[cause]) + cell.values(REFERENCE_CAUSES[cause])).mean
+    gaps, theirs = cell.values(CAUSES[cause]), cell.values(REFERENCE_CAUSES[cause])
+    own = mean_of(gaps + theirs).mean if gaps.to_numpy().any() or theirs.to_numpy().any() else 0.0
     return round(own or 0.0, 9) + 0.0  # drops floating-point noise, and the sign of -0.0
 
 

@@ -167,10 +167,15 @@ def _defined(values: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def scenarios_of(by_world: "pd.Series[Any] | pd.DataFrame") -> list[str]:
-    return [world[0] for world in by_world.index.to_numpy()]
+    if not isinstance(index := by_world.index, pd.MultiIndex):
+        return [world[0] for world in index]
+    scenarios: list[str] = index.levels[0].to_numpy()[index.codes[0]].tolist()
+    return scenarios
 
 
 def mean_of(by_world: "pd.Series[Any]", may_jump: bool = False) -> Estimate:
+    if len(by_world) and not by_world.to_numpy().any():  # as most causes are, so it saves time
+        return Estimate(0.0)
     return stratified_mean(by_world.to_numpy(), scenarios_of(by_world), may_jump)
 
 
