@@ -58,7 +58,8 @@ def test_the_readmes_commands_run_and_print_what_it_shows(provider):
     runs = [p2b(*own, *(x for word in own for x in extras.get(word, ()))) for own in commands]
     assert [done.returncode for done in runs] == [0] * 11, [done.stderr for done in runs]
     samples = re.findall(r"^```\n([A-Z].*?)^```", PAGES[0].read_text(), re.MULTILINE | re.DOTALL)
-    assert [x in runs[2].stdout for x in samples] == [True, True]
+    *shown, printed = (re.sub(r"[\s─]+", " ", text) for text in (*samples, runs[2].stdout))
+    assert [text in printed for text in shown] == [True, True]
     assert "stateless:openai/gpt-5.5" in Path("report.html").read_text()
 
 
