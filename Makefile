@@ -4,7 +4,7 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-rl test-trl test-minari test-verifiers test-bounds test-clis test-model
-.PHONY: test-atif test-all test-quick test-frozen compiled-for-tests lint benchmark
+.PHONY: test-atif test-all test-indexes test-quick test-frozen compiled-for-tests lint benchmark
 
 demo: .venv/.installed
 	@$(BIN)/p2b evaluate demo > /dev/null
@@ -24,10 +24,14 @@ test-quick: compiled-for-tests
 test-frozen: compiled-for-tests
 	$(PYTEST) tests/frozen
 
+# On slower machine code, in which an index outside an array is an error.
+test-indexes:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test
+
 # Goes on after a suite fails, since a machine may lack what one of them needs.
 test-all:
 	$(MAKE) --keep-going test test-bounds test-verifiers test-atif test-minari test-rl test-trl \
-		test-clis test-model
+		test-clis test-model test-indexes
 
 # Compiles once, on every core, so that no test waits for another.
 compiled-for-tests: .venv/.installed-test

@@ -1,4 +1,4 @@
-"""Arbitrary actions, legal or not. With NUMBA_BOUNDSCHECK=1, as in CI, every index is checked."""
+"""Arbitrary actions, legal or not. Under `make test-indexes`, every index is checked."""
 
 import copy
 import random

@@ -95,7 +95,7 @@ def test_no_field_is_hidden_from_python_by_an_attribute_of_numpy(layout):
     assert [name for name in field_names(dtype_of(layout)) if hasattr(np.record, name)] == []
 
 
-@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1, as in CI")
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="run by make test-indexes")
 def test_bounds_checks_reach_inner_kernels():
     game = episode(tier="coach")
     wait_for(game, lambda seen: seen.is_matchday)
