@@ -7,7 +7,7 @@ import pandas as pd
 from pitch2board.analysis.cells import Cell, cells_of, on_shared_worlds, setting_of
 from pitch2board.analysis.contrasts import contrasts
 from pitch2board.analysis.runs import GAME, Row, Runs, remembered
-from pitch2board.analysis.summary import usage_of
+from pitch2board.analysis.summary import cost_of, usage_of
 from pitch2board.journal.memories import EMPTY
 
 _LEARNER = ["agent", *GAME]
@@ -48,8 +48,11 @@ def learning_curves(runs: Runs) -> list[Row]:
                 | {"gain": test.get("difference")}
                 | {name: test.get(name) for name in ("verdict", "p", "p_holm", "comparisons")}
                 | {"learns": is_higher and not is_empty, "memory_is_empty": is_empty}
-                | {"practice_calls": int(needed["calls"].sum()), "practice_cost_usd": _cost(needed)}
-                | {"calls": int(cell.planned["calls"].sum()), "cost_usd": _cost(cell.planned)}
+                | {
+                    "practice_calls": int(needed["calls"].sum()),
+                    "practice_cost_usd": cost_of(needed),
+                }
+                | {"calls": int(cell.planned["calls"].sum()), "cost_usd": cost_of(cell.planned)}
             )
     return rows
 
@@ -75,7 +78,7 @@ def practice_episodes(runs: Runs) -> list[Row]:
         | {name: own[name].head(1).item() for name in ("episode", "repeat", "scenario", "finished")}
         | {"number": int(own["seed"].iloc[0]), "failure": own["failure"].iloc[0]}
         | {"gap": None if (gaps := own["expected_gap"]).isna().any() else float(gaps.mean())}
-        | {"calls": int(own["calls"].sum()), "cost_usd": _cost(own)}
+        | {"calls": int(own["calls"].sum()), "cost_usd": cost_of(own)}
         | {"address": f"{own['episode'].iloc[0]}:{own['decisions'].sum()}"}
         for key, rows in _by_learner(runs)
         for _, own in rows.groupby(["repeat", "practice"])
@@ -93,7 +96,3 @@ def _by_learner(runs: Runs) -> Iterator[tuple[Row, pd.DataFrame]]:
         card = runs.agents[key["agent"]]
         found.append((key | {"model": card.model, "scaffold": card.scaffold}, rows))
     yield from sorted(found, key=lambda one: setting_of(one[0]))
-
-
-def _cost(seasons: pd.DataFrame) -> float | None:
-    return None if seasons["cost_usd"].isna().any() else float(seasons["cost_usd"].sum())

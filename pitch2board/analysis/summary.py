@@ -94,8 +94,13 @@ def _progress(cell: Cell) -> dict[str, int]:
     return {"planned": episodes.nunique(), "finished": episodes[cell.planned["finished"]].nunique()}
 
 
+def cost_of(seasons: pd.DataFrame) -> float | None:
+    """Return the dollars spent in these seasons, or None if any one's cost is unknown."""
+    return None if seasons["cost_usd"].isna().any() else float(seasons["cost_usd"].sum())
+
+
 def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
-    rows, costs = cell.planned, cell.planned["cost_usd"]
+    rows = cell.planned
     return {
         **cell.key,
         **_progress(cell),
@@ -105,7 +110,7 @@ def _describe(cell: Cell, metrics: Sequence[str] = (*MEANS, *RATES)) -> Row:
         "relegations": int(cell.played["relegated"].sum()),
         # Usage and cost include unfinished episodes.
         **{name: rows[name].sum().item() for name in (*REQUESTS, *USAGE)},
-        "cost_usd": None if costs.isna().any() else float(costs.sum()),
+        "cost_usd": cost_of(rows),
         "served_models": sorted(set().union(*rows["served_models"])),
     }
 

@@ -359,7 +359,7 @@ class End(Sparse):
     memory: str | None = None
     """In practice, the hash of the memory that the agent left."""
     failure: str | None = None
-    """Why the class's `end` failed at a model's reply, which left the memory as it had been."""
+    """In practice, the error if the agent's `end` method failed. Its memory is then unchanged."""
 
 
 Line = Annotated[

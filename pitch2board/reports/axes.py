@@ -25,7 +25,7 @@ class Axis(NamedTuple):
 
     @classmethod
     def of_intervals(cls, estimates: Iterable[Estimate]) -> Self:
-        """Return a scale for 95% CIs. One far wider than most runs off it, and flattens none."""
+        """Return an axis that fits these 95% CIs, clipping any over 3 times the median width."""
         known = [(x.mean, (x.high or x.mean) - x.mean) for x in estimates if x.mean is not None]
         longest = 3 * median([margin for _, margin in known if margin] or [0.0])
         return cls.over(x + way * min(margin, longest) for x, margin in known for way in (-1, 1))
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """The place and label of each round value."""
+        """The axis's tick marks, at round values: each one's position in percent, and its text."""
         least = (self.high - self.low) / _MOST_TICKS
         power = 10.0 ** math.floor(math.log10(least))
         step = next(power * n for n in (1, 2, 5, 10) if power * n >= least)

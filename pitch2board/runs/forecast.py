@@ -85,7 +85,7 @@ class Forecast:
     fewest_episodes: int | None = None
     """Under `--precision`, the episodes that are played whatever the scores turn out to be."""
     practising: bool = False
-    """Whether these are the agent's practice episodes, which have a row of their own."""
+    """True if this forecast is of the agent's practice episodes, and not its scored ones."""
     arena: Arena | None = None
     purchase: Purchase | None = None
 

@@ -1,5 +1,7 @@
 """Comparing what a release had with what there is now, which may have more."""
 
+import csv
+
 import pytest
 
 _UNDOCUMENTED = ("play_with", "observe_in")  # of `Episode`
@@ -15,6 +17,11 @@ def comparable_with(then, now, key=None):
     if isinstance(then, list):
         return [comparable_with(*pair) for pair in zip(then, now, strict=True)]
     return pytest.approx(now, abs=1e-8) if key in ("low", "high") else now
+
+
+def with_csv_parsed(figures):
+    """A run's figures with its CSV as rows by column, since later versions add columns."""
+    return figures | {"csv": list(csv.DictReader(figures["csv"]))}
 
 
 def lost_names(then, now):

@@ -1,6 +1,5 @@
 """A failure here is a break of a release. See docs/versions.md before changing what is pinned."""
 
-import csv
 import json
 import lzma
 import pickle
@@ -14,7 +13,7 @@ from pitch2board.apps.board.folder import Board
 from tests.apps.board.hosting import ByHand, served
 from tests.fake_provider import move_for, plays, prompt_of, tool_calling
 from tests.frozen import release_3, release_3_agents, release_3_pickles
-from tests.frozen.comparing import comparable_with, lost_names
+from tests.frozen.comparing import comparable_with, lost_names, with_csv_parsed
 from tests.helpers import lines_of, scripted_season
 
 pytestmark = pytest.mark.slow
@@ -47,9 +46,7 @@ def test_the_arenas_tensors_are_those_of_version_3_and_its_pickle_plays_on():
 @RUNS
 def test_a_version_3_run_opens_whole_verifies_and_resumes(stored, play, provider):
     run = shutil.copytree(stored, Path("run"))
-    then, now = dict(V3[stored.name]["figures"]), release_3.figures(run)
-    for figures in (then, now):
-        figures["csv"] = list(csv.DictReader(figures["csv"]))
+    then, now = map(with_csv_parsed, (V3[stored.name]["figures"], release_3.figures(run)))
     assert comparable_with(then, now) == then
     found = verify(run)
     assert (found.difference, found.unfinished > 0) == (None, True)

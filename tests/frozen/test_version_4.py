@@ -1,6 +1,5 @@
 """A failure here is a break of a release. See docs/versions.md before changing what is pinned."""
 
-import csv
 import json
 import lzma
 import pickle
@@ -12,7 +11,7 @@ import pytest
 from pitch2board import verify
 from tests.fake_provider import plays
 from tests.frozen import release_3, release_4
-from tests.frozen.comparing import comparable_with, lost_names
+from tests.frozen.comparing import comparable_with, lost_names, with_csv_parsed
 
 pytestmark = pytest.mark.slow
 
@@ -30,9 +29,7 @@ def test_history_and_lessons_are_the_agents_of_version_4():
 
 def test_a_run_with_practice_opens_whole_verifies_and_resumes(provider):
     run = shutil.copytree(release_4.RUN, Path("run"))
-    then, now = dict(V4["run"]["figures"]), release_4.figures(run)
-    for figures in (then, now):
-        figures["csv"] = list(csv.DictReader(figures["csv"]))
+    then, now = map(with_csv_parsed, (V4["run"]["figures"], release_4.figures(run)))
     assert comparable_with(then, now) == then
     found = verify(run)
     assert (found.difference, found.unfinished > 0) == (None, True)

@@ -73,7 +73,7 @@ class Instance(NamedTuple):
     """Returns an object as the instance must hold it: itself, or a proxy if it is elsewhere."""
 
     def run(self, method: str, argument: object) -> Any:
-        """Like `call`, but an exception is raised."""
+        """Call a method of the user's class and return its result, raising what it raises."""
         return _unless_error(self.call(method, argument))
 
 

@@ -142,7 +142,7 @@ class AgentCode:
 
     @property
     def can_learn(self) -> bool:
-        """Whether the class has an `end`, or its code names a `memory`, as `--practice` needs."""
+        """Whether the class may learn from practice: it defines `end` or uses `context.memory`."""
         assert self.loaded
         return self.has_end or any("memory" in x.co_names for x in self.loaded.variables.codes)
 

@@ -66,7 +66,7 @@ def without_address(note: Note) -> Note:
 
 
 def as_published(note: Note) -> Note:
-    """Return what a board may keep of an attempt's note: neither prompts nor an address."""
+    """Strip prompts and the model server's address from a log line that a board will publish."""
     if isinstance(note, Call) and note.exchange:
         note = note.model_copy(update={"exchange": Exchange(response={})})
     return without_address(note)

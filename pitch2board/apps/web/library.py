@@ -221,7 +221,7 @@ def found(runs: Runs, rows: pd.DataFrame, asked: Mapping[str, str]) -> pd.DataFr
 
 
 def _with_iso_days(search: str) -> str:
-    """Rewrite dates such as `1 january 2027` and `january 1` as journals hold them."""
+    """Turn `1 january 2027` in a search into `2027-01-01`, and `january 1` into `-01-01`."""
     day, month = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", f"(?P<month>{'|'.join(_MONTHS)})"
     for order in (rf"{day} {month}", rf"{month} {day}"):
         search = re.sub(

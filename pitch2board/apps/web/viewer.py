@@ -88,13 +88,17 @@ def _link_to_decision(address: str) -> str | None:
     return f"decision/{address.split()[0]}" if ":" in address else None
 
 
+def _filters_for(row: Row) -> Row:
+    """Return the query parameters that select one agent's decisions in one setting."""
+    return {name: row[name] for name in CELL if row[name] is not None}
+
+
 def _link_to_failures(row: Row) -> str:
-    own = {name: row[name] for name in CELL if row[name] is not None}
-    return f"decisions?{urlencode(own | {'outcome': FAILED_TOOL})}"
+    return f"decisions?{urlencode(_filters_for(row) | {'outcome': FAILED_TOOL})}"
 
 
 def _link_for_a_colleague(request: Request) -> str | None:
-    """Return this page's address with the token, without which another browser is refused."""
+    """Return this page's URL with the viewer's access token, so that others can open it."""
     if not (token := (access := request.scope["access"]).token):
         return None
     root = (access.public_url or str(request.base_url)).rstrip("/")
@@ -145,7 +149,7 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
 
     if not (cell := next(iter(own(summary(runs))), None)):
         raise HTTPException(404, "These runs have no such agent and setting.")
-    key, rows = {name: cell[name] for name in CELL if cell[name] is not None}, runs.seasons
+    key, rows = _filters_for(cell), runs.seasons
     key |= {"practice": 0} if cell["agent"] == runs.reference else {}
     practice = [
         x for x in practice_episodes(runs) if all(x[n] == cell[n] for n in ("agent", *GAME))

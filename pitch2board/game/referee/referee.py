@@ -338,7 +338,7 @@ class Referee:
             self._write(End(digest=self._game.digest))
 
     def end_practice(self, memory: bytes, failure: str | None) -> None:
-        """Store the archive of the agent's memory, and only then write the `End` that names it."""
+        """Save the agent's zipped memory first, so that every finished journal has its memory."""
         path = self._next_memory
         assert path
         path.parent.mkdir(exist_ok=True)
