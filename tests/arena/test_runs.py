@@ -232,7 +232,8 @@ def test_three_seats_of_a_model_finish_under_a_cap_and_across_a_kill(provider):
     command += ("--tier", "manager", "--scenario", "title", "--seeds", "1", "--out", "run")
     done = p2b(*command, "--max-cost", "0.25")
     assert (done.returncode, "raise --max-cost" in done.stderr) == (3, True)
-    assert 0.25 <= load("run").seasons["cost_usd"].sum() < 0.25 + 3 * 0.01
+    counted = load("run").seasons[["cost_usd", "possible_cost_usd"]].to_numpy().sum()
+    assert 0.25 <= counted < 0.25 + 3 * 0.01
     with started(*command, "--max-cost", "50") as process:
         assert process.wait() == -signal.SIGKILL
     assert p2b(*command).returncode == 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from pitch2board.agents.models.litellm_patch import price_calls_once
+from pitch2board.agents.models.litellm_patch import price_calls_once, spare_connections_in_use
 from pitch2board.game.text.prompts import Messages
 from pitch2board.journal.manifest import Price, Usage
 
@@ -81,6 +81,7 @@ def _import_litellm() -> Any:
     # pydantic says this of litellm's own types, when the first streamed chunk is built.
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class 'ChatCompletion.*`ReadOnly`")
     price_calls_once(litellm, ResponseHook)
+    spare_connections_in_use()
     return litellm
 
 

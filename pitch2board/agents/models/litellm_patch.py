@@ -1,7 +1,6 @@
-"""Spare litellm from pricing our calls repeatedly, which takes over a third of a call's CPU time.
+"""Two corrections to litellm's calls: each is priced once, and none loses its connection.
 
-This wraps two private methods, and does nothing if litellm has changed them. No result depends on
-it. Calls that the user's program makes through litellm are left as they are.
+Both wrap private methods, and do nothing if those have changed. No result depends on them.
 """
 
 import inspect
@@ -13,7 +12,10 @@ _UNPRICED: set[tuple[str, str, str]] = set()  # provider, model asked for, model
 
 
 def price_calls_once(litellm: Any, our_logger: type) -> bool:
-    """Patch litellm for calls whose `logger_fn` is an `our_logger`. Return whether that worked."""
+    """Stop litellm from pricing a call repeatedly, which takes over a third of its CPU time.
+
+    Only calls whose `logger_fn` is an `our_logger` are changed. Returns whether the patch fitted.
+    """
     global_listeners = attrgetter("success_callback", "callbacks", "cache")
     try:
         logging = litellm.litellm_core_utils.litellm_logging.Logging
@@ -61,3 +63,25 @@ def _needs_the_price_list(response: Any) -> bool:
         return False
     stated = any("cost" in name for name in hidden.get("additional_headers") or ())
     return not (stated or hidden.get("response_cost") or getattr(usage, "cost", None))
+
+
+def spare_connections_in_use() -> None:
+    """Stop httpcore's pool from closing a connection that it has just given to another thread.
+
+    That thread's reply would be paid for and lost: github.com/encode/httpcore/issues/1110.
+    """
+    import httpcore  # slow to import, and litellm has done so
+
+    pool_type: Any = httpcore.ConnectionPool
+    assign = getattr(pool_type, "_assign_requests_to_connections", None)
+    if not assign or not {"_requests", "_connections"} <= set(vars(pool_type())):
+        return
+
+    @wraps(assign)
+    def assign_sparingly(pool: Any) -> list[Any]:
+        to_close = assign(pool)  # the caller holds the pool's lock
+        in_use = {request.connection for request in pool._requests}
+        pool._connections += [each for each in to_close if each in in_use]
+        return [each for each in to_close if each not in in_use]
+
+    pool_type._assign_requests_to_connections = assign_sparingly
