@@ -18,7 +18,6 @@ from pydantic import TypeAdapter, ValidationError
 from pitch2board.inputs import InputError, one_line
 from pitch2board.journal.lines import Charge, Decision, End, Header, Line, Season
 from pitch2board.journal.manifest import Manifest, PlannedEpisode
-from pitch2board.output import write_whole
 
 _parse_line: Callable[[bytes], Line] = TypeAdapter(Line).validator.validate_json
 _LOCK_WAIT_SECONDS = 5  # time for a worker of a just-killed command to release the lock
@@ -115,8 +114,8 @@ def read_journal(path: Path) -> Journal:
     return Journal(lines, damage)
 
 
-def write_lines(path: Path, lines: Iterable[Line]) -> None:
-    write_whole(path, b"".join(line.model_dump_json().encode() + b"\n" for line in lines))
+def as_jsonl(lines: Iterable[Line]) -> bytes:
+    return b"".join(line.model_dump_json().encode() + b"\n" for line in lines)
 
 
 def read_lines(path: Path) -> list[Line]:
@@ -155,7 +154,7 @@ class JournalWriter:
     def append(self, line: Line, sync: bool = False) -> None:
         if self._size_at_rest is not None:
             self._wake()
-        data = line.model_dump_json().encode() + b"\n"
+        data = as_jsonl([line])
         with self._appending:
             end = self._file.seek(0, os.SEEK_END)
             try:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -230,10 +230,10 @@ def files_of(run: Path) -> dict[str, Path]:
     return {name: paths[name] for name in sorted(paths) if _OF_A_RUN.fullmatch(name)}
 
 
-def packed(run: Path) -> bytes:
+def packed(run: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> bytes:
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, path in files_of(run).items():
-            archive.write(path, name)
+            archive.writestr(zipfile.ZipInfo.from_file(path, name), read(path), archive.compression)
     return data.getvalue()
 
 

@@ -31,7 +31,7 @@ from pitch2board.game.editions import edition_named
 from pitch2board.game.referee.local_game import LocalGame
 from pitch2board.inputs import InputError, validated
 from pitch2board.journal.dependencies import FileUses, with_file_uses
-from pitch2board.journal.episodes import read_journal, read_lines, write_lines
+from pitch2board.journal.episodes import as_jsonl, read_journal, read_lines
 from pitch2board.journal.folder import RunFolder, any_play_in
 from pitch2board.journal.lines import Decision, End, Header, Line
 from pitch2board.journal.manifest import AgentCard, PlannedEpisode, salt_hash
@@ -308,4 +308,4 @@ def _write_scored(unscored: Path, target: Path, rules: Rules, salt: str) -> None
             lines += [scored, *game.seasons_after(seasons)]
         else:
             lines.append(End(digest=game.digest) if isinstance(line, End) else line)
-    write_lines(target, lines)
+    write_whole(target, as_jsonl(lines))

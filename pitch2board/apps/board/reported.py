@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 from pitch2board.apps.board.folder import Board, entrants_name, read_record, write_record
 from pitch2board.apps.board.refereeing import check_notes
 from pitch2board.apps.board.standings import Contender
-from pitch2board.apps.board.wire import NO_PRACTICE, Note, checked_name, without_address
+from pitch2board.apps.board.wire import NO_PRACTICE, Note, checked_name
 from pitch2board.inputs import InputError, unknown
-from pitch2board.journal.episodes import read_journal, write_lines
+from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import RunFolder, unpacked
 from pitch2board.journal.manifest import PlannedEpisode, repeats_of, salt_hash
 from pitch2board.policies.builtin import PRIVILEGED
@@ -104,10 +104,8 @@ def _checked(board: Board, run: RunFolder, jobs: int | None) -> list[str]:
     if missing := set(wanted) - set(manifest.episodes):
         raise InputError(f"it lacks one of the track's episodes, {min(e.name for e in missing)}")
     for path in run.stored_journals():
-        for line in (lines := read_journal(path).lines):
+        for line in read_journal(path).lines:
             check_notes([line] if isinstance(line, Note) else [])
-        if (kept := [without_address(x) if isinstance(x, Note) else x for x in lines]) != lines:
-            write_lines(path, kept)
     shutil.rmtree(run.path / "values")  # the board measures these itself
     plain: dict[str, object] = {"salt": None, "max_cost": None}
     plain |= {"comparisons": [], "stopping": [], "stopped_by": {}}

@@ -15,9 +15,15 @@ from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
 from pitch2board.analysis.runs import GAME, WORLD, Row, Runs
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
 from pitch2board.apps.board.folder import Board
-from pitch2board.apps.board.wire import VERSION, plan_salted_run, play_scripts
+from pitch2board.apps.board.wire import (
+    VERSION,
+    Note,
+    plan_salted_run,
+    play_scripts,
+    without_address,
+)
 from pitch2board.inputs import InputError
-from pitch2board.journal.episodes import read_journal
+from pitch2board.journal.episodes import as_jsonl, read_journal
 from pitch2board.journal.folder import RunFolder, packed
 from pitch2board.output import write_whole
 from pitch2board.reports.page import WORST_EACH, as_html
@@ -51,14 +57,21 @@ def complete(board: Board, home: Path, jobs: int | None, display: Display) -> No
     # A self-reported run has no salt here, and was complete when it was added.
     if (run := RunFolder(home / "run")).read_manifest().salt:
         play_scripts(run, board.edition, jobs, display)
-    write_whole(home / ARCHIVE, packed(run.path))
+    write_whole(home / ARCHIVE, packed(run.path, _without_addresses))
+
+
+def _without_addresses(path: Path) -> bytes:
+    """Read a run's file for publishing. Self-reported and older runs name their model's server."""
+    lines = read_journal(path).lines if path.parent.name == "episodes" else []
+    kept = [without_address(line) if isinstance(line, Note) else line for line in lines]
+    return path.read_bytes() if kept == lines else as_jsonl(kept)
 
 
 def describe(home: Path, jobs: int | None, quiet: bool, meanwhile: Callable[[], None]) -> None:
     """Analyse a run's decisions, calling `meanwhile` after each episode; write its HTML report."""
     try:
         runs = explain(home / "run", jobs=jobs, quiet=quiet, on_episode=meanwhile)
-        write_whole(home / ARCHIVE, packed(home / "run"))
+        write_whole(home / ARCHIVE, packed(home / "run", _without_addresses))
         page = as_html(runs, REFERENCE_POLICY, None, "../index.html")
     except OSError:  # the host's own trouble, such as a full disk, so the next build tries again
         raise

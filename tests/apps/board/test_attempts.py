@@ -4,14 +4,16 @@ import json
 import random
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from pitch2board import InputError, UnfinishedError, analysis, evaluate, verify
-from pitch2board.apps.board import folder
+from pitch2board.apps.board import folder, reported, site
 from pitch2board.apps.board.attempts import attempts_of
 from tests.agents.own_classes import Chatty
+from tests.apps.board.hosting import TWO_WORLDS, new_board, served
 from tests.fake_provider import Raw, plays, stumbles
 from tests.helpers import finished, started
 
@@ -130,3 +132,20 @@ def test_two_clients_with_kills_caps_and_new_folders(seed, hosted, provider, mon
         assert own_seasons(out)[["calls", "defaulted"]].sum().tolist() == [CALLS, 0]
     assert all(each.has_ended for each in attempts(hosted, name))
     assert 0 < CALLS * len(owners()) <= len(provider.requests) <= CALLS * len(owners()) + kills
+
+
+def test_a_site_names_no_entrants_model_server(provider, monkeypatch, no_back_off, no_pages):
+    busy = Raw(429, {"error": {"message": f"{provider.url} is busy"}})
+    provider.script = lambda asked: busy if len(provider.requests) % 50 == 0 else plays(asked)
+    with served(board := new_board()) as url:
+        monkeypatch.setenv("P2B_TOKEN", folder.invite(board, "Lab", 1))
+        evaluate(**model(provider), board=url, out="refereed", quiet=True)
+    evaluate(**model(provider), **TWO_WORLDS, out="own", quiet=True)
+    reported.add(board, Path("own"), "Other lab", 1)
+    site.build(board, Path("site"), 1, True)
+    published = b""
+    for path in Path("site/runs").glob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            published += b"".join(map(archive.read, archive.namelist()))
+        assert verify(path).difference is None
+    assert (published.count(b"http://[host]:"), published.count(b"127.0.0.1")) == (3, 0)
