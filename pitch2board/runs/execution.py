@@ -1,5 +1,6 @@
 """Plays a planned run: checks the agents, locks the folder, runs the episodes, reports problems."""
 
+from functools import partial
 from pathlib import Path
 
 from pitch2board.analysis.stopping import StoppingCheck
@@ -65,6 +66,7 @@ def carry_out(
         entrant.driver.check()
     cap = cap_for(playing, max_cost, whole.max_cost)
     with connected(scheduler, at_once) as cluster, folder.claimed():
+        unfinished_agents = {*labels, *whole.stopped_by}
         whole = _begin(plan, cap, display)
         jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
@@ -75,14 +77,16 @@ def carry_out(
         def withheld() -> set[PlannedEpisode]:
             return stopping.withheld(plan.manifest.episodes, for_good=False) | order.waiting()
 
+        # An agent that an earlier command finished keeps all its seeds in the report.
+        end = partial(_end, plan, stopping, jobs, unfinished_agents & plan.entrants.keys())
         try:
             runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
             failures = runner.failures
             spending = runner.run()
         except KeyboardInterrupt:
-            _end(plan, stopping, jobs, failures, "interrupt")
+            end(failures, "interrupt")
             raise
-        unfinished = _end(plan, stopping, jobs, failures, "cap" if spending.capped else None)
+        unfinished = end(failures, "cap" if spending.capped else None)
         _explain_malformed(episodes_in(jobs), display)
         for label in {failure.episode.agent for failure in failures if failure.is_setup}:
             folder.withdraw_if_unplayed(label)
@@ -115,13 +119,14 @@ def _end(
     plan: RunPlan,
     stopping: StoppingCheck,
     jobs: list[Job],
+    agents: set[str],
     failures: list[Failure],
     cause: str | None,
 ) -> int:
     """Update the manifest after play, and return the number of unfinished jobs.
 
     Episodes not needed to reach the requested `--precision` are dropped. If jobs are unfinished,
-    `cause` (an interrupt or the spending cap) is recorded as the reason.
+    `cause` (an interrupt or the spending cap) is recorded as what stopped `agents`.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
     due = set(manifest.every_episode)
@@ -130,9 +135,9 @@ def _end(
         for job in jobs
     )
     if cause and left:
-        agents = (label for label in plan.entrants if label != manifest.reference)
+        stopped = sorted(agents - {manifest.reference})
         update = {
-            "stopped_by": manifest.stopped_by | dict.fromkeys(agents, cause),
+            "stopped_by": manifest.stopped_by | dict.fromkeys(stopped, cause),
             "failed": manifest.failed + [each.episode.id for each in failures if each.message],
         }
         manifest = manifest.model_copy(update=update)

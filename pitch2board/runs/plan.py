@@ -286,6 +286,16 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
     return replace(plan, manifest=stopping.trimmed(manifest.model_copy(update=update)))
 
 
+def _is_part_of(rule: StoppingRule, whole: StoppingRule) -> bool:
+    """Whether `whole` covers all the episodes of `rule`, and holds none back for want of others."""
+    if (rule.points, rule.against) != (whole.points, whole.against):
+        return False
+    is_alike = (rule.scenarios, rule.repeats) == (whole.scenarios, whole.repeats)
+    is_its_start = is_alike and rule.seeds == whole.seeds[: len(rule.seeds)]
+    played_anyway = episodes_of(whole, whole.seeds[: whole.least])
+    return is_its_start or set(episodes_of(rule, rule.seeds)) <= set(played_anyway)
+
+
 def _covering_what_has_begun(
     rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
 ) -> StoppingRule:
@@ -293,7 +303,10 @@ def _covering_what_has_begun(
 
     The minimum is enough for a confidence interval, and covers every seed already started. If the
     rule equals the saved one, `kept`, the old minimum stays, so that the run stops where it did.
+    A command that plays only a part of `kept` leaves it as it is.
     """
+    if kept and _is_part_of(rule, kept):
+        return kept
     if len(rule.seeds) < FEWEST_SEEDS:
         raise InputError(
             f"--precision plays at least {FEWEST_SEEDS} seeds, and --seeds gives the most that it "
@@ -302,8 +315,7 @@ def _covering_what_has_begun(
     enough = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds))
     is_alike = kept and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
     if kept and is_alike and kept.seeds == rule.seeds[: len(kept.seeds)]:
-        least = kept.least if kept.seeds == rule.seeds else max(kept.least, enough)
-        return rule.model_copy(update={"least": least})
+        return rule.model_copy(update={"least": max(kept.least, enough)})
     stored = folder.stored_journals()
     begun = [
         number

@@ -90,6 +90,14 @@ def test_a_run_keeps_its_rule_until_it_is_changed_or_lifted(stopped):
     assert (set(seeds_of(runs).values()), runs.manifest.stopping) == ({26}, [])
 
 
+@pytest.mark.parametrize("seeds", ["1", "1-21", "5,3"])
+def test_a_command_for_a_part_of_a_run_leaves_its_rule(stopped, seeds):
+    shutil.copytree(stopped, "run")
+    before = analysis.load("run").manifest
+    after = evaluate(out="run", **GRID | {"seeds": seeds, "precision": None}).manifest
+    assert (after.stopping, after.episodes) == (before.stopping, before.episodes)
+
+
 def test_an_added_agent_gets_the_runs_rule_and_rows_on_other_worlds_say_so():
     own = {"tier": "coach", "world": "compact", "seeds": "1-6", "out": "run", "quiet": True}
     evaluate(policy="passive", precision=50, **own)
@@ -215,6 +223,16 @@ def test_a_capped_run_ranks_its_complete_seeds_and_resumes(provider):
     runs = evaluate(max_cost=9, **paid(provider))
     assert (len(provider.requests), runs.manifest.stopped_by) == (2 * 4 * 38, {})
     assert {row["worlds"] for row in analysis.summary(runs)} == {4}
+
+
+def test_a_cap_takes_no_seeds_from_an_agent_that_had_finished(provider):
+    provider.script = continues
+    evaluate(**paid(provider, model="a=openai/a"))
+    for cap in (0.55, 0.6):
+        with pytest.raises(UnfinishedError):
+            evaluate(max_cost=cap, **paid(provider, policy="passive"))
+        seeds = {row["agent"]: row["seeds"] for row in analysis.summary(analysis.load("run"))}
+        assert seeds["stateless:a"] == 4 > seeds["stateless:b"] == seeds["passive"] > 0
 
 
 def test_a_failed_episode_is_never_dropped_from_a_mean(provider, no_back_off):

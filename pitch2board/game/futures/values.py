@@ -151,11 +151,13 @@ class Family(StrEnum):
 
 
 def checked_futures(given: object) -> int:
-    if not (isinstance(given, int) and not isinstance(given, bool) and 1 <= given <= MAX_FUTURES):
+    if not (
+        isinstance(given, int | np.integer) and given is not True and 1 <= given <= MAX_FUTURES
+    ):
         raise InputError(
             f"futures must be a whole number from 1 to {MAX_FUTURES}, not {given!r:.40}"
         )
-    return given
+    return int(given)
 
 
 class Valuer:
