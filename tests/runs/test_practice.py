@@ -398,6 +398,7 @@ def test_gepa_improves_a_prompt_and_all_its_calls_are_metered(provider):
             return "```\nAlways pick a fresh team.\n```"
         return plays(request) if "fresh team" in str(request["messages"][0]) else json.dumps(SKIP)
 
+    pytest.importorskip("gepa", reason="GEPA needs Python 3.14 or older")
     example = ROOT / "examples/practice_gepa.py"
     runs = evaluate(**lessons(provider, scaffold=f"{example}:Evolving", practice=1, script=script))
     assert text_in("run", 1, "advice.txt") == "Always pick a fresh team."
