@@ -8,6 +8,7 @@ from typing import IO, Any
 
 # Control characters other than the newline, and those that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+LEAST_SHOWN = 0.005  # at two decimals, a smaller cost or value rounds to zero
 
 
 def printable(text: str) -> str:
@@ -31,7 +32,7 @@ def counted(count: int, noun: str) -> str:
 
 def cost_text(cost: float | None, possible: float = 0.0) -> str:
     """Format a cost in dollars, and any `possible` unreported extra. Only zero shows as zero."""
-    text = "unknown" if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:z,.2f}"
+    text = "unknown" if cost is None else "<$0.01" if 0 < cost < LEAST_SHOWN else f"${cost:z,.2f}"
     if possible:
         text += f" (and perhaps {cost_text(possible)} more, for requests that reported no usage)"
     return text

@@ -17,6 +17,7 @@ from pitch2board.analysis.runs import (
     Row,
     Runs,
     effort_of,
+    game_of,
     remembered,
 )
 from pitch2board.analysis.statistics import (
@@ -252,7 +253,7 @@ def at_each_level(cell: Cell, others: list[Cell]) -> list[Cell]:
 
     Practice could not change its play, so it stands beside a learner at any level.
     """
-    alike = [x for x in others if all(x.key[name] == cell.key[name] for name in GAME)]
+    alike = [x for x in others if game_of(x.key) == game_of(cell.key)]
     levels = sorted({x.key["practice"] for x in alike})
     if levels == [0]:
         return [cell]

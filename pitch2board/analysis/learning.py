@@ -6,11 +6,9 @@ import pandas as pd
 
 from pitch2board.analysis.cells import Cell, cells_of, on_shared_worlds, setting_of
 from pitch2board.analysis.contrasts import contrasts
-from pitch2board.analysis.runs import GAME, Row, Runs, remembered
+from pitch2board.analysis.runs import AGENT_IN_GAME, Row, Runs, agent_in_game, remembered
 from pitch2board.analysis.summary import cost_of, usage_of
 from pitch2board.journal.memories import EMPTY
-
-_LEARNER = ["agent", *GAME]
 
 
 @remembered
@@ -59,7 +57,7 @@ def learning_curves(runs: Runs) -> list[Row]:
 
 def levels_of(runs: Runs, key: Row) -> list[Cell]:
     """Return an agent's finished results in one setting at each level, on the worlds they share."""
-    own = (x for x in cells_of(runs) if all(x.key[name] == key[name] for name in _LEARNER))
+    own = (x for x in cells_of(runs) if agent_in_game(x.key) == agent_in_game(key))
     return on_shared_worlds([cell for cell in own if cell.complete])
 
 
@@ -91,8 +89,8 @@ def _by_learner(runs: Runs) -> Iterator[tuple[Row, pd.DataFrame]]:
     if runs.practice.empty:
         return
     found = []
-    for _, rows in runs.practice.groupby(_LEARNER, dropna=False):
-        key = {name: rows[name].head(1).item() for name in _LEARNER}
+    for _, rows in runs.practice.groupby(AGENT_IN_GAME, dropna=False):
+        key = {name: rows[name].head(1).item() for name in AGENT_IN_GAME}
         card = runs.agents[key["agent"]]
         found.append((key | {"model": card.model, "scaffold": card.scaffold}, rows))
     yield from sorted(found, key=lambda one: setting_of(one[0]))

@@ -42,7 +42,7 @@ from pitch2board.analysis.contrasts import margins as margin_changes
 from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.foresight import foresight as foresight_curves
 from pitch2board.analysis.learning import levels_of
-from pitch2board.analysis.runs import CELL, GAME, SETTING, Row, Runs
+from pitch2board.analysis.runs import CELL, SETTING, Row, Runs, agent_in_game
 from pitch2board.analysis.statistics import Estimate
 from pitch2board.analysis.summary import on_other_worlds
 from pitch2board.analysis.wording import (
@@ -334,7 +334,7 @@ def practice(runs: Runs, metric: str = "expected_gap", *, ax: Axes | None = None
     with drawing(runs, metric, ax) as canvas:
         cells = [cell for cell in canvas.finished if cell.key["agent"] != runs.reference]
         learners = {cell.key["agent"] for cell in cells if cell.key["practice"]}
-        curves = {(x.key["agent"], *(x.key[name] for name in GAME)): x.key for x in cells}
+        curves = {agent_in_game(x.key): x.key for x in cells}
         cells = [cell for key in curves.values() for cell in levels_of(canvas.runs, key)]
         levels = sorted({cell.key["practice"] for cell in cells})
         for axes, own in canvas.panels(cells if learners else [], "after practice", "practice"):

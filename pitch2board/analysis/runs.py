@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -26,6 +27,8 @@ HUMANS = "humans"
 GAME = ("tier", "control", "seasons", "world", "knowledge")
 SETTING = (*GAME, "practice")
 CELL = ["agent", *SETTING]
+AGENT_IN_GAME = ["agent", *GAME]  # the cells of one agent that differ only in practice
+game_of, agent_in_game = itemgetter(*GAME), itemgetter(*AGENT_IN_GAME)
 WORLD = ["scenario", "seed"]
 EPISODE = [*CELL, *WORLD, "repeat"]
 OF_AGENTS = ("agent", "model", "scaffold")

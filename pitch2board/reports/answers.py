@@ -17,7 +17,7 @@ from pitch2board.analysis.cells import (
 from pitch2board.analysis.contrasts import contrasts, neighbours, tested_metric
 from pitch2board.analysis.foresight import foresight
 from pitch2board.analysis.learning import learning_curves, practice_usage
-from pitch2board.analysis.runs import GAME, OF_AGENTS, SETTING, Row, Runs, remembered
+from pitch2board.analysis.runs import GAME, OF_AGENTS, SETTING, Row, Runs, agent_in_game, remembered
 from pitch2board.analysis.statistics import Estimate, excludes_zero
 from pitch2board.analysis.stopping import is_precise
 from pitch2board.analysis.summary import main_scores, settings_of
@@ -179,7 +179,7 @@ def answers(runs: Runs, baseline: str | None = None) -> dict[str, list[str]]:
     tested = [row for row in tests if row["metric"] == tested_metric(row, runs.reference)]
     opening, told = [], set[object]()
     # Of the levels of practice, the sentences are on each learner's highest.
-    curves = {(x["agent"], *(x[name] for name in GAME)): x for x in learning_curves(runs)}
+    curves = {agent_in_game(x): x for x in learning_curves(runs)}
 
     def is_highest(row: Row) -> bool:
         highest = curves.get((row["agent"], *map(row.get, GAME)), row)

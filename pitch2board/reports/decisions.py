@@ -11,7 +11,7 @@ from pitch2board.analysis.statistics import margin_of, stratified_mean
 from pitch2board.analysis.wording import kind_text, level, margin_text, number
 from pitch2board.journal.calls import message_text
 from pitch2board.journal.manifest import total_cost
-from pitch2board.output import cost_text, counted, printable, single_line
+from pitch2board.output import LEAST_SHOWN, cost_text, counted, printable, single_line
 from pitch2board.reports.table import Columns, ReportTable, as_table, field, tabulate
 
 _VALUE_NOTE = (
@@ -19,7 +19,6 @@ _VALUE_NOTE = (
     "renews contracts as greedy does and never trades."
 )
 DRILLS_NOTE = "A drill's part is against the best plan of drills, and so is never above zero."
-_ROUNDS_TO_ZERO = 0.005
 _SIDES = {"in": "only its own", "out": "only greedy's"}
 _PARTS_NOTE = (
     "On the pitch is what the change to the team gains. Money is the change in what the club can "
@@ -126,9 +125,9 @@ def better_choice(shown: Row, actions: Sequence[str]) -> str:
     """Say which script chose best, if any chose better. The arguments are `choices_table`'s."""
     others = zip(shown["alternatives"].items(), actions[1:], strict=True)
     (name, best), words = max(others, key=lambda other: other[0][1]["value"])
-    if (gain := best["value"] - shown["value"]) >= _ROUNDS_TO_ZERO and best["value"] >= 0:
+    if (gain := best["value"] - shown["value"]) >= LEAST_SHOWN and best["value"] >= 0:
         return f"{name} would have gained {gain:.2f} points more. Its choice: {words}"
-    if shown["value"] <= -_ROUNDS_TO_ZERO:
+    if shown["value"] <= -LEAST_SHOWN:
         return (
             f"The caretaker would have gained {-shown['value']:.2f} points more, by picking the "
             "team as greedy does and making no deal."

@@ -21,7 +21,7 @@ from pitch2board.inputs import InputError
 from pitch2board.journal.calls import calls_at, tools_by_step, tries_at
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.manifest import PlannedEpisode, setting_in
-from pitch2board.output import cost_text, counted, money_text, single_line
+from pitch2board.output import LEAST_SHOWN, cost_text, counted, money_text, single_line
 from pitch2board.reports import decisions
 from pitch2board.reports.axes import Axis
 from pitch2board.reports.overview import comparison, overview
@@ -77,6 +77,7 @@ def environment(*packages: str) -> jinja2.Environment:
         "SCRIPT": Markup(script),
         "SCRIPT_HASH": digest,
         "NARROW": NARROW,
+        "LEAST_SHOWN": LEAST_SHOWN,
         "Axis": Axis,
     }
     return made

@@ -17,9 +17,9 @@ from pitch2board.analysis.cells import setting_of
 from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.leagues import contested_players, winners
 from pitch2board.analysis.runs import (
+    AGENT_IN_GAME,
     CAUSES,
     CELL,
-    GAME,
     HUMANS,
     OUTCOMES,
     SETTING,
@@ -225,7 +225,7 @@ def _warnings(runs: Runs, baseline: str) -> ReportTable:
 def _learning_curve(runs: Runs, baseline: str) -> ReportTable:
     rows, names = analysis.learning_curves(runs), settings_of(runs)
     is_paid = any(row["calls"] for row in rows)
-    labels: Columns = {"Agent": lambda row: names.held({x: row[x] for x in ("agent", *GAME)})}
+    labels: Columns = {"Agent": lambda row: names.held({x: row[x] for x in AGENT_IN_GAME})}
     figures: Columns = {
         "Practice": field("practice"),
         "Histories": lambda row: str(row["histories"] or "-"),
@@ -542,7 +542,7 @@ def _practice_episodes(runs: Runs, baseline: str) -> ReportTable:
     rows = analysis.practice_episodes(runs)
     is_paid = any(row["calls"] for row in rows)
     labels: Columns = {
-        "Agent": lambda row: f"{settings_of(runs).held({x: row[x] for x in ('agent', *GAME)})}",
+        "Agent": lambda row: f"{settings_of(runs).held({x: row[x] for x in AGENT_IN_GAME})}",
         "Episode": lambda row: f"{row['number']}, {row['scenario']}",
         "Repeat": field("repeat") if any(row["repeat"] for row in rows) else None,
         "Its end": lambda row: (

@@ -12,7 +12,7 @@ import pandas as pd
 from pitch2board.agents.classes.policy import python_entrant
 from pitch2board.analysis import accounts, load, summary
 from pitch2board.analysis.cells import Cell, cells_of, scenarios_of, setting_of
-from pitch2board.analysis.runs import GAME, WORLD, Row, Runs
+from pitch2board.analysis.runs import GAME, WORLD, Row, Runs, game_of
 from pitch2board.analysis.statistics import ALPHA, holm, unpaired_p_value
 from pitch2board.apps.board.folder import Board
 from pitch2board.apps.board.wire import (
@@ -140,7 +140,7 @@ class Contender:
         worst.sort(key=lambda decision: decision["value"])
         for row in summary(pooled):
             setting = setting_of(row)
-            own = [x for x in worst if all(x[name] == row[name] for name in GAME)][:WORST_EACH]
+            own = [x for x in worst if game_of(x) == game_of(row)][:WORST_EACH]
             self.rows.append(
                 row | {"account": split.get(setting), "cell": cells[setting], "worst": own}
             )

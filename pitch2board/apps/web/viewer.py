@@ -24,7 +24,7 @@ from pitch2board.analysis import (
 from pitch2board.analysis.cautions import cautions
 from pitch2board.analysis.cells import cells_of
 from pitch2board.analysis.leagues import expected_points, leagues
-from pitch2board.analysis.runs import CELL, GAME, WORLD, Row, Runs, episode_fields
+from pitch2board.analysis.runs import CELL, WORLD, Row, Runs, agent_in_game, episode_fields
 from pitch2board.analysis.summary import main_scores, settings_of
 from pitch2board.apps.web.library import (
     FAILED_TOOL,
@@ -81,7 +81,7 @@ def routes(library: Library) -> list[Route]:
 def _cell_id(row: Row) -> str:
     """Return the short hash that identifies one agent and game configuration in a page's URL."""
     level = [row["practice"]] if row["practice"] else []
-    return fingerprint(*(str(row[name]) for name in ("agent", *GAME)), *level)[:10]
+    return fingerprint(*map(str, agent_in_game(row)), *level)[:10]
 
 
 def _link_to_decision(address: str) -> str | None:
@@ -151,9 +151,7 @@ def _agent(library: Library, runs: Runs, request: Request) -> Row:
         raise HTTPException(404, "These runs have no such agent and setting.")
     key, rows = _filters_for(cell), runs.seasons
     key |= {"practice": 0} if cell["agent"] == runs.reference else {}
-    practice = [
-        x for x in practice_episodes(runs) if all(x[n] == cell[n] for n in ("agent", *GAME))
-    ]
+    practice = [x for x in practice_episodes(runs) if agent_in_game(x) == agent_in_game(cell)]
     for name, level in key.items():
         rows = rows[rows[name] == level]
     facts = rows.columns.intersection([*WORLD, "repeat", "seat", "participant", "finished"])
@@ -188,7 +186,7 @@ def _about(runs: Runs, planned: PlannedEpisode) -> Row:
     fields = episode_fields(planned) | {"agent": runs.shown_as(planned.agent)}
     # The lowest level that includes the episode, which for the reference is any.
     least = planned.practice + planned.is_learning
-    own = (x.key for x in cells_of(runs) if all(x.key[n] == fields[n] for n in ("agent", *GAME)))
+    own = (x.key for x in cells_of(runs) if agent_in_game(x.key) == agent_in_game(fields))
     cell = next((key for key in own if key["practice"] >= least), fields)
     return {"planned": planned, "cell": _cell_id(cell)}
 

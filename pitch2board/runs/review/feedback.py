@@ -17,13 +17,13 @@ from pitch2board.journal.episodes import Journal
 from pitch2board.journal.lines import Season
 from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import Values, write_values
+from pitch2board.output import LEAST_SHOWN
 from pitch2board.runs.review.explanation import values_of
 from pitch2board.runs.review.moments import Moment, moments_of
 from pitch2board.runs.review.stored import StoredRun
 from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY, Cause
 
 _WORST, _BEST = 8, 3  # decisions that the text lists
-_SMALLEST = 0.005  # points; a smaller value rounds to zero
 
 
 class StoredTutor:
@@ -118,8 +118,8 @@ def _lines(
     account = ", ".join(f"{kind_text(cause)} {number(x, '+z.1f')}" for cause, x in parts)
     yield f"By cause, as your points minus {REFERENCE_POLICY}'s: {account}."
     by_value = sorted(decisions, key=lambda decision: decision.value)
-    worst = [x for x in by_value[:_WORST] if x.value <= -_SMALLEST]
-    best = [x for x in by_value[::-1][:_BEST] if x.value >= _SMALLEST]
+    worst = [x for x in by_value[:_WORST] if x.value <= -LEAST_SHOWN]
+    best = [x for x in by_value[::-1][:_BEST] if x.value >= LEAST_SHOWN]
     yield (
         "\nA decision's value is the points that it gained until the episode's end, over a "
         f"caretaker who picks teams and renews contracts as {REFERENCE_POLICY} does, and never "
