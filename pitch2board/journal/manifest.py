@@ -433,7 +433,7 @@ class Manifest(Lasting, BaseModel):
         return self.model_copy(update=update)
 
     def label_of(self, given: str) -> str:
-        """Return the label of the one agent whose label, model or scaffold is `given`.
+        """Return the label of the one agent whose label, model, scaffold or effort is `given`.
 
         Raises `InputError` if no agent matches, or several do.
         """
@@ -444,6 +444,7 @@ class Manifest(Lasting, BaseModel):
             if given.lower() in (label.lower(), (card.model or "").lower())
         ]
         found = found or [x for x, card in self.agents.items() if given == card.scaffold]
+        found = found or [label for label in self.agents if label.endswith(f"[{given}]")]
         if len(found) > 1:
             raise InputError(f"{given!r} could be {' or '.join(found)}; give the whole label")
         if not found:

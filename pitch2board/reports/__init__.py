@@ -145,7 +145,7 @@ def _tables_named(runs: Runs, given: Sequence[str], baseline: str | None) -> lis
     found = tables_of(runs, baseline, names)
     if empty := [name for name in names if name not in (table.name for table in found)]:
         if empty[0] == "findings":
-            raise InputError("no bad habit was found in these runs, so there is no table findings")
+            raise InputError("these runs have no findings; for skips, see the table decisions")
         present = ", ".join(table.name for table in tables_of(runs, baseline))
         raise InputError(f"these runs have no table {empty[0]}; choose from {present}")
     return found

@@ -44,9 +44,10 @@ def _contrasts_of(factor: str, runs: Runs, baseline: str) -> list[Row]:
 
 def _tests(factor: str, runs: Runs, baseline: str) -> ReportTable:
     rows, reference, stars = _contrasts_of(factor, runs, baseline), runs.reference, dict[str, str]()
+    named = "chosen after play" if runs.compared_afterwards else "declared"
     for row in rows:
         remark = seeming_conflict(row, main_scores(runs))
-        row["verdict"] += ", declared" if row["declared"] else ""
+        row["verdict"] += f", {named}" if row["declared"] else ""
         row["verdict"] += stars.setdefault(remark, "*" * (len(stars) + 1)) if remark else ""
         own, gap = row["expected_score"].mean, row["difference"].mean
         row["theirs"] = own - gap if "expected_gap" in row else None
@@ -64,7 +65,7 @@ def _tests(factor: str, runs: Runs, baseline: str) -> ReportTable:
         what += f": the change in the agent's own points, minus that in {reference}'s"
     note = f"B - A is the difference in {what}, with a 95% CI. p is Holm-corrected"
     any_declared = any(row["declared"] for row in rows)
-    note += ", and for a declared comparison only among those declared." if any_declared else "."
+    note += f", and for a comparison that was {named} only among those." if any_declared else "."
     if any(row["histories"] for row in rows):
         note += " After practice, tests are over its histories as well as over worlds."
     elif factor == "practice":

@@ -30,8 +30,8 @@ def methods(runs: Runs) -> str:
     for episode, path in runs.journals.items():
         journal = read_journal(path)
         for model, options in _options_in(journal):
-            if options not in (own := sent[runs.name_of(episode)][model]):
-                own.append(options)
+            if options not in (seen := sent[runs.name_of(episode)][model]):
+                seen.append(options)
         finished += journal.finished and episode not in runs.damage
         for line in journal.lines:
             if isinstance(line, Header):
@@ -43,7 +43,9 @@ def methods(runs: Runs) -> str:
             futures.add(values.futures)
     if not versions:
         return "No episode has been played."
-    specs = [episode.spec for episode in manifest.episodes]
+    # The reference is quick, and may have played past where `--precision` stopped the others.
+    own = [x for x in manifest.episodes if x.agent != manifest.reference] or manifest.episodes
+    specs = [episode.spec for episode in own]
     levels = {name: _listed(getattr(spec, name) for spec in specs) for name in GAME}
     cards = [manifest.agents[label] for label in sorted({e.agent for e in manifest.episodes})]
     served = seasons.groupby("agent")["served_models"].agg(lambda each: _listed(each.sum()))

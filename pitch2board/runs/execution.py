@@ -1,15 +1,17 @@
 """Plays a planned run: checks the agents, locks the folder, runs the episodes, reports problems."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from pitch2board.analysis.stopping import StoppingCheck
+from pitch2board.analysis.wording import ranges_text
 from pitch2board.game.referee.budget import Spending
 from pitch2board.inputs import InputError
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.lines import Malformed
 from pitch2board.journal.manifest import REQUEST, Manifest, PlannedEpisode
-from pitch2board.output import cost_text
+from pitch2board.output import cost_text, counted
 from pitch2board.runs.jobs import Failure, Job, episodes_in
 from pitch2board.runs.plan import RunPlan, check_unlisted_journals, stored_manifest
 from pitch2board.runs.practice import PracticeOrder
@@ -66,7 +68,7 @@ def carry_out(
         entrant.driver.check()
     cap = cap_for(playing, max_cost, whole.max_cost)
     with connected(scheduler, at_once) as cluster, folder.claimed():
-        unfinished_agents = {*labels, *whole.stopped_by}
+        stopped_before, left_out = whole.stopped_by, _left_out(plan, whole, display)
         whole = _begin(plan, cap, display)
         jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
@@ -78,7 +80,8 @@ def carry_out(
             return stopping.withheld(plan.manifest.episodes, for_good=False) | order.waiting()
 
         # An agent that an earlier command finished keeps all its seeds in the report.
-        end = partial(_end, plan, stopping, jobs, unfinished_agents & plan.entrants.keys())
+        agents = {*labels, *stopped_before} & plan.entrants.keys()
+        end = partial(_end, plan, stopping, jobs, agents, {x: stopped_before[x] for x in left_out})
         try:
             runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
             failures = runner.failures
@@ -94,6 +97,18 @@ def carry_out(
     if left := len(damaged) + unfinished:
         failures += damaged
         raise UnfinishedError(folder.path, left, failures, spending, len(damaged), display.unit)
+
+
+def _left_out(plan: RunPlan, whole: Manifest, display: Display) -> set[str]:
+    """Return the plan's agents that were stopped in episodes which it leaves out, and say so."""
+    agents, own = whole.stopped_by.keys() & plan.entrants.keys(), set(plan.manifest.episodes)
+    others = (x for x in whole.episodes if x.agent in agents and x not in own)
+    if left := [x for x in others if not read_journal(plan.folder.journal_of(x)).finished]:
+        display.say(
+            f"This command leaves out {counted(len(left), 'unfinished episode')} of an earlier "
+            f"one, with seeds {ranges_text(x.spec.seed for x in left)}. To resume that, repeat it."
+        )
+    return {episode.agent for episode in left}
 
 
 def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
@@ -120,13 +135,15 @@ def _end(
     stopping: StoppingCheck,
     jobs: list[Job],
     agents: set[str],
+    still_stopped: Mapping[str, str],
     failures: list[Failure],
     cause: str | None,
 ) -> int:
     """Update the manifest after play, and return the number of unfinished jobs.
 
     Episodes not needed to reach the requested `--precision` are dropped. If jobs are unfinished,
-    `cause` (an interrupt or the spending cap) is recorded as what stopped `agents`.
+    `cause` (an interrupt or the spending cap) is recorded as what stopped `agents`. Else the
+    earlier causes in `still_stopped` hold again.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
     due = set(manifest.every_episode)
@@ -141,6 +158,10 @@ def _end(
             "failed": manifest.failed + [each.episode.id for each in failures if each.message],
         }
         manifest = manifest.model_copy(update=update)
+    elif not left:
+        manifest = manifest.model_copy(
+            update={"stopped_by": {**manifest.stopped_by, **still_stopped}}
+        )
     if manifest != stored:
         plan.folder.write_manifest(manifest)
     return left

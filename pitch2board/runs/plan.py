@@ -1,6 +1,7 @@
 """What one command will play, worked out and checked before anything is written or paid for."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from math import ceil
@@ -10,6 +11,7 @@ from pitch2board.agents.classes.policy import ScriptDriver, python_entrant
 from pitch2board.agents.driver import Entrant
 from pitch2board.analysis.statistics import ENOUGH_WORLDS
 from pitch2board.analysis.stopping import StoppingCheck, episodes_of
+from pitch2board.analysis.wording import ranges_text
 from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
 from pitch2board.game.referee.local_game import LocalGame
@@ -246,7 +248,11 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
     rules = {rule.cell: rule for rule in whole.stopping}
     # An agent or setting that is new to the run gets the precision that its others have.
     stored, usual = stored_manifest(folder), {rule.points for rule in whole.stopping}
-    old = {(x.agent, setting_in(x.spec)) for x in (stored.episodes if stored else ())}
+    played = {
+        (x.agent, setting_in(x.spec), x.spec.seed) for x in (stored.episodes if stored else ())
+    }
+    # A trial of fewer seeds could have had no rule, so it leaves the agent new.
+    old = {cell for cell, seeds in Counter(x[:2] for x in played).items() if seeds >= FEWEST_SEEDS}
     may_stop = len(track.seeds) >= FEWEST_SEEDS and not manifest.practice
     inherited = usual.pop() if len(usual) == 1 and may_stop else None
     for agent in agents:
@@ -272,7 +278,11 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
                     scenarios=tuple(track.scenario),
                     repeats=track.repeats,
                 )
-                rules[rule.cell] = _covering_what_has_begun(rule, kept, folder)
+                if kept and _is_part_of(rule, kept):
+                    rules[rule.cell] = kept
+                else:
+                    _check_seeds(rule, kept, whole)
+                    rules[rule.cell] = _covering_what_has_begun(rule, kept, folder)
     for rule in rules.values():
         for other in set(rule.against) - {REFERENCE_POLICY}:
             theirs = rules.get((other, rule.setting))
@@ -296,30 +306,38 @@ def _is_part_of(rule: StoppingRule, whole: StoppingRule) -> bool:
     return is_its_start or set(episodes_of(rule, rule.seeds)) <= set(played_anyway)
 
 
-def _covering_what_has_begun(
-    rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
-) -> StoppingRule:
-    """Return the early-stopping `rule` with the minimum number of seeds to play filled in.
-
-    The minimum is enough for a confidence interval, and covers every seed already started. If the
-    rule equals the saved one, `kept`, the old minimum stays, so that the run stops where it did.
-    A command that plays only a part of `kept` leaves it as it is.
-    """
-    if kept and _is_part_of(rule, kept):
-        return kept
+def _check_seeds(rule: StoppingRule, kept: StoppingRule | None, whole: Manifest) -> None:
+    """Raise `InputError` if `rule` has too few seeds, or lacks episodes of the rule it replaces."""
+    covered = set(episodes_of(kept, kept.seeds) if kept else ()) & set(whole.episodes)
+    if kept and covered - set(episodes_of(rule, rule.seeds)):
+        repeats = f" --repeats {kept.repeats}" if kept.repeats > 1 else ""
+        raise InputError(
+            f"--precision stops {rule.agent} on --seeds {ranges_text(kept.seeds).replace(' ', '')} "
+            f"--scenario {','.join(kept.scenarios)}{repeats}, and this command leaves some out; "
+            "give those and any more, or lift the rule with --precision none"
+        )
     if len(rule.seeds) < FEWEST_SEEDS:
         raise InputError(
             f"--precision plays at least {FEWEST_SEEDS} seeds, and --seeds gives the most that it "
             f"may play; give more than {len(rule.seeds)}"
         )
-    enough = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds))
+
+
+def _covering_what_has_begun(
+    rule: StoppingRule, kept: StoppingRule | None, folder: RunFolder
+) -> StoppingRule:
+    """Return the early-stopping `rule` with the minimum number of seeds to play filled in.
+
+    The minimum is enough for a confidence interval, and covers every seed already started, so that
+    nothing that was paid for leaves the run. If the rule only adds seeds to the saved one, `kept`,
+    the old minimum stands for the old seeds, so that the run stops where it did.
+    """
+    least, judged = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds)), 0
     is_alike = kept and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
     if kept and is_alike and kept.seeds == rule.seeds[: len(kept.seeds)]:
-        return rule.model_copy(update={"least": max(kept.least, enough)})
+        least, judged = max(kept.least, least), len(kept.seeds)
     stored = folder.stored_journals()
-    begun = [
-        number
-        for number, seed in enumerate(rule.seeds if stored else (), 1)
-        if any(folder.journal_of(episode) in stored for episode in episodes_of(rule, [seed]))
-    ]
-    return rule.model_copy(update={"least": max([enough, *begun])})
+    for number, seed in enumerate(rule.seeds[judged:] if stored else (), judged + 1):
+        if any(folder.journal_of(episode) in stored for episode in episodes_of(rule, [seed])):
+            least = max(least, number)
+    return rule.model_copy(update={"least": least})

@@ -98,9 +98,24 @@ def test_a_command_for_a_part_of_a_run_leaves_its_rule(stopped, seeds):
     assert (after.stopping, after.episodes) == (before.stopping, before.episodes)
 
 
+@pytest.mark.parametrize("other", [{"seeds": "42-49"}, {"seeds": "4-30"}, {"scenario": "crisis"}])
+def test_a_command_that_would_replace_a_rules_worlds_is_refused(stopped, other):
+    with pytest.raises(InputError, match="on --seeds 1-26 --scenario title, and this command"):
+        evaluate(out=stopped, **GRID | other | {"precision": None})
+
+
+def test_a_rule_that_is_given_more_seeds_drops_none_that_was_played():
+    own = {"tier": "coach", "world": "compact", "policy": "passive", "out": "run", "quiet": True}
+    evaluate(seeds="7", **own)
+    evaluate(seeds="1-6", precision=50, **own)
+    assert seeds_of(evaluate(seeds="1-8", **own))["passive"] == 7
+    assert not verify("run").differences
+
+
 def test_an_added_agent_gets_the_runs_rule_and_rows_on_other_worlds_say_so():
     own = {"tier": "coach", "world": "compact", "seeds": "1-6", "out": "run", "quiet": True}
     evaluate(policy="passive", precision=50, **own)
+    evaluate(policy="random", **own | {"seeds": "1-2"})
     runs = evaluate(policy="random", **own)
     assert runs.seasons.groupby("agent")["seed"].max().to_list() == [5, 5, 5]
     assert "Worlds" not in words(runs)
@@ -233,6 +248,16 @@ def test_a_cap_takes_no_seeds_from_an_agent_that_had_finished(provider):
             evaluate(max_cost=cap, **paid(provider, policy="passive"))
         seeds = {row["agent"]: row["seeds"] for row in analysis.summary(analysis.load("run"))}
         assert seeds["stateless:a"] == 4 > seeds["stateless:b"] == seeds["passive"] > 0
+
+
+def test_seeds_that_were_begun_by_a_slip_do_not_hide_the_result(provider, capsys):
+    provider.script, own = continues, paid(provider, model="a=openai/a", seeds="1-2")
+    evaluate(**own)
+    with pytest.raises(UnfinishedError):
+        evaluate(max_cost=0.22, **own | {"seeds": "42-49"})
+    rows = analysis.summary(evaluate(**own | {"quiet": False}))
+    assert [(bool(row["rank"]), row["seeds"]) for row in rows] == [(True, 2)] * 2
+    assert "8 unfinished episodes of an earlier one, with seeds 42-49" in capsys.readouterr().err
 
 
 def test_a_failed_episode_is_never_dropped_from_a_mean(provider, no_back_off):
