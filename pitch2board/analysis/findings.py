@@ -69,9 +69,9 @@ def _trades_instead(line: Decision) -> bool:
 
 def _is_wasted(line: Decision, params: Row) -> bool:
     """Whether an action failed, or changed nothing when it might have."""
-    # To confirm a sound team or a drill before a match is a decision, though it changes nothing.
-    confirms = line.kind is DecisionKind.MATCHDAY and not line.neglected
-    confirms &= "player_ids" in params or "drill" in params
+    # To confirm a drill or a sound team before a match is a decision, though it changes nothing.
+    confirms = "drill" in params or ("player_ids" in params and not line.neglected)
+    confirms &= line.kind is DecisionKind.MATCHDAY
     is_failed_bid = line.result.startswith("The bid for")
     return line.outcome is Outcome.REJECTED or is_failed_bid or (line.idle and not confirms)
 

@@ -131,13 +131,8 @@ class RunFolder:
         for label in self._replaceable(stored, addition):
             stored = stored.without(label)
         if clash := stored.clash_with(addition):
-            if stored.arena != addition.arena or clash.startswith("its practice"):
-                raise InputError(f"cannot add to {self.path}: {clash}, so use another --out")
-            notes = (card.upgrade_note for x, card in stored.agents.items() if repr(x) in clash)
             raise InputError(
-                f"cannot add to {self.path}: {clash}; restore it, use another --out, "
-                "or give the changed agent a new name, with --policy NEW=..., --model NEW=... "
-                f"or --scaffold NEW=... (in Inspect, -T name=NEW){next(notes, '')}"
+                f"cannot add to {self.path}: {clash}{_remedy(clash, stored, addition)}"
             )
         return stored.joined_with(addition)
 
@@ -222,6 +217,20 @@ class RunFolder:
             for spending in self.locks.glob("*.spending"):
                 spending.unlink()
             yield
+
+
+def _remedy(clash: str, stored: Manifest, addition: Manifest) -> str:
+    if stored.arena != addition.arena or clash.startswith("its practice"):
+        return ", so use another --out"
+    if stored.edition != addition.edition:
+        return f"; give --edition {stored.edition}, or use another --out"
+    if not clash.startswith("the agent"):
+        return "; restore it, or use another --out"
+    notes = (card.upgrade_note for x, card in stored.agents.items() if repr(x) in clash)
+    return (
+        "; restore it, use another --out, or give the changed agent a new name, with --policy "
+        f"NEW=..., --model NEW=... or --scaffold NEW=... (in Inspect, -T name=NEW){next(notes, '')}"
+    )
 
 
 def files_of(run: Path) -> dict[str, Path]:

@@ -95,6 +95,8 @@ def _as_text(runs: Runs, baseline: str, full: bool) -> str:
     habits = next((x for x in tables if x.name == "findings"), ReportTable("", [], []))
     first = 1 + sum(table.name in ("findings", "warnings") for table in tables)
     heading, spent = "\n".join([*opening, wrapped(note_on_words(runs))]), spending_text(runs)
+    if "cause" in said:
+        spent += " To see where the points went, use --table account."
     drawn = {table.name: as_table([table]) for table in tables}
 
     def page(habit_rows: Sequence[int], sentences: int) -> str:

@@ -26,7 +26,7 @@ _COLUMNS = f"""
     relegated cut_off truncated edition {" ".join(x for x in ACCOUNT if x not in _LATER)}
     participant knowledge cause_unspent priced counted restarts episode overflows uncalled
     unsandboxed possible_cost_usd estimated cause_drills drill_loss effort goal_difference bids
-    bids_accepted sold released substitutions off_topic practice
+    bids_accepted sold released substitutions off_topic practice expected_gap failed_tools defaulted
 """.split()
 
 

@@ -101,13 +101,15 @@ def _design(runs: Runs) -> Iterator[str]:
         if not runs.manifest.comparisons:
             yield "All pairs of agents were compared, and corrected among themselves."
     if runs.manifest.practice:
-        learners = _listed(x.agent for x in runs.manifest.practice if x.is_learning)
-        levels = _listed(runs.seasons.loc[runs.seasons["finished"].astype(bool), "practice"])
+        learners = {x.agent for x in runs.manifest.practice if x.is_learning}
+        scored = runs.seasons[runs.seasons["finished"].astype(bool)]
+        levels = scored[scored["agent"].isin(learners)].groupby("agent")["practice"].agg(_listed)
         yield (
-            f"Practice was given to {learners}, on other worlds than those scored, with each "
-            "decision's value as feedback. Each repeat was one history of practice, whose memory "
-            f"was held fixed and scored after {levels} episodes. With several histories, means and "
-            "tests were clustered by world and by history."
+            f"Practice was given to {_listed(learners)}, on other worlds than those scored, with "
+            "each decision's value as feedback. Each repeat was one history of practice, whose "
+            "memory was held fixed for scoring"
+            + "".join(f"; {x} was scored after {own} episodes" for x, own in levels.items())
+            + ". With several histories, means and tests were clustered by world and by history."
         )
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):
         how = "chosen after the run" if runs.compared_afterwards else "declared with the run"

@@ -51,6 +51,7 @@ def test_a_two_model_ladder_fits_on_a_page(run):
     assert max(map(len, lines)) <= 100
     titles = [line for line in lines if line.isupper()]
     assert titles == ["SCORES", "FINDINGS", "NOTABLE"]
+    assert "--table account" in " ".join(lines)
     full = report(analysis.load(run), full=True)
     assert ("COSTLIEST DECISIONS" in full, "…" in full) == (True, False)
     assert max(map(len, full.splitlines())) <= 100

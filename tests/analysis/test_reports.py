@@ -58,7 +58,7 @@ def test_the_csv_has_the_promised_columns_and_no_live_formula(hostile):
         "division position goal_met net_value squad_value wage_bill mean_age squad_size points "
         "input_tokens output_tokens cost_usd score expected_score reference_score mu sigma z "
         "reference_expected_score z_expected z_frozen decisions skipped rejected unreadable "
-        "neglected matchday_edge"
+        "neglected matchday_edge expected_gap failed_tools defaulted"
     )
     assert set(promised.split()) <= rows[0].keys()
     assert len(rows) == 6

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pitch2board import InputError, evaluate, load_rules, render
+from pitch2board import InputError, analysis, evaluate, load_rules, render
 from pitch2board.game.actions import to_command
 from pitch2board.game.campaign import CampaignAction
 from pitch2board.game.campaign.foresight import tally, verdict_on, worths_of
@@ -204,3 +204,13 @@ def test_a_new_drill_does_not_hide_a_neglected_team():
     agents = {"policy": {"drills": OnlyDrills, "idle": "passive"}, "edition": "campaign"}
     rows = evaluate(out="run", **agents, **ONE_WORLD).seasons.set_index("agent")["neglected"]
     assert min(rows["drills"], rows["idle"]) > 19 and rows["greedy"] == 0
+
+
+class OneDrill:
+    def act(self, observation):
+        return {"action": "SetTactics", "params": {"drill": min(observation.preparation.drills)}}
+
+
+def test_keeping_a_drill_is_no_loop():
+    runs = evaluate(OneDrill, out="run", edition="campaign", **ONE_WORLD)
+    assert runs.seasons["idle"].max() >= 37 and analysis.findings(runs) == []

@@ -24,7 +24,7 @@ from pitch2board.analysis import plots
 from pitch2board.analysis.statistics import crossed_test, p_value
 from pitch2board.journal.episodes import read_journal
 from pitch2board.journal.folder import packed
-from pitch2board.reports import report
+from pitch2board.reports import methods_paragraph, report
 from tests.fake_provider import Raw, plays
 from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, make_env, p2b, started
 from tests.runs.learners import Bandit, is_reflecting, pupil
@@ -68,6 +68,7 @@ def test_a_bandit_learns_and_is_compared_with_an_agent_that_cannot(curve):
         ("practice", 0, 5, 3),
     }
     assert len(plots.practice(curve).axes[0].containers) == 2
+    assert "scoring; bandit was scored after 0, 5 episodes. With" in methods_paragraph(curve)
 
 
 def test_one_history_is_never_said_to_learn(curve):
