@@ -8,14 +8,17 @@ _UNDOCUMENTED = ("play_with", "observe_in")  # of `Episode`
 
 
 def comparable_with(then, now, key=None):
-    """`now` without the keys that later versions have added. Only an interval's ends are inexact.
+    """`now` without the keys that later versions have added. Little of it is inexact.
 
-    SciPy's versions differ in the eleventh digit of Student's t, which sets an interval's width.
+    SciPy's versions differ in the eleventh digit of Student's t, which sets an interval's width,
+    and Python's in the last digit of a `sum` of seconds.
     """
     if isinstance(then, dict):
         return {key: comparable_with(value, now[key], key) for key, value in then.items()}
     if isinstance(then, list):
         return [comparable_with(*pair) for pair in zip(then, now, strict=True)]
+    if key == "seconds" and now and then and float(now) == pytest.approx(float(then), abs=1e-9):
+        return then
     return pytest.approx(now, abs=1e-8) if key in ("low", "high") else now
 
 

@@ -14,7 +14,7 @@ from pitch2board import analysis, evaluate, verify
 from pitch2board.reports import Format, report
 from tests.fake_provider import plays
 from tests.frozen import facts, wording
-from tests.frozen.comparing import lost_names
+from tests.frozen.comparing import comparable_with, lost_names
 
 pytestmark = pytest.mark.slow
 
@@ -46,7 +46,7 @@ def test_a_version_1_run_opens_whole_with_the_same_figures():
     runs = analysis.load(HERE / "run-v1")
     then = list(csv.DictReader(io.StringIO((HERE / "run-v1.csv").read_text())))
     now = list(csv.DictReader(io.StringIO(report(runs, "csv"))))
-    assert [{column: row[column] for column in then[0]} for row in now] == then
+    assert comparable_with(then, now) == then
     assert len(runs.decisions) == sum(int(row["decisions"]) for row in then)
     assert all("greedy" in report(runs, form) for form in Format)
     found = verify(HERE / "run-v1")

@@ -113,7 +113,7 @@ def test_a_rules_file_may_be_in_any_case():
 @pytest.mark.parametrize(
     ("files", "settings", "message"),
     [
-        ({"c.json": "[" * 5000}, {"calibration": "c.json"}, "deeper than the limit"),
+        ({"c.json": "[" * 5000 + "]" * 5000}, {"calibration": "c.json"}, "deeper than the limit"),
         ({}, {"models_file": "/dev/zero"}, "larger than the limit"),
         (
             {"s.toml": 'kind = "cli"\n[cli]\ncommand = ["a"]\n[cli.env]\nusage = "pi"'},

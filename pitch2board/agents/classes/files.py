@@ -193,6 +193,7 @@ def _uses_in(event: str, arguments: Any, frame: FrameType) -> Iterator[tuple[Pat
     if event in _LISTINGS:
         # A glob lists its whole folder, but only the names that match it matter.
         is_inner = event == "os.scandir" and frame.f_globals["__name__"].startswith(_GLOBBING)
+        is_inner &= frame.f_code.co_name != "iterdir"  # which scans from Python 3.13
         pattern = path / _LISTINGS[event].format(arguments[-1])
         if not is_inner and is_own(str(pattern)) and _is_wanted_by_user(path, frame):
             yield pattern, False

@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import eq
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -289,9 +290,9 @@ def _sample_of_values(stored: StoredRun, jobs: int | None) -> tuple[int, list[st
         for (episode, values), anew in zip(sampled, measured, strict=True):
             for kept, again in zip(values.decisions, anew.decisions, strict=True):
                 again.by_season = again.by_season if values.is_split else kept.by_season
-                if found := _differing(kept, again):
+                if found := _differing(kept, again, _are_close):
                     differences.append(f"the value of {address_of(episode, kept.step)}: {found}")
-            if values.unspent != anew.unspent:
+            if not _are_close(values.unspent, anew.unspent):
                 differences.append(
                     f"the unspent points of {episode.name} are {values.unspent} as stored, and "
                     f"{anew.unspent} in the replay"
@@ -391,8 +392,22 @@ def _check_decision(game: LocalGame, line: Decision, provenance: _Provenance) ->
     return fault or _differing(line, replayed)
 
 
-def _differing(stored: BaseModel, replayed: BaseModel) -> str | None:
+def _are_close(stored: object, replayed: object) -> bool:
+    """Compare values but for their last digits, which `sum` rounds differently from Python 3.12."""
+    if isinstance(stored, dict) and isinstance(replayed, dict):
+        names = stored.keys() | replayed.keys()  # a part that comes to zero is not stored
+        return all(_are_close(stored.get(x, 0.0), replayed.get(x, 0.0)) for x in names)
+    if isinstance(stored, list) and isinstance(replayed, list):
+        return len(stored) == len(replayed) and all(map(_are_close, stored, replayed))
+    if isinstance(stored, float) and isinstance(replayed, float):
+        return math.isclose(stored, replayed, abs_tol=1e-9)
+    return stored == replayed
+
+
+def _differing(
+    stored: BaseModel, replayed: BaseModel, agree: Callable[[object, object], bool] = eq
+) -> str | None:
     for name, value in stored:
-        if name not in _NOT_REPLAYED and value != getattr(replayed, name):
+        if name not in _NOT_REPLAYED and not agree(value, getattr(replayed, name)):
             return f"{name} is {value} as stored, and {getattr(replayed, name)} in the replay"
     return None

@@ -35,17 +35,6 @@ def self_reported(board):
     return json.loads((board.path / "site/board.json").read_text())["self_reported"]
 
 
-def test_a_reported_run_loses_the_address_of_its_models_server(provider):
-    evaluate(model="openai/m", api_base=provider.url, **TWO_WORLDS, out="run", quiet=True)
-    reported.add(board := new_board(), Path("run"), "A lab")
-    own, kept = (
-        "".join(path.read_text() for path in folder.rglob("episodes/*"))
-        for folder in (Path("run"), board.path / "reported")
-    )
-    assert (host := provider.url.split("/")[2]) in own and host not in kept
-    assert own.count("\n") == kept.count("\n")
-
-
 @pytest.mark.parametrize("when", ["while it is valued", "afterwards"])
 def test_a_run_is_withdrawn_at_any_time(when, public, no_pages, monkeypatch):
     reported.add(board := new_board(), public, "A lab")

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shutil
 import time
@@ -38,6 +39,16 @@ def explained(played, tmp_path_factory):
 
 def test_journals_are_left_as_they_were(played, explained):
     assert stored(explained, "episodes") == stored(played, "episodes")
+
+
+def test_values_verify_though_another_python_rounded_their_last_digits(explained):
+    def nudged(text):
+        return math.nextafter(float(text), 0)
+
+    for path in shutil.copytree(explained, Path("run")).glob("values/*.json"):
+        path.write_text(json.dumps(json.loads(path.read_text(), parse_float=nudged)))
+    assert stored("run", "values") != stored(explained, "values")
+    assert not verify("run").differences
 
 
 def test_a_kill_and_other_workers_change_no_value(explained, every_core):
