@@ -41,9 +41,15 @@ test-rl: .venv/.installed-test
 	$(BIN)/python -m pip install --quiet --editable '.[rl]'
 	$(BIN)/pytest tests/rl
 
-test-trl test-minari: test-%: .venv/.installed-test
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
-	$(BIN)/pytest tests/frameworks/test_$*.py
+test-minari: .venv/.installed-test
+	$(BIN)/python -m pip install --quiet --editable '.[minari]'
+	$(BIN)/pytest tests/frameworks/test_minari.py
+
+# Tests reach only loopback, so the model is fetched before them.
+test-trl: .venv/.installed-test
+	$(BIN)/python -m pip install --quiet --editable '.[trl]'
+	$(BIN)/hf download --quiet HuggingFaceTB/SmolLM2-135M-Instruct --exclude '*/*'
+	HF_HUB_OFFLINE=1 $(BIN)/pytest tests/frameworks/test_trl.py
 
 # verifiers pins packages of its own, so it gets an environment of its own.
 test-verifiers: .venv/.installed-uv
