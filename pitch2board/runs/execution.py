@@ -68,7 +68,7 @@ def carry_out(
         entrant.driver.check()
     cap = cap_for(playing, max_cost, whole.max_cost)
     with connected(scheduler, at_once) as cluster, folder.claimed():
-        stopped_before, left_out = whole.stopped_by, _left_out(plan, whole, display)
+        stopped_before, still_stopped = whole.stopped_by, _left_out(plan, whole, display)
         whole = _begin(plan, cap, display)
         jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
@@ -81,7 +81,7 @@ def carry_out(
 
         # An agent that an earlier command finished keeps all its seeds in the report.
         agents = {*labels, *stopped_before} & plan.entrants.keys()
-        end = partial(_end, plan, stopping, jobs, agents, {x: stopped_before[x] for x in left_out})
+        end = partial(_end, plan, stopping, jobs, agents, still_stopped)
         try:
             runner = Runner(folder, jobs, at_once, spending, cluster, display, withheld)
             failures = runner.failures
@@ -99,8 +99,11 @@ def carry_out(
         raise UnfinishedError(folder.path, left, failures, spending, len(damaged), display.unit)
 
 
-def _left_out(plan: RunPlan, whole: Manifest, display: Display) -> set[str]:
-    """Return the plan's agents that were stopped in episodes which it leaves out, and say so."""
+def _left_out(plan: RunPlan, whole: Manifest, display: Display) -> Mapping[str, str]:
+    """Tell the user if this command skips episodes that a cap or an interrupt left unfinished.
+
+    Returns what had stopped each of their agents, by label.
+    """
     agents, own = whole.stopped_by.keys() & plan.entrants.keys(), set(plan.manifest.episodes)
     others = (x for x in whole.episodes if x.agent in agents and x not in own)
     if left := [x for x in others if not read_journal(plan.folder.journal_of(x)).finished]:
@@ -108,7 +111,7 @@ def _left_out(plan: RunPlan, whole: Manifest, display: Display) -> set[str]:
             f"This command leaves out {counted(len(left), 'unfinished episode')} of an earlier "
             f"one, with seeds {ranges_text(x.spec.seed for x in left)}. To resume that, repeat it."
         )
-    return {episode.agent for episode in left}
+    return {episode.agent: whole.stopped_by[episode.agent] for episode in left}
 
 
 def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:

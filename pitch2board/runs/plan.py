@@ -297,7 +297,10 @@ def with_stopping_rules(plan: RunPlan, track: Track) -> RunPlan:
 
 
 def _is_part_of(rule: StoppingRule, whole: StoppingRule) -> bool:
-    """Whether `whole` covers all the episodes of `rule`, and holds none back for want of others."""
+    """Whether a command's early-stopping `rule` asks only for part of the stored rule, `whole`.
+
+    Seeds are played in order, so that part must be its first seeds, or ones that it always plays.
+    """
     if (rule.points, rule.against) != (whole.points, whole.against):
         return False
     is_alike = (rule.scenarios, rule.repeats) == (whole.scenarios, whole.repeats)
@@ -307,7 +310,10 @@ def _is_part_of(rule: StoppingRule, whole: StoppingRule) -> bool:
 
 
 def _check_seeds(rule: StoppingRule, kept: StoppingRule | None, whole: Manifest) -> None:
-    """Raise `InputError` if `rule` has too few seeds, or lacks episodes of the rule it replaces."""
+    """Refuse a new early-stopping `rule` whose seeds are too few for a confidence interval.
+
+    Also refuse one that leaves out planned episodes of `kept`, the stored rule that it replaces.
+    """
     covered = set(episodes_of(kept, kept.seeds) if kept else ()) & set(whole.episodes)
     if kept and covered - set(episodes_of(rule, rule.seeds)):
         repeats = f" --repeats {kept.repeats}" if kept.repeats > 1 else ""

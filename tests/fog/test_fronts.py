@@ -36,7 +36,9 @@ def test_so_it_is_in_python_and_editions_are_never_mixed():
         lambda: analysis.load("fog", "classic"),
         lambda: evaluate(policy="passive", out="fog", **ONE_WORLD),
     ):
-        with pytest.raises(InputError, match=r"this of classic($|; give --edition fog)"):
+        with pytest.raises(
+            InputError, match=r"fog edition, and this of classic($|; give --edition fog)"
+        ):
             mix()
 
 

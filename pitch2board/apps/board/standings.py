@@ -61,7 +61,7 @@ def complete(board: Board, home: Path, jobs: int | None, display: Display) -> No
 
 
 def _without_addresses(path: Path) -> bytes:
-    """Read a run's file for publishing. Self-reported and older runs name their model's server."""
+    """Return a run's file for its public archive, less the entrant's model server's address."""
     lines = read_journal(path).lines if path.parent.name == "episodes" else []
     kept = [without_address(line) if isinstance(line, Note) else line for line in lines]
     return path.read_bytes() if kept == lines else as_jsonl(kept)

@@ -393,7 +393,10 @@ def _check_decision(game: LocalGame, line: Decision, provenance: _Provenance) ->
 
 
 def _are_close(stored: object, replayed: object) -> bool:
-    """Compare values but for their last digits, which `sum` rounds differently from Python 3.12."""
+    """Whether stored and recomputed points agree to nine digits, also within lists and dicts.
+
+    The last digits depend on the version of Python, since `sum` became more precise in 3.12.
+    """
     if isinstance(stored, dict) and isinstance(replayed, dict):
         names = stored.keys() | replayed.keys()  # a part that comes to zero is not stored
         return all(_are_close(stored.get(x, 0.0), replayed.get(x, 0.0)) for x in names)
