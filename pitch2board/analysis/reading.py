@@ -117,7 +117,7 @@ class RunReader:
         for index, (folder, own) in enumerate(zip(self._folders, manifests, strict=True)):
             if clash := manifest.clash_with(own):
                 earlier = " and ".join(str(each.path) for each in self._folders[:index])
-                raise InputError(f"{earlier} cannot be reported with {folder.path}: {clash}")
+                raise InputError(f"{earlier} cannot be reported with {folder.path}: {clash.cause}")
             manifest = manifest.joined_with(own)
         journals: dict[PlannedEpisode, Path] = {}
         found: dict[PlannedEpisode, _Summary] = {}

@@ -131,9 +131,7 @@ class RunFolder:
         for label in self._replaceable(stored, addition):
             stored = stored.without(label)
         if clash := stored.clash_with(addition):
-            raise InputError(
-                f"cannot add to {self.path}: {clash}{_remedy(clash, stored, addition)}"
-            )
+            raise InputError(f"cannot add to {self.path}: {clash.cause}{clash.remedy}")
         return stored.joined_with(addition)
 
     def extend(self, addition: Manifest, **changes: object) -> Manifest:
@@ -217,20 +215,6 @@ class RunFolder:
             for spending in self.locks.glob("*.spending"):
                 spending.unlink()
             yield
-
-
-def _remedy(clash: str, stored: Manifest, addition: Manifest) -> str:
-    if stored.arena != addition.arena or clash.startswith("its practice"):
-        return ", so use another --out"
-    if stored.edition != addition.edition:
-        return f"; give --edition {stored.edition}, or use another --out"
-    if not clash.startswith("the agent"):
-        return "; restore it, or use another --out"
-    notes = (card.upgrade_note for x, card in stored.agents.items() if repr(x) in clash)
-    return (
-        "; restore it, use another --out, or give the changed agent a new name, with --policy "
-        f"NEW=..., --model NEW=... or --scaffold NEW=... (in Inspect, -T name=NEW){next(notes, '')}"
-    )
 
 
 def files_of(run: Path) -> dict[str, Path]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
@@ -104,6 +104,11 @@ class StoppingRule(BaseModel):
     @property
     def cell(self) -> CellKey:
         return self.agent, self.setting
+
+    def is_start_of(self, other: Self) -> bool:
+        """Whether `other` is the same rule, on these seeds and perhaps more after them."""
+        as_short = {"seeds": other.seeds[: len(self.seeds)], "least": self.least}
+        return self == other.model_copy(update=as_short)
 
     def specs_of(self, seed: int) -> list[EpisodeSpec]:
         return [
@@ -322,6 +327,13 @@ class CalibrationRow(BaseModel):
     squad_value_sigma: float
 
 
+class Clash(NamedTuple):
+    """Why two runs' results would not be comparable, and what to do about adding to the run."""
+
+    cause: str
+    remedy: str = ", so use another --out"
+
+
 class Manifest(Lasting, BaseModel):
     model_config = ConfigDict(extra="allow")  # keep fields that later versions add, on rewriting
 
@@ -383,23 +395,34 @@ class Manifest(Lasting, BaseModel):
         """The label of the baseline agent, with whose score every other agent's is compared."""
         return vocabulary.ARENA_REFERENCE if self.arena else vocabulary.REFERENCE_POLICY
 
-    def clash_with(self, other: "Manifest") -> str | None:
+    def clash_with(self, other: "Manifest") -> Clash | None:
         """Return why the two manifests' results would not be comparable, or None if they would."""
         if self.arena != other.arena:
             ours, theirs = (each.arena or "of the solo game" for each in (self, other))
-            return f"it is {ours}, and this is {theirs}; a score depends on who else is playing"
+            return Clash(
+                f"it is {ours}, and this is {theirs}; a score depends on who else is playing"
+            )
         if self.edition != other.edition:
-            return f"it is of the {self.edition} edition, and this of {other.edition}"
+            return Clash(
+                f"it is of the {self.edition} edition, and this of {other.edition}",
+                f"; give --edition {self.edition}, or use another --out",
+            )
         for name in ("salt_hash", "rules_fingerprint", "calibration_fingerprint"):
             if getattr(self, name) != getattr(other, name):
-                return f"the {name.split('_')[0]} is not the same"
+                cause = f"the {name.split('_')[0]} is not the same"
+                return Clash(cause, "; restore it, or use another --out")
         for label in sorted(self.agents.keys() & other.agents.keys()):
             if changed := self.agents[label].differences_from(other.agents[label]):
-                return f"the agent {label!r} differs in its {' and '.join(changed)}"
+                return Clash(
+                    f"the agent {label!r} differs in its {' and '.join(changed)}",
+                    "; restore it, use another --out, or give the changed agent a new name, with "
+                    "--policy NEW=..., --model NEW=... or --scaffold NEW=... (in Inspect, "
+                    f"-T name=NEW){self.agents[label].upgrade_note}",
+                )
         turns = zip(self.practice_scenarios, other.practice_scenarios, strict=False)
         if any(ours != theirs for ours, theirs in turns):
             taken = ",".join(dict.fromkeys(self.practice_scenarios))
-            return f"its practice took the scenarios {taken} in turn, and this takes others"
+            return Clash(f"its practice took the scenarios {taken} in turn, and this takes others")
         return None
 
     def joined_with(self, other: "Manifest") -> "Manifest":

@@ -303,10 +303,8 @@ def _is_part_of(rule: StoppingRule, whole: StoppingRule) -> bool:
     """
     if (rule.points, rule.against) != (whole.points, whole.against):
         return False
-    is_alike = (rule.scenarios, rule.repeats) == (whole.scenarios, whole.repeats)
-    is_its_start = is_alike and rule.seeds == whole.seeds[: len(rule.seeds)]
     played_anyway = episodes_of(whole, whole.seeds[: whole.least])
-    return is_its_start or set(episodes_of(rule, rule.seeds)) <= set(played_anyway)
+    return rule.is_start_of(whole) or set(episodes_of(rule, rule.seeds)) <= set(played_anyway)
 
 
 def _check_seeds(rule: StoppingRule, kept: StoppingRule | None, whole: Manifest) -> None:
@@ -339,8 +337,7 @@ def _covering_what_has_begun(
     the old minimum stands for the old seeds, so that the run stops where it did.
     """
     least, judged = min(seeds_before_judging(len(rule.scenarios)), len(rule.seeds)), 0
-    is_alike = kept and kept.model_copy(update={"seeds": rule.seeds, "least": rule.least}) == rule
-    if kept and is_alike and kept.seeds == rule.seeds[: len(kept.seeds)]:
+    if kept and kept.is_start_of(rule):
         least, judged = max(kept.least, least), len(kept.seeds)
     stored = folder.stored_journals()
     for number, seed in enumerate(rule.seeds[judged:] if stored else (), judged + 1):
