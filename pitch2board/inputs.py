@@ -44,6 +44,14 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {given!r:.80}{hint}; choose from {', '.join(names)}")
 
 
+def whole_number_of(what: str, given: object, low: int, high: int) -> int:
+    """Accept an integer from `low` to `high`, or a string of its digits, as the option `what`."""
+    digits = str(given).strip()
+    if not (digits.isdecimal() and len(digits) < 20 and low <= int(digits) <= high):
+        raise InputError(f"{what} must be a whole number from {low} to {high}, not {given!r:.40}")
+    return int(digits)
+
+
 def one_line(error: ValidationError) -> str:
     """Return the first three validation errors as one line, without pydantic's links."""
     faults = []

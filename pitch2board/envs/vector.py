@@ -21,7 +21,7 @@ from pitch2board.envs.rewards import advantage_of, info_columns, script_command,
 from pitch2board.envs.tensors import Arrays, Tensors
 from pitch2board.game.simulation import Simulation, begin, restored, snapshot_of
 from pitch2board.game.translation import to_observation
-from pitch2board.inputs import InputError, unknown
+from pitch2board.inputs import InputError, unknown, whole_number_of
 from pitch2board.pickles import Portable
 from pitch2board.sim.jit.records import allocate, as_bytes
 from pitch2board.sim.seat.state import Game, only_seat
@@ -49,7 +49,7 @@ def make_vector(
     keywords.pop("registered_tier", None)  # `Options.of` has already warned of any mismatch
     if interface is Interface.TENSOR:
         return ClubVectorEnv(num_envs, threads, autoreset_mode, **keywords)
-    makers = [lambda: ClubEnv(**keywords)] * _count("num_envs", num_envs)
+    makers = [lambda: ClubEnv(**keywords)] * whole_number_of("num_envs", num_envs, 1, _MAX_WORLDS)
     return SyncVectorEnv(makers, autoreset_mode=_mode(autoreset_mode))
 
 
@@ -58,14 +58,6 @@ def _mode(given: str | AutoresetMode) -> AutoresetMode:
         if given is mode or squash(str(given)) == squash(mode.value):
             return mode
     raise unknown("autoreset_mode", given, ["next_step", "same_step", "disabled"])
-
-
-def _count(what: str, given: object) -> int:
-    if not (isinstance(given, int | np.integer) and 1 <= given <= _MAX_WORLDS):
-        raise InputError(
-            f"{what} must be a whole number from 1 to {_MAX_WORLDS}, not {given!r:.40}"
-        )
-    return int(given)
 
 
 def _parts_of(worlds: int, threads: int) -> list[slice]:
@@ -100,7 +92,7 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         **keywords: Any,
     ) -> None:
         self.options = options = Options.of(keywords)
-        self.num_envs = count = _count("num_envs", num_envs)
+        self.num_envs = count = whole_number_of("num_envs", num_envs, 1, _MAX_WORLDS)
         self._mode = _mode(autoreset_mode)
         self.metadata = ClubEnv.metadata | {"autoreset_mode": self._mode}
         self.render_mode = options.render_mode and options.render_mode.value
@@ -113,7 +105,8 @@ class ClubVectorEnv(Portable, VectorEnv[Any, Any, Any]):
         # None until a world's first reset, so that pickled copies draw different worlds.
         self._dice: list[Any] = [None] * count
         self._specs: dict[int, EpisodeSpec] = {}
-        width = min(_count("threads", granted_cores() if threads is None else threads), count)
+        threads = granted_cores() if threads is None else threads
+        width = min(whole_number_of("threads", threads, 1, _MAX_WORLDS), count)
         self._threads, self._parts = width, _parts_of(count, width)
         self._pool: ThreadPoolExecutor | None = None
         self._pools_process = 0

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from pitch2board.inputs import InputError, Sparse, validated
+from pitch2board.inputs import InputError, Sparse, validated, whole_number_of
 from pitch2board.vocabulary import (
     DIVISION_SIZE,
     MAX_SEASONS,
@@ -30,20 +30,7 @@ _RANGE = re.compile(r"(\d{1,19})(?:\s*(?:-|\u2013|\.\.)\s*(\d{1,19}))?")
 
 
 def whole_number(what: str, low: int, high: int) -> BeforeValidator:
-    """Return a validator that accepts an integer from `low` to `high`, or a string of its digits.
-
-    `what` names the option in the error message.
-    """
-
-    def check(given: object) -> int:
-        digits = str(given).strip()
-        if not (digits.isdecimal() and len(digits) < 20 and low <= int(digits) <= high):
-            raise InputError(
-                f"{what} must be a whole number from {low} to {high}, not {given!r:.40}"
-            )
-        return int(digits)
-
-    return BeforeValidator(check)
+    return BeforeValidator(lambda given: whole_number_of(what, given, low, high))
 
 
 TierName = Annotated[Tier, BeforeValidator(Tier.parse)]

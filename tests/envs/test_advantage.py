@@ -43,9 +43,11 @@ def test_an_advantage_changes_nothing_and_ranks_replies():
     bad = f'{{"action": "SetLineup", "params": {{"player_ids": {worst}}}}}'.replace("'", '"')
     assert env.advantage(bad) < env.advantage(env.policy_action("greedy")) == 0
     assert env.advantage("no action here") <= env.advantage('{"action": "Continue"}')
+    assert env.advantage(bad, futures=np.int64(2)) == env.advantage(bad, futures=2)
     assert env.step(bad)[:2] == twin.step(bad)[:2]
-    with pytest.raises(InputError, match="futures"):
-        env.advantage(bad, futures=0)
+    for futures in (0, True, 2.5):
+        with pytest.raises(InputError, match="futures"):
+            env.advantage(bad, futures=futures)
 
 
 def test_a_vector_agrees_with_single_environments():

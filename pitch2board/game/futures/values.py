@@ -22,7 +22,7 @@ from pitch2board.game.futures import rollout
 from pitch2board.game.futures.money import prices_of
 from pitch2board.game.futures.rollout import Gain, SeasonEnd, ShortRollout, caretaker
 from pitch2board.game.simulation import Simulation
-from pitch2board.inputs import InputError
+from pitch2board.inputs import whole_number_of
 from pitch2board.journal.values import DEALS, Value
 from pitch2board.sim.engine.state import Plan
 from pitch2board.sim.jit.records import Table, allocate, as_array, as_bytes, unpack
@@ -151,13 +151,7 @@ class Family(StrEnum):
 
 
 def checked_futures(given: object) -> int:
-    if not (
-        isinstance(given, int | np.integer) and given is not True and 1 <= given <= MAX_FUTURES
-    ):
-        raise InputError(
-            f"futures must be a whole number from 1 to {MAX_FUTURES}, not {given!r:.40}"
-        )
-    return int(given)
+    return whole_number_of("futures", given, 1, MAX_FUTURES)
 
 
 class Valuer:
