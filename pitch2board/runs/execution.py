@@ -118,6 +118,7 @@ def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
     """Save the plan in the run's manifest, clear its agents' old failures, return the manifest."""
     own, whole, stored = plan.manifest, plan.whole(), stored_manifest(plan.folder)
     _say_prices(own, stored, display)
+    _say_if_fewer_histories(own, whole, display)
     retried = {episode.id for episode in own.every_episode} if whole.failed else set()
     added = set(map(frozenset, own.comparisons))
     added -= set(map(frozenset, stored.comparisons if stored else ()))
@@ -181,6 +182,19 @@ def _say_prices(own: Manifest, stored: Manifest | None, display: Display) -> Non
         if before and before.price and (before.price, before.prices) != (card.price, card.prices):
             display.say(
                 f"The new price of {label} is for later calls; earlier ones keep their cost."
+            )
+
+
+def _say_if_fewer_histories(own: Manifest, whole: Manifest, display: Display) -> None:
+    """Tell the user if this command repeats an agent's practice less often than an earlier one."""
+    for label in (x for x in own.agents if x != own.reference):
+        asked, planned = (
+            len({x.repeat for x in each.practice if x.agent == label}) for each in (own, whole)
+        )
+        if 0 < asked < planned:
+            display.say(
+                f"This command covers {asked} of {label}'s {planned} histories of practice. For "
+                f"all of them, give --repeats {planned}."
             )
 
 

@@ -118,6 +118,13 @@ def test_jobs_and_a_later_higher_level_change_nothing(every_core):
     assert set(plain["episode"]) == set(at_once.seasons.query("practice == 0")["episode"])
 
 
+def test_a_level_with_fewer_histories_than_the_others_is_pointed_out():
+    flags = ("evaluate", "--policy", "b=tests.runs.learners:Bandit", *ONE_WORLD_FLAGS, "--out", "r")
+    assert "histories" not in p2b(*flags, "--practice", 1, "--repeats", 2).stderr
+    assert "covers 1 of b's 2 histories" in p2b(*flags, "--practice", 2).stderr
+    assert "histories" not in p2b(*flags, "--practice", 2, "--repeats", 2).stderr
+
+
 @pytest.mark.parametrize("kept", [20, -1])
 def test_a_class_that_calls_no_model_is_replayed_to_the_same_memory(kept):
     evaluate(Bandit, practice=1, out="run", **ONE_WORLD)
