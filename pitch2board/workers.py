@@ -13,10 +13,10 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
-from multiprocessing import current_process, resource_tracker
+from multiprocessing import current_process, resource_tracker, util
 from multiprocessing.managers import BaseManager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 import loky
 
@@ -103,6 +103,12 @@ def follow_parent(parent: int) -> None:
     collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def exit_at_once(status: int) -> NoReturn:
+    """End this process without waiting for its threads or its workers, which follow it."""
+    vars(util)["_run_finalizers"](0)  # frees a pool's semaphores, or they are reported as leaked
+    os._exit(status)
 
 
 class Workers(NamedTuple):

@@ -94,6 +94,7 @@ def view(
     """Browse results in a web app, from rankings down to one decision. It updates during a run."""
     from pitch2board.apps.web import viewer
     from pitch2board.apps.web.library import Library
+    from pitch2board.workers import exit_at_once
 
     library = Library(runs, salt, participants)
     try:
@@ -104,6 +105,9 @@ def view(
         complain(f"episodes may not open: {error}")
     library.follow()
     open_app(viewer.routes(library), flags, shows_errors=True)
+    # The viewer has nothing to save. An ordinary exit would wait while the engine compiles in the
+    # background, and can crash in LLVM while it loads.
+    exit_at_once(0)
 
 
 @resumable()

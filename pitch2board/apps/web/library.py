@@ -49,6 +49,7 @@ _REST_TIMES = 4
 
 _BAD_TRY, FAILED_TOOL = "any unreadable try", "a failed tool call"
 _MOST_TERMS = 12
+_PLAYER_ID = re.compile(r"p(?<!\wp)\d+")  # a pattern that starts with a letter is sought faster
 _MONTHS = {name.lower(): f"{n:02}" for n, name in enumerate(calendar.month_name) if name}
 # The columns to sort by, and whether they are in rising order.
 ORDERS = {
@@ -238,7 +239,7 @@ def _mentioning(runs: Runs, rows: pd.DataFrame, words: str) -> "pd.Series[bool]"
     if words in _MONTHS:
         hits |= rows["date"].str[5:7] == _MONTHS[words]
     if not any(map(str.isdigit, words)):  # an action has only a player's id
-        ids = set(rows["text"].str.findall(r"\bp\d+").explode().dropna())
+        ids = set(_PLAYER_ID.findall(" ".join(rows["text"])))
         if named := [x for x in ids if words in player_name(number_of(x, "p")).lower()]:
             hits |= rows["text"].str.contains(rf"\b(?:{'|'.join(named)})\b").astype(bool)
     for name, own in rows.groupby("episode")["step"]:

@@ -1,8 +1,10 @@
 import datetime
+import os
 import re
 import shutil
 import time
 from html import unescape
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,7 +15,7 @@ from pitch2board.game.names import player_name
 from pitch2board.reports import report
 from tests.apps.web.pages import Tab
 from tests.fake_provider import FakeProvider, plays, step_of, tool_calling
-from tests.helpers import ONE_WORLD, ROOT, p2b
+from tests.helpers import ONE_WORLD, ROOT, p2b, started_afresh
 
 NAME = "<b>x</b>"
 REPLY = "</pre><img src=x onerror='document.title=1'>"
@@ -325,3 +327,14 @@ def test_a_search_takes_words_dates_and_names_and_filters_take_causes_and_findin
     assert finding["address"] in shown and f"{count:.0f} in all" in tab.text
     sums = re.findall(r"€\S+\d", listed(address, cause="signings")[0].text)
     assert {len(each.partition(".")[2]) for each in sums} == {2}
+
+
+def test_stopping_the_viewer_does_not_wait_for_the_engine_to_compile(run):
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": "cache"}
+    with started_afresh("view", run, "--no-open", env=empty_cache) as viewer:
+        assert "Compiling" in viewer.stderr.readline()
+        while not list(Path("cache").glob("*/advance_seats.compiling")):
+            time.sleep(0.05)
+        viewer.terminate()
+        assert "leaked" not in viewer.stderr.read() and viewer.wait() == 0
+    assert not list(Path("cache").glob("*/*advance_seats*.nbc"))
