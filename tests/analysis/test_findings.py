@@ -126,6 +126,9 @@ def test_effort_is_a_factor_of_its_own(provider):
     assert (row["factor"], row["from"], row["to"]) == ("effort", "low", "high")
     assert (row["held"]["model"], row["difference"].mean) == ("openai/gpt-5", -1)
     assert [x.get_text() for x in plots.effort(runs).axes[0].get_xticklabels()] == ["low", "high"]
+    labels = tuple(f"stateless:openai/gpt-5[{x}]" for x in ("low", "high"))
+    assert (compared := runs.comparing("low,high")).manifest.comparisons == [labels]
+    assert "chosen after play" in " ".join(report(compared, full=True).split())
     named = runs.renamed({"openai/gpt-5": "GPT"}).select(model="GPT", reference=False)
     assert set(named.seasons["agent"]) == {"stateless:GPT[low]", "stateless:GPT[high]"}
 
