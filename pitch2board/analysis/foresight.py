@@ -51,9 +51,11 @@ def foresight(runs: Runs) -> list[Row]:
 
 
 def _foresight_of(cell: Cell) -> Row:
-    worlds = cell.played.dropna(subset="tallies").groupby(WORLD)["tallies"]
-    tallies = np.array([np.sum(list(own), axis=0) for _, own in worlds])
-    seasons, curve = worlds.size(), curve_of(tallies)
+    worlds = cell.played.dropna(subset="tallies").groupby(WORLD)
+    # Repeats of a world meet the same tests, so they are averaged, and add no evidence by number.
+    seasons = worlds["season"].nunique()
+    sums = np.array([np.sum(list(own), axis=0) for _, own in worlds["tallies"]])
+    curve = curve_of(tallies := sums / (worlds.size() / seasons).to_numpy()[:, None, None])
     losses, reach = tallies[:, :, 3] / seasons.to_numpy()[:, None], depths_reached(curve)
 
     def lost(depths: slice) -> Estimate:
@@ -82,7 +84,7 @@ def curve_of(tallies: NDArray[np.float64]) -> list[Row]:
     `tallies` has the counts from `tallies_of`, by world and then by depth.
     """
     return [
-        {"depth": depth, "tests": int(own[:, 0].sum())} | _height(*own.T[:3])._asdict()
+        {"depth": depth, "tests": round(own[:, 0].sum())} | _height(*own.T[:3])._asdict()
         for depth, own in zip(DEPTHS, tallies.swapaxes(0, 1), strict=True)
     ]
 
