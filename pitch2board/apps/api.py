@@ -14,7 +14,7 @@ from pitch2board.journal.folder import RunFolder
 from pitch2board.journal.manifest import AgentCard
 from pitch2board.runs import plan as planning
 from pitch2board.runs.entrants import Policies, entrants_of
-from pitch2board.runs.execution import carry_out
+from pitch2board.runs.execution import carry_out, say_what_is_left_out
 from pitch2board.runs.forecast import Forecast, forecasts
 from pitch2board.runs.progress import Display
 from pitch2board.runs.review import explanation
@@ -110,6 +110,7 @@ def estimate(
         return _entry(board, track, settings, quiet=True).forecast(jobs, max_cost)
     plan = _plan(track, settings, quiet=False, in_arena=arena, dry_run=True)
     planning.check_unlisted_journals(plan)
+    say_what_is_left_out(plan, Display())
     return forecasts(plan, jobs, max_cost)
 
 

@@ -1,9 +1,11 @@
 """Plays a planned run: checks the agents, locks the folder, runs the episodes, reports problems."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from pitch2board.analysis.runs import GAME
 from pitch2board.analysis.stopping import StoppingCheck
 from pitch2board.analysis.wording import ranges_text
 from pitch2board.game.referee.budget import Spending
@@ -41,7 +43,7 @@ class UnfinishedError(RuntimeError):
                 f"{cost_text(spending.spent_usd, spending.possible_usd)} has been spent, and the "
                 f"cap is {cost_text(spending.max_cost)}; raise --max-cost to resume"
             )
-        super().__init__(f"{count} of the {unit} in {out} are unfinished; {remedy}")
+        super().__init__(f"{count} of the {unit} asked for in {out} are unfinished; {remedy}")
         self.out, self.failures = out, failures
 
 
@@ -68,7 +70,7 @@ def carry_out(
         entrant.driver.check()
     cap = cap_for(playing, max_cost, whole.max_cost)
     with connected(scheduler, at_once) as cluster, folder.claimed():
-        stopped_before, still_stopped = whole.stopped_by, _left_out(plan, whole, display)
+        stopped_before, still_stopped = whole.stopped_by, say_what_is_left_out(plan, display)
         whole = _begin(plan, cap, display)
         jobs, damaged = plan.survey(whole)
         _announce(plan, jobs, damaged, display)
@@ -99,19 +101,33 @@ def carry_out(
         raise UnfinishedError(folder.path, left, failures, spending, len(damaged), display.unit)
 
 
-def _left_out(plan: RunPlan, whole: Manifest, display: Display) -> Mapping[str, str]:
+def say_what_is_left_out(plan: RunPlan, display: Display) -> Mapping[str, str]:
     """Tell the user if this command skips episodes that a cap or an interrupt left unfinished.
 
     Returns what had stopped each of their agents, by label.
     """
-    agents, own = whole.stopped_by.keys() & plan.entrants.keys(), set(plan.manifest.episodes)
-    others = (x for x in whole.episodes if x.agent in agents and x not in own)
+    whole, own = plan.whole(), set(plan.manifest.episodes)
+    others = (x for x in whole.episodes if x.agent in whole.stopped_by and x not in own)
     if left := [x for x in others if not read_journal(plan.folder.journal_of(x)).finished]:
+        asked, lacking = _options_of(own), []
+        for name, values in _options_of(left).items():
+            if only := sorted(values - asked[name]):
+                listed = ranges_text(only) if name == "seeds" else ", ".join(map(str, only))
+                lacking.append(f"{name}: {listed}")
         display.say(
             f"This command leaves out {counted(len(left), 'unfinished episode')} of an earlier "
-            f"one, with seeds {ranges_text(x.spec.seed for x in left)}. To resume that, repeat it."
+            f"one{' (' + '; '.join(lacking) + ')' if lacking else ''}. To resume that, repeat it."
         )
     return {episode.agent: whole.stopped_by[episode.agent] for episode in left}
+
+
+def _options_of(episodes: Collection[PlannedEpisode]) -> dict[str, set[Any]]:
+    return {
+        "agent": {x.agent for x in episodes},
+        **{name: {getattr(x.spec, name) for x in episodes} for name in (*GAME, "scenario")},
+        "seeds": {x.spec.seed for x in episodes},
+        "practice": {x.practice for x in episodes},
+    }
 
 
 def _begin(plan: RunPlan, cap: float | None, display: Display) -> Manifest:
@@ -150,7 +166,8 @@ def _end(
     earlier causes in `still_stopped` hold again.
     """
     manifest = stopping.trimmed(stored := plan.folder.read_manifest())
-    due = set(manifest.every_episode)
+    # The run may keep episodes of the reference that only an earlier command's agents need.
+    due = set(manifest.every_episode) - stopping.withheld(plan.manifest.episodes, for_good=True)
     left = sum(
         any(x.planned in due and not read_journal(x.path).finished for x in job.episodes)
         for job in jobs
