@@ -76,8 +76,10 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
         if seeds := {cell.rows["seed"].nunique() for cell in judged}:
             start = "Elsewhere, play" if any(rivals for _, rivals in unknown) else "Play"
             span = f"{min(seeds)} to {max(seeds)}" if len(seeds) > 1 else min(seeds)
+            against = {x for cell in judged if cell.rule for x in cell.rule.against}
+            gap = "a gap" if against == {runs.reference} else "each compared difference"
             yield (
-                f"{start} stopped once a gap was known to ±{points:g} points, after {span} seeds."
+                f"{start} stopped once {gap} was known to ±{points:g} points, after {span} seeds."
                 + (" Agents are compared on the seeds that they share." if len(seeds) > 1 else "")
             )
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import pandas as pd
+
 from pitch2board.analysis.runs import GAME, HUMANS, Runs
 from pitch2board.analysis.summary import settings_of
 from pitch2board.analysis.wording import ranges_text
@@ -79,6 +81,12 @@ def methods(runs: Runs) -> str:
         "correction over the contrasts that share a factor and a metric.",
         *_design(runs),
     ]
+    if manifest.edition == "campaign":
+        sentences.append(
+            "Drills were judged against exact plans of several depths. An agent's lookahead is the "
+            "greatest depth up to which it avoided mistakes at least half as well, beyond chance, "
+            "as at depth 1."
+        )
     if seasons["estimated"].any():
         sentences.append("An unfinished human game was scored at its gap in the matches played.")
     if futures:
@@ -87,6 +95,14 @@ def methods(runs: Runs) -> str:
             f"Each decision's value is a mean over {_listed(futures)} futures, {money}."
         )
     return single_line(" ".join(sentences))
+
+
+def _levels(seasons: pd.DataFrame) -> str:
+    """List a learner's levels of practice, with the number of histories behind each."""
+    histories = seasons.groupby("practice")["repeat"].nunique()
+    levels, counts = f"{_listed(histories.index)} episodes", histories[histories.index > 0]
+    each = ", ".join(f"{count} at level {level}" for level, count in counts.items())
+    return f"{levels} (histories: {each})" if each else levels
 
 
 def _design(runs: Runs) -> Iterator[str]:
@@ -103,12 +119,12 @@ def _design(runs: Runs) -> Iterator[str]:
     if runs.manifest.practice:
         learners = {x.agent for x in runs.manifest.practice if x.is_learning}
         scored = runs.seasons[runs.seasons["finished"].astype(bool)]
-        levels = scored[scored["agent"].isin(learners)].groupby("agent")["practice"].agg(_listed)
+        own = scored[scored["agent"].isin(learners)].groupby("agent")
         yield (
             f"Practice was given to {_listed(learners)}, on other worlds than those scored, with "
             "each decision's value as feedback. Each repeat was one history of practice, whose "
             "memory was held fixed for scoring"
-            + "".join(f"; {x} was scored after {own} episodes" for x, own in levels.items())
+            + "".join(f"; {label} was scored after {_levels(rows)}" for label, rows in own)
             + ". With several histories, means and tests were clustered by world and by history."
         )
     if pairs := "; ".join(f"{a} with {b}" for a, b in runs.manifest.comparisons):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from pitch2board import analysis
 from pitch2board.analysis.cautions import cautions
-from pitch2board.analysis.cells import setting_of
+from pitch2board.analysis.cells import cells_of, setting_of
 from pitch2board.analysis.foresight import FEWEST_TESTS
 from pitch2board.analysis.leagues import contested_players, winners
 from pitch2board.analysis.runs import (
@@ -183,8 +183,9 @@ def _ranking_notes(runs: Runs, rows: list[Row]) -> tuple[str, str]:
     if any(not row["scored"] for row in rows):
         notes.append("Agents with unfinished episodes are not ranked.")
     waiting = [row for row in rows if not row["complete"] and row["agent"] != HUMANS]
-    if seeds := [row["seeds"] for row in waiting if row["scored"]]:
-        notes.append(f"The run was stopped, so it is scored on {counted(max(seeds), 'seed')}.")
+    if seeds := {x["seeds"] for x in waiting if x["scored"] and x["agent"] != runs.reference}:
+        span = f"{min(seeds)} to " * (len(seeds) > 1) + counted(max(seeds), "seed")
+        notes.append(f"The run was stopped, so unfinished agents are scored on {span}.")
     if _worlds_column(rows):
         notes.append(_OWN_WORLDS)
         if runs.manifest.stopping:
@@ -365,15 +366,28 @@ def with_coverage(label: Formatter) -> Formatter:
     return lambda row: ", ".join(filter(None, (label(row), coverage(row))))
 
 
+def _unexplained(runs: Runs, accounts: list[Row]) -> list[str]:
+    """Name the agents that have no account. One that has some is named with each other setting."""
+    names, valued = settings_of(runs), {(row["agent"], setting_of(row)) for row in accounts}
+    partly, keys = {agent for agent, _ in valued}, _by_agent(runs, (x.key for x in cells_of(runs)))
+    missing = (
+        names.name(key["agent"]) + (f" ({names.of(key)})" if key["agent"] in partly else "")
+        for key in keys
+        if (key["agent"], setting_of(key)) not in valued
+    )
+    return list(dict.fromkeys(missing))
+
+
 @declared("where-the-points-went", "Where the points went", short_rows=math.inf)
 def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     rows, names = _by_agent(runs, analysis.accounts(runs)), settings_of(runs)
     note, advice = cause_notes(rows)
     if any(references_part(row, cause) for row in rows for cause in CAUSES):
         note += f" * This is {runs.reference}'s own loss (+) or gain (-), and not the agent's."
-    valued = {runs.reference, *(row["agent"] for row in rows)}
-    if missing := sorted(set(runs.seasons["agent"]) - valued):
-        note += f" Not explained yet: {', '.join(map(names.name, missing))}."
+    if missing := _unexplained(runs, rows):
+        note += f" Not explained yet: {'; '.join(missing)}."
+    if narrow:
+        advice = advice or "For intervals, use --table where-the-points-went."
     labels = {"Agent": agent_column(runs), "Setting": with_coverage(names.of)}
     figures = cause_columns(rows, "= gap", narrow)
     return tabulate(rows, labels, figures, note, advice=advice, grouped=True)

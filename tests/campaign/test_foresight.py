@@ -16,7 +16,7 @@ from pitch2board.game.campaign.foresight import verdict_on
 from pitch2board.game.futures.rollout import real_score
 from pitch2board.game.futures.values import Family, Valuer
 from pitch2board.policies.builtin import Planner, script_named
-from pitch2board.reports import report
+from pitch2board.reports import methods_paragraph, report
 from pitch2board.training import Advantage, practice_decisions
 from pitch2board.training.rewards import Situation
 from tests.helpers import ONE_WORLD, episode, lines_of
@@ -62,6 +62,16 @@ def test_the_curve_tells_the_short_sighted_from_the_careless(runs):
     tests = [x for x in analysis.contrasts(runs) if x["metric"] == "drill_loss"]
     assert [x["verdict"] for x in tests if x["to"] == "planner"] == ["lower"]
     assert len(plots.foresight(runs).axes[0].containers) == len(rows)
+
+
+def test_repeats_that_play_alike_add_no_evidence_of_foresight():
+    once, thrice = (
+        evaluate(policy="planner-4", repeats=count, **GRID | {"seeds": "1-2"}) for count in (1, 3)
+    )
+    assert len(thrice.seasons) > len(once.seasons)
+    first, second = (analysis.foresight(x)[-1]["curve"] for x in (once, thrice))
+    assert second == [pytest.approx(point) for point in first]
+    assert "lookahead is the greatest depth" in methods_paragraph(once)
 
 
 @pytest.mark.slow

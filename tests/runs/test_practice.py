@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import signal
 import zipfile
@@ -68,7 +69,7 @@ def test_a_bandit_learns_and_is_compared_with_an_agent_that_cannot(curve):
         ("practice", 0, 5, 3),
     }
     assert len(plots.practice(curve).axes[0].containers) == 2
-    assert "scoring; bandit was scored after 0, 5 episodes. With" in methods_paragraph(curve)
+    assert "after 0, 5 episodes (histories: 3 at level 5)." in methods_paragraph(curve)
 
 
 def test_one_history_is_never_said_to_learn(curve):
@@ -122,7 +123,16 @@ def test_a_level_with_fewer_histories_than_the_others_is_pointed_out():
     flags = ("evaluate", "--policy", "b=tests.runs.learners:Bandit", *ONE_WORLD_FLAGS, "--out", "r")
     assert "histories" not in p2b(*flags, "--practice", 1, "--repeats", 2).stderr
     assert "covers 1 of b's 2 histories" in p2b(*flags, "--practice", 2).stderr
+    assert "(histories: 2 at level 1, 1 at level 2)" in methods_paragraph(analysis.load("r"))
     assert "histories" not in p2b(*flags, "--practice", 2, "--repeats", 2).stderr
+
+
+def test_a_level_that_is_added_after_explain_is_named_as_missing_from_the_account():
+    evaluate(Bandit, practice=0, out="run", **ONE_WORLD)
+    explain("run", futures=1, quiet=True)
+    runs = evaluate(Bandit, practice=1, out="run", **ONE_WORLD)
+    said = " ".join(report(runs, tables=["account"]).split())
+    assert re.search(r"Not explained yet: bandit \([^)]*practice 1\)\.", said)
 
 
 @pytest.mark.parametrize("kept", [20, -1])

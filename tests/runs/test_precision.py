@@ -191,7 +191,8 @@ def test_compared_agents_stop_together_by_their_difference():
     # The two play alike, so their difference is known at once, though neither gap to greedy is.
     assert set(seeds_of(runs).values()) == {20}
     assert len(list(Path("run/episodes").iterdir())) == 3 * 20
-    assert "known to" in words(runs) and "known to" not in words(runs.select(agent="a"))
+    assert "each compared difference was known" in words(runs)
+    assert "known to" not in words(runs.select(agent="a"))
     later = methods_paragraph(runs.comparing("a,greedy"))
     assert "chosen after the run" in later and "its gap to b was" in later
     with pytest.raises(InputError, match="name both agents"):
@@ -257,7 +258,21 @@ def test_seeds_that_were_begun_by_a_slip_do_not_hide_the_result(provider, capsys
         evaluate(max_cost=0.22, **own | {"seeds": "42-49"})
     rows = analysis.summary(evaluate(**own | {"quiet": False}))
     assert [(bool(row["rank"]), row["seeds"]) for row in rows] == [(True, 2)] * 2
-    assert "8 unfinished episodes of an earlier one, with seeds 42-49" in capsys.readouterr().err
+    assert "8 unfinished episodes of an earlier one (seeds: 42-49)" in capsys.readouterr().err
+    del own["quiet"]
+    estimate(**own | {"seeds": "42-49", "tier": "manager"})
+    assert "earlier one (tier: coach)" in capsys.readouterr().err
+
+
+def test_another_agent_finishes_beside_one_that_the_cap_stopped(provider, capsys):
+    provider.script = continues
+    capped = paid(provider, model="a=openai/a", seeds="1-26", precision=1.52, max_cost=0.2)
+    with pytest.raises(UnfinishedError):
+        evaluate(**capped)
+    runs = evaluate(out="run", **GRID | {"policy": "passive", "quiet": False})
+    said = capsys.readouterr().err
+    assert "24 unfinished episodes of an earlier one (agent: stateless:a)" in said
+    assert "unfinished agents are scored on 2 seeds" in words(runs)
 
 
 def test_a_failed_episode_is_never_dropped_from_a_mean(provider, no_back_off):
