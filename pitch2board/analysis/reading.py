@@ -29,6 +29,7 @@ from pitch2board.analysis.runs import (
     HUMANS,
     OUTCOMES,
     REQUESTS,
+    SETTING,
     TOKENS,
     USAGE,
     WORLD,
@@ -462,8 +463,9 @@ def _counted(
 ) -> "pd.Series[bool]":
     """Flag the seasons to report. In a run cut short, those are of its leading complete seeds.
 
-    If an episode failed or its journal is corrupt (`damaged`), none of that agent's rows in that
-    configuration is dropped. It is then reported as incomplete, so that no mean hides the failure.
+    A setting that was finished keeps them all. If an episode failed or its journal is corrupt
+    (`damaged`), none of that agent's rows in that setting is dropped. It is then reported as
+    incomplete, so that no mean hides the failure.
     """
     # A participant's game that has had no match says nothing.
     counted = seasons["participant"].isna() | seasons["finished"] | seasons["estimated"]
@@ -476,8 +478,10 @@ def _counted(
     )
     spoilt |= ~has_begun  # a level that practice has not reached must not hide the lower ones
     stopped = seasons["agent"].isin(manifest.stopped_by) & ~spoilt
-    scored = (seasons["finished"] & seasons["z"].notna())[stopped]
-    complete = scored.groupby(seasons["seed"], sort=False).all()
+    scored = seasons["finished"] & seasons["z"].notna()
+    settings = [seasons[name] for name in SETTING]
+    stopped &= (stopped & ~scored).groupby(settings, dropna=False).transform("any")
+    complete = scored[stopped].groupby(seasons["seed"], sort=False).all()
     leading = list(takewhile(lambda seed: complete[seed], complete.index))
     counted &= ~stopped | seasons["seed"].isin(leading)
     # The reference counts on the worlds where another agent does, or where none was planned.

@@ -57,9 +57,13 @@ def stop_notes(runs: Runs, subject: Callable[[str, Row], str]) -> Iterator[str]:
         seeds = {seed for cell in cut for seed in cell.rows["seed"]}
         planned = {seed for cell in cut for seed in cell.planned["seed"]}
         everyone = {cell.key["agent"] for cell in others} == set(labels)
+        whose = "" if everyone else f" for {', '.join(labels)}"
+        settings = dict.fromkeys(settings_of(runs).of(cell.key) for cell in cut)
+        if len(settings) < len({setting_of(cell.key) for cell in others}):
+            whose += f" ({'; '.join(settings)})"
         yield (
             f"{_STOPPED_BY[runs.manifest.stopped_by[labels[0]]]} stopped the run, so the results"
-            f"{'' if everyone else ' for ' + ', '.join(labels)} are of its leading complete seeds: "
+            f"{whose} are of its leading complete seeds: "
             f"{len(seeds)} of {len(planned)} ({ranges_text(seeds)})."
         )
     ruled = [(cell, cell.rule) for cell in cells if cell.rule and cell.is_played_out]

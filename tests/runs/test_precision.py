@@ -264,11 +264,22 @@ def test_seeds_that_were_begun_by_a_slip_do_not_hide_the_result(provider, capsys
     assert "earlier one (tier: coach)" in capsys.readouterr().err
 
 
+def test_a_setting_that_was_begun_by_a_slip_takes_no_seeds_from_a_finished_one(provider):
+    provider.script, own = continues, paid(provider, model="a=openai/a", jobs=1)
+    evaluate(**own)
+    with pytest.raises(UnfinishedError):
+        evaluate(max_cost=0.47, **own | {"world": "medium"})
+    runs = analysis.load("run")
+    seeds = {x["world"]: x["seeds"] for x in analysis.summary(runs) if x["agent"] != "greedy"}
+    assert seeds == {"compact": 4, "medium": 1}
+    assert "so the results (medium) are of its leading complete seeds: 1 of 4" in words(runs)
+
+
 def test_another_agent_finishes_beside_one_that_the_cap_stopped(provider, capsys):
     provider.script = continues
-    capped = paid(provider, model="a=openai/a", seeds="1-26", precision=1.52, max_cost=0.2)
+    capped = paid(provider, model="a=openai/a", seeds="1-26", precision=1.52, jobs=1)
     with pytest.raises(UnfinishedError):
-        evaluate(**capped)
+        evaluate(max_cost=0.2, **capped)
     runs = evaluate(out="run", **GRID | {"policy": "passive", "quiet": False})
     said = capsys.readouterr().err
     assert "24 unfinished episodes of an earlier one (agent: stateless:a)" in said
