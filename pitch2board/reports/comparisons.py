@@ -20,6 +20,7 @@ from pitch2board.reports.tables import (
     declared,
     mean_column,
     rate_column,
+    unexplained_note,
     who,
     with_coverage,
 )
@@ -152,8 +153,8 @@ def _contrast_accounts(runs: Runs, baseline: str) -> ReportTable:
     rows = analysis.contrast_accounts(runs, baseline)
     rows = [row for row in rows if REFERENCE_POLICY not in (row["from"], row["held"].get("agent"))]
     labels = {**_compared(runs), "A to B": with_coverage(settings_of(runs).change)}
-    note = "B's account minus A's, on the worlds that both have played."
-    return tabulate(rows, labels, cause_columns(rows, "= change"), note, grouped=True)
+    note = f"B's account minus A's, on the worlds that both have played. {unexplained_note(runs)}"
+    return tabulate(rows, labels, cause_columns(rows, "= change"), note.strip(), grouped=True)
 
 
 def _long_seasons(runs: Runs) -> list[Row]:

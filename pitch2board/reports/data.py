@@ -10,7 +10,7 @@ from pitch2board.analysis.statistics import Estimate
 from pitch2board.journal.leagues import PlannedLeague
 from pitch2board.output import single_line
 from pitch2board.reports.answers import answers
-from pitch2board.reports.tables import NO_VALUES
+from pitch2board.reports.tables import NO_VALUES, unexplained_note
 
 _WHOLE = "division position points net_value squad_value wage_bill squad_size balance net_spend"
 _WHOLE += " goal_difference released"
@@ -68,6 +68,8 @@ def _plain(value: Any) -> Any:
 def as_json(runs: Runs, baseline: str) -> str:
     provenance = {"format", "edition", "salt_hash", "rules_fingerprint", "calibration_fingerprint"}
     provenance |= {"comparisons", "stopping", "stopped_by", "arena"}
+    has_accounts = analysis.accounts(runs) or runs.manifest.arena
+    note = unexplained_note(runs) if has_accounts else NO_VALUES
     report = {
         "run": runs.manifest.model_dump(mode="json", include=provenance),
         "summary": analysis.summary(runs),
@@ -76,7 +78,7 @@ def as_json(runs: Runs, baseline: str) -> str:
         "warnings": cautions(runs),
         "accounts": analysis.accounts(runs),
         "contrast_accounts": analysis.contrast_accounts(runs, baseline),
-        "notes": [] if analysis.accounts(runs) or runs.manifest.arena else [NO_VALUES],
+        "notes": [note] if note else [],
         "head_to_head": analysis.head_to_head(runs),
         "contests": analysis.contests(runs),
         "usage": analysis.usage(runs),

@@ -250,7 +250,8 @@ def _drawn(table: ReportTable, width: int, narrowest: list[int]) -> list[str]:
 
 def _grouped(table: ReportTable) -> Iterator[str]:
     """Yield a table's lines, with each value of its first column as a heading over its rows."""
-    rest = ReportTable("", table.columns[1:], [row[1:] for row in table.rows])
+    rows, labels = [row[1:] for row in table.rows], max(table.labels - 1, 1)
+    rest = ReportTable("", table.columns[1:], rows, labels=labels)
     parts = [part.splitlines() for part in "\n".join(_lines(rest, _WIDTH - 2)).split("\n\n")]
     if any(len(lines) != len(table.rows) + 2 for lines in parts):  # some row is folded
         yield from _lines(replace(table, grouped=False), may_group=False)

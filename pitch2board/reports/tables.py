@@ -366,16 +366,16 @@ def with_coverage(label: Formatter) -> Formatter:
     return lambda row: ", ".join(filter(None, (label(row), coverage(row))))
 
 
-def _unexplained(runs: Runs, accounts: list[Row]) -> list[str]:
+def unexplained_note(runs: Runs) -> str:
     """Name the agents that have no account. One that has some is named with each other setting."""
-    names, valued = settings_of(runs), {(row["agent"], setting_of(row)) for row in accounts}
-    partly, keys = {agent for agent, _ in valued}, _by_agent(runs, (x.key for x in cells_of(runs)))
-    missing = (
+    valued = {(row["agent"], setting_of(row)) for row in analysis.accounts(runs)}
+    names, partly = settings_of(runs), {agent for agent, _ in valued}
+    missing = dict.fromkeys(
         names.name(key["agent"]) + (f" ({names.of(key)})" if key["agent"] in partly else "")
-        for key in keys
+        for key in _by_agent(runs, (cell.key for cell in cells_of(runs)))
         if (key["agent"], setting_of(key)) not in valued
     )
-    return list(dict.fromkeys(missing))
+    return f"Not explained yet: {'; '.join(missing)}." if valued and missing else ""
 
 
 @declared("where-the-points-went", "Where the points went", short_rows=math.inf)
@@ -384,8 +384,7 @@ def _accounts(runs: Runs, baseline: str, narrow: bool = False) -> ReportTable:
     note, advice = cause_notes(rows)
     if any(references_part(row, cause) for row in rows for cause in CAUSES):
         note += f" * This is {runs.reference}'s own loss (+) or gain (-), and not the agent's."
-    if missing := _unexplained(runs, rows):
-        note += f" Not explained yet: {'; '.join(missing)}."
+    note = f"{note} {unexplained_note(runs)}".strip()
     if narrow:
         advice = advice or "For intervals, use --table where-the-points-went."
     labels = {"Agent": agent_column(runs), "Setting": with_coverage(names.of)}

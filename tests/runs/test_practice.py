@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import re
 import shutil
 import signal
 import zipfile
@@ -131,8 +130,10 @@ def test_a_level_that_is_added_after_explain_is_named_as_missing_from_the_accoun
     evaluate(Bandit, practice=0, out="run", **ONE_WORLD)
     explain("run", futures=1, quiet=True)
     runs = evaluate(Bandit, practice=1, out="run", **ONE_WORLD)
-    said = " ".join(report(runs, tables=["account"]).split())
-    assert re.search(r"Not explained yet: bandit \([^)]*practice 1\)\.", said)
+    note = "Not explained yet: bandit (practice 1)."
+    assert note in " ".join(report(runs, tables=["account"]).split())
+    assert json.loads(report(runs, "json"))["notes"] == [note]
+    assert note in p2b("report", "run", "--figures", "figures").stderr
 
 
 @pytest.mark.parametrize("kept", [20, -1])

@@ -59,7 +59,7 @@ def report(
     """Report one run, or several together."""
     from pitch2board import reports
     from pitch2board.analysis import load
-    from pitch2board.reports.tables import NO_VALUES
+    from pitch2board.reports.tables import NO_VALUES, unexplained_note
 
     ending = out.suffix.lower() if out else ""
     if not form and ending not in (*_BY_SUFFIX, ".txt", ""):
@@ -78,6 +78,8 @@ def report(
         options.check_writable(figures)
         names = ", ".join(path.name for path in write_figures(loaded, figures))
         complain(f"wrote {names} in {figures}")
+        if note := unexplained_note(loaded):
+            complain(f"account.pdf is incomplete. {note}")
     if methods:
         emit(reports.methods_paragraph(loaded, chosen), out)
     else:
