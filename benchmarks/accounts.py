@@ -1,6 +1,5 @@
 """Checks the accuracy and cost of accounts. It prints the figures in docs/explaining.md."""
 
-import time
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from benchmarks.faults import BLUNDERS, FAULTS, Blunderer
 from benchmarks.harness import SALT, in_parallel, mean, script_for, show, specs_of
+from benchmarks.timings import explain_seconds
 from benchmarks.trials import score_from
 from pitch2board import Episode, load_rules
 from pitch2board.analysis.wording import interval
@@ -163,17 +163,13 @@ def sharpness() -> None:
 
 
 def cost() -> None:
-    _sums("expert", 1, specs_of(1)[0])
+    explain_seconds(1, 0)  # loads the compiled code
     rows = []
     for seasons in (1, 3):
-        times = []
-        for spec in specs_of(1, world="medium", seasons=seasons):
-            started = time.process_time()
-            _sums("expert", FUTURES, spec)
-            times.append(time.process_time() - started)
-        rows.append([str(seasons), f"{np.mean(times):.1f}", f"{max(times):.1f}"])
-    note = "Seconds of one core for expert as Manager in the 120-club world, over the scenarios."
-    show("The cost of an episode's values", ["Seasons", "Mean", "Most"], rows, note)
+        turns = [[explain_seconds(seasons, seed, jobs) for jobs in (1, None)] for seed in range(8)]
+        rows.append([str(seasons), *(f"{each:.1f}" for each in np.mean(turns, axis=0))])
+    note = "Mean seconds to explain expert and greedy as Manager, on eight 120-club worlds."
+    show("The cost of explaining a world", ["Seasons", "One core", "Every core"], rows, note)
 
 
 PARTS: dict[str, Callable[[], None]] = {

@@ -72,12 +72,12 @@ def first_season_seconds(tier: str, seed: int) -> float:
     return season_seconds(tier, seed)[0]
 
 
-def explain_seconds(seasons: int, seed: int) -> float:
-    """Return the seconds that one core takes to explain `expert` and `greedy` as Manager."""
+def explain_seconds(seasons: int, seed: int, jobs: int | None = 1) -> float:
+    """Return the seconds that `jobs` cores take to explain `expert` and `greedy` as Manager."""
     world: dict[str, Any] = {"tier": "manager", "scenario": _SCENARIOS[seed % 4], "seeds": [seed]}
     with tempfile.TemporaryDirectory() as run:
         evaluate(policy="expert", seasons=seasons, out=run, jobs=1, quiet=True, **world)
-        return seconds(lambda: explain(run, jobs=1, quiet=True))
+        return seconds(lambda: explain(run, jobs=jobs, quiet=True))
 
 
 def reward_seconds(seed: int) -> float:

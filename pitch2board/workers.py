@@ -9,7 +9,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
@@ -146,6 +146,17 @@ def working(jobs: int | None, scheduler: str | None, seconds: float) -> Iterator
     count = processes_for(seconds, jobs)
     with connected(scheduler, jobs) as cluster, ProcessPool(count) as pool:  # a pool starts on use
         yield cluster or (Workers(pool.submit, 2 * count) if count > 1 else Workers(_run_here, 1))
+
+
+@contextmanager
+def threaded(count: int) -> Iterator[Workers]:
+    """Yield `count` threads as workers, for compiled code. With 1, the caller does the work."""
+    pool = ThreadPoolExecutor(count)  # its threads start on use
+    try:
+        # Tasks differ in length, so many are queued while the oldest is awaited.
+        yield Workers(pool.submit, 8 * count) if count > 1 else Workers(_run_here, 1)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _run_here(function: Callable[..., Any], *arguments: Any) -> Future[Any]:

@@ -87,7 +87,7 @@ def add(
     folder: Folder,
     run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
     by: Annotated[str, flag("NAME", "The entrant who reports it.")],
-    jobs: options.Processes = None,
+    jobs: options.Cores = None,
 ) -> None:
     """Verify results played offline on the public seeds, and list them as self-reported."""
     from pitch2board.apps.board import reported
@@ -119,7 +119,7 @@ def withdraw(
 def build(
     folder: Folder,
     out: Annotated[Path | None, flag("SITE", "Where to write it [DIR/site].")] = None,
-    jobs: options.Processes = None,
+    jobs: options.Cores = None,
     quiet: Annotated[bool, switch("--quiet", "Show no progress.")] = False,
 ) -> None:
     """Score new entries, and write the leaderboard's site as static files, with board.json."""

@@ -44,7 +44,7 @@ def calibrate(
     seeds: Annotated[int, flag("N", "Seeds per setting [200].", min=2, max=10_000)] = 200,
     seasons: Annotated[int, flag("N", "Longest horizon [10].", min=1, max=10)] = 10,
     world: Annotated[options.Many, flag("W", "compact or medium [both].")] = None,
-    jobs: options.Processes = None,
+    jobs: options.Cores = None,
     out: Annotated[
         Path | None,
         flag("FILE", "File to write [calibration.json], or to --check [the bundled one]."),

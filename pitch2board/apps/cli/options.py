@@ -34,7 +34,7 @@ def switch(name: str, help: str) -> Any:
 Many = list[str] | None  # a flag that may be repeated, or given a list with commas
 Compare = Annotated[Many, flag("A,B", "A comparison that matters. May be repeated.")]
 Scheduler = Annotated[str | None, flag("ADDRESS", "Work on this Dask cluster.")]
-Processes = Annotated[int | None, flag("N", "Processes [one a core].")]
+Cores = Annotated[int | None, flag("N", "Cores to use [all].")]
 EditionName = Annotated[str | None, flag("E", "The game: classic, fog or campaign [classic].")]
 RulesFile = Annotated[Path | None, flag("FILE", "Rules of your own.")]
 CalibrationFile = Annotated[Path | None, flag("FILE", "Calibration for --rules.")]

@@ -117,7 +117,7 @@ def explain(
     run: Run,
     agent: Annotated[str | None, flag("A", "Only this agent's episodes.")] = None,
     futures: Futures = None,
-    jobs: options.Processes = None,
+    jobs: options.Cores = None,
     scheduler: options.Scheduler = None,
     salt: options.Salt = None,
 ) -> None:
@@ -283,7 +283,7 @@ def verify(
     run: Annotated[Path, typer.Argument(help="A run folder, or its zip archive.")],
     salt: options.Salt = None,
     calibration: options.CalibrationFile = None,
-    jobs: options.Processes = None,
+    jobs: options.Cores = None,
 ) -> None:
     """Replay every episode with no model, and recompute its scores."""
     from pitch2board.journal.folder import RunFolder, unpacked

@@ -8,7 +8,6 @@ No drills run in a rollout: the caretaker follows no plan, so would waste every 
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -218,9 +217,10 @@ class SeasonEnd:
     in_june: Rollout | None = None
     later: Sequence[float] = ()
     """The score of each later season."""
+    # Not a `cached_property`, which on Python 3.11 lets only one thread compute at a time.
+    _stakes: tuple[float, NDArray[np.float64]] | None = None
 
-    @cached_property
-    def _stakes(self) -> tuple[float, NDArray[np.float64]]:
+    def _played_otherwise(self) -> tuple[float, NDArray[np.float64]]:
         """Later scores if next season is in the top division, minus if not: in all, and each."""
         assert self.in_june
         self.in_june.cross_the_line()
@@ -237,6 +237,7 @@ class SeasonEnd:
         shift = _share_on_top(self.margin + points) - _share_on_top(self.margin)
         if not (shift and self.in_june):
             return 0.0, np.zeros(len(self.later))
+        self._stakes = self._stakes or self._played_otherwise()
         return shift * self._stakes[0], shift * self._stakes[1]
 
 

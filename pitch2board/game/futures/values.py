@@ -7,6 +7,7 @@ A drill is valued exactly instead, against the best plan for the season's listed
 import copy
 import math
 import statistics
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
@@ -159,6 +160,7 @@ class Valuer:
 
     An estimate is a mean over `futures` rollouts. With `priced`, it also counts money spent or
     raised. Call `see` at every decision in order, so that nearby ones can share a costly forecast.
+    After `see`, a shallow copy can value that decision on another thread.
     """
 
     def __init__(
@@ -168,8 +170,7 @@ class Valuer:
         self.futures = 1 if family is Family.REAL else checked_futures(futures)
         self._family = family
         self._period: tuple[int, int] | None = None
-        self._forecast_from: Simulation | None = None
-        self._carry: Gain | None = None
+        self._forecast: _Forecast
 
     def see(self, simulation: Simulation) -> None:
         world = as_array(simulation.games)["world"]
@@ -178,8 +179,7 @@ class Valuer:
         begun = rounds > 0 or simulation.on_matchday
         period = (int(world["season"][0]), rounds // _ROUNDS_A_FORECAST if begun else -1)
         if period != self._period:
-            self._period, self._carry = period, None
-            self._forecast_from = copy.deepcopy(simulation)
+            self._period, self._forecast = period, _Forecast(simulation, self._family, self.futures)
 
     def totals(self, simulation: Simulation, choices: Iterable[Table[Command]]) -> list[float]:
         """Return the league points that each candidate action gains over the baseline policy's.
@@ -187,8 +187,8 @@ class Valuer:
         The candidates share rollouts and get no breakdown by cause, so this is faster than `value`.
         """
         self.see(simulation)
-        futures, found = _Futures(simulation, self._family, self._carried), []
-        keys = self._keys(simulation, "value")
+        futures, found = _Futures(simulation, self._family, self._forecast.gain), []
+        keys = _keys(simulation, self._family, "value", self.futures)
         for commands in choices:
             stages = _stages_of(simulation, commands)
             total = math.fsum(futures.total(key, stages) for key in keys) / self.futures
@@ -198,13 +198,14 @@ class Valuer:
 
     def value(self, simulation: Simulation, commands: Table[Command]) -> Value:
         self.see(simulation)
-        futures = _Futures(simulation, self._family, self._carried)
+        futures = _Futures(simulation, self._family, self._forecast.gain)
         stages, causes = _stages_of(simulation, commands), dict.fromkeys(Cause, 0.0)
         game, totals = simulation.game, []
         by_season = np.zeros(game.seat.seasons - game.world.season)
         loss, has_bonus = _drill_loss(simulation, commands)
         causes[Cause.DRILLS], besides = -loss, {Cause.DRILLS: loss, Cause.DIVISION: 0.0}
-        for key in self._keys(simulation, "value") if stages or has_bonus else ():
+        count = self.futures if stages or has_bonus else 0
+        for key in _keys(simulation, self._family, "value", count):
             gains = [futures.gain(key, stage) for stage in stages]
             for stage, gain in zip(stages, gains, strict=True):
                 causes[stage.cause] += gain.direct / self.futures
@@ -227,23 +228,35 @@ class Valuer:
         )
         return value.with_prices(prices_of(simulation, commands)) if self.priced else value
 
-    def _keys(self, simulation: Simulation, purpose: str) -> list[int]:
-        world = int(as_array(simulation.games)["world"]["key"][0])
-        first = key_of(self._family, purpose, world, simulation.steps)
-        return [key_of(first, number) or 1 for number in range(self.futures)]
 
-    def _carried(self) -> Gain:
-        """Return all that one more point now gains, with later promotion or relegation."""
-        if self._carry is None:
-            simulation = self._forecast_from
-            assert simulation
-            game, carry = simulation.game, 0.0
-            later = np.zeros(game.seat.seasons - game.world.season - 1)
-            for key in self._keys(simulation, "forecast") if len(later) else ():
-                in_all, each = rollout.carried_by_a_point(simulation, key, caretaker(simulation))
-                carry, later = carry + in_all / self.futures, later + each / self.futures
-            self._carry = Gain(1.0, carry, np.append(1.0, later))
-        return self._carry
+def _keys(simulation: Simulation, family: Family, purpose: str, count: int) -> list[int]:
+    world = int(as_array(simulation.games)["world"]["key"][0])
+    first = key_of(family, purpose, world, simulation.steps)
+    return [key_of(first, number) or 1 for number in range(count)]
+
+
+class _Forecast:
+    """All that one more point gains, with later promotion or relegation. It is played on demand."""
+
+    def __init__(self, simulation: Simulation, family: Family, futures: int) -> None:
+        self._simulation = copy.deepcopy(simulation)
+        self._keys = _keys(simulation, family, "forecast", futures)
+        self._lock = threading.Lock()
+        self._gain: Gain | None = None
+
+    def gain(self) -> Gain:
+        with self._lock:
+            self._gain = self._gain or self._played()
+        return self._gain
+
+    def _played(self) -> Gain:
+        simulation, futures = self._simulation, len(self._keys)
+        game, carry = simulation.game, 0.0
+        later = np.zeros(game.seat.seasons - game.world.season - 1)
+        for key in self._keys if len(later) else ():
+            in_all, each = rollout.carried_by_a_point(simulation, key, caretaker(simulation))
+            carry, later = carry + in_all / futures, later + each / futures
+        return Gain(1.0, carry, np.append(1.0, later))
 
 
 def advantages(

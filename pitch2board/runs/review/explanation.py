@@ -1,15 +1,17 @@
 """`p2b explain`: estimate by rollouts the league points that each decision of a run gained."""
 
-from collections.abc import Callable, Collection
+import copy
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from pathlib import Path
 
 from pitch2board.analysis.reading import load
 from pitch2board.analysis.runs import Runs
-from pitch2board.game.actions import CONTINUE, to_command
+from pitch2board.game.actions import CONTINUE, Action, to_command
 from pitch2board.game.compiling import compile_for
 from pitch2board.game.editions import edition_of
+from pitch2board.game.episode import Episode
 from pitch2board.game.futures.money import Purse
 from pitch2board.game.futures.values import Valuer, checked_futures
 from pitch2board.game.referee.local_game import LocalGame
@@ -19,6 +21,8 @@ from pitch2board.journal.manifest import PlannedEpisode
 from pitch2board.journal.values import (
     METHOD,
     UNPRICED_METHOD,
+    Prices,
+    Value,
     Values,
     play_of,
     read_values,
@@ -31,7 +35,9 @@ from pitch2board.runs.review.telling import told
 from pitch2board.sim.rules import Rules
 from pitch2board.sim.spec import EpisodeSpec
 from pitch2board.vocabulary import FUTURES, REFERENCE_POLICY
-from pitch2board.workers import POLL_SECONDS, working
+from pitch2board.workers import POLL_SECONDS, process_limit, processes_for, threaded, working
+
+_MOST_THREADS = 4  # on one episode; a third of its time is Python's, which threads cannot share
 
 
 def explain(
@@ -60,14 +66,14 @@ def explain(
     left = _unexplained(stored, agent, futures, add_prices, display)
     if left and not scheduler:
         compile_for(edition=edition_of(stored.rules), futures=True)
-    seasons = sum(episode.spec.seasons for episode in left)
+    seconds, threads = (0, 1) if scheduler else _shared_out(left, jobs)
     waiting, running = iter(left.items()), dict[Future[Values], PlannedEpisode]()
-    with working(jobs, scheduler, seasons) as workers, display:
+    with working(jobs, scheduler, seconds) as workers, display:
         while True:
             for episode, kept in islice(waiting, workers.width - len(running)):
-                task = (episode.spec, stored.rules, stored.salt, stored.journal(episode))
+                task = (episode.spec, stored.rules, stored.salt, stored.journal(episode), count)
                 again = range(len(kept.decisions) if kept and _lacks_split(episode, kept) else 0)
-                running[workers.submit(values_of, *task, count, kept, again)] = episode
+                running[workers.submit(values_of, *task, kept, again, True, threads)] = episode
             if not running:
                 break
             for done in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
@@ -79,6 +85,19 @@ def explain(
                 display.advance(len(left))
                 on_episode()
     return load(run)
+
+
+def _shared_out(episodes: Collection[PlannedEpisode], jobs: int | None) -> tuple[int, int]:
+    """Return the seconds of work for processes to share, and the threads for each episode.
+
+    Threads use the cores that a few episodes would leave idle, and need no time to start.
+    """
+    # The reference mostly plays as the caretaker does, so its episodes need few rollouts.
+    slow = sum(episode.agent != REFERENCE_POLICY for episode in episodes) or len(episodes)
+    seconds = sum(episode.spec.seasons for episode in episodes) if slow > 1 else 0
+    at_once = max(min(processes_for(seconds, jobs), slow), 1)
+    cores = min(jobs or process_limit(), process_limit())
+    return seconds, min(max(cores // at_once, 1), _MOST_THREADS)
 
 
 def _lacks_split(episode: PlannedEpisode, kept: Values) -> bool:
@@ -137,28 +156,28 @@ def values_of(
     kept: Values | None = None,
     again: Collection[int] = (),
     priced: bool = True,
+    threads: int = 1,
 ) -> Values:
     """Replay an episode, and estimate the league points each decision gained over a default policy.
 
     Each estimate takes `futures` rollouts. Those in `kept` are reused, except at the steps in
-    `again`. With `priced`, money spent or earned is converted to points and included.
+    `again`. With `priced`, money spent or earned is converted to points and included. The
+    number of `threads` changes no value.
     """
     futures = kept.futures if kept else futures
     game, valuer, purse = LocalGame.of(spec, rules, salt), Valuer(futures), Purse()
-    episode, values = game.episode, []
-    for line in replayed(game, journal):
-        simulation = episode.simulation
-        action = episode.edition.action.stored(line.action)
-        commands = to_command(action or CONTINUE)
-        valuer.see(simulation)
-        if kept and line.step not in again:
-            value = kept.decisions[line.step]
-        else:
-            value = valuer.value(simulation, commands)
-        value = value.with_prices(purse.prices_of(simulation, commands) if priced else {})
-        if value.causes and not value.told:
-            value = value.model_copy(update={"told": told(episode, action)})
-        values.append(value)
+
+    def decisions() -> Iterator[tuple[Episode, Action | None, Valuer | Value, Prices]]:
+        for line in replayed(game, journal):
+            episode, action = game.episode, game.episode.edition.action.stored(line.action)
+            simulation, commands = episode.simulation, to_command(action or CONTINUE)
+            valuer.see(simulation)
+            known = kept.decisions[line.step] if kept and line.step not in again else None
+            prices = purse.prices_of(simulation, commands) if priced else {}
+            yield copy.deepcopy(episode), action, known or copy.copy(valuer), prices
+
+    with threaded(threads) as workers:
+        values = list(workers.in_order(_value_of, decisions()))
     return Values(
         method=METHOD if priced else UNPRICED_METHOD,
         futures=futures,
@@ -166,3 +185,15 @@ def values_of(
         decisions=values,
         unspent=purse.unspent() if priced else [],
     )
+
+
+def _value_of(
+    episode: Episode, action: Action | None, source: Valuer | Value, prices: Prices
+) -> Value:
+    """Return a decision's value, new or stored, with its prices and a sentence on what it did."""
+    if isinstance(source, Valuer):
+        source = source.value(episode.simulation, to_command(action or CONTINUE))
+    value = source.with_prices(prices)
+    if value.causes and not value.told:
+        return value.model_copy(update={"told": told(episode, action)})
+    return value

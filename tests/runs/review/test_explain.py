@@ -4,6 +4,7 @@ import re
 import shutil
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +12,11 @@ from pitch2board import analysis, episode_at, evaluate, explain
 from pitch2board.analysis import plots
 from pitch2board.inputs import InputError
 from pitch2board.reports import report
+from pitch2board.runs.review.explanation import _shared_out, values_of
+from pitch2board.runs.review.stored import StoredRun
 from pitch2board.runs.review.verification import verify
+from pitch2board.vocabulary import Cause
+from pitch2board.workers import processes_for
 from tests.helpers import ONE_WORLD, ROOT, p2b, started
 
 pytestmark = pytest.mark.slow
@@ -49,6 +54,40 @@ def test_values_verify_though_another_python_rounded_their_last_digits(explained
         path.write_text(json.dumps(json.loads(path.read_text(), parse_float=nudged)))
     assert stored("run", "values") != stored(explained, "values")
     assert not verify("run").differences
+
+
+@pytest.mark.parametrize("edition", ["fog", "campaign"])
+def test_threads_change_no_value_where_later_seasons_are_at_stake(edition):
+    world = {"world": "compact", "scenario": "crisis", "seeds": [3], "seasons": 2}
+    evaluate(policy="random", tier="manager", edition=edition, out="run", quiet=True, **world)
+    run = StoredRun.open("run")
+    (episode,) = (each for each in run.manifest.episodes if each.agent == "random")
+    task = (episode.spec, run.rules, run.salt, run.journal(episode), 2)
+    alone = values_of(*task)
+    assert any(Cause.DIVISION in value.causes for value in alone.decisions)
+    assert values_of(*task, threads=5) == alone
+
+
+@pytest.mark.parametrize(
+    ("agents", "seasons", "jobs", "processes", "threads"),
+    [
+        ("a greedy", 10, None, 1, 4),
+        ("a greedy", 10, 1, 1, 1),
+        ("a greedy", 10, 3, 1, 3),
+        ("a b greedy", 1, None, 1, 4),
+        ("a b c d e greedy", 10, None, 16, 3),
+        ("a greedy " * 20, 1, None, 16, 1),
+        ("a greedy " * 20, 1, 2, 2, 1),
+        ("greedy " * 20, 1, None, 16, 1),
+    ],
+)
+def test_threads_take_the_cores_that_episodes_leave_idle(
+    monkeypatch, agents, seasons, jobs, processes, threads
+):
+    monkeypatch.setattr("pitch2board.workers.granted_cores", lambda: 16)
+    spec = SimpleNamespace(seasons=seasons)
+    seconds, each = _shared_out([SimpleNamespace(agent=a, spec=spec) for a in agents.split()], jobs)
+    assert (processes_for(seconds, jobs), each) == (processes, threads)
 
 
 def test_a_kill_and_other_workers_change_no_value(explained, every_core):
