@@ -1,9 +1,12 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from pitch2board import Episode, load_rules
 from pitch2board.game.text.prompts import render
@@ -17,6 +20,8 @@ ONE_WORLD = {"tier": "coach", "world": "compact", "scenario": "title", "seeds": 
 ONE_WORLD_FLAGS = ("--tier", "coach", "--world", "compact", "--scenario", "title", "--seeds", "1")
 ENV_IDS = [f"pitch2board/{tier}-v0" for tier in ("Coach", "Recruiter", "Manager")]
 P2B = (sys.executable, "-m", "pitch2board")
+# Not the package's own check, or a fault that broke the sandbox would skip its tests.
+needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 
 
 def episode(**settings):

@@ -20,7 +20,15 @@ from pitch2board.apps.board.wire import unpacked_view
 from pitch2board.game.text.prompts import briefing
 from tests.agents.short_seasons import digest_after
 from tests.apps.board.hosting import new_board, served
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, lines_of, scripted_season, started
+from tests.helpers import (
+    ONE_WORLD,
+    ONE_WORLD_FLAGS,
+    ROOT,
+    lines_of,
+    needs_sandbox,
+    scripted_season,
+    started,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -88,6 +96,7 @@ def test_a_cli_plays_in_the_fog_over_mcp():
     assert (row["knowledge"], row["acted"]) == ("kept", 38)
 
 
+@needs_sandbox
 def test_a_cli_plays_the_same_game_and_sees_nothing_that_it_should_not():
     row = season("plays", sandbox=True, seeds=987654321, salt="my private salt", price="2,10")
     game, shown = scripted_season(seed=987654321, salt="my private salt")
@@ -126,7 +135,7 @@ def test_continuity_alone_leaves_a_bundled_cli_as_it_is_shipped():
     assert off.is_shipped
 
 
-@pytest.mark.parametrize("habit", ["stops", "dies", "hangs"])
+@pytest.mark.parametrize("habit", ["stops", pytest.param("dies", marks=needs_sandbox), "hangs"])
 def test_one_that_stops_early_is_launched_again_in_its_conversation(habit, clock):
     if habit == "hangs":
         clock.is_racing = lambda: (len(transcripts()), len(printed("result"))) == (1, 20)
@@ -153,6 +162,7 @@ def test_one_that_cannot_reach_the_server_is_a_fault_of_the_set_up():
     assert list(load("run").agents) == ["greedy"]
 
 
+@needs_sandbox
 def test_a_killed_runner_takes_its_cli_with_it_and_a_resume_counts_what_that_spent():
     write_scaffold("hangs", sandbox=True)
     agent = ("--scaffold", "mine.toml", "--model", "openai/fake", "--out", "run")
@@ -176,6 +186,7 @@ def test_an_outage_never_costs_a_conversation(monkeypatch):
     assert [seen["resumed"] for seen in printed("seen")] == [False, True, True, True]
 
 
+@needs_sandbox
 def test_the_example_plays_but_cannot_be_edited_or_capped_unnoticed():
     Path("bin/python3").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"')
     Path("bin/python3").chmod(0o755)
@@ -191,6 +202,7 @@ def test_the_example_plays_but_cannot_be_edited_or_capped_unnoticed():
         evaluate(**settings)
 
 
+@needs_sandbox
 def test_a_mistyped_name_in_a_template_is_refused_with_the_names():
     Path("mine.toml").write_text('kind = "cli"\ncli.command = ["sleep", "{{ server }}"]')
     with pytest.raises(InputError, match=r"'server' is undefined; the names are .*url"):

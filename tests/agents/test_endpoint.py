@@ -17,7 +17,7 @@ from pitch2board.game.referee.referee import Referee
 from pitch2board.sim.spec import PRACTICE_SALT
 from tests.agents.test_classes import assert_counted_as_the_provider_counts, settings
 from tests.fake_provider import Raw, tool_calling
-from tests.helpers import episode, lines_of
+from tests.helpers import episode, lines_of, needs_sandbox
 
 HELLO = [{"role": "user", "content": "Hello"}]
 
@@ -158,6 +158,7 @@ def test_a_cli_with_no_continuity_that_will_not_stop_takes_one_decision_a_launch
     assert (row["launches"], row["unreadable"]) == (2, 0)
 
 
+@needs_sandbox
 def test_a_cli_is_billed_at_each_models_price_and_never_sees_the_key(
     provider, monkeypatch, ask_only
 ):

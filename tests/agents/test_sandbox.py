@@ -16,7 +16,7 @@ from tests.agents.test_classes import settings
 from tests.agents.test_endpoint import CLI, cli_file
 from tests.apps.board.hosting import new_board, served
 from tests.fake_provider import Raw, continues
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, needs_sandbox, p2b
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +80,7 @@ def looked(provider, tmp_path_factory, more=""):
     return {name for name, is_found in json.loads(first)["found"].items() if is_found}, done.stdout
 
 
+@needs_sandbox
 def test_it_finds_neither_the_run_nor_the_salt_the_key_or_the_package(provider, tmp_path_factory):
     found, printed = looked(provider, tmp_path_factory)
     assert (found, "sandbox" in printed) == ({"own file", "listed"}, False)
@@ -96,6 +97,7 @@ def test_with_no_sandbox_it_finds_them_and_its_score_is_marked(provider, tmp_pat
     assert [row["agent"] for row in rows if row["unsandboxed"]] == ["mine:openai/big"]
 
 
+@needs_sandbox
 def test_a_query_runs_in_it_too_and_the_salt_is_never_passed_on(provider):
     query = json.dumps([sys.executable, "-c", "import pitch2board; print(1)"])
     with pytest.raises(UnfinishedError) as caught:
@@ -113,6 +115,7 @@ def test_where_there_is_no_sandbox_the_file_must_say_so(provider, monkeypatch):
 
 
 @pytest.mark.parametrize("where", ["solo", "arena", "board"])
+@needs_sandbox
 def test_the_example_plays_in_it(where, monkeypatch):
     agent = {"scaffold": str(ROOT / "examples/cli_agent.toml"), "model": "none", "out": "run"}
     if where == "board":
@@ -135,6 +138,7 @@ UNTIDY = {
 }
 
 
+@needs_sandbox
 def test_an_edit_on_the_line_of_the_tools_timeout_is_refused(provider, ask_only):
     ask_only(1)
     toml = Path(cli_file(more='files = { "own.txt" = "calm {{ tool_timeout }}" }'))
@@ -144,6 +148,7 @@ def test_an_edit_on_the_line_of_the_tools_timeout_is_refused(provider, ask_only)
         evaluate(**given)
 
 
+@needs_sandbox
 def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider, ask_only):
     ask_only(1)
     more = 'paths = "../data/book.json"\ncaches = "trace.json"'
@@ -163,6 +168,7 @@ def test_an_edit_to_what_its_scripts_import_or_name_is_refused(provider, ask_onl
         Path(name).write_text(text)
 
 
+@needs_sandbox
 def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider, ask_only):
     ask_only(1)
     venv.create("bot/.venv", symlinks=True)
@@ -178,6 +184,7 @@ def test_it_has_the_virtual_environment_and_the_links_in_its_folder(provider, as
     assert set(runs.agents["mine:big"].depends_on) == {"main.py", "helper.py"}
 
 
+@needs_sandbox
 def test_one_that_writes_beside_itself_is_told_where_it_may(provider):
     cli_file()
     Path("agent.py").write_text(f"open(__file__ + '.log', 'a')\n{CLI}")

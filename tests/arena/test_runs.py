@@ -21,7 +21,7 @@ from pitch2board.training import practice_decisions
 from tests.apps.board.hosting import new_board
 from tests.arena.agents import Dawdler, Fickle, Fragile
 from tests.fake_provider import Raw, plays, step_of, stumbles
-from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, p2b, started
+from tests.helpers import ONE_WORLD, ONE_WORLD_FLAGS, ROOT, needs_sandbox, p2b, started
 
 pytestmark = pytest.mark.slow
 FIELD = ["random", "greedy", "expert"]
@@ -275,6 +275,7 @@ def test_a_mistyped_model_leaves_the_folder_free(provider):
     assert arena(model="openai/fake", **own).seasons["finished"].all()
 
 
+@needs_sandbox
 def test_a_class_and_a_cli_share_a_league_and_the_class_resumes_for_free(provider):
     shutil.copy(ROOT / "examples/cli_agent.py", ".")
     scaffold = (ROOT / "examples/cli_agent.toml").read_text()
