@@ -73,7 +73,10 @@ def test_a_truncated_prompt_is_warned_of_counted_and_marked(provider, capsys):
     provider.script = lambda request: reply(request, continues(request), prompt_tokens=2050)
     with pytest.raises(UnfinishedError):
         season(provider, quiet=False, price="1000,0", max_cost=3)
-    assert (len(provider.requests), "num_ctx" in capsys.readouterr().err) == (2, True)
+    warned = capsys.readouterr().err
+    assert "truncated prompt. Raise the server's context" in warned
+    assert "num_ctx" not in warned  # which only Ollama's own API takes
+    assert len(provider.requests) == 2
     row = season(provider, max_cost=float("inf"))
     assert (row["truncated"], row["suspect"], row["finished"]) == (38, True, 1)
     assert "Its score is suspect: 38 of 38 prompts" in words()

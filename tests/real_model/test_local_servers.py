@@ -75,7 +75,8 @@ def test_too_small_a_context_is_named():
 
 
 def test_too_few_tokens_for_a_reply_are_named():
-    with llama_server(8192) as address:
+    # Left to itself, the model sometimes ends a reply within two tokens.
+    with llama_server(8192, "--ignore-eos", "-fa", "off") as address:
         table = f'[models.m]\nmodel = "openai/m"\napi_base = "{address}/v1"\nparams.max_tokens = 2'
         done = evaluated(table, *A_FEW_CALLS)
     assert re.search("ran out of tokens.*Raise max_tokens", done.stderr)

@@ -145,6 +145,5 @@ def _warn_of(provider: Provider, calls: list[Call], referee: Referee) -> None:
     if truncated(calls)[-1]:
         referee.budget.warn(
             f"By its count of tokens, {provider.model} seems to read a truncated prompt. "
-            f"Raise {setting}; for ollama_chat/ models, num_ctx. "
-            "The run goes on, since some gateways only miscount."
+            f"Raise {setting}. The run goes on, since some gateways only miscount."
         )
